@@ -1,0 +1,7 @@
+package dev.muster.api;
+
+/** A task's two output streams. */
+public enum Channel {
+  STDOUT,
+  STDERR
+}

@@ -1,0 +1,397 @@
+package dev.muster.api;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import java.util.Collections;
+import java.util.EnumSet;
+import java.util.Set;
+
+/** The settings that the controller and every agent share. Immutable. */
+public final class ClusterConfig {
+  private static final ClusterConfig DEFAULTS = builder().build();
+
+  private final Builder values;
+
+  private ClusterConfig(Builder values) {
+    this.values = values;
+  }
+
+  /** Every setting at its default. */
+  public static ClusterConfig defaults() {
+    return DEFAULTS;
+  }
+
+  /** A builder that starts from the defaults. */
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  /** A builder that starts from these settings. */
+  public Builder toBuilder() {
+    return new Builder(values);
+  }
+
+  /** The cluster's name; {@code local} by default. */
+  public String clusterName() {
+    return values.clusterName;
+  }
+
+  /** The grace period between SIGTERM and SIGKILL; 30 s by default. */
+  public Duration killWait() {
+    return values.killWait;
+  }
+
+  /** How long SIGKILL is put off for a core dump; 5 min by default, and zero kills at once. */
+  public Duration coreDumpGrace() {
+    return values.coreDumpGrace;
+  }
+
+  /** How long after SIGKILL a step is declared unkillable; 60 s by default. */
+  public Duration unkillableStepTimeout() {
+    return values.unkillableStepTimeout;
+  }
+
+  /** What becomes of a node with an unkillable step; drained until it is gone by default. */
+  public UnkillableStepAction unkillableStepAction() {
+    return values.unkillableStepAction;
+  }
+
+  /** The deadline of a prolog; 5 min by default. */
+  public Duration prologTimeout() {
+    return values.prologTimeout;
+  }
+
+  /** The deadline of an epilog, and of the unkillable hook; 5 min by default. */
+  public Duration epilogTimeout() {
+    return values.epilogTimeout;
+  }
+
+  /** Whether a hook past its deadline is left alive for inspection, and its node put in FAIL. */
+  public boolean keepHungHooks() {
+    return values.keepHungHooks;
+  }
+
+  /** When prologs run and who waits for them, with ALLOC added where it is implied. */
+  public Set<PrologFlag> prologFlags() {
+    return values.prologFlags;
+  }
+
+  /** The deadline of any plugin call that has none of its own; 30 s by default. */
+  public Duration pluginTimeout() {
+    return values.pluginTimeout;
+  }
+
+  /**
+   * The silence after which a node is DOWN; 300 s by default. Agents beat three times within it.
+   */
+  public Duration nodeTimeout() {
+    return values.nodeTimeout;
+  }
+
+  /** Which DOWN nodes come back by themselves; none by default. */
+  public ReturnToService returnToService() {
+    return values.returnToService;
+  }
+
+  /** How many nodes a sender addresses itself; 16 by default, and 0 turns trees off. */
+  public int treeWidth() {
+    return values.treeWidth;
+  }
+
+  /** The silence after which a relay is bypassed; 200 ms by default. */
+  public Duration relayTimeout() {
+    return values.relayTimeout;
+  }
+
+  /** How soon an unacknowledged message is repeated; 500 ms by default. */
+  public Duration retryInterval() {
+    return values.retryInterval;
+  }
+
+  /** Whether jobs run again after a node fails, unless they say; true by default. */
+  public boolean requeue() {
+    return values.requeue;
+  }
+
+  /** How often faults may requeue a job before it ends with the last of them; 5 by default. */
+  public int maxRequeues() {
+    return values.maxRequeues;
+  }
+
+  /** Whether one failed task ends its step, unless the step says. */
+  public boolean killOnBadExit() {
+    return values.killOnBadExit;
+  }
+
+  /** Whether every step behaves as if it had {@link StepSpec#overlap()}. */
+  public boolean overlapSteps() {
+    return values.overlapSteps;
+  }
+
+  /** MiB for each CPU of a job that asks for no memory; 0 by default. */
+  public long defaultMemoryPerCpuMb() {
+    return values.defaultMemoryPerCpuMb;
+  }
+
+  /** The most jobs that have not ended; ten million by default. */
+  public int maxJobCount() {
+    return values.maxJobCount;
+  }
+
+  /** The most numbered steps in one attempt of a job; a hundred million by default. */
+  public int maxStepCount() {
+    return values.maxStepCount;
+  }
+
+  /** The most tasks of one step on one node; 4,096 by default. */
+  public int maxTasksPerNode() {
+    return values.maxTasksPerNode;
+  }
+
+  /** How many ended jobs can still be queried; the last 10,000 by default. */
+  public int endedJobsKept() {
+    return values.endedJobsKept;
+  }
+
+  /** The unread bytes for each step and node at which a writer blocks; 256 KiB by default. */
+  public int streamWindow() {
+    return values.streamWindow;
+  }
+
+  /** How long a node keeps an ended step's output while nobody reads it; 5 min by default. */
+  public Duration outputRetention() {
+    return values.outputRetention;
+  }
+
+  /** Collects the settings. A bad value throws {@link IllegalArgumentException}. */
+  public static final class Builder {
+    private String clusterName = "local";
+    private Duration killWait = Duration.ofSeconds(30);
+    private Duration coreDumpGrace = Duration.ofMinutes(5);
+    private Duration unkillableStepTimeout = Duration.ofSeconds(60);
+    private UnkillableStepAction unkillableStepAction = UnkillableStepAction.DRAIN_UNTIL_GONE;
+    private Duration prologTimeout = Duration.ofMinutes(5);
+    private Duration epilogTimeout = Duration.ofMinutes(5);
+    private boolean keepHungHooks;
+    private Set<PrologFlag> prologFlags = Set.of();
+    private Duration pluginTimeout = Duration.ofSeconds(30);
+    private Duration nodeTimeout = Duration.ofMinutes(5);
+    private ReturnToService returnToService = ReturnToService.NEVER;
+    private int treeWidth = 16;
+    private Duration relayTimeout = Duration.ofMillis(200);
+    private Duration retryInterval = Duration.ofMillis(500);
+    private boolean requeue = true;
+    private int maxRequeues = 5;
+    private boolean killOnBadExit;
+    private boolean overlapSteps;
+    private long defaultMemoryPerCpuMb;
+    private int maxJobCount = 10_000_000;
+    private int maxStepCount = 100_000_000;
+    private int maxTasksPerNode = 4096;
+    private int endedJobsKept = 10_000;
+    private int streamWindow = 256 * 1024;
+    private Duration outputRetention = Duration.ofMinutes(5);
+
+    private Builder() {}
+
+    private Builder(Builder from) {
+      clusterName = from.clusterName;
+      killWait = from.killWait;
+      coreDumpGrace = from.coreDumpGrace;
+      unkillableStepTimeout = from.unkillableStepTimeout;
+      unkillableStepAction = from.unkillableStepAction;
+      prologTimeout = from.prologTimeout;
+      epilogTimeout = from.epilogTimeout;
+      keepHungHooks = from.keepHungHooks;
+      prologFlags = from.prologFlags;
+      pluginTimeout = from.pluginTimeout;
+      nodeTimeout = from.nodeTimeout;
+      returnToService = from.returnToService;
+      treeWidth = from.treeWidth;
+      relayTimeout = from.relayTimeout;
+      retryInterval = from.retryInterval;
+      requeue = from.requeue;
+      maxRequeues = from.maxRequeues;
+      killOnBadExit = from.killOnBadExit;
+      overlapSteps = from.overlapSteps;
+      defaultMemoryPerCpuMb = from.defaultMemoryPerCpuMb;
+      maxJobCount = from.maxJobCount;
+      maxStepCount = from.maxStepCount;
+      maxTasksPerNode = from.maxTasksPerNode;
+      endedJobsKept = from.endedJobsKept;
+      streamWindow = from.streamWindow;
+      outputRetention = from.outputRetention;
+    }
+
+    /** The cluster's name. */
+    public Builder clusterName(String value) {
+      clusterName = Checks.name("the cluster's name", value, 256);
+      return this;
+    }
+
+    /** The grace period between SIGTERM and SIGKILL. */
+    public Builder killWait(Duration value) {
+      killWait = Checks.notNegative("killWait", value);
+      return this;
+    }
+
+    /** How long SIGKILL is put off for a core dump. */
+    public Builder coreDumpGrace(Duration value) {
+      coreDumpGrace = Checks.notNegative("coreDumpGrace", value);
+      return this;
+    }
+
+    /** How long after SIGKILL a step is declared unkillable. */
+    public Builder unkillableStepTimeout(Duration value) {
+      unkillableStepTimeout = Checks.positive("unkillableStepTimeout", value);
+      return this;
+    }
+
+    /** What becomes of a node with an unkillable step. */
+    public Builder unkillableStepAction(UnkillableStepAction value) {
+      unkillableStepAction = requireNonNull(value);
+      return this;
+    }
+
+    /** The deadline of a prolog. */
+    public Builder prologTimeout(Duration value) {
+      prologTimeout = Checks.positive("prologTimeout", value);
+      return this;
+    }
+
+    /** The deadline of an epilog. */
+    public Builder epilogTimeout(Duration value) {
+      epilogTimeout = Checks.positive("epilogTimeout", value);
+      return this;
+    }
+
+    /** Leaves hung hooks alive for inspection. */
+    public Builder keepHungHooks(boolean value) {
+      keepHungHooks = value;
+      return this;
+    }
+
+    /** When prologs run and who waits for them. */
+    public Builder prologFlags(PrologFlag... flags) {
+      Set<PrologFlag> all = EnumSet.noneOf(PrologFlag.class);
+      Collections.addAll(all, flags);
+      if (all.contains(PrologFlag.NO_HOLD) && all.contains(PrologFlag.CONTAIN)) {
+        throw new IllegalArgumentException(
+            "the prolog flags NoHold and Contain exclude each other");
+      }
+      if (all.stream().anyMatch(flag -> flag != PrologFlag.SERIAL)) {
+        all.add(PrologFlag.ALLOC);
+      }
+      prologFlags = Collections.unmodifiableSet(all);
+      return this;
+    }
+
+    /** The deadline of any plugin call that has none of its own. */
+    public Builder pluginTimeout(Duration value) {
+      pluginTimeout = Checks.positive("pluginTimeout", value);
+      return this;
+    }
+
+    /** The silence after which a node is DOWN. */
+    public Builder nodeTimeout(Duration value) {
+      nodeTimeout = Checks.positive("nodeTimeout", value);
+      return this;
+    }
+
+    /** Which DOWN nodes come back by themselves. */
+    public Builder returnToService(ReturnToService value) {
+      returnToService = requireNonNull(value);
+      return this;
+    }
+
+    /** How many nodes a sender addresses itself; 0 turns trees off. */
+    public Builder treeWidth(int value) {
+      treeWidth = value == 0 ? 0 : Checks.range("the tree width", value, 2, 65_536);
+      return this;
+    }
+
+    /** The silence after which a relay is bypassed. */
+    public Builder relayTimeout(Duration value) {
+      relayTimeout = Checks.positive("relayTimeout", value);
+      return this;
+    }
+
+    /** How soon an unacknowledged message is repeated. */
+    public Builder retryInterval(Duration value) {
+      retryInterval = Checks.positive("retryInterval", value);
+      return this;
+    }
+
+    /** Whether jobs run again after a node fails, unless they say. */
+    public Builder requeue(boolean value) {
+      requeue = value;
+      return this;
+    }
+
+    /** How often faults may requeue a job. */
+    public Builder maxRequeues(int value) {
+      maxRequeues = Checks.range("the most requeues", value, 0, 1_000_000);
+      return this;
+    }
+
+    /** Whether one failed task ends its step, unless the step says. */
+    public Builder killOnBadExit(boolean value) {
+      killOnBadExit = value;
+      return this;
+    }
+
+    /** Lets every step overlap. */
+    public Builder overlapSteps(boolean value) {
+      overlapSteps = value;
+      return this;
+    }
+
+    /** MiB for each CPU of a job that asks for no memory. */
+    public Builder defaultMemoryPerCpuMb(long value) {
+      defaultMemoryPerCpuMb = Checks.range("the default memory", value, 0, Checks.MAX_MEMORY_MB);
+      return this;
+    }
+
+    /** The most jobs that have not ended. */
+    public Builder maxJobCount(int value) {
+      maxJobCount = Checks.range("the most jobs", value, 1, Integer.MAX_VALUE);
+      return this;
+    }
+
+    /** The most numbered steps in one attempt of a job. */
+    public Builder maxStepCount(int value) {
+      maxStepCount = Checks.range("the most steps", value, 1, 1_000_000_000);
+      return this;
+    }
+
+    /** The most tasks of one step on one node. */
+    public Builder maxTasksPerNode(int value) {
+      maxTasksPerNode = Checks.range("the most tasks per node", value, 1, 65_536);
+      return this;
+    }
+
+    /** How many ended jobs can still be queried. */
+    public Builder endedJobsKept(int value) {
+      endedJobsKept = Checks.range("the ended jobs to keep", value, 1, Integer.MAX_VALUE);
+      return this;
+    }
+
+    /** The unread bytes for each step and node at which a writer blocks. */
+    public Builder streamWindow(int value) {
+      streamWindow = Checks.range("the stream window", value, 1024, 16 << 20);
+      return this;
+    }
+
+    /** How long a node keeps an ended step's unread output. */
+    public Builder outputRetention(Duration value) {
+      outputRetention = Checks.positive("outputRetention", value);
+      return this;
+    }
+
+    /** The configuration. */
+    public ClusterConfig build() {
+      return new ClusterConfig(new Builder(this));
+    }
+  }
+}

@@ -1,0 +1,55 @@
+package dev.muster.api;
+
+import java.time.Instant;
+import java.util.Optional;
+
+/** Something that happened in the cluster. Also an entry in a job's or node's history. */
+public interface Event {
+  /** The kinds of event. More may be added. */
+  enum Type {
+    /** A job entered {@link #state()}. */
+    JOB_STATE,
+    /** A step entered {@link #state()}. */
+    STEP_STATE,
+    /** Something else befell a job: it was held or signalled, or a node finished a hook. */
+    JOB_NOTE,
+    NODE_ADDED,
+    /** A node registered, or came back into service. */
+    NODE_UP,
+    NODE_DOWN,
+    /** A hold was placed on a node, whoever placed it. */
+    NODE_DRAINED,
+    /** A hold was lifted. */
+    NODE_UNDRAINED,
+    /** A node left the cluster. */
+    NODE_RETIRED,
+    /** Something else befell a node: it fell silent, or sent a report that was stale. */
+    NODE_NOTE,
+    /** The configuration changed. */
+    RECONFIGURED
+  }
+
+  /** The event's place in the cluster's sequence, which starts at 1 and has no gaps. */
+  long cursor();
+
+  /** When it happened, by the controller's wall clock. */
+  Instant time();
+
+  /** Which kind it is. */
+  Type type();
+
+  /** The job that it is about. */
+  Optional<JobId> job();
+
+  /** The step that it is about. */
+  Optional<StepId> step();
+
+  /** The node that it is about. */
+  Optional<String> node();
+
+  /** The name of the {@link JobState} or {@link StepState} that was entered. */
+  Optional<String> state();
+
+  /** The cause, for people. */
+  String message();
+}

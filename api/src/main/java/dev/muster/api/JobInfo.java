@@ -1,0 +1,47 @@
+package dev.muster.api;
+
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+
+/** A snapshot of a job. */
+public interface JobInfo {
+  /** The id. */
+  JobId id();
+
+  /** What was submitted. */
+  JobSpec spec();
+
+  /** The state. */
+  JobState state();
+
+  /** Why it waits, or the root cause of its ending in any way but COMPLETED. */
+  Optional<String> reason();
+
+  /** How its program ended, if it ran and that is known. */
+  Optional<ExitStatus> exitStatus();
+
+  /** How often it was requeued. */
+  int restarts();
+
+  /** Whether it is held in the queue. */
+  boolean held();
+
+  /** The nodes of its latest attempt; empty while it is pending. */
+  HostList nodes();
+
+  /** The CPUs that it has on each of {@link #nodes()}. */
+  List<Integer> cpusPerNode();
+
+  /** When it was submitted. */
+  Instant submitTime();
+
+  /** When its latest attempt got its nodes. */
+  Optional<Instant> startTime();
+
+  /** When its last node was released. */
+  Optional<Instant> endTime();
+
+  /** Batch, extern, then numbered steps in order: all that are live, and the last 1,000 to end. */
+  List<StepInfo> steps();
+}

@@ -1,0 +1,89 @@
+package dev.muster.api;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.EnumSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Selects jobs, which are listed in order of id. Immutable: each method gives a narrower query. */
+public final class JobQuery {
+  private static final JobQuery ALL = new JobQuery(Set.of(), null, Map.of(), null, 1000);
+
+  private final Set<JobState> states;
+  private final @Nullable String user;
+  private final Map<String, String> attributes;
+  private final @Nullable String after;
+  private final int limit;
+
+  private JobQuery(
+      Set<JobState> states,
+      @Nullable String user,
+      Map<String, String> attributes,
+      @Nullable String after,
+      int limit) {
+    this.states = states;
+    this.user = user;
+    this.attributes = attributes;
+    this.after = after;
+    this.limit = limit;
+  }
+
+  /** Every job that the controller remembers, 1,000 to a page. */
+  public static JobQuery all() {
+    return ALL;
+  }
+
+  /** Only jobs in one of these states. */
+  public JobQuery inState(JobState first, JobState... others) {
+    return new JobQuery(Set.copyOf(EnumSet.of(first, others)), user, attributes, after, limit);
+  }
+
+  /** Only this user's jobs. */
+  public JobQuery ofUser(String user) {
+    return new JobQuery(states, requireNonNull(user), attributes, after, limit);
+  }
+
+  /** Only jobs that also have this attribute. */
+  public JobQuery withAttribute(String key, String value) {
+    return new JobQuery(states, user, Checks.withAttribute(attributes, key, value), after, limit);
+  }
+
+  /** The page that follows the one whose {@link Page#next()} was this token. */
+  public JobQuery after(String token) {
+    return new JobQuery(states, user, attributes, requireNonNull(token), limit);
+  }
+
+  /** The token of the page before. */
+  public Optional<String> after() {
+    return Optional.ofNullable(after);
+  }
+
+  /** At most this many to a page, up to 10,000. */
+  public JobQuery limit(int limit) {
+    return new JobQuery(
+        states, user, attributes, after, Checks.range("the page size", limit, 1, 10_000));
+  }
+
+  /** The most to a page. */
+  public int limit() {
+    return limit;
+  }
+
+  /** The states to match; empty for any. */
+  public Set<JobState> states() {
+    return states;
+  }
+
+  /** The user to match. */
+  public Optional<String> user() {
+    return Optional.ofNullable(user);
+  }
+
+  /** The attributes to match. */
+  public Map<String, String> attributes() {
+    return attributes;
+  }
+}

@@ -1,0 +1,172 @@
+package dev.muster.api;
+
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A request for resources, and the program that runs once on the first of the job's nodes. That
+ * program, or the host, starts steps to use the rest. With nothing else said, a job gets one CPU.
+ */
+public final class JobSpec extends WorkSpec {
+  private final Builder values;
+
+  private JobSpec(Builder values) {
+    super(values);
+    this.values = values;
+  }
+
+  /** A job that runs an executable. No shell is involved. */
+  public static Builder command(String executable, String... arguments) {
+    return of(Program.command(executable, List.of(arguments)));
+  }
+
+  /** A job that runs this text, which starts with a {@code #!} line. */
+  public static Builder script(String content, String... arguments) {
+    return of(Program.script(OsText.encode(content), List.of(arguments)));
+  }
+
+  /** A job that calls a Java function, whose result is the job's output. */
+  public static Builder function(String name, byte[] input) {
+    return of(Program.function(name, input));
+  }
+
+  /** A job with no program, which holds its nodes until it is ended. */
+  public static Builder allocation() {
+    return of(Program.none());
+  }
+
+  /** A job that runs this program. */
+  public static Builder of(Program program) {
+    return new Builder(program);
+  }
+
+  /** A builder that starts from this spec. */
+  public Builder toBuilder() {
+    return new Builder(values);
+  }
+
+  /** Whether the job has no program of its own. */
+  public boolean isAllocation() {
+    return program().kind() == Program.Kind.NONE;
+  }
+
+  /** On whose behalf the job runs, if given. */
+  public Optional<String> user() {
+    return Optional.ofNullable(values.user);
+  }
+
+  /** Higher starts first, and equal ones in order of arrival; 0 unless given. */
+  public int priority() {
+    return values.priority;
+  }
+
+  /** Whether the job takes whole nodes. */
+  public boolean exclusive() {
+    return values.exclusive;
+  }
+
+  /** The features that its nodes must have. */
+  public Constraint constraint() {
+    return values.constraint;
+  }
+
+  /** Whether it runs again after a node fails, if given; else {@link ClusterConfig#requeue()}. */
+  public Optional<Boolean> requeue() {
+    return Optional.ofNullable(values.requeue);
+  }
+
+  /** Whether it waits in the queue until it is released. */
+  public boolean held() {
+    return values.held;
+  }
+
+  /** Whether it starts only when all its nodes are ready, their prologs included. */
+  public boolean waitAllNodes() {
+    return values.waitAllNodes;
+  }
+
+  @Override
+  public String toString() {
+    return "JobSpec[" + name() + "]";
+  }
+
+  /** Collects a job's settings. */
+  public static final class Builder extends WorkSpec.Builder<Builder> {
+    private @Nullable String user;
+    private int priority;
+    private boolean exclusive;
+    private Constraint constraint = Constraint.NONE;
+    private @Nullable Boolean requeue;
+    private boolean held;
+    private boolean waitAllNodes;
+
+    private Builder(Program program) {
+      super(program);
+    }
+
+    private Builder(Builder from) {
+      super(from);
+      user = from.user;
+      priority = from.priority;
+      exclusive = from.exclusive;
+      constraint = from.constraint;
+      requeue = from.requeue;
+      held = from.held;
+      waitAllNodes = from.waitAllNodes;
+    }
+
+    @Override
+    Builder self() {
+      return this;
+    }
+
+    /** Submits on this user's behalf. */
+    public Builder user(String user) {
+      this.user = Checks.name("the user", user, 256);
+      return this;
+    }
+
+    /** Higher starts first. */
+    public Builder priority(int priority) {
+      this.priority = priority;
+      return this;
+    }
+
+    /** Takes whole nodes. */
+    public Builder exclusive(boolean exclusive) {
+      this.exclusive = exclusive;
+      return this;
+    }
+
+    /** The features that its nodes must have, in the notation of {@link Constraint}. */
+    public Builder constraint(String expression) {
+      constraint = Constraint.parse(expression);
+      return this;
+    }
+
+    /** Whether it may run again from the start. */
+    public Builder requeue(boolean requeue) {
+      this.requeue = requeue;
+      return this;
+    }
+
+    /** Submits it held. */
+    public Builder held(boolean held) {
+      this.held = held;
+      return this;
+    }
+
+    /** Starts it only when all its nodes are ready. */
+    public Builder waitAllNodes(boolean waitAllNodes) {
+      this.waitAllNodes = waitAllNodes;
+      return this;
+    }
+
+    /** The spec. */
+    public JobSpec build() {
+      checkCombination();
+      return new JobSpec(new Builder(this));
+    }
+  }
+}

@@ -1,0 +1,41 @@
+package dev.muster.api;
+
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/** A snapshot of a node. */
+public interface NodeInfo {
+  /** The name. */
+  String name();
+
+  /** What it offers. */
+  NodeSpec spec();
+
+  /** The base state. */
+  NodeState state();
+
+  /** What else is true of it. */
+  Set<NodeFlag> flags();
+
+  /** Why it is down, and the reasons of its holds. */
+  Optional<String> reason();
+
+  /** Its holds, oldest first. */
+  List<NodeHold> holds();
+
+  /** The CPUs that jobs hold. */
+  int allocatedCpus();
+
+  /** The MiB that jobs hold. */
+  long allocatedMemoryMb();
+
+  /** The jobs that hold some of it, including ended ones that it has not cleaned up after. */
+  List<JobId> jobs();
+
+  /** The boot that its agent last reported. */
+  Optional<String> bootId();
+
+  /** The version of the {@link ClusterConfig} that its agent runs; 0 before it has one. */
+  long configVersion();
+}

@@ -1,0 +1,113 @@
+package dev.muster.api;
+
+import java.util.Collections;
+import java.util.LinkedHashSet;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.Set;
+
+/** What a node offers. Immutable. */
+public final class NodeSpec {
+  private static final int MAX_FEATURES = 1024;
+
+  private final Builder values;
+
+  private NodeSpec(Builder values) {
+    this.values = values;
+  }
+
+  /** A node with this name, one CPU, and memory that is not counted. */
+  public static Builder named(String name) {
+    return new Builder(HostListParser.checkName(name));
+  }
+
+  /** A builder that starts from this spec. */
+  public Builder toBuilder() {
+    return new Builder(values);
+  }
+
+  /** The name, which is unique in the cluster. */
+  public String name() {
+    return values.name;
+  }
+
+  /** The CPUs that jobs can have. */
+  public int cpus() {
+    return values.cpus;
+  }
+
+  /** The MiB that jobs can have. If empty, any request for memory fits. */
+  public OptionalLong memoryMb() {
+    return values.memoryMb == 0 ? OptionalLong.empty() : OptionalLong.of(values.memoryMb);
+  }
+
+  /** The features that the node always has. */
+  public Set<String> features() {
+    return values.features;
+  }
+
+  /** The host's own labels, which plugins and queries see and Muster does not interpret. */
+  public Map<String, String> attributes() {
+    return values.attributes;
+  }
+
+  @Override
+  public String toString() {
+    return "NodeSpec[" + name() + "]";
+  }
+
+  /** Collects a node's settings. */
+  public static final class Builder {
+    private final String name;
+    private int cpus = 1;
+    private long memoryMb;
+    private Set<String> features = Set.of();
+    private Map<String, String> attributes = Map.of();
+
+    private Builder(String name) {
+      this.name = name;
+    }
+
+    private Builder(Builder from) {
+      name = from.name;
+      cpus = from.cpus;
+      memoryMb = from.memoryMb;
+      features = from.features;
+      attributes = from.attributes;
+    }
+
+    /** The CPUs that jobs can have. */
+    public Builder cpus(int cpus) {
+      this.cpus = Checks.range("a node's CPUs", cpus, 1, Checks.MAX_CPUS);
+      return this;
+    }
+
+    /** The MiB that jobs can have. */
+    public Builder memoryMb(long mebibytes) {
+      memoryMb = Checks.range("a node's memory", mebibytes, 1, Checks.MAX_MEMORY_MB);
+      return this;
+    }
+
+    /** Adds features, up to 1,024. */
+    public Builder features(String... names) {
+      Set<String> all = new LinkedHashSet<>(features);
+      for (String feature : names) {
+        all.add(ConstraintParser.checkFeature(feature));
+      }
+      Checks.range("the number of features", all.size(), 0, MAX_FEATURES);
+      features = Collections.unmodifiableSet(all);
+      return this;
+    }
+
+    /** Adds a label: at most 256 of them, with values of up to 64 KiB. */
+    public Builder attribute(String key, String value) {
+      attributes = Checks.withAttribute(attributes, key, value);
+      return this;
+    }
+
+    /** The spec. */
+    public NodeSpec build() {
+      return new NodeSpec(new Builder(this));
+    }
+  }
+}

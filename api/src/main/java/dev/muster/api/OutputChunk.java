@@ -1,0 +1,13 @@
+package dev.muster.api;
+
+/** Some bytes that a task wrote. They need not be whole lines, or whole characters. */
+public interface OutputChunk {
+  /** The task's rank in its step. */
+  int rank();
+
+  /** The stream that it wrote to. */
+  Channel channel();
+
+  /** The bytes, never empty. The array is the reader's to keep. */
+  byte[] bytes();
+}

@@ -1,0 +1,87 @@
+package dev.muster.api;
+
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Where a task's standard input comes from, or where its output goes. */
+public final class Redirect {
+  private static final int MAX_PATH = 4096;
+  private static final Redirect DISCARD = new Redirect(Kind.DISCARD, "");
+  private static final Redirect INHERIT = new Redirect(Kind.INHERIT, "");
+  private static final Redirect STREAM = new Redirect(Kind.STREAM, "");
+
+  /** The kinds of redirect. More may be added. */
+  public enum Kind {
+    DISCARD,
+    INHERIT,
+    STREAM,
+    FILE,
+    APPEND
+  }
+
+  private final Kind kind;
+  private final String path;
+
+  private Redirect(Kind kind, String path) {
+    this.kind = kind;
+    this.path = path;
+  }
+
+  /** Output is thrown away; input is empty. */
+  public static Redirect discard() {
+    return DISCARD;
+  }
+
+  /** The agent's own stream, which in an embedded cluster is the host application's. */
+  public static Redirect inherit() {
+    return INHERIT;
+  }
+
+  /**
+   * Through {@link Scheduler#output} or {@link Scheduler#input}. A task whose output nobody reads
+   * blocks once {@link ClusterConfig#streamWindow()} is full.
+   */
+  public static Redirect stream() {
+    return STREAM;
+  }
+
+  /**
+   * A file on the node, relative to the working directory. An output file is emptied once by each
+   * node that opens it, so nodes that share one should use {@link #append}.
+   */
+  public static Redirect file(String path) {
+    return new Redirect(Kind.FILE, Checks.name("the path", path, MAX_PATH));
+  }
+
+  /** As {@link #file}, but output is added to what the file holds. */
+  public static Redirect append(String path) {
+    return new Redirect(Kind.APPEND, Checks.name("the path", path, MAX_PATH));
+  }
+
+  /** Which kind this is. */
+  public Kind kind() {
+    return kind;
+  }
+
+  /** The path of a file; otherwise empty. */
+  public String path() {
+    return path;
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Redirect redirect
+        && redirect.kind == kind
+        && redirect.path.equals(path);
+  }
+
+  @Override
+  public int hashCode() {
+    return Objects.hash(kind, path);
+  }
+
+  @Override
+  public String toString() {
+    return path.isEmpty() ? kind.toString() : kind + " " + path;
+  }
+}

@@ -1,0 +1,135 @@
+package dev.muster.api;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+
+/**
+ * A cluster scheduler. Hosts use it; only Muster implements it, so methods may be added.
+ *
+ * <p>Every method is thread-safe and returns at once. Requests from one thread take effect in the
+ * order they were made, except that a submission may first wait for admission. Futures complete on
+ * the callback executor, and a refusal fails them with a {@link SchedulerException}. Cancelling a
+ * future does not undo its request. A request for several nodes is refused whole or not at all.
+ */
+public interface Scheduler {
+  /** Queues a job. One that the cluster's nodes could never run is refused with the reason. */
+  CompletableFuture<Job> submit(JobSpec spec);
+
+  /**
+   * Queues a {@link JobSpec#allocation()}, and completes when it is granted. To learn its id while
+   * it still waits, {@link #submit} it instead, and end it with {@link #finish}.
+   */
+  CompletableFuture<Allocation> allocate(JobSpec spec);
+
+  /** Finds a job again. */
+  CompletableFuture<Job> find(JobId job);
+
+  /** Adds a step to a running job, and completes when it has its id. It may still wait for CPUs. */
+  CompletableFuture<Step> start(JobId job, StepSpec spec);
+
+  /** Ends a running allocation: as COMPLETED if the status is success, else as FAILED. */
+  CompletableFuture<Void> finish(JobId job, ExitStatus status);
+
+  /** Sends a signal, once, to the processes of every step of a job, batch included. */
+  CompletableFuture<Void> signal(JobId job, Signal signal);
+
+  /** Sends a signal, once, to the processes of a step. */
+  CompletableFuture<Void> signal(StepId step, Signal signal);
+
+  /** Begins to end a job. Harmless if it is ending or has ended. */
+  CompletableFuture<Void> cancel(JobId job);
+
+  /** Begins to end a step. Its job goes on, unless this is the batch step. Harmless if it ended. */
+  CompletableFuture<Void> cancel(StepId step);
+
+  /** Keeps a pending job from starting. */
+  CompletableFuture<Void> hold(JobId job);
+
+  /** Lets a held job start. */
+  CompletableFuture<Void> release(JobId job);
+
+  /** Ends a job's present attempt, if it has one, and queues it again. Not for allocations. */
+  CompletableFuture<Void> requeue(JobId job);
+
+  /** A snapshot of a job. */
+  CompletableFuture<JobInfo> job(JobId job);
+
+  /** A snapshot of a step. */
+  CompletableFuture<StepInfo> step(StepId step);
+
+  /** A snapshot of a node. */
+  CompletableFuture<NodeInfo> node(String name);
+
+  /** A page of jobs. */
+  CompletableFuture<Page<JobInfo>> jobs(JobQuery query);
+
+  /** A page of nodes. */
+  CompletableFuture<Page<NodeInfo>> nodes(NodeQuery query);
+
+  /** What a job is waiting for, or how it ended. */
+  CompletableFuture<Explanation> why(JobId job);
+
+  /** What a step is waiting for, or how it ended. */
+  CompletableFuture<Explanation> why(StepId step);
+
+  /** What a node is doing, or why it takes no work. */
+  CompletableFuture<Explanation> why(String node);
+
+  /** Everything but running work that has waited at least this long: the 1,000 oldest first. */
+  CompletableFuture<List<Wait>> waits(Duration atLeast);
+
+  /** Delivers every event from now on. */
+  Subscription subscribe(EventListener listener);
+
+  /**
+   * Delivers the events after this {@link Event#cursor()}, or all for 0. The last 65,536 are kept.
+   */
+  Subscription subscribe(long afterCursor, EventListener listener);
+
+  /**
+   * Reads the output that a step sends to {@link Redirect#stream()}, from its start. May be called
+   * before the step starts and until {@link ClusterConfig#outputRetention()} after it ends, once.
+   *
+   * <p>The reader is called on the callback executor, one chunk at a time, in order for each task
+   * and channel. While it blocks, the tasks are held back. If it throws, the future fails and the
+   * rest is discarded. The future completes when the step has ended and all its output was read.
+   */
+  CompletableFuture<Void> output(StepId step, Consumer<? super OutputChunk> reader);
+
+  /** All of a step's streamed standard output, up to 64 MiB: for a function, its result. */
+  CompletableFuture<byte[]> readOutput(StepId step);
+
+  /** Opens the input of a step that takes it from {@link Redirect#stream()}. Once for each step. */
+  CompletableFuture<TaskInput> input(StepId step);
+
+  /** Adds a node. It takes work as soon as its agent has registered. */
+  CompletableFuture<Void> addNode(NodeSpec spec);
+
+  /**
+   * Drains the nodes of a host list and removes each when it is empty. Jobs still there after
+   * {@code grace} are ended as if the node had failed. Completes when all are removed.
+   */
+  CompletableFuture<Void> retire(String hostList, Duration grace);
+
+  /** As {@link #drain(String, String, String)}, by the author {@code administrator}. */
+  default CompletableFuture<Void> drain(String hostList, String reason) {
+    return drain(hostList, "administrator", reason);
+  }
+
+  /** Places this author's hold on nodes: running jobs go on, and no new ones start. */
+  CompletableFuture<Void> drain(String hostList, String author, String reason);
+
+  /** Lifts this author's hold, and no other. */
+  CompletableFuture<Void> undrain(String hostList, String author);
+
+  /** Sets nodes DOWN at once. Their jobs are requeued or fail. */
+  CompletableFuture<Void> down(String hostList, String reason);
+
+  /** Lifts every hold but a retirement, and lets DOWN nodes back once they are heard again. */
+  CompletableFuture<Void> resume(String hostList);
+
+  /** Replaces the configuration, on the controller and every node. Gives the new version. */
+  CompletableFuture<Long> reconfigure(ClusterConfig config);
+}

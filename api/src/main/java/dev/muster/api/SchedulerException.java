@@ -1,0 +1,41 @@
+package dev.muster.api;
+
+import static java.util.Objects.requireNonNull;
+
+/** A request was refused or could not be met. The message names the cause. */
+public final class SchedulerException extends RuntimeException {
+  private static final long serialVersionUID = 1;
+
+  /** Why. More codes may be added. */
+  public enum Code {
+    /** The request makes no sense as it stands. */
+    INVALID,
+    /** The job or step could never fit. */
+    UNSATISFIABLE,
+    /** The host's {@link dev.muster.api.spi.Admission} did not let the job in. */
+    REFUSED,
+    /** There is no such job, step or node, or it has been forgotten. */
+    NOT_FOUND,
+    /** The job, step or node is not in a state that allows this. */
+    WRONG_STATE,
+    /** A stated limit was reached. */
+    LIMIT,
+    /** Some of a step's output cannot be had any more. */
+    OUTPUT_LOST,
+    /** The scheduler was closed. */
+    CLOSED
+  }
+
+  private final Code code;
+
+  /** An exception with this code and message. */
+  public SchedulerException(Code code, String message) {
+    super(message);
+    this.code = requireNonNull(code);
+  }
+
+  /** Why, for programs. */
+  public Code code() {
+    return code;
+  }
+}

@@ -1,0 +1,152 @@
+package dev.muster.api;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Tasks to run within a job.
+ *
+ * <p>With no size given, a step runs the tasks that its job asked for, else one on each node. It
+ * takes all the job's CPUs on its nodes unless it is {@linkplain #exact() exact}, and waits until
+ * they are free unless it {@linkplain #overlap() overlaps} or overcommits. It takes memory from
+ * other steps only if it asks for some.
+ */
+public final class StepSpec extends WorkSpec {
+  private final Builder values;
+
+  private StepSpec(Builder values) {
+    super(values);
+    this.values = values;
+  }
+
+  /** A step whose tasks run an executable. No shell is involved. */
+  public static Builder command(String executable, String... arguments) {
+    return of(Program.command(executable, List.of(arguments)));
+  }
+
+  /** A step whose tasks call a Java function; their results are the step's output. */
+  public static Builder function(String name, byte[] input) {
+    return of(Program.function(name, input));
+  }
+
+  /** A step whose tasks run this program. */
+  public static Builder of(Program program) {
+    return new Builder(program);
+  }
+
+  /** A builder that starts from this spec. */
+  public Builder toBuilder() {
+    return new Builder(values);
+  }
+
+  /** Whether it takes only the CPUs that its tasks need. Giving CPUs per task implies it. */
+  public boolean exact() {
+    return values.exact || cpusPerTask().isPresent();
+  }
+
+  /** Whether it shares CPUs and memory with every other step, and so never waits. */
+  public boolean overlap() {
+    return values.overlap;
+  }
+
+  /**
+   * Whether one failed task ends the rest, if given; else {@link ClusterConfig#killOnBadExit()}.
+   */
+  public Optional<Boolean> killOnBadExit() {
+    return Optional.ofNullable(values.killOnBadExit);
+  }
+
+  /** How many of the job's first nodes it leaves out. */
+  public int skippedNodes() {
+    return values.skippedNodes;
+  }
+
+  /** How long it may wait for CPUs before it is cancelled, if limited. */
+  public Optional<Duration> maxWait() {
+    return Optional.ofNullable(values.maxWait);
+  }
+
+  /** The one rank that gets standard input, if not all do. */
+  public OptionalInt inputRank() {
+    return values.inputRank < 0 ? OptionalInt.empty() : OptionalInt.of(values.inputRank);
+  }
+
+  @Override
+  public String toString() {
+    return "StepSpec[" + name() + "]";
+  }
+
+  /** Collects a step's settings. */
+  public static final class Builder extends WorkSpec.Builder<Builder> {
+    private boolean exact;
+    private boolean overlap;
+    private @Nullable Boolean killOnBadExit;
+    private int skippedNodes;
+    private @Nullable Duration maxWait;
+    private int inputRank = -1;
+
+    private Builder(Program program) {
+      super(program);
+    }
+
+    private Builder(Builder from) {
+      super(from);
+      exact = from.exact;
+      overlap = from.overlap;
+      killOnBadExit = from.killOnBadExit;
+      skippedNodes = from.skippedNodes;
+      maxWait = from.maxWait;
+      inputRank = from.inputRank;
+    }
+
+    @Override
+    Builder self() {
+      return this;
+    }
+
+    /** Takes only the CPUs that its tasks need, so that steps can run side by side. */
+    public Builder exact(boolean exact) {
+      this.exact = exact;
+      return this;
+    }
+
+    /** Shares CPUs and memory with every other step. */
+    public Builder overlap(boolean overlap) {
+      this.overlap = overlap;
+      return this;
+    }
+
+    /** Ends all tasks when one fails. */
+    public Builder killOnBadExit(boolean kill) {
+      killOnBadExit = kill;
+      return this;
+    }
+
+    /** Leaves out this many of the job's first nodes. */
+    public Builder skipNodes(int count) {
+      skippedNodes = Checks.range("the nodes to skip", count, 0, HostList.MAX_SIZE);
+      return this;
+    }
+
+    /** Gives up if CPUs are not free within this time. */
+    public Builder maxWait(Duration wait) {
+      maxWait = Checks.notNegative("the longest wait", wait);
+      return this;
+    }
+
+    /** Gives standard input to this rank alone; the others get an empty one. */
+    public Builder inputRank(int rank) {
+      inputRank = Checks.range("the rank for input", rank, 0, MAX_TASKS - 1);
+      return this;
+    }
+
+    /** The spec. */
+    public StepSpec build() {
+      checkCombination();
+      return new StepSpec(new Builder(this));
+    }
+  }
+}

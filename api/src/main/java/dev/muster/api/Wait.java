@@ -1,0 +1,71 @@
+package dev.muster.api;
+
+import java.time.Instant;
+import java.util.Optional;
+
+/** One thing that a job, step or node is waiting for. {@code toString()} gives it as a sentence. */
+public interface Wait {
+  /** What can be waited for. More kinds may be added. */
+  enum Kind {
+    /** A job or step needs resources that others hold. */
+    RESOURCES,
+    /** A job stands behind another in the queue. */
+    PRIORITY,
+    /** A job needs nodes that are down, drained or gone. */
+    NODES_UNAVAILABLE,
+    /** A job is held, or a node drained or down, until somebody acts. */
+    HELD,
+    /** A job that keeps failing pauses before its next attempt. */
+    BACK_OFF,
+    /** Work is running. */
+    RUNNING,
+    /** A node has not answered. */
+    NODE_ANSWER,
+    /** Work waits for its turn on a node. */
+    GATE,
+    PROLOG,
+    /** A process tracker is starting tasks. */
+    LAUNCH,
+    /** Tasks were sent SIGTERM and are in their grace period. */
+    TERMINATING,
+    /** A task is writing a core dump. */
+    CORE_DUMP,
+    /** Tasks were sent SIGKILL. */
+    KILLING,
+    /** Processes have survived SIGKILL. */
+    UNKILLABLE,
+    /** Tasks are blocked because nobody reads their output. */
+    OUTPUT,
+    /** A process tracker is cleaning up. */
+    CLEANUP,
+    EPILOG,
+    /** A node is finishing its jobs before it leaves the cluster. */
+    RETIRING
+  }
+
+  /** What is waited for. */
+  Kind kind();
+
+  /** The job that waits. */
+  Optional<JobId> job();
+
+  /** The step that waits. */
+  Optional<StepId> step();
+
+  /** The node on which, or for which, it waits. */
+  Optional<String> node();
+
+  /** The particulars, such as the script that is running and where it is blocked. */
+  String detail();
+
+  /** When the wait began. */
+  Instant since();
+
+  /**
+   * When it ends at the latest. Empty if it lasts by somebody's choice, as a queue or hold does.
+   */
+  Optional<Instant> deadline();
+
+  /** What happens at the deadline, or what ends a wait that has none. */
+  String outcome();
+}

@@ -1,0 +1,404 @@
+package dev.muster.api;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** What a {@link JobSpec} and a {@link StepSpec} have in common. Immutable. */
+public abstract class WorkSpec {
+  /** The most tasks in a job or step. */
+  public static final int MAX_TASKS = 1 << 24;
+
+  /** The most characters in an environment, names included. */
+  public static final int MAX_ENVIRONMENT = 4 << 20;
+
+  private final Builder<?> values;
+
+  /** Takes a builder that nobody else holds. */
+  WorkSpec(Builder<?> values) {
+    this.values = values;
+  }
+
+  /** What runs. */
+  public Program program() {
+    return values.program;
+  }
+
+  /** The name given, else the last part of the program's name. */
+  public String name() {
+    if (values.name != null) {
+      return values.name;
+    }
+    String program = values.program.name();
+    return program.isEmpty() ? "allocation" : program.substring(program.lastIndexOf('/') + 1);
+  }
+
+  /** The fewest nodes, if given. */
+  public OptionalInt minNodes() {
+    return given(values.minNodes);
+  }
+
+  /** The most nodes, if given. */
+  public OptionalInt maxNodes() {
+    return given(values.maxNodes);
+  }
+
+  /** The number of tasks in all, if given. */
+  public OptionalInt tasks() {
+    return given(values.tasks);
+  }
+
+  /** The tasks on each node, if given; with {@link #tasks()}, the most on any node. */
+  public OptionalInt tasksPerNode() {
+    return given(values.tasksPerNode);
+  }
+
+  /** The CPUs for each task, if given. */
+  public OptionalInt cpusPerTask() {
+    return given(values.cpusPerTask);
+  }
+
+  /** Memory on each node in MiB, if given; 0 means all of it. */
+  public OptionalLong memoryPerNodeMb() {
+    return given(values.memoryPerNodeMb);
+  }
+
+  /** Memory for each CPU in MiB, if given. */
+  public OptionalLong memoryPerCpuMb() {
+    return given(values.memoryPerCpuMb);
+  }
+
+  /** Whether a node may run more tasks than it has CPUs for. */
+  public boolean overcommit() {
+    return values.overcommit;
+  }
+
+  /** How ranks are dealt out, if given. */
+  public Optional<Distribution> distribution() {
+    return Optional.ofNullable(values.distribution);
+  }
+
+  /** How long it may run, if limited. */
+  public Optional<Duration> timeLimit() {
+    return Optional.ofNullable(values.timeLimit);
+  }
+
+  /** Nodes that must be among those used. */
+  public HostList requiredNodes() {
+    return values.requiredNodes;
+  }
+
+  /** Nodes that must not be used. */
+  public HostList excludedNodes() {
+    return values.excludedNodes;
+  }
+
+  /** The variables that were set. */
+  public Map<String, String> environment() {
+    return values.environment;
+  }
+
+  /** Whether {@link #environment()} lies on top of the job's (a step) or the agent's (a job). */
+  public boolean inheritsEnvironment() {
+    return values.inheritsEnvironment;
+  }
+
+  /** The working directory on the node, if given. */
+  public Optional<String> directory() {
+    return Optional.ofNullable(values.directory);
+  }
+
+  /** Standard input; empty unless given. */
+  public Redirect input() {
+    return values.input;
+  }
+
+  /** Standard output. Unless given, a function's is streamed and a process's is inherited. */
+  public Redirect output() {
+    if (values.output != null) {
+      return values.output;
+    }
+    return program().kind() == Program.Kind.FUNCTION ? Redirect.stream() : Redirect.inherit();
+  }
+
+  /** Standard error, if given. Otherwise it goes the same way as standard output. */
+  public Optional<Redirect> error() {
+    return Optional.ofNullable(values.error);
+  }
+
+  /** The process tracker's name, if given. Otherwise the node's first that runs this program. */
+  public Optional<String> tracker() {
+    return Optional.ofNullable(values.tracker);
+  }
+
+  /** The host's own labels, which plugins and queries see and Muster does not interpret. */
+  public Map<String, String> attributes() {
+    return values.attributes;
+  }
+
+  private static OptionalInt given(int value) {
+    return value == 0 ? OptionalInt.empty() : OptionalInt.of(value);
+  }
+
+  private static OptionalLong given(long value) {
+    return value < 0 ? OptionalLong.empty() : OptionalLong.of(value);
+  }
+
+  /**
+   * Collects the settings; each is described at its getter. A bad value throws {@link
+   * IllegalArgumentException} at once, and a bad combination when the spec is built.
+   *
+   * @param <B> the concrete builder
+   */
+  public abstract static class Builder<B extends Builder<B>> {
+    private Program program;
+    private @Nullable String name;
+    private int minNodes;
+    private int maxNodes;
+    private int tasks;
+    private int tasksPerNode;
+    private int cpusPerTask;
+    private long memoryPerNodeMb = -1;
+    private long memoryPerCpuMb = -1;
+    private boolean overcommit;
+    private @Nullable Distribution distribution;
+    private @Nullable Duration timeLimit;
+    private HostList requiredNodes = HostList.empty();
+    private HostList excludedNodes = HostList.empty();
+    private Map<String, String> environment = Map.of();
+    private boolean inheritsEnvironment = true;
+    private @Nullable String directory;
+    private Redirect input = Redirect.discard();
+    private @Nullable Redirect output;
+    private @Nullable Redirect error;
+    private @Nullable String tracker;
+    private Map<String, String> attributes = Map.of();
+
+    Builder(Program program) {
+      this.program = requireNonNull(program);
+    }
+
+    Builder(Builder<?> from) {
+      program = from.program;
+      name = from.name;
+      minNodes = from.minNodes;
+      maxNodes = from.maxNodes;
+      tasks = from.tasks;
+      tasksPerNode = from.tasksPerNode;
+      cpusPerTask = from.cpusPerTask;
+      memoryPerNodeMb = from.memoryPerNodeMb;
+      memoryPerCpuMb = from.memoryPerCpuMb;
+      overcommit = from.overcommit;
+      distribution = from.distribution;
+      timeLimit = from.timeLimit;
+      requiredNodes = from.requiredNodes;
+      excludedNodes = from.excludedNodes;
+      environment = from.environment;
+      inheritsEnvironment = from.inheritsEnvironment;
+      directory = from.directory;
+      input = from.input;
+      output = from.output;
+      error = from.error;
+      tracker = from.tracker;
+      attributes = from.attributes;
+    }
+
+    abstract B self();
+
+    /** Replaces what runs. */
+    public B program(Program program) {
+      this.program = requireNonNull(program);
+      return self();
+    }
+
+    /** A name for people to read. */
+    public B name(String name) {
+      this.name = Checks.text("the name", name, Checks.MAX_NAME);
+      return self();
+    }
+
+    /** Exactly this many nodes. */
+    public B nodes(int count) {
+      return nodes(count, count);
+    }
+
+    /** As many nodes as are free, within these bounds. */
+    public B nodes(int min, int max) {
+      minNodes = Checks.range("the number of nodes", min, 1, HostList.MAX_SIZE);
+      maxNodes = Checks.range("the most nodes", max, min, HostList.MAX_SIZE);
+      return self();
+    }
+
+    /** The number of tasks in all. */
+    public B tasks(int tasks) {
+      this.tasks = Checks.range("the number of tasks", tasks, 1, MAX_TASKS);
+      return self();
+    }
+
+    /** The tasks on each node. */
+    public B tasksPerNode(int tasks) {
+      tasksPerNode = Checks.range("tasks per node", tasks, 1, MAX_TASKS);
+      return self();
+    }
+
+    /** The CPUs for each task. */
+    public B cpusPerTask(int cpus) {
+      cpusPerTask = Checks.range("CPUs per task", cpus, 1, Checks.MAX_CPUS);
+      return self();
+    }
+
+    /** Memory on each node in MiB; 0 means all of it. */
+    public B memoryPerNodeMb(long mebibytes) {
+      memoryPerNodeMb = Checks.range("memory per node", mebibytes, 0, Checks.MAX_MEMORY_MB);
+      return self();
+    }
+
+    /** Memory for each CPU in MiB. */
+    public B memoryPerCpuMb(long mebibytes) {
+      memoryPerCpuMb = Checks.range("memory per CPU", mebibytes, 0, Checks.MAX_MEMORY_MB);
+      return self();
+    }
+
+    /** Lets a node run more tasks than it has CPUs for. */
+    public B overcommit(boolean overcommit) {
+      this.overcommit = overcommit;
+      return self();
+    }
+
+    /** How ranks are dealt out. A step follows its job unless told, and a job is block. */
+    public B distribution(Distribution distribution) {
+      this.distribution = requireNonNull(distribution);
+      return self();
+    }
+
+    /** How long it may run. */
+    public B timeLimit(Duration limit) {
+      timeLimit = Checks.positive("the time limit", limit);
+      return self();
+    }
+
+    /** A host list of nodes that must be among those used. */
+    public B requireNodes(String hostList) {
+      requiredNodes = HostList.parse(hostList);
+      return self();
+    }
+
+    /** A host list of nodes that must not be used. */
+    public B excludeNodes(String hostList) {
+      excludedNodes = HostList.parse(hostList);
+      return self();
+    }
+
+    /** Sets one variable. */
+    public B environment(String name, String value) {
+      return environment(Map.of(name, value));
+    }
+
+    /** Sets these variables. */
+    public B environment(Map<String, String> variables) {
+      if (variables.isEmpty()) {
+        return self();
+      }
+      Map<String, String> merged = new LinkedHashMap<>(environment);
+      merged.putAll(variables);
+      long length = 0;
+      for (Map.Entry<String, String> variable : merged.entrySet()) {
+        String key = Checks.name("a variable's name", variable.getKey(), MAX_ENVIRONMENT);
+        if (key.indexOf('=') >= 0) {
+          throw new IllegalArgumentException(
+              "variable name " + Checks.quote(key) + " contains '='");
+        }
+        length += key.length() + Checks.text(key, variable.getValue(), MAX_ENVIRONMENT).length();
+      }
+      Checks.range("the length of the environment", length, 0, MAX_ENVIRONMENT);
+      environment = Collections.unmodifiableMap(merged);
+      return self();
+    }
+
+    /** Starts from no variables at all: none set so far, and none inherited. */
+    public B clearEnvironment() {
+      environment = Map.of();
+      inheritsEnvironment = false;
+      return self();
+    }
+
+    /** The working directory. A step follows its job unless told, and a job its agent. */
+    public B directory(String path) {
+      directory = Checks.name("the working directory", path, 4096);
+      return self();
+    }
+
+    /** Standard input, which every task gets whole. */
+    public B input(Redirect input) {
+      if (input.kind() == Redirect.Kind.APPEND) {
+        throw new IllegalArgumentException("standard input cannot be appended to");
+      }
+      this.input = input;
+      return self();
+    }
+
+    /** Standard output. */
+    public B output(Redirect output) {
+      this.output = requireNonNull(output);
+      return self();
+    }
+
+    /** Standard error. */
+    public B error(Redirect error) {
+      this.error = requireNonNull(error);
+      return self();
+    }
+
+    /** The name of the process tracker that runs the tasks. */
+    public B tracker(String name) {
+      tracker = Checks.name("the tracker's name", name, Checks.MAX_NAME);
+      return self();
+    }
+
+    /** Adds a label: at most 256 of them, with values of up to 64 KiB. */
+    public B attribute(String key, String value) {
+      attributes = Checks.withAttribute(attributes, key, value);
+      return self();
+    }
+
+    final void checkCombination() {
+      if (memoryPerNodeMb >= 0 && memoryPerCpuMb >= 0) {
+        throw new IllegalArgumentException("give memory per node or per CPU, not both");
+      }
+      if (tasks > 0 && minNodes > tasks) {
+        throw new IllegalArgumentException(tasks + " tasks cannot use " + minNodes + " nodes");
+      }
+      if (tasksPerNode > 0 && maxNodes > 0 && (long) tasksPerNode * maxNodes < tasks) {
+        throw new IllegalArgumentException(
+            tasks + " tasks do not fit on " + maxNodes + " nodes at " + tasksPerNode + " per node");
+      }
+      if (!requiredNodes.isEmpty()) {
+        checkRequiredNodes(new HashSet<>(requiredNodes));
+      }
+    }
+
+    private void checkRequiredNodes(Set<String> required) {
+      int most =
+          Math.min(
+              maxNodes > 0 ? maxNodes : Integer.MAX_VALUE, tasks > 0 ? tasks : Integer.MAX_VALUE);
+      if (required.size() > most) {
+        throw new IllegalArgumentException(
+            required.size() + " nodes are required by name, but at most " + most + " can be used");
+      }
+      for (String node : excludedNodes) {
+        if (required.contains(node)) {
+          throw new IllegalArgumentException(node + " is both required and excluded");
+        }
+      }
+    }
+  }
+}

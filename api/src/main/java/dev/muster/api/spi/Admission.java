@@ -1,0 +1,18 @@
+package dev.muster.api.spi;
+
+import dev.muster.api.JobSpec;
+import java.util.concurrent.CompletionStage;
+
+/**
+ * Lets a host refuse or amend jobs as they are submitted.
+ *
+ * <p><b>Threading.</b> Called on the plugin executor, once for each submission, possibly for
+ * several at once; it may block. Jobs still enter the queue in the order they were submitted.
+ * <b>Failure.</b> Throwing, failing the stage or exceeding {@link
+ * dev.muster.api.ClusterConfig#pluginTimeout()} refuses the job, with the exception's message.
+ */
+@FunctionalInterface
+public interface Admission {
+  /** Completes with the spec to queue: the one given, or an amended one. */
+  CompletionStage<JobSpec> admit(JobSpec submitted);
+}

@@ -1,0 +1,27 @@
+package dev.muster.api.spi;
+
+import java.time.Duration;
+import java.time.Instant;
+
+/**
+ * The only source of time for a controller or an agent.
+ *
+ * <p><b>Threading.</b> Called on the loop, by several machines if they share it. No method may
+ * block. <b>Failure.</b> No method may throw: a machine cannot keep deadlines without its clock.
+ */
+public interface Clock {
+  /** Time since a fixed origin. Never decreases. Every deadline is measured by it. */
+  Duration monotonic();
+
+  /** The date and time, for records only. It may jump either way. */
+  Instant wall();
+
+  /** Runs {@code action} once, on any thread, when the delay has passed. The action is brief. */
+  Alarm schedule(Duration delay, Runnable action);
+
+  /** A scheduled action. */
+  interface Alarm {
+    /** Says that the action is no longer needed. It does no harm if it runs all the same. */
+    void cancel();
+  }
+}

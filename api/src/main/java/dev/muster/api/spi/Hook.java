@@ -1,0 +1,20 @@
+package dev.muster.api.spi;
+
+import java.util.concurrent.CompletionStage;
+
+/**
+ * Site code that a node runs at a {@link HookPoint}.
+ *
+ * <p><b>Threading.</b> Called on the plugin executor, and may block. Hooks of different jobs
+ * overlap unless {@link dev.muster.api.PrologFlag#SERIAL} is set. A call is never repeated.
+ *
+ * <p><b>Failure.</b> Throwing and failing the stage are the same, and the exception's message
+ * becomes the reason. At {@link HookRequest#timeout()} the agent captures evidence, kills the
+ * reported {@link HookActivity}, interrupts the thread if it is still in {@link #run}, and counts
+ * the hook as failed.
+ */
+@FunctionalInterface
+public interface Hook {
+  /** Starts the hook, and completes, on any thread, when it is done. */
+  CompletionStage<?> run(HookRequest request) throws Exception;
+}

@@ -1,0 +1,11 @@
+package dev.muster.api.spi;
+
+/** The moments at which a node runs a {@link Hook}. More may be added. */
+public enum HookPoint {
+  /** Before a job's first task on the node. A failure drains the node and requeues the job. */
+  PROLOG,
+  /** After a job's tasks are gone, if and only if its prolog phase began here. Failing drains. */
+  EPILOG,
+  /** Once for each step whose processes survive SIGKILL. A failure is only logged. */
+  UNKILLABLE
+}

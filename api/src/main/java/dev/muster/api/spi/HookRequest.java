@@ -1,0 +1,44 @@
+package dev.muster.api.spi;
+
+import dev.muster.api.ExitStatus;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.StepId;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+
+/** What a {@link Hook} is told, and what it can do to its node. Thread-safe. */
+public interface HookRequest {
+  /** Which hook is due. */
+  HookPoint point();
+
+  /** The node. */
+  NodeSpec node();
+
+  /** The job that the hook runs for. */
+  Optional<JobContext> job();
+
+  /** For an epilog, how the job's program ended, if that is known. */
+  Optional<ExitStatus> exitStatus();
+
+  /** For the unkillable hook, the step. */
+  Optional<StepId> step();
+
+  /** For the unkillable hook, the processes that survived. */
+  List<ProcessInfo> survivors();
+
+  /** How long the hook may take. */
+  Duration timeout();
+
+  /**
+   * Says what the hook is doing now, in place of what it said before. If the deadline has already
+   * passed, the activity is killed at once.
+   */
+  void report(HookActivity activity);
+
+  /** Places a hold on the node, under an owner's name of the hook's choosing. */
+  void drain(String owner, String reason);
+
+  /** Lifts the hold that a hook placed under this name, and no other. */
+  void undrain(String owner);
+}

@@ -1,0 +1,41 @@
+package dev.muster.api.spi;
+
+import dev.muster.api.HostList;
+import dev.muster.api.JobId;
+import dev.muster.api.JobSpec;
+import dev.muster.api.NodeSpec;
+import java.util.List;
+import java.util.OptionalLong;
+
+/** One attempt of a job, as one of its nodes sees it. Immutable. */
+public interface JobContext {
+  /** The job's id. */
+  JobId id();
+
+  /** How often the job was requeued before this attempt. */
+  int restarts();
+
+  /** The request, without its script, input, arguments and environment: those travel in steps. */
+  JobSpec spec();
+
+  /** The cluster's name. */
+  String clusterName();
+
+  /** This node. */
+  NodeSpec node();
+
+  /** All the job's nodes. */
+  HostList nodes();
+
+  /** This node's position in {@link #nodes()}. */
+  int nodeRank();
+
+  /** The job's CPUs on each of its nodes. */
+  List<Integer> cpusPerNode();
+
+  /** The tasks that those CPUs were allocated for. */
+  List<Integer> tasksPerNode();
+
+  /** The job's MiB on this node; empty if it is not counted. */
+  OptionalLong memoryMb();
+}

@@ -1,0 +1,40 @@
+package dev.muster.api.spi;
+
+import dev.muster.api.HostList;
+import dev.muster.api.StepId;
+import dev.muster.api.StepSpec;
+import java.util.List;
+import java.util.OptionalLong;
+
+/** A step, as one of its nodes sees it. Immutable. */
+public interface StepContext {
+  /** The step's id. */
+  StepId id();
+
+  /** Its job. */
+  JobContext job();
+
+  /**
+   * The request, with what it takes over from its job filled in: environment, directory, tracker
+   * and distribution. If it still inherits an environment, that is the agent's.
+   */
+  StepSpec spec();
+
+  /** All the step's nodes. */
+  HostList nodes();
+
+  /** This node's position in {@link #nodes()}. */
+  int nodeRank();
+
+  /** The number of tasks on each of its nodes. */
+  List<Integer> tasksPerNode();
+
+  /** The ranks of the tasks on this node, ascending. Empty for the extern step. */
+  List<Integer> ranks();
+
+  /** The CPUs that it may use on this node. */
+  int cpus();
+
+  /** The MiB that it may use on this node; empty if it is not counted. */
+  OptionalLong memoryMb();
+}

@@ -1,0 +1,37 @@
+package dev.muster.api.spi;
+
+import dev.muster.api.Redirect;
+import java.util.Map;
+
+/** A task that is about to start, open to changes. Valid only during {@link TaskSetup#prepare}. */
+public interface TaskDraft {
+  /** Its step. */
+  StepContext step();
+
+  /** Its rank in the step. */
+  int rank();
+
+  /** Its position among the step's tasks on this node. */
+  int localRank();
+
+  /** Its variables, to change at will. The agent's lie beneath them if the step's spec inherits. */
+  Map<String, String> environment();
+
+  /** Its standard input. */
+  Redirect input();
+
+  /** Replaces its standard input. */
+  void input(Redirect input);
+
+  /** Its standard output. */
+  Redirect output();
+
+  /** Replaces its standard output. */
+  void output(Redirect output);
+
+  /** Its standard error. */
+  Redirect error();
+
+  /** Replaces its standard error. */
+  void error(Redirect error);
+}

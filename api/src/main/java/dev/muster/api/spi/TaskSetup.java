@@ -1,0 +1,27 @@
+package dev.muster.api.spi;
+
+import java.io.IOException;
+
+/**
+ * Adjusts each task on its node, just before it starts: variables, and where its streams go.
+ *
+ * <p><b>Threading.</b> Called on the plugin executor, and may block. Calls for one step on one node
+ * never overlap, but those for different steps may. No call is repeated.
+ */
+@FunctionalInterface
+public interface TaskSetup {
+  /**
+   * Adjusts a task, within its tracker's start deadline.
+   *
+   * @throws IOException if the node is at fault: it is drained and the job is requeued. Any other
+   *     exception fails only the step, with the exception's message.
+   */
+  void prepare(TaskDraft task) throws IOException;
+
+  /**
+   * Removes whatever was made for a job on this node. Called once, after its tasks are gone and
+   * before its epilog, if it had any steps here. A failure, or exceeding {@link
+   * dev.muster.api.ClusterConfig#pluginTimeout()}, is logged and the job goes on ending.
+   */
+  default void release(JobContext job) throws IOException {}
+}

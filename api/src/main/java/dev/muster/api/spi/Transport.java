@@ -1,0 +1,46 @@
+package dev.muster.api.spi;
+
+/**
+ * One machine's connection to the others.
+ *
+ * <p><b>Threading.</b> {@link #send} is called on a loop, for the two lanes possibly at the same
+ * time, and must not block. <b>Failure.</b> Packets may be lost, repeated, delayed and reordered,
+ * but not altered. Muster repeats what matters until it is acknowledged, and a send that throws
+ * counts as a loss.
+ */
+public interface Transport extends AutoCloseable {
+  /** Starts to deliver incoming packets. Called once, before any send. */
+  void open(Receiver receiver);
+
+  /**
+   * Sends a packet to its {@link Packet#peer()}.
+   *
+   * @return false if it was dropped, because the peer is away or too much is queued for it. Muster
+   *     tries again after {@link Receiver#reachable}, or else after its retry interval.
+   */
+  boolean send(Packet packet);
+
+  /**
+   * Whether agents can send to each other. If the controller's transport says no, trees are off.
+   */
+  default boolean connectsAgents() {
+    return true;
+  }
+
+  /** Stops delivering. Called once, when the machine closes. */
+  @Override
+  void close();
+
+  /** Muster's side of a transport. Its methods may be called on any thread, and do not block. */
+  interface Receiver {
+    /**
+     * Hands over a packet whose {@link Packet#peer()} is its authenticated sender.
+     *
+     * @return false if it was dropped because the machine is overloaded or closed
+     */
+    boolean receive(Packet packet);
+
+    /** Says that a peer has connected, or can take packets again. */
+    void reachable(Address peer);
+  }
+}

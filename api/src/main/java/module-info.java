@@ -1,0 +1,8 @@
+/** What a host application sees of Muster, and the SPIs that it may supply. */
+@org.jspecify.annotations.NullMarked
+module dev.muster.api {
+  requires static transitive org.jspecify;
+
+  exports dev.muster.api;
+  exports dev.muster.api.spi;
+}

@@ -1,0 +1,49 @@
+package dev.muster.spi.proctrack;
+
+import dev.muster.api.Signal;
+import dev.muster.api.spi.ProcessInfo;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+
+/**
+ * Everything that one step runs on one node, including whatever its tasks have started.
+ *
+ * <p><b>Threading.</b> Called on the plugin executor; methods may block, and stages complete on any
+ * thread. Signals arrive in order and one at a time, but other calls may overlap them.
+ *
+ * <p><b>Failure.</b> Throwing, failing the stage and exceeding {@link
+ * dev.muster.api.ClusterConfig#pluginTimeout()} are the same. The agent repeats SIGKILL and {@link
+ * #awaitEmpty} until the step is declared unkillable, and beyond; other failures are logged. Every
+ * method must be harmless on a container that is already empty or destroyed.
+ */
+public interface Container {
+  /** Text by which its tracker could find it again, such as a cgroup's path. Opaque to Muster. */
+  String handle();
+
+  /** Sends a signal to everything in the container. */
+  CompletionStage<Void> signal(Signal signal);
+
+  /** Describes everything in the container, parents first. */
+  CompletionStage<List<ProcessInfo>> inspect();
+
+  /**
+   * Completes when nothing is left in the container, however long that takes: the plugin timeout
+   * does not apply. Must not block. It is called after the first SIGTERM or SIGKILL.
+   */
+  CompletionStage<Void> awaitEmpty();
+
+  /**
+   * Writes to every task whose input is a stream, and completes when each has taken all the bytes,
+   * closed its input or ended. There is one write at a time, with no timeout. Must not block.
+   */
+  default CompletionStage<Void> write(byte[] bytes) {
+    return CompletableFuture.completedStage(null);
+  }
+
+  /** Ends the streamed input, after the last write has completed. */
+  default void closeInput() {}
+
+  /** Frees the empty container, and closes any stream that is still open. Called once, last. */
+  CompletionStage<Void> destroy();
+}

@@ -1,0 +1,41 @@
+package dev.muster.spi.proctrack;
+
+import dev.muster.api.Program;
+import java.time.Duration;
+import java.util.concurrent.CompletionStage;
+
+/**
+ * Starts the tasks that one step has on one node, in a container that nothing they start escapes.
+ *
+ * <p>A tracker has no timeouts of its own, and never decides to kill: the agent runs the one kill
+ * sequence through {@link Container}. Several agents may share a tracker. Whoever made it closes
+ * it.
+ *
+ * <p><b>Threading.</b> {@link #start} is called on the plugin executor, once for each step and
+ * node, for several steps at once; it may block. The other methods are called once or on the loop,
+ * and must not block.
+ */
+public interface ProcessTracker {
+  /** The name by which a spec chooses this tracker. */
+  String name();
+
+  /** Whether it runs this kind of program. A tracker that runs NONE can hold the extern step. */
+  boolean runs(Program.Kind kind);
+
+  /**
+   * How long {@link #start} may take. After that the node is at fault, the calling thread is
+   * interrupted, and a container that still arrives is killed.
+   */
+  default Duration startTimeout() {
+    return Duration.ofSeconds(60);
+  }
+
+  /**
+   * Starts the tasks, and completes on any thread. Each is in the container before its first
+   * instruction. The listener may be called before the stage completes.
+   *
+   * <p>Throwing and failing the stage are the same, and mean that nothing is left running. A {@link
+   * StartException} says whose fault it is; any other exception is taken as the node's.
+   */
+  CompletionStage<Container> start(StartRequest request);
+}

@@ -1,0 +1,29 @@
+package dev.muster.spi.proctrack;
+
+import dev.muster.api.Channel;
+import dev.muster.api.ExitStatus;
+import dev.muster.api.Usage;
+import java.util.concurrent.CompletionStage;
+
+/**
+ * The agent's ear. Its methods may be called on any thread, do not block and do not throw. Exit,
+ * end of output and an {@linkplain Container#awaitEmpty() empty container} may come in any order.
+ */
+public interface TaskListener {
+  /** Reports, once, that a task has ended. What it started may live on. */
+  void exited(int rank, ExitStatus status, Usage usage);
+
+  /**
+   * Hands over streamed output, at most 64 KiB at a time; the array becomes the agent's.
+   *
+   * @return a stage that completes when the agent can take more. Until then the tracker reads no
+   *     more from this task and channel, so that the task blocks.
+   */
+  CompletionStage<Void> output(int rank, Channel channel, byte[] bytes);
+
+  /** Reports, once for each streamed channel of each task, that nothing more will come. */
+  void outputEnded(int rank, Channel channel);
+
+  /** Says why a task is failing, such as the exception that a function threw. Call before exit. */
+  void failed(int rank, String reason);
+}
