@@ -1,0 +1,56 @@
+package dev.muster.core.tree;
+
+import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
+
+/** A {@link Tally} that changes in place, so that merging allocates nothing. */
+final class Totals {
+  private int status;
+  private long userMicros;
+  private long systemMicros;
+  private long maxRssKib;
+  private long streamedBytes;
+
+  void set(Tally tally) {
+    status = tally.status();
+    userMicros = tally.userMicros();
+    systemMicros = tally.systemMicros();
+    maxRssKib = tally.maxRssKib();
+    streamedBytes = tally.streamedBytes();
+  }
+
+  void add(Totals other) {
+    status = Math.max(status, other.status);
+    userMicros += other.userMicros;
+    systemMicros += other.systemMicros;
+    maxRssKib = Math.max(maxRssKib, other.maxRssKib);
+    streamedBytes += other.streamedBytes;
+  }
+
+  /** Takes out a part that is about to be added again. Its maxima can stay: they add nothing. */
+  void subtractSums(Tally part) {
+    userMicros -= part.userMicros();
+    systemMicros -= part.systemMicros();
+    streamedBytes -= part.streamedBytes();
+  }
+
+  Tally toTally() {
+    return new Tally(status, userMicros, systemMicros, maxRssKib, streamedBytes);
+  }
+
+  void read(WireReader in) {
+    status = in.getInt(0, Integer.MAX_VALUE);
+    userMicros = in.getLong();
+    systemMicros = in.getLong();
+    maxRssKib = in.getLong();
+    streamedBytes = in.getLong();
+  }
+
+  static void write(WireWriter out, Tally tally) {
+    out.putInt(tally.status())
+        .putLong(tally.userMicros())
+        .putLong(tally.systemMicros())
+        .putLong(tally.maxRssKib())
+        .putLong(tally.streamedBytes());
+  }
+}
