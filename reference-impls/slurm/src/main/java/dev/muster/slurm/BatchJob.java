@@ -1,0 +1,90 @@
+package dev.muster.slurm;
+
+import dev.muster.api.JobSpec;
+import dev.muster.api.Redirect;
+import dev.muster.slurm.option.OptionValues;
+import dev.muster.slurm.option.Options;
+import dev.muster.slurm.option.WorkOptions;
+import dev.muster.slurm.task.Attributes;
+import dev.muster.slurm.task.ThisMachine;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** A job script with its options, as {@link Sbatch} understood them. Immutable. */
+public final class BatchJob {
+  private final JobSpec spec;
+  private final OptionValues options;
+
+  BatchJob(
+      JobSpec.Builder builder,
+      String source,
+      OptionValues options,
+      String directory,
+      Map<String, String> environment) {
+    this.options = options;
+    WorkOptions.apply(options, builder, directory, environment);
+    options.apply(Options.PARTITION, name -> builder.attribute(Attributes.PARTITION, name));
+    options.apply(Options.ACCOUNT, name -> builder.attribute(Attributes.ACCOUNT, name));
+    options.apply(Options.CONSTRAINT, constraint -> builder.constraint(constraint.toString()));
+    options.apply(Options.WAIT_ALL_NODES, builder::waitAllNodes);
+    if (options.has(Options.REQUEUE) || options.has(Options.NO_REQUEUE)) {
+      builder.requeue(options.has(Options.REQUEUE));
+    }
+    builder
+        .attribute(Attributes.SUBMIT_DIRECTORY, directory)
+        .attribute(Attributes.SUBMIT_HOST, ThisMachine.HOST_NAME)
+        .exclusive(options.has(Options.EXCLUSIVE))
+        .held(options.has(Options.HOLD))
+        .priority(priority(options));
+    redirect(options, builder);
+    try {
+      spec = builder.build();
+    } catch (IllegalArgumentException e) {
+      throw new IllegalArgumentException(source + ": " + e.getMessage(), e);
+    }
+  }
+
+  /**
+   * What to submit. Its file names are patterns, which {@link SlurmTasks} expands. Output for which
+   * no file is named is {@linkplain Redirect#inherit() inherited}. The attributes {@code
+   * partition}, {@code account} and {@code comment} hold those options.
+   */
+  public JobSpec spec() {
+    return spec;
+  }
+
+  /** The {@code --job-name}, if given. */
+  public Optional<String> name() {
+    return options.get(Options.NAME);
+  }
+
+  /** The {@code --partition} as written, if given. */
+  public Optional<String> partition() {
+    return options.get(Options.PARTITION);
+  }
+
+  /** The {@code --output} as written, if given. */
+  public Optional<String> output() {
+    return options.get(Options.OUTPUT);
+  }
+
+  /** One line for each thing that was asked for and will have no effect. */
+  public List<String> warnings() {
+    return options.warnings();
+  }
+
+  private static int priority(OptionValues options) {
+    long priority = options.get(Options.PRIORITY).orElse(0);
+    return (int) Math.min(Integer.MAX_VALUE, priority - options.get(Options.NICE).orElse(0));
+  }
+
+  private static void redirect(OptionValues options, JobSpec.Builder spec) {
+    options.apply(Options.INPUT, file -> spec.input(WorkOptions.inputFile(file)));
+    options.apply(Options.OUTPUT, file -> spec.output(WorkOptions.outputFile(options, file)));
+    if (!options.has(Options.OUTPUT)) {
+      spec.error(Redirect.inherit());
+    }
+    options.apply(Options.ERROR, file -> spec.error(WorkOptions.outputFile(options, file)));
+  }
+}

@@ -1,0 +1,63 @@
+package dev.muster.slurm;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.JobSpec;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.spi.HookPoint;
+import dev.muster.slurm.conf.Settings;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+
+/** A cluster as a {@code slurm.conf} describes it. Immutable. */
+public final class SlurmConf {
+  private final Settings settings;
+
+  private SlurmConf(Settings settings) {
+    this.settings = settings;
+  }
+
+  /**
+   * Reads a file and those that it includes, 16 MiB in all.
+   *
+   * @throws IllegalArgumentException if one cannot be read or understood, naming the file and line
+   */
+  public static SlurmConf read(Path file) {
+    return new SlurmConf(Settings.read(file));
+  }
+
+  /** The settings. */
+  public ClusterConfig config() {
+    return settings.config();
+  }
+
+  /** The nodes in the order written, without those whose {@code State} keeps jobs off them. */
+  public List<NodeSpec> nodes() {
+    return settings.nodesInService();
+  }
+
+  /** The absolute paths or globs of a hook's scripts, in the order written. */
+  public List<String> scripts(HookPoint point) {
+    return settings.scripts(point);
+  }
+
+  /** The {@code ProctrackType}, if given: {@code cgroup}, {@code pgid} or {@code linuxproc}. */
+  public Optional<String> processTracking() {
+    return settings.processTracking();
+  }
+
+  /**
+   * Keeps a job to the nodes of its partition, or of the default one, by excluding the others. If
+   * no partition is defined, any name is accepted.
+   *
+   * @throws IllegalArgumentException if there is no such partition, or it is not up
+   */
+  public JobSpec confineToPartition(JobSpec job) {
+    return settings.partitions().confine(job);
+  }
+
+  /** What the file asks for that will have no effect. */
+  public List<String> warnings() {
+    return List.copyOf(settings.warnings());
+  }
+}

@@ -1,0 +1,125 @@
+package dev.muster.slurm;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.JobId;
+import dev.muster.api.Program;
+import dev.muster.api.Redirect;
+import dev.muster.api.Scheduler;
+import dev.muster.api.spi.HookRequest;
+import dev.muster.api.spi.JobContext;
+import dev.muster.api.spi.StepContext;
+import dev.muster.api.spi.TaskDraft;
+import dev.muster.api.spi.TaskSetup;
+import dev.muster.slurm.srun.SrunService;
+import dev.muster.slurm.task.FilePattern;
+import dev.muster.slurm.task.Variables;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * Gives tasks what they would have under Slurm: the {@code SLURM_*} variables, {@code %j} and the
+ * like in file names, and {@code srun} on the {@code PATH}. Several agents may share one.
+ *
+ * <pre>{@code
+ * try (SlurmTasks slurm = new SlurmTasks();
+ *     LocalCluster cluster = LocalCluster.builder().nodes(...).taskSetup(slurm).start()) {
+ *   slurm.connect(cluster.scheduler());
+ * }
+ * }</pre>
+ *
+ * <p>Each job gets a private directory on each of its nodes, which goes when the job leaves the
+ * node. It needs Linux's {@code /proc}, {@code /bin/sh}, {@code mkfifo} and {@code cat}.
+ */
+public final class SlurmTasks implements TaskSetup, AutoCloseable {
+  private static final System.Logger LOG = System.getLogger(SlurmTasks.class.getName());
+
+  private record Key(JobId job, int restarts, String node) {
+    static Key of(JobContext job) {
+      return new Key(job.id(), job.restarts(), job.node().name());
+    }
+  }
+
+  private final Path parent;
+  private final CompletableFuture<Scheduler> scheduler = new CompletableFuture<>();
+  private final Map<Key, SrunService> services = new HashMap<>();
+  private boolean closed;
+
+  /** Keeps the jobs' directories in {@code java.io.tmpdir}. */
+  public SlurmTasks() {
+    this(Path.of(System.getProperty("java.io.tmpdir")));
+  }
+
+  /** Keeps the jobs' directories in this one, which must be local and allow programs to run. */
+  public SlurmTasks(Path directory) {
+    parent = directory.toAbsolutePath();
+  }
+
+  /** The whole environment for the script of a prolog, epilog or other hook. */
+  public static Map<String, String> hookEnvironment(HookRequest request) {
+    return Variables.of(request);
+  }
+
+  /** Says, once, where {@code srun} starts its steps. An {@code srun} waits 30 s for this. */
+  public void connect(Scheduler scheduler) {
+    if (!this.scheduler.complete(requireNonNull(scheduler))) {
+      throw new IllegalStateException("already connected to a scheduler");
+    }
+  }
+
+  @Override
+  public void prepare(TaskDraft task) throws IOException {
+    Variables.setFor(task);
+    task.input(expand(task.input(), task));
+    task.output(expand(task.output(), task));
+    task.error(expand(task.error(), task));
+    if (task.step().spec().program().kind() != Program.Kind.FUNCTION) {
+      serviceFor(task.step().job()).offerTo(task);
+    }
+  }
+
+  @Override
+  public void release(JobContext job) throws IOException {
+    SrunService service;
+    synchronized (this) {
+      service = services.remove(Key.of(job));
+    }
+    if (service != null) {
+      service.close();
+    }
+  }
+
+  /** Cancels the steps of any {@code srun} that still runs, and removes directories and threads. */
+  @Override
+  public void close() {
+    List<SrunService> remaining;
+    synchronized (this) {
+      closed = true;
+      remaining = List.copyOf(services.values());
+      services.clear();
+    }
+    for (SrunService service : remaining) {
+      try {
+        service.close();
+      } catch (IOException e) {
+        LOG.log(System.Logger.Level.WARNING, "Cannot remove a job's directory", e);
+      }
+    }
+  }
+
+  private synchronized SrunService serviceFor(JobContext job) {
+    if (closed) {
+      throw new IllegalStateException("the Slurm task setup is closed");
+    }
+    return services.computeIfAbsent(Key.of(job), key -> new SrunService(parent, job, scheduler));
+  }
+
+  private static Redirect expand(Redirect redirect, TaskDraft task) {
+    StepContext step = task.step();
+    return FilePattern.expand(redirect, step.job(), step.id(), step.nodeRank(), task.rank());
+  }
+}

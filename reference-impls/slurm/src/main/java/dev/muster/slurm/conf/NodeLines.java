@@ -1,0 +1,110 @@
+package dev.muster.slurm.conf;
+
+import dev.muster.api.HostList;
+import dev.muster.api.NodeSpec;
+import dev.muster.slurm.conf.ConfLines.Pair;
+import dev.muster.slurm.text.Units;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Reads {@code NodeName} lines. */
+final class NodeLines {
+  private static final Keys<Line> KEYS =
+      new Keys<Line>()
+          .add("CPUs", (n, v) -> n.cpus = Units.positive(v))
+          .add("Procs", (n, v) -> n.cpus = Units.positive(v))
+          .add("Boards", (n, v) -> n.boards = Units.positive(v))
+          .add("Sockets", (n, v) -> n.sockets = Units.positive(v))
+          .add("SocketsPerBoard", (n, v) -> n.socketsPerBoard = Units.positive(v))
+          .add("CoresPerSocket", (n, v) -> n.cores = Units.positive(v))
+          .add("ThreadsPerCore", (n, v) -> n.threads = Units.positive(v))
+          .add("RealMemory", (n, v) -> n.memoryMb = Units.mebibytes(v))
+          .add("Features", (n, v) -> n.features = Keys.list(v))
+          .add("Feature", (n, v) -> n.features = Keys.list(v))
+          .add("State", (n, v) -> n.inService = isInService(v))
+          .ignore(OtherSlurmKeys.NODE);
+
+  /** One line's values; zero is not given. */
+  private static final class Line {
+    int cpus;
+    int boards = 1;
+    int sockets;
+    int socketsPerBoard;
+    int cores = 1;
+    int threads = 1;
+    long memoryMb;
+    List<String> features = List.of();
+    boolean inService = true;
+
+    NodeSpec spec(String name) {
+      double allSockets =
+          socketsPerBoard == 0 && sockets > 0
+              ? sockets
+              : (double) boards * Math.max(1, socketsPerBoard);
+      NodeSpec.Builder node =
+          NodeSpec.named(name)
+              .cpus(cpus > 0 ? cpus : (int) (allSockets * cores * threads))
+              .features(features.toArray(new String[0]));
+      return (memoryMb > 0 ? node.memoryMb(memoryMb) : node).build();
+    }
+  }
+
+  private final Set<String> withoutEffect;
+  private final Defaults defaults = new Defaults();
+  private final Map<String, NodeSpec> nodes = new LinkedHashMap<>();
+  private final Set<String> outOfService = new LinkedHashSet<>();
+
+  NodeLines(Set<String> withoutEffect) {
+    this.withoutEffect = withoutEffect;
+  }
+
+  void read(List<Pair> pairs) {
+    Line line = new Line();
+    defaults.under(pairs).forEach(pair -> KEYS.apply(pair, line, withoutEffect));
+    if (!Defaults.areSetBy(pairs)) {
+      pairs.get(0).apply(names -> define(HostList.parse(names), line));
+    }
+  }
+
+  /** Reads a {@code DownNodes} line. */
+  void readDown(List<Pair> pairs) {
+    pairs.get(0).apply(names -> outOfService.addAll(HostList.parse(names)));
+  }
+
+  /** Every node that was defined, in service or not. */
+  Map<String, NodeSpec> all() {
+    return nodes;
+  }
+
+  Set<String> outOfService() {
+    return outOfService;
+  }
+
+  private void define(HostList names, Line line) {
+    if (names.isEmpty()) {
+      throw new IllegalArgumentException("it names no node");
+    }
+    if (names.size() > HostList.MAX_SIZE - nodes.size()) {
+      throw new IllegalArgumentException("the limit is " + HostList.MAX_SIZE + " nodes");
+    }
+    for (String name : names) {
+      if (nodes.put(name, line.spec(name)) != null) {
+        throw new IllegalArgumentException(name + " is defined twice");
+      }
+    }
+    if (!line.inService) {
+      outOfService.addAll(names);
+    }
+  }
+
+  private static boolean isInService(String state) {
+    return switch (Units.plain(state)) {
+      case "unknown", "idle", "cloud" -> true;
+      case "down", "drain", "drained", "fail", "failing", "future" -> false;
+      default -> throw Units.expected(state, "UNKNOWN, IDLE, CLOUD, DOWN, DRAIN, FAIL or FUTURE");
+    };
+  }
+}

@@ -1,0 +1,70 @@
+package dev.muster.slurm.conf;
+
+/** Keys, present and past, that Slurm knows and that mean nothing here. */
+final class OtherSlurmKeys {
+  static final String CLUSTER =
+      """
+      AccountingStorageBackupHost AccountingStorageEnforce AccountingStorageExternalHost
+      AccountingStorageHost AccountingStorageLoc AccountingStorageParameters AccountingStoragePass
+      AccountingStoragePort AccountingStorageTRES AccountingStorageType AccountingStorageUser
+      AccountingStoreFlags AccountingStoreJobComment AcctGatherEnergyType AcctGatherFilesystemType
+      AcctGatherInfinibandType AcctGatherInterconnectType AcctGatherNodeFreq AcctGatherProfileType
+      AllowSpecResourcesUsage AuthAltParameters AuthAltTypes AuthInfo AuthType BackupAddr
+      BackupController BatchStartTimeout BcastExclude BcastParameters BurstBufferParameters
+      BurstBufferType CacheGroups CertgenParameters CertgenType CertmgrParameters CertmgrType
+      CheckpointType CliFilterParameters CliFilterPlugins CommunicationParameters CompleteWait
+      ControlAddr ControlMachine CoreSpecPlugin CpuFreqDef CpuFreqGovernors CredType CryptoType
+      DataParserParameters DebugFlags DefaultStorageHost DefaultStorageLoc DefaultStoragePass
+      DefaultStoragePort DefaultStorageType DefaultStorageUser DefCpuPerGPU DefMemPerGPU
+      DefMemPerNode DependencyParameters DisableRootJobs EioTimeout EnforcePartLimits EpilogMsgTime
+      EpilogSlurmctld ExtSensorsFreq ExtSensorsType FairShareDampeningFactor FastSchedule
+      FederationParameters FirstJobId GetEnvTimeout GpuFreqDef GresTypes GroupUpdateForce
+      GroupUpdateTime HashPlugin HealthCheckInterval HealthCheckNodeState HealthCheckProgram
+      HealthCheckTimeout HttpParserType InactiveLimit InteractiveStepOptions JobAcctGatherFrequency
+      JobAcctGatherParams JobAcctGatherType JobCheckpointDir JobCompHost JobCompLoc JobCompParams
+      JobCompPass JobCompPort JobCompType JobCompUser JobContainerType JobCredentialPrivateKey
+      JobCredentialPublicCertificate JobFileAppend JobSubmitPlugins KeepAliveTime LaunchParameters
+      LaunchType Layouts Licenses LogTimeFormat MailDomain MailProg MaxArraySize MaxDBDMsgs MaxJobId
+      MaxMemPerCPU MaxMemPerNode MaxNodeCount MCSParameters MCSPlugin MemLimitEnforce MessageTimeout
+      MetricsType MinJobAge MpiDefault MpiParams MsgAggregationParams NamespaceType
+      NodeFeaturesPlugins OverTimeLimit PluginDir PlugStackConfig PowerParameters PowerPlugin
+      PreemptExemptTime PreemptMode PreemptParameters PreemptType PrEpParameters PrEpPlugins
+      PriorityCalcPeriod PriorityDecayHalfLife PriorityFavorSmall PriorityFlags PriorityMaxAge
+      PriorityParameters PrioritySiteFactorParameters PrioritySiteFactorPlugin PriorityType
+      PriorityUsageResetPeriod PriorityWeightAge PriorityWeightAssoc PriorityWeightFairshare
+      PriorityWeightJobSize PriorityWeightPartition PriorityWeightQOS PriorityWeightTRES PrivateData
+      PrologSlurmctld PropagatePrioProcess PropagateResourceLimits PropagateResourceLimitsExcept
+      RebootProgram ReconfigFlags RequeueExit RequeueExitHold ResumeFailProgram ResumeProgram
+      ResumeRate ResumeTimeout ResvEpilog ResvOverRun ResvProlog RoutePlugin SallocDefaultCommand
+      SbcastParameters SchedulerAuth SchedulerParameters SchedulerPort SchedulerRootFilter
+      SchedulerTimeSlice SchedulerType ScronParameters SelectType SelectTypeParameters SlurmctldAddr
+      SlurmctldDebug SlurmctldHost SlurmctldLogFile SlurmctldParameters SlurmctldPidFile
+      SlurmctldPlugstack SlurmctldPort SlurmctldPrimaryOffProg SlurmctldPrimaryOnProg
+      SlurmctldSyslogDebug SlurmctldTimeout SlurmdDebug SlurmdLogFile SlurmdParameters SlurmdPidFile
+      SlurmdPort SlurmdSpoolDir SlurmdSyslogDebug SlurmdUser SlurmSchedLogFile SlurmSchedLogLevel
+      SlurmUser SrunEpilog SrunPortRange SrunProlog StateSaveLocation SuspendExcNodes
+      SuspendExcParts SuspendExcStates SuspendProgram SuspendRate SuspendTime SuspendTimeout
+      SwitchParameters SwitchType TaskEpilog TaskPlugin TaskPluginParam TaskProlog TCPTimeout
+      TLSParameters TLSType TmpFS TopologyParam TopologyPlugin TrackWCKey UrlParserType UsePAM
+      VSizeFactor WaitTime X11Parameters
+      """;
+
+  static final String NODE =
+      """
+      BcastAddr Comment CoreSpecCount CpuBind CpuSpecList Extra Gres MemSpecLimit NodeAddr
+      NodeHostname Parameters Port Reason RestrictedCoresPerGPU SuspendTime TmpDisk Topology
+      TRESWeights Weight
+      """;
+
+  static final String PARTITION =
+      """
+      AllocNodes AllowAccounts AllowGroups AllowQos Alternate CpuBind DefaultTime DefCpuPerGPU
+      DefMemPerCPU DefMemPerGPU DefMemPerNode DenyAccounts DenyQos DisableRootJobs Exclusive
+      ExclusiveTopo ExclusiveUser GraceTime Hidden LLN MaxCPUsPerNode MaxCPUsPerSocket MaxMemPerCPU
+      MaxMemPerNode MaxNodes MaxTime MinNodes OverSubscribe OverTimeLimit PowerDownOnIdle
+      PreemptMode Priority PriorityJobFactor PriorityTier QOS ReqResv ResumeTimeout RootOnly
+      SelectTypeParameters Shared SuspendTime SuspendTimeout Topology TRESBillingWeights
+      """;
+
+  private OtherSlurmKeys() {}
+}

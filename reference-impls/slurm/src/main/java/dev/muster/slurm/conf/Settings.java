@@ -1,0 +1,138 @@
+package dev.muster.slurm.conf;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.HostList;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.spi.HookPoint;
+import dev.muster.slurm.conf.ConfLines.Pair;
+import dev.muster.slurm.text.OsPaths;
+import dev.muster.slurm.text.Units;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** What the lines of a configuration add up to. */
+public final class Settings {
+  final ClusterConfig.Builder config = ClusterConfig.builder();
+  final Set<String> withoutEffect = new LinkedHashSet<>();
+
+  private final Path directory;
+  private final NodeLines nodes = new NodeLines(withoutEffect);
+  private final Partitions partitions = new Partitions(nodes.all(), withoutEffect);
+  private final Map<HookPoint, List<String>> scripts = new EnumMap<>(HookPoint.class);
+  private @Nullable String processTracking;
+  private boolean prologHasOwnTimeout;
+  private boolean epilogHasOwnTimeout;
+
+  private Settings(Path directory) {
+    this.directory = directory;
+  }
+
+  /** Reads a file and those that it includes. */
+  public static Settings read(Path file) {
+    Path absolute = file.toAbsolutePath();
+    String shownAs = OsPaths.text(file);
+    Settings settings = new Settings(Objects.requireNonNullElse(absolute.getParent(), absolute));
+    new ConfLines(settings.directory, () -> settings.config().clusterName(), settings::readLine)
+        .read(absolute, shownAs, "");
+    settings.partitions.check();
+    return settings;
+  }
+
+  private void readLine(List<Pair> pairs) {
+    for (int i = 0; i < pairs.size(); i++) {
+      Consumer<List<Pair>> restOfLine =
+          switch (Units.plain(pairs.get(i).key())) {
+            case "nodename" -> nodes::read;
+            case "downnodes" -> nodes::readDown;
+            case "partitionname" -> partitions::readPartition;
+            case "nodeset" -> partitions::readNodeSet;
+            case "frontendname" -> rest -> withoutEffect.add("FrontendName");
+            default -> null;
+          };
+      if (restOfLine != null) {
+        restOfLine.accept(pairs.subList(i, pairs.size()));
+        return;
+      }
+      ClusterKeys.KEYS.apply(pairs.get(i), this, withoutEffect);
+    }
+  }
+
+  void addScript(HookPoint point, String path) {
+    if (!path.isEmpty()) {
+      scripts
+          .computeIfAbsent(point, unused -> new ArrayList<>())
+          .add(OsPaths.text(OsPaths.resolve(directory, path)));
+    }
+  }
+
+  void replaceScript(HookPoint point, String path) {
+    scripts.remove(point);
+    addScript(point, path);
+  }
+
+  void prologTimeout(Duration timeout) {
+    config.prologTimeout(timeout);
+    prologHasOwnTimeout = true;
+  }
+
+  void epilogTimeout(Duration timeout) {
+    config.epilogTimeout(timeout);
+    epilogHasOwnTimeout = true;
+  }
+
+  void hookTimeout(Duration timeout) {
+    if (!prologHasOwnTimeout) {
+      config.prologTimeout(timeout);
+    }
+    if (!epilogHasOwnTimeout) {
+      config.epilogTimeout(timeout);
+    }
+  }
+
+  void processTracking(String name) {
+    processTracking = name;
+  }
+
+  public Optional<String> processTracking() {
+    return Optional.ofNullable(processTracking);
+  }
+
+  public ClusterConfig config() {
+    return config.build();
+  }
+
+  public List<NodeSpec> nodesInService() {
+    return nodes.all().values().stream()
+        .filter(node -> !nodes.outOfService().contains(node.name()))
+        .toList();
+  }
+
+  public List<String> scripts(HookPoint point) {
+    return List.copyOf(scripts.getOrDefault(point, List.of()));
+  }
+
+  public Partitions partitions() {
+    return partitions;
+  }
+
+  public List<String> warnings() {
+    List<String> warnings = new ArrayList<>();
+    if (!withoutEffect.isEmpty()) {
+      warnings.add("these keys have no effect here: " + String.join(", ", withoutEffect));
+    }
+    if (!nodes.outOfService().isEmpty()) {
+      warnings.add("nodes not in service are left out: " + HostList.of(nodes.outOfService()));
+    }
+    return warnings;
+  }
+}

@@ -1,0 +1,71 @@
+package dev.muster.slurm.option;
+
+import dev.muster.api.Redirect;
+import dev.muster.api.WorkSpec;
+import dev.muster.slurm.task.Attributes;
+import java.util.Map;
+
+/** Applies the options that mean the same for a job and for a step. */
+public final class WorkOptions {
+  private WorkOptions() {}
+
+  /** Applies them for a caller with this working directory and these variables. */
+  public static void apply(
+      OptionValues options,
+      WorkSpec.Builder<?> spec,
+      String directory,
+      Map<String, String> environment) {
+    options.apply(Options.NAME, spec::name);
+    options.apply(Options.NODES, nodes -> applyNodes(options, spec, nodes));
+    options.apply(Options.TASKS, spec::tasks);
+    options.apply(Options.TASKS_PER_NODE, spec::tasksPerNode);
+    options.apply(Options.CPUS_PER_TASK, spec::cpusPerTask);
+    options.apply(Options.MEMORY, spec::memoryPerNodeMb);
+    options.apply(Options.MEMORY_PER_CPU, spec::memoryPerCpuMb);
+    options.apply(Options.DISTRIBUTION, spec::distribution);
+    options.apply(Options.NODE_LIST, nodes -> spec.requireNodes(nodes.toString()));
+    options.apply(Options.EXCLUDE, nodes -> spec.excludeNodes(nodes.toString()));
+    options.apply(Options.COMMENT, comment -> spec.attribute(Attributes.COMMENT, comment));
+    options.apply(
+        Options.TIME,
+        limit -> {
+          if (!limit.isZero()) {
+            spec.timeLimit(limit);
+          }
+        });
+    spec.overcommit(options.has(Options.OVERCOMMIT));
+    spec.directory(directory);
+    options.apply(
+        Options.DIRECTORY,
+        path -> spec.directory(path.startsWith("/") ? path : directory + "/" + path));
+    spec.clearEnvironment();
+    spec.environment(options.get(Options.EXPORT).orElse(Export.ALL).from(environment));
+  }
+
+  /** Where an output file's name leads. The name is still a pattern. */
+  public static Redirect outputFile(OptionValues options, String pattern) {
+    if (isNone(pattern)) {
+      return Redirect.discard();
+    }
+    return options.get(Options.APPEND).orElse(false)
+        ? Redirect.append(pattern)
+        : Redirect.file(pattern);
+  }
+
+  /** Where an input file's name leads. The name is still a pattern. */
+  public static Redirect inputFile(String pattern) {
+    return isNone(pattern) ? Redirect.discard() : Redirect.file(pattern);
+  }
+
+  private static boolean isNone(String pattern) {
+    return pattern.equalsIgnoreCase("none") || pattern.equals("/dev/null");
+  }
+
+  private static void applyNodes(OptionValues options, WorkSpec.Builder<?> spec, NodeCount nodes) {
+    int tasks = options.get(Options.TASKS).orElse(Integer.MAX_VALUE);
+    if (tasks < nodes.min()) {
+      options.warn("--ntasks=" + tasks + " cannot use " + nodes.min() + " nodes; using " + tasks);
+    }
+    spec.nodes(Math.min(nodes.min(), tasks), Math.min(nodes.max(), tasks));
+  }
+}

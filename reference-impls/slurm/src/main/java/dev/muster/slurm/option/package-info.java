@@ -1,0 +1,2 @@
+/** The options of {@code sbatch} and {@code srun}, from words to specs. */
+package dev.muster.slurm.option;

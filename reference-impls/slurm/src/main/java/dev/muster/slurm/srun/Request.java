@@ -1,0 +1,35 @@
+package dev.muster.slurm.srun;
+
+import dev.muster.slurm.text.NulSeparated;
+import dev.muster.slurm.text.Units;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * How {@code srun} was called.
+ *
+ * @param hasInput false if its standard input is closed or {@code /dev/null}
+ * @param oneOutput whether its standard output and error lead to the same place
+ */
+record Request(
+    boolean hasInput,
+    boolean oneOutput,
+    String directory,
+    List<String> arguments,
+    Map<String, String> environment) {
+  private static final int HEADER = 4;
+
+  static Request decode(byte[] bytes) {
+    List<String> fields = NulSeparated.split(bytes);
+    if (fields.size() < HEADER || Units.count(fields.get(3)) > fields.size() - HEADER) {
+      throw new IllegalArgumentException("the request is incomplete");
+    }
+    int end = HEADER + Units.count(fields.get(3));
+    return new Request(
+        fields.get(0).equals("1"),
+        fields.get(1).equals("1"),
+        fields.get(2),
+        fields.subList(HEADER, end),
+        NulSeparated.variables(fields.subList(end, fields.size())));
+  }
+}

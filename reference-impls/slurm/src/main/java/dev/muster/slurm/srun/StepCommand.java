@@ -1,0 +1,103 @@
+package dev.muster.slurm.srun;
+
+import dev.muster.api.Channel;
+import dev.muster.api.JobId;
+import dev.muster.api.Program;
+import dev.muster.api.Redirect;
+import dev.muster.api.StepSpec;
+import dev.muster.slurm.option.Command;
+import dev.muster.slurm.option.OptionParser;
+import dev.muster.slurm.option.OptionValues;
+import dev.muster.slurm.option.Options;
+import dev.muster.slurm.option.Word;
+import dev.muster.slurm.option.WorkOptions;
+import dev.muster.slurm.task.Attributes;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.regex.Pattern;
+
+/** An {@code srun} command line, understood. Bad input throws IllegalArgumentException. */
+final class StepCommand {
+  private static final String USAGE =
+      """
+      Usage: srun [OPTIONS] COMMAND [ARGUMENTS]
+      Runs COMMAND as a step of this job.
+
+        -n, --ntasks=N           -N, --nodes=MIN[-MAX]      --ntasks-per-node=N
+        -c, --cpus-per-task=N    --mem=SIZE                 --mem-per-cpu=SIZE
+        -w, --nodelist=LIST      -x, --exclude=LIST         -r, --relative=N
+        --exact                  --overlap                  -O, --overcommit
+        -t, --time=TIME          -I, --immediate[=SECONDS]  -K, --kill-on-bad-exit[=0|1]
+        -J, --job-name=NAME      -D, --chdir=DIR            --export=ALL|NONE|LIST
+        -i, --input=FILE         -o, --output=FILE          -e, --error=FILE
+        -l, --label              -u, --unbuffered           --open-mode=append|truncate
+        -Q, --quiet              -m, --distribution=block|cyclic|plane=N
+      """;
+
+  /** A lone colon is an ordinary argument unless the size of another step follows it. */
+  private static final Pattern NEXT_COMPONENT =
+      Pattern.compile("\0:\0(?:-[nN]\0?\\d|--ntasks|--nodes)");
+
+  private final Request request;
+  private final OptionValues options;
+  private final List<String> command;
+
+  StepCommand(Request request) {
+    this.request = request;
+    OptionParser parser = new OptionParser(Command.SRUN, Word.of(request.arguments()));
+    options = InheritedOptions.under(parser.parse(), request.environment());
+    command = parser.operands().stream().map(Word::text).toList();
+  }
+
+  OptionValues options() {
+    return options;
+  }
+
+  /** What to print in place of running anything. */
+  Optional<String> information() {
+    return options
+        .get(Options.HELP)
+        .map(given -> USAGE)
+        .or(() -> options.get(Options.VERSION).map(given -> "srun (Muster)\n"));
+  }
+
+  StepSpec spec(JobId job, OutputPlan outputs) {
+    if (command.isEmpty()) {
+      throw new IllegalArgumentException("give a command to run");
+    }
+    if (NEXT_COMPONENT.matcher("\0" + String.join("\0", command)).find()) {
+      throw new IllegalArgumentException("heterogeneous steps are not supported");
+    }
+    if (!options.get(Options.JOB_ID).orElse(job).equals(job)) {
+      throw new IllegalArgumentException("--jobid: this srun starts steps in job " + job + " only");
+    }
+    StepSpec.Builder spec =
+        StepSpec.of(Program.command(command.get(0), command.subList(1, command.size())));
+    if (options.get(Options.MEMORY).equals(Optional.of(0L))) {
+      options.remove(Options.MEMORY); // Asks to use the job's memory without taking any.
+    }
+    WorkOptions.apply(options, spec, request.directory(), request.environment());
+    options.apply(Options.KILL_ON_BAD_EXIT, spec::killOnBadExit);
+    options.apply(Options.RELATIVE, spec::skipNodes);
+    options.apply(Options.IMMEDIATE, spec::maxWait);
+    redirectInput(spec);
+    return spec.attribute(Attributes.FROM_SRUN, "")
+        .exact(options.has(Options.EXACT) || options.has(Options.EXCLUSIVE))
+        .overlap(options.has(Options.OVERLAP))
+        .output(outputs.route(Channel.STDOUT).onNode())
+        .error(outputs.route(Channel.STDERR).onNode())
+        .build();
+  }
+
+  private void redirectInput(StepSpec.Builder spec) {
+    String source = options.get(Options.INPUT).orElse("all");
+    OptionalInt rank = OutputPlan.rank(source);
+    if (rank.isEmpty() && !source.equalsIgnoreCase("all")) {
+      spec.input(WorkOptions.inputFile(source));
+    } else if (request.hasInput()) {
+      spec.input(Redirect.stream());
+      rank.ifPresent(spec::inputRank);
+    }
+  }
+}

@@ -1,0 +1,2 @@
+/** The service behind the {@code srun} shell client. */
+package dev.muster.slurm.srun;

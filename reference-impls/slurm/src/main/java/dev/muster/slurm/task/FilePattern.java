@@ -1,0 +1,83 @@
+package dev.muster.slurm.task;
+
+import dev.muster.api.Redirect;
+import dev.muster.api.StepId;
+import dev.muster.api.spi.JobContext;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** A file name in which {@code %j} and the like stand for facts about the job, step and task. */
+public record FilePattern(String text) {
+  private static final Pattern FIELD = Pattern.compile("%%|%(\\d{0,9})([AaJjNnstux])");
+  private static final int MAX_WIDTH = 10;
+
+  /** What Slurm writes for {@code %a} outside an array. */
+  private static final String NO_ARRAY_TASK = "4294967294";
+
+  /** Whether tasks or nodes get files of their own. */
+  public boolean differsWithinStep() {
+    return uses("Nnt");
+  }
+
+  /** Whether the name cannot be known before the step has its id. */
+  public boolean namesStep() {
+    return uses("Js");
+  }
+
+  /** A redirect for a task, with the name of its file, if it has one, filled in. */
+  public static Redirect expand(
+      Redirect redirect, JobContext job, StepId step, int nodeRank, int rank) {
+    if (redirect.path().isEmpty()) {
+      return redirect;
+    }
+    String path = new FilePattern(redirect.path()).expand(job, step, nodeRank, rank);
+    return redirect.kind() == Redirect.Kind.APPEND ? Redirect.append(path) : Redirect.file(path);
+  }
+
+  private String expand(JobContext job, StepId step, int nodeRank, int rank) {
+    if (isLiteral()) {
+      return text.replace("\\", "");
+    }
+    return FIELD
+        .matcher(text)
+        .replaceAll(
+            field -> {
+              if (field.group(2) == null) {
+                return "%";
+              }
+              String width = field.group(1);
+              String jobId = pad(job.id(), width);
+              return Matcher.quoteReplacement(
+                  switch (field.group(2)) {
+                    case "A", "j" -> jobId;
+                    case "a" -> NO_ARRAY_TASK;
+                    case "J" -> step.isBatch() ? jobId : jobId + "." + step.name();
+                    case "s" -> step.number().isEmpty() ? step.name() : pad(step.name(), width);
+                    case "N" -> job.node().name();
+                    case "n" -> pad(nodeRank, width);
+                    case "t" -> pad(rank, width);
+                    case "u" -> Variables.user(job);
+                    default -> job.spec().name();
+                  });
+            });
+  }
+
+  /** A backslash anywhere turns all the fields off. */
+  private boolean isLiteral() {
+    return text.contains("\\");
+  }
+
+  private boolean uses(String letters) {
+    return !isLiteral()
+        && FIELD
+            .matcher(text)
+            .results()
+            .anyMatch(field -> field.group(2) != null && letters.contains(field.group(2)));
+  }
+
+  private static String pad(Object number, String width) {
+    String digits = number.toString();
+    int wanted = width.isEmpty() ? 0 : Math.min(MAX_WIDTH, Integer.parseInt(width));
+    return "0".repeat(Math.max(0, wanted - digits.length())) + digits;
+  }
+}

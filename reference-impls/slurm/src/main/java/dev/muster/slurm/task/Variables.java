@@ -1,0 +1,218 @@
+package dev.muster.slurm.task;
+
+import dev.muster.api.ExitStatus;
+import dev.muster.api.JobSpec;
+import dev.muster.api.Signal;
+import dev.muster.api.StepId;
+import dev.muster.api.WorkSpec;
+import dev.muster.api.spi.HookRequest;
+import dev.muster.api.spi.JobContext;
+import dev.muster.api.spi.ProcessInfo;
+import dev.muster.api.spi.StepContext;
+import dev.muster.api.spi.TaskDraft;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
+import java.util.StringJoiner;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Sets the {@code SLURM_*} variables in an environment, and unsets those that do not apply. */
+public final class Variables {
+  /** For those who were given no {@code PATH}. */
+  public static final String DEFAULT_PATH =
+      "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+  private static final String DEFAULT_PARTITION = "main";
+  private static final List<String> OF_OUTER_JOB =
+      System.getenv("SLURM_JOB_ID") == null
+          ? List.of()
+          : System.getenv().keySet().stream().filter(Variables::isSlurms).toList();
+
+  private final Map<String, String> environment;
+
+  private Variables(Map<String, String> environment) {
+    this.environment = environment;
+  }
+
+  /** Gives a task its variables. */
+  public static void setFor(TaskDraft task) {
+    StepContext step = task.step();
+    Map<String, String> environment = task.environment();
+    if (!step.spec().attributes().containsKey(Attributes.FROM_SRUN)
+        && environment.containsKey("SLURM_JOB_ID")) {
+      environment.keySet().removeIf(Variables::isSlurms);
+    }
+    Variables variables = new Variables(environment);
+    variables.describeJob(step.job());
+    variables.describeTask(task);
+    if (step.id().isBatch()) {
+      variables.describeBatchStep(step.job());
+    } else {
+      variables.describeNumberedStep(step);
+    }
+    if (step.spec().inheritsEnvironment()) {
+      // The agent's own variables cannot be removed from beneath a task's, only covered.
+      OF_OUTER_JOB.forEach(name -> environment.putIfAbsent(name, ""));
+    }
+  }
+
+  /** The whole environment of a hook's script. */
+  public static Map<String, String> of(HookRequest request) {
+    Variables variables = new Variables(new TreeMap<>());
+    variables.set("PATH", DEFAULT_PATH);
+    variables.set("SLURMD_NODENAME", request.node().name());
+    variables.set(
+        "SLURM_SCRIPT_CONTEXT", request.point().name().toLowerCase(Locale.ROOT) + "_slurmd");
+    request.job().ifPresent(variables::describeJobToHook);
+    request.step().ifPresent(variables::nameStep);
+    request.exitStatus().ifPresent(variables::describeExit);
+    if (!request.survivors().isEmpty()) {
+      variables.set(
+          "MUSTER_UNKILLABLE_PIDS",
+          request.survivors().stream().map(ProcessInfo::id).collect(Collectors.joining(" ")));
+    }
+    return variables.environment;
+  }
+
+  static String user(JobContext job) {
+    return job.spec().user().orElse(ThisMachine.USER);
+  }
+
+  /** Slurm's short form of a count for each node, such as {@code 4(x2),1}. */
+  static String counts(List<Integer> perNode) {
+    StringJoiner runs = new StringJoiner(",");
+    int start = 0;
+    for (int end = 1; end <= perNode.size(); end++) {
+      if (end == perNode.size() || !perNode.get(end).equals(perNode.get(start))) {
+        runs.add(perNode.get(start) + (end - start > 1 ? "(x" + (end - start) + ")" : ""));
+        start = end;
+      }
+    }
+    return runs.toString();
+  }
+
+  private static boolean isSlurms(String name) {
+    return name.startsWith("SLURM_") || name.startsWith("SLURMD_");
+  }
+
+  private void describeJob(JobContext job) {
+    Map<String, String> attributes = job.spec().attributes();
+    boolean ownUser = user(job).equals(ThisMachine.USER);
+    set("SLURM_CLUSTER_NAME", job.clusterName());
+    set("SLURMD_NODENAME", job.node().name());
+    set("SLURM_JOB_ID", "SLURM_JOBID", job.id());
+    set("SLURM_JOB_NAME", job.spec().name());
+    set("SLURM_JOB_USER", user(job));
+    set("SLURM_JOB_UID", ownUser ? ThisMachine.UID.orElse(null) : null);
+    set("SLURM_JOB_GID", ownUser ? ThisMachine.GID.orElse(null) : null);
+    set("SLURM_JOB_PARTITION", attributes.getOrDefault(Attributes.PARTITION, DEFAULT_PARTITION));
+    set("SLURM_JOB_ACCOUNT", attributes.get(Attributes.ACCOUNT));
+    set("SLURM_JOB_NODELIST", "SLURM_NODELIST", job.nodes());
+    set("SLURM_JOB_NUM_NODES", job.nodes().size());
+    set("SLURM_JOB_CPUS_PER_NODE", counts(job.cpusPerNode()));
+  }
+
+  private void describeTask(TaskDraft task) {
+    StepContext step = task.step();
+    JobContext job = step.job();
+    JobSpec spec = job.spec();
+    set("SLURM_SUBMIT_DIR", spec.attributes().get(Attributes.SUBMIT_DIRECTORY));
+    set("SLURM_SUBMIT_HOST", spec.attributes().get(Attributes.SUBMIT_HOST));
+    set("SLURM_RESTART_COUNT", job.restarts() == 0 ? null : job.restarts());
+    set("SLURM_MEM_PER_NODE", boxed(spec.memoryPerNodeMb()));
+    set("SLURM_MEM_PER_CPU", boxed(spec.memoryPerCpuMb()));
+    set("SLURM_PROCID", task.rank());
+    set("SLURM_LOCALID", task.localRank());
+    set("SLURM_NODEID", step.nodeRank());
+    set("SLURM_GTIDS", step.ranks().stream().map(String::valueOf).collect(Collectors.joining(",")));
+    set("SLURM_PRIO_PROCESS", 0);
+    set("SLURM_TOPOLOGY_ADDR", job.node().name());
+    set("SLURM_TOPOLOGY_ADDR_PATTERN", "node");
+  }
+
+  private void describeBatchStep(JobContext job) {
+    JobSpec spec = job.spec();
+    boolean counted = spec.tasks().isPresent() || spec.tasksPerNode().isPresent();
+    int cpusPerTask = spec.cpusPerTask().orElse(1);
+    List<Integer> tasksPerNode =
+        counted
+            ? job.tasksPerNode()
+            : job.cpusPerNode().stream().map(cpus -> Math.max(1, cpus / cpusPerTask)).toList();
+    set("SLURM_NNODES", job.nodes().size());
+    set("SLURM_NTASKS", "SLURM_NPROCS", counted ? spec.tasks().orElse(sum(tasksPerNode)) : null);
+    set("SLURM_TASKS_PER_NODE", counts(tasksPerNode));
+    set("SLURM_CPUS_ON_NODE", job.cpusPerNode().get(job.nodeRank()));
+    set("SLURM_OVERCOMMIT", spec.overcommit() ? 1 : null);
+    describeShape(spec);
+  }
+
+  private void describeNumberedStep(StepContext step) {
+    nameStep(step.id());
+    set("SLURM_STEP_NODELIST", step.nodes());
+    set("SLURM_STEP_NUM_NODES", "SLURM_NNODES", step.nodes().size());
+    int tasks = sum(step.tasksPerNode());
+    set("SLURM_STEP_NUM_TASKS", tasks);
+    set("SLURM_NTASKS", "SLURM_NPROCS", tasks);
+    set("SLURM_STEP_TASKS_PER_NODE", "SLURM_TASKS_PER_NODE", counts(step.tasksPerNode()));
+    set("SLURM_CPUS_ON_NODE", step.cpus());
+    describeShape(step.spec());
+  }
+
+  private void describeShape(WorkSpec spec) {
+    set("SLURM_NTASKS_PER_NODE", boxed(spec.tasksPerNode()));
+    set("SLURM_CPUS_PER_TASK", boxed(spec.cpusPerTask()));
+    set("SLURM_DISTRIBUTION", spec.distribution().orElse(null));
+  }
+
+  private void describeJobToHook(JobContext job) {
+    JobSpec spec = job.spec();
+    describeJob(job);
+    set("SLURM_UID", environment.get("SLURM_JOB_UID"));
+    set("SLURM_JOB_COMMENT", spec.attributes().get(Attributes.COMMENT));
+    set("SLURM_JOB_CONSTRAINTS", spec.constraint().features().isEmpty() ? null : spec.constraint());
+    set("SLURM_JOB_NTASKS", spec.tasks().orElse(sum(job.tasksPerNode())));
+    set("SLURM_JOB_RESTART_COUNT", job.restarts());
+    set("SLURM_JOB_WORK_DIR", spec.directory().orElse(null));
+  }
+
+  private void nameStep(StepId step) {
+    // Slurm numbers its batch and extern steps from the top of 32 bits.
+    String special = step.isBatch() ? "4294967291" : "4294967292";
+    set("SLURM_STEP_ID", "SLURM_STEPID", step.number().isPresent() ? step.name() : special);
+  }
+
+  private void describeExit(ExitStatus status) {
+    int signal = status.signal().map(Signal::number).orElse(0);
+    set("SLURM_JOB_EXIT_CODE", (status.code() << 8) | signal);
+    set("SLURM_JOB_EXIT_CODE2", status.code() + ":" + signal);
+  }
+
+  private void set(String name, String olderName, @Nullable Object value) {
+    set(name, value);
+    set(olderName, value);
+  }
+
+  private void set(String name, @Nullable Object value) {
+    if (value == null) {
+      environment.remove(name);
+    } else {
+      environment.put(name, value.toString());
+    }
+  }
+
+  private static @Nullable Integer boxed(OptionalInt value) {
+    return value.isPresent() ? value.getAsInt() : null;
+  }
+
+  private static @Nullable Long boxed(OptionalLong value) {
+    return value.isPresent() ? value.getAsLong() : null;
+  }
+
+  private static int sum(List<Integer> counts) {
+    return counts.stream().mapToInt(Integer::intValue).sum();
+  }
+}

@@ -1,0 +1,2 @@
+/** Paths, files, numbers and names as users write them. */
+package dev.muster.slurm.text;

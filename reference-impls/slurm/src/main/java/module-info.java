@@ -1,0 +1,12 @@
+import org.jspecify.annotations.NullMarked;
+
+/** Job script headers, {@code slurm.conf}, the {@code SLURM_*} variables and {@code srun}. */
+@NullMarked
+module dev.muster.slurm {
+  requires transitive dev.muster.api;
+  requires static transitive org.jspecify;
+
+  exports dev.muster.slurm;
+  exports dev.muster.slurm.text to
+      dev.muster.cli;
+}
