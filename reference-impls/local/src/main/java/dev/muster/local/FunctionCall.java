@@ -1,0 +1,19 @@
+package dev.muster.local;
+
+import dev.muster.api.spi.StepContext;
+import java.util.Map;
+
+/** What a {@link TaskFunction} is given. Only Muster implements it, so methods may be added. */
+public interface FunctionCall {
+  /** The bytes from the job's or step's spec. The array is the caller's to keep. */
+  byte[] input();
+
+  /** The task's rank in its step. */
+  int rank();
+
+  /** The step, and through it the job and the node. */
+  StepContext step();
+
+  /** The task's variables, on top of this JVM's if the spec inherits. Unmodifiable. */
+  Map<String, String> environment();
+}

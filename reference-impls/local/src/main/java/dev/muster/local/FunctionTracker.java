@@ -1,0 +1,89 @@
+package dev.muster.local;
+
+import dev.muster.api.Program;
+import dev.muster.api.Signal;
+import dev.muster.api.spi.StepContext;
+import dev.muster.local.function.FunctionContainer;
+import dev.muster.local.threads.Pool;
+import dev.muster.spi.proctrack.Container;
+import dev.muster.spi.proctrack.ProcessTracker;
+import dev.muster.spi.proctrack.StartException;
+import dev.muster.spi.proctrack.StartRequest;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * The tracker {@code function}, whose tasks are Java functions registered by name. Any number of
+ * agents may share one.
+ *
+ * <p>SIGTERM, SIGINT, SIGHUP and SIGKILL interrupt a task, and its status is then the last of them
+ * that it was sent, whatever it returns. Other signals do nothing. Usage is not measured.
+ */
+public final class FunctionTracker implements ProcessTracker, AutoCloseable {
+  private final Map<String, TaskFunction> functions;
+  private final Pool threads = Pool.elastic("function");
+  private final Set<FunctionContainer> live = ConcurrentHashMap.newKeySet();
+
+  private FunctionTracker(Map<String, TaskFunction> functions) {
+    this.functions = Map.copyOf(functions);
+  }
+
+  /** A tracker for these functions, by name. */
+  public static FunctionTracker of(Map<String, TaskFunction> functions) {
+    return new FunctionTracker(functions);
+  }
+
+  @Override
+  public String name() {
+    return "function";
+  }
+
+  @Override
+  public boolean runs(Program.Kind kind) {
+    return kind == Program.Kind.FUNCTION;
+  }
+
+  @Override
+  public CompletionStage<Container> start(StartRequest request) {
+    String name = request.step().spec().program().name();
+    TaskFunction function = functions.get(name);
+    if (function == null) {
+      return CompletableFuture.failedStage(
+          StartException.notFound("no function is registered as " + name));
+    }
+    return FunctionContainer.start(
+        request, task -> () -> function.call(new Call(request.step(), task)), threads, live);
+  }
+
+  /** Kills the tasks that still run, and waits up to two seconds for the threads to end. */
+  @Override
+  public void close() {
+    live.forEach(container -> container.signal(Signal.KILL));
+    threads.close();
+  }
+
+  private record Call(StepContext step, StartRequest.Task task) implements FunctionCall {
+    @Override
+    public byte[] input() {
+      return step.spec().program().bytes();
+    }
+
+    @Override
+    public int rank() {
+      return task.rank();
+    }
+
+    @Override
+    public Map<String, String> environment() {
+      Map<String, String> all =
+          new HashMap<>(step.spec().inheritsEnvironment() ? System.getenv() : Map.of());
+      all.putAll(task.environment());
+      return Collections.unmodifiableMap(all);
+    }
+  }
+}

@@ -1,0 +1,74 @@
+package dev.muster.local;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.spi.Address;
+import dev.muster.api.spi.Packet;
+import dev.muster.api.spi.Transport;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Connects a controller, agents and clients that live in one JVM. A packet goes straight into its
+ * receiver on the sender's thread, so the network has no queue and no thread of its own.
+ */
+public final class InProcessNetwork {
+  private final Map<Address, Transport.Receiver> receivers = new ConcurrentHashMap<>();
+
+  /** A network with nobody on it. */
+  public InProcessNetwork() {}
+
+  /** A new end with this address. Only one for each address can be open at a time. */
+  public Transport transport(Address self) {
+    return new End(requireNonNull(self));
+  }
+
+  private final class End implements Transport {
+    private final Address self;
+    private volatile @Nullable Receiver own;
+
+    End(Address self) {
+      this.self = self;
+    }
+
+    @Override
+    public void open(Receiver receiver) {
+      if (receivers.putIfAbsent(self, receiver) != null) {
+        throw new IllegalStateException(self + " is already on this network");
+      }
+      own = receiver;
+      // Agents are not introduced to each other: that would cost the square of their number.
+      if (self.equals(Address.CONTROLLER)) {
+        receivers.keySet().forEach(peer -> introduce(receiver, peer));
+      } else {
+        introduce(receiver, Address.CONTROLLER);
+      }
+    }
+
+    private void introduce(Receiver receiver, Address peer) {
+      Receiver theirs = receivers.get(peer);
+      if (theirs != null && !peer.equals(self)) {
+        theirs.reachable(self);
+        receiver.reachable(peer);
+      }
+    }
+
+    @Override
+    public boolean send(Packet packet) {
+      Receiver theirs = receivers.get(packet.peer());
+      return own != null
+          && theirs != null
+          && theirs.receive(Packet.of(self, packet.lane(), packet.bytes()));
+    }
+
+    @Override
+    public void close() {
+      Receiver receiver = own;
+      own = null;
+      if (receiver != null) {
+        receivers.remove(self, receiver);
+      }
+    }
+  }
+}

@@ -1,0 +1,54 @@
+package dev.muster.local;
+
+import dev.muster.api.Program;
+import dev.muster.local.launch.Launch;
+import dev.muster.local.launch.Launcher;
+import dev.muster.spi.proctrack.Container;
+import dev.muster.spi.proctrack.ProcessTracker;
+import dev.muster.spi.proctrack.StartRequest;
+import java.util.concurrent.CompletionStage;
+
+/**
+ * Runs commands and scripts as processes of this machine. Made by {@link ProcessTrackers}; any
+ * number of agents may share one.
+ */
+public final class LocalTracker implements ProcessTracker, AutoCloseable {
+  private final Launcher launcher;
+
+  LocalTracker(Launcher launcher) {
+    this.launcher = launcher;
+  }
+
+  Launcher launcher() {
+    return launcher;
+  }
+
+  @Override
+  public String name() {
+    return launcher.name();
+  }
+
+  @Override
+  public boolean runs(Program.Kind kind) {
+    return kind == Program.Kind.COMMAND || kind == Program.Kind.SCRIPT || kind == Program.Kind.NONE;
+  }
+
+  @Override
+  public CompletionStage<Container> start(StartRequest request) {
+    return launcher.start(Launch.of(request), request.listener());
+  }
+
+  /**
+   * Kills whatever still runs, waits up to five seconds for it to go, and frees the tracker's
+   * threads, cgroups and files. Harmless if repeated.
+   */
+  @Override
+  public void close() {
+    launcher.close();
+  }
+
+  @Override
+  public String toString() {
+    return "LocalTracker[" + name() + "]";
+  }
+}

@@ -1,0 +1,56 @@
+package dev.muster.local;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.spi.Hook;
+import dev.muster.api.spi.HookRequest;
+import dev.muster.local.hook.ScriptSequence;
+import dev.muster.local.launch.Launcher;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Function;
+
+/**
+ * A hook that runs executable files, one at a time, each in a container of its own.
+ *
+ * <p>Paths run in the order given. Globs are expanded at every run, and the matches of one run in
+ * reverse alphabetical order, as in Slurm; a glob that matches nothing is a failure. The first
+ * failure skips the rest, and its message names the script, its status and its last output.
+ *
+ * <p>A script's standard input is empty, and it has only the variables that it is given. Whatever
+ * it leaves running when it exits is killed.
+ */
+public final class ScriptHook implements Hook {
+  private final Launcher launcher;
+  private final List<String> pathsOrGlobs;
+  private final Function<HookRequest, Map<String, String>> environment;
+
+  private ScriptHook(
+      Launcher launcher,
+      List<String> pathsOrGlobs,
+      Function<HookRequest, Map<String, String>> environment) {
+    this.launcher = launcher;
+    this.pathsOrGlobs = List.copyOf(pathsOrGlobs);
+    this.environment = requireNonNull(environment);
+  }
+
+  /**
+   * A hook whose scripts run in this tracker's containers.
+   *
+   * @param pathsOrGlobs absolute, or relative to this JVM's working directory. {@code *}, {@code ?}
+   *     and {@code [...]} work as in a shell.
+   * @param environment gives all the variables for the scripts of one run
+   */
+  public static ScriptHook of(
+      LocalTracker tracker,
+      List<String> pathsOrGlobs,
+      Function<HookRequest, Map<String, String>> environment) {
+    return new ScriptHook(tracker.launcher(), pathsOrGlobs, environment);
+  }
+
+  @Override
+  public CompletionStage<?> run(HookRequest request) {
+    return new ScriptSequence(launcher, request, environment.apply(request), pathsOrGlobs).start();
+  }
+}

@@ -1,0 +1,152 @@
+package dev.muster.local.container;
+
+import dev.muster.api.Signal;
+import dev.muster.local.keeper.Keeper;
+import dev.muster.local.keeper.TaskGroup;
+import dev.muster.local.launch.Launch;
+import dev.muster.local.linux.Descriptor;
+import dev.muster.local.linux.Poller;
+import dev.muster.local.linux.Processes;
+import dev.muster.local.procfs.ProcStat;
+import dev.muster.local.threads.Stages;
+import dev.muster.spi.proctrack.TaskListener;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+
+/** A boundary that needs no privilege: whatever a {@link SessionScan} finds is inside. */
+final class SessionBoundary implements Boundary {
+  /** How often one kill goes after children that were forked while it was under way. */
+  private static final int MAX_KILL_ROUNDS = 16;
+
+  /** How many members are watched at a time; when they have gone, the next scan finds the rest. */
+  private static final int MAX_WATCHED = 64;
+
+  private final Sessions tracker;
+  private final String markerValue;
+  private final SessionScan scan;
+  private final Poller poller;
+  private final Executor workers;
+  private final Set<Descriptor> watched = ConcurrentHashMap.newKeySet();
+  private volatile boolean tasksEnded;
+
+  /** Once the tasks have ended and a scan finds nothing, nothing can appear again. */
+  private volatile boolean empty;
+
+  SessionBoundary(
+      Sessions tracker, String markerValue, SessionScan scan, Poller poller, Executor workers) {
+    this.tracker = tracker;
+    this.markerValue = markerValue;
+    this.scan = scan;
+    this.poller = poller;
+    this.workers = workers;
+  }
+
+  @Override
+  public String handle() {
+    return tracker.markerEntry(markerValue);
+  }
+
+  @Override
+  public TaskGroup enclose(Keeper keeper, Launch launch, TaskListener listener) {
+    Launch marked = launch.withEnvironments(variables -> tracker.mark(variables, markerValue));
+    TaskGroup tasks = keeper.keep(marked, Optional.empty(), listener);
+    Stages.whenDone(tasks.exited(), () -> tasksEnded = true);
+    return tasks;
+  }
+
+  @Override
+  public void add(int taskPid) {
+    scan.addTask(taskPid);
+  }
+
+  @Override
+  public List<ProcStat> members() {
+    if (empty) {
+      return List.of();
+    }
+    boolean ended = tasksEnded;
+    List<ProcStat> members = scan.find(ended);
+    if (ended && members.isEmpty()) {
+      empty = true;
+    }
+    return members;
+  }
+
+  @Override
+  public void kill(TaskGroup tasks) {
+    List<ProcStat> members;
+    try {
+      members = members(); // First, while parents still live to vouch for their children.
+    } finally {
+      tasks.signalGroups(Signal.KILL);
+    }
+    Set<Integer> killed = new HashSet<>();
+    for (int round = 0; round < MAX_KILL_ROUNDS; round++) {
+      List<ProcStat> fresh = members.stream().filter(m -> !killed.contains(m.pid())).toList();
+      if (fresh.isEmpty()) {
+        return;
+      }
+      for (ProcStat member : fresh) {
+        killed.add(member.pid());
+        Processes.signal(member, Signal.KILL);
+      }
+      members = members();
+    }
+  }
+
+  @Override
+  public CompletionStage<Void> awaitEmpty() {
+    tasksEnded = true;
+    if (empty) {
+      return Stages.DONE;
+    }
+    CompletableFuture<Void> done = new CompletableFuture<>();
+    workers.execute(() -> watchMembers(done));
+    return done;
+  }
+
+  private void watchMembers(CompletableFuture<Void> done) {
+    try {
+      List<ProcStat> members = members();
+      if (members.isEmpty()) {
+        done.complete(null);
+      } else {
+        Stages.whenDone(
+            Stages.all(members.stream().limit(MAX_WATCHED).map(this::endOf)),
+            () -> workers.execute(() -> watchMembers(done)));
+      }
+    } catch (RuntimeException e) {
+      done.completeExceptionally(e);
+    }
+  }
+
+  private CompletionStage<Void> endOf(ProcStat member) {
+    OptionalInt fd = Processes.pidfd(member);
+    if (fd.isEmpty()) {
+      return Stages.DONE;
+    }
+    Descriptor pidfd = poller.own(fd.getAsInt());
+    watched.add(pidfd);
+    CompletableFuture<Void> ended = new CompletableFuture<>();
+    pidfd.whenReadable(
+        () -> {
+          pidfd.close();
+          watched.remove(pidfd);
+          ended.complete(null);
+        });
+    return ended;
+  }
+
+  @Override
+  public void remove() {
+    scan.forget();
+    watched.forEach(Descriptor::close);
+  }
+}

@@ -1,0 +1,132 @@
+package dev.muster.local.function;
+
+import dev.muster.api.Signal;
+import dev.muster.api.spi.ProcessInfo;
+import dev.muster.local.threads.Stages;
+import dev.muster.spi.proctrack.Container;
+import dev.muster.spi.proctrack.StartException;
+import dev.muster.spi.proctrack.StartRequest;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+
+/** The calls that one step makes on one node. */
+public final class FunctionContainer implements Container {
+  private static final Set<Signal> FATAL = Set.of(Signal.TERM, Signal.INT, Signal.HUP, Signal.KILL);
+
+  private final StartRequest request;
+  private final Results results;
+  private final Set<FunctionContainer> live;
+  private final List<FunctionTask> tasks;
+  private final AtomicInteger running;
+  private final CompletableFuture<Void> empty = new CompletableFuture<>();
+
+  private FunctionContainer(
+      StartRequest request,
+      Function<StartRequest.Task, Callable<byte[]>> calls,
+      Set<FunctionContainer> live) {
+    this.request = request;
+    this.live = live;
+    results = Results.open(request);
+    tasks = new ArrayList<>(request.tasks().size());
+    for (StartRequest.Task task : request.tasks()) {
+      tasks.add(new FunctionTask(task, calls.apply(task), results, request.listener()));
+    }
+    running = new AtomicInteger(tasks.size() + 1); // One more for the start itself.
+  }
+
+  /**
+   * As {@link ProcessTracker#start}.
+   *
+   * @param live holds the container while any of its tasks runs
+   */
+  public static CompletionStage<Container> start(
+      StartRequest request,
+      Function<StartRequest.Task, Callable<byte[]>> calls,
+      Executor threads,
+      Set<FunctionContainer> live) {
+    try {
+      return new FunctionContainer(request, calls, live).start(threads);
+    } catch (StartException e) {
+      return CompletableFuture.failedStage(e);
+    }
+  }
+
+  private CompletionStage<Container> start(Executor threads) {
+    live.add(this);
+    int started = 0;
+    try {
+      for (FunctionTask task : tasks) {
+        threads.execute(() -> run(task));
+        started++;
+      }
+      return CompletableFuture.completedStage(this);
+    } catch (RejectedExecutionException | OutOfMemoryError noThread) {
+      signal(Signal.KILL);
+      String cause =
+          noThread instanceof OutOfMemoryError ? noThread.getMessage() : "the tracker is closed";
+      CompletableFuture<Container> failed = new CompletableFuture<>();
+      Stages.whenDone(
+          empty,
+          () ->
+              failed.completeExceptionally(
+                  StartException.nodeFault("cannot start a function: " + cause)));
+      return failed;
+    } finally {
+      leave(tasks.size() - started + 1);
+    }
+  }
+
+  private void run(FunctionTask task) {
+    try {
+      task.run();
+    } finally {
+      leave(1);
+    }
+  }
+
+  private void leave(int count) {
+    if (running.addAndGet(-count) == 0) {
+      results.close();
+      live.remove(this);
+      empty.complete(null);
+    }
+  }
+
+  @Override
+  public String handle() {
+    return "function:" + request.step().id();
+  }
+
+  @Override
+  public CompletionStage<Void> signal(Signal signal) {
+    if (FATAL.contains(signal)) {
+      tasks.forEach(task -> task.kill(signal));
+    }
+    return Stages.DONE;
+  }
+
+  @Override
+  public CompletionStage<List<ProcessInfo>> inspect() {
+    String name = request.step().spec().program().name();
+    return CompletableFuture.completedStage(
+        tasks.stream().flatMap(task -> task.describe(name).stream()).toList());
+  }
+
+  @Override
+  public CompletionStage<Void> awaitEmpty() {
+    return empty.minimalCompletionStage();
+  }
+
+  @Override
+  public CompletionStage<Void> destroy() {
+    return Stages.DONE; // The last task to leave has freed everything.
+  }
+}

@@ -1,0 +1,167 @@
+package dev.muster.local.keeper;
+
+import dev.muster.local.launch.TempFiles;
+import dev.muster.local.linux.Descriptor;
+import dev.muster.local.linux.Fds;
+import dev.muster.local.linux.OsException;
+import dev.muster.local.linux.PidCursor;
+import dev.muster.local.linux.Poller;
+import dev.muster.local.linux.Processes;
+import dev.muster.local.linux.Spawn;
+import dev.muster.local.procfs.ProcFiles;
+import dev.muster.spi.proctrack.StartException;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.IntSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Holds one child between clone and exec while it is moved into a cgroup.
+ *
+ * <p>posix_spawn runs no code of ours in the child, and tells the pid only after exec. But it does
+ * open files there, and opening a FIFO can block. So the child:
+ *
+ * <ol>
+ *   <li>takes a descriptor of the barrier FIFO, by which it is recognised in {@code /proc};
+ *   <li>opens and closes the bell FIFO, which wakes a thread here;
+ *   <li>blocks opening the barrier, until that thread has moved it and opens the other end;
+ *   <li>looks up the bell again. If the move failed the bell is gone, and the child never execs.
+ * </ol>
+ *
+ * <p>The FIFOs are never reused: another half-spawned child may hold a copy of an open end.
+ */
+final class CgroupGate implements AutoCloseable {
+  private static final int BADGE_FD = 3;
+  private static final int SCRATCH_FD = 4;
+  private static final long RETRY_NANOS = 1_000_000;
+
+  private final Path cgroup;
+  private final Poller poller;
+  private final PidCursor pids;
+  private final Executor workers;
+  private final Path bell = TempFiles.newName("bell");
+  private final Path barrier = TempFiles.newName("barrier");
+  private final List<Descriptor> ends = new ArrayList<>(2);
+  private volatile @Nullable String failure;
+  private volatile boolean closed;
+
+  private CgroupGate(Path cgroup, Poller poller, PidCursor pids, Executor workers) {
+    this.cgroup = cgroup;
+    this.poller = poller;
+    this.pids = pids;
+    this.workers = workers;
+  }
+
+  /** A gate that is ready for one child. */
+  static CgroupGate to(Path cgroup, Poller poller, PidCursor pids, Executor workers) {
+    CgroupGate gate = new CgroupGate(cgroup, poller, pids, workers);
+    try {
+      gate.listen();
+      return gate;
+    } catch (OsException e) {
+      gate.close();
+      throw StartException.nodeFault(
+          "cannot make a FIFO in " + gate.bell.getParent() + ": " + e.text());
+    }
+  }
+
+  private synchronized void listen() {
+    Fds.makeFifo(bell);
+    Fds.makeFifo(barrier);
+    Descriptor ear = poller.own(Fds.open(bell, Fds.O_RDONLY | Fds.O_NONBLOCK));
+    ends.add(ear);
+    PidCursor.Mark before = pids.mark();
+    ear.whenReadable(() -> offThePoller(() -> admit(before)));
+  }
+
+  /** Adds the gate to a spawn's file actions, and runs it. */
+  int pass(Spawn spawn, IntSupplier run) {
+    spawn.open(BADGE_FD, barrier, Fds.O_PATH);
+    spawn.open(SCRATCH_FD, bell, Fds.O_WRONLY);
+    spawn.closeOne(SCRATCH_FD);
+    spawn.open(SCRATCH_FD, barrier, Fds.O_RDONLY);
+    spawn.open(SCRATCH_FD, bell, Fds.O_PATH);
+    spawn.closeFrom(BADGE_FD);
+    try {
+      return run.getAsInt();
+    } catch (OsException e) {
+      if (failure != null) {
+        throw StartException.nodeFault("cannot move a task into " + cgroup + ": " + failure);
+      }
+      throw e;
+    }
+  }
+
+  /** A move can wait for milliseconds in the kernel, but a child must never be left at the gate. */
+  private void offThePoller(Runnable move) {
+    try {
+      workers.execute(move);
+    } catch (RejectedExecutionException | OutOfMemoryError noThread) {
+      move.run();
+    }
+  }
+
+  private synchronized void admit(PidCursor.Mark before) {
+    if (closed) {
+      return;
+    }
+    try {
+      Fds.writeControl(cgroup.resolve("cgroup.procs"), Integer.toString(findChild(before)));
+    } catch (RuntimeException e) {
+      failure = String.valueOf(e.getMessage());
+      TempFiles.delete(bell);
+    }
+    lift();
+  }
+
+  private int findChild(PidCursor.Mark before) {
+    int[] candidates = PidCursor.candidates(before, pids.mark());
+    for (int i = candidates.length - 1; i >= 0; i--) {
+      int pid = candidates[i];
+      if (Processes.session(pid) == pid && wearsBadge(pid)) {
+        return pid;
+      }
+    }
+    throw new IllegalStateException("it cannot be seen in /proc");
+  }
+
+  private boolean wearsBadge(int pid) {
+    try {
+      return Files.readSymbolicLink(ProcFiles.path(pid, "fd/" + BADGE_FD))
+          .endsWith(barrier.getFileName());
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
+  /** Opens the barrier, and keeps it open in case the child has not reached it yet. */
+  private void lift() {
+    while (!closed) {
+      try {
+        ends.add(poller.own(Fds.open(barrier, Fds.O_RDWR)));
+        return;
+      } catch (OsException e) {
+        if (!e.isExhaustion()) {
+          throw e;
+        }
+        LockSupport.parkNanos(RETRY_NANOS);
+      }
+    }
+  }
+
+  @Override
+  public void close() {
+    closed = true;
+    synchronized (this) {
+      ends.forEach(Descriptor::close);
+    }
+    TempFiles.delete(bell);
+    TempFiles.delete(barrier);
+  }
+}

@@ -1,0 +1,117 @@
+package dev.muster.local.keeper;
+
+import dev.muster.api.Signal;
+import dev.muster.local.launch.Command;
+import dev.muster.local.launch.Launch;
+import dev.muster.local.linux.OsException;
+import dev.muster.local.linux.Poller;
+import dev.muster.local.threads.Stages;
+import dev.muster.spi.proctrack.StartException;
+import dev.muster.spi.proctrack.TaskListener;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Executor;
+import java.util.function.IntConsumer;
+import org.jspecify.annotations.Nullable;
+
+/** A task group whose tasks are children of this JVM. */
+final class Children implements TaskGroup {
+  private final Launch launch;
+  private final TaskListener listener;
+  private final Spawner spawner;
+  private final Poller poller;
+  private final Executor workers;
+  private final Queue<Child> children = new ConcurrentLinkedQueue<>();
+  private final Queue<InputPipe> inputs = new ConcurrentLinkedQueue<>();
+  private final Queue<OutputPipe> outputs = new ConcurrentLinkedQueue<>();
+  private final CompletableFuture<Void> exited = new CompletableFuture<>();
+  private volatile @Nullable Command command;
+
+  Children(Launch launch, TaskListener listener, Spawner spawner, Poller poller, Executor workers) {
+    this.launch = launch;
+    this.listener = listener;
+    this.spawner = spawner;
+    this.poller = poller;
+    this.workers = workers;
+  }
+
+  @Override
+  public void start(IntConsumer started) {
+    try {
+      if (!launch.tasks().isEmpty()) {
+        spawnAll(started);
+      }
+      // Only now, so that the listener hears nothing of a start that fails.
+      outputs.forEach(pipe -> pipe.deliverTo(listener));
+      children.forEach(child -> child.reportTo(listener));
+    } catch (OsException e) {
+      throw StartException.nodeFault("cannot start a task: " + e.text());
+    } finally {
+      Stages.whenDone(Stages.all(children.stream().map(Child::ended)), () -> exited.complete(null));
+    }
+  }
+
+  private void spawnAll(IntConsumer started) {
+    Command prepared = Command.of(launch.program());
+    command = prepared;
+    try (JobFiles files = JobFiles.open(launch)) {
+      for (Launch.Task task : launch.tasks()) {
+        if (Thread.currentThread().isInterrupted()) {
+          throw StartException.nodeFault("interrupted while starting task " + task.rank());
+        }
+        spawn(prepared, task, files, started);
+      }
+    }
+  }
+
+  private void spawn(Command prepared, Launch.Task task, JobFiles files, IntConsumer started) {
+    try (TaskStreams streams = new TaskStreams(task, files, poller)) {
+      int pid = spawner.spawn(prepared, task, files.directory(), streams.open());
+      Child child = new Child(task.rank(), pid, workers);
+      children.add(child);
+      started.accept(pid);
+      child.watch(poller);
+      outputs.addAll(streams.takeOutputs());
+      streams
+          .takeInput()
+          .ifPresent(
+              pipe -> {
+                inputs.add(pipe);
+                Stages.whenDone(child.ended(), pipe::close);
+              });
+    }
+  }
+
+  @Override
+  public void signalGroups(Signal signal) {
+    children.forEach(child -> child.signalGroup(signal));
+  }
+
+  @Override
+  public CompletableFuture<Void> exited() {
+    return exited;
+  }
+
+  @Override
+  public CompletionStage<Void> write(byte[] bytes) {
+    return Stages.all(inputs.stream().map(pipe -> pipe.write(bytes)));
+  }
+
+  @Override
+  public void closeInput() {
+    inputs.forEach(InputPipe::close);
+  }
+
+  @Override
+  public void release() {
+    closeInput();
+    outputs.forEach(OutputPipe::close);
+    children.forEach(Child::release);
+    Command prepared = command;
+    if (prepared != null) {
+      prepared.close();
+    }
+  }
+}

@@ -1,0 +1,27 @@
+package dev.muster.local.portable;
+
+import dev.muster.local.launch.Backend;
+import dev.muster.local.launch.Launch;
+import dev.muster.local.launch.ProcessContainer;
+import dev.muster.local.threads.Pool;
+import dev.muster.spi.proctrack.TaskListener;
+
+/** Containers that need only the JDK, and a thread for each task and each of its streams. */
+public final class PortableBackend implements Backend {
+  private final Pool threads = Pool.elastic("process");
+
+  @Override
+  public String name() {
+    return "process-builder";
+  }
+
+  @Override
+  public ProcessContainer create(Launch launch, TaskListener listener) {
+    return new PortableContainer(launch, listener, threads);
+  }
+
+  @Override
+  public void close() {
+    threads.close();
+  }
+}

@@ -1,0 +1,60 @@
+package dev.muster.local.procfs;
+
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.Arrays;
+
+/** Reads files of processes that may end at any moment. */
+public final class ProcFiles {
+  private ProcFiles() {}
+
+  /** Every process that can be seen, by ascending pid. */
+  public static int[] allPids() {
+    String[] names = new File("/proc").list();
+    if (names == null) {
+      throw new UncheckedIOException(new IOException("cannot list /proc"));
+    }
+    return Arrays.stream(names)
+        .filter(name -> Character.isDigit(name.charAt(0)))
+        .mapToInt(Integer::parseInt)
+        .sorted()
+        .toArray();
+  }
+
+  public static Path path(int pid, String name) {
+    return Path.of("/proc/" + pid + "/" + name);
+  }
+
+  /**
+   * A file's content; empty if the process is gone or hidden. Other failures throw, so that running
+   * out of descriptors does not make a process seem to have ended.
+   */
+  static byte[] read(int pid, String name) {
+    Path file = path(pid, name);
+    try (InputStream in = Files.newInputStream(file)) {
+      return in.readAllBytes();
+    } catch (NoSuchFileException | AccessDeniedException e) {
+      return new byte[0];
+    } catch (IOException e) {
+      if (Files.exists(file)) {
+        throw new UncheckedIOException(e);
+      }
+      return new byte[0];
+    }
+  }
+
+  /** As {@link #read}, for files that refuse in many ways, such as those of a dying process. */
+  static byte[] readIfPossible(int pid, String name) {
+    try {
+      return read(pid, name);
+    } catch (UncheckedIOException e) {
+      return new byte[0];
+    }
+  }
+}

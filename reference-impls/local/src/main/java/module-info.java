@@ -1,0 +1,11 @@
+/** A whole cluster in one JVM, and the parts that it is made of. */
+@org.jspecify.annotations.NullMarked
+module dev.muster.local {
+  requires transitive dev.muster.api;
+  requires transitive dev.muster.spi.proctrack;
+  requires com.sun.jna;
+  requires dev.muster.core;
+  requires org.slf4j;
+
+  exports dev.muster.local;
+}

@@ -1,0 +1,237 @@
+package dev.muster.local;
+
+import static dev.muster.local.Machine.await;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.api.Channel;
+import dev.muster.api.ExitStatus;
+import dev.muster.api.HostList;
+import dev.muster.api.JobId;
+import dev.muster.api.OsText;
+import dev.muster.api.Program;
+import dev.muster.api.Redirect;
+import dev.muster.api.Signal;
+import dev.muster.api.StepId;
+import dev.muster.api.StepSpec;
+import dev.muster.api.Usage;
+import dev.muster.api.spi.JobContext;
+import dev.muster.api.spi.StepContext;
+import dev.muster.spi.proctrack.Container;
+import dev.muster.spi.proctrack.ProcessTracker;
+import dev.muster.spi.proctrack.StartException;
+import dev.muster.spi.proctrack.StartRequest;
+import dev.muster.spi.proctrack.TaskListener;
+import java.io.ByteArrayOutputStream;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+
+/** Plays the agent for one container: makes the request, and records what the tracker reports. */
+final class Tasks implements StartRequest, TaskListener {
+  private record Step(StepSpec spec, List<Integer> ranks) implements StepContext {
+    @Override
+    public StepId id() {
+      return StepId.of(JobId.of(42), 0);
+    }
+
+    @Override
+    public JobContext job() {
+      throw new AssertionError("a tracker should not need the job");
+    }
+
+    @Override
+    public HostList nodes() {
+      return HostList.parse("node1");
+    }
+
+    @Override
+    public int nodeRank() {
+      return 0;
+    }
+
+    @Override
+    public List<Integer> tasksPerNode() {
+      return List.of(ranks.size());
+    }
+
+    @Override
+    public int cpus() {
+      return ranks.size();
+    }
+
+    @Override
+    public OptionalLong memoryMb() {
+      return OptionalLong.empty();
+    }
+  }
+
+  record OneTask(
+      int rank, Map<String, String> environment, Redirect input, Redirect output, Redirect error)
+      implements Task {}
+
+  private final Step step;
+  private final List<Task> tasks = new ArrayList<>();
+  private final Map<Integer, CompletableFuture<ExitStatus>> exits = new ConcurrentHashMap<>();
+  private final Map<String, ByteArrayOutputStream> output = new ConcurrentHashMap<>();
+  private final Map<String, CompletableFuture<Void>> ends = new ConcurrentHashMap<>();
+  private final BlockingQueue<Byte> unread = new LinkedBlockingQueue<>();
+  final List<String> violations = new CopyOnWriteArrayList<>();
+  final List<String> failures = new CopyOnWriteArrayList<>();
+  final AtomicInteger chunks = new AtomicInteger();
+  volatile Usage usage;
+  volatile CompletableFuture<Void> room = CompletableFuture.completedFuture(null);
+  Container container;
+
+  Tasks(StepSpec.Builder builder) {
+    StepSpec spec = builder.build();
+    int count = spec.program().kind() == Program.Kind.NONE ? 0 : spec.tasks().orElse(1);
+    step = new Step(spec, IntStream.range(0, count).boxed().toList());
+    for (int rank : step.ranks()) {
+      tasks.add(
+          new OneTask(
+              rank,
+              spec.environment(),
+              spec.input(),
+              spec.output(),
+              spec.error().orElse(spec.output())));
+    }
+  }
+
+  static StepSpec.Builder command(String executable, String... arguments) {
+    return StepSpec.command(executable, arguments).output(Redirect.stream());
+  }
+
+  static StepSpec.Builder shell(String script) {
+    return command("sh", "-c", script);
+  }
+
+  Tasks startOn(ProcessTracker tracker) {
+    container = await(tracker.start(this));
+    return this;
+  }
+
+  StartException refusalBy(ProcessTracker tracker) {
+    Throwable failure = await(tracker.start(this).handle((started, thrown) -> thrown));
+    assertThat(failure).isInstanceOf(StartException.class);
+    return (StartException) failure;
+  }
+
+  /** Waits for the tasks, then cleans up as an agent does. */
+  Tasks finish() {
+    step.ranks().forEach(rank -> await(exit(rank)));
+    await(container.signal(Signal.KILL));
+    await(container.awaitEmpty());
+    for (Task task : tasks) {
+      if (task.output().equals(Redirect.stream())) {
+        await(end(task.rank(), Channel.STDOUT));
+      }
+      if (task.error().equals(Redirect.stream())) {
+        await(end(task.rank(), Channel.STDERR));
+      }
+    }
+    await(container.destroy());
+    assertThat(violations).isEmpty();
+    return this;
+  }
+
+  Tasks kill() {
+    await(container.signal(Signal.KILL));
+    return finish();
+  }
+
+  CompletableFuture<ExitStatus> exit(int rank) {
+    return exits.computeIfAbsent(rank, key -> new CompletableFuture<>());
+  }
+
+  ExitStatus status() {
+    return await(exit(0));
+  }
+
+  CompletableFuture<Void> end(int rank, Channel channel) {
+    return ends.computeIfAbsent(rank + " " + channel, key -> new CompletableFuture<>());
+  }
+
+  private ByteArrayOutputStream buffer(int rank, Channel channel) {
+    return output.computeIfAbsent(rank + " " + channel, key -> new ByteArrayOutputStream());
+  }
+
+  byte[] bytes(int rank, Channel channel) {
+    return buffer(rank, channel).toByteArray();
+  }
+
+  String text(int rank, Channel channel) {
+    return OsText.decode(bytes(rank, channel));
+  }
+
+  String stdout() {
+    return text(0, Channel.STDOUT);
+  }
+
+  /** Waits for the next of the short lines that tasks print to say how far they are. */
+  String nextLine() throws InterruptedException {
+    StringBuilder line = new StringBuilder();
+    for (byte next; (next = unread.take()) != '\n'; ) {
+      line.append((char) next);
+    }
+    return line.toString();
+  }
+
+  @Override
+  public StepContext step() {
+    return step;
+  }
+
+  @Override
+  public List<Task> tasks() {
+    return tasks;
+  }
+
+  @Override
+  public TaskListener listener() {
+    return this;
+  }
+
+  @Override
+  public void exited(int rank, ExitStatus status, Usage usage) {
+    this.usage = usage;
+    expect(exit(rank).complete(status), "a second exit");
+  }
+
+  @Override
+  public CompletionStage<Void> output(int rank, Channel channel, byte[] bytes) {
+    expect(bytes.length > 0 && bytes.length <= 64 << 10, "a chunk of " + bytes.length + " bytes");
+    expect(!end(rank, channel).isDone(), "output after its end");
+    buffer(rank, channel).writeBytes(bytes);
+    for (int i = 0; bytes.length < 1024 && channel == Channel.STDOUT && i < bytes.length; i++) {
+      unread.add(bytes[i]);
+    }
+    chunks.incrementAndGet();
+    return room;
+  }
+
+  @Override
+  public void outputEnded(int rank, Channel channel) {
+    expect(end(rank, channel).complete(null), "a second end of output");
+  }
+
+  @Override
+  public void failed(int rank, String reason) {
+    expect(!exit(rank).isDone(), "a reason after the exit");
+    failures.add(reason);
+  }
+
+  private void expect(boolean holds, String violation) {
+    if (!holds) {
+      violations.add(violation);
+    }
+  }
+}

@@ -1,0 +1,380 @@
+package dev.muster.local;
+
+import static dev.muster.api.Channel.STDERR;
+import static dev.muster.api.Channel.STDOUT;
+import static dev.muster.local.Machine.await;
+import static dev.muster.local.Machine.eventually;
+import static dev.muster.local.Tasks.command;
+import static dev.muster.local.Tasks.shell;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.api.ExitStatus;
+import dev.muster.api.OsText;
+import dev.muster.api.Program;
+import dev.muster.api.Redirect;
+import dev.muster.api.Signal;
+import dev.muster.api.StepSpec;
+import dev.muster.api.spi.ProcessInfo;
+import dev.muster.spi.proctrack.Container;
+import dev.muster.spi.proctrack.StartException;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** What every process tracker does. Each test also shows that closing leaves nothing behind. */
+abstract class TrackerContract {
+  @TempDir Path dir;
+  LocalTracker tracker;
+  private Set<String> footprint;
+
+  abstract LocalTracker newTracker();
+
+  @BeforeEach
+  void open() {
+    footprint = Machine.footprint();
+    tracker = Machine.require(this::newTracker);
+  }
+
+  @AfterEach
+  void close() throws Exception {
+    if (tracker != null) {
+      tracker.close();
+      assertThat(Machine.threads()).isEmpty();
+      assertNothingIsLeft(footprint);
+    }
+  }
+
+  void assertNothingIsLeft(Set<String> before) throws Exception {
+    assertThat(Machine.footprint()).isSubsetOf(before);
+  }
+
+  Tasks start(StepSpec.Builder spec) {
+    return new Tasks(spec).startOn(tracker);
+  }
+
+  Tasks run(StepSpec.Builder spec) {
+    return start(spec).finish();
+  }
+
+  void assertRefused(StepSpec.Builder spec, int code, String... words) {
+    StartException refusal = new Tasks(spec).refusalBy(tracker);
+    assertThat(refusal).hasMessageContainingAll(words);
+    assertThat(refusal.isNodeFault()).isFalse();
+    assertThat(refusal.exitStatus()).isEqualTo(ExitStatus.exited(code));
+  }
+
+  static StepSpec.Builder script(String content, String... arguments) {
+    return StepSpec.of(Program.script(OsText.encode(content), List.of(arguments)))
+        .output(Redirect.stream());
+  }
+
+  @Test
+  void reportsEachTasksChannelsAndExitCode() {
+    Tasks tasks = run(shell("echo out; echo err >&2; exit 3").tasks(3));
+    for (int rank = 0; rank < 3; rank++) {
+      assertThat(tasks.text(rank, STDOUT)).isEqualTo("out\n");
+      assertThat(tasks.text(rank, STDERR)).isEqualTo("err\n");
+      assertThat(await(tasks.exit(rank))).isEqualTo(ExitStatus.exited(3));
+    }
+  }
+
+  @Test
+  void tellsExit137FromSigkill() {
+    assertThat(run(shell("exit 137")).status()).isEqualTo(ExitStatus.exited(137));
+    assertThat(start(command("sleep", "600")).kill().status())
+        .isEqualTo(ExitStatus.signalled(Signal.KILL));
+  }
+
+  @Test
+  void passesArgumentsWithoutAShell() {
+    assertThat(run(command("printf", "[%s]", "", "a b", "$HOME", "*", "'\"\n")).stdout())
+        .isEqualTo("[][a b][$HOME][*]['\"\n]");
+  }
+
+  @Test
+  void laysVariablesOverTheJvmsOrStartsFromNone() {
+    assertThat(run(command("env").environment("HOME", "/elsewhere")).stdout().lines())
+        .contains("PATH=" + System.getenv("PATH"))
+        .filteredOn(line -> line.startsWith("HOME="))
+        .containsExactly("HOME=/elsewhere");
+    StepSpec.Builder bare = command("env").clearEnvironment().environment("BASH_FUNC_m%%", "() {");
+    assertThat(run(bare).stdout().lines().filter(line -> !line.startsWith("MUSTER_CONTAINER_")))
+        .containsExactly("BASH_FUNC_m%%=() {");
+  }
+
+  @Test
+  void refusesAVariableThatNoProcessCanHave() {
+    Tasks tasks = new Tasks(command("true"));
+    Redirect none = Redirect.discard();
+    tasks.tasks().set(0, new Tasks.OneTask(0, Map.of("BAD", "a\0b"), none, none, none));
+    assertThat(tasks.refusalBy(tracker)).hasMessageContainingAll("BAD", "NUL");
+  }
+
+  @Test
+  void searchesTheTasksOwnPathFromItsOwnDirectory() throws IOException {
+    Files.createDirectories(dir.resolve("a/tool"));
+    Files.writeString(Files.createDirectories(dir.resolve("b")).resolve("tool"), "not executable");
+    Machine.executable(dir.resolve("c/tool"), "#!/bin/sh\npwd -P\n");
+    StepSpec.Builder spec = command("tool").directory(dir.toString());
+    assertThat(run(spec.environment("PATH", "a:b:c")).stdout()).isEqualTo(dir.toRealPath() + "\n");
+    assertThat(run(command("c/tool").directory(dir.toString())).status().succeeded()).isTrue();
+    assertRefused(spec.environment("PATH", "b"), 126, "tool", "Permission denied");
+    assertRefused(command("true").environment("PATH", dir.toString()), 127, "true", "No such file");
+  }
+
+  @Test
+  void blamesTheJobForWhatItNamed() throws Exception {
+    String missing = dir.resolve("missing/file").toString();
+    String plain = Files.writeString(dir.resolve("plain"), "").toString();
+    assertRefused(command(missing), 127, missing, "No such file or directory");
+    assertRefused(command(plain), 126, plain, "Permission denied");
+    assertRefused(command("true").directory(missing), 126, "directory " + missing, "No such file");
+    assertRefused(command("true").directory(plain), 126, "directory " + plain, "Not a directory");
+    assertRefused(command("true").output(Redirect.file(missing)), 126, "output", "No such file");
+    assertRefused(command("true").input(Redirect.file(missing)), 126, "input", "No such file");
+    assertRefused(command("true", "x".repeat(3 << 20)), 126, "Argument list too long");
+    String fifo = Machine.fifo(dir.resolve("nobody-reads")).toString();
+    assertRefused(command("true").output(Redirect.file(fifo)), 126, fifo, "FIFO");
+  }
+
+  @Test
+  void leavesNothingRunningIfOneTaskCannotStart() {
+    Tasks tasks = new Tasks(command("sleep", "600").tasks(3));
+    Redirect stream = Redirect.stream();
+    tasks.tasks().set(2, new Tasks.OneTask(2, Map.of("PATH", "/none"), stream, stream, stream));
+    assertThat(tasks.refusalBy(tracker).exitStatus().code()).isEqualTo(127);
+    assertThat(ProcessHandle.current().children().filter(c -> Machine.isRunning("" + c.pid())))
+        .isEmpty();
+    assertThat(tasks.exit(0)).isNotDone();
+  }
+
+  @Test
+  void runsAScriptFromAPrivateFileAndRemovesIt() {
+    List<String> lines =
+        run(script("#!/bin/sh\necho \"$0\"; stat -c %a \"$0\"; echo \"$2\"", "one", "t w o"))
+            .stdout()
+            .lines()
+            .toList();
+    assertThat(lines.subList(1, 3)).containsExactly("700", "t w o");
+    assertThat(Path.of(lines.get(0))).isAbsolute().doesNotExist();
+  }
+
+  @Test
+  void readsTheInterpreterLineAsTheKernelDoes() {
+    assertThat(run(script("#!/bin/sh -e\nfalse\necho reached")).stdout()).isEmpty();
+    assertThat(run(script("#! \t/usr/bin/printf  [one  word] %.0s \t\r\n")).stdout())
+        .isEqualTo("[one  word] ");
+    assertRefused(script("#!/no/such/shell\n"), 127, "interpreter /no/such/shell");
+    assertRefused(script("#!sh\n"), 127, "interpreter ./sh");
+    assertRefused(script("#! \necho"), 126, "names no interpreter");
+    assertRefused(script("#!/bin/sh " + "x".repeat(5000)), 126, "longer than 4096");
+  }
+
+  @Test
+  void tasksShareAnOutputFileWithoutOverwritingEachOther() throws IOException {
+    Path file = Files.writeString(dir.resolve("out"), "stale\n");
+    StepSpec.Builder spec = shell("echo o; echo e >&2").directory(dir.toString()).tasks(4);
+    run(spec.output(Redirect.file("out")));
+    assertThat(Files.readAllLines(file)).hasSize(8).containsOnly("o", "e");
+    run(spec.output(Redirect.append("out")).error(Redirect.discard()));
+    assertThat(Files.readAllLines(file)).hasSize(12).endsWith("o", "o", "o", "o");
+  }
+
+  @Test
+  void everyTaskReadsTheWholeInputFile() throws IOException {
+    Path file = Files.writeString(dir.resolve("in"), "all of it");
+    Tasks tasks = run(command("cat").tasks(2).input(Redirect.file(file.toString())));
+    assertThat(List.of(tasks.text(0, STDOUT), tasks.text(1, STDOUT))).containsOnly("all of it");
+    assertThat(run(command("cat")).stdout()).isEmpty();
+  }
+
+  @Test
+  void streamsInputToEveryTask() {
+    byte[] data = new byte[1 << 20];
+    new Random(1).nextBytes(data);
+    Tasks tasks = start(command("cat").tasks(2).input(Redirect.stream()));
+    await(tasks.container.write(data));
+    tasks.container.closeInput();
+    tasks.finish();
+    assertThat(tasks.bytes(0, STDOUT)).isEqualTo(data);
+    assertThat(tasks.bytes(1, STDOUT)).isEqualTo(data);
+  }
+
+  @Test
+  void aWriteWaitsForATaskThatDoesNotReadUntilItEnds() {
+    Tasks tasks = start(command("sleep", "600").input(Redirect.stream()));
+    CompletableFuture<Void> write = tasks.container.write(new byte[4 << 20]).toCompletableFuture();
+    assertThat(run(command("echo", "others go on")).stdout()).isEqualTo("others go on\n");
+    assertThat(write).isNotDone();
+    await(tasks.container.signal(Signal.KILL));
+    await(write);
+    await(tasks.container.write(new byte[1]));
+    tasks.finish();
+  }
+
+  @Test
+  void aWriteToAClosedInputCompletes() throws Exception {
+    Tasks tasks = start(shell("exec <&-; echo closed; exec sleep 600").input(Redirect.stream()));
+    tasks.nextLine();
+    await(tasks.container.write(new byte[1 << 20]));
+    assertThat(tasks.exit(0)).isNotDone();
+    tasks.kill();
+  }
+
+  @Test
+  void aFullListenerBlocksTheTask() throws Exception {
+    Tasks tasks = new Tasks(command("head", "-c", "8000000", "/dev/zero"));
+    tasks.room = new CompletableFuture<>();
+    tasks.startOn(tracker);
+    eventually("the task blocks", () -> tasks.chunks.get() > 0 && isAsleep(tasks));
+    assertThat(run(command("echo", "others go on")).stdout()).isEqualTo("others go on\n");
+    assertThat(tasks.chunks).hasValue(1);
+    assertThat(tasks.exit(0)).isNotDone();
+    tasks.room.complete(null);
+    assertThat(tasks.finish().bytes(0, STDOUT)).hasSize(8_000_000);
+  }
+
+  static boolean isAsleep(Tasks tasks) {
+    return await(tasks.container.inspect()).stream().allMatch(p -> p.state().startsWith("S"));
+  }
+
+  @Test
+  void destroyEndsOutputThatNobodyTakes() throws Exception {
+    Tasks tasks = new Tasks(command("yes"));
+    tasks.room = new CompletableFuture<>();
+    tasks.startOn(tracker);
+    eventually("there is output", () -> tasks.chunks.get() > 0);
+    await(tasks.container.signal(Signal.KILL));
+    await(tasks.container.awaitEmpty());
+    await(tasks.container.destroy());
+    assertThat(tasks.end(0, STDOUT)).isDone();
+    tasks.room.complete(null);
+    assertThat(tasks.violations).isEmpty();
+  }
+
+  @Test
+  void outputCanEndBeforeTheTaskDoes() {
+    Tasks tasks = start(shell("exec sleep 600 >&-"));
+    await(tasks.end(0, STDOUT));
+    assertThat(tasks.exit(0)).isNotDone();
+    tasks.kill();
+  }
+
+  @Test
+  void deliversAnySignal() throws Exception {
+    Tasks tasks = start(shell("trap 'exit 7' USR1; echo ready; read _").input(Redirect.stream()));
+    tasks.nextLine();
+    await(tasks.container.signal(Signal.STOP));
+    eventually("it stops", () -> await(tasks.container.inspect()).get(0).state().startsWith("T"));
+    await(tasks.container.signal(Signal.CONT));
+    eventually("it reads again", () -> isAsleep(tasks));
+    await(tasks.container.signal(Signal.USR1));
+    assertThat(tasks.finish().status()).isEqualTo(ExitStatus.exited(7));
+  }
+
+  @Test
+  void aChildThatOutlivesItsTerminatedParentIsStillKilled() throws Exception {
+    Tasks tasks =
+        start(shell("setsid env -i sh -c 'trap \"\" TERM; echo $$; exec sleep 600' & wait"));
+    String child = tasks.nextLine();
+    await(tasks.container.signal(Signal.TERM));
+    assertThat(tasks.status()).isEqualTo(ExitStatus.signalled(Signal.TERM));
+    CompletableFuture<Void> empty = tasks.container.awaitEmpty().toCompletableFuture();
+    assertThat(await(tasks.container.inspect())).extracting(ProcessInfo::id).containsExactly(child);
+    assertThat(empty).isNotDone();
+    await(tasks.container.signal(Signal.KILL));
+    await(empty);
+    assertThat(Machine.isRunning(child)).isFalse();
+    tasks.finish();
+  }
+
+  @Test
+  void describesProcessesParentsFirst() throws Exception {
+    Tasks tasks = start(shell("echo $$; cat -u; true").input(Redirect.stream()));
+    String shell = tasks.nextLine();
+    await(tasks.container.write("from cat\n".getBytes(UTF_8)));
+    tasks.nextLine();
+    eventually("both block", () -> isAsleep(tasks));
+    List<ProcessInfo> processes = await(tasks.container.inspect());
+    assertThat(processes).hasSize(2);
+    assertThat(processes.get(0).id()).isEqualTo(shell);
+    ProcessInfo cat = processes.get(1);
+    assertThat(cat.command()).isEqualTo("cat -u");
+    assertThat(cat.parentId()).isEqualTo(shell);
+    assertThat(cat.state()).isEqualTo("S (sleeping)");
+    assertThat(cat.waitChannel()).containsAnyOf("pipe_read", "pipe_wait");
+    assertThat(cat.dumpingCore()).isFalse();
+    assertThat(cat.details()).anyMatch(line -> line.startsWith("fd 0 -> pipe:"));
+    tasks.kill();
+  }
+
+  @Test
+  void killingOneContainerSparesOthersAndTheHostsChildren() throws Exception {
+    Tasks victim = start(command("sleep", "600"));
+    Tasks other = start(shell("read word; echo $word").input(Redirect.stream()));
+    Process own = new ProcessBuilder("setsid", "sh", "-c", "read _; exit 5").start();
+    victim.kill();
+    await(other.container.write("alive\n".getBytes(UTF_8)));
+    assertThat(other.finish().stdout()).isEqualTo("alive\n");
+    own.getOutputStream().close();
+    assertThat(own.waitFor()).isEqualTo(5);
+    own.getInputStream().close();
+    own.getErrorStream().close();
+  }
+
+  @Test
+  void holdsAnEmptyContainerForTheExternStep() {
+    Tasks tasks = start(StepSpec.of(Program.none()));
+    assertThat(tasks.container.handle()).isNotEmpty();
+    assertThat(await(tasks.container.inspect())).isEmpty();
+    tasks.finish();
+  }
+
+  @Test
+  void aDestroyedContainerIsHarmless() {
+    Container container = run(command("true").input(Redirect.stream())).container;
+    await(container.signal(Signal.TERM));
+    await(container.signal(Signal.KILL));
+    await(container.awaitEmpty());
+    await(container.write(new byte[10]));
+    container.closeInput();
+    assertThat(await(container.inspect())).isEmpty();
+  }
+
+  @Test
+  void startsFromManyThreadsAtOnce() {
+    ExecutorService threads = Executors.newFixedThreadPool(8);
+    List<CompletableFuture<String>> outputs =
+        IntStream.range(0, 64)
+            .mapToObj(i -> script("#!/bin/sh\necho " + i))
+            .map(spec -> CompletableFuture.supplyAsync(() -> run(spec).stdout(), threads))
+            .toList();
+    for (int i = 0; i < outputs.size(); i++) {
+      assertThat(await(outputs.get(i))).isEqualTo(i + "\n");
+    }
+    threads.shutdown();
+  }
+
+  @Test
+  void closingKillsWhatStillRunsAndRefusesMore() throws Exception {
+    String child = start(script("#!/bin/sh\nsleep 600 & echo $!; wait")).nextLine();
+    tracker.close();
+    assertThat(Machine.isRunning(child)).isFalse();
+    StartException refusal = new Tasks(command("true")).refusalBy(tracker);
+    assertThat(refusal).hasMessageContaining("closed");
+    assertThat(refusal.isNodeFault()).isTrue();
+  }
+}

@@ -1,0 +1,34 @@
+package dev.muster.local.container;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import org.junit.jupiter.api.Test;
+
+class OwnCgroupTest {
+  private static final String V1 = "37 36 0:33 / /sys/fs/cgroup/cpu rw - cgroup cgroup rw,cpu\n";
+
+  @Test
+  void findsTheUnifiedHierarchyBesideTheOldOnes() {
+    String mounts = V1 + "46 36 0:42 / /sys/fs/cgroup/unified rw shared:9 - cgroup2 cgroup2 rw\n";
+    assertThat(OwnCgroup.find("1:cpu:/other\n0::/user.slice/a:b.scope\n", mounts))
+        .hasToString("/sys/fs/cgroup/unified/user.slice/a:b.scope");
+  }
+
+  @Test
+  void allowsForAMountOfASubtreeAndForEscapes() {
+    String mounts =
+        """
+        1 0 0:42 /pods/7 /mnt/wrong rw - cgroup2 none rw
+        2 0 0:42 /pods/77 /mnt/my\\040cgroups rw - cgroup2 none rw
+        """;
+    assertThat(OwnCgroup.find("0::/pods/77/app\n", mounts)).hasToString("/mnt/my cgroups/app");
+  }
+
+  @Test
+  void saysWhatIsMissing() {
+    assertThatThrownBy(() -> OwnCgroup.find("1:cpu:/\n", V1))
+        .hasMessageContaining("in no cgroup v2");
+    assertThatThrownBy(() -> OwnCgroup.find("0::/\n", V1)).hasMessageContaining("is mounted");
+  }
+}
