@@ -1,10 +1,12 @@
 /** The controller and the node agent. */
 @org.jspecify.annotations.NullMarked
 module dev.muster.core {
-  requires static transitive org.jspecify;
+  requires transitive dev.muster.api;
+  requires transitive dev.muster.spi.proctrack;
   requires com.google.common;
   requires org.slf4j;
 
+  exports dev.muster.core;
   exports dev.muster.core.loop to
       dev.muster.benchmarks;
   exports dev.muster.core.tree to

@@ -17,6 +17,8 @@ public interface Event {
     /** A node registered, or came back into service. */
     NODE_UP,
     NODE_DOWN,
+    /** A node entered a {@link NodePhase} that has no type of its own here. */
+    NODE_PHASE,
     /** A hold was placed on a node, whoever placed it. */
     NODE_DRAINED,
     /** A hold was lifted. */
@@ -47,7 +49,7 @@ public interface Event {
   /** The node that it is about. */
   Optional<String> node();
 
-  /** The name of the {@link JobState} or {@link StepState} that was entered. */
+  /** The name of the {@link JobState}, {@link StepState} or {@link NodePhase} that was entered. */
   Optional<String> state();
 
   /** The cause, for people. */

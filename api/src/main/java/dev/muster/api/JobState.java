@@ -1,5 +1,8 @@
 package dev.muster.api;
 
+import java.util.EnumSet;
+import java.util.Set;
+
 /** Where a job is in its life. More states may be added. */
 public enum JobState {
   /** In the queue. */
@@ -18,5 +21,16 @@ public enum JobState {
   /** Whether the job is over and holds nothing. */
   public boolean isEnded() {
     return this != PENDING && this != CONFIGURING && this != RUNNING && this != COMPLETING;
+  }
+
+  /** The states that may follow this one. The controller refuses any other transition. */
+  public Set<JobState> successors() {
+    return switch (this) {
+      case PENDING -> EnumSet.of(CONFIGURING, RUNNING, CANCELLED);
+      case CONFIGURING -> EnumSet.of(RUNNING, COMPLETING);
+      case RUNNING -> EnumSet.of(COMPLETING);
+      case COMPLETING -> EnumSet.of(PENDING, COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL);
+      case COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL -> EnumSet.of(PENDING);
+    };
   }
 }

@@ -15,6 +15,9 @@ public interface NodeInfo {
   /** The base state. */
   NodeState state();
 
+  /** Where it is in its life. */
+  NodePhase phase();
+
   /** What else is true of it. */
   Set<NodeFlag> flags();
 

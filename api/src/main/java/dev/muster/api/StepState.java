@@ -1,5 +1,8 @@
 package dev.muster.api;
 
+import java.util.EnumSet;
+import java.util.Set;
+
 /** Where a step is in its life. More states may be added. */
 public enum StepState {
   /** Waiting for CPUs that other steps hold. */
@@ -17,5 +20,15 @@ public enum StepState {
   /** Whether the step is over and holds nothing. */
   public boolean isEnded() {
     return this != PENDING && this != RUNNING && this != COMPLETING;
+  }
+
+  /** The states that may follow this one. The controller refuses any other transition. */
+  public Set<StepState> successors() {
+    return switch (this) {
+      case PENDING -> EnumSet.of(RUNNING, CANCELLED);
+      case RUNNING -> EnumSet.of(COMPLETING, COMPLETED, FAILED, CANCELLED);
+      case COMPLETING -> EnumSet.of(COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL);
+      case COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL -> EnumSet.noneOf(StepState.class);
+    };
   }
 }

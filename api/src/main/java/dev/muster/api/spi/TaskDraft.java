@@ -3,7 +3,10 @@ package dev.muster.api.spi;
 import dev.muster.api.Redirect;
 import java.util.Map;
 
-/** A task that is about to start, open to changes. Valid only during {@link TaskSetup#prepare}. */
+/**
+ * A task that is about to start, open to changes. Valid only during {@link TaskSetup#prepare}. A
+ * redirect can be made a stream only in the direction in which the step's spec has one.
+ */
 public interface TaskDraft {
   /** Its step. */
   StepContext step();

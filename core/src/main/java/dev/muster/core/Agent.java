@@ -1,0 +1,128 @@
+package dev.muster.core;
+
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.NodeSpec;
+import dev.muster.api.spi.Clock;
+import dev.muster.api.spi.Hook;
+import dev.muster.api.spi.HookPoint;
+import dev.muster.api.spi.TaskSetup;
+import dev.muster.api.spi.Transport;
+import dev.muster.core.agent.AgentMachine;
+import dev.muster.core.work.Site;
+import dev.muster.spi.proctrack.ProcessTracker;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The machine that runs hooks and tasks on one node. It learns what the node offers, and the
+ * cluster's settings, from the {@link Controller}.
+ */
+public final class Agent implements AutoCloseable {
+  private final AgentMachine machine;
+
+  private Agent(AgentMachine machine) {
+    this.machine = machine;
+  }
+
+  /** An agent whose end of the transport is {@link dev.muster.api.spi.Address#node} of the name. */
+  public static Builder builder(String nodeName, Clock clock, Transport transport) {
+    return new Builder(nodeName, clock, transport);
+  }
+
+  /**
+   * Stops in good order: tells the controller, kills its tasks with no grace period, runs the
+   * epilogs that are owed, and closes. Every part of that has its deadline, so the future always
+   * completes; unkillable processes are left behind.
+   */
+  public CompletableFuture<Void> stop() {
+    return machine.stop();
+  }
+
+  /** Stops at once, as a crash would, and closes the transport. Tasks are left alone. */
+  @Override
+  public void close() {
+    machine.close();
+  }
+
+  /** Collects an agent's parts. */
+  public static final class Builder {
+    private final String nodeName;
+    private final Clock clock;
+    private final Transport transport;
+    private final List<ProcessTracker> trackers = new ArrayList<>();
+    private final Map<HookPoint, Hook> hooks = new EnumMap<>(HookPoint.class);
+    private final List<TaskSetup> setups = new ArrayList<>();
+    private @Nullable String bootId;
+    private @Nullable MachineExecutors executors;
+
+    private Builder(String nodeName, Clock clock, Transport transport) {
+      this.nodeName = NodeSpec.named(nodeName).build().name();
+      this.clock = requireNonNull(clock);
+      this.transport = requireNonNull(transport);
+    }
+
+    /**
+     * Text that stays the same until the machine reboots, such as the kernel's boot id. Without it,
+     * every start of the agent counts as a boot.
+     */
+    public Builder bootId(String bootId) {
+      checkArgument(
+          !bootId.isEmpty() && bootId.length() <= 256, "a boot id has 1 to 256 characters");
+      this.bootId = bootId;
+      return this;
+    }
+
+    /** Adds a tracker. A spec that names none gets the first that runs its kind of program. */
+    public Builder tracker(ProcessTracker tracker) {
+      checkArgument(
+          trackers.stream().noneMatch(other -> other.name().equals(tracker.name())),
+          "there are two trackers named %s",
+          tracker.name());
+      trackers.add(tracker);
+      return this;
+    }
+
+    /** Sets the hook for one point. */
+    public Builder hook(HookPoint point, Hook hook) {
+      checkArgument(
+          hooks.putIfAbsent(point, requireNonNull(hook)) == null, "there are two %s hooks", point);
+      return this;
+    }
+
+    /** Adds a setup. They are applied to each task in the order they were added. */
+    public Builder taskSetup(TaskSetup setup) {
+      setups.add(requireNonNull(setup));
+      return this;
+    }
+
+    /** The threads to run on. By default it has daemon threads of its own. */
+    public Builder executors(MachineExecutors executors) {
+      this.executors = requireNonNull(executors);
+      return this;
+    }
+
+    /** Opens the transport and starts to register. */
+    public Agent start() {
+      MachineExecutors threads =
+          executors != null ? executors : MachineExecutors.own("muster-agent", 1);
+      // Only ever compared for equality, so it takes nothing from a simulation's determinism.
+      long instance = ThreadLocalRandom.current().nextLong();
+      AgentMachine machine =
+          new AgentMachine(
+              threads.machine("The agent of " + nodeName, clock, transport),
+              instance,
+              bootId != null ? bootId : Long.toHexString(instance),
+              new Site(List.copyOf(trackers), Map.copyOf(hooks), List.copyOf(setups)),
+              () -> threads.release(transport));
+      machine.start(transport);
+      return new Agent(machine);
+    }
+  }
+}

@@ -1,0 +1,73 @@
+package dev.muster.core;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.util.concurrent.ThreadFactoryBuilder;
+import dev.muster.api.spi.Clock;
+import dev.muster.api.spi.Transport;
+import dev.muster.core.loop.Loop;
+import dev.muster.core.loop.Machine;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ThreadFactory;
+
+/**
+ * The threads that a controller or an agent runs on. Any number of machines may share them. None of
+ * the executors may run a task on the thread that submits it.
+ */
+public final class MachineExecutors {
+  private final Executor loop;
+  private final Executor plugins;
+  private final Executor callbacks;
+  private final Runnable shutdown;
+
+  private MachineExecutors(Executor loop, Executor plugins, Executor callbacks, Runnable shutdown) {
+    this.loop = requireNonNull(loop);
+    this.plugins = requireNonNull(plugins);
+    this.callbacks = requireNonNull(callbacks);
+    this.shutdown = shutdown;
+  }
+
+  /**
+   * The host's executors, which it also shuts down.
+   *
+   * @param loop runs the state machines, which never block and order their own inputs
+   * @param plugins runs trackers, hooks and admission, which may block: it must be able to grow
+   * @param callbacks completes futures and runs listeners, which may block too
+   */
+  public static MachineExecutors of(Executor loop, Executor plugins, Executor callbacks) {
+    return new MachineExecutors(loop, plugins, callbacks, () -> {});
+  }
+
+  /** Daemon threads for one machine, which are made as they are needed. */
+  static MachineExecutors own(String name, int loops) {
+    ExecutorService loop = Executors.newFixedThreadPool(loops, daemons(name + "-loop"));
+    ExecutorService workers = Executors.newCachedThreadPool(daemons(name + "-worker"));
+    return new MachineExecutors(
+        loop,
+        workers,
+        workers,
+        () -> {
+          loop.shutdown();
+          workers.shutdown();
+        });
+  }
+
+  Machine machine(String name, Clock clock, Transport transport) {
+    return new Machine(new Loop(name, clock, loop), transport, plugins, callbacks);
+  }
+
+  /** Closes a machine's transport, and ends the threads if they are its own. */
+  void release(Transport transport) {
+    try {
+      transport.close();
+    } finally {
+      shutdown.run();
+    }
+  }
+
+  private static ThreadFactory daemons(String prefix) {
+    return new ThreadFactoryBuilder().setDaemon(true).setNameFormat(prefix + "-%d").build();
+  }
+}

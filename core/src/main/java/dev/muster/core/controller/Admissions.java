@@ -1,0 +1,99 @@
+package dev.muster.core.controller;
+
+import com.google.common.collect.Iterables;
+import dev.muster.api.Job;
+import dev.muster.api.JobSpec;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.spi.Admission;
+import dev.muster.core.job.Jobs;
+import dev.muster.core.loop.Machine;
+import dev.muster.core.loop.Outcome;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** Passes submissions by the host's {@link Admission}, several at once but keeping their order. */
+final class Admissions {
+  private static final int MAX_WAITING = 1 << 20;
+
+  /** Each call may block a thread. */
+  private static final int MAX_CALLS = 32;
+
+  private final Machine machine;
+  private final Jobs jobs;
+  private final @Nullable Admission admission;
+  private final Deque<Submission> waiting = new ArrayDeque<>();
+  private final Deque<Submission> asked = new ArrayDeque<>();
+
+  private static final class Submission {
+    final JobSpec spec;
+    final CompletableFuture<Job> reply;
+    @Nullable Outcome<JobSpec> answer;
+
+    Submission(JobSpec spec, CompletableFuture<Job> reply) {
+      this.spec = spec;
+      this.reply = reply;
+    }
+  }
+
+  Admissions(Machine machine, Jobs jobs, @Nullable Admission admission) {
+    this.machine = machine;
+    this.jobs = jobs;
+    this.admission = admission;
+  }
+
+  void submit(JobSpec spec, CompletableFuture<Job> reply) {
+    if (admission == null) {
+      queue(spec, reply);
+    } else if (waiting.size() == MAX_WAITING) {
+      throw new SchedulerException(
+          SchedulerException.Code.LIMIT, MAX_WAITING + " jobs are waiting for admission");
+    } else {
+      waiting.addLast(new Submission(spec, reply));
+      advance(admission);
+    }
+  }
+
+  void abort() {
+    Iterables.concat(asked, waiting)
+        .forEach(submission -> machine.fail(submission.reply, Machine.closed()));
+  }
+
+  private void advance(Admission plugin) {
+    for (Outcome<JobSpec> answer;
+        !asked.isEmpty() && (answer = asked.getFirst().answer) != null; ) {
+      Submission first = asked.removeFirst();
+      JobSpec admitted = answer.value();
+      if (admitted == null) {
+        machine.fail(
+            first.reply,
+            new SchedulerException(
+                SchedulerException.Code.REFUSED, "the job was not admitted: " + answer.error()));
+      } else {
+        queue(admitted, first.reply);
+      }
+    }
+    while (!waiting.isEmpty() && asked.size() < MAX_CALLS) {
+      Submission next = waiting.removeFirst();
+      asked.addLast(next);
+      machine
+          .plugins()
+          .<JobSpec>callWithin(
+              machine.config().pluginTimeout(),
+              () -> plugin.admit(next.spec),
+              answer -> {
+                next.answer = answer;
+                advance(plugin);
+              });
+    }
+  }
+
+  private void queue(JobSpec spec, CompletableFuture<Job> reply) {
+    try {
+      machine.complete(reply, jobs.views().handle(jobs.submit(spec)));
+    } catch (SchedulerException refusal) {
+      machine.fail(reply, refusal);
+    }
+  }
+}

@@ -1,0 +1,310 @@
+package dev.muster.core.controller;
+
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Comparators;
+import dev.muster.api.Allocation;
+import dev.muster.api.Channel;
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.EventListener;
+import dev.muster.api.ExitStatus;
+import dev.muster.api.Explanation;
+import dev.muster.api.HostList;
+import dev.muster.api.Job;
+import dev.muster.api.JobId;
+import dev.muster.api.JobInfo;
+import dev.muster.api.JobQuery;
+import dev.muster.api.JobSpec;
+import dev.muster.api.NodeInfo;
+import dev.muster.api.NodeQuery;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.OutputChunk;
+import dev.muster.api.Page;
+import dev.muster.api.Scheduler;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.Signal;
+import dev.muster.api.Step;
+import dev.muster.api.StepId;
+import dev.muster.api.StepInfo;
+import dev.muster.api.StepSpec;
+import dev.muster.api.Subscription;
+import dev.muster.api.TaskInput;
+import dev.muster.api.Wait;
+import dev.muster.core.job.Jobs;
+import dev.muster.core.loop.Machine;
+import dev.muster.core.loop.Text;
+import dev.muster.core.node.Fleet;
+import dev.muster.core.node.Node;
+import dev.muster.core.stream.StreamRoute;
+import java.io.ByteArrayOutputStream;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/** The {@link Scheduler} of a controller in this process. It only hands each request on. */
+final class InProcessScheduler implements Scheduler {
+  private static final int MAX_COLLECTED_OUTPUT = 64 << 20;
+  private static final int MAX_WAITS = 1000;
+  private static final Duration MAX_GRACE = Duration.ofDays(3650);
+
+  private final ControllerMachine controller;
+  private final Machine machine;
+  private final Requests requests;
+  private final Jobs jobs;
+  private final Fleet fleet;
+
+  InProcessScheduler(ControllerMachine controller) {
+    this.controller = controller;
+    this.machine = controller.machine;
+    this.requests = new Requests(machine);
+    this.jobs = controller.jobs;
+    this.fleet = controller.fleet;
+  }
+
+  @Override
+  public CompletableFuture<Job> submit(JobSpec spec) {
+    requireNonNull(spec);
+    return requests.open(reply -> controller.admissions.submit(spec, reply));
+  }
+
+  @Override
+  public CompletableFuture<Allocation> allocate(JobSpec spec) {
+    if (!spec.isAllocation()) {
+      return CompletableFuture.failedFuture(
+          new SchedulerException(
+              SchedulerException.Code.INVALID, "a job with a program is submitted, not allocated"));
+    }
+    return submit(spec).thenCompose(job -> AllocationHandle.whenGranted(this, job));
+  }
+
+  @Override
+  public CompletableFuture<Job> find(JobId job) {
+    return requests.call(() -> jobs.views().handle(jobs.get(job)));
+  }
+
+  @Override
+  public CompletableFuture<Step> start(JobId job, StepSpec spec) {
+    return requests.read(() -> jobs.get(job).startStep(spec));
+  }
+
+  @Override
+  public CompletableFuture<Void> finish(JobId job, ExitStatus status) {
+    return requests.run(() -> jobs.get(job).finish(status));
+  }
+
+  @Override
+  public CompletableFuture<Void> signal(JobId job, Signal signal) {
+    return requests.run(() -> jobs.get(job).signal(signal));
+  }
+
+  @Override
+  public CompletableFuture<Void> signal(StepId step, Signal signal) {
+    return requests.run(() -> jobs.get(step.job()).signal(step, signal));
+  }
+
+  @Override
+  public CompletableFuture<Void> cancel(JobId job) {
+    return requests.run(() -> jobs.get(job).cancel());
+  }
+
+  @Override
+  public CompletableFuture<Void> cancel(StepId step) {
+    return requests.run(() -> jobs.get(step.job()).cancel(step));
+  }
+
+  @Override
+  public CompletableFuture<Void> hold(JobId job) {
+    return requests.run(() -> jobs.get(job).hold());
+  }
+
+  @Override
+  public CompletableFuture<Void> release(JobId job) {
+    return requests.run(() -> jobs.get(job).release());
+  }
+
+  @Override
+  public CompletableFuture<Void> requeue(JobId job) {
+    return requests.run(() -> jobs.get(job).requeue());
+  }
+
+  @Override
+  public CompletableFuture<JobInfo> job(JobId job) {
+    return requests.read(() -> jobs.views().info(jobs.get(job)));
+  }
+
+  @Override
+  public CompletableFuture<StepInfo> step(StepId step) {
+    return requests.read(() -> jobs.get(step.job()).step(step).info());
+  }
+
+  @Override
+  public CompletableFuture<NodeInfo> node(String name) {
+    return requests.read(() -> fleet.views().info(fleet.table().get(name)));
+  }
+
+  @Override
+  public CompletableFuture<Page<JobInfo>> jobs(JobQuery query) {
+    return requests.read(() -> jobs.views().page(query));
+  }
+
+  @Override
+  public CompletableFuture<Page<NodeInfo>> nodes(NodeQuery query) {
+    return requests.read(() -> fleet.views().page(query));
+  }
+
+  @Override
+  public CompletableFuture<Explanation> why(JobId job) {
+    return requests.read(() -> jobs.views().explain(jobs.get(job)));
+  }
+
+  @Override
+  public CompletableFuture<Explanation> why(StepId step) {
+    return requests.read(() -> jobs.views().explain(jobs.get(step.job()), step));
+  }
+
+  @Override
+  public CompletableFuture<Explanation> why(String node) {
+    return requests.read(() -> fleet.views().explain(fleet.table().get(node)));
+  }
+
+  @Override
+  public CompletableFuture<List<Wait>> waits(Duration atLeast) {
+    return requests.read(
+        () -> {
+          Instant now = machine.loop().wall();
+          Stream<Wait> ofNodes =
+              fleet.table().all().stream().flatMap(node -> fleet.views().ownWaits(node).stream());
+          return Stream.concat(jobs.views().allWaits(), ofNodes)
+              .filter(wait -> wait.kind() != Wait.Kind.RUNNING)
+              .filter(wait -> Duration.between(wait.since(), now).compareTo(atLeast) >= 0)
+              .collect(Comparators.least(MAX_WAITS, Comparator.comparing(Wait::since)));
+        });
+  }
+
+  @Override
+  public Subscription subscribe(EventListener listener) {
+    return subscribe(Long.MAX_VALUE, listener);
+  }
+
+  @Override
+  public Subscription subscribe(long afterCursor, EventListener listener) {
+    checkArgument(afterCursor >= 0, "a cursor cannot be negative");
+    return controller.events.subscribe(afterCursor, requireNonNull(listener));
+  }
+
+  @Override
+  public CompletableFuture<Void> output(StepId step, Consumer<? super OutputChunk> reader) {
+    requireNonNull(reader);
+    return requests.open(
+        done -> {
+          CompletableFuture<Optional<StreamRoute>> route = claimStream(step, false);
+          var unused =
+              route.whenComplete(
+                  (found, failure) -> {
+                    if (failure != null) {
+                      machine.fail(done, failure);
+                    } else if (found.isPresent()) {
+                      controller.streams.read(found.get(), reader, done);
+                    } else {
+                      machine.complete(done);
+                    }
+                  });
+        });
+  }
+
+  @Override
+  public CompletableFuture<byte[]> readOutput(StepId step) {
+    ByteArrayOutputStream collected = new ByteArrayOutputStream();
+    Consumer<OutputChunk> collect =
+        chunk -> {
+          if (chunk.channel() == Channel.STDOUT) {
+            collected.writeBytes(chunk.bytes());
+          }
+          if (collected.size() > MAX_COLLECTED_OUTPUT) {
+            throw new SchedulerException(
+                SchedulerException.Code.LIMIT,
+                "step " + step + " wrote more than 64 MiB: read it in chunks");
+          }
+        };
+    return output(step, collect).thenApply(done -> collected.toByteArray());
+  }
+
+  @Override
+  public CompletableFuture<TaskInput> input(StepId step) {
+    return requests.call(() -> controller.streams.write(claimStream(step, true)));
+  }
+
+  @Override
+  public CompletableFuture<Void> addNode(NodeSpec spec) {
+    return requests.run(() -> fleet.lifecycle().add(spec));
+  }
+
+  @Override
+  public CompletableFuture<Void> retire(String hostList, Duration grace) {
+    return requests.open(
+        reply -> {
+          checkArgument(
+              !grace.isNegative() && grace.compareTo(MAX_GRACE) <= 0,
+              "the grace must be between zero and ten years");
+          controller.retire(nodesOf(hostList), grace, reply);
+        });
+  }
+
+  @Override
+  public CompletableFuture<Void> drain(String hostList, String author, String reason) {
+    return requests.run(
+        () ->
+            fleet
+                .lifecycle()
+                .drain(nodesOf(hostList), given("an author", author), given("a reason", reason)));
+  }
+
+  @Override
+  public CompletableFuture<Void> undrain(String hostList, String author) {
+    return onNodes(hostList, node -> fleet.lifecycle().undrain(node, given("an author", author)));
+  }
+
+  @Override
+  public CompletableFuture<Void> down(String hostList, String reason) {
+    return onNodes(hostList, node -> fleet.lifecycle().setDown(node, given("a reason", reason)));
+  }
+
+  @Override
+  public CompletableFuture<Void> resume(String hostList) {
+    return onNodes(hostList, fleet.lifecycle()::resume);
+  }
+
+  @Override
+  public CompletableFuture<Long> reconfigure(ClusterConfig config) {
+    requireNonNull(config);
+    return requests.call(() -> controller.reconfigure(config));
+  }
+
+  private CompletableFuture<Optional<StreamRoute>> claimStream(StepId step, boolean input) {
+    CompletableFuture<Optional<StreamRoute>> route = new CompletableFuture<>();
+    jobs.get(step.job()).claimStream(step, input, route);
+    return route;
+  }
+
+  private CompletableFuture<Void> onNodes(String hostList, Consumer<Node> action) {
+    return requests.run(() -> nodesOf(hostList).forEach(action));
+  }
+
+  private List<Node> nodesOf(String hostList) {
+    HostList names = HostList.parse(hostList);
+    checkArgument(!names.isEmpty(), "the host list is empty");
+    return names.stream().distinct().map(fleet.table()::get).toList();
+  }
+
+  private static String given(String what, String text) {
+    String line = Text.line(text);
+    checkArgument(!line.isBlank(), "%s must be given", what);
+    return line;
+  }
+}

@@ -1,0 +1,2 @@
+/** The controller's edges: requests from clients, and packets from agents. */
+package dev.muster.core.controller;

@@ -1,0 +1,53 @@
+package dev.muster.core.event;
+
+import dev.muster.api.Event;
+import dev.muster.api.JobId;
+import dev.muster.api.StepId;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
+
+/** An event. It is kept for every transition, so absent parts are null and not wrapped. */
+record EventRecord(
+    long cursor,
+    Instant time,
+    Event.Type type,
+    @Nullable JobId jobId,
+    @Nullable StepId stepId,
+    @Nullable String nodeName,
+    @Nullable Enum<?> entered,
+    String message)
+    implements Event {
+  @Override
+  public Optional<JobId> job() {
+    return Optional.ofNullable(jobId);
+  }
+
+  @Override
+  public Optional<StepId> step() {
+    return Optional.ofNullable(stepId);
+  }
+
+  @Override
+  public Optional<String> node() {
+    return Optional.ofNullable(nodeName);
+  }
+
+  @Override
+  public Optional<String> state() {
+    return Optional.ofNullable(entered).map(Enum::name);
+  }
+
+  @Override
+  public String toString() {
+    StringJoiner text = new StringJoiner(" ").add(time.toString());
+    if (jobId != null) {
+      text.add(stepId != null ? "step " + stepId : "job " + jobId);
+    }
+    if (nodeName != null) {
+      text.add(jobId != null ? "on " + nodeName : nodeName);
+    }
+    return text.add(entered != null ? entered.name() : type.name()) + ": " + message;
+  }
+}

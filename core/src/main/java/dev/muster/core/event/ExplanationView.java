@@ -1,0 +1,29 @@
+package dev.muster.core.event;
+
+import dev.muster.api.Event;
+import dev.muster.api.Evidence;
+import dev.muster.api.Explanation;
+import dev.muster.api.Wait;
+import java.util.List;
+
+/** An answer to {@code why}. */
+public record ExplanationView(
+    String headline, String state, List<Wait> waits, List<Event> history, List<Evidence> evidence)
+    implements Explanation {
+  private static final int MAX_WAITS = 100;
+  private static final int WAITS_IN_TEXT = 4;
+
+  public ExplanationView {
+    waits = List.copyOf(waits.subList(0, Math.min(waits.size(), MAX_WAITS)));
+  }
+
+  @Override
+  public String toString() {
+    StringBuilder text = new StringBuilder(headline).append(headline.endsWith(".") ? "" : ".");
+    waits.stream().limit(WAITS_IN_TEXT).forEach(wait -> text.append(' ').append(wait));
+    if (waits.size() > WAITS_IN_TEXT) {
+      text.append(" There are more waits.");
+    }
+    return text.toString();
+  }
+}

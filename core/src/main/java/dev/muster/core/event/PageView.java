@@ -1,0 +1,44 @@
+package dev.muster.core.event;
+
+import com.google.common.primitives.Longs;
+import dev.muster.api.Page;
+import dev.muster.api.SchedulerException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Predicate;
+
+/** A page of a query's answer. Its token is the sort key of the last record that was looked at. */
+public record PageView<T>(List<T> items, Optional<String> next) implements Page<T> {
+  /** Keeps a query that matches little from holding up the loop. */
+  private static final int MAX_SCANNED = 50_000;
+
+  public static <R, T> Page<T> of(
+      NavigableMap<Long, R> records,
+      Optional<String> after,
+      int limit,
+      Predicate<R> matches,
+      Function<R, T> view) {
+    Long from = Longs.tryParse(after.orElse("0"));
+    if (from == null) {
+      throw new SchedulerException(
+          SchedulerException.Code.INVALID, "the token did not come from a page");
+    }
+    List<T> items = new ArrayList<>();
+    int scanned = 0;
+    long lastSeen = from;
+    for (Map.Entry<Long, R> entry : records.tailMap(from, false).entrySet()) {
+      if (items.size() == limit || scanned++ == MAX_SCANNED) {
+        return new PageView<>(List.copyOf(items), Optional.of(Long.toString(lastSeen)));
+      }
+      lastSeen = entry.getKey();
+      if (matches.test(entry.getValue())) {
+        items.add(view.apply(entry.getValue()));
+      }
+    }
+    return new PageView<>(List.copyOf(items), Optional.empty());
+  }
+}

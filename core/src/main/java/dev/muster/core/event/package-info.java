@@ -1,0 +1,2 @@
+/** The record of what happened, and the explanations that are drawn from it. */
+package dev.muster.core.event;

@@ -1,0 +1,272 @@
+package dev.muster.core.job;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Comparators;
+import dev.muster.api.ExitStatus;
+import dev.muster.api.HostList;
+import dev.muster.api.JobState;
+import dev.muster.api.PrologFlag;
+import dev.muster.api.StepId;
+import dev.muster.api.StepInfo;
+import dev.muster.api.StepState;
+import dev.muster.core.event.History;
+import dev.muster.core.loop.Machine;
+import dev.muster.core.loop.Text;
+import dev.muster.core.loop.Timer;
+import dev.muster.core.node.Fleet;
+import dev.muster.core.node.Node;
+import dev.muster.core.node.Orders;
+import dev.muster.core.node.Share;
+import dev.muster.core.node.Tenant;
+import dev.muster.core.placement.Placement;
+import dev.muster.core.protocol.Footprint;
+import dev.muster.core.protocol.JobOutline;
+import dev.muster.core.protocol.Notice;
+import dev.muster.core.protocol.Order;
+import dev.muster.core.step.StepHost;
+import dev.muster.core.step.Steps;
+import dev.muster.core.tree.NodeSet;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One run of a job on a set of nodes, from allocation to the release of the last of them.
+ *
+ * <p>Every way of ending goes through {@link #end}, where the first cause fixes the verdict.
+ */
+final class Attempt implements Tenant, StepHost {
+  private final Jobs jobs;
+  private final JobMachine job;
+  private final JobOutline outline;
+  private final NodeSet nodes;
+  private final List<Share> shares = new ArrayList<>();
+  private final BitSet awaitedPrologs = new BitSet(0);
+  final Steps steps = new Steps(this);
+  final HostList hosts;
+  final Instant startTime;
+  Optional<ExitStatus> exitStatus = Optional.empty();
+  @Nullable Verdict verdict;
+  int nodesAwaited;
+
+  /** The order to prepare, and later the order to terminate. */
+  Orders.@Nullable Dispatch order;
+
+  long limitAt;
+  private Timer timeLimit = Timer.NONE;
+  private Instant lastStamp;
+
+  Attempt(Jobs jobs, JobMachine job, Placement placement) {
+    Footprint footprint = placement.footprint();
+    boolean preparesNodes =
+        jobs.machine.config().prologFlags().contains(PrologFlag.ALLOC) || job.spec.waitAllNodes();
+    this.jobs = jobs;
+    this.job = job;
+    this.outline =
+        new JobOutline(
+            jobs.fleet.orders().newId(), job.id, job.restarts, job.spec, footprint, preparesNodes);
+    this.nodes = NodeSet.of(placement.nodes().stream().mapToInt(Node::index).toArray());
+    this.hosts = HostList.of(placement.nodes().stream().map(Node::name).toList());
+    this.startTime = Comparators.max(job.submitTime, jobs.machine.loop().wall());
+    this.lastStamp = startTime;
+    for (Node node : placement.nodes()) {
+      int rank = shares.size();
+      shares.add(
+          new Share(
+              outline.attempt(),
+              job.id,
+              this,
+              rank,
+              node,
+              footprint.cpus()[rank],
+              footprint.memoryMb()[rank]));
+    }
+  }
+
+  void begin() {
+    shares.forEach(jobs.fleet.table()::allocate);
+    nodesAwaited = shares.size();
+    Set<PrologFlag> flags = jobs.machine.config().prologFlags();
+    if (outline.awaitsProlog()) {
+      job.enter(JobState.CONFIGURING, "allocated " + outline.footprint().hosts());
+      awaitedPrologs.set(0, prologsToAwait(flags));
+      order = jobs.fleet.orders().send(nodes, new Order.Prepare(outline));
+      if (flags.contains(PrologFlag.CONTAIN)) {
+        steps.startExtern();
+      }
+    }
+    if (awaitedPrologs.isEmpty()) {
+      run();
+    }
+  }
+
+  boolean awaitsProlog(Share share) {
+    return awaitedPrologs.get(share.rank());
+  }
+
+  void finish(ExitStatus status) {
+    if (verdict == null) {
+      exitStatus = Optional.of(status);
+      end(
+          Verdict.of(
+              status.succeeded() ? JobState.COMPLETED : JobState.FAILED,
+              "its holder ended it with " + status));
+    }
+  }
+
+  void end(Verdict cause) {
+    if (verdict != null) {
+      return;
+    }
+    verdict = cause;
+    timeLimit.cancel();
+    job.reason = cause.state() == JobState.COMPLETED ? null : cause.reason();
+    job.enter(JobState.COMPLETING, cause.reason());
+    steps.condemnAll(cause.forSteps(), "its job ended: " + cause.reason());
+    Order.Terminate terminate = new Order.Terminate(outline.attempt(), exitStatus);
+    shares.forEach(share -> share.end(terminate));
+    if (order != null) {
+      order.cancel();
+    }
+    order = jobs.fleet.orders().send(nodes, terminate);
+  }
+
+  @Override
+  public void prologDone(Share share, String failure) {
+    String node = share.node().name();
+    job.note(node, failure.isEmpty() ? "prolog done" : failure);
+    if (!failure.isEmpty()) {
+      end(Verdict.ofNode(JobState.FAILED, "on " + node + ", " + failure));
+    } else if (job.state == JobState.CONFIGURING) {
+      awaitedPrologs.clear(share.rank());
+      if (awaitedPrologs.isEmpty()) {
+        run();
+      }
+    }
+  }
+
+  @Override
+  public void stepTrouble(Share share, Notice.StepTrouble trouble) {
+    String message = "on " + share.node().name() + ", " + trouble.message();
+    switch (trouble.trouble()) {
+      case NODE_FAULT -> end(Verdict.ofNode(JobState.NODE_FAIL, message));
+      case JOB_TIMEOUT -> timedOut();
+      default -> steps.trouble(trouble, message);
+    }
+  }
+
+  @Override
+  public void evict(String reason) {
+    end(Verdict.ofNode(JobState.NODE_FAIL, reason));
+  }
+
+  @Override
+  public void vacated(Share share, @Nullable String fault) {
+    if (fault != null) {
+      job.note(share.node().name(), fault);
+      evict(fault);
+    }
+    requireNonNull(order).excuse(share.node());
+    steps.excuse(share.node(), fault != null);
+    if (--nodesAwaited == 0) {
+      order.cancel();
+      job.attemptEnded(requireNonNull(verdict));
+    }
+  }
+
+  @Override
+  public void stepEnded(StepInfo step) {
+    if (step.id().isBatch()) {
+      exitStatus = step.exitStatus();
+      boolean completed = step.state() == StepState.COMPLETED;
+      end(
+          Verdict.of(
+              completed ? JobState.COMPLETED : JobState.FAILED,
+              step.reason().orElse("its program is done")));
+    } else if (step.id().isExtern() && step.state() != StepState.COMPLETED) {
+      end(Verdict.of(JobState.FAILED, "its extern step failed: " + step.reason().orElse("")));
+    }
+  }
+
+  @Override
+  public void entered(StepId step, StepState state, String cause) {
+    job.history.add(jobs.events.step(step, state, cause));
+  }
+
+  @Override
+  public Instant stamp() {
+    lastStamp = Comparators.max(lastStamp, jobs.machine.loop().wall());
+    return lastStamp;
+  }
+
+  @Override
+  public long timeLeft() {
+    return limitAt == 0 ? 0 : Math.max(1, limitAt - jobs.machine.now());
+  }
+
+  @Override
+  public History history() {
+    return job.history;
+  }
+
+  @Override
+  public Machine machine() {
+    return jobs.machine;
+  }
+
+  @Override
+  public Fleet fleet() {
+    return jobs.fleet;
+  }
+
+  @Override
+  public JobOutline outline() {
+    return outline;
+  }
+
+  @Override
+  public List<Share> shares() {
+    return shares;
+  }
+
+  @Override
+  public NodeSet nodes() {
+    return nodes;
+  }
+
+  private int prologsToAwait(Set<PrologFlag> flags) {
+    if (job.spec.waitAllNodes()) {
+      return shares.size();
+    }
+    if (job.spec.isAllocation()) {
+      return flags.contains(PrologFlag.NO_HOLD) ? 0 : shares.size();
+    }
+    return flags.contains(PrologFlag.DEFER_BATCH) ? shares.size() : 1;
+  }
+
+  private void run() {
+    job.enter(JobState.RUNNING, "started on " + outline.footprint().hosts());
+    if (job.spec.timeLimit().isPresent()) {
+      Duration limit = job.spec.timeLimit().get();
+      limitAt = jobs.machine.now() + limit.toNanos();
+      timeLimit = jobs.machine.loop().after(limit, this::timedOut);
+    }
+    if (!job.spec.isAllocation()) {
+      steps.startBatch();
+    }
+    job.started.reach(jobs.views.info(job));
+  }
+
+  private void timedOut() {
+    end(
+        Verdict.of(
+            JobState.TIMEOUT,
+            "it reached its time limit of " + Text.duration(job.spec.timeLimit().orElseThrow())));
+  }
+}

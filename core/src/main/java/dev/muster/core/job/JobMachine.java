@@ -1,0 +1,318 @@
+package dev.muster.core.job;
+
+import static com.google.common.base.Preconditions.checkState;
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Comparators;
+import dev.muster.api.ExitStatus;
+import dev.muster.api.JobId;
+import dev.muster.api.JobInfo;
+import dev.muster.api.JobSpec;
+import dev.muster.api.JobState;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.Signal;
+import dev.muster.api.Step;
+import dev.muster.api.StepId;
+import dev.muster.api.StepSpec;
+import dev.muster.api.StepState;
+import dev.muster.core.event.History;
+import dev.muster.core.loop.Milestone;
+import dev.muster.core.loop.Text;
+import dev.muster.core.loop.Timer;
+import dev.muster.core.placement.Placement;
+import dev.muster.core.step.StepMachine;
+import dev.muster.core.step.StepRecord;
+import dev.muster.core.stream.StreamRoute;
+import dev.muster.core.stream.Streams;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** One job's state machine, across all its attempts. */
+public final class JobMachine {
+  private static final Duration FIRST_BACK_OFF = Duration.ofSeconds(1);
+  private static final int MAX_BACK_OFF_DOUBLINGS = 7;
+
+  /** What is to happen once the present attempt has been cleaned up, whatever its verdict. */
+  private enum Wish {
+    NONE,
+    REQUEUE,
+    NO_MORE_ATTEMPTS
+  }
+
+  private final Jobs jobs;
+  final JobId id;
+  final JobSpec spec;
+  final Instant submitTime;
+  final History history = new History();
+  JobState state = JobState.PENDING;
+  long stateSince;
+  boolean held;
+  int restarts;
+  @Nullable String reason;
+  @Nullable Attempt attempt;
+  @Nullable Instant endTime;
+  long backOffUntil;
+  Milestone<JobInfo> started;
+  Milestone<JobInfo> ended;
+  private Timer backOff = Timer.NONE;
+  private Wish wish = Wish.NONE;
+  private int faults;
+
+  JobMachine(Jobs jobs, JobId id, JobSpec spec) {
+    this.jobs = jobs;
+    this.id = id;
+    this.spec = spec;
+    this.held = spec.held();
+    this.submitTime = jobs.machine.loop().wall();
+    this.stateSince = jobs.machine.now();
+    this.started = new Milestone<>(jobs.machine);
+    this.ended = new Milestone<>(jobs.machine);
+    history.add(jobs.events.job(id, JobState.PENDING, held ? "submitted, held" : "submitted"));
+  }
+
+  public void cancel() {
+    wish = Wish.NO_MORE_ATTEMPTS;
+    if (state == JobState.PENDING) {
+      leaveQueue();
+      conclude(JobState.CANCELLED, Verdict.CANCELLED.reason());
+    } else if (!state.isEnded()) {
+      requireNonNull(attempt).end(Verdict.CANCELLED);
+    }
+  }
+
+  public void hold() {
+    require(JobState.PENDING, "held");
+    if (!held) {
+      held = true;
+      stateSince = jobs.machine.now();
+      note(null, "held");
+      jobs.queue.remove(this);
+    }
+  }
+
+  public void release() {
+    require(JobState.PENDING, "released");
+    if (held) {
+      held = false;
+      stateSince = jobs.machine.now();
+      note(null, "released");
+      enqueueIfReady();
+    }
+  }
+
+  public void requeue() {
+    if (spec.isAllocation() || spec.requeue().equals(Optional.of(false))) {
+      String why =
+          spec.isAllocation() ? "it is an allocation" : "it was submitted as not to be requeued";
+      throw new SchedulerException(
+          SchedulerException.Code.INVALID, "job " + id + " cannot be requeued: " + why);
+    }
+    if (state.isEnded()) {
+      jobs.revive(this);
+      started = new Milestone<>(jobs.machine);
+      ended = new Milestone<>(jobs.machine);
+      faults = 0;
+      returnToQueue(Verdict.REQUEUED.reason());
+    } else if (state != JobState.PENDING) {
+      wish = Wish.REQUEUE;
+      requireNonNull(attempt).end(Verdict.REQUEUED);
+    }
+  }
+
+  public void finish(ExitStatus status) {
+    if (!spec.isAllocation()) {
+      throw new SchedulerException(
+          SchedulerException.Code.INVALID, "job " + id + " is not an allocation");
+    }
+    if (state == JobState.PENDING) {
+      require(JobState.RUNNING, "finished");
+    } else if (!state.isEnded()) {
+      requireNonNull(attempt).finish(status);
+    }
+  }
+
+  public Step startStep(StepSpec step) {
+    require(JobState.RUNNING, "given a step");
+    return requireNonNull(attempt).steps.start(step);
+  }
+
+  public void signal(Signal signal) {
+    if (state != JobState.COMPLETING) {
+      require(JobState.RUNNING, "signalled");
+    }
+    note(null, "sent " + signal);
+    requireNonNull(attempt).steps.signalAll(signal);
+  }
+
+  public void signal(StepId step, Signal signal) {
+    liveStep(step)
+        .orElseThrow(
+            () ->
+                new SchedulerException(
+                    SchedulerException.Code.WRONG_STATE, "step " + step + " has ended"))
+        .signal(signal);
+    note(null, "sent " + signal + " to step " + step.name());
+  }
+
+  public void cancel(StepId step) {
+    Optional<StepMachine> live = liveStep(step);
+    if (step.isExtern()) {
+      throw new SchedulerException(
+          SchedulerException.Code.INVALID, "the extern step ends only with its job");
+    } else if (live.isPresent() && step.isBatch()) {
+      cancel();
+    } else {
+      live.ifPresent(running -> running.kill(StepState.CANCELLED, Verdict.CANCELLED.reason()));
+    }
+  }
+
+  public StepRecord step(StepId step) {
+    return Optional.ofNullable(attempt)
+        .flatMap(latest -> latest.steps.find(step))
+        .orElseThrow(
+            () ->
+                new SchedulerException(
+                    SchedulerException.Code.NOT_FOUND,
+                    "there is no step " + step + ", or it is forgotten"));
+  }
+
+  /** Finds a step's stream. That of a batch step may be asked for before the job has started. */
+  public void claimStream(
+      StepId step, boolean input, CompletableFuture<Optional<StreamRoute>> route) {
+    boolean notYet = state == JobState.PENDING || state == JobState.CONFIGURING;
+    if (!step.isBatch() || !notYet || !(input ? Streams.ofInput(spec) : Streams.ofOutput(spec))) {
+      step(step).claimStream(input, route);
+      return;
+    }
+    started.onLoop(
+        info -> {
+          try {
+            if (state.isEnded()) {
+              route.complete(Optional.empty());
+            } else {
+              step(step).claimStream(input, route);
+            }
+          } catch (SchedulerException e) {
+            route.completeExceptionally(e);
+          }
+        },
+        route);
+  }
+
+  void enqueueIfReady() {
+    if (state == JobState.PENDING && !held && backOff == Timer.NONE) {
+      jobs.queue.add(this);
+    }
+  }
+
+  void start(Placement placement) {
+    reason = null;
+    attempt = new Attempt(jobs, this, placement);
+    attempt.begin();
+  }
+
+  /** The attempt's last node is released. */
+  void attemptEnded(Verdict verdict) {
+    boolean mayRetry =
+        verdict.nodeFault()
+            && !spec.isAllocation()
+            && spec.requeue().orElse(jobs.machine.config().requeue());
+    boolean wouldRetry = mayRetry && faults < jobs.machine.config().maxRequeues();
+    if (wish == Wish.REQUEUE) {
+      returnToQueue(Verdict.REQUEUED.reason());
+    } else if (wish == Wish.NONE && wouldRetry) {
+      pauseIfItKeepsFailing(++faults);
+      returnToQueue("requeued: " + verdict.reason());
+    } else if (wish == Wish.NO_MORE_ATTEMPTS && (verdict.equals(Verdict.REQUEUED) || wouldRetry)) {
+      conclude(JobState.CANCELLED, Verdict.CANCELLED.reason());
+    } else {
+      conclude(
+          verdict.state(),
+          verdict.reason() + (mayRetry ? " (after " + Text.count(faults, "requeue") + ")" : ""));
+    }
+  }
+
+  void enter(JobState next, String cause) {
+    checkState(
+        state.successors().contains(next), "job %s cannot go from %s to %s", id, state, next);
+    state = next;
+    stateSince = jobs.machine.now();
+    history.add(jobs.events.job(id, next, cause));
+  }
+
+  void note(@Nullable String node, String message) {
+    history.add(jobs.events.jobNote(id, node, message));
+  }
+
+  void abort() {
+    started.abort();
+    ended.abort();
+    if (attempt != null) {
+      attempt.steps.abort();
+    }
+  }
+
+  private void pauseIfItKeepsFailing(int faultsSoFar) {
+    if (faultsSoFar > 1) {
+      long pause = FIRST_BACK_OFF.toNanos() << Math.min(faultsSoFar - 2, MAX_BACK_OFF_DOUBLINGS);
+      backOffUntil = jobs.machine.now() + pause;
+      backOff =
+          jobs.machine
+              .loop()
+              .after(
+                  pause,
+                  () -> {
+                    backOff = Timer.NONE;
+                    enqueueIfReady();
+                  });
+    }
+  }
+
+  private void returnToQueue(String cause) {
+    attempt = null;
+    endTime = null;
+    wish = Wish.NONE;
+    reason = cause;
+    restarts++;
+    if (started.isReached()) {
+      started = new Milestone<>(jobs.machine);
+    }
+    enter(JobState.PENDING, cause);
+    enqueueIfReady();
+  }
+
+  private void leaveQueue() {
+    backOff.cancel();
+    backOff = Timer.NONE;
+    backOffUntil = 0;
+    held = false;
+    jobs.queue.remove(this);
+  }
+
+  private void conclude(JobState verdict, String cause) {
+    reason = verdict == JobState.COMPLETED ? null : cause;
+    endTime =
+        attempt != null ? attempt.stamp() : Comparators.max(submitTime, jobs.machine.loop().wall());
+    enter(verdict, cause);
+    JobInfo info = jobs.views.info(this);
+    started.reach(info);
+    ended.reach(info);
+    jobs.bury(this);
+  }
+
+  private Optional<StepMachine> liveStep(StepId step) {
+    step(step);
+    return requireNonNull(attempt).steps.findLive(step);
+  }
+
+  private void require(JobState needed, String toBe) {
+    if (state != needed) {
+      throw new SchedulerException(
+          SchedulerException.Code.WRONG_STATE,
+          "job " + id + " is " + state + ", and must be " + needed + " to be " + toBe);
+    }
+  }
+}

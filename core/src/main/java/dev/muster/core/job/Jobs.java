@@ -1,0 +1,97 @@
+package dev.muster.core.job;
+
+import dev.muster.api.JobId;
+import dev.muster.api.JobSpec;
+import dev.muster.api.SchedulerException;
+import dev.muster.core.event.EventLog;
+import dev.muster.core.loop.Machine;
+import dev.muster.core.node.Fleet;
+import dev.muster.core.placement.Placer;
+import java.util.LinkedHashSet;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+
+/** Every job that the controller remembers, and what their state machines share. */
+public final class Jobs {
+  final Machine machine;
+  final Fleet fleet;
+  final EventLog events;
+  final Placer placer;
+  final JobQueue queue;
+  final JobViews views = new JobViews(this);
+  final NavigableMap<Long, JobMachine> byId = new TreeMap<>();
+  private final Set<JobMachine> ended = new LinkedHashSet<>();
+  private long lastId;
+
+  public Jobs(Machine machine, Fleet fleet, EventLog events) {
+    this.machine = machine;
+    this.fleet = fleet;
+    this.events = events;
+    this.placer = new Placer(fleet.table(), machine::config);
+    this.queue = new JobQueue(machine.loop(), fleet.table(), placer);
+  }
+
+  public JobViews views() {
+    return views;
+  }
+
+  public JobMachine submit(JobSpec spec) {
+    checkRoom();
+    Optional<String> misfit = placer.whyItNeverFits(spec);
+    if (misfit.isPresent()) {
+      throw new SchedulerException(
+          SchedulerException.Code.UNSATISFIABLE, "the job can never run: " + misfit.get());
+    }
+    JobMachine job = new JobMachine(this, JobId.of(++lastId), spec);
+    byId.put(lastId, job);
+    job.enqueueIfReady();
+    return job;
+  }
+
+  public JobMachine get(JobId id) {
+    JobMachine job = byId.get(id.value());
+    if (job == null) {
+      throw new SchedulerException(
+          SchedulerException.Code.NOT_FOUND,
+          id.value() <= lastId
+              ? "job " + id + " ended too long ago, and is forgotten"
+              : "there is no job " + id);
+    }
+    return job;
+  }
+
+  /** Defaults and limits may have changed, and with them what fits. */
+  public void reconfigured() {
+    queue.nodesChanged(true);
+  }
+
+  /** The controller is closing: fails the futures of whatever has not ended. */
+  public void abort() {
+    byId.values().forEach(JobMachine::abort);
+  }
+
+  void bury(JobMachine job) {
+    ended.add(job);
+    for (var oldest = ended.iterator();
+        ended.size() > machine.config().endedJobsKept();
+        oldest.remove()) {
+      byId.remove(oldest.next().id.value());
+    }
+  }
+
+  void revive(JobMachine job) {
+    checkRoom();
+    ended.remove(job);
+  }
+
+  private void checkRoom() {
+    int limit = machine.config().maxJobCount();
+    if (byId.size() - ended.size() >= limit) {
+      throw new SchedulerException(
+          SchedulerException.Code.LIMIT,
+          "the cluster has the limit of " + limit + " unfinished jobs (MaxJobCount)");
+    }
+  }
+}

@@ -1,0 +1,33 @@
+package dev.muster.core.job;
+
+import dev.muster.api.JobState;
+import dev.muster.api.StepState;
+
+/**
+ * Why an attempt ends.
+ *
+ * @param state what the job becomes unless it is requeued
+ * @param reason the root cause
+ * @param nodeFault whether a node is to blame, so that another attempt may do better
+ */
+record Verdict(JobState state, String reason, boolean nodeFault) {
+  static final Verdict CANCELLED = of(JobState.CANCELLED, "cancelled on request");
+  static final Verdict REQUEUED = of(JobState.CANCELLED, "requeued on request");
+
+  static Verdict of(JobState state, String reason) {
+    return new Verdict(state, reason, false);
+  }
+
+  static Verdict ofNode(JobState state, String reason) {
+    return new Verdict(state, reason, true);
+  }
+
+  /** What becomes of the steps that are still running. */
+  StepState forSteps() {
+    return switch (state) {
+      case TIMEOUT -> StepState.TIMEOUT;
+      case NODE_FAIL -> StepState.NODE_FAIL;
+      default -> StepState.CANCELLED;
+    };
+  }
+}

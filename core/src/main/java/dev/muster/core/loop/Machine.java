@@ -1,0 +1,110 @@
+package dev.muster.core.loop;
+
+import com.google.common.math.LongMath;
+import com.google.common.primitives.Ints;
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.spi.Address;
+import dev.muster.api.spi.Packet;
+import dev.muster.api.spi.Transport;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The surroundings that every part of a controller or agent shares. Used on its loop. */
+public final class Machine {
+  private static final Logger LOG = LoggerFactory.getLogger(Machine.class);
+
+  /**
+   * So many repeats come at the retry interval, so that a short outage costs little beyond itself.
+   */
+  private static final int STEADY_RETRIES = 40;
+
+  private static final int MAX_DOUBLINGS = 4;
+
+  private final Loop loop;
+  private final Transport transport;
+  private final Plugins plugins;
+  private final Executor callbacks;
+  private volatile ClusterConfig config = ClusterConfig.defaults();
+  private long configVersion;
+
+  public Machine(Loop loop, Transport transport, Executor plugins, Executor callbacks) {
+    this.loop = loop;
+    this.transport = transport;
+    this.plugins = new Plugins(loop, plugins);
+    this.callbacks = callbacks;
+  }
+
+  public Loop loop() {
+    return loop;
+  }
+
+  public Plugins plugins() {
+    return plugins;
+  }
+
+  public long now() {
+    return loop.now();
+  }
+
+  public ClusterConfig config() {
+    return config;
+  }
+
+  public long configVersion() {
+    return configVersion;
+  }
+
+  public void configure(ClusterConfig config, long version) {
+    this.config = config;
+    this.configVersion = version;
+  }
+
+  /** How long to wait for an answer to a message that has been repeated so often. */
+  public long retryDelay(int repeats) {
+    int doublings = Ints.constrainToRange(repeats - STEADY_RETRIES, 0, MAX_DOUBLINGS);
+    return LongMath.saturatedMultiply(config.retryInterval().toNanos(), 1L << doublings);
+  }
+
+  public void send(Address to, byte[] frame) {
+    send(to, Packet.Lane.CONTROL, frame);
+  }
+
+  /** A refusal is a loss like any other, and whoever needs an answer repeats. */
+  public void send(Address to, Packet.Lane lane, byte[] frame) {
+    try {
+      transport.send(Packet.of(to, lane, frame));
+    } catch (RuntimeException e) {
+      LOG.warn("The transport could not send to {}: {}", to, e.toString());
+    }
+  }
+
+  /** Runs the host's code off the loop. Any thread. */
+  public void callback(Runnable action) {
+    try {
+      callbacks.execute(action);
+    } catch (RejectedExecutionException e) {
+      action.run(); // Shutting down, and a future that never completed would be worse.
+    }
+  }
+
+  public <T extends @Nullable Object> void complete(CompletableFuture<T> future, T value) {
+    callback(() -> future.complete(value));
+  }
+
+  public void complete(CompletableFuture<Void> future) {
+    callback(() -> future.complete(null));
+  }
+
+  public void fail(CompletableFuture<?> future, Throwable failure) {
+    callback(() -> future.completeExceptionally(failure));
+  }
+
+  public static SchedulerException closed() {
+    return new SchedulerException(SchedulerException.Code.CLOSED, "the scheduler is closed");
+  }
+}

@@ -1,0 +1,54 @@
+package dev.muster.core.node;
+
+import dev.muster.core.event.EventLog;
+import dev.muster.core.loop.Machine;
+import dev.muster.core.protocol.FrameType;
+import dev.muster.core.protocol.Heartbeat;
+import dev.muster.core.protocol.Names;
+import dev.muster.core.protocol.NoticeFrame;
+import dev.muster.core.tree.TreeFrames;
+import dev.muster.core.wire.WireReader;
+
+/** The parts of the controller that deal with nodes, wired together. */
+public record Fleet(
+    NodeTable table,
+    NodeLifecycle lifecycle,
+    Orders orders,
+    Heartbeats heartbeats,
+    Notices notices,
+    NodeViews views) {
+
+  /** An epoch leaves room for this many ids before the next epoch's begin. */
+  private static final int ID_BITS_PER_EPOCH = 12;
+
+  public static Fleet create(
+      Machine machine, EventLog events, boolean agentsConnected, long epoch) {
+    long firstId = epoch << ID_BITS_PER_EPOCH;
+    NodeTable table = new NodeTable();
+    NodeLifecycle lifecycle = new NodeLifecycle(machine, table, events, firstId);
+    Orders orders = new Orders(machine, table, lifecycle, agentsConnected, epoch, firstId);
+    return new Fleet(
+        table,
+        lifecycle,
+        orders,
+        new Heartbeats(machine, table, lifecycle, orders),
+        new Notices(machine, table, lifecycle),
+        new NodeViews(machine, table, lifecycle));
+  }
+
+  /** Takes a control frame from a node's agent. */
+  public void onFrame(Node from, int type, byte[] frame) {
+    switch (type) {
+      case FrameType.HEARTBEAT ->
+          heartbeats.onHeartbeat(from, Heartbeat.read(WireReader.frame(frame)));
+      case FrameType.NOTICE -> notices.onNotice(from, NoticeFrame.read(WireReader.frame(frame)));
+      case FrameType.WHO_IS ->
+          heartbeats.onWhoIs(from, Names.readQuestion(WireReader.frame(frame)));
+      default -> {
+        if (TreeFrames.isTreeFrame(type)) {
+          orders.onFrame(from, frame);
+        }
+      }
+    }
+  }
+}

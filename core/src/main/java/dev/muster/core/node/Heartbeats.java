@@ -1,0 +1,117 @@
+package dev.muster.core.node;
+
+import dev.muster.api.NodePhase;
+import dev.muster.core.loop.Machine;
+import dev.muster.core.protocol.Heartbeat;
+import dev.muster.core.protocol.Names;
+import dev.muster.core.protocol.Order;
+import dev.muster.core.protocol.Pulse;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+
+/** Registers agents, and answers each heartbeat with what should be on its node. */
+public final class Heartbeats {
+  private final Machine machine;
+  private final NodeTable table;
+  private final NodeLifecycle lifecycle;
+  private final Orders orders;
+  private long lastPulse;
+
+  public Heartbeats(Machine machine, NodeTable table, NodeLifecycle lifecycle, Orders orders) {
+    this.machine = machine;
+    this.table = table;
+    this.lifecycle = lifecycle;
+    this.orders = orders;
+  }
+
+  public void onHeartbeat(Node node, Heartbeat beat) {
+    Session session = node.session;
+    boolean newAgent = session.id == 0 || beat.instance() != session.instance;
+    if (newAgent && session.id != 0 && beat.echo() <= session.id) {
+      // It may be a late word from an agent that has since died. A live one can echo a new token.
+      lifecycle.probes.send(node);
+      return;
+    }
+    if (newAgent) {
+      register(node, beat);
+    }
+    if (node.phase == NodePhase.RETIRED) {
+      return;
+    }
+    if (beat.serial() > session.lastHeartbeat) {
+      absorb(session, beat);
+      lifecycle.heard(node, newAgent);
+    }
+    machine.send(node.address, pulse(node, beat).encode());
+  }
+
+  public void onWhoIs(Node asker, int[] indexes) {
+    List<Names.Entry> entries = new ArrayList<>();
+    for (int index : indexes) {
+      Node node = table.find(index);
+      if (node != null) {
+        entries.add(new Names.Entry(index, node.name()));
+      }
+    }
+    machine.send(asker.address, new Names(table.namesVersion(), entries).encode());
+  }
+
+  private void register(Node node, Heartbeat beat) {
+    Session session = node.session;
+    String oldBoot = session.bootId;
+    session.id = lifecycle.probes.nextToken();
+    session.instance = beat.instance();
+    session.bootId = beat.bootId();
+    session.lastHeartbeat = 0;
+    session.noticesHandled = 0;
+    session.earlyNotices.clear();
+    session.strays.clear();
+    session.strays.addAll(beat.attempts());
+    if (oldBoot != null) {
+      lifecycle.agentReplaced(node, !oldBoot.equals(beat.bootId()));
+    }
+  }
+
+  private void absorb(Session session, Heartbeat beat) {
+    session.lastHeartbeat = beat.serial();
+    session.configVersion = beat.session() == session.id ? beat.configVersion() : 0;
+    session.waits = beat.waits();
+    session.waitsHeardAt = machine.now();
+    if (!session.strays.isEmpty()) {
+      session.strays.retainAll(new HashSet<>(beat.attempts()));
+    }
+    if (session.probe != 0 && beat.echo() >= session.probe) {
+      session.stopProbing();
+      session.awaitsProof = false;
+    }
+  }
+
+  private Pulse pulse(Node node, Heartbeat beat) {
+    List<Long> live = new ArrayList<>();
+    List<Order.Terminate> ending = new ArrayList<>();
+    for (Share share : node.shares.values()) {
+      if (share.ending == null) {
+        live.add(share.attempt);
+      } else {
+        ending.add(share.ending);
+      }
+    }
+    boolean upToDate =
+        beat.session() == node.session.id && beat.configVersion() == machine.configVersion();
+    return new Pulse(
+        orders.epoch(),
+        ++lastPulse,
+        beat.instance(),
+        beat.serial(),
+        node.session.id,
+        orders.horizon(),
+        live,
+        ending,
+        upToDate
+            ? Optional.empty()
+            : Optional.of(
+                new Pulse.Setup(node.index, node.spec, machine.configVersion(), machine.config())));
+  }
+}

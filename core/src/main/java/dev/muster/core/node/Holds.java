@@ -1,0 +1,52 @@
+package dev.muster.core.node;
+
+import dev.muster.api.NodeHold;
+import dev.muster.core.loop.Loop;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The reasons why a node takes no new job. Each owner can lift only its own. */
+final class Holds {
+  static final int MAX_HOLDS = 256;
+
+  private final Map<Owner, Hold> byOwner = new LinkedHashMap<>(2);
+
+  record Owner(NodeHold.Cause cause, String author) {}
+
+  record Hold(Cause cause, String author, String reason, Instant since, long placedAt, boolean fail)
+      implements NodeHold {
+    @Override
+    public String toString() {
+      return reason + " [" + author + "]";
+    }
+  }
+
+  boolean isEmpty() {
+    return byOwner.isEmpty();
+  }
+
+  boolean hasRoomFor(Owner owner) {
+    return byOwner.size() < MAX_HOLDS || byOwner.containsKey(owner);
+  }
+
+  Collection<Hold> all() {
+    return byOwner.values();
+  }
+
+  /** Returns whether anything changed. A new reason does not make the hold any younger. */
+  boolean place(Owner owner, String reason, boolean fail, Loop loop) {
+    Hold old = byOwner.get(owner);
+    Instant since = old == null ? loop.wall() : old.since;
+    long placedAt = old == null ? loop.now() : old.placedAt;
+    Hold hold = new Hold(owner.cause, owner.author, reason, since, placedAt, fail);
+    byOwner.put(owner, hold);
+    return !hold.equals(old);
+  }
+
+  @Nullable Hold lift(Owner owner) {
+    return byOwner.remove(owner);
+  }
+}

@@ -1,0 +1,157 @@
+package dev.muster.core.node;
+
+import static com.google.common.base.Preconditions.checkState;
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.HostList;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.SchedulerException;
+import dev.muster.core.loop.Text;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** Finds nodes by name, index and readiness, and keeps count of what is allocated on them. */
+public final class NodeTable {
+  private final Map<String, Node> byName = new HashMap<>();
+  private final NavigableMap<Long, Node> byArrival = new TreeMap<>();
+  private final List<@Nullable Node> byIndex = new ArrayList<>();
+  private final BitSet configured = new BitSet();
+  private final BitSet inService = new BitSet();
+  private final BitSet withFreeCpus = new BitSet();
+  private Listener listener = enteredService -> {};
+  private long arrivals;
+  private long serviceVersion;
+  private int namesVersion = 1;
+
+  /** Hears of changes that may let a waiting job start. */
+  public interface Listener {
+    void nodesChanged(boolean enteredService);
+  }
+
+  public void listen(Listener listener) {
+    this.listener = listener;
+  }
+
+  public @Nullable Node find(String name) {
+    return byName.get(name);
+  }
+
+  public @Nullable Node find(int index) {
+    return index >= 0 && index < byIndex.size() ? byIndex.get(index) : null;
+  }
+
+  public Node get(int index) {
+    return requireNonNull(byIndex.get(index));
+  }
+
+  public Node get(String name) {
+    Node node = byName.get(name);
+    if (node == null) {
+      throw new SchedulerException(
+          SchedulerException.Code.NOT_FOUND, "there is no node " + Text.line(name));
+    }
+    return node;
+  }
+
+  public Collection<Node> all() {
+    return byArrival.values();
+  }
+
+  /** The indexes of all nodes. Not a copy, like the other sets. */
+  public BitSet configured() {
+    return configured;
+  }
+
+  public BitSet inService() {
+    return inService;
+  }
+
+  /** Those in service that have a CPU free. */
+  public BitSet withFreeCpus() {
+    return withFreeCpus;
+  }
+
+  /** Changes whenever {@link #inService()} does. */
+  public long serviceVersion() {
+    return serviceVersion;
+  }
+
+  public void allocate(Share share) {
+    Node node = share.node;
+    checkState(
+        node.isInService() && share.cpus <= node.freeCpus(), "%s cannot be given out", node.name());
+    node.shares.put(share.attempt, share);
+    node.allocatedCpus += share.cpus;
+    node.allocatedMemoryMb += share.memoryMb;
+    withFreeCpus.set(node.index, node.freeCpus() > 0);
+  }
+
+  void free(Share share) {
+    Node node = share.node;
+    if (node.shares.remove(share.attempt) != null) {
+      node.allocatedCpus -= share.cpus;
+      node.allocatedMemoryMb -= share.memoryMb;
+      if (inService.get(node.index)) {
+        withFreeCpus.set(node.index);
+        listener.nodesChanged(false);
+      }
+    }
+  }
+
+  /** Changes whenever an index is freed, so that relays forget the names that they have cached. */
+  int namesVersion() {
+    return namesVersion;
+  }
+
+  NavigableMap<Long, Node> byArrival() {
+    return byArrival;
+  }
+
+  Node add(NodeSpec spec, long now) {
+    if (byName.containsKey(spec.name())) {
+      throw new SchedulerException(
+          SchedulerException.Code.INVALID, "there is a node " + spec.name() + " already");
+    }
+    if (byName.size() == HostList.MAX_SIZE) {
+      throw new SchedulerException(
+          SchedulerException.Code.LIMIT,
+          "the cluster has the limit of " + HostList.MAX_SIZE + " nodes");
+    }
+    Node node = new Node(configured.nextClearBit(0), ++arrivals, spec, now);
+    if (node.index == byIndex.size()) {
+      byIndex.add(node);
+    } else {
+      byIndex.set(node.index, node);
+    }
+    byName.put(spec.name(), node);
+    byArrival.put(node.arrival, node);
+    configured.set(node.index);
+    return node;
+  }
+
+  void remove(Node node) {
+    byName.remove(node.name());
+    byArrival.remove(node.arrival);
+    byIndex.set(node.index, null);
+    configured.clear(node.index);
+    namesVersion = namesVersion == Integer.MAX_VALUE ? 1 : namesVersion + 1;
+  }
+
+  /** Called after anything that may have moved a node into or out of service. */
+  void refresh(Node node) {
+    boolean serves = node.isInService();
+    if (find(node.index) == node && serves != inService.get(node.index)) {
+      inService.set(node.index, serves);
+      withFreeCpus.set(node.index, serves && node.freeCpus() > 0);
+      serviceVersion++;
+      listener.nodesChanged(serves);
+    }
+  }
+}

@@ -1,0 +1,155 @@
+package dev.muster.core.node;
+
+import dev.muster.api.NodePhase;
+import dev.muster.core.loop.Machine;
+import dev.muster.core.loop.Silence;
+import dev.muster.core.loop.Text;
+import dev.muster.core.protocol.Order;
+import dev.muster.core.protocol.Trees;
+import dev.muster.core.tree.Broadcast;
+import dev.muster.core.tree.Gather;
+import dev.muster.core.tree.NodeSet;
+import dev.muster.core.tree.Root;
+import java.util.Arrays;
+import java.util.List;
+
+/** Sends orders down trees, and sets a node DOWN that does not confirm one in time. */
+public final class Orders {
+  private final Machine machine;
+  private final NodeTable table;
+  private final NodeLifecycle lifecycle;
+  private final boolean agentsConnected;
+  private final long epoch;
+  private final Root root;
+  private long nextId;
+
+  /** Ids start at {@code firstId}, above those of any earlier controller. */
+  public Orders(
+      Machine machine,
+      NodeTable table,
+      NodeLifecycle lifecycle,
+      boolean agentsConnected,
+      long epoch,
+      long firstId) {
+    this.machine = machine;
+    this.table = table;
+    this.lifecycle = lifecycle;
+    this.agentsConnected = agentsConnected;
+    this.epoch = epoch;
+    this.nextId = firstId;
+    this.root =
+        new Root(
+            this::sendFrame,
+            machine.loop(),
+            Trees.settings(machine.config(), agentsConnected),
+            epoch);
+  }
+
+  /** An id for an attempt or a run of a step. */
+  public long newId() {
+    return nextId++;
+  }
+
+  /** Repeats an order until each node has confirmed it or was excused. */
+  public Dispatch send(NodeSet nodes, Order order) {
+    root.directoryVersion(table.namesVersion());
+    return new Dispatch(nodes, order);
+  }
+
+  public Gather gather(long key, NodeSet nodes, Runnable onComplete) {
+    return root.gather(key, nodes, onComplete);
+  }
+
+  public void onFrame(Node from, byte[] frame) {
+    root.onFrame(from.index, frame);
+  }
+
+  public void reachable(Node node) {
+    root.reachable(node.index);
+  }
+
+  public void reconfigured() {
+    root.settings(Trees.settings(machine.config(), agentsConnected));
+  }
+
+  long epoch() {
+    return epoch;
+  }
+
+  /** Every attempt so far has a lower id. */
+  long horizon() {
+    return nextId;
+  }
+
+  private void sendFrame(int index, byte[] frame) {
+    Node node = table.find(index);
+    if (node != null) {
+      machine.send(node.address, frame);
+    }
+  }
+
+  /** An order on its way. */
+  public final class Dispatch {
+    private final NodeSet nodes;
+    private final long since = machine.now();
+    private final Silence deadline;
+    private final Broadcast broadcast;
+    private boolean settled;
+
+    private Dispatch(NodeSet nodes, Order order) {
+      this.nodes = nodes;
+      this.deadline = Silence.after(machine.loop(), machine.config().nodeTimeout(), this::expire);
+      this.broadcast = root.broadcast(nodes, order.encode(), this::settle);
+    }
+
+    public boolean isSettled() {
+      return settled;
+    }
+
+    public void excuse(Node node) {
+      int rank = nodes.rankOf(node.index);
+      if (rank >= 0 && !settled) {
+        broadcast.excuse(rank);
+      }
+    }
+
+    public void cancel() {
+      settle();
+      broadcast.cancel();
+    }
+
+    /** Whether this node has yet to confirm it. */
+    public boolean awaits(Node node) {
+      int rank = nodes.rankOf(node.index);
+      return !settled && rank >= 0 && !broadcast.confirmed(rank);
+    }
+
+    long since() {
+      return since;
+    }
+
+    long deadline() {
+      return deadline.deadline();
+    }
+
+    private void settle() {
+      settled = true;
+      deadline.cancel();
+    }
+
+    private void expire() {
+      String reason =
+          "it did not confirm an order in " + Text.duration(machine.config().nodeTimeout());
+      List<Node> deaf =
+          Arrays.stream(broadcast.unconfirmed())
+              .mapToObj(rank -> table.get(nodes.node(rank)))
+              .toList();
+      for (Node node : deaf) {
+        if (node.phase != NodePhase.DOWN) {
+          lifecycle.down(node, new Outage(Outage.Cause.SILENT, reason));
+        }
+      }
+      cancel();
+    }
+  }
+}

@@ -1,0 +1,51 @@
+package dev.muster.core.node;
+
+import dev.muster.core.loop.Repeater;
+import dev.muster.core.protocol.NodeWait;
+import dev.muster.core.protocol.Notice;
+import java.util.HashSet;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** The controller's side of its conversation with a node's present agent. */
+final class Session {
+  /** The token that was current at registration; 0 before the first. */
+  long id;
+
+  long instance;
+  @Nullable String bootId;
+  long lastHeartbeat;
+  long configVersion;
+
+  /** A token that the agent has yet to echo; 0 if none. */
+  long probe;
+
+  /** Whether the node takes no work until that echo, because its health is in doubt. */
+  boolean awaitsProof;
+
+  @Nullable Repeater prober;
+  long noticesHandled;
+  final NavigableMap<Long, Optional<Notice>> earlyNotices = new TreeMap<>();
+
+  /** Attempts that the agent brought along and this controller knows nothing of. */
+  final Set<Long> strays = new HashSet<>();
+
+  List<NodeWait> waits = List.of();
+  long waitsHeardAt;
+
+  boolean isSettled() {
+    return !awaitsProof && strays.isEmpty();
+  }
+
+  void stopProbing() {
+    probe = 0;
+    if (prober != null) {
+      prober.stop();
+      prober = null;
+    }
+  }
+}

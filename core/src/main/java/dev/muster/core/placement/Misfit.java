@@ -1,0 +1,126 @@
+package dev.muster.core.placement;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.Constraint;
+import dev.muster.api.HostList;
+import dev.muster.api.JobSpec;
+import dev.muster.api.NodeSpec;
+import dev.muster.core.loop.Text;
+import dev.muster.core.node.Node;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** Says why a job can never fit, by narrowing the nodes down until too few are left. */
+final class Misfit {
+  private final Demand demand;
+  private final JobSpec spec;
+  private final List<NodeSpec> all;
+  private final ClusterConfig config;
+
+  Misfit(Demand demand, Collection<Node> nodes, ClusterConfig config) {
+    this.demand = demand;
+    this.spec = demand.spec;
+    this.all = nodes.stream().map(Node::spec).toList();
+    this.config = config;
+  }
+
+  static boolean meetsConstraint(JobSpec spec, NodeSpec node) {
+    return spec.constraint().choices().stream()
+        .anyMatch(choice -> choice.everyNode().admits(node.features()));
+  }
+
+  String explain() {
+    if (all.isEmpty()) {
+      return "the cluster has no nodes";
+    }
+    Set<String> unknown = new LinkedHashSet<>(spec.requiredNodes());
+    all.forEach(node -> unknown.remove(node.name()));
+    if (!unknown.isEmpty()) {
+      return "there is no node " + HostList.of(unknown);
+    }
+    if (spec.tasksPerNode().orElse(0) > config.maxTasksPerNode()) {
+      return "it wants more than the limit of " + config.maxTasksPerNode() + " tasks per node";
+    }
+    Set<String> excluded = Set.copyOf(spec.excludedNodes());
+    List<NodeSpec> allowed = all.stream().filter(node -> !excluded.contains(node.name())).toList();
+    List<NodeSpec> featured = allowed.stream().filter(node -> meetsConstraint(spec, node)).toList();
+    if (featured.isEmpty()) {
+      return allowed.isEmpty()
+          ? "it excludes every node"
+          : "no node meets its constraint " + constraint();
+    }
+    List<NodeSpec> large = featured.stream().filter(node -> capacity(node) > 0).toList();
+    return large.isEmpty() ? tooSmall(featured) : tooFew(large);
+  }
+
+  private String tooSmall(List<NodeSpec> nodes) {
+    int cpus = nodes.stream().mapToInt(NodeSpec::cpus).max().orElseThrow();
+    if (demand.leastCpus() > cpus) {
+      return "it needs "
+          + Text.count(demand.leastCpus(), "CPU")
+          + " on one node, and the largest it may use has "
+          + cpus;
+    }
+    long memory =
+        nodes.stream()
+            .filter(node -> node.cpus() >= demand.leastCpus())
+            .mapToLong(node -> node.memoryMb().orElse(0))
+            .max()
+            .orElseThrow();
+    return "it needs "
+        + demand.leastMemoryMb()
+        + " MiB of memory on one node, and the largest it may use has "
+        + memory;
+  }
+
+  private String tooFew(List<NodeSpec> nodes) {
+    Set<String> unfit = new LinkedHashSet<>(spec.requiredNodes());
+    nodes.forEach(node -> unfit.remove(node.name()));
+    if (!unfit.isEmpty()) {
+      return "it requires "
+          + HostList.of(unfit)
+          + ", which lacks the CPUs, memory or features that it needs";
+    }
+    if (nodes.size() < demand.size.least()) {
+      String there =
+          nodes.size() == all.size()
+              ? "the cluster has "
+              : "of the cluster's " + all.size() + " it can use ";
+      return "it needs "
+          + Text.count(demand.size.least(), "node")
+          + ", and "
+          + there
+          + nodes.size();
+    }
+    long room =
+        nodes.stream()
+            .map(this::capacity)
+            .sorted(Comparator.reverseOrder())
+            .limit(demand.size.most())
+            .mapToLong(n -> n)
+            .sum();
+    String tasks =
+        Text.count(demand.size.tasks(), "task") + " of " + Text.count(demand.cpusPerTask, "CPU");
+    if (room < demand.size.tasks()) {
+      return "it needs " + tasks + " each, and the nodes it may use have room for " + room;
+    }
+    return spec.constraint().equals(Constraint.NONE)
+        ? "the nodes that it requires leave no room for its " + tasks + " each"
+        : "no set of nodes of that size meets its constraint " + constraint();
+  }
+
+  private String constraint() {
+    Set<String> unknown = new TreeSet<>(spec.constraint().features());
+    all.forEach(node -> unknown.removeAll(node.features()));
+    return spec.constraint()
+        + (unknown.isEmpty() ? "" : " (none has the feature " + String.join(" or ", unknown) + ")");
+  }
+
+  private int capacity(NodeSpec node) {
+    return demand.capacity(node, node.cpus(), 0);
+  }
+}

@@ -1,0 +1,54 @@
+package dev.muster.core.protocol;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.PrologFlag;
+import dev.muster.api.UnkillableStepAction;
+import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
+
+/** Encodes the settings that agents act on. The rest concern only the controller. */
+final class ConfigCodec {
+  private ConfigCodec() {}
+
+  static void put(WireWriter out, ClusterConfig config) {
+    out.putString(config.clusterName());
+    Fields.putDuration(out, config.killWait());
+    Fields.putDuration(out, config.coreDumpGrace());
+    Fields.putDuration(out, config.unkillableStepTimeout());
+    Fields.putEnum(out, config.unkillableStepAction());
+    Fields.putDuration(out, config.prologTimeout());
+    Fields.putDuration(out, config.epilogTimeout());
+    out.putBoolean(config.keepHungHooks());
+    Fields.putList(out, config.prologFlags(), (flag, record) -> Fields.putEnum(record, flag));
+    Fields.putDuration(out, config.pluginTimeout());
+    Fields.putDuration(out, config.nodeTimeout());
+    out.putInt(config.treeWidth());
+    Fields.putDuration(out, config.relayTimeout());
+    Fields.putDuration(out, config.retryInterval());
+    out.putInt(config.streamWindow());
+    Fields.putDuration(out, config.outputRetention());
+  }
+
+  static ClusterConfig get(WireReader in) {
+    return ClusterConfig.builder()
+        .clusterName(in.getString())
+        .killWait(Fields.getDuration(in))
+        .coreDumpGrace(Fields.getDuration(in))
+        .unkillableStepTimeout(Fields.getDuration(in))
+        .unkillableStepAction(Fields.getEnum(in, UnkillableStepAction.class))
+        .prologTimeout(Fields.getDuration(in))
+        .epilogTimeout(Fields.getDuration(in))
+        .keepHungHooks(in.getBoolean())
+        .prologFlags(
+            Fields.getList(in, record -> Fields.getEnum(record, PrologFlag.class))
+                .toArray(PrologFlag[]::new))
+        .pluginTimeout(Fields.getDuration(in))
+        .nodeTimeout(Fields.getDuration(in))
+        .treeWidth(in.getInt())
+        .relayTimeout(Fields.getDuration(in))
+        .retryInterval(Fields.getDuration(in))
+        .streamWindow(in.getInt())
+        .outputRetention(Fields.getDuration(in))
+        .build();
+  }
+}

@@ -1,0 +1,44 @@
+package dev.muster.core.protocol;
+
+import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
+import java.util.List;
+
+/**
+ * An agent's whole state, sent now and then and whenever it changes. The first one registers it.
+ *
+ * @param instance differs for every start of an agent
+ * @param serial grows with each heartbeat of the instance
+ * @param session the registration that the agent believes it has; 0 for none
+ * @param echo the token of the last probe or challenge, which proves that this one is fresh
+ * @param attempts those that have anything on the node
+ */
+public record Heartbeat(
+    long instance,
+    String bootId,
+    long serial,
+    long session,
+    long echo,
+    long configVersion,
+    List<Long> attempts,
+    List<NodeWait> waits) {
+  public byte[] encode() {
+    WireWriter out = WireWriter.frame(FrameType.HEARTBEAT);
+    out.putFixedLong(instance).putString(bootId).putLong(serial).putLong(session).putLong(echo);
+    Fields.putLongs(out.putLong(configVersion), attempts);
+    Fields.putList(out, waits, NodeWait::write);
+    return out.toBytes();
+  }
+
+  public static Heartbeat read(WireReader in) {
+    return new Heartbeat(
+        in.getFixedLong(),
+        in.getString(),
+        in.getLong(),
+        in.getLong(),
+        in.getLong(),
+        in.getLong(),
+        Fields.getLongs(in),
+        Fields.getList(in, NodeWait::read));
+  }
+}

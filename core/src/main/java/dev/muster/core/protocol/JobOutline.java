@@ -1,0 +1,32 @@
+package dev.muster.core.protocol;
+
+import dev.muster.api.JobId;
+import dev.muster.api.JobSpec;
+import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
+
+/**
+ * What a node needs to know of a job. Every order that can begin work carries it, so it does not
+ * matter which of them arrives first.
+ *
+ * @param attempt unique among all attempts of all jobs, and growing
+ * @param awaitsProlog whether the controller waits to hear that the prolog is done
+ */
+public record JobOutline(
+    long attempt, JobId id, int restarts, JobSpec spec, Footprint footprint, boolean awaitsProlog) {
+  void write(WireWriter out) {
+    out.putLong(attempt).putLong(id.value()).putInt(restarts);
+    out.putRecord(record -> SpecCodec.putJobOutline(record, spec));
+    out.putRecord(footprint::write).putBoolean(awaitsProlog);
+  }
+
+  static JobOutline read(WireReader in) {
+    return new JobOutline(
+        in.getLong(),
+        JobId.of(in.getLong()),
+        in.getInt(),
+        SpecCodec.getJob(in.getRecord()),
+        Footprint.read(in.getRecord()),
+        in.getBoolean());
+  }
+}

@@ -1,0 +1,66 @@
+package dev.muster.core.protocol;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.NodeSpec;
+import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * The controller's answer to a heartbeat: what should be on the node.
+ *
+ * @param serial grows with each pulse of the epoch
+ * @param answers the serial of the heartbeat
+ * @param horizon attempts below it are revoked, unless they are listed as live
+ * @param setup sent until the agent shows that it has it
+ */
+public record Pulse(
+    long epoch,
+    long serial,
+    long instance,
+    long answers,
+    long session,
+    long horizon,
+    List<Long> live,
+    List<Order.Terminate> ending,
+    Optional<Setup> setup) {
+
+  /** Who the node is, and the rules that it runs under. */
+  public record Setup(int index, NodeSpec node, long configVersion, ClusterConfig config) {
+    private void write(WireWriter out) {
+      out.putInt(index).putRecord(record -> SpecCodec.putNode(record, node));
+      out.putLong(configVersion).putRecord(record -> ConfigCodec.put(record, config));
+    }
+
+    private static Setup read(WireReader in) {
+      return new Setup(
+          in.getInt(),
+          SpecCodec.getNode(in.getRecord()),
+          in.getLong(),
+          ConfigCodec.get(in.getRecord()));
+    }
+  }
+
+  public byte[] encode() {
+    WireWriter out = WireWriter.frame(FrameType.PULSE);
+    out.putLong(epoch).putLong(serial).putFixedLong(instance).putLong(answers).putLong(session);
+    Fields.putLongs(out.putLong(horizon), live);
+    Fields.putList(out, ending, Order.Terminate::writeFields);
+    Fields.putOptional(out, setup, present -> out.putRecord(present::write));
+    return out.toBytes();
+  }
+
+  public static Pulse read(WireReader in) {
+    return new Pulse(
+        in.getLong(),
+        in.getLong(),
+        in.getFixedLong(),
+        in.getLong(),
+        in.getLong(),
+        in.getLong(),
+        Fields.getLongs(in),
+        Fields.getList(in, Order.Terminate::readFields),
+        in.getBoolean() ? Optional.of(Setup.read(in.getRecord())) : Optional.empty());
+  }
+}

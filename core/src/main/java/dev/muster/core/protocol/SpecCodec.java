@@ -1,0 +1,194 @@
+package dev.muster.core.protocol;
+
+import dev.muster.api.Distribution;
+import dev.muster.api.JobSpec;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.Program;
+import dev.muster.api.Redirect;
+import dev.muster.api.StepSpec;
+import dev.muster.api.WorkSpec;
+import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.function.IntConsumer;
+
+/** Encodes specs. Decoding goes through their builders, so it checks the same limits. */
+final class SpecCodec {
+  private static final byte[] EMPTY_SCRIPT = {'#', '!'};
+
+  private SpecCodec() {}
+
+  /** Leaves out the bulky parts, which the job's steps carry to the nodes that need them. */
+  static void putJobOutline(WireWriter out, JobSpec spec) {
+    Program program = spec.program();
+    out.putRecord(work -> putWork(work, spec, outline(program), Map.of()));
+    Fields.putOptional(out, spec.user(), out::putString);
+    out.putInt(spec.priority())
+        .putBoolean(spec.exclusive())
+        .putString(spec.constraint().toString());
+    Fields.putOptional(out, spec.requeue(), out::putBoolean);
+    out.putBoolean(spec.held()).putBoolean(spec.waitAllNodes());
+  }
+
+  static JobSpec getJob(WireReader in) {
+    JobSpec.Builder spec = getWork(in.getRecord(), JobSpec::of);
+    if (in.getBoolean()) {
+      spec.user(in.getString());
+    }
+    spec.priority(in.getInt()).exclusive(in.getBoolean()).constraint(in.getString());
+    if (in.getBoolean()) {
+      spec.requeue(in.getBoolean());
+    }
+    return spec.held(in.getBoolean()).waitAllNodes(in.getBoolean()).build();
+  }
+
+  static void putStep(WireWriter out, StepSpec spec) {
+    out.putRecord(work -> putWork(work, spec, spec.program(), spec.environment()));
+    out.putBoolean(spec.exact()).putBoolean(spec.overlap()).putInt(spec.skippedNodes());
+    Fields.putOptional(out, spec.killOnBadExit(), out::putBoolean);
+    Fields.putOptional(out, spec.maxWait(), wait -> Fields.putDuration(out, wait));
+    out.putInt(spec.inputRank().orElse(-1) + 1);
+  }
+
+  static StepSpec getStep(WireReader in) {
+    StepSpec.Builder spec = getWork(in.getRecord(), StepSpec::of);
+    spec.exact(in.getBoolean()).overlap(in.getBoolean()).skipNodes(in.getInt());
+    if (in.getBoolean()) {
+      spec.killOnBadExit(in.getBoolean());
+    }
+    if (in.getBoolean()) {
+      spec.maxWait(Fields.getDuration(in));
+    }
+    ifPositive(in.getInt(), rank -> spec.inputRank(rank - 1));
+    return spec.build();
+  }
+
+  static void putNode(WireWriter out, NodeSpec spec) {
+    out.putString(spec.name()).putInt(spec.cpus()).putInt((int) spec.memoryMb().orElse(0));
+    Fields.putStrings(out, spec.features());
+    Fields.putMap(out, spec.attributes());
+  }
+
+  static NodeSpec getNode(WireReader in) {
+    NodeSpec.Builder spec = NodeSpec.named(in.getString()).cpus(in.getInt());
+    ifPositive(in.getInt(), spec::memoryMb);
+    spec.features(Fields.getStrings(in).toArray(String[]::new));
+    Fields.getMap(in).forEach(spec::attribute);
+    return spec.build();
+  }
+
+  private static void putWork(
+      WireWriter out, WorkSpec spec, Program program, Map<String, String> environment) {
+    putProgram(out, program);
+    out.putString(spec.name()).putInt(spec.minNodes().orElse(0)).putInt(spec.maxNodes().orElse(0));
+    out.putInt(spec.tasks().orElse(0)).putInt(spec.tasksPerNode().orElse(0));
+    out.putInt(spec.cpusPerTask().orElse(0)).putBoolean(spec.overcommit());
+    out.putLong(spec.memoryPerNodeMb().orElse(-1) + 1)
+        .putLong(spec.memoryPerCpuMb().orElse(-1) + 1);
+    out.putInt(spec.distribution().map(Distribution::ranksPerTurn).orElse(0));
+    Fields.putOptional(out, spec.timeLimit(), limit -> Fields.putDuration(out, limit));
+    out.putString(spec.requiredNodes().toString()).putString(spec.excludedNodes().toString());
+    out.putBoolean(spec.inheritsEnvironment());
+    Fields.putMap(out, environment);
+    Fields.putOptional(out, spec.directory(), out::putString);
+    Fields.putOptional(out, spec.tracker(), out::putString);
+    putRedirect(out, spec.input());
+    putRedirect(out, spec.output());
+    Fields.putOptional(out, spec.error(), error -> putRedirect(out, error));
+    Fields.putMap(out, spec.attributes());
+  }
+
+  private static <B extends WorkSpec.Builder<B>> B getWork(
+      WireReader in, Function<Program, B> begin) {
+    B spec = begin.apply(getProgram(in)).name(in.getString());
+    int minNodes = in.getInt();
+    ifPositive(in.getInt(), maxNodes -> spec.nodes(minNodes, maxNodes));
+    ifPositive(in.getInt(), spec::tasks);
+    ifPositive(in.getInt(), spec::tasksPerNode);
+    ifPositive(in.getInt(), spec::cpusPerTask);
+    spec.overcommit(in.getBoolean());
+    long perNode = in.getLong() - 1;
+    long perCpu = in.getLong() - 1;
+    if (perNode >= 0) {
+      spec.memoryPerNodeMb(perNode);
+    } else if (perCpu >= 0) {
+      spec.memoryPerCpuMb(perCpu);
+    }
+    ifPositive(in.getInt(), size -> spec.distribution(Distribution.plane(size)));
+    if (in.getBoolean()) {
+      spec.timeLimit(Fields.getDuration(in));
+    }
+    spec.requireNodes(in.getString()).excludeNodes(in.getString());
+    if (!in.getBoolean()) {
+      spec.clearEnvironment();
+    }
+    spec.environment(Fields.getMap(in));
+    if (in.getBoolean()) {
+      spec.directory(in.getString());
+    }
+    if (in.getBoolean()) {
+      spec.tracker(in.getString());
+    }
+    spec.input(getRedirect(in)).output(getRedirect(in));
+    if (in.getBoolean()) {
+      spec.error(getRedirect(in));
+    }
+    Fields.getMap(in).forEach(spec::attribute);
+    return spec;
+  }
+
+  private static Program outline(Program program) {
+    byte[] bytes = program.kind() == Program.Kind.SCRIPT ? EMPTY_SCRIPT : new byte[0];
+    return program(program.kind(), program.name(), List.of(), bytes);
+  }
+
+  private static void putProgram(WireWriter out, Program program) {
+    Fields.putEnum(out, program.kind());
+    out.putString(program.name());
+    Fields.putStrings(out, program.arguments());
+    out.putBytes(program.bytes());
+  }
+
+  private static Program getProgram(WireReader in) {
+    return program(
+        Fields.getEnum(in, Program.Kind.class),
+        in.getString(),
+        Fields.getStrings(in),
+        in.getBytes());
+  }
+
+  private static Program program(
+      Program.Kind kind, String name, List<String> arguments, byte[] bytes) {
+    return switch (kind) {
+      case NONE -> Program.none();
+      case COMMAND -> Program.command(name, arguments);
+      case SCRIPT -> Program.script(bytes, arguments);
+      case FUNCTION -> Program.function(name, bytes);
+    };
+  }
+
+  private static void putRedirect(WireWriter out, Redirect redirect) {
+    Fields.putEnum(out, redirect.kind());
+    out.putString(redirect.path());
+  }
+
+  private static Redirect getRedirect(WireReader in) {
+    Redirect.Kind kind = Fields.getEnum(in, Redirect.Kind.class);
+    String path = in.getString();
+    return switch (kind) {
+      case DISCARD -> Redirect.discard();
+      case INHERIT -> Redirect.inherit();
+      case STREAM -> Redirect.stream();
+      case FILE -> Redirect.file(path);
+      case APPEND -> Redirect.append(path);
+    };
+  }
+
+  private static void ifPositive(int value, IntConsumer set) {
+    if (value > 0) {
+      set.accept(value);
+    }
+  }
+}

@@ -1,0 +1,21 @@
+package dev.muster.core.step;
+
+import dev.muster.api.HostList;
+import dev.muster.core.node.Share;
+import dev.muster.core.protocol.Footprint;
+import dev.muster.core.tree.NodeSet;
+import java.util.List;
+
+/**
+ * The part of its job that a step runs on.
+ *
+ * @param shares the job's shares of the step's nodes, by the step's ranks
+ * @param heldCpus what other steps cannot have meanwhile
+ */
+@SuppressWarnings("ArrayRecordComponent") // One int for each of up to a million nodes.
+record Grant(
+    List<Share> shares, NodeSet nodes, Footprint footprint, int[] heldCpus, int[] heldMemoryMb) {
+  HostList hosts() {
+    return HostList.of(shares.stream().map(share -> share.node().name()).toList());
+  }
+}

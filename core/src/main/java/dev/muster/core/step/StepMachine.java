@@ -1,0 +1,250 @@
+package dev.muster.core.step;
+
+import static com.google.common.base.Preconditions.checkState;
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.ExitStatus;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.Signal;
+import dev.muster.api.StepId;
+import dev.muster.api.StepInfo;
+import dev.muster.api.StepSpec;
+import dev.muster.api.StepState;
+import dev.muster.api.Wait;
+import dev.muster.core.event.WaitView;
+import dev.muster.core.loop.Loop;
+import dev.muster.core.loop.Text;
+import dev.muster.core.loop.Timer;
+import dev.muster.core.node.Node;
+import dev.muster.core.node.NodeViews;
+import dev.muster.core.node.Orders;
+import dev.muster.core.node.Share;
+import dev.muster.core.protocol.Notice;
+import dev.muster.core.protocol.Order;
+import dev.muster.core.protocol.Severity;
+import dev.muster.core.protocol.StepNumber;
+import dev.muster.core.protocol.StepRef;
+import dev.muster.core.tree.Gather;
+import dev.muster.core.tree.Tally;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One step, from its request to its end.
+ *
+ * <p>The first cause of an early end fixes the verdict. Whatever the cause, the step ends when
+ * every node has reported or is gone.
+ */
+public final class StepMachine {
+  private static final int MAX_UNCONFIRMED_ORDERS = 1024;
+
+  private final StepHost host;
+  private final Steps steps;
+  final StepId id;
+  final StepRef ref;
+  final StepRecord record;
+  private final StepSpec spec;
+  private final List<Orders.Dispatch> orders = new ArrayList<>(2);
+  private @Nullable Grant grant;
+  private @Nullable Gather results;
+  private @Nullable StepState verdict;
+  private Timer timer = Timer.NONE;
+  private long since;
+  private int signalsSent;
+
+  StepMachine(StepHost host, Steps steps, int number, StepSpec spec) {
+    this.host = host;
+    this.steps = steps;
+    this.spec = spec;
+    this.id = StepNumber.toId(host.outline().id(), number);
+    this.ref = new StepRef(host.outline().attempt(), number, host.fleet().orders().newId());
+    this.record = new StepRecord(host.machine(), id, ref, spec);
+    this.since = host.machine().now();
+  }
+
+  void waitForCpus() {
+    record.reason = "other steps hold the CPUs or memory that it needs";
+    host.entered(id, StepState.PENDING, record.reason);
+    spec.maxWait()
+        .ifPresent(
+            limit -> {
+              String reason = "its CPUs were not free within " + Text.duration(limit);
+              timer = host.machine().loop().after(limit, () -> kill(StepState.CANCELLED, reason));
+            });
+  }
+
+  void launch(Grant granted) {
+    timer.cancel();
+    grant = granted;
+    record.started(granted, host.stamp());
+    enter(StepState.RUNNING, "launched on " + granted.footprint().hosts());
+    results = host.fleet().orders().gather(ref.key(), granted.nodes(), this::end);
+    send(new Order.Launch(host.outline(), ref, spec, granted.footprint(), host.timeLeft()));
+    spec.timeLimit().ifPresent(limit -> timer = host.machine().loop().after(limit, this::timedOut));
+    record.announceStart();
+  }
+
+  /** Ends the step, while its job goes on. */
+  public void kill(StepState state, String reason) {
+    if (condemn(state, reason) && grant != null) {
+      send(new Order.Kill(ref));
+    }
+  }
+
+  /** Fixes the verdict, unless it is fixed. Returns whether tasks are left for somebody to kill. */
+  boolean condemn(StepState state, String reason) {
+    if (verdict != null || record.state.isEnded()) {
+      return false;
+    }
+    verdict = grant == null ? StepState.CANCELLED : state;
+    record.reason = verdict == StepState.COMPLETED ? null : reason;
+    timer.cancel();
+    if (grant == null) {
+      end();
+      return false;
+    }
+    enter(StepState.COMPLETING, reason);
+    if (!orders.isEmpty()) {
+      orders.get(0).cancel(); // A node that has not had the launch must not start now.
+    }
+    return true;
+  }
+
+  public void signal(Signal signal) {
+    if (grant == null) {
+      throw new SchedulerException(
+          SchedulerException.Code.WRONG_STATE, "step " + id + " has not started");
+    }
+    orders.subList(1, orders.size()).removeIf(Orders.Dispatch::isSettled);
+    if (orders.size() >= MAX_UNCONFIRMED_ORDERS) {
+      throw new SchedulerException(
+          SchedulerException.Code.LIMIT,
+          "step " + id + " has " + MAX_UNCONFIRMED_ORDERS + " undelivered signals");
+    }
+    send(new Order.SendSignal(ref, signalsSent++, signal));
+  }
+
+  /** A node says what went wrong, before its result arrives. */
+  void trouble(Notice.Trouble trouble, String message) {
+    switch (trouble) {
+      case REMARK -> record.reason = record.reason == null ? message : record.reason;
+      case STEP_FAILED -> kill(StepState.FAILED, message);
+      case STEP_TIMEOUT -> timedOut();
+      case NODE_FAULT, JOB_TIMEOUT -> {} // These end the job, and the step with it.
+    }
+  }
+
+  /** Stops waiting for a node that has failed, or has finished with the whole job. */
+  void excuse(Node node, boolean failed) {
+    int rank = grant == null ? -1 : grant.nodes().rankOf(node.index());
+    if (rank >= 0 && !record.state.isEnded()) {
+      if (failed) {
+        record.lostNodes.add(node.address());
+      }
+      List.copyOf(orders).forEach(order -> order.excuse(node));
+      requireNonNull(results).excuse(rank);
+    }
+  }
+
+  boolean hasStarted() {
+    return grant != null;
+  }
+
+  void addWaits(List<Wait> waits, boolean onNodesToo) {
+    Loop loop = host.machine().loop();
+    if (grant == null) {
+      WaitView.Builder wait =
+          WaitView.of(loop, Wait.Kind.RESOURCES, since).step(id).detail("other steps hold them");
+      waits.add(
+          spec.maxWait()
+              .map(limit -> wait.until(since + limit.toNanos(), "it will be cancelled"))
+              .orElseGet(() -> wait.open("it starts when they are free")));
+      return;
+    }
+    if (onNodesToo && verdict == null) {
+      WaitView.Builder wait = WaitView.of(loop, Wait.Kind.RUNNING, since).step(id);
+      waits.add(
+          spec.timeLimit()
+              .map(limit -> wait.until(since + limit.toNanos(), "it will be killed"))
+              .orElseGet(() -> wait.open("it ends with its tasks or its job")));
+    }
+    for (int rank : requireNonNull(results).missing()) {
+      addWaitsOn(grant.shares().get(rank), waits, onNodesToo);
+    }
+  }
+
+  private void addWaitsOn(Share share, List<Wait> waits, boolean onNodesToo) {
+    NodeViews views = host.fleet().views();
+    List<Wait> reported =
+        views.reportedWaits(share).stream()
+            .filter(wait -> wait.step().map(id::equals).orElse(true))
+            .toList();
+    Orders.Dispatch unconfirmed =
+        orders.stream().filter(order -> order.awaits(share.node())).findFirst().orElse(null);
+    if (onNodesToo) {
+      waits.addAll(reported);
+    }
+    if (unconfirmed != null || (reported.isEmpty() && verdict != null)) {
+      String what = unconfirmed != null ? "an order for step " + id : "the result of step " + id;
+      waits.add(views.answerOwed(share, what, since, unconfirmed, wait -> wait.step(id)));
+    }
+  }
+
+  private void timedOut() {
+    kill(
+        StepState.TIMEOUT,
+        "it reached its time limit of " + Text.duration(spec.timeLimit().orElseThrow()));
+  }
+
+  private void send(Order order) {
+    Grant granted = requireNonNull(grant);
+    Orders.Dispatch dispatch = host.fleet().orders().send(granted.nodes(), order);
+    orders.add(dispatch);
+    if (!(order instanceof Order.Launch)) {
+      granted.shares().stream()
+          .filter(share -> !share.isAwaited())
+          .forEach(share -> dispatch.excuse(share.node()));
+    }
+  }
+
+  private void end() {
+    timer.cancel();
+    orders.forEach(Orders.Dispatch::cancel);
+    Tally total = results == null ? new Tally(Severity.UNKNOWN, 0, 0, 0, 0) : results.total();
+    Optional<ExitStatus> status =
+        id.isExtern() ? Optional.of(ExitStatus.SUCCESS) : Severity.status(total.status());
+    StepState state =
+        verdict != null ? verdict : verdictOf(status, Severity.wasKilled(total.status()));
+    if (state != StepState.COMPLETED && record.reason == null) {
+      record.reason =
+          status.map(exit -> "it ended with " + exit).orElse("its nodes did not run it");
+    }
+    record.ended(status, total, host.stamp());
+    enter(
+        state, state == StepState.COMPLETED ? "its tasks are done" : requireNonNull(record.reason));
+    StepInfo info = record.announceEnd();
+    steps.ended(this, grant);
+    host.stepEnded(info);
+  }
+
+  private static StepState verdictOf(Optional<ExitStatus> status, boolean killed) {
+    if (killed || status.isEmpty() || status.get().signal().isPresent()) {
+      return StepState.CANCELLED;
+    }
+    return status.get().succeeded() ? StepState.COMPLETED : StepState.FAILED;
+  }
+
+  private void enter(StepState state, String cause) {
+    checkState(
+        record.state.successors().contains(state),
+        "step %s cannot go from %s to %s",
+        id,
+        record.state,
+        state);
+    record.state = state;
+    since = host.machine().now();
+    host.entered(id, state, cause);
+  }
+}

@@ -1,0 +1,184 @@
+package dev.muster.core.step;
+
+import com.google.common.primitives.Ints;
+import dev.muster.api.ExitStatus;
+import dev.muster.api.HostList;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.Step;
+import dev.muster.api.StepId;
+import dev.muster.api.StepInfo;
+import dev.muster.api.StepSpec;
+import dev.muster.api.StepState;
+import dev.muster.api.Usage;
+import dev.muster.api.spi.Address;
+import dev.muster.core.loop.Machine;
+import dev.muster.core.loop.Milestone;
+import dev.muster.core.protocol.StepRef;
+import dev.muster.core.stream.StreamRoute;
+import dev.muster.core.stream.Streams;
+import dev.muster.core.tree.Tally;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.Collections;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** What clients can learn of a step, which is all that is kept once it has ended. */
+public final class StepRecord {
+
+  private final StepId id;
+  private final StepRef ref;
+  private final String name;
+  private final Map<String, String> attributes;
+  private boolean outputOnOffer;
+  private boolean inputOnOffer;
+  StepState state = StepState.PENDING;
+  @Nullable String reason;
+  final Set<Address> lostNodes = new LinkedHashSet<>(0);
+  private HostList nodes = HostList.empty();
+  private List<Integer> tasksPerNode = List.of();
+  private Optional<ExitStatus> status = Optional.empty();
+  private Usage usage = Usage.NONE;
+  private long streamedBytes;
+  private @Nullable Instant startTime;
+  private @Nullable Instant endTime;
+  private final Milestone<StepInfo> started;
+  private final Milestone<StepInfo> ended;
+
+  private record Snapshot(
+      StepId id,
+      String name,
+      Map<String, String> attributes,
+      StepState state,
+      Optional<String> reason,
+      Optional<ExitStatus> exitStatus,
+      Usage usage,
+      HostList nodes,
+      List<Integer> tasksPerNode,
+      Optional<Instant> startTime,
+      Optional<Instant> endTime)
+      implements StepInfo {
+    @Override
+    public String toString() {
+      return "Step " + id + " is " + state + reason.map(why -> ": " + why).orElse("");
+    }
+  }
+
+  private record Handle(StepId id, Milestone.View<StepInfo> start, Milestone.View<StepInfo> end)
+      implements Step {
+    @Override
+    public CompletableFuture<StepInfo> started() {
+      return start.future();
+    }
+
+    @Override
+    public CompletableFuture<StepInfo> completion() {
+      return end.future();
+    }
+
+    @Override
+    public String toString() {
+      return "step " + id;
+    }
+  }
+
+  StepRecord(Machine machine, StepId id, StepRef ref, StepSpec spec) {
+
+    this.id = id;
+    this.ref = ref;
+    this.name = spec.name();
+    this.attributes = spec.attributes();
+    this.outputOnOffer = Streams.ofOutput(spec);
+    this.inputOnOffer = Streams.ofInput(spec);
+    this.started = new Milestone<>(machine);
+    this.ended = new Milestone<>(machine);
+  }
+
+  public Step handle() {
+    return new Handle(id, started.view(), ended.view());
+  }
+
+  public StepInfo info() {
+    return new Snapshot(
+        id,
+        name,
+        attributes,
+        state,
+        Optional.ofNullable(
+            state == StepState.COMPLETED || state == StepState.RUNNING ? null : reason),
+        status,
+        usage,
+        nodes,
+        tasksPerNode,
+        Optional.ofNullable(startTime),
+        Optional.ofNullable(endTime));
+  }
+
+  /**
+   * Gives the step's one reader or writer its route, when there is one; empty if it never starts.
+   */
+  public void claimStream(boolean input, CompletableFuture<Optional<StreamRoute>> route) {
+    if (!(input ? inputOnOffer : outputOnOffer)) {
+      throw new SchedulerException(
+          SchedulerException.Code.WRONG_STATE,
+          "the "
+              + (input ? "input" : "output")
+              + " of step "
+              + id
+              + " is not streamed, or is already taken");
+    }
+    inputOnOffer &= !input;
+    outputOnOffer &= input;
+    CompletableFuture<StreamRoute.End> end = new CompletableFuture<>();
+    ended.onLoop(
+        info -> end.complete(new StreamRoute.End(streamedBytes, Set.copyOf(lostNodes))), end);
+    started.onLoop(
+        info ->
+            route.complete(
+                nodes.isEmpty()
+                    ? Optional.empty()
+                    : Optional.of(
+                        new StreamRoute(id, ref, nodes.stream().map(Address::node).toList(), end))),
+        route);
+  }
+
+  void started(Grant grant, Instant now) {
+    reason = null;
+    nodes = grant.hosts();
+    tasksPerNode = Collections.unmodifiableList(Ints.asList(grant.footprint().tasks()));
+    startTime = now;
+  }
+
+  void ended(Optional<ExitStatus> exit, Tally total, Instant now) {
+    status = exit;
+    usage =
+        Usage.of(
+            Duration.of(total.userMicros(), ChronoUnit.MICROS),
+            Duration.of(total.systemMicros(), ChronoUnit.MICROS),
+            total.maxRssKib() * 1024);
+    streamedBytes = total.streamedBytes();
+    endTime = now;
+  }
+
+  void announceStart() {
+    started.reach(info());
+  }
+
+  StepInfo announceEnd() {
+    StepInfo info = info();
+    started.reach(info);
+    ended.reach(info);
+    return info;
+  }
+
+  void abort() {
+    started.abort();
+    ended.abort();
+  }
+}

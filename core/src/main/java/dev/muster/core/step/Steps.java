@@ -1,0 +1,178 @@
+package dev.muster.core.step;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.Program;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.Signal;
+import dev.muster.api.Step;
+import dev.muster.api.StepId;
+import dev.muster.api.StepInfo;
+import dev.muster.api.StepSpec;
+import dev.muster.api.StepState;
+import dev.muster.api.Wait;
+import dev.muster.core.node.Node;
+import dev.muster.core.protocol.Notice;
+import dev.muster.core.protocol.StepNumber;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** The steps of one attempt: those that wait, those that run, and the last ones to end. */
+public final class Steps {
+  private static final int MAX_LIVE = 100_000;
+  private static final int ENDED_KEPT = 1000;
+
+  private final StepHost host;
+  private final NavigableMap<Integer, StepRecord> records = new TreeMap<>();
+  private final NavigableMap<Integer, StepMachine> live = new TreeMap<>();
+  private final Map<StepMachine, StepDemand> waiting = new LinkedHashMap<>();
+  private final Deque<Integer> endedNumbers = new ArrayDeque<>(0);
+  private @Nullable StepPlanner planner;
+  private int nextNumber;
+  private boolean ending;
+
+  public Steps(StepHost host) {
+    this.host = host;
+  }
+
+  public void startBatch() {
+    create(StepNumber.BATCH, StepSpecs.batch(host.outline().spec()))
+        .launch(StepPlanner.firstNodes(host, 1, 1));
+  }
+
+  public void startExtern() {
+    create(StepNumber.EXTERN, StepSpecs.extern(host.outline().spec()))
+        .launch(StepPlanner.firstNodes(host, host.shares().size(), 0));
+  }
+
+  public Step start(StepSpec spec) {
+    ClusterConfig config = host.machine().config();
+    if (spec.program().kind() == Program.Kind.NONE) {
+      throw new SchedulerException(SchedulerException.Code.INVALID, "a step needs a program");
+    }
+    if (nextNumber >= config.maxStepCount() || live.size() >= MAX_LIVE) {
+      String limit =
+          live.size() >= MAX_LIVE
+              ? MAX_LIVE + " unfinished steps"
+              : config.maxStepCount() + " steps (MaxStepCount)";
+      throw new SchedulerException(
+          SchedulerException.Code.LIMIT,
+          "job " + host.outline().id() + " has reached the limit of " + limit);
+    }
+    planner = planner == null ? new StepPlanner(host) : planner;
+    StepDemand demand = planner.check(spec);
+    StepSpec resolved = StepSpecs.numbered(spec, host.outline().spec(), config.killOnBadExit());
+    StepMachine step = create(nextNumber++, resolved);
+    Step handle = step.record.handle();
+    Optional<Grant> grant = planner.take(demand);
+    if (grant.isPresent()) {
+      step.launch(grant.get());
+    } else {
+      waiting.put(step, demand);
+      step.waitForCpus();
+    }
+    return handle;
+  }
+
+  public Optional<StepRecord> find(StepId id) {
+    return Optional.ofNullable(records.get(StepNumber.of(id)));
+  }
+
+  /** The step, unless it has ended. */
+  public Optional<StepMachine> findLive(StepId id) {
+    return Optional.ofNullable(live.get(StepNumber.of(id)));
+  }
+
+  public void signalAll(Signal signal) {
+    for (StepMachine step : List.copyOf(live.values())) {
+      if (step.hasStarted() && !step.id.isExtern()) {
+        step.signal(signal);
+      }
+    }
+  }
+
+  public void trouble(Notice.StepTrouble trouble, String message) {
+    StepMachine step = live.get(trouble.step().number());
+    if (step != null) {
+      step.trouble(trouble.trouble(), message);
+    }
+  }
+
+  /** The job is ending, and its order to terminate does the killing. */
+  public void condemnAll(StepState verdict, String reason) {
+    ending = true;
+    for (StepMachine step : List.copyOf(live.values())) {
+      step.condemn(step.id.isExtern() ? StepState.COMPLETED : verdict, reason);
+    }
+  }
+
+  public void excuse(Node node, boolean failed) {
+    List.copyOf(live.values()).forEach(step -> step.excuse(node, failed));
+  }
+
+  public List<StepInfo> infos() {
+    return records.values().stream().map(StepRecord::info).toList();
+  }
+
+  /** What the live steps wait for, apart from what their nodes report. */
+  public void addWaits(List<Wait> waits) {
+    live.values().forEach(step -> step.addWaits(waits, false));
+  }
+
+  public List<Wait> waitsOf(StepId id) {
+    List<Wait> waits = new ArrayList<>();
+    findLive(id).ifPresent(step -> step.addWaits(waits, true));
+    return waits;
+  }
+
+  public void abort() {
+    live.values().forEach(step -> step.record.abort());
+  }
+
+  void ended(StepMachine step, @Nullable Grant grant) {
+    int number = step.ref.number();
+    live.remove(number);
+    waiting.remove(step);
+    if (number < 0) {
+      return;
+    }
+    endedNumbers.addLast(number);
+    if (endedNumbers.size() > ENDED_KEPT) {
+      records.remove(endedNumbers.removeFirst());
+    }
+    if (grant != null && !ending) {
+      requireNonNull(planner).giveBack(grant);
+      launchWaiting(planner);
+    }
+  }
+
+  /** In order of arrival; one that does not fit lets those behind it try. */
+  private void launchWaiting(StepPlanner room) {
+    for (var entries = waiting.entrySet().iterator(); entries.hasNext() && room.hasFreeCpus(); ) {
+      Map.Entry<StepMachine, StepDemand> entry = entries.next();
+      StepMachine step = entry.getKey();
+      room.take(entry.getValue())
+          .ifPresent(
+              grant -> {
+                entries.remove();
+                step.launch(grant);
+              });
+    }
+  }
+
+  private StepMachine create(int number, StepSpec spec) {
+    StepMachine step = new StepMachine(host, this, number, spec);
+    records.put(number, step.record);
+    live.put(number, step);
+    return step;
+  }
+}

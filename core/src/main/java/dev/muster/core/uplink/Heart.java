@@ -1,0 +1,116 @@
+package dev.muster.core.uplink;
+
+import dev.muster.api.spi.Address;
+import dev.muster.core.loop.Machine;
+import dev.muster.core.loop.Repeater;
+import dev.muster.core.loop.Timer;
+import dev.muster.core.protocol.Heartbeat;
+import dev.muster.core.protocol.Probe;
+import dev.muster.core.protocol.Pulse;
+import java.util.List;
+import java.util.function.Supplier;
+
+/**
+ * Sends the agent's heartbeats, repeats them until one is answered, and weeds out stale answers.
+ */
+public final class Heart {
+  private static final int BEATS_PER_TIMEOUT = 3;
+
+  private final Machine machine;
+  private final long instance;
+  private final String bootId;
+  private final Waits waits;
+  private final Supplier<List<Long>> attempts;
+  private final Repeater repeater;
+  private Timer nextBeat = Timer.NONE;
+  private boolean beatDeferred;
+  private long serial;
+
+  /**
+   * The first heartbeat that told of the present state; an answer to an earlier one will not do.
+   */
+  private long newsSerial;
+
+  private long echo;
+  private long session;
+  private long epoch;
+  private long lastPulse;
+
+  public Heart(
+      Machine machine, long instance, String bootId, Waits waits, Supplier<List<Long>> attempts) {
+    this.machine = machine;
+    this.instance = instance;
+    this.bootId = bootId;
+    this.waits = waits;
+    this.attempts = attempts;
+    this.repeater = new Repeater(machine, this::send);
+    waits.onChange(this::beatSoon);
+  }
+
+  /** Beats once, after the inputs that are ready. */
+  public void beatSoon() {
+    if (!beatDeferred) {
+      beatDeferred = true;
+      machine.loop().defer(this::beat);
+    }
+  }
+
+  public void onProbe(Probe probe) {
+    echo = Math.max(echo, probe.token());
+    beatSoon();
+  }
+
+  /** Returns whether the pulse is for this agent, and newer than any before. */
+  public boolean accept(Pulse pulse) {
+    boolean newer = pulse.epoch() > epoch || (pulse.epoch() == epoch && pulse.serial() > lastPulse);
+    if (pulse.instance() != instance
+        || !newer
+        || (isNewSession(pulse) && pulse.setup().isEmpty())) {
+      return false;
+    }
+    epoch = pulse.epoch();
+    lastPulse = pulse.serial();
+    if (pulse.answers() >= newsSerial) {
+      repeater.stop();
+    }
+    return true;
+  }
+
+  public boolean isNewSession(Pulse pulse) {
+    return pulse.session() != session;
+  }
+
+  /** The agent has taken on a pulse's setup, and says so. */
+  public void setUp(Pulse pulse) {
+    session = pulse.session();
+    beatSoon();
+  }
+
+  private void beat() {
+    beatDeferred = false;
+    send();
+    newsSerial = serial;
+    repeater.start();
+  }
+
+  private void send() {
+    Heartbeat beat =
+        new Heartbeat(
+            instance,
+            bootId,
+            ++serial,
+            session,
+            echo,
+            machine.configVersion(),
+            attempts.get(),
+            waits.report());
+    machine.send(Address.CONTROLLER, beat.encode());
+    nextBeat.cancel();
+    nextBeat =
+        machine
+            .loop()
+            .after(
+                machine.config().nodeTimeout().dividedBy(BEATS_PER_TIMEOUT).plusNanos(1),
+                this::beatSoon);
+  }
+}

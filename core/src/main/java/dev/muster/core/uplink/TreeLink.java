@@ -1,0 +1,87 @@
+package dev.muster.core.uplink;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.spi.Address;
+import dev.muster.core.loop.Machine;
+import dev.muster.core.protocol.Names;
+import dev.muster.core.protocol.Trees;
+import dev.muster.core.tree.Position;
+import dev.muster.core.tree.Recipient;
+import dev.muster.core.tree.Relay;
+import dev.muster.core.tree.Tally;
+import dev.muster.core.tree.TreeSettings;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The agent's place in the trees. Results are kept across a new registration until confirmed. */
+public final class TreeLink {
+  private final Machine machine;
+  private final Recipient recipient;
+  private final Map<Long, Result> unconfirmed = new LinkedHashMap<>();
+  private Directory directory;
+  private @Nullable Relay relay;
+
+  private record Result(Position position, Tally tally, Runnable confirmed) {}
+
+  public TreeLink(Machine machine, Recipient recipient) {
+    this.machine = machine;
+    this.recipient = recipient;
+    this.directory = new Directory(machine);
+  }
+
+  public void registered(int index, long epoch) {
+    if (relay != null) {
+      relay.close();
+    }
+    directory = new Directory(machine);
+    relay = new Relay(index, epoch, directory, machine.loop(), settings(), recipient);
+    new LinkedHashMap<>(unconfirmed)
+        .forEach(
+            (key, old) ->
+                report(key, Position.direct(old.position.rank()), old.tally, old.confirmed));
+  }
+
+  public void reconfigured() {
+    requireNonNull(relay).settings(settings());
+  }
+
+  public void onFrame(Address from, byte[] frame) {
+    if (relay != null) {
+      relay.onFrame(directory.heard(from, frame), frame);
+    }
+  }
+
+  public void onNames(Names names) {
+    directory.onNames(names);
+  }
+
+  public void reachable(Address peer) {
+    if (relay != null) {
+      directory.indexOf(peer).ifPresent(relay::reachable);
+    }
+  }
+
+  public void report(long key, Position position, Tally tally, Runnable confirmed) {
+    unconfirmed.put(key, new Result(position, tally, confirmed));
+    requireNonNull(relay)
+        .report(
+            key,
+            position,
+            tally,
+            () -> {
+              unconfirmed.remove(key);
+              confirmed.run();
+            });
+  }
+
+  public void hurry(long key) {
+    requireNonNull(relay).hurry(key);
+  }
+
+  /** Each order carries its own width, so an agent need not know whether trees are on. */
+  private TreeSettings settings() {
+    return Trees.settings(machine.config(), true);
+  }
+}

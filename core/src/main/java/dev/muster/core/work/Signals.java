@@ -1,0 +1,73 @@
+package dev.muster.core.work;
+
+import dev.muster.api.Signal;
+import dev.muster.core.loop.Machine;
+import dev.muster.spi.proctrack.Container;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Sends signals to one container in order, one at a time, from when the container exists. */
+final class Signals {
+  private static final Logger LOG = LoggerFactory.getLogger(Signals.class);
+
+  /** More than this can only pile up behind a tracker that hangs, and are dropped. */
+  private static final int MAX_QUEUED = 1024;
+
+  private final Machine machine;
+  private final Consumer<Signal> afterEach;
+  private final Deque<Signal> queue = new ArrayDeque<>(2);
+  private @Nullable Container container;
+  private boolean sending;
+
+  Signals(Machine machine, Consumer<Signal> afterEach) {
+    this.machine = machine;
+    this.afterEach = afterEach;
+  }
+
+  void connect(Container target) {
+    container = target;
+    sendNext();
+  }
+
+  /** The container is empty, and is not to be signalled again. */
+  void disconnect() {
+    container = null;
+  }
+
+  /** SIGKILL is never dropped, and waits behind no more than SIGCONT and SIGTERM. */
+  void send(Signal signal) {
+    if (signal.equals(Signal.KILL) && (queue.size() > 2 || queue.contains(Signal.KILL))) {
+      queue.clear();
+    }
+    if (queue.size() < MAX_QUEUED) {
+      queue.addLast(signal);
+    }
+    sendNext();
+  }
+
+  private void sendNext() {
+    Container target = container;
+    if (sending || target == null || queue.isEmpty()) {
+      return;
+    }
+    sending = true;
+    Signal signal = queue.removeFirst();
+    machine
+        .plugins()
+        .<@Nullable Void>callWithin(
+            machine.config().pluginTimeout(),
+            () -> target.signal(signal),
+            outcome -> {
+              if (outcome.failed()) {
+                LOG.warn("A tracker could not send {}: {}", signal, outcome.error());
+              }
+              sending = false;
+              afterEach.accept(signal);
+              sendNext();
+            });
+  }
+}

@@ -1,0 +1,47 @@
+package dev.muster.core.work;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.NodeSpec;
+import dev.muster.core.loop.Machine;
+import dev.muster.core.stream.NodeStreams;
+import dev.muster.core.uplink.Outbox;
+import dev.muster.core.uplink.TreeLink;
+import dev.muster.core.uplink.Waits;
+import org.jspecify.annotations.Nullable;
+
+/** What all work on one node shares. */
+public final class Workshop {
+  final Machine machine;
+  final Site site;
+  final Outbox outbox;
+  final Waits waits;
+  final TreeLink tree;
+  final NodeStreams streams;
+  final Turnstile serialHooks = new Turnstile();
+  private @Nullable NodeSpec node;
+
+  public Workshop(
+      Machine machine, Site site, Outbox outbox, Waits waits, TreeLink tree, NodeStreams streams) {
+    this.machine = machine;
+    this.site = site;
+    this.outbox = outbox;
+    this.waits = waits;
+    this.tree = tree;
+    this.streams = streams;
+  }
+
+  public void node(NodeSpec spec) {
+    node = spec;
+  }
+
+  /** Known from registration on, and no work comes before that. */
+  NodeSpec node() {
+    return requireNonNull(node);
+  }
+
+  ClusterConfig config() {
+    return machine.config();
+  }
+}
