@@ -1,6 +1,5 @@
 package dev.muster.core.controller;
 
-import com.google.common.collect.Sets;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Scheduler;
@@ -17,6 +16,7 @@ import dev.muster.core.stream.StreamClient;
 import dev.muster.core.wire.WireReader;
 import java.time.Duration;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -35,7 +35,8 @@ public final class ControllerMachine {
   private final Machine streamMachine;
   private final Transport transport;
   private final Scheduler scheduler;
-  private final Set<CompletableFuture<Void>> retirements = Sets.newIdentityHashSet();
+  private final IdentityHashMap<CompletableFuture<Void>, Set<Node>> retiring =
+      new IdentityHashMap<>();
 
   /** {@code machines} makes a machine, on a loop of its own, for a name. */
   public ControllerMachine(
@@ -77,7 +78,7 @@ public final class ControllerMachine {
               machine.loop().close();
               admissions.abort();
               jobs.abort();
-              retirements.forEach(reply -> machine.fail(reply, Machine.closed()));
+              retiring.keySet().forEach(reply -> machine.fail(reply, Machine.closed()));
               streams.close();
               machine.callback(then);
             });
@@ -96,7 +97,7 @@ public final class ControllerMachine {
 
   void retire(List<Node> nodes, Duration grace, CompletableFuture<Void> reply) {
     Set<Node> remaining = new HashSet<>(nodes);
-    retirements.add(reply);
+    retiring.put(reply, remaining);
     for (Node node : nodes) {
       fleet
           .lifecycle()
@@ -105,7 +106,7 @@ public final class ControllerMachine {
               grace,
               () -> {
                 if (remaining.remove(node) && remaining.isEmpty()) {
-                  retirements.remove(reply);
+                  retiring.remove(reply);
                   machine.complete(reply);
                 }
               });
