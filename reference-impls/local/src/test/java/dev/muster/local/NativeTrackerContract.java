@@ -17,6 +17,7 @@ import dev.muster.api.StepSpec;
 import dev.muster.api.Usage;
 import dev.muster.spi.proctrack.StartException;
 import java.io.FileInputStream;
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -83,6 +84,14 @@ abstract class NativeTrackerContract extends TrackerContract {
   void aFileThatIsNoProgramIsTheJobsFault() throws IOException {
     String file = Machine.executable(dir.resolve("text"), "echo no interpreter line").toString();
     assertRefused(command(file), 126, "Exec format error");
+  }
+
+  @Test
+  void aProgramThatStaysOpenForWritingIsTheJobsFault() throws IOException {
+    Path file = Machine.executable(dir.resolve("busy"), "#!/bin/sh\n");
+    try (FileOutputStream writer = new FileOutputStream(file.toFile(), true)) {
+      assertRefused(command(file.toString()), 126, "Text file busy");
+    }
   }
 
   @Test

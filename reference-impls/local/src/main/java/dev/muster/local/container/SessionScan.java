@@ -75,7 +75,9 @@ final class SessionScan {
     for (int pid : candidates) {
       int session = Processes.session(pid);
       boolean inside = sessions.contains(session);
-      if (inside ? tasksEnded && pid == session : session <= 0 || tracker.isAccountedFor(session)) {
+      boolean endedTask = inside && tasksEnded && pid == session;
+      boolean elsewhere = !inside && (session <= 0 || tracker.isAccountedFor(session));
+      if (endedTask || elsewhere) {
         continue;
       }
       ProcStat process = ProcStat.read(pid);
@@ -84,7 +86,7 @@ final class SessionScan {
       }
       if (sessions.contains(process.session()) || wasFoundBefore(process)) {
         members.put(pid, process);
-      } else {
+      } else if (!tracker.isOwnChild(process)) {
         strangers.add(process);
       }
     }

@@ -3,6 +3,7 @@ package dev.muster.local.container;
 import dev.muster.local.linux.PidCursor;
 import dev.muster.local.linux.Poller;
 import dev.muster.local.linux.Processes;
+import dev.muster.local.procfs.ProcStat;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
@@ -19,6 +20,7 @@ final class Sessions implements Boundary.Factory {
   private final PidCursor pids;
   private final Executor workers;
   private final int ownSession = Processes.session(0);
+  private final boolean adoptsOrphans = Processes.adoptsOrphans();
   private final Set<Integer> taskSessions = ConcurrentHashMap.newKeySet();
   private final AtomicLong count = new AtomicLong();
 
@@ -57,6 +59,11 @@ final class Sessions implements Boundary.Factory {
 
   void disclaim(Set<Integer> sessions) {
     sessions.forEach(taskSessions::remove);
+  }
+
+  /** Whether this JVM itself started it: it may be another container's task, not yet claimed. */
+  boolean isOwnChild(ProcStat process) {
+    return !adoptsOrphans && process.parent() == ProcessHandle.current().pid();
   }
 
   /** Whether the session is this JVM's or some task's. Nobody can join one from outside. */

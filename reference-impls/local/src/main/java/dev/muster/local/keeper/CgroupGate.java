@@ -111,6 +111,8 @@ final class CgroupGate implements AutoCloseable {
     if (closed) {
       return;
     }
+    // The bell has rung. Its descriptor may be the only one to be had for the steps below.
+    ends.forEach(Descriptor::close);
     try {
       Fds.writeControl(cgroup.resolve("cgroup.procs"), Integer.toString(findChild(before)));
     } catch (RuntimeException e) {

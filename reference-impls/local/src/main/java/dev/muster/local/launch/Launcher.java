@@ -15,6 +15,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.slf4j.Logger;
@@ -24,6 +25,8 @@ import org.slf4j.LoggerFactory;
 public final class Launcher implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Launcher.class);
   private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(5);
+  private static final Duration KILL_PAUSE = Duration.ofMillis(20);
+  private static final int KILL_ATTEMPTS = 100;
 
   private final Backend backend;
   private final Pool workers = Pool.elastic("launcher");
@@ -76,11 +79,25 @@ public final class Launcher implements AutoCloseable {
   }
 
   /** Kills everything in a container, and destroys it once it is empty. */
-  public CompletionStage<Void> tearDown(Container container) {
-    return Stages.DONE
-        .thenComposeAsync(ready -> container.signal(Signal.KILL), workers)
-        .thenCompose(killed -> container.awaitEmpty())
-        .thenComposeAsync(empty -> container.destroy(), workers);
+  private CompletionStage<Void> tearDown(Container container) {
+    return empty(container, KILL_ATTEMPTS).thenComposeAsync(empty -> container.destroy(), workers);
+  }
+
+  /** What made a start fail, such as a lack of descriptors, can also make the first kills fail. */
+  private CompletionStage<Void> empty(Container container, int attempts) {
+    CompletionStage<Void> empty =
+        Stages.DONE
+            .thenComposeAsync(ready -> container.signal(Signal.KILL), workers)
+            .thenCompose(killed -> container.awaitEmpty());
+    if (attempts == 1) {
+      return empty;
+    }
+    return empty.exceptionallyComposeAsync(
+        failure -> {
+          LockSupport.parkNanos(KILL_PAUSE.toNanos());
+          return empty(container, attempts - 1);
+        },
+        workers);
   }
 
   @Override

@@ -97,6 +97,8 @@ final class Libc {
 
   static native int getsid(int pid);
 
+  static native int prctl(int option, int[] value, long third, long fourth, long fifth);
+
   static native int waitpid(int pid, long status, int options);
 
   static native int getrusage(int who, long[] usage);

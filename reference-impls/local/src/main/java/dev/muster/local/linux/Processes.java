@@ -14,6 +14,7 @@ public final class Processes {
   private static final int SYS_PIDFD_OPEN = 434;
   private static final int SYS_WAITID_X86 = 247;
   private static final int SYS_WAITID_ARM = 95;
+  private static final int PR_GET_CHILD_SUBREAPER = 37;
   private static final int P_PID = 1;
   private static final int WEXITED = 4;
   private static final int WNOWAIT = 0x1000000;
@@ -40,6 +41,14 @@ public final class Processes {
   /** The session of a process or thread, or of this JVM for 0; -1 if there is none such. */
   public static int session(int pid) {
     return Libc.getsid(pid);
+  }
+
+  /** Whether orphaned descendants become this JVM's children, as they do if it is init. */
+  public static boolean adoptsOrphans() {
+    int[] isSubreaper = new int[1];
+    return ProcessHandle.current().pid() == 1
+        || Libc.prctl(PR_GET_CHILD_SUBREAPER, isSubreaper, 0, 0, 0) < 0
+        || isSubreaper[0] != 0;
   }
 
   /** A descriptor that becomes readable when this unreaped child has ended. */
