@@ -1,0 +1,290 @@
+package dev.muster.local;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.HostList;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.Program;
+import dev.muster.api.Scheduler;
+import dev.muster.api.spi.Address;
+import dev.muster.api.spi.Admission;
+import dev.muster.api.spi.Hook;
+import dev.muster.api.spi.HookPoint;
+import dev.muster.api.spi.HookRequest;
+import dev.muster.api.spi.TaskSetup;
+import dev.muster.api.spi.Transport;
+import dev.muster.core.Agent;
+import dev.muster.core.Controller;
+import dev.muster.core.MachineExecutors;
+import dev.muster.local.cluster.Agents;
+import dev.muster.local.cluster.JobSweep;
+import dev.muster.local.threads.Pool;
+import dev.muster.spi.proctrack.ProcessTracker;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A controller and an agent for each node, all in this JVM. The nodes are names for shares of this
+ * machine; they share a few threads, so thousands are cheap. Nodes that are added or retired
+ * through the {@link #scheduler()} get and lose their agents by themselves.
+ *
+ * <pre>{@code
+ * try (LocalCluster cluster = LocalCluster.builder().nodes("node[1-8]", n -> n.cpus(8)).start()) {
+ *   cluster.scheduler().submit(JobSpec.command("./render.sh").build()).join().completion().join();
+ * }
+ * }</pre>
+ */
+public final class LocalCluster implements AutoCloseable {
+  private static final Duration REGISTRATION_TIMEOUT = Duration.ofSeconds(60);
+  private static final int MAX_AGENT_THREADS = 8;
+
+  private final Deque<Runnable> toClose = new ArrayDeque<>();
+  private final AtomicBoolean closed = new AtomicBoolean();
+  private final Scheduler scheduler;
+
+  private LocalCluster(Builder builder) {
+    try {
+      scheduler = start(builder);
+    } catch (RuntimeException e) {
+      close();
+      throw e;
+    }
+  }
+
+  /** A builder with no nodes, and every setting at its default. */
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  /** The cluster's scheduler. */
+  public Scheduler scheduler() {
+    return scheduler;
+  }
+
+  /**
+   * Ends every job and frees everything that the cluster made, but not the trackers that it was
+   * given. Jobs are cancelled and have two seconds to end; then they are killed, and their epilogs
+   * have ten. Harmless if repeated.
+   */
+  @Override
+  public void close() {
+    if (!closed.getAndSet(true)) {
+      closeRest();
+    }
+  }
+
+  private void closeRest() {
+    Runnable next = toClose.poll();
+    if (next != null) {
+      try {
+        next.run();
+      } finally {
+        closeRest();
+      }
+    }
+  }
+
+  /** Each part is noted as it is made, and so closed after those that use it. */
+  private Scheduler start(Builder builder) {
+    Pool callbacks = own(Pool.elastic("callback"));
+    Pool plugins = own(Pool.elastic("plugin"));
+    Consumer<Agent.Builder> agentPlugins = plugins(builder);
+    SystemClock clock = new SystemClock();
+    toClose.push(clock::close);
+    Function<Address, Transport> transports =
+        builder.transports == null ? new InProcessNetwork()::transport : builder.transports;
+    int cores = Runtime.getRuntime().availableProcessors();
+    Pool agentLoops = own(Pool.fixed("agent", Math.min(cores, MAX_AGENT_THREADS)));
+    Pool controllerLoop = own(Pool.fixed("controller", 1));
+
+    Controller.Builder plan =
+        Controller.builder(clock, transports.apply(Address.CONTROLLER))
+            .config(builder.config)
+            .executors(MachineExecutors.of(controllerLoop, plugins, callbacks));
+    builder.nodes.values().forEach(plan::node);
+    if (builder.admission != null) {
+      plan.admission(builder.admission);
+    }
+    Controller controller = plan.start();
+    toClose.push(controller::close);
+
+    // One boot for all, so that a node that is retired and added again has not rebooted.
+    String bootId = UUID.randomUUID().toString();
+    MachineExecutors executors = MachineExecutors.of(agentLoops, plugins, callbacks);
+    Agents agents =
+        new Agents(
+            controller.scheduler(),
+            name -> {
+              Agent.Builder agent =
+                  Agent.builder(name, clock, transports.apply(Address.node(name)));
+              agentPlugins.accept(agent.bootId(bootId).executors(executors));
+              return agent.start();
+            });
+    toClose.push(agents::close);
+    agents.start(builder.nodes.keySet(), REGISTRATION_TIMEOUT);
+    toClose.push(() -> JobSweep.endAll(controller.scheduler()));
+    return controller.scheduler();
+  }
+
+  private Pool own(Pool pool) {
+    toClose.push(pool::close);
+    return pool;
+  }
+
+  /** What every agent gets. Copied now, since agents may start after the builder has changed. */
+  private Consumer<Agent.Builder> plugins(Builder builder) {
+    List<ProcessTracker> trackers = new ArrayList<>(builder.trackers);
+    if (!builder.functions.isEmpty() || noneRuns(trackers, Program.Kind.FUNCTION)) {
+      FunctionTracker functions = FunctionTracker.of(builder.functions);
+      toClose.push(functions::close);
+      trackers.add(functions);
+    }
+    LocalTracker automatic = ProcessTrackers.onDemand();
+    toClose.push(automatic::close);
+    if (noneRuns(trackers, Program.Kind.COMMAND)) {
+      trackers.add(automatic);
+    }
+    LocalTracker forScripts =
+        trackers.stream()
+            .filter(LocalTracker.class::isInstance)
+            .map(LocalTracker.class::cast)
+            .findFirst()
+            .orElse(automatic);
+    Map<HookPoint, Hook> hooks = new EnumMap<>(HookPoint.class);
+    builder.hooks.forEach((point, hook) -> hooks.put(point, hook.apply(forScripts)));
+    List<TaskSetup> setups = List.copyOf(builder.setups);
+    return agent -> {
+      trackers.forEach(agent::tracker);
+      hooks.forEach(agent::hook);
+      setups.forEach(agent::taskSetup);
+    };
+  }
+
+  private static boolean noneRuns(List<ProcessTracker> trackers, Program.Kind kind) {
+    return trackers.stream().noneMatch(tracker -> tracker.runs(kind));
+  }
+
+  /**
+   * Collects a cluster's nodes and plugins. Every node gets the same plugins. A node, function or
+   * hook that is given twice throws {@link IllegalArgumentException}.
+   */
+  public static final class Builder {
+    private final Map<String, NodeSpec> nodes = new LinkedHashMap<>();
+    private final List<ProcessTracker> trackers = new ArrayList<>();
+    private final Map<String, TaskFunction> functions = new HashMap<>();
+    private final Map<HookPoint, Function<LocalTracker, Hook>> hooks =
+        new EnumMap<>(HookPoint.class);
+    private final List<TaskSetup> setups = new ArrayList<>();
+    private ClusterConfig config = ClusterConfig.defaults();
+    private @Nullable Admission admission;
+    private @Nullable Function<Address, Transport> transports;
+
+    private Builder() {}
+
+    /** Adds the nodes of a host list such as {@code node[1-8]}, each with one CPU. */
+    public Builder nodes(String hostList) {
+      return nodes(hostList, node -> {});
+    }
+
+    /** Adds the nodes of a host list, and lets {@code each} describe every one. */
+    public Builder nodes(String hostList, Consumer<NodeSpec.Builder> each) {
+      for (String name : HostList.parse(hostList)) {
+        NodeSpec.Builder node = NodeSpec.named(name);
+        each.accept(node);
+        node(node.build());
+      }
+      return this;
+    }
+
+    /** Adds a node. */
+    public Builder node(NodeSpec spec) {
+      return putOnce(nodes, spec.name(), spec, "node");
+    }
+
+    /** The settings. */
+    public Builder config(ClusterConfig config) {
+      this.config = requireNonNull(config);
+      return this;
+    }
+
+    /** What may refuse or amend jobs as they are submitted. */
+    public Builder admission(Admission admission) {
+      this.admission = requireNonNull(admission);
+      return this;
+    }
+
+    /**
+     * Adds a tracker, which stays the caller's to close. If none runs commands, the cluster adds
+     * one named {@code automatic} that loads {@link ProcessTrackers#automatic()} on first use.
+     */
+    public Builder tracker(ProcessTracker tracker) {
+      trackers.add(requireNonNull(tracker));
+      return this;
+    }
+
+    /** Registers a function, for {@link JobSpec#function} and {@link StepSpec#function}. */
+    public Builder function(String name, TaskFunction function) {
+      return putOnce(functions, name, function, "function");
+    }
+
+    /** Sets the hook for a point. */
+    public Builder hook(HookPoint point, Hook hook) {
+      requireNonNull(hook);
+      return putOnce(hooks, point, tracker -> hook, "hook");
+    }
+
+    /** Sets the hook for a point to a {@link ScriptHook}, on the first {@link LocalTracker}. */
+    public Builder scriptHook(
+        HookPoint point,
+        List<String> pathsOrGlobs,
+        Function<HookRequest, Map<String, String>> environment) {
+      List<String> scripts = List.copyOf(pathsOrGlobs);
+      requireNonNull(environment);
+      return putOnce(hooks, point, tracker -> ScriptHook.of(tracker, scripts, environment), "hook");
+    }
+
+    /** Adds a task setup. Several are applied in order. */
+    public Builder taskSetup(TaskSetup setup) {
+      setups.add(requireNonNull(setup));
+      return this;
+    }
+
+    /**
+     * Replaces the {@link InProcessNetwork}. The function is asked once for the controller and for
+     * each agent that starts, and the cluster closes what it returns.
+     */
+    public Builder transport(Function<Address, Transport> transports) {
+      this.transports = requireNonNull(transports);
+      return this;
+    }
+
+    /**
+     * Starts the cluster, and returns when every node has registered.
+     *
+     * @throws IllegalStateException if some have not within a minute, naming them
+     */
+    public LocalCluster start() {
+      return new LocalCluster(this);
+    }
+
+    private <K, V> Builder putOnce(Map<K, V> map, K key, V value, String what) {
+      if (map.putIfAbsent(requireNonNull(key), requireNonNull(value)) != null) {
+        throw new IllegalArgumentException("the " + what + " " + key + " is given twice");
+      }
+      return this;
+    }
+  }
+}

@@ -1,0 +1,349 @@
+package dev.muster.local;
+
+import static dev.muster.local.Machine.await;
+import static dev.muster.local.Machine.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.muster.api.Allocation;
+import dev.muster.api.Evidence;
+import dev.muster.api.ExitStatus;
+import dev.muster.api.Job;
+import dev.muster.api.JobInfo;
+import dev.muster.api.JobSpec;
+import dev.muster.api.JobState;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.NodeState;
+import dev.muster.api.PrologFlag;
+import dev.muster.api.Redirect;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.Signal;
+import dev.muster.api.Step;
+import dev.muster.api.StepId;
+import dev.muster.api.StepInfo;
+import dev.muster.api.StepSpec;
+import dev.muster.api.StepState;
+import dev.muster.api.TaskInput;
+import dev.muster.api.Wait;
+import dev.muster.api.spi.HookPoint;
+import dev.muster.api.spi.Transport;
+import java.io.IOException;
+import java.lang.ref.WeakReference;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+class LocalClusterTest extends ClusterTestBase {
+  /** A daemon that prints its pid once it ignores SIGTERM, below a shell that ignores it too. */
+  private static final String STUBBORN =
+      "trap '' TERM; (setsid sh -c 'echo $$; exec sleep 600' &); sleep 600";
+
+  private static JobSpec.Builder job(String script) {
+    return JobSpec.command("sh", "-c", script).output(Redirect.stream());
+  }
+
+  private static void needsANativeTracker() {
+    Machine.require(ProcessTrackers::processGroup).close();
+  }
+
+  @Test
+  void runsAScriptAndReportsHowItEnded() {
+    start(nodes("node1", 1));
+    Job job = submit(JobSpec.script("#!/bin/sh\necho $1; exit 3", "hi").output(Redirect.stream()));
+    assertThat(output(StepId.batch(job.id()))).isEqualTo("hi\n");
+    JobInfo done = await(job.completion());
+    assertThat(done.state()).isEqualTo(JobState.FAILED);
+    assertThat(done.exitStatus()).contains(ExitStatus.exited(3));
+  }
+
+  @Test
+  void aMissingProgramFailsItsJobAndNotItsNode() {
+    start(nodes("node1", 1));
+    JobInfo done = await(submit(JobSpec.command("no-such-program")).completion());
+    assertThat(done.exitStatus()).contains(ExitStatus.exited(127));
+    assertThat(done.reason().orElseThrow()).contains("no-such-program", "No such file");
+    assertThat(await(scheduler.node("node1")).holds()).isEmpty();
+  }
+
+  @Test
+  void runsAStepAcrossNodesWithItsTaskSetup() {
+    start(
+        nodes("node[1-3]", 2)
+            .taskSetup(
+                task ->
+                    task.environment()
+                        .put("WHO", task.rank() + "@" + task.step().job().node().name())));
+    Step step = await(allocate(3).start(Tasks.shell("echo $WHO").tasksPerNode(2).build()));
+    assertThat(output(step.id()).lines())
+        .containsExactlyInAnyOrder(
+            "0@node1", "1@node1", "2@node2", "3@node2", "4@node3", "5@node3");
+    assertThat(await(step.completion()).state()).isEqualTo(StepState.COMPLETED);
+  }
+
+  @Test
+  void aSlowReaderHoldsTheTaskBackAndThenGetsEverything() throws Exception {
+    start(nodes("node1", 1));
+    Step step = await(allocate(1).start(Tasks.command("seq", "1000000").build()));
+    eventually(
+        "the task is blocked",
+        () ->
+            await(scheduler.why(step.id())).waits().stream()
+                .anyMatch(wait -> wait.kind() == Wait.Kind.OUTPUT));
+    assertThat(step.completion()).isNotDone();
+    assertThat(output(step.id()))
+        .isEqualTo(
+            IntStream.rangeClosed(1, 1_000_000)
+                .mapToObj(i -> i + "\n")
+                .collect(Collectors.joining()));
+  }
+
+  @Test
+  void aTaskThatDoesNotReadHoldsTheWriterBackAndThenGetsEverything() throws Exception {
+    Machine.Gate gate = gate();
+    start(nodes("node[1-2]", 1));
+    Allocation nodes = allocate(2);
+    Step step =
+        await(
+            nodes.start(
+                Tasks.shell(gate.waitCommand() + "; wc -c").input(Redirect.stream()).build()));
+    TaskInput input = await(scheduler.input(step.id()));
+    CompletableFuture<Boolean> written = CompletableFuture.completedFuture(true);
+    for (int i = 0; i < 8; i++) {
+      written = written.thenCompose(more -> input.write(new byte[1 << 20]));
+    }
+    await(nodes.run(StepSpec.command("true").overlap(true).build()));
+    assertThat(written).isNotDone();
+    gate.admit(2);
+    assertThat(await(written)).isTrue();
+    input.close();
+    assertThat(output(step.id()).lines().map(String::strip)).containsExactly("8388608", "8388608");
+  }
+
+  @Test
+  void cancellingEndsOnSigtermWithoutSittingOutTheGrace() {
+    start(nodes("node1", 1));
+    Job job = submit(job("echo ready; exec sleep 600"));
+    await(firstLine(StepId.batch(job.id())));
+    await(scheduler.cancel(job.id()));
+    JobInfo done = await(job.completion());
+    assertThat(done.state()).isEqualTo(JobState.CANCELLED);
+    assertThat(done.exitStatus()).contains(ExitStatus.signalled(Signal.TERM));
+  }
+
+  @Test
+  void cancellingKillsADoubleForkedChildThatIgnoresSigterm() {
+    needsANativeTracker();
+    start(nodes("node1", 1).config(withoutTimers().killWait(ofMillis(50)).build()));
+    Job job = submit(job(STUBBORN));
+    String daemon = await(firstLine(StepId.batch(job.id())));
+    await(scheduler.cancel(job.id()));
+    assertThat(await(job.completion()).exitStatus()).contains(ExitStatus.signalled(Signal.KILL));
+    assertThat(Machine.isRunning(daemon)).isFalse();
+  }
+
+  @Test
+  void whatAJobLeavesBehindIsGoneWhenItCompletes() {
+    needsANativeTracker();
+    start(nodes("node1", 1));
+    Job job = submit(job("setsid sleep 600 & echo $!"));
+    assertThat(await(job.completion()).state()).isEqualTo(JobState.COMPLETED);
+    assertThat(Machine.isRunning(output(StepId.batch(job.id())).strip())).isFalse();
+  }
+
+  @Test
+  void enforcesATimeLimit() {
+    start(nodes("node1", 1));
+    Job job = submit(JobSpec.command("sleep", "600").timeLimit(ofMillis(100)));
+    assertThat(await(job.completion()).state()).isEqualTo(JobState.TIMEOUT);
+  }
+
+  @Test
+  void runsFunctionsWithoutLoadingAProcessTracker() {
+    start(
+        nodes("node1", 1)
+            .function("echo", FunctionCall::input)
+            .function(
+                "fail",
+                call -> {
+                  throw new IOException("no texture");
+                }));
+    Job echo = submit(JobSpec.function("echo", "bytes".getBytes(UTF_8)));
+    assertThat(output(StepId.batch(echo.id()))).isEqualTo("bytes");
+    JobInfo failed = await(submit(JobSpec.function("fail", new byte[0])).completion());
+    assertThat(failed.state()).isEqualTo(JobState.FAILED);
+    assertThat(failed.reason().orElseThrow()).contains("no texture");
+    assertThat(Machine.threads()).noneMatch(thread -> thread.getName().contains("poller"));
+  }
+
+  @Test
+  void aFunctionThatIgnoresInterruptionDrainsItsNodeUntilItEnds() throws Exception {
+    Semaphore gate = new Semaphore(0);
+    start(
+        nodes("node1", 1)
+            .config(
+                withoutTimers().killWait(Duration.ZERO).unkillableStepTimeout(ofMillis(50)).build())
+            .function(
+                "deaf",
+                call -> {
+                  gate.acquireUninterruptibly();
+                  return new byte[0];
+                }));
+    Job job = submit(JobSpec.function("deaf", new byte[0]));
+    eventually("it runs", gate::hasQueuedThreads);
+    await(scheduler.cancel(job.id()));
+    assertThat(await(job.completion()).state()).isEqualTo(JobState.CANCELLED);
+    assertThat(await(scheduler.node("node1")).reason().orElseThrow()).contains("function deaf");
+    gate.release();
+    assertThat(await(submit(JobSpec.command("true")).completion()).state())
+        .isEqualTo(JobState.COMPLETED);
+  }
+
+  @Test
+  void admissionCanRefuseAJob() {
+    start(
+        nodes("node1", 1)
+            .admission(spec -> CompletableFuture.failedStage(new IOException("over quota"))));
+    assertThatThrownBy(() -> submit(JobSpec.command("true"))).hasMessageContaining("over quota");
+  }
+
+  @Test
+  void addedNodesTakeWorkAndRetiredOnesAreForgotten() throws Exception {
+    InProcessNetwork network = new InProcessNetwork();
+    List<WeakReference<Transport>> made = new CopyOnWriteArrayList<>();
+    start(
+        LocalCluster.builder()
+            .config(withoutTimers().build())
+            .function("echo", FunctionCall::input)
+            .transport(
+                address -> {
+                  Transport transport = network.transport(address);
+                  made.add(new WeakReference<>(transport));
+                  return transport;
+                }));
+    for (int i = 0; i < 30; i++) {
+      String name = "spot" + i / 3;
+      await(scheduler.addNode(NodeSpec.named(name).build()));
+      Job job = submit(JobSpec.function("echo", new byte[0]).output(Redirect.discard()));
+      JobInfo done = await(job.completion());
+      assertThat(done.state()).isEqualTo(JobState.COMPLETED);
+      assertThat(done.nodes()).containsExactly(name);
+      await(scheduler.retire(name, NEVER));
+    }
+    assertThat(allNodes()).isEmpty();
+    eventually(
+        "only the controller's transport is in use",
+        () -> {
+          System.gc();
+          return made.stream().filter(transport -> transport.get() != null).count() == 1;
+        });
+  }
+
+  @Test
+  void aThousandNodesShareAFewThreads() {
+    start(nodes("node[1-1000]", 1).function("noop", call -> new byte[0]));
+    assertThat(allNodes()).hasSize(1000).allMatch(node -> node.state() == NodeState.IDLE);
+    assertThat(Machine.threads()).hasSizeLessThan(50);
+    StepInfo step = await(allocate(1000).run(StepSpec.function("noop", new byte[0]).build()));
+    assertThat(step.state()).isEqualTo(StepState.COMPLETED);
+    assertThat(step.nodes()).hasSize(1000);
+  }
+
+  @Test
+  void aHungEpilogIsNamedInTheEvidenceAndKilled() throws Exception {
+    Machine.Gate gate = gate();
+    Machine.executable(dir.resolve("epilog.d/10-fine"), "#!/bin/sh\n");
+    Path hung =
+        Machine.executable(
+            dir.resolve("epilog.d/50-gpu"),
+            "#!/bin/sh\n[ $NODE = node1 ] || { echo $$ > $PID; " + gate.waitCommand() + "; }\n");
+    start(
+        nodes("node[1-2]", 1)
+            .config(
+                withoutTimers().prologFlags(PrologFlag.ALLOC).epilogTimeout(ofSeconds(2)).build())
+            .scriptHook(
+                HookPoint.EPILOG,
+                List.of(dir + "/epilog.d/*"),
+                request -> Map.of("NODE", request.node().name(), "PID", dir + "/pid")));
+    Job job = submit(JobSpec.command("true").nodes(2).waitAllNodes(true));
+    assertThat(await(job.completion()).state()).isEqualTo(JobState.COMPLETED);
+
+    String pid = Files.readString(dir.resolve("pid")).strip();
+    assertThat(await(scheduler.node("node1")).holds()).isEmpty();
+    assertThat(await(scheduler.node("node2")).reason().orElseThrow()).contains(hung.toString());
+    Evidence evidence = await(scheduler.why("node2")).evidence().get(0);
+    assertThat(evidence.text()).contains(pid + " /bin/sh " + hung, "pipe", "fd 0 -> " + dir);
+    eventually("the script is dead", () -> !Machine.isRunning(pid));
+  }
+
+  @Test
+  void closingEndsEveryJobRunsItsEpilogAndLeavesNothing() {
+    needsANativeTracker();
+    AtomicInteger epilogs = new AtomicInteger();
+    start(
+        nodes("node1", 1)
+            .hook(
+                HookPoint.EPILOG,
+                request -> CompletableFuture.completedStage(epilogs.incrementAndGet())));
+    Job running = submit(JobSpec.script("#!/bin/sh\n" + STUBBORN).output(Redirect.stream()));
+    Job pending = submit(JobSpec.command("true"));
+    String daemon = await(firstLine(StepId.batch(running.id())));
+    List<CompletableFuture<JobInfo>> ends = List.of(running.completion(), pending.completion());
+
+    cluster.close();
+
+    assertThat(ends).allMatch(end -> end.isDone() && end.join().state() == JobState.CANCELLED);
+    assertThat(epilogs).hasValue(1);
+    assertThat(Machine.isRunning(daemon)).isFalse();
+    assertThatThrownBy(() -> submit(JobSpec.command("true")))
+        .cause()
+        .isInstanceOfSatisfying(
+            SchedulerException.class,
+            refusal -> assertThat(refusal.code()).isEqualTo(SchedulerException.Code.CLOSED));
+  }
+
+  @Test
+  void clustersShareAJvmAndATrackerThatStaysTheHosts() {
+    try (LocalTracker tracker = ProcessTrackers.automatic()) {
+      start(nodes("node1", 1).tracker(tracker));
+      JobSpec.Builder spec = JobSpec.command("true").tracker(tracker.name());
+      try (LocalCluster other = nodes("node1", 1).tracker(tracker).start()) {
+        Job job = await(other.scheduler().submit(spec.build()));
+        assertThat(await(job.completion()).state()).isEqualTo(JobState.COMPLETED);
+      }
+      assertThat(await(submit(spec).completion()).state()).isEqualTo(JobState.COMPLETED);
+    }
+  }
+
+  @Test
+  void aStartThatFailsLeavesNothing() {
+    InProcessNetwork network = new InProcessNetwork();
+    LocalCluster.Builder builder =
+        nodes("node[1-3]", 1)
+            .transport(
+                address -> {
+                  if (address.name().equals("node3")) {
+                    throw new IllegalStateException("no route to node3");
+                  }
+                  return network.transport(address);
+                });
+    assertThatThrownBy(builder::start).hasMessage("no route to node3");
+  }
+
+  @Test
+  void refusesWhatIsGivenTwice() {
+    assertThatThrownBy(() -> LocalCluster.builder().nodes("node[1-3],node2"))
+        .hasMessage("the node node2 is given twice");
+  }
+}
