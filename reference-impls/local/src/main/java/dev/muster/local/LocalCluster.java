@@ -31,7 +31,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -52,8 +51,8 @@ public final class LocalCluster implements AutoCloseable {
   private static final int MAX_AGENT_THREADS = 8;
 
   private final Deque<Runnable> toClose = new ArrayDeque<>();
-  private final AtomicBoolean closed = new AtomicBoolean();
   private final Scheduler scheduler;
+  private boolean closed;
 
   private LocalCluster(Builder builder) {
     try {
@@ -77,11 +76,12 @@ public final class LocalCluster implements AutoCloseable {
   /**
    * Ends every job and frees everything that the cluster made, but not the trackers that it was
    * given. Jobs are cancelled and have two seconds to end; then they are killed, and their epilogs
-   * have ten. Harmless if repeated.
+   * have ten. A second call waits for the first, and does nothing more.
    */
   @Override
-  public void close() {
-    if (!closed.getAndSet(true)) {
+  public synchronized void close() {
+    if (!closed) {
+      closed = true;
       closeRest();
     }
   }

@@ -314,6 +314,29 @@ class LocalClusterTest extends ClusterTestBase {
   }
 
   @Test
+  void aSecondCloseWaitsForTheFirst() throws Exception {
+    CompletableFuture<Void> epilogBegun = new CompletableFuture<>();
+    CompletableFuture<Void> epilog = new CompletableFuture<>();
+    start(
+        nodes("node1", 1)
+            .hook(
+                HookPoint.EPILOG,
+                request -> {
+                  epilogBegun.complete(null);
+                  return epilog;
+                }));
+    await(firstLine(StepId.batch(submit(job("echo ready; exec sleep 600")).id())));
+    new Thread(cluster::close).start();
+    await(epilogBegun);
+    Thread second = new Thread(cluster::close);
+    second.start();
+    eventually("the second close waits", () -> second.getState() == Thread.State.BLOCKED);
+    epilog.complete(null);
+    second.join();
+    assertThat(Machine.threads()).isEmpty();
+  }
+
+  @Test
   void clustersShareAJvmAndATrackerThatStaysTheHosts() {
     try (LocalTracker tracker = ProcessTrackers.automatic()) {
       start(nodes("node1", 1).tracker(tracker));

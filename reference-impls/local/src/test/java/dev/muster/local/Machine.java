@@ -16,10 +16,16 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /** What the tests ask of, and observe on, the real machine. */
 final class Machine {
+  private static final Pattern OWN_DESCRIPTOR =
+      Pattern.compile(
+          "(pipe|anon_inode|pidfd):.*|.*/(ns_last_pid|cgroup.(events|kill|procs))( .*)?"
+              + "|.*/muster-(bell|barrier|script)-.*");
+
   private Machine() {}
 
   /** A native tracker. Where it does not work the test is skipped, or fails if CI is set. */
@@ -87,8 +93,7 @@ final class Machine {
     for (File fd : new File("/proc/self/fd").listFiles()) {
       try {
         String target = Files.readSymbolicLink(fd.toPath()).toString();
-        if (target.matches("(pipe|anon_inode|pidfd):.*|.*(cgroup|ns_last_pid|/muster-).*")
-            && !target.endsWith(".jar")) {
+        if (OWN_DESCRIPTOR.matcher(target).matches()) {
           found.add("fd " + fd.getName() + " " + target);
         }
       } catch (IOException expected) {

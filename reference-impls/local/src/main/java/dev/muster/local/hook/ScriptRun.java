@@ -60,8 +60,7 @@ final class ScriptRun implements HookActivity {
     }
     return transcript
         .exit()
-        .thenComposeAsync(status -> started.signal(Signal.KILL), launcher.workers())
-        .thenCompose(killed -> started.awaitEmpty())
+        .thenCompose(status -> launcher.empty(started))
         .thenRunAsync(() -> conclude(started), launcher.workers());
   }
 

@@ -80,10 +80,15 @@ public final class Launcher implements AutoCloseable {
 
   /** Kills everything in a container, and destroys it once it is empty. */
   private CompletionStage<Void> tearDown(Container container) {
-    return empty(container, KILL_ATTEMPTS).thenComposeAsync(empty -> container.destroy(), workers);
+    return empty(container).thenComposeAsync(empty -> container.destroy(), workers);
   }
 
-  /** What made a start fail, such as a lack of descriptors, can also make the first kills fail. */
+  /** Kills everything in a container, and completes when it is empty. Does not block. */
+  public CompletionStage<Void> empty(Container container) {
+    return empty(container, KILL_ATTEMPTS);
+  }
+
+  /** A kill needs descriptors, which may be lacking until the first tasks have died. */
   private CompletionStage<Void> empty(Container container, int attempts) {
     CompletionStage<Void> empty =
         Stages.DONE
@@ -101,7 +106,7 @@ public final class Launcher implements AutoCloseable {
   }
 
   @Override
-  public void close() {
+  public synchronized void close() {
     if (closed.getAndSet(true)) {
       return;
     }

@@ -38,6 +38,9 @@ final class Builders {
     command.words().forEach(word -> checkEncodable("an argument", word));
     directory = Path.of(checkEncodable("the directory", launch.directory().orElse(".")));
     try {
+      if (Files.isRegularFile(directory)) {
+        throw new IOException("Not a directory"); // Newer JDKs would say that it does not exist.
+      }
       // Looking up "." fails unless it is a directory that may be searched.
       Files.getLastModifiedTime(directory.resolve("."));
     } catch (IOException e) {
