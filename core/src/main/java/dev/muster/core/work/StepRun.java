@@ -158,6 +158,10 @@ final class StepRun implements KillSequence.Owner {
     if (!signalsSeen.get(serial)) {
       signalsSeen.set(serial);
       if (signal.equals(Signal.KILL)) {
+        if (phase == Phase.AWAITING_PROLOG) {
+          // No verdict is fixed, so without a status the other nodes' success would be the step's.
+          ledger.writeOff(ExitStatus.signalled(signal), true);
+        }
         killNow();
       } else {
         kill.pass(signal);
