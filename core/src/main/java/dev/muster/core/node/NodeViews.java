@@ -123,12 +123,11 @@ public final class NodeViews {
       }
     }
     Retirement retirement = node.retirement;
-    if (retirement != null) {
-      WaitView.Builder wait = wait(node, Wait.Kind.RETIRING, retirement.since);
+    // After the grace, what is left to wait for is its jobs' cleanup, with deadlines of its own.
+    if (retirement != null && !retirement.overdue) {
       waits.add(
-          retirement.overdue
-              ? wait.open("it leaves when its jobs have been cleaned up")
-              : wait.until(retirement.deadline, "its remaining jobs will be ended"));
+          wait(node, Wait.Kind.RETIRING, retirement.since)
+              .until(retirement.deadline, "its remaining jobs will be ended"));
     }
     reported(node)
         .filter(wait -> !isAwaited(node, wait))
