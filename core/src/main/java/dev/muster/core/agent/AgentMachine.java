@@ -69,8 +69,7 @@ public final class AgentMachine {
                 closeNow();
               } else if (!stopping) {
                 stopping = true;
-                outbox.send(new Notice.Leaving());
-                works.stop(this::close);
+                works.stop(outbox.send(new Notice.Leaving()), this::close);
               }
             });
     return closed.copy();

@@ -157,6 +157,12 @@ final class JobWork {
     advance();
   }
 
+  /** The agent is stopping. Results follow that news, or the job would be blamed for its end. */
+  void abandon(Outbox.Entry leaving) {
+    lastNotice = leaving;
+    terminate(new Order.Terminate(attempt, Optional.empty()), false);
+  }
+
   void tell(Notice notice) {
     lastNotice = shop.outbox.send(notice);
   }

@@ -7,6 +7,7 @@ import dev.muster.core.protocol.Order;
 import dev.muster.core.protocol.Pulse;
 import dev.muster.core.protocol.StepRef;
 import dev.muster.core.tree.Position;
+import dev.muster.core.uplink.Outbox;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -102,12 +103,11 @@ public final class Works {
   /**
    * Kills everything, takes nothing new, and calls back when the cleanup has gone as far as it can.
    */
-  public void stop(Runnable then) {
+  public void stop(Outbox.Entry leaving, Runnable then) {
     stopping = true;
     for (long attempt : attempts()) {
       terminated.add(attempt);
-      requireNonNull(byAttempt.get(attempt))
-          .terminate(new Order.Terminate(attempt, Optional.empty()), false);
+      requireNonNull(byAttempt.get(attempt)).abandon(leaving);
     }
     whenAtRest = then;
     progressed();
