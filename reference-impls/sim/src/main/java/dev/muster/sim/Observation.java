@@ -1,0 +1,68 @@
+package dev.muster.sim;
+
+import dev.muster.api.ExitStatus;
+import dev.muster.api.Signal;
+import dev.muster.api.spi.HookRequest;
+import dev.muster.api.spi.JobContext;
+import dev.muster.api.spi.StepContext;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.OptionalInt;
+
+/** Something that really happened in the simulated world, whatever the controller believes. */
+public interface Observation {
+  /** The kinds of observation. More may be added. */
+  enum Kind {
+    /** A node was switched on. */
+    BOOTED,
+    /** A node lost power, and everything on it ended without further observations. */
+    POWERED_OFF,
+    /** An agent was killed, and its tasks and hooks ended without further observations. */
+    AGENT_KILLED,
+    PAUSED,
+    PACKET_LOST,
+    PACKET_REPEATED,
+    /** A packet was held back, or is a straggler. */
+    PACKET_DELAYED,
+    HOOK_STARTED,
+    HOOK_SUCCEEDED,
+    HOOK_FAILED,
+    HOOK_KILLED,
+    CONTAINER_CREATED,
+    START_FAILED,
+    TASK_STARTED,
+    /** A container was sent a {@link #signal()}. */
+    SIGNALLED,
+    TASK_EXITED,
+    /** The last process in a container is gone. */
+    CONTAINER_EMPTIED,
+    CONTAINER_DESTROYED
+  }
+
+  /** Which kind it is. */
+  Kind kind();
+
+  /** When it happened, by {@link VirtualClock#monotonic()}. */
+  Duration time();
+
+  /** The node's name, or {@code controller}; for a packet, its sender. */
+  String machine();
+
+  /** The attempt that a hook or container belongs to. */
+  Optional<JobContext> job();
+
+  /** The step that a container belongs to. */
+  Optional<StepContext> step();
+
+  /** What a hook was told. */
+  Optional<HookRequest> hook();
+
+  /** The task that started or exited. */
+  OptionalInt rank();
+
+  /** The signal that was sent. */
+  Optional<Signal> signal();
+
+  /** How the task exited. */
+  Optional<ExitStatus> exitStatus();
+}

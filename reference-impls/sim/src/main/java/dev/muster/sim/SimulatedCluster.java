@@ -1,0 +1,336 @@
+package dev.muster.sim;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.Event;
+import dev.muster.api.HostList;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.Scheduler;
+import dev.muster.api.Wait;
+import dev.muster.api.spi.Address;
+import dev.muster.api.spi.Admission;
+import dev.muster.api.spi.Hook;
+import dev.muster.api.spi.HookPoint;
+import dev.muster.api.spi.HookRequest;
+import dev.muster.api.spi.TaskSetup;
+import dev.muster.core.Controller;
+import dev.muster.spi.proctrack.ProcessTracker;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The real controller and agents on one thread, with simulated time, network and tasks. One seed
+ * fixes everything: the same calls with the same seed give the same events.
+ *
+ * <pre>{@code
+ * try (var cluster = SimulatedCluster.builder().nodes("node[1-8]", n -> n.cpus(8)).start()) {
+ *   Job job = cluster.await(cluster.scheduler().submit(JobSpec.command("sleep", "3600").build()));
+ *   cluster.node("node1").crash();
+ *   JobInfo done = cluster.await(job.completion());
+ * }
+ * }</pre>
+ *
+ * <p>Nothing happens except within {@link #advance} and {@link #await}, so joining a future that is
+ * not done blocks for ever. Plugins and callbacks run on the same thread: they must not block, and
+ * should take their time from {@link #clock()}. Not thread-safe.
+ */
+public final class SimulatedCluster implements AutoCloseable {
+  private static final Duration DEFAULT_LIMIT = Duration.ofDays(1);
+
+  private final VirtualClock clock;
+  private final Recorder recorder;
+  private final SimulatedNetwork network;
+  private final Daemon daemon;
+  private final Controller controller;
+  private final StepLauncher launcher;
+  private final NodeImage image;
+  private final Map<String, SimulatedNode> nodes = new LinkedHashMap<>();
+
+  /** Nodes that were started with the cluster and have not registered yet. */
+  private final Set<String> starting = new HashSet<>();
+
+  private SimulatedCluster(Builder builder) {
+    clock = builder.clock != null ? builder.clock : VirtualClock.seeded(builder.seed);
+    recorder = new Recorder(clock, builder.observers);
+    network = new SimulatedNetwork(clock, recorder);
+    daemon = new Daemon(clock);
+    Controller.Builder parts =
+        Controller.builder(daemon, network.connect(Address.CONTROLLER, daemon))
+            .config(builder.config)
+            .executors(daemon.executors());
+    builder.nodes.forEach(parts::node);
+    if (builder.admission != null) {
+      parts.admission(builder.admission);
+    }
+    controller = parts.start();
+    launcher = new StepLauncher(controller.scheduler(), network);
+    image =
+        new NodeImage(
+            Map.copyOf(builder.programs),
+            new EnumMap<>(builder.hooks),
+            List.copyOf(builder.taskSetups),
+            List.copyOf(builder.trackers));
+  }
+
+  /** A builder with no nodes, the default configuration and the seed 0. */
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  /** The scheduler. A node that it adds is switched on, and one that it retires is shut down. */
+  public Scheduler scheduler() {
+    return controller.scheduler();
+  }
+
+  /** The clock that every machine shares. */
+  public VirtualClock clock() {
+    return clock;
+  }
+
+  /** The network. */
+  public SimulatedNetwork network() {
+    return network;
+  }
+
+  /**
+   * The machine of a node that is in the cluster or once was.
+   *
+   * @throws IllegalArgumentException if there is none
+   */
+  public SimulatedNode node(String name) {
+    SimulatedNode node = nodes.get(name);
+    if (node == null) {
+      throw new IllegalArgumentException("the simulation has no node named " + name);
+    }
+    return node;
+  }
+
+  /** The names of all machines, in the order they were first added. */
+  public List<String> nodes() {
+    return List.copyOf(nodes.keySet());
+  }
+
+  /** Stops the controller for a time. Its timers, packets, requests and callbacks wait. */
+  public void pauseController(Duration time) {
+    daemon.pause(time);
+    recorder.machine(Observation.Kind.PAUSED, Address.CONTROLLER.name(), time);
+  }
+
+  /** Runs everything that is due within this time, its last instant included. */
+  public void advance(Duration time) {
+    clock.advance(time);
+  }
+
+  /** As {@link #await(CompletionStage, Duration)}, for at most a day. */
+  public <T> T await(CompletionStage<T> stage) {
+    return await(stage, DEFAULT_LIMIT);
+  }
+
+  /**
+   * Runs to the end of the instant in which a stage completes, and gives its result. If it fails
+   * with an unchecked exception, such as a {@link SchedulerException}, that is thrown as it is.
+   *
+   * @throws AssertionError if the limit passes first, saying what the cluster is waiting for
+   */
+  public <T> T await(CompletionStage<T> stage, Duration limit) {
+    CompletableFuture<T> future = stage.toCompletableFuture();
+    if (!clock.runUntil(future::isDone, limit)) {
+      throw new AssertionError(
+          "Not done after " + limit + " with seed " + clock.seed() + ". " + waits());
+    }
+    try {
+      return future.join();
+    } catch (CompletionException e) {
+      throw e.getCause() instanceof RuntimeException cause ? cause : e;
+    }
+  }
+
+  /** Adds a line of the caller's own to the timeline. */
+  public void note(String text) {
+    recorder.note(requireNonNull(text));
+  }
+
+  /** The last 10,000 events, observations and notes, one to a line, with their times in seconds. */
+  public String timeline() {
+    return recorder.timeline();
+  }
+
+  /** Switches everything off, and fails the futures that are outstanding. */
+  @Override
+  public void close() {
+    nodes.values().forEach(SimulatedNode::crash);
+    controller.close();
+    clock.advance(Duration.ZERO);
+  }
+
+  private String waits() {
+    CompletableFuture<List<Wait>> waits = scheduler().waits(Duration.ZERO);
+    clock.advance(Duration.ZERO);
+    if (!waits.isDone() || waits.isCompletedExceptionally()) {
+      return "The controller does not answer.";
+    }
+    StringJoiner lines = new StringJoiner("\n  ", "The cluster's waits:\n  ", "");
+    waits.join().forEach(wait -> lines.add(wait.toString()));
+    return lines.setEmptyValue("Nothing waits, except perhaps running work.").toString();
+  }
+
+  private void boot(List<NodeSpec> specs, Duration limit) {
+    for (NodeSpec spec : specs) {
+      starting.add(spec.name());
+      switchOn(spec.name());
+    }
+    scheduler().subscribe(0, this::follow);
+    if (!clock.runUntil(starting::isEmpty, limit)) {
+      throw new IllegalStateException("nodes did not register: " + new TreeSet<>(starting));
+    }
+  }
+
+  private void follow(Event event) {
+    recorder.note(event);
+    String name = event.node().orElse("");
+    if (event.type() == Event.Type.NODE_UP) {
+      starting.remove(name);
+    } else if (event.type() == Event.Type.NODE_ADDED && !starting.contains(name)) {
+      switchOn(name);
+    } else if (event.type() == Event.Type.NODE_RETIRED && node(name).isOn()) {
+      node(name).shutDown();
+    }
+  }
+
+  private void switchOn(String name) {
+    nodes
+        .computeIfAbsent(name, n -> new SimulatedNode(n, clock, network, recorder, launcher, image))
+        .reboot();
+  }
+
+  /** Collects a cluster's parts. */
+  public static final class Builder {
+    private final List<NodeSpec> nodes = new ArrayList<>();
+    private final Map<String, SimulatedProgram> programs = new HashMap<>(StandardPrograms.ALL);
+    private final EnumMap<HookPoint, Function<Workspace, Hook>> hooks =
+        new EnumMap<>(HookPoint.class);
+    private final List<TaskSetup> taskSetups = new ArrayList<>();
+    private final List<ProcessTracker> trackers = new ArrayList<>();
+    private final List<Consumer<? super Observation>> observers = new ArrayList<>();
+    private ClusterConfig config = ClusterConfig.defaults();
+    private long seed;
+    private @Nullable VirtualClock clock;
+    private @Nullable Admission admission;
+
+    private Builder() {}
+
+    /** Adds the nodes of a host list, each set up by {@code settings}. */
+    public Builder nodes(String hostList, Consumer<NodeSpec.Builder> settings) {
+      for (String name : HostList.parse(hostList)) {
+        NodeSpec.Builder node = NodeSpec.named(name);
+        settings.accept(node);
+        nodes.add(node.build());
+      }
+      return this;
+    }
+
+    /** Adds a node. */
+    public Builder node(NodeSpec spec) {
+      nodes.add(requireNonNull(spec));
+      return this;
+    }
+
+    /** The configuration. */
+    public Builder config(ClusterConfig config) {
+      this.config = requireNonNull(config);
+      return this;
+    }
+
+    /** The seed. Replaces any clock that was given. */
+    public Builder seed(long seed) {
+      this.seed = seed;
+      clock = null;
+      return this;
+    }
+
+    /** Runs on this clock and by its seed, so that plugins can be given the clock beforehand. */
+    public Builder clock(VirtualClock clock) {
+      this.clock = requireNonNull(clock);
+      return this;
+    }
+
+    /** Decides which jobs are let in. */
+    public Builder admission(Admission admission) {
+      this.admission = requireNonNull(admission);
+      return this;
+    }
+
+    /**
+     * Says what every task does whose {@link Program#name()} is this. Already there are {@code
+     * true}, {@code false}, {@code cat}, {@code echo}, {@code hostname} and {@code sleep}, which
+     * takes seconds or {@code infinity}. Any other program is not found.
+     */
+    public Builder program(String name, SimulatedTask task) {
+      requireNonNull(task);
+      return program(name, (step, rank) -> task);
+    }
+
+    /** As {@link #program(String, SimulatedTask)}, for tasks that differ. */
+    public Builder program(String name, SimulatedProgram program) {
+      programs.put(requireNonNull(name), requireNonNull(program));
+      return this;
+    }
+
+    /** Gives every node the host's own hook at this point. Its calls are not observed. */
+    public Builder hook(HookPoint point, Hook hook) {
+      requireNonNull(hook);
+      hooks.put(point, workspace -> hook);
+      return this;
+    }
+
+    /** Gives every node a hook at this point, which does what {@code plan} says for each call. */
+    public Builder simulatedHook(HookPoint point, Function<HookRequest, SimulatedHook> plan) {
+      requireNonNull(plan);
+      hooks.put(
+          point,
+          workspace -> request -> new HookProcess(workspace, request, plan.apply(request)).start());
+      return this;
+    }
+
+    /** Adds a task setup to every node. */
+    public Builder taskSetup(TaskSetup setup) {
+      taskSetups.add(requireNonNull(setup));
+      return this;
+    }
+
+    /** Adds a tracker to every node, ahead of the one named {@code simulated}. Not observed. */
+    public Builder tracker(ProcessTracker tracker) {
+      trackers.add(requireNonNull(tracker));
+      return this;
+    }
+
+    /** Adds an observer. It is called in the midst of things, so it must not throw. */
+    public Builder observer(Consumer<? super Observation> observer) {
+      observers.add(requireNonNull(observer));
+      return this;
+    }
+
+    /** Starts the cluster, and runs it until every node has registered. */
+    public SimulatedCluster start() {
+      SimulatedCluster cluster = new SimulatedCluster(this);
+      cluster.boot(nodes, config.nodeTimeout());
+      return cluster;
+    }
+  }
+}

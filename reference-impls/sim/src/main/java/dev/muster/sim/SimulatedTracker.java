@@ -1,0 +1,79 @@
+package dev.muster.sim;
+
+import dev.muster.api.Program;
+import dev.muster.api.spi.StepContext;
+import dev.muster.spi.proctrack.Container;
+import dev.muster.spi.proctrack.ProcessTracker;
+import dev.muster.spi.proctrack.StartException;
+import dev.muster.spi.proctrack.StartRequest;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+
+/** Starts simulated tasks, chosen by their program's name. */
+final class SimulatedTracker implements ProcessTracker {
+  private final Workspace workspace;
+  private final Map<String, SimulatedProgram> programs;
+
+  SimulatedTracker(Workspace workspace, Map<String, SimulatedProgram> programs) {
+    this.workspace = workspace;
+    this.programs = programs;
+  }
+
+  @Override
+  public String name() {
+    return "simulated";
+  }
+
+  @Override
+  public boolean runs(Program.Kind kind) {
+    return true;
+  }
+
+  @Override
+  public CompletionStage<Container> start(StartRequest request) {
+    List<SimulatedTask> plans = new ArrayList<>();
+    Duration delay = Duration.ZERO;
+    for (StartRequest.Task task : request.tasks()) {
+      SimulatedTask plan = plan(request.step(), task.rank());
+      plans.add(plan);
+      if (plan.traits.startDelay.compareTo(delay) > 0) {
+        delay = plan.traits.startDelay;
+      }
+    }
+    CompletableFuture<Container> started = new CompletableFuture<>();
+    if (delay.isZero()) {
+      launch(request, plans, started);
+    } else {
+      workspace.after(delay, () -> launch(request, plans, started));
+    }
+    return started;
+  }
+
+  private SimulatedTask plan(StepContext step, int rank) {
+    String name = step.spec().program().name();
+    SimulatedProgram program = programs.get(name);
+    return program != null
+        ? program.task(step, rank)
+        : SimulatedTask.task()
+            .failingToStart(StartException.notFound(name + ": no simulated program has this name"));
+  }
+
+  private void launch(
+      StartRequest request, List<SimulatedTask> plans, CompletableFuture<Container> started) {
+    for (SimulatedTask plan : plans) {
+      RuntimeException failure = plan.traits.startFailure;
+      if (failure != null) {
+        workspace.recorder.container(Observation.Kind.START_FAILED, request.step(), failure);
+        started.completeExceptionally(failure);
+        return;
+      }
+    }
+    SimulatedContainer container = new SimulatedContainer(workspace, request);
+    container.start(plans);
+    workspace.soon(() -> started.complete(container));
+  }
+}

@@ -1,0 +1,62 @@
+package dev.muster.sim;
+
+import dev.muster.api.spi.Clock;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletionStage;
+
+/**
+ * Where the tasks and hooks of one agent run. They go on while the agent is paused, and die with
+ * it, as they do when their keeper lives in the agent's process.
+ */
+final class Workspace {
+  private static final int FIRST_PID = 1000;
+
+  final Recorder recorder;
+  final StepLauncher launcher;
+  private final VirtualClock clock;
+  private final Daemon agent;
+  private final List<Runnable> stuck = new ArrayList<>();
+  private int pid = FIRST_PID;
+
+  Workspace(VirtualClock clock, Daemon agent, Recorder recorder, StepLauncher launcher) {
+    this.clock = clock;
+    this.agent = agent;
+    this.recorder = recorder;
+    this.launcher = launcher;
+  }
+
+  int nextPid() {
+    return pid++;
+  }
+
+  /** Runs an action in this instant, racing with everything else. */
+  void soon(Runnable action) {
+    clock.execute(() -> runIfAlive(action));
+  }
+
+  Clock.Alarm after(Duration time, Runnable action) {
+    return clock.schedule(time, () -> runIfAlive(action));
+  }
+
+  /** Runs an action when a stage has completed in any way, and never on the completing stack. */
+  void when(CompletionStage<?> stage, Runnable action) {
+    var unused = stage.whenComplete((result, failure) -> soon(action));
+  }
+
+  void whenUnstuck(Runnable action) {
+    stuck.add(action);
+  }
+
+  void unstick() {
+    stuck.forEach(this::soon);
+    stuck.clear();
+  }
+
+  private void runIfAlive(Runnable action) {
+    if (!agent.isDead()) {
+      action.run();
+    }
+  }
+}

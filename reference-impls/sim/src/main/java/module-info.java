@@ -1,0 +1,10 @@
+/** The real controller and agents on a virtual clock, with faults on demand. */
+@org.jspecify.annotations.NullMarked
+module dev.muster.sim {
+  requires static transitive org.jspecify;
+  requires transitive dev.muster.api;
+  requires transitive dev.muster.spi.proctrack;
+  requires dev.muster.core;
+
+  exports dev.muster.sim;
+}
