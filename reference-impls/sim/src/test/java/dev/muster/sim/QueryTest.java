@@ -1,0 +1,102 @@
+package dev.muster.sim;
+
+import static dev.muster.api.JobState.CANCELLED;
+import static dev.muster.api.JobState.RUNNING;
+import static dev.muster.api.SchedulerException.Code.INVALID;
+import static dev.muster.api.SchedulerException.Code.NOT_FOUND;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.api.Job;
+import dev.muster.api.JobId;
+import dev.muster.api.JobInfo;
+import dev.muster.api.JobQuery;
+import dev.muster.api.NodeInfo;
+import dev.muster.api.NodeQuery;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.Page;
+import dev.muster.api.StepInfo;
+import dev.muster.api.StepState;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+class QueryTest extends ClusterStory {
+  private List<JobId> all(JobQuery query) {
+    List<JobId> ids = new ArrayList<>();
+    for (Optional<JobQuery> next = Optional.of(query); next.isPresent(); ) {
+      Page<JobInfo> page = await(scheduler.jobs(next.get()));
+      assertThat(page.items()).hasSizeLessThanOrEqualTo(query.limit());
+      page.items().forEach(job -> ids.add(job.id()));
+      next = page.next().map(query::after);
+    }
+    return ids;
+  }
+
+  @Test
+  void jobsAreFilteredAndPagedInOrderOfId() {
+    start("node1", 2);
+    List<JobId> ids =
+        IntStream.range(0, 10)
+            .mapToObj(
+                i ->
+                    submit(
+                            endless()
+                                .priority(i)
+                                .user("user" + i % 2)
+                                .attribute("show", "s" + i % 3))
+                        .id())
+            .toList();
+    await(scheduler.cancel(ids.get(4)));
+    JobQuery query = JobQuery.all().limit(3);
+    assertThat(all(query)).isEqualTo(ids).isSorted();
+    assertThat(all(query.inState(RUNNING, CANCELLED)))
+        .containsExactly(ids.get(0), ids.get(1), ids.get(4));
+    assertThat(all(query.ofUser("user0").withAttribute("show", "s0")))
+        .containsExactly(ids.get(0), ids.get(6));
+    assertRefused(scheduler.jobs(query.after("nonsense")), INVALID);
+  }
+
+  @Test
+  void pagingThroughNodesSurvivesTheRetirementOfThePagesLast() {
+    parts
+        .nodes("z,y,x", node -> node.attribute("rack", "1"))
+        .nodes("b,a", node -> node.attribute("rack", "2"));
+    start();
+    NodeQuery query = NodeQuery.all().limit(2);
+    Page<NodeInfo> first = await(scheduler.nodes(query));
+    assertThat(first.items()).extracting(NodeInfo::name).containsExactly("z", "y");
+    await(scheduler.retire("y", Duration.ZERO));
+    await(scheduler.addNode(NodeSpec.named("new").build()));
+    assertThat(await(scheduler.nodes(query.limit(10).after(first.next().orElseThrow()))).items())
+        .extracting(NodeInfo::name)
+        .containsExactly("x", "b", "a", "new");
+    assertThat(await(scheduler.nodes(NodeQuery.all().withAttribute("rack", "2"))).items())
+        .extracting(NodeInfo::name)
+        .containsExactly("b", "a");
+  }
+
+  @Test
+  void onlyTheLatestEndedJobsAreRemembered() {
+    config.endedJobsKept(2);
+    start("node1", 2);
+    Job running = submit(endless());
+    List<JobId> ended = IntStream.range(0, 4).mapToObj(i -> end(submit(sleep(1))).id()).toList();
+    assertThat(all(JobQuery.all())).containsExactly(running.id(), ended.get(2), ended.get(3));
+    assertRefused(scheduler.find(ended.get(0)), NOT_FOUND);
+  }
+
+  @Test
+  void aSnapshotDoesNotChange() {
+    start("node1", 1);
+    Job job = submit(sleep(1));
+    JobInfo jobBefore = info(job);
+    NodeInfo nodeBefore = node("node1");
+    end(job);
+    assertThat(jobBefore.state()).isEqualTo(RUNNING);
+    assertThat(jobBefore.steps()).extracting(StepInfo::state).containsExactly(StepState.RUNNING);
+    assertThat(nodeBefore.jobs()).containsExactly(job.id());
+  }
+}

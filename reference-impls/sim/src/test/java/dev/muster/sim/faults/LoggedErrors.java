@@ -1,0 +1,94 @@
+package dev.muster.sim.faults;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.slf4j.ILoggerFactory;
+import org.slf4j.IMarkerFactory;
+import org.slf4j.Marker;
+import org.slf4j.event.Level;
+import org.slf4j.helpers.BasicMarkerFactory;
+import org.slf4j.helpers.LegacyAbstractLogger;
+import org.slf4j.helpers.MessageFormatter;
+import org.slf4j.helpers.NOPMDCAdapter;
+import org.slf4j.spi.MDCAdapter;
+import org.slf4j.spi.SLF4JServiceProvider;
+
+/** Collects what is logged as an error on this thread: that is how a loop reports its own bugs. */
+public final class LoggedErrors implements SLF4JServiceProvider {
+  private static final ThreadLocal<List<String>> ERRORS = ThreadLocal.withInitial(ArrayList::new);
+
+  /** The errors since the last call. */
+  public static List<String> take() {
+    List<String> errors = ERRORS.get();
+    ERRORS.remove();
+    return errors;
+  }
+
+  @Override
+  public ILoggerFactory getLoggerFactory() {
+    return name -> new Collector();
+  }
+
+  @Override
+  public IMarkerFactory getMarkerFactory() {
+    return new BasicMarkerFactory();
+  }
+
+  @Override
+  public MDCAdapter getMDCAdapter() {
+    return new NOPMDCAdapter();
+  }
+
+  @Override
+  public String getRequestedApiVersion() {
+    return "2.0.99";
+  }
+
+  @Override
+  public void initialize() {}
+
+  private static final class Collector extends LegacyAbstractLogger {
+    private static final long serialVersionUID = 1;
+
+    @Override
+    public boolean isTraceEnabled() {
+      return false;
+    }
+
+    @Override
+    public boolean isDebugEnabled() {
+      return false;
+    }
+
+    @Override
+    public boolean isInfoEnabled() {
+      return false;
+    }
+
+    @Override
+    public boolean isWarnEnabled() {
+      return false;
+    }
+
+    @Override
+    public boolean isErrorEnabled() {
+      return true;
+    }
+
+    @Override
+    protected String getFullyQualifiedCallerName() {
+      return null;
+    }
+
+    @Override
+    protected void handleNormalizedLoggingCall(
+        Level level, Marker marker, String pattern, Object[] arguments, Throwable thrown) {
+      String cause =
+          thrown == null
+              ? ""
+              : ": " + thrown + " at " + Arrays.stream(thrown.getStackTrace()).limit(8).toList();
+      ERRORS.get().add(MessageFormatter.basicArrayFormat(pattern, arguments) + cause);
+    }
+  }
+}
