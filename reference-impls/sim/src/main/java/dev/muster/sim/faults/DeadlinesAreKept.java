@@ -1,0 +1,126 @@
+package dev.muster.sim.faults;
+
+import static java.time.Duration.ofSeconds;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.JobInfo;
+import dev.muster.api.JobState;
+import dev.muster.api.Signal;
+import dev.muster.api.Wait;
+import dev.muster.api.spi.StepContext;
+import dev.muster.sim.Observation;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** Every wait has a deadline or is somebody's choice, and no deadline is overrun. */
+final class DeadlinesAreKept implements Invariant {
+  private static final Duration SLACK = ofSeconds(2);
+  private static final Set<Wait.Kind> BY_CHOICE =
+      Set.of(
+          Wait.Kind.RESOURCES,
+          Wait.Kind.PRIORITY,
+          Wait.Kind.NODES_UNAVAILABLE,
+          Wait.Kind.HELD,
+          Wait.Kind.RUNNING,
+          Wait.Kind.UNKILLABLE,
+          Wait.Kind.OUTPUT);
+
+  private record Duty(String what, Observation since, Duration due) {}
+
+  private final World world;
+
+  /** What agents must do next, by the hook request or the step that it is owed to. */
+  private final Map<Object, Duty> duties = new LinkedHashMap<>();
+
+  DeadlinesAreKept(World world) {
+    this.world = world;
+  }
+
+  @Override
+  public void observe(Observation seen) {
+    ClusterConfig config = world.config;
+    switch (seen.kind()) {
+      case HOOK_STARTED -> {
+        if (!config.keepHungHooks()) {
+          expect("end the hook", seen, seen.hook().orElseThrow().timeout());
+        }
+      }
+      case CONTAINER_CREATED -> {
+        StepContext step = seen.step().orElseThrow();
+        Stream.of(step.spec().timeLimit(), step.job().spec().timeLimit())
+            .flatMap(Optional::stream)
+            .min(Comparator.naturalOrder())
+            .ifPresent(limit -> expect("enforce the time limit", seen, limit));
+      }
+      case SIGNALLED -> {
+        if (seen.signal().orElseThrow().equals(Signal.TERM) && duties.containsKey(subject(seen))) {
+          expect("send SIGKILL", seen, config.killWait().plus(config.coreDumpGrace()));
+        } else if (seen.signal().orElseThrow().equals(Signal.KILL)) {
+          duties.remove(subject(seen));
+        }
+      }
+      case HOOK_SUCCEEDED, HOOK_FAILED, HOOK_KILLED, CONTAINER_EMPTIED ->
+          duties.remove(subject(seen));
+      default -> {}
+    }
+  }
+
+  @Override
+  public void wiped(String node) {
+    duties.values().removeIf(duty -> duty.since().machine().equals(node));
+  }
+
+  @Override
+  public void tick() {
+    for (Duty duty : duties.values()) {
+      if (world.now().compareTo(duty.due().plus(world.pauses(duty.since().machine()))) > 0) {
+        world.violation("the agent did not " + duty.what() + " in time after " + duty.since());
+      }
+    }
+  }
+
+  @Override
+  public void inspect(Wait wait) {
+    if (wait.deadline().isEmpty() && !BY_CHOICE.contains(wait.kind())) {
+      world.violation("a wait has no deadline: " + wait);
+    }
+    if (wait.outcome().isBlank()) {
+      world.violation("a wait has no outcome: " + wait);
+    }
+    if (world.isUndisturbed()
+        && wait.deadline()
+            .filter(due -> due.plus(SLACK).isBefore(world.clock.wall()))
+            .isPresent()) {
+      world.violation("a wait is past its deadline: " + wait);
+    }
+  }
+
+  @Override
+  public void inspect(JobInfo job) {
+    if (!job.state().isEnded()) {
+      world.ask(
+          "why job " + job.id(),
+          world.scheduler().why(job.id()),
+          why -> {
+            if (why.waits().isEmpty() && !JobState.valueOf(why.state()).isEnded()) {
+              world.violation(
+                  "job " + job.id() + " is " + why.state() + " and cannot say what it waits for");
+            }
+            why.waits().forEach(this::inspect);
+          });
+    }
+  }
+
+  private void expect(String what, Observation seen, Duration within) {
+    duties.put(subject(seen), new Duty(what, seen, seen.time().plus(within).plus(SLACK)));
+  }
+
+  private static Object subject(Observation seen) {
+    return seen.hook().isPresent() ? seen.hook().get() : seen.step().orElseThrow();
+  }
+}

@@ -1,0 +1,45 @@
+package dev.muster.sim.faults;
+
+/** What can go wrong in a run. Each run allows a random part of these. */
+public enum Fault {
+  // Struck at random moments, by the Saboteur.
+  PACKET_LOSS,
+  PACKET_DUPLICATION,
+  PACKET_REORDERING,
+  PACKET_STRAGGLERS,
+  PARTITION,
+  MUTED_NODE,
+  HELD_TRAFFIC,
+  NODE_CRASH,
+  NODE_REBOOT,
+  NODE_SHUTDOWN,
+  AGENT_RESTART,
+  AGENT_PAUSE,
+  CONTROLLER_PAUSE,
+  WALL_CLOCK_JUMP,
+  CANCEL_JOB,
+  CANCEL_STEP,
+  SIGNAL_JOB,
+  HOLD_JOB,
+  REQUEUE_JOB,
+  DRAIN_NODE,
+  DOWN_NODE,
+  RESUME_NODE,
+  RETIRE_NODE,
+  ADD_NODE,
+  RECONFIGURE,
+
+  // Met by hooks and tasks as they start, in Plugins.
+  HOOK_FAILS,
+  HOOK_THROWS,
+  HOOK_HANGS,
+  START_FAILS_FOR_JOB,
+  START_FAILS_FOR_NODE,
+  START_HANGS,
+  TASK_FAILS,
+  TASK_OVERRUNS,
+  TASK_IGNORES_TERM,
+  TASK_DUMPS_CORE,
+  TASK_LEAVES_CHILD,
+  TASK_UNKILLABLE
+}

@@ -1,0 +1,178 @@
+package dev.muster.sim.faults;
+
+import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofSeconds;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.JobId;
+import dev.muster.api.JobQuery;
+import dev.muster.api.JobState;
+import dev.muster.api.NodeQuery;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.Scheduler;
+import dev.muster.sim.Observation;
+import dev.muster.sim.SimulatedCluster;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Consumer;
+
+/**
+ * One random cluster, workload and series of faults, all fixed by a seed.
+ *
+ * <p>A new feature joins in three places: its faults in {@link Fault} and in the saboteur or the
+ * plugins, its rules as an invariant in this class's list, and its repair in the recovery.
+ */
+public final class FaultRun {
+  private static final Duration STORM = ofSeconds(60);
+  private static final Duration BETWEEN_INSPECTIONS = ofSeconds(5);
+
+  private final long seed;
+  private final World world;
+  private final List<Invariant> invariants;
+  private final Saboteur saboteur;
+
+  /** The chance that something which a hook or task does is followed by a fault. */
+  private final double eagerness;
+
+  /** Sets a run up. */
+  public FaultRun(long seed) {
+    this.seed = seed;
+    world = new World(seed);
+    invariants =
+        List.of(
+            new ResourcesAreGivenOnce(world),
+            new WorkLiesBetweenHooks(world),
+            new NothingStartsTwice(world),
+            new LifecyclesAreKept(world),
+            new VerdictsAreTrue(world),
+            new DeadlinesAreKept(world));
+    SimulatedCluster.Builder cluster =
+        SimulatedCluster.builder().clock(world.clock).config(world.config).observer(this::observe);
+    for (int count = world.dice.between(1, 8); world.nodes.size() < count; ) {
+      NodeSpec node = Layout.node(world.dice, world.nodes.size() + 1);
+      world.nodes.add(node);
+      cluster.node(node);
+    }
+    new Plugins(world).install(cluster);
+    eagerness = world.dice.oneOf(List.of(0.0, 0.01, 0.04));
+    world.attach(cluster.start());
+    saboteur = new Saboteur(world);
+  }
+
+  /**
+   * Runs to the end, or until shortly after the first violation. Call it once.
+   *
+   * @return the violations, first to last; none if the run passed
+   */
+  public List<String> run() {
+    try {
+      storm();
+      new Recovery(world, this::advance).run();
+      if (world.violations.isEmpty()) {
+        inspect(JobQuery.all());
+        world.clock.advance(Duration.ZERO);
+        invariants.forEach(Invariant::atEnd);
+      }
+    } catch (RuntimeException | AssertionError e) {
+      world.violation(
+          "the run broke off: " + e + " at " + Arrays.stream(e.getStackTrace()).limit(8).toList());
+    }
+    return List.copyOf(world.violations);
+  }
+
+  /** What struck and what was reached. */
+  public Tally tally() {
+    return world.tally;
+  }
+
+  /** The seed, the settings and the timeline. */
+  public String report() {
+    ClusterConfig config = world.config;
+    return "Seed "
+        + seed
+        + ": tree width "
+        + config.treeWidth()
+        + ", prolog flags "
+        + config.prologFlags()
+        + ", unkillable "
+        + config.unkillableStepAction()
+        + ", keep hung hooks "
+        + config.keepHungHooks()
+        + ", return to service "
+        + config.returnToService()
+        + "\n"
+        + world.cluster().timeline();
+  }
+
+  private void storm() {
+    Dice dice = world.dice;
+    Workload workload = new Workload(world);
+
+    if (dice.chance(0.7)) {
+      world.cluster().network().delay(Duration.ZERO, ofMillis(dice.between(1, 5)));
+    }
+    atRandomTimes(dice.between(2, 8), workload::submit);
+    atRandomTimes(dice.between(0, 6), saboteur::strike);
+    atRandomTimes(dice.between(0, 3), saboteur::unstickSomeNode);
+    world.scheduler().subscribe(0, event -> check(invariant -> invariant.onEvent(event)));
+    advance(STORM);
+  }
+
+  private void atRandomTimes(int count, Runnable action) {
+    for (int i = 0; i < count; i++) {
+      world.after(ofMillis(world.dice.between(0, (int) STORM.toMillis() / 2)), action);
+    }
+  }
+
+  private void advance(Duration time) {
+    Duration end = world.now().plus(time);
+    while (world.violations.isEmpty() && world.now().compareTo(end) < 0) {
+      world.clock.advance(BETWEEN_INSPECTIONS);
+      check(Invariant::tick);
+      inspect(
+          JobQuery.all()
+              .inState(
+                  JobState.PENDING, JobState.CONFIGURING, JobState.RUNNING, JobState.COMPLETING));
+    }
+  }
+
+  private void inspect(JobQuery jobs) {
+    Scheduler scheduler = world.scheduler();
+    world.ask(
+        "the jobs",
+        scheduler.jobs(jobs),
+        page -> page.items().forEach(job -> check(invariant -> invariant.inspect(job))));
+    world.ask(
+        "the nodes",
+        scheduler.nodes(NodeQuery.all()),
+        page -> page.items().forEach(node -> check(invariant -> invariant.inspect(node))));
+    world.ask(
+        "the waits",
+        scheduler.waits(Duration.ZERO),
+        waits -> waits.forEach(wait -> check(invariant -> invariant.inspect(wait))));
+  }
+
+  private void observe(Observation seen) {
+    if (seen.kind() == Observation.Kind.POWERED_OFF
+        || seen.kind() == Observation.Kind.AGENT_KILLED) {
+      check(invariant -> invariant.wiped(seen.machine()));
+    }
+    check(invariant -> invariant.observe(seen));
+    // The worst moments are those just after something has changed.
+    if (seen.job().isPresent() && world.dice.chance(eagerness)) {
+      JobId job = seen.job().get().id();
+      world.after(world.dice.upTo(ofSeconds(2)), () -> saboteur.strikeAt(seen.machine(), job));
+    }
+  }
+
+  // The core would catch what a check throws, and take it for a plugin's failure.
+  private void check(Consumer<Invariant> question) {
+    try {
+      invariants.forEach(question);
+    } catch (RuntimeException e) {
+      world.violation(
+          "a check threw " + e + " at " + Arrays.stream(e.getStackTrace()).limit(3).toList());
+    }
+  }
+}

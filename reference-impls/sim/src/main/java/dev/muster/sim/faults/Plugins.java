@@ -1,0 +1,101 @@
+package dev.muster.sim.faults;
+
+import static dev.muster.sim.SimulatedTask.task;
+import static java.time.Duration.ofSeconds;
+
+import dev.muster.api.Signal;
+import dev.muster.api.Usage;
+import dev.muster.api.spi.HookPoint;
+import dev.muster.api.spi.JobContext;
+import dev.muster.api.spi.StepContext;
+import dev.muster.sim.SimulatedCluster;
+import dev.muster.sim.SimulatedHook;
+import dev.muster.sim.SimulatedTask;
+import dev.muster.spi.proctrack.StartException;
+import java.time.Duration;
+
+/** The hooks and programs of a run, which misbehave when the dice say so. */
+final class Plugins {
+  /** What every task uses, so that a step's total shows how many were counted. */
+  static final Usage USAGE = Usage.of(ofSeconds(1), Duration.ZERO, 1);
+
+  private final World world;
+  private final Dice dice;
+
+  Plugins(World world) {
+    this.world = world;
+    dice = world.dice;
+  }
+
+  /** What a {@code talk} task prints: more than a window's worth, and different for each rank. */
+  static String speech(int rank) {
+    return ("rank " + rank + " speaking\n").repeat(50);
+  }
+
+  void install(SimulatedCluster.Builder cluster) {
+    for (HookPoint point : HookPoint.values()) {
+      cluster.simulatedHook(point, request -> hook());
+    }
+    cluster
+        .program("work", (step, rank) -> spoil(step, task().sleep(dice.upTo(ofSeconds(8)))))
+        .program("script", (step, rank) -> spoil(step, script(step.job())))
+        .program(
+            "talk",
+            (step, rank) ->
+                task().using(USAGE).print(speech(rank)).copyInput().print(speech(rank)));
+  }
+
+  private SimulatedHook hook() {
+    Duration time = dice.upTo(ofSeconds(3));
+    if (world.strikes(Fault.HOOK_FAILS, 0.03)) {
+      return SimulatedHook.failing(time, "the hook failed");
+    }
+    if (world.strikes(Fault.HOOK_THROWS, 0.02)) {
+      return SimulatedHook.throwing("the hook threw");
+    }
+    return world.strikes(Fault.HOOK_HANGS, 0.03)
+        ? SimulatedHook.hanging()
+        : SimulatedHook.taking(time);
+  }
+
+  private SimulatedTask script(JobContext job) {
+    SimulatedTask script = task();
+    for (int steps = dice.between(1, 3); steps > 0; steps--) {
+      script = script.runStep(Workload.step(dice, "work", job.nodes().size()).build());
+    }
+    return script;
+  }
+
+  private SimulatedTask spoil(StepContext step, SimulatedTask sound) {
+    SimulatedTask task = spoilStart(sound.using(USAGE));
+    if (world.strikes(Fault.TASK_IGNORES_TERM, 0.3)) {
+      task = task.ignoring(Signal.TERM);
+    }
+    if (world.strikes(Fault.TASK_DUMPS_CORE, 0.2)) {
+      task = task.dumpingCore(dice.upTo(ofSeconds(15)));
+    }
+    if (world.strikes(Fault.TASK_UNKILLABLE, 0.05)) {
+      task = dice.chance(0.5) ? task.unkillable() : task.fork(task().unkillable().hang());
+    }
+    if (world.strikes(Fault.TASK_LEAVES_CHILD, 0.1)) {
+      task = task.fork(task().ignoring(Signal.TERM).hang());
+    }
+    if (step.job().spec().timeLimit().isPresent() && world.strikes(Fault.TASK_OVERRUNS, 0.15)) {
+      task = task.hang();
+    }
+    return world.strikes(Fault.TASK_FAILS, 0.1) ? task.exit(dice.between(1, 100)) : task;
+  }
+
+  private SimulatedTask spoilStart(SimulatedTask task) {
+    if (world.strikes(Fault.START_FAILS_FOR_JOB, 0.03)) {
+      return task.failingToStart(StartException.jobFault("no such directory"));
+    }
+    if (world.strikes(Fault.START_FAILS_FOR_NODE, 0.02)) {
+      return task.failingToStart(StartException.nodeFault("the disk is full"));
+    }
+    if (world.strikes(Fault.START_HANGS, 0.02)) {
+      return task.startingAfter(ofSeconds(dice.between(50, 70))); // Around the start timeout.
+    }
+    return dice.chance(0.2) ? task.startingAfter(dice.upTo(ofSeconds(1))) : task;
+  }
+}

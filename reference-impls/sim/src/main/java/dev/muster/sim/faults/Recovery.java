@@ -1,0 +1,117 @@
+package dev.muster.sim.faults;
+
+import static java.time.Duration.ofMinutes;
+import static java.time.Duration.ofSeconds;
+
+import dev.muster.api.JobQuery;
+import dev.muster.api.JobState;
+import dev.muster.api.NodeInfo;
+import dev.muster.api.NodeQuery;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.NodeState;
+import dev.muster.api.Wait;
+import dev.muster.sim.SimulatedCluster;
+import dev.muster.sim.SimulatedNode;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+
+/**
+ * The end of a run. Once faults stop, work must end by itself, and every node be idle or say why
+ * not. Once an administrator has then put the nodes back, the queue must empty.
+ */
+final class Recovery {
+  /** Far more than all deadlines together, for every job in turn. */
+  private static final Duration LIMIT = ofMinutes(30);
+
+  private static final Duration PATIENCE = ofSeconds(10);
+
+  private final World world;
+  private final SimulatedCluster cluster;
+  private final Consumer<Duration> advance;
+
+  Recovery(World world, Consumer<Duration> advance) {
+    this.world = world;
+    this.advance = advance;
+    cluster = world.cluster();
+  }
+
+  void run() {
+    cluster.note("faults stop");
+    world.stopFaults();
+    until("work did not end by itself", this::workHasEnded, () -> {});
+    for (NodeInfo node : nodes()) {
+      if ((node.state() == NodeState.DOWN || !node.holds().isEmpty()) && node.reason().isEmpty()) {
+        world.violation(node.name() + " is out of service and gives no reason");
+      }
+    }
+    cluster.note("an administrator repairs the cluster");
+    until("the cluster did not come to rest", this::isAtRest, this::repair);
+  }
+
+  private void until(String failure, BooleanSupplier reached, Runnable meanwhile) {
+    Duration limit = world.now().plus(LIMIT);
+    while (world.violations.isEmpty() && !reached.getAsBoolean()) {
+      if (world.now().compareTo(limit) > 0) {
+        world.violation(
+            failure + ". Waits: " + waits() + ". Unanswered: " + world.unanswered.values());
+        return;
+      }
+      meanwhile.run();
+      advance.accept(PATIENCE);
+    }
+  }
+
+  private boolean workHasEnded() {
+    JobQuery busy =
+        JobQuery.all().inState(JobState.CONFIGURING, JobState.RUNNING, JobState.COMPLETING);
+    return cluster.await(world.scheduler().jobs(busy)).items().isEmpty();
+  }
+
+  private boolean isAtRest() {
+    List<NodeInfo> nodes = nodes();
+    return nodes.size() == world.nodes.size()
+        && nodes.stream().allMatch(node -> isIdle(node) && cluster.node(node.name()).isOn())
+        && waits().isEmpty()
+        && world.unanswered.isEmpty()
+        && world.hasOutlastedDisturbances();
+  }
+
+  private void repair() {
+    Map<String, NodeInfo> present =
+        nodes().stream().collect(Collectors.toMap(NodeInfo::name, node -> node));
+    for (NodeSpec spec : world.nodes) {
+      NodeInfo node = present.get(spec.name());
+      if (node == null) {
+        world.order("add " + spec.name(), world.scheduler().addNode(spec));
+        continue;
+      }
+      SimulatedNode machine = cluster.node(spec.name());
+      machine.unstick();
+      if (!machine.isOn()) {
+        machine.reboot();
+      }
+      if (node.state() == NodeState.DOWN || !node.holds().isEmpty()) {
+        world.order("resume " + spec.name(), world.scheduler().resume(spec.name()));
+      }
+    }
+  }
+
+  private static boolean isIdle(NodeInfo node) {
+    return node.state() == NodeState.IDLE
+        && node.flags().isEmpty()
+        && node.jobs().isEmpty()
+        && node.allocatedMemoryMb() == 0;
+  }
+
+  private List<NodeInfo> nodes() {
+    return cluster.await(world.scheduler().nodes(NodeQuery.all())).items();
+  }
+
+  private List<Wait> waits() {
+    return cluster.await(world.scheduler().waits(Duration.ZERO));
+  }
+}

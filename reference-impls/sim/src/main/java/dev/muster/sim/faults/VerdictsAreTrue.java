@@ -1,0 +1,180 @@
+package dev.muster.sim.faults;
+
+import dev.muster.api.Event;
+import dev.muster.api.ExitStatus;
+import dev.muster.api.JobInfo;
+import dev.muster.api.JobState;
+import dev.muster.api.Signal;
+import dev.muster.api.StepId;
+import dev.muster.api.StepInfo;
+import dev.muster.api.StepState;
+import dev.muster.api.spi.HookPoint;
+import dev.muster.api.spi.HookRequest;
+import dev.muster.sim.Observation;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+
+/**
+ * Nothing stale changes the present: whatever the controller says of a job, step or node has a real
+ * cause in the latest attempt, and each task is counted once.
+ */
+final class VerdictsAreTrue implements Invariant {
+  private static final List<Fault> NODE_FAULTS =
+      List.of(
+          Fault.HOOK_FAILS,
+          Fault.HOOK_THROWS,
+          Fault.HOOK_HANGS,
+          Fault.START_FAILS_FOR_NODE,
+          Fault.START_HANGS);
+
+  private record StepRun(Attempt attempt, StepId step) {}
+
+  private final World world;
+  private final Map<StepRun, List<ExitStatus>> exits = new HashMap<>();
+  private final Set<StepRun> failedStarts = new HashSet<>();
+  private final Set<StepRun> killed = new HashSet<>();
+
+  private final Set<Attempt> failedPrologs = new HashSet<>();
+
+  VerdictsAreTrue(World world) {
+    this.world = world;
+  }
+
+  @Override
+  public void observe(Observation seen) {
+    if (seen.kind() == Observation.Kind.TASK_EXITED) {
+      exits
+          .computeIfAbsent(run(seen), run -> new ArrayList<>())
+          .add(seen.exitStatus().orElseThrow());
+    } else if (seen.kind() == Observation.Kind.START_FAILED) {
+      failedStarts.add(run(seen));
+    } else if (seen.signal().equals(Optional.of(Signal.KILL))) {
+      killed.add(run(seen));
+    } else if (seen.hook().map(HookRequest::point).equals(Optional.of(HookPoint.PROLOG))
+        && seen.kind() != Observation.Kind.HOOK_STARTED
+        && seen.kind() != Observation.Kind.HOOK_SUCCEEDED) {
+      failedPrologs.add(Attempt.of(seen));
+    }
+  }
+
+  @Override
+  public void onEvent(Event event) {
+    if (event.type() == Event.Type.NODE_DOWN
+        && !world.harmed.contains(event.node().orElseThrow())) {
+      world.violation(
+          event.node().orElseThrow() + " was set down, though nothing was wrong with it");
+    }
+  }
+
+  @Override
+  public void inspect(JobInfo job) {
+    Attempt attempt = new Attempt(job.id(), job.restarts());
+    job.steps().stream()
+        .filter(
+            step ->
+                step.state().isEnded()
+                    && job.state() != JobState.PENDING
+                    && job.startTime().isPresent())
+        .forEach(step -> check(attempt, step));
+    if (job.restarts() > 0
+        && !world.requeued.contains(job.id())
+        && world.harmed.isEmpty()
+        && NODE_FAULTS.stream().noneMatch(world::struck)) {
+      world.violation("job " + job.id() + " was requeued without cause");
+    }
+    if (!job.state().isEnded()) {
+      return;
+    }
+    if (!hasCause(job, attempt)) {
+      world.violation(attempt + " ended " + job.state() + " without cause");
+    }
+    if (job.state() != JobState.COMPLETED && job.reason().isEmpty()) {
+      world.violation(attempt + " ended " + job.state() + " and gives no reason");
+    }
+  }
+
+  private boolean hasCause(JobInfo job, Attempt attempt) {
+    List<ExitStatus> batch =
+        exits.getOrDefault(new StepRun(attempt, StepId.batch(job.id())), List.of());
+    return switch (job.state()) {
+      case COMPLETED -> job.spec().isAllocation() || batch.equals(List.of(ExitStatus.SUCCESS));
+      case CANCELLED -> world.cancelled.contains(job.id());
+      case TIMEOUT -> job.spec().timeLimit().filter(limit -> lasted(job, limit)).isPresent();
+      case NODE_FAIL ->
+          job.nodes().stream().anyMatch(world.harmed::contains)
+              || world.struck(Fault.START_FAILS_FOR_NODE)
+              || world.struck(Fault.START_HANGS);
+      case FAILED ->
+          failedPrologs.contains(attempt)
+              || (world.config.keepHungHooks() && world.struck(Fault.HOOK_HANGS))
+              || world.signalled.contains(job.id())
+              || failedStarts.contains(new StepRun(attempt, StepId.batch(job.id())))
+              || batch.stream().anyMatch(status -> status.code() != 0);
+      default -> false;
+    };
+  }
+
+  private boolean lasted(JobInfo job, Duration limit) {
+    return world.struck(Fault.WALL_CLOCK_JUMP)
+        || !job.endTime().orElseThrow().isBefore(job.startTime().orElseThrow().plus(limit));
+  }
+
+  private void check(Attempt attempt, StepInfo step) {
+    if (step.id().isExtern()) {
+      return;
+    }
+    StepRun run = new StepRun(attempt, step.id());
+    List<ExitStatus> real = exits.getOrDefault(run, List.of());
+    long tasks = step.tasksPerNode().stream().mapToInt(Integer::intValue).sum();
+    long counted = step.usage().userCpu().dividedBy(Plugins.USAGE.userCpu());
+    if (counted > real.size()) {
+      world.violation(
+          "step "
+              + step.id()
+              + " counts "
+              + counted
+              + " tasks, but "
+              + real.size()
+              + " have exited");
+    }
+    if (step.state() == StepState.COMPLETED
+        && (counted != tasks || !real.stream().allMatch(ExitStatus::succeeded))) {
+      world.violation(
+          "step "
+              + step.id()
+              + " is COMPLETED with "
+              + counted
+              + " of "
+              + tasks
+              + " tasks counted, which ended with "
+              + real);
+    }
+    // Tasks that survive SIGKILL, or get it before they have started, are said to have died of it.
+    boolean mayBeWrittenOff = killed.contains(run) || world.signalled.contains(attempt.job());
+    Predicate<ExitStatus> isTrue =
+        status ->
+            real.contains(status)
+                || (mayBeWrittenOff && status.equals(ExitStatus.signalled(Signal.KILL)))
+                || (failedStarts.contains(run) && status.equals(ExitStatus.exited(126)));
+    if (!step.exitStatus().map(isTrue::test).orElse(true)) {
+      world.violation(
+          "step "
+              + step.id()
+              + " shows "
+              + step.exitStatus().get()
+              + ", but its tasks ended with "
+              + real);
+    }
+  }
+
+  private static StepRun run(Observation seen) {
+    return new StepRun(Attempt.of(seen), seen.step().orElseThrow().id());
+  }
+}

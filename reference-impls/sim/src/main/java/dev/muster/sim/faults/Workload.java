@@ -1,0 +1,184 @@
+package dev.muster.sim.faults;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.time.Duration.ofSeconds;
+
+import dev.muster.api.Distribution;
+import dev.muster.api.ExitStatus;
+import dev.muster.api.Job;
+import dev.muster.api.JobInfo;
+import dev.muster.api.JobSpec;
+import dev.muster.api.JobState;
+import dev.muster.api.Redirect;
+import dev.muster.api.Step;
+import dev.muster.api.StepId;
+import dev.muster.api.StepInfo;
+import dev.muster.api.StepSpec;
+import dev.muster.api.StepState;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+
+/** The users of a run: batch jobs, scripts with steps, and allocations with streamed steps. */
+final class Workload {
+  private static final String INPUT = "a line of input\n".repeat(40);
+
+  private final World world;
+  private final Dice dice;
+
+  Workload(World world) {
+    this.world = world;
+    dice = world.dice;
+  }
+
+  static StepSpec.Builder step(Dice dice, String program, int jobNodes) {
+    StepSpec.Builder step =
+        StepSpec.command(program).exact(dice.chance(0.3)).overlap(dice.chance(0.2));
+    if (dice.chance(0.4)) {
+      int nodes = dice.between(1, jobNodes);
+      step.nodes(nodes).tasks(nodes).skipNodes(dice.between(0, jobNodes - nodes));
+    } else if (dice.chance(0.2)) {
+      step.nodes(jobNodes).tasks(2 * jobNodes).overcommit(true).distribution(Distribution.CYCLIC);
+    }
+    if (dice.chance(0.15)) {
+      step.timeLimit(ofSeconds(dice.between(1, 5)));
+    }
+    if (dice.chance(0.1)) {
+      step.maxWait(dice.upTo(ofSeconds(5)));
+    }
+    return step;
+  }
+
+  /** Submits one job. */
+  void submit() {
+    switch (dice.between(1, 3)) {
+      case 1 -> submit(JobSpec.command("work"), job -> {});
+      case 2 -> submit(JobSpec.command("script"), job -> {});
+      default ->
+          submit(
+              JobSpec.allocation(),
+              job -> world.ask("the start of job " + job.id(), job.started(), this::use));
+    }
+  }
+
+  private void submit(JobSpec.Builder spec, Consumer<Job> then) {
+    spec.nodes(dice.chance(0.4) ? 1 : dice.between(1, world.nodes.size()))
+        .exclusive(dice.chance(0.2))
+        .priority(dice.between(0, 2))
+        .waitAllNodes(dice.chance(0.15))
+        .requeue(dice.chance(0.8))
+        .memoryPerNodeMb(dice.oneOf(List.of(100, 400, 700)));
+    if (dice.chance(0.15)) {
+      spec.tasksPerNode(2);
+    }
+    if (dice.chance(0.1)) {
+      spec.constraint(dice.oneOf(List.of("odd", "[odd|even]", "even*1")));
+    }
+    if (dice.chance(0.5)) {
+      spec.timeLimit(ofSeconds(dice.between(1, 20)));
+    }
+    world.ask(
+        "a submission",
+        world.scheduler().submit(spec.build()),
+        job -> {
+          world.jobs.add(job.id());
+          world.ask("the end of job " + job.id(), job.completion(), ended -> {});
+          then.accept(job);
+        });
+  }
+
+  /** Runs some steps side by side, and ends the allocation after them or in their midst. */
+  private void use(JobInfo job) {
+    if (job.state() != JobState.RUNNING) {
+      return;
+    }
+    List<CompletableFuture<StepInfo>> steps = new ArrayList<>();
+    for (int count = dice.between(0, 3); count > 0; count--) {
+      steps.add(dice.chance(0.3) ? converse(job) : run(job));
+    }
+    Runnable finish =
+        () ->
+            world.order(
+                "finish job " + job.id(), world.scheduler().finish(job.id(), ExitStatus.SUCCESS));
+    if (dice.chance(0.2)) {
+      world.after(dice.upTo(ofSeconds(5)), finish);
+    } else {
+      CompletableFuture<?> all =
+          CompletableFuture.allOf(steps.toArray(CompletableFuture<?>[]::new));
+      world.ask(
+          "the steps of job " + job.id(), all.handle((done, refusal) -> job), done -> finish.run());
+    }
+  }
+
+  private CompletableFuture<StepInfo> run(JobInfo job) {
+    StepSpec spec = step(dice, "work", job.nodes().size()).build();
+    return world.scheduler().start(job.id(), spec).thenCompose(Step::completion);
+  }
+
+  private CompletableFuture<StepInfo> converse(JobInfo job) {
+    StepSpec spec =
+        step(dice, "talk", job.nodes().size())
+            .input(Redirect.stream())
+            .output(Redirect.stream())
+            .build();
+    return world
+        .scheduler()
+        .start(job.id(), spec)
+        .thenCompose(
+            step -> {
+              feed(step.id());
+              listen(step);
+              return step.completion();
+            });
+  }
+
+  private void feed(StepId step) {
+    world.ask(
+        "opening the input of step " + step,
+        world.scheduler().input(step),
+        input ->
+            world.ask(
+                "a write to step " + step,
+                input.write(INPUT.getBytes(UTF_8)),
+                open -> input.close()));
+  }
+
+  private void listen(Step step) {
+    Map<Integer, StringBuilder> heard = new HashMap<>();
+    CompletableFuture<Void> read =
+        world
+            .scheduler()
+            .output(
+                step.id(),
+                chunk ->
+                    heard
+                        .computeIfAbsent(chunk.rank(), rank -> new StringBuilder())
+                        .append(new String(chunk.bytes(), UTF_8)));
+    world.ask(
+        "the output of step " + step.id(),
+        read.thenCompose(all -> step.completion()),
+        ended -> check(ended, heard));
+  }
+
+  private void check(StepInfo step, Map<Integer, StringBuilder> heard) {
+    int tasks = step.tasksPerNode().stream().mapToInt(Integer::intValue).sum();
+    for (int rank = 0; rank < tasks; rank++) {
+      String said = Plugins.speech(rank) + INPUT + Plugins.speech(rank);
+      String text = heard.getOrDefault(rank, new StringBuilder()).toString();
+      if (step.state() == StepState.COMPLETED
+          ? !said.equals(text)
+          : !said.startsWith(text) && !isCutShort(rank, text)) {
+        world.violation("the output of step " + step.id() + " is not what rank " + rank + " wrote");
+      }
+    }
+  }
+
+  // The input of a step that is being ended may close early, and the task then speaks again.
+  private static boolean isCutShort(int rank, String text) {
+    return text.startsWith(Plugins.speech(rank))
+        && text.length() < 2 * Plugins.speech(rank).length() + INPUT.length();
+  }
+}
