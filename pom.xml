@@ -18,6 +18,7 @@
   <modules>
     <module>api</module>
     <module>spi-proctrack</module>
+    <module>spi-node-features</module>
     <module>core</module>
     <module>reference-impls/local</module>
     <module>reference-impls/slurm</module>
@@ -52,6 +53,11 @@
       <dependency>
         <groupId>dev.muster</groupId>
         <artifactId>muster-spi-proctrack</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.muster</groupId>
+        <artifactId>muster-spi-node-features</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

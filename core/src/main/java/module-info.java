@@ -2,6 +2,7 @@
 @org.jspecify.annotations.NullMarked
 module dev.muster.core {
   requires transitive dev.muster.api;
+  requires transitive dev.muster.spi.features;
   requires transitive dev.muster.spi.proctrack;
   requires com.google.common;
   requires org.slf4j;

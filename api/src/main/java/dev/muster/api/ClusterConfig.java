@@ -164,6 +164,36 @@ public final class ClusterConfig {
     return values.outputRetention;
   }
 
+  /** The time between health checks; zero, the default, checks only when an agent starts. */
+  public Duration healthCheckInterval() {
+    return values.healthCheckInterval;
+  }
+
+  /** The deadline of a health check; 60 s by default. */
+  public Duration healthCheckTimeout() {
+    return values.healthCheckTimeout;
+  }
+
+  /** How long a node may take to power up or to reboot; 10 min by default. */
+  public Duration resumeTimeout() {
+    return values.resumeTimeout;
+  }
+
+  /** How long a node is idle before it is switched off; zero, the default, means never. */
+  public Duration suspendTime() {
+    return values.suspendTime;
+  }
+
+  /** How long a node is given to switch off; 30 s by default. */
+  public Duration suspendTimeout() {
+    return values.suspendTimeout;
+  }
+
+  /** Nodes that are not switched off for being idle. */
+  public HostList suspendExcludedNodes() {
+    return values.suspendExcludedNodes;
+  }
+
   /** Collects the settings. A bad value throws {@link IllegalArgumentException}. */
   public static final class Builder {
     private String clusterName = "local";
@@ -192,6 +222,12 @@ public final class ClusterConfig {
     private int endedJobsKept = 10_000;
     private int streamWindow = 256 * 1024;
     private Duration outputRetention = Duration.ofMinutes(5);
+    private Duration healthCheckInterval = Duration.ZERO;
+    private Duration healthCheckTimeout = Duration.ofMinutes(1);
+    private Duration resumeTimeout = Duration.ofMinutes(10);
+    private Duration suspendTime = Duration.ZERO;
+    private Duration suspendTimeout = Duration.ofSeconds(30);
+    private HostList suspendExcludedNodes = HostList.empty();
 
     private Builder() {}
 
@@ -222,6 +258,12 @@ public final class ClusterConfig {
       endedJobsKept = from.endedJobsKept;
       streamWindow = from.streamWindow;
       outputRetention = from.outputRetention;
+      healthCheckInterval = from.healthCheckInterval;
+      healthCheckTimeout = from.healthCheckTimeout;
+      resumeTimeout = from.resumeTimeout;
+      suspendTime = from.suspendTime;
+      suspendTimeout = from.suspendTimeout;
+      suspendExcludedNodes = from.suspendExcludedNodes;
     }
 
     /** The cluster's name. */
@@ -386,6 +428,42 @@ public final class ClusterConfig {
     /** How long a node keeps an ended step's unread output. */
     public Builder outputRetention(Duration value) {
       outputRetention = Checks.positive("outputRetention", value);
+      return this;
+    }
+
+    /** The time between health checks. */
+    public Builder healthCheckInterval(Duration value) {
+      healthCheckInterval = Checks.notNegative("healthCheckInterval", value);
+      return this;
+    }
+
+    /** The deadline of a health check. */
+    public Builder healthCheckTimeout(Duration value) {
+      healthCheckTimeout = Checks.positive("healthCheckTimeout", value);
+      return this;
+    }
+
+    /** How long a node may take to power up or to reboot. */
+    public Builder resumeTimeout(Duration value) {
+      resumeTimeout = Checks.positive("resumeTimeout", value);
+      return this;
+    }
+
+    /** How long a node is idle before it is switched off; zero means never. */
+    public Builder suspendTime(Duration value) {
+      suspendTime = Checks.notNegative("suspendTime", value);
+      return this;
+    }
+
+    /** How long a node is given to switch off. */
+    public Builder suspendTimeout(Duration value) {
+      suspendTimeout = Checks.positive("suspendTimeout", value);
+      return this;
+    }
+
+    /** Nodes that are not switched off for being idle. */
+    public Builder suspendExcludedNodes(HostList value) {
+      suspendExcludedNodes = requireNonNull(value);
       return this;
     }
 

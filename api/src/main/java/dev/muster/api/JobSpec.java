@@ -1,5 +1,6 @@
 package dev.muster.api;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -86,6 +87,11 @@ public final class JobSpec extends WorkSpec {
     return values.waitAllNodes;
   }
 
+  /** How long it lives after its last {@link Scheduler#renew}, if it has a lease. */
+  public Optional<Duration> lease() {
+    return Optional.ofNullable(values.lease);
+  }
+
   @Override
   public String toString() {
     return "JobSpec[" + name() + "]";
@@ -100,6 +106,7 @@ public final class JobSpec extends WorkSpec {
     private @Nullable Boolean requeue;
     private boolean held;
     private boolean waitAllNodes;
+    private @Nullable Duration lease;
 
     private Builder(Program program) {
       super(program);
@@ -114,6 +121,7 @@ public final class JobSpec extends WorkSpec {
       requeue = from.requeue;
       held = from.held;
       waitAllNodes = from.waitAllNodes;
+      lease = from.lease;
     }
 
     @Override
@@ -160,6 +168,12 @@ public final class JobSpec extends WorkSpec {
     /** Starts it only when all its nodes are ready. */
     public Builder waitAllNodes(boolean waitAllNodes) {
       this.waitAllNodes = waitAllNodes;
+      return this;
+    }
+
+    /** Cancels it, pending or not, when its client has not renewed it for this long. */
+    public Builder lease(Duration lease) {
+      this.lease = Checks.positive("the lease", lease);
       return this;
     }
 

@@ -16,7 +16,9 @@ public enum JobState {
   FAILED,
   CANCELLED,
   TIMEOUT,
-  NODE_FAIL;
+  NODE_FAIL,
+  /** Its nodes did not power up, or did not take on the features that it needs. */
+  BOOT_FAIL;
 
   /** Whether the job is over and holds nothing. */
   public boolean isEnded() {
@@ -29,8 +31,9 @@ public enum JobState {
       case PENDING -> EnumSet.of(CONFIGURING, RUNNING, CANCELLED);
       case CONFIGURING -> EnumSet.of(RUNNING, COMPLETING);
       case RUNNING -> EnumSet.of(COMPLETING);
-      case COMPLETING -> EnumSet.of(PENDING, COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL);
-      case COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL -> EnumSet.of(PENDING);
+      case COMPLETING ->
+          EnumSet.of(PENDING, COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL, BOOT_FAIL);
+      case COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL, BOOT_FAIL -> EnumSet.of(PENDING);
     };
   }
 }

@@ -9,5 +9,15 @@ public enum NodeFlag {
   /** A job is cleaning up on it. The rest of the node still takes work. */
   COMPLETING,
   /** It has missed a heartbeat, and takes no new job until it is heard. */
-  NOT_RESPONDING
+  NOT_RESPONDING,
+  /** An administrator's reboot is waiting for its jobs to end. */
+  REBOOT_REQUESTED,
+  /** It was told to reboot, for an administrator or to change features. */
+  REBOOT_ISSUED,
+  /** It takes no new job, and is switched off when it has none. */
+  POWER_DOWN_REQUESTED,
+  POWERING_DOWN,
+  /** It is off. A job that needs it switches it on. */
+  POWERED_DOWN,
+  POWERING_UP
 }

@@ -14,6 +14,14 @@ public interface NodeHold {
     /** A process tracker could not start tasks, and blamed the node. */
     LAUNCH_FAILED,
     UNKILLABLE_STEP,
+    /** The next check that passes lifts it. */
+    HEALTH_CHECK_FAILED,
+    /** Its features could not be read, or did not become what a job needed. */
+    FEATURES_FAILED,
+    REBOOT_FAILED,
+    SUSPEND_FAILED,
+    /** It is to reboot as soon as possible, which lifts the hold. */
+    REBOOTING,
     RETIRING
   }
 

@@ -18,6 +18,12 @@ public interface NodeInfo {
   /** Where it is in its life. */
   NodePhase phase();
 
+  /** The features that it has or could take on. */
+  Set<String> features();
+
+  /** Its static features, and the changeable ones that it last reported. */
+  Set<String> activeFeatures();
+
   /** What else is true of it. */
   Set<NodeFlag> flags();
 

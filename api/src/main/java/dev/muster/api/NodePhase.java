@@ -10,7 +10,16 @@ import java.util.Set;
 public enum NodePhase {
   /** Added or resumed, and not heard since. */
   UNKNOWN,
+  /** Its agent is heard, and has yet to read its features and finish a health check. */
+  STARTING,
   UP,
+  /** It was told to change features or to reboot, and is shutting other work out to do so. */
+  CHANGING,
+  /** Its reboot hook has been called, and a new boot id is awaited. */
+  REBOOTING,
+  POWERING_DOWN,
+  POWERED_DOWN,
+  POWERING_UP,
   DOWN,
   /** It has left the cluster. */
   RETIRED;
@@ -18,9 +27,13 @@ public enum NodePhase {
   /** The phases that may follow this one. The controller refuses any other transition. */
   public Set<NodePhase> successors() {
     return switch (this) {
-      case UNKNOWN -> EnumSet.of(UP, DOWN, RETIRED);
-      case UP -> EnumSet.of(DOWN, RETIRED);
-      case DOWN -> EnumSet.of(UNKNOWN, UP, RETIRED);
+      case UNKNOWN, REBOOTING, POWERING_UP -> EnumSet.of(STARTING, DOWN, RETIRED);
+      case STARTING -> EnumSet.of(UP, DOWN, RETIRED);
+      case UP -> EnumSet.of(STARTING, CHANGING, POWERING_DOWN, DOWN, RETIRED);
+      case CHANGING -> EnumSet.of(REBOOTING, STARTING, DOWN, RETIRED);
+      case POWERING_DOWN -> EnumSet.of(POWERED_DOWN, STARTING, DOWN, RETIRED);
+      case POWERED_DOWN -> EnumSet.of(POWERING_UP, STARTING, DOWN, RETIRED);
+      case DOWN -> EnumSet.of(UNKNOWN, STARTING, CHANGING, POWERING_DOWN, RETIRED);
       case RETIRED -> EnumSet.noneOf(NodePhase.class);
     };
   }

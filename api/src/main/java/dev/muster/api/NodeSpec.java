@@ -51,6 +51,11 @@ public final class NodeSpec {
     return values.attributes;
   }
 
+  /** Whether it is off when it is added, as a cloud node is until a job needs it. */
+  public boolean startsPoweredDown() {
+    return values.startsPoweredDown;
+  }
+
   @Override
   public String toString() {
     return "NodeSpec[" + name() + "]";
@@ -61,6 +66,7 @@ public final class NodeSpec {
     private final String name;
     private int cpus = 1;
     private long memoryMb;
+    private boolean startsPoweredDown;
     private Set<String> features = Set.of();
     private Map<String, String> attributes = Map.of();
 
@@ -72,6 +78,7 @@ public final class NodeSpec {
       name = from.name;
       cpus = from.cpus;
       memoryMb = from.memoryMb;
+      startsPoweredDown = from.startsPoweredDown;
       features = from.features;
       attributes = from.attributes;
     }
@@ -102,6 +109,12 @@ public final class NodeSpec {
     /** Adds a label: at most 256 of them, with values of up to 64 KiB. */
     public Builder attribute(String key, String value) {
       attributes = Checks.withAttribute(attributes, key, value);
+      return this;
+    }
+
+    /** Says that it is off when it is added. The controller needs a power plugin for that. */
+    public Builder startsPoweredDown(boolean off) {
+      startsPoweredDown = off;
       return this;
     }
 

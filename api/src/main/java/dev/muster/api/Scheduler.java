@@ -32,6 +32,9 @@ public interface Scheduler {
   /** Ends a running allocation: as COMPLETED if the status is success, else as FAILED. */
   CompletableFuture<Void> finish(JobId job, ExitStatus status);
 
+  /** Starts a job's {@link JobSpec#lease()} afresh. Refused once the job is ending. */
+  CompletableFuture<Void> renew(JobId job);
+
   /** Sends a signal, once, to the processes of every step of a job, batch included. */
   CompletableFuture<Void> signal(JobId job, Signal signal);
 
@@ -121,15 +124,43 @@ public interface Scheduler {
   /** Places this author's hold on nodes: running jobs go on, and no new ones start. */
   CompletableFuture<Void> drain(String hostList, String author, String reason);
 
+  /** As {@link #drain(String, String)}, but marks the nodes as broken: {@link NodeFlag#FAIL}. */
+  CompletableFuture<Void> fail(String hostList, String reason);
+
   /** Lifts this author's hold, and no other. */
   CompletableFuture<Void> undrain(String hostList, String author);
 
   /** Sets nodes DOWN at once. Their jobs are requeued or fail. */
   CompletableFuture<Void> down(String hostList, String reason);
 
-  /** Lifts every hold but a retirement, and lets DOWN nodes back once they are heard again. */
+  /**
+   * Lifts every hold but that of a retirement or a pending reboot, and lets DOWN nodes back once
+   * they are heard again.
+   */
   CompletableFuture<Void> resume(String hostList);
 
-  /** Replaces the configuration, on the controller and every node. Gives the new version. */
+  /**
+   * Asks for each node to be rebooted through its {@link dev.muster.api.spi.HookPoint#REBOOT} hook
+   * when it has no jobs. Unkillable processes and hung hooks do not hold that up. Replaces a
+   * request that is still waiting; refused for a node that is off, is already rebooting or has no
+   * such hook.
+   */
+  CompletableFuture<Void> reboot(String hostList, RebootSpec spec);
+
+  /**
+   * Withdraws requests to reboot, and the holds that came with them. Refused once one is issued.
+   */
+  CompletableFuture<Void> cancelReboot(String hostList);
+
+  /** Switches nodes off, each when it has no jobs. They take no new ones meanwhile. */
+  CompletableFuture<Void> powerDown(String hostList);
+
+  /** Switches nodes on, or withdraws {@link #powerDown}. One that is going off comes on after. */
+  CompletableFuture<Void> powerUp(String hostList);
+
+  /**
+   * Replaces the configuration, on the controller and every node, and gives the new version. One
+   * that this cluster cannot run is refused whole. Deadlines that are already set stay as they are.
+   */
   CompletableFuture<Long> reconfigure(ClusterConfig config);
 }

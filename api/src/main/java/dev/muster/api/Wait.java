@@ -40,7 +40,17 @@ public interface Wait {
     CLEANUP,
     EPILOG,
     /** A node is finishing its jobs before it leaves the cluster. */
-    RETIRING
+    RETIRING,
+    /** A job is cancelled unless its client renews its lease. */
+    LEASE,
+    HEALTH_CHECK,
+    /** A node is reading or applying features. */
+    FEATURES,
+    /** A reboot or power-off was requested, and waits for the node's jobs to end. */
+    IDLE_NODE,
+    REBOOT,
+    POWER_UP,
+    POWER_DOWN
   }
 
   /** What is waited for. */

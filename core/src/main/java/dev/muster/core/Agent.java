@@ -10,12 +10,16 @@ import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.TaskSetup;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.agent.AgentMachine;
+import dev.muster.core.work.FeatureHelper;
 import dev.muster.core.work.Site;
+import dev.muster.spi.features.NodeFeatures;
 import dev.muster.spi.proctrack.ProcessTracker;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
@@ -59,6 +63,7 @@ public final class Agent implements AutoCloseable {
     private final List<ProcessTracker> trackers = new ArrayList<>();
     private final Map<HookPoint, Hook> hooks = new EnumMap<>(HookPoint.class);
     private final List<TaskSetup> setups = new ArrayList<>();
+    private @Nullable FeatureHelper features;
     private @Nullable String bootId;
     private @Nullable MachineExecutors executors;
 
@@ -102,6 +107,18 @@ public final class Agent implements AutoCloseable {
       return this;
     }
 
+    /** Lets the node read and change its features. The controller needs one with the same rules. */
+    public Builder nodeFeatures(NodeFeatures plugin) {
+      Set<String> offered = plugin.rules().available(nodeName);
+      Duration timeout = plugin.timeout();
+      checkArgument(
+          timeout.compareTo(Duration.ZERO) > 0 && timeout.toDays() < 365,
+          "a features plugin's timeout must be between zero and a year, not %s",
+          timeout);
+      features = offered.isEmpty() ? null : new FeatureHelper(plugin, offered, timeout);
+      return this;
+    }
+
     /** The threads to run on. By default it has daemon threads of its own. */
     public Builder executors(MachineExecutors executors) {
       this.executors = requireNonNull(executors);
@@ -119,7 +136,7 @@ public final class Agent implements AutoCloseable {
               threads.machine("The agent of " + nodeName, clock, transport),
               instance,
               bootId != null ? bootId : Long.toHexString(instance),
-              new Site(List.copyOf(trackers), Map.copyOf(hooks), List.copyOf(setups)),
+              new Site(List.copyOf(trackers), Map.copyOf(hooks), List.copyOf(setups), features),
               () -> threads.release(transport));
       machine.start(transport);
       return new Agent(machine);

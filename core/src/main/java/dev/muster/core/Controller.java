@@ -9,8 +9,12 @@ import dev.muster.api.NodeSpec;
 import dev.muster.api.Scheduler;
 import dev.muster.api.spi.Admission;
 import dev.muster.api.spi.Clock;
+import dev.muster.api.spi.Power;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.controller.ControllerMachine;
+import dev.muster.core.controller.ControllerPlugins;
+import dev.muster.spi.features.FeatureRules;
+import dev.muster.spi.features.NodeFeatures;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -53,7 +57,9 @@ public final class Controller implements AutoCloseable {
     private final Transport transport;
     private final Map<String, NodeSpec> nodes = new LinkedHashMap<>();
     private ClusterConfig config = ClusterConfig.defaults();
+    private FeatureRules features = FeatureRules.none();
     private @Nullable Admission admission;
+    private @Nullable Power power;
     private @Nullable MachineExecutors executors;
     private long epoch;
 
@@ -82,6 +88,18 @@ public final class Controller implements AutoCloseable {
       return this;
     }
 
+    /** Lets jobs ask for changeable features. The controller reads only the plugin's rules. */
+    public Builder nodeFeatures(NodeFeatures plugin) {
+      features = requireNonNull(plugin.rules());
+      return this;
+    }
+
+    /** Lets the controller switch nodes off and on. */
+    public Builder power(Power power) {
+      this.power = requireNonNull(power);
+      return this;
+    }
+
     /**
      * The number that fences this controller's orders: agents obey only the highest they have seen.
      * By default it is the wall clock's milliseconds at the start.
@@ -101,6 +119,11 @@ public final class Controller implements AutoCloseable {
 
     /** Opens the transport and starts. */
     public Controller start() {
+      checkArgument(
+          power != null
+              || (config.suspendTime().isZero()
+                  && nodes.values().stream().noneMatch(NodeSpec::startsPoweredDown)),
+          "a suspend time, or a node that starts powered down, needs a power plugin");
       MachineExecutors threads =
           executors != null ? executors : MachineExecutors.own("muster-controller", 2);
       ControllerMachine machine =
@@ -109,7 +132,7 @@ public final class Controller implements AutoCloseable {
               transport,
               config,
               epoch != 0 ? epoch : Math.max(1, clock.wall().toEpochMilli()),
-              admission);
+              new ControllerPlugins(admission, features, power));
       machine.start(List.copyOf(nodes.values()));
       return new Controller(machine, () -> threads.release(transport));
     }

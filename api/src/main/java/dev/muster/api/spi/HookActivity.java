@@ -3,14 +3,14 @@ package dev.muster.api.spi;
 import java.util.List;
 
 /**
- * Something that a hook has started, such as a script. It names the hook in explanations, and lets
- * the agent inspect and kill it.
+ * Something that a hook or another plugin has started, such as a script. It names the hook in
+ * explanations, and lets the agent inspect and kill it.
  *
  * <p><b>Threading.</b> Called on the plugin executor, any number of times. <b>Failure.</b> A call
  * that throws or exceeds {@link dev.muster.api.ClusterConfig#pluginTimeout()} is logged.
  */
 public interface HookActivity {
-  /** A short name, such as {@code epilog.d/50-gpu}. Called once, by {@link HookRequest#report}. */
+  /** A short name, such as {@code epilog.d/50-gpu}. Called once, by {@link Supervised#report}. */
   String name();
 
   /** Its processes as they are now, parents first. */

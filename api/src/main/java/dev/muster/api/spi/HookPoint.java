@@ -7,5 +7,16 @@ public enum HookPoint {
   /** After a job's tasks are gone, if and only if its prolog phase began here. Failing drains. */
   EPILOG,
   /** Once for each step whose processes survive SIGKILL. A failure is only logged. */
-  UNKILLABLE
+  UNKILLABLE,
+  /**
+   * When the agent starts, before the node takes work, and then at {@link
+   * dev.muster.api.ClusterConfig#healthCheckInterval()}. A failure places a hold, which the next
+   * success lifts.
+   */
+  HEALTH_CHECK,
+  /**
+   * Reboots the machine, with no other work running. Muster has no other way to do so: a node
+   * without this hook is never rebooted. A failure drains the node.
+   */
+  REBOOT
 }

@@ -3,12 +3,11 @@ package dev.muster.api.spi;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.StepId;
-import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 
 /** What a {@link Hook} is told, and what it can do to its node. Thread-safe. */
-public interface HookRequest {
+public interface HookRequest extends Supervised {
   /** Which hook is due. */
   HookPoint point();
 
@@ -27,14 +26,8 @@ public interface HookRequest {
   /** For the unkillable hook, the processes that survived. */
   List<ProcessInfo> survivors();
 
-  /** How long the hook may take. */
-  Duration timeout();
-
-  /**
-   * Says what the hook is doing now, in place of what it said before. If the deadline has already
-   * passed, the activity is killed at once.
-   */
-  void report(HookActivity activity);
+  /** For the reboot hook, the features that were applied for it; none for an administrator's. */
+  List<String> features();
 
   /** Places a hold on the node, under an owner's name of the hook's choosing. */
   void drain(String owner, String reason);

@@ -1,5 +1,5 @@
 /**
- * What a host application may supply: clock, transport, admission, hooks and task setup.
+ * What a host application may supply: clock, transport, admission, hooks, task setup and power.
  *
  * <p>Interfaces that a plugin implements gain only default methods. Those that it receives are
  * implemented by Muster and may gain any.

@@ -4,6 +4,7 @@ import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.loop.LoopFuture;
 import dev.muster.core.loop.Machine;
+import dev.muster.core.protocol.Condition;
 import dev.muster.core.protocol.FrameType;
 import dev.muster.core.protocol.Inlet;
 import dev.muster.core.protocol.Names;
@@ -22,6 +23,7 @@ import dev.muster.core.uplink.TreeLink;
 import dev.muster.core.uplink.Waits;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.work.Site;
+import dev.muster.core.work.Upkeep;
 import dev.muster.core.work.Works;
 import dev.muster.core.work.Workshop;
 import java.util.List;
@@ -37,6 +39,7 @@ public final class AgentMachine {
   private final NodeStreams streams;
   private final Workshop shop;
   private final Works works;
+  private final Upkeep upkeep;
   private final CompletableFuture<Void> closed = new LoopFuture<>();
   private boolean stopping;
   private boolean released;
@@ -46,11 +49,12 @@ public final class AgentMachine {
     this.machine = machine;
     this.release = release;
     this.outbox = new Outbox(machine, instance);
-    this.heart = new Heart(machine, instance, bootId, waits, this::attempts);
+    this.heart = new Heart(machine, instance, bootId, waits, this::attempts, this::condition);
     this.tree = new TreeLink(machine, this::deliver);
     this.streams = new NodeStreams(machine, this::hasBegunOrNeverWill);
     this.shop = new Workshop(machine, site, outbox, waits, tree, streams);
     this.works = new Works(shop, heart::beatSoon);
+    this.upkeep = new Upkeep(shop, heart);
   }
 
   public void start(Transport transport) {
@@ -69,7 +73,8 @@ public final class AgentMachine {
                 closeNow();
               } else if (!stopping) {
                 stopping = true;
-                works.stop(outbox.send(new Notice.Leaving()), this::close);
+                upkeep.stop();
+                works.stop(outbox.send(new Notice.Leaving()), () -> upkeep.whenAtRest(this::close));
               }
             });
     return closed.copy();
@@ -130,8 +135,10 @@ public final class AgentMachine {
         tree.reconfigured();
       }
       heart.setUp(pulse);
+      upkeep.reconfigured();
     }
     works.reconcile(pulse);
+    upkeep.reconcile(pulse.change());
   }
 
   private void reachable(Address peer) {
@@ -144,6 +151,10 @@ public final class AgentMachine {
 
   private boolean deliver(Position position, WireReader body) {
     return Order.read(body).map(order -> works.carryOut(order, position)).orElse(false);
+  }
+
+  private Condition condition() {
+    return upkeep.condition();
   }
 
   private List<Long> attempts() {

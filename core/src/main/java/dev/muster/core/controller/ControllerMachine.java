@@ -4,7 +4,6 @@ import dev.muster.api.ClusterConfig;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Scheduler;
 import dev.muster.api.spi.Address;
-import dev.muster.api.spi.Admission;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.event.EventLog;
 import dev.muster.core.job.Jobs;
@@ -22,7 +21,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 
 /** Wires a controller's parts together, and leads packets to them. */
 public final class ControllerMachine {
@@ -44,16 +42,23 @@ public final class ControllerMachine {
       Transport transport,
       ClusterConfig config,
       long epoch,
-      @Nullable Admission admission) {
+      ControllerPlugins plugins) {
     this.transport = transport;
     this.machine = machines.apply("The controller");
     this.streamMachine = machines.apply("The stream client");
     machine.configure(config, 1);
     streamMachine.configure(config, 1);
     this.events = new EventLog(machine);
-    this.fleet = Fleet.create(machine, events, transport.connectsAgents(), epoch);
+    this.fleet =
+        Fleet.create(
+            machine,
+            events,
+            plugins.features(),
+            plugins.power(),
+            transport.connectsAgents(),
+            epoch);
     this.jobs = new Jobs(machine, fleet, events);
-    this.admissions = new Admissions(machine, jobs, admission);
+    this.admissions = new Admissions(machine, jobs, plugins.admission());
     this.streams = new StreamClient(streamMachine);
     this.scheduler = new InProcessScheduler(this);
   }
@@ -85,6 +90,9 @@ public final class ControllerMachine {
   }
 
   long reconfigure(ClusterConfig config) {
+    if (!config.suspendTime().isZero()) {
+      fleet.lifecycle().power().requirePlugin("the configuration cannot have a suspend time");
+    }
     long version = machine.configVersion() + 1;
     machine.configure(config, version);
     streamMachine.loop().post(() -> streamMachine.configure(config, version));
@@ -101,6 +109,7 @@ public final class ControllerMachine {
     for (Node node : nodes) {
       fleet
           .lifecycle()
+          .retirements()
           .retire(
               node,
               grace,

@@ -21,6 +21,7 @@ import dev.muster.api.NodeQuery;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.OutputChunk;
 import dev.muster.api.Page;
+import dev.muster.api.RebootSpec;
 import dev.muster.api.Scheduler;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Signal;
@@ -96,6 +97,11 @@ final class InProcessScheduler implements Scheduler {
   @Override
   public CompletableFuture<Void> finish(JobId job, ExitStatus status) {
     return requests.run(() -> jobs.get(job).finish(status));
+  }
+
+  @Override
+  public CompletableFuture<Void> renew(JobId job) {
+    return requests.run(() -> jobs.get(job).renew());
   }
 
   @Override
@@ -179,7 +185,7 @@ final class InProcessScheduler implements Scheduler {
         () -> {
           Instant now = machine.loop().wall();
           Stream<Wait> ofNodes =
-              fleet.table().all().stream().flatMap(node -> fleet.views().ownWaits(node).stream());
+              fleet.table().all().stream().flatMap(node -> fleet.waits().own(node).stream());
           return Stream.concat(jobs.views().allWaits(), ofNodes)
               .filter(wait -> wait.kind() != Wait.Kind.RUNNING)
               .filter(wait -> Duration.between(wait.since(), now).compareTo(atLeast) >= 0)
@@ -262,7 +268,20 @@ final class InProcessScheduler implements Scheduler {
         () ->
             fleet
                 .lifecycle()
-                .drain(nodesOf(hostList), given("an author", author), given("a reason", reason)));
+                .drain(
+                    nodesOf(hostList),
+                    given("an author", author),
+                    given("a reason", reason),
+                    false));
+  }
+
+  @Override
+  public CompletableFuture<Void> fail(String hostList, String reason) {
+    return requests.run(
+        () ->
+            fleet
+                .lifecycle()
+                .drain(nodesOf(hostList), "administrator", given("a reason", reason), true));
   }
 
   @Override
@@ -278,6 +297,27 @@ final class InProcessScheduler implements Scheduler {
   @Override
   public CompletableFuture<Void> resume(String hostList) {
     return onNodes(hostList, fleet.lifecycle()::resume);
+  }
+
+  @Override
+  public CompletableFuture<Void> reboot(String hostList, RebootSpec spec) {
+    requireNonNull(spec);
+    return requests.run(() -> fleet.lifecycle().changes().requestReboot(nodesOf(hostList), spec));
+  }
+
+  @Override
+  public CompletableFuture<Void> cancelReboot(String hostList) {
+    return requests.run(() -> fleet.lifecycle().changes().cancelReboot(nodesOf(hostList)));
+  }
+
+  @Override
+  public CompletableFuture<Void> powerDown(String hostList) {
+    return onNodes(hostList, node -> fleet.lifecycle().power().request(node, false));
+  }
+
+  @Override
+  public CompletableFuture<Void> powerUp(String hostList) {
+    return onNodes(hostList, node -> fleet.lifecycle().power().request(node, true));
   }
 
   @Override

@@ -70,6 +70,13 @@ public record WaitView(
       case CLEANUP -> where + " has been cleaning up" + (job.isPresent() ? " after " + work : "");
       case EPILOG -> where + " has been in its epilog";
       case RETIRING -> where + " has been retiring";
+      case LEASE -> subject + " has gone without a renewal of its lease";
+      case HEALTH_CHECK -> where + " has been in its health check";
+      case FEATURES -> where + " has been working on its features";
+      case IDLE_NODE -> where + " has been waiting to become idle";
+      case REBOOT -> where + " has been rebooting";
+      case POWER_UP -> where + " has been powering up";
+      case POWER_DOWN -> where + " has been powering down";
     };
   }
 

@@ -59,6 +59,10 @@ final class Attempt implements Tenant, StepHost {
   Orders.@Nullable Dispatch order;
 
   long limitAt;
+
+  /** Until this is 0, no node has been told of the attempt. */
+  private int nodesComingUp;
+
   private Timer timeLimit = Timer.NONE;
   private Instant lastStamp;
 
@@ -76,33 +80,28 @@ final class Attempt implements Tenant, StepHost {
     this.startTime = Comparators.max(job.submitTime, jobs.machine.loop().wall());
     this.lastStamp = startTime;
     for (Node node : placement.nodes()) {
-      int rank = shares.size();
-      shares.add(
-          new Share(
-              outline.attempt(),
-              job.id,
-              this,
-              rank,
-              node,
-              footprint.cpus()[rank],
-              footprint.memoryMb()[rank]));
+      shares.add(new Share(outline, this, shares.size(), node, placement.features()));
     }
   }
 
   void begin() {
     shares.forEach(jobs.fleet.table()::allocate);
     nodesAwaited = shares.size();
-    Set<PrologFlag> flags = jobs.machine.config().prologFlags();
-    if (outline.awaitsProlog()) {
+    List<Share> waiting = shares.stream().filter(Share::isWaiting).toList();
+    nodesComingUp = waiting.size();
+    if (nodesComingUp > 0 || outline.awaitsProlog()) {
       job.enter(JobState.CONFIGURING, "allocated " + outline.footprint().hosts());
-      awaitedPrologs.set(0, prologsToAwait(flags));
-      order = jobs.fleet.orders().send(nodes, new Order.Prepare(outline));
-      if (flags.contains(PrologFlag.CONTAIN)) {
-        steps.startExtern();
-      }
     }
-    if (awaitedPrologs.isEmpty()) {
-      run();
+    if (nodesComingUp == 0) {
+      prepareNodes();
+    }
+    waiting.forEach(share -> jobs.fleet.lifecycle().advance(share.node()));
+  }
+
+  @Override
+  public void nodeReady() {
+    if (verdict == null && --nodesComingUp == 0) {
+      prepareNodes();
     }
   }
 
@@ -128,6 +127,10 @@ final class Attempt implements Tenant, StepHost {
     timeLimit.cancel();
     job.reason = cause.state() == JobState.COMPLETED ? null : cause.reason();
     job.enter(JobState.COMPLETING, cause.reason());
+    if (nodesComingUp > 0) {
+      shares.forEach(jobs.fleet.lifecycle()::abandon);
+      return;
+    }
     steps.condemnAll(cause.forSteps(), "its job ended: " + cause.reason());
     Order.Terminate terminate = new Order.Terminate(outline.attempt(), exitStatus);
     shares.forEach(share -> share.end(terminate));
@@ -170,12 +173,13 @@ final class Attempt implements Tenant, StepHost {
   public void vacated(Share share, @Nullable String fault) {
     if (fault != null) {
       job.note(share.node().name(), fault);
-      evict(fault);
+      end(Verdict.ofNode(share.isWaiting() ? JobState.BOOT_FAIL : JobState.NODE_FAIL, fault));
     }
-    requireNonNull(order).excuse(share.node());
+    if (order != null) {
+      order.excuse(share.node());
+    }
     steps.excuse(share.node(), fault != null);
     if (--nodesAwaited == 0) {
-      order.cancel();
       job.attemptEnded(requireNonNull(verdict));
     }
   }
@@ -238,6 +242,20 @@ final class Attempt implements Tenant, StepHost {
   @Override
   public NodeSet nodes() {
     return nodes;
+  }
+
+  private void prepareNodes() {
+    if (outline.awaitsProlog()) {
+      Set<PrologFlag> flags = jobs.machine.config().prologFlags();
+      awaitedPrologs.set(0, prologsToAwait(flags));
+      order = jobs.fleet.orders().send(nodes, new Order.Prepare(outline));
+      if (flags.contains(PrologFlag.CONTAIN)) {
+        steps.startExtern();
+      }
+    }
+    if (awaitedPrologs.isEmpty()) {
+      run();
+    }
   }
 
   private int prologsToAwait(Set<PrologFlag> flags) {

@@ -47,6 +47,7 @@ public final class JobMachine {
   final JobSpec spec;
   final Instant submitTime;
   final History history = new History();
+  final @Nullable Lease lease;
   JobState state = JobState.PENDING;
   long stateSince;
   boolean held;
@@ -59,6 +60,7 @@ public final class JobMachine {
   Milestone<JobInfo> ended;
   private Timer backOff = Timer.NONE;
   private Wish wish = Wish.NONE;
+  private Verdict cancellation = Verdict.CANCELLED;
   private int faults;
 
   JobMachine(Jobs jobs, JobId id, JobSpec spec) {
@@ -71,16 +73,28 @@ public final class JobMachine {
     this.started = new Milestone<>(jobs.machine);
     this.ended = new Milestone<>(jobs.machine);
     history.add(jobs.events.job(id, JobState.PENDING, held ? "submitted, held" : "submitted"));
+    this.lease =
+        spec.lease()
+            .map(length -> new Lease(jobs.machine.loop(), length, this::cancel))
+            .orElse(null);
+    renewAnyLease();
   }
 
   public void cancel() {
-    wish = Wish.NO_MORE_ATTEMPTS;
-    if (state == JobState.PENDING) {
-      leaveQueue();
-      conclude(JobState.CANCELLED, Verdict.CANCELLED.reason());
-    } else if (!state.isEnded()) {
-      requireNonNull(attempt).end(Verdict.CANCELLED);
+    cancel(Verdict.CANCELLED);
+  }
+
+  public void renew() {
+    if (lease == null) {
+      throw new SchedulerException(SchedulerException.Code.INVALID, "job " + id + " has no lease");
     }
+    if (state.isEnded()
+        || wish == Wish.NO_MORE_ATTEMPTS
+        || (state == JobState.COMPLETING && spec.isAllocation())) {
+      throw new SchedulerException(
+          SchedulerException.Code.WRONG_STATE, "the lease is over. " + jobs.views.info(this));
+    }
+    lease.renew();
   }
 
   public void hold() {
@@ -115,8 +129,12 @@ public final class JobMachine {
       started = new Milestone<>(jobs.machine);
       ended = new Milestone<>(jobs.machine);
       faults = 0;
+      renewAnyLease();
       returnToQueue(Verdict.REQUEUED.reason());
     } else if (state != JobState.PENDING) {
+      if (wish == Wish.NO_MORE_ATTEMPTS) {
+        renewAnyLease();
+      }
       wish = Wish.REQUEUE;
       requireNonNull(attempt).end(Verdict.REQUEUED);
     }
@@ -227,7 +245,7 @@ public final class JobMachine {
       pauseIfItKeepsFailing(++faults);
       returnToQueue("requeued: " + verdict.reason());
     } else if (wish == Wish.NO_MORE_ATTEMPTS && (verdict.equals(Verdict.REQUEUED) || wouldRetry)) {
-      conclude(JobState.CANCELLED, Verdict.CANCELLED.reason());
+      conclude(JobState.CANCELLED, cancellation.reason());
     } else {
       conclude(
           verdict.state(),
@@ -252,6 +270,23 @@ public final class JobMachine {
     ended.abort();
     if (attempt != null) {
       attempt.steps.abort();
+    }
+  }
+
+  private void cancel(Verdict cause) {
+    cancellation = wish == Wish.NO_MORE_ATTEMPTS ? cancellation : cause;
+    wish = Wish.NO_MORE_ATTEMPTS;
+    if (state == JobState.PENDING) {
+      leaveQueue();
+      conclude(JobState.CANCELLED, cause.reason());
+    } else if (!state.isEnded()) {
+      requireNonNull(attempt).end(cause);
+    }
+  }
+
+  private void renewAnyLease() {
+    if (lease != null) {
+      lease.renew();
     }
   }
 
@@ -296,6 +331,9 @@ public final class JobMachine {
     reason = verdict == JobState.COMPLETED ? null : cause;
     endTime =
         attempt != null ? attempt.stamp() : Comparators.max(submitTime, jobs.machine.loop().wall());
+    if (lease != null) {
+      lease.end();
+    }
     enter(verdict, cause);
     JobInfo info = jobs.views.info(this);
     started.reach(info);

@@ -21,7 +21,7 @@ import dev.muster.core.event.PageView;
 import dev.muster.core.event.WaitView;
 import dev.muster.core.loop.Milestone;
 import dev.muster.core.loop.Text;
-import dev.muster.core.node.NodeViews;
+import dev.muster.core.node.NodeWaits;
 import dev.muster.core.node.Share;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -165,9 +165,16 @@ public final class JobViews {
     Attempt attempt = job.attempt;
     if (job.state.isEnded()) {
       return List.of();
-    } else if (attempt == null) {
-      return List.of(queueWait(job));
     }
+    List<Wait> waits =
+        attempt == null ? new ArrayList<>(List.of(queueWait(job))) : waits(job, attempt);
+    if (job.lease != null && job.state != JobState.COMPLETING) {
+      job.lease.describe(job.id).ifPresent(waits::add);
+    }
+    return waits;
+  }
+
+  private List<Wait> waits(JobMachine job, Attempt attempt) {
     List<Wait> waits = new ArrayList<>();
     if (job.state == JobState.RUNNING) {
       WaitView.Builder running = wait(job, Wait.Kind.RUNNING);
@@ -186,7 +193,11 @@ public final class JobViews {
   }
 
   private void addWaitsOn(Share share, JobMachine job, Attempt attempt, List<Wait> waits) {
-    NodeViews nodes = jobs.fleet.views();
+    NodeWaits nodes = jobs.fleet.waits();
+    if (share.isWaiting()) {
+      waits.addAll(nodes.comingUpFor(share));
+      return;
+    }
     List<Wait> reported = nodes.reportedWaits(share);
     waits.addAll(reported);
     boolean completing = job.state == JobState.COMPLETING;

@@ -29,7 +29,7 @@ public final class Jobs {
     this.machine = machine;
     this.fleet = fleet;
     this.events = events;
-    this.placer = new Placer(fleet.table(), machine::config);
+    this.placer = new Placer(fleet.table(), fleet.lifecycle().power().hasPlugin(), machine::config);
     this.queue = new JobQueue(machine.loop(), fleet.table(), placer);
   }
 

@@ -8,7 +8,7 @@ import java.time.Duration;
  * <p>It waits in slices. A slice that ends very late shows that this machine was not listening, and
  * the peer gets the whole time again.
  */
-public final class Silence implements Timer {
+public final class Silence implements Deadline {
   private static final int SLICES = 4;
 
   private final Timers timers;
@@ -30,7 +30,7 @@ public final class Silence implements Timer {
     return silence;
   }
 
-  /** When it expires if this machine keeps running. */
+  @Override
   public long deadline() {
     return due + (slicesLeft - 1) * slice;
   }

@@ -1,5 +1,6 @@
 package dev.muster.core.node;
 
+import dev.muster.api.spi.Power;
 import dev.muster.core.event.EventLog;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.protocol.FrameType;
@@ -8,6 +9,8 @@ import dev.muster.core.protocol.Names;
 import dev.muster.core.protocol.NoticeFrame;
 import dev.muster.core.tree.TreeFrames;
 import dev.muster.core.wire.WireReader;
+import dev.muster.spi.features.FeatureRules;
+import org.jspecify.annotations.Nullable;
 
 /** The parts of the controller that deal with nodes, wired together. */
 public record Fleet(
@@ -16,24 +19,32 @@ public record Fleet(
     Orders orders,
     Heartbeats heartbeats,
     Notices notices,
+    NodeWaits waits,
     NodeViews views) {
 
   /** An epoch leaves room for this many ids before the next epoch's begin. */
   private static final int ID_BITS_PER_EPOCH = 12;
 
   public static Fleet create(
-      Machine machine, EventLog events, boolean agentsConnected, long epoch) {
+      Machine machine,
+      EventLog events,
+      FeatureRules rules,
+      @Nullable Power power,
+      boolean agentsConnected,
+      long epoch) {
     long firstId = epoch << ID_BITS_PER_EPOCH;
-    NodeTable table = new NodeTable();
-    NodeLifecycle lifecycle = new NodeLifecycle(machine, table, events, firstId);
+    NodeTable table = new NodeTable(rules);
+    NodeLifecycle lifecycle = new NodeLifecycle(machine, table, events, power, firstId);
     Orders orders = new Orders(machine, table, lifecycle, agentsConnected, epoch, firstId);
+    NodeWaits waits = new NodeWaits(lifecycle);
     return new Fleet(
         table,
         lifecycle,
         orders,
         new Heartbeats(machine, table, lifecycle, orders),
         new Notices(machine, table, lifecycle),
-        new NodeViews(machine, table, lifecycle));
+        waits,
+        new NodeViews(table, waits));
   }
 
   /** Takes a control frame from a node's agent. */

@@ -31,9 +31,11 @@ public final class Heartbeats {
     boolean newAgent = session.id == 0 || beat.instance() != session.instance;
     if (newAgent && session.id != 0 && beat.echo() <= session.id) {
       // It may be a late word from an agent that has since died. A live one can echo a new token.
+      session.knocking = true;
       lifecycle.probes.send(node);
       return;
     }
+    boolean newBoot = newAgent && !beat.bootId().equals(session.bootId);
     if (newAgent) {
       register(node, beat);
     }
@@ -42,7 +44,7 @@ public final class Heartbeats {
     }
     if (beat.serial() > session.lastHeartbeat) {
       absorb(session, beat);
-      lifecycle.heard(node, newAgent);
+      lifecycle.heard(node, newAgent, newBoot);
     }
     machine.send(node.address, pulse(node, beat).encode());
   }
@@ -65,6 +67,8 @@ public final class Heartbeats {
     session.instance = beat.instance();
     session.bootId = beat.bootId();
     session.lastHeartbeat = 0;
+    session.lastPulseWithChange = 0;
+    session.knocking = false;
     session.noticesHandled = 0;
     session.earlyNotices.clear();
     session.strays.clear();
@@ -77,6 +81,8 @@ public final class Heartbeats {
   private void absorb(Session session, Heartbeat beat) {
     session.lastHeartbeat = beat.serial();
     session.configVersion = beat.session() == session.id ? beat.configVersion() : 0;
+    session.condition = beat.condition();
+    session.lastPulseSeen = beat.session() == session.id ? beat.lastPulse() : 0;
     session.waits = beat.waits();
     session.waitsHeardAt = machine.now();
     if (!session.strays.isEmpty()) {
@@ -100,15 +106,20 @@ public final class Heartbeats {
     }
     boolean upToDate =
         beat.session() == node.session.id && beat.configVersion() == machine.configVersion();
+    lastPulse++;
+    if (node.change != null) {
+      node.session.lastPulseWithChange = lastPulse;
+    }
     return new Pulse(
         orders.epoch(),
-        ++lastPulse,
+        lastPulse,
         beat.instance(),
         beat.serial(),
         node.session.id,
         orders.horizon(),
         live,
         ending,
+        Optional.ofNullable(node.change),
         upToDate
             ? Optional.empty()
             : Optional.of(

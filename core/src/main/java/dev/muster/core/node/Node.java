@@ -5,12 +5,32 @@ import dev.muster.api.NodeSpec;
 import dev.muster.api.NodeState;
 import dev.muster.api.spi.Address;
 import dev.muster.core.event.History;
+import dev.muster.core.loop.Timer;
+import dev.muster.core.protocol.Change;
+import dev.muster.spi.features.FeatureRules;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** What the controller knows of one node. Only this package changes it. */
 public final class Node {
+  /** What it would take for a job to start on a node, cheapest first. */
+  public enum Readiness {
+    READY,
+    /** It is coming up with the right features, or only has to be switched on. */
+    COMING_UP,
+    NEEDS_CHANGE,
+    NOT_NOW
+  }
+
+  enum PowerWish {
+    NONE,
+    UP,
+    DOWN
+  }
+
   final int index;
   final long arrival;
   final NodeSpec spec;
@@ -19,20 +39,37 @@ public final class Node {
   final Holds holds = new Holds();
   final Session session = new Session();
   final History history = new History();
+  final FeatureSet features;
   NodePhase phase = NodePhase.UNKNOWN;
   long phaseSince;
+
+  /** Belongs to the phase, and dies with it. */
+  Timer phaseTimer = Timer.NONE;
+
   @Nullable Outage outage;
   @Nullable Retirement retirement;
+  @Nullable RebootRequest reboot;
+  @Nullable Change change;
+
+  /** Whether a new boot id would be no surprise. */
+  boolean bootExpected;
+
+  /** Whether it was told to switch off, and has not been seen to come up since. */
+  boolean off;
+
+  PowerWish powerWish = PowerWish.NONE;
+  long powerWishSince;
   boolean responding = true;
   long lastHeard;
   int allocatedCpus;
   long allocatedMemoryMb;
 
-  Node(int index, long arrival, NodeSpec spec, long now) {
+  Node(int index, long arrival, NodeSpec spec, FeatureRules rules, long now) {
     this.index = index;
     this.arrival = arrival;
     this.spec = spec;
     this.address = Address.node(spec.name());
+    this.features = new FeatureSet(spec, rules);
     this.phaseSince = now;
   }
 
@@ -61,19 +98,86 @@ public final class Node {
     return allocatedMemoryMb;
   }
 
-  /** Whether new jobs may be placed here. */
+  /** The features that a job can get here, by a change if it may cause one. */
+  public Set<String> featuresWithin(boolean mayChange) {
+    return mayChange ? features.attainable(canReboot()) : features.active();
+  }
+
+  /** For a node in service, and changeable features that are within the job's reach. */
+  public Readiness readinessFor(Set<String> wanted, boolean mayChange) {
+    boolean active = features.active().containsAll(wanted);
+    if (phase == NodePhase.UP) {
+      return active
+          ? Readiness.READY
+          : shares.isEmpty() ? Readiness.NEEDS_CHANGE : Readiness.NOT_NOW;
+    }
+    if (!wanted.isEmpty() && !mayChange) {
+      return Readiness.NOT_NOW; // What it has after a boot is not known yet.
+    }
+    if (features.isPlannedFor(wanted)) {
+      return Readiness.COMING_UP;
+    }
+    if (shares.isEmpty() && (phase == NodePhase.POWERED_DOWN || phase == NodePhase.POWERING_UP)) {
+      return active ? Readiness.COMING_UP : Readiness.NEEDS_CHANGE;
+    }
+    return Readiness.NOT_NOW;
+  }
+
+  /**
+   * Whether new jobs may count on it: it is up, or is off or busy for no longer than a deadline.
+   */
   boolean isInService() {
-    return phase == NodePhase.UP && responding && holds.isEmpty() && session.isSettled();
+    boolean present =
+        phase != NodePhase.UNKNOWN && phase != NodePhase.DOWN && phase != NodePhase.RETIRED;
+    return present
+        && responding
+        && holds.isEmpty()
+        && powerWish != PowerWish.DOWN
+        && (phase != NodePhase.UP || session.isSettled());
+  }
+
+  /** Whether its agent should be beating, so that silence is a fault. */
+  boolean owesHeartbeats() {
+    return switch (phase) {
+      case UNKNOWN, STARTING, UP, CHANGING -> true;
+      case POWERING_DOWN -> !off;
+      case REBOOTING, POWERED_DOWN, POWERING_UP, DOWN, RETIRED -> false;
+    };
+  }
+
+  /** The shares whose jobs wait for it to come up. */
+  List<Share> waitingShares() {
+    return features.hasPlan()
+        ? shares.values().stream().filter(share -> share.waiting).toList()
+        : List.of();
+  }
+
+  public boolean canReboot() {
+    return session.condition.canReboot();
+  }
+
+  boolean isDownByAdministrator() {
+    return outage != null && outage.cause() == Outage.Cause.ADMINISTRATOR;
+  }
+
+  boolean hasJobs() {
+    return shares.values().stream().anyMatch(Share::isAwaited);
+  }
+
+  void cancelPhaseTimer() {
+    phaseTimer.cancel();
+    phaseTimer = Timer.NONE;
   }
 
   NodeState state() {
-    return switch (phase) {
-      case UNKNOWN -> NodeState.UNKNOWN;
-      case DOWN, RETIRED -> NodeState.DOWN;
-      case UP ->
-          allocatedCpus == 0
-              ? NodeState.IDLE
-              : freeCpus() > 0 ? NodeState.MIXED : NodeState.ALLOCATED;
-    };
+    if (phase == NodePhase.DOWN || phase == NodePhase.RETIRED) {
+      return NodeState.DOWN;
+    }
+    if (phase == NodePhase.UNKNOWN || (phase == NodePhase.STARTING && shares.isEmpty())) {
+      return NodeState.UNKNOWN;
+    }
+    return allocatedCpus == 0
+        ? NodeState.IDLE
+        : freeCpus() > 0 ? NodeState.MIXED : NodeState.ALLOCATED;
   }
 }

@@ -1,6 +1,7 @@
 package dev.muster.core.node;
 
 import static com.google.common.base.Preconditions.checkState;
+import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.Event;
 import dev.muster.api.NodeHold;
@@ -9,43 +10,77 @@ import dev.muster.api.NodeSpec;
 import dev.muster.api.ReturnToService;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.UnkillableStepAction;
+import dev.muster.api.spi.Power;
 import dev.muster.core.event.EventLog;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Text;
-import java.time.Duration;
 import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The node state machine: every change of phase or holds, and what it does to jobs. */
+/**
+ * The node state machine: every change of phase or holds, and what it does to jobs.
+ *
+ * <p>{@link #advance} is the one place that decides what a node does next. Reboots, power and
+ * retirement each have a class of their own for the steps in between.
+ */
 public final class NodeLifecycle {
   private static final Logger LOG = LoggerFactory.getLogger(NodeLifecycle.class);
-  private static final Holds.Owner RETIREMENT = new Holds.Owner(NodeHold.Cause.RETIRING, "retire");
 
-  private final Machine machine;
-  private final NodeTable table;
-  private final EventLog events;
+  /** Holds that somebody chose, as opposed to faults that a node has met. */
+  static final Set<NodeHold.Cause> DELIBERATE =
+      Set.of(NodeHold.Cause.ADMINISTRATOR, NodeHold.Cause.REBOOTING, NodeHold.Cause.RETIRING);
+
+  final Machine machine;
+  final NodeTable table;
   final Liveness liveness;
   final Probes probes;
+  private final EventLog events;
+  private final Changes changes;
+  private final PowerSaving power;
+  private final Retirements retirements;
 
   /** Tokens start at {@code firstToken}, above those of any earlier controller. */
-  public NodeLifecycle(Machine machine, NodeTable table, EventLog events, long firstToken) {
+  public NodeLifecycle(
+      Machine machine, NodeTable table, EventLog events, @Nullable Power plugin, long firstToken) {
     this.machine = machine;
     this.table = table;
     this.events = events;
     this.liveness = new Liveness(machine, this::missedHeartbeat, this::fellSilent);
     this.probes = new Probes(machine, firstToken);
+    this.changes = new Changes(this);
+    this.power = new PowerSaving(this, plugin);
+    this.retirements = new Retirements(this);
+  }
+
+  public Changes changes() {
+    return changes;
+  }
+
+  public PowerSaving power() {
+    return power;
+  }
+
+  public Retirements retirements() {
+    return retirements;
   }
 
   public void add(NodeSpec spec) {
+    if (spec.startsPoweredDown()) {
+      power.requirePlugin("node " + spec.name() + " cannot start powered down");
+    }
     Node node = table.add(spec, machine.now());
-    record(node, Event.Type.NODE_ADDED, NodePhase.UNKNOWN, "added");
-    liveness.heard(node);
+    node.off = spec.startsPoweredDown();
+    node.phase = node.off ? NodePhase.POWERED_DOWN : NodePhase.UNKNOWN;
+    record(node, Event.Type.NODE_ADDED, node.phase, "added");
+    watch(node);
     probes.send(node); // Its agent may have been knocking for a while, ever less often.
   }
 
-  public void drain(List<Node> nodes, String author, String reason) {
+  public void drain(List<Node> nodes, String author, String reason, boolean fail) {
     Holds.Owner owner = new Holds.Owner(NodeHold.Cause.ADMINISTRATOR, author);
     for (Node node : nodes) {
       if (!node.holds.hasRoomFor(owner)) {
@@ -54,7 +89,7 @@ public final class NodeLifecycle {
             node.name() + " has the limit of " + Holds.MAX_HOLDS + " holds");
       }
     }
-    nodes.forEach(node -> hold(node, owner, reason, false));
+    nodes.forEach(node -> hold(node, owner, reason, fail));
   }
 
   public void undrain(Node node, String author) {
@@ -62,48 +97,59 @@ public final class NodeLifecycle {
   }
 
   public void setDown(Node node, String reason) {
+    if (node.reboot != null) {
+      node.reboot.resumes = false;
+    }
     down(node, new Outage(Outage.Cause.ADMINISTRATOR, reason));
   }
 
   public void resume(Node node) {
-    for (Holds.Hold hold : List.copyOf(node.holds.all())) {
-      if (hold.cause() != NodeHold.Cause.RETIRING) {
-        lift(node, new Holds.Owner(hold.cause(), hold.author()));
-      }
-    }
-    if (node.phase == NodePhase.DOWN) {
-      node.outage = null;
-      enter(node, NodePhase.UNKNOWN, Event.Type.NODE_PHASE, "resumed");
-      liveness.heard(node);
+    liftAll(node, cause -> cause != NodeHold.Cause.RETIRING && cause != NodeHold.Cause.REBOOTING);
+    changes.resumed(node);
+    if (node.phase == NodePhase.DOWN && node.off) {
+      power.suspendAgain(node);
+    } else if (node.phase == NodePhase.DOWN) {
+      enter(node, NodePhase.UNKNOWN, "resumed");
       demandProof(node);
     }
   }
 
-  public void retire(Node node, Duration grace, Runnable whenRemoved) {
-    Retirement retirement =
-        node.retirement != null ? node.retirement : new Retirement(machine.now());
-    node.retirement = retirement;
-    retirement.whenRemoved.add(whenRemoved);
-    hold(node, RETIREMENT, "retiring", false);
-    long deadline = machine.now() + grace.toNanos();
-    if (deadline < retirement.deadline) {
-      retirement.deadline = deadline;
-      retirement.timer.cancel();
-      retirement.timer = machine.loop().after(grace, () -> evictAll(node, retirement));
-    }
-    removeIfRetired(node);
-  }
-
-  /** The timeout may have changed, and agents that are not down must fetch the new settings. */
+  /** The timeouts may have changed, and agents that are there must fetch the new settings. */
   public void reconfigured() {
     liveness.forgiveAll();
-    table.all().stream().filter(node -> node.phase == NodePhase.UP).forEach(probes::insist);
+    for (Node node : table.all()) {
+      if (node.session.id != 0 && node.owesHeartbeats()) {
+        probes.insist(node);
+      }
+      power.reconfigured(node);
+    }
+  }
+
+  /** Gives up a share whose node has never been told of it. */
+  public void abandon(Share share) {
+    table.free(share);
+    share.vacate(null);
+    advance(share.node);
+  }
+
+  /** Does whatever the node's jobs and pending requests call for next. */
+  public void advance(Node node) {
+    if (retirements.removeIfDue(node)) {
+      return;
+    }
+    if (node.phase == NodePhase.UP && node.features.hasPlan()) {
+      changes.serveWaitingJobs(node);
+    }
+    if (node.phase == NodePhase.UP && node.reboot != null && !node.hasJobs()) {
+      changes.issueReboot(node, node.reboot);
+    }
+    power.advance(node);
   }
 
   void hold(Node node, Holds.Owner owner, String reason, boolean fail) {
     if (node.holds.place(owner, reason, fail, machine.loop())) {
       record(node, Event.Type.NODE_DRAINED, null, reason);
-      if (owner.cause() != NodeHold.Cause.ADMINISTRATOR && !owner.equals(RETIREMENT)) {
+      if (!DELIBERATE.contains(owner.cause())) {
         LOG.warn("{} is drained: {}", node.name(), reason);
       }
       table.refresh(node);
@@ -116,52 +162,89 @@ public final class NodeLifecycle {
       record(node, Event.Type.NODE_UNDRAINED, null, hold.reason());
       if (node.holds.isEmpty() && node.phase == NodePhase.UP) {
         demandProof(node);
+        power.advance(node);
+      }
+      table.refresh(node);
+    }
+  }
+
+  void liftAll(Node node, Predicate<NodeHold.Cause> which) {
+    for (Holds.Hold hold : List.copyOf(node.holds.all())) {
+      if (which.test(hold.cause())) {
+        lift(node, new Holds.Owner(hold.cause(), hold.author()));
       }
     }
   }
 
-  /** A heartbeat came from the node's registered agent. */
-  void heard(Node node, boolean newAgent) {
+  /** A heartbeat came from the node's registered agent, whose first one it may be. */
+  void heard(Node node, boolean newAgent, boolean newBoot) {
     if (!node.responding) {
       node.responding = true;
       note(node, "responding again");
     }
-    Outage outage = node.outage;
-    boolean returns =
-        outage != null
-            ? outage.endsWhenHeard(machine.config().returnToService(), newAgent)
-            : node.phase == NodePhase.UNKNOWN && !node.session.awaitsProof;
-    if (returns) {
-      node.outage = null;
-      enter(node, NodePhase.UP, Event.Type.NODE_UP, newAgent ? "registered" : "heard again");
+    boolean expectedBoot = newBoot && node.bootExpected;
+    if (expectedBoot && node.phase != NodePhase.POWERING_DOWN) {
+      changes.booted(node);
     }
-    if (node.phase != NodePhase.DOWN) {
-      liveness.heard(node);
+    switch (node.phase) {
+      case UNKNOWN, POWERING_UP -> {
+        if (newAgent || !node.session.awaitsProof) {
+          start(node, newAgent ? "registered" : "heard again");
+        }
+      }
+      case UP, POWERED_DOWN -> {
+        if (node.phase == NodePhase.UP ? newAgent : newBoot) {
+          start(node, "registered");
+        }
+      }
+      case CHANGING, REBOOTING -> changes.heard(node);
+      case POWERING_DOWN -> power.heard(node);
+      case DOWN -> heardWhileDown(node, newAgent, newBoot, expectedBoot);
+      case STARTING, RETIRED -> {}
     }
-    table.refresh(node);
+    if (node.phase == NodePhase.STARTING) {
+      comeUpIfReady(node);
+    }
+    watch(node);
   }
 
   /** A new agent has replaced the old one, and knows nothing of its jobs. */
   void agentReplaced(Node node, boolean rebooted) {
-    String what = rebooted ? "rebooted unexpectedly" : "lost its jobs when its agent restarted";
-    boolean byAdministrator =
-        node.outage != null && node.outage.cause() == Outage.Cause.ADMINISTRATOR;
+    boolean surprise = rebooted && !node.bootExpected;
+    String what =
+        surprise
+            ? "rebooted unexpectedly"
+            : rebooted ? "rebooted" : "lost its jobs when its agent restarted";
     boolean tolerated =
         machine.config().returnToService() == ReturnToService.ALWAYS
             || !node.holds.isEmpty()
-            || node.phase == NodePhase.UNKNOWN; // Whoever resumed it has vouched for it.
-    List<Share> lost = List.copyOf(node.shares.values());
-    if (rebooted && !tolerated && !byAdministrator) {
+            || node.phase == NodePhase.UNKNOWN // Whoever resumed it has vouched for it.
+            || node.phase == NodePhase.CHANGING
+            || node.isDownByAdministrator();
+    List<Share> lost = node.shares.values().stream().filter(share -> !share.waiting).toList();
+    if (surprise && !tolerated) {
       down(node, new Outage(Outage.Cause.REBOOTED, what));
     } else {
-      note(node, rebooted ? "rebooted" : "its agent restarted");
+      note(node, rebooted ? what : "its agent restarted");
+    }
+    if (node.phase == NodePhase.UP) {
+      start(node, "registered"); // Before its shares go, so that it is not taken for idle.
     }
     lost.forEach(table::free);
     lost.forEach(share -> share.vacate(node.name() + " " + what));
-    if (rebooted) {
-      liftClearedByBoot(node);
+    // No process survives a boot, so a hold that only waited for some to go has served.
+    if (rebooted
+        && machine.config().unkillableStepAction() == UnkillableStepAction.DRAIN_UNTIL_GONE) {
+      liftAll(node, NodeHold.Cause.UNKILLABLE_STEP::equals);
     }
-    removeIfRetired(node);
+    retirements.removeIfDue(node);
+  }
+
+  void agentStopping(Node node) {
+    // A machine that is going down as it was told stops its agent on the way.
+    if (node.owesHeartbeats() && !(node.phase == NodePhase.CHANGING && node.bootExpected)) {
+      down(node, new Outage(Outage.Cause.STOPPED, "its agent was stopped"));
+    }
   }
 
   void down(Node node, Outage outage) {
@@ -173,53 +256,111 @@ public final class NodeLifecycle {
       note(node, "down: " + outage.reason());
       return;
     }
-    enter(node, NodePhase.DOWN, Event.Type.NODE_DOWN, outage.reason());
+    if (node.phase != NodePhase.POWERING_DOWN || !node.off) {
+      node.change = null; // Otherwise its power may still go at any moment.
+    }
+    enter(node, NodePhase.DOWN, outage.reason());
     if (outage.cause() != Outage.Cause.ADMINISTRATOR && outage.cause() != Outage.Cause.STOPPED) {
       LOG.warn("{} is down: {}", node.name(), outage.reason());
     }
-    liveness.forget(node);
     node.session.stopProbing();
     node.session.awaitsProof = false;
     for (Share share : List.copyOf(node.shares.values())) {
       share.vacate(node.name() + " is down: " + outage.reason());
     }
-    if (!node.shares.isEmpty()) {
-      probes.send(node); // If it can hear at all, its next pulse tells it to clean up.
+    node.features.dropPlan();
+    probes.send(node); // If it can hear at all, its next pulse tells it to clean up.
+    retirements.removeIfDue(node);
+  }
+
+  /** The node has cleaned up after an attempt, or with {@code stuck} has done all that it can. */
+  void released(Share share, boolean stuck) {
+    if (!stuck) {
+      table.free(share);
     }
-    removeIfRetired(node);
+    share.vacate(share.ending == null ? share.node.name() + " gave the job up" : null);
+    advance(share.node);
   }
 
-  /** The node has cleaned up after an attempt. */
-  void released(Share share) {
-    table.free(share);
-    share.vacate(share.ending == null ? share.node.name() + " gave the job up" : null);
-    removeIfRetired(share.node);
+  /** Whatever it was doing is over; it takes work once it says that it has checked itself. */
+  void start(Node node, String cause) {
+    node.change = null;
+    node.off = false;
+    enter(node, NodePhase.STARTING, cause);
   }
 
-  void stuck(Share share) {
-    share.vacate(share.ending == null ? share.node.name() + " gave the job up" : null);
-    removeIfRetired(share.node);
+  /** Asks for a heartbeat that cannot be old: a lifted hold, for one, is no proof of health. */
+  void demandProof(Node node) {
+    node.session.awaitsProof = true;
+    probes.insist(node);
+  }
+
+  void enter(Node node, NodePhase phase, String cause) {
+    checkState(
+        node.phase.successors().contains(phase),
+        "%s cannot go from %s to %s",
+        node.name(),
+        node.phase,
+        phase);
+    node.phase = phase;
+    node.phaseSince = machine.now();
+    node.cancelPhaseTimer();
+    node.session.knocking = false;
+    if (phase != NodePhase.DOWN) {
+      node.outage = null;
+    }
+    Event.Type type =
+        switch (phase) {
+          case UP -> Event.Type.NODE_UP;
+          case DOWN -> Event.Type.NODE_DOWN;
+          case RETIRED -> Event.Type.NODE_RETIRED;
+          default -> Event.Type.NODE_PHASE;
+        };
+    record(node, type, phase, cause);
+    watch(node);
+  }
+
+  /** Starts the node's heartbeat deadline afresh, or ends it if none is owed. */
+  void watch(Node node) {
+    if (node.owesHeartbeats()) {
+      liveness.heard(node);
+    } else {
+      liveness.forget(node);
+      node.responding |= node.phase != NodePhase.DOWN;
+    }
+    table.refresh(node);
   }
 
   void note(Node node, String message) {
     record(node, Event.Type.NODE_NOTE, null, message);
   }
 
-  /** No process survives a boot, so a hold that only waited for some to go has served. */
-  private void liftClearedByBoot(Node node) {
-    if (machine.config().unkillableStepAction() == UnkillableStepAction.DRAIN_UNTIL_GONE) {
-      for (Holds.Hold hold : List.copyOf(node.holds.all())) {
-        if (hold.cause() == NodeHold.Cause.UNKILLABLE_STEP) {
-          lift(node, new Holds.Owner(hold.cause(), hold.author()));
-        }
-      }
+  private void heardWhileDown(Node node, boolean newAgent, boolean newBoot, boolean expectedBoot) {
+    if (node.off && (newBoot || node.change == null)) {
+      node.off = false;
+      node.change = null;
+    }
+    if (node.off) {
+      return;
+    }
+    if (requireNonNull(node.outage)
+        .endsWhenHeard(machine.config().returnToService(), newAgent, expectedBoot)) {
+      start(node, newAgent ? "registered" : "heard again");
+    } else if (node.reboot != null) {
+      changes.issueReboot(node, node.reboot);
     }
   }
 
-  /** Lifting a hold is no proof of health: the machine may be gone by now. */
-  private void demandProof(Node node) {
-    node.session.awaitsProof = true;
-    probes.insist(node);
+  private void comeUpIfReady(Node node) {
+    Session session = node.session;
+    if (session.condition.ready() && session.lastPulseSeen < session.lastPulseWithChange) {
+      probes.insist(node); // A pulse that is still on its way could yet begin a change.
+    } else if (session.condition.ready()) {
+      node.bootExpected = false;
+      node.features.reported(session.condition.features());
+      enter(node, NodePhase.UP, "ready");
+      advance(node);
+    }
   }
 
   private void missedHeartbeat(Node node) {
@@ -237,46 +378,6 @@ public final class NodeLifecycle {
         node.session.id == 0
             ? new Outage(Outage.Cause.NEVER_SEEN, "its agent did not register within " + timeout)
             : new Outage(Outage.Cause.SILENT, "not responding for " + timeout));
-  }
-
-  private void evictAll(Node node, Retirement retirement) {
-    retirement.overdue = true;
-    for (Share share : List.copyOf(node.shares.values())) {
-      if (share.tenant != null) {
-        share.tenant.evict(node.name() + " was retired");
-      }
-    }
-    removeIfRetired(node);
-  }
-
-  private void removeIfRetired(Node node) {
-    Retirement retirement = node.retirement;
-    if (retirement == null || node.phase == NodePhase.RETIRED) {
-      return;
-    }
-    boolean waitsForLeftovers = node.phase == NodePhase.UP && !retirement.overdue;
-    if (node.shares.values().stream().anyMatch(share -> share.isAwaited() || waitsForLeftovers)) {
-      return;
-    }
-    retirement.timer.cancel();
-    liveness.forget(node);
-    node.session.stopProbing();
-    enter(node, NodePhase.RETIRED, Event.Type.NODE_RETIRED, "retired");
-    table.remove(node);
-    retirement.whenRemoved.forEach(Runnable::run);
-  }
-
-  private void enter(Node node, NodePhase phase, Event.Type type, String cause) {
-    checkState(
-        node.phase.successors().contains(phase),
-        "%s cannot go from %s to %s",
-        node.name(),
-        node.phase,
-        phase);
-    node.phase = phase;
-    node.phaseSince = machine.now();
-    record(node, type, phase, cause);
-    table.refresh(node);
   }
 
   private void record(Node node, Event.Type type, @Nullable NodePhase entered, String message) {

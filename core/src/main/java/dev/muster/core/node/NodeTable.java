@@ -4,9 +4,11 @@ import static com.google.common.base.Preconditions.checkState;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.HostList;
+import dev.muster.api.NodePhase;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.SchedulerException;
 import dev.muster.core.loop.Text;
+import dev.muster.spi.features.FeatureRules;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collection;
@@ -24,7 +26,9 @@ public final class NodeTable {
   private final List<@Nullable Node> byIndex = new ArrayList<>();
   private final BitSet configured = new BitSet();
   private final BitSet inService = new BitSet();
+  private final BitSet up = new BitSet();
   private final BitSet withFreeCpus = new BitSet();
+  private final FeatureRules rules;
   private Listener listener = enteredService -> {};
   private long arrivals;
   private long serviceVersion;
@@ -33,6 +37,14 @@ public final class NodeTable {
   /** Hears of changes that may let a waiting job start. */
   public interface Listener {
     void nodesChanged(boolean enteredService);
+  }
+
+  NodeTable(FeatureRules rules) {
+    this.rules = rules;
+  }
+
+  public FeatureRules rules() {
+    return rules;
   }
 
   public void listen(Listener listener) {
@@ -73,7 +85,7 @@ public final class NodeTable {
     return inService;
   }
 
-  /** Those in service that have a CPU free. */
+  /** Those in service that are up and have a CPU free. */
   public BitSet withFreeCpus() {
     return withFreeCpus;
   }
@@ -90,7 +102,14 @@ public final class NodeTable {
     node.shares.put(share.attempt, share);
     node.allocatedCpus += share.cpus;
     node.allocatedMemoryMb += share.memoryMb;
-    withFreeCpus.set(node.index, node.freeCpus() > 0);
+    withFreeCpus.set(node.index, up.get(node.index) && node.freeCpus() > 0);
+    if (node.phase == NodePhase.UP) {
+      node.cancelPhaseTimer(); // It is idle no more.
+    }
+    share.waiting = node.readinessFor(share.features, true) != Node.Readiness.READY;
+    if (share.waiting) {
+      node.features.plan(share.features);
+    }
   }
 
   void free(Share share) {
@@ -99,7 +118,7 @@ public final class NodeTable {
       node.allocatedCpus -= share.cpus;
       node.allocatedMemoryMb -= share.memoryMb;
       if (inService.get(node.index)) {
-        withFreeCpus.set(node.index);
+        withFreeCpus.set(node.index, up.get(node.index));
         listener.nodesChanged(false);
       }
     }
@@ -124,7 +143,7 @@ public final class NodeTable {
           SchedulerException.Code.LIMIT,
           "the cluster has the limit of " + HostList.MAX_SIZE + " nodes");
     }
-    Node node = new Node(configured.nextClearBit(0), ++arrivals, spec, now);
+    Node node = new Node(configured.nextClearBit(0), ++arrivals, spec, rules, now);
     if (node.index == byIndex.size()) {
       byIndex.add(node);
     } else {
@@ -147,9 +166,18 @@ public final class NodeTable {
   /** Called after anything that may have moved a node into or out of service. */
   void refresh(Node node) {
     boolean serves = node.isInService();
-    if (find(node.index) == node && serves != inService.get(node.index)) {
+    boolean isUp = serves && node.phase == NodePhase.UP;
+    if (find(node.index) != node) {
+      return;
+    }
+    if (serves == inService.get(node.index) && isUp == up.get(node.index)) {
+      if (serves && node.phase == NodePhase.POWERED_DOWN) {
+        listener.nodesChanged(false); // A job may have been waiting to switch it on.
+      }
+    } else {
       inService.set(node.index, serves);
-      withFreeCpus.set(node.index, serves && node.freeCpus() > 0);
+      up.set(node.index, isUp);
+      withFreeCpus.set(node.index, isUp && node.freeCpus() > 0);
       serviceVersion++;
       listener.nodesChanged(serves);
     }

@@ -63,13 +63,13 @@ public final class Notices {
       }
     } else if (notice instanceof Notice.Unhold unhold && isNodesOwn(unhold.cause())) {
       lifecycle.lift(node, new Holds.Owner(unhold.cause(), unhold.author()));
-    } else if (notice instanceof Notice.Leaving && node.phase != NodePhase.DOWN) {
-      lifecycle.down(node, new Outage(Outage.Cause.STOPPED, "its agent was stopped"));
+    } else if (notice instanceof Notice.Leaving) {
+      lifecycle.agentStopping(node);
     }
   }
 
   private static boolean isNodesOwn(NodeHold.Cause cause) {
-    return cause != NodeHold.Cause.ADMINISTRATOR && cause != NodeHold.Cause.RETIRING;
+    return !NodeLifecycle.DELIBERATE.contains(cause);
   }
 
   private void handleReport(Node node, Notice.OfAttempt report) {
@@ -78,10 +78,8 @@ public final class Notices {
       if (report instanceof Notice.Released && node.session.strays.remove(report.attempt())) {
         table.refresh(node);
       }
-    } else if (report instanceof Notice.Released) {
-      lifecycle.released(share);
-    } else if (report instanceof Notice.Stuck) {
-      lifecycle.stuck(share);
+    } else if (report instanceof Notice.Released || report instanceof Notice.Stuck) {
+      lifecycle.released(share, report instanceof Notice.Stuck);
     } else if (share.tenant == null) {
       lifecycle.note(
           node, "ignored a late report on an attempt of job " + share.job + " that is over");

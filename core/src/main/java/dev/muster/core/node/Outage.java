@@ -10,16 +10,19 @@ record Outage(Cause cause, String reason) {
     SILENT,
     /** Its agent stopped in good order. */
     STOPPED,
-    REBOOTED
+    REBOOTED,
+    /** A reboot or power-up that was asked for did not bring it back in time. */
+    NOT_BOOTED
   }
 
-  boolean endsWhenHeard(ReturnToService policy, boolean newAgent) {
+  /** {@code expectedBoot}: it has a new boot id, and that was asked for. */
+  boolean endsWhenHeard(ReturnToService policy, boolean newAgent, boolean expectedBoot) {
     return switch (cause) {
       case ADMINISTRATOR -> false;
       case NEVER_SEEN -> true;
       case STOPPED -> newAgent;
-      case SILENT -> policy != ReturnToService.NEVER;
-      case REBOOTED -> policy == ReturnToService.ALWAYS;
+      case SILENT -> expectedBoot || policy != ReturnToService.NEVER;
+      case REBOOTED, NOT_BOOTED -> expectedBoot || policy == ReturnToService.ALWAYS;
     };
   }
 }

@@ -1,6 +1,7 @@
 package dev.muster.core.node;
 
 import dev.muster.core.loop.Repeater;
+import dev.muster.core.protocol.Condition;
 import dev.muster.core.protocol.NodeWait;
 import dev.muster.core.protocol.Notice;
 import java.util.HashSet;
@@ -20,6 +21,12 @@ final class Session {
   @Nullable String bootId;
   long lastHeartbeat;
   long configVersion;
+  Condition condition = Condition.UNKNOWN;
+  long lastPulseSeen;
+  long lastPulseWithChange;
+
+  /** Whether a new agent has been heard in this phase, and has yet to prove that it is alive. */
+  boolean knocking;
 
   /** A token that the agent has yet to echo; 0 if none. */
   long probe;

@@ -1,7 +1,9 @@
 package dev.muster.core.node;
 
 import dev.muster.api.JobId;
+import dev.muster.core.protocol.JobOutline;
 import dev.muster.core.protocol.Order;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,18 +19,25 @@ public final class Share {
   final int cpus;
   final int memoryMb;
   private final int rank;
+
+  /** The changeable features that the job needs. */
+  final Set<String> features;
+
+  /** Whether the node has yet to come up for it. */
+  boolean waiting;
+
   @Nullable Tenant tenant;
   Order.@Nullable Terminate ending;
 
-  public Share(
-      long attempt, JobId job, Tenant tenant, int rank, Node node, int cpus, int memoryMb) {
-    this.attempt = attempt;
-    this.job = job;
+  public Share(JobOutline outline, Tenant tenant, int rank, Node node, Set<String> features) {
+    this.attempt = outline.attempt();
+    this.job = outline.id();
+    this.features = features;
     this.tenant = tenant;
     this.rank = rank;
     this.node = node;
-    this.cpus = cpus;
-    this.memoryMb = memoryMb;
+    this.cpus = outline.footprint().cpus()[rank];
+    this.memoryMb = outline.footprint().memoryMb()[rank];
   }
 
   public Node node() {
@@ -48,6 +57,18 @@ public final class Share {
   /** From now on the node is told, whenever it asks, that the attempt is over. */
   public void end(Order.Terminate order) {
     ending = order;
+  }
+
+  /** Whether the node is still powering up or changing features for the job. */
+  public boolean isWaiting() {
+    return waiting;
+  }
+
+  void ready() {
+    waiting = false;
+    if (tenant != null) {
+      tenant.nodeReady();
+    }
   }
 
   /** Lets the job move on without this node. */

@@ -6,6 +6,9 @@ import org.jspecify.annotations.Nullable;
 
 /** The attempt behind a {@link Share}, as a node sees it. */
 public interface Tenant {
+  /** A node that the job was waiting for is up, with the features that it needs. */
+  void nodeReady();
+
   /** The node's prolog has ended; the failure is empty if it went well. */
   void prologDone(Share share, String failure);
 

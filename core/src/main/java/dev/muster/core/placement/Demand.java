@@ -18,12 +18,17 @@ final class Demand {
   final JobSpec spec;
   final Selection.Size size;
   final int cpusPerTask;
+
+  /** Whether the job may cause nodes to change their features. */
+  final boolean mayChange;
+
   private final int tasksPerNode;
   private final int maxTasksPerNode;
   private final long memoryPerNode;
   private final long memoryPerCpu;
 
-  Demand(JobSpec spec, ClusterConfig config) {
+  Demand(JobSpec spec, ClusterConfig config, boolean mayChange) {
+    this.mayChange = mayChange;
     this.spec = spec;
     this.cpusPerTask = spec.cpusPerTask().orElse(1);
     this.tasksPerNode = spec.tasksPerNode().orElse(0);
@@ -88,7 +93,16 @@ final class Demand {
         : (int) Math.min(maxTasksPerNode, cpus / cpusPerTask);
   }
 
-  Placement share(List<Node> nodes, int[] capacities) {
+  int capacityWhenIdle(Node node) {
+    return capacity(node.spec(), node.spec().cpus(), 0);
+  }
+
+  boolean meetsConstraint(Node node) {
+    return spec.constraint().choices().stream()
+        .anyMatch(choice -> choice.everyNode().admits(node.featuresWithin(mayChange)));
+  }
+
+  Placement share(List<Node> nodes, int[] capacities, Set<String> features) {
     int[] tasks = tasks(capacities);
     int[] cpus = new int[nodes.size()];
     int[] memory = new int[nodes.size()];
@@ -99,7 +113,7 @@ final class Demand {
       memory[i] = memoryMb(node, cpus[i]);
     }
     String hosts = HostList.of(nodes.stream().map(Node::name).toList()).toString();
-    return new Placement(nodes, new Footprint(hosts, tasks, cpus, memory));
+    return new Placement(nodes, new Footprint(hosts, tasks, cpus, memory), features);
   }
 
   private int[] tasks(int[] capacities) {

@@ -4,7 +4,6 @@ import dev.muster.api.ClusterConfig;
 import dev.muster.api.Constraint;
 import dev.muster.api.HostList;
 import dev.muster.api.JobSpec;
-import dev.muster.api.NodeSpec;
 import dev.muster.core.loop.Text;
 import dev.muster.core.node.Node;
 import java.util.Collection;
@@ -18,19 +17,14 @@ import java.util.TreeSet;
 final class Misfit {
   private final Demand demand;
   private final JobSpec spec;
-  private final List<NodeSpec> all;
+  private final List<Node> all;
   private final ClusterConfig config;
 
   Misfit(Demand demand, Collection<Node> nodes, ClusterConfig config) {
     this.demand = demand;
     this.spec = demand.spec;
-    this.all = nodes.stream().map(Node::spec).toList();
+    this.all = List.copyOf(nodes);
     this.config = config;
-  }
-
-  static boolean meetsConstraint(JobSpec spec, NodeSpec node) {
-    return spec.constraint().choices().stream()
-        .anyMatch(choice -> choice.everyNode().admits(node.features()));
   }
 
   String explain() {
@@ -46,19 +40,19 @@ final class Misfit {
       return "it wants more than the limit of " + config.maxTasksPerNode() + " tasks per node";
     }
     Set<String> excluded = Set.copyOf(spec.excludedNodes());
-    List<NodeSpec> allowed = all.stream().filter(node -> !excluded.contains(node.name())).toList();
-    List<NodeSpec> featured = allowed.stream().filter(node -> meetsConstraint(spec, node)).toList();
+    List<Node> allowed = all.stream().filter(node -> !excluded.contains(node.name())).toList();
+    List<Node> featured = allowed.stream().filter(demand::meetsConstraint).toList();
     if (featured.isEmpty()) {
       return allowed.isEmpty()
           ? "it excludes every node"
           : "no node meets its constraint " + constraint();
     }
-    List<NodeSpec> large = featured.stream().filter(node -> capacity(node) > 0).toList();
+    List<Node> large = featured.stream().filter(node -> demand.capacityWhenIdle(node) > 0).toList();
     return large.isEmpty() ? tooSmall(featured) : tooFew(large);
   }
 
-  private String tooSmall(List<NodeSpec> nodes) {
-    int cpus = nodes.stream().mapToInt(NodeSpec::cpus).max().orElseThrow();
+  private String tooSmall(List<Node> nodes) {
+    int cpus = nodes.stream().mapToInt(node -> node.spec().cpus()).max().orElseThrow();
     if (demand.leastCpus() > cpus) {
       return "it needs "
           + Text.count(demand.leastCpus(), "CPU")
@@ -67,8 +61,8 @@ final class Misfit {
     }
     long memory =
         nodes.stream()
-            .filter(node -> node.cpus() >= demand.leastCpus())
-            .mapToLong(node -> node.memoryMb().orElse(0))
+            .filter(node -> node.spec().cpus() >= demand.leastCpus())
+            .mapToLong(node -> node.spec().memoryMb().orElse(0))
             .max()
             .orElseThrow();
     return "it needs "
@@ -77,7 +71,7 @@ final class Misfit {
         + memory;
   }
 
-  private String tooFew(List<NodeSpec> nodes) {
+  private String tooFew(List<Node> nodes) {
     Set<String> unfit = new LinkedHashSet<>(spec.requiredNodes());
     nodes.forEach(node -> unfit.remove(node.name()));
     if (!unfit.isEmpty()) {
@@ -98,7 +92,7 @@ final class Misfit {
     }
     long room =
         nodes.stream()
-            .map(this::capacity)
+            .map(demand::capacityWhenIdle)
             .sorted(Comparator.reverseOrder())
             .limit(demand.size.most())
             .mapToLong(n -> n)
@@ -115,12 +109,8 @@ final class Misfit {
 
   private String constraint() {
     Set<String> unknown = new TreeSet<>(spec.constraint().features());
-    all.forEach(node -> unknown.removeAll(node.features()));
+    all.forEach(node -> unknown.removeAll(node.featuresWithin(demand.mayChange)));
     return spec.constraint()
         + (unknown.isEmpty() ? "" : " (none has the feature " + String.join(" or ", unknown) + ")");
-  }
-
-  private int capacity(NodeSpec node) {
-    return demand.capacity(node, node.cpus(), 0);
   }
 }

@@ -3,6 +3,11 @@ package dev.muster.core.placement;
 import dev.muster.core.node.Node;
 import dev.muster.core.protocol.Footprint;
 import java.util.List;
+import java.util.Set;
 
-/** The nodes chosen for a job, by ascending index, and what it takes of each. */
-public record Placement(List<Node> nodes, Footprint footprint) {}
+/**
+ * The nodes chosen for a job, by ascending index, and what it takes of each.
+ *
+ * @param features the changeable ones that each node must have active before the job starts
+ */
+public record Placement(List<Node> nodes, Footprint footprint, Set<String> features) {}

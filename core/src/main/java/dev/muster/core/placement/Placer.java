@@ -1,63 +1,99 @@
 package dev.muster.core.placement;
 
 import dev.muster.api.ClusterConfig;
-import dev.muster.api.Constraint;
 import dev.muster.api.HostList;
 import dev.muster.api.JobSpec;
-import dev.muster.api.NodeSpec;
+import dev.muster.core.loop.Text;
 import dev.muster.core.node.Node;
 import dev.muster.core.node.NodeTable;
+import dev.muster.spi.features.FeatureRules;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 
-/** Finds the first nodes that fit a job. */
+/**
+ * Finds the first nodes that fit a job: among those that are ready if it can, else with as few
+ * power-ups and feature changes as first fit allows.
+ */
 public final class Placer {
+  private static final List<Node.Readiness> ONLY_READY = List.of(Node.Readiness.READY);
+  private static final List<Node.Readiness> CHEAPEST_FIRST =
+      List.of(Node.Readiness.READY, Node.Readiness.COMING_UP, Node.Readiness.NEEDS_CHANGE);
+
   private final NodeTable table;
+  private final FeatureRules rules;
+  private final boolean nodesCanBeOff;
   private final Supplier<ClusterConfig> config;
 
-  /** Which nodes count, and whether what runs on them does. */
-  private record Scope(BitSet nodes, boolean asIfIdle) {}
+  /** Which nodes count, and in what order of readiness; with none, they count as ready and idle. */
+  private record Scope(BitSet nodes, List<Node.Readiness> tiers) {}
 
-  public Placer(NodeTable table, Supplier<ClusterConfig> config) {
+  private record Found(List<Selection.Pick> picks, Set<String> features) {}
+
+  public Placer(NodeTable table, boolean nodesCanBeOff, Supplier<ClusterConfig> config) {
     this.table = table;
+    this.rules = table.rules();
+    this.nodesCanBeOff = nodesCanBeOff;
     this.config = config;
   }
 
-  /** Where the job can start now. */
+  /** Where the job can start now, or once the nodes that it would get have come up. */
   public Optional<Placement> place(JobSpec spec) {
-    if (table.withFreeCpus().isEmpty()) {
+    boolean mayWait = nodesCanBeOff || FeatureDemand.namesChangeable(spec.constraint(), rules);
+    if (table.withFreeCpus().isEmpty() && !mayWait) {
       return Optional.empty();
     }
-    Demand demand = new Demand(spec, config.get());
-    List<Selection.Pick> picks = select(demand, new Scope(table.withFreeCpus(), false));
-    if (picks.isEmpty()) {
-      return Optional.empty();
+    Demand demand = demand(spec);
+    Optional<Found> found = select(demand, new Scope(table.withFreeCpus(), ONLY_READY));
+    if (found.isEmpty() && mayWait) {
+      found = select(demand, new Scope(table.inService(), CHEAPEST_FIRST));
     }
-    List<Node> nodes = picks.stream().map(pick -> table.get(pick.candidate())).toList();
-    return Optional.of(
-        demand.share(nodes, picks.stream().mapToInt(Selection.Pick::capacity).toArray()));
+    return found.map(
+        chosen ->
+            demand.share(
+                chosen.picks.stream().map(pick -> table.get(pick.candidate())).toList(),
+                chosen.picks.stream().mapToInt(Selection.Pick::capacity).toArray(),
+                chosen.features));
   }
 
   /** Whether the job would start if the nodes that are in service were idle. */
   public boolean fitsNodesInService(JobSpec spec) {
-    return !select(new Demand(spec, config.get()), new Scope(table.inService(), true)).isEmpty();
+    return select(demand(spec), new Scope(table.inService(), List.of())).isPresent();
   }
 
   /** Why the job could not start even if every node were in service and idle. */
   public Optional<String> whyItNeverFits(JobSpec spec) {
-    Demand demand = new Demand(spec, config.get());
-    return select(demand, new Scope(table.configured(), true)).isEmpty()
-        ? Optional.of(new Misfit(demand, table.all(), config.get()).explain())
-        : Optional.empty();
+    Optional<String> forbidden = FeatureDemand.whyForbidden(spec.constraint(), rules);
+    Demand demand = demand(spec);
+    if (forbidden.isPresent()
+        || select(demand, new Scope(table.configured(), List.of())).isPresent()) {
+      return forbidden;
+    }
+    String why = new Misfit(demand, table.all(), config.get()).explain();
+    if (!FeatureDemand.namesChangeable(spec.constraint(), rules)) {
+      return Optional.of(why);
+    } else if (!demand.mayChange) {
+      return Optional.of(
+          why
+              + "; user "
+              + Text.line(spec.user().orElseThrow())
+              + " may use only features that are active");
+    }
+    boolean rebootsLacking = table.all().stream().anyMatch(node -> !node.canReboot());
+    return Optional.of(
+        why
+            + (rebootsLacking
+                ? "; a node with no reboot hook cannot take on a feature that needs a reboot"
+                : ""));
   }
 
   /** The nodes that the job could use, were they in service. */
   public HostList suitableNodesOutOfService(JobSpec spec) {
-    Demand demand = new Demand(spec, config.get());
+    Demand demand = demand(spec);
     BitSet out = (BitSet) table.configured().clone();
     out.andNot(table.inService());
     Set<String> required = Set.copyOf(spec.requiredNodes());
@@ -65,42 +101,44 @@ public final class Placer {
     boolean anyNode = demand.size.most() > required.size();
     return HostList.of(
         out.stream()
-            .mapToObj(index -> table.get(index).spec())
+            .mapToObj(table::get)
             .filter(
                 node ->
                     required.contains(node.name()) || (anyNode && !excluded.contains(node.name())))
-            .filter(
-                node ->
-                    Misfit.meetsConstraint(spec, node) && demand.capacity(node, node.cpus(), 0) > 0)
-            .map(NodeSpec::name)
+            .filter(node -> demand.meetsConstraint(node) && demand.capacityWhenIdle(node) > 0)
+            .map(Node::name)
             .toList());
   }
 
-  private List<Selection.Pick> select(Demand demand, Scope scope) {
-    for (Constraint.Choice choice : demand.spec.constraint().choices()) {
-      List<Selection.Pick> picks = new Search(demand, scope, choice).run();
-      if (!picks.isEmpty()) {
-        return picks;
-      }
-    }
-    return List.of();
+  private Demand demand(JobSpec spec) {
+    return new Demand(spec, config.get(), spec.user().map(rules::mayChange).orElse(true));
   }
 
-  /** One attempt to place a job, under one choice of its constraint. */
+  private Optional<Found> select(Demand demand, Scope scope) {
+    for (FeatureDemand features : FeatureDemand.of(demand.spec.constraint(), rules)) {
+      List<Selection.Pick> picks = new Search(demand, scope, features).run();
+      if (!picks.isEmpty()) {
+        return Optional.of(new Found(picks, features.changeable()));
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** One attempt to place a job, in one way of meeting its constraint. */
   private final class Search {
     private final Demand demand;
     private final Scope scope;
-    private final Constraint.Choice choice;
+    private final FeatureDemand features;
     private final Selection selection;
     private final QuotaMatcher quotas;
     private final BitSet passedOver = new BitSet(0);
 
-    Search(Demand demand, Scope scope, Constraint.Choice choice) {
+    Search(Demand demand, Scope scope, FeatureDemand features) {
       this.demand = demand;
       this.scope = scope;
-      this.choice = choice;
+      this.features = features;
       this.selection = new Selection(demand.size);
-      this.quotas = new QuotaMatcher(choice.countedNodes());
+      this.quotas = new QuotaMatcher(features.quotas());
     }
 
     List<Selection.Pick> run() {
@@ -113,15 +151,23 @@ public final class Placer {
       if (!pinRequiredNodes() || !pinCountedNodes()) {
         return List.of();
       }
+      if (scope.tiers.size() <= 1) {
+        offerAll(node -> true);
+      } else {
+        scope.tiers.forEach(tier -> offerAll(node -> readiness(node) == tier));
+      }
+      return selection.result();
+    }
+
+    private void offerAll(Predicate<Node> eligible) {
       BitSet nodes = scope.nodes;
       for (int i = nodes.nextSetBit(0);
           i >= 0 && selection.wantsMore();
           i = nodes.nextSetBit(i + 1)) {
-        if (!passedOver.get(i)) {
+        if (!passedOver.get(i) && eligible.test(table.get(i))) {
           selection.offer(i, capacity(table.get(i)));
         }
       }
-      return selection.result();
     }
 
     private boolean pinRequiredNodes() {
@@ -162,13 +208,20 @@ public final class Placer {
       passedOver.set(node.index());
     }
 
+    private Node.Readiness readiness(Node node) {
+      return node.readinessFor(features.changeable(), demand.mayChange);
+    }
+
     private int capacity(Node node) {
-      if (!choice.everyNode().admits(node.spec().features())) {
+      if (!features.admits().test(node.featuresWithin(demand.mayChange))) {
         return 0;
       }
-      return scope.asIfIdle
-          ? demand.capacity(node.spec(), node.spec().cpus(), 0)
-          : demand.capacity(node.spec(), node.freeCpus(), node.allocatedMemoryMb());
+      if (scope.tiers.isEmpty()) {
+        return demand.capacityWhenIdle(node);
+      }
+      return scope.tiers.contains(readiness(node))
+          ? demand.capacity(node.spec(), node.freeCpus(), node.allocatedMemoryMb())
+          : 0;
     }
   }
 }

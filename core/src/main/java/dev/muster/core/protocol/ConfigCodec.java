@@ -27,6 +27,9 @@ final class ConfigCodec {
     Fields.putDuration(out, config.retryInterval());
     out.putInt(config.streamWindow());
     Fields.putDuration(out, config.outputRetention());
+    Fields.putDuration(out, config.healthCheckInterval());
+    Fields.putDuration(out, config.healthCheckTimeout());
+    Fields.putDuration(out, config.resumeTimeout());
   }
 
   static ClusterConfig get(WireReader in) {
@@ -49,6 +52,9 @@ final class ConfigCodec {
         .retryInterval(Fields.getDuration(in))
         .streamWindow(in.getInt())
         .outputRetention(Fields.getDuration(in))
+        .healthCheckInterval(Fields.getDuration(in))
+        .healthCheckTimeout(Fields.getDuration(in))
+        .resumeTimeout(Fields.getDuration(in))
         .build();
   }
 }

@@ -20,12 +20,15 @@ public record Heartbeat(
     long session,
     long echo,
     long configVersion,
+    long lastPulse,
+    Condition condition,
     List<Long> attempts,
     List<NodeWait> waits) {
   public byte[] encode() {
     WireWriter out = WireWriter.frame(FrameType.HEARTBEAT);
     out.putFixedLong(instance).putString(bootId).putLong(serial).putLong(session).putLong(echo);
-    Fields.putLongs(out.putLong(configVersion), attempts);
+    out.putLong(configVersion).putLong(lastPulse).putRecord(condition::write);
+    Fields.putLongs(out, attempts);
     Fields.putList(out, waits, NodeWait::write);
     return out.toBytes();
   }
@@ -38,6 +41,8 @@ public record Heartbeat(
         in.getLong(),
         in.getLong(),
         in.getLong(),
+        in.getLong(),
+        Condition.read(in.getRecord()),
         Fields.getLongs(in),
         Fields.getList(in, NodeWait::read));
   }

@@ -24,6 +24,7 @@ public record Pulse(
     long horizon,
     List<Long> live,
     List<Order.Terminate> ending,
+    Optional<Change> change,
     Optional<Setup> setup) {
 
   /** Who the node is, and the rules that it runs under. */
@@ -47,6 +48,7 @@ public record Pulse(
     out.putLong(epoch).putLong(serial).putFixedLong(instance).putLong(answers).putLong(session);
     Fields.putLongs(out.putLong(horizon), live);
     Fields.putList(out, ending, Order.Terminate::writeFields);
+    Fields.putOptional(out, change, present -> out.putRecord(present::write));
     Fields.putOptional(out, setup, present -> out.putRecord(present::write));
     return out.toBytes();
   }
@@ -61,6 +63,7 @@ public record Pulse(
         in.getLong(),
         Fields.getLongs(in),
         Fields.getList(in, Order.Terminate::readFields),
+        in.getBoolean() ? Optional.of(Change.read(in.getRecord())) : Optional.empty(),
         in.getBoolean() ? Optional.of(Setup.read(in.getRecord())) : Optional.empty());
   }
 }

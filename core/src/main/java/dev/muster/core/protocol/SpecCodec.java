@@ -30,6 +30,7 @@ final class SpecCodec {
         .putString(spec.constraint().toString());
     Fields.putOptional(out, spec.requeue(), out::putBoolean);
     out.putBoolean(spec.held()).putBoolean(spec.waitAllNodes());
+    Fields.putOptional(out, spec.lease(), lease -> Fields.putDuration(out, lease));
   }
 
   static JobSpec getJob(WireReader in) {
@@ -41,7 +42,11 @@ final class SpecCodec {
     if (in.getBoolean()) {
       spec.requeue(in.getBoolean());
     }
-    return spec.held(in.getBoolean()).waitAllNodes(in.getBoolean()).build();
+    spec.held(in.getBoolean()).waitAllNodes(in.getBoolean());
+    if (in.getBoolean()) {
+      spec.lease(Fields.getDuration(in));
+    }
+    return spec.build();
   }
 
   static void putStep(WireWriter out, StepSpec spec) {
@@ -69,6 +74,7 @@ final class SpecCodec {
     out.putString(spec.name()).putInt(spec.cpus()).putInt((int) spec.memoryMb().orElse(0));
     Fields.putStrings(out, spec.features());
     Fields.putMap(out, spec.attributes());
+    out.putBoolean(spec.startsPoweredDown());
   }
 
   static NodeSpec getNode(WireReader in) {
@@ -76,7 +82,7 @@ final class SpecCodec {
     ifPositive(in.getInt(), spec::memoryMb);
     spec.features(Fields.getStrings(in).toArray(String[]::new));
     Fields.getMap(in).forEach(spec::attribute);
-    return spec.build();
+    return spec.startsPoweredDown(in.getBoolean()).build();
   }
 
   private static void putWork(

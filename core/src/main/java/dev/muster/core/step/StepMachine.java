@@ -16,7 +16,7 @@ import dev.muster.core.loop.Loop;
 import dev.muster.core.loop.Text;
 import dev.muster.core.loop.Timer;
 import dev.muster.core.node.Node;
-import dev.muster.core.node.NodeViews;
+import dev.muster.core.node.NodeWaits;
 import dev.muster.core.node.Orders;
 import dev.muster.core.node.Share;
 import dev.muster.core.protocol.Notice;
@@ -176,9 +176,9 @@ public final class StepMachine {
   }
 
   private void addWaitsOn(Share share, List<Wait> waits, boolean onNodesToo) {
-    NodeViews views = host.fleet().views();
+    NodeWaits nodes = host.fleet().waits();
     List<Wait> reported =
-        views.reportedWaits(share).stream()
+        nodes.reportedWaits(share).stream()
             .filter(wait -> wait.step().map(id::equals).orElse(true))
             .toList();
     Orders.Dispatch unconfirmed =
@@ -188,7 +188,7 @@ public final class StepMachine {
     }
     if (unconfirmed != null || (reported.isEmpty() && verdict != null)) {
       String what = unconfirmed != null ? "an order for step " + id : "the result of step " + id;
-      waits.add(views.answerOwed(share, what, since, unconfirmed, wait -> wait.step(id)));
+      waits.add(nodes.answerOwed(share, what, since, unconfirmed, wait -> wait.step(id)));
     }
   }
 

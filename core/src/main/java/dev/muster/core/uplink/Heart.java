@@ -4,11 +4,13 @@ import dev.muster.api.spi.Address;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Repeater;
 import dev.muster.core.loop.Timer;
+import dev.muster.core.protocol.Condition;
 import dev.muster.core.protocol.Heartbeat;
 import dev.muster.core.protocol.Probe;
 import dev.muster.core.protocol.Pulse;
 import java.util.List;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Sends the agent's heartbeats, repeats them until one is answered, and weeds out stale answers.
@@ -21,6 +23,7 @@ public final class Heart {
   private final String bootId;
   private final Waits waits;
   private final Supplier<List<Long>> attempts;
+  private final Supplier<Condition> condition;
   private final Repeater repeater;
   private Timer nextBeat = Timer.NONE;
   private boolean beatDeferred;
@@ -31,13 +34,21 @@ public final class Heart {
    */
   private long newsSerial;
 
+  private @Nullable Runnable afterAnswer;
+  private long afterSerial;
   private long echo;
   private long session;
   private long epoch;
   private long lastPulse;
 
   public Heart(
-      Machine machine, long instance, String bootId, Waits waits, Supplier<List<Long>> attempts) {
+      Machine machine,
+      long instance,
+      String bootId,
+      Waits waits,
+      Supplier<List<Long>> attempts,
+      Supplier<Condition> condition) {
+    this.condition = condition;
     this.machine = machine;
     this.instance = instance;
     this.bootId = bootId;
@@ -53,6 +64,13 @@ public final class Heart {
       beatDeferred = true;
       machine.loop().defer(this::beat);
     }
+  }
+
+  /** Runs an action once the controller has answered a heartbeat that is sent after this call. */
+  public void afterAnswer(Runnable action) {
+    afterAnswer = action;
+    afterSerial = serial;
+    beatSoon();
   }
 
   public void onProbe(Probe probe) {
@@ -72,6 +90,10 @@ public final class Heart {
     lastPulse = pulse.serial();
     if (pulse.answers() >= newsSerial) {
       repeater.stop();
+    }
+    if (afterAnswer != null && pulse.answers() > afterSerial) {
+      machine.loop().defer(afterAnswer);
+      afterAnswer = null;
     }
     return true;
   }
@@ -102,6 +124,8 @@ public final class Heart {
             session,
             echo,
             machine.configVersion(),
+            lastPulse,
+            condition.get(),
             attempts.get(),
             waits.report());
     machine.send(Address.CONTROLLER, beat.encode());

@@ -61,6 +61,15 @@ public final class Outbox {
     return entry;
   }
 
+  /** Runs an action once the controller has handled every notice so far. */
+  public void afterAll(Runnable action) {
+    if (unacknowledged.isEmpty()) {
+      action.run();
+    } else {
+      unacknowledged.getLast().then(action);
+    }
+  }
+
   public void onAck(NoticeFrame.Ack ack) {
     if (ack.instance() != instance) {
       return;

@@ -9,27 +9,26 @@ import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.api.spi.StepContext;
+import dev.muster.core.protocol.StepNumber;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
-/** What one run of a hook is about. */
+/** What one run of a hook is about. The attempt is 0 if it is about the node alone. */
 record HookCall(
     HookPoint point,
     long attempt,
     Optional<JobContext> job,
     Optional<ExitStatus> exitStatus,
     Optional<StepId> step,
-    List<ProcessInfo> survivors) {
+    List<ProcessInfo> survivors,
+    List<String> features) {
 
-  static HookCall prolog(long attempt, JobContext job) {
+  static HookCall ofJob(
+      HookPoint point, long attempt, JobContext job, Optional<ExitStatus> status) {
     return new HookCall(
-        HookPoint.PROLOG, attempt, Optional.of(job), Optional.empty(), Optional.empty(), List.of());
-  }
-
-  static HookCall epilog(long attempt, JobContext job, Optional<ExitStatus> status) {
-    return new HookCall(
-        HookPoint.EPILOG, attempt, Optional.of(job), status, Optional.empty(), List.of());
+        point, attempt, Optional.of(job), status, Optional.empty(), List.of(), List.of());
   }
 
   static HookCall unkillable(long attempt, StepContext step, List<ProcessInfo> survivors) {
@@ -39,35 +38,57 @@ record HookCall(
         Optional.of(step.job()),
         Optional.empty(),
         Optional.of(step.id()),
-        List.copyOf(survivors));
+        List.copyOf(survivors),
+        List.of());
   }
 
-  String name() {
+  static HookCall ofNode(HookPoint point, List<String> features) {
+    return new HookCall(
+        point,
+        0,
+        Optional.empty(),
+        Optional.empty(),
+        Optional.empty(),
+        List.of(),
+        List.copyOf(features));
+  }
+
+  boolean bracketsJob() {
+    return point == HookPoint.PROLOG || point == HookPoint.EPILOG;
+  }
+
+  Errand errand(ClusterConfig config) {
     return switch (point) {
-      case PROLOG -> "prolog";
-      case EPILOG -> "epilog";
-      case UNKILLABLE -> "unkillable hook";
+      case PROLOG ->
+          errand("prolog", Wait.Kind.PROLOG, config.prologTimeout(), NodeHold.Cause.PROLOG_FAILED);
+      case EPILOG ->
+          errand("epilog", Wait.Kind.EPILOG, config.epilogTimeout(), NodeHold.Cause.EPILOG_FAILED);
+      case UNKILLABLE -> errand("unkillable hook", Wait.Kind.CLEANUP, config.epilogTimeout(), null);
+      case HEALTH_CHECK ->
+          errand(
+              Upkeep.HEALTH_CHECK,
+              Wait.Kind.HEALTH_CHECK,
+              config.healthCheckTimeout(),
+              NodeHold.Cause.HEALTH_CHECK_FAILED);
+      case REBOOT ->
+          errand(
+              ChangeRun.REBOOT_HOOK,
+              Wait.Kind.REBOOT,
+              config.resumeTimeout(),
+              NodeHold.Cause.REBOOT_FAILED);
     };
   }
 
-  Duration timeout(ClusterConfig config) {
-    return point == HookPoint.PROLOG ? config.prologTimeout() : config.epilogTimeout();
-  }
-
-  Wait.Kind waitKind() {
-    return switch (point) {
-      case PROLOG -> Wait.Kind.PROLOG;
-      case EPILOG -> Wait.Kind.EPILOG;
-      case UNKILLABLE -> Wait.Kind.CLEANUP;
-    };
-  }
-
-  /** The hold that its failure places on the node, if any. */
-  Optional<NodeHold.Cause> holdCause() {
-    return switch (point) {
-      case PROLOG -> Optional.of(NodeHold.Cause.PROLOG_FAILED);
-      case EPILOG -> Optional.of(NodeHold.Cause.EPILOG_FAILED);
-      case UNKILLABLE -> Optional.empty();
-    };
+  private Errand errand(
+      String name, Wait.Kind kind, Duration timeout, NodeHold.@Nullable Cause cause) {
+    String title = name + job.map(context -> " of job " + context.id()).orElse("");
+    return new Errand(
+        title,
+        name,
+        kind,
+        timeout,
+        cause,
+        attempt,
+        step.map(StepNumber::of).orElse(StepNumber.NONE));
   }
 }

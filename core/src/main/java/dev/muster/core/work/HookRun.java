@@ -1,10 +1,6 @@
 package dev.muster.core.work;
 
-import static java.util.Objects.requireNonNull;
-
 import com.google.common.collect.Comparators;
-import com.google.common.collect.ImmutableList;
-import com.google.common.collect.Iterables;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.NodeHold;
@@ -18,58 +14,33 @@ import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.HookRequest;
 import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.ProcessInfo;
-import dev.muster.core.loop.Outcome;
-import dev.muster.core.loop.PluginCall;
-import dev.muster.core.loop.Plugins;
+import dev.muster.api.spi.Supervised;
 import dev.muster.core.loop.Text;
-import dev.muster.core.loop.Timer;
 import dev.muster.core.protocol.Notice;
 import dev.muster.core.protocol.StepNumber;
+import dev.muster.core.supervise.SupervisedCall;
 import dev.muster.core.uplink.Waits;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/**
- * One run of a hook: its turn, its deadline, and the drain that follows its failure.
- *
- * <p>At the deadline the evidence is captured first, and only then is the hook killed.
- */
+/** One run of a hook, after its turn if prologs and epilogs are serial. */
 final class HookRun {
-  private static final Logger LOG = LoggerFactory.getLogger(HookRun.class);
-  private static final Duration FIRST_LOOK = Duration.ofSeconds(1);
-  private static final Duration LATER_LOOKS = Duration.ofSeconds(10);
-
   /** A hook that drains and undrains in a loop is ignored beyond this many unsent notices. */
   private static final int MAX_UNSENT_NOTICES = 65_536;
 
-  private enum Phase {
-    QUEUED,
-    RUNNING,
-    /** Past its deadline. */
-    EXPIRED,
-    DONE
-  }
+  private static final Duration LONGEST_QUEUE = Duration.ofDays(36_500);
 
   private final Workshop shop;
   private final Hook hook;
   private final HookCall call;
   private final Consumer<String> then;
-  private final Waits.Slot wait;
+  private final Waits.Slot turn;
   private final Runnable admitted = this::begin;
   private final boolean serial;
-  private Phase phase = Phase.QUEUED;
-  private Duration timeout = Duration.ZERO;
-  private boolean keptAlive;
-  private @Nullable PluginCall running;
-  private @Nullable HookActivity activity;
-  private String activityName = "";
-  private Timer nextLook = Timer.NONE;
+  private boolean begun;
 
   /** {@code then} gets the failure, or an empty string. */
   HookRun(Workshop shop, Hook hook, HookCall call, Consumer<String> then) {
@@ -77,10 +48,18 @@ final class HookRun {
     this.hook = hook;
     this.call = call;
     this.then = then;
-    this.wait =
-        shop.waits.slot(call.attempt(), call.step().map(StepNumber::of).orElse(StepNumber.NONE));
-    this.serial =
-        call.holdCause().isPresent() && shop.config().prologFlags().contains(PrologFlag.SERIAL);
+    this.turn = shop.waits.slot(call.attempt(), StepNumber.NONE);
+    this.serial = call.bracketsJob() && shop.config().prologFlags().contains(PrologFlag.SERIAL);
+  }
+
+  /** Runs the node's hook for this call, or goes straight on if it has none. */
+  static void startIfAny(Workshop shop, HookCall call, Consumer<String> then) {
+    Hook hook = shop.site.hooks().get(call.point());
+    if (hook == null) {
+      then.accept("");
+    } else {
+      new HookRun(shop, hook, call, then).start();
+    }
   }
 
   void start() {
@@ -92,176 +71,50 @@ final class HookRun {
     int ahead = shop.serialHooks.length();
     if (ahead > 0) {
       Duration each =
-          Comparators.max(config.prologTimeout(), config.epilogTimeout()).plus(timeToKill());
-      wait.bounded(
+          Comparators.max(config.prologTimeout(), config.epilogTimeout())
+              .plus(SupervisedCall.timeToKill(config));
+      turn.bounded(
           Wait.Kind.GATE,
-          Comparators.min(each.multipliedBy(ahead), Duration.ofDays(36_500)),
+          Comparators.min(each.multipliedBy(ahead), LONGEST_QUEUE),
           "the hooks ahead of it will be over");
-      wait.detail("its " + call.name() + " is behind " + Text.count(ahead, "hook"));
+      turn.detail(
+          "its " + call.errand(config).author() + " is behind " + Text.count(ahead, "hook"));
     }
     shop.serialHooks.enter(admitted);
   }
 
   /** Gives up its place if it has not begun. Returns whether it did. */
   boolean withdraw() {
-    if (phase != Phase.QUEUED) {
-      return false;
+    if (!begun) {
+      turn.clear();
+      shop.serialHooks.leave(admitted);
     }
-    phase = Phase.DONE;
-    wait.clear();
-    shop.serialHooks.leave(admitted);
-    return true;
+    return !begun;
   }
 
   private void begin() {
-    phase = Phase.RUNNING;
-    timeout = call.timeout(shop.config());
-    keptAlive = shop.config().keepHungHooks() && call.holdCause().isPresent();
-    String node = shop.node().name();
-    String outcome =
-        keptAlive
-            ? "it will be left for inspection and " + node + " put in FAIL"
-            : "it will be killed"
-                + (call.holdCause().isPresent() ? " and " + node + " drained" : "");
-    wait.until(call.waitKind(), timeout, outcome, this::expire);
-    Request request = new Request(shop.node(), timeout);
-    running =
-        shop.machine.plugins().<@Nullable Object>call(() -> hook.run(request), this::returned);
-  }
-
-  private void returned(Outcome<@Nullable Object> outcome) {
-    if (phase == Phase.RUNNING) {
-      finish(outcome.failed() ? "failed: " + outcome.error() : "", false);
-    }
-  }
-
-  private void reported(HookActivity next, String name) {
-    if (phase == Phase.RUNNING) {
-      activity = next;
-      activityName = name;
-      wait.detail(name);
-      lookAfter(FIRST_LOOK, next);
-    } else if (!keptAlive) {
-      shop.machine
-          .plugins()
-          .callWithin(shop.config().pluginTimeout(), Plugins.blocking(next::kill), killed -> {});
-    }
-  }
-
-  /** Keeps the explanation of a long hook up to date with where it is blocked. */
-  private void lookAfter(Duration delay, HookActivity watched) {
-    nextLook.cancel();
-    Consumer<List<ProcessInfo>> update =
-        processes -> {
-          if (phase == Phase.RUNNING && activity == watched) {
-            wait.detail(whereItIs(processes));
-            lookAfter(LATER_LOOKS, watched);
-          }
-        };
-    nextLook = shop.machine.loop().after(delay, () -> inspect(watched, update));
-  }
-
-  private void expire() {
-    phase = Phase.EXPIRED;
-    nextLook.cancel();
-    wait.bounded(Wait.Kind.CLEANUP, timeToKill(), "the hook will be given up");
-    wait.detail("its " + call.name() + " is past its deadline");
-    List<ProcessInfo> stack = requireNonNull(running).stack();
-    if (activity == null) {
-      kill(stack, List.of());
-    } else {
-      inspect(activity, processes -> kill(stack, processes));
-    }
-  }
-
-  private void kill(List<ProcessInfo> stack, List<ProcessInfo> processes) {
-    String where = whereItIs(processes);
-    String failure =
-        (where.isEmpty() ? "" : "(" + where + ") ")
-            + "timed out after "
-            + Text.duration(timeout)
-            + (keptAlive ? " and was left running" : "");
-    String evidence = Inspection.evidence(ImmutableList.copyOf(Iterables.concat(processes, stack)));
-    shop.outbox.send(new Notice.Captured(call.attempt(), describe(failure), evidence));
-    if (!keptAlive) {
-      requireNonNull(running).interrupt();
-    }
-    if (keptAlive || activity == null) {
-      finish(failure, keptAlive);
-    } else {
-      shop.machine
-          .plugins()
-          .callWithin(
-              shop.config().pluginTimeout(),
-              Plugins.blocking(activity::kill),
-              killed -> finish(failure, false));
-    }
-  }
-
-  private void finish(String failure, boolean failNode) {
-    phase = Phase.DONE;
-    nextLook.cancel();
-    wait.clear();
-    String reason = failure.isEmpty() ? "" : describe(failure);
-    if (!reason.isEmpty()) {
-      call.holdCause()
-          .ifPresentOrElse(
-              cause -> shop.outbox.send(new Notice.Hold(cause, call.name(), reason, failNode)),
-              () -> LOG.warn("On {}, {}", shop.node().name(), reason));
-    }
-    if (serial) {
-      shop.serialHooks.leave(admitted);
-    }
-    then.accept(reason);
-  }
-
-  private String describe(String failure) {
-    return Text.line(
-        "the "
-            + call.name()
-            + call.job().map(job -> " of job " + job.id()).orElse("")
-            + " "
-            + failure);
-  }
-
-  /** The last process is the youngest descendant, which the others are usually waiting for. */
-  private String whereItIs(List<ProcessInfo> processes) {
-    if (processes.isEmpty()) {
-      return activityName;
-    }
-    ProcessInfo last = processes.get(processes.size() - 1);
-    return activityName
-        + ", pid "
-        + last.id()
-        + (last.waitChannel().isEmpty() ? "" : ", blocked in " + last.waitChannel());
-  }
-
-  private void inspect(HookActivity target, Consumer<List<ProcessInfo>> found) {
-    Inspection.run(shop.machine, () -> CompletableFuture.completedFuture(target.inspect()), found);
-  }
-
-  private Duration timeToKill() {
-    return Inspection.timeout(shop.config()).plus(shop.config().pluginTimeout());
+    begun = true;
+    turn.clear();
+    NodeSpec node = shop.node();
+    call.errand(shop.config())
+        .<@Nullable Object>run(
+            shop,
+            call.bracketsJob() && shop.config().keepHungHooks(),
+            supervision -> hook.run(new Request(shop, call, node, supervision)),
+            (value, failure) -> {
+              if (serial) {
+                shop.serialHooks.leave(admitted);
+              }
+              then.accept(failure);
+            });
   }
 
   /** The hook's side, on any thread. */
-  private final class Request implements HookRequest {
-    private final NodeSpec node;
-    private final Duration limit;
-
-    Request(NodeSpec node, Duration limit) {
-      this.node = node;
-      this.limit = limit;
-    }
-
+  private record Request(Workshop shop, HookCall call, NodeSpec node, Supervised supervision)
+      implements HookRequest {
     @Override
     public HookPoint point() {
       return call.point();
-    }
-
-    @Override
-    public NodeSpec node() {
-      return node;
     }
 
     @Override
@@ -285,14 +138,18 @@ final class HookRun {
     }
 
     @Override
-    public Duration timeout() {
-      return limit;
+    public List<String> features() {
+      return call.features();
     }
 
     @Override
-    public void report(HookActivity next) {
-      String name = Text.line(next.name());
-      shop.machine.loop().post(() -> reported(next, name));
+    public Duration timeout() {
+      return supervision.timeout();
+    }
+
+    @Override
+    public void report(HookActivity activity) {
+      supervision.report(activity);
     }
 
     @Override
@@ -303,6 +160,11 @@ final class HookRun {
     @Override
     public void undrain(String owner) {
       tell(new Notice.Unhold(NodeHold.Cause.HOOK, Text.line(owner)));
+    }
+
+    @Override
+    public String toString() {
+      return call.point() + " on " + node.name();
     }
 
     private void tell(Notice notice) {

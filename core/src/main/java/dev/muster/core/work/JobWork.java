@@ -20,6 +20,7 @@ import dev.muster.core.protocol.Order;
 import dev.muster.core.protocol.Severity;
 import dev.muster.core.protocol.StepNumber;
 import dev.muster.core.protocol.StepRef;
+import dev.muster.core.supervise.Inspection;
 import dev.muster.core.tree.Position;
 import dev.muster.core.tree.Tally;
 import dev.muster.core.uplink.Outbox;
@@ -33,7 +34,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -49,6 +49,7 @@ final class JobWork {
   private enum Phase {
     /** Only an order to kill has come so far, or the prolog gave up its turn. */
     NOT_BEGUN,
+    AT_GATE,
     PROLOG,
     PROLOG_FAILED,
     READY,
@@ -64,6 +65,8 @@ final class JobWork {
   private final BitSet stepsSeen = new BitSet();
   private final Set<Long> unconfirmed = new LinkedHashSet<>(2);
   private final List<Notice> afterEpilog = new ArrayList<>(0);
+  private final Gate.Pass pass;
+  private final Waits.Slot wait;
   private Phase phase = Phase.NOT_BEGUN;
   private @Nullable JobContext context;
   private @Nullable HookRun prolog;
@@ -78,6 +81,8 @@ final class JobWork {
     this.shop = shop;
     this.works = works;
     this.attempt = attempt;
+    this.pass = shop.gate.pass(Gate.Mode.SHARED);
+    this.wait = shop.waits.slot(attempt, StepNumber.NONE);
   }
 
   boolean hasSeen(int step) {
@@ -93,19 +98,8 @@ final class JobWork {
   JobContext prepare(JobOutline outline) {
     if (context == null) {
       context = Contexts.job(outline, shop.node(), shop.config().clusterName());
-      phase = Phase.PROLOG;
-      Hook hook = shop.site.hooks().get(HookPoint.PROLOG);
-      if (hook == null) {
-        prologEnded("", outline.awaitsProlog());
-      } else {
-        prolog =
-            new HookRun(
-                shop,
-                hook,
-                HookCall.prolog(attempt, context),
-                failure -> prologEnded(failure, true));
-        prolog.start();
-      }
+      phase = Phase.AT_GATE;
+      throughGate(() -> runProlog(outline.awaitsProlog()));
     }
     return context;
   }
@@ -149,7 +143,9 @@ final class JobWork {
     if (ending == null) {
       ending = order;
       List.copyOf(unconfirmed).forEach(shop.tree::hurry);
-      if (phase == Phase.PROLOG && requireNonNull(prolog).withdraw()) {
+      if (phase == Phase.AT_GATE || (phase == Phase.PROLOG && requireNonNull(prolog).withdraw())) {
+        wait.clear();
+        pass.leave();
         phase = Phase.NOT_BEGUN;
       }
     }
@@ -202,16 +198,14 @@ final class JobWork {
     if (shop.config().unkillableStepAction() != UnkillableStepAction.NONE) {
       tell(new Notice.Hold(NodeHold.Cause.UNKILLABLE_STEP, holdAuthor(step.id()), summary, false));
     }
-    Hook hook = shop.site.hooks().get(HookPoint.UNKILLABLE);
-    if (hook != null) {
-      unkillableHooks++;
-      Consumer<String> done =
-          failure -> {
-            unkillableHooks--;
-            advance();
-          };
-      new HookRun(shop, hook, HookCall.unkillable(attempt, step, survivors), done).start();
-    }
+    unkillableHooks++;
+    HookRun.startIfAny(
+        shop,
+        HookCall.unkillable(attempt, step, survivors),
+        failure -> {
+          unkillableHooks--;
+          advance();
+        });
     advance();
   }
 
@@ -236,6 +230,31 @@ final class JobWork {
     return "step " + step + (restarts == 0 ? "" : " after restart " + restarts);
   }
 
+  private void throughGate(Runnable then) {
+    pass.enter(
+        () -> {
+          wait.clear();
+          then.run();
+        });
+    if (pass.isQueued()) {
+      Duration left = Duration.ofNanos(Math.max(0, shop.gate.closedUntil - shop.machine.now()));
+      wait.bounded(Wait.Kind.GATE, left, "the change to the node will be over");
+    }
+  }
+
+  private void runProlog(boolean awaited) {
+    phase = Phase.PROLOG;
+    Hook hook = shop.site.hooks().get(HookPoint.PROLOG);
+    if (hook == null) {
+      prologEnded("", awaited);
+    } else {
+      HookCall call =
+          HookCall.ofJob(HookPoint.PROLOG, attempt, requireNonNull(context), Optional.empty());
+      prolog = new HookRun(shop, hook, call, failure -> prologEnded(failure, true));
+      prolog.start();
+    }
+  }
+
   private void prologEnded(String failure, boolean tellController) {
     phase = failure.isEmpty() ? Phase.READY : Phase.PROLOG_FAILED;
     if (tellController) {
@@ -257,6 +276,9 @@ final class JobWork {
       stuckTold = true;
       tell(new Notice.Stuck(attempt));
     }
+    if (isOnlyStuck() && unkillableHooks == 0 && pass.isInside()) {
+      pass.standAside();
+    }
     if (steps.isEmpty() && unkillableHooks == 0 && phase != Phase.CLEAN) {
       cleanUp(ending);
     } else if (phase == Phase.CLEAN && unconfirmed.isEmpty()) {
@@ -269,10 +291,14 @@ final class JobWork {
   private void cleanUp(Order.Terminate order) {
     boolean prologBegan = phase != Phase.NOT_BEGUN;
     phase = Phase.CLEANING;
-    if (prologBegan) {
-      releaseSetups(hadSteps ? shop.site.setups() : List.of(), () -> runEpilog(order));
-    } else {
+    Runnable work =
+        () -> releaseSetups(hadSteps ? shop.site.setups() : List.of(), () -> runEpilog(order));
+    if (!prologBegan) {
       cleaned();
+    } else if (pass.isInside()) {
+      work.run();
+    } else {
+      throughGate(work); // It stood aside, and a reboot may have the gate by now.
     }
   }
 
@@ -283,7 +309,6 @@ final class JobWork {
     }
     JobContext job = requireNonNull(context);
     Duration timeout = shop.config().pluginTimeout();
-    Waits.Slot wait = shop.waits.slot(attempt, StepNumber.NONE);
     wait.bounded(Wait.Kind.CLEANUP, timeout, "its task setup will be given up");
     shop.machine
         .plugins()
@@ -300,22 +325,16 @@ final class JobWork {
   }
 
   private void runEpilog(Order.Terminate order) {
-    Hook hook = shop.site.hooks().get(HookPoint.EPILOG);
-    if (hook == null) {
-      cleaned();
-    } else {
-      new HookRun(
-              shop,
-              hook,
-              HookCall.epilog(attempt, requireNonNull(context), order.status()),
-              failure -> cleaned())
-          .start();
-    }
+    HookRun.startIfAny(
+        shop,
+        HookCall.ofJob(HookPoint.EPILOG, attempt, requireNonNull(context), order.status()),
+        failure -> cleaned());
   }
 
   private void cleaned() {
     phase = Phase.CLEAN;
     afterEpilog.forEach(this::tell);
+    pass.leave();
     advance();
   }
 }

@@ -5,6 +5,7 @@ import dev.muster.api.Wait;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Timer;
+import dev.muster.core.supervise.Inspection;
 import dev.muster.core.uplink.Waits;
 import dev.muster.spi.proctrack.Container;
 import java.time.Duration;

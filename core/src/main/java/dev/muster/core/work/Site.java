@@ -10,10 +10,14 @@ import dev.muster.spi.proctrack.ProcessTracker;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** The plugins that a node was given. */
 public record Site(
-    List<ProcessTracker> trackers, Map<HookPoint, Hook> hooks, List<TaskSetup> setups) {
+    List<ProcessTracker> trackers,
+    Map<HookPoint, Hook> hooks,
+    List<TaskSetup> setups,
+    @Nullable FeatureHelper features) {
   /** The tracker that a step names, or else the first that runs its kind of program. */
   Optional<ProcessTracker> trackerFor(StepSpec spec) {
     return trackers.stream()

@@ -17,6 +17,7 @@ import dev.muster.core.loop.Text;
 import dev.muster.core.loop.Timer;
 import dev.muster.core.protocol.Notice;
 import dev.muster.core.protocol.Order;
+import dev.muster.core.supervise.Inspection;
 import dev.muster.core.tree.Position;
 import dev.muster.core.uplink.Waits;
 import dev.muster.spi.proctrack.Container;

@@ -19,6 +19,7 @@ public final class Workshop {
   final Waits waits;
   final TreeLink tree;
   final NodeStreams streams;
+  final Gate gate = new Gate();
   final Turnstile serialHooks = new Turnstile();
   private @Nullable NodeSpec node;
 

@@ -42,7 +42,7 @@ class NodeFailureTest extends ClusterStory {
     assertIdle("node[1-3]");
     assertThat(events)
         .extracting(Event::type)
-        .containsOnly(Event.Type.NODE_ADDED, Event.Type.NODE_UP);
+        .containsOnly(Event.Type.NODE_ADDED, Event.Type.NODE_PHASE, Event.Type.NODE_UP);
   }
 
   @Test

@@ -13,6 +13,7 @@ import dev.muster.sim.SimulatedHook;
 import dev.muster.sim.SimulatedTask;
 import dev.muster.spi.proctrack.StartException;
 import java.time.Duration;
+import java.util.List;
 
 /** The hooks and programs of a run, which misbehave when the dice say so. */
 final class Plugins {
@@ -33,7 +34,7 @@ final class Plugins {
   }
 
   void install(SimulatedCluster.Builder cluster) {
-    for (HookPoint point : HookPoint.values()) {
+    for (HookPoint point : List.of(HookPoint.PROLOG, HookPoint.EPILOG, HookPoint.UNKILLABLE)) {
       cluster.simulatedHook(point, request -> hook());
     }
     cluster

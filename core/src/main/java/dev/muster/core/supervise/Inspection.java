@@ -1,4 +1,4 @@
-package dev.muster.core.work;
+package dev.muster.core.supervise;
 
 import com.google.common.base.Ascii;
 import com.google.common.collect.Comparators;
@@ -17,7 +17,7 @@ import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
 /** Looks at stuck work, within a deadline of its own, and puts what it finds into words. */
-final class Inspection {
+public final class Inspection {
   private static final Duration MAX_TIME = Duration.ofSeconds(5);
   private static final int MAX_NAMED = 16;
   private static final int MAX_COMMAND = 120;
@@ -25,12 +25,12 @@ final class Inspection {
   private Inspection() {}
 
   /** The longest that an inspection delays whatever follows it. */
-  static Duration timeout(ClusterConfig config) {
+  public static Duration timeout(ClusterConfig config) {
     return Comparators.min(MAX_TIME, config.pluginTimeout());
   }
 
   /** An inspection that fails finds nothing. */
-  static void run(
+  public static void run(
       Machine machine, Plugins.Work<List<ProcessInfo>> look, Consumer<List<ProcessInfo>> then) {
     machine
         .plugins()
@@ -41,7 +41,7 @@ final class Inspection {
   }
 
   /** One line that names each process. */
-  static String summary(List<ProcessInfo> processes) {
+  public static String summary(List<ProcessInfo> processes) {
     String named =
         processes.stream()
             .limit(MAX_NAMED)
@@ -53,7 +53,7 @@ final class Inspection {
   }
 
   /** The processes as a tree, each with its details. */
-  static String evidence(List<ProcessInfo> processes) {
+  public static String evidence(List<ProcessInfo> processes) {
     StringBuilder text =
         new StringBuilder(processes.isEmpty() ? "No process or thread could be inspected.\n" : "");
     Map<String, String> indents = new HashMap<>();

@@ -1,0 +1,55 @@
+package dev.muster.core.job;
+
+import dev.muster.api.JobId;
+import dev.muster.api.JobState;
+import dev.muster.api.Wait;
+import dev.muster.core.event.WaitView;
+import dev.muster.core.loop.Loop;
+import dev.muster.core.loop.Silence;
+import dev.muster.core.loop.Text;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Cancels a job whose client has stopped renewing it, whether it is pending or running. */
+final class Lease {
+  private final Loop loop;
+  private final Duration length;
+  private final Runnable expired;
+  private @Nullable Silence silence;
+  private long renewedAt;
+
+  Lease(Loop loop, Duration length, Consumer<Verdict> cancel) {
+    this.loop = loop;
+    this.length = length;
+    this.expired =
+        () ->
+            cancel.accept(
+                Verdict.of(
+                    JobState.CANCELLED,
+                    "its client did not renew its lease within " + Text.duration(length)));
+  }
+
+  void renew() {
+    end();
+    renewedAt = loop.now();
+    silence = Silence.after(loop, length, expired);
+  }
+
+  void end() {
+    if (silence != null) {
+      silence.cancel();
+      silence = null;
+    }
+  }
+
+  Optional<Wait> describe(JobId job) {
+    return Optional.ofNullable(silence)
+        .map(
+            running ->
+                WaitView.of(loop, Wait.Kind.LEASE, renewedAt)
+                    .job(job)
+                    .until(Math.max(loop.now(), running.deadline()), "it will be cancelled"));
+  }
+}

@@ -1,0 +1,216 @@
+package dev.muster.core.node;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.HostList;
+import dev.muster.api.NodeHold;
+import dev.muster.api.NodePhase;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.spi.Power;
+import dev.muster.core.loop.Deadline;
+import dev.muster.core.loop.Machine;
+import dev.muster.core.loop.Silence;
+import dev.muster.core.loop.Text;
+import dev.muster.core.loop.Timer;
+import dev.muster.core.protocol.Change;
+import dev.muster.core.protocol.Condition;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Switches nodes off and on. What is wished for a node is kept apart from its phase, so a request
+ * that comes in the middle of a transition is carried out after it.
+ */
+public final class PowerSaving {
+  private static final Holds.Owner OWNER = new Holds.Owner(NodeHold.Cause.SUSPEND_FAILED, "power");
+
+  private final NodeLifecycle lifecycle;
+  private final Machine machine;
+  private final @Nullable PowerCalls calls;
+  private HostList excludedList = HostList.empty();
+  private Set<String> excluded = Set.of();
+
+  PowerSaving(NodeLifecycle lifecycle, @Nullable Power plugin) {
+    this.lifecycle = lifecycle;
+    this.machine = lifecycle.machine;
+    this.calls = plugin == null ? null : new PowerCalls(machine, plugin);
+  }
+
+  public boolean hasPlugin() {
+    return calls != null;
+  }
+
+  public void requirePlugin(String refusal) {
+    if (calls == null) {
+      throw new SchedulerException(
+          SchedulerException.Code.INVALID, refusal + ": the controller has no power plugin");
+    }
+  }
+
+  public void request(Node node, boolean up) {
+    requirePlugin(node.name() + " cannot be switched " + (up ? "on" : "off"));
+    boolean goingOff =
+        node.phase == NodePhase.POWERING_DOWN
+            || node.phase == NodePhase.POWERED_DOWN
+            || (node.off && node.phase == NodePhase.DOWN);
+    Node.PowerWish wish =
+        up != goingOff ? Node.PowerWish.NONE : up ? Node.PowerWish.UP : Node.PowerWish.DOWN;
+    if (wish != node.powerWish) {
+      node.powerWish = wish;
+      node.powerWishSince = machine.now();
+      lifecycle.note(node, "asked to power " + (up ? "up" : "down"));
+      lifecycle.table.refresh(node);
+      lifecycle.advance(node);
+    }
+  }
+
+  void advance(Node node) {
+    if (calls == null) {
+      return;
+    }
+    if (node.phase == NodePhase.POWERED_DOWN
+        && (node.powerWish == Node.PowerWish.UP || node.hasJobs())) {
+      resume(node, calls);
+    } else if (node.phase == NodePhase.UP && node.powerWish == Node.PowerWish.UP) {
+      node.powerWish = Node.PowerWish.NONE;
+      advance(node);
+    } else if (node.phase == NodePhase.UP
+        && node.shares.isEmpty()
+        && node.powerWish == Node.PowerWish.DOWN) {
+      quiesce(node, "told to power down on request");
+    } else if (mayIdleOut(node) && node.phaseTimer == Timer.NONE) {
+      Duration idle = machine.config().suspendTime();
+      node.phaseTimer = machine.loop().after(idle, () -> idledOut(node, idle));
+    }
+  }
+
+  void reconfigured(Node node) {
+    if (node.phase == NodePhase.UP) {
+      node.cancelPhaseTimer();
+      advance(node);
+    }
+  }
+
+  /** A heartbeat came while the node is POWERING_DOWN. */
+  void heard(Node node) {
+    Condition condition = node.session.condition;
+    if (!node.off && condition.change() == requireNonNull(node.change).id()) {
+      if (condition.stage() == Change.Stage.GOING_DOWN) {
+        suspend(node);
+      } else if (condition.stage() == Change.Stage.ENDED) {
+        lifecycle.start(node, "it could not shut its other work out");
+      }
+    }
+  }
+
+  /** A node that went DOWN while it was off, or half on, is made to be off before it is used. */
+  void suspendAgain(Node node) {
+    node.change = node.change != null ? node.change : powerOff();
+    lifecycle.enter(node, NodePhase.POWERING_DOWN, "resumed, and switched off to begin afresh");
+    suspend(node);
+  }
+
+  private void idledOut(Node node, Duration idle) {
+    node.cancelPhaseTimer();
+    if (mayIdleOut(node)) {
+      quiesce(node, "told to power down after being idle for " + Text.duration(idle));
+    }
+  }
+
+  /** A drained node stays on, since somebody may be looking at it. */
+  private boolean mayIdleOut(Node node) {
+    ClusterConfig config = machine.config();
+    if (!excludedList.equals(config.suspendExcludedNodes())) {
+      excludedList = config.suspendExcludedNodes();
+      excluded = Set.copyOf(excludedList);
+    }
+    return node.phase == NodePhase.UP
+        && !config.suspendTime().isZero()
+        && node.shares.isEmpty()
+        && node.holds.isEmpty()
+        && !excluded.contains(node.name());
+  }
+
+  private void quiesce(Node node, String cause) {
+    node.change = powerOff();
+    node.powerWish = Node.PowerWish.NONE;
+    lifecycle.enter(node, NodePhase.POWERING_DOWN, cause);
+    lifecycle.probes.insist(node);
+  }
+
+  private Change powerOff() {
+    return new Change(lifecycle.probes.nextToken(), Change.Kind.POWER_OFF, List.of());
+  }
+
+  /**
+   * The call has the same deadline, so a node is not taken for off while the call may still fail.
+   */
+  private void suspend(Node node) {
+    node.off = true;
+    node.bootExpected = true;
+    node.session.stopProbing();
+    lifecycle.watch(node);
+    Duration timeout = machine.config().suspendTimeout();
+    long deadline = machine.now() + timeout.toNanos();
+    PowerCalls.Pending call =
+        requireNonNull(calls)
+            .suspend(
+                node,
+                failure -> {
+                  if (failure.isEmpty()) {
+                    node.phaseTimer =
+                        Deadline.at(machine.loop(), deadline, () -> poweredDown(node));
+                  } else {
+                    lifecycle.hold(node, OWNER, failure, false);
+                    lifecycle.start(node, "it was not switched off");
+                    lifecycle.probes.insist(node);
+                  }
+                });
+    node.phaseTimer = call;
+  }
+
+  private void poweredDown(Node node) {
+    lifecycle.enter(node, NodePhase.POWERED_DOWN, "powered down");
+    lifecycle.advance(node);
+  }
+
+  private void resume(Node node, PowerCalls power) {
+    String cause =
+        node.hasJobs()
+            ? "powering up for job " + node.shares.values().iterator().next().job
+            : "powering up on request";
+    node.powerWish = node.powerWish == Node.PowerWish.UP ? Node.PowerWish.NONE : node.powerWish;
+    node.change = null;
+    node.bootExpected = true;
+    lifecycle.enter(node, NodePhase.POWERING_UP, cause);
+    lifecycle.demandProof(
+        node); // It may never have gone off, and then there is no new boot to wait for.
+    PowerCalls.Pending call = power.resume(node, failure -> notResumed(node, failure));
+    awaitAgent(node, call, machine.config().resumeTimeout());
+  }
+
+  private void awaitAgent(Node node, PowerCalls.Pending call, Duration timeout) {
+    Silence silence =
+        Silence.after(
+            machine.loop(),
+            timeout,
+            () -> {
+              if (node.session.knocking) {
+                node.session.knocking = false;
+                awaitAgent(node, call, timeout);
+              } else {
+                notResumed(node, "it did not power up within " + Text.duration(timeout));
+              }
+            });
+    node.phaseTimer = Deadline.with(silence, call);
+  }
+
+  private void notResumed(Node node, String failure) {
+    if (!failure.isEmpty()) {
+      lifecycle.down(node, new Outage(Outage.Cause.NOT_BOOTED, failure));
+    }
+  }
+}

@@ -1,0 +1,45 @@
+package dev.muster.core.protocol;
+
+import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
+import java.util.List;
+
+/**
+ * Work for which a node shuts out all other. Each pulse carries it until the node has finished.
+ *
+ * @param features those to make active
+ */
+public record Change(long id, Kind kind, List<String> features) {
+  /** What is to be done. */
+  public enum Kind {
+    /** Apply the features, and read them back. */
+    FEATURES,
+    FEATURES_AND_REBOOT,
+    /** An administrator's, which does not wait for unkillable work. */
+    REBOOT,
+    /** Stay quiet for as long as pulses ask for it, so that the machine can be switched off. */
+    POWER_OFF;
+
+    public boolean reboots() {
+      return this == FEATURES_AND_REBOOT || this == REBOOT;
+    }
+  }
+
+  /** How far a node has got. */
+  public enum Stage {
+    WORKING,
+    /** The reboot hook is called, or the node may be switched off. */
+    GOING_DOWN,
+    /** Over, on the same boot: done, failed or withdrawn. */
+    ENDED
+  }
+
+  void write(WireWriter out) {
+    Fields.putEnum(out.putLong(id), kind);
+    Fields.putStrings(out, features);
+  }
+
+  static Change read(WireReader in) {
+    return new Change(in.getLong(), Fields.getEnum(in, Kind.class), Fields.getStrings(in));
+  }
+}

@@ -1,0 +1,33 @@
+package dev.muster.core.protocol;
+
+import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
+import java.util.List;
+
+/**
+ * What a heartbeat says of the node itself.
+ *
+ * @param ready it has checked itself since its start or last change, and has reported any fault
+ * @param features the changeable ones that it found active
+ * @param change the last that it took on; 0 for none
+ */
+public record Condition(
+    boolean ready, boolean canReboot, List<String> features, long change, Change.Stage stage) {
+  /** Of a node that has not been heard, which is given the benefit of the doubt for reboots. */
+  public static final Condition UNKNOWN =
+      new Condition(false, true, List.of(), 0, Change.Stage.ENDED);
+
+  void write(WireWriter out) {
+    Fields.putStrings(out.putBoolean(ready).putBoolean(canReboot), features);
+    Fields.putEnum(out.putLong(change), stage);
+  }
+
+  static Condition read(WireReader in) {
+    return new Condition(
+        in.getBoolean(),
+        in.getBoolean(),
+        Fields.getStrings(in),
+        in.getLong(),
+        Fields.getEnum(in, Change.Stage.class));
+  }
+}

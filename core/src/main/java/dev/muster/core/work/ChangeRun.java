@@ -1,0 +1,210 @@
+package dev.muster.core.work;
+
+import com.google.common.math.LongMath;
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.NodeHold;
+import dev.muster.api.Wait;
+import dev.muster.api.spi.HookPoint;
+import dev.muster.core.loop.Text;
+import dev.muster.core.protocol.Change;
+import dev.muster.core.protocol.Notice;
+import dev.muster.core.protocol.StepNumber;
+import dev.muster.core.supervise.SupervisedCall;
+import dev.muster.core.uplink.Waits;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+
+/**
+ * One feature change, reboot or power-off, alone in the gate.
+ *
+ * <p>It can be withdrawn while it waits. Once it has begun it runs through its reboot whatever the
+ * controller says, because half a change leaves the node in a state that nobody has asked for.
+ */
+final class ChangeRun {
+  static final String REBOOT_HOOK = "reboot hook";
+
+  /**
+   * The reboot goes ahead after this many retry intervals, even if the controller has not heard.
+   */
+  private static final int RETRIES_BEFORE_REBOOT = 20;
+
+  private final Workshop shop;
+  private final Upkeep upkeep;
+  private final Gate.Pass pass;
+  private final Waits.Slot wait;
+  final Change change;
+  Change.Stage stage = Change.Stage.WORKING;
+  private boolean rebootCalled;
+
+  ChangeRun(Workshop shop, Upkeep upkeep, Change change) {
+    this.shop = shop;
+    this.upkeep = upkeep;
+    this.change = change;
+    this.pass =
+        shop.gate.pass(change.kind() == Change.Kind.REBOOT ? Gate.Mode.FORCED : Gate.Mode.ALONE);
+    this.wait = shop.waits.slot(0, StepNumber.NONE);
+  }
+
+  void start() {
+    Duration patience = longestTeardown(shop.config());
+    shop.gate.closedUntil =
+        LongMath.saturatedAdd(
+            shop.machine.now(), TimeUnit.NANOSECONDS.convert(patience.plus(longestChange())));
+    pass.enter(this::begin);
+    if (pass.isQueued()) {
+      String node = shop.node().name();
+      wait.until(
+          Wait.Kind.GATE,
+          patience,
+          "the change will be given up and " + node + " drained",
+          () -> fail("other work did not leave " + node + " within " + Text.duration(patience)));
+      wait.detail("other work must end before it can " + purpose());
+    }
+  }
+
+  /** The controller no longer asks for it, or the agent is stopping. */
+  void withdraw() {
+    if (pass.isQueued() || (pass.isInside() && change.kind() == Change.Kind.POWER_OFF)) {
+      end();
+    }
+  }
+
+  /** Whether an agent that is stopping should wait for it. A reboot is what may be stopping it. */
+  boolean isApplyingFeatures() {
+    return pass.isInside() && stage == Change.Stage.WORKING;
+  }
+
+  private void begin() {
+    wait.clear();
+    if (change.kind() == Change.Kind.POWER_OFF) {
+      goDown();
+    } else if (change.kind().reboots() && !shop.site.hooks().containsKey(HookPoint.REBOOT)) {
+      fail("it has no reboot hook");
+    } else {
+      apply(change.features());
+    }
+  }
+
+  private void apply(List<String> features) {
+    FeatureHelper helper = shop.site.features();
+    if (features.isEmpty() && change.kind().reboots() && !upkeep.isStopping()) {
+      announceReboot();
+    } else if (features.isEmpty() || upkeep.isStopping()) {
+      end();
+    } else if (helper == null || !helper.offered().contains(features.get(0))) {
+      fail("its agent does not offer " + features.get(0));
+    } else {
+      helper.apply(
+          shop,
+          features.get(0),
+          failure -> {
+            if (failure.isEmpty()) {
+              apply(features.subList(1, features.size()));
+            } else {
+              end();
+            }
+          });
+    }
+  }
+
+  /** The controller should know that the silence which follows is a reboot. */
+  private void announceReboot() {
+    wait.until(
+        Wait.Kind.REBOOT,
+        announcement(),
+        "it will reboot without the controller's answer",
+        this::reboot);
+    goDown();
+    upkeep.heart.afterAnswer(this::reboot);
+  }
+
+  private void reboot() {
+    if (rebootCalled || upkeep.isStopping()) {
+      return;
+    }
+    rebootCalled = true;
+    wait.clear();
+    long deadline = shop.machine.now() + shop.config().resumeTimeout().toNanos();
+    String timeout = Text.duration(shop.config().resumeTimeout());
+    HookRun.startIfAny(
+        shop,
+        HookCall.ofNode(HookPoint.REBOOT, change.features()),
+        failure -> {
+          if (failure.isEmpty()) {
+            shop.machine
+                .loop()
+                .after(
+                    deadline - shop.machine.now(),
+                    () -> fail("it was still up " + timeout + " after its reboot hook"));
+          } else {
+            end();
+          }
+        });
+  }
+
+  private void goDown() {
+    stage = Change.Stage.GOING_DOWN;
+    upkeep.changed();
+  }
+
+  private void fail(String why) {
+    String reason = "it could not " + purpose() + ": " + why;
+    shop.outbox.send(
+        switch (change.kind()) {
+          case FEATURES, FEATURES_AND_REBOOT ->
+              new Notice.Hold(NodeHold.Cause.FEATURES_FAILED, FeatureHelper.AUTHOR, reason, false);
+          case REBOOT -> new Notice.Hold(NodeHold.Cause.REBOOT_FAILED, REBOOT_HOOK, reason, false);
+          case POWER_OFF -> new Notice.Hold(NodeHold.Cause.SUSPEND_FAILED, "power", reason, false);
+        });
+    end();
+  }
+
+  private void end() {
+    stage = Change.Stage.ENDED;
+    wait.clear();
+    upkeep.changeEnded();
+    pass.leave();
+  }
+
+  private String purpose() {
+    return switch (change.kind()) {
+      case FEATURES, FEATURES_AND_REBOOT -> "take on " + String.join(",", change.features());
+      case REBOOT -> "reboot";
+      case POWER_OFF -> "power down";
+    };
+  }
+
+  private Duration announcement() {
+    return shop.config().retryInterval().multipliedBy(RETRIES_BEFORE_REBOOT);
+  }
+
+  private Duration longestChange() {
+    Duration kill = SupervisedCall.timeToKill(shop.config());
+    Duration each =
+        shop.site.features() == null ? Duration.ZERO : shop.site.features().timeout().plus(kill);
+    return each.multipliedBy(change.features().size())
+        .plus(announcement())
+        .plus(shop.config().resumeTimeout())
+        .plus(kill);
+  }
+
+  /**
+   * Work that is inside the gate and has been told to end is out of it by then, or stands aside.
+   */
+  private Duration longestTeardown(ClusterConfig config) {
+    Duration selfCheck =
+        shop.site.features() == null ? Duration.ZERO : shop.site.features().timeout();
+    return Stream.of(
+            config.prologTimeout(),
+            config.killWait(),
+            config.coreDumpGrace(),
+            config.unkillableStepTimeout(),
+            config.epilogTimeout().multipliedBy(2),
+            config.healthCheckTimeout(),
+            selfCheck)
+        .map(limit -> limit.plus(SupervisedCall.timeToKill(config)))
+        .reduce(Duration.ZERO, Duration::plus);
+  }
+}

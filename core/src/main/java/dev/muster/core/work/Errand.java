@@ -1,0 +1,118 @@
+package dev.muster.core.work;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.NodeHold;
+import dev.muster.api.Wait;
+import dev.muster.core.loop.Text;
+import dev.muster.core.protocol.Notice;
+import dev.muster.core.supervise.SupervisedCall;
+import dev.muster.core.uplink.Waits;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A supervised plugin call on a node: explained while it runs, and a drain if it fails.
+ *
+ * @param title what it is called in a reason
+ * @param author of the hold that its failure places
+ * @param cause of that hold; null if a failure is only logged
+ */
+record Errand(
+    String title,
+    String author,
+    Wait.Kind kind,
+    Duration timeout,
+    NodeHold.@Nullable Cause cause,
+    long attempt,
+    int step) {
+  private static final Logger LOG = LoggerFactory.getLogger(Errand.class);
+
+  /** Hears how it ended; the failure is empty if it went well. */
+  interface Then<T extends @Nullable Object> {
+    void ended(@Nullable T value, String failure);
+  }
+
+  /** With {@code keepAlive}, overdue work is left for inspection and the node is put in FAIL. */
+  <T extends @Nullable Object> void run(
+      Workshop shop, boolean keepAlive, SupervisedCall.Work<T> work, Then<T> then) {
+    Waits.Slot wait = shop.waits.slot(attempt, step);
+    String node = shop.node().name();
+    String outcome =
+        keepAlive
+            ? "it will be left for inspection and " + node + " put in FAIL"
+            : "it will be killed" + (cause != null ? " and " + node + " drained" : "");
+    wait.bounded(kind, timeout, outcome);
+    wait.detail(detail(""));
+    SupervisedCall.start(
+        shop.machine, timeout, keepAlive, work, new Watch<>(this, shop, wait, keepAlive, then));
+  }
+
+  /** Most kinds of wait say by themselves which errand it is. */
+  private String detail(String where) {
+    boolean named = kind != Wait.Kind.FEATURES && kind != Wait.Kind.CLEANUP;
+    return named ? where : "the " + title + (where.isEmpty() ? "" : ": " + where);
+  }
+
+  private String describe(String failure) {
+    return Text.line("the " + title + " " + failure);
+  }
+
+  private static final class Watch<T extends @Nullable Object>
+      implements SupervisedCall.Observer<T> {
+    private final Errand errand;
+    private final Workshop shop;
+    private final Waits.Slot wait;
+    private final boolean keepAlive;
+    private final Then<T> then;
+    private Gate.@Nullable Pass keptAlive;
+
+    Watch(Errand errand, Workshop shop, Waits.Slot wait, boolean keepAlive, Then<T> then) {
+      this.errand = errand;
+      this.shop = shop;
+      this.wait = wait;
+      this.keepAlive = keepAlive;
+      this.then = then;
+    }
+
+    @Override
+    public void doing(String where) {
+      wait.detail(errand.detail(where));
+    }
+
+    @Override
+    public void overdue() {
+      wait.bounded(
+          Wait.Kind.CLEANUP, SupervisedCall.timeToKill(shop.config()), "it will be given up");
+      wait.detail("the " + errand.title + " is past its deadline");
+      if (keepAlive) {
+        keptAlive = shop.gate.pass(Gate.Mode.SHARED);
+        keptAlive.standAside();
+      }
+    }
+
+    @Override
+    public void captured(String failure, String evidence) {
+      shop.outbox.send(new Notice.Captured(errand.attempt, errand.describe(failure), evidence));
+    }
+
+    @Override
+    public void ended(@Nullable T value, String failure) {
+      wait.clear();
+      String reason = failure.isEmpty() ? "" : errand.describe(failure);
+      if (!reason.isEmpty() && errand.cause != null) {
+        shop.outbox.send(new Notice.Hold(errand.cause, errand.author, reason, keptAlive != null));
+      } else if (!reason.isEmpty()) {
+        LOG.warn("On {}, {}", shop.node().name(), reason);
+      }
+      then.ended(value, reason);
+    }
+
+    @Override
+    public void endedLate() {
+      requireNonNull(keptAlive).leave();
+    }
+  }
+}

@@ -1,0 +1,13 @@
+package dev.muster.spi.features;
+
+import dev.muster.api.NodeSpec;
+import dev.muster.api.spi.Supervised;
+
+/** Asks for one feature to be made active. */
+public interface FeatureChange extends Supervised {
+  /** The node. */
+  NodeSpec node();
+
+  /** The feature. */
+  String feature();
+}
