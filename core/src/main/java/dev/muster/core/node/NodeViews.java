@@ -1,6 +1,5 @@
 package dev.muster.core.node;
 
-
 import dev.muster.api.Explanation;
 import dev.muster.api.JobId;
 import dev.muster.api.NodeFlag;
