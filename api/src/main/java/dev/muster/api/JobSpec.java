@@ -32,7 +32,7 @@ public final class JobSpec extends WorkSpec {
     return of(Program.function(name, input));
   }
 
-  /** A job with no program, which holds its nodes until it is ended. */
+  /** A job with no program, which holds its nodes until it is ended. See {@link #exclusive()}. */
   public static Builder allocation() {
     return of(Program.none());
   }
@@ -62,9 +62,19 @@ public final class JobSpec extends WorkSpec {
     return values.priority;
   }
 
-  /** Whether the job takes whole nodes. */
+  /**
+   * Whether the job takes whole nodes. Unless given, that is so only for an allocation which asks
+   * for a number of nodes and says nothing of tasks or CPUs.
+   */
   public boolean exclusive() {
-    return values.exclusive;
+    if (values.exclusive != null) {
+      return values.exclusive;
+    }
+    return isAllocation()
+        && minNodes().isPresent()
+        && tasks().isEmpty()
+        && tasksPerNode().isEmpty()
+        && cpusPerTask().isEmpty();
   }
 
   /** The features that its nodes must have. */
@@ -101,7 +111,7 @@ public final class JobSpec extends WorkSpec {
   public static final class Builder extends WorkSpec.Builder<Builder> {
     private @Nullable String user;
     private int priority;
-    private boolean exclusive;
+    private @Nullable Boolean exclusive;
     private Constraint constraint = Constraint.NONE;
     private @Nullable Boolean requeue;
     private boolean held;
@@ -141,7 +151,7 @@ public final class JobSpec extends WorkSpec {
       return this;
     }
 
-    /** Takes whole nodes. */
+    /** Takes whole nodes, or shares them. */
     public Builder exclusive(boolean exclusive) {
       this.exclusive = exclusive;
       return this;

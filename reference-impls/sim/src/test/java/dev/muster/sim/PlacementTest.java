@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.api.Job;
 import dev.muster.api.JobQuery;
+import dev.muster.api.JobSpec;
 import dev.muster.api.NodeState;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Wait;
@@ -26,6 +27,17 @@ class PlacementTest extends ClusterStory {
     assertThat(info(submit(endless())).nodes()).containsExactly("node1");
     assertThat(node("node1").state()).isEqualTo(NodeState.ALLOCATED);
     assertThat(waitOf(submit(endless().cpusPerTask(3)), Wait.Kind.RESOURCES).deadline()).isEmpty();
+  }
+
+  @Test
+  void anAllocationThatOnlyCountsNodesGetsThemWhole() {
+    start("node[1-6]", 4);
+    assertThat(info(allocate(JobSpec.allocation().nodes(2))).cpusPerNode()).containsExactly(4, 4);
+    assertThat(info(allocate(JobSpec.allocation().nodes(2).tasksPerNode(3))).cpusPerNode())
+        .containsExactly(3, 3);
+    assertThat(info(allocate(JobSpec.allocation().nodes(2).exclusive(false))).cpusPerNode())
+        .containsExactly(1, 1);
+    assertThat(info(submit(endless().nodes(2))).cpusPerNode()).containsExactly(1, 1);
   }
 
   @Test

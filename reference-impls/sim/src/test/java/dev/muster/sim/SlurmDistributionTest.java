@@ -50,11 +50,11 @@ class SlurmDistributionTest extends ClusterStory {
     // Slurm queues a job that is too large for the cluster. Muster refuses it.
     if (nodes.equals("ERROR") || nodes.equals("PENDS")) {
       assertRefused(
-          scheduler.submit(apply(row.get(0), JobSpec.allocation()).build()),
+          scheduler.submit(apply(row.get(0), JobSpec.allocation().exclusive(false)).build()),
           SchedulerException.Code.UNSATISFIABLE);
       return;
     }
-    Allocation job = allocate(apply(row.get(0), JobSpec.allocation()));
+    Allocation job = allocate(apply(row.get(0), JobSpec.allocation().exclusive(false)));
     assertThat(job.nodes()).isEqualTo(HostList.parse(nodes));
     assertThat(info(job).cpusPerNode()).isEqualTo(counts(row.get(3)));
 

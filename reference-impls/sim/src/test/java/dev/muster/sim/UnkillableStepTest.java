@@ -37,7 +37,7 @@ class UnkillableStepTest extends ClusterStory {
     hook(HookPoint.UNKILLABLE, SimulatedHook.taking(Duration.ZERO));
     hook(HookPoint.EPILOG, SimulatedHook.taking(Duration.ZERO));
     start("node[1-2]", 2);
-    Job job = allocate(JobSpec.allocation().nodes(2));
+    Job job = allocate(JobSpec.allocation().nodes(2).exclusive(false));
     step = launch(job, StepSpec.command("nfs-reader"));
     cancel(job);
     return job;
