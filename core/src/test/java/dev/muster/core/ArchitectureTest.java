@@ -1,0 +1,93 @@
+package dev.muster.core;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import java.time.Instant;
+import org.junit.jupiter.api.Test;
+
+/** The rules that keep the core deterministic, and its packages readable one at a time. */
+class ArchitectureTest {
+  private static final JavaClasses MUSTER =
+      new ClassFileImporter()
+          .withImportOption(new ImportOption.DoNotIncludeTests())
+          .importPackages("dev.muster");
+
+  @Test
+  void packagesHaveNoCycles() {
+    slices().matching("dev.muster.(**)").should().beFreeOfCycles().check(MUSTER);
+  }
+
+  @Test
+  void theApiAndSpisNeedOnlyTheJdk() {
+    classes()
+        .that()
+        .resideInAnyPackage("dev.muster.api..", "dev.muster.spi..")
+        .should()
+        .onlyDependOnClassesThat()
+        .resideInAnyPackage("java..", "org.jspecify..", "dev.muster.api..", "dev.muster.spi..")
+        .check(MUSTER);
+  }
+
+  @Test
+  void theCoreNeedsOnlyGuavaAndSlf4j() {
+    classes()
+        .should()
+        .onlyDependOnClassesThat()
+        .resideInAnyPackage(
+            "java..", "org.jspecify..", "dev.muster..", "com.google.common..", "org.slf4j..")
+        .check(MUSTER);
+  }
+
+  @Test
+  void theCoreStartsNoProcessAndOpensNoSocketOrFile() {
+    noClasses()
+        .should()
+        .dependOnClassesThat()
+        .haveNameMatching(
+            "java\\.(net|nio\\.file|nio\\.channels)\\..*|java\\.io\\.(File|RandomAccess|Object).*|java\\.lang\\.(Process.*|Runtime)")
+        .check(MUSTER);
+  }
+
+  @Test
+  void theCoreReadsNoClockButTheSpiAndNeverSleeps() {
+    noClasses()
+        .should()
+        .callMethod(System.class, "nanoTime")
+        .orShould()
+        .callMethod(System.class, "currentTimeMillis")
+        .orShould()
+        .callMethod(Instant.class, "now")
+        .orShould()
+        .callMethod(Thread.class, "sleep", long.class)
+        .orShould()
+        .dependOnClassesThat()
+        .haveNameMatching(
+            "java\\.time\\.Clock|java\\.util\\.Timer|.*\\.ScheduledExecutorService|.*\\.Stopwatch")
+        .check(MUSTER);
+  }
+
+  @Test
+  void theControllerAndTheAgentShareOnlyTheProtocol() {
+    String[] ofController = {"..core.controller", "..core.job", "..core.step", "..core.node"};
+    String[] ofAgent = {"..core.agent", "..core.work", "..core.uplink"};
+    noClasses()
+        .that()
+        .resideInAnyPackage(ofAgent)
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage(ofController)
+        .check(MUSTER);
+    noClasses()
+        .that()
+        .resideInAnyPackage(ofController)
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage(ofAgent)
+        .check(MUSTER);
+  }
+}
