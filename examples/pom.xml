@@ -15,5 +15,10 @@
       <groupId>dev.muster</groupId>
       <artifactId>muster-local</artifactId>
     </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <scope>runtime</scope>
+    </dependency>
   </dependencies>
 </project>

@@ -1,0 +1,3 @@
+#!/bin/sh
+# Stands in for real work in FirstCluster.
+echo "rendering"

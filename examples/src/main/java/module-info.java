@@ -1,0 +1,6 @@
+/** Short programs that the docs quote and the build runs. */
+@org.jspecify.annotations.NullMarked
+module dev.muster.examples {
+  requires dev.muster.core;
+  requires dev.muster.local;
+}

@@ -1,0 +1,52 @@
+package dev.muster.examples;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+/** Runs each example as a user would, in a JVM of its own. */
+class ExamplesTest {
+  @Test
+  void theFirstClusterRunsAJobAndAWideStep() throws Exception {
+    List<String> lines = run(FirstCluster.class);
+
+    assertThat(lines).anyMatch(line -> line.startsWith("Job 1 is "));
+    assertThat(lines)
+        .containsSubsequence("rendering", "Job 1 is COMPLETED", "Step 2.0 is COMPLETED");
+    assertThat(Collections.frequency(lines, lines.get(lines.size() - 2))).isEqualTo(64);
+  }
+
+  @Test
+  void theRenderFarmUsesANodeThatComesAndGoes() throws Exception {
+    List<String> lines = run(RenderFarm.class);
+
+    assertThat(lines).hasSize(3).startsWith("frame 1 rendered on gpu1", "Job 1 is COMPLETED");
+    assertThat(lines.get(2)).endsWith("every job needs a tenant");
+  }
+
+  @Test
+  void aHostCanAssembleItsOwnParts() throws Exception {
+    assertThat(run(OwnParts.class))
+        .containsExactly("prolog of job 1 on worker", "hello", "Job 1 is COMPLETED");
+  }
+
+  private static List<String> run(Class<?> example) throws IOException, InterruptedException {
+    Process process =
+        new ProcessBuilder(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "--enable-native-access=ALL-UNNAMED",
+                "-cp",
+                System.getProperty("java.class.path"),
+                example.getName())
+            .redirectErrorStream(true)
+            .start();
+    String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+    assertThat(process.waitFor()).as(output).isZero();
+    return output.lines().toList();
+  }
+}
