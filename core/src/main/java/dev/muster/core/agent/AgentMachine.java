@@ -101,7 +101,7 @@ public final class AgentMachine {
   }
 
   private void onControl(Address from, int type, byte[] frame) {
-    if (TreeFrames.isTreeFrame(type) && from.role() != Address.Role.CLIENT) {
+    if (TreeFrames.isTreeFrame(type) && !from.isClient()) {
       tree.onFrame(from, frame);
     } else if (from.equals(Address.CONTROLLER)) {
       WireReader in = WireReader.frame(frame);
