@@ -353,9 +353,12 @@ public final class NodeLifecycle {
 
   private void comeUpIfReady(Node node) {
     Session session = node.session;
-    if (session.condition.ready() && session.lastPulseSeen < session.lastPulseWithChange) {
+    if (!session.condition.ready() || session.lastPulseSeen == 0) {
+      return; // An agent drops orders until it has had its first pulse, and beats when it has.
+    }
+    if (session.lastPulseSeen < session.lastPulseWithChange) {
       probes.insist(node); // A pulse that is still on its way could yet begin a change.
-    } else if (session.condition.ready()) {
+    } else {
       node.bootExpected = false;
       node.features.reported(session.condition.features());
       enter(node, NodePhase.UP, "ready");
