@@ -16,6 +16,11 @@ public interface HookActivity {
   /** Its processes as they are now, parents first. */
   List<ProcessInfo> inspect();
 
+  /** The end of what it has printed, for the reason if it is still running at its deadline. */
+  default String lastOutput() {
+    return "";
+  }
+
   /** Kills all of it. The hook should start nothing more. */
   void kill();
 }

@@ -16,6 +16,7 @@ import dev.muster.core.loop.Text;
 import dev.muster.core.loop.Timer;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Consumer;
@@ -55,6 +56,15 @@ public final class SupervisedCall<T extends @Nullable Object> implements Supervi
     RUNNING,
     OVERDUE,
     ENDED
+  }
+
+  private record Findings(List<ProcessInfo> processes, String lastOutput) {
+    static final Findings NONE = new Findings(List.of(), "");
+
+    static CompletionStage<Findings> of(HookActivity activity) {
+      return CompletableFuture.completedFuture(
+          new Findings(List.copyOf(activity.inspect()), Text.line(activity.lastOutput())));
+    }
   }
 
   private final Machine machine;
@@ -139,20 +149,28 @@ public final class SupervisedCall<T extends @Nullable Object> implements Supervi
     nextLook.cancel();
     observer.overdue();
     List<ProcessInfo> stack = requireNonNull(call).stack();
-    if (activity == null) {
-      giveUp(stack, List.of());
+    HookActivity overdue = activity;
+    if (overdue == null) {
+      giveUp(stack, Findings.NONE);
     } else {
-      inspect(activity, processes -> giveUp(stack, processes));
+      machine
+          .plugins()
+          .<Findings>callWithin(
+              Inspection.timeout(machine.config()),
+              () -> Findings.of(overdue),
+              found -> giveUp(stack, Objects.requireNonNullElse(found.value(), Findings.NONE)));
     }
   }
 
-  private void giveUp(List<ProcessInfo> stack, List<ProcessInfo> processes) {
+  private void giveUp(List<ProcessInfo> stack, Findings found) {
+    List<ProcessInfo> processes = found.processes();
     String where = whereItIs(processes);
     String failure =
         (where.isEmpty() ? "" : "(" + where + ") ")
             + "timed out after "
             + Text.duration(timeout)
-            + (keepAlive ? " and was left running" : "");
+            + (keepAlive ? " and was left running" : "")
+            + (found.lastOutput().isEmpty() ? "" : ": " + found.lastOutput());
     observer.captured(
         failure, Inspection.evidence(ImmutableList.copyOf(Iterables.concat(processes, stack))));
     if (!keepAlive) {
