@@ -2,6 +2,7 @@
 @org.jspecify.annotations.NullMarked
 module dev.muster.local {
   requires transitive dev.muster.api;
+  requires transitive dev.muster.spi.features;
   requires transitive dev.muster.spi.proctrack;
   requires com.sun.jna;
   requires dev.muster.core;

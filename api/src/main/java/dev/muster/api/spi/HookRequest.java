@@ -1,10 +1,13 @@
 package dev.muster.api.spi;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.muster.api.ExitStatus;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.StepId;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 
 /** What a {@link Hook} is told, and what it can do to its node. Thread-safe. */
 public interface HookRequest extends Supervised {
@@ -34,4 +37,12 @@ public interface HookRequest extends Supervised {
 
   /** Lifts the hold that a hook placed under this name, and no other. */
   void undrain(String owner);
+
+  /**
+   * This request, for a hook that wraps another: the observer sees each activity that the inner
+   * hook reports, on its thread, before Muster does.
+   */
+  default HookRequest observedBy(Consumer<? super HookActivity> observer) {
+    return new ObservedRequest(this, requireNonNull(observer));
+  }
 }

@@ -12,6 +12,7 @@ import dev.muster.api.spi.Admission;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.HookRequest;
+import dev.muster.api.spi.Power;
 import dev.muster.api.spi.TaskSetup;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.Agent;
@@ -19,7 +20,10 @@ import dev.muster.core.Controller;
 import dev.muster.core.MachineExecutors;
 import dev.muster.local.cluster.Agents;
 import dev.muster.local.cluster.JobSweep;
+import dev.muster.local.cluster.NodeFollower;
+import dev.muster.local.cluster.Site;
 import dev.muster.local.threads.Pool;
+import dev.muster.spi.features.NodeFeatures;
 import dev.muster.spi.proctrack.ProcessTracker;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -30,7 +34,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.UUID;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -40,6 +44,11 @@ import org.jspecify.annotations.Nullable;
  * machine; they share a few threads, so thousands are cheap. Nodes that are added or retired
  * through the {@link #scheduler()} get and lose their agents by themselves.
  *
+ * <p>No node ever reboots or switches off the machine. When its {@link HookPoint#REBOOT} hook has
+ * succeeded, or at once if there is none, whatever the node still runs is killed and its agent
+ * starts again with a new boot id. Likewise an agent stops when {@link Power#suspend} has
+ * succeeded, and starts with a new boot id when {@link Power#resume} has.
+ *
  * <pre>{@code
  * try (LocalCluster cluster = LocalCluster.builder().nodes("node[1-8]", n -> n.cpus(8)).start()) {
  *   cluster.scheduler().submit(JobSpec.command("./render.sh").build()).join().completion().join();
@@ -47,7 +56,6 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  */
 public final class LocalCluster implements AutoCloseable {
-  private static final Duration REGISTRATION_TIMEOUT = Duration.ofSeconds(60);
   private static final int MAX_AGENT_THREADS = 8;
 
   private final Deque<Runnable> toClose = new ArrayDeque<>();
@@ -101,7 +109,7 @@ public final class LocalCluster implements AutoCloseable {
   private Scheduler start(Builder builder) {
     Pool callbacks = own(Pool.elastic("callback"));
     Pool plugins = own(Pool.elastic("plugin"));
-    Consumer<Agent.Builder> agentPlugins = plugins(builder);
+    Site site = site(builder);
     SystemClock clock = new SystemClock();
     toClose.push(clock::close);
     Function<Address, Transport> transports =
@@ -109,6 +117,15 @@ public final class LocalCluster implements AutoCloseable {
     int cores = Runtime.getRuntime().availableProcessors();
     Pool agentLoops = own(Pool.fixed("agent", Math.min(cores, MAX_AGENT_THREADS)));
     Pool controllerLoop = own(Pool.fixed("controller", 1));
+
+    MachineExecutors executors = MachineExecutors.of(agentLoops, plugins, callbacks);
+    Agents agents =
+        new Agents(
+            name ->
+                Agent.builder(name, clock, transports.apply(Address.node(name)))
+                    .executors(executors),
+            site,
+            plugins);
 
     Controller.Builder plan =
         Controller.builder(clock, transports.apply(Address.CONTROLLER))
@@ -118,23 +135,18 @@ public final class LocalCluster implements AutoCloseable {
     if (builder.admission != null) {
       plan.admission(builder.admission);
     }
+    site.features().ifPresent(plan::nodeFeatures);
+    if (builder.power != null) {
+      plan.power(agents.switchedBy(builder.power));
+    }
     Controller controller = plan.start();
     toClose.push(controller::close);
 
-    // One boot for all, so that a node that is retired and added again has not rebooted.
-    String bootId = UUID.randomUUID().toString();
-    MachineExecutors executors = MachineExecutors.of(agentLoops, plugins, callbacks);
-    Agents agents =
-        new Agents(
-            controller.scheduler(),
-            name -> {
-              Agent.Builder agent =
-                  Agent.builder(name, clock, transports.apply(Address.node(name)));
-              agentPlugins.accept(agent.bootId(bootId).executors(executors));
-              return agent.start();
-            });
     toClose.push(agents::close);
-    agents.start(builder.nodes.keySet(), REGISTRATION_TIMEOUT);
+    NodeFollower follower =
+        new NodeFollower(controller.scheduler(), agents, builder.nodes.values());
+    toClose.push(controller.scheduler().subscribe(0, follower)::close);
+    follower.awaitFirstNodes(builder.checkPatience);
     toClose.push(() -> JobSweep.endAll(controller.scheduler()));
     return controller.scheduler();
   }
@@ -145,7 +157,7 @@ public final class LocalCluster implements AutoCloseable {
   }
 
   /** What every agent gets. Copied now, since agents may start after the builder has changed. */
-  private Consumer<Agent.Builder> plugins(Builder builder) {
+  private Site site(Builder builder) {
     List<ProcessTracker> trackers = new ArrayList<>(builder.trackers);
     if (!builder.functions.isEmpty() || noneRuns(trackers, Program.Kind.FUNCTION)) {
       FunctionTracker functions = FunctionTracker.of(builder.functions);
@@ -165,12 +177,8 @@ public final class LocalCluster implements AutoCloseable {
             .orElse(automatic);
     Map<HookPoint, Hook> hooks = new EnumMap<>(HookPoint.class);
     builder.hooks.forEach((point, hook) -> hooks.put(point, hook.apply(forScripts)));
-    List<TaskSetup> setups = List.copyOf(builder.setups);
-    return agent -> {
-      trackers.forEach(agent::tracker);
-      hooks.forEach(agent::hook);
-      setups.forEach(agent::taskSetup);
-    };
+    return new Site(
+        trackers, hooks, List.copyOf(builder.setups), Optional.ofNullable(builder.features));
   }
 
   private static boolean noneRuns(List<ProcessTracker> trackers, Program.Kind kind) {
@@ -189,7 +197,10 @@ public final class LocalCluster implements AutoCloseable {
         new EnumMap<>(HookPoint.class);
     private final List<TaskSetup> setups = new ArrayList<>();
     private ClusterConfig config = ClusterConfig.defaults();
+    private Duration checkPatience = Duration.ofMinutes(1);
     private @Nullable Admission admission;
+    private @Nullable NodeFeatures features;
+    private @Nullable Power power;
     private @Nullable Function<Address, Transport> transports;
 
     private Builder() {}
@@ -256,6 +267,31 @@ public final class LocalCluster implements AutoCloseable {
       return putOnce(hooks, point, tracker -> ScriptHook.of(tracker, scripts, environment), "hook");
     }
 
+    /** Lets jobs ask for features that nodes take on, as through {@link ScriptFeatures}. */
+    public Builder nodeFeatures(NodeFeatures plugin) {
+      features = requireNonNull(plugin);
+      return this;
+    }
+
+    /** Lets the controller switch nodes off and on, as through {@link ScriptPower}. */
+    public Builder power(Power plugin) {
+      power = requireNonNull(plugin);
+      return this;
+    }
+
+    /**
+     * How long {@link #start} waits for nodes to read their features and finish their first health
+     * check; a minute by default, and at most a day. A slower node takes work when it is done.
+     */
+    public Builder waitForChecks(Duration patience) {
+      if (patience.isNegative() || patience.compareTo(Duration.ofDays(1)) > 0) {
+        throw new IllegalArgumentException(
+            "the wait for checks must be between zero and a day, not " + patience);
+      }
+      checkPatience = patience;
+      return this;
+    }
+
     /** Adds a task setup. Several are applied in order. */
     public Builder taskSetup(TaskSetup setup) {
       setups.add(requireNonNull(setup));
@@ -272,9 +308,10 @@ public final class LocalCluster implements AutoCloseable {
     }
 
     /**
-     * Starts the cluster, and returns when every node has registered.
+     * Starts the cluster, and returns when every node that is not powered down has registered and
+     * {@linkplain #waitForChecks checked itself}. One that fails its checks is drained.
      *
-     * @throws IllegalStateException if some have not within a minute, naming them
+     * @throws IllegalStateException if some have not registered within a minute, naming them
      */
     public LocalCluster start() {
       return new LocalCluster(this);

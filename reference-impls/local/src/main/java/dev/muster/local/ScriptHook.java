@@ -6,6 +6,7 @@ import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookRequest;
 import dev.muster.local.hook.ScriptSequence;
 import dev.muster.local.launch.Launcher;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletionStage;
@@ -19,19 +20,23 @@ import java.util.function.Function;
  * failure skips the rest, and its message names the script, its status and its last output.
  *
  * <p>A script's standard input is empty, and it has only the variables that it is given. Whatever
- * it leaves running when it exits is killed.
+ * it leaves running when it exits is killed. Before a reboot for features, its last argument is
+ * those features, joined by commas.
  */
 public final class ScriptHook implements Hook {
   private final Launcher launcher;
   private final List<String> pathsOrGlobs;
+  private final List<String> arguments;
   private final Function<HookRequest, Map<String, String>> environment;
 
   private ScriptHook(
       Launcher launcher,
       List<String> pathsOrGlobs,
+      List<String> arguments,
       Function<HookRequest, Map<String, String>> environment) {
     this.launcher = launcher;
     this.pathsOrGlobs = List.copyOf(pathsOrGlobs);
+    this.arguments = List.copyOf(arguments);
     this.environment = requireNonNull(environment);
   }
 
@@ -46,11 +51,21 @@ public final class ScriptHook implements Hook {
       LocalTracker tracker,
       List<String> pathsOrGlobs,
       Function<HookRequest, Map<String, String>> environment) {
-    return new ScriptHook(tracker.launcher(), pathsOrGlobs, environment);
+    return new ScriptHook(tracker.launcher(), pathsOrGlobs, List.of(), environment);
+  }
+
+  /** This hook, with these arguments for each of its scripts. */
+  public ScriptHook withArguments(List<String> arguments) {
+    return new ScriptHook(launcher, pathsOrGlobs, arguments, environment);
   }
 
   @Override
   public CompletionStage<?> run(HookRequest request) {
-    return new ScriptSequence(launcher, request, environment.apply(request), pathsOrGlobs).start();
+    List<String> all = new ArrayList<>(arguments);
+    if (!request.features().isEmpty()) {
+      all.add(String.join(",", request.features()));
+    }
+    return new ScriptSequence(launcher, request, environment.apply(request), pathsOrGlobs, all)
+        .start();
   }
 }

@@ -60,11 +60,15 @@ abstract class ClusterTestBase {
     if (cluster != null) {
       cluster.close();
     }
+    closeParts();
     for (Machine.Gate gate : gates) {
       gate.close();
     }
     assertThat(Machine.footprint()).isSubsetOf(footprint);
   }
+
+  /** Closes what a test has given its cluster. */
+  void closeParts() {}
 
   void start(LocalCluster.Builder builder) {
     cluster = builder.start();

@@ -57,6 +57,9 @@ class ScriptHookTest {
                 getClass().getClassLoader(),
                 new Class<?>[] {HookRequest.class},
                 (proxy, method, arguments) -> {
+                  if (method.getName().equals("features")) {
+                    return List.of();
+                  }
                   assertThat(method.getName()).isEqualTo("report");
                   HookActivity activity = (HookActivity) arguments[0];
                   activities.add(activity);

@@ -1,86 +1,113 @@
 package dev.muster.local.cluster;
 
-import dev.muster.api.Event;
-import dev.muster.api.EventListener;
-import dev.muster.api.HostList;
-import dev.muster.api.NodeInfo;
-import dev.muster.api.NodeQuery;
-import dev.muster.api.Page;
-import dev.muster.api.Scheduler;
-import dev.muster.api.Subscription;
+import dev.muster.api.spi.Power;
+import dev.muster.api.spi.PowerRequest;
 import dev.muster.core.Agent;
 import dev.muster.local.threads.Deadline;
 import dev.muster.local.threads.Stages;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
+import java.util.UUID;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executor;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Keeps one agent running for each node that the controller knows. */
+/** Stands in for the nodes' machines: keeps one agent running for each that is switched on. */
 public final class Agents implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Agents.class);
   private static final Duration STOP_TIMEOUT = Duration.ofSeconds(10);
 
-  private final Scheduler scheduler;
-  private final Function<String, Agent> starter;
-  private final Set<String> wanted = new HashSet<>();
-  private final Map<String, Agent> running = new HashMap<>();
+  private final Function<String, Agent.Builder> plans;
+  private final Site site;
+  private final Executor workers;
+
+  /** One for all, so that a node that is retired and added again has not rebooted. */
+  private final String firstBootId = UUID.randomUUID().toString();
+
+  private final Map<String, String> laterBootIds = new HashMap<>();
+  private final Set<String> known = new HashSet<>();
+
+  /** A node may be switched before the news of its addition arrives. */
+  private final Map<String, Boolean> switchedOn = new HashMap<>();
+
+  private final Map<String, Boot> running = new HashMap<>();
 
   /** A name's next agent starts only when its last has let go of the address. */
-  private final Map<String, Agent> stopping = new HashMap<>();
+  private final Map<String, Boot> stopping = new HashMap<>();
 
-  private final Set<String> unregistered = new LinkedHashSet<>();
-  private final CompletableFuture<Void> registered = new CompletableFuture<>();
-  private Optional<Subscription> subscription = Optional.empty();
   private boolean closed;
 
-  public Agents(Scheduler scheduler, Function<String, Agent> starter) {
-    this.scheduler = scheduler;
-    this.starter = starter;
+  public Agents(Function<String, Agent.Builder> plans, Site site, Executor workers) {
+    this.plans = plans;
+    this.site = site;
+    this.workers = workers;
   }
 
-  /** Starts the first nodes' agents, waits until they have registered, and follows changes. */
-  public void start(Collection<String> nodes, Duration timeout) {
-    synchronized (this) {
-      unregistered.addAll(nodes);
-      subscription = Optional.of(scheduler.subscribe(0, new Follower()));
-      nodes.forEach(this::add);
-    }
-    if (!nodes.isEmpty() && !Deadline.after(timeout).awaitDone(registered)) {
-      synchronized (this) {
-        throw new IllegalStateException(
-            HostList.of(unregistered) + " did not register within " + timeout.toSeconds() + " s");
+  /** The site's plugin, with agents that go off and come on when its calls have succeeded. */
+  public Power switchedBy(Power power) {
+    return new Power() {
+      @Override
+      public CompletionStage<?> suspend(PowerRequest request) throws Exception {
+        return power.suspend(request).thenRun(() -> request.hosts().forEach(Agents.this::off));
       }
-    }
+
+      @Override
+      public CompletionStage<?> resume(PowerRequest request) throws Exception {
+        return power.resume(request).thenRun(() -> request.hosts().forEach(Agents.this::on));
+      }
+    };
   }
 
-  private synchronized void add(String node) {
-    wanted.add(node);
+  synchronized Set<String> nodes() {
+    return new HashSet<>(known);
+  }
+
+  synchronized void add(String node, boolean startsOn) {
+    known.add(node);
+    switchedOn.putIfAbsent(node, startsOn);
     startIfDue(node);
   }
 
-  private void startIfDue(String node) {
-    if (!closed && wanted.contains(node) && !stopping.containsKey(node)) {
-      running.computeIfAbsent(node, starter);
+  synchronized void remove(String node) {
+    known.remove(node);
+    switchedOn.remove(node);
+    laterBootIds.remove(node);
+    stop(node, boot -> boot.agent.stop());
+  }
+
+  private synchronized void on(String node) {
+    switchedOn.put(node, true);
+    startIfDue(node);
+  }
+
+  private synchronized void off(String node) {
+    switchedOn.put(node, false);
+    cutOff(node);
+  }
+
+  private synchronized void reboot(String node, Boot asking) {
+    if (asking.equals(running.get(node))) {
+      cutOff(node);
     }
   }
 
-  private synchronized void remove(String node) {
-    wanted.remove(node);
-    Agent agent = running.remove(node);
-    if (agent != null) {
-      stopping.put(node, agent);
-      Stages.whenDone(agent.stop(), () -> stopped(node));
+  private void cutOff(String node) {
+    laterBootIds.put(node, UUID.randomUUID().toString());
+    stop(node, Boot::cutOff);
+  }
+
+  private void stop(String node, Function<Boot, CompletionStage<Void>> how) {
+    Boot boot = running.remove(node);
+    if (boot != null) {
+      stopping.put(node, boot);
+      Stages.whenDone(how.apply(boot), () -> stopped(node));
     }
   }
 
@@ -89,58 +116,29 @@ public final class Agents implements AutoCloseable {
     startIfDue(node);
   }
 
-  private synchronized void noteRegistered(String node) {
-    if (unregistered.remove(node) && unregistered.isEmpty()) {
-      registered.complete(null);
+  private void startIfDue(String node) {
+    boolean wanted = !closed && known.contains(node) && switchedOn.getOrDefault(node, false);
+    if (wanted && !running.containsKey(node) && !stopping.containsKey(node)) {
+      Agent.Builder plan = plans.apply(node).bootId(laterBootIds.getOrDefault(node, firstBootId));
+      running.put(node, new Boot(plan, site, workers, boot -> reboot(node, boot)));
     }
   }
 
   /** Stops every agent, and waits a bounded time for their tasks and epilogs. */
   @Override
   public void close() {
-    List<Agent> agents = new ArrayList<>();
+    List<Agent> agents;
     synchronized (this) {
       closed = true;
-      subscription.ifPresent(Subscription::close);
-      agents.addAll(running.values());
-      agents.addAll(stopping.values());
+      agents =
+          Stream.concat(running.values().stream(), stopping.values().stream())
+              .map(boot -> boot.agent)
+              .toList();
       running.clear();
     }
     if (!Deadline.after(STOP_TIMEOUT).awaitDone(Stages.all(agents.stream().map(Agent::stop)))) {
-      LOG.warn("Tasks or epilogs are still running after {} s", STOP_TIMEOUT.toSeconds());
+      LOG.warn("Tasks or hooks are still running after {} s", STOP_TIMEOUT.toSeconds());
     }
     agents.forEach(Agent::close);
-  }
-
-  private final class Follower implements EventListener {
-    @Override
-    public void onEvent(Event event) {
-      switch (event.type()) {
-        case NODE_ADDED -> add(event.node().orElseThrow());
-        case NODE_RETIRED -> remove(event.node().orElseThrow());
-        case NODE_UP -> noteRegistered(event.node().orElseThrow());
-        default -> {}
-      }
-    }
-
-    /** The events that were dropped may have been about nodes, so ask how things stand. */
-    @Override
-    public void onMissed(long count) {
-      Set<String> gone;
-      synchronized (Agents.this) {
-        gone = new HashSet<>(wanted);
-      }
-      Optional<NodeQuery> query = Optional.of(NodeQuery.all());
-      while (query.isPresent()) {
-        Page<NodeInfo> page = scheduler.nodes(query.get()).join();
-        for (NodeInfo node : page.items()) {
-          gone.remove(node.name());
-          add(node.name());
-          node.bootId().ifPresent(boot -> noteRegistered(node.name()));
-        }
-        query = page.next().map(NodeQuery.all()::after);
-      }
-      gone.forEach(Agents.this::remove);
-    }
   }
 }

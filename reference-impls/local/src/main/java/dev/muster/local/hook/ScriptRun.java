@@ -5,15 +5,14 @@ import dev.muster.api.Redirect;
 import dev.muster.api.Signal;
 import dev.muster.api.spi.HookActivity;
 import dev.muster.api.spi.ProcessInfo;
+import dev.muster.api.spi.Supervised;
 import dev.muster.local.launch.Launch;
 import dev.muster.local.launch.Launcher;
 import dev.muster.local.launch.Transcript;
 import dev.muster.local.threads.Deadline;
 import dev.muster.spi.proctrack.Container;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -24,32 +23,59 @@ final class ScriptRun implements HookActivity {
   /** Only a process that escaped the container can keep the pipes open for this long. */
   private static final Duration LAST_WORDS = Duration.ofSeconds(1);
 
+  private static final Duration WHOLE_ANSWER = Duration.ofSeconds(10);
+  private static final int MAX_ANSWER_MB = 1;
+
   private final Launcher launcher;
-  private final Path script;
+  private final Script script;
   private final AtomicBoolean hookKilled;
   private final Transcript transcript = new Transcript(2);
+  private volatile boolean asked;
   private volatile @Nullable Container container;
 
-  ScriptRun(Launcher launcher, Path script, AtomicBoolean hookKilled) {
+  ScriptRun(Launcher launcher, Script script, AtomicBoolean hookKilled) {
     this.launcher = launcher;
     this.script = script;
     this.hookKilled = hookKilled;
   }
 
+  /** As {@link #run}, and gives the standard output. */
+  CompletionStage<String> ask(Supervised call) {
+    asked = true;
+    transcript.keepAnswer(MAX_ANSWER_MB << 20);
+    return run(call)
+        .thenApply(
+            done ->
+                transcript
+                    .answer()
+                    .orElseThrow(
+                        () ->
+                            new HookFailure(
+                                name()
+                                    + " printed more than the limit of "
+                                    + MAX_ANSWER_MB
+                                    + " MiB")));
+  }
+
   /** Completes on a thread that may block. */
-  CompletionStage<Void> run(Map<String, String> environment) {
+  CompletionStage<Void> run(Supervised call) {
+    call.report(this);
     if (hookKilled.get()) {
-      throw new HookFailure(script + " was not started, because the hook was killed");
+      throw new HookFailure(name() + " was not started, because the hook was killed");
     }
     Launch launch =
         new Launch(
             "hook",
-            Program.command(script.toAbsolutePath().toString(), List.of()),
+            Program.command(script.file().toAbsolutePath().toString(), script.arguments()),
             Optional.empty(),
             false,
             List.of(
                 new Launch.Task(
-                    0, environment, Redirect.discard(), Redirect.stream(), Redirect.stream())));
+                    0,
+                    script.environment(),
+                    Redirect.discard(),
+                    Redirect.stream(),
+                    Redirect.stream())));
     return launcher.start(launch, transcript).thenCompose(this::supervise);
   }
 
@@ -66,24 +92,33 @@ final class ScriptRun implements HookActivity {
 
   private void conclude(Container empty) {
     boolean failed = !transcript.exit().join().succeeded();
-    if (failed) {
-      Deadline.after(LAST_WORDS).awaitDone(transcript.outputEnd());
-    }
+    boolean cutShort =
+        (failed || asked)
+            && !Deadline.after(failed ? LAST_WORDS : WHOLE_ANSWER)
+                .awaitDone(transcript.outputEnd());
     empty.destroy();
     if (failed) {
-      throw new HookFailure(script + " " + transcript.outcome());
+      throw new HookFailure(name() + " " + transcript.outcome());
+    }
+    if (cutShort) {
+      throw new HookFailure(name() + " ended, but a process that escaped holds its output open");
     }
   }
 
   @Override
   public String name() {
-    return script.toString();
+    return script.file().toString();
   }
 
   @Override
   public List<ProcessInfo> inspect() {
     Container started = container;
     return started == null ? List.of() : started.inspect().toCompletableFuture().join();
+  }
+
+  @Override
+  public String lastOutput() {
+    return transcript.lastOutput();
   }
 
   @Override

@@ -19,16 +19,22 @@ public final class ScriptSequence {
   private final Launcher launcher;
   private final HookRequest request;
   private final Map<String, String> environment;
+  private final List<String> arguments;
   private final Iterator<String> globs;
   private final Deque<Path> matches = new ArrayDeque<>();
   private final AtomicBoolean killed = new AtomicBoolean();
   private final CompletableFuture<Void> done = new CompletableFuture<>();
 
   public ScriptSequence(
-      Launcher launcher, HookRequest request, Map<String, String> environment, List<String> globs) {
+      Launcher launcher,
+      HookRequest request,
+      Map<String, String> environment,
+      List<String> globs,
+      List<String> arguments) {
     this.launcher = launcher;
     this.request = request;
     this.environment = Map.copyOf(environment);
+    this.arguments = List.copyOf(arguments);
     this.globs = globs.iterator();
   }
 
@@ -47,9 +53,10 @@ public final class ScriptSequence {
         done.complete(null);
         return;
       }
-      ScriptRun script = new ScriptRun(launcher, matches.remove(), killed);
-      request.report(script);
-      script.run(environment).whenComplete((result, failure) -> afterScript(failure));
+      Script script = new Script(matches.remove(), arguments, environment);
+      new ScriptRun(launcher, script, killed)
+          .run(request)
+          .whenComplete((result, failure) -> afterScript(failure));
     } catch (RuntimeException e) {
       done.completeExceptionally(e);
     }

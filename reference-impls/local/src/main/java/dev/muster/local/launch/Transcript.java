@@ -7,8 +7,10 @@ import dev.muster.api.ExitStatus;
 import dev.muster.api.Usage;
 import dev.muster.local.threads.Stages;
 import dev.muster.spi.proctrack.TaskListener;
+import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +21,9 @@ public final class Transcript implements TaskListener {
 
   private final CompletableFuture<ExitStatus> exit = new CompletableFuture<>();
   private final CompletableFuture<Void> outputEnd = new CompletableFuture<>();
+  private final ByteArrayOutputStream answer = new ByteArrayOutputStream();
+  private int answerLimit;
+  private boolean answerCut;
   private int openChannels;
   private byte[] tail = {};
   private boolean cut;
@@ -27,6 +32,16 @@ public final class Transcript implements TaskListener {
   /** For a task that streams this many of its channels. */
   public Transcript(int channels) {
     openChannels = channels;
+  }
+
+  /** Also keeps standard output whole, up to this many bytes. Before the task starts. */
+  public synchronized void keepAnswer(int limit) {
+    answerLimit = limit;
+  }
+
+  /** The standard output; empty if there was more than the limit. */
+  public synchronized Optional<String> answer() {
+    return answerCut ? Optional.empty() : Optional.of(answer.toString(UTF_8));
   }
 
   public CompletableFuture<ExitStatus> exit() {
@@ -39,11 +54,16 @@ public final class Transcript implements TaskListener {
 
   /** For example {@code ended with exit code 3: no driver}. Only after the exit. */
   public synchronized String outcome() {
-    String output = new String(tail, UTF_8).strip();
+    String output = lastOutput();
     return "ended with "
         + exit.join()
         + (failure == null ? "" : " (" + failure + ")")
-        + (output.isEmpty() ? "" : ": " + (cut ? "..." : "") + output);
+        + (output.isEmpty() ? "" : ": " + output);
+  }
+
+  public synchronized String lastOutput() {
+    String output = new String(tail, UTF_8).strip();
+    return cut && !output.isEmpty() ? "..." + output : output;
   }
 
   @Override
@@ -53,6 +73,10 @@ public final class Transcript implements TaskListener {
 
   @Override
   public synchronized CompletionStage<Void> output(int rank, Channel channel, byte[] bytes) {
+    if (channel == Channel.STDOUT) {
+      answerCut |= bytes.length > answerLimit - answer.size();
+      answer.write(bytes, 0, answerCut ? 0 : bytes.length);
+    }
     byte[] all = ByteBuffer.allocate(tail.length + bytes.length).put(tail).put(bytes).array();
     cut |= all.length > KEPT_BYTES;
     tail = Arrays.copyOfRange(all, Math.max(0, all.length - KEPT_BYTES), all.length);

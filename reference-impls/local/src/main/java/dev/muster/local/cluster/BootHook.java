@@ -1,0 +1,21 @@
+package dev.muster.local.cluster;
+
+import dev.muster.api.spi.Hook;
+import dev.muster.api.spi.HookRequest;
+import dev.muster.local.threads.Stages;
+import java.util.concurrent.CompletionStage;
+
+/** A hook whose reported activity does not outlast the boot that started it. */
+record BootHook(Hook hook, Leftovers leftovers) implements Hook {
+  @Override
+  public CompletionStage<?> run(HookRequest request) throws Exception {
+    Object key = new Object();
+    CompletionStage<?> done = Stages.DONE;
+    try {
+      done = hook.run(request.observedBy(activity -> leftovers.add(key, activity::kill)));
+      return done;
+    } finally {
+      Stages.whenDone(done, () -> leftovers.remove(key));
+    }
+  }
+}

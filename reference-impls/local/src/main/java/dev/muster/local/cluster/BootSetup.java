@@ -1,0 +1,41 @@
+package dev.muster.local.cluster;
+
+import dev.muster.api.JobId;
+import dev.muster.api.spi.JobContext;
+import dev.muster.api.spi.TaskDraft;
+import dev.muster.api.spi.TaskSetup;
+import java.io.IOException;
+
+/** A task setup that is told to release the jobs that a boot's end has cut off. */
+final class BootSetup implements TaskSetup {
+  private record Key(BootSetup setup, JobId job, int restarts) {}
+
+  private final TaskSetup setup;
+  private final Leftovers leftovers;
+
+  BootSetup(TaskSetup setup, Leftovers leftovers) {
+    this.setup = setup;
+    this.leftovers = leftovers;
+  }
+
+  @Override
+  public void prepare(TaskDraft task) throws IOException {
+    JobContext job = task.step().job();
+    try {
+      setup.prepare(task);
+    } finally {
+      leftovers.add(key(job), () -> setup.release(job));
+    }
+  }
+
+  @Override
+  public void release(JobContext job) throws IOException {
+    if (leftovers.remove(key(job))) {
+      setup.release(job);
+    }
+  }
+
+  private Key key(JobContext job) {
+    return new Key(this, job.id(), job.restarts());
+  }
+}

@@ -1,0 +1,99 @@
+package dev.muster.local.cluster;
+
+import dev.muster.api.Program;
+import dev.muster.api.Signal;
+import dev.muster.api.spi.ProcessInfo;
+import dev.muster.local.threads.Stages;
+import dev.muster.spi.proctrack.Container;
+import dev.muster.spi.proctrack.ProcessTracker;
+import dev.muster.spi.proctrack.StartRequest;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executor;
+
+/** A tracker whose containers do not outlast the boot that started them. */
+record BootTracker(ProcessTracker tracker, Leftovers leftovers, Executor workers)
+    implements ProcessTracker {
+  @Override
+  public String name() {
+    return tracker.name();
+  }
+
+  @Override
+  public boolean runs(Program.Kind kind) {
+    return tracker.runs(kind);
+  }
+
+  @Override
+  public Duration startTimeout() {
+    return tracker.startTimeout();
+  }
+
+  @Override
+  public CompletionStage<Container> start(StartRequest request) {
+    return tracker
+        .start(request)
+        .thenApply(
+            container -> {
+              Container noted = new Noted(container, leftovers);
+              leftovers.add(noted, () -> tearDown(container));
+              return noted;
+            });
+  }
+
+  /** What has survived SIGKILL so far cannot be waited for, and is cleared away when it goes. */
+  private void tearDown(Container container) {
+    Stages.whenDone(
+        container
+            .signal(Signal.KILL)
+            .thenCompose(killed -> container.awaitEmpty())
+            .thenComposeAsync(empty -> container.destroy(), workers),
+        () -> {});
+  }
+
+  private static final class Noted implements Container {
+    private final Container container;
+    private final Leftovers leftovers;
+
+    Noted(Container container, Leftovers leftovers) {
+      this.container = container;
+      this.leftovers = leftovers;
+    }
+
+    @Override
+    public String handle() {
+      return container.handle();
+    }
+
+    @Override
+    public CompletionStage<Void> signal(Signal signal) {
+      return container.signal(signal);
+    }
+
+    @Override
+    public CompletionStage<List<ProcessInfo>> inspect() {
+      return container.inspect();
+    }
+
+    @Override
+    public CompletionStage<Void> awaitEmpty() {
+      return container.awaitEmpty();
+    }
+
+    @Override
+    public CompletionStage<Void> write(byte[] bytes) {
+      return container.write(bytes);
+    }
+
+    @Override
+    public void closeInput() {
+      container.closeInput();
+    }
+
+    @Override
+    public CompletionStage<Void> destroy() {
+      return leftovers.remove(this) ? container.destroy() : Stages.DONE;
+    }
+  }
+}

@@ -1,0 +1,17 @@
+package dev.muster.local.cluster;
+
+import dev.muster.api.spi.Hook;
+import dev.muster.api.spi.HookPoint;
+import dev.muster.api.spi.TaskSetup;
+import dev.muster.spi.features.NodeFeatures;
+import dev.muster.spi.proctrack.ProcessTracker;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** The plugins that every agent of a cluster gets. */
+public record Site(
+    List<ProcessTracker> trackers,
+    Map<HookPoint, Hook> hooks,
+    List<TaskSetup> setups,
+    Optional<NodeFeatures> features) {}
