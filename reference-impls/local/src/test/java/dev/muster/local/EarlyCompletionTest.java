@@ -35,9 +35,9 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
- * Steps on real processes while one of eight nodes is slow, so that the others finish before it has
- * begun. The slow node is held by a gate, and every timer is an hour long: a report that was lost,
- * or anything that waited for a timer, would hang the test.
+ * {@code early-completion}: steps on real processes while one of eight nodes is slow, so that the
+ * others finish before it has begun. The slow node is held by a gate, and every timer is an hour
+ * long: a report that was lost, or anything that waited for a timer, would hang the test.
  */
 class EarlyCompletionTest extends ClusterTestBase {
   private static final String NODES = "node[1-8]";

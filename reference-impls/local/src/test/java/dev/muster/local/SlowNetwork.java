@@ -4,6 +4,7 @@ import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Packet;
 import dev.muster.api.spi.Transport;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 
 /** An in-process network on which one node's incoming packets can be held up. */
@@ -25,6 +26,11 @@ final class SlowNetwork {
     holding = false;
     held.forEach(Runnable::run);
     held.clear();
+  }
+
+  synchronized void releaseLastFirst() {
+    Collections.reverse(held);
+    release();
   }
 
   private synchronized boolean sendToSlow(Transport via, Packet packet) {
