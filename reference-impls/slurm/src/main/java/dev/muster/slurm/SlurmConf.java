@@ -6,7 +6,9 @@ import dev.muster.api.NodeSpec;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.slurm.conf.Settings;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** A cluster as a {@code slurm.conf} describes it. Immutable. */
@@ -29,6 +31,11 @@ public final class SlurmConf {
   /** The settings. */
   public ClusterConfig config() {
     return settings.config();
+  }
+
+  /** For people to read: every key that works, with its value or its default. */
+  public Map<String, String> settings() {
+    return Collections.unmodifiableMap(settings.values());
   }
 
   /** The nodes in the order written, without those whose {@code State} keeps jobs off them. */

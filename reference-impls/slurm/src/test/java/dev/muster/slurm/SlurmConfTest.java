@@ -122,6 +122,7 @@ class SlurmConfTest {
           NodeNmae=a                  | did you mean NodeName?
           NodeName=a RealMemroy=1     | did you mean RealMemory?
           NodeName=n1                 | n1 is defined twice
+          NodeName="a CPUs=2"         | "CPUs=2" is not a node's name
           NodeName=a CPUs=0           | CPUs: "0" is not 1 or more
           NodeName=a Features="x      | a " is not closed
           KillWait=soon               | KillWait: "soon" is not a time

@@ -1,58 +1,161 @@
 package dev.muster.slurm.conf;
 
+import static dev.muster.api.spi.HookPoint.EPILOG;
+import static dev.muster.api.spi.HookPoint.PROLOG;
+import static dev.muster.api.spi.HookPoint.UNKILLABLE;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.ClusterConfig.Builder;
 import dev.muster.api.PrologFlag;
 import dev.muster.api.ReturnToService;
 import dev.muster.api.UnkillableStepAction;
-import dev.muster.api.spi.HookPoint;
 import dev.muster.slurm.text.Units;
 import java.time.Duration;
-import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /** The keys that hold for the whole cluster. A new key is one line here. */
+@SuppressWarnings("BadImport") // There is one Builder here, and the table is clearer for it.
 final class ClusterKeys {
   /** Stands for "no limit": every wait has a deadline. */
   private static final Duration UNLIMITED = Duration.ofDays(365);
 
+  private static final List<ReturnToService> RETURNS =
+      List.of(ReturnToService.NEVER, ReturnToService.IF_SILENT, ReturnToService.ALWAYS);
+  private static final Map<PrologFlag, String> FLAG_NAMES =
+      Map.of(
+          PrologFlag.ALLOC,
+          "Alloc",
+          PrologFlag.CONTAIN,
+          "Contain",
+          PrologFlag.DEFER_BATCH,
+          "DeferBatch",
+          PrologFlag.NO_HOLD,
+          "NoHold",
+          PrologFlag.SERIAL,
+          "Serial");
+
   static final Keys<Settings> KEYS =
       new Keys<Settings>()
-          .add("ClusterName", (s, v) -> s.config.clusterName(v))
-          .add("KillWait", (s, v) -> s.config.killWait(duration(v)))
-          .add("CoreDumpGrace", (s, v) -> s.config.coreDumpGrace(duration(v)))
-          .add("UnkillableStepTimeout", (s, v) -> s.config.unkillableStepTimeout(duration(v)))
-          .add("UnkillableStepAction", (s, v) -> s.config.unkillableStepAction(unkillable(v)))
-          .add("UnkillableStepProgram", (s, v) -> s.replaceScript(HookPoint.UNKILLABLE, v))
-          .add("Prolog", (s, v) -> s.addScript(HookPoint.PROLOG, v))
-          .add("Epilog", (s, v) -> s.addScript(HookPoint.EPILOG, v))
-          .add("PrologTimeout", (s, v) -> s.prologTimeout(timeout(v)))
-          .add("EpilogTimeout", (s, v) -> s.epilogTimeout(timeout(v)))
-          .add("PrologEpilogTimeout", (s, v) -> s.hookTimeout(timeout(v)))
-          .add("PrologFlags", ClusterKeys::prologFlags)
-          .add("KeepHungHooks", (s, v) -> s.config.keepHungHooks(Units.yesOrNo(v)))
-          .add("PluginTimeout", (s, v) -> s.config.pluginTimeout(duration(v)))
-          .add("ProctrackType", (s, v) -> s.processTracking(proctrack(v)))
-          .add("SlurmdTimeout", (s, v) -> s.config.nodeTimeout(timeout(v)))
-          .add("ReturnToService", (s, v) -> s.config.returnToService(returnToService(v)))
-          .add("TreeWidth", (s, v) -> s.config.treeWidth(Units.count(v)))
-          .add("RelayTimeout", (s, v) -> s.config.relayTimeout(duration(v)))
-          .add("RetryInterval", (s, v) -> s.config.retryInterval(duration(v)))
-          .add("JobRequeue", (s, v) -> s.config.requeue(Units.yesOrNo(v)))
-          .add("MaxBatchRequeue", (s, v) -> s.config.maxRequeues(limit(v, 1_000_000)))
-          .add("KillOnBadExit", (s, v) -> s.config.killOnBadExit(Units.yesOrNo(v)))
-          .add("OverlapSteps", (s, v) -> s.config.overlapSteps(Units.yesOrNo(v)))
-          .add("DefMemPerCPU", (s, v) -> s.config.defaultMemoryPerCpuMb(memory(v)))
-          .add("MaxJobCount", (s, v) -> s.config.maxJobCount(limit(v, Integer.MAX_VALUE)))
-          .add("MaxStepCount", (s, v) -> s.config.maxStepCount(limit(v, 1_000_000_000)))
-          .add("MaxTasksPerNode", (s, v) -> s.config.maxTasksPerNode(limit(v, 65_536)))
-          .add("EndedJobsKept", (s, v) -> s.config.endedJobsKept(Units.count(v)))
-          .add("StreamWindow", (s, v) -> s.config.streamWindow(Units.count(v)))
-          .add("OutputRetention", (s, v) -> s.config.outputRetention(duration(v)))
           .ignore(OtherSlurmKeys.CLUSTER)
-          .ignore(
-              "NodeName PartitionName NodeSet DownNodes"); // Read elsewhere; here to be suggested.
+          .ignore("NodeName PartitionName NodeSet DownNodes"); // Only so that they are suggested.
+
+  private static final Map<String, Function<Settings, Object>> GETTERS = new LinkedHashMap<>();
+
+  static {
+    setting("ClusterName", text -> text, Builder::clusterName, ClusterConfig::clusterName);
+    time("KillWait", Builder::killWait, ClusterConfig::killWait);
+    time("CoreDumpGrace", Builder::coreDumpGrace, ClusterConfig::coreDumpGrace);
+    time(
+        "UnkillableStepTimeout",
+        Builder::unkillableStepTimeout,
+        ClusterConfig::unkillableStepTimeout);
+    setting(
+        "UnkillableStepAction",
+        ClusterKeys::unkillable,
+        Builder::unkillableStepAction,
+        c -> Units.plain(c.unkillableStepAction().name()));
+    key(
+        "UnkillableStepProgram",
+        (s, v) -> s.replaceScript(UNKILLABLE, v),
+        s -> s.scripts(UNKILLABLE));
+    key("Prolog", (s, v) -> s.addScript(PROLOG, v), s -> s.scripts(PROLOG));
+    key("Epilog", (s, v) -> s.addScript(EPILOG, v), s -> s.scripts(EPILOG));
+    key("PrologTimeout", (s, v) -> s.prologTimeout(timeout(v)), s -> s.config().prologTimeout());
+    key("EpilogTimeout", (s, v) -> s.epilogTimeout(timeout(v)), s -> s.config().epilogTimeout());
+    KEYS.add("PrologEpilogTimeout", (s, v) -> s.hookTimeout(timeout(v)));
+    key(
+        "PrologFlags",
+        ClusterKeys::prologFlags,
+        s -> s.config().prologFlags().stream().map(FLAG_NAMES::get).toList());
+    flag("KeepHungHooks", Builder::keepHungHooks, ClusterConfig::keepHungHooks);
+    time("PluginTimeout", Builder::pluginTimeout, ClusterConfig::pluginTimeout);
+    key(
+        "ProctrackType",
+        (s, v) -> s.processTracking(proctrack(v)),
+        s -> s.processTracking().map("proctrack/"::concat).orElse(""));
+    setting(
+        "SlurmdTimeout", ClusterKeys::timeout, Builder::nodeTimeout, ClusterConfig::nodeTimeout);
+    setting(
+        "ReturnToService",
+        ClusterKeys::returnToService,
+        Builder::returnToService,
+        c -> RETURNS.indexOf(c.returnToService()));
+    setting("TreeWidth", Units::count, Builder::treeWidth, ClusterConfig::treeWidth);
+    time("RelayTimeout", Builder::relayTimeout, ClusterConfig::relayTimeout);
+    time("RetryInterval", Builder::retryInterval, ClusterConfig::retryInterval);
+    flag("JobRequeue", Builder::requeue, ClusterConfig::requeue);
+    limit("MaxBatchRequeue", 1_000_000, Builder::maxRequeues, ClusterConfig::maxRequeues);
+    flag("KillOnBadExit", Builder::killOnBadExit, ClusterConfig::killOnBadExit);
+    flag("OverlapSteps", Builder::overlapSteps, ClusterConfig::overlapSteps);
+    setting(
+        "DefMemPerCPU",
+        ClusterKeys::memory,
+        Builder::defaultMemoryPerCpuMb,
+        ClusterConfig::defaultMemoryPerCpuMb);
+    limit("MaxJobCount", Integer.MAX_VALUE, Builder::maxJobCount, ClusterConfig::maxJobCount);
+    limit("MaxStepCount", 1_000_000_000, Builder::maxStepCount, ClusterConfig::maxStepCount);
+    limit("MaxTasksPerNode", 65_536, Builder::maxTasksPerNode, ClusterConfig::maxTasksPerNode);
+    setting("EndedJobsKept", Units::count, Builder::endedJobsKept, ClusterConfig::endedJobsKept);
+    setting("StreamWindow", Units::count, Builder::streamWindow, ClusterConfig::streamWindow);
+    time("OutputRetention", Builder::outputRetention, ClusterConfig::outputRetention);
+  }
 
   private ClusterKeys() {}
+
+  /** Every key with the value in force, as it could be written. */
+  static Map<String, String> values(Settings settings) {
+    Map<String, String> values = new LinkedHashMap<>();
+    GETTERS.forEach((name, getter) -> values.put(name, show(getter.apply(settings))));
+    return values;
+  }
+
+  private static String show(Object value) {
+    if (value instanceof Duration time) {
+      return time.toMillisPart() == 0 ? time.toSeconds() + "s" : time.toMillis() + "ms";
+    }
+    if (value instanceof List<?> list) {
+      return list.stream().map(String::valueOf).collect(Collectors.joining(","));
+    }
+    return value instanceof Boolean yes ? (yes ? "yes" : "no") : value.toString();
+  }
+
+  private static void key(
+      String name, BiConsumer<Settings, String> setter, Function<Settings, Object> getter) {
+    KEYS.add(name, setter);
+    GETTERS.put(name, getter);
+  }
+
+  private static <T> void setting(
+      String name,
+      Function<String, T> reader,
+      BiConsumer<Builder, T> setter,
+      Function<ClusterConfig, Object> getter) {
+    key(name, (s, v) -> setter.accept(s.config, reader.apply(v)), s -> getter.apply(s.config()));
+  }
+
+  private static void time(
+      String name, BiConsumer<Builder, Duration> setter, Function<ClusterConfig, Object> getter) {
+    setting(name, ClusterKeys::duration, setter, getter);
+  }
+
+  private static void flag(
+      String name, BiConsumer<Builder, Boolean> setter, Function<ClusterConfig, Object> getter) {
+    setting(name, Units::yesOrNo, setter, getter);
+  }
+
+  private static void limit(
+      String name,
+      int most,
+      BiConsumer<Builder, Integer> setter,
+      Function<ClusterConfig, Object> getter) {
+    setting(name, text -> Units.isUnlimited(text) ? most : Units.count(text), setter, getter);
+  }
 
   private static Duration duration(String value) {
     return Units.isUnlimited(value) ? UNLIMITED : Units.seconds(value);
@@ -62,10 +165,6 @@ final class ClusterKeys {
   private static Duration timeout(String value) {
     Duration timeout = duration(value);
     return timeout.isZero() ? UNLIMITED : timeout;
-  }
-
-  private static int limit(String value, int unlimited) {
-    return Units.isUnlimited(value) ? unlimited : Units.count(value);
   }
 
   private static long memory(String value) {
@@ -82,12 +181,10 @@ final class ClusterKeys {
   }
 
   private static ReturnToService returnToService(String value) {
-    return switch (value) {
-      case "0" -> ReturnToService.NEVER;
-      case "1" -> ReturnToService.IF_SILENT;
-      case "2" -> ReturnToService.ALWAYS;
-      default -> throw Units.expected(value, "0, 1 or 2");
-    };
+    if (!value.matches("[012]")) {
+      throw Units.expected(value, "0, 1 or 2");
+    }
+    return RETURNS.get(Integer.parseInt(value));
   }
 
   private static String proctrack(String value) {
@@ -99,25 +196,24 @@ final class ClusterKeys {
   }
 
   private static void prologFlags(Settings settings, String value) {
-    List<PrologFlag> flags = new ArrayList<>();
-    for (String name : Keys.list(value)) {
-      flags.add(
-          switch (Units.plain(name)) {
-            case "alloc" -> PrologFlag.ALLOC;
-            case "contain" -> PrologFlag.CONTAIN;
-            case "deferbatch" -> PrologFlag.DEFER_BATCH;
-            case "nohold" -> PrologFlag.NO_HOLD;
-            case "serial" -> PrologFlag.SERIAL;
-            case "x11", "runinjob" -> onlyImplies(settings, name, PrologFlag.CONTAIN);
-            case "forcerequeueonfail" -> onlyImplies(settings, name, PrologFlag.ALLOC);
-            default -> throw Units.expected(name, "Alloc, Contain, DeferBatch, NoHold or Serial");
-          });
-    }
-    settings.config.prologFlags(flags.toArray(new PrologFlag[0]));
+    settings.config.prologFlags(
+        Keys.list(value).stream()
+            .map(name -> prologFlag(settings, name))
+            .toArray(PrologFlag[]::new));
   }
 
-  private static PrologFlag onlyImplies(Settings settings, String name, PrologFlag implied) {
+  private static PrologFlag prologFlag(Settings settings, String name) {
+    for (Map.Entry<PrologFlag, String> flag : FLAG_NAMES.entrySet()) {
+      if (flag.getValue().equalsIgnoreCase(name)) {
+        return flag.getKey();
+      }
+    }
+    // Slurm's other flags count only for what they imply.
     settings.withoutEffect.add("PrologFlags=" + name);
-    return implied;
+    return switch (Units.plain(name)) {
+      case "x11", "runinjob" -> PrologFlag.CONTAIN;
+      case "forcerequeueonfail" -> PrologFlag.ALLOC;
+      default -> throw Units.expected(name, "Alloc, Contain, DeferBatch, NoHold or Serial");
+    };
   }
 }

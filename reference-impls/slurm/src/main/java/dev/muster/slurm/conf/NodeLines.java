@@ -91,6 +91,9 @@ final class NodeLines {
       throw new IllegalArgumentException("the limit is " + HostList.MAX_SIZE + " nodes");
     }
     for (String name : names) {
+      if (name.contains("=")) {
+        throw Units.expected(name, "a node's name; is a quote or comma misplaced?");
+      }
       if (nodes.put(name, line.spec(name)) != null) {
         throw new IllegalArgumentException(name + " is defined twice");
       }

@@ -121,6 +121,10 @@ public final class Settings {
     return List.copyOf(scripts.getOrDefault(point, List.of()));
   }
 
+  public Map<String, String> values() {
+    return ClusterKeys.values(this);
+  }
+
   public Partitions partitions() {
     return partitions;
   }

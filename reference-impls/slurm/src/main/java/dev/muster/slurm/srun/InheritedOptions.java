@@ -49,6 +49,10 @@ final class InheritedOptions {
   /** A step spreads over all the job's nodes, or those that it names, as far as its tasks go. */
   private void inferNodes() {
     int named = given.get(Options.NODE_LIST).map(nodes -> Set.copyOf(nodes).size()).orElse(0);
+    boolean fullySized = given.has(Options.TASKS) && given.has(Options.TASKS_PER_NODE);
+    if (fullySized) {
+      return;
+    }
     if (named > 0) {
       set(Options.NODES, named);
     } else if (!given.has(Options.EXCLUDE) && !given.has(Options.RELATIVE)) {

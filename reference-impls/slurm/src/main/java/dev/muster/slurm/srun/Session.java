@@ -103,7 +103,8 @@ final class Session implements Client.Listener {
       cancelStep();
     }
     namedAfterStep.forEach(route -> copy(route, step.id()));
-    if (!step.started().isDone() && !options.has(Options.QUIET)) {
+    boolean mayWait = spec.maxWait().filter(Duration::isZero).isEmpty();
+    if (mayWait && !step.started().isDone() && !options.has(Options.QUIET)) {
       explainWait(scheduler.step(step.id()).get());
     }
 
