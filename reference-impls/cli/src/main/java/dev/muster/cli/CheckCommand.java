@@ -1,0 +1,71 @@
+package dev.muster.cli;
+
+import dev.muster.api.HostList;
+import dev.muster.api.JobSpec;
+import dev.muster.api.spi.Address;
+import dev.muster.core.Controller;
+import dev.muster.local.InProcessNetwork;
+import dev.muster.local.SystemClock;
+import dev.muster.slurm.BatchJob;
+import dev.muster.slurm.SlurmConf;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "check",
+    preprocessor = JobArguments.Splitter.class,
+    customSynopsis = "muster check [--config FILE] [--json] [sbatch options] [SCRIPT]",
+    description = {
+      "Shows how a script or a configuration is understood, and runs nothing.",
+      "With both, it refuses a job that the cluster could never run."
+    },
+    footerHeading = JobArguments.SBATCH_HELP,
+    footer = {
+      "  muster check examples/hello.sh",
+      "  muster check --config slurm.conf",
+      "  muster check --config slurm.conf --json -N2 job.sh"
+    })
+final class CheckCommand extends JobArguments implements Callable<Integer> {
+  @Option(names = "--json", description = "Prints JSON in place of a table.")
+  private boolean json;
+
+  @Override
+  public Integer call() {
+    Optional<SlurmConf> conf = readConfig();
+    Map<String, Object> fields;
+    if (conf.isPresent() && !hasScript()) {
+      if (conf.get().nodes().isEmpty()) {
+        Terminal.warning("the configuration has no usable node");
+      }
+      fields = ConfigFields.of(conf.get());
+    } else {
+      BatchJob job = readJob();
+      fields = ScriptFields.of(job);
+      fields.put("eligible_nodes", conf.map(c -> eligibleNodes(c, job.spec())));
+    }
+    Terminal.result(json ? Json.text(fields) : Table.text(fields));
+    return ExitCode.OK;
+  }
+
+  private static HostList eligibleNodes(SlurmConf conf, JobSpec asked) {
+    JobSpec job = conf.confineToPartition(asked);
+    submitWithoutAgents(conf, job);
+    return EligibleNodes.of(job, conf.nodes(), conf.config());
+  }
+
+  /** The real controller judges whether the job could ever fit. */
+  private static void submitWithoutAgents(SlurmConf conf, JobSpec job) {
+    try (SystemClock clock = new SystemClock()) {
+      Controller.Builder builder =
+          Controller.builder(clock, new InProcessNetwork().transport(Address.CONTROLLER));
+      conf.nodes().forEach(builder::node);
+      try (Controller controller = builder.config(conf.config()).start()) {
+        controller.scheduler().submit(job).join();
+      }
+    }
+  }
+}

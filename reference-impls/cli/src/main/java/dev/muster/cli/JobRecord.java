@@ -1,0 +1,61 @@
+package dev.muster.cli;
+
+import dev.muster.api.ExitStatus;
+import dev.muster.api.JobInfo;
+import dev.muster.api.JobState;
+import dev.muster.api.Signal;
+import dev.muster.api.StepInfo;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * A job as the command reports it.
+ *
+ * @param reason the root cause if it did not complete
+ */
+record JobRecord(JobInfo info, Optional<String> reason) {
+  /** As the job's program exited, but never 0 unless the job completed. */
+  int exitStatus() {
+    int status = info.exitStatus().map(ExitStatus::shellCode).orElse(0);
+    return info.state() == JobState.COMPLETED ? 0 : Math.max(1, status);
+  }
+
+  String summary() {
+    return "job " + info.id() + " " + info.state() + reason.map(why -> ": " + why).orElse("");
+  }
+
+  Map<String, Object> fields() {
+    Map<String, Object> fields = new LinkedHashMap<>();
+    fields.put("id", info.id().toString());
+    fields.put("name", info.spec().name());
+    fields.put("state", info.state());
+    fields.put("reason", reason);
+    putStatus(fields, info.exitStatus());
+    fields.put("restarts", info.restarts());
+    fields.put("nodes", Optional.of(info.nodes().toString()).filter(list -> !list.isEmpty()));
+    fields.put("submit", info.submitTime());
+    fields.put("start", info.startTime());
+    fields.put("end", info.endTime());
+    fields.put("steps", info.steps().stream().map(JobRecord::fields).toList());
+    return fields;
+  }
+
+  private static Map<String, Object> fields(StepInfo step) {
+    Map<String, Object> fields = new LinkedHashMap<>();
+    fields.put("id", step.id().name());
+    fields.put("name", step.name());
+    fields.put("state", step.state());
+    fields.put("reason", step.reason());
+    putStatus(fields, step.exitStatus());
+    fields.put("start", step.startTime());
+    fields.put("end", step.endTime());
+    return fields;
+  }
+
+  /** A program ends with a code or by a signal, so one of the two is always null. */
+  private static void putStatus(Map<String, Object> fields, Optional<ExitStatus> status) {
+    fields.put("exit_code", status.filter(s -> s.signal().isEmpty()).map(ExitStatus::code));
+    fields.put("signal", status.flatMap(ExitStatus::signal).map(Signal::number));
+  }
+}

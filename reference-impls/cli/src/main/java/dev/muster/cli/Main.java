@@ -1,0 +1,99 @@
+package dev.muster.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.SchedulerException;
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Objects;
+import java.util.concurrent.CompletionException;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.IVersionProvider;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ScopeType;
+
+/** Chooses the subcommand, and turns every failure into a short message and an exit status. */
+@Command(
+    name = "muster",
+    description = "Runs Slurm job scripts on an embedded cluster.",
+    mixinStandardHelpOptions = true,
+    scope = ScopeType.INHERIT,
+    versionProvider = Main.Version.class,
+    subcommands = {
+      RunCommand.class,
+      CheckCommand.class,
+      HostListCommand.class,
+      CommandLine.HelpCommand.class
+    },
+    footerHeading = "%nExamples:%n",
+    footer = {
+      "  muster run examples/hello.sh",
+      "  muster check --config slurm.conf job.sh",
+      "  muster hostlist expand 'node[01-04]'"
+    })
+public final class Main {
+  private Main() {}
+
+  /** Runs the command, and exits with its status. */
+  public static void main(String[] arguments) {
+    System.exit(execute(arguments));
+  }
+
+  private static int execute(String[] arguments) {
+    try {
+      useTemporaryDirectory();
+      Invocation.repairUserDir();
+      return new CommandLine(new Main())
+          .setExpandAtFiles(false)
+          .setParameterExceptionHandler((e, unused) -> misused(e))
+          .setExecutionExceptionHandler((e, command, parsed) -> failed(e))
+          .execute(Invocation.arguments(arguments));
+    } catch (RuntimeException e) {
+      return failed(e);
+    }
+  }
+
+  /** The JVM ignores TMPDIR, and JNA would leave a directory behind in the user's home. */
+  private static void useTemporaryDirectory() {
+    String chosen = System.getenv("TMPDIR");
+    if (chosen != null && new File(chosen).isDirectory()) {
+      System.setProperty("java.io.tmpdir", chosen);
+    }
+    System.getProperties().putIfAbsent("jna.tmpdir", System.getProperty("java.io.tmpdir"));
+  }
+
+  private static int misused(ParameterException e) {
+    Terminal.error(e.getMessage());
+    Terminal.note("see '" + e.getCommandLine().getCommandSpec().qualifiedName() + " --help'");
+    return ExitCode.USAGE;
+  }
+
+  private static int failed(Throwable failure) {
+    if (failure instanceof CompletionException && failure.getCause() != null) {
+      return failed(failure.getCause());
+    }
+    Terminal.error(Objects.requireNonNullElse(failure.getMessage(), failure.toString()));
+    return isBadInput(failure) ? ExitCode.USAGE : ExitCode.SOFTWARE;
+  }
+
+  private static boolean isBadInput(Throwable failure) {
+    if (failure instanceof SchedulerException refusal) {
+      return refusal.code() == SchedulerException.Code.INVALID
+          || refusal.code() == SchedulerException.Code.UNSATISFIABLE;
+    }
+    return failure instanceof IllegalArgumentException;
+  }
+
+  static final class Version implements IVersionProvider {
+    @Override
+    public String[] getVersion() throws IOException {
+      try (InputStream in = requireNonNull(Main.class.getResourceAsStream("version.txt"))) {
+        return new String[] {"muster " + new String(in.readAllBytes(), UTF_8).strip()};
+      }
+    }
+  }
+}

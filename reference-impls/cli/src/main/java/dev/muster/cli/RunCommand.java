@@ -1,0 +1,144 @@
+package dev.muster.cli;
+
+import dev.muster.api.JobSpec;
+import dev.muster.api.JobState;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.OsText;
+import dev.muster.api.spi.HookPoint;
+import dev.muster.local.LocalCluster;
+import dev.muster.local.LocalTracker;
+import dev.muster.local.ProcessTrackers;
+import dev.muster.slurm.SlurmConf;
+import dev.muster.slurm.SlurmTasks;
+import dev.muster.slurm.text.OsPaths;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "run",
+    preprocessor = JobArguments.Splitter.class,
+    customSynopsis = "muster run [--config FILE] [--report FILE] [sbatch options] SCRIPT [ARGS]",
+    description = {
+      "Runs a job script on a cluster inside this process.",
+      "Without --config the nodes are node1... and fit the job. The exit status is the job's."
+          + " Ctrl-C cancels it, and a second Ctrl-C kills it at once."
+    },
+    footerHeading = JobArguments.SBATCH_HELP,
+    footer = {
+      "  muster run examples/hello.sh",
+      "  muster run -N4 --wrap 'srun -l printenv SLURMD_NODENAME'",
+      "  muster run --config slurm.conf --report job.json train.sh --epochs 3"
+    })
+final class RunCommand extends JobArguments implements Callable<Integer> {
+  /** Every node is an agent in this process. */
+  static final int MAX_NODES = 10_000;
+
+  @Option(
+      names = "--report",
+      paramLabel = "FILE",
+      description = "Writes the job's record there, as JSON.")
+  private @Nullable String report;
+
+  @Override
+  public Integer call() throws InterruptedException {
+    Optional<SlurmConf> conf = readConfig();
+    JobSpec asked = readJob().spec();
+    if (asked.held()) {
+      throw new IllegalArgumentException("--hold: nobody could release the job of 'muster run'");
+    }
+    JobSpec job = conf.map(c -> c.confineToPartition(asked)).orElse(asked);
+    List<NodeSpec> nodes = conf.map(SlurmConf::nodes).orElseGet(() -> FittedNodes.of(job));
+    checkNodeCount(nodes.size());
+    checkReportCanBeWritten();
+
+    JobRecord record = run(job, nodes, conf);
+    if (record.info().state() != JobState.COMPLETED) {
+      Terminal.error(record.summary());
+    }
+    writeReport(record);
+    return record.exitStatus();
+  }
+
+  static void checkNodeCount(int nodes) {
+    if (nodes == 0) {
+      throw new IllegalArgumentException(
+          "the configuration has no NodeName line for a usable node");
+    }
+    if (nodes > MAX_NODES) {
+      throw new IllegalArgumentException(
+          "'muster run' has a limit of " + MAX_NODES + " nodes, and this needs " + nodes);
+    }
+  }
+
+  private static JobRecord run(JobSpec job, List<NodeSpec> nodes, Optional<SlurmConf> conf)
+      throws InterruptedException {
+    // From here on a signal must not end the JVM before it has cleaned up.
+    JobWatcher watcher = new JobWatcher();
+    Signals.handle(watcher::onSignal, "INT", "TERM", "HUP");
+
+    LocalCluster.Builder builder = LocalCluster.builder();
+    nodes.forEach(builder::node);
+    conf.ifPresent(c -> configure(builder, c));
+    try (LocalTracker tracker = tracker(conf.flatMap(SlurmConf::processTracking));
+        SlurmTasks slurm = new SlurmTasks();
+        LocalCluster cluster = builder.tracker(tracker).taskSetup(slurm).start()) {
+      slurm.connect(cluster.scheduler());
+      return watcher.run(cluster.scheduler(), job);
+    }
+  }
+
+  private static void configure(LocalCluster.Builder builder, SlurmConf conf) {
+    builder.config(conf.config());
+    for (HookPoint point : HookPoint.values()) {
+      if (!conf.scripts(point).isEmpty()) {
+        builder.scriptHook(point, conf.scripts(point), SlurmTasks::hookEnvironment);
+      }
+    }
+  }
+
+  private static LocalTracker tracker(Optional<String> proctrackType) {
+    if (proctrackType.isEmpty()) {
+      return ProcessTrackers.automatic();
+    }
+    return proctrackType.get().equals("cgroup")
+        ? ProcessTrackers.cgroup()
+        : ProcessTrackers.processGroup();
+  }
+
+  /** Nobody wants to learn of a mistyped path after the job has run. */
+  private void checkReportCanBeWritten() {
+    if (report == null) {
+      return;
+    }
+    Path file = Invocation.file(report);
+    Path directory = Objects.requireNonNullElse(file.getParent(), file);
+    boolean writable =
+        Files.exists(file)
+            ? Files.isWritable(file) && !Files.isDirectory(file)
+            : Files.isWritable(directory) && Files.isDirectory(directory);
+    if (!writable) {
+      throw new IllegalArgumentException(
+          "--report: " + report + " is not a writable file in an existing directory");
+    }
+  }
+
+  private void writeReport(JobRecord record) {
+    if (report == null) {
+      return;
+    }
+    try {
+      Files.write(Invocation.file(report), OsText.encode(Json.text(record.fields()) + "\n"));
+    } catch (IOException e) {
+      throw new UncheckedIOException("cannot write " + report + ": " + OsPaths.cause(e), e);
+    }
+  }
+}

@@ -1,0 +1,2 @@
+/** The {@code muster} command and its subcommands. */
+package dev.muster.cli;

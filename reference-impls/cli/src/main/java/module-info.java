@@ -1,0 +1,13 @@
+/** The {@code muster} command: a complete host application. */
+@org.jspecify.annotations.NullMarked
+module dev.muster.cli {
+  requires com.fasterxml.jackson.core;
+  requires dev.muster.core;
+  requires dev.muster.local;
+  requires dev.muster.slurm;
+  requires info.picocli;
+  requires jdk.unsupported;
+
+  opens dev.muster.cli to
+      info.picocli;
+}

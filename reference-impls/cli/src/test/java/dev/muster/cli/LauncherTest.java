@@ -1,0 +1,64 @@
+package dev.muster.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.cli.Muster.Result;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Runs a copy of {@code ./muster} in a checkout whose {@code mvn} and {@code java} only talk. */
+class LauncherTest {
+  @TempDir Path directory;
+
+  @BeforeEach
+  void makeCheckout() throws IOException {
+    Path checkout = directory.resolve("check out");
+    Files.createDirectories(checkout.resolve("core/src/main"));
+    Files.copy(
+        Muster.ROOT.resolve("muster"),
+        checkout.resolve("muster"),
+        StandardCopyOption.COPY_ATTRIBUTES);
+    Files.createSymbolicLink(directory.resolve("link"), checkout.resolve("muster"));
+    Path bin = Files.createDirectory(directory.resolve("bin"));
+    Muster.script(
+        bin.resolve("mvn"),
+        """
+        #!/bin/sh
+        cat; echo noise; echo >>../builds
+        [ ! -e ../broken ] || exit 1
+        cd reference-impls/cli/target && mkdir launcher/lib && touch muster-cli-1.jar
+        """);
+    Muster.script(bin.resolve("java"), "#!/bin/sh\nprintf '%s\\n' \"pid $$\" \"$@\"; cat");
+  }
+
+  @Test
+  void buildsOnceInSilenceAndThenBecomesJava() throws Exception {
+    Result result =
+        run(
+            """
+            ./link </dev/null >/dev/null &
+            echo input | MUSTER_PLUGINS=bin ./link run '' 'a b' >said & wait
+            grep -c "^pid $!$" said; tail -6 said | sed 's|.*/launcher/||'; wc -l <builds
+            touch -d '1 minute' 'check out/core/src/main'; ./link >/dev/null; wc -l <builds
+            """);
+    assertThat(result)
+        .isEqualTo(
+            new Result(0, "1\nlib/*:bin/*\ndev.muster.cli.Main\nrun\n\na b\ninput\n1\n2\n", ""));
+  }
+
+  @Test
+  void aFailedBuildIsShownAndTriedAgain() throws Exception {
+    Result result = run("touch broken; ./link; echo $?; rm broken; ./link | tail -1");
+    assertThat(result.out()).isEqualTo("1\ndev.muster.cli.Main\n");
+    assertThat(result.err()).startsWith("noise\nmuster: error: the build failed");
+  }
+
+  private Result run(String script) throws Exception {
+    return Muster.runFromShell(directory, "export JAVA_HOME=$PWD PATH=$PWD/bin:$PATH\n" + script);
+  }
+}

@@ -1,0 +1,230 @@
+package dev.muster.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.cli.Muster.Result;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Every test is a bash script that runs inside one job of two nodes. */
+class SrunTest {
+  @TempDir static Path home;
+  private static Muster muster;
+
+  @TempDir Path directory;
+
+  @BeforeAll
+  static void startJob() throws IOException {
+    String loop =
+        "while read -r d; do cd $d; timeout 60 bash case </dev/null >out 2>err; echo $?; done";
+    muster = Muster.start(home, "run", "-N2", "--exclusive", "-i/dev/stdin", "--wrap", loop);
+  }
+
+  @AfterAll
+  static void endJob() throws Exception {
+    try (Muster job = muster) {
+      assertThat(job.finish()).isEqualTo(new Result(0, "", ""));
+    }
+  }
+
+  @Test
+  void argumentsEnvironmentAndDirectoryPassExactly() throws IOException {
+    assertPrints(
+        "hi\n",
+        """
+        set -e
+        odd=$'a b\\n\\xff'; mkdir "$odd"; cd "$odd"
+        greet() { echo hi; }; export -f greet
+        show=(bash -c 'printf "[%s]" "$@" "$(pwd -P)" "$PATH"; printenv a.b-c EMPTY' -
+              '' ' ' $'x\\ny\\n' $'\\xe9\\xff' '$(id)' '*' -n '%s\\' : -f1)
+        env a.b-c="$odd" EMPTY= "${show[@]}" >../direct
+        env a.b-c="$odd" EMPTY= srun -n1 "${show[@]}" | cmp - ../direct
+        srun -n1 bash -c greet
+        cd ..; rmdir "$odd"
+        """);
+  }
+
+  @Test
+  void streamsAreBinaryExactAndKeptApart() throws IOException {
+    assertPrints(
+        "",
+        """
+        set -e
+        head -c 5000000 /dev/urandom >data
+        srun -n1 sh -c 'cat; head -c 70000 data >&2' <data >copy 2>errors
+        cmp data copy
+        head -c 70000 data | cmp - errors
+        """);
+  }
+
+  @Test
+  void inputGoesToEveryTaskOrTheChosenOneOrIsLeftAlone() throws IOException {
+    assertPrints(
+        "0: a\n1: a\n1: b\nc\n",
+        """
+        echo a | srun -l cat | sort
+        echo b | srun -l -i1 cat
+        echo c | { srun -i none cat; cat; }
+        srun cat <&-
+        """);
+  }
+
+  @Test
+  void inputThatNeverEndsHoldsNothingUp() throws IOException {
+    assertPrints(
+        "y\nlater\n",
+        """
+        yes | srun -n1 head -1
+        mkfifo silent; exec 3<>silent
+        srun true <&3
+        echo later >&3; head -1 <&3
+        """);
+  }
+
+  @Test
+  void outputJoinsThatOfTheScriptInAFile() throws IOException {
+    assertPrints(
+        "1\n2\n3\n4\n", "{ echo 1; srun -n1 echo 2; srun -n1 sh -c 'echo 3 >&2'; echo 4; } 2>&1");
+  }
+
+  @Test
+  void labelsLineUpAndLinesOfManyTasksStayWhole() throws IOException {
+    assertPrints(
+        " 0: x\n10: x\n11\n20000\n4\n",
+        """
+        export LC_ALL=C
+        srun -l -n11 printf x | sort | sed -n '1p;$p;$='
+        srun -n4 seq 20000 | sort | uniq -c >counts
+        wc -l <counts; awk '{print $1}' counts | sort -u
+        """);
+  }
+
+  @Test
+  void theStatusIsTheWorstTasks() throws IOException {
+    Result result =
+        run(
+            """
+            srun -n3 sh -c 'exit $SLURM_PROCID'; echo $?
+            srun -n1 sh -c 'kill -KILL $$'; echo $?
+            srun no-such-program; echo $?
+            srun -K sh -c '[ $SLURM_PROCID = 1 ] && exit 5; sleep 600'; echo $?
+            srun -N3 true; echo $?
+            srun --mpi=pmix true; echo $?
+            srun --jobid=2 true; echo $?
+            """);
+    assertThat(result.out()).isEqualTo("2\n137\n127\n5\n1\n1\n1\n");
+    assertThat(result.err().lines()).hasSize(7).allMatch(line -> line.startsWith("srun: error: "));
+    assertThat(result.err()).contains("no-such-program", "--mpi");
+  }
+
+  @Test
+  void filesAreSharedOrSeparateAndABadOneRunsNothing() throws IOException {
+    Result result =
+        run(
+            """
+            echo old >both
+            srun -l -o both sh -c 'echo out; echo err >&2'
+            srun -n1 -o both --open-mode=append -e 'e %j' sh -c 'echo more; echo apart >&2'
+            srun -o 'task%t' printenv SLURMD_NODENAME
+            srun -o missing/file touch ran
+            echo $?; sort both; cat 'e 1' task0 task1; [ ! -e ran ]
+            """);
+    assertThat(result.out())
+        .isEqualTo("1\n0: err\n0: out\n1: err\n1: out\nmore\napart\nnode1\nnode2\n");
+    assertThat(result.err()).contains("missing/file");
+    assertThat(result.status()).isZero();
+  }
+
+  @Test
+  void aClosedReaderEndsTheStep() throws IOException {
+    assertPrints("y\n141\n", "srun yes | head -1; echo ${PIPESTATUS[0]}");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"TERM, 143", "KILL, 137"})
+  void killingItCancelsItsStepWhetherRunningOrPending(String signal, int status)
+      throws IOException {
+    Result result =
+        run(
+            """
+            mkfifo up notice
+            srun sh -c 'echo; exec sleep 600' >up & running=$!
+            exec 3<up; read -r <&3; read -r <&3
+            srun touch ran 2>notice & pending=$!
+            exec 4<notice; read -r line <&4; echo "${line##*.[0-9]* is}"
+            kill -%1$s $pending; wait $pending; echo $?; cat <&4
+            kill -%1$s $running; wait $running; echo $?
+            srun -Q true; [ ! -e ran ]
+            """
+                .formatted(signal));
+    assertThat(result.out())
+        .isEqualTo(" waiting for CPUs or memory that other steps hold\n%1$d\n%1$d\n", status);
+    assertThat(result.status()).isZero();
+  }
+
+  @Test
+  void userSignalsReachTheTasksAndTheirLastWordsArrive() throws IOException {
+    assertPrints(
+        "usr1\nbye\n3\n",
+        """
+        mkfifo said
+        srun -n1 sh -c 'trap "echo usr1" USR1; trap "echo bye; exit 3" TERM
+                        (trap "" USR1; echo; exec sleep 600) & while :; do wait; done' >said &
+        exec 3<said; read -r <&3
+        kill -USR1 $!; head -1 <&3
+        kill -TERM $!; cat <&3; wait $!; echo $?
+        """);
+  }
+
+  @Test
+  void manyRunAtOnceAndOneInsideAnother() throws IOException {
+    assertPrints(
+        "40\nnode1\n",
+        """
+        mkfifo arrived go; exec 3<>arrived 4<>go
+        for i in {1..40}; do
+          srun -n1 --exact sh -c "exec <go; echo >arrived; head -c1 >/dev/null; echo $i" &
+        done >numbers
+        head -40 <&3 >/dev/null; printf %40s >&4; wait
+        sort -u numbers | wc -l
+        srun -w node2 srun --overlap -w node1 printenv SLURMD_NODENAME
+        """);
+  }
+
+  @Test
+  void itFailsAtOnceIfItsServiceIsGone() throws IOException {
+    Result result =
+        run(
+            """
+            job=$(dirname "$(command -v srun)")/..
+            stat -c %a "$job"
+            mkdir -p dead/bin; cp "$job/bin/srun" dead/bin
+            dead/bin/srun true; echo $?
+            mkfifo dead/requests dead/alive
+            dead/bin/srun true; echo $?
+            """);
+    assertThat(result.out()).isEqualTo("700\n1\n1\n");
+    assertThat(result.err()).isEqualTo("srun: error: the job's srun service is gone\n".repeat(2));
+  }
+
+  private void assertPrints(String expected, String script) throws IOException {
+    assertThat(run(script)).isEqualTo(new Result(0, expected, ""));
+  }
+
+  private Result run(String script) throws IOException {
+    Files.writeString(directory.resolve("case"), script);
+    muster.writeLine(directory.toString());
+    int status = Integer.parseInt(muster.readLine());
+    return new Result(
+        status,
+        Files.readString(directory.resolve("out")),
+        Files.readString(directory.resolve("err")));
+  }
+}
