@@ -33,6 +33,8 @@ class SlurmConfTest {
             TreeWidth=8 RelayTimeout=9ms RetryInterval=10ms JobRequeue=0 MaxBatchRequeue=11
             KillOnBadExit=1 OverlapSteps=true DefMemPerCPU=12 MaxJobCount=13 MaxStepCount=14
             MaxTasksPerNode=15 EndedJobsKept=16 StreamWindow=17k OutputRetention=18min
+            HealthCheckInterval=19 HealthCheckTimeout=20 ResumeTimeout=21 SuspendTime=22
+            SuspendTimeout=23 SuspendExcNodes=n[1-2]
             """)
             .config();
     Map<String, String> changed = new TreeMap<>();

@@ -6,6 +6,7 @@ import static dev.muster.api.spi.HookPoint.UNKILLABLE;
 
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.ClusterConfig.Builder;
+import dev.muster.api.HostList;
 import dev.muster.api.PrologFlag;
 import dev.muster.api.ReturnToService;
 import dev.muster.api.UnkillableStepAction;
@@ -104,6 +105,17 @@ final class ClusterKeys {
     setting("EndedJobsKept", Units::count, Builder::endedJobsKept, ClusterConfig::endedJobsKept);
     setting("StreamWindow", Units::count, Builder::streamWindow, ClusterConfig::streamWindow);
     time("OutputRetention", Builder::outputRetention, ClusterConfig::outputRetention);
+    time("HealthCheckInterval", Builder::healthCheckInterval, ClusterConfig::healthCheckInterval);
+    time("HealthCheckTimeout", Builder::healthCheckTimeout, ClusterConfig::healthCheckTimeout);
+    time("ResumeTimeout", Builder::resumeTimeout, ClusterConfig::resumeTimeout);
+    setting(
+        "SuspendTime", ClusterKeys::zeroIfNever, Builder::suspendTime, ClusterConfig::suspendTime);
+    time("SuspendTimeout", Builder::suspendTimeout, ClusterConfig::suspendTimeout);
+    setting(
+        "SuspendExcNodes",
+        HostList::parse,
+        Builder::suspendExcludedNodes,
+        c -> c.suspendExcludedNodes().toString());
   }
 
   private ClusterKeys() {}
@@ -165,6 +177,10 @@ final class ClusterKeys {
   private static Duration timeout(String value) {
     Duration timeout = duration(value);
     return timeout.isZero() ? UNLIMITED : timeout;
+  }
+
+  private static Duration zeroIfNever(String value) {
+    return Units.isUnlimited(value) || value.equals("-1") ? Duration.ZERO : Units.seconds(value);
   }
 
   private static long memory(String value) {

@@ -19,8 +19,8 @@ final class OtherSlurmKeys {
       DefMemPerNode DependencyParameters DisableRootJobs EioTimeout EnforcePartLimits EpilogMsgTime
       EpilogSlurmctld ExtSensorsFreq ExtSensorsType FairShareDampeningFactor FastSchedule
       FederationParameters FirstJobId GetEnvTimeout GpuFreqDef GresTypes GroupUpdateForce
-      GroupUpdateTime HashPlugin HealthCheckInterval HealthCheckNodeState HealthCheckProgram
-      HealthCheckTimeout HttpParserType InactiveLimit InteractiveStepOptions JobAcctGatherFrequency
+      GroupUpdateTime HashPlugin HealthCheckNodeState HealthCheckProgram
+      HttpParserType InactiveLimit InteractiveStepOptions JobAcctGatherFrequency
       JobAcctGatherParams JobAcctGatherType JobCheckpointDir JobCompHost JobCompLoc JobCompParams
       JobCompPass JobCompPort JobCompType JobCompUser JobContainerType JobCredentialPrivateKey
       JobCredentialPublicCertificate JobFileAppend JobSubmitPlugins KeepAliveTime LaunchParameters
@@ -35,15 +35,15 @@ final class OtherSlurmKeys {
       PriorityWeightJobSize PriorityWeightPartition PriorityWeightQOS PriorityWeightTRES PrivateData
       PrologSlurmctld PropagatePrioProcess PropagateResourceLimits PropagateResourceLimitsExcept
       RebootProgram ReconfigFlags RequeueExit RequeueExitHold ResumeFailProgram ResumeProgram
-      ResumeRate ResumeTimeout ResvEpilog ResvOverRun ResvProlog RoutePlugin SallocDefaultCommand
+      ResumeRate ResvEpilog ResvOverRun ResvProlog RoutePlugin SallocDefaultCommand
       SbcastParameters SchedulerAuth SchedulerParameters SchedulerPort SchedulerRootFilter
       SchedulerTimeSlice SchedulerType ScronParameters SelectType SelectTypeParameters SlurmctldAddr
       SlurmctldDebug SlurmctldHost SlurmctldLogFile SlurmctldParameters SlurmctldPidFile
       SlurmctldPlugstack SlurmctldPort SlurmctldPrimaryOffProg SlurmctldPrimaryOnProg
       SlurmctldSyslogDebug SlurmctldTimeout SlurmdDebug SlurmdLogFile SlurmdParameters SlurmdPidFile
       SlurmdPort SlurmdSpoolDir SlurmdSyslogDebug SlurmdUser SlurmSchedLogFile SlurmSchedLogLevel
-      SlurmUser SrunEpilog SrunPortRange SrunProlog StateSaveLocation SuspendExcNodes
-      SuspendExcParts SuspendExcStates SuspendProgram SuspendRate SuspendTime SuspendTimeout
+      SlurmUser SrunEpilog SrunPortRange SrunProlog StateSaveLocation
+      SuspendExcParts SuspendExcStates SuspendProgram SuspendRate
       SwitchParameters SwitchType TaskEpilog TaskPlugin TaskPluginParam TaskProlog TCPTimeout
       TLSParameters TLSType TmpFS TopologyParam TopologyPlugin TrackWCKey UrlParserType UsePAM
       VSizeFactor WaitTime X11Parameters
