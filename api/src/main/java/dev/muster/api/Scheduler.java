@@ -44,7 +44,10 @@ public interface Scheduler {
   /** Begins to end a job. Harmless if it is ending or has ended. */
   CompletableFuture<Void> cancel(JobId job);
 
-  /** Begins to end a step. Its job goes on, unless this is the batch step. Harmless if it ended. */
+  /**
+   * Begins to end a step. Its job goes on, unless this is the batch step. Harmless if it has ended,
+   * but NOT_FOUND once it is forgotten.
+   */
   CompletableFuture<Void> cancel(StepId step);
 
   /** Keeps a pending job from starting. */

@@ -22,6 +22,12 @@ public final class SchedulerException extends RuntimeException {
     LIMIT,
     /** Some of a step's output cannot be had any more. */
     OUTPUT_LOST,
+    /** A user may not do this. */
+    FORBIDDEN,
+    /** The controller cannot be reached. The request has changed nothing. */
+    UNAVAILABLE,
+    /** Contact was lost after the request was sent: it may or may not have taken effect. */
+    OUTCOME_UNKNOWN,
     /** The scheduler was closed. */
     CLOSED
   }

@@ -74,6 +74,11 @@ public final class StepSpec extends WorkSpec {
     return values.inputRank < 0 ? OptionalInt.empty() : OptionalInt.of(values.inputRank);
   }
 
+  /** The attempt that it is meant for, as {@link JobInfo#restarts()} counts them; else any. */
+  public OptionalInt restarts() {
+    return values.restarts < 0 ? OptionalInt.empty() : OptionalInt.of(values.restarts);
+  }
+
   @Override
   public String toString() {
     return "StepSpec[" + name() + "]";
@@ -87,6 +92,7 @@ public final class StepSpec extends WorkSpec {
     private int skippedNodes;
     private @Nullable Duration maxWait;
     private int inputRank = -1;
+    private int restarts = -1;
 
     private Builder(Program program) {
       super(program);
@@ -100,6 +106,7 @@ public final class StepSpec extends WorkSpec {
       skippedNodes = from.skippedNodes;
       maxWait = from.maxWait;
       inputRank = from.inputRank;
+      restarts = from.restarts;
     }
 
     @Override
@@ -140,6 +147,15 @@ public final class StepSpec extends WorkSpec {
     /** Gives standard input to this rank alone; the others get an empty one. */
     public Builder inputRank(int rank) {
       inputRank = Checks.range("the rank for input", rank, 0, MAX_TASKS - 1);
+      return this;
+    }
+
+    /**
+     * Refuses the step unless its job has been requeued exactly this often. A program inside a job
+     * says so, because on a node that is cut off it can outlive its attempt.
+     */
+    public Builder afterRestarts(int count) {
+      restarts = Checks.range("the restarts", count, 0, Integer.MAX_VALUE - 1);
       return this;
     }
 

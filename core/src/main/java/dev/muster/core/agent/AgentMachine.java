@@ -42,7 +42,6 @@ public final class AgentMachine {
   private final Upkeep upkeep;
   private final CompletableFuture<Void> closed = new LoopFuture<>();
   private boolean stopping;
-  private boolean released;
 
   public AgentMachine(Machine machine, long instance, String bootId, Site site, Runnable release) {
     Waits waits = new Waits(machine);
@@ -86,22 +85,11 @@ public final class AgentMachine {
   }
 
   private void closeNow() {
-    machine.loop().close();
-    if (!released) {
-      released = true;
-      machine.callback(
-          () -> {
-            try {
-              release.run();
-            } finally {
-              closed.complete(null);
-            }
-          });
-    }
+    machine.close(release, closed);
   }
 
   private void onControl(Address from, int type, byte[] frame) {
-    if (TreeFrames.isTreeFrame(type) && !from.isClient()) {
+    if (TreeFrames.isTreeFrame(type)) {
       tree.onFrame(from, frame);
     } else if (from.equals(Address.CONTROLLER)) {
       WireReader in = WireReader.frame(frame);

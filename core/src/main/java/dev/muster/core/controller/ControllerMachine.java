@@ -11,6 +11,7 @@ import dev.muster.core.loop.Machine;
 import dev.muster.core.node.Fleet;
 import dev.muster.core.node.Node;
 import dev.muster.core.protocol.Inlet;
+import dev.muster.core.remote.Sessions;
 import dev.muster.core.stream.StreamClient;
 import dev.muster.core.wire.WireReader;
 import java.time.Duration;
@@ -32,6 +33,7 @@ public final class ControllerMachine {
   final StreamClient streams;
   private final Machine streamMachine;
   private final Transport transport;
+  private final Sessions sessions;
   private final Scheduler scheduler;
   private final IdentityHashMap<CompletableFuture<Void>, Set<Node>> retiring =
       new IdentityHashMap<>();
@@ -45,7 +47,7 @@ public final class ControllerMachine {
       ControllerPlugins plugins) {
     this.transport = transport;
     this.machine = machines.apply("The controller");
-    this.streamMachine = machines.apply("The stream client");
+    this.streamMachine = machines.apply("The controller's client side");
     machine.configure(config, 1);
     streamMachine.configure(config, 1);
     this.events = new EventLog(machine);
@@ -60,7 +62,13 @@ public final class ControllerMachine {
     this.jobs = new Jobs(machine, fleet, events);
     this.admissions = new Admissions(machine, jobs, plugins.admission());
     this.streams = new StreamClient(streamMachine);
-    this.scheduler = new InProcessScheduler(this);
+    this.sessions =
+        new Sessions(
+            streamMachine,
+            epoch,
+            Fleet.firstId(epoch),
+            client -> new InProcessScheduler(this, client));
+    this.scheduler = new InProcessScheduler(this, Address.CONTROLLER);
   }
 
   public void start(List<NodeSpec> nodes) {
@@ -84,8 +92,7 @@ public final class ControllerMachine {
               admissions.abort();
               jobs.abort();
               retiring.keySet().forEach(reply -> machine.fail(reply, Machine.closed()));
-              streams.close();
-              machine.callback(then);
+              streamMachine.loop().postAlways(() -> closeClientSide(then));
             });
   }
 
@@ -122,12 +129,23 @@ public final class ControllerMachine {
     }
   }
 
+  private void closeClientSide(Runnable then) {
+    sessions.close();
+    streams.abortAll();
+    streamMachine.loop().close();
+    machine.callback(then);
+  }
+
   private void onControl(Address from, int type, byte[] frame) {
     nodeAt(from).ifPresent(node -> fleet.onFrame(node, type, frame));
   }
 
   private void onBulk(Address from, int type, byte[] frame) {
-    streams.onFrame(from, type, WireReader.frame(frame));
+    if (from.isClient()) {
+      sessions.onFrame(from, type, WireReader.frame(frame));
+    } else {
+      streams.onFrame(from, type, WireReader.frame(frame));
+    }
   }
 
   private void reachable(Address peer) {

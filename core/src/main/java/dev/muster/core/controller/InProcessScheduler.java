@@ -4,8 +4,6 @@ import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Comparators;
-import dev.muster.api.Allocation;
-import dev.muster.api.Channel;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.EventListener;
 import dev.muster.api.ExitStatus;
@@ -19,10 +17,8 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.NodeInfo;
 import dev.muster.api.NodeQuery;
 import dev.muster.api.NodeSpec;
-import dev.muster.api.OutputChunk;
 import dev.muster.api.Page;
 import dev.muster.api.RebootSpec;
-import dev.muster.api.Scheduler;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Signal;
 import dev.muster.api.Step;
@@ -30,37 +26,42 @@ import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepSpec;
 import dev.muster.api.Subscription;
-import dev.muster.api.TaskInput;
 import dev.muster.api.Wait;
+import dev.muster.api.spi.Address;
+import dev.muster.core.event.EventBatch;
+import dev.muster.core.event.ExplanationView;
+import dev.muster.core.job.JobMachine;
 import dev.muster.core.job.Jobs;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Text;
 import dev.muster.core.node.Fleet;
 import dev.muster.core.node.Node;
-import dev.muster.core.stream.StreamRoute;
-import java.io.ByteArrayOutputStream;
+import dev.muster.core.remote.BaseScheduler;
+import dev.muster.core.stream.Ownership;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
-/** The {@link Scheduler} of a controller in this process. It only hands each request on. */
-final class InProcessScheduler implements Scheduler {
-  private static final int MAX_COLLECTED_OUTPUT = 64 << 20;
+/** The controller as one caller may use it. It checks that, and hands each request on. */
+final class InProcessScheduler extends BaseScheduler {
+
   private static final int MAX_WAITS = 1000;
   private static final Duration MAX_GRACE = Duration.ofDays(3650);
 
   private final ControllerMachine controller;
+  private final Address caller;
   private final Machine machine;
   private final Requests requests;
   private final Jobs jobs;
   private final Fleet fleet;
 
-  InProcessScheduler(ControllerMachine controller) {
+  InProcessScheduler(ControllerMachine controller, Address caller) {
+    super(controller.streams);
+    this.caller = caller;
     this.controller = controller;
     this.machine = controller.machine;
     this.requests = new Requests(machine);
@@ -71,77 +72,67 @@ final class InProcessScheduler implements Scheduler {
   @Override
   public CompletableFuture<Job> submit(JobSpec spec) {
     requireNonNull(spec);
-    return requests.open(reply -> controller.admissions.submit(spec, reply));
-  }
-
-  @Override
-  public CompletableFuture<Allocation> allocate(JobSpec spec) {
-    if (!spec.isAllocation()) {
-      return CompletableFuture.failedFuture(
-          new SchedulerException(
-              SchedulerException.Code.INVALID, "a job with a program is submitted, not allocated"));
-    }
-    return submit(spec).thenCompose(job -> AllocationHandle.whenGranted(this, job));
+    return requests.open(reply -> controller.admissions.submit(asCaller(spec), reply));
   }
 
   @Override
   public CompletableFuture<Job> find(JobId job) {
-    return requests.call(() -> jobs.views().handle(jobs.get(job)));
+    return requests.call(() -> jobs.views().handle(owned(job)));
   }
 
   @Override
   public CompletableFuture<Step> start(JobId job, StepSpec spec) {
-    return requests.read(() -> jobs.get(job).startStep(spec));
+    return requests.read(() -> owned(job).startStep(spec));
   }
 
   @Override
   public CompletableFuture<Void> finish(JobId job, ExitStatus status) {
-    return requests.run(() -> jobs.get(job).finish(status));
+    return requests.run(() -> owned(job).finish(status));
   }
 
   @Override
   public CompletableFuture<Void> renew(JobId job) {
-    return requests.run(() -> jobs.get(job).renew());
+    return requests.run(() -> owned(job).renew());
   }
 
   @Override
   public CompletableFuture<Void> signal(JobId job, Signal signal) {
-    return requests.run(() -> jobs.get(job).signal(signal));
+    return requests.run(() -> owned(job).signal(signal));
   }
 
   @Override
   public CompletableFuture<Void> signal(StepId step, Signal signal) {
-    return requests.run(() -> jobs.get(step.job()).signal(step, signal));
+    return requests.run(() -> owned(step.job()).signal(step, signal));
   }
 
   @Override
   public CompletableFuture<Void> cancel(JobId job) {
-    return requests.run(() -> jobs.get(job).cancel());
+    return requests.run(() -> owned(job).cancel());
   }
 
   @Override
   public CompletableFuture<Void> cancel(StepId step) {
-    return requests.run(() -> jobs.get(step.job()).cancel(step));
+    return requests.run(() -> owned(step.job()).cancel(step));
   }
 
   @Override
   public CompletableFuture<Void> hold(JobId job) {
-    return requests.run(() -> jobs.get(job).hold());
+    return requests.run(() -> owned(job).hold());
   }
 
   @Override
   public CompletableFuture<Void> release(JobId job) {
-    return requests.run(() -> jobs.get(job).release());
+    return requests.run(() -> owned(job).release());
   }
 
   @Override
   public CompletableFuture<Void> requeue(JobId job) {
-    return requests.run(() -> jobs.get(job).requeue());
+    return requests.run(() -> owned(job).requeue());
   }
 
   @Override
   public CompletableFuture<JobInfo> job(JobId job) {
-    return requests.read(() -> jobs.views().info(jobs.get(job)));
+    return requests.read(() -> jobs.views().info(jobs.get(job), caller));
   }
 
   @Override
@@ -156,7 +147,7 @@ final class InProcessScheduler implements Scheduler {
 
   @Override
   public CompletableFuture<Page<JobInfo>> jobs(JobQuery query) {
-    return requests.read(() -> jobs.views().page(query));
+    return requests.read(() -> jobs.views().page(query, caller));
   }
 
   @Override
@@ -166,17 +157,17 @@ final class InProcessScheduler implements Scheduler {
 
   @Override
   public CompletableFuture<Explanation> why(JobId job) {
-    return requests.read(() -> jobs.views().explain(jobs.get(job)));
+    return requests.read(() -> censored(jobs.views().explain(jobs.get(job))));
   }
 
   @Override
   public CompletableFuture<Explanation> why(StepId step) {
-    return requests.read(() -> jobs.views().explain(jobs.get(step.job()), step));
+    return requests.read(() -> censored(jobs.views().explain(jobs.get(step.job()), step)));
   }
 
   @Override
   public CompletableFuture<Explanation> why(String node) {
-    return requests.read(() -> fleet.views().explain(fleet.table().get(node)));
+    return requests.read(() -> censored(fleet.views().explain(fleet.table().get(node))));
   }
 
   @Override
@@ -194,61 +185,37 @@ final class InProcessScheduler implements Scheduler {
   }
 
   @Override
-  public Subscription subscribe(EventListener listener) {
-    return subscribe(Long.MAX_VALUE, listener);
-  }
-
-  @Override
   public Subscription subscribe(long afterCursor, EventListener listener) {
     checkArgument(afterCursor >= 0, "a cursor cannot be negative");
     return controller.events.subscribe(afterCursor, requireNonNull(listener));
   }
 
   @Override
-  public CompletableFuture<Void> output(StepId step, Consumer<? super OutputChunk> reader) {
-    requireNonNull(reader);
+  public CompletableFuture<EventBatch> eventsAfter(long cursor) {
     return requests.open(
-        done -> {
-          CompletableFuture<Optional<StreamRoute>> route = claimStream(step, false);
-          var unused =
-              route.whenComplete(
-                  (found, failure) -> {
-                    if (failure != null) {
-                      machine.fail(done, failure);
-                    } else if (found.isPresent()) {
-                      controller.streams.read(found.get(), reader, done);
-                    } else {
-                      machine.complete(done);
-                    }
-                  });
+        reply -> {
+          checkArgument(cursor >= 0, "a cursor cannot be negative");
+          controller.events.poll(cursor, reply);
         });
   }
 
   @Override
-  public CompletableFuture<byte[]> readOutput(StepId step) {
-    ByteArrayOutputStream collected = new ByteArrayOutputStream();
-    Consumer<OutputChunk> collect =
-        chunk -> {
-          if (chunk.channel() == Channel.STDOUT) {
-            collected.writeBytes(chunk.bytes());
-          }
-          if (collected.size() > MAX_COLLECTED_OUTPUT) {
-            throw new SchedulerException(
-                SchedulerException.Code.LIMIT,
-                "step " + step + " wrote more than 64 MiB: read it in chunks");
-          }
-        };
-    return output(step, collect).thenApply(done -> collected.toByteArray());
-  }
-
-  @Override
-  public CompletableFuture<TaskInput> input(StepId step) {
-    return requests.call(() -> controller.streams.write(claimStream(step, true)));
+  public CompletableFuture<Claim> claim(StepId step, boolean input) {
+    return requests.call(
+        () -> {
+          Claim claim = new Claim(new CompletableFuture<>());
+          owned(step.job()).claimStream(step, input, claim.route());
+          return claim;
+        });
   }
 
   @Override
   public CompletableFuture<Void> addNode(NodeSpec spec) {
-    return requests.run(() -> fleet.lifecycle().add(spec));
+    return requests.run(
+        () -> {
+          requireAdministrator();
+          fleet.lifecycle().add(spec);
+        });
   }
 
   @Override
@@ -323,20 +290,58 @@ final class InProcessScheduler implements Scheduler {
   @Override
   public CompletableFuture<Long> reconfigure(ClusterConfig config) {
     requireNonNull(config);
-    return requests.call(() -> controller.reconfigure(config));
+    return requests.call(
+        () -> {
+          requireAdministrator();
+          return controller.reconfigure(config);
+        });
   }
 
-  private CompletableFuture<Optional<StreamRoute>> claimStream(StepId step, boolean input) {
-    CompletableFuture<Optional<StreamRoute>> route = new CompletableFuture<>();
-    jobs.get(step.job()).claimStream(step, input, route);
-    return route;
+  private JobSpec asCaller(JobSpec spec) {
+    if (caller.role() == Address.Role.USER
+        && spec.user().isPresent()
+        && !Ownership.permits(caller, spec)) {
+      throw forbidden("submit on another's behalf");
+    }
+    if (caller.role() == Address.Role.USER && spec.priority() > 0) {
+      throw forbidden("raise a job's priority");
+    }
+    return caller.isClient() && spec.user().isEmpty()
+        ? spec.toBuilder().user(caller.name()).build()
+        : spec;
+  }
+
+  private JobMachine owned(JobId id) {
+    JobMachine job = jobs.get(id);
+    if (!Ownership.permits(caller, job.spec())) {
+      throw forbidden("act on job " + id + ", which is another's");
+    }
+    return job;
+  }
+
+  private void requireAdministrator() {
+    if (caller.role() == Address.Role.USER) {
+      throw forbidden("change nodes or the configuration");
+    }
+  }
+
+  /** Evidence has the command lines and open files of whatever was on a node. */
+  private Explanation censored(Explanation why) {
+    return caller.role() == Address.Role.USER ? ((ExplanationView) why).withoutEvidence() : why;
+  }
+
+  private SchedulerException forbidden(String action) {
+    return new SchedulerException(
+        SchedulerException.Code.FORBIDDEN, Text.line(caller + " may not " + action));
   }
 
   private CompletableFuture<Void> onNodes(String hostList, Consumer<Node> action) {
     return requests.run(() -> nodesOf(hostList).forEach(action));
   }
 
+  /** The nodes that a request is to change. */
   private List<Node> nodesOf(String hostList) {
+    requireAdministrator();
     HostList names = HostList.parse(hostList);
     checkArgument(!names.isEmpty(), "the host list is empty");
     return names.stream().distinct().map(fleet.table()::get).toList();

@@ -5,12 +5,14 @@ import dev.muster.api.EventListener;
 import dev.muster.api.JobId;
 import dev.muster.api.JobState;
 import dev.muster.api.NodePhase;
+import dev.muster.api.SchedulerException;
 import dev.muster.api.StepId;
 import dev.muster.api.StepState;
 import dev.muster.api.Subscription;
 import dev.muster.core.loop.Machine;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -20,10 +22,12 @@ public final class EventLog {
   private static final Logger LOG = LoggerFactory.getLogger(EventLog.class);
   private static final int CAPACITY = 1 << 16;
   private static final int BATCH = 1024;
+  private static final int MAX_POLLS = 1 << 16;
 
   private final Machine machine;
   private final List<Event> ring = new ArrayList<>();
   private final List<Reader> readers = new ArrayList<>();
+  private final List<Runnable> polls = new ArrayList<>();
   private long last;
   private boolean deliveryDeferred;
 
@@ -65,6 +69,28 @@ public final class EventLog {
     return reader;
   }
 
+  /** Answers once there are events after the cursor; at once if the cursor is beyond the last. */
+  public void poll(long afterCursor, CompletableFuture<EventBatch> reply) {
+    if (afterCursor != last) {
+      machine.complete(reply, batchAfter(Math.min(afterCursor, last)));
+    } else if (polls.size() == MAX_POLLS) {
+      throw new SchedulerException(
+          SchedulerException.Code.LIMIT, MAX_POLLS + " clients are waiting for events");
+    } else {
+      polls.add(() -> machine.complete(reply, batchAfter(afterCursor)));
+    }
+  }
+
+  private EventBatch batchAfter(long afterCursor) {
+    long missed = Math.max(0, last - ring.size() - afterCursor);
+    long cursor = afterCursor + missed;
+    List<Event> batch = new ArrayList<>();
+    while (cursor < last && batch.size() < BATCH) {
+      batch.add(ring.get(slot(++cursor)));
+    }
+    return new EventBatch(missed, batch, cursor);
+  }
+
   private Event append(
       Event.Type type,
       @Nullable JobId job,
@@ -73,14 +99,22 @@ public final class EventLog {
       @Nullable Enum<?> entered,
       String message) {
     Event event =
-        new EventRecord(++last, machine.loop().wall(), type, job, step, node, entered, message);
+        new EventRecord(
+            ++last,
+            machine.loop().wall(),
+            type,
+            job,
+            step,
+            node,
+            entered == null ? null : entered.name(),
+            message);
     if (ring.size() < CAPACITY) {
       ring.add(event);
     } else {
       ring.set(slot(last), event);
     }
     LOG.debug("{}", event);
-    if (!readers.isEmpty() && !deliveryDeferred) {
+    if (!(readers.isEmpty() && polls.isEmpty()) && !deliveryDeferred) {
       deliveryDeferred = true;
       machine.loop().defer(this::deliverAll);
     }
@@ -90,6 +124,8 @@ public final class EventLog {
   private void deliverAll() {
     deliveryDeferred = false;
     readers.forEach(Reader::deliver);
+    polls.forEach(Runnable::run);
+    polls.clear();
   }
 
   private static int slot(long cursor) {
@@ -116,38 +152,19 @@ public final class EventLog {
       if (busy || closed || cursor == last) {
         return;
       }
-      long missed = Math.max(0, last - ring.size() - cursor);
-      cursor += missed;
-      List<Event> batch = new ArrayList<>();
-      while (cursor < last && batch.size() < BATCH) {
-        batch.add(ring.get(slot(++cursor)));
-      }
+      EventBatch batch = batchAfter(cursor);
+      cursor = batch.cursor();
       busy = true;
-      machine.callback(() -> tell(missed, batch));
+      machine.callback(
+          () -> {
+            batch.tell(listener, () -> !closed);
+            machine.loop().post(this::delivered);
+          });
     }
 
-    private void tell(long missed, List<Event> batch) {
-      if (missed > 0) {
-        shielded(() -> listener.onMissed(missed));
-      }
-      batch.forEach(event -> shielded(() -> listener.onEvent(event)));
-      machine
-          .loop()
-          .post(
-              () -> {
-                busy = false;
-                deliver();
-              });
-    }
-
-    private void shielded(Runnable call) {
-      try {
-        if (!closed) {
-          call.run();
-        }
-      } catch (Throwable e) { // Not even an error may cost the listener its later events.
-        LOG.warn("An event listener threw", e);
-      }
+    private void delivered() {
+      busy = false;
+      deliver();
     }
   }
 }

@@ -9,14 +9,14 @@ import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
 /** An event. It is kept for every transition, so absent parts are null and not wrapped. */
-record EventRecord(
+public record EventRecord(
     long cursor,
     Instant time,
     Event.Type type,
     @Nullable JobId jobId,
     @Nullable StepId stepId,
     @Nullable String nodeName,
-    @Nullable Enum<?> entered,
+    @Nullable String entered,
     String message)
     implements Event {
   @Override
@@ -36,7 +36,7 @@ record EventRecord(
 
   @Override
   public Optional<String> state() {
-    return Optional.ofNullable(entered).map(Enum::name);
+    return Optional.ofNullable(entered);
   }
 
   @Override
@@ -48,6 +48,6 @@ record EventRecord(
     if (nodeName != null) {
       text.add(jobId != null ? "on " + nodeName : nodeName);
     }
-    return text.add(entered != null ? entered.name() : type.name()) + ": " + message;
+    return text.add(entered != null ? entered : type.name()) + ": " + message;
   }
 }

@@ -17,6 +17,10 @@ public record ExplanationView(
     waits = List.copyOf(waits.subList(0, Math.min(waits.size(), MAX_WAITS)));
   }
 
+  public Explanation withoutEvidence() {
+    return new ExplanationView(headline, state, waits, history, List.of());
+  }
+
   @Override
   public String toString() {
     StringBuilder text = new StringBuilder(headline).append(headline.endsWith(".") ? "" : ".");

@@ -80,6 +80,10 @@ public final class JobMachine {
     renewAnyLease();
   }
 
+  public JobSpec spec() {
+    return spec;
+  }
+
   public void cancel() {
     cancel(Verdict.CANCELLED);
   }
@@ -154,6 +158,11 @@ public final class JobMachine {
 
   public Step startStep(StepSpec step) {
     require(JobState.RUNNING, "given a step");
+    if (step.restarts().orElse(restarts) != restarts) {
+      throw new SchedulerException(
+          SchedulerException.Code.WRONG_STATE,
+          "the step is for another attempt of job " + id + " than the one that is running");
+    }
     return requireNonNull(attempt).steps.start(step);
   }
 

@@ -3,11 +3,9 @@ package dev.muster.core.job;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.primitives.Ints;
-import dev.muster.api.ExitStatus;
 import dev.muster.api.Explanation;
 import dev.muster.api.HostList;
 import dev.muster.api.Job;
-import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
 import dev.muster.api.JobQuery;
 import dev.muster.api.JobSpec;
@@ -16,19 +14,21 @@ import dev.muster.api.Page;
 import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
 import dev.muster.api.Wait;
+import dev.muster.api.spi.Address;
 import dev.muster.core.event.ExplanationView;
 import dev.muster.core.event.PageView;
 import dev.muster.core.event.WaitView;
-import dev.muster.core.loop.Milestone;
 import dev.muster.core.loop.Text;
 import dev.muster.core.node.NodeWaits;
 import dev.muster.core.node.Share;
-import java.time.Instant;
+import dev.muster.core.protocol.SpecCodec;
+import dev.muster.core.stream.Ownership;
+import dev.muster.core.view.JobHandle;
+import dev.muster.core.view.JobView;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -40,54 +40,24 @@ public final class JobViews {
     this.jobs = jobs;
   }
 
-  private record Snapshot(
-      JobId id,
-      JobSpec spec,
-      JobState state,
-      Optional<String> reason,
-      Optional<ExitStatus> exitStatus,
-      int restarts,
-      boolean held,
-      HostList nodes,
-      List<Integer> cpusPerNode,
-      Instant submitTime,
-      Optional<Instant> startTime,
-      Optional<Instant> endTime,
-      List<StepInfo> steps)
-      implements JobInfo {
-    @Override
-    public String toString() {
-      return "Job " + id + " is " + state + reason.map(why -> ": " + why).orElse("");
-    }
-  }
-
-  private record Handle(JobId id, Milestone.View<JobInfo> start, Milestone.View<JobInfo> end)
-      implements Job {
-    @Override
-    public CompletableFuture<JobInfo> started() {
-      return start.future();
-    }
-
-    @Override
-    public CompletableFuture<JobInfo> completion() {
-      return end.future();
-    }
-
-    @Override
-    public String toString() {
-      return "job " + id;
-    }
-  }
-
   public Job handle(JobMachine job) {
-    return new Handle(job.id, job.started.view(), job.ended.view());
+    return new JobHandle(job.id, job.started.view(), job.ended.view());
   }
 
   public JobInfo info(JobMachine job) {
+    return info(job, job.spec);
+  }
+
+  /** What this caller may see. */
+  public JobInfo info(JobMachine job, Address caller) {
+    return info(job, Ownership.permits(caller, job.spec) ? job.spec : SpecCodec.outline(job.spec));
+  }
+
+  private JobInfo info(JobMachine job, JobSpec shown) {
     Optional<Attempt> attempt = Optional.ofNullable(job.attempt);
-    return new Snapshot(
+    return new JobView(
         job.id,
-        job.spec,
+        shown,
         job.state,
         Optional.ofNullable(job.state == JobState.PENDING ? pendingReason(job) : job.reason),
         attempt.flatMap(latest -> latest.exitStatus),
@@ -105,13 +75,13 @@ public final class JobViews {
         attempt.map(latest -> latest.steps.infos()).orElse(List.of()));
   }
 
-  public Page<JobInfo> page(JobQuery query) {
+  public Page<JobInfo> page(JobQuery query, Address caller) {
     Predicate<JobMachine> matches =
         job ->
             (query.states().isEmpty() || query.states().contains(job.state))
                 && (query.user().isEmpty() || query.user().equals(job.spec.user()))
                 && job.spec.attributes().entrySet().containsAll(query.attributes().entrySet());
-    return PageView.of(jobs.byId, query.after(), query.limit(), matches, this::info);
+    return PageView.of(jobs.byId, query.after(), query.limit(), matches, job -> info(job, caller));
   }
 
   public Explanation explain(JobMachine job) {

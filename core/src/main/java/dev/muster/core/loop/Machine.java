@@ -31,6 +31,7 @@ public final class Machine {
   private final Executor callbacks;
   private volatile ClusterConfig config = ClusterConfig.defaults();
   private long configVersion;
+  private boolean released;
 
   public Machine(Loop loop, Transport transport, Executor plugins, Executor callbacks) {
     this.loop = loop;
@@ -102,6 +103,22 @@ public final class Machine {
 
   public void fail(CompletableFuture<?> future, Throwable failure) {
     callback(() -> future.completeExceptionally(failure));
+  }
+
+  /** Stops the loop, and then, once, lets go of the transport and says so. */
+  public void close(Runnable release, CompletableFuture<Void> done) {
+    loop.close();
+    if (!released) {
+      released = true;
+      callback(
+          () -> {
+            try {
+              release.run();
+            } finally {
+              done.complete(null);
+            }
+          });
+    }
   }
 
   public static SchedulerException closed() {

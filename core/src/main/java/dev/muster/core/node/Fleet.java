@@ -32,7 +32,7 @@ public record Fleet(
       @Nullable Power power,
       boolean agentsConnected,
       long epoch) {
-    long firstId = epoch << ID_BITS_PER_EPOCH;
+    long firstId = firstId(epoch);
     NodeTable table = new NodeTable(rules);
     NodeLifecycle lifecycle = new NodeLifecycle(machine, table, events, power, firstId);
     Orders orders = new Orders(machine, table, lifecycle, agentsConnected, epoch, firstId);
@@ -45,6 +45,11 @@ public record Fleet(
         new Notices(machine, table, lifecycle),
         waits,
         new NodeViews(table, waits));
+  }
+
+  /** Above every id that a controller of a lower epoch has given out. */
+  public static long firstId(long epoch) {
+    return epoch << ID_BITS_PER_EPOCH;
   }
 
   /** Takes a control frame from a node's agent. */

@@ -17,12 +17,7 @@ final class Holds {
   record Owner(NodeHold.Cause cause, String author) {}
 
   record Hold(Cause cause, String author, String reason, Instant since, long placedAt, boolean fail)
-      implements NodeHold {
-    @Override
-    public String toString() {
-      return reason + " [" + author + "]";
-    }
-  }
+      implements NodeHold {}
 
   boolean isEmpty() {
     return byOwner.isEmpty();

@@ -1,20 +1,17 @@
 package dev.muster.core.node;
 
 import dev.muster.api.Explanation;
-import dev.muster.api.JobId;
 import dev.muster.api.NodeFlag;
 import dev.muster.api.NodeHold;
 import dev.muster.api.NodeInfo;
-import dev.muster.api.NodePhase;
 import dev.muster.api.NodeQuery;
-import dev.muster.api.NodeSpec;
-import dev.muster.api.NodeState;
 import dev.muster.api.Page;
 import dev.muster.core.event.ExplanationView;
 import dev.muster.core.event.PageView;
+import dev.muster.core.view.HoldView;
+import dev.muster.core.view.NodeView;
 import java.util.Collections;
 import java.util.EnumSet;
-import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -29,32 +26,8 @@ public final class NodeViews {
     this.waits = waits;
   }
 
-  private record Snapshot(
-      String name,
-      NodeSpec spec,
-      NodeState state,
-      NodePhase phase,
-      Set<String> features,
-      Set<String> activeFeatures,
-      Set<NodeFlag> flags,
-      Optional<String> reason,
-      List<NodeHold> holds,
-      int allocatedCpus,
-      long allocatedMemoryMb,
-      List<JobId> jobs,
-      Optional<String> bootId,
-      long configVersion)
-      implements NodeInfo {
-    @Override
-    public String toString() {
-      StringBuilder text = new StringBuilder(name).append(' ').append(state);
-      flags.forEach(flag -> text.append('+').append(flag));
-      return text + reason.map(why -> ": " + why).orElse("");
-    }
-  }
-
   public NodeInfo info(Node node) {
-    return new Snapshot(
+    return new NodeView(
         node.name(),
         node.spec,
         node.state(),
@@ -63,7 +36,7 @@ public final class NodeViews {
         node.features.active(),
         flags(node),
         reason(node),
-        List.copyOf(node.holds.all()),
+        node.holds.all().stream().map(HoldView::of).toList(),
         node.allocatedCpus,
         node.allocatedMemoryMb,
         node.shares.values().stream().map(share -> share.job).distinct().toList(),

@@ -11,6 +11,7 @@ import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Text;
 import dev.muster.core.protocol.NodeWait;
 import dev.muster.core.protocol.StepNumber;
+import dev.muster.core.view.HoldView;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
@@ -139,7 +140,7 @@ public final class NodeWaits {
       if (hold.cause() != NodeHold.Cause.RETIRING && hold.cause() != NodeHold.Cause.REBOOTING) {
         waits.add(
             wait(node, Wait.Kind.HELD, hold.placedAt())
-                .detail(hold.toString())
+                .detail(HoldView.of(hold).toString())
                 .open("it stays drained until that hold is lifted"));
       }
     }

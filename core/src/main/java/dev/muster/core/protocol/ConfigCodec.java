@@ -1,16 +1,18 @@
 package dev.muster.core.protocol;
 
 import dev.muster.api.ClusterConfig;
+import dev.muster.api.HostList;
 import dev.muster.api.PrologFlag;
+import dev.muster.api.ReturnToService;
 import dev.muster.api.UnkillableStepAction;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
 
-/** Encodes the settings that agents act on. The rest concern only the controller. */
-final class ConfigCodec {
+/** Encodes a configuration. */
+public final class ConfigCodec {
   private ConfigCodec() {}
 
-  static void put(WireWriter out, ClusterConfig config) {
+  public static void put(WireWriter out, ClusterConfig config) {
     out.putString(config.clusterName());
     Fields.putDuration(out, config.killWait());
     Fields.putDuration(out, config.coreDumpGrace());
@@ -30,9 +32,19 @@ final class ConfigCodec {
     Fields.putDuration(out, config.healthCheckInterval());
     Fields.putDuration(out, config.healthCheckTimeout());
     Fields.putDuration(out, config.resumeTimeout());
+    Fields.putDuration(out, config.suspendTime());
+    Fields.putDuration(out, config.suspendTimeout());
+    Fields.putEnum(
+        out.putString(config.suspendExcludedNodes().toString()), config.returnToService());
+    out.putBoolean(config.requeue()).putInt(config.maxRequeues());
+    out.putBoolean(config.killOnBadExit()).putBoolean(config.overlapSteps());
+    out.putLong(config.defaultMemoryPerCpuMb())
+        .putInt(config.maxJobCount())
+        .putInt(config.maxStepCount());
+    out.putInt(config.maxTasksPerNode()).putInt(config.endedJobsKept());
   }
 
-  static ClusterConfig get(WireReader in) {
+  public static ClusterConfig get(WireReader in) {
     return ClusterConfig.builder()
         .clusterName(in.getString())
         .killWait(Fields.getDuration(in))
@@ -55,6 +67,19 @@ final class ConfigCodec {
         .healthCheckInterval(Fields.getDuration(in))
         .healthCheckTimeout(Fields.getDuration(in))
         .resumeTimeout(Fields.getDuration(in))
+        .suspendTime(Fields.getDuration(in))
+        .suspendTimeout(Fields.getDuration(in))
+        .suspendExcludedNodes(HostList.parse(in.getString()))
+        .returnToService(Fields.getEnum(in, ReturnToService.class))
+        .requeue(in.getBoolean())
+        .maxRequeues(in.getInt())
+        .killOnBadExit(in.getBoolean())
+        .overlapSteps(in.getBoolean())
+        .defaultMemoryPerCpuMb(in.getLong())
+        .maxJobCount(in.getInt())
+        .maxStepCount(in.getInt())
+        .maxTasksPerNode(in.getInt())
+        .endedJobsKept(in.getInt())
         .build();
   }
 }

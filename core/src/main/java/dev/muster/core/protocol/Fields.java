@@ -59,12 +59,12 @@ public final class Fields {
     return values;
   }
 
-  static void putMap(WireWriter out, Map<String, String> map) {
+  public static void putMap(WireWriter out, Map<String, String> map) {
     out.putInt(map.size());
     map.forEach((key, value) -> out.putString(key).putString(value));
   }
 
-  static Map<String, String> getMap(WireReader in) {
+  public static Map<String, String> getMap(WireReader in) {
     Map<String, String> map = new LinkedHashMap<>();
     for (int i = in.getCount(); i > 0; i--) {
       map.put(in.getString(), in.getString());
@@ -73,15 +73,15 @@ public final class Fields {
   }
 
   /** By name, so that constants can be added anywhere. */
-  static void putEnum(WireWriter out, Enum<?> value) {
+  public static void putEnum(WireWriter out, Enum<?> value) {
     out.putString(value.name());
   }
 
-  static <E extends Enum<E>> E getEnum(WireReader in, Class<E> type) {
+  public static <E extends Enum<E>> E getEnum(WireReader in, Class<E> type) {
     return Enum.valueOf(type, in.getString());
   }
 
-  static <T> void putOptional(WireWriter out, Optional<T> value, Consumer<T> put) {
+  public static <T> void putOptional(WireWriter out, Optional<T> value, Consumer<T> put) {
     out.putBoolean(value.isPresent());
     value.ifPresent(put);
   }

@@ -9,6 +9,8 @@ public final class FrameType {
   public static final int NOTICE_ACK = 21;
   public static final int WHO_IS = 22;
   public static final int DIRECTORY = 23;
+  public static final int GREETING = 24;
+  public static final int WELCOME = 25;
   public static final int STREAM_ATTACH = 32;
   public static final int STREAM_ATTACHED = 33;
   public static final int STREAM_DATA = 34;

@@ -38,7 +38,8 @@ public final class Inlet implements Transport.Receiver {
 
   @Override
   public boolean receive(Packet packet) {
-    boolean isBulk = packet.lane() == Packet.Lane.BULK;
+    // Whatever a client sends stays off the control loop, and away from its handlers.
+    boolean isBulk = packet.lane() == Packet.Lane.BULK || packet.peer().isClient();
     Loop loop = isBulk ? bulkLoop : controlLoop;
     if (loop.isClosed() || loop.isFull()) {
       return false;

@@ -15,15 +15,30 @@ import java.util.function.Function;
 import java.util.function.IntConsumer;
 
 /** Encodes specs. Decoding goes through their builders, so it checks the same limits. */
-final class SpecCodec {
+public final class SpecCodec {
   private static final byte[] EMPTY_SCRIPT = {'#', '!'};
 
   private SpecCodec() {}
 
+  /** The spec without its script, input, arguments and environment. */
+  public static JobSpec outline(JobSpec spec) {
+    WireWriter out = new WireWriter();
+    putJobOutline(out, spec);
+    return getJob(new WireReader(out.toBytes()));
+  }
+
   /** Leaves out the bulky parts, which the job's steps carry to the nodes that need them. */
   static void putJobOutline(WireWriter out, JobSpec spec) {
-    Program program = spec.program();
-    out.putRecord(work -> putWork(work, spec, outline(program), Map.of()));
+    putJob(out, spec, outline(spec.program()), Map.of());
+  }
+
+  public static void putJob(WireWriter out, JobSpec spec) {
+    putJob(out, spec, spec.program(), spec.environment());
+  }
+
+  private static void putJob(
+      WireWriter out, JobSpec spec, Program program, Map<String, String> environment) {
+    out.putRecord(work -> putWork(work, spec, program, environment));
     Fields.putOptional(out, spec.user(), out::putString);
     out.putInt(spec.priority())
         .putBoolean(spec.exclusive())
@@ -33,7 +48,7 @@ final class SpecCodec {
     Fields.putOptional(out, spec.lease(), lease -> Fields.putDuration(out, lease));
   }
 
-  static JobSpec getJob(WireReader in) {
+  public static JobSpec getJob(WireReader in) {
     JobSpec.Builder spec = getWork(in.getRecord(), JobSpec::of);
     if (in.getBoolean()) {
       spec.user(in.getString());
@@ -49,15 +64,15 @@ final class SpecCodec {
     return spec.build();
   }
 
-  static void putStep(WireWriter out, StepSpec spec) {
+  public static void putStep(WireWriter out, StepSpec spec) {
     out.putRecord(work -> putWork(work, spec, spec.program(), spec.environment()));
     out.putBoolean(spec.exact()).putBoolean(spec.overlap()).putInt(spec.skippedNodes());
     Fields.putOptional(out, spec.killOnBadExit(), out::putBoolean);
     Fields.putOptional(out, spec.maxWait(), wait -> Fields.putDuration(out, wait));
-    out.putInt(spec.inputRank().orElse(-1) + 1);
+    out.putInt(spec.inputRank().orElse(-1) + 1).putInt(spec.restarts().orElse(-1) + 1);
   }
 
-  static StepSpec getStep(WireReader in) {
+  public static StepSpec getStep(WireReader in) {
     StepSpec.Builder spec = getWork(in.getRecord(), StepSpec::of);
     spec.exact(in.getBoolean()).overlap(in.getBoolean()).skipNodes(in.getInt());
     if (in.getBoolean()) {
@@ -67,17 +82,18 @@ final class SpecCodec {
       spec.maxWait(Fields.getDuration(in));
     }
     ifPositive(in.getInt(), rank -> spec.inputRank(rank - 1));
+    ifPositive(in.getInt(), attempt -> spec.afterRestarts(attempt - 1));
     return spec.build();
   }
 
-  static void putNode(WireWriter out, NodeSpec spec) {
+  public static void putNode(WireWriter out, NodeSpec spec) {
     out.putString(spec.name()).putInt(spec.cpus()).putInt((int) spec.memoryMb().orElse(0));
     Fields.putStrings(out, spec.features());
     Fields.putMap(out, spec.attributes());
     out.putBoolean(spec.startsPoweredDown());
   }
 
-  static NodeSpec getNode(WireReader in) {
+  public static NodeSpec getNode(WireReader in) {
     NodeSpec.Builder spec = NodeSpec.named(in.getString()).cpus(in.getInt());
     ifPositive(in.getInt(), spec::memoryMb);
     spec.features(Fields.getStrings(in).toArray(String[]::new));

@@ -17,6 +17,8 @@ import dev.muster.core.protocol.StepRef;
 import dev.muster.core.stream.StreamRoute;
 import dev.muster.core.stream.Streams;
 import dev.muster.core.tree.Tally;
+import dev.muster.core.view.StepHandle;
+import dev.muster.core.view.StepView;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -51,43 +53,6 @@ public final class StepRecord {
   private final Milestone<StepInfo> started;
   private final Milestone<StepInfo> ended;
 
-  private record Snapshot(
-      StepId id,
-      String name,
-      Map<String, String> attributes,
-      StepState state,
-      Optional<String> reason,
-      Optional<ExitStatus> exitStatus,
-      Usage usage,
-      HostList nodes,
-      List<Integer> tasksPerNode,
-      Optional<Instant> startTime,
-      Optional<Instant> endTime)
-      implements StepInfo {
-    @Override
-    public String toString() {
-      return "Step " + id + " is " + state + reason.map(why -> ": " + why).orElse("");
-    }
-  }
-
-  private record Handle(StepId id, Milestone.View<StepInfo> start, Milestone.View<StepInfo> end)
-      implements Step {
-    @Override
-    public CompletableFuture<StepInfo> started() {
-      return start.future();
-    }
-
-    @Override
-    public CompletableFuture<StepInfo> completion() {
-      return end.future();
-    }
-
-    @Override
-    public String toString() {
-      return "step " + id;
-    }
-  }
-
   StepRecord(Machine machine, StepId id, StepRef ref, StepSpec spec) {
 
     this.id = id;
@@ -101,11 +66,11 @@ public final class StepRecord {
   }
 
   public Step handle() {
-    return new Handle(id, started.view(), ended.view());
+    return new StepHandle(id, started.view(), ended.view());
   }
 
   public StepInfo info() {
-    return new Snapshot(
+    return new StepView(
         id,
         name,
         attributes,

@@ -1,5 +1,6 @@
 package dev.muster.core.stream;
 
+import dev.muster.api.JobSpec;
 import dev.muster.api.spi.Address;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.protocol.FrameType;
@@ -36,15 +37,15 @@ public final class NodeStreams {
     this.hasBegunOrNeverWill = hasBegunOrNeverWill;
   }
 
-  public StepOutput openOutput(long key) {
-    StepOutput output = new StepOutput(machine, this, key);
+  public StepOutput openOutput(long key, JobSpec job) {
+    StepOutput output = new StepOutput(machine, this, key, job);
     outputs.put(key, output);
     takeEarly(key, false).ifPresent(output::attach);
     return output;
   }
 
-  public StepInput openInput(long key) {
-    StepInput input = new StepInput(machine, () -> inputs.remove(key));
+  public StepInput openInput(long key, JobSpec job) {
+    StepInput input = new StepInput(machine, job, () -> inputs.remove(key));
     inputs.put(key, input);
     takeEarly(key, true).ifPresent(input::attach);
     return input;
@@ -60,16 +61,16 @@ public final class NodeStreams {
         if (input == null) {
           peer.gone(true);
         } else {
-          input.onData(in);
+          input.onData(peer, in);
         }
       }
       case FrameType.STREAM_ACK -> {
-        if (output != null) {
+        if (output != null && output.isReadBy(peer)) {
           output.onAck(in);
         }
       }
       case FrameType.STREAM_GONE -> {
-        if (output != null) {
+        if (output != null && output.isReadBy(peer)) {
           output.discard();
         }
       }

@@ -91,8 +91,8 @@ final class OutputReader {
     advance();
   }
 
-  void abort() {
-    finish(Machine.closed());
+  void abort(Throwable cause) {
+    finish(cause);
   }
 
   /** Once the step has ended every node is asked again, in case it has dropped the stream. */

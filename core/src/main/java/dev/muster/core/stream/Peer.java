@@ -13,7 +13,11 @@ import dev.muster.core.wire.WireWriter;
  * <p>Each frame starts with the step's key. Who receives it tells the direction: data that reaches
  * an agent is input, and an acknowledgement that reaches it is for output.
  */
-record Peer(Machine machine, Address address, long key) {
+record Peer(Machine machine, Address address, long key, Packet.Lane lane) {
+  Peer(Machine machine, Address address, long key) {
+    this(machine, address, key, Packet.Lane.BULK);
+  }
+
   void data(Chunk chunk) {
     send(chunk.encode(key));
   }
@@ -43,6 +47,6 @@ record Peer(Machine machine, Address address, long key) {
   }
 
   private void send(byte[] frame) {
-    machine.send(address, Packet.Lane.BULK, frame);
+    machine.send(address, lane, frame);
   }
 }

@@ -36,6 +36,10 @@ final class Sender {
     return peer != null;
   }
 
+  boolean isAttachedTo(Peer reader) {
+    return reader.equals(peer);
+  }
+
   void attach(Peer reader) {
     peer = reader;
     sendWithinWindow();

@@ -2,6 +2,7 @@ package dev.muster.core.stream;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.api.JobSpec;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Plugins;
 import dev.muster.core.wire.WireReader;
@@ -13,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 /** The streamed input of one step's tasks on this node. */
 public final class StepInput {
   private final Machine machine;
+  private final JobSpec job;
   private final Runnable forget;
   private final Deque<Chunk> waiting = new ArrayDeque<>();
   private @Nullable Peer writer;
@@ -20,7 +22,8 @@ public final class StepInput {
   private @Nullable Container container;
   private boolean writing;
 
-  StepInput(Machine machine, Runnable forget) {
+  StepInput(Machine machine, JobSpec job, Runnable forget) {
+    this.job = job;
     this.machine = machine;
     this.forget = forget;
   }
@@ -43,15 +46,19 @@ public final class StepInput {
   }
 
   void attach(Peer peer) {
-    peer.attached(true);
-    if (receiver == null) {
+    if (receiver == null && Ownership.permits(peer.address(), job)) {
       writer = peer;
       receiver = new Receiver(peer, waiting::addLast);
     }
+    if (peer.equals(writer)) {
+      peer.attached(true);
+    } else {
+      peer.gone(true);
+    }
   }
 
-  void onData(WireReader in) {
-    if (receiver != null) {
+  void onData(Peer from, WireReader in) {
+    if (receiver != null && from.equals(writer)) {
       receiver.onData(in);
       writeNext();
     }

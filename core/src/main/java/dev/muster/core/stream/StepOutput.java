@@ -1,6 +1,7 @@
 package dev.muster.core.stream;
 
 import dev.muster.api.Channel;
+import dev.muster.api.JobSpec;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Timer;
 import dev.muster.core.wire.WireReader;
@@ -12,6 +13,7 @@ public final class StepOutput {
   private final Machine machine;
   private final NodeStreams streams;
   private final long key;
+  private final JobSpec job;
   private final Sender sender;
   private final List<Runnable> blocked = new ArrayList<>();
   private Timer retention = Timer.NONE;
@@ -19,7 +21,8 @@ public final class StepOutput {
   private long overdraftUntil;
   private boolean ended;
 
-  StepOutput(Machine machine, NodeStreams streams, long key) {
+  StepOutput(Machine machine, NodeStreams streams, long key, JobSpec job) {
+    this.job = job;
     this.machine = machine;
     this.streams = streams;
     this.key = key;
@@ -64,9 +67,17 @@ public final class StepOutput {
     streams.retain(this, sender.backlog());
   }
 
+  boolean isReadBy(Peer reader) {
+    return sender.isAttachedTo(reader);
+  }
+
   void attach(Peer reader) {
-    reader.attached(false);
-    if (!sender.isAttached()) {
+    if (isReadBy(reader)) {
+      reader.attached(false);
+    } else if (sender.isAttached() || !Ownership.permits(reader.address(), job)) {
+      reader.gone(false);
+    } else {
+      reader.attached(false);
       sender.attach(reader);
     }
   }

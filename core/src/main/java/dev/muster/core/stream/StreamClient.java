@@ -1,14 +1,19 @@
 package dev.muster.core.stream;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.muster.api.OutputChunk;
 import dev.muster.api.TaskInput;
 import dev.muster.api.spi.Address;
+import dev.muster.core.loop.LoopFuture;
 import dev.muster.core.loop.Machine;
+import dev.muster.core.loop.Outcome;
 import dev.muster.core.protocol.FrameType;
 import dev.muster.core.wire.WireReader;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -23,35 +28,30 @@ public final class StreamClient {
     this.machine = machine;
   }
 
-  /** Reads a step's output. Any thread. */
-  public void read(
-      StreamRoute route, Consumer<? super OutputChunk> consumer, CompletableFuture<Void> done) {
-    long key = route.step().key();
-    machine
-        .loop()
-        .postAlways(
-            () -> {
-              OutputReader reader =
-                  new OutputReader(machine, route, consumer, done, () -> readers.remove(key));
-              if (machine.loop().isClosed()) {
-                reader.abort();
-                return;
-              }
-              readers.put(key, reader);
-              reader.start();
-              whenEnded(route, reader::stepEnded);
-            });
+  /** Reads a step's output once its route is known; empty if it never started. Any thread. */
+  public CompletableFuture<Void> read(
+      CompletableFuture<Optional<StreamRoute>> route, Consumer<? super OutputChunk> consumer) {
+    CompletableFuture<Void> done = new LoopFuture<>();
+    whenDone(
+        route,
+        outcome -> {
+          if (outcome.failure() != null) {
+            machine.fail(done, outcome.failure());
+          } else {
+            requireNonNull(outcome.value())
+                .ifPresentOrElse(
+                    found -> connect(found, consumer, done), () -> machine.complete(done));
+          }
+        });
+    return done;
   }
 
   /** Feeds a step's input once its route is known; empty if it never started. Any thread. */
   public TaskInput write(CompletableFuture<Optional<StreamRoute>> route) {
     InputWriter writer = new InputWriter(machine);
-    var unused =
-        route.whenComplete(
-            (found, failure) ->
-                machine
-                    .loop()
-                    .postAlways(() -> connect(writer, failure == null ? found : Optional.empty())));
+    whenDone(
+        route,
+        outcome -> connect(writer, Objects.requireNonNullElse(outcome.value(), Optional.empty())));
     return writer;
   }
 
@@ -70,16 +70,32 @@ public final class StreamClient {
     }
   }
 
-  /** Any thread. */
-  public void close() {
-    machine
-        .loop()
-        .post(
-            () -> {
-              List.copyOf(readers.values()).forEach(OutputReader::abort);
-              writers.values().forEach(InputWriter::stepEnded);
-              machine.loop().close();
-            });
+  /** The machine is closing. */
+  public void abortAll() {
+    List.copyOf(readers.values()).forEach(reader -> reader.abort(Machine.closed()));
+    writers.values().forEach(InputWriter::stepEnded);
+  }
+
+  private void connect(
+      StreamRoute route, Consumer<? super OutputChunk> consumer, CompletableFuture<Void> done) {
+    long key = route.step().key();
+    OutputReader reader =
+        new OutputReader(machine, route, consumer, done, () -> readers.remove(key));
+    if (machine.loop().isClosed()) {
+      reader.abort(Machine.closed());
+      return;
+    }
+    readers.put(key, reader);
+    reader.start();
+    whenDone(
+        route.end(),
+        outcome -> {
+          if (outcome.failure() != null) {
+            reader.abort(outcome.failure());
+          } else {
+            reader.stepEnded(requireNonNull(outcome.value()));
+          }
+        });
   }
 
   private void connect(InputWriter writer, Optional<StreamRoute> found) {
@@ -90,15 +106,18 @@ public final class StreamClient {
     StreamRoute route = found.get();
     writers.put(route.step().key(), writer);
     writer.start(route);
-    whenEnded(
-        route,
-        end -> {
+    whenDone(
+        route.end(),
+        outcome -> {
           writers.remove(route.step().key());
           writer.stepEnded();
         });
   }
 
-  private void whenEnded(StreamRoute route, Consumer<StreamRoute.End> action) {
-    var unused = route.end().thenAccept(end -> machine.loop().post(() -> action.accept(end)));
+  private <T> void whenDone(CompletableFuture<T> future, Consumer<Outcome<T>> action) {
+    var unused =
+        future.whenComplete(
+            (value, failure) ->
+                machine.loop().postAlways(() -> action.accept(new Outcome<>(value, failure))));
   }
 }

@@ -26,8 +26,10 @@ final class StepPipes {
     long key = launch.step().key();
     this.machine = shop.machine;
     this.wait = shop.waits.slot(launch.attempt(), launch.step().number());
-    this.output = Streams.ofOutput(launch.spec()) ? shop.streams.openOutput(key) : null;
-    this.input = Streams.ofInput(launch.spec()) ? shop.streams.openInput(key) : null;
+    this.output =
+        Streams.ofOutput(launch.spec()) ? shop.streams.openOutput(key, launch.job().spec()) : null;
+    this.input =
+        Streams.ofInput(launch.spec()) ? shop.streams.openInput(key, launch.job().spec()) : null;
   }
 
   void connect(Container container) {

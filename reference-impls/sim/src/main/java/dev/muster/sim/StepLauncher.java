@@ -41,15 +41,9 @@ final class StepLauncher {
     }
     CompletableFuture<ExitStatus> ended =
         scheduler
-            .job(job.id())
-            .thenCompose(
-                present ->
-                    present.restarts() == job.restarts()
-                        ? scheduler
-                            .start(job.id(), spec)
-                            .thenCompose(Step::completion)
-                            .thenApply(StepLauncher::status)
-                        : CompletableFuture.completedFuture(FAILURE))
+            .start(job.id(), spec.toBuilder().afterRestarts(job.restarts()).build())
+            .thenCompose(Step::completion)
+            .thenApply(StepLauncher::status)
             .exceptionally(refusal -> FAILURE);
     workspace.when(ended, () -> whenEnded.accept(ended.join()));
   }

@@ -88,7 +88,8 @@ final class Session implements Client.Listener {
   private void runStep(StepCommand command, OutputPlan outputs)
       throws IOException, InterruptedException, ExecutionException, TimeoutException {
     OptionValues options = command.options();
-    StepSpec spec = command.spec(job.id(), outputs);
+    StepSpec spec =
+        command.spec(job.id(), outputs).toBuilder().afterRestarts(job.restarts()).build();
     options.warnings().forEach(warning -> client.say("warning: " + warning));
     Scheduler scheduler = connection.get(CONNECT_TIMEOUT.toSeconds(), TimeUnit.SECONDS);
 

@@ -1,4 +1,4 @@
-package dev.muster.core.controller;
+package dev.muster.core.remote;
 
 import dev.muster.api.Allocation;
 import dev.muster.api.ExitStatus;

@@ -1,0 +1,98 @@
+package dev.muster.core;
+
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.Scheduler;
+import dev.muster.api.spi.Clock;
+import dev.muster.api.spi.Transport;
+import dev.muster.core.remote.ClientMachine;
+import dev.muster.core.remote.Greeting;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A {@link Scheduler} in another process, reached over a transport.
+ *
+ * <p>The controller takes the client's name and role from the transport. An administrator may do
+ * anything. A user's jobs run under the user's name; a user can act on no other's job, and sees it
+ * without its script, arguments and environment. Only administrators see evidence.
+ *
+ * <p>Each request takes effect at most once, and in order. When contact is lost, a request that may
+ * have changed something fails with {@code OUTCOME_UNKNOWN} and every other open future with {@code
+ * UNAVAILABLE}. The next request connects again, and subscriptions go on by themselves.
+ */
+public final class Client implements AutoCloseable {
+  private final ClientMachine machine;
+
+  private Client(ClientMachine machine) {
+    this.machine = machine;
+  }
+
+  /** A client whose end of the transport is a user's or an administrator's. */
+  public static Builder builder(Clock clock, Transport transport) {
+    return new Builder(clock, transport);
+  }
+
+  /** The way to use the cluster. */
+  public Scheduler scheduler() {
+    return machine.scheduler();
+  }
+
+  /**
+   * Refuses further requests, waits for the controller to have received those already made or for
+   * the timeout, fails the futures that are still open, and closes the transport. Jobs go on.
+   */
+  public CompletableFuture<Void> disconnect() {
+    return machine.disconnect();
+  }
+
+  /** Waits for {@link #disconnect()}. */
+  @Override
+  public void close() {
+    disconnect().join();
+  }
+
+  /** Collects a client's parts. */
+  public static final class Builder {
+    private final Clock clock;
+    private final Transport transport;
+    private Duration timeout = Duration.ofMinutes(1);
+    private @Nullable MachineExecutors executors;
+
+    private Builder(Clock clock, Transport transport) {
+      this.clock = requireNonNull(clock);
+      this.transport = requireNonNull(transport);
+    }
+
+    /** The silence after which contact counts as lost: from 1 s to 1 h, and 60 s by default. */
+    public Builder timeout(Duration timeout) {
+      checkArgument(
+          Greeting.TIMEOUTS.contains(timeout),
+          "the timeout must be between 1 s and 1 h, not %s",
+          timeout);
+      this.timeout = timeout;
+      return this;
+    }
+
+    /** The threads to run on. By default it has daemon threads of its own. */
+    public Builder executors(MachineExecutors executors) {
+      this.executors = requireNonNull(executors);
+      return this;
+    }
+
+    /** Opens the transport. The first request connects. */
+    public Client start() {
+      MachineExecutors threads =
+          executors != null ? executors : MachineExecutors.own("muster-client", 1);
+      ClientMachine machine =
+          new ClientMachine(
+              threads.machine("The client", clock, transport),
+              timeout,
+              () -> threads.release(transport));
+      machine.start(transport);
+      return new Client(machine);
+    }
+  }
+}

@@ -1,0 +1,83 @@
+package dev.muster.core.remote;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.Allocation;
+import dev.muster.api.Channel;
+import dev.muster.api.EventListener;
+import dev.muster.api.JobSpec;
+import dev.muster.api.OutputChunk;
+import dev.muster.api.Scheduler;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.StepId;
+import dev.muster.api.Subscription;
+import dev.muster.api.TaskInput;
+import dev.muster.core.event.EventBatch;
+import dev.muster.core.stream.StreamClient;
+import dev.muster.core.stream.StreamRoute;
+import java.io.ByteArrayOutputStream;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+
+/** What a scheduler does the same way in the controller's process and in a client's. */
+public abstract class BaseScheduler implements Scheduler {
+  private static final int MAX_COLLECTED_OUTPUT = 64 << 20;
+
+  private final StreamClient streams;
+
+  /** A stream that is the caller's now; its route is empty if the step never starts. */
+  public record Claim(CompletableFuture<Optional<StreamRoute>> route) {}
+
+  protected BaseScheduler(StreamClient streams) {
+    this.streams = streams;
+  }
+
+  public abstract CompletableFuture<Claim> claim(StepId step, boolean input);
+
+  /** Completes when there are events after the cursor; at once for a cursor beyond the last. */
+  public abstract CompletableFuture<EventBatch> eventsAfter(long cursor);
+
+  @Override
+  public final CompletableFuture<Allocation> allocate(JobSpec spec) {
+    if (!spec.isAllocation()) {
+      return CompletableFuture.failedFuture(
+          new SchedulerException(
+              SchedulerException.Code.INVALID, "a job with a program is submitted, not allocated"));
+    }
+    return submit(spec).thenCompose(job -> AllocationHandle.whenGranted(this, job));
+  }
+
+  @Override
+  public final Subscription subscribe(EventListener listener) {
+    return subscribe(Long.MAX_VALUE, listener);
+  }
+
+  @Override
+  public final CompletableFuture<Void> output(StepId step, Consumer<? super OutputChunk> reader) {
+    requireNonNull(reader);
+    return claim(step, false).thenCompose(claim -> streams.read(claim.route, reader));
+  }
+
+  @Override
+  public final CompletableFuture<byte[]> readOutput(StepId step) {
+    ByteArrayOutputStream collected = new ByteArrayOutputStream();
+    Consumer<OutputChunk> collect =
+        chunk -> {
+          if (chunk.channel() == Channel.STDOUT) {
+            collected.writeBytes(chunk.bytes());
+          }
+          if (collected.size() > MAX_COLLECTED_OUTPUT) {
+            throw new SchedulerException(
+                SchedulerException.Code.LIMIT,
+                "step " + step + " wrote more than 64 MiB: read it in chunks");
+          }
+        };
+    return output(step, collect).thenApply(done -> collected.toByteArray());
+  }
+
+  @Override
+  public final CompletableFuture<TaskInput> input(StepId step) {
+    return claim(step, true).thenApply(claim -> streams.write(claim.route));
+  }
+}

@@ -1,0 +1,62 @@
+package dev.muster.core.remote;
+
+import dev.muster.api.EventListener;
+import dev.muster.api.Subscription;
+import dev.muster.core.event.EventBatch;
+import dev.muster.core.loop.Machine;
+
+/** Fetches events one batch at a time, so that a slow listener holds back nobody but itself. */
+final class RemoteSubscription implements Subscription {
+  private final Machine machine;
+  private final RemoteScheduler scheduler;
+  private final ClientSession session;
+  private final EventListener listener;
+  private volatile boolean closed;
+
+  RemoteSubscription(
+      Machine machine, RemoteScheduler scheduler, ClientSession session, EventListener listener) {
+    this.machine = machine;
+    this.scheduler = scheduler;
+    this.session = session;
+    this.listener = listener;
+  }
+
+  @Override
+  public void close() {
+    closed = true;
+  }
+
+  /** The cursor is one that the controller of this epoch gave out; 0 if that is not known. */
+  void fetch(long cursor, long epoch) {
+    if (closed) {
+      return;
+    }
+    var unused =
+        scheduler
+            .eventsAfter(cursor)
+            .whenComplete(
+                (batch, failure) -> {
+                  if (failure != null) {
+                    machine
+                        .loop()
+                        .post(
+                            () ->
+                                machine
+                                    .loop()
+                                    .after(
+                                        machine.config().retryInterval(),
+                                        () -> fetch(cursor, epoch)));
+                  } else if (epoch != 0 && epoch != session.epoch()) {
+                    fetch(0, session.epoch()); // Another controller, with a sequence of its own.
+                  } else {
+                    long current = session.epoch();
+                    machine.callback(() -> deliver(batch, current));
+                  }
+                });
+  }
+
+  private void deliver(EventBatch batch, long epoch) {
+    batch.tell(listener, () -> !closed);
+    fetch(batch.cursor(), epoch);
+  }
+}

@@ -1,0 +1,84 @@
+package dev.muster.core.remote;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.JobQuery;
+import dev.muster.api.JobSpec;
+import dev.muster.api.JobState;
+import dev.muster.api.NodeQuery;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.RebootSpec;
+import dev.muster.api.StepSpec;
+import dev.muster.core.protocol.ConfigCodec;
+import dev.muster.core.protocol.Fields;
+import dev.muster.core.protocol.SpecCodec;
+import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** Encodings of what clients send. Decoding goes through the API's builders and their limits. */
+final class RequestCodecs {
+  static final Codec<JobSpec> JOB_SPEC =
+      Codec.record((spec, out) -> SpecCodec.putJob(out, spec), SpecCodec::getJob);
+  static final Codec<StepSpec> STEP_SPEC =
+      Codec.record((spec, out) -> SpecCodec.putStep(out, spec), SpecCodec::getStep);
+  static final Codec<NodeSpec> NODE_SPEC =
+      Codec.record((spec, out) -> SpecCodec.putNode(out, spec), SpecCodec::getNode);
+  static final Codec<ClusterConfig> CONFIG =
+      Codec.record((config, out) -> ConfigCodec.put(out, config), ConfigCodec::get);
+  static final Codec<RebootSpec> REBOOT =
+      Codec.record(RequestCodecs::putReboot, RequestCodecs::getReboot);
+  static final Codec<JobQuery> JOB_QUERY =
+      Codec.record(RequestCodecs::putJobQuery, RequestCodecs::getJobQuery);
+  static final Codec<NodeQuery> NODE_QUERY =
+      Codec.record(RequestCodecs::putNodeQuery, RequestCodecs::getNodeQuery);
+
+  private static final Codec<Optional<String>> MAYBE_TEXT = Codec.TEXT.optional();
+  private static final Codec<Set<JobState>> STATES = Codec.of(JobState.class).set();
+
+  private RequestCodecs() {}
+
+  private static void putReboot(RebootSpec spec, WireWriter out) {
+    Fields.putEnum(out.putBoolean(spec.isAsap()).putString(spec.reason()), spec.nextState());
+  }
+
+  private static RebootSpec getReboot(WireReader in) {
+    return (in.getBoolean() ? RebootSpec.asap() : RebootSpec.whenIdle())
+        .reason(in.getString())
+        .nextState(Fields.getEnum(in, RebootSpec.NextState.class));
+  }
+
+  private static void putJobQuery(JobQuery query, WireWriter out) {
+    MAYBE_TEXT.write(query.after(), out.putInt(query.limit()));
+    MAYBE_TEXT.write(query.user(), out);
+    STATES.write(query.states(), out);
+    Codec.MAP.write(query.attributes(), out);
+  }
+
+  private static JobQuery getJobQuery(WireReader in) {
+    JobQuery query = JobQuery.all().limit(in.getInt());
+    query = MAYBE_TEXT.read(in).map(query::after).orElse(query);
+    query = MAYBE_TEXT.read(in).map(query::ofUser).orElse(query);
+    JobState[] states = STATES.read(in).toArray(JobState[]::new);
+    query = states.length == 0 ? query : query.inState(states[0], states);
+    for (Map.Entry<String, String> attribute : Codec.MAP.read(in).entrySet()) {
+      query = query.withAttribute(attribute.getKey(), attribute.getValue());
+    }
+    return query;
+  }
+
+  private static void putNodeQuery(NodeQuery query, WireWriter out) {
+    MAYBE_TEXT.write(query.after(), out.putInt(query.limit()));
+    Codec.MAP.write(query.attributes(), out);
+  }
+
+  private static NodeQuery getNodeQuery(WireReader in) {
+    NodeQuery query = NodeQuery.all().limit(in.getInt());
+    query = MAYBE_TEXT.read(in).map(query::after).orElse(query);
+    for (Map.Entry<String, String> attribute : Codec.MAP.read(in).entrySet()) {
+      query = query.withAttribute(attribute.getKey(), attribute.getValue());
+    }
+    return query;
+  }
+}

@@ -1,0 +1,176 @@
+package dev.muster.core.remote;
+
+import dev.muster.api.SchedulerException;
+import dev.muster.api.spi.Address;
+import dev.muster.core.loop.Machine;
+import dev.muster.core.loop.Outcome;
+import dev.muster.core.loop.Silence;
+import dev.muster.core.loop.Text;
+import dev.muster.core.loop.Timer;
+import dev.muster.core.protocol.FrameType;
+import dev.muster.core.stream.Conversation;
+import dev.muster.core.wire.WireException;
+import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One client's requests, carried out in order under its name.
+ *
+ * <p>A request is its id, its procedure and its arguments. An answer is that id, its place among
+ * the request's answers, and a value or a refusal.
+ */
+final class ServedSession {
+  private static final Logger LOG = LoggerFactory.getLogger(ServedSession.class);
+
+  /** A client that lets this much pile up unread, or has so many answers to come, is dropped. */
+  private static final long MAX_BACKLOG = 256L << 20;
+
+  private static final int MAX_OPEN_ANSWERS = 1 << 23;
+
+  final long key;
+  final Greeting greeting;
+  private final Machine machine;
+  private final Address client;
+  private final BaseScheduler scheduler;
+  private final Conversation conversation;
+  private final Runnable forget;
+  private Timer silence = Timer.NONE;
+  private boolean heard;
+  private boolean ended;
+  private int openAnswers;
+
+  ServedSession(
+      Machine machine,
+      Address client,
+      long key,
+      Greeting greeting,
+      BaseScheduler scheduler,
+      Runnable forget) {
+    this.machine = machine;
+    this.client = client;
+    this.key = key;
+    this.greeting = greeting;
+    this.scheduler = scheduler;
+    this.forget = forget;
+    this.conversation =
+        new Conversation(machine, client, key, Conversation.MAX_REQUEST, this::onRequest);
+    watch();
+  }
+
+  void onFrame(int type, WireReader in) {
+    heard = true;
+    try {
+      if (type == FrameType.STREAM_GONE) {
+        end();
+      } else {
+        conversation.onFrame(type, in);
+      }
+    } catch (WireException e) {
+      drop(String.valueOf(e.getMessage()));
+    }
+  }
+
+  void end() {
+    if (!ended) {
+      ended = true;
+      silence.cancel();
+      conversation.close();
+      forget.run();
+    }
+  }
+
+  private void watch() {
+    heard = false;
+    silence =
+        Silence.after(
+            machine.loop(),
+            greeting.timeout(),
+            () -> {
+              if (heard) {
+                watch();
+              } else {
+                end();
+              }
+            });
+  }
+
+  private void onRequest(WireReader in) {
+    long id = in.getLong();
+    List<Procedure.Answer<?>> answers;
+    try {
+      answers = Procedures.get(in.getInt()).run(scheduler, in);
+    } catch (RuntimeException e) { // Whatever a client sends may fail only its own request.
+      refuse(
+          id,
+          0,
+          new SchedulerException(SchedulerException.Code.INVALID, new Outcome<>(null, e).error()));
+      return;
+    }
+    openAnswers += answers.size();
+    for (int place = 0; place < answers.size(); place++) {
+      follow(id, place, answers.get(place));
+    }
+    if (openAnswers > MAX_OPEN_ANSWERS) {
+      drop("it waits for more than " + MAX_OPEN_ANSWERS + " answers");
+    }
+  }
+
+  private <R> void follow(long id, int place, Procedure.Answer<R> answer) {
+    var unused =
+        answer
+            .value()
+            .whenComplete(
+                (value, failure) ->
+                    machine
+                        .loop()
+                        .post(
+                            () ->
+                                answer(id, place, answer.codec(), new Outcome<>(value, failure))));
+  }
+
+  private <R> void answer(long id, int place, Codec<R> codec, Outcome<R> outcome) {
+    openAnswers--;
+    R value = outcome.value();
+    if (value != null) {
+      WireWriter out = new WireWriter().putLong(id).putInt(place).putBoolean(true);
+      codec.write(value, out);
+      send(out);
+    } else if (outcome.failure() instanceof SchedulerException refusal
+        && refusal.code() != SchedulerException.Code.CLOSED) {
+      refuse(id, place, refusal);
+    } else {
+      boolean closing = outcome.failure() instanceof SchedulerException;
+      refuse(
+          id,
+          place,
+          new SchedulerException(
+              closing
+                  ? SchedulerException.Code.UNAVAILABLE
+                  : SchedulerException.Code.OUTCOME_UNKNOWN,
+              outcome.error()));
+    }
+  }
+
+  private void refuse(long id, int place, SchedulerException refusal) {
+    WireWriter out = new WireWriter().putLong(id).putInt(place).putBoolean(false);
+    send(out.putString(refusal.code().name()).putString(String.valueOf(refusal.getMessage())));
+  }
+
+  private void send(WireWriter message) {
+    if (conversation.backlog() > MAX_BACKLOG) {
+      drop("it does not read its answers");
+    } else {
+      conversation.send(message);
+    }
+  }
+
+  private void drop(String why) {
+    if (!ended) {
+      LOG.warn("Dropped a session of {}: {}", Text.line(client.toString()), why);
+      end();
+    }
+  }
+}

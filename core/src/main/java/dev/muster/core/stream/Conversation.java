@@ -1,0 +1,99 @@
+package dev.muster.core.stream;
+
+import com.google.common.primitives.Bytes;
+import dev.muster.api.Channel;
+import dev.muster.api.spi.Address;
+import dev.muster.api.spi.Packet;
+import dev.muster.core.loop.Machine;
+import dev.muster.core.protocol.FrameType;
+import dev.muster.core.wire.WireException;
+import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** Whole messages both ways, once and in order, over a pair of streams on the control lane. */
+public final class Conversation {
+  /** Room for the largest script, arguments and environment at two bytes to a character. */
+  public static final int MAX_REQUEST = 64 << 20;
+
+  private static final int PART = 64 * 1024;
+
+  // A chunk's rank says whether its message goes on.
+  private static final int LAST_PART = 0;
+  private static final int MORE_PARTS = 1;
+
+  private final Peer peer;
+  private final Sender sender;
+  private final Receiver receiver;
+  private final int maxMessage;
+  private final Consumer<WireReader> onMessage;
+  private final List<byte[]> parts = new ArrayList<>();
+  private long partBytes;
+  private boolean closed;
+
+  public Conversation(
+      Machine machine, Address with, long key, int maxMessage, Consumer<WireReader> onMessage) {
+    this.peer = new Peer(machine, with, key, Packet.Lane.CONTROL);
+    this.sender = new Sender(machine);
+    this.receiver = new Receiver(peer, this::take);
+    this.maxMessage = maxMessage;
+    this.onMessage = onMessage;
+    sender.attach(peer);
+  }
+
+  /** Tells a peer that there is no conversation with this key. */
+  public static void refuse(Machine machine, Address with, long key) {
+    new Peer(machine, with, key, Packet.Lane.CONTROL).gone(false);
+  }
+
+  /** The bytes that the other end has yet to take. */
+  public long backlog() {
+    return sender.backlog();
+  }
+
+  public void send(WireWriter message) {
+    byte[] bytes = message.toBytes();
+    for (int from = 0; from < bytes.length; from += PART) {
+      int to = Math.min(bytes.length, from + PART);
+      sender.write(
+          to == bytes.length ? LAST_PART : MORE_PARTS,
+          Channel.STDOUT,
+          Arrays.copyOfRange(bytes, from, to));
+    }
+  }
+
+  /** Takes a frame that has been read as far as its key. */
+  public void onFrame(int type, WireReader in) {
+    if (type == FrameType.STREAM_DATA) {
+      receiver.onData(in);
+    } else if (type == FrameType.STREAM_ACK) {
+      sender.onAck(in);
+    }
+  }
+
+  public void close() {
+    closed = true;
+    sender.close();
+    peer.gone(false);
+  }
+
+  private void take(Chunk chunk) {
+    receiver.consumed(chunk);
+    partBytes += chunk.bytes().length;
+    if (partBytes > maxMessage) {
+      throw new WireException("a message is longer than the limit of " + maxMessage + " bytes");
+    }
+    parts.add(chunk.bytes());
+    if (chunk.rank() == LAST_PART) {
+      byte[] message = Bytes.concat(parts.toArray(byte[][]::new));
+      parts.clear();
+      partBytes = 0;
+      if (!closed) {
+        onMessage.accept(new WireReader(message));
+      }
+    }
+  }
+}

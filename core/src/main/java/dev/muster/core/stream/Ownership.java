@@ -1,0 +1,14 @@
+package dev.muster.core.stream;
+
+import dev.muster.api.JobSpec;
+import dev.muster.api.spi.Address;
+import java.util.Optional;
+
+/** Who may act on a job, and see all of it. */
+public final class Ownership {
+  private Ownership() {}
+
+  public static boolean permits(Address caller, JobSpec job) {
+    return caller.role() != Address.Role.USER || job.user().equals(Optional.of(caller.name()));
+  }
+}
