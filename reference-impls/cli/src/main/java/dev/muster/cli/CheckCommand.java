@@ -63,7 +63,7 @@ final class CheckCommand extends JobArguments implements Callable<Integer> {
       Controller.Builder builder =
           Controller.builder(clock, new InProcessNetwork().transport(Address.CONTROLLER));
       conf.nodes().forEach(builder::node);
-      try (Controller controller = builder.config(conf.config()).start()) {
+      try (Controller controller = builder.config(withoutPowerSaving(conf)).start()) {
         controller.scheduler().submit(job).join();
       }
     }

@@ -97,7 +97,7 @@ final class RunCommand extends JobArguments implements Callable<Integer> {
   }
 
   private static void configure(LocalCluster.Builder builder, SlurmConf conf) {
-    builder.config(conf.config());
+    builder.config(withoutPowerSaving(conf));
     for (HookPoint point : HookPoint.values()) {
       if (!conf.scripts(point).isEmpty()) {
         builder.scriptHook(point, conf.scripts(point), SlurmTasks::hookEnvironment);

@@ -25,6 +25,7 @@ class CommandLineTest {
     Files.writeString(
         directory.resolve("slurm.conf"),
         """
+        SuspendTime=600
         NodeName=n[1-3] CPUs=4 RealMemory=8000 Features=ib
         NodeName=small CPUs=2 RealMemory=8000 Features=ib
         NodeName=slow CPUs=4 RealMemory=8000

@@ -34,7 +34,7 @@ class SlurmConfTest {
             KillOnBadExit=1 OverlapSteps=true DefMemPerCPU=12 MaxJobCount=13 MaxStepCount=14
             MaxTasksPerNode=15 EndedJobsKept=16 StreamWindow=17k OutputRetention=18min
             HealthCheckInterval=19 HealthCheckTimeout=20 ResumeTimeout=21 SuspendTime=22
-            SuspendTimeout=23 SuspendExcNodes=n[1-2]
+            SuspendTimeout=23 SuspendExcNodes=n[1-3]:2,login
             """)
             .config();
     Map<String, String> changed = new TreeMap<>();
@@ -53,6 +53,7 @@ class SlurmConfTest {
         .containsEntry("relayTimeout", "PT0.009S")
         .containsEntry("prologFlags", "[ALLOC, DEFER_BATCH, SERIAL]")
         .containsEntry("returnToService", "IF_SILENT")
+        .containsEntry("suspendExcludedNodes", "n[1-3],login")
         .containsEntry("streamWindow", "17408");
   }
 

@@ -109,11 +109,14 @@ final class ClusterKeys {
     time("HealthCheckTimeout", Builder::healthCheckTimeout, ClusterConfig::healthCheckTimeout);
     time("ResumeTimeout", Builder::resumeTimeout, ClusterConfig::resumeTimeout);
     setting(
-        "SuspendTime", ClusterKeys::zeroIfNever, Builder::suspendTime, ClusterConfig::suspendTime);
+        "SuspendTime",
+        ClusterKeys::suspendTime,
+        Builder::suspendTime,
+        c -> c.suspendTime().isZero() ? "INFINITE" : c.suspendTime());
     time("SuspendTimeout", Builder::suspendTimeout, ClusterConfig::suspendTimeout);
     setting(
         "SuspendExcNodes",
-        HostList::parse,
+        ClusterKeys::keptOn,
         Builder::suspendExcludedNodes,
         c -> c.suspendExcludedNodes().toString());
   }
@@ -179,8 +182,18 @@ final class ClusterKeys {
     return timeout.isZero() ? UNLIMITED : timeout;
   }
 
-  private static Duration zeroIfNever(String value) {
-    return Units.isUnlimited(value) || value.equals("-1") ? Duration.ZERO : Units.seconds(value);
+  /** Slurm's zero is "at once", and the setting's is "never". */
+  private static Duration suspendTime(String value) {
+    if (Units.isUnlimited(value) || Units.plain(value).equals("none")) {
+      return Duration.ZERO;
+    }
+    Duration idle = Units.seconds(value);
+    return idle.isZero() ? Duration.ofMillis(1) : idle;
+  }
+
+  /** Where Slurm keeps any four of {@code n[1-9]:4} on, all nine stay on. */
+  private static HostList keptOn(String value) {
+    return HostList.parse(value.replaceAll(":\\d+", ""));
   }
 
   private static long memory(String value) {
