@@ -189,7 +189,7 @@ public final class Loop implements Timers {
   private void guarded(Runnable action) {
     try {
       action.run();
-    } catch (RuntimeException | AssertionError | LinkageError e) {
+    } catch (Throwable e) { // Anything that got past would stop the loop for good, in silence.
       LOG.error("{} failed on an input, and goes on with the next", name, e);
     }
   }

@@ -10,9 +10,15 @@ final class Receiver {
   /** Twice the widest window. Only a broken sender goes beyond it, and is not listened to. */
   private static final long MAX_AHEAD = 32 << 20;
 
+  /** Chunks that overtook others are kept up to about this size; the rest come again. */
+  private static final long MAX_EARLY_BYTES = 1 << 20;
+
+  private static final int CHUNK_OVERHEAD = 64;
+
   private final Peer peer;
   private final Consumer<Chunk> inOrder;
   private final Map<Long, Chunk> early = new HashMap<>();
+  private long earlyBytes;
   private long received;
   private long consumed;
   private boolean ackDeferred;
@@ -24,10 +30,15 @@ final class Receiver {
 
   void onData(WireReader in) {
     Chunk chunk = Chunk.read(in);
-    if (chunk.offset() >= received && chunk.offset() < consumed + MAX_AHEAD) {
-      early.put(chunk.offset(), chunk);
+    boolean wanted =
+        chunk.offset() == received || (chunk.offset() > received && earlyBytes < MAX_EARLY_BYTES);
+    if (wanted
+        && chunk.offset() < consumed + MAX_AHEAD
+        && early.putIfAbsent(chunk.offset(), chunk) == null) {
+      earlyBytes += chunk.bytes().length + CHUNK_OVERHEAD;
     }
     for (Chunk next; (next = early.remove(received)) != null; ) {
+      earlyBytes -= next.bytes().length + CHUNK_OVERHEAD;
       received = next.nextOffset();
       inOrder.accept(next);
     }
