@@ -102,6 +102,11 @@ public final class JobSpec extends WorkSpec {
     return Optional.ofNullable(values.lease);
   }
 
+  /** The submitter's own name for this submission, if given. */
+  public Optional<String> key() {
+    return Optional.ofNullable(values.key);
+  }
+
   @Override
   public String toString() {
     return "JobSpec[" + name() + "]";
@@ -117,6 +122,7 @@ public final class JobSpec extends WorkSpec {
     private boolean held;
     private boolean waitAllNodes;
     private @Nullable Duration lease;
+    private @Nullable String key;
 
     private Builder(Program program) {
       super(program);
@@ -132,6 +138,7 @@ public final class JobSpec extends WorkSpec {
       held = from.held;
       waitAllNodes = from.waitAllNodes;
       lease = from.lease;
+      key = from.key;
     }
 
     @Override
@@ -184,6 +191,15 @@ public final class JobSpec extends WorkSpec {
     /** Cancels it, pending or not, when its client has not renewed it for this long. */
     public Builder lease(Duration lease) {
       this.lease = Checks.positive("the lease", lease);
+      return this;
+    }
+
+    /**
+     * Makes the submission safe to repeat after a lost answer. While the controller remembers a job
+     * of this user with this key, submitting gives that job, whatever the rest of the spec says.
+     */
+    public Builder key(String key) {
+      this.key = Checks.name("the key", key, 256);
       return this;
     }
 

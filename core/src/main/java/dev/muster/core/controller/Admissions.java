@@ -44,7 +44,8 @@ final class Admissions {
   }
 
   void submit(JobSpec spec, CompletableFuture<Job> reply) {
-    if (admission == null) {
+    // A repeat gets the first answer, even if the host would not admit the job a second time.
+    if (admission == null || jobs.submittedBefore(spec).isPresent()) {
       queue(spec, reply);
     } else if (waiting.size() == MAX_WAITING) {
       throw new SchedulerException(

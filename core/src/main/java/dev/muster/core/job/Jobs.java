@@ -7,7 +7,9 @@ import dev.muster.core.event.EventLog;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.node.Fleet;
 import dev.muster.core.placement.Placer;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
@@ -23,7 +25,14 @@ public final class Jobs {
   final JobViews views = new JobViews(this);
   final NavigableMap<Long, JobMachine> byId = new TreeMap<>();
   private final Set<JobMachine> ended = new LinkedHashSet<>();
+  private final Map<Submission, JobMachine> byKey = new HashMap<>();
   private long lastId;
+
+  private record Submission(Optional<String> user, String key) {
+    static Optional<Submission> of(JobSpec spec) {
+      return spec.key().map(key -> new Submission(spec.user(), key));
+    }
+  }
 
   public Jobs(Machine machine, Fleet fleet, EventLog events) {
     this.machine = machine;
@@ -37,7 +46,16 @@ public final class Jobs {
     return views;
   }
 
+  /** The job that an earlier submission with this spec's key made. */
+  public Optional<JobMachine> submittedBefore(JobSpec spec) {
+    return Submission.of(spec).map(byKey::get);
+  }
+
   public JobMachine submit(JobSpec spec) {
+    return submittedBefore(spec).orElseGet(() -> create(spec));
+  }
+
+  private JobMachine create(JobSpec spec) {
     checkRoom();
     Optional<String> misfit = placer.whyItNeverFits(spec);
     if (misfit.isPresent()) {
@@ -46,6 +64,7 @@ public final class Jobs {
     }
     JobMachine job = new JobMachine(this, JobId.of(++lastId), spec);
     byId.put(lastId, job);
+    Submission.of(spec).ifPresent(key -> byKey.put(key, job));
     job.enqueueIfReady();
     return job;
   }
@@ -77,7 +96,9 @@ public final class Jobs {
     for (var oldest = ended.iterator();
         ended.size() > machine.config().endedJobsKept();
         oldest.remove()) {
-      byId.remove(oldest.next().id.value());
+      JobMachine forgotten = oldest.next();
+      byId.remove(forgotten.id.value());
+      Submission.of(forgotten.spec).ifPresent(byKey::remove);
     }
   }
 

@@ -46,6 +46,7 @@ public final class SpecCodec {
     Fields.putOptional(out, spec.requeue(), out::putBoolean);
     out.putBoolean(spec.held()).putBoolean(spec.waitAllNodes());
     Fields.putOptional(out, spec.lease(), lease -> Fields.putDuration(out, lease));
+    Fields.putOptional(out, spec.key(), out::putString);
   }
 
   public static JobSpec getJob(WireReader in) {
@@ -60,6 +61,9 @@ public final class SpecCodec {
     spec.held(in.getBoolean()).waitAllNodes(in.getBoolean());
     if (in.getBoolean()) {
       spec.lease(Fields.getDuration(in));
+    }
+    if (in.getBoolean()) {
+      spec.key(in.getString());
     }
     return spec.build();
   }

@@ -279,6 +279,21 @@ class ClientTest extends ClusterStory {
   }
 
   @Test
+  void aSubmissionWithAKeyCanBeRepeatedUntilItsJobIsForgotten() {
+    config.endedJobsKept(1);
+    start("node1", 4);
+    JobSpec spec = sleep(1).key("nightly").build();
+    Job first = answer(as("ann").submit(spec));
+    answer(first.completion());
+
+    assertThat(answer(as("ann").submit(spec)).id()).isEqualTo(first.id());
+    Job bobs = answer(as("bob").submit(spec));
+    assertThat(bobs.id()).isEqualTo(JobId.of(2));
+    answer(bobs.completion());
+    assertThat(answer(as("ann").submit(spec)).id()).isEqualTo(JobId.of(3));
+  }
+
+  @Test
   void anIdleClientKeepsItsSessionForADay() {
     start("node1", 1);
     Job job = answer(as("ann").submit(sleep(80_000).build()));
