@@ -4,7 +4,9 @@ module dev.muster.sim {
   requires static transitive org.jspecify;
   requires transitive dev.muster.api;
   requires transitive dev.muster.spi.proctrack;
+  requires transitive dev.muster.spi.features;
   requires dev.muster.core;
 
   exports dev.muster.sim;
+  exports dev.muster.sim.faults;
 }

@@ -2,22 +2,44 @@ package dev.muster.sim;
 
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
+import dev.muster.api.spi.HookRequest;
 import dev.muster.api.spi.TaskSetup;
 import dev.muster.core.Agent;
+import dev.muster.spi.features.NodeFeatures;
 import dev.muster.spi.proctrack.ProcessTracker;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
 
 /** What is installed on every node. */
 record NodeImage(
     Map<String, SimulatedProgram> programs,
-    Map<HookPoint, Function<Workspace, Hook>> hooks,
+    Map<HookPoint, HookMaker> hooks,
+    Optional<NodeFeatures> features,
     List<TaskSetup> taskSetups,
     List<ProcessTracker> trackers) {
 
-  void install(Agent.Builder agent, Workspace workspace) {
-    hooks.forEach((point, hook) -> agent.hook(point, hook.apply(workspace)));
+  /** Makes a hook for one agent. */
+  interface HookMaker {
+    Hook on(SimulatedNode node, Workspace workspace);
+  }
+
+  static HookMaker simulatedHook(Function<HookRequest, SimulatedHook> plans) {
+    return (node, workspace) ->
+        request -> {
+          SimulatedHook plan = plans.apply(request);
+          Runnable effect =
+              request.point() == HookPoint.REBOOT ? () -> node.cycle(plan.switching) : () -> {};
+          return new HookProcess(
+                  workspace, plan, stage -> workspace.recorder.hook(stage.ofHook, request), effect)
+              .start(request);
+        };
+  }
+
+  void install(Agent.Builder agent, SimulatedNode node, Workspace workspace) {
+    hooks.forEach((point, hook) -> agent.hook(point, hook.on(node, workspace)));
+    features.ifPresent(agent::nodeFeatures);
     taskSetups.forEach(agent::taskSetup);
     trackers.forEach(agent::tracker);
     agent.tracker(new SimulatedTracker(workspace, programs));

@@ -19,6 +19,8 @@ public interface Observation {
     POWERED_OFF,
     /** An agent was killed, and its tasks and hooks ended without further observations. */
     AGENT_KILLED,
+    /** A reboot hook or a power program is taking the machine down; {@code POWERED_OFF} follows. */
+    TAKEN_DOWN,
     PAUSED,
     PACKET_LOST,
     PACKET_REPEATED,
@@ -28,6 +30,11 @@ public interface Observation {
     HOOK_SUCCEEDED,
     HOOK_FAILED,
     HOOK_KILLED,
+    /** A feature helper or power program began the {@link #call()}. */
+    CALL_STARTED,
+    CALL_SUCCEEDED,
+    CALL_FAILED,
+    CALL_KILLED,
     CONTAINER_CREATED,
     START_FAILED,
     TASK_STARTED,
@@ -37,6 +44,14 @@ public interface Observation {
     /** The last process in a container is gone. */
     CONTAINER_EMPTIED,
     CONTAINER_DESTROYED
+  }
+
+  /** The calls to plugins that are not hooks. More may be added. */
+  enum Call {
+    READ_FEATURES,
+    APPLY_FEATURE,
+    SUSPEND,
+    RESUME
   }
 
   /** Which kind it is. */
@@ -56,6 +71,12 @@ public interface Observation {
 
   /** What a hook was told. */
   Optional<HookRequest> hook();
+
+  /** The call that began or ended. A power program's is observed once for each of its nodes. */
+  Optional<Call> call();
+
+  /** The feature that a call applies. */
+  Optional<String> feature();
 
   /** The task that started or exited. */
   OptionalInt rank();

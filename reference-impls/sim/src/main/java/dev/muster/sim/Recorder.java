@@ -41,6 +41,10 @@ final class Recorder {
     publish(new Fact(kind, clock.monotonic(), request.node().name(), request, NO_RANK, ""));
   }
 
+  void call(Kind kind, String node, Observation.Call call, String feature) {
+    publish(new Fact(kind, clock.monotonic(), node, call, NO_RANK, feature));
+  }
+
   void container(Kind kind, StepContext step, Object detail) {
     task(kind, step, NO_RANK, detail);
   }
@@ -106,6 +110,16 @@ final class Recorder {
     }
 
     @Override
+    public Optional<Call> call() {
+      return subject instanceof Call call ? Optional.of(call) : Optional.empty();
+    }
+
+    @Override
+    public Optional<String> feature() {
+      return call().filter(Call.APPLY_FEATURE::equals).map(call -> detail.toString());
+    }
+
+    @Override
     public OptionalInt rank() {
       return task == NO_RANK ? OptionalInt.empty() : OptionalInt.of(task);
     }
@@ -124,6 +138,7 @@ final class Recorder {
     public String toString() {
       StringJoiner words = new StringJoiner(" ").add(machine).add(kind.name());
       hook().ifPresent(request -> words.add(request.point().name()));
+      call().ifPresent(call -> words.add(call.name()));
       job().ifPresent(job -> words.add("job " + job.id() + " attempt " + job.restarts()));
       step().ifPresent(step -> words.add("step " + step.id().name()));
       rank().ifPresent(rank -> words.add("rank " + rank));

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.Event;
 import dev.muster.api.HostList;
+import dev.muster.api.NodePhase;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Scheduler;
 import dev.muster.api.Wait;
@@ -13,8 +14,12 @@ import dev.muster.api.spi.Admission;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.HookRequest;
+import dev.muster.api.spi.Power;
+import dev.muster.api.spi.PowerRequest;
 import dev.muster.api.spi.TaskSetup;
 import dev.muster.core.Controller;
+import dev.muster.spi.features.FeatureRules;
+import dev.muster.spi.features.NodeFeatures;
 import dev.muster.spi.proctrack.ProcessTracker;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -24,6 +29,7 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.TreeSet;
@@ -60,6 +66,7 @@ public final class SimulatedCluster implements AutoCloseable {
   private final Controller controller;
   private final StepLauncher launcher;
   private final NodeImage image;
+  private final SimulatedFeatures features;
   private final Map<String, SimulatedNode> nodes = new LinkedHashMap<>();
 
   /** Nodes that were started with the cluster and have not registered yet. */
@@ -70,6 +77,7 @@ public final class SimulatedCluster implements AutoCloseable {
     recorder = new Recorder(clock, builder.observers);
     network = new SimulatedNetwork(clock, recorder);
     daemon = new Daemon(clock);
+    launcher = new StepLauncher(this::scheduler, network);
     Controller.Builder parts =
         Controller.builder(daemon, network.connect(Address.CONTROLLER, daemon))
             .config(builder.config)
@@ -78,12 +86,23 @@ public final class SimulatedCluster implements AutoCloseable {
     if (builder.admission != null) {
       parts.admission(builder.admission);
     }
+    features = builder.simulatedFeatures.orElseGet(() -> SimulatedFeatures.of(FeatureRules.none()));
+    Optional<NodeFeatures> featuresPlugin =
+        builder
+            .simulatedFeatures
+            .map(simulated -> simulated.plugin(this::machine))
+            .or(() -> builder.nodeFeatures);
+    featuresPlugin.ifPresent(parts::nodeFeatures);
+    if (builder.power != null) {
+      parts.power(builder.power.apply(this));
+    }
     controller = parts.start();
-    launcher = new StepLauncher(controller.scheduler(), network);
+
     image =
         new NodeImage(
             Map.copyOf(builder.programs),
             new EnumMap<>(builder.hooks),
+            featuresPlugin,
             List.copyOf(builder.taskSetups),
             List.copyOf(builder.trackers));
   }
@@ -93,7 +112,10 @@ public final class SimulatedCluster implements AutoCloseable {
     return new Builder();
   }
 
-  /** The scheduler. A node that it adds is switched on, and one that it retires is shut down. */
+  /**
+   * The scheduler. A node that it adds is switched on unless it starts powered down, and one that
+   * it retires is shut down.
+   */
   public Scheduler scheduler() {
     return controller.scheduler();
   }
@@ -179,6 +201,10 @@ public final class SimulatedCluster implements AutoCloseable {
     clock.advance(Duration.ZERO);
   }
 
+  private Workspace besideController() {
+    return new Workspace(clock, daemon, recorder, launcher);
+  }
+
   private String waits() {
     CompletableFuture<List<Wait>> waits = scheduler().waits(Duration.ZERO);
     clock.advance(Duration.ZERO);
@@ -190,13 +216,16 @@ public final class SimulatedCluster implements AutoCloseable {
     return lines.setEmptyValue("Nothing waits, except perhaps running work.").toString();
   }
 
-  private void boot(List<NodeSpec> specs, Duration limit) {
+  private void boot(List<NodeSpec> specs) {
     for (NodeSpec spec : specs) {
-      starting.add(spec.name());
-      switchOn(spec.name());
+      SimulatedNode machine = machine(spec.name());
+      if (!spec.startsPoweredDown()) {
+        starting.add(spec.name());
+        machine.reboot();
+      }
     }
     scheduler().subscribe(0, this::follow);
-    if (!clock.runUntil(starting::isEmpty, limit)) {
+    if (!clock.runUntil(starting::isEmpty, DEFAULT_LIMIT)) {
       throw new IllegalStateException("nodes did not register: " + new TreeSet<>(starting));
     }
   }
@@ -207,24 +236,27 @@ public final class SimulatedCluster implements AutoCloseable {
     if (event.type() == Event.Type.NODE_UP) {
       starting.remove(name);
     } else if (event.type() == Event.Type.NODE_ADDED && !starting.contains(name)) {
-      switchOn(name);
+      if (event.state().orElseThrow().equals(NodePhase.POWERED_DOWN.name())) {
+        machine(name).crash();
+      } else {
+        machine(name).reboot();
+      }
     } else if (event.type() == Event.Type.NODE_RETIRED && node(name).isOn()) {
       node(name).shutDown();
     }
   }
 
-  private void switchOn(String name) {
-    nodes
-        .computeIfAbsent(name, n -> new SimulatedNode(n, clock, network, recorder, launcher, image))
-        .reboot();
+  private SimulatedNode machine(String name) {
+    return nodes.computeIfAbsent(
+        name,
+        n -> new SimulatedNode(n, clock, network, recorder, launcher, image, features.stateOf(n)));
   }
 
   /** Collects a cluster's parts. */
   public static final class Builder {
     private final List<NodeSpec> nodes = new ArrayList<>();
     private final Map<String, SimulatedProgram> programs = new HashMap<>(StandardPrograms.ALL);
-    private final EnumMap<HookPoint, Function<Workspace, Hook>> hooks =
-        new EnumMap<>(HookPoint.class);
+    private final EnumMap<HookPoint, NodeImage.HookMaker> hooks = new EnumMap<>(HookPoint.class);
     private final List<TaskSetup> taskSetups = new ArrayList<>();
     private final List<ProcessTracker> trackers = new ArrayList<>();
     private final List<Consumer<? super Observation>> observers = new ArrayList<>();
@@ -232,6 +264,9 @@ public final class SimulatedCluster implements AutoCloseable {
     private long seed;
     private @Nullable VirtualClock clock;
     private @Nullable Admission admission;
+    private Optional<SimulatedFeatures> simulatedFeatures = Optional.empty();
+    private Optional<NodeFeatures> nodeFeatures = Optional.empty();
+    private @Nullable Function<SimulatedCluster, Power> power;
 
     private Builder() {}
 
@@ -295,16 +330,49 @@ public final class SimulatedCluster implements AutoCloseable {
     /** Gives every node the host's own hook at this point. Its calls are not observed. */
     public Builder hook(HookPoint point, Hook hook) {
       requireNonNull(hook);
-      hooks.put(point, workspace -> hook);
+      hooks.put(point, (node, workspace) -> hook);
       return this;
     }
 
-    /** Gives every node a hook at this point, which does what {@code plan} says for each call. */
+    /**
+     * Gives every node a hook at this point, which does what {@code plan} says for each call. A
+     * {@code REBOOT} hook that succeeds reboots its machine.
+     */
     public Builder simulatedHook(HookPoint point, Function<HookRequest, SimulatedHook> plan) {
       requireNonNull(plan);
-      hooks.put(
-          point,
-          workspace -> request -> new HookProcess(workspace, request, plan.apply(request)).start());
+      hooks.put(point, NodeImage.simulatedHook(plan));
+      return this;
+    }
+
+    /** Gives the controller and every node the host's own features plugin. It is not observed. */
+    public Builder nodeFeatures(NodeFeatures plugin) {
+      nodeFeatures = Optional.of(plugin);
+      simulatedFeatures = Optional.empty();
+      return this;
+    }
+
+    /** Gives the nodes changeable features. */
+    public Builder simulatedFeatures(SimulatedFeatures features) {
+      simulatedFeatures = Optional.of(features);
+      return this;
+    }
+
+    /** Gives the controller the host's own power plugin. It is not observed. */
+    public Builder power(Power plugin) {
+      requireNonNull(plugin);
+      power = cluster -> plugin;
+      return this;
+    }
+
+    /** Gives the controller a power plugin, whose calls do what these plans say. */
+    public Builder simulatedPower(
+        Function<PowerRequest, SimulatedHook> suspend,
+        Function<PowerRequest, SimulatedHook> resume) {
+      requireNonNull(suspend);
+      requireNonNull(resume);
+      power =
+          cluster ->
+              new SimulatedPower(cluster.besideController(), cluster::machine, suspend, resume);
       return this;
     }
 
@@ -326,10 +394,10 @@ public final class SimulatedCluster implements AutoCloseable {
       return this;
     }
 
-    /** Starts the cluster, and runs it until every node has registered. */
+    /** Starts the cluster, and runs it until every node that is not powered down is up. */
     public SimulatedCluster start() {
       SimulatedCluster cluster = new SimulatedCluster(this);
-      cluster.boot(nodes, config.nodeTimeout());
+      cluster.boot(nodes);
       return cluster;
     }
   }

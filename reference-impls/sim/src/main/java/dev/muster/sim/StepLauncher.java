@@ -11,17 +11,18 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** What {@code srun} is to a simulated script: it runs a step through the scheduler. */
 final class StepLauncher {
   private static final Duration RECONNECT = Duration.ofMillis(100);
   private static final ExitStatus FAILURE = ExitStatus.exited(1);
 
-  private final Scheduler scheduler;
+  private final Supplier<Scheduler> schedulers;
   private final SimulatedNetwork network;
 
-  StepLauncher(Scheduler scheduler, SimulatedNetwork network) {
-    this.scheduler = scheduler;
+  StepLauncher(Supplier<Scheduler> schedulers, SimulatedNetwork network) {
+    this.schedulers = schedulers;
     this.network = network;
   }
 
@@ -39,6 +40,7 @@ final class StepLauncher {
       workspace.after(RECONNECT, () -> run(workspace, job, spec, callerLives, whenEnded));
       return;
     }
+    Scheduler scheduler = schedulers.get();
     CompletableFuture<ExitStatus> ended =
         scheduler
             .start(job.id(), spec.toBuilder().afterRestarts(job.restarts()).build())

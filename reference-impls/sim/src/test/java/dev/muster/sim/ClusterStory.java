@@ -25,7 +25,7 @@ import dev.muster.api.StepSpec;
 import dev.muster.api.StepState;
 import dev.muster.api.Wait;
 import dev.muster.api.spi.HookPoint;
-import dev.muster.sim.faults.LoggedErrors;
+import dev.muster.sim.logging.LoggedErrors;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;

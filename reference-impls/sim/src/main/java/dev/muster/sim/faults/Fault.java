@@ -1,7 +1,7 @@
 package dev.muster.sim.faults;
 
 /** What can go wrong in a run. Each run allows a random part of these. */
-public enum Fault {
+enum Fault {
   // Struck at random moments, by the Saboteur.
   PACKET_LOSS,
   PACKET_DUPLICATION,

@@ -23,7 +23,7 @@ import java.util.function.Consumer;
  * <p>A new feature joins in three places: its faults in {@link Fault} and in the saboteur or the
  * plugins, its rules as an invariant in this class's list, and its repair in the recovery.
  */
-public final class FaultRun {
+final class FaultRun {
   private static final Duration STORM = ofSeconds(60);
   private static final Duration BETWEEN_INSPECTIONS = ofSeconds(5);
 
@@ -35,8 +35,7 @@ public final class FaultRun {
   /** The chance that something which a hook or task does is followed by a fault. */
   private final double eagerness;
 
-  /** Sets a run up. */
-  public FaultRun(long seed) {
+  FaultRun(long seed) {
     this.seed = seed;
     world = new World(seed);
     invariants =
@@ -65,7 +64,7 @@ public final class FaultRun {
    *
    * @return the violations, first to last; none if the run passed
    */
-  public List<String> run() {
+  List<String> run() {
     try {
       storm();
       new Recovery(world, this::advance).run();
@@ -82,12 +81,12 @@ public final class FaultRun {
   }
 
   /** What struck and what was reached. */
-  public Tally tally() {
+  Tally tally() {
     return world.tally;
   }
 
   /** The seed, the settings and the timeline. */
-  public String report() {
+  String report() {
     ClusterConfig config = world.config;
     return "Seed "
         + seed

@@ -4,6 +4,7 @@ import dev.muster.api.Event;
 import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
 import dev.muster.api.JobState;
+import dev.muster.api.NodePhase;
 import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepState;
@@ -11,38 +12,13 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 
 /** Events have no gaps, states follow each other as they should, and steps lie within their job. */
 final class LifecyclesAreKept implements Invariant {
-  private static final String NEW = "new";
-  private static final String ENDED = "ended";
-  private static final Map<String, Set<String>> JOB_TRANSITIONS =
-      Map.of(
-          NEW,
-          Set.of("PENDING"),
-          "PENDING",
-          Set.of("CONFIGURING", "RUNNING", ENDED),
-          "CONFIGURING",
-          Set.of("RUNNING", "COMPLETING"),
-          "RUNNING",
-          Set.of("COMPLETING"),
-          "COMPLETING",
-          Set.of("PENDING", ENDED));
-  private static final Map<String, Set<String>> STEP_TRANSITIONS =
-      Map.of(
-          NEW,
-          Set.of("PENDING", "RUNNING"),
-          "PENDING",
-          Set.of("RUNNING", ENDED),
-          "RUNNING",
-          Set.of("COMPLETING", ENDED),
-          "COMPLETING",
-          Set.of(ENDED));
-
   private final World world;
-  private final Map<JobId, String> jobs = new HashMap<>();
-  private final Map<JobId, Map<StepId, String>> steps = new HashMap<>();
+  private final Map<JobId, JobState> jobs = new HashMap<>();
+  private final Map<JobId, Map<StepId, StepState>> steps = new HashMap<>();
+  private final Map<String, NodePhase> nodes = new HashMap<>();
   private long cursor;
 
   LifecyclesAreKept(World world) {
@@ -59,7 +35,11 @@ final class LifecyclesAreKept implements Invariant {
           jobEntered(event.job().orElseThrow(), JobState.valueOf(event.state().orElseThrow()));
       case STEP_STATE ->
           stepEntered(event.step().orElseThrow(), StepState.valueOf(event.state().orElseThrow()));
-      default -> world.tally.count("event " + event.type());
+      default ->
+          event
+              .state()
+              .ifPresent(
+                  phase -> nodeEntered(event.node().orElseThrow(), NodePhase.valueOf(phase)));
     }
   }
 
@@ -79,19 +59,20 @@ final class LifecyclesAreKept implements Invariant {
   }
 
   private void jobEntered(JobId job, JobState state) {
-    String before = Objects.requireNonNullElse(jobs.put(job, state.name()), NEW);
-    if (state == JobState.PENDING
-        && !JOB_TRANSITIONS.containsKey(before)
-        && world.requeued.contains(job)) {
-      world.tally.count("job " + before + " -> PENDING"); // Only a request revives an ended job.
-      return;
+    JobState before = jobs.put(job, state);
+    if (before != null) {
+      check(job, new Transition("job", before, state));
     }
-    check("job", job, JOB_TRANSITIONS, before, state.name(), state.isEnded());
+    if (before == null
+        ? state != JobState.PENDING
+        : before.isEnded() && !world.requeued.contains(job)) {
+      world.violation("job " + job + " became " + state + " out of nowhere");
+    }
     if (state.isEnded() || state == JobState.PENDING) {
-      Objects.requireNonNullElse(steps.remove(job), Map.<StepId, String>of())
+      Objects.requireNonNullElse(steps.remove(job), Map.<StepId, StepState>of())
           .forEach(
               (step, last) -> {
-                if (!StepState.valueOf(last).isEnded()) {
+                if (!last.isEnded()) {
                   world.violation(
                       "step " + step + " is still " + last + " when its job is " + state);
                 }
@@ -100,33 +81,32 @@ final class LifecyclesAreKept implements Invariant {
   }
 
   private void stepEntered(StepId step, StepState state) {
-    String job = jobs.getOrDefault(step.job(), NEW);
-    if (!job.equals("RUNNING")
-        && !job.equals("CONFIGURING")
-        && !(job.equals("COMPLETING") && state != StepState.RUNNING)) {
+    JobState job = jobs.get(step.job());
+    if (job != JobState.RUNNING
+        && job != JobState.CONFIGURING
+        && !(job == JobState.COMPLETING && state != StepState.RUNNING)) {
       world.violation("step " + step + " became " + state + " while its job was " + job);
     }
-    String before =
-        steps.computeIfAbsent(step.job(), id -> new LinkedHashMap<>()).put(step, state.name());
-    check(
-        "step",
-        step,
-        STEP_TRANSITIONS,
-        Objects.requireNonNullElse(before, NEW),
-        state.name(),
-        state.isEnded());
+    StepState before =
+        steps.computeIfAbsent(step.job(), id -> new LinkedHashMap<>()).put(step, state);
+    if (before != null) {
+      check(step, new Transition("step", before, state));
+    } else if (state != StepState.PENDING && state != StepState.RUNNING) {
+      world.violation("step " + step + " began as " + state);
+    }
   }
 
-  private void check(
-      String kind,
-      Object id,
-      Map<String, Set<String>> legal,
-      String from,
-      String to,
-      boolean ended) {
-    world.tally.count(kind + " " + from + " -> " + to);
-    if (!legal.getOrDefault(from, Set.of()).contains(ended ? ENDED : to)) {
-      world.violation(kind + " " + id + " went from " + from + " to " + to);
+  private void nodeEntered(String node, NodePhase phase) {
+    NodePhase before = nodes.put(node, phase);
+    if (before != null && before != NodePhase.RETIRED) {
+      check(node, new Transition("node", before, phase));
+    }
+  }
+
+  private void check(Object subject, Transition transition) {
+    world.tally.count(transition);
+    if (!Transition.DECLARED.contains(transition)) {
+      world.violation(subject + " made the undeclared transition " + transition);
     }
   }
 }

@@ -1,51 +1,32 @@
 package dev.muster.sim.faults;
 
-import java.util.Collections;
 import java.util.EnumMap;
-import java.util.Locale;
+import java.util.HashMap;
 import java.util.Map;
-import java.util.TreeMap;
-import java.util.function.BiConsumer;
 
-/** How often each fault struck and each transition was reached, in one run or many. */
-public final class Tally {
+/** How often each fault struck and each transition was made, in one run or many. */
+final class Tally {
   private final Map<Fault, Long> faults = new EnumMap<>(Fault.class);
-  private final Map<String, Long> transitions = new TreeMap<>();
+  private final Map<Transition, Long> transitions = new HashMap<>();
 
-  /** An empty tally. */
-  public Tally() {}
-
-  /** The faults that struck. */
-  public Map<Fault, Long> faults() {
-    return Collections.unmodifiableMap(faults);
+  long of(Fault fault) {
+    return faults.getOrDefault(fault, 0L);
   }
 
-  /** The transitions that were reached, such as {@code job PENDING -> RUNNING}. */
-  public Map<String, Long> transitions() {
-    return Collections.unmodifiableMap(transitions);
+  long of(Transition transition) {
+    return transitions.getOrDefault(transition, 0L);
   }
 
-  /** Adds another tally's counts to this one's. */
-  public void add(Tally other) {
+  void add(Tally other) {
     other.faults.forEach((fault, count) -> faults.merge(fault, count, Long::sum));
-    other.transitions.forEach((name, count) -> transitions.merge(name, count, Long::sum));
+    other.transitions.forEach((move, count) -> transitions.merge(move, count, Long::sum));
   }
 
   void count(Fault fault) {
     faults.merge(fault, 1L, Long::sum);
   }
 
-  void count(String transition) {
+  void count(Transition transition) {
     transitions.merge(transition, 1L, Long::sum);
-  }
-
-  @Override
-  public String toString() {
-    StringBuilder text = new StringBuilder();
-    BiConsumer<Object, Long> row =
-        (name, count) -> text.append(String.format(Locale.ROOT, "%,12d  %s\n", count, name));
-    faults.forEach(row);
-    transitions.forEach(row);
-    return text.toString();
   }
 }

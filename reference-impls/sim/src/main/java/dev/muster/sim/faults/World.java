@@ -102,7 +102,7 @@ final class World {
   }
 
   boolean struck(Fault fault) {
-    return tally.faults().containsKey(fault);
+    return tally.of(fault) > 0;
   }
 
   void stopFaults() {

@@ -2,72 +2,70 @@ package dev.muster.sim.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.muster.sim.logging.LoggedErrors;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.NavigableMap;
 import java.util.StringJoiner;
-import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.LongStream;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
-/** Random runs. The system property {@code muster.seeds} picks others, as in 7 or 0-99999. */
+/** Random runs. The system property {@code muster.seeds} picks others, as in 7 or 1-100000. */
 class FaultRunTest {
-  private static final String QUICK = "0-999";
-  private static final int MOST_LISTED = 50;
+  private static final String QUICK = "1-1000";
 
   @Test
   @Timeout(value = 1, unit = TimeUnit.DAYS)
   void noSeedBreaksAnInvariant() {
     String seeds = System.getProperty("muster.seeds", QUICK);
     String[] bounds = seeds.split("-", -1);
-    Tally total = new Tally();
-    NavigableMap<Long, String> failures = new ConcurrentSkipListMap<>();
-    LongStream.rangeClosed(Long.parseLong(bounds[0]), Long.parseLong(bounds[bounds.length - 1]))
-        .parallel()
-        .forEach(
-            seed -> {
-              FaultRun run = new FaultRun(seed);
-              violations(run).stream().findFirst().ifPresent(first -> failures.put(seed, first));
-              synchronized (total) {
-                total.add(run.tally());
-              }
-            });
+    long first = Long.parseLong(bounds[0]);
+    long count = Long.parseLong(bounds[bounds.length - 1]) - first + 1;
 
-    if (!failures.isEmpty()) {
-      throw new AssertionError(describe(failures));
+    SimulationReport report = FaultSimulation.run(first, count, done -> {}, LoggedErrors::take);
+
+    if (!report.violations().isEmpty()) {
+      throw new AssertionError(describe(report.violations()));
     }
+    assertThat(report.seeds()).isEqualTo(count);
     if (seeds.equals(QUICK)) {
-      assertThat(total.faults()).containsOnlyKeys(Fault.values());
+      assertThat(report.faults()).doesNotContainValue(0L);
     } else {
-      System.out.println(total);
+      System.out.println(report);
     }
   }
 
   @Test
   void aSeedFixesEverything() {
     for (long seed = 0; seed < 40; seed++) {
-      assertThat(report(seed)).isEqualTo(report(seed));
+      assertThat(timeline(seed)).isEqualTo(timeline(seed));
     }
   }
 
-  private static List<String> violations(FaultRun run) {
-    List<String> found = run.run();
-    return Stream.concat(LoggedErrors.take().stream(), found.stream()).toList();
+  @Test
+  void itStopsAtTheFifthSeedThatFails() {
+    List<Long> progress = new ArrayList<>();
+
+    SimulationReport report =
+        FaultSimulation.run(11, 20, progress::add, () -> List.of("a loop failed"));
+
+    assertThat(report.violations())
+        .extracting(SimulationReport.Violation::seed)
+        .containsExactly(11L, 12L, 13L, 14L, 15L);
+    assertThat(report.violations().get(0).timeline()).contains("Seed 11", "NODE_ADDED");
+    assertThat(progress).containsExactly(5L);
+    assertThat(report).hasToString(FaultSimulation.run(11, 5, done -> {}).toString());
   }
 
-  private static String report(long seed) {
+  private static String timeline(long seed) {
     FaultRun run = new FaultRun(seed);
-    return violations(run) + "\n" + run.report();
+    return run.run() + "\n" + run.report();
   }
 
-  private static String describe(NavigableMap<Long, String> failures) {
-    StringJoiner text = new StringJoiner("\n").add(failures.size() + " seeds failed:");
-    failures.entrySet().stream()
-        .limit(MOST_LISTED)
-        .forEach(failure -> text.add("seed " + failure.getKey() + ": " + failure.getValue()));
-    text.add("Replay one with -Dtest=FaultRunTest -Dmuster.seeds=" + failures.firstKey());
-    return text.add(report(failures.firstKey())).toString();
+  private static String describe(List<SimulationReport.Violation> violations) {
+    StringJoiner text = new StringJoiner("\n");
+    violations.forEach(violation -> text.add(violation.toString()));
+    text.add("Replay one with -Dtest=FaultRunTest -Dmuster.seeds=" + violations.get(0).seed());
+    return text.add(violations.get(0).timeline()).toString();
   }
 }

@@ -1,4 +1,4 @@
-package dev.muster.sim.faults;
+package dev.muster.sim.logging;
 
 import java.util.ArrayList;
 import java.util.Arrays;
