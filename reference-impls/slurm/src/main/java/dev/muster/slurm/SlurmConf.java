@@ -20,7 +20,8 @@ public final class SlurmConf {
   }
 
   /**
-   * Reads a file and those that it includes, 16 MiB in all.
+   * Reads a file and those that it includes, 16 MiB in all, and likewise the {@code helpers.conf}
+   * beside it.
    *
    * @throws IllegalArgumentException if one cannot be read or understood, naming the file and line
    */
@@ -46,6 +47,26 @@ public final class SlurmConf {
   /** The absolute paths or globs of a hook's scripts, in the order written. */
   public List<String> scripts(HookPoint point) {
     return settings.scripts(point);
+  }
+
+  /** The arguments of a hook's scripts. Only {@code RebootProgram} can have any. */
+  public List<String> arguments(HookPoint point) {
+    return settings.arguments(point);
+  }
+
+  /** The absolute path of {@code SuspendProgram}, which is given if {@link #resumeProgram} is. */
+  public Optional<String> suspendProgram() {
+    return settings.suspendProgram();
+  }
+
+  /** The absolute path of {@code ResumeProgram}. */
+  public Optional<String> resumeProgram() {
+    return settings.resumeProgram();
+  }
+
+  /** The changeable features. They are left out of the features of the {@link #nodes}. */
+  public HelpersConf helpers() {
+    return new HelpersConf(settings.helpers());
   }
 
   /** The {@code ProctrackType}, if given: {@code cgroup}, {@code pgid} or {@code linuxproc}. */

@@ -1,7 +1,9 @@
 package dev.muster.slurm.conf;
 
 import static dev.muster.api.spi.HookPoint.EPILOG;
+import static dev.muster.api.spi.HookPoint.HEALTH_CHECK;
 import static dev.muster.api.spi.HookPoint.PROLOG;
+import static dev.muster.api.spi.HookPoint.REBOOT;
 import static dev.muster.api.spi.HookPoint.UNKILLABLE;
 
 import dev.muster.api.ClusterConfig;
@@ -15,10 +17,12 @@ import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** The keys that hold for the whole cluster. A new key is one line here. */
 @SuppressWarnings("BadImport") // There is one Builder here, and the table is clearer for it.
@@ -105,8 +109,18 @@ final class ClusterKeys {
     setting("EndedJobsKept", Units::count, Builder::endedJobsKept, ClusterConfig::endedJobsKept);
     setting("StreamWindow", Units::count, Builder::streamWindow, ClusterConfig::streamWindow);
     time("OutputRetention", Builder::outputRetention, ClusterConfig::outputRetention);
+    key(
+        "HealthCheckProgram",
+        (s, v) -> s.replaceScript(HEALTH_CHECK, v),
+        s -> s.scripts(HEALTH_CHECK));
     time("HealthCheckInterval", Builder::healthCheckInterval, ClusterConfig::healthCheckInterval);
     time("HealthCheckTimeout", Builder::healthCheckTimeout, ClusterConfig::healthCheckTimeout);
+    key("RebootProgram", Settings::rebootProgram, ClusterKeys::rebootCommand);
+    key("ResumeProgram", (s, v) -> s.resumeProgram = s.program(v), s -> s.resumeProgram.orElse(""));
+    key(
+        "SuspendProgram",
+        (s, v) -> s.suspendProgram = s.program(v),
+        s -> s.suspendProgram.orElse(""));
     time("ResumeTimeout", Builder::resumeTimeout, ClusterConfig::resumeTimeout);
     setting(
         "SuspendTime",
@@ -119,6 +133,13 @@ final class ClusterKeys {
         ClusterKeys::keptOn,
         Builder::suspendExcludedNodes,
         c -> c.suspendExcludedNodes().toString());
+    key(
+        "NodeFeaturesPlugins",
+        (s, v) -> s.helpersWanted = Optional.of(namesHelpers(v)),
+        s -> s.helpers().offers().isEmpty() ? "" : "node_features/helpers");
+    // These two are written in helpers.conf.
+    GETTERS.put("AllowUserBoot", s -> s.helpers().users().isEmpty() ? "ALL" : s.helpers().users());
+    GETTERS.put("ExecTime", s -> s.helpers().execTime());
   }
 
   private ClusterKeys() {}
@@ -177,7 +198,7 @@ final class ClusterKeys {
   }
 
   /** As {@link #duration}, for the keys in which Slurm takes zero as no limit. */
-  private static Duration timeout(String value) {
+  static Duration timeout(String value) {
     Duration timeout = duration(value);
     return timeout.isZero() ? UNLIMITED : timeout;
   }
@@ -194,6 +215,21 @@ final class ClusterKeys {
   /** Where Slurm keeps any four of {@code n[1-9]:4} on, all nine stay on. */
   private static HostList keptOn(String value) {
     return HostList.parse(value.replaceAll(":\\d+", ""));
+  }
+
+  private static boolean namesHelpers(String value) {
+    List<String> plugins = Keys.list(value);
+    for (String plugin : plugins) {
+      if (!Units.plain(plugin).matches("(node_features/)?helpers")) {
+        throw Units.expected(plugin, "node_features/helpers");
+      }
+    }
+    return !plugins.isEmpty();
+  }
+
+  private static String rebootCommand(Settings settings) {
+    return Stream.concat(settings.scripts(REBOOT).stream(), settings.arguments(REBOOT).stream())
+        .collect(Collectors.joining(" "));
   }
 
   private static long memory(String value) {

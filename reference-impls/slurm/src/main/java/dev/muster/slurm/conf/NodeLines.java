@@ -24,7 +24,7 @@ final class NodeLines {
           .add("RealMemory", (n, v) -> n.memoryMb = Units.mebibytes(v))
           .add("Features", (n, v) -> n.features = Keys.list(v))
           .add("Feature", (n, v) -> n.features = Keys.list(v))
-          .add("State", (n, v) -> n.inService = isInService(v))
+          .add("State", Line::state)
           .ignore(OtherSlurmKeys.NODE);
 
   /** One line's values; zero is not given. */
@@ -38,6 +38,12 @@ final class NodeLines {
     long memoryMb;
     List<String> features = List.of();
     boolean inService = true;
+    boolean cloud;
+
+    void state(String value) {
+      inService = isInService(value);
+      cloud = Units.plain(value).equals("cloud");
+    }
 
     NodeSpec spec(String name) {
       double allSockets =
@@ -47,6 +53,7 @@ final class NodeLines {
       NodeSpec.Builder node =
           NodeSpec.named(name)
               .cpus(cpus > 0 ? cpus : (int) (allSockets * cores * threads))
+              .startsPoweredDown(cloud)
               .features(features.toArray(new String[0]));
       return (memoryMb > 0 ? node.memoryMb(memoryMb) : node).build();
     }
@@ -72,6 +79,21 @@ final class NodeLines {
   /** Reads a {@code DownNodes} line. */
   void readDown(List<Pair> pairs) {
     pairs.get(0).apply(names -> outOfService.addAll(HostList.parse(names)));
+  }
+
+  /** Slurm's node lines often list what a helper serves, but a node does not always have that. */
+  void dropChangeable(HelperLines helpers) {
+    nodes.replaceAll(
+        (name, spec) -> {
+          String[] fixed =
+              spec.features().stream()
+                  .filter(f -> !helpers.isOffered(f, name))
+                  .toArray(String[]::new);
+          NodeSpec.Builder node =
+              NodeSpec.named(name).cpus(spec.cpus()).startsPoweredDown(spec.startsPoweredDown());
+          spec.memoryMb().ifPresent(node::memoryMb);
+          return fixed.length == spec.features().size() ? spec : node.features(fixed).build();
+        });
   }
 
   /** Every node that was defined, in service or not. */

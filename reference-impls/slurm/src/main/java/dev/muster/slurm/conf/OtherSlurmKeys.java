@@ -19,34 +19,33 @@ final class OtherSlurmKeys {
       DefMemPerNode DependencyParameters DisableRootJobs EioTimeout EnforcePartLimits EpilogMsgTime
       EpilogSlurmctld ExtSensorsFreq ExtSensorsType FairShareDampeningFactor FastSchedule
       FederationParameters FirstJobId GetEnvTimeout GpuFreqDef GresTypes GroupUpdateForce
-      GroupUpdateTime HashPlugin HealthCheckNodeState HealthCheckProgram
-      HttpParserType InactiveLimit InteractiveStepOptions JobAcctGatherFrequency
-      JobAcctGatherParams JobAcctGatherType JobCheckpointDir JobCompHost JobCompLoc JobCompParams
-      JobCompPass JobCompPort JobCompType JobCompUser JobContainerType JobCredentialPrivateKey
-      JobCredentialPublicCertificate JobFileAppend JobSubmitPlugins KeepAliveTime LaunchParameters
-      LaunchType Layouts Licenses LogTimeFormat MailDomain MailProg MaxArraySize MaxDBDMsgs MaxJobId
-      MaxMemPerCPU MaxMemPerNode MaxNodeCount MCSParameters MCSPlugin MemLimitEnforce MessageTimeout
-      MetricsType MinJobAge MpiDefault MpiParams MsgAggregationParams NamespaceType
-      NodeFeaturesPlugins OverTimeLimit PluginDir PlugStackConfig PowerParameters PowerPlugin
-      PreemptExemptTime PreemptMode PreemptParameters PreemptType PrEpParameters PrEpPlugins
-      PriorityCalcPeriod PriorityDecayHalfLife PriorityFavorSmall PriorityFlags PriorityMaxAge
-      PriorityParameters PrioritySiteFactorParameters PrioritySiteFactorPlugin PriorityType
-      PriorityUsageResetPeriod PriorityWeightAge PriorityWeightAssoc PriorityWeightFairshare
-      PriorityWeightJobSize PriorityWeightPartition PriorityWeightQOS PriorityWeightTRES PrivateData
-      PrologSlurmctld PropagatePrioProcess PropagateResourceLimits PropagateResourceLimitsExcept
-      RebootProgram ReconfigFlags RequeueExit RequeueExitHold ResumeFailProgram ResumeProgram
-      ResumeRate ResvEpilog ResvOverRun ResvProlog RoutePlugin SallocDefaultCommand
-      SbcastParameters SchedulerAuth SchedulerParameters SchedulerPort SchedulerRootFilter
-      SchedulerTimeSlice SchedulerType ScronParameters SelectType SelectTypeParameters SlurmctldAddr
-      SlurmctldDebug SlurmctldHost SlurmctldLogFile SlurmctldParameters SlurmctldPidFile
-      SlurmctldPlugstack SlurmctldPort SlurmctldPrimaryOffProg SlurmctldPrimaryOnProg
-      SlurmctldSyslogDebug SlurmctldTimeout SlurmdDebug SlurmdLogFile SlurmdParameters SlurmdPidFile
-      SlurmdPort SlurmdSpoolDir SlurmdSyslogDebug SlurmdUser SlurmSchedLogFile SlurmSchedLogLevel
-      SlurmUser SrunEpilog SrunPortRange SrunProlog StateSaveLocation
-      SuspendExcParts SuspendExcStates SuspendProgram SuspendRate
-      SwitchParameters SwitchType TaskEpilog TaskPlugin TaskPluginParam TaskProlog TCPTimeout
-      TLSParameters TLSType TmpFS TopologyParam TopologyPlugin TrackWCKey UrlParserType UsePAM
-      VSizeFactor WaitTime X11Parameters
+      GroupUpdateTime HashPlugin HealthCheckNodeState HttpParserType InactiveLimit
+      InteractiveStepOptions JobAcctGatherFrequency JobAcctGatherParams JobAcctGatherType
+      JobCheckpointDir JobCompHost JobCompLoc JobCompParams JobCompPass JobCompPort JobCompType
+      JobCompUser JobContainerType JobCredentialPrivateKey JobCredentialPublicCertificate
+      JobFileAppend JobSubmitPlugins KeepAliveTime LaunchParameters LaunchType Layouts Licenses
+      LogTimeFormat MailDomain MailProg MaxArraySize MaxDBDMsgs MaxJobId MaxMemPerCPU MaxMemPerNode
+      MaxNodeCount MCSParameters MCSPlugin MemLimitEnforce MessageTimeout MetricsType MinJobAge
+      MpiDefault MpiParams MsgAggregationParams NamespaceType OverTimeLimit PluginDir
+      PlugStackConfig PowerParameters PowerPlugin PreemptExemptTime PreemptMode PreemptParameters
+      PreemptType PrEpParameters PrEpPlugins PriorityCalcPeriod PriorityDecayHalfLife
+      PriorityFavorSmall PriorityFlags PriorityMaxAge PriorityParameters
+      PrioritySiteFactorParameters PrioritySiteFactorPlugin PriorityType PriorityUsageResetPeriod
+      PriorityWeightAge PriorityWeightAssoc PriorityWeightFairshare PriorityWeightJobSize
+      PriorityWeightPartition PriorityWeightQOS PriorityWeightTRES PrivateData PrologSlurmctld
+      PropagatePrioProcess PropagateResourceLimits PropagateResourceLimitsExcept ReconfigFlags
+      RequeueExit RequeueExitHold ResumeFailProgram ResumeRate ResvEpilog ResvOverRun ResvProlog
+      RoutePlugin SallocDefaultCommand SbcastParameters SchedulerAuth SchedulerParameters
+      SchedulerPort SchedulerRootFilter SchedulerTimeSlice SchedulerType ScronParameters SelectType
+      SelectTypeParameters SlurmctldAddr SlurmctldDebug SlurmctldHost SlurmctldLogFile
+      SlurmctldParameters SlurmctldPidFile SlurmctldPlugstack SlurmctldPort SlurmctldPrimaryOffProg
+      SlurmctldPrimaryOnProg SlurmctldSyslogDebug SlurmctldTimeout SlurmdDebug SlurmdLogFile
+      SlurmdParameters SlurmdPidFile SlurmdPort SlurmdSpoolDir SlurmdSyslogDebug SlurmdUser
+      SlurmSchedLogFile SlurmSchedLogLevel SlurmUser SrunEpilog SrunPortRange SrunProlog
+      StateSaveLocation SuspendExcParts SuspendExcStates SuspendRate SwitchParameters SwitchType
+      TaskEpilog TaskPlugin TaskPluginParam TaskProlog TCPTimeout TLSParameters TLSType TmpFS
+      TopologyParam TopologyPlugin TrackWCKey UrlParserType UsePAM VSizeFactor WaitTime
+      X11Parameters
       """;
 
   static final String NODE =

@@ -1,5 +1,7 @@
 package dev.muster.slurm.conf;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.HostList;
 import dev.muster.api.NodeSpec;
@@ -7,6 +9,7 @@ import dev.muster.api.spi.HookPoint;
 import dev.muster.slurm.conf.ConfLines.Pair;
 import dev.muster.slurm.text.OsPaths;
 import dev.muster.slurm.text.Units;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -17,6 +20,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -25,16 +29,23 @@ public final class Settings {
   final ClusterConfig.Builder config = ClusterConfig.builder();
   final Set<String> withoutEffect = new LinkedHashSet<>();
 
+  Optional<String> suspendProgram = Optional.empty();
+  Optional<String> resumeProgram = Optional.empty();
+  Optional<Boolean> helpersWanted = Optional.empty();
   private final Path directory;
+  private final HelperLines helpers;
+  private final Map<String, Pair> lastPairs = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
   private final NodeLines nodes = new NodeLines(withoutEffect);
   private final Partitions partitions = new Partitions(nodes.all(), withoutEffect);
   private final Map<HookPoint, List<String>> scripts = new EnumMap<>(HookPoint.class);
+  private List<String> rebootArguments = List.of();
   private @Nullable String processTracking;
   private boolean prologHasOwnTimeout;
   private boolean epilogHasOwnTimeout;
 
   private Settings(Path directory) {
     this.directory = directory;
+    helpers = new HelperLines(directory, withoutEffect);
   }
 
   /** Reads a file and those that it includes. */
@@ -45,7 +56,27 @@ public final class Settings {
     new ConfLines(settings.directory, () -> settings.config().clusterName(), settings::readLine)
         .read(absolute, shownAs, "");
     settings.partitions.check();
+    settings.checkPowerPrograms();
+    settings.readHelpers();
     return settings;
+  }
+
+  private void checkPowerPrograms() {
+    if (suspendProgram.isPresent() != resumeProgram.isPresent()) {
+      throw requireNonNull(
+              lastPairs.get(suspendProgram.isPresent() ? "SuspendProgram" : "ResumeProgram"))
+          .error("power saving needs both SuspendProgram and ResumeProgram");
+    }
+  }
+
+  private void readHelpers() {
+    Path file = directory.resolve("helpers.conf");
+    if (helpersWanted.orElseGet(() -> Files.exists(file))) {
+      Pair wish = lastPairs.get("NodeFeaturesPlugins");
+      new ConfLines(directory, () -> config().clusterName(), helpers::read)
+          .read(file, OsPaths.text(file), wish == null ? "" : wish.place());
+      nodes.dropChangeable(helpers);
+    }
   }
 
   private void readLine(List<Pair> pairs) {
@@ -64,15 +95,26 @@ public final class Settings {
         return;
       }
       ClusterKeys.KEYS.apply(pairs.get(i), this, withoutEffect);
+      lastPairs.put(pairs.get(i).key(), pairs.get(i));
     }
   }
 
+  Optional<String> program(String path) {
+    return path.isEmpty()
+        ? Optional.empty()
+        : Optional.of(OsPaths.text(OsPaths.resolve(directory, path)));
+  }
+
   void addScript(HookPoint point, String path) {
-    if (!path.isEmpty()) {
-      scripts
-          .computeIfAbsent(point, unused -> new ArrayList<>())
-          .add(OsPaths.text(OsPaths.resolve(directory, path)));
-    }
+    program(path)
+        .ifPresent(
+            script -> scripts.computeIfAbsent(point, unused -> new ArrayList<>()).add(script));
+  }
+
+  void rebootProgram(String command) {
+    List<String> words = List.of(command.strip().split("\\s+", -1));
+    replaceScript(HookPoint.REBOOT, words.get(0));
+    rebootArguments = words.subList(1, words.size());
   }
 
   void replaceScript(HookPoint point, String path) {
@@ -121,6 +163,22 @@ public final class Settings {
     return List.copyOf(scripts.getOrDefault(point, List.of()));
   }
 
+  public List<String> arguments(HookPoint point) {
+    return point == HookPoint.REBOOT ? rebootArguments : List.of();
+  }
+
+  public Optional<String> suspendProgram() {
+    return suspendProgram;
+  }
+
+  public Optional<String> resumeProgram() {
+    return resumeProgram;
+  }
+
+  public HelperLines helpers() {
+    return helpers;
+  }
+
   public Map<String, String> values() {
     return ClusterKeys.values(this);
   }
@@ -136,6 +194,18 @@ public final class Settings {
     }
     if (!nodes.outOfService().isEmpty()) {
       warnings.add("nodes not in service are left out: " + HostList.of(nodes.outOfService()));
+    }
+    List<String> unknown =
+        config().suspendExcludedNodes().stream()
+            .filter(name -> !nodes.all().containsKey(name))
+            .toList();
+    if (!unknown.isEmpty()) {
+      warnings.add("SuspendExcNodes names what is no node: " + HostList.of(unknown));
+    }
+    if (!helpers.strangers().isEmpty()) {
+      warnings.add(
+          "MutuallyExclusive names features that have no helper: "
+              + String.join(", ", helpers.strangers()));
     }
     return warnings;
   }

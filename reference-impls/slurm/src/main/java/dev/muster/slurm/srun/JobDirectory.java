@@ -1,6 +1,5 @@
 package dev.muster.slurm.srun;
 
-import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.JobId;
 import dev.muster.api.OsText;
@@ -11,25 +10,19 @@ import dev.muster.slurm.task.Attributes;
 import dev.muster.slurm.task.Variables;
 import dev.muster.slurm.text.OsPaths;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Arrays;
-import java.util.Comparator;
 import java.util.Map;
 import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A job's private directory on one node: {@code bin/srun} and the FIFOs that it talks through. */
 final class JobDirectory {
-  private static final byte[] CLIENT = resource("srun.sh");
-  private static final byte[] LOGIN = resource("login.bash");
+  private static final byte[] CLIENT = ClientFiles.resource("srun.sh");
+  private static final byte[] LOGIN = ClientFiles.resource("login.bash");
   private static final Pattern ANY_BIN = Pattern.compile("/[^:]*?muster-job-\\d+-\\d+/bin");
   private static final Pattern LOGIN_BASH =
       Pattern.compile("#![^\\n]*\\bbash\\h(?:[^\\n]*\\h)?(?:-[a-zA-Z]*l|--login)");
@@ -47,8 +40,7 @@ final class JobDirectory {
     Path path = Files.createTempDirectory(parent, "muster-job-" + job + "-");
     JobDirectory directory = new JobDirectory(path);
     try {
-      Path client = Files.write(Files.createDirectory(path.resolve("bin")).resolve("srun"), CLIENT);
-      Files.setPosixFilePermissions(client, PosixFilePermissions.fromString("r-x------"));
+      ClientFiles.install(path, "srun", CLIENT);
       Fifos.create(path, "requests", "alive");
       return directory;
     } catch (IOException e) {
@@ -81,13 +73,7 @@ final class JobDirectory {
   }
 
   void delete() throws IOException {
-    try (Stream<Path> files = Files.walk(path)) {
-      for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
-        Files.deleteIfExists(file);
-      }
-    } catch (NoSuchFileException e) {
-      // The job has cleaned up the temporary directory itself.
-    }
+    ClientFiles.deleteTree(path);
   }
 
   private static @Nullable String variable(TaskDraft task, String name) {
@@ -99,13 +85,5 @@ final class JobDirectory {
     byte[] script = program.bytes();
     String start = OsText.decode(Arrays.copyOf(script, Math.min(script.length, 256)));
     return LOGIN_BASH.matcher(start).lookingAt();
-  }
-
-  private static byte[] resource(String name) {
-    try (InputStream in = requireNonNull(JobDirectory.class.getResourceAsStream(name), name)) {
-      return in.readAllBytes();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
   }
 }

@@ -1,2 +1,2 @@
-/** The service behind the {@code srun} shell client. */
+/** Serves the shell clients that stand in for {@code srun} and {@code scontrol}. */
 package dev.muster.slurm.srun;

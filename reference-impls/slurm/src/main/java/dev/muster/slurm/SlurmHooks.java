@@ -1,0 +1,82 @@
+package dev.muster.slurm;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.spi.Hook;
+import dev.muster.api.spi.HookRequest;
+import dev.muster.slurm.srun.Scontrol;
+import dev.muster.slurm.task.Variables;
+import dev.muster.slurm.text.OsPaths;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gives a site's scripts what they would have under Slurm: the {@code SLURM_*} variables, and in
+ * hooks enough of {@code scontrol} to drain and resume their own node. Several agents may share
+ * one.
+ *
+ * <pre>{@code
+ * Hook epilog = slurmHooks.hook(variables -> ScriptHook.of(tracker, globs, variables));
+ * }</pre>
+ *
+ * <p>From the first hook until it is closed, it has one thread and one private directory.
+ */
+public final class SlurmHooks implements AutoCloseable {
+  private final Path parent;
+  private @Nullable Scontrol scontrol;
+  private boolean closed;
+
+  /** Keeps its directory in {@code java.io.tmpdir}. */
+  public SlurmHooks() {
+    this(Path.of(System.getProperty("java.io.tmpdir")));
+  }
+
+  /** Keeps its directory in this one, which must be local and allow programs to run. */
+  public SlurmHooks(Path directory) {
+    parent = directory.toAbsolutePath();
+  }
+
+  /** The whole environment of a program that is no hook: a feature helper or a power program. */
+  public static Map<String, String> programEnvironment(ClusterConfig config) {
+    return Map.of("PATH", Variables.DEFAULT_PATH, "SLURM_CLUSTER_NAME", config.clusterName());
+  }
+
+  /**
+   * A hook whose scripts have {@code scontrol} on their {@code PATH}. The hold that a script places
+   * or lifts belongs to the name of the activity that was last reported, which is the script's
+   * path.
+   *
+   * @param scripts makes, for each run, a hook that runs scripts with the variables it is given
+   */
+  public Hook hook(Function<Function<HookRequest, Map<String, String>>, Hook> scripts) {
+    Scontrol service = scontrol();
+    return request ->
+        service.serve(request, Variables.of(request), all -> scripts.apply(unused -> all));
+  }
+
+  /** Removes the directory and the thread. Scripts that still run are no longer heard. */
+  @Override
+  public synchronized void close() {
+    closed = true;
+    if (scontrol != null) {
+      scontrol.close();
+      scontrol = null;
+    }
+  }
+
+  private synchronized Scontrol scontrol() {
+    if (closed) {
+      throw new IllegalStateException("the Slurm hooks are closed");
+    }
+    try {
+      scontrol = scontrol != null ? scontrol : Scontrol.start(parent);
+      return scontrol;
+    } catch (IOException e) {
+      throw new UncheckedIOException(
+          "cannot make a directory for scontrol in " + parent + ": " + OsPaths.cause(e), e);
+    }
+  }
+}
