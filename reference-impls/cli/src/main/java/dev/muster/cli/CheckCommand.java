@@ -5,6 +5,8 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.spi.Address;
 import dev.muster.core.Controller;
 import dev.muster.local.InProcessNetwork;
+import dev.muster.local.LocalTracker;
+import dev.muster.local.ProcessTrackers;
 import dev.muster.local.SystemClock;
 import dev.muster.slurm.BatchJob;
 import dev.muster.slurm.SlurmConf;
@@ -54,16 +56,18 @@ final class CheckCommand extends JobArguments implements Callable<Integer> {
   private static HostList eligibleNodes(SlurmConf conf, JobSpec asked) {
     JobSpec job = conf.confineToPartition(asked);
     submitWithoutAgents(conf, job);
-    return EligibleNodes.of(job, conf.nodes(), conf.config());
+    return EligibleNodes.of(job, conf.nodes(), SitePlugins.rules(conf.helpers()), conf.config());
   }
 
   /** The real controller judges whether the job could ever fit. */
   private static void submitWithoutAgents(SlurmConf conf, JobSpec job) {
-    try (SystemClock clock = new SystemClock()) {
+    try (SystemClock clock = new SystemClock();
+        LocalTracker idleTracker = ProcessTrackers.processBuilder()) {
       Controller.Builder builder =
           Controller.builder(clock, new InProcessNetwork().transport(Address.CONTROLLER));
-      conf.nodes().forEach(builder::node);
-      try (Controller controller = builder.config(withoutPowerSaving(conf)).start()) {
+      conf.nodes().forEach(node -> builder.node(SitePlugins.alwaysOn(node)));
+      builder.nodeFeatures(SitePlugins.features(conf, idleTracker));
+      try (Controller controller = builder.config(SitePlugins.alwaysOn(conf.config())).start()) {
         controller.scheduler().submit(job).join();
       }
     }

@@ -2,6 +2,7 @@ package dev.muster.cli;
 
 import dev.muster.api.HostList;
 import dev.muster.api.NodeSpec;
+import dev.muster.slurm.HelpersConf;
 import dev.muster.slurm.SlurmConf;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -12,22 +13,34 @@ import java.util.Set;
 
 /** What {@code check} shows of a configuration. */
 final class ConfigFields {
-  private record Shape(int cpus, OptionalLong memoryMb, Set<String> features) {}
+  private record Shape(int cpus, OptionalLong memoryMb, Set<String> features, boolean cloud) {}
 
   private ConfigFields() {}
 
   static Map<String, Object> of(SlurmConf conf) {
     Map<String, Object> fields = new LinkedHashMap<>();
     fields.put("nodes", nodes(conf.nodes()));
+    fields.put("helpers", conf.helpers().helpers().stream().map(ConfigFields::helper).toList());
+    fields.put("mutually_exclusive", conf.helpers().mutuallyExclusive());
     fields.put("settings", conf.settings());
     return fields;
+  }
+
+  private static Map<String, Object> helper(HelpersConf.Helper helper) {
+    Map<String, Object> entry = new LinkedHashMap<>();
+    entry.put("feature", helper.feature());
+    entry.put("nodes", helper.nodes().map(HostList::toString));
+    entry.put("program", helper.program());
+    entry.put("rebootless", helper.rebootless());
+    return entry;
   }
 
   /** One entry for all the nodes that are alike. */
   private static List<Map<String, Object>> nodes(List<NodeSpec> nodes) {
     Map<Shape, List<String>> groups = new LinkedHashMap<>();
     for (NodeSpec node : nodes) {
-      Shape shape = new Shape(node.cpus(), node.memoryMb(), node.features());
+      Shape shape =
+          new Shape(node.cpus(), node.memoryMb(), node.features(), node.startsPoweredDown());
       groups.computeIfAbsent(shape, unused -> new ArrayList<>()).add(node.name());
     }
     List<Map<String, Object>> entries = new ArrayList<>();
@@ -38,6 +51,7 @@ final class ConfigFields {
           entry.put("cpus", shape.cpus());
           entry.put("memory_mb", shape.memoryMb().stream().boxed().findAny());
           entry.put("features", shape.features());
+          entry.put("cloud", shape.cloud());
           entries.add(entry);
         });
     return entries;

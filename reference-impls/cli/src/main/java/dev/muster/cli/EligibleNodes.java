@@ -6,6 +6,7 @@ import dev.muster.api.Constraint.Choice;
 import dev.muster.api.HostList;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
+import dev.muster.spi.features.FeatureRules;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -14,7 +15,7 @@ import java.util.Set;
 final class EligibleNodes {
   private EligibleNodes() {}
 
-  static HostList of(JobSpec job, List<NodeSpec> nodes, ClusterConfig config) {
+  static HostList of(JobSpec job, List<NodeSpec> nodes, FeatureRules rules, ClusterConfig config) {
     Set<String> excluded = new HashSet<>(job.excludedNodes());
     Set<String> required = new HashSet<>(job.requiredNodes());
     int mostNodes = job.maxNodes().orElse(job.tasks().orElse(1));
@@ -25,7 +26,8 @@ final class EligibleNodes {
             .filter(
                 node ->
                     job.constraint().choices().stream()
-                        .anyMatch(choice -> hasFeatures(node, choice, mostNodes)))
+                        .anyMatch(
+                            choice -> hasFeatures(attainable(node, rules), choice, mostNodes)))
             .map(NodeSpec::name)
             .filter(name -> onlyRequired ? required.contains(name) : !excluded.contains(name))
             .toList());
@@ -40,11 +42,17 @@ final class EligibleNodes {
         && job.memoryPerNodeMb().orElse(cpus * perCpu) <= node.memoryMb().orElse(Long.MAX_VALUE);
   }
 
+  private static Set<String> attainable(NodeSpec node, FeatureRules rules) {
+    Set<String> features = new HashSet<>(node.features());
+    features.addAll(rules.available(node.name()));
+    return features;
+  }
+
   /** A node without a counted feature will do only if the counts leave a place for it. */
-  private static boolean hasFeatures(NodeSpec node, Choice choice, int mostNodes) {
+  private static boolean hasFeatures(Set<String> features, Choice choice, int mostNodes) {
     int counted = choice.countedNodes().stream().mapToInt(Constraint.NodeFilter::count).sum();
-    return choice.everyNode().admits(node.features())
+    return choice.everyNode().admits(features)
         && (counted < mostNodes
-            || choice.countedNodes().stream().anyMatch(filter -> filter.admits(node.features())));
+            || choice.countedNodes().stream().anyMatch(filter -> filter.admits(features)));
   }
 }

@@ -1,10 +1,8 @@
 package dev.muster.cli;
 
-import dev.muster.api.ClusterConfig;
 import dev.muster.slurm.BatchJob;
 import dev.muster.slurm.Sbatch;
 import dev.muster.slurm.SlurmConf;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
@@ -53,11 +51,6 @@ abstract class JobArguments {
     SlurmConf conf = SlurmConf.read(Invocation.file(configFile));
     conf.warnings().forEach(warning -> Terminal.warning(configFile + ": " + warning));
     return Optional.of(conf);
-  }
-
-  /** The settings for a controller in this process, which has no way to switch nodes off. */
-  static ClusterConfig withoutPowerSaving(SlurmConf conf) {
-    return conf.config().toBuilder().suspendTime(Duration.ZERO).build();
   }
 
   /** Reads the script, and prints its warnings. */

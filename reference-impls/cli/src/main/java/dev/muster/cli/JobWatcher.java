@@ -7,15 +7,19 @@ import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
+import dev.muster.api.NodeHold;
 import dev.muster.api.NodeInfo;
+import dev.muster.api.NodePhase;
 import dev.muster.api.NodeQuery;
 import dev.muster.api.Scheduler;
 import dev.muster.api.Signal;
 import dev.muster.api.Subscription;
 import dev.muster.api.Wait;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.HashSet;
-import java.util.Objects;
+import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.BlockingQueue;
@@ -33,6 +37,17 @@ final class JobWatcher {
   private static final Duration PATIENCE = Duration.ofSeconds(3);
   private static final int WAITS_SHOWN = 3;
 
+  private static final Duration NODE_POLL = Duration.ofMillis(20);
+  private static final Set<NodePhase> BUSY =
+      Set.of(
+          NodePhase.UNKNOWN,
+          NodePhase.STARTING,
+          NodePhase.CHANGING,
+          NodePhase.REBOOTING,
+          NodePhase.POWERING_UP);
+  private static final Set<NodeHold.Cause> RECOVERABLE =
+      Set.of(NodeHold.Cause.HEALTH_CHECK_FAILED, NodeHold.Cause.HOOK);
+
   private sealed interface News {}
 
   private record Signalled(String name) implements News {}
@@ -44,25 +59,38 @@ final class JobWatcher {
   /** Holds a few entries for each node and attempt: the events of steps stay out. */
   private final BlockingQueue<News> news = new LinkedBlockingQueue<>();
 
+  private final Duration timeToRecover;
   private final Set<String> explainedStates = new HashSet<>();
-  private final Set<String> warnedOf = new HashSet<>();
-  private @Nullable String firstNodeFault;
+
+  /** The faults that the user has been warned of and that still stand, oldest first. */
+  private final Set<String> faults = new LinkedHashSet<>();
+
   private @Nullable String whyCancelled;
   private int signals;
+
+  /** A job may wait this long for nodes that a later health check could bring back. */
+  JobWatcher(Duration timeToRecover) {
+    this.timeToRecover = timeToRecover;
+  }
 
   void onSignal(String name) {
     news.add(new Signalled(name));
   }
 
   JobRecord run(Scheduler scheduler, JobSpec spec) throws InterruptedException {
-    try (Subscription events = scheduler.subscribe(this::onEvent)) {
-      Job job = scheduler.submit(spec).join();
-      CompletableFuture<JobInfo> completion =
-          job.completion().whenComplete((info, failure) -> news.add(new Ended()));
+    try (Subscription events = scheduler.subscribe(0, this::onEvent)) {
+      // Placement should know every node's features. After a signal the job must not start.
+      Optional<Signalled> early = awaitNodes(scheduler);
+      Job job = scheduler.submit(spec.toBuilder().held(early.isPresent()).build()).join();
+      early.ifPresent(news::add);
+      CompletableFuture<JobInfo> completion = job.completion();
       while (true) {
         // No event says that a wait has grown long, or that a requeued job's pause is over.
         News next = news.poll(1, TimeUnit.SECONDS);
-        if (next instanceof Ended) {
+        if (next instanceof Ended || (next == null && completion.isDone())) {
+          if (early.isEmpty() && signals < 2) {
+            awaitNodes(scheduler); // Half a feature change is worse than a whole one.
+          }
           return record(scheduler, completion.join());
         } else if (next instanceof Signalled signal) {
           interrupt(scheduler, job.id(), signal.name());
@@ -76,8 +104,45 @@ final class JobWatcher {
     }
   }
 
+  /**
+   * Waits until no node is in the middle of something, or for a signal. Each phase has a deadline.
+   */
+  private Optional<Signalled> awaitNodes(Scheduler scheduler) throws InterruptedException {
+    long explainAt = System.nanoTime() + PATIENCE.toNanos();
+    boolean explained = false;
+    while (true) {
+      Optional<NodeInfo> busy =
+          nodes(scheduler).stream().filter(node -> BUSY.contains(node.phase())).findFirst();
+      if (busy.isEmpty()) {
+        return Optional.empty();
+      }
+      if (!explained && System.nanoTime() - explainAt >= 0) {
+        explained = true;
+        Terminal.note(scheduler.why(busy.get().name()).join().toString().strip());
+      }
+      for (News next = news.poll(NODE_POLL.toMillis(), TimeUnit.MILLISECONDS);
+          next != null;
+          next = news.poll()) {
+        if (next instanceof Signalled signal) {
+          return Optional.of(signal);
+        } else if (next instanceof Happened happened) {
+          warnOfFault(happened.event());
+        }
+      }
+    }
+  }
+
+  private static List<NodeInfo> nodes(Scheduler scheduler) {
+    return scheduler.nodes(NodeQuery.all().limit(RunCommand.MAX_NODES)).join().items();
+  }
+
   private void onEvent(Event event) {
-    if (isNodeFault(event) || event.type() == Event.Type.JOB_STATE) {
+    if (event.type() == Event.Type.JOB_STATE
+        && JobState.valueOf(event.state().orElseThrow()).isEnded()) {
+      news.add(new Ended());
+    } else if (isNodeFault(event)
+        || event.type() == Event.Type.NODE_UNDRAINED
+        || event.type() == Event.Type.JOB_STATE) {
       news.add(new Happened(event));
     }
   }
@@ -87,25 +152,37 @@ final class JobWatcher {
   }
 
   private void cancelIfStranded(Scheduler scheduler, JobId job) {
-    if (firstNodeFault != null && whyCancelled == null && isStranded(scheduler, job)) {
-      whyCancelled = "too few nodes are left, since " + firstNodeFault;
+    if (!faults.isEmpty() && whyCancelled == null && isStranded(scheduler, job)) {
+      whyCancelled = "too few nodes are left, since " + faults.iterator().next();
       scheduler.cancel(job).join();
     }
   }
 
   /** Nobody can resume the nodes of an embedded cluster, so this wait would never end. */
-  private static boolean isStranded(Scheduler scheduler, JobId job) {
-    return scheduler.why(job).join().waits().stream()
-        .anyMatch(wait -> wait.kind() == Wait.Kind.NODES_UNAVAILABLE);
+  private boolean isStranded(Scheduler scheduler, JobId job) {
+    Optional<Instant> since =
+        scheduler.why(job).join().waits().stream()
+            .filter(wait -> wait.kind() == Wait.Kind.NODES_UNAVAILABLE)
+            .map(Wait::since)
+            .findAny();
+    return since.isPresent()
+        && !(Instant.now().isBefore(since.get().plus(timeToRecover))
+            && nodes(scheduler).stream().anyMatch(JobWatcher::mayRecover));
+  }
+
+  /** A node whose last hold has just been lifted has yet to answer a probe. */
+  private static boolean mayRecover(NodeInfo node) {
+    return node.phase() != NodePhase.DOWN
+        && node.holds().stream().allMatch(hold -> RECOVERABLE.contains(hold.cause()));
   }
 
   private void interrupt(Scheduler scheduler, JobId job, String signal) {
     if (signals++ == 0) {
-      Terminal.note("cancelling job " + job + "; interrupt again to kill it at once");
       if (scheduler.job(job).join().state() != JobState.COMPLETING && whyCancelled == null) {
         whyCancelled = "muster was interrupted by SIG" + signal;
       }
       scheduler.cancel(job).join();
+      Terminal.note("cancelling job " + job + "; interrupt again to kill it at once");
     } else {
       // This is refused only if the job has ended meanwhile.
       scheduler.signal(job, Signal.KILL).exceptionally(refusal -> null).join();
@@ -141,10 +218,10 @@ final class JobWatcher {
 
   private JobRecord record(Scheduler scheduler, JobInfo job) {
     // An event may be delivered after the job's end, so the last drains are read from the nodes.
-    for (NodeInfo node :
-        scheduler.nodes(NodeQuery.all().limit(RunCommand.MAX_NODES)).join().items()) {
-      if (!warnedOf.contains(node.name())) {
-        node.reason().ifPresent(reason -> Terminal.warning(fault(node.name(), "drained", reason)));
+    for (NodeInfo node : nodes(scheduler)) {
+      node.holds().forEach(hold -> warnOnce(fault(node.name(), "drained", hold.reason())));
+      if (node.phase() == NodePhase.DOWN && node.holds().isEmpty()) {
+        node.reason().ifPresent(reason -> warnOnce(fault(node.name(), "down", reason)));
       }
     }
     boolean byUs = job.state() == JobState.CANCELLED && whyCancelled != null;
@@ -152,15 +229,22 @@ final class JobWatcher {
   }
 
   private void warnOfFault(Event event) {
+    if (event.type() == Event.Type.NODE_UNDRAINED) {
+      faults.remove(fault(event.node().orElseThrow(), "drained", event.message()));
+      Terminal.note(event.node().orElseThrow() + " is no longer drained for: " + event.message());
+    }
     if (!isNodeFault(event)) {
       return;
     }
     String node = event.node().orElseThrow();
     String state = event.type() == Event.Type.NODE_DOWN ? "down" : "drained";
-    String fault = fault(node, state, event.message());
-    warnedOf.add(node);
-    Terminal.warning(fault);
-    firstNodeFault = Objects.requireNonNullElse(firstNodeFault, fault);
+    warnOnce(fault(node, state, event.message()));
+  }
+
+  private void warnOnce(String fault) {
+    if (faults.add(fault)) {
+      Terminal.warning(fault);
+    }
   }
 
   private static String fault(String node, String state, String reason) {

@@ -9,12 +9,15 @@ import dev.muster.local.LocalCluster;
 import dev.muster.local.LocalTracker;
 import dev.muster.local.ProcessTrackers;
 import dev.muster.slurm.SlurmConf;
+import dev.muster.slurm.SlurmHooks;
 import dev.muster.slurm.SlurmTasks;
 import dev.muster.slurm.text.OsPaths;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -51,7 +54,7 @@ final class RunCommand extends JobArguments implements Callable<Integer> {
   @Override
   public Integer call() throws InterruptedException {
     Optional<SlurmConf> conf = readConfig();
-    JobSpec asked = readJob().spec();
+    JobSpec asked = readJob().spec().toBuilder().user(System.getProperty("user.name")).build();
     if (asked.held()) {
       throw new IllegalArgumentException("--hold: nobody could release the job of 'muster run'");
     }
@@ -82,27 +85,30 @@ final class RunCommand extends JobArguments implements Callable<Integer> {
   private static JobRecord run(JobSpec job, List<NodeSpec> nodes, Optional<SlurmConf> conf)
       throws InterruptedException {
     // From here on a signal must not end the JVM before it has cleaned up.
-    JobWatcher watcher = new JobWatcher();
+    JobWatcher watcher = new JobWatcher(conf.map(RunCommand::timeToRecover).orElse(Duration.ZERO));
     Signals.handle(watcher::onSignal, "INT", "TERM", "HUP");
 
-    LocalCluster.Builder builder = LocalCluster.builder();
-    nodes.forEach(builder::node);
-    conf.ifPresent(c -> configure(builder, c));
     try (LocalTracker tracker = tracker(conf.flatMap(SlurmConf::processTracking));
         SlurmTasks slurm = new SlurmTasks();
-        LocalCluster cluster = builder.tracker(tracker).taskSetup(slurm).start()) {
-      slurm.connect(cluster.scheduler());
-      return watcher.run(cluster.scheduler(), job);
+        SlurmHooks hooks = new SlurmHooks()) {
+      // The watcher waits for the nodes' checks, since it can explain that and be interrupted.
+      LocalCluster.Builder builder = LocalCluster.builder().waitForChecks(Duration.ZERO);
+      conf.ifPresentOrElse(
+          c -> SitePlugins.addTo(builder, c, tracker, hooks), () -> nodes.forEach(builder::node));
+      try (LocalCluster cluster = builder.tracker(tracker).taskSetup(slurm).start()) {
+        slurm.connect(cluster.scheduler());
+        return watcher.run(cluster.scheduler(), job);
+      }
     }
   }
 
-  private static void configure(LocalCluster.Builder builder, SlurmConf conf) {
-    builder.config(withoutPowerSaving(conf));
-    for (HookPoint point : HookPoint.values()) {
-      if (!conf.scripts(point).isEmpty()) {
-        builder.scriptHook(point, conf.scripts(point), SlurmTasks::hookEnvironment);
-      }
-    }
+  /** How long a job waits for health checks to give it nodes back: five of them, up to a minute. */
+  private static Duration timeToRecover(SlurmConf conf) {
+    Duration interval = conf.config().healthCheckInterval();
+    Duration most = Duration.ofMinutes(1);
+    return conf.scripts(HookPoint.HEALTH_CHECK).isEmpty() || interval.compareTo(most) > 0
+        ? Duration.ZERO
+        : Collections.min(List.of(interval.multipliedBy(5), most));
   }
 
   private static LocalTracker tracker(Optional<String> proctrackType) {

@@ -23,7 +23,8 @@ final class Table {
   private static void add(StringJoiner lines, Object name, Object value) {
     if (value instanceof Map<?, ?> section) {
       section.forEach((key, entry) -> add(lines, key, entry));
-    } else if (value instanceof List<?> rows && rows.stream().anyMatch(Map.class::isInstance)) {
+    } else if (value instanceof List<?> rows
+        && rows.stream().anyMatch(row -> row instanceof Map || row instanceof List)) {
       rows.forEach(row -> lines.add(line(name, row)));
     } else {
       lines.add(line(name, value));

@@ -25,7 +25,6 @@ class CommandLineTest {
     Files.writeString(
         directory.resolve("slurm.conf"),
         """
-        SuspendTime=600
         NodeName=n[1-3] CPUs=4 RealMemory=8000 Features=ib
         NodeName=small CPUs=2 RealMemory=8000 Features=ib
         NodeName=slow CPUs=4 RealMemory=8000
@@ -50,7 +49,7 @@ class CommandLineTest {
   @Test
   void checkShowsAConfiguration() throws Exception {
     assertThat(run("check --config slurm.conf").out())
-        .containsPattern("nodes +names=n\\[1-3] cpus=4 memory_mb=8000 features=ib\n")
+        .containsPattern("nodes +names=n\\[1-3] cpus=4 memory_mb=8000 features=ib cloud=false\n")
         .containsPattern("KillWait +30s\n");
   }
 

@@ -87,6 +87,14 @@ final class Muster implements AutoCloseable {
     return line;
   }
 
+  void awaitError(String words) throws Exception {
+    while (!errors().contains(words)) {
+      assertThat(process.waitFor(5, TimeUnit.MILLISECONDS) && !errors().contains(words))
+          .as("it ended without saying \"%s\": %s", words, errors())
+          .isFalse();
+    }
+  }
+
   void writeLine(String line) throws IOException {
     OutputStream input = process.getOutputStream();
     input.write((line + "\n").getBytes(UTF_8));

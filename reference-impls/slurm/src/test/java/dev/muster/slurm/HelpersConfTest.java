@@ -115,6 +115,14 @@ class HelpersConfTest {
     assertThat(conf.warnings()).containsExactly("SuspendExcNodes names what is no node: gpus");
   }
 
+  @Test
+  void powerSavingWithoutItsProgramsIsAmongWhatHasNoEffect() throws IOException {
+    assertThat(read("SuspendTime=600\nNodeName=c1 State=CLOUD").warnings())
+        .containsExactly(
+            "these keys have no effect here: SuspendTime without SuspendProgram,"
+                + " State=CLOUD without ResumeProgram");
+  }
+
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',

@@ -67,6 +67,13 @@ public final class Settings {
               lastPairs.get(suspendProgram.isPresent() ? "SuspendProgram" : "ResumeProgram"))
           .error("power saving needs both SuspendProgram and ResumeProgram");
     }
+    if (resumeProgram.isEmpty() && !config().suspendTime().isZero()) {
+      withoutEffect.add("SuspendTime without SuspendProgram");
+    }
+    if (resumeProgram.isEmpty()
+        && nodesInService().stream().anyMatch(NodeSpec::startsPoweredDown)) {
+      withoutEffect.add("State=CLOUD without ResumeProgram");
+    }
   }
 
   private void readHelpers() {

@@ -1,6 +1,5 @@
 package dev.muster.slurm.srun;
 
-
 import dev.muster.api.JobId;
 import dev.muster.api.OsText;
 import dev.muster.api.Program;
