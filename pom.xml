@@ -21,6 +21,7 @@
     <module>spi-node-features</module>
     <module>core</module>
     <module>reference-impls/local</module>
+    <module>reference-impls/netty</module>
     <module>reference-impls/slurm</module>
     <module>reference-impls/sim</module>
     <module>reference-impls/cli</module>
@@ -68,6 +69,11 @@
       <dependency>
         <groupId>dev.muster</groupId>
         <artifactId>muster-local</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.muster</groupId>
+        <artifactId>muster-netty</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -1,0 +1,233 @@
+package dev.muster.netty;
+
+import dev.muster.api.spi.Address;
+import dev.muster.api.spi.Packet;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.ChannelDuplexHandler;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelPromise;
+import io.netty.channel.socket.SocketChannel;
+import io.netty.util.concurrent.Future;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An authenticated socket that carries one lane to and from one peer. Apart from {@link #wake} and
+ * {@link #supersede}, everything runs on its channel's thread.
+ *
+ * <p>Each end pings on its own tick, unasked, so an end that has stopped reading is still seen to
+ * be alive. Silence is counted in ticks and not in time, so an end that was paused blames nobody.
+ *
+ * <p>An idle connection ends without loss: the dialler stops using it and says goodbye, and goes on
+ * reading until the other end has finished its frame and closed.
+ */
+@SuppressWarnings("FutureReturnValueIgnored") // Netty's closes and timers have no result to check.
+final class Connection extends ChannelDuplexHandler {
+  private static final long PAUSE_MILLIS = 10;
+
+  private final Switchboard board;
+  private final SocketChannel channel;
+  private final Peer peer;
+  private final Quotas.Quota quota;
+  private final FrameReader reader;
+  private final Deque<ByteBuf> unread = new ArrayDeque<>();
+  private final long start = System.nanoTime();
+
+  @SuppressWarnings("NullAway.Init") // These four are set when it joins the pipeline.
+  private ChannelHandlerContext context;
+
+  @SuppressWarnings("NullAway.Init")
+  private FrameWriter writer;
+
+  @SuppressWarnings("NullAway.Init")
+  private Link link;
+
+  @SuppressWarnings("NullAway.Init")
+  private Future<?> ticker;
+
+  private @Nullable Packet refused;
+  private int silentTicks;
+  private int idleTicks;
+  private boolean writing;
+  private boolean saidGoodbye;
+  private boolean heardGoodbye;
+  private boolean ended;
+
+  /** What the handshake found out. */
+  record Peer(Address address, Packet.Lane lane, Instant expiry, boolean dialled) {}
+
+  Connection(Switchboard board, SocketChannel channel, Peer peer, Quotas.Quota quota) {
+    this.board = board;
+    this.channel = channel;
+    this.peer = peer;
+    this.quota = quota;
+    this.reader = new FrameReader(quota);
+  }
+
+  Peer peer() {
+    return peer;
+  }
+
+  Duration age() {
+    return Duration.ofNanos(System.nanoTime() - start);
+  }
+
+  /** Says that the link has packets. */
+  void wake() {
+    channel.eventLoop().execute(this::writePackets);
+  }
+
+  /** Closes it because the same peer has connected again. */
+  void supersede() {
+    channel.eventLoop().execute(this::end);
+  }
+
+  @Override
+  public void handlerAdded(ChannelHandlerContext added) {
+    context = added;
+    writer = new FrameWriter(added, () -> link.poll(this));
+    long tick = board.timing().tick().toNanos();
+    ticker = added.executor().scheduleWithFixedDelay(this::tick, tick, tick, TimeUnit.NANOSECONDS);
+    link = board.attach(this);
+    board.reachable(peer.address());
+  }
+
+  private void writePackets() {
+    if (writing || ended) {
+      return; // A flush reports writability from within the write.
+    }
+    writing = true;
+    try {
+      if (writer.writeSome()) {
+        wake();
+      } else if (heardGoodbye && !writer.isBusy()) {
+        end();
+      }
+    } finally {
+      writing = false;
+    }
+  }
+
+  @Override
+  public void channelWritabilityChanged(ChannelHandlerContext unused) {
+    if (channel.isWritable()) {
+      wake();
+    }
+  }
+
+  @Override
+  public void channelRead(ChannelHandlerContext unused, Object bytes) {
+    silentTicks = 0;
+    unread.addLast((ByteBuf) bytes);
+    if (refused == null) {
+      readFrames();
+    }
+  }
+
+  private void readFrames() {
+    try {
+      while (refused == null && !ended && !unread.isEmpty()) {
+        switch (reader.read(unread.getFirst())) {
+          case NOTHING -> unread.removeFirst().release();
+          case PING -> {}
+          case GOODBYE -> {
+            heardGoodbye = true;
+            link.detach(this);
+            wake();
+          }
+          case PACKET -> deliver(Packet.of(peer.address(), peer.lane(), reader.take()));
+        }
+      }
+    } catch (Trouble trouble) {
+      fail(trouble);
+    }
+    if (ended) {
+      releaseUnread();
+    }
+  }
+
+  /** Keeps a packet that the receiver refuses, and lets TCP hold the sender back meanwhile. */
+  private void deliver(Packet packet) {
+    idleTicks = 0;
+    if (!board.deliver(packet)) {
+      refused = packet;
+      channel.config().setAutoRead(false);
+      channel.eventLoop().schedule(() -> resume(packet), PAUSE_MILLIS, TimeUnit.MILLISECONDS);
+    }
+  }
+
+  private void resume(Packet packet) {
+    refused = null;
+    if (!ended) {
+      silentTicks = 0;
+      deliver(packet);
+      readFrames();
+      channel.config().setAutoRead(refused == null);
+    }
+  }
+
+  private void tick() {
+    if (writer.pollActivity() || writer.isBusy() || reader.isInsidePacket()) {
+      idleTicks = 0;
+    }
+    Timing timing = board.timing();
+    if (Instant.now().isAfter(peer.expiry())) {
+      fail(Trouble.expired(Identity.of(peer.address()), peer.expiry()));
+    } else if (refused == null && ++silentTicks > timing.silentTicks()) {
+      long millis = timing.tick().multipliedBy(timing.silentTicks()).toMillis();
+      fail(new Trouble(Trouble.Kind.TIMEOUT, "it has been silent for " + millis + " ms"));
+    } else if (!saidGoodbye && !writer.isBusy()) {
+      saidGoodbye = peer.dialled() && ++idleTicks > timing.idleTicks() && link.letGo(this);
+      writer.signal(saidGoodbye ? FrameReader.GOODBYE : FrameReader.PING);
+    }
+  }
+
+  @Override
+  public void exceptionCaught(ChannelHandlerContext unused, Throwable cause) {
+    fail(Trouble.of(cause));
+  }
+
+  private void fail(Trouble trouble) {
+    String action = "dropped its connection with " + Identity.of(peer.address());
+    if (ended || trouble.kind() == Trouble.Kind.NETWORK || board.isClosed()) {
+      board.warnings().note(action, trouble);
+    } else {
+      board.warnings().warn(action, trouble);
+    }
+    end();
+  }
+
+  /** The transport is closing: what the socket takes at once still goes out. */
+  @Override
+  public void close(ChannelHandlerContext unused, ChannelPromise promise) {
+    writePackets();
+    context.close(promise);
+  }
+
+  @Override
+  public void channelInactive(ChannelHandlerContext unused) {
+    end();
+    releaseUnread();
+  }
+
+  private void end() {
+    if (!ended) {
+      ended = true;
+      ticker.cancel(false);
+      reader.discard();
+      quota.leave();
+      link.detach(this);
+      context.close();
+    }
+  }
+
+  private void releaseUnread() {
+    while (!unread.isEmpty()) {
+      unread.removeFirst().release();
+    }
+  }
+}

@@ -1,0 +1,42 @@
+package dev.muster.netty;
+
+import dev.muster.api.spi.Packet.Lane;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.List;
+
+/** The first bytes inside TLS. The dialler sends its own; the answer says that it was accepted. */
+record Preamble(Lane lane, long instance) {
+  static final int BYTES = 16;
+
+  private static final byte[] MAGIC = {'M', 'U', 'S', 'T', 'E', 'R'};
+  private static final byte VERSION = 1;
+  private static final List<Lane> LANES = List.of(Lane.CONTROL, Lane.BULK);
+
+  static Preamble decode(byte[] bytes) throws Trouble {
+    if (!Arrays.equals(bytes, 0, MAGIC.length, MAGIC, 0, MAGIC.length)) {
+      throw new Trouble(Trouble.Kind.PROTOCOL, "it does not speak Muster's protocol");
+    }
+    ByteBuffer in = ByteBuffer.wrap(bytes).position(MAGIC.length);
+    int version = Byte.toUnsignedInt(in.get());
+    if (version != VERSION) {
+      throw new Trouble(
+          Trouble.Kind.PROTOCOL,
+          "it speaks version " + version + " of the transport, and this end version " + VERSION);
+    }
+    int lane = Byte.toUnsignedInt(in.get());
+    if (lane >= LANES.size()) {
+      throw new Trouble(Trouble.Kind.PROTOCOL, "it asks for the unknown lane " + lane);
+    }
+    return new Preamble(LANES.get(lane), in.getLong());
+  }
+
+  byte[] encode() {
+    return ByteBuffer.allocate(BYTES)
+        .put(MAGIC)
+        .put(VERSION)
+        .put((byte) LANES.indexOf(lane))
+        .putLong(instance)
+        .array();
+  }
+}

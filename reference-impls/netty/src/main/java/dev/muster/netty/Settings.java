@@ -1,0 +1,18 @@
+package dev.muster.netty;
+
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** What {@link NettyTransport.Builder} has collected. */
+record Settings(
+    Credentials credentials,
+    @Nullable InetSocketAddress listen,
+    List<InetSocketAddress> controllers,
+    @Nullable Function<String, Optional<InetSocketAddress>> nodeAddresses,
+    Timing timing,
+    int maxConnections,
+    Consumer<String> warnings) {}

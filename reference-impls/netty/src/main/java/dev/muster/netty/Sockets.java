@@ -1,0 +1,154 @@
+package dev.muster.netty;
+
+import io.netty.bootstrap.Bootstrap;
+import io.netty.bootstrap.ServerBootstrap;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.group.ChannelGroup;
+import io.netty.channel.group.DefaultChannelGroup;
+import io.netty.channel.socket.nio.NioServerSocketChannel;
+import io.netty.channel.socket.nio.NioSocketChannel;
+import io.netty.handler.ssl.SslHandler;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import javax.net.ssl.SSLContext;
+import org.jspecify.annotations.Nullable;
+
+/** Listens and dials, and hands each new socket to a {@link Handshake}. */
+@SuppressWarnings("FutureReturnValueIgnored") // Netty's addListener and close return their subject.
+final class Sockets {
+  private static final int MAX_HANDSHAKES = 4096;
+
+  private final Switchboard board;
+  private final SSLContext tls;
+  private final IoThreads threads;
+  private final ChannelGroup channels;
+  private final Semaphore handshakes = new Semaphore(MAX_HANDSHAKES);
+  private volatile @Nullable Channel listener;
+
+  Sockets(Switchboard board, SSLContext tls, IoThreads threads) {
+    this.board = board;
+    this.tls = tls;
+    this.threads = threads;
+    channels = new DefaultChannelGroup(threads.loops().next(), /* stayClosed= */ true);
+  }
+
+  static String text(InetSocketAddress address) {
+    String host = address.getHostString();
+    return (host.contains(":") ? "[" + host + "]" : host) + ":" + address.getPort();
+  }
+
+  InetSocketAddress listen(InetSocketAddress address) throws IOException {
+    ChannelFuture bound =
+        new ServerBootstrap()
+            .group(threads.loops())
+            .channel(NioServerSocketChannel.class)
+            .childOption(ChannelOption.TCP_NODELAY, true)
+            .childHandler(initializer(this::accept))
+            .bind(resolve(address))
+            .awaitUninterruptibly();
+    if (!bound.isSuccess()) {
+      throw new IOException(bound.cause().getMessage(), bound.cause());
+    }
+    listener = bound.channel();
+    return (InetSocketAddress) bound.channel().localAddress();
+  }
+
+  private void accept(Channel channel) {
+    if (handshakes.tryAcquire()) {
+      shakeHands(channel, null, handshakes::release);
+    } else {
+      board
+          .warnings()
+          .warn(
+              "refused a connection from " + channel.remoteAddress(),
+              new Trouble(Trouble.Kind.LIMIT, MAX_HANDSHAKES + " handshakes are under way"));
+      channel.close();
+    }
+  }
+
+  /** The socket is made first, so that the handshake's deadline covers the look-up too. */
+  void dial(Handshake.Dial dial) {
+    ChannelFuture registered =
+        new Bootstrap()
+            .group(threads.loops())
+            .channel(NioSocketChannel.class)
+            .option(ChannelOption.TCP_NODELAY, true)
+            .handler(initializer(channel -> shakeHands(channel, dial, () -> {})))
+            .register();
+    registered.addListener(
+        done -> {
+          if (done.isSuccess()) {
+            connect(registered.channel(), dial.target());
+          } else if (!board.isClosed()) {
+            board.warnings().warn(dial.failure(), Trouble.of(done.cause()));
+            dial.link().dialFailed();
+          }
+        });
+  }
+
+  private void connect(Channel channel, InetSocketAddress target) {
+    Runnable connect =
+        () -> {
+          try {
+            if (channel.isOpen()) {
+              channel.connect(resolve(target)).addListener(done -> report(channel, done.cause()));
+            }
+          } catch (UnknownHostException e) {
+            report(channel, e);
+          }
+        };
+    if (target.isUnresolved()) {
+      threads.lookups().execute(connect);
+    } else {
+      connect.run();
+    }
+  }
+
+  private static void report(Channel channel, @Nullable Throwable failure) {
+    if (failure != null && channel.isRegistered()) {
+      channel.pipeline().fireExceptionCaught(failure);
+    }
+  }
+
+  private static InetSocketAddress resolve(InetSocketAddress address) throws UnknownHostException {
+    @SuppressWarnings("AddressSelection") // A transport listens on, or dials, one address.
+    InetAddress host =
+        address.isUnresolved()
+            ? InetAddress.getByName(address.getHostString())
+            : address.getAddress();
+    return new InetSocketAddress(host, address.getPort());
+  }
+
+  private void shakeHands(Channel channel, Handshake.@Nullable Dial dial, Runnable onOver) {
+    SslHandler handler = Tls.handler(tls, dial != null);
+    channel.pipeline().addLast(handler, new Handshake(board, handler, dial, onOver));
+    channels.add(channel);
+  }
+
+  private static ChannelInitializer<Channel> initializer(Consumer<Channel> action) {
+    return new ChannelInitializer<>() {
+      @Override
+      protected void initChannel(Channel channel) {
+        action.accept(channel);
+      }
+    };
+  }
+
+  void close() {
+    Channel listening = listener;
+    if (listening != null) {
+      threads.await(listening.close());
+      // The JDK frees the port in the selector's next round, which a scheduled task comes after.
+      threads.await(listening.eventLoop().schedule(() -> {}, 1, TimeUnit.MILLISECONDS));
+    }
+    threads.await(channels.close());
+  }
+}

@@ -1,0 +1,180 @@
+package dev.muster.netty;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.spi.Address;
+import dev.muster.api.spi.Packet;
+import dev.muster.api.spi.Packet.Lane;
+import dev.muster.api.spi.Transport;
+import io.netty.channel.EventLoop;
+import io.netty.util.concurrent.Future;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** An open transport: finds the {@link Link} for each packet and connection. Thread-safe. */
+final class Switchboard {
+  private final Settings settings;
+  private final Address self;
+  private final Transport.Receiver receiver;
+  private final Warnings warnings;
+  private final Quotas quotas;
+  private final Sockets sockets;
+  private final IoThreads threads;
+  private final EventLoop loop;
+  private final Map<Key, Link> links = new ConcurrentHashMap<>();
+  private volatile boolean closed;
+
+  private record Key(Address peer, Lane lane) {}
+
+  Switchboard(Settings settings, Address self, Transport.Receiver receiver) {
+    this.settings = settings;
+    this.self = self;
+    this.receiver = receiver;
+    warnings = new Warnings(Identity.of(self), settings.warnings());
+    quotas = new Quotas(settings.maxConnections(), Quotas.MAX_PARTIAL_BYTES);
+    var tls = Tls.context(settings.credentials());
+    threads = IoThreads.acquire();
+    loop = threads.loops().next();
+    sockets = new Sockets(this, tls, threads);
+  }
+
+  /** Returns where it listens, if it does. */
+  @Nullable InetSocketAddress start() throws IOException {
+    InetSocketAddress bound = settings.listen() == null ? null : sockets.listen(settings.listen());
+    if (!isController()) {
+      for (Lane lane : Lane.values()) {
+        link(Address.CONTROLLER, lane).dialController();
+      }
+    }
+    return bound;
+  }
+
+  private boolean isController() {
+    return self.equals(Address.CONTROLLER);
+  }
+
+  boolean send(Packet packet) {
+    Link.Offer offer = Link.Offer.RETIRED;
+    while (offer == Link.Offer.RETIRED && !closed) {
+      offer = link(packet.peer(), packet.lane()).offer(packet.bytes());
+    }
+    return offer == Link.Offer.TAKEN;
+  }
+
+  private Link link(Address peer, Lane lane) {
+    return links.computeIfAbsent(
+        new Key(peer, lane), key -> new Link(this, peer, lane, kindOf(peer)));
+  }
+
+  private Link.Kind kindOf(Address peer) {
+    if (isController() || peer.isClient()) {
+      return Link.Kind.ACCEPTED;
+    }
+    return peer.equals(Address.CONTROLLER) ? Link.Kind.KEPT : Link.Kind.ON_DEMAND;
+  }
+
+  Link attach(Connection connection) {
+    Address peer = connection.peer().address();
+    if (isController()) {
+      // The peer dials every lane, and an answer on one may be due before that one has arrived.
+      for (Lane lane : Lane.values()) {
+        onLiveLink(peer, lane, Link::expect);
+      }
+    }
+    return onLiveLink(peer, connection.peer().lane(), link -> link.attach(connection));
+  }
+
+  /** Repeats an action that met a link in the moment of its retirement. */
+  private Link onLiveLink(Address peer, Lane lane, Predicate<Link> action) {
+    while (true) {
+      Link link = link(peer, lane);
+      if (action.test(link)) {
+        return link;
+      }
+    }
+  }
+
+  void forget(Link link) {
+    links.remove(new Key(link.peer(), link.lane()), link);
+  }
+
+  /** Returns false if the packet should be offered again later. */
+  boolean deliver(Packet packet) {
+    try {
+      return closed || receiver.receive(packet);
+    } catch (RuntimeException e) {
+      warnings.warn("lost a packet, because its receiver threw", Trouble.of(e));
+      return true;
+    }
+  }
+
+  void reachable(Address peer) {
+    try {
+      if (!closed) {
+        receiver.reachable(peer);
+      }
+    } catch (RuntimeException e) {
+      warnings.warn("could not announce a peer, because its receiver threw", Trouble.of(e));
+    }
+  }
+
+  InetSocketAddress controller(int choice) {
+    return settings.controllers().get(Math.floorMod(choice, settings.controllers().size()));
+  }
+
+  Optional<InetSocketAddress> locate(String node) {
+    try {
+      return settings.nodeAddresses() == null
+          ? Optional.empty()
+          : requireNonNull(settings.nodeAddresses().apply(node));
+    } catch (RuntimeException e) {
+      warnings.warn("could not look up node " + node, Trouble.of(e));
+      return Optional.empty();
+    }
+  }
+
+  void dial(Handshake.Dial dial) {
+    loop.execute(() -> sockets.dial(dial));
+  }
+
+  Future<?> schedule(Duration delay, Runnable action) {
+    return loop.schedule(action, delay.toNanos(), TimeUnit.NANOSECONDS);
+  }
+
+  Address self() {
+    return self;
+  }
+
+  Timing timing() {
+    return settings.timing();
+  }
+
+  Warnings warnings() {
+    return warnings;
+  }
+
+  Quotas quotas() {
+    return quotas;
+  }
+
+  boolean isClosed() {
+    return closed;
+  }
+
+  void close() {
+    closed = true;
+    links.values().forEach(Link::cancelTimer);
+    try {
+      sockets.close();
+    } finally {
+      threads.release();
+    }
+  }
+}
