@@ -2,16 +2,19 @@ package dev.muster.netty;
 
 import static dev.muster.api.spi.Packet.Lane.BULK;
 import static dev.muster.api.spi.Packet.Lane.CONTROL;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.spi.Address;
+import dev.muster.api.spi.Packet;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.time.Duration;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -53,6 +56,30 @@ class ConnectionLifeTest extends NetworkTestBase {
     controller.close();
     client.awaitBothLanes(Address.CONTROLLER);
     client.talkTo(standby);
+  }
+
+  @Test
+  void aNodeThatWasDownIsReportedAndDialledAgain() throws Exception {
+    startController();
+    node("n1").close();
+    End caller = node("caller");
+    caller.say(N1, CONTROL, "lost");
+    assertThat(End.next(caller.warnings)).contains("cannot reach node n1 at", "refused");
+
+    End restarted = node("n1");
+    Packet first;
+    do {
+      caller.send(N1, CONTROL, "again".getBytes(UTF_8)); // Refused until the back-off is over.
+      first = restarted.packets.poll(20, TimeUnit.MILLISECONDS);
+    } while (first == null);
+    assertThat(first.bytes()).asString(UTF_8).isEqualTo("again");
+  }
+
+  @Test
+  void aControllerThatStaysAwayIsReported() throws Exception {
+    startController();
+    controller.close();
+    assertThat(End.next(node("n1").warnings)).contains("cannot reach the controller at", "refused");
   }
 
   @Test
