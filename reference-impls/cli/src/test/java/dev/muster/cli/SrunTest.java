@@ -52,6 +52,22 @@ class SrunTest {
   }
 
   @Test
+  void aCommandIsLookedForOnThePathAndThenInTheWorkingDirectory() throws IOException {
+    assertPrints(
+        "here\nbelow\nreal\n",
+        """
+        set -e
+        mkdir sub
+        printf '#!/bin/sh\\necho here\\n' | tee my-app >echo
+        printf '#!/bin/sh\\necho below\\n' >sub/other-app
+        chmod +x my-app echo sub/other-app
+        srun -n1 my-app
+        srun -n1 -D sub other-app
+        srun -n1 echo real
+        """);
+  }
+
+  @Test
   void streamsAreBinaryExactAndKeptApart() throws IOException {
     assertPrints(
         "",

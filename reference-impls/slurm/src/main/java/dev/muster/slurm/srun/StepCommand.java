@@ -12,6 +12,11 @@ import dev.muster.slurm.option.Options;
 import dev.muster.slurm.option.Word;
 import dev.muster.slurm.option.WorkOptions;
 import dev.muster.slurm.task.Attributes;
+import dev.muster.slurm.task.Variables;
+import dev.muster.slurm.text.OsPaths;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -73,7 +78,7 @@ final class StepCommand {
       throw new IllegalArgumentException("--jobid: this srun starts steps in job " + job + " only");
     }
     StepSpec.Builder spec =
-        StepSpec.of(Program.command(command.get(0), command.subList(1, command.size())));
+        StepSpec.of(Program.command(executable(), command.subList(1, command.size())));
     if (options.get(Options.MEMORY).equals(Optional.of(0L))) {
       options.remove(Options.MEMORY); // Asks to use the job's memory without taking any.
     }
@@ -88,6 +93,26 @@ final class StepCommand {
         .output(outputs.route(Channel.STDOUT).onNode())
         .error(outputs.route(Channel.STDERR).onNode())
         .build();
+  }
+
+  /** A name that is not on the caller's {@code PATH} may be a program in the step's directory. */
+  private String executable() {
+    String name = command.get(0);
+    Path caller = OsPaths.resolve(Path.of("/"), request.directory());
+    Path directory = OsPaths.resolve(caller, options.get(Options.DIRECTORY).orElse("."));
+    if (name.contains("/") || !isProgram(directory, name)) {
+      return name;
+    }
+    String path = request.environment().getOrDefault("PATH", Variables.DEFAULT_PATH);
+    boolean onPath =
+        Arrays.stream(path.split(":", -1))
+            .anyMatch(entry -> isProgram(OsPaths.resolve(directory, entry), name));
+    return onPath ? name : "./" + name;
+  }
+
+  private static boolean isProgram(Path directory, String name) {
+    Path file = OsPaths.resolve(directory, name);
+    return Files.isRegularFile(file) && Files.isExecutable(file);
   }
 
   private void redirectInput(StepSpec.Builder spec) {
