@@ -90,6 +90,7 @@ class SbatchTest {
           --gres=gpu:1          | --gres: "gpu:1" is not supported
           --sig=B:USR1@60       | --signal is not supported
           hetjob                | heterogeneous jobs are not supported
+          --tiem=2              | did you mean --time?
           --ntask-per-node=2    | did you mean --ntasks-per-node?
           --tim=5               | --tim is ambiguous: --time, --time-min
           -time=5               | needs two dashes: --time
