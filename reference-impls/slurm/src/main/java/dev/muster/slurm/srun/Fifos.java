@@ -10,6 +10,7 @@ import java.io.InputStream;
 import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.nio.file.OpenOption;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -19,11 +20,31 @@ import java.util.function.Consumer;
 /** Named pipes, as channels: closing one, or an interrupt, wakes a thread that is blocked on it. */
 final class Fifos {
   private static final int MAX_LINE = 64;
+  private static final int MAX_TRIES = 3;
 
   private Fifos() {}
 
-  /** Makes FIFOs, for which the JDK has no call. */
+  /**
+   * Makes FIFOs, for which the JDK has no call. The command that does it is in this JVM's process
+   * group, where a terminal's Ctrl-C can kill it. That is no fault of the node, so it tries again.
+   */
   static void create(Path directory, String... names) throws IOException {
+    for (int tries = 1; ; tries++) {
+      try {
+        runMkfifo(directory, names);
+        return;
+      } catch (IOException e) {
+        for (String name : names) {
+          Files.deleteIfExists(directory.resolve(name));
+        }
+        if (tries == MAX_TRIES || e instanceof InterruptedIOException) {
+          throw e;
+        }
+      }
+    }
+  }
+
+  private static void runMkfifo(Path directory, String... names) throws IOException {
     List<String> command = new ArrayList<>(List.of("/bin/sh", "-c", "exec mkfifo \"$@\"", "sh"));
     command.addAll(List.of(names));
     ProcessBuilder builder = new ProcessBuilder(command).directory(directory.toFile());

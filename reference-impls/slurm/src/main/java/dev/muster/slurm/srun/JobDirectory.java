@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.regex.Matcher;
@@ -72,7 +73,14 @@ final class JobDirectory {
   }
 
   void delete() throws IOException {
-    ClientFiles.deleteTree(path);
+    try {
+      // Unlike a walk, this works in a process that has run out of file descriptors.
+      for (String name : List.of("bin/srun", "bin", "requests", "alive", "login.bash", "")) {
+        Files.deleteIfExists(path.resolve(name));
+      }
+    } catch (IOException e) {
+      ClientFiles.deleteTree(path);
+    }
   }
 
   private static @Nullable String variable(TaskDraft task, String name) {
