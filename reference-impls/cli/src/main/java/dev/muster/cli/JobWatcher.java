@@ -60,6 +60,7 @@ final class JobWatcher {
   private final BlockingQueue<News> news = new LinkedBlockingQueue<>();
 
   private final Duration timeToRecover;
+  private final RunningHooks hooks;
   private final Set<String> explainedStates = new HashSet<>();
 
   /** The faults that the user has been warned of and that still stand, oldest first. */
@@ -69,7 +70,8 @@ final class JobWatcher {
   private int signals;
 
   /** A job may wait this long for nodes that a later health check could bring back. */
-  JobWatcher(Duration timeToRecover) {
+  JobWatcher(Duration timeToRecover, RunningHooks hooks) {
+    this.hooks = hooks;
     this.timeToRecover = timeToRecover;
   }
 
@@ -184,6 +186,7 @@ final class JobWatcher {
       scheduler.cancel(job).join();
       Terminal.note("cancelling job " + job + "; interrupt again to kill it at once");
     } else {
+      hooks.killAll(); // First, so that an epilog which the tasks' end sets off is spared.
       // This is refused only if the job has ended meanwhile.
       scheduler.signal(job, Signal.KILL).exceptionally(refusal -> null).join();
     }

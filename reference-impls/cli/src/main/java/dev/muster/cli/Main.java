@@ -67,6 +67,9 @@ public final class Main {
   }
 
   private static int misused(ParameterException e) {
+    if (e.getCause() instanceof IllegalArgumentException refusal && e.getArgSpec() == null) {
+      return failed(refusal); // From an sbatch option, which picocli would bury in its own words.
+    }
     Terminal.error(e.getMessage());
     Terminal.note("see '" + e.getCommandLine().getCommandSpec().qualifiedName() + " --help'");
     return ExitCode.USAGE;

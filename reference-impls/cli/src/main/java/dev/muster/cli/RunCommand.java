@@ -85,7 +85,9 @@ final class RunCommand extends JobArguments implements Callable<Integer> {
   private static JobRecord run(JobSpec job, List<NodeSpec> nodes, Optional<SlurmConf> conf)
       throws InterruptedException {
     // From here on a signal must not end the JVM before it has cleaned up.
-    JobWatcher watcher = new JobWatcher(conf.map(RunCommand::timeToRecover).orElse(Duration.ZERO));
+    RunningHooks running = new RunningHooks();
+    JobWatcher watcher =
+        new JobWatcher(conf.map(RunCommand::timeToRecover).orElse(Duration.ZERO), running);
     Signals.handle(watcher::onSignal, "INT", "TERM", "HUP");
 
     try (LocalTracker tracker = tracker(conf.flatMap(SlurmConf::processTracking));
@@ -94,7 +96,8 @@ final class RunCommand extends JobArguments implements Callable<Integer> {
       // The watcher waits for the nodes' checks, since it can explain that and be interrupted.
       LocalCluster.Builder builder = LocalCluster.builder().waitForChecks(Duration.ZERO);
       conf.ifPresentOrElse(
-          c -> SitePlugins.addTo(builder, c, tracker, hooks), () -> nodes.forEach(builder::node));
+          c -> SitePlugins.addTo(builder, c, tracker, hooks, running),
+          () -> nodes.forEach(builder::node));
       try (LocalCluster cluster = builder.tracker(tracker).taskSetup(slurm).start()) {
         slurm.connect(cluster.scheduler());
         return watcher.run(cluster.scheduler(), job);

@@ -2,6 +2,7 @@ package dev.muster.cli;
 
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.NodeSpec;
+import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.local.LocalCluster;
 import dev.muster.local.LocalTracker;
@@ -23,7 +24,11 @@ final class SitePlugins {
   private SitePlugins() {}
 
   static void addTo(
-      LocalCluster.Builder cluster, SlurmConf conf, LocalTracker tracker, SlurmHooks hooks) {
+      LocalCluster.Builder cluster,
+      SlurmConf conf,
+      LocalTracker tracker,
+      SlurmHooks hooks,
+      RunningHooks running) {
     boolean hasPower = conf.resumeProgram().isPresent();
     cluster.config(hasPower ? conf.config() : alwaysOn(conf.config()));
     conf.nodes().forEach(node -> cluster.node(hasPower ? node : alwaysOn(node)));
@@ -31,10 +36,11 @@ final class SitePlugins {
       List<String> scripts = conf.scripts(point);
       List<String> arguments = conf.arguments(point);
       if (!scripts.isEmpty()) {
-        cluster.hook(
-            point,
+        Hook hook =
             hooks.hook(
-                variables -> ScriptHook.of(tracker, scripts, variables).withArguments(arguments)));
+                variables -> ScriptHook.of(tracker, scripts, variables).withArguments(arguments));
+        boolean ofJob = point == HookPoint.PROLOG || point == HookPoint.EPILOG;
+        cluster.hook(point, ofJob ? running.watch(hook) : hook);
       }
     }
     cluster.nodeFeatures(features(conf, tracker));

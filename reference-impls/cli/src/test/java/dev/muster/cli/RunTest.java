@@ -137,6 +137,27 @@ class RunTest {
   }
 
   @ParameterizedTest
+  @ValueSource(strings = {"Prolog", "Epilog"})
+  void aSecondInterruptKillsAHookThatHangs(String key) throws Exception {
+    Path up = directory.resolve("up");
+    Muster.fifo(up);
+    Muster.script(directory.resolve("hang"), "#!/bin/sh\necho >'" + up + "'; sleep 600\n");
+    write("slurm.conf", "NodeName=n1\n" + key + "=hang");
+    try (Muster muster = Muster.start(directory, "run", "--config=slurm.conf", "--wrap=true")) {
+      assertThat(Files.readAllLines(up)).hasSize(1);
+      muster.signal("INT");
+      muster.signal("TERM"); // Two of a kind could arrive as one.
+      assertThat(muster.finish().err()).contains("n1 is drained").doesNotContain("timed out");
+    }
+  }
+
+  @Test
+  void aBadOptionGetsOnePlainLine() throws Exception {
+    assertThat(run("-N", "x", "--wrap=true"))
+        .isEqualTo(new Result(2, "", "muster: error: --nodes: \"x\" is not a whole number\n"));
+  }
+
+  @ParameterizedTest
   @CsvSource(
       delimiter = '|',
       textBlock =
