@@ -123,6 +123,11 @@ public final class Node {
     return Readiness.NOT_NOW;
   }
 
+  /** Whether it is neither up nor at rest with its power off. */
+  public boolean isInTransition() {
+    return phase != NodePhase.UP && phase != NodePhase.POWERED_DOWN;
+  }
+
   /**
    * Whether new jobs may count on it: it is up, or is off or busy for no longer than a deadline.
    */

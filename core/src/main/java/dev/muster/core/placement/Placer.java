@@ -91,6 +91,20 @@ public final class Placer {
                 : ""));
   }
 
+  /** What keeps a job from starting now, although it fits the nodes that are in service. */
+  public String whyItWaits(JobSpec spec) {
+    BitSet up = (BitSet) table.inService().clone();
+    table.inService().stream()
+        .filter(index -> table.get(index).isInTransition())
+        .forEach(up::clear);
+    if (select(demand(spec), new Scope(up, List.of())).isEmpty()) {
+      return "nodes that it needs are starting, changing or powering down";
+    }
+    return FeatureDemand.namesChangeable(spec.constraint(), rules)
+        ? "too few nodes have its features and room for it, or are idle and may be changed"
+        : "other jobs hold the CPUs or memory that it needs";
+  }
+
   /** The nodes that the job could use, were they in service. */
   public HostList suitableNodesOutOfService(JobSpec spec) {
     Demand demand = demand(spec);
@@ -114,14 +128,23 @@ public final class Placer {
     return new Demand(spec, config.get(), spec.user().map(rules::mayChange).orElse(true));
   }
 
+  /** Of the ways to meet the constraint, the first of those that change the fewest nodes. */
   private Optional<Found> select(Demand demand, Scope scope) {
+    Optional<Found> best = Optional.empty();
+    long fewestChanges = Long.MAX_VALUE;
     for (FeatureDemand features : FeatureDemand.of(demand.spec.constraint(), rules)) {
-      List<Selection.Pick> picks = new Search(demand, scope, features).run();
-      if (!picks.isEmpty()) {
-        return Optional.of(new Found(picks, features.changeable()));
+      Search search = new Search(demand, scope, features);
+      List<Selection.Pick> picks = search.run();
+      long changes = picks.isEmpty() ? Long.MAX_VALUE : search.changesAmong(picks);
+      if (changes < fewestChanges) {
+        best = Optional.of(new Found(picks, features.changeable()));
+        fewestChanges = changes;
+      }
+      if (changes == 0) {
+        break;
       }
     }
-    return Optional.empty();
+    return best;
   }
 
   /** One attempt to place a job, in one way of meeting its constraint. */
@@ -157,6 +180,14 @@ public final class Placer {
         scope.tiers.forEach(tier -> offerAll(node -> readiness(node) == tier));
       }
       return selection.result();
+    }
+
+    long changesAmong(List<Selection.Pick> picks) {
+      return !scope.tiers.contains(Node.Readiness.NEEDS_CHANGE)
+          ? 0
+          : picks.stream()
+              .filter(pick -> readiness(table.get(pick.candidate())) == Node.Readiness.NEEDS_CHANGE)
+              .count();
     }
 
     private void offerAll(Predicate<Node> eligible) {
