@@ -59,7 +59,7 @@ public record WaitView(
       case RUNNING -> subject + " has been running";
       case NODE_ANSWER -> where + " has owed an answer";
       case GATE ->
-          subject + " has been waiting for its turn on " + (job.isPresent() ? where : "its gate");
+          subject + " has been waiting for its turn" + (job.isPresent() ? " on " + where : "");
       case PROLOG -> where + " has been in its prolog";
       case LAUNCH -> where + " has been starting " + work;
       case TERMINATING -> where + " has been waiting for " + work + " to obey SIGTERM";

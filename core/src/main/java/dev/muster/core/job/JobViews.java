@@ -201,7 +201,7 @@ public final class JobViews {
                   () -> "not in service: " + jobs.placer.suitableNodesOutOfService(job.spec));
       return wait(job, Wait.Kind.NODES_UNAVAILABLE)
           .detail(detail)
-          .open("it can start once enough nodes are");
+          .open("it can start once enough nodes are in service");
     }
     return jobs.queue
         .ahead(job)
@@ -213,7 +213,7 @@ public final class JobViews {
         .orElseGet(
             () ->
                 wait(job, Wait.Kind.RESOURCES)
-                    .detail("other jobs hold the CPUs or memory that it needs")
+                    .detail(jobs.placer.whyItWaits(job.spec))
                     .open("it is next to start"));
   }
 

@@ -14,6 +14,7 @@ import java.util.Collections;
 import java.util.EnumSet;
 import java.util.Optional;
 import java.util.Set;
+import java.util.StringJoiner;
 import java.util.stream.Stream;
 
 /** Snapshots and explanations of nodes. */
@@ -54,9 +55,11 @@ public final class NodeViews {
   }
 
   public Explanation explain(Node node) {
-    String headline = info(node).toString().replaceFirst(" ", " is ");
+    // The reasons are left to the waits.
+    StringJoiner condition = new StringJoiner("+").add(node.state().name());
+    flags(node).forEach(flag -> condition.add(flag.name()));
     return new ExplanationView(
-        headline,
+        node.name() + " is " + condition,
         node.state().name(),
         waits.all(node),
         node.history.events(),

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.NodeHold;
 import dev.muster.api.NodePhase;
+import dev.muster.api.UnkillableStepAction;
 import dev.muster.api.Wait;
 import dev.muster.core.event.WaitView;
 import dev.muster.core.loop.Deadline;
@@ -29,9 +30,13 @@ public final class NodeWaits {
     this.liveness = lifecycle.liveness;
   }
 
-  /** What a node waits for, apart from the work of jobs that are still waiting for it. */
+  /** What a node waits for, apart from what its jobs list as their own waits. */
   public List<Wait> own(Node node) {
-    List<Wait> waits = phaseWaits(node, UnaryOperator.identity());
+    return own(node, node.waitingShares().isEmpty());
+  }
+
+  private List<Wait> own(Node node, boolean withPhase) {
+    List<Wait> waits = withPhase ? phaseWaits(node, UnaryOperator.identity()) : new ArrayList<>();
     addHolds(node, waits);
     addRequests(node, waits);
     reported(node)
@@ -41,7 +46,7 @@ public final class NodeWaits {
   }
 
   List<Wait> all(Node node) {
-    List<Wait> waits = own(node);
+    List<Wait> waits = own(node, true);
     reported(node)
         .filter(wait -> isAwaited(node, wait))
         .forEach(wait -> waits.add(view(node, wait)));
@@ -133,7 +138,7 @@ public final class NodeWaits {
               .detail(node.outage.reason())
               .open(
                   automatic
-                      ? "it returns when it is back and its agent is heard"
+                      ? "it returns to service by itself once it is back"
                       : "it stays down until it is resumed"));
     }
     for (Holds.Hold hold : node.holds.all()) {
@@ -141,9 +146,20 @@ public final class NodeWaits {
         waits.add(
             wait(node, Wait.Kind.HELD, hold.placedAt())
                 .detail(HoldView.of(hold).toString())
-                .open("it stays drained until that hold is lifted"));
+                .open("it stays drained until " + whatLifts(hold.cause())));
       }
     }
+  }
+
+  private String whatLifts(NodeHold.Cause cause) {
+    boolean untilGone =
+        machine.config().unkillableStepAction() == UnkillableStepAction.DRAIN_UNTIL_GONE;
+    return switch (cause) {
+      case HEALTH_CHECK_FAILED -> "a health check passes";
+      case HOOK -> "the hook lifts its hold";
+      case UNKILLABLE_STEP -> untilGone ? "those processes are gone" : "it is resumed";
+      default -> "it is resumed";
+    };
   }
 
   private void addRequests(Node node, List<Wait> waits) {
