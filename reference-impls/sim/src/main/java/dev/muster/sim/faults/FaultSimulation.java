@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.LongConsumer;
+import java.util.function.LongFunction;
 import java.util.function.Supplier;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -29,10 +30,26 @@ public final class FaultSimulation {
   /** {@code loggedErrors} takes the errors that were logged on its thread since it last did. */
   static SimulationReport run(
       long firstSeed, long seeds, LongConsumer progress, Supplier<List<String>> loggedErrors) {
+    return sweep(
+        firstSeed,
+        seeds,
+        BATCH,
+        progress,
+        Tally.ofEveryFault(),
+        seed -> runOne(seed, loggedErrors));
+  }
+
+  /** Adds the result of each seed to {@code total}. */
+  static SimulationReport sweep(
+      long firstSeed,
+      long seeds,
+      int batchSize,
+      LongConsumer progress,
+      Tally total,
+      LongFunction<Result> runner) {
     if (seeds < 1 || firstSeed > Long.MAX_VALUE - (seeds - 1)) {
       throw new IllegalArgumentException("cannot run " + seeds + " seeds from seed " + firstSeed);
     }
-    Tally total = new Tally();
     List<SimulationReport.Violation> violations = new ArrayList<>();
     long done = 0;
     while (done < seeds
@@ -40,9 +57,9 @@ public final class FaultSimulation {
         && !Thread.currentThread().isInterrupted()) {
       long first = firstSeed + done;
       List<Result> batch =
-          LongStream.range(0, Math.min(BATCH, seeds - done))
+          LongStream.range(0, Math.min(batchSize, seeds - done))
               .parallel()
-              .mapToObj(offset -> runOne(first + offset, loggedErrors))
+              .mapToObj(offset -> runner.apply(first + offset))
               .toList();
       for (int i = 0; i < batch.size() && violations.size() < MOST_VIOLATIONS; i++, done++) {
         total.add(batch.get(i).tally());
@@ -53,7 +70,7 @@ public final class FaultSimulation {
     return new SimulationReport(done, total, violations);
   }
 
-  private record Result(Tally tally, Optional<SimulationReport.Violation> violation) {}
+  record Result(Tally tally, Optional<SimulationReport.Violation> violation) {}
 
   private static Result runOne(long seed, Supplier<List<String>> loggedErrors) {
     FaultRun run = new FaultRun(seed);

@@ -8,7 +8,8 @@ import java.util.Map;
 import java.util.function.BiConsumer;
 
 /**
- * What a {@link FaultSimulation} met. Immutable; {@code toString()} gives the counts as a table.
+ * What a {@link FaultSimulation} or {@link Scenario} met. Immutable; {@code toString()} gives the
+ * counts as a table.
  */
 public final class SimulationReport {
   private final long seeds;
@@ -19,9 +20,7 @@ public final class SimulationReport {
   SimulationReport(long seeds, Tally tally, List<Violation> violations) {
     this.seeds = seeds;
     this.violations = List.copyOf(violations);
-    for (Fault fault : Fault.values()) {
-      faults.put(fault.name(), tally.of(fault));
-    }
+    faults.putAll(tally.faults());
     for (Transition transition : Transition.DECLARED) {
       transitions.put(transition.toString(), tally.of(transition));
     }
@@ -32,7 +31,7 @@ public final class SimulationReport {
     return seeds;
   }
 
-  /** How often each kind of fault struck, those that never did included. */
+  /** How often each kind of fault struck. Random runs also list those that never did. */
   public Map<String, Long> faults() {
     return Collections.unmodifiableMap(faults);
   }

@@ -1,16 +1,29 @@
 package dev.muster.sim.faults;
 
-import java.util.EnumMap;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.Map;
 
 /** How often each fault struck and each transition was made, in one run or many. */
 final class Tally {
-  private final Map<Fault, Long> faults = new EnumMap<>(Fault.class);
+  private final Map<String, Long> faults = new LinkedHashMap<>();
   private final Map<Transition, Long> transitions = new HashMap<>();
 
+  /** One that also lists the faults which never strike. */
+  static Tally ofEveryFault() {
+    Tally tally = new Tally();
+    for (Fault fault : Fault.values()) {
+      tally.faults.put(fault.name(), 0L);
+    }
+    return tally;
+  }
+
+  Map<String, Long> faults() {
+    return faults;
+  }
+
   long of(Fault fault) {
-    return faults.getOrDefault(fault, 0L);
+    return faults.getOrDefault(fault.name(), 0L);
   }
 
   long of(Transition transition) {
@@ -23,6 +36,10 @@ final class Tally {
   }
 
   void count(Fault fault) {
+    count(fault.name());
+  }
+
+  void count(String fault) {
     faults.merge(fault, 1L, Long::sum);
   }
 
