@@ -4,6 +4,7 @@ module dev.muster.cli {
   requires com.fasterxml.jackson.core;
   requires dev.muster.core;
   requires dev.muster.local;
+  requires dev.muster.sim;
   requires dev.muster.slurm;
   requires info.picocli;
   requires jdk.unsupported;

@@ -27,6 +27,7 @@ import picocli.CommandLine.ScopeType;
       RunCommand.class,
       CheckCommand.class,
       HostListCommand.class,
+      SimCommand.class,
       CommandLine.HelpCommand.class
     },
     footerHeading = "%nExamples:%n",

@@ -1,0 +1,89 @@
+package dev.muster.cli;
+
+import dev.muster.sim.faults.FaultSimulation;
+import dev.muster.sim.faults.Scenario;
+import dev.muster.sim.faults.SimulationReport;
+import java.util.Iterator;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "sim",
+    description = {
+      "Runs the real controller and agents through faults on a virtual clock.",
+      "One seed fixes everything, so a failure can be replayed."
+    },
+    sortOptions = false,
+    footerHeading = "%nExamples:%n",
+    footer = {
+      "  muster sim --seeds 10000",
+      "  muster sim --seed 4711",
+      "  muster sim --scenario hung-epilog"
+    })
+final class SimCommand implements Callable<Integer> {
+  private static final int RANDOM_SEEDS = 500;
+  private static final int SCENARIO_SEEDS = 16;
+
+  @Option(
+      names = "--seeds",
+      paramLabel = "N",
+      description =
+          "How many seeds to run: "
+              + RANDOM_SEEDS
+              + ", "
+              + SCENARIO_SEEDS
+              + " of a scenario, or 1 with --seed.")
+  private @Nullable Long seeds;
+
+  @Option(names = "--seed", paramLabel = "S", description = "The first seed; 0 unless given.")
+  private @Nullable Long seed;
+
+  @Option(
+      names = "--scenario",
+      paramLabel = "NAME",
+      completionCandidates = Names.class,
+      description = "Acts out one incident in place of random faults: ${COMPLETION-CANDIDATES}.")
+  private @Nullable String scenario;
+
+  @Option(names = "--json", description = "Prints JSON in place of tables.")
+  private boolean json;
+
+  @Override
+  public Integer call() {
+    // Drained nodes and failing plugins are the point here. Errors are Muster's own, and still
+    // show.
+    System.getProperties().putIfAbsent("org.slf4j.simpleLogger.log.dev.muster", "error");
+    long first = Objects.requireNonNullElse(seed, 0L);
+    long count =
+        seeds != null ? seeds : seed != null ? 1 : scenario != null ? SCENARIO_SEEDS : RANDOM_SEEDS;
+    if (count < 1) {
+      throw new IllegalArgumentException("--seeds must be at least 1, not " + count);
+    }
+    SimulationReport report;
+    try (ProgressBar bar = new ProgressBar(count, "seeds")) {
+      report =
+          scenario == null
+              ? FaultSimulation.run(first, count, bar::show)
+              : Scenario.named(scenario).run(first, count, bar::show);
+    }
+    SimOutput output = new SimOutput(report, first, Optional.ofNullable(scenario));
+    Terminal.result(json ? Json.text(output.fields()) : output.text());
+    if (report.violations().isEmpty()) {
+      return ExitCode.OK;
+    }
+    Terminal.error(output.firstFailure());
+    return ExitCode.SOFTWARE;
+  }
+
+  static final class Names implements Iterable<String> {
+    @Override
+    public Iterator<String> iterator() {
+      return Scenario.names().iterator();
+    }
+  }
+}

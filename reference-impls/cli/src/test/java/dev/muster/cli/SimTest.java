@@ -1,0 +1,61 @@
+package dev.muster.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.muster.cli.Muster.Result;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class SimTest {
+  @TempDir Path directory;
+
+  @Test
+  void aRangeOfSeedsIsCountedQuietlyAsJson() throws Exception {
+    Result result = Muster.run(directory, "sim", "--seed", "3", "--seeds", "20", "--json");
+
+    assertThat(result.status()).isZero();
+    assertThat(result.err()).isEmpty();
+    JsonNode report = new ObjectMapper().readTree(result.out());
+    assertThat(report.get("first_seed").asLong()).isEqualTo(3);
+    assertThat(report.get("seeds").asLong()).isEqualTo(20);
+    assertThat(report.get("faults").asLong())
+        .isPositive()
+        .isEqualTo(report.get("fault_kinds").valueStream().mapToLong(JsonNode::asLong).sum());
+    assertThat(report.get("transitions").get("job RUNNING -> COMPLETING").asLong()).isPositive();
+    assertThat(report.get("violations").toString()).isEqualTo("[]");
+  }
+
+  @Test
+  void oneSeedOfAScenarioNamesWhatItMetAndWhatItDidNot() throws Exception {
+    Result result = Muster.run(directory, "sim", "--scenario", "hung-epilog", "--seed", "7");
+
+    assertThat(result.status()).isZero();
+    assertThat(result.err()).isEmpty();
+    assertThat(result.out())
+        .containsSubsequence(
+            "8  HOOK_HANGS",
+            "job RUNNING -> COMPLETING",
+            "Transitions not reached",
+            "node UP -> CHANGING",
+            "hung-epilog, seed 7: 8 faults")
+        .endsWith("0 violations\n");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "--scenario=hung, 'epilog-during-reboot, unkillable-step, early-completion'",
+    "--seeds=0, --seeds must be at least 1",
+  })
+  void badInputIsRefusedInOneLine(String option, String message) throws Exception {
+    Result result = Muster.run(directory, "sim", option);
+
+    assertThat(result.status()).isEqualTo(2);
+    assertThat(result.out()).isEmpty();
+    assertThat(result.err()).contains(message).hasLineCount(1);
+  }
+}
