@@ -109,6 +109,7 @@ public final class PowerSaving {
   /** A node that went DOWN while it was off, or half on, is made to be off before it is used. */
   void suspendAgain(Node node) {
     node.change = node.change != null ? node.change : powerOff();
+    node.powerWish = node.powerWish == Node.PowerWish.DOWN ? Node.PowerWish.NONE : node.powerWish;
     lifecycle.enter(node, NodePhase.POWERING_DOWN, "resumed, and switched off to begin afresh");
     suspend(node);
   }
