@@ -69,6 +69,7 @@ public final class Heartbeats {
     session.lastHeartbeat = 0;
     session.lastPulseWithChange = 0;
     session.knocking = false;
+    session.stopProbing(); // It comes up only after it has answered a pulse, which is proof enough.
     session.noticesHandled = 0;
     session.earlyNotices.clear();
     session.strays.clear();
@@ -90,7 +91,6 @@ public final class Heartbeats {
     }
     if (session.probe != 0 && beat.echo() >= session.probe) {
       session.stopProbing();
-      session.awaitsProof = false;
     }
   }
 

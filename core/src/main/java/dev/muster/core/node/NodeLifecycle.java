@@ -264,7 +264,6 @@ public final class NodeLifecycle {
       LOG.warn("{} is down: {}", node.name(), outage.reason());
     }
     node.session.stopProbing();
-    node.session.awaitsProof = false;
     for (Share share : List.copyOf(node.shares.values())) {
       share.vacate(node.name() + " is down: " + outage.reason());
     }

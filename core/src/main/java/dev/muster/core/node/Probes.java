@@ -28,7 +28,7 @@ final class Probes {
   /** Asks until the answer comes or the node goes down. */
   void insist(Node node) {
     Session session = node.session;
-    session.stopProbing();
+    session.stopRepeatingProbe();
     session.probe = nextToken();
     byte[] frame = new Probe(session.probe).encode();
     session.prober = new Repeater(machine, () -> machine.send(node.address, frame));

@@ -48,7 +48,13 @@ final class Session {
     return !awaitsProof && strays.isEmpty();
   }
 
+  /** No echo is asked for any more, so none may be waited for. */
   void stopProbing() {
+    awaitsProof = false;
+    stopRepeatingProbe();
+  }
+
+  void stopRepeatingProbe() {
     probe = 0;
     if (prober != null) {
       prober.stop();
