@@ -14,12 +14,15 @@ import dev.muster.core.protocol.Condition;
 import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 
 /** Feature changes and reboots: orders them, follows them, and checks what came of them. */
 public final class Changes {
   private static final Holds.Owner ASAP = new Holds.Owner(NodeHold.Cause.REBOOTING, "reboot");
+  private static final Holds.Owner NOT_BACK =
+      new Holds.Owner(NodeHold.Cause.REBOOT_FAILED, "reboot");
   private static final Holds.Owner FEATURES =
       new Holds.Owner(NodeHold.Cause.FEATURES_FAILED, "features");
 
@@ -183,18 +186,22 @@ public final class Changes {
     }
     RebootRequest request =
         requireNonNull(node.change).kind() == Change.Kind.REBOOT ? node.reboot : null;
-    Outage outage =
-        new Outage(
-            Outage.Cause.NOT_BOOTED,
-            "it did not come back with a new boot id within "
-                + Text.duration(timeout)
-                + " of its reboot");
-    boolean staysDown =
-        request != null
-            && (request.outageAfter != null
-                || request.spec.nextState() == RebootSpec.NextState.DOWN);
-    lifecycle.down(
-        node, staysDown ? new Outage(Outage.Cause.ADMINISTRATOR, outage.reason()) : outage);
+    String failure =
+        "it did not come back with a new boot id within "
+            + Text.duration(timeout)
+            + " of its reboot";
+    if (request != null
+        && (request.outageAfter != null || request.spec.nextState() == RebootSpec.NextState.DOWN)) {
+      // The administrator's outage outlasts later reboots, so it must not speak of this one.
+      lifecycle.hold(node, NOT_BACK, failure, false);
+      lifecycle.down(
+          node,
+          Objects.requireNonNullElse(
+              request.outageAfter,
+              new Outage(Outage.Cause.ADMINISTRATOR, Text.line(request.spec.reason()))));
+    } else {
+      lifecycle.down(node, new Outage(Outage.Cause.NOT_BOOTED, failure));
+    }
     if (request != null && node.phase == NodePhase.DOWN) {
       dropRequest(node);
     }

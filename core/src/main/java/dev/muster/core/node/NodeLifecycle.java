@@ -251,6 +251,12 @@ public final class NodeLifecycle {
     if (node.phase == NodePhase.RETIRED) {
       return;
     }
+    Outage before = node.reboot == null ? null : node.reboot.outageAfter;
+    if (before != null && outage.cause() != Outage.Cause.ADMINISTRATOR) {
+      note(node, outage.reason());
+      down(node, before); // It left an administrator's outage only in order to reboot.
+      return;
+    }
     node.outage = outage;
     if (node.phase == NodePhase.DOWN) {
       note(node, "down: " + outage.reason());
