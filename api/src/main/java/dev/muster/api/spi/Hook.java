@@ -6,7 +6,8 @@ import java.util.concurrent.CompletionStage;
  * Site code that a node runs at a {@link HookPoint}.
  *
  * <p><b>Threading.</b> Called on the plugin executor, and may block. Hooks of different jobs
- * overlap unless {@link dev.muster.api.PrologFlag#SERIAL} is set. A call is never repeated.
+ * overlap unless {@link dev.muster.api.PrologFlag#SERIAL} is set. A call is never repeated, except
+ * that of {@link HookPoint#REBOOT} by an agent that restarts before the machine is down.
  *
  * <p><b>Failure.</b> Throwing and failing the stage are the same, and the exception's message
  * becomes the reason. At {@link HookRequest#timeout()} the agent captures evidence, kills the

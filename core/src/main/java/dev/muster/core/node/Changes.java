@@ -118,7 +118,7 @@ public final class Changes {
     Condition condition = node.session.condition;
     Change change = requireNonNull(node.change);
     if (condition.change() != change.id()) {
-      return; // A new agent takes the change from its first pulse, and goes through it again.
+      return; // A new agent takes the change from its first pulse, and carries on.
     }
     if (condition.stage() == Change.Stage.ENDED) {
       RebootRequest failed = change.kind() == Change.Kind.REBOOT ? node.reboot : null;
@@ -172,6 +172,7 @@ public final class Changes {
 
   private void order(Node node, Change change, String cause) {
     node.change = change;
+    node.inFlight.ordered(change);
     node.bootExpected |= change.kind().reboots();
     lifecycle.enter(node, NodePhase.CHANGING, cause);
     lifecycle.probes.insist(node);

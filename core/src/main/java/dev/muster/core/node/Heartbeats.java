@@ -2,6 +2,7 @@ package dev.muster.core.node;
 
 import dev.muster.api.NodePhase;
 import dev.muster.core.loop.Machine;
+import dev.muster.core.protocol.Change;
 import dev.muster.core.protocol.Heartbeat;
 import dev.muster.core.protocol.Names;
 import dev.muster.core.protocol.Order;
@@ -44,6 +45,8 @@ public final class Heartbeats {
     }
     if (beat.serial() > session.lastHeartbeat) {
       absorb(session, beat);
+      node.inFlight.heard(
+          beat.condition(), newBoot, machine.now() + machine.config().resumeTimeout().toNanos());
       lifecycle.heard(node, newAgent, newBoot);
     }
     machine.send(node.address, pulse(node, beat).encode());
@@ -107,7 +110,8 @@ public final class Heartbeats {
     boolean upToDate =
         beat.session() == node.session.id && beat.configVersion() == machine.configVersion();
     lastPulse++;
-    if (node.change != null) {
+    Change change = node.inFlight.orElse(node.change, machine.now());
+    if (change != null) {
       node.session.lastPulseWithChange = lastPulse;
     }
     return new Pulse(
@@ -119,7 +123,7 @@ public final class Heartbeats {
         orders.horizon(),
         live,
         ending,
-        Optional.ofNullable(node.change),
+        Optional.ofNullable(change),
         upToDate
             ? Optional.empty()
             : Optional.of(

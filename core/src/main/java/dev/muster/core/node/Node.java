@@ -38,6 +38,7 @@ public final class Node {
   final Map<Long, Share> shares = new LinkedHashMap<>();
   final Holds holds = new Holds();
   final Session session = new Session();
+  final RebootInFlight inFlight = new RebootInFlight();
   final History history = new History();
   final FeatureSet features;
   NodePhase phase = NodePhase.UNKNOWN;

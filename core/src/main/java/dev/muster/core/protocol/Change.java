@@ -8,8 +8,9 @@ import java.util.List;
  * Work for which a node shuts out all other. Each pulse carries it until the node has finished.
  *
  * @param features those to make active
+ * @param announced whether an agent has applied them and has said that it is about to reboot
  */
-public record Change(long id, Kind kind, List<String> features) {
+public record Change(long id, Kind kind, List<String> features, boolean announced) {
   /** What is to be done. */
   public enum Kind {
     /** Apply the features, and read them back. */
@@ -34,12 +35,22 @@ public record Change(long id, Kind kind, List<String> features) {
     ENDED
   }
 
+  public Change(long id, Kind kind, List<String> features) {
+    this(id, kind, features, false);
+  }
+
+  public Change announce() {
+    return new Change(id, kind, features, true);
+  }
+
   void write(WireWriter out) {
     Fields.putEnum(out.putLong(id), kind);
     Fields.putStrings(out, features);
+    out.putBoolean(announced);
   }
 
   static Change read(WireReader in) {
-    return new Change(in.getLong(), Fields.getEnum(in, Kind.class), Fields.getStrings(in));
+    return new Change(
+        in.getLong(), Fields.getEnum(in, Kind.class), Fields.getStrings(in), in.getBoolean());
   }
 }

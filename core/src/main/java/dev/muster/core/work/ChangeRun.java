@@ -83,7 +83,7 @@ final class ChangeRun {
     } else if (change.kind().reboots() && !shop.site.hooks().containsKey(HookPoint.REBOOT)) {
       fail("it has no reboot hook");
     } else {
-      apply(change.features());
+      apply(change.announced() ? List.of() : change.features());
     }
   }
 
@@ -132,7 +132,8 @@ final class ChangeRun {
         shop,
         HookCall.ofNode(HookPoint.REBOOT, change.features()),
         failure -> {
-          if (failure.isEmpty()) {
+          // An earlier agent's call may yet take the machine down, whatever came of this one.
+          if (failure.isEmpty() || change.announced()) {
             shop.machine
                 .loop()
                 .after(
