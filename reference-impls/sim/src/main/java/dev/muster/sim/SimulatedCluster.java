@@ -236,10 +236,9 @@ public final class SimulatedCluster implements AutoCloseable {
     if (event.type() == Event.Type.NODE_UP) {
       starting.remove(name);
     } else if (event.type() == Event.Type.NODE_ADDED && !starting.contains(name)) {
-      if (event.state().orElseThrow().equals(NodePhase.POWERED_DOWN.name())) {
-        machine(name).crash();
-      } else {
-        machine(name).reboot();
+      SimulatedNode machine = machine(name);
+      if (!event.state().orElseThrow().equals(NodePhase.POWERED_DOWN.name())) {
+        machine.reboot();
       }
     } else if (event.type() == Event.Type.NODE_RETIRED && node(name).isOn()) {
       node(name).shutDown();

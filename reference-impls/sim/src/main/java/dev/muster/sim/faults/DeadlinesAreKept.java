@@ -26,6 +26,7 @@ final class DeadlinesAreKept implements Invariant {
           Wait.Kind.PRIORITY,
           Wait.Kind.NODES_UNAVAILABLE,
           Wait.Kind.HELD,
+          Wait.Kind.IDLE_NODE,
           Wait.Kind.RUNNING,
           Wait.Kind.UNKILLABLE,
           Wait.Kind.OUTPUT);
@@ -34,7 +35,7 @@ final class DeadlinesAreKept implements Invariant {
 
   private final World world;
 
-  /** What agents must do next, by the hook request or the step that it is owed to. */
+  /** What agents must do next, by the hook request, node or step that it is owed to. */
   private final Map<Object, Duty> duties = new LinkedHashMap<>();
 
   DeadlinesAreKept(World world) {
@@ -46,8 +47,18 @@ final class DeadlinesAreKept implements Invariant {
     ClusterConfig config = world.config;
     switch (seen.kind()) {
       case HOOK_STARTED -> {
-        if (!config.keepHungHooks()) {
+        if (!world.keepsWhenHung(seen.hook().orElseThrow())) {
           expect("end the hook", seen, seen.hook().orElseThrow().timeout());
+        }
+      }
+      case CALL_STARTED -> {
+        if (isFeatureHelper(seen)) {
+          expect("end the helper", seen, Machinery.HELPER_TIMEOUT);
+        }
+      }
+      case CALL_SUCCEEDED, CALL_FAILED, CALL_KILLED -> {
+        if (isFeatureHelper(seen)) {
+          duties.remove(subject(seen));
         }
       }
       case CONTAINER_CREATED -> {
@@ -120,7 +131,15 @@ final class DeadlinesAreKept implements Invariant {
     duties.put(subject(seen), new Duty(what, seen, seen.time().plus(within).plus(SLACK)));
   }
 
+  private static boolean isFeatureHelper(Observation seen) {
+    Observation.Call call = seen.call().orElseThrow();
+    return call == Observation.Call.APPLY_FEATURE || call == Observation.Call.READ_FEATURES;
+  }
+
   private static Object subject(Observation seen) {
+    if (seen.call().isPresent()) {
+      return seen.machine(); // A node runs one helper at a time.
+    }
     return seen.hook().isPresent() ? seen.hook().get() : seen.step().orElseThrow();
   }
 }

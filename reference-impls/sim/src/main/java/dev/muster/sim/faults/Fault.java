@@ -13,6 +13,7 @@ enum Fault {
   NODE_CRASH,
   NODE_REBOOT,
   NODE_SHUTDOWN,
+  NODE_SWITCHED_ON,
   AGENT_RESTART,
   AGENT_PAUSE,
   CONTROLLER_PAUSE,
@@ -22,12 +23,45 @@ enum Fault {
   SIGNAL_JOB,
   HOLD_JOB,
   REQUEUE_JOB,
+
+  // Ordered at random moments, by the Administrator.
   DRAIN_NODE,
+  UNDRAIN_NODE,
+  FAIL_NODE,
   DOWN_NODE,
   RESUME_NODE,
   RETIRE_NODE,
   ADD_NODE,
   RECONFIGURE,
+  BAD_RECONFIGURE,
+  REBOOT_WHEN_IDLE,
+  REBOOT_ASAP,
+  CANCEL_REBOOT,
+  POWER_DOWN,
+  POWER_UP,
+
+  // Met by clients, in the Workload.
+  CLIENT_VANISHES,
+
+  // Met by the plugins that look after nodes, in Machinery.
+  HEALTH_CHECK_FAILS,
+  HEALTH_CHECK_HANGS,
+  HOOK_DRAINS,
+  FEATURE_QUERY_FAILS,
+  FEATURE_QUERY_HANGS,
+  FEATURE_HELPER_FAILS,
+  FEATURE_HELPER_HANGS,
+  FEATURE_HELPER_LIES,
+  REBOOT_FAILS,
+  REBOOT_HANGS,
+  REBOOT_DOES_NOTHING,
+  SUSPEND_FAILS,
+  SUSPEND_HANGS,
+  SUSPEND_LEAVES_NODE_ON,
+  RESUME_FAILS,
+  RESUME_HANGS,
+  BOOT_IS_LATE,
+  BOOT_NEVER_COMES,
 
   // Met by hooks and tasks as they start, in Plugins.
   HOOK_FAILS,
@@ -41,5 +75,16 @@ enum Fault {
   TASK_IGNORES_TERM,
   TASK_DUMPS_CORE,
   TASK_LEAVES_CHILD,
-  TASK_UNKILLABLE
+  TASK_UNKILLABLE;
+
+  /** Whether it bears on a node's own lifecycle, as against the network, a job or a task. */
+  boolean strikesNodes() {
+    return within(NODE_CRASH, AGENT_RESTART)
+        || within(DRAIN_NODE, POWER_UP)
+        || within(HEALTH_CHECK_FAILS, BOOT_NEVER_COMES);
+  }
+
+  private boolean within(Fault first, Fault last) {
+    return compareTo(first) >= 0 && compareTo(last) <= 0;
+  }
 }

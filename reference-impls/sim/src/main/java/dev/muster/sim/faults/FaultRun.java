@@ -4,17 +4,20 @@ import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofSeconds;
 
 import dev.muster.api.ClusterConfig;
+import dev.muster.api.Event;
 import dev.muster.api.JobId;
 import dev.muster.api.JobQuery;
 import dev.muster.api.JobState;
 import dev.muster.api.NodeQuery;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Scheduler;
+import dev.muster.api.spi.JobContext;
 import dev.muster.sim.Observation;
 import dev.muster.sim.SimulatedCluster;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /**
@@ -24,6 +27,9 @@ import java.util.function.Consumer;
  * plugins, its rules as an invariant in this class's list, and its repair in the recovery.
  */
 final class FaultRun {
+  /** Nodes do far fewer things than tasks, so each is that much likelier to draw a fault. */
+  private static final int NODE_EAGERNESS = 4;
+
   private static final Duration STORM = ofSeconds(60);
   private static final Duration BETWEEN_INSPECTIONS = ofSeconds(5);
 
@@ -33,7 +39,7 @@ final class FaultRun {
   private final Saboteur saboteur;
 
   /** The chance that something which a hook or task does is followed by a fault. */
-  private final double eagerness;
+  private double eagerness;
 
   FaultRun(long seed) {
     this.seed = seed;
@@ -45,16 +51,25 @@ final class FaultRun {
             new NothingStartsTwice(world),
             new LifecyclesAreKept(world),
             new VerdictsAreTrue(world),
-            new DeadlinesAreKept(world));
+            new DeadlinesAreKept(world),
+            new TheGateHolds(world),
+            new WorkFindsItsNodeReady(world),
+            new RebootsHaveCause(world),
+            new AnswersAreBelieved(world),
+            new HoldsKeepTheirOwners(world),
+            new LeasesRunOut(world),
+            new ResultsArePrompt(world));
     SimulatedCluster.Builder cluster =
         SimulatedCluster.builder().clock(world.clock).config(world.config).observer(this::observe);
-    for (int count = world.dice.between(1, 8); world.nodes.size() < count; ) {
-      NodeSpec node = Layout.node(world.dice, world.nodes.size() + 1);
+    for (int count = world.dice.between(1, world.picksOnNodes ? 3 : 8);
+        world.nodes.size() < count; ) {
+      NodeSpec node = Layout.node(world.dice, world.equipment, world.nodes.size() + 1);
       world.nodes.add(node);
       cluster.node(node);
     }
     new Plugins(world).install(cluster);
-    eagerness = world.dice.oneOf(List.of(0.0, 0.01, 0.04));
+    new Machinery(world).install(cluster);
+
     world.attach(cluster.start());
     saboteur = new Saboteur(world);
   }
@@ -90,7 +105,9 @@ final class FaultRun {
     ClusterConfig config = world.config;
     return "Seed "
         + seed
-        + ": tree width "
+        + ": "
+        + world.equipment
+        + ", tree width "
         + config.treeWidth()
         + ", prolog flags "
         + config.prologFlags()
@@ -107,14 +124,15 @@ final class FaultRun {
   private void storm() {
     Dice dice = world.dice;
     Workload workload = new Workload(world);
+    eagerness = dice.oneOf(world.picksOnNodes ? List.of(0.04, 0.12) : List.of(0.0, 0.01, 0.04));
 
     if (dice.chance(0.7)) {
       world.cluster().network().delay(Duration.ZERO, ofMillis(dice.between(1, 5)));
     }
     atRandomTimes(dice.between(2, 8), workload::submit);
-    atRandomTimes(dice.between(0, 6), saboteur::strike);
+    atRandomTimes(dice.between(0, world.picksOnNodes ? 14 : 6), saboteur::strike);
     atRandomTimes(dice.between(0, 3), saboteur::unstickSomeNode);
-    world.scheduler().subscribe(0, event -> check(invariant -> invariant.onEvent(event)));
+    world.scheduler().subscribe(0, this::onEvent);
     advance(STORM);
   }
 
@@ -158,10 +176,28 @@ final class FaultRun {
       check(invariant -> invariant.wiped(seen.machine()));
     }
     check(invariant -> invariant.observe(seen));
-    // The worst moments are those just after something has changed.
-    if (seen.job().isPresent() && world.dice.chance(eagerness)) {
-      JobId job = seen.job().get().id();
-      world.after(world.dice.upTo(ofSeconds(2)), () -> saboteur.strikeAt(seen.machine(), job));
+    if (seen.job().isPresent()) {
+      provoke(eagerness, seen.machine(), seen.job().map(JobContext::id));
+    } else if (seen.call().isPresent() || seen.hook().isPresent()) {
+      provoke(eagerness, seen.machine(), Optional.empty());
+    }
+  }
+
+  private void onEvent(Event event) {
+    check(invariant -> invariant.onEvent(event));
+    if (event.type() == Event.Type.NODE_PHASE || event.type() == Event.Type.NODE_DOWN) {
+      provoke(NODE_EAGERNESS * eagerness, event.node().orElseThrow(), Optional.empty());
+    } else if (event.type() == Event.Type.JOB_STATE
+        && JobState.valueOf(event.state().orElseThrow()).isEnded()
+        && world.strikes(Fault.REQUEUE_JOB, 0.25)) {
+      saboteur.requeue(event.job().orElseThrow());
+    }
+  }
+
+  /** The worst moments are those just after something has changed. */
+  private void provoke(double chance, String node, Optional<JobId> job) {
+    if (world.dice.chance(chance)) {
+      world.after(world.dice.upTo(ofSeconds(2)), () -> saboteur.strikeAt(Optional.of(node), job));
     }
   }
 

@@ -24,9 +24,10 @@ final class Layout {
 
   private Layout() {}
 
-  static ClusterConfig config(Dice dice) {
+  static ClusterConfig config(Dice dice, Equipment equipment) {
     return vary(
         dice,
+        equipment,
         ClusterConfig.builder()
             .nodeTimeout(ofSeconds(30))
             .retryInterval(ofSeconds(1))
@@ -36,6 +37,9 @@ final class Layout {
             .prologTimeout(ofSeconds(8))
             .epilogTimeout(ofSeconds(8))
             .pluginTimeout(ofSeconds(4))
+            .healthCheckTimeout(ofSeconds(6))
+            .resumeTimeout(ofSeconds(20))
+            .suspendTimeout(ofSeconds(6))
             .outputRetention(ofSeconds(30))
             .streamWindow(1024)
             .keepHungHooks(dice.chance(0.15))
@@ -44,20 +48,23 @@ final class Layout {
   }
 
   /** Changes settings that no invariant has to know. */
-  static ClusterConfig vary(Dice dice, ClusterConfig config) {
+  static ClusterConfig vary(Dice dice, Equipment equipment, ClusterConfig config) {
     return config.toBuilder()
         .treeWidth(dice.oneOf(List.of(0, 2, 2, 3, 16)))
         .unkillableStepAction(dice.oneOf(List.of(UnkillableStepAction.values())))
         .returnToService(dice.oneOf(List.of(ReturnToService.values())))
+        .healthCheckInterval(ofSeconds(dice.oneOf(List.of(0, 0, 15))))
+        .suspendTime(ofSeconds(equipment.power() ? dice.oneOf(List.of(0, 3, 15)) : 0))
         .killOnBadExit(dice.chance(0.3))
         .maxRequeues(dice.between(0, 3))
         .build();
   }
 
-  static NodeSpec node(Dice dice, int number) {
+  static NodeSpec node(Dice dice, Equipment equipment, int number) {
     return NodeSpec.named("node" + number)
         .cpus(dice.oneOf(List.of(1, 2, 4)))
         .memoryMb(1000)
+        .startsPoweredDown(equipment.power() && dice.chance(0.3))
         .features(number % 2 == 0 ? "even" : "odd")
         .build();
   }

@@ -5,6 +5,8 @@ import static java.time.Duration.ofSeconds;
 
 import dev.muster.api.JobQuery;
 import dev.muster.api.JobState;
+import dev.muster.api.NodeFlag;
+import dev.muster.api.NodeHold;
 import dev.muster.api.NodeInfo;
 import dev.muster.api.NodeQuery;
 import dev.muster.api.NodeSpec;
@@ -15,13 +17,15 @@ import dev.muster.sim.SimulatedNode;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
 /**
- * The end of a run. Once faults stop, work must end by itself, and every node be idle or say why
- * not. Once an administrator has then put the nodes back, the queue must empty.
+ * The end of a run. Once faults stop, work must end by itself, and every node be idle, be powered
+ * down or say why not. Once an administrator has then put the nodes back, the queue must empty.
  */
 final class Recovery {
   /** Far more than all deadlines together, for every job in turn. */
@@ -43,11 +47,8 @@ final class Recovery {
     cluster.note("faults stop");
     world.stopFaults();
     until("work did not end by itself", this::workHasEnded, () -> {});
-    for (NodeInfo node : nodes()) {
-      if ((node.state() == NodeState.DOWN || !node.holds().isEmpty()) && node.reason().isEmpty()) {
-        world.violation(node.name() + " is out of service and gives no reason");
-      }
-    }
+    until(
+        "a node is neither idle nor out of service for a reason", this::nodesHaveSettled, () -> {});
     cluster.note("an administrator repairs the cluster");
     until("the cluster did not come to rest", this::isAtRest, this::repair);
   }
@@ -71,11 +72,28 @@ final class Recovery {
     return cluster.await(world.scheduler().jobs(busy)).items().isEmpty();
   }
 
+  private boolean nodesHaveSettled() {
+    return nodes().stream().allMatch(node -> isIdle(node) || isExcused(node));
+  }
+
+  /** It is out of service and says why, or was left in service with processes that will not die. */
+  private boolean isExcused(NodeInfo node) {
+    if (node.state() == NodeState.DOWN
+        || node.holds().stream().anyMatch(hold -> hold.cause() != NodeHold.Cause.REBOOTING)) {
+      return node.reason().isPresent();
+    }
+    return waits().stream()
+        .anyMatch(
+            wait ->
+                wait.kind() == Wait.Kind.UNKILLABLE
+                    && wait.node().equals(Optional.of(node.name())));
+  }
+
   private boolean isAtRest() {
     List<NodeInfo> nodes = nodes();
     return nodes.size() == world.nodes.size()
-        && nodes.stream().allMatch(node -> isIdle(node) && cluster.node(node.name()).isOn())
-        && waits().isEmpty()
+        && nodes.stream().allMatch(this::isIdle)
+        && waits().stream().allMatch(wait -> wait.kind() == Wait.Kind.HEALTH_CHECK)
         && world.unanswered.isEmpty()
         && world.hasOutlastedDisturbances();
   }
@@ -91,18 +109,20 @@ final class Recovery {
       }
       SimulatedNode machine = cluster.node(spec.name());
       machine.unstick();
-      if (!machine.isOn()) {
+      if (!machine.isOn() && node.state() == NodeState.DOWN) {
         machine.reboot();
       }
       if (node.state() == NodeState.DOWN || !node.holds().isEmpty()) {
-        world.order("resume " + spec.name(), world.scheduler().resume(spec.name()));
+        new Administrator(world).resume(spec.name());
       }
     }
   }
 
-  private static boolean isIdle(NodeInfo node) {
+  private boolean isIdle(NodeInfo node) {
     return node.state() == NodeState.IDLE
-        && node.flags().isEmpty()
+        && (node.flags().isEmpty()
+            ? cluster.node(node.name()).isOn()
+            : node.flags().equals(Set.of(NodeFlag.POWERED_DOWN)))
         && node.jobs().isEmpty()
         && node.allocatedMemoryMb() == 0;
   }

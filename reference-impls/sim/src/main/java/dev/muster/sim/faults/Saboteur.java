@@ -6,7 +6,6 @@ import static java.time.Duration.ofSeconds;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.JobId;
-import dev.muster.api.NodeSpec;
 import dev.muster.api.Scheduler;
 import dev.muster.api.Signal;
 import dev.muster.api.StepId;
@@ -17,14 +16,14 @@ import java.time.Duration;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 
-/** Breaks machines and the network, and plays an administrator with the worst timing. */
+/** Breaks machines and the network, and gives orders with the worst timing. */
 final class Saboteur {
   private static final Duration LONGEST = ofSeconds(45); // Beyond the node timeout.
-  private static final int MAX_NODES = 12;
 
   private final World world;
   private final Dice dice;
@@ -38,26 +37,32 @@ final class Saboteur {
     learnNetworkFaults(world.cluster().network());
     learnMachineFaults();
     learnJobOrders(world.scheduler());
-    learnNodeOrders(world.scheduler());
+    new Administrator(world)
+        .orders()
+        .forEach((fault, order) -> strikes.put(fault, () -> order.accept(targetNode)));
   }
 
   /** Strikes once, anywhere, if the run allows any such fault. */
   void strike() {
-    strikeAt(
-        dice.oneOf(world.nodes).name(),
-        world.jobs.isEmpty() ? JobId.of(1) : dice.oneOf(world.jobs));
+    strikeAt(Optional.empty(), Optional.empty());
   }
 
   /** Strikes once, at this node or job unless the fault has no one target. */
-  void strikeAt(String node, JobId job) {
-    targetNode = node;
-    targetJob = job;
+  void strikeAt(Optional<String> node, Optional<JobId> job) {
+    targetNode = node.orElseGet(() -> dice.oneOf(world.nodes).name());
+    targetJob = job.orElseGet(() -> world.jobs.isEmpty() ? JobId.of(1) : dice.oneOf(world.jobs));
     List<Fault> choices = strikes.keySet().stream().filter(world::allows).toList();
     if (!choices.isEmpty()) {
       Fault fault = dice.oneOf(choices);
       world.tally.count(fault);
       requireNonNull(strikes.get(fault)).run();
     }
+  }
+
+  /** Somebody wants another go at a job. */
+  void requeue(JobId job) {
+    world.requeued.add(job);
+    world.order("requeue job " + job, world.scheduler().requeue(job));
   }
 
   /** Frees what is stuck on a node, as a file server does when it comes back. */
@@ -141,6 +146,13 @@ final class Saboteur {
                   switchOnLater(node);
                 }));
     strikes.put(Fault.NODE_REBOOT, () -> harm("reboot", (name, node) -> node.reboot()));
+    strikes.put(
+        Fault.NODE_SWITCHED_ON,
+        () -> {
+          if (world.cluster().nodes().contains(targetNode)) {
+            switchOnLater(world.cluster().node(victim()));
+          }
+        });
     strikes.put(Fault.AGENT_RESTART, () -> harm("restart", (name, node) -> node.restartAgent()));
     strikes.put(
         Fault.AGENT_PAUSE,
@@ -197,46 +209,7 @@ final class Saboteur {
                       () -> world.order("release job " + job, scheduler.release(job)));
                   return scheduler.hold(job);
                 }));
-    strikes.put(
-        Fault.REQUEUE_JOB,
-        () ->
-            onJob(
-                "requeue",
-                job -> {
-                  world.requeued.add(job);
-                  return scheduler.requeue(job);
-                }));
-  }
-
-  private void learnNodeOrders(Scheduler scheduler) {
-    strikes.put(
-        Fault.DRAIN_NODE,
-        () -> onNode("drain", targetNode, node -> scheduler.drain(node, "maintenance")));
-    strikes.put(
-        Fault.DOWN_NODE, () -> onNode("down", victim(), node -> scheduler.down(node, "broken")));
-    strikes.put(
-        Fault.RESUME_NODE,
-        () -> onNode("resume", dice.oneOf(world.nodes).name(), scheduler::resume));
-    strikes.put(
-        Fault.RETIRE_NODE,
-        () -> {
-          Duration grace = dice.upTo(ofSeconds(20));
-          onNode("retire within " + grace, victim(), node -> scheduler.retire(node, grace));
-        });
-    strikes.put(
-        Fault.ADD_NODE,
-        () -> {
-          boolean fresh = world.nodes.size() < MAX_NODES && dice.chance(0.5);
-          NodeSpec spec =
-              fresh ? Layout.node(dice, world.nodes.size() + 1) : dice.oneOf(world.nodes);
-          if (fresh) {
-            world.nodes.add(spec);
-          }
-          world.order("add " + spec.name(), scheduler.addNode(spec));
-        });
-    strikes.put(
-        Fault.RECONFIGURE,
-        () -> world.order("reconfigure", scheduler.reconfigure(Layout.vary(dice, world.config))));
+    strikes.put(Fault.REQUEUE_JOB, () -> requeue(targetJob));
   }
 
   private void spell(String what, Runnable begin, Runnable end) {
@@ -275,17 +248,13 @@ final class Saboteur {
     world.order(what + " job " + targetJob, request.apply(targetJob));
   }
 
-  private void onNode(String what, String node, Function<String, CompletableFuture<?>> request) {
-    world.order(what + " " + node, request.apply(node));
-  }
-
   private String victim() {
     world.harmed.add(targetNode);
     return targetNode;
   }
 
   private void harmAll() {
-    for (int number = 1; number <= MAX_NODES; number++) {
+    for (int number = 1; number <= Administrator.MAX_NODES; number++) {
       world.harmed.add("node" + number);
     }
   }

@@ -32,7 +32,15 @@ final class VerdictsAreTrue implements Invariant {
           Fault.HOOK_THROWS,
           Fault.HOOK_HANGS,
           Fault.START_FAILS_FOR_NODE,
-          Fault.START_HANGS);
+          Fault.START_HANGS,
+          Fault.HEALTH_CHECK_FAILS,
+          Fault.HEALTH_CHECK_HANGS,
+          Fault.HOOK_DRAINS,
+          Fault.FEATURE_QUERY_FAILS,
+          Fault.FEATURE_QUERY_HANGS,
+          Fault.FEATURE_HELPER_FAILS,
+          Fault.FEATURE_HELPER_HANGS,
+          Fault.FEATURE_HELPER_LIES);
 
   private record StepRun(Attempt attempt, StepId step) {}
 
@@ -105,7 +113,11 @@ final class VerdictsAreTrue implements Invariant {
         exits.getOrDefault(new StepRun(attempt, StepId.batch(job.id())), List.of());
     return switch (job.state()) {
       case COMPLETED -> job.spec().isAllocation() || batch.equals(List.of(ExitStatus.SUCCESS));
-      case CANCELLED -> world.cancelled.contains(job.id());
+      case CANCELLED ->
+          world.cancelled.contains(job.id()) || world.lapsingLeases.containsKey(job.id());
+      case BOOT_FAIL ->
+          job.nodes().stream().anyMatch(world.harmed::contains)
+              || NODE_FAULTS.stream().anyMatch(world::struck);
       case TIMEOUT -> job.spec().timeLimit().filter(limit -> lasted(job, limit)).isPresent();
       case NODE_FAIL ->
           job.nodes().stream().anyMatch(world.harmed::contains)

@@ -15,6 +15,7 @@ import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepSpec;
 import dev.muster.api.StepState;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -25,6 +26,8 @@ import java.util.function.Consumer;
 /** The users of a run: batch jobs, scripts with steps, and allocations with streamed steps. */
 final class Workload {
   private static final String INPUT = "a line of input\n".repeat(40);
+
+  private static final Duration LEASE = ofSeconds(6);
 
   private final World world;
   private final Dice dice;
@@ -57,10 +60,39 @@ final class Workload {
     switch (dice.between(1, 3)) {
       case 1 -> submit(JobSpec.command("work"), job -> {});
       case 2 -> submit(JobSpec.command("script"), job -> {});
-      default ->
-          submit(
-              JobSpec.allocation(),
-              job -> world.ask("the start of job " + job.id(), job.started(), this::use));
+      default -> allocate();
+    }
+  }
+
+  private void allocate() {
+    JobSpec.Builder spec = JobSpec.allocation();
+    boolean leased = dice.chance(0.5);
+    if (leased) {
+      spec.lease(LEASE);
+    }
+    submit(
+        spec,
+        job -> {
+          if (leased) {
+            renewOrVanish(job);
+          }
+          world.ask("the start of job " + job.id(), job.started(), this::use);
+        });
+  }
+
+  /** The lease has just been started afresh. */
+  private void renewOrVanish(Job job) {
+    if (world.strikes(Fault.CLIENT_VANISHES, 0.3)) {
+      world.cluster().note("the client of job " + job.id() + " vanishes");
+      world.lapsingLeases.put(job.id(), world.now().plus(LEASE));
+    } else {
+      world.after(
+          LEASE.dividedBy(3),
+          () ->
+              world.ask(
+                  "the renewal of job " + job.id(),
+                  world.scheduler().renew(job.id()),
+                  renewed -> renewOrVanish(job)));
     }
   }
 
@@ -74,7 +106,9 @@ final class Workload {
     if (dice.chance(0.15)) {
       spec.tasksPerNode(2);
     }
-    if (dice.chance(0.1)) {
+    if (world.equipment.features() && dice.chance(0.6)) {
+      spec.constraint(dice.oneOf(Machinery.CONSTRAINTS));
+    } else if (dice.chance(0.1)) {
       spec.constraint(dice.oneOf(List.of("odd", "[odd|even]", "even*1")));
     }
     if (dice.chance(0.5)) {
@@ -92,7 +126,7 @@ final class Workload {
 
   /** Runs some steps side by side, and ends the allocation after them or in their midst. */
   private void use(JobInfo job) {
-    if (job.state() != JobState.RUNNING) {
+    if (job.state() != JobState.RUNNING || world.lapsingLeases.containsKey(job.id())) {
       return;
     }
     List<CompletableFuture<StepInfo>> steps = new ArrayList<>();
@@ -100,9 +134,12 @@ final class Workload {
       steps.add(dice.chance(0.3) ? converse(job) : run(job));
     }
     Runnable finish =
-        () ->
+        () -> {
+          if (!world.lapsingLeases.containsKey(job.id())) {
             world.order(
                 "finish job " + job.id(), world.scheduler().finish(job.id(), ExitStatus.SUCCESS));
+          }
+        };
     if (dice.chance(0.2)) {
       world.after(dice.upTo(ofSeconds(5)), finish);
     } else {

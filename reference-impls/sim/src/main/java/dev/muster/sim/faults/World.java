@@ -7,6 +7,8 @@ import dev.muster.api.JobId;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Scheduler;
 import dev.muster.api.SchedulerException;
+import dev.muster.api.spi.HookPoint;
+import dev.muster.api.spi.HookRequest;
 import dev.muster.sim.SimulatedCluster;
 import dev.muster.sim.VirtualClock;
 import java.time.Duration;
@@ -26,7 +28,13 @@ import org.jspecify.annotations.Nullable;
 final class World {
   final VirtualClock clock;
   final Dice dice;
+
+  /** Whether the run is a small cluster whose nodes get most of the faults, and many of them. */
+  final boolean picksOnNodes;
+
+  final Equipment equipment;
   final ClusterConfig config;
+  final Logbook logbook = new Logbook();
   final Tally tally = new Tally();
   final List<String> violations = new ArrayList<>();
 
@@ -44,6 +52,9 @@ final class World {
   /** Jobs that somebody asked to requeue. */
   final Set<JobId> requeued = new HashSet<>();
 
+  /** Jobs whose client has vanished, and when their leases run out. */
+  final Map<JobId, Duration> lapsingLeases = new HashMap<>();
+
   /** Nodes that something was done to, for which they could rightly be set down. */
   final Set<String> harmed = new HashSet<>();
 
@@ -58,11 +69,13 @@ final class World {
   World(long seed) {
     clock = VirtualClock.seeded(seed);
     dice = new Dice(seed);
-    config = Layout.config(dice);
+    picksOnNodes = dice.chance(0.35);
+    equipment = Equipment.pick(dice);
+    config = Layout.config(dice, equipment);
     // Runs with few kinds of fault get further, and find other bugs, than runs with all of them.
     double share = dice.oneOf(List.of(0.05, 0.15, 0.4, 1.0));
     for (Fault fault : Fault.values()) {
-      if (dice.chance(share)) {
+      if (dice.chance(picksOnNodes ? (fault.strikesNodes() ? 0.6 : 0.15) : share)) {
         allowed.add(fault);
       }
     }
@@ -105,6 +118,11 @@ final class World {
     return tally.of(fault) > 0;
   }
 
+  boolean keepsWhenHung(HookRequest hook) {
+    return config.keepHungHooks()
+        && (hook.point() == HookPoint.PROLOG || hook.point() == HookPoint.EPILOG);
+  }
+
   void stopFaults() {
     allowed.clear();
   }
@@ -121,6 +139,10 @@ final class World {
   boolean isUndisturbed() {
     return disturbedUntil.isZero()
         || now().compareTo(disturbedUntil.plus(config.nodeTimeout().multipliedBy(2))) > 0;
+  }
+
+  boolean wasNeverDisturbed() {
+    return disturbedUntil.isZero();
   }
 
   boolean hasOutlastedDisturbances() {
@@ -160,6 +182,8 @@ final class World {
 
   void violation(String what) {
     violations.add(what);
-    cluster().note("VIOLATION: " + what);
+    if (cluster != null) {
+      cluster.note("VIOLATION: " + what);
+    }
   }
 }

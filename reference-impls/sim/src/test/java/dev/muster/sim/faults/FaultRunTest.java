@@ -30,6 +30,7 @@ class FaultRunTest {
     assertThat(report.seeds()).isEqualTo(count);
     if (seeds.equals(QUICK)) {
       assertThat(report.faults()).doesNotContainValue(0L);
+      assertThat(report.unreached()).isEmpty();
     } else {
       System.out.println(report);
     }

@@ -1,0 +1,10 @@
+package dev.muster.sim.faults;
+
+/** Which of the optional plugins a run's cluster has. */
+record Equipment(boolean healthCheck, boolean rebootHook, boolean features, boolean power) {
+  static Equipment pick(Dice dice) {
+    boolean features = dice.chance(0.5);
+    return new Equipment(
+        dice.chance(0.6), features || dice.chance(0.9), features, dice.chance(0.5));
+  }
+}
