@@ -26,8 +26,8 @@ import picocli.CommandLine.Option;
       "  muster sim --scenario hung-epilog"
     })
 final class SimCommand implements Callable<Integer> {
-  private static final int RANDOM_SEEDS = 500;
-  private static final int SCENARIO_SEEDS = 16;
+  private static final int RANDOM_SEEDS = 200;
+  private static final int SCENARIO_SEEDS = 8;
 
   @Option(
       names = "--seeds",
