@@ -19,7 +19,8 @@ public interface Scheduler {
 
   /**
    * Queues a {@link JobSpec#allocation()}, and completes when it is granted. To learn its id while
-   * it still waits, {@link #submit} it instead, and end it with {@link #finish}.
+   * it still waits, {@link #submit} it instead, and end it with {@link #finish}. If the future was
+   * cancelled or timed out meanwhile, the nodes are given back at once.
    */
   CompletableFuture<Allocation> allocate(JobSpec spec);
 

@@ -37,7 +37,7 @@ public final class Usage {
     return systemCpu;
   }
 
-  /** Peak resident memory. */
+  /** Peak resident memory; 0 where the tracker could not measure it. */
   public long maxResidentBytes() {
     return maxResidentBytes;
   }

@@ -1,6 +1,7 @@
 package dev.muster.core.node;
 
 import dev.muster.api.Explanation;
+import dev.muster.api.JobId;
 import dev.muster.api.NodeFlag;
 import dev.muster.api.NodeHold;
 import dev.muster.api.NodeInfo;
@@ -12,13 +13,17 @@ import dev.muster.core.view.HoldView;
 import dev.muster.core.view.NodeView;
 import java.util.Collections;
 import java.util.EnumSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.StringJoiner;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Snapshots and explanations of nodes. */
 public final class NodeViews {
+  private static final int JOBS_NAMED = 8;
+
   private final NodeTable table;
   private final NodeWaits waits;
 
@@ -40,7 +45,7 @@ public final class NodeViews {
         node.holds.all().stream().map(HoldView::of).toList(),
         node.allocatedCpus,
         node.allocatedMemoryMb,
-        node.shares.values().stream().map(share -> share.job).distinct().toList(),
+        jobs(node),
         Optional.ofNullable(node.session.bootId),
         node.session.configVersion);
   }
@@ -59,11 +64,26 @@ public final class NodeViews {
     StringJoiner condition = new StringJoiner("+").add(node.state().name());
     flags(node).forEach(flag -> condition.add(flag.name()));
     return new ExplanationView(
-        node.name() + " is " + condition,
+        node.name() + " is " + condition + tenants(node),
         node.state().name(),
         waits.all(node),
         node.history.events(),
         node.history.evidence());
+  }
+
+  private static String tenants(Node node) {
+    List<JobId> jobs = jobs(node);
+    if (jobs.isEmpty()) {
+      return "";
+    }
+    String named =
+        jobs.stream().limit(JOBS_NAMED).map(JobId::toString).collect(Collectors.joining(", "));
+    String more = jobs.size() > JOBS_NAMED ? " and " + (jobs.size() - JOBS_NAMED) + " more" : "";
+    return (jobs.size() == 1 ? " with job " : " with jobs ") + named + more;
+  }
+
+  private static List<JobId> jobs(Node node) {
+    return node.shares.values().stream().map(share -> share.job).distinct().toList();
   }
 
   private static Set<NodeFlag> flags(Node node) {

@@ -13,6 +13,7 @@ import dev.muster.api.StepId;
 import dev.muster.api.Subscription;
 import dev.muster.api.TaskInput;
 import dev.muster.core.event.EventBatch;
+import dev.muster.core.loop.LoopFuture;
 import dev.muster.core.stream.StreamClient;
 import dev.muster.core.stream.StreamRoute;
 import java.io.ByteArrayOutputStream;
@@ -45,7 +46,19 @@ public abstract class BaseScheduler implements Scheduler {
           new SchedulerException(
               SchedulerException.Code.INVALID, "a job with a program is submitted, not allocated"));
     }
-    return submit(spec).thenCompose(job -> AllocationHandle.whenGranted(this, job));
+    CompletableFuture<Allocation> granted = new LoopFuture<>();
+    var unused =
+        submit(spec)
+            .thenCompose(job -> AllocationHandle.whenGranted(this, job))
+            .whenComplete(
+                (allocation, failure) -> {
+                  if (failure != null) {
+                    granted.completeExceptionally(failure);
+                  } else if (!granted.complete(allocation)) {
+                    allocation.close(); // Its caller gave up, so nobody else ever could.
+                  }
+                });
+    return granted;
   }
 
   @Override

@@ -15,7 +15,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.ExitStatus;
 import dev.muster.api.Job;
+import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
+import dev.muster.api.JobState;
 import dev.muster.api.Signal;
 import dev.muster.api.Step;
 import dev.muster.api.StepId;
@@ -28,6 +30,21 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class JobControlTest extends ClusterStory {
+  @Test
+  void anAllocationThatNobodyWaitsForAnyMoreIsGivenBack() {
+    start("node1", 1);
+    Job first = submit(sleep(10));
+    scheduler.allocate(JobSpec.allocation().build()).cancel(false);
+    advance(MOMENT);
+    assertThat(cluster.await(scheduler.why("node1")).toString())
+        .isEqualTo("node1 is ALLOCATED with job 1.");
+
+    end(first);
+    advance(MOMENT);
+    assertThat(cluster.await(scheduler.job(JobId.of(2))).state()).isEqualTo(JobState.COMPLETED);
+    assertIdle("node1");
+  }
+
   @Test
   void aHeldJobLetsOthersPassAndStartsWhenReleased() {
     start("node1", 1);

@@ -65,7 +65,7 @@ class WaitSentenceTest extends NodeStory {
         "In 9m30s node1 will be set DOWN and its jobs requeued.");
     assertSays(
         why("node1"),
-        "node1 is ALLOCATED+REBOOT_ISSUED.",
+        "node1 is ALLOCATED+REBOOT_ISSUED with job 1.",
         "node1 has been rebooting (to take on driver=450) for 30s.",
         "In 9m30s node1 will be set DOWN and its jobs requeued.");
   }
@@ -93,7 +93,7 @@ class WaitSentenceTest extends NodeStory {
     advance(ofSeconds(40));
     assertSays(
         why("node1"),
-        "node1 is ALLOCATED+DRAIN+REBOOT_REQUESTED.",
+        "node1 is ALLOCATED+DRAIN+REBOOT_REQUESTED with job 1.",
         "node1 has been waiting to become idle (new kernel) for 40s.",
         "It reboots when it has no jobs and its agent is heard.");
     advance(ofSeconds(90));
@@ -174,7 +174,7 @@ class WaitSentenceTest extends NodeStory {
     advance(ofSeconds(20));
     assertSays(
         why("node1"),
-        "node1 is ALLOCATED+POWER_DOWN_REQUESTED.",
+        "node1 is ALLOCATED+POWER_DOWN_REQUESTED with job 1.",
         "node1 has been waiting to become idle (asked to power down) for 20s.",
         "It is switched off when it is up and has no jobs.");
     advance(ofSeconds(50));
