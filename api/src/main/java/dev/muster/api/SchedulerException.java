@@ -24,9 +24,9 @@ public final class SchedulerException extends RuntimeException {
     OUTPUT_LOST,
     /** A user may not do this. */
     FORBIDDEN,
-    /** The controller cannot be reached. The request has changed nothing. */
+    /** The controller cannot be reached, or its store fails. The request has changed nothing. */
     UNAVAILABLE,
-    /** Contact was lost after the request was sent: it may or may not have taken effect. */
+    /** Contact or the store was lost after the request was made: it may or may not take effect. */
     OUTCOME_UNKNOWN,
     /** The scheduler was closed. */
     CLOSED

@@ -138,8 +138,11 @@ public final class Agent implements AutoCloseable {
               bootId != null ? bootId : Long.toHexString(instance),
               new Site(List.copyOf(trackers), Map.copyOf(hooks), List.copyOf(setups), features),
               () -> threads.release(transport));
-      machine.start(transport);
-      return new Agent(machine);
+      return threads.start(
+          () -> {
+            machine.start(transport);
+            return new Agent(machine);
+          });
     }
   }
 }

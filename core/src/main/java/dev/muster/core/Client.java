@@ -91,8 +91,11 @@ public final class Client implements AutoCloseable {
               threads.machine("The client", clock, transport),
               timeout,
               () -> threads.release(transport));
-      machine.start(transport);
-      return new Client(machine);
+      return threads.start(
+          () -> {
+            machine.start(transport);
+            return new Client(machine);
+          });
     }
   }
 }

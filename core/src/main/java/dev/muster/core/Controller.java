@@ -10,11 +10,15 @@ import dev.muster.api.Scheduler;
 import dev.muster.api.spi.Admission;
 import dev.muster.api.spi.Clock;
 import dev.muster.api.spi.Power;
+import dev.muster.api.spi.StateStore;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.controller.ControllerMachine;
-import dev.muster.core.controller.ControllerPlugins;
+import dev.muster.core.controller.ControllerSetup;
+import dev.muster.core.wire.WireException;
 import dev.muster.spi.features.FeatureRules;
 import dev.muster.spi.features.NodeFeatures;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,11 +27,9 @@ import org.jspecify.annotations.Nullable;
 /** The machine that keeps the queue, places jobs and directs the {@link Agent}s. */
 public final class Controller implements AutoCloseable {
   private final ControllerMachine machine;
-  private final Runnable release;
 
-  private Controller(ControllerMachine machine, Runnable release) {
+  private Controller(ControllerMachine machine) {
     this.machine = machine;
-    this.release = release;
   }
 
   /** A controller whose end of the transport is {@link dev.muster.api.spi.Address#CONTROLLER}. */
@@ -46,7 +48,7 @@ public final class Controller implements AutoCloseable {
    */
   @Override
   public void close() {
-    machine.close(release);
+    machine.close();
   }
 
   /** Collects a controller's parts. */
@@ -61,6 +63,7 @@ public final class Controller implements AutoCloseable {
     private @Nullable Admission admission;
     private @Nullable Power power;
     private @Nullable MachineExecutors executors;
+    private @Nullable StateStore store;
     private long epoch;
 
     private Builder(Clock clock, Transport transport) {
@@ -101,8 +104,18 @@ public final class Controller implements AutoCloseable {
     }
 
     /**
+     * Makes the controller durable: whatever it has confirmed is there again after a restart, and
+     * running jobs go on meanwhile. Stored nodes stay in the cluster until they are retired.
+     */
+    public Builder store(StateStore store) {
+      this.store = requireNonNull(store);
+      return this;
+    }
+
+    /**
      * The number that fences this controller's orders: agents obey only the highest they have seen.
-     * By default it is the wall clock's milliseconds at the start.
+     * By default it is the wall clock's milliseconds at the start. With a store it is raised above
+     * the last controller's.
      */
     public Builder epoch(long epoch) {
       checkArgument(
@@ -117,7 +130,11 @@ public final class Controller implements AutoCloseable {
       return this;
     }
 
-    /** Opens the transport and starts. */
+    /**
+     * Reads the store, which may wait for another controller to go, opens the transport and starts.
+     *
+     * @throws UncheckedIOException if the store is in use, damaged or of a later version
+     */
     public Controller start() {
       checkArgument(
           power != null
@@ -126,15 +143,30 @@ public final class Controller implements AutoCloseable {
           "a suspend time, or a node that starts powered down, needs a power plugin");
       MachineExecutors threads =
           executors != null ? executors : MachineExecutors.own("muster-controller", 2);
-      ControllerMachine machine =
-          new ControllerMachine(
-              name -> threads.machine(name, clock, transport),
-              transport,
-              config,
-              epoch != 0 ? epoch : Math.max(1, clock.wall().toEpochMilli()),
-              new ControllerPlugins(admission, features, power));
-      machine.start(List.copyOf(nodes.values()));
-      return new Controller(machine, () -> threads.release(transport));
+      return threads.start(() -> startOn(threads));
+    }
+
+    private Controller startOn(MachineExecutors threads) {
+      long leastEpoch = epoch != 0 ? epoch : clock.wall().toEpochMilli();
+      ControllerSetup setup =
+          new ControllerSetup(
+              config, List.copyOf(nodes.values()), leastEpoch, features, admission, power, store);
+      ControllerMachine machine;
+      try {
+        machine =
+            new ControllerMachine(
+                name -> threads.machine(name, clock, transport),
+                transport,
+                setup,
+                () -> threads.release(transport));
+      } catch (IOException e) {
+        throw new UncheckedIOException(e.getMessage(), e);
+      } catch (WireException e) {
+        throw new UncheckedIOException(
+            new IOException("the stored state cannot be used: " + e.getMessage(), e));
+      }
+      machine.start();
+      return new Controller(machine);
     }
   }
 }

@@ -11,6 +11,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ThreadFactory;
+import java.util.function.Supplier;
 
 /**
  * The threads that a controller or an agent runs on. Any number of machines may share them. None of
@@ -56,6 +57,16 @@ public final class MachineExecutors {
 
   Machine machine(String name, Clock clock, Transport transport) {
     return new Machine(new Loop(name, clock, loop), transport, plugins, callbacks);
+  }
+
+  /** Starts a machine, and ends the threads if they are its own and it fails to. */
+  <T> T start(Supplier<T> machine) {
+    try {
+      return machine.get();
+    } catch (RuntimeException e) {
+      shutdown.run();
+      throw e;
+    }
   }
 
   /** Closes a machine's transport, and ends the threads if they are its own. */

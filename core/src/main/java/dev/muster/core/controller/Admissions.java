@@ -21,6 +21,7 @@ final class Admissions {
   private static final int MAX_CALLS = 32;
 
   private final Machine machine;
+  private final Requests requests;
   private final Jobs jobs;
   private final @Nullable Admission admission;
   private final Deque<Submission> waiting = new ArrayDeque<>();
@@ -37,8 +38,9 @@ final class Admissions {
     }
   }
 
-  Admissions(Machine machine, Jobs jobs, @Nullable Admission admission) {
+  Admissions(Machine machine, Requests requests, Jobs jobs, @Nullable Admission admission) {
     this.machine = machine;
+    this.requests = requests;
     this.jobs = jobs;
     this.admission = admission;
   }
@@ -73,6 +75,7 @@ final class Admissions {
                 SchedulerException.Code.REFUSED, "the job was not admitted: " + answer.error()));
       } else {
         queue(admitted, first.reply);
+        requests.awaitCommit(first.reply, true);
       }
     }
     while (!waiting.isEmpty() && asked.size() < MAX_CALLS) {

@@ -4,9 +4,13 @@ import dev.muster.api.ClusterConfig;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Scheduler;
 import dev.muster.api.spi.Address;
+import dev.muster.api.spi.StateStore;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.event.EventLog;
 import dev.muster.core.job.Jobs;
+import dev.muster.core.journal.Committer;
+import dev.muster.core.journal.Journal;
+import dev.muster.core.journal.Recovered;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.node.Fleet;
 import dev.muster.core.node.Node;
@@ -14,6 +18,7 @@ import dev.muster.core.protocol.Inlet;
 import dev.muster.core.remote.Sessions;
 import dev.muster.core.stream.StreamClient;
 import dev.muster.core.wire.WireReader;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
@@ -22,6 +27,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Wires a controller's parts together, and leads packets to them. */
 public final class ControllerMachine {
@@ -31,36 +37,62 @@ public final class ControllerMachine {
   final Jobs jobs;
   final Admissions admissions;
   final StreamClient streams;
+  final Requests requests;
   private final Machine streamMachine;
   private final Transport transport;
+  private final Runnable release;
+  private final long epoch;
+  private final Journal journal;
+  private final @Nullable Committer committer;
   private final Sessions sessions;
   private final Scheduler scheduler;
   private final IdentityHashMap<CompletableFuture<Void>, Set<Node>> retiring =
       new IdentityHashMap<>();
+  private final List<NodeSpec> listed;
 
-  /** {@code machines} makes a machine, on a loop of its own, for a name. */
+  /**
+   * Reads the store, if there is one, on the calling thread.
+   *
+   * @param machines makes a machine, on a loop of its own, for a name
+   * @param release closes the transport, when the controller has closed
+   */
   public ControllerMachine(
       Function<String, Machine> machines,
       Transport transport,
-      ClusterConfig config,
-      long epoch,
-      ControllerPlugins plugins) {
+      ControllerSetup setup,
+      Runnable release)
+      throws IOException {
+    StateStore store = setup.store();
+    this.journal = store == null ? Journal.none() : Journal.open(store);
+    Recovered stored = journal.recovered();
+    Counters before = stored.find(Counters.FACT).map(Counters::read).orElse(Counters.FIRST_START);
+    ClusterConfig config = StoredConfig.choose(setup.config(), stored, journal);
+    this.epoch = Math.max(setup.epoch(), before.nextEpoch());
     this.transport = transport;
+    this.release = release;
+    this.listed = setup.nodes();
     this.machine = machines.apply("The controller");
     this.streamMachine = machines.apply("The controller's client side");
-    machine.configure(config, 1);
-    streamMachine.configure(config, 1);
-    this.events = new EventLog(machine);
+    machine.configure(config, before.configVersion() + 1);
+    streamMachine.configure(config, before.configVersion() + 1);
+    this.committer =
+        store == null
+            ? null
+            : new Committer(
+                machine, streamMachine.loop(), journal, store, this::saveCounters, this::close);
+    this.requests = new Requests(machine, committer);
+    this.events = new EventLog(machine, before.lastEvent());
     this.fleet =
         Fleet.create(
             machine,
             events,
-            plugins.features(),
-            plugins.power(),
+            journal,
+            setup.features(),
+            setup.power(),
             transport.connectsAgents(),
             epoch);
-    this.jobs = new Jobs(machine, fleet, events);
-    this.admissions = new Admissions(machine, jobs, plugins.admission());
+    this.jobs = new Jobs(machine, fleet, events, journal, before.lastJob());
+    this.admissions = new Admissions(machine, requests, jobs, setup.admission());
     this.streams = new StreamClient(streamMachine);
     this.sessions =
         new Sessions(
@@ -69,13 +101,22 @@ public final class ControllerMachine {
             Fleet.firstId(epoch),
             client -> new InProcessScheduler(this, client));
     this.scheduler = new InProcessScheduler(this, Address.CONTROLLER);
+    fleet.restore(stored, listed);
+    jobs.restore(stored);
+    fleet.carryOn();
   }
 
-  public void start(List<NodeSpec> nodes) {
+  public void start() {
     transport.open(
         new Inlet(
             machine.loop(), this::onControl, streamMachine.loop(), this::onBulk, this::reachable));
-    machine.loop().post(() -> nodes.forEach(fleet.lifecycle()::add));
+    machine
+        .loop()
+        .post(
+            () ->
+                listed.stream()
+                    .filter(node -> fleet.table().find(node.name()) == null)
+                    .forEach(fleet.lifecycle()::add));
   }
 
   public Scheduler scheduler() {
@@ -83,16 +124,19 @@ public final class ControllerMachine {
   }
 
   /** Any thread. */
-  public void close(Runnable then) {
+  public void close() {
     machine
         .loop()
         .post(
             () -> {
               machine.loop().close();
+              if (committer != null) {
+                committer.stop();
+              }
               admissions.abort();
               jobs.abort();
               retiring.keySet().forEach(reply -> machine.fail(reply, Machine.closed()));
-              streamMachine.loop().postAlways(() -> closeClientSide(then));
+              streamMachine.loop().postAlways(this::closeClientSide);
             });
   }
 
@@ -103,6 +147,7 @@ public final class ControllerMachine {
     long version = machine.configVersion() + 1;
     machine.configure(config, version);
     streamMachine.loop().post(() -> streamMachine.configure(config, version));
+    StoredConfig.replace(config, journal);
     events.reconfigured(version);
     fleet.orders().reconfigured();
     fleet.lifecycle().reconfigured();
@@ -129,15 +174,29 @@ public final class ControllerMachine {
     }
   }
 
-  private void closeClientSide(Runnable then) {
+  private void saveCounters(Journal to) {
+    to.put(
+        Counters.FACT,
+        new Counters(
+                epoch,
+                fleet.highestId(),
+                jobs.lastId(),
+                events.lastCursor(),
+                machine.configVersion())
+            ::write);
+  }
+
+  private void closeClientSide() {
     sessions.close();
     streams.abortAll();
     streamMachine.loop().close();
-    machine.callback(then);
+    machine.callbackNow(release);
   }
 
   private void onControl(Address from, int type, byte[] frame) {
-    nodeAt(from).ifPresent(node -> fleet.onFrame(node, type, frame));
+    if (committer == null || committer.trouble().isEmpty()) {
+      nodeAt(from).ifPresent(node -> fleet.onFrame(node, type, frame));
+    }
   }
 
   private void onBulk(Address from, int type, byte[] frame) {
@@ -149,7 +208,9 @@ public final class ControllerMachine {
   }
 
   private void reachable(Address peer) {
-    nodeAt(peer).ifPresent(fleet.orders()::reachable);
+    if (committer == null || committer.trouble().isEmpty()) {
+      nodeAt(peer).ifPresent(fleet.orders()::reachable);
+    }
   }
 
   private Optional<Node> nodeAt(Address address) {

@@ -64,7 +64,7 @@ final class InProcessScheduler extends BaseScheduler {
     this.caller = caller;
     this.controller = controller;
     this.machine = controller.machine;
-    this.requests = new Requests(machine);
+    this.requests = controller.requests;
     this.jobs = controller.jobs;
     this.fleet = controller.fleet;
   }
@@ -77,12 +77,12 @@ final class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Job> find(JobId job) {
-    return requests.call(() -> jobs.views().handle(owned(job)));
+    return requests.read(() -> jobs.views().handle(owned(job)));
   }
 
   @Override
   public CompletableFuture<Step> start(JobId job, StepSpec spec) {
-    return requests.read(() -> owned(job).startStep(spec));
+    return requests.call(() -> owned(job).startStep(spec));
   }
 
   @Override
@@ -192,7 +192,7 @@ final class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<EventBatch> eventsAfter(long cursor) {
-    return requests.open(
+    return requests.post(
         reply -> {
           checkArgument(cursor >= 0, "a cursor cannot be negative");
           controller.events.poll(cursor, reply);
@@ -201,7 +201,7 @@ final class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Claim> claim(StepId step, boolean input) {
-    return requests.call(
+    return requests.read(
         () -> {
           Claim claim = new Claim(new CompletableFuture<>());
           owned(step.job()).claimStream(step, input, claim.route());
@@ -344,7 +344,9 @@ final class InProcessScheduler extends BaseScheduler {
     requireAdministrator();
     HostList names = HostList.parse(hostList);
     checkArgument(!names.isEmpty(), "the host list is empty");
-    return names.stream().distinct().map(fleet.table()::get).toList();
+    List<Node> nodes = names.stream().distinct().map(fleet.table()::get).toList();
+    nodes.forEach(Node::changed);
+    return nodes;
   }
 
   private static String given(String what, String text) {

@@ -1,9 +1,11 @@
 package dev.muster.core.controller;
 
 import dev.muster.api.SchedulerException;
+import dev.muster.core.journal.Committer;
 import dev.muster.core.loop.Loop;
 import dev.muster.core.loop.LoopFuture;
 import dev.muster.core.loop.Machine;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -16,35 +18,32 @@ final class Requests {
   private static final Logger LOG = LoggerFactory.getLogger(Requests.class);
 
   private final Machine machine;
+  private final @Nullable Committer committer;
 
-  Requests(Machine machine) {
+  Requests(Machine machine, @Nullable Committer committer) {
     this.machine = machine;
+    this.committer = committer;
   }
 
-  /** A request whose handler completes the reply, now or later. */
+  /** A change whose handler completes the reply, now or later. */
   <T extends @Nullable Object> CompletableFuture<T> open(Consumer<CompletableFuture<T>> handler) {
-    CompletableFuture<T> reply = new LoopFuture<>();
-    if (machine.loop().isFull()) {
-      reply.completeExceptionally(
-          new SchedulerException(
-              SchedulerException.Code.LIMIT,
-              Loop.MAX_QUEUED + " requests are waiting for the controller"));
-    } else {
-      machine.loop().postAlways(() -> handle(handler, reply));
-    }
-    return reply;
+    return post(
+        reply -> {
+          Optional<String> trouble = storeTrouble();
+          if (trouble.isPresent()) {
+            throw new SchedulerException(SchedulerException.Code.UNAVAILABLE, trouble.get());
+          }
+          handler.accept(reply);
+          awaitCommit(reply, true);
+        });
   }
 
+  /** A change that sees the jobs that earlier requests have allowed to start. */
   <T> CompletableFuture<T> call(Supplier<T> handler) {
-    return open(reply -> machine.complete(reply, handler.get()));
-  }
-
-  /** A query, which sees the jobs that earlier requests have allowed to start. */
-  <T> CompletableFuture<T> read(Supplier<T> handler) {
-    return call(
-        () -> {
+    return open(
+        reply -> {
           machine.loop().runDeferred();
-          return handler.get();
+          machine.complete(reply, handler.get());
         });
   }
 
@@ -57,6 +56,46 @@ final class Requests {
         });
   }
 
+  /** A query. While the store fails it is answered at once, and may show what is not stored. */
+  <T> CompletableFuture<T> read(Supplier<T> handler) {
+    return post(
+        reply -> {
+          machine.loop().runDeferred();
+          T answer = handler.get();
+          if (storeTrouble().isPresent()) {
+            machine.callbackNow(() -> reply.complete(answer));
+          } else {
+            machine.complete(reply, answer);
+            awaitCommit(reply, false);
+          }
+        });
+  }
+
+  /** The reply waits for the next commit, but not for a store that fails. */
+  void awaitCommit(CompletableFuture<?> reply, boolean changed) {
+    if (committer != null) {
+      committer.awaits(reply, changed);
+    }
+  }
+
+  private Optional<String> storeTrouble() {
+    return committer == null ? Optional.empty() : committer.trouble();
+  }
+
+  /** A request that waits for something, with no deadline, and changes nothing. */
+  <T extends @Nullable Object> CompletableFuture<T> post(Consumer<CompletableFuture<T>> handler) {
+    CompletableFuture<T> reply = new LoopFuture<>();
+    if (machine.loop().isFull()) {
+      reply.completeExceptionally(
+          new SchedulerException(
+              SchedulerException.Code.LIMIT,
+              Loop.MAX_QUEUED + " requests are waiting for the controller"));
+    } else {
+      machine.loop().postAlways(() -> handle(handler, reply));
+    }
+    return reply;
+  }
+
   private <T extends @Nullable Object> void handle(
       Consumer<CompletableFuture<T>> handler, CompletableFuture<T> reply) {
     try {
@@ -65,15 +104,20 @@ final class Requests {
       }
       handler.accept(reply);
     } catch (SchedulerException refusal) {
-      machine.fail(reply, refusal);
+      refuse(reply, refusal);
     } catch (IllegalArgumentException bad) {
-      machine.fail(
+      refuse(
           reply,
           new SchedulerException(
               SchedulerException.Code.INVALID, String.valueOf(bad.getMessage())));
     } catch (RuntimeException bug) {
       LOG.error("A request failed", bug);
-      machine.fail(reply, bug);
+      refuse(reply, bug);
     }
+  }
+
+  /** A refusal changes nothing, so it need not wait for a commit. */
+  private void refuse(CompletableFuture<?> reply, Throwable cause) {
+    machine.callbackNow(() -> reply.completeExceptionally(cause));
   }
 }

@@ -28,11 +28,19 @@ public final class EventLog {
   private final List<Event> ring = new ArrayList<>();
   private final List<Reader> readers = new ArrayList<>();
   private final List<Runnable> polls = new ArrayList<>();
+  private final long first;
   private long last;
   private boolean deliveryDeferred;
 
-  public EventLog(Machine machine) {
+  /** The events up to {@code lastCursor} were an earlier controller's, and count as missed. */
+  public EventLog(Machine machine, long lastCursor) {
+    this.first = lastCursor + 1;
+    this.last = lastCursor;
     this.machine = machine;
+  }
+
+  public long lastCursor() {
+    return last;
   }
 
   public Event job(JobId job, JobState entered, String cause) {
@@ -128,8 +136,8 @@ public final class EventLog {
     polls.clear();
   }
 
-  private static int slot(long cursor) {
-    return (int) ((cursor - 1) % CAPACITY);
+  private int slot(long cursor) {
+    return (int) ((cursor - first) % CAPACITY);
   }
 
   private final class Reader implements Subscription {

@@ -11,6 +11,8 @@ import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepState;
 import dev.muster.core.event.History;
+import dev.muster.core.journal.Journal;
+import dev.muster.core.loop.Deadline;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Text;
 import dev.muster.core.loop.Timer;
@@ -20,7 +22,6 @@ import dev.muster.core.node.Orders;
 import dev.muster.core.node.Share;
 import dev.muster.core.node.Tenant;
 import dev.muster.core.placement.Placement;
-import dev.muster.core.protocol.Footprint;
 import dev.muster.core.protocol.JobOutline;
 import dev.muster.core.protocol.Notice;
 import dev.muster.core.protocol.Order;
@@ -47,7 +48,7 @@ final class Attempt implements Tenant, StepHost {
   private final JobOutline outline;
   private final NodeSet nodes;
   private final List<Share> shares = new ArrayList<>();
-  private final BitSet awaitedPrologs = new BitSet(0);
+  final BitSet awaitedPrologs = new BitSet(0);
   final Steps steps = new Steps(this);
   final HostList hosts;
   final Instant startTime;
@@ -64,27 +65,71 @@ final class Attempt implements Tenant, StepHost {
   private int nodesComingUp;
 
   private Timer timeLimit = Timer.NONE;
-  private Instant lastStamp;
+  Instant lastStamp;
 
-  Attempt(Jobs jobs, JobMachine job, Placement placement) {
-    Footprint footprint = placement.footprint();
-    boolean preparesNodes =
-        jobs.machine.config().prologFlags().contains(PrologFlag.ALLOC) || job.spec.waitAllNodes();
+  Attempt(
+      Jobs jobs,
+      JobMachine job,
+      JobOutline outline,
+      NodeSet nodes,
+      HostList hosts,
+      Instant startTime) {
     this.jobs = jobs;
     this.job = job;
-    this.outline =
-        new JobOutline(
-            jobs.fleet.orders().newId(), job.id, job.restarts, job.spec, footprint, preparesNodes);
-    this.nodes = NodeSet.of(placement.nodes().stream().mapToInt(Node::index).toArray());
-    this.hosts = HostList.of(placement.nodes().stream().map(Node::name).toList());
-    this.startTime = Comparators.max(job.submitTime, jobs.machine.loop().wall());
+    this.outline = outline;
+    this.nodes = nodes;
+    this.hosts = hosts;
+    this.startTime = startTime;
     this.lastStamp = startTime;
+  }
+
+  static Attempt of(Jobs jobs, JobMachine job, Placement placement) {
+    boolean preparesNodes =
+        jobs.machine.config().prologFlags().contains(PrologFlag.ALLOC) || job.spec.waitAllNodes();
+    Attempt attempt =
+        new Attempt(
+            jobs,
+            job,
+            new JobOutline(
+                jobs.fleet.orders().newId(),
+                job.id,
+                job.restarts,
+                job.spec,
+                placement.footprint(),
+                preparesNodes),
+            NodeSet.of(placement.nodes().stream().mapToInt(Node::index).toArray()),
+            HostList.of(placement.nodes().stream().map(Node::name).toList()),
+            Comparators.max(job.submitTime, jobs.machine.loop().wall()));
     for (Node node : placement.nodes()) {
-      shares.add(new Share(outline, this, shares.size(), node, placement.features()));
+      attempt.shares.add(
+          new Share(attempt.outline, attempt, attempt.shares.size(), node, placement.features()));
+    }
+    return attempt;
+  }
+
+  /** Sets a stored attempt going. Its order goes out again, since a repeat does no harm. */
+  void carryOn() {
+    nodesAwaited = (int) shares.stream().filter(Share::isAwaited).count();
+    nodesComingUp = (int) shares.stream().filter(Share::isWaiting).count();
+    if (verdict != null) {
+      Orders.Dispatch terminate =
+          jobs.fleet.orders().send(nodes, new Order.Terminate(outline.attempt(), exitStatus));
+      shares.stream()
+          .filter(share -> !share.isAwaited())
+          .forEach(share -> terminate.excuse(share.node()));
+      order = terminate;
+      return;
+    }
+    if (nodesComingUp == 0 && outline.awaitsProlog()) {
+      order = jobs.fleet.orders().send(nodes, new Order.Prepare(outline));
+    }
+    if (limitAt != 0) {
+      timeLimit = Deadline.at(jobs.machine.loop(), limitAt, this::timedOut);
     }
   }
 
   void begin() {
+    JobFacts.savePlacement(this, jobs.journal);
     shares.forEach(jobs.fleet.table()::allocate);
     nodesAwaited = shares.size();
     List<Share> waiting = shares.stream().filter(Share::isWaiting).toList();
@@ -200,7 +245,7 @@ final class Attempt implements Tenant, StepHost {
 
   @Override
   public void entered(StepId step, StepState state, String cause) {
-    job.history.add(jobs.events.step(step, state, cause));
+    job.record(jobs.events.step(step, state, cause));
   }
 
   @Override
@@ -230,6 +275,11 @@ final class Attempt implements Tenant, StepHost {
   }
 
   @Override
+  public Journal journal() {
+    return jobs.journal;
+  }
+
+  @Override
   public JobOutline outline() {
     return outline;
   }
@@ -245,6 +295,7 @@ final class Attempt implements Tenant, StepHost {
   }
 
   private void prepareNodes() {
+    jobs.journal.touch(job);
     if (outline.awaitsProlog()) {
       Set<PrologFlag> flags = jobs.machine.config().prologFlags();
       awaitedPrologs.set(0, prologsToAwait(flags));

@@ -4,6 +4,7 @@ import static com.google.common.base.Preconditions.checkState;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Comparators;
+import dev.muster.api.Event;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
@@ -16,6 +17,9 @@ import dev.muster.api.StepId;
 import dev.muster.api.StepSpec;
 import dev.muster.api.StepState;
 import dev.muster.core.event.History;
+import dev.muster.core.journal.Durable;
+import dev.muster.core.journal.Journal;
+import dev.muster.core.loop.Deadline;
 import dev.muster.core.loop.Milestone;
 import dev.muster.core.loop.Text;
 import dev.muster.core.loop.Timer;
@@ -31,12 +35,12 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** One job's state machine, across all its attempts. */
-public final class JobMachine {
+public final class JobMachine implements Durable {
   private static final Duration FIRST_BACK_OFF = Duration.ofSeconds(1);
   private static final int MAX_BACK_OFF_DOUBLINGS = 7;
 
   /** What is to happen once the present attempt has been cleaned up, whatever its verdict. */
-  private enum Wish {
+  enum Wish {
     NONE,
     REQUEUE,
     NO_MORE_ATTEMPTS
@@ -46,7 +50,7 @@ public final class JobMachine {
   final JobId id;
   final JobSpec spec;
   final Instant submitTime;
-  final History history = new History();
+  final History history;
   final @Nullable Lease lease;
   JobState state = JobState.PENDING;
   long stateSince;
@@ -59,25 +63,32 @@ public final class JobMachine {
   Milestone<JobInfo> started;
   Milestone<JobInfo> ended;
   private Timer backOff = Timer.NONE;
-  private Wish wish = Wish.NONE;
-  private Verdict cancellation = Verdict.CANCELLED;
-  private int faults;
+  Wish wish = Wish.NONE;
+  Verdict cancellation = Verdict.CANCELLED;
+  int faults;
 
-  JobMachine(Jobs jobs, JobId id, JobSpec spec) {
+  JobMachine(Jobs jobs, JobId id, JobSpec spec, Instant submitTime) {
+    this.history = new History(jobs.journal, id.value());
     this.jobs = jobs;
     this.id = id;
     this.spec = spec;
     this.held = spec.held();
-    this.submitTime = jobs.machine.loop().wall();
+    this.submitTime = submitTime;
     this.stateSince = jobs.machine.now();
     this.started = new Milestone<>(jobs.machine);
     this.ended = new Milestone<>(jobs.machine);
-    history.add(jobs.events.job(id, JobState.PENDING, held ? "submitted, held" : "submitted"));
+
     this.lease =
         spec.lease()
             .map(length -> new Lease(jobs.machine.loop(), length, this::cancel))
             .orElse(null);
-    renewAnyLease();
+  }
+
+  @Override
+  public void save(Journal journal) {
+    if (jobs.byId.containsKey(id.value())) {
+      JobFacts.save(this, jobs.machine, journal);
+    }
   }
 
   public JobSpec spec() {
@@ -140,6 +151,7 @@ public final class JobMachine {
         renewAnyLease();
       }
       wish = Wish.REQUEUE;
+      jobs.journal.touch(this);
       requireNonNull(attempt).end(Verdict.REQUEUED);
     }
   }
@@ -229,7 +241,37 @@ public final class JobMachine {
         route);
   }
 
-  void enqueueIfReady() {
+  void submitted() {
+    JobFacts.saveSpec(this, jobs.journal);
+    record(jobs.events.job(id, JobState.PENDING, held ? "submitted, held" : "submitted"));
+    renewAnyLease();
+    enqueueIfReady();
+  }
+
+  /** Sets a stored job going. */
+  void carryOn() {
+    if (state == JobState.RUNNING || state.isEnded()) {
+      started.reach(jobs.views.info(this));
+    }
+    if (state.isEnded()) {
+      ended.reach(jobs.views.info(this));
+      return;
+    }
+    renewAnyLease();
+    if (attempt != null) {
+      attempt.carryOn();
+    } else if (backOffUntil != 0) {
+      pauseUntil(backOffUntil);
+    }
+    enqueueIfReady();
+  }
+
+  void record(Event event) {
+    history.add(event);
+    jobs.journal.touch(this);
+  }
+
+  private void enqueueIfReady() {
     if (state == JobState.PENDING && !held && backOff == Timer.NONE) {
       jobs.queue.add(this);
     }
@@ -237,7 +279,7 @@ public final class JobMachine {
 
   void start(Placement placement) {
     reason = null;
-    attempt = new Attempt(jobs, this, placement);
+    attempt = Attempt.of(jobs, this, placement);
     attempt.begin();
   }
 
@@ -267,11 +309,11 @@ public final class JobMachine {
         state.successors().contains(next), "job %s cannot go from %s to %s", id, state, next);
     state = next;
     stateSince = jobs.machine.now();
-    history.add(jobs.events.job(id, next, cause));
+    record(jobs.events.job(id, next, cause));
   }
 
   void note(@Nullable String node, String message) {
-    history.add(jobs.events.jobNote(id, node, message));
+    record(jobs.events.jobNote(id, node, message));
   }
 
   void abort() {
@@ -285,6 +327,7 @@ public final class JobMachine {
   private void cancel(Verdict cause) {
     cancellation = wish == Wish.NO_MORE_ATTEMPTS ? cancellation : cause;
     wish = Wish.NO_MORE_ATTEMPTS;
+    jobs.journal.touch(this);
     if (state == JobState.PENDING) {
       leaveQueue();
       conclude(JobState.CANCELLED, cause.reason());
@@ -302,20 +345,27 @@ public final class JobMachine {
   private void pauseIfItKeepsFailing(int faultsSoFar) {
     if (faultsSoFar > 1) {
       long pause = FIRST_BACK_OFF.toNanos() << Math.min(faultsSoFar - 2, MAX_BACK_OFF_DOUBLINGS);
-      backOffUntil = jobs.machine.now() + pause;
-      backOff =
-          jobs.machine
-              .loop()
-              .after(
-                  pause,
-                  () -> {
-                    backOff = Timer.NONE;
-                    enqueueIfReady();
-                  });
+      pauseUntil(jobs.machine.now() + pause);
     }
   }
 
+  private void pauseUntil(long moment) {
+    backOffUntil = moment;
+    backOff =
+        Deadline.at(
+            jobs.machine.loop(),
+            moment,
+            () -> {
+              backOff = Timer.NONE;
+              note(null, "its pause between attempts is over");
+              enqueueIfReady();
+            });
+  }
+
   private void returnToQueue(String cause) {
+    if (attempt != null) {
+      JobFacts.erase(attempt, jobs.journal);
+    }
     attempt = null;
     endTime = null;
     wish = Wish.NONE;

@@ -1,12 +1,18 @@
 package dev.muster.core.job;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
 import dev.muster.api.SchedulerException;
 import dev.muster.core.event.EventLog;
+import dev.muster.core.journal.Fact;
+import dev.muster.core.journal.Journal;
+import dev.muster.core.journal.Recovered;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.node.Fleet;
 import dev.muster.core.placement.Placer;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.Map;
@@ -20,6 +26,7 @@ public final class Jobs {
   final Machine machine;
   final Fleet fleet;
   final EventLog events;
+  final Journal journal;
   final Placer placer;
   final JobQueue queue;
   final JobViews views = new JobViews(this);
@@ -34,7 +41,9 @@ public final class Jobs {
     }
   }
 
-  public Jobs(Machine machine, Fleet fleet, EventLog events) {
+  public Jobs(Machine machine, Fleet fleet, EventLog events, Journal journal, long lastId) {
+    this.journal = journal;
+    this.lastId = lastId;
     this.machine = machine;
     this.fleet = fleet;
     this.events = events;
@@ -62,11 +71,31 @@ public final class Jobs {
       throw new SchedulerException(
           SchedulerException.Code.UNSATISFIABLE, "the job can never run: " + misfit.get());
     }
-    JobMachine job = new JobMachine(this, JobId.of(++lastId), spec);
-    byId.put(lastId, job);
-    Submission.of(spec).ifPresent(key -> byKey.put(key, job));
-    job.enqueueIfReady();
+    JobMachine job = new JobMachine(this, JobId.of(++lastId), spec, machine.loop().wall());
+    remember(job);
+    job.submitted();
     return job;
+  }
+
+  private void remember(JobMachine job) {
+    byId.put(job.id.value(), job);
+    Submission.of(job.spec).ifPresent(key -> byKey.put(key, job));
+  }
+
+  public long lastId() {
+    return lastId;
+  }
+
+  /** Reads the stored jobs, whose nodes are back already, and sets them going. */
+  public void restore(Recovered stored) {
+    stored.forEach(
+        Fact.Kind.JOB,
+        (fact, in) -> remember(JobFacts.restore(this, stored, JobId.of(fact.owner()), in)));
+    byId.values().forEach(JobMachine::carryOn);
+    byId.values().stream()
+        .filter(job -> job.state.isEnded())
+        .sorted(Comparator.comparing(job -> requireNonNull(job.endTime)))
+        .forEach(ended::add);
   }
 
   public JobMachine get(JobId id) {
@@ -98,6 +127,7 @@ public final class Jobs {
         oldest.remove()) {
       JobMachine forgotten = oldest.next();
       byId.remove(forgotten.id.value());
+      JobFacts.erase(forgotten, journal);
       Submission.of(forgotten.spec).ifPresent(byKey::remove);
     }
   }

@@ -40,6 +40,7 @@ public final class Loop implements Timers {
   private final Queue<Runnable> deferred = new ArrayDeque<>();
   private final TimerHeap timers = new TimerHeap(this::now);
   private volatile boolean closed;
+  private boolean timersHeld;
   private long now = UNREAD;
   private @Nullable Instant wall;
   private Clock.@Nullable Alarm alarm;
@@ -95,6 +96,11 @@ public final class Loop implements Timers {
     for (Runnable action; (action = deferred.poll()) != null && !closed; ) {
       guarded(action);
     }
+  }
+
+  /** While they are held no timer fires; those that fall due meanwhile fire late. */
+  public void holdTimers(boolean held) {
+    timersHeld = held;
   }
 
   /** Stops timers and inputs for good. */
@@ -161,7 +167,7 @@ public final class Loop implements Timers {
   /** An alarm that is too early is left alone: most timers are cancelled long before it rings. */
   private void setAlarm() {
     long deadline = timers.nextDeadline();
-    if (deadline < alarmAt && !closed) {
+    if (deadline < alarmAt && !closed && !timersHeld) {
       cancelAlarm();
       alarmAt = deadline;
       now = UNREAD;
@@ -176,7 +182,9 @@ public final class Loop implements Timers {
       alarm = null;
       alarmAt = Long.MAX_VALUE;
     }
-    timers.runDue();
+    if (!timersHeld) {
+      timers.runDue();
+    }
   }
 
   private void cancelAlarm() {

@@ -30,8 +30,17 @@ public final class Machine {
   private final Plugins plugins;
   private final Executor callbacks;
   private volatile ClusterConfig config = ClusterConfig.defaults();
+  private Outlet outlet = Outlet.OPEN;
   private long configVersion;
   private boolean released;
+
+  /** What everything that the machine says has to pass. */
+  public interface Outlet {
+    Outlet OPEN = (output, dependent) -> output.run();
+
+    /** Runs the output now or later. If it never does, it fails the future that depends on it. */
+    void pass(Runnable output, @Nullable CompletableFuture<?> dependent);
+  }
 
   public Machine(Loop loop, Transport transport, Executor plugins, Executor callbacks) {
     this.loop = loop;
@@ -71,21 +80,38 @@ public final class Machine {
     return LongMath.saturatedMultiply(config.retryInterval().toNanos(), 1L << doublings);
   }
 
+  public void holdOutput(Outlet through) {
+    outlet = through;
+  }
+
+  /** Runs an action that the outside will notice, once what led to it is stored. */
+  public void whenStored(Runnable action) {
+    outlet.pass(action, null);
+  }
+
   public void send(Address to, byte[] frame) {
     send(to, Packet.Lane.CONTROL, frame);
   }
 
   /** A refusal is a loss like any other, and whoever needs an answer repeats. */
   public void send(Address to, Packet.Lane lane, byte[] frame) {
+    whenStored(() -> sendNow(Packet.of(to, lane, frame)));
+  }
+
+  private void sendNow(Packet packet) {
     try {
-      transport.send(Packet.of(to, lane, frame));
+      transport.send(packet);
     } catch (RuntimeException e) {
-      LOG.warn("The transport could not send to {}: {}", to, e.toString());
+      LOG.warn("The transport could not send to {}: {}", packet.peer(), e.toString());
     }
   }
 
-  /** Runs the host's code off the loop. Any thread. */
+  /** Runs the host's code off the loop. Any thread, on a machine with no store. */
   public void callback(Runnable action) {
+    whenStored(() -> callbackNow(action));
+  }
+
+  public void callbackNow(Runnable action) {
     try {
       callbacks.execute(action);
     } catch (RejectedExecutionException e) {
@@ -94,15 +120,15 @@ public final class Machine {
   }
 
   public <T extends @Nullable Object> void complete(CompletableFuture<T> future, T value) {
-    callback(() -> future.complete(value));
+    outlet.pass(() -> callbackNow(() -> future.complete(value)), future);
   }
 
   public void complete(CompletableFuture<Void> future) {
-    callback(() -> future.complete(null));
+    outlet.pass(() -> callbackNow(() -> future.complete(null)), future);
   }
 
   public void fail(CompletableFuture<?> future, Throwable failure) {
-    callback(() -> future.completeExceptionally(failure));
+    outlet.pass(() -> callbackNow(() -> future.completeExceptionally(failure)), future);
   }
 
   /** Stops the loop, and then, once, lets go of the transport and says so. */

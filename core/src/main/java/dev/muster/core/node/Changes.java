@@ -130,9 +130,7 @@ public final class Changes {
     } else if (condition.stage() == Change.Stage.GOING_DOWN && node.phase == NodePhase.CHANGING) {
       node.session.stopProbing();
       lifecycle.enter(node, NodePhase.REBOOTING, "rebooting");
-      Duration timeout = lifecycle.machine.config().resumeTimeout();
-      node.phaseTimer =
-          Silence.after(lifecycle.machine.loop(), timeout, () -> timedOut(node, timeout));
+      awaitBoot(node);
     }
   }
 
@@ -178,11 +176,22 @@ public final class Changes {
     lifecycle.probes.insist(node);
   }
 
+  void carryOn(Node node) {
+    if (node.phase == NodePhase.REBOOTING) {
+      awaitBoot(node);
+    }
+  }
+
+  private void awaitBoot(Node node) {
+    Duration timeout = lifecycle.machine.config().resumeTimeout();
+    node.phaseTimer =
+        Silence.after(lifecycle.machine.loop(), timeout, () -> timedOut(node, timeout));
+  }
+
   private void timedOut(Node node, Duration timeout) {
     if (node.session.knocking) {
       node.session.knocking = false;
-      node.phaseTimer =
-          Silence.after(lifecycle.machine.loop(), timeout, () -> timedOut(node, timeout));
+      awaitBoot(node);
       return;
     }
     RebootRequest request =

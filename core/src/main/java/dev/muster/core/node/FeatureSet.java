@@ -4,8 +4,12 @@ import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.Sets;
 import dev.muster.api.NodeSpec;
 import dev.muster.core.protocol.Change;
+import dev.muster.core.protocol.Codec;
+import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
 import dev.muster.spi.features.FeatureRules;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -85,6 +89,17 @@ final class FeatureSet {
             Change.Kind.FEATURES_AND_REBOOT,
             wanted.stream().filter(feature -> !fixed.contains(feature)).toList())
         : new Change(id, Change.Kind.FEATURES, missing);
+  }
+
+  void write(WireWriter out) {
+    Codec.TEXT.set().write(Sets.difference(active, fixed), out);
+    Codec.TEXT.set().optional().write(Optional.ofNullable(planned), out.putBoolean(changeTried));
+  }
+
+  void read(WireReader in) {
+    reported(List.copyOf(Codec.TEXT.set().read(in)));
+    changeTried = in.getBoolean();
+    planned = Codec.TEXT.set().optional().read(in).orElse(null);
   }
 
   private static Set<String> with(Set<String> base, Stream<String> more) {

@@ -1,7 +1,11 @@
 package dev.muster.core.node;
 
+import com.google.common.collect.Maps;
+import dev.muster.api.NodeSpec;
 import dev.muster.api.spi.Power;
 import dev.muster.core.event.EventLog;
+import dev.muster.core.journal.Journal;
+import dev.muster.core.journal.Recovered;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.protocol.FrameType;
 import dev.muster.core.protocol.Heartbeat;
@@ -10,6 +14,7 @@ import dev.muster.core.protocol.NoticeFrame;
 import dev.muster.core.tree.TreeFrames;
 import dev.muster.core.wire.WireReader;
 import dev.muster.spi.features.FeatureRules;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The parts of the controller that deal with nodes, wired together. */
@@ -28,12 +33,13 @@ public record Fleet(
   public static Fleet create(
       Machine machine,
       EventLog events,
+      Journal journal,
       FeatureRules rules,
       @Nullable Power power,
       boolean agentsConnected,
       long epoch) {
     long firstId = firstId(epoch);
-    NodeTable table = new NodeTable(rules);
+    NodeTable table = new NodeTable(rules, machine, journal);
     NodeLifecycle lifecycle = new NodeLifecycle(machine, table, events, power, firstId);
     Orders orders = new Orders(machine, table, lifecycle, agentsConnected, epoch, firstId);
     NodeWaits waits = new NodeWaits(lifecycle);
@@ -50,6 +56,20 @@ public record Fleet(
   /** Above every id that a controller of a lower epoch has given out. */
   public static long firstId(long epoch) {
     return epoch << ID_BITS_PER_EPOCH;
+  }
+
+  public long highestId() {
+    return Math.max(orders.horizon(), lifecycle.probes.lastToken());
+  }
+
+  /** Reads the stored nodes. One that the host lists has the spec given there. */
+  public void restore(Recovered stored, List<NodeSpec> listed) {
+    NodeFacts.restore(lifecycle, stored, Maps.uniqueIndex(listed, NodeSpec::name));
+  }
+
+  /** Sets the stored nodes going, once their jobs are back. */
+  public void carryOn() {
+    table.all().forEach(lifecycle::carryOn);
   }
 
   /** Takes a control frame from a node's agent. */

@@ -44,9 +44,13 @@ public final class Heartbeats {
       return;
     }
     if (beat.serial() > session.lastHeartbeat) {
+      boolean couldTakeOrders = session.configVersion != 0;
       absorb(session, beat);
       node.inFlight.heard(
           beat.condition(), newBoot, machine.now() + machine.config().resumeTimeout().toNanos());
+      if (!couldTakeOrders && session.configVersion != 0) {
+        orders.reachable(node);
+      }
       lifecycle.heard(node, newAgent, newBoot);
     }
     machine.send(node.address, pulse(node, beat).encode());

@@ -41,6 +41,10 @@ final class Holds {
     return !hold.equals(old);
   }
 
+  void restore(Hold hold) {
+    byOwner.put(new Owner(hold.cause, hold.author), hold);
+  }
+
   @Nullable Hold lift(Owner owner) {
     return byOwner.remove(owner);
   }

@@ -5,6 +5,9 @@ import dev.muster.api.NodeSpec;
 import dev.muster.api.NodeState;
 import dev.muster.api.spi.Address;
 import dev.muster.core.event.History;
+import dev.muster.core.journal.Durable;
+import dev.muster.core.journal.Journal;
+import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Timer;
 import dev.muster.core.protocol.Change;
 import dev.muster.spi.features.FeatureRules;
@@ -39,7 +42,9 @@ public final class Node {
   final Holds holds = new Holds();
   final Session session = new Session();
   final RebootInFlight inFlight = new RebootInFlight();
-  final History history = new History();
+  final History history;
+  final Journal journal;
+  private final Durable facts;
   final FeatureSet features;
   NodePhase phase = NodePhase.UNKNOWN;
   long phaseSince;
@@ -65,13 +70,22 @@ public final class Node {
   int allocatedCpus;
   long allocatedMemoryMb;
 
-  Node(int index, long arrival, NodeSpec spec, FeatureRules rules, long now) {
+  Node(
+      int index,
+      long arrival,
+      NodeSpec spec,
+      FeatureRules rules,
+      Machine machine,
+      Journal journal) {
+    this.journal = journal;
+    this.history = new History(journal, -arrival);
+    this.facts = to -> NodeFacts.save(this, machine, to);
     this.index = index;
     this.arrival = arrival;
     this.spec = spec;
     this.address = Address.node(spec.name());
     this.features = new FeatureSet(spec, rules);
-    this.phaseSince = now;
+    this.phaseSince = machine.now();
   }
 
   /** Its place in bit sets and trees. A later node may get the same one. */
@@ -168,6 +182,17 @@ public final class Node {
 
   boolean hasJobs() {
     return shares.values().stream().anyMatch(Share::isAwaited);
+  }
+
+  /** Has the node stored with the next commit. */
+  public void changed() {
+    journal.touch(facts);
+  }
+
+  void add(Share share) {
+    shares.put(share.attempt, share);
+    allocatedCpus += share.cpus;
+    allocatedMemoryMb += share.memoryMb;
   }
 
   void cancelPhaseTimer() {

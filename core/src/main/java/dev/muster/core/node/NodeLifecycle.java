@@ -72,7 +72,7 @@ public final class NodeLifecycle {
     if (spec.startsPoweredDown()) {
       power.requirePlugin("node " + spec.name() + " cannot start powered down");
     }
-    Node node = table.add(spec, machine.now());
+    Node node = table.add(spec);
     node.off = spec.startsPoweredDown();
     node.phase = node.off ? NodePhase.POWERED_DOWN : NodePhase.UNKNOWN;
     record(node, Event.Type.NODE_ADDED, node.phase, "added");
@@ -123,6 +123,25 @@ public final class NodeLifecycle {
       }
       power.reconfigured(node);
     }
+  }
+
+  /** Sets a stored node's deadlines afresh, and asks its agent where things stand. */
+  void carryOn(Node node) {
+    if (node.session.bootId != null) {
+      node.session.id = probes.nextToken();
+      node.session.lastPulseWithChange = 1; // The earlier controller's last may be on its way.
+    }
+    if (node.phase == NodePhase.UP || (node.phase == NodePhase.UNKNOWN && node.session.id != 0)) {
+      demandProof(node);
+    } else if (node.owesHeartbeats()) {
+      probes.insist(node);
+    } else {
+      probes.send(node);
+    }
+    watch(node);
+    changes.carryOn(node);
+    power.carryOn(node);
+    retirements.carryOn(node);
   }
 
   /** Gives up a share whose node has never been told of it. */
@@ -181,6 +200,9 @@ public final class NodeLifecycle {
     if (!node.responding) {
       node.responding = true;
       note(node, "responding again");
+    }
+    if (newAgent || node.phase != NodePhase.UP) {
+      node.changed();
     }
     boolean expectedBoot = newBoot && node.bootExpected;
     if (expectedBoot && node.phase != NodePhase.POWERING_DOWN) {
@@ -389,6 +411,7 @@ public final class NodeLifecycle {
   }
 
   private void record(Node node, Event.Type type, @Nullable NodePhase entered, String message) {
+    node.changed();
     node.history.add(events.node(type, node.name(), entered, message));
   }
 }

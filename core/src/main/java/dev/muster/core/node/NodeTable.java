@@ -7,7 +7,10 @@ import dev.muster.api.HostList;
 import dev.muster.api.NodePhase;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.SchedulerException;
+import dev.muster.core.journal.Journal;
+import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Text;
+import dev.muster.core.protocol.JobOutline;
 import dev.muster.spi.features.FeatureRules;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -16,6 +19,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +33,8 @@ public final class NodeTable {
   private final BitSet up = new BitSet();
   private final BitSet withFreeCpus = new BitSet();
   private final FeatureRules rules;
+  private final Machine machine;
+  private final Journal journal;
   private Listener listener = enteredService -> {};
   private long arrivals;
   private long serviceVersion;
@@ -39,7 +45,9 @@ public final class NodeTable {
     void nodesChanged(boolean enteredService);
   }
 
-  NodeTable(FeatureRules rules) {
+  NodeTable(FeatureRules rules, Machine machine, Journal journal) {
+    this.machine = machine;
+    this.journal = journal;
     this.rules = rules;
   }
 
@@ -99,9 +107,8 @@ public final class NodeTable {
     Node node = share.node;
     checkState(
         node.isInService() && share.cpus <= node.freeCpus(), "%s cannot be given out", node.name());
-    node.shares.put(share.attempt, share);
-    node.allocatedCpus += share.cpus;
-    node.allocatedMemoryMb += share.memoryMb;
+    node.add(share);
+    journal.touch(share);
     withFreeCpus.set(node.index, up.get(node.index) && node.freeCpus() > 0);
     if (node.phase == NodePhase.UP) {
       node.cancelPhaseTimer(); // It is idle no more.
@@ -109,12 +116,28 @@ public final class NodeTable {
     share.waiting = node.readinessFor(share.features, true) != Node.Readiness.READY;
     if (share.waiting) {
       node.features.plan(share.features);
+      node.changed();
     }
+  }
+
+  /** Gives a stored attempt its share of a node back, or a stand-in if that was released. */
+  public Share reclaim(JobOutline outline, Tenant tenant, int rank, int index, String name) {
+    Node node = find(index);
+    Share share = node == null ? null : node.shares.get(outline.attempt());
+    if (share != null) {
+      share.tenant = share.awaitedBeforeRestart ? tenant : null;
+      return share;
+    }
+    Node gone =
+        new Node(
+            index, 0, NodeSpec.named(name).build(), FeatureRules.none(), machine, Journal.none());
+    return new Share(outline.attempt(), outline.id(), gone, rank, 0, 0, Set.of());
   }
 
   void free(Share share) {
     Node node = share.node;
     if (node.shares.remove(share.attempt) != null) {
+      journal.touch(share);
       node.allocatedCpus -= share.cpus;
       node.allocatedMemoryMb -= share.memoryMb;
       if (inService.get(node.index)) {
@@ -133,7 +156,7 @@ public final class NodeTable {
     return byArrival;
   }
 
-  Node add(NodeSpec spec, long now) {
+  Node add(NodeSpec spec) {
     if (byName.containsKey(spec.name())) {
       throw new SchedulerException(
           SchedulerException.Code.INVALID, "there is a node " + spec.name() + " already");
@@ -143,12 +166,16 @@ public final class NodeTable {
           SchedulerException.Code.LIMIT,
           "the cluster has the limit of " + HostList.MAX_SIZE + " nodes");
     }
-    Node node = new Node(configured.nextClearBit(0), ++arrivals, spec, rules, now);
-    if (node.index == byIndex.size()) {
-      byIndex.add(node);
-    } else {
-      byIndex.set(node.index, node);
+    return put(configured.nextClearBit(0), arrivals + 1, spec);
+  }
+
+  Node put(int index, long arrival, NodeSpec spec) {
+    Node node = new Node(index, arrival, spec, rules, machine, journal);
+    arrivals = arrival;
+    while (byIndex.size() <= index) {
+      byIndex.add(null);
     }
+    byIndex.set(index, node);
     byName.put(spec.name(), node);
     byArrival.put(node.arrival, node);
     configured.set(node.index);

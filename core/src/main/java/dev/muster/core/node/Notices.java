@@ -44,6 +44,7 @@ public final class Notices {
       Map.Entry<Long, Optional<Notice>> next = session.earlyNotices.pollFirstEntry();
       if (next.getKey() > session.noticesHandled && node.phase != NodePhase.RETIRED) {
         session.noticesHandled++;
+        node.changed();
         next.getValue().ifPresent(notice -> handle(node, notice));
       }
     }

@@ -91,6 +91,7 @@ public final class Orders {
   /** An order on its way. */
   public final class Dispatch {
     private final NodeSet nodes;
+    private final Order order;
     private final long since = machine.now();
     private final Silence deadline;
     private final Broadcast broadcast;
@@ -98,8 +99,13 @@ public final class Orders {
 
     private Dispatch(NodeSet nodes, Order order) {
       this.nodes = nodes;
+      this.order = order;
       this.deadline = Silence.after(machine.loop(), machine.config().nodeTimeout(), this::expire);
       this.broadcast = root.broadcast(nodes, order.encode(), this::settle);
+    }
+
+    public Order order() {
+      return order;
     }
 
     public boolean isSettled() {

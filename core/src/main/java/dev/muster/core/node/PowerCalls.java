@@ -98,17 +98,22 @@ final class PowerCalls {
 
     Pending add(Node node, Consumer<String> then) {
       if (batch.isEmpty()) {
-        machine.loop().defer(this::call);
+        machine.loop().defer(this::callWhenStored);
       }
       Pending pending = new Pending(node, timeout.apply(machine.config()), then);
       batch.add(pending);
       return pending;
     }
 
-    private void call() {
-      List<Pending> members = batch.stream().filter(pending -> !pending.cancelled).toList();
-      List<NodeSpec> nodes = members.stream().map(pending -> pending.node.spec).toList();
+    private void callWhenStored() {
+      List<Pending> due = List.copyOf(batch);
       batch.clear();
+      machine.whenStored(() -> call(due));
+    }
+
+    private void call(List<Pending> due) {
+      List<Pending> members = due.stream().filter(pending -> !pending.cancelled).toList();
+      List<NodeSpec> nodes = members.stream().map(pending -> pending.node.spec).toList();
       if (!members.isEmpty()) {
         SupervisedCall.<@Nullable Object>start(
             machine,

@@ -87,6 +87,20 @@ public final class PowerSaving {
     }
   }
 
+  /** Whether the earlier controller's call got through is not known, so it is made again. */
+  void carryOn(Node node) {
+    if (node.off && calls == null) {
+      throw new IllegalArgumentException(
+          node.name() + " was switched off, and the controller has no power plugin");
+    } else if (node.phase == NodePhase.POWERING_UP) {
+      switchOn(node, requireNonNull(calls));
+    } else if (node.phase == NodePhase.POWERING_DOWN && node.off) {
+      suspend(node);
+    } else {
+      advance(node);
+    }
+  }
+
   void reconfigured(Node node) {
     if (node.phase == NodePhase.UP) {
       node.cancelPhaseTimer();
@@ -187,6 +201,10 @@ public final class PowerSaving {
     node.change = null;
     node.bootExpected = true;
     lifecycle.enter(node, NodePhase.POWERING_UP, cause);
+    switchOn(node, power);
+  }
+
+  private void switchOn(Node node, PowerCalls power) {
     lifecycle.demandProof(
         node); // It may never have gone off, and then there is no new boot to wait for.
     PowerCalls.Pending call = power.resume(node, failure -> notResumed(node, failure));

@@ -16,6 +16,10 @@ final class Probes {
     this.lastToken = firstToken;
   }
 
+  long lastToken() {
+    return lastToken;
+  }
+
   long nextToken() {
     return ++lastToken;
   }

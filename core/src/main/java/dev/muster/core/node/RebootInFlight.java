@@ -9,8 +9,8 @@ import org.jspecify.annotations.Nullable;
  * then go down at any moment, and an agent that restarts meanwhile has to be told so.
  */
 final class RebootInFlight {
-  private @Nullable Change change;
-  private long until;
+  @Nullable Change change;
+  long until;
 
   void ordered(Change order) {
     change = order.kind().reboots() ? order : null;

@@ -2,6 +2,7 @@ package dev.muster.core.node;
 
 import dev.muster.api.NodeHold;
 import dev.muster.api.NodePhase;
+import dev.muster.core.loop.Deadline;
 import dev.muster.core.loop.Machine;
 import java.time.Duration;
 import java.util.List;
@@ -30,6 +31,15 @@ public final class Retirements {
       retirement.timer = machine.loop().after(grace, () -> evictAll(node, retirement));
     }
     removeIfDue(node);
+  }
+
+  void carryOn(Node node) {
+    Retirement retirement = node.retirement;
+    if (retirement != null) {
+      retirement.timer =
+          Deadline.at(
+              lifecycle.machine.loop(), retirement.deadline, () -> evictAll(node, retirement));
+    }
   }
 
   /** Returns whether the node is gone. */

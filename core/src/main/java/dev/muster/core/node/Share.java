@@ -1,6 +1,8 @@
 package dev.muster.core.node;
 
 import dev.muster.api.JobId;
+import dev.muster.core.journal.Durable;
+import dev.muster.core.journal.Journal;
 import dev.muster.core.protocol.JobOutline;
 import dev.muster.core.protocol.Order;
 import java.util.Set;
@@ -12,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * <p>It can outlive its job. When a node fails or has unkillable processes the job moves on, but
  * the share stays reserved until the node shows that nothing of it is left.
  */
-public final class Share {
+public final class Share implements Durable {
   final long attempt;
   final JobId job;
   final Node node;
@@ -29,15 +31,35 @@ public final class Share {
   @Nullable Tenant tenant;
   Order.@Nullable Terminate ending;
 
+  /** Set on a stored share until its attempt has claimed it again. */
+  boolean awaitedBeforeRestart;
+
   public Share(JobOutline outline, Tenant tenant, int rank, Node node, Set<String> features) {
-    this.attempt = outline.attempt();
-    this.job = outline.id();
-    this.features = features;
+    this(
+        outline.attempt(),
+        outline.id(),
+        node,
+        rank,
+        outline.footprint().cpus()[rank],
+        outline.footprint().memoryMb()[rank],
+        features);
     this.tenant = tenant;
-    this.rank = rank;
+  }
+
+  Share(
+      long attempt, JobId job, Node node, int rank, int cpus, int memoryMb, Set<String> features) {
+    this.attempt = attempt;
+    this.job = job;
     this.node = node;
-    this.cpus = outline.footprint().cpus()[rank];
-    this.memoryMb = outline.footprint().memoryMb()[rank];
+    this.rank = rank;
+    this.cpus = cpus;
+    this.memoryMb = memoryMb;
+    this.features = features;
+  }
+
+  @Override
+  public void save(Journal journal) {
+    NodeFacts.save(this, journal);
   }
 
   public Node node() {
@@ -57,6 +79,7 @@ public final class Share {
   /** From now on the node is told, whenever it asks, that the attempt is over. */
   public void end(Order.Terminate order) {
     ending = order;
+    node.journal.touch(this);
   }
 
   /** Whether the node is still powering up or changing features for the job. */
@@ -66,6 +89,7 @@ public final class Share {
 
   void ready() {
     waiting = false;
+    node.journal.touch(this);
     if (tenant != null) {
       tenant.nodeReady();
     }
@@ -75,6 +99,7 @@ public final class Share {
   void vacate(@Nullable String fault) {
     Tenant leaving = tenant;
     tenant = null;
+    node.journal.touch(this);
     if (leaving != null) {
       leaving.vacated(this, fault);
     }

@@ -43,13 +43,13 @@ public record Change(long id, Kind kind, List<String> features, boolean announce
     return new Change(id, kind, features, true);
   }
 
-  void write(WireWriter out) {
+  public void write(WireWriter out) {
     Fields.putEnum(out.putLong(id), kind);
     Fields.putStrings(out, features);
     out.putBoolean(announced);
   }
 
-  static Change read(WireReader in) {
+  public static Change read(WireReader in) {
     return new Change(
         in.getLong(), Fields.getEnum(in, Kind.class), Fields.getStrings(in), in.getBoolean());
   }

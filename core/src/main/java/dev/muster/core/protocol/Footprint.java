@@ -11,11 +11,11 @@ import dev.muster.core.wire.WireWriter;
  */
 @SuppressWarnings("ArrayRecordComponent") // One int for each of up to a million nodes.
 public record Footprint(String hosts, int[] tasks, int[] cpus, int[] memoryMb) {
-  void write(WireWriter out) {
+  public void write(WireWriter out) {
     out.putString(hosts).putInts(tasks).putInts(cpus).putInts(memoryMb);
   }
 
-  static Footprint read(WireReader in) {
+  public static Footprint read(WireReader in) {
     return new Footprint(in.getString(), in.getInts(), in.getInts(), in.getInts());
   }
 }

@@ -125,12 +125,12 @@ public sealed interface Order {
       writeFields(out.putInt(TAG));
     }
 
-    void writeFields(WireWriter out) {
+    public void writeFields(WireWriter out) {
       out.putLong(attempt)
           .putInt(status.map(exit -> Severity.of(exit, false)).orElse(Severity.UNKNOWN));
     }
 
-    static Terminate readFields(WireReader in) {
+    public static Terminate readFields(WireReader in) {
       return new Terminate(in.getLong(), Severity.status(in.getInt()));
     }
   }

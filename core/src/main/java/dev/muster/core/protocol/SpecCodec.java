@@ -4,6 +4,7 @@ import dev.muster.api.Distribution;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Program;
+import dev.muster.api.RebootSpec;
 import dev.muster.api.Redirect;
 import dev.muster.api.StepSpec;
 import dev.muster.api.WorkSpec;
@@ -103,6 +104,16 @@ public final class SpecCodec {
     spec.features(Fields.getStrings(in).toArray(String[]::new));
     Fields.getMap(in).forEach(spec::attribute);
     return spec.startsPoweredDown(in.getBoolean()).build();
+  }
+
+  static void putReboot(RebootSpec spec, WireWriter out) {
+    Fields.putEnum(out.putBoolean(spec.isAsap()).putString(spec.reason()), spec.nextState());
+  }
+
+  static RebootSpec getReboot(WireReader in) {
+    return (in.getBoolean() ? RebootSpec.asap() : RebootSpec.whenIdle())
+        .reason(in.getString())
+        .nextState(Fields.getEnum(in, RebootSpec.NextState.class));
   }
 
   private static void putWork(

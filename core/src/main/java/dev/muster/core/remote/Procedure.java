@@ -1,5 +1,6 @@
 package dev.muster.core.remote;
 
+import dev.muster.core.protocol.Codec;
 import dev.muster.core.wire.WireReader;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

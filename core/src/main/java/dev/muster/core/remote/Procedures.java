@@ -1,13 +1,13 @@
 package dev.muster.core.remote;
 
 import static com.google.common.base.Preconditions.checkState;
-import static dev.muster.core.remote.Codec.DURATION;
-import static dev.muster.core.remote.Codec.FLAG;
-import static dev.muster.core.remote.Codec.JOB_ID;
-import static dev.muster.core.remote.Codec.LONG;
-import static dev.muster.core.remote.Codec.SIGNAL;
-import static dev.muster.core.remote.Codec.STEP_ID;
-import static dev.muster.core.remote.Codec.TEXT;
+import static dev.muster.core.protocol.Codec.DURATION;
+import static dev.muster.core.protocol.Codec.FLAG;
+import static dev.muster.core.protocol.Codec.JOB_ID;
+import static dev.muster.core.protocol.Codec.LONG;
+import static dev.muster.core.protocol.Codec.SIGNAL;
+import static dev.muster.core.protocol.Codec.STEP_ID;
+import static dev.muster.core.protocol.Codec.TEXT;
 
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.ExitStatus;
@@ -32,11 +32,14 @@ import dev.muster.api.StepSpec;
 import dev.muster.api.Wait;
 import dev.muster.api.spi.Address;
 import dev.muster.core.event.EventBatch;
+import dev.muster.core.event.StoryCodecs;
+import dev.muster.core.protocol.Codec;
+import dev.muster.core.protocol.Codec.Pair;
 import dev.muster.core.protocol.StepRef;
-import dev.muster.core.remote.Codec.Pair;
 import dev.muster.core.remote.Procedure.Answer;
 import dev.muster.core.remote.Procedure.Simple;
 import dev.muster.core.stream.StreamRoute;
+import dev.muster.core.view.ViewCodecs;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -62,14 +65,14 @@ final class Procedures {
   static final Simple<Boolean, Boolean> PING =
       query(1, FLAG, FLAG, (scheduler, flag) -> CompletableFuture.completedFuture(flag));
   static final Procedure<JobSpec> SUBMIT =
-      define(2, true, RequestCodecs.JOB_SPEC, (scheduler, spec) -> ofJob(scheduler.submit(spec)));
+      define(2, true, Codec.JOB_SPEC, (scheduler, spec) -> ofJob(scheduler.submit(spec)));
   static final Procedure<JobId> FIND =
       define(3, false, JOB_ID, (scheduler, job) -> ofJob(scheduler.find(job)));
   static final Procedure<Pair<JobId, StepSpec>> START =
       define(
           4,
           true,
-          JOB_ID.and(RequestCodecs.STEP_SPEC),
+          JOB_ID.and(Codec.STEP_SPEC),
           (scheduler, pair) -> ofStep(scheduler.start(pair.first(), pair.second())));
   static final Procedure<Pair<StepId, Boolean>> CLAIM =
       define(
@@ -97,9 +100,9 @@ final class Procedures {
   static final Simple<StepId, StepInfo> STEP = query(31, STEP_ID, ViewCodecs.STEP, Scheduler::step);
   static final Simple<String, NodeInfo> NODE = query(32, TEXT, ViewCodecs.NODE, Scheduler::node);
   static final Simple<JobQuery, Page<JobInfo>> JOBS =
-      query(33, RequestCodecs.JOB_QUERY, ViewCodecs.JOB.page(), Scheduler::jobs);
+      query(33, RequestCodecs.JOB_QUERY, RequestCodecs.pageOf(ViewCodecs.JOB), Scheduler::jobs);
   static final Simple<NodeQuery, Page<NodeInfo>> NODES =
-      query(34, RequestCodecs.NODE_QUERY, ViewCodecs.NODE.page(), Scheduler::nodes);
+      query(34, RequestCodecs.NODE_QUERY, RequestCodecs.pageOf(ViewCodecs.NODE), Scheduler::nodes);
   static final Simple<JobId, Explanation> WHY_JOB =
       query(35, JOB_ID, StoryCodecs.EXPLANATION, Scheduler::why);
   static final Simple<StepId, Explanation> WHY_STEP =
@@ -109,8 +112,7 @@ final class Procedures {
   static final Simple<Duration, List<Wait>> WAITS =
       query(38, DURATION, StoryCodecs.WAITS, Scheduler::waits);
 
-  static final Procedure<NodeSpec> ADD_NODE =
-      command(50, RequestCodecs.NODE_SPEC, Scheduler::addNode);
+  static final Procedure<NodeSpec> ADD_NODE = command(50, Codec.NODE_SPEC, Scheduler::addNode);
   static final Procedure<Pair<String, Duration>> RETIRE =
       command(51, TEXT, DURATION, Scheduler::retire);
   static final Procedure<Pair<String, Pair<String, String>>> DRAIN =
@@ -125,12 +127,12 @@ final class Procedures {
   static final Procedure<Pair<String, String>> DOWN = command(55, TEXT, TEXT, Scheduler::down);
   static final Procedure<String> RESUME = command(56, TEXT, Scheduler::resume);
   static final Procedure<Pair<String, RebootSpec>> REBOOT =
-      command(57, TEXT, RequestCodecs.REBOOT, Scheduler::reboot);
+      command(57, TEXT, Codec.REBOOT, Scheduler::reboot);
   static final Procedure<String> CANCEL_REBOOT = command(58, TEXT, Scheduler::cancelReboot);
   static final Procedure<String> POWER_DOWN = command(59, TEXT, Scheduler::powerDown);
   static final Procedure<String> POWER_UP = command(60, TEXT, Scheduler::powerUp);
   static final Simple<ClusterConfig, Long> RECONFIGURE =
-      simple(61, true, RequestCodecs.CONFIG, LONG, Scheduler::reconfigure);
+      simple(61, true, Codec.CONFIG, LONG, Scheduler::reconfigure);
 
   private interface TwoArguments<A, B> {
     CompletableFuture<Void> call(BaseScheduler scheduler, A first, B second);

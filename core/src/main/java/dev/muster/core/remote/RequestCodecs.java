@@ -1,34 +1,21 @@
 package dev.muster.core.remote;
 
-import dev.muster.api.ClusterConfig;
 import dev.muster.api.JobQuery;
-import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.NodeQuery;
-import dev.muster.api.NodeSpec;
-import dev.muster.api.RebootSpec;
-import dev.muster.api.StepSpec;
-import dev.muster.core.protocol.ConfigCodec;
-import dev.muster.core.protocol.Fields;
-import dev.muster.core.protocol.SpecCodec;
+import dev.muster.api.Page;
+import dev.muster.core.event.PageView;
+import dev.muster.core.protocol.Codec;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
-/** Encodings of what clients send. Decoding goes through the API's builders and their limits. */
+/**
+ * Encodings of queries and their pages. Decoding goes through the API's builders and their limits.
+ */
 final class RequestCodecs {
-  static final Codec<JobSpec> JOB_SPEC =
-      Codec.record((spec, out) -> SpecCodec.putJob(out, spec), SpecCodec::getJob);
-  static final Codec<StepSpec> STEP_SPEC =
-      Codec.record((spec, out) -> SpecCodec.putStep(out, spec), SpecCodec::getStep);
-  static final Codec<NodeSpec> NODE_SPEC =
-      Codec.record((spec, out) -> SpecCodec.putNode(out, spec), SpecCodec::getNode);
-  static final Codec<ClusterConfig> CONFIG =
-      Codec.record((config, out) -> ConfigCodec.put(out, config), ConfigCodec::get);
-  static final Codec<RebootSpec> REBOOT =
-      Codec.record(RequestCodecs::putReboot, RequestCodecs::getReboot);
   static final Codec<JobQuery> JOB_QUERY =
       Codec.record(RequestCodecs::putJobQuery, RequestCodecs::getJobQuery);
   static final Codec<NodeQuery> NODE_QUERY =
@@ -39,14 +26,12 @@ final class RequestCodecs {
 
   private RequestCodecs() {}
 
-  private static void putReboot(RebootSpec spec, WireWriter out) {
-    Fields.putEnum(out.putBoolean(spec.isAsap()).putString(spec.reason()), spec.nextState());
-  }
-
-  private static RebootSpec getReboot(WireReader in) {
-    return (in.getBoolean() ? RebootSpec.asap() : RebootSpec.whenIdle())
-        .reason(in.getString())
-        .nextState(Fields.getEnum(in, RebootSpec.NextState.class));
+  static <T> Codec<Page<T>> pageOf(Codec<T> item) {
+    return item.list()
+        .and(MAYBE_TEXT)
+        .as(
+            page -> new Codec.Pair<>(page.items(), page.next()),
+            pair -> new PageView<>(pair.first(), pair.second()));
   }
 
   private static void putJobQuery(JobQuery query, WireWriter out) {

@@ -7,6 +7,7 @@ import dev.muster.core.loop.Outcome;
 import dev.muster.core.loop.Silence;
 import dev.muster.core.loop.Text;
 import dev.muster.core.loop.Timer;
+import dev.muster.core.protocol.Codec;
 import dev.muster.core.protocol.FrameType;
 import dev.muster.core.stream.Conversation;
 import dev.muster.core.wire.WireException;

@@ -3,6 +3,7 @@ package dev.muster.core.step;
 import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepState;
+import dev.muster.core.journal.Journal;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.node.Fleet;
 import dev.muster.core.node.Share;
@@ -16,6 +17,8 @@ public interface StepHost {
   Machine machine();
 
   Fleet fleet();
+
+  Journal journal();
 
   JobOutline outline();
 

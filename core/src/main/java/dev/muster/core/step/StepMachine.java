@@ -12,6 +12,9 @@ import dev.muster.api.StepSpec;
 import dev.muster.api.StepState;
 import dev.muster.api.Wait;
 import dev.muster.core.event.WaitView;
+import dev.muster.core.journal.Durable;
+import dev.muster.core.journal.Journal;
+import dev.muster.core.loop.Deadline;
 import dev.muster.core.loop.Loop;
 import dev.muster.core.loop.Text;
 import dev.muster.core.loop.Timer;
@@ -19,16 +22,18 @@ import dev.muster.core.node.Node;
 import dev.muster.core.node.NodeWaits;
 import dev.muster.core.node.Orders;
 import dev.muster.core.node.Share;
+import dev.muster.core.protocol.Moments;
 import dev.muster.core.protocol.Notice;
 import dev.muster.core.protocol.Order;
 import dev.muster.core.protocol.Severity;
-import dev.muster.core.protocol.StepNumber;
 import dev.muster.core.protocol.StepRef;
 import dev.muster.core.tree.Gather;
 import dev.muster.core.tree.Tally;
+import dev.muster.core.wire.WireReader;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.LongUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,7 +42,7 @@ import org.jspecify.annotations.Nullable;
  * <p>The first cause of an early end fixes the verdict. Whatever the cause, the step ends when
  * every node has reported or is gone.
  */
-public final class StepMachine {
+public final class StepMachine implements Durable {
   private static final int MAX_UNCONFIRMED_ORDERS = 1024;
 
   private final StepHost host;
@@ -45,34 +50,38 @@ public final class StepMachine {
   final StepId id;
   final StepRef ref;
   final StepRecord record;
-  private final StepSpec spec;
+  final StepSpec spec;
   private final List<Orders.Dispatch> orders = new ArrayList<>(2);
-  private @Nullable Grant grant;
-  private @Nullable Gather results;
-  private @Nullable StepState verdict;
+  @Nullable Grant grant;
+  @Nullable Gather results;
+  @Nullable StepState verdict;
+  long since;
+  int signalsSent;
   private Timer timer = Timer.NONE;
-  private long since;
-  private int signalsSent;
 
-  StepMachine(StepHost host, Steps steps, int number, StepSpec spec) {
+  StepMachine(StepHost host, Steps steps, StepRecord record, StepSpec spec) {
     this.host = host;
     this.steps = steps;
     this.spec = spec;
-    this.id = StepNumber.toId(host.outline().id(), number);
-    this.ref = new StepRef(host.outline().attempt(), number, host.fleet().orders().newId());
-    this.record = new StepRecord(host.machine(), id, ref, spec);
+    this.id = record.id;
+    this.ref = record.ref;
+    this.record = record;
     this.since = host.machine().now();
+  }
+
+  @Override
+  public void save(Journal journal) {
+    if (steps.remembers(record)) {
+      StepFacts.save(this, host);
+    }
   }
 
   void waitForCpus() {
     record.reason = "other steps hold the CPUs or memory that it needs";
     host.entered(id, StepState.PENDING, record.reason);
-    spec.maxWait()
-        .ifPresent(
-            limit -> {
-              String reason = "its CPUs were not free within " + Text.duration(limit);
-              timer = host.machine().loop().after(limit, () -> kill(StepState.CANCELLED, reason));
-            });
+    StepFacts.saveLaunch(this, host.journal());
+    changed();
+    setDeadline(LongUnaryOperator.identity());
   }
 
   void launch(Grant granted) {
@@ -80,10 +89,34 @@ public final class StepMachine {
     grant = granted;
     record.started(granted, host.stamp());
     enter(StepState.RUNNING, "launched on " + granted.footprint().hosts());
-    results = host.fleet().orders().gather(ref.key(), granted.nodes(), this::end);
-    send(new Order.Launch(host.outline(), ref, spec, granted.footprint(), host.timeLeft()));
-    spec.timeLimit().ifPresent(limit -> timer = host.machine().loop().after(limit, this::timedOut));
+    StepFacts.saveLaunch(this, host.journal());
+    gatherResults(granted);
+    sendLaunch(granted);
+    setDeadline(LongUnaryOperator.identity());
     record.announceStart();
+  }
+
+  /** Sets a stored step going. Its orders go out again, since a repeat does no harm. */
+  void carryOn(List<Order.SendSignal> signals, @Nullable WireReader progress) {
+    if (grant != null) {
+      gatherResults(grant).read(requireNonNull(progress));
+      if (verdict == null) {
+        sendLaunch(grant);
+      } else if (!steps.isEnding()) {
+        send(new Order.Kill(ref));
+      }
+      signals.forEach(this::send);
+    }
+    if (verdict == null) {
+      setDeadline(deadline -> Moments.withGrace(deadline, host.machine()));
+    }
+  }
+
+  List<Order.SendSignal> undeliveredSignals() {
+    return orders.stream()
+        .filter(dispatch -> !dispatch.isSettled() && dispatch.order() instanceof Order.SendSignal)
+        .map(dispatch -> (Order.SendSignal) dispatch.order())
+        .toList();
   }
 
   /** Ends the step, while its job goes on. */
@@ -106,9 +139,10 @@ public final class StepMachine {
       return false;
     }
     enter(StepState.COMPLETING, reason);
-    if (!orders.isEmpty()) {
-      orders.get(0).cancel(); // A node that has not had the launch must not start now.
-    }
+    // A node that has not had the launch must not start now.
+    orders.stream()
+        .filter(sent -> sent.order() instanceof Order.Launch)
+        .forEach(Orders.Dispatch::cancel);
     return true;
   }
 
@@ -117,17 +151,19 @@ public final class StepMachine {
       throw new SchedulerException(
           SchedulerException.Code.WRONG_STATE, "step " + id + " has not started");
     }
-    orders.subList(1, orders.size()).removeIf(Orders.Dispatch::isSettled);
+    orders.removeIf(Orders.Dispatch::isSettled);
     if (orders.size() >= MAX_UNCONFIRMED_ORDERS) {
       throw new SchedulerException(
           SchedulerException.Code.LIMIT,
           "step " + id + " has " + MAX_UNCONFIRMED_ORDERS + " undelivered signals");
     }
     send(new Order.SendSignal(ref, signalsSent++, signal));
+    changed();
   }
 
   /** A node says what went wrong, before its result arrives. */
   void trouble(Notice.Trouble trouble, String message) {
+    changed();
     switch (trouble) {
       case REMARK -> record.reason = record.reason == null ? message : record.reason;
       case STEP_FAILED -> kill(StepState.FAILED, message);
@@ -140,6 +176,7 @@ public final class StepMachine {
   void excuse(Node node, boolean failed) {
     int rank = grant == null ? -1 : grant.nodes().rankOf(node.index());
     if (rank >= 0 && !record.state.isEnded()) {
+      changed();
       if (failed) {
         record.lostNodes.add(node.address());
       }
@@ -190,6 +227,38 @@ public final class StepMachine {
       String what = unconfirmed != null ? "an order for step " + id : "the result of step " + id;
       waits.add(nodes.answerOwed(share, what, since, unconfirmed, wait -> wait.step(id)));
     }
+  }
+
+  private Gather gatherResults(Grant granted) {
+    results = host.fleet().orders().gather(ref.key(), granted.nodes(), this::end);
+    results.onProgress(this::changed);
+    return results;
+  }
+
+  private void sendLaunch(Grant granted) {
+    send(new Order.Launch(host.outline(), ref, spec, granted.footprint(), host.timeLeft()));
+  }
+
+  private void setDeadline(LongUnaryOperator adjusted) {
+    boolean waiting = grant == null;
+    (waiting ? spec.maxWait() : spec.timeLimit())
+        .ifPresent(
+            limit -> {
+              Runnable giveUp =
+                  () ->
+                      kill(
+                          StepState.CANCELLED,
+                          "its CPUs were not free within " + Text.duration(limit));
+              timer =
+                  Deadline.at(
+                      host.machine().loop(),
+                      adjusted.applyAsLong(since + limit.toNanos()),
+                      waiting ? giveUp : this::timedOut);
+            });
+  }
+
+  private void changed() {
+    host.journal().touch(this);
   }
 
   private void timedOut() {
@@ -244,6 +313,7 @@ public final class StepMachine {
         record.state,
         state);
     record.state = state;
+    changed();
     since = host.machine().now();
     host.entered(id, state, cause);
   }

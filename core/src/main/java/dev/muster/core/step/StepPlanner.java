@@ -63,8 +63,12 @@ final class StepPlanner {
       return Optional.empty();
     }
     Grant grant = demand.grant(picks);
-    adjust(grant, -1);
+    hold(grant);
     return Optional.of(grant);
+  }
+
+  void hold(Grant grant) {
+    adjust(grant, -1);
   }
 
   void giveBack(Grant grant) {

@@ -13,12 +13,16 @@ import dev.muster.api.Usage;
 import dev.muster.api.spi.Address;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Milestone;
+import dev.muster.core.protocol.Codec;
 import dev.muster.core.protocol.StepRef;
 import dev.muster.core.stream.StreamRoute;
 import dev.muster.core.stream.Streams;
 import dev.muster.core.tree.Tally;
 import dev.muster.core.view.StepHandle;
 import dev.muster.core.view.StepView;
+import dev.muster.core.view.ViewCodecs;
+import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -34,8 +38,8 @@ import org.jspecify.annotations.Nullable;
 /** What clients can learn of a step, which is all that is kept once it has ended. */
 public final class StepRecord {
 
-  private final StepId id;
-  private final StepRef ref;
+  final StepId id;
+  final StepRef ref;
   private final String name;
   private final Map<String, String> attributes;
   private boolean outputOnOffer;
@@ -54,15 +58,51 @@ public final class StepRecord {
   private final Milestone<StepInfo> ended;
 
   StepRecord(Machine machine, StepId id, StepRef ref, StepSpec spec) {
-
-    this.id = id;
-    this.ref = ref;
-    this.name = spec.name();
-    this.attributes = spec.attributes();
+    this(machine, id, ref, spec.name(), spec.attributes());
     this.outputOnOffer = Streams.ofOutput(spec);
     this.inputOnOffer = Streams.ofInput(spec);
+  }
+
+  private StepRecord(
+      Machine machine, StepId id, StepRef ref, String name, Map<String, String> attributes) {
+    this.id = id;
+    this.ref = ref;
+    this.name = name;
+    this.attributes = attributes;
     this.started = new Milestone<>(machine);
     this.ended = new Milestone<>(machine);
+  }
+
+  static StepRecord read(Machine machine, WireReader in) {
+    StepInfo info = ViewCodecs.STEP.read(in);
+    StepRecord record =
+        new StepRecord(machine, info.id(), StepRef.read(in), info.name(), info.attributes());
+    record.state = info.state();
+    record.nodes = info.nodes();
+    record.tasksPerNode = info.tasksPerNode();
+    record.status = info.exitStatus();
+    record.usage = info.usage();
+    record.startTime = info.startTime().orElse(null);
+    record.endTime = info.endTime().orElse(null);
+    record.reason = Codec.TEXT.optional().read(in).orElse(null);
+    record.outputOnOffer = in.getBoolean();
+    record.inputOnOffer = in.getBoolean();
+    record.streamedBytes = in.getLong();
+    Codec.TEXT.list().read(in).forEach(node -> record.lostNodes.add(Address.node(node)));
+    if (info.state().isEnded()) {
+      record.announceEnd();
+    } else if (info.state() != StepState.PENDING) {
+      record.announceStart();
+    }
+    return record;
+  }
+
+  void write(WireWriter out) {
+    ViewCodecs.STEP.write(info(), out);
+    ref.write(out);
+    Codec.TEXT.optional().write(Optional.ofNullable(reason), out);
+    out.putBoolean(outputOnOffer).putBoolean(inputOnOffer).putLong(streamedBytes);
+    Codec.TEXT.list().write(lostNodes.stream().map(Address::name).toList(), out);
   }
 
   public Step handle() {

@@ -12,9 +12,13 @@ import dev.muster.api.StepInfo;
 import dev.muster.api.StepSpec;
 import dev.muster.api.StepState;
 import dev.muster.api.Wait;
+import dev.muster.core.journal.Fact;
+import dev.muster.core.journal.Recovered;
 import dev.muster.core.node.Node;
 import dev.muster.core.protocol.Notice;
 import dev.muster.core.protocol.StepNumber;
+import dev.muster.core.protocol.StepRef;
+import dev.muster.core.wire.WireReader;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -39,6 +43,7 @@ public final class Steps {
   private @Nullable StepPlanner planner;
   private int nextNumber;
   private boolean ending;
+  private boolean erased;
 
   public Steps(StepHost host) {
     this.host = host;
@@ -138,6 +143,30 @@ public final class Steps {
     live.values().forEach(step -> step.record.abort());
   }
 
+  public int nextNumber() {
+    return nextNumber;
+  }
+
+  public void restore(Recovered stored, int next, boolean jobIsEnding) {
+    nextNumber = next;
+    ending = jobIsEnding;
+    stored.forEach(Fact.Kind.STEP, host.outline().id().value(), (fact, in) -> restore(stored, in));
+  }
+
+  /** The attempt is forgotten, and the next will use the same numbers. */
+  public void erase() {
+    erased = true;
+    records.values().forEach(this::erase);
+  }
+
+  boolean isEnding() {
+    return ending;
+  }
+
+  boolean remembers(StepRecord record) {
+    return !erased && records.containsKey(record.ref.number());
+  }
+
   void ended(StepMachine step, @Nullable Grant grant) {
     int number = step.ref.number();
     live.remove(number);
@@ -147,7 +176,7 @@ public final class Steps {
     }
     endedNumbers.addLast(number);
     if (endedNumbers.size() > ENDED_KEPT) {
-      records.remove(endedNumbers.removeFirst());
+      erase(requireNonNull(records.remove(endedNumbers.removeFirst())));
     }
     if (grant != null && !ending) {
       requireNonNull(planner).giveBack(grant);
@@ -169,8 +198,38 @@ public final class Steps {
     }
   }
 
+  private void restore(Recovered stored, WireReader in) {
+    StepRecord record = StepRecord.read(host.machine(), in.getRecord());
+    int number = record.ref.number();
+    records.put(number, record);
+    if (record.state.isEnded()) {
+      if (number >= 0) {
+        endedNumbers.addLast(number);
+      }
+      return;
+    }
+    StepMachine step = StepFacts.restore(host, this, record, stored, in);
+    live.put(number, step);
+    if (number >= 0) {
+      planner = planner == null ? new StepPlanner(host) : planner;
+      if (step.grant == null) {
+        waiting.put(step, new StepDemand(step.spec, host));
+      } else {
+        planner.hold(step.grant);
+      }
+    }
+  }
+
+  private void erase(StepRecord record) {
+    host.journal().remove(StepFacts.record(record.id));
+    host.journal().remove(StepFacts.launch(record.id));
+  }
+
   private StepMachine create(int number, StepSpec spec) {
-    StepMachine step = new StepMachine(host, this, number, spec);
+    StepRef ref = new StepRef(host.outline().attempt(), number, host.fleet().orders().newId());
+    StepRecord record =
+        new StepRecord(host.machine(), StepNumber.toId(host.outline().id(), number), ref, spec);
+    StepMachine step = new StepMachine(host, this, record, spec);
     records.put(number, step.record);
     live.put(number, step);
     return step;

@@ -1,5 +1,8 @@
 package dev.muster.core.tree;
 
+import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
+
 /** The reports of a step's nodes, as they come in. */
 public interface Gather {
   /**
@@ -19,4 +22,13 @@ public interface Gather {
 
   /** The merged reports of the ranks counted so far. */
   Tally total();
+
+  /** Runs an action whenever a report is counted. */
+  void onProgress(Runnable action);
+
+  /** Writes what was counted and excused. Nodes forget a result that was confirmed. */
+  void write(WireWriter out);
+
+  /** Goes on from what an earlier controller wrote. Call it before any report. */
+  void read(WireReader in);
 }

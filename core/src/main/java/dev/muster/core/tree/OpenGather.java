@@ -2,7 +2,10 @@ package dev.muster.core.tree;
 
 import dev.muster.core.loop.Timer;
 import dev.muster.core.wire.WireException;
+import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.TreeMap;
@@ -25,6 +28,7 @@ final class OpenGather implements Gather {
   private final @Nullable NavigableMap<Integer, Part> parts;
 
   private Timer timer = Timer.NONE;
+  private Runnable onProgress = () -> {};
   private boolean over;
 
   OpenGather(Root root, long key, int size, Runnable onComplete) {
@@ -59,6 +63,7 @@ final class OpenGather implements Gather {
     counted.addAll(ranks);
     settled.addAll(ranks);
     total.add(report);
+    onProgress.run();
     if (parts != null) {
       parts.put(ranks.first(), new Part(ranks.copy(), report.toTally()));
     }
@@ -120,5 +125,30 @@ final class OpenGather implements Gather {
   @Override
   public Tally total() {
     return total.toTally();
+  }
+
+  @Override
+  public void onProgress(Runnable action) {
+    onProgress = action;
+  }
+
+  @Override
+  public void write(WireWriter out) {
+    Totals.write(out.putInts(counted.absent()).putInts(settled.absent()), total.toTally());
+  }
+
+  @Override
+  public void read(WireReader in) {
+    addAllBut(counted, in.getInts());
+    addAllBut(settled, in.getInts());
+    total.read(in);
+  }
+
+  private void addAllBut(RankBits ranks, int[] absent) {
+    for (int rank = 0; rank < size; rank++) {
+      if (Arrays.binarySearch(absent, rank) < 0) {
+        ranks.add(rank);
+      }
+    }
   }
 }

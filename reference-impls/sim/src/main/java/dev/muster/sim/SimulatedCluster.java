@@ -16,6 +16,7 @@ import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.HookRequest;
 import dev.muster.api.spi.Power;
 import dev.muster.api.spi.PowerRequest;
+import dev.muster.api.spi.StateStore;
 import dev.muster.api.spi.TaskSetup;
 import dev.muster.core.Controller;
 import dev.muster.spi.features.FeatureRules;
@@ -62,8 +63,7 @@ public final class SimulatedCluster implements AutoCloseable {
   private final VirtualClock clock;
   private final Recorder recorder;
   private final SimulatedNetwork network;
-  private final Daemon daemon;
-  private final Controller controller;
+  private final Function<Daemon, Controller> controllers;
   private final StepLauncher launcher;
   private final NodeImage image;
   private final SimulatedFeatures features;
@@ -72,32 +72,36 @@ public final class SimulatedCluster implements AutoCloseable {
   /** Nodes that were started with the cluster and have not registered yet. */
   private final Set<String> starting = new HashSet<>();
 
+  private Daemon daemon;
+  private Controller controller;
+
   private SimulatedCluster(Builder builder) {
     clock = builder.clock != null ? builder.clock : VirtualClock.seeded(builder.seed);
     recorder = new Recorder(clock, builder.observers);
     network = new SimulatedNetwork(clock, recorder);
     daemon = new Daemon(clock);
     launcher = new StepLauncher(this::scheduler, network);
-    Controller.Builder parts =
-        Controller.builder(daemon, network.connect(Address.CONTROLLER, daemon))
-            .config(builder.config)
-            .executors(daemon.executors());
-    builder.nodes.forEach(parts::node);
-    if (builder.admission != null) {
-      parts.admission(builder.admission);
-    }
     features = builder.simulatedFeatures.orElseGet(() -> SimulatedFeatures.of(FeatureRules.none()));
     Optional<NodeFeatures> featuresPlugin =
         builder
             .simulatedFeatures
             .map(simulated -> simulated.plugin(this::machine))
             .or(() -> builder.nodeFeatures);
-    featuresPlugin.ifPresent(parts::nodeFeatures);
-    if (builder.power != null) {
-      parts.power(builder.power.apply(this));
-    }
-    controller = parts.start();
 
+    controllers =
+        process -> {
+          Controller.Builder parts =
+              Controller.builder(process, network.connect(Address.CONTROLLER, process))
+                  .config(builder.config)
+                  .executors(process.executors());
+          builder.nodes.forEach(parts::node);
+          Optional.ofNullable(builder.admission).ifPresent(parts::admission);
+          Optional.ofNullable(builder.store).ifPresent(parts::store);
+          featuresPlugin.ifPresent(parts::nodeFeatures);
+          Optional.ofNullable(builder.power).ifPresent(plugin -> parts.power(plugin.apply(this)));
+          return parts.start();
+        };
+    controller = controllers.apply(daemon);
     image =
         new NodeImage(
             Map.copyOf(builder.programs),
@@ -152,6 +156,18 @@ public final class SimulatedCluster implements AutoCloseable {
   public void pauseController(Duration time) {
     daemon.pause(time);
     recorder.machine(Observation.Kind.PAUSED, Address.CONTROLLER.name(), time);
+  }
+
+  /** Kills the controller's process. Its scheduler's futures never complete. */
+  public void crashController() {
+    daemon.kill();
+  }
+
+  /** Starts another controller, with a new {@link #scheduler()}. The old one is left as it is. */
+  public void startController() {
+    daemon = new Daemon(clock);
+    controller = controllers.apply(daemon);
+    scheduler().subscribe(0, this::follow);
   }
 
   /** Runs everything that is due within this time, its last instant included. */
@@ -263,6 +279,7 @@ public final class SimulatedCluster implements AutoCloseable {
     private long seed;
     private @Nullable VirtualClock clock;
     private @Nullable Admission admission;
+    private @Nullable StateStore store;
     private Optional<SimulatedFeatures> simulatedFeatures = Optional.empty();
     private Optional<NodeFeatures> nodeFeatures = Optional.empty();
     private @Nullable Function<SimulatedCluster, Power> power;
@@ -307,6 +324,12 @@ public final class SimulatedCluster implements AutoCloseable {
     /** Decides which jobs are let in. */
     public Builder admission(Admission admission) {
       this.admission = requireNonNull(admission);
+      return this;
+    }
+
+    /** The controller's store, which each controller opens anew. It must not block. */
+    public Builder store(StateStore store) {
+      this.store = requireNonNull(store);
       return this;
     }
 

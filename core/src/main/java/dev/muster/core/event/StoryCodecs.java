@@ -1,4 +1,4 @@
-package dev.muster.core.remote;
+package dev.muster.core.event;
 
 import dev.muster.api.Event;
 import dev.muster.api.Evidence;
@@ -6,11 +6,7 @@ import dev.muster.api.Explanation;
 import dev.muster.api.JobId;
 import dev.muster.api.StepId;
 import dev.muster.api.Wait;
-import dev.muster.core.event.EventBatch;
-import dev.muster.core.event.EventRecord;
-import dev.muster.core.event.EvidenceRecord;
-import dev.muster.core.event.ExplanationView;
-import dev.muster.core.event.WaitView;
+import dev.muster.core.protocol.Codec;
 import dev.muster.core.protocol.Fields;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
@@ -18,26 +14,25 @@ import java.util.List;
 import java.util.Optional;
 
 /** Encodings of events and explanations. */
-final class StoryCodecs {
+public final class StoryCodecs {
   private static final Codec<Optional<String>> MAYBE_TEXT = Codec.TEXT.optional();
   private static final Codec<Optional<JobId>> MAYBE_JOB = Codec.JOB_ID.optional();
   private static final Codec<Optional<StepId>> MAYBE_STEP = Codec.STEP_ID.optional();
-  private static final Codec<List<Event>> EVENTS =
-      Codec.record(StoryCodecs::putEvent, StoryCodecs::getEvent).list();
-  private static final Codec<List<Evidence>> EVIDENCE =
-      Codec.record(StoryCodecs::putEvidence, StoryCodecs::getEvidence).list();
 
-  static final Codec<List<Wait>> WAITS =
+  static final Codec<Event> EVENT = Codec.record(StoryCodecs::putEvent, StoryCodecs::getEvent);
+  static final Codec<Evidence> EVIDENCE =
+      Codec.record(StoryCodecs::putEvidence, StoryCodecs::getEvidence);
+  public static final Codec<List<Wait>> WAITS =
       Codec.record(StoryCodecs::putWait, StoryCodecs::getWait).list();
-  static final Codec<Explanation> EXPLANATION =
+  public static final Codec<Explanation> EXPLANATION =
       Codec.record(StoryCodecs::putExplanation, StoryCodecs::getExplanation);
-  static final Codec<EventBatch> BATCH =
+  public static final Codec<EventBatch> BATCH =
       Codec.record(
           (batch, out) -> {
-            EVENTS.write(batch.events(), out.putLong(batch.missed()));
+            EVENT.list().write(batch.events(), out.putLong(batch.missed()));
             out.putLong(batch.cursor());
           },
-          in -> new EventBatch(in.getLong(), EVENTS.read(in), in.getLong()));
+          in -> new EventBatch(in.getLong(), EVENT.list().read(in), in.getLong()));
 
   private StoryCodecs() {}
 
@@ -100,12 +95,16 @@ final class StoryCodecs {
   private static void putExplanation(Explanation why, WireWriter out) {
     WAITS.write(
         why.waits(), out.putString(((ExplanationView) why).headline()).putString(why.state()));
-    EVENTS.write(why.history(), out);
-    EVIDENCE.write(why.evidence(), out);
+    EVENT.list().write(why.history(), out);
+    EVIDENCE.list().write(why.evidence(), out);
   }
 
   private static Explanation getExplanation(WireReader in) {
     return new ExplanationView(
-        in.getString(), in.getString(), WAITS.read(in), EVENTS.read(in), EVIDENCE.read(in));
+        in.getString(),
+        in.getString(),
+        WAITS.read(in),
+        EVENT.list().read(in),
+        EVIDENCE.list().read(in));
   }
 }

@@ -1,4 +1,4 @@
-package dev.muster.core.remote;
+package dev.muster.core.view;
 
 import dev.muster.api.ExitStatus;
 import dev.muster.api.JobInfo;
@@ -12,11 +12,8 @@ import dev.muster.api.NodeState;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepState;
 import dev.muster.api.Usage;
+import dev.muster.core.protocol.Codec;
 import dev.muster.core.protocol.Fields;
-import dev.muster.core.view.HoldView;
-import dev.muster.core.view.JobView;
-import dev.muster.core.view.NodeView;
-import dev.muster.core.view.StepView;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
 import java.time.Instant;
@@ -25,7 +22,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** Encodings of snapshots. */
-final class ViewCodecs {
+public final class ViewCodecs {
   private static final Codec<Optional<String>> MAYBE_TEXT = Codec.TEXT.optional();
   private static final Codec<Optional<Instant>> MAYBE_TIME = Codec.INSTANT.optional();
   private static final Codec<Optional<ExitStatus>> MAYBE_STATUS = Codec.STATUS.optional();
@@ -34,15 +31,15 @@ final class ViewCodecs {
   private static final Codec<List<NodeHold>> HOLDS =
       Codec.record(ViewCodecs::putHold, ViewCodecs::getHold).list();
 
-  static final Codec<StepInfo> STEP = Codec.record(ViewCodecs::putStep, ViewCodecs::getStep);
-  static final Codec<JobInfo> JOB = Codec.record(ViewCodecs::putJob, ViewCodecs::getJob);
-  static final Codec<NodeInfo> NODE = Codec.record(ViewCodecs::putNode, ViewCodecs::getNode);
+  public static final Codec<StepInfo> STEP = Codec.record(ViewCodecs::putStep, ViewCodecs::getStep);
+  public static final Codec<JobInfo> JOB = Codec.record(ViewCodecs::putJob, ViewCodecs::getJob);
+  public static final Codec<NodeInfo> NODE = Codec.record(ViewCodecs::putNode, ViewCodecs::getNode);
 
   private ViewCodecs() {}
 
   private static void putJob(JobInfo job, WireWriter out) {
     Codec.JOB_ID.write(job.id(), out);
-    RequestCodecs.JOB_SPEC.write(job.spec(), out);
+    Codec.JOB_SPEC.write(job.spec(), out);
     Fields.putEnum(out, job.state());
     MAYBE_TEXT.write(job.reason(), out);
     MAYBE_STATUS.write(job.exitStatus(), out);
@@ -57,7 +54,7 @@ final class ViewCodecs {
   private static JobInfo getJob(WireReader in) {
     return new JobView(
         Codec.JOB_ID.read(in),
-        RequestCodecs.JOB_SPEC.read(in),
+        Codec.JOB_SPEC.read(in),
         Fields.getEnum(in, JobState.class),
         MAYBE_TEXT.read(in),
         MAYBE_STATUS.read(in),
@@ -101,7 +98,7 @@ final class ViewCodecs {
   }
 
   private static void putNode(NodeInfo node, WireWriter out) {
-    RequestCodecs.NODE_SPEC.write(node.spec(), out);
+    Codec.NODE_SPEC.write(node.spec(), out);
     Fields.putEnum(out, node.state());
     Fields.putEnum(out, node.phase());
     NAMES.write(node.features(), out);
@@ -117,7 +114,7 @@ final class ViewCodecs {
   }
 
   private static NodeInfo getNode(WireReader in) {
-    NodeSpec spec = RequestCodecs.NODE_SPEC.read(in);
+    NodeSpec spec = Codec.NODE_SPEC.read(in);
     return new NodeView(
         spec.name(),
         spec,

@@ -1,17 +1,17 @@
-package dev.muster.core.remote;
+package dev.muster.core.protocol;
 
 import com.google.common.collect.ImmutableSet;
 import com.google.common.primitives.Ints;
+import dev.muster.api.ClusterConfig;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.HostList;
 import dev.muster.api.JobId;
-import dev.muster.api.Page;
+import dev.muster.api.JobSpec;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.RebootSpec;
 import dev.muster.api.Signal;
 import dev.muster.api.StepId;
-import dev.muster.core.event.PageView;
-import dev.muster.core.protocol.Fields;
-import dev.muster.core.protocol.Severity;
-import dev.muster.core.protocol.StepNumber;
+import dev.muster.api.StepSpec;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
 import java.time.Duration;
@@ -24,68 +24,80 @@ import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 
-/** Writes and reads one type of argument or answer. */
-record Codec<T>(BiConsumer<T, WireWriter> writer, Function<WireReader, T> reader) {
-  static final Codec<Boolean> FLAG =
+/** Writes and reads one type of value. */
+public record Codec<T>(BiConsumer<T, WireWriter> writer, Function<WireReader, T> reader) {
+  public static final Codec<Boolean> FLAG =
       new Codec<>((value, out) -> out.putBoolean(value), WireReader::getBoolean);
-  static final Codec<Long> LONG =
+  public static final Codec<Long> LONG =
       new Codec<>((value, out) -> out.putLong(value), WireReader::getLong);
-  static final Codec<String> TEXT =
+  public static final Codec<String> TEXT =
       new Codec<>((value, out) -> out.putString(value), WireReader::getString);
-  static final Codec<JobId> JOB_ID = LONG.as(JobId::value, JobId::of);
-  static final Codec<Signal> SIGNAL =
+  public static final Codec<JobId> JOB_ID = LONG.as(JobId::value, JobId::of);
+  public static final Codec<Signal> SIGNAL =
       LONG.as(signal -> (long) signal.number(), number -> Signal.of(Ints.saturatedCast(number)));
-  static final Codec<HostList> HOSTS = TEXT.as(HostList::toString, HostList::parse);
-  static final Codec<Map<String, String>> MAP =
+  public static final Codec<HostList> HOSTS = TEXT.as(HostList::toString, HostList::parse);
+  public static final Codec<Map<String, String>> MAP =
       new Codec<>(
           (map, out) -> Fields.putMap(out, map),
           in -> Collections.unmodifiableMap(Fields.getMap(in)));
-  static final Codec<List<Integer>> INTS =
+  public static final Codec<List<Integer>> INTS =
       new Codec<>(
           (values, out) -> out.putInts(Ints.toArray(values)),
           in -> Collections.unmodifiableList(Ints.asList(in.getInts())));
-  static final Codec<StepId> STEP_ID =
+  public static final Codec<StepId> STEP_ID =
       new Codec<>(
           (id, out) -> out.putLong(id.job().value()).putInt(StepNumber.of(id)),
           in -> StepNumber.toId(JobId.of(in.getLong()), in.getInt()));
-  static final Codec<Duration> DURATION =
+  public static final Codec<Duration> DURATION =
       new Codec<>(
           (value, out) -> out.putLong(value.getSeconds()).putInt(value.getNano()),
           in -> Duration.ofSeconds(in.getLong(), in.getInt()));
-  static final Codec<Instant> INSTANT =
+  public static final Codec<Instant> INSTANT =
       DURATION.as(time -> Duration.between(Instant.EPOCH, time), Instant.EPOCH::plus);
-  static final Codec<ExitStatus> STATUS =
+  public static final Codec<ExitStatus> STATUS =
       new Codec<>(
           (status, out) -> out.putInt(Severity.of(status, false)),
           in -> Severity.status(in.getInt()).orElseThrow());
 
+  public static final Codec<JobSpec> JOB_SPEC =
+      Codec.record((spec, out) -> SpecCodec.putJob(out, spec), SpecCodec::getJob);
+  public static final Codec<StepSpec> STEP_SPEC =
+      Codec.record((spec, out) -> SpecCodec.putStep(out, spec), SpecCodec::getStep);
+  public static final Codec<NodeSpec> NODE_SPEC =
+      Codec.record((spec, out) -> SpecCodec.putNode(out, spec), SpecCodec::getNode);
+  public static final Codec<ClusterConfig> CONFIG =
+      Codec.record((config, out) -> ConfigCodec.put(out, config), ConfigCodec::get);
+  public static final Codec<RebootSpec> REBOOT =
+      Codec.record(SpecCodec::putReboot, SpecCodec::getReboot);
+
   /** Two values that travel together. */
-  record Pair<A, B>(A first, B second) {}
+  public record Pair<A, B>(A first, B second) {}
 
   /** A value whose fields may grow in later versions. */
-  static <T> Codec<T> record(BiConsumer<T, WireWriter> writer, Function<WireReader, T> reader) {
+  public static <T> Codec<T> record(
+      BiConsumer<T, WireWriter> writer, Function<WireReader, T> reader) {
     return new Codec<>(
         (value, out) -> out.putRecord(fields -> writer.accept(value, fields)),
         in -> reader.apply(in.getRecord()));
   }
 
-  static <E extends Enum<E>> Codec<E> of(Class<E> type) {
+  public static <E extends Enum<E>> Codec<E> of(Class<E> type) {
     return TEXT.as(Enum::name, name -> Enum.valueOf(type, name));
   }
 
-  void write(T value, WireWriter out) {
+  public void write(T value, WireWriter out) {
     writer.accept(value, out);
   }
 
-  T read(WireReader in) {
+  public T read(WireReader in) {
     return reader.apply(in);
   }
 
-  <U> Codec<U> as(Function<U, T> from, Function<T, U> to) {
+  public <U> Codec<U> as(Function<U, T> from, Function<T, U> to) {
     return new Codec<>((value, out) -> write(from.apply(value), out), in -> to.apply(read(in)));
   }
 
-  <U> Codec<Pair<T, U>> and(Codec<U> other) {
+  public <U> Codec<Pair<T, U>> and(Codec<U> other) {
     return new Codec<>(
         (pair, out) -> {
           write(pair.first, out);
@@ -94,27 +106,19 @@ record Codec<T>(BiConsumer<T, WireWriter> writer, Function<WireReader, T> reader
         in -> new Pair<>(read(in), other.read(in)));
   }
 
-  Codec<Optional<T>> optional() {
+  public Codec<Optional<T>> optional() {
     return new Codec<>(
         (value, out) -> Fields.putOptional(out, value, present -> write(present, out)),
         in -> in.getBoolean() ? Optional.of(read(in)) : Optional.empty());
   }
 
-  Codec<List<T>> list() {
+  public Codec<List<T>> list() {
     return new Codec<>(
         (values, out) -> Fields.putList(out, values, writer),
         in -> List.copyOf(Fields.getList(in, reader)));
   }
 
-  Codec<Set<T>> set() {
+  public Codec<Set<T>> set() {
     return list().as(List::copyOf, ImmutableSet::copyOf);
-  }
-
-  Codec<Page<T>> page() {
-    return list()
-        .and(TEXT.optional())
-        .as(
-            page -> new Pair<>(page.items(), page.next()),
-            pair -> new PageView<>(pair.first, pair.second));
   }
 }

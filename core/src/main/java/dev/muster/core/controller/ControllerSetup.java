@@ -1,0 +1,20 @@
+package dev.muster.core.controller;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.spi.Admission;
+import dev.muster.api.spi.Power;
+import dev.muster.api.spi.StateStore;
+import dev.muster.spi.features.FeatureRules;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What a host has given its controller. The epoch is the lowest that it may have. */
+public record ControllerSetup(
+    ClusterConfig config,
+    List<NodeSpec> nodes,
+    long epoch,
+    FeatureRules features,
+    @Nullable Admission admission,
+    @Nullable Power power,
+    @Nullable StateStore store) {}

@@ -1,0 +1,33 @@
+package dev.muster.core.controller;
+
+import dev.muster.core.journal.Fact;
+import dev.muster.core.node.Fleet;
+import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
+
+/**
+ * The numbers that must never repeat, as the last controller left them.
+ *
+ * @param highestId of attempts, runs of steps and changes
+ */
+record Counters(long epoch, long highestId, long lastJob, long lastEvent, long configVersion) {
+  static final Fact FACT = Fact.Kind.COUNTERS.of(0);
+  static final Counters FIRST_START = new Counters(0, 0, 0, 0, 0);
+
+  void write(WireWriter out) {
+    out.putLong(epoch)
+        .putLong(highestId)
+        .putLong(lastJob)
+        .putLong(lastEvent)
+        .putLong(configVersion);
+  }
+
+  static Counters read(WireReader in) {
+    return new Counters(in.getLong(), in.getLong(), in.getLong(), in.getLong(), in.getLong());
+  }
+
+  /** The lowest epoch for the next controller, with room for the probes that were never stored. */
+  long nextEpoch() {
+    return epoch == 0 ? 1 : Math.max(epoch, highestId / Fleet.firstId(1)) + (1 << 10);
+  }
+}

@@ -1,0 +1,40 @@
+package dev.muster.core.controller;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.core.journal.Fact;
+import dev.muster.core.journal.Journal;
+import dev.muster.core.journal.Recovered;
+import dev.muster.core.protocol.Codec;
+import dev.muster.core.wire.WireWriter;
+import java.util.Arrays;
+
+/** Keeps a reconfiguration across a restart, unless the host starts with other settings. */
+final class StoredConfig {
+  private static final Fact AT_START = Fact.Kind.CONFIG.of(0);
+  private static final Fact IN_FORCE = Fact.Kind.CONFIG.of(1);
+
+  private StoredConfig() {}
+
+  static ClusterConfig choose(ClusterConfig given, Recovered stored, Journal journal) {
+    boolean asBefore =
+        stored
+            .find(AT_START)
+            .map(Codec.CONFIG::read)
+            .filter(old -> Arrays.equals(bytes(old), bytes(given)))
+            .isPresent();
+    ClusterConfig chosen = asBefore ? Codec.CONFIG.read(stored.get(IN_FORCE)) : given;
+    journal.put(AT_START, out -> Codec.CONFIG.write(given, out));
+    replace(chosen, journal);
+    return chosen;
+  }
+
+  static void replace(ClusterConfig config, Journal journal) {
+    journal.put(IN_FORCE, out -> Codec.CONFIG.write(config, out));
+  }
+
+  private static byte[] bytes(ClusterConfig config) {
+    WireWriter out = new WireWriter();
+    Codec.CONFIG.write(config, out);
+    return out.toBytes();
+  }
+}

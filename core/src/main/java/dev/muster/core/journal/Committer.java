@@ -1,0 +1,196 @@
+package dev.muster.core.journal;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.SchedulerException;
+import dev.muster.api.spi.JournalEntry;
+import dev.muster.api.spi.StateStore;
+import dev.muster.core.loop.Loop;
+import dev.muster.core.loop.Machine;
+import dev.muster.core.loop.Outcome;
+import dev.muster.core.loop.Plugins;
+import dev.muster.core.loop.Text;
+import dev.muster.core.loop.Timer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Holds back whatever the controller says until what it has done is stored. One commit is under way
+ * at a time, and all that happens meanwhile goes into the next.
+ *
+ * <p>While the store fails, the controller stands still: it takes no change, packet or timer.
+ * Afterwards that looks like a pause of its own, for which it blames nobody.
+ */
+public final class Committer {
+  private static final Logger LOG = LoggerFactory.getLogger(Committer.class);
+
+  private final Machine machine;
+  private final Loop watch;
+  private final Journal journal;
+  private final Ledger ledger;
+  private final StateStore store;
+  private final Durable counters;
+  private final Runnable deposed;
+  private Group next = new Group();
+  private @Nullable Group committing;
+  private @Nullable String trouble;
+  private Timer deadline = Timer.NONE;
+  private boolean commitDeferred;
+  private boolean stopped;
+
+  private record Reply(CompletableFuture<?> future, boolean changed) {}
+
+  private static final class Group {
+    final List<Runnable> held = new ArrayList<>();
+    final List<CompletableFuture<?>> dependents = new ArrayList<>();
+    final List<Reply> replies = new ArrayList<>();
+  }
+
+  /** {@code watch} is a loop whose timers go on while the machine's stand still. */
+  public Committer(
+      Machine machine,
+      Loop watch,
+      Journal journal,
+      StateStore store,
+      Durable counters,
+      Runnable deposed) {
+    this.machine = machine;
+    this.watch = watch;
+    this.journal = journal;
+    this.ledger = requireNonNull(journal.ledger);
+    this.store = store;
+    this.counters = counters;
+    this.deposed = deposed;
+    journal.onChange(this::commitSoon);
+    machine.holdOutput(this::hold);
+  }
+
+  /** Why nothing can be changed now, if that is so. */
+  public Optional<String> trouble() {
+    return Optional.ofNullable(trouble);
+  }
+
+  /** A request that is not to wait for a store that fails. */
+  public void awaits(CompletableFuture<?> reply, boolean changed) {
+    next.replies.add(new Reply(reply, changed));
+    commitSoon();
+  }
+
+  /** The controller is closing. What is not stored by now is never said. */
+  public void stop() {
+    stopped = true;
+    machine.holdOutput(Machine.Outlet.OPEN);
+    List<Reply> replies = takeReplies();
+    List<CompletableFuture<?>> others =
+        openGroups().stream().flatMap(group -> group.dependents.stream()).toList();
+    machine.callbackNow(
+        () -> {
+          replies.forEach(reply -> giveUp(reply, "the controller has closed"));
+          others.forEach(future -> future.completeExceptionally(Machine.closed()));
+        });
+  }
+
+  private void hold(Runnable output, @Nullable CompletableFuture<?> dependent) {
+    next.held.add(output);
+    if (dependent != null) {
+      next.dependents.add(dependent);
+    }
+    commitSoon();
+  }
+
+  private void commitSoon() {
+    if (!commitDeferred && committing == null) {
+      commitDeferred = true;
+      machine.loop().defer(this::commit);
+    }
+  }
+
+  private void commit() {
+    if (stopped) {
+      return;
+    }
+    journal.saveTouched();
+    counters.save(journal);
+    commitDeferred = false;
+    Group group = next;
+    next = new Group();
+    if (ledger.hasChanges()) {
+      committing = group;
+      append(ledger.nextEntry());
+    } else {
+      group.held.forEach(Runnable::run);
+    }
+  }
+
+  private void append(JournalEntry entry) {
+    Duration timeout = machine.config().pluginTimeout();
+    if (trouble == null) {
+      deadline =
+          machine
+              .loop()
+              .after(timeout, () -> failing("it has not answered for " + Text.duration(timeout)));
+    }
+    machine
+        .plugins()
+        .call(Plugins.blocking(() -> store.append(entry)), outcome -> appended(entry, outcome));
+  }
+
+  private void appended(JournalEntry entry, Outcome<Boolean> outcome) {
+    deadline.cancel();
+    if (outcome.failure() instanceof StateStore.Deposed) {
+      LOG.warn("This controller stops, because another has its store: {}", outcome.error());
+      failing(outcome.error());
+      deposed.run();
+    } else if (outcome.failed()) {
+      failing(outcome.error());
+      Duration pause = machine.config().retryInterval();
+      watch.post(() -> watch.after(pause, () -> machine.loop().post(() -> append(entry))));
+    } else {
+      if (trouble != null) {
+        LOG.warn("The state store works again");
+        trouble = null;
+        machine.loop().holdTimers(false);
+      }
+      Group group = requireNonNull(committing);
+      committing = null;
+      group.held.forEach(Runnable::run);
+      commitSoon();
+    }
+  }
+
+  private void failing(String cause) {
+
+    if (trouble == null) {
+      LOG.warn("The state store fails, and changes are refused until it works: {}", cause);
+      machine.loop().holdTimers(true);
+    }
+    String why = "the state store fails: " + cause;
+    trouble = why;
+    takeReplies().forEach(reply -> machine.callbackNow(() -> giveUp(reply, why)));
+  }
+
+  private List<Reply> takeReplies() {
+    List<Reply> replies = openGroups().stream().flatMap(group -> group.replies.stream()).toList();
+    openGroups().forEach(group -> group.replies.clear());
+    return replies;
+  }
+
+  private List<Group> openGroups() {
+    return committing == null ? List.of(next) : List.of(committing, next);
+  }
+
+  private static void giveUp(Reply reply, String why) {
+    reply.future.completeExceptionally(
+        reply.changed
+            ? new SchedulerException(
+                SchedulerException.Code.OUTCOME_UNKNOWN,
+                "the request may or may not take effect, because " + why)
+            : new SchedulerException(SchedulerException.Code.UNAVAILABLE, why));
+  }
+}

@@ -1,0 +1,53 @@
+package dev.muster.core.journal;
+
+import dev.muster.core.wire.WireException;
+import java.util.Arrays;
+import java.util.Comparator;
+
+/** Names one piece of stored state. Its latest value is all that counts. */
+public record Fact(Kind kind, long owner, long item) implements Comparable<Fact> {
+  private static final Comparator<Fact> ORDER =
+      Comparator.comparing(Fact::kind).thenComparingLong(Fact::owner).thenComparingLong(Fact::item);
+
+  /** What is stored. A code is never reused. */
+  public enum Kind {
+    COUNTERS(1),
+    CONFIG(2),
+    NODE(3),
+    SHARE(4),
+    JOB_SPEC(5),
+    JOB(6),
+    ATTEMPT(7),
+    STEP(8),
+    STEP_LAUNCH(9),
+    EVENT(10),
+    EVIDENCE(11);
+
+    final int code;
+
+    Kind(int code) {
+      this.code = code;
+    }
+
+    public Fact of(long owner) {
+      return of(owner, 0);
+    }
+
+    public Fact of(long owner, long item) {
+      return new Fact(this, owner, item);
+    }
+
+    static Kind withCode(int code) {
+      return Arrays.stream(values())
+          .filter(kind -> kind.code == code)
+          .findFirst()
+          .orElseThrow(
+              () -> new WireException("it has a kind of fact, " + code + ", from a later version"));
+    }
+  }
+
+  @Override
+  public int compareTo(Fact other) {
+    return ORDER.compare(this, other);
+  }
+}

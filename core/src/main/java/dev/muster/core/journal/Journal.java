@@ -1,0 +1,91 @@
+package dev.muster.core.journal;
+
+import dev.muster.api.spi.StateStore;
+import dev.muster.core.wire.WireException;
+import dev.muster.core.wire.WireWriter;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Collects what has changed since the last commit. With no store, it does nothing at all. */
+public final class Journal {
+  final @Nullable Ledger ledger;
+  private final Set<Durable> touched = new LinkedHashSet<>();
+  private Runnable onChange = () -> {};
+
+  private Journal(@Nullable Ledger ledger) {
+    this.ledger = ledger;
+  }
+
+  public static Journal none() {
+    return new Journal(null);
+  }
+
+  /** Reads a store, and refuses one that is not whole. */
+  public static Journal open(StateStore store) throws IOException {
+    Ledger ledger = new Ledger();
+    try {
+      store.open(
+          entry -> {
+            try {
+              ledger.replay(entry);
+            } catch (WireException e) {
+              throw new UncheckedIOException(
+                  new IOException(
+                      "journal entry " + entry.sequence() + " cannot be used: " + e.getMessage(),
+                      e));
+            }
+          });
+    } catch (UncheckedIOException e) {
+      throw e.getCause();
+    }
+    OptionalLong missing = ledger.missingStart();
+    if (missing.isPresent()) {
+      throw new IOException("journal entry " + missing.getAsLong() + " is needed, and is missing");
+    }
+    return new Journal(ledger);
+  }
+
+  public Recovered recovered() {
+    return new Recovered(ledger == null ? new TreeMap<>() : ledger.all());
+  }
+
+  /** Has this saved before the next commit. Saving what has not changed writes nothing. */
+  public void touch(Durable changed) {
+    if (ledger != null && touched.add(changed)) {
+      onChange.run();
+    }
+  }
+
+  public void put(Fact fact, Consumer<WireWriter> value) {
+    if (ledger != null) {
+      WireWriter out = new WireWriter();
+      value.accept(out);
+      ledger.set(fact, out.toBytes());
+      onChange.run();
+    }
+  }
+
+  public void remove(Fact fact) {
+    if (ledger != null) {
+      ledger.set(fact, EntryFormat.removed());
+      onChange.run();
+    }
+  }
+
+  void onChange(Runnable action) {
+    onChange = action;
+  }
+
+  void saveTouched() {
+    List<Durable> saving = List.copyOf(touched);
+    touched.clear();
+    saving.forEach(changed -> changed.save(this));
+  }
+}

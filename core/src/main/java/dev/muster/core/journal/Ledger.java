@@ -1,0 +1,124 @@
+package dev.muster.core.journal;
+
+import com.google.common.collect.Maps;
+import dev.muster.api.spi.JournalEntry;
+import dev.muster.core.wire.WireException;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.Deque;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.OptionalLong;
+import java.util.TreeMap;
+
+/**
+ * The facts that hold, in the order they were last written, and the changes since the last entry.
+ *
+ * <p>The snapshot is a rolling one. While the journal is more than twice the size of what holds,
+ * each entry also repeats some of the oldest facts, and the entries that they came from can go. So
+ * no commit pauses for long, and a restart reads about twice the live state at most.
+ */
+final class Ledger {
+  /** A journal smaller than this is not worth shortening. */
+  private static final long SLACK = 1 << 20;
+
+  private static final long LEAST_REPEATED = 64 * 1024;
+  private static final int OVERHEAD = 16;
+
+  private final Map<Fact, Value> facts = new LinkedHashMap<>();
+  private final Deque<Integer> entrySizes = new ArrayDeque<>();
+  private Map<Fact, byte[]> changes = new LinkedHashMap<>();
+  private long lastSequence;
+  private long neededByLast;
+  private long liveBytes;
+  private long journalBytes;
+
+  @SuppressWarnings("ArrayRecordComponent") // Never modified.
+  private record Value(byte[] bytes, long sequence) {}
+
+  void replay(JournalEntry entry) {
+    if (lastSequence != 0 && entry.sequence() != lastSequence + 1) {
+      throw new WireException("it follows entry " + lastSequence);
+    }
+    neededByLast = EntryFormat.decode(entry, (fact, value) -> apply(fact, value, entry.sequence()));
+    count(entry);
+  }
+
+  /**
+   * After the replay: the entry that should have been the first, if the journal starts too late.
+   */
+  OptionalLong missingStart() {
+    return lastSequence != 0 && firstSequence() > neededByLast
+        ? OptionalLong.of(neededByLast)
+        : OptionalLong.empty();
+  }
+
+  NavigableMap<Fact, byte[]> all() {
+    return new TreeMap<>(Maps.transformValues(facts, Value::bytes));
+  }
+
+  void set(Fact fact, byte[] value) {
+    Value old = facts.get(fact);
+    if (old == null ? value.length > 0 : !Arrays.equals(old.bytes, value)) {
+      apply(fact, value, lastSequence + 1);
+      changes.put(fact, value);
+    }
+  }
+
+  boolean hasChanges() {
+    return !changes.isEmpty();
+  }
+
+  JournalEntry nextEntry() {
+    if (journalBytes > 2 * liveBytes + SLACK) {
+      repeatOldest(
+          Math.max(LEAST_REPEATED, 2 * changes.values().stream().mapToLong(Ledger::sizeOf).sum()));
+    }
+    long sequence = lastSequence + 1;
+    long oldestNeeded = facts.isEmpty() ? sequence : facts.values().iterator().next().sequence;
+    JournalEntry entry = EntryFormat.encode(sequence, oldestNeeded, changes);
+    changes = new LinkedHashMap<>();
+    count(entry);
+    while (firstSequence() < oldestNeeded) {
+      journalBytes -= entrySizes.removeFirst();
+    }
+    return entry;
+  }
+
+  private void repeatOldest(long budget) {
+    for (long left = budget; left > 0 && !facts.isEmpty(); ) {
+      Map.Entry<Fact, Value> oldest = facts.entrySet().iterator().next();
+      Value value = oldest.getValue();
+      if (value.sequence > lastSequence) {
+        return;
+      }
+      changes.put(oldest.getKey(), value.bytes);
+      apply(oldest.getKey(), value.bytes, lastSequence + 1);
+      left -= sizeOf(value.bytes);
+    }
+  }
+
+  private void apply(Fact fact, byte[] value, long sequence) {
+    Value old = facts.remove(fact);
+    liveBytes -= old == null ? 0 : sizeOf(old.bytes);
+    if (value.length > 0) {
+      facts.put(fact, new Value(value, sequence));
+      liveBytes += sizeOf(value);
+    }
+  }
+
+  private void count(JournalEntry entry) {
+    lastSequence = entry.sequence();
+    entrySizes.addLast(entry.bytes().length);
+    journalBytes += entry.bytes().length;
+  }
+
+  private long firstSequence() {
+    return lastSequence - entrySizes.size() + 1;
+  }
+
+  private static long sizeOf(byte[] value) {
+    return (long) value.length + OVERHEAD;
+  }
+}

@@ -1,0 +1,39 @@
+package dev.muster.core.journal;
+
+import dev.muster.core.wire.WireException;
+import dev.muster.core.wire.WireReader;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.function.BiConsumer;
+
+/** The facts that a store held when it was opened. */
+public final class Recovered {
+  private final NavigableMap<Fact, byte[]> facts;
+
+  Recovered(NavigableMap<Fact, byte[]> facts) {
+    this.facts = facts;
+  }
+
+  public Optional<WireReader> find(Fact fact) {
+    return Optional.ofNullable(facts.get(fact)).map(WireReader::new);
+  }
+
+  public WireReader get(Fact fact) {
+    return find(fact).orElseThrow(() -> new WireException("it lacks " + fact));
+  }
+
+  /** In order of owner, then item. */
+  public void forEach(Fact.Kind kind, BiConsumer<Fact, WireReader> reader) {
+    read(kind.of(Long.MIN_VALUE, Long.MIN_VALUE), kind.of(Long.MAX_VALUE, Long.MAX_VALUE), reader);
+  }
+
+  public void forEach(Fact.Kind kind, long owner, BiConsumer<Fact, WireReader> reader) {
+    read(kind.of(owner, Long.MIN_VALUE), kind.of(owner, Long.MAX_VALUE), reader);
+  }
+
+  private void read(Fact from, Fact to, BiConsumer<Fact, WireReader> reader) {
+    facts
+        .subMap(from, true, to, true)
+        .forEach((fact, value) -> reader.accept(fact, new WireReader(value)));
+  }
+}

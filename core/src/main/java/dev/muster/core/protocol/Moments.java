@@ -1,0 +1,39 @@
+package dev.muster.core.protocol;
+
+import dev.muster.core.loop.Machine;
+import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
+import java.time.Duration;
+import java.time.Instant;
+
+/** Stores moments of a monotonic clock, which mean nothing after a restart, as wall-clock times. */
+public final class Moments {
+  /** A recovered deadline leaves agents this many retry intervals to report what happened. */
+  private static final int GRACE_RETRIES = 20;
+
+  private Moments() {}
+
+  public static void put(WireWriter out, Machine machine, long moment) {
+    out.putLong(machine.loop().wallAt(moment).toEpochMilli());
+  }
+
+  /** A moment that has passed, whatever the wall clock has done since. */
+  public static long getPast(WireReader in, Machine machine) {
+    return Math.min(machine.now(), get(in, machine));
+  }
+
+  /** What remains of a deadline. */
+  public static long getDeadline(WireReader in, Machine machine) {
+    return withGrace(get(in, machine), machine);
+  }
+
+  public static long withGrace(long deadline, Machine machine) {
+    return Math.max(
+        deadline, machine.now() + machine.config().retryInterval().toNanos() * GRACE_RETRIES);
+  }
+
+  private static long get(WireReader in, Machine machine) {
+    return machine.now()
+        + Duration.between(machine.loop().wall(), Instant.ofEpochMilli(in.getLong())).toNanos();
+  }
+}
