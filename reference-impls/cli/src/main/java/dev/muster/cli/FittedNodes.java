@@ -37,7 +37,8 @@ final class FittedNodes {
         .toList();
   }
 
-  private static int count(JobSpec job) {
+  /** The fewest nodes that the job can run on. */
+  static int count(JobSpec job) {
     int perNode = job.tasksPerNode().orElse(ClusterConfig.defaults().maxTasksPerNode());
     int counted =
         job.constraint().choices().get(0).countedNodes().stream().mapToInt(NodeFilter::count).sum();

@@ -61,6 +61,7 @@ final class RunCommand extends JobArguments implements Callable<Integer> {
     JobSpec job = conf.map(c -> c.confineToPartition(asked)).orElse(asked);
     List<NodeSpec> nodes = conf.map(SlurmConf::nodes).orElseGet(() -> FittedNodes.of(job));
     checkNodeCount(nodes.size());
+    DescriptorLimit.check(Math.min(nodes.size(), FittedNodes.count(job)));
     checkReportCanBeWritten();
 
     JobRecord record = run(job, nodes, conf);

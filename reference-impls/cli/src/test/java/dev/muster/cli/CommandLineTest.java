@@ -86,6 +86,16 @@ class CommandLineTest {
     assertThat(result.err().lines()).hasSizeLessThanOrEqualTo(2);
   }
 
+  @Test
+  void moreNodesThanTheDescriptorsCanCarryAreRefused() throws Exception {
+    String shell = "ulimit -n 128; exec \"$@\"";
+    Result result = Muster.runFromShell(directory, shell, "run", "-N64", "--wrap=srun true");
+    assertThat(result.err()).contains("64 nodes", "the limit is 128", "ulimit -n");
+    assertThat(result.status()).isEqualTo(2);
+    assertThat(Muster.runFromShell(directory, shell, "run", "-N4", "--wrap=srun true"))
+        .isEqualTo(new Result(0, "", ""));
+  }
+
   private Result run(String arguments) throws Exception {
     return Muster.run(directory, arguments.split(" ", -1));
   }

@@ -108,6 +108,34 @@ class ConstrainedHostTest {
     }
   }
 
+  static final class NoDescriptors {
+    public static void main(String[] unused) throws IOException {
+      try (LocalTracker tracker = ProcessTrackers.cgroup()) {
+        // Classes are loaded from files, so this first round loads them.
+        new Tasks(command("sleep", "600")).startOn(tracker).kill();
+        Tasks tasks = new Tasks(command("sleep", "600")).startOn(tracker);
+        List<Closeable> held = new ArrayList<>();
+        try {
+          while (true) {
+            held.add(new FileInputStream("/dev/null"));
+          }
+        } catch (IOException exhausted) {
+          tasks.kill();
+        }
+        for (Closeable file : held) {
+          file.close();
+        }
+        System.out.println(ProcessHandle.current().children().count() + " children");
+      }
+    }
+  }
+
+  @Test
+  void aCgroupIsEndedWithNoDescriptorToSpare() throws Exception {
+    Machine.require(ProcessTrackers::cgroup).close();
+    assertThat(run(NoDescriptors.class, "ulimit -n 100", "none", "")).containsExactly("0 children");
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"cgroup", "pgid"})
   void runningOutOfDescriptorsIsTheNodesFaultAndLeavesNothing(String tracker) throws Exception {

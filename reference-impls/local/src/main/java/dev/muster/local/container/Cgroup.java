@@ -26,21 +26,31 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A boundary that the kernel keeps: a cgroup v2, with any that its tasks make below it. */
+/**
+ * A boundary that the kernel keeps: a cgroup v2, with any that its tasks make below it.
+ *
+ * <p>The files that end it are opened before anything runs in it. When descriptors have run out,
+ * ending containers is what frees some, so that must not need any.
+ */
 final class Cgroup implements Boundary {
   private static final Logger LOG = LoggerFactory.getLogger(Cgroup.class);
 
   private final Path directory;
-  private final Poller poller;
-  private volatile @Nullable Descriptor events;
+  private final Descriptor killSwitch;
+  private final Descriptor events;
 
   Cgroup(Path directory, Poller poller) {
     this.directory = directory;
-    this.poller = poller;
+    killSwitch = poller.own(Fds.open(directory.resolve("cgroup.kill"), Fds.O_WRONLY));
+    try {
+      events = poller.own(Fds.open(directory.resolve("cgroup.events"), Fds.O_RDONLY));
+    } catch (OsException e) {
+      killSwitch.close();
+      throw e;
+    }
   }
 
   @Override
@@ -90,7 +100,7 @@ final class Cgroup implements Boundary {
   public void kill(TaskGroup tasks) {
     tasks.signalGroups(Signal.KILL); // A privileged task may have moved itself out.
     try {
-      Fds.writeControl(directory.resolve("cgroup.kill"), "1");
+      killSwitch.writeControl("1");
     } catch (OsException e) {
       if (Files.exists(directory)) {
         throw e;
@@ -104,32 +114,26 @@ final class Cgroup implements Boundary {
       return Stages.DONE; // Only an empty cgroup can be removed.
     }
     CompletableFuture<Void> empty = new CompletableFuture<>();
-    Descriptor file = poller.own(Fds.open(directory.resolve("cgroup.events"), Fds.O_RDONLY));
-    events = file;
-    check(file, empty);
+    check(empty);
     return empty;
   }
 
-  private void check(Descriptor file, CompletableFuture<Void> empty) {
+  private void check(CompletableFuture<Void> empty) {
     try {
-      if (file.readControl().contains("populated 1")) {
-        file.whenChanged(() -> check(file, empty));
-        return;
+      if (events.readControl().contains("populated 1")) {
+        events.whenChanged(() -> check(empty));
+      } else {
+        empty.complete(null);
       }
-      file.close();
-      empty.complete(null);
     } catch (OsException e) {
-      file.close();
       empty.completeExceptionally(e);
     }
   }
 
   @Override
   public void remove() {
-    Descriptor file = events;
-    if (file != null) {
-      file.close();
-    }
+    killSwitch.close();
+    events.close();
     removeTree(directory);
   }
 

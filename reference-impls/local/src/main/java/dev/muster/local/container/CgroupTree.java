@@ -1,5 +1,6 @@
 package dev.muster.local.container;
 
+import dev.muster.local.linux.OsException;
 import dev.muster.local.linux.Poller;
 import dev.muster.spi.proctrack.StartException;
 import java.io.IOException;
@@ -26,7 +27,13 @@ final class CgroupTree implements Boundary.Factory {
 
   @Override
   public Boundary create(String label) {
-    return new Cgroup(make(root.resolve(label + "-" + count.incrementAndGet())), poller);
+    Path directory = make(root.resolve(label + "-" + count.incrementAndGet()));
+    try {
+      return new Cgroup(directory, poller);
+    } catch (OsException e) {
+      Cgroup.removeTree(directory);
+      throw StartException.nodeFault("cannot open the cgroup " + directory + ": " + e.text());
+    }
   }
 
   private static Path make(Path cgroup) {

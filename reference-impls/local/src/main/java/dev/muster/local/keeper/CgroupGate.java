@@ -1,5 +1,6 @@
 package dev.muster.local.keeper;
 
+import dev.muster.api.Signal;
 import dev.muster.local.launch.TempFiles;
 import dev.muster.local.linux.Descriptor;
 import dev.muster.local.linux.Fds;
@@ -9,17 +10,22 @@ import dev.muster.local.linux.Poller;
 import dev.muster.local.linux.Processes;
 import dev.muster.local.linux.Spawn;
 import dev.muster.local.procfs.ProcFiles;
+import dev.muster.local.threads.Deadline;
 import dev.muster.spi.proctrack.StartException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.OptionalInt;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntSupplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Holds one child between clone and exec while it is moved into a cgroup.
@@ -37,6 +43,8 @@ import org.jspecify.annotations.Nullable;
  * <p>The FIFOs are never reused: another half-spawned child may hold a copy of an open end.
  */
 final class CgroupGate implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(CgroupGate.class);
+  private static final Duration LIFT_TIMEOUT = Duration.ofSeconds(10);
   private static final int BADGE_FD = 3;
   private static final int SCRATCH_FD = 4;
   private static final long RETRY_NANOS = 1_000_000;
@@ -113,13 +121,18 @@ final class CgroupGate implements AutoCloseable {
     }
     // The bell has rung. Its descriptor may be the only one to be had for the steps below.
     ends.forEach(Descriptor::close);
+    OptionalInt child = OptionalInt.empty();
     try {
-      Fds.writeControl(cgroup.resolve("cgroup.procs"), Integer.toString(findChild(before)));
-    } catch (RuntimeException e) {
+      child = OptionalInt.of(findChild(before));
+      Fds.writeControl(cgroup.resolve("cgroup.procs"), Integer.toString(child.getAsInt()));
+    } catch (RuntimeException | LinkageError e) { // Loading a class can take a descriptor too.
       failure = String.valueOf(e.getMessage());
       TempFiles.delete(bell);
     }
-    lift();
+    if (!lift()) {
+      child.ifPresent(pid -> Processes.signalGroup(pid, Signal.KILL));
+      LOG.error("A new task of {} cannot be let past {}, and is given up", cgroup, barrier);
+    }
   }
 
   private int findChild(PidCursor.Mark before) {
@@ -142,18 +155,35 @@ final class CgroupGate implements AutoCloseable {
     }
   }
 
-  /** Opens the barrier, and keeps it open in case the child has not reached it yet. */
-  private void lift() {
+  /**
+   * Opens the barrier, and keeps it open in case the child has not reached it yet. False if neither
+   * a descriptor nor a process could be had for that in time.
+   */
+  private boolean lift() {
+    Deadline deadline = Deadline.after(LIFT_TIMEOUT);
     while (!closed) {
       try {
         ends.add(poller.own(Fds.open(barrier, Fds.O_RDWR)));
-        return;
+        break;
       } catch (OsException e) {
-        if (!e.isExhaustion()) {
-          throw e;
+        if (!e.isExhaustion() || deadline.hasPassed()) {
+          return false;
         }
+        liftForAMoment();
         LockSupport.parkNanos(RETRY_NANOS);
       }
+    }
+    return true;
+  }
+
+  /** Has another child open the barrier: it has descriptors of its own, and can reuse one. */
+  private void liftForAMoment() {
+    try (Spawn opener = new Spawn()) {
+      opener.closeOne(SCRATCH_FD);
+      opener.open(SCRATCH_FD, barrier, Fds.O_RDWR);
+      opener.run("/", List.of(), List.of());
+    } catch (OsException expected) {
+      // A directory cannot be executed, so the opener has ended and is reaped.
     }
   }
 

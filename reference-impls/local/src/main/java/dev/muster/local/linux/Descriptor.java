@@ -76,6 +76,13 @@ public final class Descriptor implements AutoCloseable {
     return closed ? "" : Fds.readControl(fd);
   }
 
+  /** Gives a control file a value, unless it is closed. */
+  public synchronized void writeControl(String value) {
+    if (!closed) {
+      Fds.writeControl(fd, value);
+    }
+  }
+
   private static boolean isTransient() {
     return Libc.errno() == OsException.EAGAIN || Libc.errno() == OsException.EINTR;
   }

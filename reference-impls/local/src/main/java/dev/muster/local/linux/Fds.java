@@ -71,13 +71,17 @@ public final class Fds {
 
   /** Writes a value to a kernel control file. */
   public static void writeControl(Path file, String value) {
-    byte[] bytes = OsText.encode(value);
     int fd = open(file, O_WRONLY);
     try {
-      Libc.check(Libc.write(fd, bytes, bytes.length));
+      writeControl(fd, value);
     } finally {
       close(fd);
     }
+  }
+
+  static void writeControl(int fd, String value) {
+    byte[] bytes = OsText.encode(value);
+    Libc.check(Libc.write(fd, bytes, bytes.length));
   }
 
   /** The present value of an open kernel control file, up to 256 bytes. */

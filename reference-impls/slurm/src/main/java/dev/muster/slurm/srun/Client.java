@@ -1,6 +1,7 @@
 package dev.muster.slurm.srun;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
@@ -12,15 +13,19 @@ import dev.muster.slurm.text.TextFiles;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
+import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.OpenOption;
 import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.util.ArrayList;
 import java.util.List;
 
 /** The service's end of one {@code srun} process. {@code srun.sh} is the other. */
 final class Client implements Closeable {
   private static final int MAX_REQUEST_MB = 16;
+  private static final int OPEN_TRIES = 100;
+  private static final long OPEN_PAUSE_MILLIS = 20;
   private static final List<String> FILES =
       List.of("request", "orders", "out", "err", "in", "calls");
 
@@ -43,15 +48,26 @@ final class Client implements Closeable {
   private final FileChannel in;
   private final byte[] request;
 
+  /** A client waits, but cannot even be told of a failure. As a rule descriptors have run out. */
+  static final class UnreachableException extends IOException {
+    private static final long serialVersionUID = 1;
+
+    UnreachableException(IOException cause) {
+      super(cause.getMessage(), cause);
+    }
+  }
+
   /** Opens a client's files, and removes their names. */
-  Client(JobDirectory directory, String id) throws IOException {
+  Client(JobDirectory directory, String id) throws IOException, InterruptedException {
     try {
-      orders = open(directory.resolve(id + ".orders"), WRITE);
+      orders = openOrders(directory.resolve(id + ".orders"));
       calls = open(directory.resolve(id + ".calls"), READ);
       out = open(directory.resolve(id + ".out"), WRITE);
       err = open(directory.resolve(id + ".err"), WRITE);
       in = open(directory.resolve(id + ".in"), READ);
       request = TextFiles.bytes(directory.resolve(id + ".request"), "the request", MAX_REQUEST_MB);
+    } catch (UnreachableException e) {
+      throw e;
     } catch (IOException | IllegalArgumentException e) {
       if (!opened.isEmpty()) {
         order(opened.get(0), "exit 1", "error: " + e.getMessage());
@@ -61,6 +77,22 @@ final class Client implements Closeable {
     } finally {
       for (String file : FILES) {
         Files.deleteIfExists(directory.resolve(id + "." + file));
+      }
+    }
+  }
+
+  private FileChannel openOrders(Path fifo) throws IOException, InterruptedException {
+    for (int tries = 1; ; tries++) {
+      try {
+        return open(fifo, WRITE);
+      } catch (FileSystemException e) {
+        if (!Files.readAttributes(fifo, BasicFileAttributes.class, NOFOLLOW_LINKS).isOther()) {
+          throw e; // No srun made this.
+        }
+        if (tries == OPEN_TRIES) {
+          throw new UnreachableException(e);
+        }
+        Thread.sleep(OPEN_PAUSE_MILLIS);
       }
     }
   }

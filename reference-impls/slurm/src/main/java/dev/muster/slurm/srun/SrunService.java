@@ -9,9 +9,9 @@ import java.nio.channels.ClosedChannelException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
@@ -35,7 +35,7 @@ public final class SrunService implements Closeable {
   private final CompletableFuture<Scheduler> scheduler;
   private final ExecutorService threads;
   private final Semaphore places = new Semaphore(MAX_CLIENTS);
-  private final List<FileChannel> channels = new ArrayList<>();
+  private final List<FileChannel> channels = new CopyOnWriteArrayList<>();
   private @Nullable JobDirectory directory;
 
   /** A service that starts with its first task, in a new directory under {@code parent}. */
@@ -63,9 +63,14 @@ public final class SrunService implements Closeable {
       directory = created;
       // Nothing is ever written to "alive": clients see its end when this service is gone.
       channels.add(Fifos.openBothEnds(created.resolve("alive")));
-      FileChannel requests = Fifos.openBothEnds(created.resolve("requests"));
-      channels.add(requests);
-      threads.execute(() -> listen(requests, created));
+      try {
+        FileChannel requests = Fifos.openBothEnds(created.resolve("requests"));
+        channels.add(requests);
+        threads.execute(() -> listen(requests, created));
+      } catch (IOException e) {
+        stopListening(); // A later task's srun would wait for a listener that never came.
+        throw e;
+      }
     }
     directory.addToPath(task);
   }
@@ -74,9 +79,7 @@ public final class SrunService implements Closeable {
   public synchronized void close() throws IOException {
     threads.shutdownNow();
     try {
-      for (FileChannel channel : channels) {
-        channel.close();
-      }
+      stopListening();
       if (!threads.awaitTermination(STOP_TIMEOUT.toSeconds(), TimeUnit.SECONDS)) {
         LOG.log(System.Logger.Level.WARNING, "srun threads of job {0} have not ended", job.id());
       }
@@ -85,6 +88,17 @@ public final class SrunService implements Closeable {
     } finally {
       if (directory != null) {
         directory.delete();
+      }
+    }
+  }
+
+  /** Tells every client that has not been served, now or later, that the service is gone. */
+  private void stopListening() {
+    for (FileChannel channel : channels) {
+      try {
+        channel.close();
+      } catch (IOException e) {
+        LOG.log(System.Logger.Level.WARNING, "Cannot close a FIFO of job " + job.id(), e);
       }
     }
   }
@@ -115,6 +129,9 @@ public final class SrunService implements Closeable {
       }
     } catch (InterruptedException | RejectedExecutionException | ClosedChannelException e) {
       // The service is closing, which the client learns from its closed FIFOs.
+    } catch (Client.UnreachableException e) {
+      stopListening(); // Nothing else that ends the client's wait works without a descriptor.
+      LOG.log(System.Logger.Level.WARNING, "Job {0} loses srun: {1}", job.id(), e.getMessage());
     } catch (IOException e) {
       LOG.log(System.Logger.Level.WARNING, "Cannot serve an srun of job " + job.id(), e);
     } finally {
