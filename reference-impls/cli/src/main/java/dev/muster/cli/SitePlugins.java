@@ -35,7 +35,13 @@ final class SitePlugins {
     for (HookPoint point : HookPoint.values()) {
       List<String> scripts = conf.scripts(point);
       List<String> arguments = conf.arguments(point);
-      if (!scripts.isEmpty()) {
+      if (point == HookPoint.REBOOT
+          && scripts.stream().anyMatch(script -> SystemReboot.isPossible(script, arguments))) {
+        Terminal.warning(
+            "RebootProgram "
+                + conf.settings().get("RebootProgram")
+                + " could reboot this machine, and is not run; a node's reboot only restarts its agent");
+      } else if (!scripts.isEmpty()) {
         Hook hook =
             hooks.hook(
                 variables -> ScriptHook.of(tracker, scripts, variables).withArguments(arguments));

@@ -36,13 +36,13 @@ class NodeLifecycleTest {
         "[ $# = 0 ] && { cat active.$N 2>&- || echo driver=535; exit; }\nlog set $N $1\n"
             + whenSet
             + "\necho $1 > next.$N");
-    script("reboot", "log reboot $N \"$@\"; mv next.$N active.$N");
+    script("boot-node", "log reboot $N \"$@\"; mv next.$N active.$N");
     script("prolog", "log prolog $N");
     script("epilog", "log epilog $N");
     configure(
         """
         NodeName=n[1-2] CPUs=2
-        NodeFeaturesPlugins=node_features/helpers RebootProgram="reboot -f"
+        NodeFeaturesPlugins=node_features/helpers RebootProgram="boot-node -f"
         Prolog=prolog Epilog=epilog
         """);
     Files.writeString(
@@ -63,6 +63,19 @@ class NodeLifecycleTest {
     assertThat(result.status()).isZero();
     assertThat(log())
         .containsExactly("set n1 driver=450", "reboot n1 -f driver=450", "prolog n1", "epilog n1");
+  }
+
+  @Test
+  void aRebootProgramWithASystemCommandsNameIsNotRun() throws Exception {
+    driverSite("", "");
+    script(
+        "helper", "[ $# = 0 ] && { cat active 2>&- || echo driver=535; exit; }; echo $1 > active");
+    script("shutdown", "log ran");
+    configure("NodeName=n1\nRebootProgram=\"" + directory + "/shutdown -r now\"\n");
+    Result result = run(DRIVER, "--wrap=cat active");
+    assertThat(result.out()).isEqualTo("driver=450\n");
+    assertThat(result.err()).containsOnlyOnce("could reboot this machine, and is not run");
+    assertThat(log()).isEmpty();
   }
 
   @Test
