@@ -50,6 +50,7 @@ abstract class JobArguments {
     }
     SlurmConf conf = SlurmConf.read(Invocation.file(configFile));
     conf.warnings().forEach(warning -> Terminal.warning(configFile + ": " + warning));
+    conf.checkPrograms().forEach(Terminal::warning);
     return Optional.of(conf);
   }
 

@@ -4,10 +4,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.SchedulerException;
+import dev.muster.slurm.text.Spelling;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletionException;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -15,6 +18,7 @@ import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.IVersionProvider;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.UnmatchedArgumentException;
 
 /** Chooses the subcommand, and turns every failure into a short message and an exit status. */
 @Command(
@@ -71,9 +75,26 @@ public final class Main {
     if (e.getCause() instanceof IllegalArgumentException refusal && e.getArgSpec() == null) {
       return failed(refusal); // From an sbatch option, which picocli would bury in its own words.
     }
-    Terminal.error(e.getMessage());
+    Terminal.error(unknownCommand(e).orElseGet(e::getMessage));
     Terminal.note("see '" + e.getCommandLine().getCommandSpec().qualifiedName() + " --help'");
     return ExitCode.USAGE;
+  }
+
+  private static Optional<String> unknownCommand(ParameterException e) {
+    Set<String> commands = e.getCommandLine().getSubcommands().keySet();
+    if (!(e instanceof UnmatchedArgumentException unmatched)
+        || unmatched.isUnknownOption()
+        || unmatched.getUnmatched().isEmpty()
+        || commands.isEmpty()) {
+      return Optional.empty();
+    }
+    String word = unmatched.getUnmatched().get(0);
+    return Optional.of(
+        "unknown command %s (the commands are %s)%s"
+            .formatted(
+                Spelling.quote(word),
+                String.join(", ", commands),
+                Spelling.suggestion(word, commands)));
   }
 
   private static int failed(Throwable failure) {

@@ -54,6 +54,43 @@ class CommandLineTest {
   }
 
   @Test
+  void programsThatCannotRunAreWarnedOfWithTheirLines() throws Exception {
+    Files.writeString(
+        directory.resolve("slurm.conf"),
+        """
+        NodeName=n1
+        Prolog=/bin/sh Prolog=none Prolog=*.sh
+        Epilog=job.sh
+        Epilog=none.d/*
+        HealthCheckProgram=replaced HealthCheckProgram=/bin/sh
+        """);
+    Files.writeString(directory.resolve("helpers.conf"), "Feature=a Helper=gone");
+    Result result = run("check --config slurm.conf");
+    assertThat(result.err().replace(directory.toRealPath() + "/", ""))
+        .isEqualTo(
+            """
+            muster: warning: slurm.conf:2: Prolog: none does not exist
+            muster: warning: slurm.conf:3: Epilog: job.sh is not an executable file
+            muster: warning: slurm.conf:4: Epilog: none.d/ does not exist
+            muster: warning: helpers.conf:1: Helper: gone does not exist
+            """);
+    assertThat(result.status()).isZero();
+  }
+
+  @Test
+  void srunSaysPlainlyWhyAStepCannotStart() throws Exception {
+    String script =
+        "srun -o none/x true; srun ./none; mkdir d; cd d; rmdir ../d; srun true; srun -D / pwd";
+    Result result = Muster.run(directory, "run", "--wrap", script);
+    assertThat(result.err())
+        .contains("srun: error: cannot open the output file none/x: ")
+        .doesNotContain("bin/srun")
+        .containsOnlyOnce("step 1.0")
+        .containsPattern("working directory has been deleted|cannot enter the working directory");
+    assertThat(result.out()).isEqualTo("/\n");
+  }
+
+  @Test
   void hostListsExpandAndCompress() throws Exception {
     assertThat(run("hostlist expand n[08-10]")).isEqualTo(new Result(0, "n08\nn09\nn10\n", ""));
     assertThat(run("hostlist compress n1,n2,x")).isEqualTo(new Result(0, "n[1-2],x\n", ""));
@@ -70,7 +107,8 @@ class CommandLineTest {
       delimiter = '|',
       textBlock =
           """
-          rnu                                       | rnu
+          rnu                                       | help); did you mean run?
+          hostlist expnd a                          | did you mean expand?
           run missing.sh                            | cannot read missing.sh: no such file
           run --array=1-2 job.sh                    | --array is not supported
           run --report=nowhere/job.json job.sh      | nowhere/job.json is not a writable file

@@ -84,6 +84,14 @@ public final class SlurmConf {
     return settings.partitions().confine(job);
   }
 
+  /**
+   * Looks for the programs on this machine, and gives the file, line and fault of each that is
+   * missing or not executable. Of a glob, only the directory before its first wildcard is checked.
+   */
+  public List<String> checkPrograms() {
+    return List.copyOf(settings.programFaults());
+  }
+
   /** What the file asks for that will have no effect. */
   public List<String> warnings() {
     return List.copyOf(settings.warnings());

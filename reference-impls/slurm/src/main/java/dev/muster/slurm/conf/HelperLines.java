@@ -3,9 +3,7 @@ package dev.muster.slurm.conf;
 import dev.muster.api.HostList;
 import dev.muster.api.NodeSpec;
 import dev.muster.slurm.conf.ConfLines.Pair;
-import dev.muster.slurm.text.OsPaths;
 import dev.muster.slurm.text.Units;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -45,7 +43,7 @@ public final class HelperLines {
   /** What earlier lines have said of a feature. */
   private record Declared(boolean rebootless, Map<String, String> programsByNode) {}
 
-  private final Path directory;
+  private final Programs programs;
   private final Set<String> withoutEffect;
   private final List<Offer> offers = new ArrayList<>();
   private final Map<String, Declared> declared = new HashMap<>();
@@ -54,8 +52,8 @@ public final class HelperLines {
   private Duration execTime = Duration.ofSeconds(10);
   private Line line = new Line();
 
-  HelperLines(Path directory, Set<String> withoutEffect) {
-    this.directory = directory;
+  HelperLines(Programs programs, Set<String> withoutEffect) {
+    this.programs = programs;
     this.withoutEffect = withoutEffect;
   }
 
@@ -75,7 +73,7 @@ public final class HelperLines {
     if (line.features.isEmpty() || line.program.isEmpty()) {
       throw first.error("a helper's line needs both Feature=NAMES and Helper=PROGRAM");
     }
-    String program = OsPaths.text(OsPaths.resolve(directory, line.program));
+    String program = programs.add(line.program, new Pair("Helper", line.program, first.place()));
     line.features.forEach(
         name -> add(new Offer(name, program, line.nodes, line.rebootless), first));
   }

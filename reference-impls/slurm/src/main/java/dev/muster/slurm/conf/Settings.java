@@ -33,19 +33,22 @@ public final class Settings {
   Optional<String> resumeProgram = Optional.empty();
   Optional<Boolean> helpersWanted = Optional.empty();
   private final Path directory;
+  private final Programs programs;
   private final HelperLines helpers;
   private final Map<String, Pair> lastPairs = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
   private final NodeLines nodes = new NodeLines(withoutEffect);
   private final Partitions partitions = new Partitions(nodes.all(), withoutEffect);
   private final Map<HookPoint, List<String>> scripts = new EnumMap<>(HookPoint.class);
   private List<String> rebootArguments = List.of();
+  private @Nullable Pair beingRead;
   private @Nullable String processTracking;
   private boolean prologHasOwnTimeout;
   private boolean epilogHasOwnTimeout;
 
   private Settings(Path directory) {
     this.directory = directory;
-    helpers = new HelperLines(directory, withoutEffect);
+    programs = new Programs(directory);
+    helpers = new HelperLines(programs, withoutEffect);
   }
 
   /** Reads a file and those that it includes. */
@@ -101,6 +104,7 @@ public final class Settings {
         restOfLine.accept(pairs.subList(i, pairs.size()));
         return;
       }
+      beingRead = pairs.get(i);
       ClusterKeys.KEYS.apply(pairs.get(i), this, withoutEffect);
       lastPairs.put(pairs.get(i).key(), pairs.get(i));
     }
@@ -109,7 +113,7 @@ public final class Settings {
   Optional<String> program(String path) {
     return path.isEmpty()
         ? Optional.empty()
-        : Optional.of(OsPaths.text(OsPaths.resolve(directory, path)));
+        : Optional.of(programs.add(path, requireNonNull(beingRead)));
   }
 
   void addScript(HookPoint point, String path) {
@@ -192,6 +196,15 @@ public final class Settings {
 
   public Partitions partitions() {
     return partitions;
+  }
+
+  public List<String> programFaults() {
+    Set<String> inUse = new LinkedHashSet<>();
+    scripts.values().forEach(inUse::addAll);
+    suspendProgram.ifPresent(inUse::add);
+    resumeProgram.ifPresent(inUse::add);
+    helpers.offers().forEach(offer -> inUse.add(offer.program()));
+    return programs.faults(inUse);
   }
 
   public List<String> warnings() {

@@ -192,8 +192,9 @@ final class Session implements Client.Listener {
       client.exit(status, "");
     } else {
       String why = step.reason().or(() -> step.exitStatus().map(Object::toString)).orElse("");
-      client.exit(
-          Math.max(1, status), "error: step " + step.id() + " " + step.state() + ": " + why);
+      String name = "step " + step.id() + " ";
+      String message = why.contains(name) ? why : name + step.state() + ": " + why;
+      client.exit(Math.max(1, status), "error: " + message);
     }
   }
 

@@ -82,7 +82,7 @@ final class StepCommand {
     if (options.get(Options.MEMORY).equals(Optional.of(0L))) {
       options.remove(Options.MEMORY); // Asks to use the job's memory without taking any.
     }
-    WorkOptions.apply(options, spec, request.directory(), request.environment());
+    WorkOptions.apply(options, spec, callersDirectory(), request.environment());
     options.apply(Options.KILL_ON_BAD_EXIT, spec::killOnBadExit);
     options.apply(Options.RELATIVE, spec::skipNodes);
     options.apply(Options.IMMEDIATE, spec::maxWait);
@@ -93,6 +93,20 @@ final class StepCommand {
         .output(outputs.route(Channel.STDOUT).onNode())
         .error(outputs.route(Channel.STDERR).onNode())
         .build();
+  }
+
+  /** The client's shell leaves it empty if it has been deleted. */
+  private String callersDirectory() {
+    if (!request.directory().isEmpty()) {
+      return request.directory();
+    }
+    return options
+        .get(Options.DIRECTORY)
+        .filter(path -> path.startsWith("/"))
+        .orElseThrow(
+            () ->
+                new IllegalArgumentException(
+                    "the working directory has been deleted; leave it, or give --chdir a full path"));
   }
 
   /** A name that is not on the caller's {@code PATH} may be a program in the step's directory. */

@@ -30,10 +30,15 @@ copy() {
     command exec 9>&"$2"
   else
     file=$(printf '%bx' "$text")
+    file=${file%x}
+    if [ ! -w "$file" ] || [ -d "$file" ]; then
+      # A trial, so that the shell's complaint can be cut down to its cause.
+      cause=$({ true >>"$file"; } 2>&1) || fail "cannot open the output file $file: ${cause##*: }"
+    fi
     if [ "$detail" = append ]; then
-      command exec 9>>"${file%x}"
+      command exec 9>>"$file"
     else
-      command exec 9>"${file%x}"
+      command exec 9>"$file"
     fi
   fi || fail "cannot open the step's output"
   {
