@@ -22,6 +22,7 @@
     <module>core</module>
     <module>reference-impls/local</module>
     <module>reference-impls/netty</module>
+    <module>reference-impls/jdbc</module>
     <module>reference-impls/slurm</module>
     <module>reference-impls/sim</module>
     <module>reference-impls/cli</module>
@@ -74,6 +75,11 @@
       <dependency>
         <groupId>dev.muster</groupId>
         <artifactId>muster-netty</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.muster</groupId>
+        <artifactId>muster-jdbc</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

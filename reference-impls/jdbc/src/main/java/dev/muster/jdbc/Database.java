@@ -1,0 +1,49 @@
+package dev.muster.jdbc;
+
+import dev.muster.api.spi.JournalEntry;
+import java.io.IOException;
+
+/** What differs between the databases. Its {@code toString} says where the data is. */
+interface Database {
+  int SCHEMA_VERSION = 1;
+
+  /** Becomes the only writer, and hands over every entry in order. */
+  void open(Reader reader) throws IOException;
+
+  /**
+   * In one durable transaction, adds the entry unless it is there, and deletes the entries from
+   * {@code deleteFrom} up to but not including {@code deleteTo}.
+   */
+  void append(JournalEntry entry, long deleteFrom, long deleteTo) throws IOException;
+
+  /** Lets the next writer in. May be called from any thread, at any time, more than once. */
+  void close();
+
+  /** Receives the entries. */
+  interface Reader {
+    void read(JournalEntry entry) throws IOException;
+  }
+
+  default void checkVersion(int version) throws IOException {
+    if (version > SCHEMA_VERSION) {
+      throw new IOException(
+          "%s has schema version %s, from a later Muster; this one reads version %s"
+              .formatted(this, version, SCHEMA_VERSION));
+    }
+    if (version < 1) {
+      throw damaged("its schema version is " + version);
+    }
+  }
+
+  default IOException damaged(String how) {
+    return new IOException(this + " is damaged, and was left as it is: " + how);
+  }
+
+  default IOException conflict(JournalEntry entry) {
+    return new IOException(this + " already holds a different entry " + entry.sequence());
+  }
+
+  default IOException closed() {
+    return new IOException(this + " is closed");
+  }
+}

@@ -1,0 +1,173 @@
+package dev.muster.jdbc;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.spi.JournalEntry;
+import dev.muster.api.spi.StateStore;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import javax.sql.DataSource;
+
+/**
+ * A {@link StateStore} on SQLite, which needs no set-up, or on PostgreSQL, where a standby can take
+ * over. Nothing is touched before {@link #open}. A store is opened once; one that fails to open is
+ * closed.
+ */
+public final class JdbcStore implements StateStore, AutoCloseable {
+  private static final int MAX_ENTRY_BYTES = 256 << 20;
+
+  /** So that no commit is slow because much became obsolete at once. */
+  private static final int MAX_DELETED_PER_APPEND = 100;
+
+  private final Database database;
+  private final AtomicBoolean used = new AtomicBoolean();
+  private volatile boolean opened;
+
+  // The entries held. Remembering the first spares each deletion a walk over dead index entries.
+  private long first = 1;
+  private long last;
+
+  private JdbcStore(Database database) {
+    this.database = database;
+  }
+
+  /** A store in a directory on a local file system. The directory is made if it is missing. */
+  public static JdbcStore sqlite(Path directory) {
+    return new JdbcStore(new Sqlite(directory.toAbsolutePath()));
+  }
+
+  /**
+   * A store in the current schema of {@code jdbc:postgresql://host:port/database?name=value&...}.
+   *
+   * @throws IllegalArgumentException if the URL has another form
+   */
+  public static PostgresBuilder postgres(String jdbcUrl) {
+    return new PostgresBuilder(PostgresServer.at(jdbcUrl));
+  }
+
+  /**
+   * A store in the current schema of a PostgreSQL data source, which must have a login timeout of
+   * its own. The store keeps two connections and changes their settings, so it aborts them rather
+   * than handing them back to a pool.
+   */
+  public static PostgresBuilder postgres(DataSource source) {
+    return new PostgresBuilder(PostgresServer.behind(requireNonNull(source)));
+  }
+
+  @Override
+  public synchronized void open(Consumer<JournalEntry> replay) throws IOException {
+    requireNonNull(replay);
+    if (used.getAndSet(true)) {
+      throw new IllegalStateException(this + " has been opened or closed before");
+    }
+    try {
+      database.open(
+          entry -> {
+            noteReplayed(entry.sequence());
+            replay.accept(entry);
+          });
+      opened = true;
+    } finally {
+      if (!opened) {
+        database.close();
+      }
+    }
+  }
+
+  private void noteReplayed(long sequence) throws IOException {
+    if (sequence < 1) {
+      throw database.damaged("it holds an entry numbered " + sequence);
+    } else if (last == 0) {
+      first = sequence;
+    } else if (sequence != last + 1) {
+      throw database.damaged("entry " + last + " is followed by entry " + sequence);
+    }
+    last = sequence;
+  }
+
+  @Override
+  public synchronized void append(JournalEntry entry) throws IOException {
+    if (!opened) {
+      throw new IllegalStateException(this + " is not open");
+    }
+    long sequence = entry.sequence();
+    if (entry.bytes().length > MAX_ENTRY_BYTES) {
+      throw new IOException(
+          "entry %s has %s bytes; the limit is %s"
+              .formatted(sequence, entry.bytes().length, MAX_ENTRY_BYTES));
+    }
+    if (sequence < first || sequence > last + 1) {
+      throw new IOException(this + " expects entry " + (last + 1) + ", not " + sequence);
+    }
+    if (sequence <= last) {
+      database.append(entry, first, first);
+      return;
+    }
+    long needed = Math.max(first, Math.min(entry.oldestNeeded(), sequence));
+    long kept = Math.min(needed, first + MAX_DELETED_PER_APPEND);
+    database.append(entry, first, kept);
+    first = kept;
+    last = sequence;
+  }
+
+  /** Gives up the lock or the lease at once. From another thread, it ends a standby's wait. */
+  @Override
+  public void close() {
+    used.set(true);
+    database.close();
+  }
+
+  /** Where the data is, without any password. */
+  @Override
+  public String toString() {
+    return database.toString();
+  }
+
+  /** The settings of a store on PostgreSQL. */
+  public static final class PostgresBuilder {
+    private final PostgresServer server;
+    private Duration lease = Duration.ofSeconds(15);
+    private Duration timeout = Duration.ofSeconds(20);
+    private boolean standby;
+
+    private PostgresBuilder(PostgresServer server) {
+      this.server = server;
+    }
+
+    /** How long a silent writer keeps others out: from 1 s to 1 h, by default 15 s. */
+    public PostgresBuilder lease(Duration value) {
+      lease = inRange("lease", value);
+      return this;
+    }
+
+    /** How long connecting, or one read or append, may take: from 1 s to 1 h, by default 20 s. */
+    public PostgresBuilder timeout(Duration value) {
+      timeout = inRange("timeout", value);
+      return this;
+    }
+
+    /**
+     * Whether {@link JdbcStore#open} waits while another holds the lease, until it is free, the
+     * store is closed or the thread is interrupted. By default it refuses.
+     */
+    public PostgresBuilder standby(boolean value) {
+      standby = value;
+      return this;
+    }
+
+    /** A new store, not yet open. */
+    public JdbcStore build() {
+      return new JdbcStore(new Postgres(server, lease, timeout, standby));
+    }
+
+    private static Duration inRange(String name, Duration value) {
+      if (value.compareTo(Duration.ofSeconds(1)) < 0 || value.compareTo(Duration.ofHours(1)) > 0) {
+        throw new IllegalArgumentException(name + " must be from 1 s to 1 h, not " + value);
+      }
+      return value;
+    }
+  }
+}

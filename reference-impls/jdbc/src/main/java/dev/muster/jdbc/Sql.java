@@ -1,0 +1,28 @@
+package dev.muster.jdbc;
+
+import dev.muster.api.spi.JournalEntry;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.Arrays;
+
+/** JDBC chores that both databases need. */
+final class Sql {
+  private Sql() {}
+
+  static PreparedStatement prepare(Connection connection, String sql, Object... values)
+      throws SQLException {
+    PreparedStatement statement = connection.prepareStatement(sql);
+    for (int i = 0; i < values.length; i++) {
+      statement.setObject(i + 1, values[i]);
+    }
+    return statement;
+  }
+
+  /** Whether the journal's row is this entry. */
+  static boolean holds(ResultSet row, JournalEntry entry) throws SQLException {
+    return row.getLong("oldest_needed") == entry.oldestNeeded()
+        && Arrays.equals(row.getBytes("content"), entry.bytes());
+  }
+}

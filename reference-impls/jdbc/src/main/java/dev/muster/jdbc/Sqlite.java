@@ -1,0 +1,234 @@
+package dev.muster.jdbc;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.spi.JournalEntry;
+import java.io.IOException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.sqlite.SQLiteConfig;
+import org.sqlite.SQLiteErrorCode;
+import org.sqlite.SQLiteOpenMode;
+
+/** The journal in one SQLite file, in WAL mode, with an fsync for each commit. */
+final class Sqlite implements Database {
+  private static final Logger log = LoggerFactory.getLogger(Sqlite.class);
+
+  /** "MUST", in the file's header. */
+  private static final int APPLICATION_ID = 0x4d555354;
+
+  private static final int SMALLEST_PAGE = 512;
+  private static final List<String> SCHEMA =
+      List.of(
+          "PRAGMA application_id = " + APPLICATION_ID,
+          "PRAGMA user_version = " + SCHEMA_VERSION,
+          """
+          CREATE TABLE muster_journal (
+            sequence INTEGER PRIMARY KEY,
+            oldest_needed INTEGER NOT NULL,
+            content BLOB NOT NULL
+          ) STRICT""",
+          "PRAGMA journal_mode = WAL");
+
+  private final Path directory;
+  private final Path file;
+  private @Nullable StoreDirectory lock;
+  private @Nullable Object inode;
+  private @Nullable Connection writer;
+  private boolean closed;
+
+  Sqlite(Path directory) {
+    this.directory = directory;
+    this.file = directory.resolve(StoreDirectory.DATABASE);
+  }
+
+  @Override
+  public synchronized void open(Reader reader) throws IOException {
+    if (closed) {
+      throw closed();
+    }
+    try {
+      lock =
+          StoreDirectory.tryLock(directory)
+              .orElseThrow(() -> new IOException(directory + " is in use by another controller"));
+      if (!Files.exists(file)) {
+        create();
+      }
+      // SQLite would take such a file for a new database, and delete its log.
+      if (Files.size(file) < SMALLEST_PAGE) {
+        throw damaged("it has only " + Files.size(file) + " bytes");
+      }
+      inode = StoreDirectory.inode(file);
+      // Read-only, because closing a writable connection would fold the log into a refused file.
+      try (Connection connection = connect(file, /* readOnly= */ true)) {
+        check(connection);
+        replay(connection, reader);
+      }
+      writer();
+    } catch (FileSystemException e) {
+      throw new IOException("cannot open " + this + ": " + e, e);
+    } catch (SQLException e) {
+      throw failure("cannot open", e);
+    }
+  }
+
+  /** Under another name first, so that a file with the real name is whole or else damaged. */
+  private void create() throws IOException, SQLException {
+    Path wal = Path.of(file + "-wal");
+    if (Files.exists(wal)) {
+      throw damaged("it is missing, but " + wal + " is there");
+    }
+    Path draft = Path.of(file + ".new");
+    for (String suffix : List.of("-journal", "-wal", "-shm", "")) {
+      Files.deleteIfExists(Path.of(draft + suffix));
+    }
+    StoreDirectory.createPrivateFile(draft);
+    try (Connection connection = connect(draft, /* readOnly= */ false)) {
+      for (String sql : SCHEMA) {
+        try (var statement = connection.prepareStatement(sql)) {
+          statement.execute();
+        }
+      }
+    }
+    Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+    StoreDirectory.sync(directory);
+  }
+
+  private void check(Connection connection) throws IOException, SQLException {
+    if (Integer.parseInt(ask(connection, "PRAGMA application_id")) != APPLICATION_ID) {
+      throw new IOException(file + " is another program's database");
+    }
+    checkVersion(Integer.parseInt(ask(connection, "PRAGMA user_version")));
+    String verdict = ask(connection, "PRAGMA quick_check(1)");
+    if (!verdict.equals("ok")) {
+      throw damaged(verdict.replace('\n', ' '));
+    }
+  }
+
+  private static void replay(Connection connection, Reader reader)
+      throws IOException, SQLException {
+    String sql = "SELECT sequence, oldest_needed, content FROM muster_journal ORDER BY sequence";
+    try (var select = connection.prepareStatement(sql);
+        var rows = select.executeQuery()) {
+      while (rows.next()) {
+        reader.read(JournalEntry.of(rows.getLong(1), rows.getLong(2), rows.getBytes(3)));
+      }
+    }
+  }
+
+  @Override
+  public synchronized void append(JournalEntry entry, long deleteFrom, long deleteTo)
+      throws IOException {
+    if (lock == null) {
+      throw closed();
+    }
+    lock.checkHeld();
+    if (!StoreDirectory.isStill(file, requireNonNull(inode))) {
+      throw new IOException(file + " was removed or replaced while in use");
+    }
+    try {
+      Connection connection = writer();
+      if (holdsAnother(connection, entry)) {
+        connection.rollback();
+        throw conflict(entry);
+      }
+      String delete = "DELETE FROM muster_journal WHERE sequence >= ? AND sequence < ?";
+      if (deleteFrom < deleteTo) {
+        try (var statement = Sql.prepare(connection, delete, deleteFrom, deleteTo)) {
+          statement.executeUpdate();
+        }
+      }
+      // An entry that is there is written again: it may have been its fsync that failed.
+      String insert = "INSERT OR REPLACE INTO muster_journal VALUES (?, ?, ?)";
+      try (var statement =
+          Sql.prepare(connection, insert, entry.sequence(), entry.oldestNeeded(), entry.bytes())) {
+        statement.executeUpdate();
+      }
+      connection.commit();
+    } catch (SQLException e) {
+      disconnect(); // Only some errors roll the transaction back. This always does.
+      throw failure("cannot append entry " + entry.sequence() + " to", e);
+    }
+  }
+
+  private static boolean holdsAnother(Connection connection, JournalEntry entry)
+      throws SQLException {
+    String sql = "SELECT oldest_needed, content FROM muster_journal WHERE sequence = ?";
+    try (var select = Sql.prepare(connection, sql, entry.sequence());
+        var row = select.executeQuery()) {
+      return row.next() && !Sql.holds(row, entry);
+    }
+  }
+
+  private Connection writer() throws SQLException {
+    if (writer == null) {
+      writer = connect(file, /* readOnly= */ false);
+      ask(writer, "PRAGMA journal_mode = WAL"); // A restored backup may be in another mode.
+      writer.setAutoCommit(false);
+    }
+    return writer;
+  }
+
+  private static Connection connect(Path path, boolean readOnly) throws SQLException {
+    var config = new SQLiteConfig();
+    config.setReadOnly(readOnly);
+    config.resetOpenMode(SQLiteOpenMode.CREATE);
+    config.setSynchronous(SQLiteConfig.SynchronousMode.FULL);
+    config.enableFullSync(true); // On macOS, fsync alone leaves the data in the drive's cache.
+    config.setBusyTimeout(5_000);
+    config.setJournalSizeLimit(64 << 20);
+    config.setGetGeneratedKeys(false);
+    return config.createConnection("jdbc:sqlite:" + path.toUri());
+  }
+
+  private static String ask(Connection connection, String sql) throws SQLException {
+    try (var statement = connection.prepareStatement(sql);
+        var row = statement.executeQuery()) {
+      row.next();
+      return row.getString(1);
+    }
+  }
+
+  private IOException failure(String what, SQLException e) {
+    int code = e.getErrorCode();
+    if (code == SQLiteErrorCode.SQLITE_CORRUPT.code || code == SQLiteErrorCode.SQLITE_NOTADB.code) {
+      return damaged(String.valueOf(e.getMessage()));
+    }
+    return new IOException(what + " " + this + ": " + e.getMessage(), e);
+  }
+
+  private void disconnect() {
+    try (Connection old = writer) {
+      writer = null;
+    } catch (SQLException e) {
+      log.warn("Could not close {}", this, e);
+    }
+  }
+
+  @Override
+  public synchronized void close() {
+    closed = true;
+    disconnect();
+    try {
+      if (lock != null) {
+        lock.unlock();
+      }
+    } catch (IOException e) {
+      log.warn("Could not unlock {}", directory, e);
+    }
+    lock = null;
+  }
+
+  @Override
+  public String toString() {
+    return file.toString();
+  }
+}

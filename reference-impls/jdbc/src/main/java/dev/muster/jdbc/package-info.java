@@ -1,0 +1,2 @@
+/** Keeps a controller's journal in SQLite or PostgreSQL. */
+package dev.muster.jdbc;

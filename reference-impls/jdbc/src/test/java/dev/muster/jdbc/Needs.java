@@ -1,0 +1,17 @@
+package dev.muster.jdbc;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.junit.jupiter.api.Assumptions;
+
+/** What a user's machine may lack, but CI must have. */
+final class Needs {
+  private Needs() {}
+
+  static void need(boolean present, String what) {
+    if (Boolean.parseBoolean(System.getenv("CI"))) {
+      assertThat(present).as("CI needs %s", what).isTrue();
+    }
+    Assumptions.assumeTrue(present, "needs " + what);
+  }
+}

@@ -1,0 +1,97 @@
+package dev.muster.jdbc;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+
+/** A loopback relay to the test's PostgreSQL server that can lose traffic, as a network does. */
+final class Relay implements AutoCloseable {
+  private static final byte[] SYNC = {'S', 0, 0, 0, 4};
+
+  enum Fault {
+    NONE,
+    LOSE_ANSWERS,
+    LOSE_ALL,
+    /** Cuts the network between an append's execution and the message that commits it. */
+    CUT_BEFORE_COMMIT
+  }
+
+  volatile Fault fault = Fault.NONE;
+
+  private final ServerSocket listener = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
+  private final List<Socket> sockets = new CopyOnWriteArrayList<>();
+  private final String url;
+
+  Relay(String target) throws IOException {
+    var server = org.postgresql.Driver.parseURL(target, null);
+    String host = server.getProperty("PGHOST");
+    int port = Integer.parseInt(server.getProperty("PGPORT"));
+    url =
+        target.replaceFirst("//[^/]*/", "//localhost:" + listener.getLocalPort() + "/")
+            + "&sslmode=disable";
+    start(
+        () -> {
+          while (true) {
+            Socket client = listener.accept();
+            sockets.add(client);
+            Socket backend = new Socket(host, port);
+            sockets.add(backend);
+            start(() -> pump(client, backend, true));
+            start(() -> pump(backend, client, false));
+          }
+        });
+  }
+
+  String url() {
+    return url;
+  }
+
+  private void pump(Socket from, Socket to, boolean toServer) throws IOException {
+    byte[] buffer = new byte[1 << 16];
+    for (int n; (n = from.getInputStream().read(buffer)) > 0; ) {
+      Fault now = fault;
+      if (now == Fault.LOSE_ALL || (now == Fault.LOSE_ANSWERS && !toServer)) {
+        continue;
+      }
+      if (now == Fault.CUT_BEFORE_COMMIT
+          && new String(buffer, 0, n, UTF_8).contains("WITH mine")
+          && Arrays.equals(buffer, n - SYNC.length, n, SYNC, 0, SYNC.length)) {
+        fault = Fault.LOSE_ALL;
+        n -= SYNC.length;
+      }
+      to.getOutputStream().write(buffer, 0, n);
+    }
+  }
+
+  private interface Work {
+    void run() throws IOException;
+  }
+
+  private static void start(Work work) {
+    var thread =
+        new Thread(
+            () -> {
+              try {
+                work.run();
+              } catch (IOException e) {
+                // One side has hung up. The other is not told, as in a partition.
+              }
+            });
+    thread.setDaemon(true);
+    thread.start();
+  }
+
+  @Override
+  public void close() throws IOException {
+    listener.close();
+    for (Socket socket : sockets) {
+      socket.close();
+    }
+  }
+}
