@@ -22,6 +22,7 @@ import java.io.UncheckedIOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** The machine that keeps the queue, places jobs and directs the {@link Agent}s. */
@@ -43,12 +44,18 @@ public final class Controller implements AutoCloseable {
   }
 
   /**
-   * Refuses further requests, fails the futures that are still open, and closes the transport. It
-   * neither blocks nor ends jobs: cancel them first, or stop their agents.
+   * Refuses further requests, fails the futures that are still open, and closes the transport.
+   * Completes when that is done. It does not end jobs: without a store, cancel them first or stop
+   * their agents.
    */
+  public CompletableFuture<Void> stop() {
+    return machine.stop();
+  }
+
+  /** As {@link #stop()}, without waiting. */
   @Override
   public void close() {
-    machine.close();
+    var unused = machine.stop();
   }
 
   /** Collects a controller's parts. */

@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Runs each example as a user would, in a JVM of its own. */
 class ExamplesTest {
@@ -35,16 +37,24 @@ class ExamplesTest {
         .containsExactly("prolog of job 1 on worker", "hello", "Job 1 is COMPLETED");
   }
 
-  private static List<String> run(Class<?> example) throws IOException, InterruptedException {
-    Process process =
-        new ProcessBuilder(
+  @Test
+  void aJobOutlivesItsControllerOverTlsAndSqlite(@TempDir Path home) throws Exception {
+    assertThat(run(DurableCluster.class, home.toString()))
+        .containsSubsequence("Job 1 is RUNNING", "Job 1 is FAILED: it ended with SIGUSR1");
+  }
+
+  private static List<String> run(Class<?> example, String... arguments)
+      throws IOException, InterruptedException {
+    List<String> command =
+        new ArrayList<>(
+            List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "--enable-native-access=ALL-UNNAMED",
                 "-cp",
                 System.getProperty("java.class.path"),
-                example.getName())
-            .redirectErrorStream(true)
-            .start();
+                example.getName()));
+    command.addAll(List.of(arguments));
+    Process process = new ProcessBuilder(command).redirectErrorStream(true).start();
     String output = new String(process.getInputStream().readAllBytes(), UTF_8);
     assertThat(process.waitFor()).as(output).isZero();
     return output.lines().toList();

@@ -11,6 +11,7 @@ import dev.muster.core.job.Jobs;
 import dev.muster.core.journal.Committer;
 import dev.muster.core.journal.Journal;
 import dev.muster.core.journal.Recovered;
+import dev.muster.core.loop.LoopFuture;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.node.Fleet;
 import dev.muster.core.node.Node;
@@ -49,6 +50,7 @@ public final class ControllerMachine {
   private final IdentityHashMap<CompletableFuture<Void>, Set<Node>> retiring =
       new IdentityHashMap<>();
   private final List<NodeSpec> listed;
+  private final CompletableFuture<Void> stopped = new LoopFuture<>();
 
   /**
    * Reads the store, if there is one, on the calling thread.
@@ -124,7 +126,12 @@ public final class ControllerMachine {
   }
 
   /** Any thread. */
-  public void close() {
+  public CompletableFuture<Void> stop() {
+    close();
+    return stopped.copy();
+  }
+
+  private void close() {
     machine
         .loop()
         .post(
@@ -189,12 +196,11 @@ public final class ControllerMachine {
   private void closeClientSide() {
     sessions.close();
     streams.abortAll();
-    streamMachine.loop().close();
-    machine.callbackNow(release);
+    streamMachine.close(release, stopped);
   }
 
   private void onControl(Address from, int type, byte[] frame) {
-    if (committer == null || committer.trouble().isEmpty()) {
+    if (!requests.isStoreFailing()) {
       nodeAt(from).ifPresent(node -> fleet.onFrame(node, type, frame));
     }
   }
@@ -208,7 +214,7 @@ public final class ControllerMachine {
   }
 
   private void reachable(Address peer) {
-    if (committer == null || committer.trouble().isEmpty()) {
+    if (!requests.isStoreFailing()) {
       nodeAt(peer).ifPresent(fleet.orders()::reachable);
     }
   }

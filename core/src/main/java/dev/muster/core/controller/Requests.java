@@ -5,7 +5,6 @@ import dev.muster.core.journal.Committer;
 import dev.muster.core.loop.Loop;
 import dev.muster.core.loop.LoopFuture;
 import dev.muster.core.loop.Machine;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -29,9 +28,8 @@ final class Requests {
   <T extends @Nullable Object> CompletableFuture<T> open(Consumer<CompletableFuture<T>> handler) {
     return post(
         reply -> {
-          Optional<String> trouble = storeTrouble();
-          if (trouble.isPresent()) {
-            throw new SchedulerException(SchedulerException.Code.UNAVAILABLE, trouble.get());
+          if (committer != null) {
+            committer.checkRoom();
           }
           handler.accept(reply);
           awaitCommit(reply, true);
@@ -62,7 +60,7 @@ final class Requests {
         reply -> {
           machine.loop().runDeferred();
           T answer = handler.get();
-          if (storeTrouble().isPresent()) {
+          if (isStoreFailing()) {
             machine.callbackNow(() -> reply.complete(answer));
           } else {
             machine.complete(reply, answer);
@@ -78,8 +76,8 @@ final class Requests {
     }
   }
 
-  private Optional<String> storeTrouble() {
-    return committer == null ? Optional.empty() : committer.trouble();
+  boolean isStoreFailing() {
+    return committer != null && committer.isFailing();
   }
 
   /** A request that waits for something, with no deadline, and changes nothing. */

@@ -14,7 +14,6 @@ import dev.muster.core.loop.Timer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -29,6 +28,9 @@ import org.slf4j.LoggerFactory;
  */
 public final class Committer {
   private static final Logger LOG = LoggerFactory.getLogger(Committer.class);
+
+  /** Keeps an entry well below what a database takes in one row. */
+  private static final int MAX_UNSTORED_MIB = 64;
 
   private final Machine machine;
   private final Loop watch;
@@ -71,9 +73,20 @@ public final class Committer {
     machine.holdOutput(this::hold);
   }
 
-  /** Why nothing can be changed now, if that is so. */
-  public Optional<String> trouble() {
-    return Optional.ofNullable(trouble);
+  public boolean isFailing() {
+    return trouble != null;
+  }
+
+  /** Refuses a change while the store fails, or is too far behind. */
+  public void checkRoom() {
+    if (trouble != null) {
+      throw new SchedulerException(SchedulerException.Code.UNAVAILABLE, trouble);
+    }
+    if (ledger.changedBytes() >> 20 >= MAX_UNSTORED_MIB) {
+      throw new SchedulerException(
+          SchedulerException.Code.LIMIT,
+          MAX_UNSTORED_MIB + " MiB of changes are waiting for the state store");
+    }
   }
 
   /** A request that is not to wait for a store that fails. */

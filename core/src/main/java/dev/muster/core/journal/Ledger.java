@@ -1,6 +1,7 @@
 package dev.muster.core.journal;
 
 import com.google.common.collect.Maps;
+import com.google.common.primitives.Longs;
 import dev.muster.api.spi.JournalEntry;
 import dev.muster.core.wire.WireException;
 import java.util.ArrayDeque;
@@ -24,6 +25,7 @@ final class Ledger {
   private static final long SLACK = 1 << 20;
 
   private static final long LEAST_REPEATED = 64 * 1024;
+  private static final long MOST_REPEATED = 32 << 20;
   private static final int OVERHEAD = 16;
 
   private final Map<Fact, Value> facts = new LinkedHashMap<>();
@@ -31,6 +33,7 @@ final class Ledger {
   private Map<Fact, byte[]> changes = new LinkedHashMap<>();
   private long lastSequence;
   private long neededByLast;
+  private long changedBytes;
   private long liveBytes;
   private long journalBytes;
 
@@ -62,8 +65,13 @@ final class Ledger {
     Value old = facts.get(fact);
     if (old == null ? value.length > 0 : !Arrays.equals(old.bytes, value)) {
       apply(fact, value, lastSequence + 1);
-      changes.put(fact, value);
+      byte[] replaced = changes.put(fact, value);
+      changedBytes += sizeOf(value) - (replaced == null ? 0 : sizeOf(replaced));
     }
+  }
+
+  long changedBytes() {
+    return changedBytes;
   }
 
   boolean hasChanges() {
@@ -72,13 +80,13 @@ final class Ledger {
 
   JournalEntry nextEntry() {
     if (journalBytes > 2 * liveBytes + SLACK) {
-      repeatOldest(
-          Math.max(LEAST_REPEATED, 2 * changes.values().stream().mapToLong(Ledger::sizeOf).sum()));
+      repeatOldest(Longs.constrainToRange(2 * changedBytes, LEAST_REPEATED, MOST_REPEATED));
     }
     long sequence = lastSequence + 1;
     long oldestNeeded = facts.isEmpty() ? sequence : facts.values().iterator().next().sequence;
     JournalEntry entry = EntryFormat.encode(sequence, oldestNeeded, changes);
     changes = new LinkedHashMap<>();
+    changedBytes = 0;
     count(entry);
     while (firstSequence() < oldestNeeded) {
       journalBytes -= entrySizes.removeFirst();

@@ -33,6 +33,8 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -176,6 +178,18 @@ class RestartTest extends ClusterStory {
     assertThat(end(submit(sleep(1).key("doubt"))).id()).isEqualTo(JobId.of(2));
     assertThat(events(Event.Type.NODE_DOWN)).isEmpty();
     assertThat(seen(Observation.Kind.TASK_STARTED)).hasSize(2);
+  }
+
+  @Test
+  void changesAreRefusedWhileTooManyWaitForTheStore() {
+    start("node1", 1);
+    JobSpec large = JobSpec.function("f", new byte[4 << 20]).held(true).build();
+    List<CompletableFuture<Job>> burst =
+        IntStream.range(0, 17).mapToObj(i -> scheduler.submit(large)).toList();
+
+    assertRefused(burst.get(16), SchedulerException.Code.LIMIT).withMessageContaining("64 MiB");
+    assertThat(cluster.await(burst.get(15)).id()).isEqualTo(JobId.of(16));
+    assertThat(cluster.await(scheduler.submit(large)).id()).isEqualTo(JobId.of(17));
   }
 
   @Test
