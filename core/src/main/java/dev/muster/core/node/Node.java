@@ -63,6 +63,9 @@ public final class Node {
   /** Whether it was told to switch off, and has not been seen to come up since. */
   boolean off;
 
+  /** Until then the last call to suspend it may still cut its power, on whichever boot. */
+  long suspendEnds;
+
   PowerWish powerWish = PowerWish.NONE;
   long powerWishSince;
   boolean responding = true;

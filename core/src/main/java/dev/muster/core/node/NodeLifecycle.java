@@ -363,7 +363,7 @@ public final class NodeLifecycle {
   }
 
   private void heardWhileDown(Node node, boolean newAgent, boolean newBoot, boolean expectedBoot) {
-    if (node.off && (newBoot || node.change == null)) {
+    if (node.off && ((newBoot && machine.now() > node.suspendEnds) || node.change == null)) {
       node.off = false;
       node.change = null;
     }

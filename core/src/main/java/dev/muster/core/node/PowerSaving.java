@@ -169,7 +169,7 @@ public final class PowerSaving {
     node.session.stopProbing();
     lifecycle.watch(node);
     Duration timeout = machine.config().suspendTimeout();
-    long deadline = machine.now() + timeout.toNanos();
+    node.suspendEnds = machine.now() + timeout.toNanos();
     PowerCalls.Pending call =
         requireNonNull(calls)
             .suspend(
@@ -177,7 +177,7 @@ public final class PowerSaving {
                 failure -> {
                   if (failure.isEmpty()) {
                     node.phaseTimer =
-                        Deadline.at(machine.loop(), deadline, () -> poweredDown(node));
+                        Deadline.at(machine.loop(), node.suspendEnds, () -> poweredDown(node));
                   } else {
                     lifecycle.hold(node, OWNER, failure, false);
                     lifecycle.start(node, "it was not switched off");
