@@ -6,7 +6,10 @@ module dev.muster.sim {
   requires transitive dev.muster.spi.proctrack;
   requires transitive dev.muster.spi.features;
   requires dev.muster.core;
+  requires org.slf4j;
 
   exports dev.muster.sim;
   exports dev.muster.sim.faults;
+  exports dev.muster.sim.logging to
+      org.slf4j;
 }

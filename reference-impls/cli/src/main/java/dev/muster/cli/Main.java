@@ -48,7 +48,7 @@ public final class Main {
     System.exit(execute(arguments));
   }
 
-  private static int execute(String[] arguments) {
+  static int execute(String[] arguments) {
     try {
       useTemporaryDirectory();
       Invocation.repairUserDir();

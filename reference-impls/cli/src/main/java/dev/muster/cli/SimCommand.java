@@ -55,9 +55,10 @@ final class SimCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    // Drained nodes and failing plugins are the point here. Errors are Muster's own, and still
-    // show.
-    System.getProperties().putIfAbsent("org.slf4j.simpleLogger.log.dev.muster", "error");
+    // Drained nodes and failing plugins are the point here, so warnings are dropped. An error is a
+    // bug in Muster, and this provider makes it fail its seed.
+    System.setProperty("slf4j.provider", "dev.muster.sim.logging.LoggedErrors");
+    System.setProperty("slf4j.internal.verbosity", "WARN");
     long first = Objects.requireNonNullElse(seed, 0L);
     long count =
         seeds != null ? seeds : seed != null ? 1 : scenario != null ? SCENARIO_SEEDS : RANDOM_SEEDS;

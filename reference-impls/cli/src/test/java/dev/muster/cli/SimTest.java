@@ -10,6 +10,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class SimTest {
   @TempDir Path directory;
@@ -44,6 +45,21 @@ class SimTest {
             "node UP -> CHANGING",
             "hung-epilog, seed 7: 8 faults")
         .endsWith("0 violations\n");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"--seeds=1", "--scenario=hung-epilog"})
+  void anErrorThatIsLoggedFailsItsSeed(String option) throws Exception {
+    String shell =
+        "exec \"${@/#%s/%s}\"".formatted(Main.class.getName(), SimWithABug.class.getName());
+
+    Result result = Muster.runFromShell(directory, shell, "sim", option, "--seed=7");
+
+    assertThat(result.status()).isEqualTo(1);
+    assertThat(result.out())
+        .containsSubsequence("0 violations", "Seed 7 failed", "a loop failed", "a bug")
+        .endsWith("1 violation\n");
+    assertThat(result.err()).contains("seed 7 failed; replay it with: muster sim").hasLineCount(1);
   }
 
   @ParameterizedTest

@@ -1,5 +1,6 @@
 package dev.muster.sim.faults;
 
+import dev.muster.sim.logging.LoggedErrors;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -24,7 +25,7 @@ public final class FaultSimulation {
    * @throws IllegalArgumentException if there are no seeds, or the last is beyond a {@code long}
    */
   public static SimulationReport run(long firstSeed, long seeds, LongConsumer progress) {
-    return run(firstSeed, seeds, progress, List::of);
+    return run(firstSeed, seeds, progress, LoggedErrors::take);
   }
 
   /** {@code loggedErrors} takes the errors that were logged on its thread since it last did. */

@@ -4,6 +4,7 @@ import dev.muster.api.Event;
 import dev.muster.api.JobState;
 import dev.muster.api.NodePhase;
 import dev.muster.api.StepState;
+import dev.muster.sim.logging.LoggedErrors;
 import dev.muster.sim.scenarios.Incident;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -13,7 +14,6 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.LongConsumer;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
@@ -51,14 +51,7 @@ public final class Scenario {
 
   /** As {@link FaultSimulation#run(long, long, LongConsumer)}, for this scenario. */
   public SimulationReport run(long firstSeed, long seeds, LongConsumer progress) {
-    return run(firstSeed, seeds, progress, List::of);
-  }
-
-  /** {@code loggedErrors} takes the errors that were logged on its thread since it last did. */
-  SimulationReport run(
-      long firstSeed, long seeds, LongConsumer progress, Supplier<List<String>> loggedErrors) {
-    return FaultSimulation.sweep(
-        firstSeed, seeds, BATCH, progress, new Tally(), seed -> runOne(seed, loggedErrors));
+    return FaultSimulation.sweep(firstSeed, seeds, BATCH, progress, new Tally(), this::runOne);
   }
 
   @Override
@@ -71,14 +64,14 @@ public final class Scenario {
   }
 
   /** Stops at the first variant that fails. */
-  private FaultSimulation.Result runOne(long seed, Supplier<List<String>> loggedErrors) {
+  private FaultSimulation.Result runOne(long seed) {
     Tally tally = new Tally();
     for (Iterator<Incident.Performance> all = incident.perform(seed).iterator(); all.hasNext(); ) {
       Incident.Performance performance = all.next();
       performance.faults().forEach(tally::count);
       countTransitions(performance.events(), tally);
       List<String> messages =
-          Stream.concat(loggedErrors.get().stream(), performance.failure().stream()).toList();
+          Stream.concat(LoggedErrors.take().stream(), performance.failure().stream()).toList();
       if (!messages.isEmpty()) {
         return new FaultSimulation.Result(
             tally,

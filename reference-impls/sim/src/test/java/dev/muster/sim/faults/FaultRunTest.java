@@ -2,7 +2,6 @@ package dev.muster.sim.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.muster.sim.logging.LoggedErrors;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.StringJoiner;
@@ -22,7 +21,7 @@ class FaultRunTest {
     long first = Long.parseLong(bounds[0]);
     long count = Long.parseLong(bounds[bounds.length - 1]) - first + 1;
 
-    SimulationReport report = FaultSimulation.run(first, count, done -> {}, LoggedErrors::take);
+    SimulationReport report = FaultSimulation.run(first, count, done -> {});
 
     if (!report.violations().isEmpty()) {
       throw new AssertionError(describe(report.violations()));

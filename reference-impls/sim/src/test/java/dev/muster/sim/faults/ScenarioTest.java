@@ -2,7 +2,6 @@ package dev.muster.sim.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.muster.sim.logging.LoggedErrors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -20,7 +19,7 @@ class ScenarioTest {
         "hung-epilog"
       })
   void cannotRecur(String name) {
-    SimulationReport report = Scenario.named(name).run(0, SEEDS, done -> {}, LoggedErrors::take);
+    SimulationReport report = Scenario.named(name).run(0, SEEDS, done -> {});
 
     assertThat(report.violations())
         .withFailMessage(() -> report.violations() + "\n" + report.violations().get(0).timeline())

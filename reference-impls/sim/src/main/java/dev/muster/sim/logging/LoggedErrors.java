@@ -3,6 +3,7 @@ package dev.muster.sim.logging;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.ILoggerFactory;
 import org.slf4j.IMarkerFactory;
 import org.slf4j.Marker;
@@ -14,9 +15,15 @@ import org.slf4j.helpers.NOPMDCAdapter;
 import org.slf4j.spi.MDCAdapter;
 import org.slf4j.spi.SLF4JServiceProvider;
 
-/** Collects what is logged as an error on this thread: that is how a loop reports its own bugs. */
+/**
+ * Collects what is logged as an error on this thread: that is how a loop reports its own bugs. It
+ * is in force only where the system property {@code slf4j.provider} or a service file names it.
+ */
 public final class LoggedErrors implements SLF4JServiceProvider {
   private static final ThreadLocal<List<String>> ERRORS = ThreadLocal.withInitial(ArrayList::new);
+
+  /** SLF4J makes the instance. */
+  public LoggedErrors() {}
 
   /** The errors since the last call. */
   public static List<String> take() {
@@ -77,13 +84,17 @@ public final class LoggedErrors implements SLF4JServiceProvider {
     }
 
     @Override
-    protected String getFullyQualifiedCallerName() {
+    protected @Nullable String getFullyQualifiedCallerName() {
       return null;
     }
 
     @Override
     protected void handleNormalizedLoggingCall(
-        Level level, Marker marker, String pattern, Object[] arguments, Throwable thrown) {
+        Level level,
+        @Nullable Marker marker,
+        String pattern,
+        Object @Nullable [] arguments,
+        @Nullable Throwable thrown) {
       String cause =
           thrown == null
               ? ""
