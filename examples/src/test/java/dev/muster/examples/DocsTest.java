@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.api.JobState;
 import dev.muster.api.NodePhase;
 import dev.muster.api.StepState;
+import dev.muster.api.Wait;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -17,6 +18,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Keeps the manual true to the code. */
@@ -52,6 +54,13 @@ class DocsTest {
             diagram(JobState.values(), JobState::successors),
             diagram(StepState.values(), StepState::successors),
             diagram(NodePhase.values(), NodePhase::successors));
+  }
+
+  @ParameterizedTest
+  @EnumSource(Wait.Kind.class)
+  void everyWaitIsListed(Wait.Kind kind) throws IOException {
+    String page = Files.readString(ROOT.resolve("docs/lifecycles.md"));
+    assertThat(page.substring(page.indexOf("## Waits"))).contains("`" + kind + "`");
   }
 
   private static <S> String diagram(S[] states, Function<S, Set<S>> successors) {
