@@ -1,13 +1,17 @@
 package dev.muster.sim.faults;
 
 import dev.muster.api.Signal;
+import dev.muster.api.StepId;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.HookRequest;
+import dev.muster.api.spi.StepContext;
 import dev.muster.sim.Observation;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,6 +25,9 @@ final class TheGateHolds implements Invariant {
 
     /** When each piece of work may be written off. */
     final Map<Object, Duration> hopeless = new HashMap<>();
+
+    /** Steps that were declared unkillable, perhaps while their start still hung. */
+    final Set<StepId> unkillable = new HashSet<>();
 
     @Nullable Observation change;
     boolean forced;
@@ -76,6 +83,7 @@ final class TheGateHolds implements Invariant {
       return;
     }
     workStarted(seen, hook);
+    hook.step().ifPresent(machine(seen).unkillable::add);
     if (world.keepsWhenHung(hook)) {
       // The agent's timer starts before the hook does, by as much as the agent is paused between.
       machine(seen)
@@ -87,7 +95,9 @@ final class TheGateHolds implements Invariant {
   private void workStarted(Observation seen, Object work) {
     Machine machine = machine(seen);
     machine.work.put(work, seen);
-    if (machine.change != null) {
+    boolean writtenOff =
+        seen.step().map(StepContext::id).filter(machine.unkillable::contains).isPresent();
+    if (machine.change != null && !(machine.forced && writtenOff)) {
       world.violation(seen + " began during " + machine.change);
     }
   }

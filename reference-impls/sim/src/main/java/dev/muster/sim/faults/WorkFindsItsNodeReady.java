@@ -1,5 +1,6 @@
 package dev.muster.sim.faults;
 
+import dev.muster.api.Event;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.HookRequest;
 import dev.muster.api.spi.JobContext;
@@ -35,6 +36,15 @@ final class WorkFindsItsNodeReady implements Invariant {
         || seen.kind() == Observation.Kind.CONTAINER_CREATED) {
       checkHealth(seen, seen.machine());
       checkFeatures(seen, seen.job().orElseThrow());
+    }
+  }
+
+  // Under a paused agent, a check can run out of time before it has begun.
+  @Override
+  public void onEvent(Event event) {
+    if (event.type() == Event.Type.NODE_DRAINED
+        && event.message().startsWith("the health check timed out")) {
+      checked.add(event.node().orElseThrow());
     }
   }
 
