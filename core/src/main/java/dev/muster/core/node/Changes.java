@@ -113,6 +113,21 @@ public final class Changes {
     }
   }
 
+  /** Keeps a feature change that no job waits for from beginning. One that has begun goes on. */
+  void withdrawIfUnwanted(Node node) {
+    Change change = node.change;
+    if (node.phase == NodePhase.CHANGING
+        && change != null
+        && !change.features().isEmpty()
+        && !change.withdrawn()
+        && node.waitingShares().isEmpty()) {
+      node.change = change.withdrawn(true);
+      node.features.changeTried = false; // A job that comes along later may have to ask again.
+      lifecycle.note(node, "no job waits for its change any more");
+      lifecycle.probes.insist(node);
+    }
+  }
+
   /** A heartbeat came while the node is CHANGING or REBOOTING, with no boot that was asked for. */
   void heard(Node node) {
     Condition condition = node.session.condition;

@@ -12,6 +12,9 @@ import org.jspecify.annotations.Nullable;
 final class Holds {
   static final int MAX_HOLDS = 256;
 
+  /** Ends the author of a hold for processes that nobody watches any more. */
+  static final String UNWATCHED = ", before its agent restarted";
+
   private final Map<Owner, Hold> byOwner = new LinkedHashMap<>(2);
 
   record Owner(NodeHold.Cause cause, String author) {}

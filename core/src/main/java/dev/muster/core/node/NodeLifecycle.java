@@ -148,6 +148,7 @@ public final class NodeLifecycle {
   public void abandon(Share share) {
     table.free(share);
     share.vacate(null);
+    changes.withdrawIfUnwanted(share.node);
     advance(share.node);
   }
 
@@ -258,6 +259,11 @@ public final class NodeLifecycle {
     if (rebooted
         && machine.config().unkillableStepAction() == UnkillableStepAction.DRAIN_UNTIL_GONE) {
       liftAll(node, NodeHold.Cause.UNKILLABLE_STEP::equals);
+    } else if (!rebooted) {
+      takeOverUnwatchedHolds(node);
+    }
+    if (node.change != null) {
+      node.change = node.change.withdrawn(false); // The old agent may have left it half done.
     }
     retirements.removeIfDue(node);
   }
@@ -360,6 +366,21 @@ public final class NodeLifecycle {
 
   void note(Node node, String message) {
     record(node, Event.Type.NODE_NOTE, null, message);
+  }
+
+  /** The new agent knows nothing of the unkillable processes, and will not say when they go. */
+  private void takeOverUnwatchedHolds(Node node) {
+    for (Holds.Hold hold : List.copyOf(node.holds.all())) {
+      if (hold.cause() == NodeHold.Cause.UNKILLABLE_STEP
+          && !hold.author().endsWith(Holds.UNWATCHED)) {
+        hold(
+            node,
+            new Holds.Owner(hold.cause(), hold.author() + Holds.UNWATCHED),
+            hold.reason(),
+            false);
+        lift(node, new Holds.Owner(hold.cause(), hold.author()));
+      }
+    }
   }
 
   private void heardWhileDown(Node node, boolean newAgent, boolean newBoot, boolean expectedBoot) {

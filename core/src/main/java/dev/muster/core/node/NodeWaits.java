@@ -146,18 +146,23 @@ public final class NodeWaits {
         waits.add(
             wait(node, Wait.Kind.HELD, hold.placedAt())
                 .detail(HoldView.of(hold).toString())
-                .open("it stays drained until " + whatLifts(hold.cause())));
+                .open("it stays drained until " + whatLifts(hold)));
       }
     }
   }
 
-  private String whatLifts(NodeHold.Cause cause) {
+  private String whatLifts(NodeHold hold) {
     boolean untilGone =
         machine.config().unkillableStepAction() == UnkillableStepAction.DRAIN_UNTIL_GONE;
-    return switch (cause) {
+    return switch (hold.cause()) {
       case HEALTH_CHECK_FAILED -> "a health check passes";
       case HOOK -> "the hook lifts its hold";
-      case UNKILLABLE_STEP -> untilGone ? "those processes are gone" : "it is resumed";
+      case UNKILLABLE_STEP ->
+          !untilGone
+              ? "it is resumed"
+              : hold.author().endsWith(Holds.UNWATCHED)
+                  ? "it is resumed or rebooted"
+                  : "those processes are gone";
       default -> "it is resumed";
     };
   }

@@ -9,8 +9,10 @@ import java.util.List;
  *
  * @param features those to make active
  * @param announced whether an agent has applied them and has said that it is about to reboot
+ * @param withdrawn whether nobody needs it any more, so that it is not to begin
  */
-public record Change(long id, Kind kind, List<String> features, boolean announced) {
+public record Change(
+    long id, Kind kind, List<String> features, boolean announced, boolean withdrawn) {
   /** What is to be done. */
   public enum Kind {
     /** Apply the features, and read them back. */
@@ -36,21 +38,29 @@ public record Change(long id, Kind kind, List<String> features, boolean announce
   }
 
   public Change(long id, Kind kind, List<String> features) {
-    this(id, kind, features, false);
+    this(id, kind, features, false, false);
   }
 
   public Change announce() {
-    return new Change(id, kind, features, true);
+    return new Change(id, kind, features, true, false);
+  }
+
+  public Change withdrawn(boolean unwanted) {
+    return new Change(id, kind, features, announced, unwanted);
   }
 
   public void write(WireWriter out) {
     Fields.putEnum(out.putLong(id), kind);
     Fields.putStrings(out, features);
-    out.putBoolean(announced);
+    out.putBoolean(announced).putBoolean(withdrawn);
   }
 
   public static Change read(WireReader in) {
     return new Change(
-        in.getLong(), Fields.getEnum(in, Kind.class), Fields.getStrings(in), in.getBoolean());
+        in.getLong(),
+        Fields.getEnum(in, Kind.class),
+        Fields.getStrings(in),
+        in.getBoolean(),
+        in.getBoolean());
   }
 }

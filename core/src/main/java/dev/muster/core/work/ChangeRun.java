@@ -48,6 +48,10 @@ final class ChangeRun {
   }
 
   void start() {
+    if (change.withdrawn()) {
+      end();
+      return;
+    }
     Duration patience = longestTeardown(shop.config());
     shop.gate.closedUntil =
         LongMath.saturatedAdd(

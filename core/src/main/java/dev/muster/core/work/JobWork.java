@@ -212,7 +212,7 @@ final class JobWork {
   void stepGone(StepRun step, Optional<StepId> wasUnkillable) {
     steps.remove(step.number());
     if (wasUnkillable.isPresent()
-        && shop.config().unkillableStepAction() == UnkillableStepAction.DRAIN_UNTIL_GONE) {
+        && shop.config().unkillableStepAction() != UnkillableStepAction.DRAIN) {
       Notice lift =
           new Notice.Unhold(NodeHold.Cause.UNKILLABLE_STEP, holdAuthor(wasUnkillable.get()));
       if (ending == null) {

@@ -55,7 +55,7 @@ public final class Upkeep {
   /** Takes the change that the latest pulse asks for, if any. */
   public void reconcile(Optional<Change> wanted) {
     boolean known = run != null && wanted.isPresent() && wanted.get().id() == run.change.id();
-    if (run != null && !known) {
+    if (run != null && (!known || wanted.get().withdrawn())) {
       run.withdraw();
     }
     if (wanted.isPresent() && !known && !isChanging() && !stopping) {

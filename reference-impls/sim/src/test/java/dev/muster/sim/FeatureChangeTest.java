@@ -16,6 +16,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.Job;
 import dev.muster.api.JobInfo;
+import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.NodeFlag;
 import dev.muster.api.NodeHold;
@@ -25,6 +26,8 @@ import dev.muster.api.spi.HookPoint;
 import java.time.Duration;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class FeatureChangeTest extends NodeStory {
   @BeforeEach
@@ -47,6 +50,27 @@ class FeatureChangeTest extends NodeStory {
     assertThat(hookStarts(HookPoint.REBOOT).get(0).hook().orElseThrow().features())
         .containsExactly("driver=450");
     assertThat(node("node1").activeFeatures()).containsExactly("driver=450");
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aChangeThatStillWaitsAtTheGateDoesNotBeginForAVanishedClient(boolean anotherJobComes) {
+    config.healthCheckInterval(ofMinutes(1));
+    parts.simulatedHook(
+        HookPoint.HEALTH_CHECK,
+        request -> SimulatedHook.taking(ofSeconds(now().toMinutes() == 1 ? 50 : 0)));
+    start("node1", 1);
+    advanceTo(ofSeconds(61));
+    Job vanished = submit(JobSpec.allocation().lease(ofSeconds(10)).constraint("driver=450"));
+    assertThat(end(vanished).state()).isEqualTo(JobState.CANCELLED);
+
+    if (anotherJobComes) {
+      assertThat(end(submit(sleep(1).constraint("driver=450"))).restarts()).isZero();
+    }
+    advance(ofMinutes(10));
+    assertThat(applied).hasSize(anotherJobComes ? 1 : 0);
+    assertThat(hookStarts(HookPoint.REBOOT)).hasSameSizeAs(applied);
+    assertIdle("node1");
   }
 
   @Test

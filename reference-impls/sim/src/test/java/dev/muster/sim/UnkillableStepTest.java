@@ -44,6 +44,21 @@ class UnkillableStepTest extends ClusterStory {
   }
 
   @Test
+  void afterAnAgentRestartTheDrainNoLongerPromisesToLiftItself() {
+    cancelStuckJob();
+    advance(GIVEN_UP.plus(MOMENT));
+    cluster.node("node2").restartAgent();
+    advance(MOMENT);
+
+    assertThat(holds("node2")).containsExactly(NodeHold.Cause.UNKILLABLE_STEP);
+    assertThat(cluster.await(scheduler.why("node2")).toString())
+        .endsWith("until it is resumed or rebooted.");
+    cluster.node("node2").reboot();
+    advance(MOMENT);
+    assertIdle("node2");
+  }
+
+  @Test
   void killIsRepeatedEachSecondAndThenTheJobEndsWithoutTheNode() {
     Job job = cancelStuckJob();
     advance(ofSeconds(33));

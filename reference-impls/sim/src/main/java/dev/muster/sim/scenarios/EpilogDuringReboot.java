@@ -162,7 +162,16 @@ final class EpilogDuringReboot {
     stage.await(stage.scheduler().cancel(job.id()));
 
     stage.mustEqual(stage.info(job).state(), JobState.CANCELLED, "the job must end at once");
-    mustComeBackChanged();
+    // The withdrawal may overtake an order that is still on its way.
+    stage.advance(ofSeconds(5));
+    if (applications() > 0) {
+      mustComeBackChanged();
+    } else {
+      stage.advance(ofMinutes(12));
+      stage.mustEqual(applications(), 0L, "a change that was withdrawn must not begin");
+      stage.mustEqual(stage.nodesThatRan(HookPoint.REBOOT), List.of(), "nor may it reboot");
+      stage.mustBeIdle(NODE, "the node must be idle");
+    }
     stage.mustEqual(stage.nodesThatRan(HookPoint.EPILOG), List.of(), "there must be no epilog");
   }
 
