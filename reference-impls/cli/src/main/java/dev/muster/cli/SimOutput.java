@@ -36,7 +36,8 @@ record SimOutput(SimulationReport report, long firstSeed, Optional<String> scena
     if (!unstruck.isEmpty()) {
       text.add(list("Faults that never struck", unstruck));
     }
-    if (!report.unreached().isEmpty()) {
+    // A scenario tells one story, and is not meant to reach everything.
+    if (scenario.isEmpty() && !report.unreached().isEmpty()) {
       text.add(list("Transitions not reached", report.unreached()));
     }
     report.violations().stream()

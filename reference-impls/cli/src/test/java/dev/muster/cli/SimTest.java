@@ -32,19 +32,24 @@ class SimTest {
   }
 
   @Test
-  void oneSeedOfAScenarioNamesWhatItMetAndWhatItDidNot() throws Exception {
+  void oneSeedOfAScenarioNamesWhatItMet() throws Exception {
     Result result = Muster.run(directory, "sim", "--scenario", "hung-epilog", "--seed", "7");
 
     assertThat(result.status()).isZero();
     assertThat(result.err()).isEmpty();
     assertThat(result.out())
         .containsSubsequence(
-            "8  HOOK_HANGS",
-            "job RUNNING -> COMPLETING",
-            "Transitions not reached",
-            "node UP -> CHANGING",
-            "hung-epilog, seed 7: 8 faults")
+            "8  HOOK_HANGS", "job RUNNING -> COMPLETING", "hung-epilog, seed 7: 8 faults")
+        .doesNotContain("not reached")
         .endsWith("0 violations\n");
+  }
+
+  @Test
+  void oneRandomSeedNamesWhatItDidNotReach() throws Exception {
+    Result result = Muster.run(directory, "sim", "--seed", "7");
+
+    assertThat(result.out())
+        .containsSubsequence("Transitions not reached", "node UNKNOWN -> RETIRED");
   }
 
   @ParameterizedTest
