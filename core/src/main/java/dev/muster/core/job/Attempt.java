@@ -98,7 +98,7 @@ final class Attempt implements Tenant, StepHost {
                 placement.footprint(),
                 preparesNodes),
             NodeSet.of(placement.nodes().stream().mapToInt(Node::index).toArray()),
-            HostList.of(placement.nodes().stream().map(Node::name).toList()),
+            placement.hosts(),
             Comparators.max(job.submitTime, jobs.machine.loop().wall()));
     for (Node node : placement.nodes()) {
       attempt.shares.add(

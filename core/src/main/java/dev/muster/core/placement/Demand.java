@@ -112,8 +112,9 @@ final class Demand {
           spec.exclusive() ? node.cpus() : spec.overcommit() ? cpusPerTask : tasks[i] * cpusPerTask;
       memory[i] = memoryMb(node, cpus[i]);
     }
-    String hosts = HostList.of(nodes.stream().map(Node::name).toList()).toString();
-    return new Placement(nodes, new Footprint(hosts, tasks, cpus, memory), features);
+    HostList hosts = HostList.of(nodes.stream().map(Node::name).toList());
+    return new Placement(
+        nodes, hosts, new Footprint(hosts.toString(), tasks, cpus, memory), features);
   }
 
   private int[] tasks(int[] capacities) {

@@ -1,5 +1,6 @@
 package dev.muster.core.placement;
 
+import dev.muster.api.HostList;
 import dev.muster.core.node.Node;
 import dev.muster.core.protocol.Footprint;
 import java.util.List;
@@ -10,4 +11,5 @@ import java.util.Set;
  *
  * @param features the changeable ones that each node must have active before the job starts
  */
-public record Placement(List<Node> nodes, Footprint footprint, Set<String> features) {}
+public record Placement(
+    List<Node> nodes, HostList hosts, Footprint footprint, Set<String> features) {}

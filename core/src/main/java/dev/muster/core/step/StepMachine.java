@@ -281,7 +281,7 @@ public final class StepMachine implements Durable {
   private void end() {
     timer.cancel();
     orders.forEach(Orders.Dispatch::cancel);
-    Tally total = results == null ? new Tally(Severity.UNKNOWN, 0, 0, 0, 0) : results.total();
+    Tally total = results == null ? Tally.ZERO : results.total();
     Optional<ExitStatus> status =
         id.isExtern() ? Optional.of(ExitStatus.SUCCESS) : Severity.status(total.status());
     StepState state =

@@ -17,7 +17,6 @@ import dev.muster.core.loop.Text;
 import dev.muster.core.protocol.JobOutline;
 import dev.muster.core.protocol.Notice;
 import dev.muster.core.protocol.Order;
-import dev.muster.core.protocol.Severity;
 import dev.muster.core.protocol.StepNumber;
 import dev.muster.core.protocol.StepRef;
 import dev.muster.core.supervise.Inspection;
@@ -126,7 +125,7 @@ final class JobWork {
       step.terminate();
     } else if (!hasSeen(ref.number())) {
       stepsSeen.set(StepNumber.index(ref.number()));
-      report(ref.key(), position, new Tally(Severity.UNKNOWN, 0, 0, 0, 0));
+      report(ref.key(), position, Tally.ZERO);
     }
   }
 
