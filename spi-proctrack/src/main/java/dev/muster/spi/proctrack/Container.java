@@ -1,5 +1,6 @@
 package dev.muster.spi.proctrack;
 
+import dev.muster.api.Channel;
 import dev.muster.api.Signal;
 import dev.muster.api.spi.ProcessInfo;
 import java.util.List;
@@ -43,6 +44,13 @@ public interface Container {
 
   /** Ends the streamed input, after the last write has completed. */
   default void closeInput() {}
+
+  /**
+   * Says that a reader has the first {@code bytes} of a task's channel, so that they need not be
+   * kept for {@link ProcessTracker#recover}. The agent takes only a bounded amount beyond that.
+   * Called on the loop; must not block.
+   */
+  default void delivered(int rank, Channel channel, long bytes) {}
 
   /** Frees the empty container, and closes any stream that is still open. Called once, last. */
   CompletionStage<Void> destroy();

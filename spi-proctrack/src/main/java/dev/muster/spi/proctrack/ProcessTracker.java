@@ -2,6 +2,8 @@ package dev.muster.spi.proctrack;
 
 import dev.muster.api.Program;
 import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 
 /**
@@ -38,4 +40,17 @@ public interface ProcessTracker {
    * StartException} says whose fault it is; any other exception is taken as the node's.
    */
   CompletionStage<Container> start(StartRequest request);
+
+  /**
+   * Finds a container again after the agent's restart. Called like {@link #start}, under the same
+   * deadline, once by each new agent. The listener hears every task's exit and end of output again,
+   * and all output that was not {@linkplain Container#delivered delivered}. A task whose status can
+   * no longer be known is reported as {@linkplain TaskListener#lost lost}.
+   *
+   * @return empty if nothing of the step is left, which is all that the default knows. A failure
+   *     means that something may be: the node is drained. The step is never started again.
+   */
+  default CompletionStage<Optional<Container>> recover(RecoverRequest request) {
+    return CompletableFuture.completedStage(Optional.empty());
+  }
 }

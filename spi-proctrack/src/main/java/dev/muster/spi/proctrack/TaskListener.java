@@ -21,9 +21,27 @@ public interface TaskListener {
    */
   CompletionStage<Void> output(int rank, Channel channel, byte[] bytes);
 
+  /**
+   * Says, after {@link ProcessTracker#recover} and before any output of this task and channel, how
+   * many of its bytes are left out because they were delivered. Not needed for none.
+   */
+  default void outputResumes(int rank, Channel channel, long offset) {}
+
   /** Reports, once for each streamed channel of each task, that nothing more will come. */
   void outputEnded(int rank, Channel channel);
 
   /** Says why a task is failing, such as the exception that a function threw. Call before exit. */
   void failed(int rank, String reason);
+
+  /**
+   * Reports, in place of {@link #exited}, that nobody can tell how a task ends, as when its parent
+   * has died. It may still be running; the step fails with the reason, and is killed.
+   */
+  default void lost(int rank, String reason) {
+    failed(rank, reason);
+    exited(rank, ExitStatus.exited(1), Usage.NONE);
+  }
+
+  /** Reports that the step's memory limit killed a process. Call before the exit that it caused. */
+  default void outOfMemory(String detail) {}
 }

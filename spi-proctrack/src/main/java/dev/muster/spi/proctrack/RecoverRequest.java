@@ -1,0 +1,19 @@
+package dev.muster.spi.proctrack;
+
+import dev.muster.api.spi.StepContext;
+import java.util.Optional;
+
+/** A step that an earlier agent of this node started, or began to start, in the present boot. */
+public interface RecoverRequest {
+  /** The step, as {@link StartRequest#step()} gave it. */
+  StepContext step();
+
+  /**
+   * Its {@link Container#handle()}. Empty if the agent died before it had stored that: the step's
+   * id, its job's restarts and its node's name then say which container is meant.
+   */
+  Optional<String> handle();
+
+  /** Where to report what the tasks have done and go on to do. */
+  TaskListener listener();
+}
