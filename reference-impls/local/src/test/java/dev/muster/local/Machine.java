@@ -29,7 +29,7 @@ final class Machine {
   private Machine() {}
 
   /** A native tracker. Where it does not work the test is skipped, or fails if CI is set. */
-  static LocalTracker require(Supplier<LocalTracker> tracker) {
+  static <T> T require(Supplier<T> tracker) {
     try {
       return tracker.get();
     } catch (UnsupportedOperationException e) {

@@ -1,5 +1,6 @@
 package dev.muster.local.procfs;
 
+import dev.muster.api.OsText;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
@@ -9,9 +10,14 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Reads files of processes that may end at any moment. */
 public final class ProcFiles {
+  /** The name comes first, but a line feed in it is escaped. */
+  private static final Pattern UID = Pattern.compile("\nUid:\t([0-9]+)");
+
   private ProcFiles() {}
 
   /** Every process that can be seen, by ascending pid. */
@@ -25,6 +31,16 @@ public final class ProcFiles {
         .mapToInt(Integer::parseInt)
         .sorted()
         .toArray();
+  }
+
+  /** The real user id of a process; -1 if it is gone or hidden. */
+  public static int uid(int pid) {
+    Matcher line = UID.matcher(OsText.decode(read(pid, "status")));
+    return line.find() ? Integer.parseUnsignedInt(line.group(1)) : -1;
+  }
+
+  public static int ownUid() {
+    return uid((int) ProcessHandle.current().pid());
   }
 
   public static Path path(int pid, String name) {
