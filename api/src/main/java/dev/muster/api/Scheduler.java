@@ -166,5 +166,14 @@ public interface Scheduler {
    * Replaces the configuration, on the controller and every node, and gives the new version. One
    * that this cluster cannot run is refused whole. Deadlines that are already set stay as they are.
    */
-  CompletableFuture<Long> reconfigure(ClusterConfig config);
+  default CompletableFuture<Long> reconfigure(ClusterConfig config) {
+    return reconfigure(config, List.of());
+  }
+
+  /**
+   * As {@link #reconfigure(ClusterConfig)}, and in the same stroke adds these nodes, or gives those
+   * that exist their new spec. A node keeps its jobs and holds, so it cannot shrink below what its
+   * jobs have. Other nodes stay as they are.
+   */
+  CompletableFuture<Long> reconfigure(ClusterConfig config, List<NodeSpec> nodes);
 }

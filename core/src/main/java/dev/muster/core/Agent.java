@@ -65,6 +65,8 @@ public final class Agent implements AutoCloseable {
     private final List<TaskSetup> setups = new ArrayList<>();
     private @Nullable FeatureHelper features;
     private @Nullable String bootId;
+    private @Nullable NodeSpec offer;
+    private Runnable configured = () -> {};
     private @Nullable MachineExecutors executors;
 
     private Builder(String nodeName, Clock clock, Transport transport) {
@@ -81,6 +83,27 @@ public final class Agent implements AutoCloseable {
       checkArgument(
           !bootId.isEmpty() && bootId.length() <= 256, "a boot id has 1 to 256 characters");
       this.bootId = bootId;
+      return this;
+    }
+
+    /**
+     * Asks a controller that does not know this node to add it, if it allows {@link
+     * Controller.Builder#selfRegistration}. A node that it knows keeps its spec, and one that is
+     * retired asks again only when its agent next starts.
+     */
+    public Builder offer(NodeSpec spec) {
+      checkArgument(
+          spec.name().equals(nodeName), "the agent of %s cannot offer %s", nodeName, spec.name());
+      offer = spec;
+      return this;
+    }
+
+    /**
+     * Runs on the callback executor whenever the agent has taken on the cluster's settings: when it
+     * has registered with a controller, and after each reconfiguration.
+     */
+    public Builder onConfigured(Runnable listener) {
+      configured = requireNonNull(listener);
       return this;
     }
 
@@ -140,7 +163,7 @@ public final class Agent implements AutoCloseable {
               () -> threads.release(transport));
       return threads.start(
           () -> {
-            machine.start(transport);
+            machine.start(transport, offer, configured);
             return new Agent(machine);
           });
     }

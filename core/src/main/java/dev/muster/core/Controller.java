@@ -52,6 +52,11 @@ public final class Controller implements AutoCloseable {
     return machine.stop();
   }
 
+  /** Completes when it has stopped: on request, or because another has taken its store over. */
+  public CompletableFuture<Void> stopped() {
+    return machine.stopped();
+  }
+
   /** As {@link #stop()}, without waiting. */
   @Override
   public void close() {
@@ -71,6 +76,7 @@ public final class Controller implements AutoCloseable {
     private @Nullable Power power;
     private @Nullable MachineExecutors executors;
     private @Nullable StateStore store;
+    private int selfRegistrationLimit;
     private long epoch;
 
     private Builder(Clock clock, Transport transport) {
@@ -89,6 +95,20 @@ public final class Controller implements AutoCloseable {
       checkArgument(nodes.size() < HostList.MAX_SIZE, "the limit is %s nodes", HostList.MAX_SIZE);
       checkArgument(
           nodes.putIfAbsent(spec.name(), spec) == null, "node %s is given twice", spec.name());
+      return this;
+    }
+
+    /**
+     * Lets an agent add its own node, by {@link Agent.Builder#offer}, while the cluster has fewer
+     * than this many. By default none may.
+     */
+    public Builder selfRegistration(int maxNodes) {
+      checkArgument(
+          maxNodes >= 0 && maxNodes <= HostList.MAX_SIZE,
+          "the most nodes must be between 0 and %s, not %s",
+          HostList.MAX_SIZE,
+          maxNodes);
+      selfRegistrationLimit = maxNodes;
       return this;
     }
 
@@ -157,7 +177,14 @@ public final class Controller implements AutoCloseable {
       long leastEpoch = epoch != 0 ? epoch : clock.wall().toEpochMilli();
       ControllerSetup setup =
           new ControllerSetup(
-              config, List.copyOf(nodes.values()), leastEpoch, features, admission, power, store);
+              config,
+              List.copyOf(nodes.values()),
+              selfRegistrationLimit,
+              leastEpoch,
+              features,
+              admission,
+              power,
+              store);
       ControllerMachine machine;
       try {
         machine =

@@ -1,5 +1,6 @@
 package dev.muster.core.agent;
 
+import dev.muster.api.NodeSpec;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.loop.LoopFuture;
@@ -28,6 +29,7 @@ import dev.muster.core.work.Works;
 import dev.muster.core.work.Workshop;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /** Wires an agent's parts together, and leads packets to them. */
 public final class AgentMachine {
@@ -41,6 +43,7 @@ public final class AgentMachine {
   private final Works works;
   private final Upkeep upkeep;
   private final CompletableFuture<Void> closed = new LoopFuture<>();
+  private Runnable configured = () -> {};
   private boolean stopping;
 
   public AgentMachine(Machine machine, long instance, String bootId, Site site, Runnable release) {
@@ -56,7 +59,9 @@ public final class AgentMachine {
     this.upkeep = new Upkeep(shop, heart);
   }
 
-  public void start(Transport transport) {
+  public void start(Transport transport, @Nullable NodeSpec offer, Runnable configured) {
+    this.configured = configured;
+    heart.offer(offer);
     transport.open(
         new Inlet(machine.loop(), this::onControl, machine.loop(), this::onBulk, this::reachable));
     machine.loop().post(heart::beatSoon);
@@ -124,6 +129,7 @@ public final class AgentMachine {
       }
       heart.setUp(pulse);
       upkeep.reconfigured();
+      machine.callback(configured);
     }
     works.reconcile(pulse);
     upkeep.reconcile(pulse.change());

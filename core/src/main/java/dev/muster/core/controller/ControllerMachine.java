@@ -14,7 +14,10 @@ import dev.muster.core.journal.Recovered;
 import dev.muster.core.loop.LoopFuture;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.node.Fleet;
+import dev.muster.core.node.Membership;
 import dev.muster.core.node.Node;
+import dev.muster.core.protocol.Codec;
+import dev.muster.core.protocol.FrameType;
 import dev.muster.core.protocol.Inlet;
 import dev.muster.core.remote.Sessions;
 import dev.muster.core.stream.StreamClient;
@@ -45,6 +48,7 @@ public final class ControllerMachine {
   private final long epoch;
   private final Journal journal;
   private final @Nullable Committer committer;
+  private final Membership membership;
   private final Sessions sessions;
   private final Scheduler scheduler;
   private final IdentityHashMap<CompletableFuture<Void>, Set<Node>> retiring =
@@ -93,6 +97,7 @@ public final class ControllerMachine {
             setup.power(),
             transport.connectsAgents(),
             epoch);
+    this.membership = new Membership(fleet.lifecycle(), setup.selfRegistrationLimit());
     this.jobs = new Jobs(machine, fleet, events, journal, before.lastJob());
     this.admissions = new Admissions(machine, requests, jobs, setup.admission());
     this.streams = new StreamClient(streamMachine);
@@ -128,6 +133,10 @@ public final class ControllerMachine {
   /** Any thread. */
   public CompletableFuture<Void> stop() {
     close();
+    return stopped();
+  }
+
+  public CompletableFuture<Void> stopped() {
     return stopped.copy();
   }
 
@@ -147,15 +156,17 @@ public final class ControllerMachine {
             });
   }
 
-  long reconfigure(ClusterConfig config) {
+  long reconfigure(ClusterConfig config, List<NodeSpec> nodes) {
     if (!config.suspendTime().isZero()) {
       fleet.lifecycle().power().requirePlugin("the configuration cannot have a suspend time");
     }
+    membership.check(nodes);
     long version = machine.configVersion() + 1;
     machine.configure(config, version);
     streamMachine.loop().post(() -> streamMachine.configure(config, version));
     StoredConfig.replace(config, journal);
     events.reconfigured(version);
+    nodes.forEach(membership::define);
     fleet.orders().reconfigured();
     fleet.lifecycle().reconfigured();
     jobs.reconfigured();
@@ -200,7 +211,12 @@ public final class ControllerMachine {
   }
 
   private void onControl(Address from, int type, byte[] frame) {
-    if (!requests.isStoreFailing()) {
+    if (requests.isStoreFailing()) {
+      return;
+    }
+    if (type == FrameType.OFFER) {
+      membership.onOffer(from, Codec.NODE_SPEC.read(WireReader.frame(frame)));
+    } else {
       nodeAt(from).ifPresent(node -> fleet.onFrame(node, type, frame));
     }
   }

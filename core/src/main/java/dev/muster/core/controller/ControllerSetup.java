@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 public record ControllerSetup(
     ClusterConfig config,
     List<NodeSpec> nodes,
+    int selfRegistrationLimit,
     long epoch,
     FeatureRules features,
     @Nullable Admission admission,

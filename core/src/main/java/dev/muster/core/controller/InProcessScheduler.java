@@ -288,12 +288,13 @@ final class InProcessScheduler extends BaseScheduler {
   }
 
   @Override
-  public CompletableFuture<Long> reconfigure(ClusterConfig config) {
+  public CompletableFuture<Long> reconfigure(ClusterConfig config, List<NodeSpec> nodes) {
     requireNonNull(config);
+    List<NodeSpec> specs = List.copyOf(nodes);
     return requests.call(
         () -> {
           requireAdministrator();
-          return controller.reconfigure(config);
+          return controller.reconfigure(config, specs);
         });
   }
 

@@ -41,6 +41,15 @@ final class FeatureSet {
         with(fixed, offered.stream().filter(feature -> !rules.needsReboot(feature)));
   }
 
+  /** The same changeable features and plan, beside other fixed ones. */
+  FeatureSet withSpec(NodeSpec spec) {
+    FeatureSet next = new FeatureSet(spec, rules);
+    next.reported(List.copyOf(Sets.difference(active, fixed)));
+    next.planned = planned;
+    next.changeTried = changeTried;
+    return next;
+  }
+
   Set<String> available() {
     return available;
   }

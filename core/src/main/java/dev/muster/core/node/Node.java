@@ -36,7 +36,7 @@ public final class Node {
 
   final int index;
   final long arrival;
-  final NodeSpec spec;
+  NodeSpec spec;
   final Address address;
   final Map<Long, Share> shares = new LinkedHashMap<>();
   final Holds holds = new Holds();
@@ -45,7 +45,7 @@ public final class Node {
   final History history;
   final Journal journal;
   private final Durable facts;
-  final FeatureSet features;
+  FeatureSet features;
   NodePhase phase = NodePhase.UNKNOWN;
   long phaseSince;
 

@@ -98,7 +98,7 @@ public final class NodeTable {
     return withFreeCpus;
   }
 
-  /** Changes whenever {@link #inService()} does. */
+  /** Changes whenever {@link #inService()} or a node's spec does. */
   public long serviceVersion() {
     return serviceVersion;
   }
@@ -180,6 +180,13 @@ public final class NodeTable {
     byArrival.put(node.arrival, node);
     configured.set(node.index);
     return node;
+  }
+
+  void respecify(Node node, NodeSpec spec) {
+    node.spec = spec;
+    node.features = node.features.withSpec(spec);
+    withFreeCpus.set(node.index, up.get(node.index) && node.freeCpus() > 0);
+    serviceVersion++;
   }
 
   void remove(Node node) {

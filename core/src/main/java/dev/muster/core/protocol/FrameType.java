@@ -3,6 +3,7 @@ package dev.muster.core.protocol;
 /** The frame types beyond the trees' own. A number is never reused. */
 public final class FrameType {
   public static final int HEARTBEAT = 16;
+  public static final int OFFER = 17;
   public static final int PULSE = 18;
   public static final int PROBE = 19;
   public static final int NOTICE = 20;

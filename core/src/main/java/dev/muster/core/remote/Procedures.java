@@ -131,8 +131,13 @@ final class Procedures {
   static final Procedure<String> CANCEL_REBOOT = command(58, TEXT, Scheduler::cancelReboot);
   static final Procedure<String> POWER_DOWN = command(59, TEXT, Scheduler::powerDown);
   static final Procedure<String> POWER_UP = command(60, TEXT, Scheduler::powerUp);
-  static final Simple<ClusterConfig, Long> RECONFIGURE =
-      simple(61, true, Codec.CONFIG, LONG, Scheduler::reconfigure);
+  static final Simple<Pair<ClusterConfig, List<NodeSpec>>, Long> RECONFIGURE =
+      simple(
+          61,
+          true,
+          Codec.CONFIG.and(Codec.NODE_SPEC.list()),
+          LONG,
+          (scheduler, pair) -> scheduler.reconfigure(pair.first(), pair.second()));
 
   private interface TwoArguments<A, B> {
     CompletableFuture<Void> call(BaseScheduler scheduler, A first, B second);

@@ -250,8 +250,8 @@ final class RemoteScheduler extends BaseScheduler {
   }
 
   @Override
-  public CompletableFuture<Long> reconfigure(ClusterConfig config) {
-    return ask(Procedures.RECONFIGURE, config);
+  public CompletableFuture<Long> reconfigure(ClusterConfig config, List<NodeSpec> nodes) {
+    return ask(Procedures.RECONFIGURE, new Pair<>(config, nodes));
   }
 
   private interface Handles<I, V, H> {

@@ -1,13 +1,17 @@
 package dev.muster.core.uplink;
 
+import dev.muster.api.NodeSpec;
 import dev.muster.api.spi.Address;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Repeater;
 import dev.muster.core.loop.Timer;
+import dev.muster.core.protocol.Codec;
 import dev.muster.core.protocol.Condition;
+import dev.muster.core.protocol.FrameType;
 import dev.muster.core.protocol.Heartbeat;
 import dev.muster.core.protocol.Probe;
 import dev.muster.core.protocol.Pulse;
+import dev.muster.core.wire.WireWriter;
 import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -35,6 +39,7 @@ public final class Heart {
   private long newsSerial;
 
   private @Nullable Runnable afterAnswer;
+  private @Nullable NodeSpec offer;
   private long afterSerial;
   private long echo;
   private long session;
@@ -56,6 +61,11 @@ public final class Heart {
     this.attempts = attempts;
     this.repeater = new Repeater(machine, this::send);
     waits.onChange(this::beatSoon);
+  }
+
+  /** Sends this ahead of each heartbeat, until a controller has answered one. */
+  public void offer(@Nullable NodeSpec spec) {
+    offer = spec;
   }
 
   /** Beats once, after the inputs that are ready. */
@@ -86,6 +96,7 @@ public final class Heart {
         || (isNewSession(pulse) && pulse.setup().isEmpty())) {
       return false;
     }
+    offer = null;
     epoch = pulse.epoch();
     lastPulse = pulse.serial();
     if (pulse.answers() >= newsSerial) {
@@ -116,6 +127,11 @@ public final class Heart {
   }
 
   private void send() {
+    if (offer != null) {
+      WireWriter out = WireWriter.frame(FrameType.OFFER);
+      Codec.NODE_SPEC.write(offer, out);
+      machine.send(Address.CONTROLLER, out.toBytes());
+    }
     Heartbeat beat =
         new Heartbeat(
             instance,

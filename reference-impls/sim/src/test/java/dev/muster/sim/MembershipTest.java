@@ -17,6 +17,7 @@ import dev.muster.api.SchedulerException;
 import dev.muster.api.Wait;
 import dev.muster.api.spi.HookPoint;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
@@ -35,6 +36,45 @@ class MembershipTest extends ClusterStory {
     assertThatThrownBy(() -> await(scheduler.addNode(NodeSpec.named("node2").build())))
         .isInstanceOf(SchedulerException.class)
         .hasMessageContaining("node2");
+  }
+
+  @Test
+  void aReconfigurationAddsAndChangesNodesThatKeepTheirJobsAndHolds() {
+    start("node[1-2]", 1);
+    await(scheduler.drain("node2", "repairs"));
+    Job running = submit(endless());
+    Job waiting = submit(endless());
+
+    await(
+        scheduler.reconfigure(
+            config.build(),
+            List.of(
+                NodeSpec.named("node1").cpus(2).features("fast").build(),
+                NodeSpec.named("node2").cpus(3).build())));
+    assertThat(await(waiting.started()).nodes()).containsExactly("node1");
+    assertThat(info(running).restarts()).isZero();
+    assertThat(node("node1").activeFeatures()).containsExactly("fast");
+    assertThat(node("node2").reason()).contains("repairs");
+
+    await(scheduler.reconfigure(config.build(), List.of(NodeSpec.named("node3").build())));
+    assertThat(end(submit(sleep(1))).nodes()).containsExactly("node3");
+  }
+
+  @Test
+  void aNodeCannotShrinkBelowItsJobsAndTheWholeReconfigurationIsRefused() {
+    start("node1", 2);
+    await(submit(endless().tasks(2)).started());
+    long version = node("node1").configVersion();
+
+    assertRefused(
+        scheduler.reconfigure(
+            config.build(),
+            List.of(NodeSpec.named("node2").build(), NodeSpec.named("node1").build())),
+        SchedulerException.Code.WRONG_STATE);
+    advance(MOMENT);
+    assertRefused(scheduler.node("node2"), NOT_FOUND);
+    assertThat(node("node1").spec().cpus()).isEqualTo(2);
+    assertThat(node("node1").configVersion()).isEqualTo(version);
   }
 
   @Test
