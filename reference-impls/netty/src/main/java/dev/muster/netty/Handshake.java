@@ -172,7 +172,7 @@ final class Handshake extends ChannelInboundHandlerAdapter {
     }
     context.close();
     if (dial != null) {
-      dial.link().dialFailed();
+      board.dialFailed(dial, trouble);
     }
   }
 

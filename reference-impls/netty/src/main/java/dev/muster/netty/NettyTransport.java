@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -158,6 +159,7 @@ public final class NettyTransport implements Transport {
     private Timing timing = Timing.DEFAULT;
     private int maxConnections = Quotas.MAX_CONNECTIONS;
     private Consumer<String> warnings = Warnings::log;
+    private BiConsumer<InetSocketAddress, String> controllerFailures = (address, cause) -> {};
 
     private Builder(Credentials credentials) {
       this.credentials = credentials;
@@ -213,6 +215,15 @@ public final class NettyTransport implements Transport {
       return this;
     }
 
+    /**
+     * Hears of each failed dial to a controller: the address as it was given, and the cause for
+     * people. It is called on the transport's threads, and must neither block nor throw.
+     */
+    public Builder onControllerUnreachable(BiConsumer<InetSocketAddress, String> listener) {
+      controllerFailures = requireNonNull(listener);
+      return this;
+    }
+
     Builder timing(Timing timing) {
       this.timing = timing;
       return this;
@@ -235,7 +246,14 @@ public final class NettyTransport implements Transport {
       }
       return new NettyTransport(
           new Settings(
-              credentials, listen, controllers, nodeAddresses, timing, maxConnections, warnings),
+              credentials,
+              listen,
+              controllers,
+              nodeAddresses,
+              timing,
+              maxConnections,
+              warnings,
+              controllerFailures),
           identity.address(INSTANCES.nextLong()));
     }
   }

@@ -3,6 +3,7 @@ package dev.muster.netty;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -15,4 +16,5 @@ record Settings(
     @Nullable Function<String, Optional<InetSocketAddress>> nodeAddresses,
     Timing timing,
     int maxConnections,
-    Consumer<String> warnings) {}
+    Consumer<String> warnings,
+    BiConsumer<InetSocketAddress, String> controllerFailures) {}

@@ -88,8 +88,9 @@ final class Sockets {
           if (done.isSuccess()) {
             connect(registered.channel(), dial.target());
           } else if (!board.isClosed()) {
-            board.warnings().warn(dial.failure(), Trouble.of(done.cause()));
-            dial.link().dialFailed();
+            Trouble trouble = Trouble.of(done.cause());
+            board.warnings().warn(dial.failure(), trouble);
+            board.dialFailed(dial, trouble);
           }
         });
   }

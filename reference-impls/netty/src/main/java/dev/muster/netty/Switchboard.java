@@ -140,6 +140,13 @@ final class Switchboard {
     }
   }
 
+  void dialFailed(Handshake.Dial dial, Trouble trouble) {
+    dial.link().dialFailed();
+    if (dial.link().peer().equals(Address.CONTROLLER) && !closed) {
+      settings.controllerFailures().accept(dial.target(), String.valueOf(trouble.getMessage()));
+    }
+  }
+
   void dial(Handshake.Dial dial) {
     loop.execute(() -> sockets.dial(dial));
   }
