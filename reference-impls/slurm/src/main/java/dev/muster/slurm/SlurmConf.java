@@ -69,6 +69,19 @@ public final class SlurmConf {
     return new HelpersConf(settings.helpers());
   }
 
+  /** Where the daemons listen and keep their state. */
+  public DaemonConf daemons() {
+    return new DaemonConf(settings.daemons());
+  }
+
+  /**
+   * What must move with the main file: the includes, programs and globs that are named by a
+   * relative path, as written, and {@code helpers.conf} if it was read.
+   */
+  public List<String> relativeFiles() {
+    return settings.relativeFiles();
+  }
+
   /** The {@code ProctrackType}, if given: {@code cgroup}, {@code pgid} or {@code linuxproc}. */
   public Optional<String> processTracking() {
     return settings.processTracking();

@@ -137,6 +137,7 @@ final class ClusterKeys {
         "NodeFeaturesPlugins",
         (s, v) -> s.helpersWanted = Optional.of(namesHelpers(v)),
         s -> s.helpers().offers().isEmpty() ? "" : "node_features/helpers");
+    DaemonKeys.declare();
     // These two are written in helpers.conf.
     GETTERS.put("AllowUserBoot", s -> s.helpers().users().isEmpty() ? "ALL" : s.helpers().users());
     GETTERS.put("ExecTime", s -> s.helpers().execTime());
@@ -161,7 +162,7 @@ final class ClusterKeys {
     return value instanceof Boolean yes ? (yes ? "yes" : "no") : value.toString();
   }
 
-  private static void key(
+  static void key(
       String name, BiConsumer<Settings, String> setter, Function<Settings, Object> getter) {
     KEYS.add(name, setter);
     GETTERS.put(name, getter);

@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
@@ -44,6 +45,7 @@ final class ConfLines {
   }
 
   private final Path directory;
+  private final Set<String> relativeFiles;
   private final Supplier<String> clusterName;
   private final Consumer<List<Pair>> reader;
   private final Deque<Path> open = new ArrayDeque<>();
@@ -51,8 +53,13 @@ final class ConfLines {
   private long characters;
 
   /** Gives each line's pairs to {@code reader}. Includes start from {@code directory}. */
-  ConfLines(Path directory, Supplier<String> clusterName, Consumer<List<Pair>> reader) {
+  ConfLines(
+      Path directory,
+      Set<String> relativeFiles,
+      Supplier<String> clusterName,
+      Consumer<List<Pair>> reader) {
     this.directory = directory;
+    this.relativeFiles = relativeFiles;
     this.clusterName = clusterName;
     this.reader = reader;
   }
@@ -124,6 +131,9 @@ final class ConfLines {
     Matcher include = INCLUDE.matcher(line);
     if (include.matches()) {
       String name = include.group(1).replace("%c", clusterName.get());
+      if (!name.startsWith("/")) {
+        relativeFiles.add(name);
+      }
       read(OsPaths.resolve(directory, name), name, place);
     } else if (!line.isEmpty()) {
       reader.accept(pairs(line, place));

@@ -4,10 +4,12 @@ import dev.muster.api.HostList;
 import dev.muster.api.NodeSpec;
 import dev.muster.slurm.conf.ConfLines.Pair;
 import dev.muster.slurm.text.Units;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 
 /** Reads {@code NodeName} lines. */
@@ -25,6 +27,9 @@ final class NodeLines {
           .add("Features", (n, v) -> n.features = Keys.list(v))
           .add("Feature", (n, v) -> n.features = Keys.list(v))
           .add("State", Line::state)
+          .add("NodeHostname", (n, v) -> n.hostNames = oneOrList(v))
+          .add("NodeAddr", (n, v) -> n.addresses = oneOrList(v))
+          .add("Port", (n, v) -> n.ports = ports(v))
           .ignore(OtherSlurmKeys.NODE);
 
   /** One line's values; zero is not given. */
@@ -37,12 +42,22 @@ final class NodeLines {
     int threads = 1;
     long memoryMb;
     List<String> features = List.of();
+    List<String> hostNames = List.of();
+    List<String> addresses = List.of();
+    List<Integer> ports = List.of();
     boolean inService = true;
     boolean cloud;
 
     void state(String value) {
       inService = isInService(value);
       cloud = Units.plain(value).equals("cloud");
+    }
+
+    DaemonKeys.Place place(int index, int count) {
+      return new DaemonKeys.Place(
+          pick("NodeHostname", hostNames, index, count).orElse(null),
+          pick("NodeAddr", addresses, index, count).orElse(null),
+          pick("Port", ports, index, count).orElse(0));
     }
 
     NodeSpec spec(String name) {
@@ -62,6 +77,7 @@ final class NodeLines {
   private final Set<String> withoutEffect;
   private final Defaults defaults = new Defaults();
   private final Map<String, NodeSpec> nodes = new LinkedHashMap<>();
+  private final Map<String, DaemonKeys.Place> places = new HashMap<>();
   private final Set<String> outOfService = new LinkedHashSet<>();
 
   NodeLines(Set<String> withoutEffect) {
@@ -101,6 +117,11 @@ final class NodeLines {
     return nodes;
   }
 
+  /** Of the nodes whose line gives an address, a host name or a port. */
+  Map<String, DaemonKeys.Place> places() {
+    return places;
+  }
+
   Set<String> outOfService() {
     return outOfService;
   }
@@ -112,7 +133,12 @@ final class NodeLines {
     if (names.size() > HostList.MAX_SIZE - nodes.size()) {
       throw new IllegalArgumentException("the limit is " + HostList.MAX_SIZE + " nodes");
     }
+    int index = 0;
     for (String name : names) {
+      DaemonKeys.Place place = line.place(index++, names.size());
+      if (!place.equals(DaemonKeys.Place.UNSAID)) {
+        places.put(name, place);
+      }
       if (name.contains("=")) {
         throw Units.expected(name, "a node's name; is a quote or comma misplaced?");
       }
@@ -123,6 +149,26 @@ final class NodeLines {
     if (!line.inService) {
       outOfService.addAll(names);
     }
+  }
+
+  /** An IPv6 address is no host list. */
+  private static List<String> oneOrList(String value) {
+    return value.contains(":") ? Keys.list(value) : List.copyOf(HostList.parse(value));
+  }
+
+  private static List<Integer> ports(String value) {
+    return HostList.parse(value.startsWith("[") ? value : "[" + value + "]").stream()
+        .map(DaemonKeys::port)
+        .toList();
+  }
+
+  /** One value serves all of a line's nodes; otherwise each has its own. */
+  private static <T> Optional<T> pick(String key, List<T> values, int index, int count) {
+    if (values.size() > 1 && values.size() != count) {
+      throw new IllegalArgumentException(
+          key + " has " + values.size() + " values for " + count + " nodes");
+    }
+    return values.isEmpty() ? Optional.empty() : Optional.of(values.get(index % values.size()));
   }
 
   private static boolean isInService(String state) {

@@ -19,13 +19,13 @@ final class OtherSlurmKeys {
       DefMemPerNode DependencyParameters DisableRootJobs EioTimeout EnforcePartLimits EpilogMsgTime
       EpilogSlurmctld ExtSensorsFreq ExtSensorsType FairShareDampeningFactor FastSchedule
       FederationParameters FirstJobId GetEnvTimeout GpuFreqDef GresTypes GroupUpdateForce
-      GroupUpdateTime HashPlugin HealthCheckNodeState HttpParserType InactiveLimit
+      GroupUpdateTime HashPlugin HealthCheckNodeState HttpParserType
       InteractiveStepOptions JobAcctGatherFrequency JobAcctGatherParams JobAcctGatherType
       JobCheckpointDir JobCompHost JobCompLoc JobCompParams JobCompPass JobCompPort JobCompType
       JobCompUser JobContainerType JobCredentialPrivateKey JobCredentialPublicCertificate
       JobFileAppend JobSubmitPlugins KeepAliveTime LaunchParameters LaunchType Layouts Licenses
       LogTimeFormat MailDomain MailProg MaxArraySize MaxDBDMsgs MaxJobId MaxMemPerCPU MaxMemPerNode
-      MaxNodeCount MCSParameters MCSPlugin MemLimitEnforce MessageTimeout MetricsType MinJobAge
+      MCSParameters MCSPlugin MemLimitEnforce MessageTimeout MetricsType MinJobAge
       MpiDefault MpiParams MsgAggregationParams NamespaceType OverTimeLimit PluginDir
       PlugStackConfig PowerParameters PowerPlugin PreemptExemptTime PreemptMode PreemptParameters
       PreemptType PrEpParameters PrEpPlugins PriorityCalcPeriod PriorityDecayHalfLife
@@ -37,12 +37,12 @@ final class OtherSlurmKeys {
       RequeueExit RequeueExitHold ResumeFailProgram ResumeRate ResvEpilog ResvOverRun ResvProlog
       RoutePlugin SallocDefaultCommand SbcastParameters SchedulerAuth SchedulerParameters
       SchedulerPort SchedulerRootFilter SchedulerTimeSlice SchedulerType ScronParameters SelectType
-      SelectTypeParameters SlurmctldAddr SlurmctldDebug SlurmctldHost SlurmctldLogFile
-      SlurmctldParameters SlurmctldPidFile SlurmctldPlugstack SlurmctldPort SlurmctldPrimaryOffProg
-      SlurmctldPrimaryOnProg SlurmctldSyslogDebug SlurmctldTimeout SlurmdDebug SlurmdLogFile
-      SlurmdParameters SlurmdPidFile SlurmdPort SlurmdSpoolDir SlurmdSyslogDebug SlurmdUser
+      SelectTypeParameters SlurmctldAddr SlurmctldDebug SlurmctldLogFile
+      SlurmctldParameters SlurmctldPidFile SlurmctldPlugstack SlurmctldPrimaryOffProg
+      SlurmctldPrimaryOnProg SlurmctldSyslogDebug SlurmdDebug SlurmdLogFile
+      SlurmdParameters SlurmdPidFile SlurmdSyslogDebug SlurmdUser
       SlurmSchedLogFile SlurmSchedLogLevel SlurmUser SrunEpilog SrunPortRange SrunProlog
-      StateSaveLocation SuspendExcParts SuspendExcStates SuspendRate SwitchParameters SwitchType
+      SuspendExcParts SuspendExcStates SuspendRate SwitchParameters SwitchType
       TaskEpilog TaskPlugin TaskPluginParam TaskProlog TCPTimeout TLSParameters TLSType TmpFS
       TopologyParam TopologyPlugin TrackWCKey UrlParserType UsePAM VSizeFactor WaitTime
       X11Parameters
@@ -50,8 +50,8 @@ final class OtherSlurmKeys {
 
   static final String NODE =
       """
-      BcastAddr Comment CoreSpecCount CpuBind CpuSpecList Extra Gres MemSpecLimit NodeAddr
-      NodeHostname Parameters Port Reason RestrictedCoresPerGPU SuspendTime TmpDisk Topology
+      BcastAddr Comment CoreSpecCount CpuBind CpuSpecList Extra Gres MemSpecLimit
+      Parameters Reason RestrictedCoresPerGPU SuspendTime TmpDisk Topology
       TRESWeights Weight
       """;
 

@@ -19,9 +19,11 @@ final class Programs {
   private static final Pattern GLOB = Pattern.compile("([^*?\\[]*/)[^/*?\\[]*+[*?\\[]");
 
   private final Path directory;
+  private final Set<String> relativeFiles;
   private final Map<String, Pair> places = new LinkedHashMap<>();
 
-  Programs(Path directory) {
+  Programs(Path directory, Set<String> relativeFiles) {
+    this.relativeFiles = relativeFiles;
     this.directory = directory;
   }
 
@@ -29,6 +31,9 @@ final class Programs {
   String add(String path, Pair place) {
     String program = OsPaths.text(OsPaths.resolve(directory, path));
     places.putIfAbsent(program, place);
+    if (!path.startsWith("/")) {
+      relativeFiles.add(path);
+    }
     return program;
   }
 

@@ -35,6 +35,8 @@ public final class Settings {
   private final Path directory;
   private final Programs programs;
   private final HelperLines helpers;
+  private final DaemonKeys daemons;
+  private final Set<String> relativeFiles = new LinkedHashSet<>();
   private final Map<String, Pair> lastPairs = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
   private final NodeLines nodes = new NodeLines(withoutEffect);
   private final Partitions partitions = new Partitions(nodes.all(), withoutEffect);
@@ -47,7 +49,8 @@ public final class Settings {
 
   private Settings(Path directory) {
     this.directory = directory;
-    programs = new Programs(directory);
+    programs = new Programs(directory, relativeFiles);
+    daemons = new DaemonKeys(directory, nodes.places());
     helpers = new HelperLines(programs, withoutEffect);
   }
 
@@ -56,7 +59,11 @@ public final class Settings {
     Path absolute = file.toAbsolutePath();
     String shownAs = OsPaths.text(file);
     Settings settings = new Settings(Objects.requireNonNullElse(absolute.getParent(), absolute));
-    new ConfLines(settings.directory, () -> settings.config().clusterName(), settings::readLine)
+    new ConfLines(
+            settings.directory,
+            settings.relativeFiles,
+            () -> settings.config().clusterName(),
+            settings::readLine)
         .read(absolute, shownAs, "");
     settings.partitions.check();
     settings.checkPowerPrograms();
@@ -83,7 +90,8 @@ public final class Settings {
     Path file = directory.resolve("helpers.conf");
     if (helpersWanted.orElseGet(() -> Files.exists(file))) {
       Pair wish = lastPairs.get("NodeFeaturesPlugins");
-      new ConfLines(directory, () -> config().clusterName(), helpers::read)
+      relativeFiles.add("helpers.conf");
+      new ConfLines(directory, relativeFiles, () -> config().clusterName(), helpers::read)
           .read(file, OsPaths.text(file), wish == null ? "" : wish.place());
       nodes.dropChangeable(helpers);
     }
@@ -184,6 +192,14 @@ public final class Settings {
 
   public Optional<String> resumeProgram() {
     return resumeProgram;
+  }
+
+  public DaemonKeys daemons() {
+    return daemons;
+  }
+
+  public List<String> relativeFiles() {
+    return List.copyOf(relativeFiles);
   }
 
   public HelperLines helpers() {

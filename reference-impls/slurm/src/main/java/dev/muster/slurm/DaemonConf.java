@@ -1,0 +1,62 @@
+package dev.muster.slurm;
+
+import dev.muster.slurm.conf.DaemonKeys;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * Where a configuration puts the daemons and their state. Addresses are unresolved. Without a
+ * {@code SlurmctldHost}, those that are not given are loopback. Immutable.
+ */
+public final class DaemonConf {
+  private final DaemonKeys keys;
+
+  DaemonConf(DaemonKeys keys) {
+    this.keys = keys;
+  }
+
+  /** Each {@code SlurmctldHost} by name, in the order written; without any, {@code localhost}. */
+  public Map<String, InetSocketAddress> controllers() {
+    return keys.controllers();
+  }
+
+  /** Where a node's agent listens. A node that no line defines is found by its name. */
+  public InetSocketAddress nodeAddress(String node) {
+    return keys.nodeAddress(node);
+  }
+
+  /** The {@code StateSaveLocation}. */
+  public Optional<Path> stateDirectory() {
+    return keys.stateDirectory();
+  }
+
+  /**
+   * The {@code SlurmdSpoolDir}, with this node's name for {@code %n} and its host's for {@code %h}.
+   */
+  public Optional<Path> spoolDirectory(String node) {
+    return keys.spoolDirectory(node);
+  }
+
+  /** The {@code StateStoreURL}, which names a PostgreSQL database and may hold a password. */
+  public Optional<String> storeUrl() {
+    return keys.storeUrl();
+  }
+
+  /** The {@code SlurmctldTimeout}: how long a silent controller keeps a standby out. */
+  public Duration controllerTimeout() {
+    return keys.controllerTimeout();
+  }
+
+  /** The {@code InactiveLimit}: how long an allocation outlives its client. */
+  public Duration inactiveLimit() {
+    return keys.inactiveLimit();
+  }
+
+  /** The {@code MaxNodeCount}, below which agents may add their own nodes; 0 unless given. */
+  public int maxNodeCount() {
+    return keys.maxNodeCount();
+  }
+}
