@@ -11,4 +11,12 @@ module dev.muster.cli {
 
   opens dev.muster.cli to
       info.picocli;
+  opens dev.muster.cli.check to
+      info.picocli;
+  opens dev.muster.cli.job to
+      info.picocli;
+  opens dev.muster.cli.run to
+      info.picocli;
+  opens dev.muster.cli.sim to
+      info.picocli;
 }

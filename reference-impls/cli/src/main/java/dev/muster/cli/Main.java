@@ -4,6 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.SchedulerException;
+import dev.muster.cli.check.CheckCommand;
+import dev.muster.cli.check.HostListCommand;
+import dev.muster.cli.console.Invocation;
+import dev.muster.cli.console.Terminal;
+import dev.muster.cli.run.RunCommand;
+import dev.muster.cli.sim.SimCommand;
 import dev.muster.slurm.text.Spelling;
 import java.io.File;
 import java.io.IOException;

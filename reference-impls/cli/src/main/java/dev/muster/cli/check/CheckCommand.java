@@ -1,8 +1,13 @@
-package dev.muster.cli;
+package dev.muster.cli.check;
 
 import dev.muster.api.HostList;
 import dev.muster.api.JobSpec;
 import dev.muster.api.spi.Address;
+import dev.muster.cli.console.Json;
+import dev.muster.cli.console.Table;
+import dev.muster.cli.console.Terminal;
+import dev.muster.cli.job.JobArguments;
+import dev.muster.cli.site.SitePlugins;
 import dev.muster.core.Controller;
 import dev.muster.local.InProcessNetwork;
 import dev.muster.local.LocalTracker;
@@ -31,7 +36,7 @@ import picocli.CommandLine.Option;
       "  muster check --config slurm.conf",
       "  muster check --config slurm.conf --json -N2 job.sh"
     })
-final class CheckCommand extends JobArguments implements Callable<Integer> {
+public final class CheckCommand extends JobArguments implements Callable<Integer> {
   @Option(names = "--json", description = "Prints JSON in place of a table.")
   private boolean json;
 

@@ -1,4 +1,4 @@
-package dev.muster.cli;
+package dev.muster.cli.check;
 
 import dev.muster.api.HostList;
 import dev.muster.api.NodeSpec;

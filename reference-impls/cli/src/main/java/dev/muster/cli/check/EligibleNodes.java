@@ -1,4 +1,4 @@
-package dev.muster.cli;
+package dev.muster.cli.check;
 
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.Constraint;

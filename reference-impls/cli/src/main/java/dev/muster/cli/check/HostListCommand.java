@@ -1,6 +1,7 @@
-package dev.muster.cli;
+package dev.muster.cli.check;
 
 import dev.muster.api.HostList;
+import dev.muster.cli.console.Terminal;
 import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
@@ -13,7 +14,7 @@ import picocli.CommandLine.Parameters;
       "  muster hostlist expand 'node[01-04],login'",
       "  muster hostlist compress node1,node2,node3"
     })
-final class HostListCommand {
+public final class HostListCommand {
   @Command(name = "expand", description = "Prints one name a line.")
   void expand(@Parameters(paramLabel = "LIST", arity = "1..*") List<String> lists) {
     HostList names = parse(lists);

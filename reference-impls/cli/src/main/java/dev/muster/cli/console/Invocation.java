@@ -1,4 +1,4 @@
-package dev.muster.cli;
+package dev.muster.cli.console;
 
 import dev.muster.slurm.text.NulSeparated;
 import dev.muster.slurm.text.OsPaths;
@@ -14,21 +14,23 @@ import java.util.Optional;
  * This process's arguments, variables and directory, byte for byte. The JVM's own copies have lost
  * whatever the locale cannot spell, so they serve only where there is no {@code /proc}.
  */
-final class Invocation {
+public final class Invocation {
+  public static final String MAIN_CLASS = "dev.muster.cli.Main";
+
   private static final Path SELF = Path.of("/proc/self");
 
   private Invocation() {}
 
-  static String[] arguments(String[] decoded) {
+  public static String[] arguments(String[] decoded) {
     List<String> all = entries("cmdline").orElse(List.of());
     int first = all.size() - decoded.length;
     // The main class stands just before them, unless a launcher or an @file has supplied them.
-    return first > 0 && all.get(first - 1).endsWith(Main.class.getName())
+    return first > 0 && all.get(first - 1).endsWith(MAIN_CLASS)
         ? all.subList(first, all.size()).toArray(new String[0])
         : decoded;
   }
 
-  static Map<String, String> environment() {
+  public static Map<String, String> environment() {
     Map<String, String> variables =
         new LinkedHashMap<>(
             entries("environ").map(NulSeparated::variables).orElseGet(System::getenv));
@@ -41,7 +43,7 @@ final class Invocation {
     return variables;
   }
 
-  static Path directory() {
+  public static Path directory() {
     try {
       return Files.readSymbolicLink(SELF.resolve("cwd"));
     } catch (IOException e) {
@@ -50,14 +52,14 @@ final class Invocation {
   }
 
   /** Parts of the JDK fail to initialize if the locale cannot spell the working directory. */
-  static void repairUserDir() {
+  public static void repairUserDir() {
     if (System.getProperty("user.dir").contains("\uFFFD")) {
       System.setProperty("user.dir", SELF.resolve("cwd").toString());
     }
   }
 
   /** The file that an argument names. */
-  static Path file(String argument) {
+  public static Path file(String argument) {
     return OsPaths.resolve(directory(), argument);
   }
 

@@ -1,4 +1,4 @@
-package dev.muster.cli;
+package dev.muster.cli.console;
 
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
@@ -18,7 +18,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Writes maps, collections, numbers and text as JSON. An empty {@link Optional} is null. */
-final class Json {
+public final class Json {
   private static final DateTimeFormatter TIME =
       new DateTimeFormatterBuilder().appendInstant(3).toFormatter(Locale.ROOT);
 
@@ -28,7 +28,7 @@ final class Json {
 
   private Json() {}
 
-  static String text(Map<String, Object> fields) {
+  public static String text(Map<String, Object> fields) {
     StringWriter text = new StringWriter();
     try (JsonGenerator json = FACTORY.createGenerator(text)) {
       json.setPrettyPrinter(

@@ -1,4 +1,4 @@
-package dev.muster.cli;
+package dev.muster.cli.console;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -6,7 +6,7 @@ import java.nio.file.Path;
 import java.util.Locale;
 
 /** One line on standard error that is redrawn as work goes on, if that is a terminal. */
-final class ProgressBar implements AutoCloseable {
+public final class ProgressBar implements AutoCloseable {
   private static final int WIDTH = 30;
   private static final String CLEAR_LINE = "\r\033[K";
 
@@ -14,13 +14,13 @@ final class ProgressBar implements AutoCloseable {
   private final String unit;
   private final boolean visible = standardErrorIsTerminal();
 
-  ProgressBar(long total, String unit) {
+  public ProgressBar(long total, String unit) {
     this.total = total;
     this.unit = unit;
     show(0);
   }
 
-  void show(long done) {
+  public void show(long done) {
     int filled = (int) (WIDTH * (double) done / total);
     draw(
         String.format(

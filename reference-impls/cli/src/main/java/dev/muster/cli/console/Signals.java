@@ -1,4 +1,4 @@
-package dev.muster.cli;
+package dev.muster.cli.console;
 
 import java.lang.reflect.Proxy;
 import java.util.function.Consumer;
@@ -7,11 +7,11 @@ import java.util.function.Consumer;
  * Catches signals. A shutdown hook would not see a second one, and javac warns of every direct use
  * of {@code sun.misc.Signal}, the only API for this.
  */
-final class Signals {
+public final class Signals {
   private Signals() {}
 
   /** Calls {@code handler}, on a new thread, with the name of each signal that arrives. */
-  static void handle(Consumer<String> handler, String... names) {
+  public static void handle(Consumer<String> handler, String... names) {
     try {
       Class<?> signal = Class.forName("sun.misc.Signal");
       Class<?> signalHandler = Class.forName("sun.misc.SignalHandler");

@@ -1,4 +1,4 @@
-package dev.muster.cli;
+package dev.muster.cli.console;
 
 import dev.muster.api.HostList;
 import java.util.Collection;
@@ -9,12 +9,12 @@ import java.util.StringJoiner;
 import java.util.stream.Collectors;
 
 /** Shows people what {@link Json} shows scripts: a name and a value on each line. */
-final class Table {
+public final class Table {
   private static final String UNSET = "-";
 
   private Table() {}
 
-  static String text(Map<String, Object> fields) {
+  public static String text(Map<String, Object> fields) {
     StringJoiner lines = new StringJoiner("\n");
     fields.forEach((name, value) -> add(lines, name, value));
     return lines.toString();

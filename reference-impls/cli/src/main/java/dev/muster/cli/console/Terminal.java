@@ -1,29 +1,29 @@
-package dev.muster.cli;
+package dev.muster.cli.console;
 
 import dev.muster.api.OsText;
 import java.io.PrintStream;
 import org.jspecify.annotations.Nullable;
 
 /** Results go to standard output and all else to standard error, as UTF-8 in any locale. */
-final class Terminal {
+public final class Terminal {
   private Terminal() {}
 
-  static void result(String lines) {
+  public static void result(String lines) {
     print(System.out, lines);
     if (System.out.checkError()) {
       throw new IllegalStateException("cannot write to standard output");
     }
   }
 
-  static void note(String message) {
+  public static void note(String message) {
     print(System.err, "muster: " + message);
   }
 
-  static void warning(String message) {
+  public static void warning(String message) {
     note("warning: " + oneLine(message));
   }
 
-  static void error(@Nullable String message) {
+  public static void error(@Nullable String message) {
     note("error: " + oneLine(String.valueOf(message)));
   }
 

@@ -1,5 +1,7 @@
-package dev.muster.cli;
+package dev.muster.cli.job;
 
+import dev.muster.cli.console.Invocation;
+import dev.muster.cli.console.Terminal;
 import dev.muster.slurm.BatchJob;
 import dev.muster.slurm.Sbatch;
 import dev.muster.slurm.SlurmConf;
@@ -19,8 +21,8 @@ import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.Option;
 
 /** What the subcommands that take a job have in common: {@code sbatch} options, and a cluster. */
-abstract class JobArguments {
-  static final String SBATCH_HELP =
+public abstract class JobArguments {
+  public static final String SBATCH_HELP =
       """
       %nCommon sbatch options, which beat the script's #SBATCH lines:
         -N, --nodes=MIN[-MAX]    -n, --ntasks=N        --ntasks-per-node=N
@@ -39,12 +41,12 @@ abstract class JobArguments {
 
   private Sbatch sbatch = Sbatch.parse(List.of());
 
-  final boolean hasScript() {
+  public final boolean hasScript() {
     return sbatch.hasScript();
   }
 
   /** Reads the configuration, if one was named, and prints its warnings. */
-  final Optional<SlurmConf> readConfig() {
+  public final Optional<SlurmConf> readConfig() {
     if (configFile == null) {
       return Optional.empty();
     }
@@ -55,14 +57,14 @@ abstract class JobArguments {
   }
 
   /** Reads the script, and prints its warnings. */
-  final BatchJob readJob() {
+  public final BatchJob readJob() {
     BatchJob job = sbatch.read(Invocation.directory(), Invocation.environment());
     job.warnings().forEach(Terminal::warning);
     return job;
   }
 
   /** Takes what is {@code sbatch}'s out of the arguments, and leaves picocli the rest. */
-  static final class Splitter implements IParameterPreprocessor {
+  public static final class Splitter implements IParameterPreprocessor {
     @Override
     @SuppressWarnings("JdkObsolete") // The Stack is picocli's.
     public boolean preprocess(

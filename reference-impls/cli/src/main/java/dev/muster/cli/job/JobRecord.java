@@ -1,4 +1,4 @@
-package dev.muster.cli;
+package dev.muster.cli.job;
 
 import dev.muster.api.ExitStatus;
 import dev.muster.api.JobInfo;
@@ -14,18 +14,18 @@ import java.util.Optional;
  *
  * @param reason the root cause if it did not complete
  */
-record JobRecord(JobInfo info, Optional<String> reason) {
+public record JobRecord(JobInfo info, Optional<String> reason) {
   /** As the job's program exited, but never 0 unless the job completed. */
-  int exitStatus() {
+  public int exitStatus() {
     int status = info.exitStatus().map(ExitStatus::shellCode).orElse(0);
     return info.state() == JobState.COMPLETED ? 0 : Math.max(1, status);
   }
 
-  String summary() {
+  public String summary() {
     return "job " + info.id() + " " + info.state() + reason.map(why -> ": " + why).orElse("");
   }
 
-  Map<String, Object> fields() {
+  public Map<String, Object> fields() {
     Map<String, Object> fields = new LinkedHashMap<>();
     fields.put("id", info.id().toString());
     fields.put("name", info.spec().name());

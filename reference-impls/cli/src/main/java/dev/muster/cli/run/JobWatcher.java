@@ -1,4 +1,4 @@
-package dev.muster.cli;
+package dev.muster.cli.run;
 
 import dev.muster.api.Event;
 import dev.muster.api.Explanation;
@@ -15,6 +15,8 @@ import dev.muster.api.Scheduler;
 import dev.muster.api.Signal;
 import dev.muster.api.Subscription;
 import dev.muster.api.Wait;
+import dev.muster.cli.console.Terminal;
+import dev.muster.cli.job.JobRecord;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashSet;

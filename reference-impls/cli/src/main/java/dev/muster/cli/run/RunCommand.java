@@ -1,10 +1,17 @@
-package dev.muster.cli;
+package dev.muster.cli.run;
 
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.OsText;
 import dev.muster.api.spi.HookPoint;
+import dev.muster.cli.console.Invocation;
+import dev.muster.cli.console.Json;
+import dev.muster.cli.console.Signals;
+import dev.muster.cli.console.Terminal;
+import dev.muster.cli.job.JobArguments;
+import dev.muster.cli.job.JobRecord;
+import dev.muster.cli.site.SitePlugins;
 import dev.muster.local.LocalCluster;
 import dev.muster.local.LocalTracker;
 import dev.muster.local.ProcessTrackers;
@@ -21,6 +28,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -41,7 +49,7 @@ import picocli.CommandLine.Option;
       "  muster run -N4 --wrap 'srun -l printenv SLURMD_NODENAME'",
       "  muster run --config slurm.conf --report job.json train.sh --epochs 3"
     })
-final class RunCommand extends JobArguments implements Callable<Integer> {
+public final class RunCommand extends JobArguments implements Callable<Integer> {
   /** Every node is an agent in this process. */
   static final int MAX_NODES = 10_000;
 
@@ -97,13 +105,29 @@ final class RunCommand extends JobArguments implements Callable<Integer> {
       // The watcher waits for the nodes' checks, since it can explain that and be interrupted.
       LocalCluster.Builder builder = LocalCluster.builder().waitForChecks(Duration.ZERO);
       conf.ifPresentOrElse(
-          c -> SitePlugins.addTo(builder, c, tracker, hooks, running),
-          () -> nodes.forEach(builder::node));
+          c -> addSite(builder, c, tracker, hooks, running), () -> nodes.forEach(builder::node));
       try (LocalCluster cluster = builder.tracker(tracker).taskSetup(slurm).start()) {
         slurm.connect(cluster.scheduler());
         return watcher.run(cluster.scheduler(), job);
       }
     }
+  }
+
+  private static void addSite(
+      LocalCluster.Builder cluster,
+      SlurmConf conf,
+      LocalTracker tracker,
+      SlurmHooks hooks,
+      RunningHooks running) {
+    cluster.config(SitePlugins.config(conf)).nodeFeatures(SitePlugins.features(conf, tracker));
+    SitePlugins.nodes(conf).forEach(cluster::node);
+    SitePlugins.power(conf, tracker).ifPresent(cluster::power);
+    SitePlugins.warnOfSystemReboot(conf);
+    Set<HookPoint> ofJobs = Set.of(HookPoint.PROLOG, HookPoint.EPILOG);
+    SitePlugins.hooks(conf, tracker, hooks, /* sharedMachine= */ true)
+        .forEach(
+            (point, hook) ->
+                cluster.hook(point, ofJobs.contains(point) ? running.watch(hook) : hook));
   }
 
   /** How long a job waits for health checks to give it nodes back: five of them, up to a minute. */

@@ -1,4 +1,4 @@
-package dev.muster.cli;
+package dev.muster.cli.run;
 
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookActivity;

@@ -1,5 +1,8 @@
-package dev.muster.cli;
+package dev.muster.cli.sim;
 
+import dev.muster.cli.console.Json;
+import dev.muster.cli.console.ProgressBar;
+import dev.muster.cli.console.Terminal;
 import dev.muster.sim.faults.FaultSimulation;
 import dev.muster.sim.faults.Scenario;
 import dev.muster.sim.faults.SimulationReport;
@@ -25,7 +28,7 @@ import picocli.CommandLine.Option;
       "  muster sim --seed 4711",
       "  muster sim --scenario hung-epilog"
     })
-final class SimCommand implements Callable<Integer> {
+public final class SimCommand implements Callable<Integer> {
   private static final int RANDOM_SEEDS = 200;
   private static final int SCENARIO_SEEDS = 8;
 

@@ -1,4 +1,4 @@
-package dev.muster.cli;
+package dev.muster.cli.sim;
 
 import dev.muster.sim.faults.SimulationReport;
 import dev.muster.sim.faults.SimulationReport.Violation;

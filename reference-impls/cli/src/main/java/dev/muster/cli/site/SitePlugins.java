@@ -1,10 +1,11 @@
-package dev.muster.cli;
+package dev.muster.cli.site;
 
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
-import dev.muster.local.LocalCluster;
+import dev.muster.api.spi.Power;
+import dev.muster.cli.console.Terminal;
 import dev.muster.local.LocalTracker;
 import dev.muster.local.ScriptFeatures;
 import dev.muster.local.ScriptHook;
@@ -16,60 +17,77 @@ import dev.muster.slurm.SlurmHooks;
 import dev.muster.spi.features.FeatureRules;
 import dev.muster.spi.features.NodeFeatures;
 import java.time.Duration;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
-/** Gives a cluster the nodes and settings of a configuration, and its programs as plugins. */
-final class SitePlugins {
+/** The nodes and settings of a configuration, and its programs as plugins. */
+public final class SitePlugins {
   private SitePlugins() {}
 
-  static void addTo(
-      LocalCluster.Builder cluster,
-      SlurmConf conf,
-      LocalTracker tracker,
-      SlurmHooks hooks,
-      RunningHooks running) {
-    boolean hasPower = conf.resumeProgram().isPresent();
-    cluster.config(hasPower ? conf.config() : alwaysOn(conf.config()));
-    conf.nodes().forEach(node -> cluster.node(hasPower ? node : alwaysOn(node)));
+  /** The settings, without power saving if there is no program for it. */
+  public static ClusterConfig config(SlurmConf conf) {
+    return conf.resumeProgram().isPresent() ? conf.config() : alwaysOn(conf.config());
+  }
+
+  /** The nodes, which are all on if there is no program to switch them. */
+  public static List<NodeSpec> nodes(SlurmConf conf) {
+    return conf.resumeProgram().isPresent()
+        ? conf.nodes()
+        : conf.nodes().stream().map(SitePlugins::alwaysOn).toList();
+  }
+
+  /** A node that shares its machine with others gets no hook that could reboot it. */
+  public static Map<HookPoint, Hook> hooks(
+      SlurmConf conf, LocalTracker tracker, SlurmHooks slurm, boolean sharedMachine) {
+    Map<HookPoint, Hook> hooks = new EnumMap<>(HookPoint.class);
     for (HookPoint point : HookPoint.values()) {
       List<String> scripts = conf.scripts(point);
       List<String> arguments = conf.arguments(point);
-      if (point == HookPoint.REBOOT
-          && scripts.stream().anyMatch(script -> SystemReboot.isPossible(script, arguments))) {
-        Terminal.warning(
-            "RebootProgram "
-                + conf.settings().get("RebootProgram")
-                + " could reboot this machine, and is not run; a node's reboot only restarts its agent");
-      } else if (!scripts.isEmpty()) {
-        Hook hook =
-            hooks.hook(
-                variables -> ScriptHook.of(tracker, scripts, variables).withArguments(arguments));
-        boolean ofJob = point == HookPoint.PROLOG || point == HookPoint.EPILOG;
-        cluster.hook(point, ofJob ? running.watch(hook) : hook);
+      if (!scripts.isEmpty()
+          && !(point == HookPoint.REBOOT && sharedMachine && couldRebootMachine(conf))) {
+        hooks.put(
+            point,
+            slurm.hook(
+                variables -> ScriptHook.of(tracker, scripts, variables).withArguments(arguments)));
       }
     }
-    cluster.nodeFeatures(features(conf, tracker));
-    if (hasPower) {
-      Map<String, String> variables = SlurmHooks.programEnvironment(conf.config());
-      cluster.power(
-          ScriptPower.of(
-              tracker,
-              conf.suspendProgram().orElseThrow(),
-              conf.resumeProgram().orElseThrow(),
-              request -> variables));
+    return hooks;
+  }
+
+  public static void warnOfSystemReboot(SlurmConf conf) {
+    if (couldRebootMachine(conf)) {
+      Terminal.warning(
+          "RebootProgram "
+              + conf.settings().get("RebootProgram")
+              + " could reboot this machine, and is not run; a node's reboot only restarts its agent");
     }
   }
 
-  static ClusterConfig alwaysOn(ClusterConfig config) {
+  private static boolean couldRebootMachine(SlurmConf conf) {
+    return conf.scripts(HookPoint.REBOOT).stream()
+        .anyMatch(script -> SystemReboot.isPossible(script, conf.arguments(HookPoint.REBOOT)));
+  }
+
+  public static Optional<Power> power(SlurmConf conf, LocalTracker tracker) {
+    Map<String, String> variables = SlurmHooks.programEnvironment(conf.config());
+    return conf.resumeProgram()
+        .map(
+            resume ->
+                ScriptPower.of(
+                    tracker, conf.suspendProgram().orElseThrow(), resume, request -> variables));
+  }
+
+  public static ClusterConfig alwaysOn(ClusterConfig config) {
     return config.toBuilder().suspendTime(Duration.ZERO).build();
   }
 
-  static NodeSpec alwaysOn(NodeSpec node) {
+  public static NodeSpec alwaysOn(NodeSpec node) {
     return node.toBuilder().startsPoweredDown(false).build();
   }
 
-  static NodeFeatures features(SlurmConf conf, LocalTracker tracker) {
+  public static NodeFeatures features(SlurmConf conf, LocalTracker tracker) {
     ScriptFeatures.Builder plugin = ScriptFeatures.builder(rules(conf.helpers()));
     for (Helper helper : conf.helpers().helpers()) {
       helper
@@ -84,7 +102,7 @@ final class SitePlugins {
         .build(tracker);
   }
 
-  static FeatureRules rules(HelpersConf conf) {
+  public static FeatureRules rules(HelpersConf conf) {
     FeatureRules.Builder rules = FeatureRules.builder();
     for (Helper helper : conf.helpers()) {
       helper

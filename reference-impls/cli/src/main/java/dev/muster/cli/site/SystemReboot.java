@@ -1,5 +1,6 @@
-package dev.muster.cli;
+package dev.muster.cli.site;
 
+import dev.muster.cli.console.Invocation;
 import dev.muster.slurm.text.OsPaths;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -10,7 +11,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Recognises a {@code RebootProgram} that would take down the machine that all nodes share. */
-final class SystemReboot {
+public final class SystemReboot {
   private static final Set<String> COMMANDS =
       Set.of("reboot", "shutdown", "halt", "poweroff", "systemctl", "init", "telinit", "kexec");
 
@@ -27,7 +28,7 @@ final class SystemReboot {
   private SystemReboot() {}
 
   /** A glob counts, since what it matches is known only when it runs. */
-  static boolean isPossible(String program, List<String> arguments) {
+  public static boolean isPossible(String program, List<String> arguments) {
     Path file = Invocation.file(program);
     return WILDCARD.matcher(program).find()
         || hasName(file, COMMANDS)

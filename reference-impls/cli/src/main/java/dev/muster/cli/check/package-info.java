@@ -1,0 +1,2 @@
+/** Shows how scripts, configurations and host lists are understood. */
+package dev.muster.cli.check;

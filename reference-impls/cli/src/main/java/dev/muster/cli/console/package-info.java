@@ -1,0 +1,2 @@
+/** This process's arguments, signals and output. */
+package dev.muster.cli.console;

@@ -1,0 +1,2 @@
+/** Runs one job on a cluster inside this process. */
+package dev.muster.cli.run;

@@ -1,0 +1,2 @@
+/** Runs the simulator. */
+package dev.muster.cli.sim;
