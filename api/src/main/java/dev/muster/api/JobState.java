@@ -18,7 +18,9 @@ public enum JobState {
   TIMEOUT,
   NODE_FAIL,
   /** Its nodes did not power up, or did not take on the features that it needs. */
-  BOOT_FAIL;
+  BOOT_FAIL,
+  /** Its memory limit killed a process of its program. */
+  OUT_OF_MEMORY;
 
   /** Whether the job is over and holds nothing. */
   public boolean isEnded() {
@@ -32,8 +34,10 @@ public enum JobState {
       case CONFIGURING -> EnumSet.of(RUNNING, COMPLETING);
       case RUNNING -> EnumSet.of(COMPLETING);
       case COMPLETING ->
-          EnumSet.of(PENDING, COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL, BOOT_FAIL);
-      case COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL, BOOT_FAIL -> EnumSet.of(PENDING);
+          EnumSet.of(
+              PENDING, COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL, BOOT_FAIL, OUT_OF_MEMORY);
+      case COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL, BOOT_FAIL, OUT_OF_MEMORY ->
+          EnumSet.of(PENDING);
     };
   }
 }

@@ -15,7 +15,9 @@ public enum StepState {
   /** Ended on request, with its job, or by any signal. */
   CANCELLED,
   TIMEOUT,
-  NODE_FAIL;
+  NODE_FAIL,
+  /** Its memory limit killed one of its processes. */
+  OUT_OF_MEMORY;
 
   /** Whether the step is over and holds nothing. */
   public boolean isEnded() {
@@ -27,8 +29,10 @@ public enum StepState {
     return switch (this) {
       case PENDING -> EnumSet.of(RUNNING, CANCELLED);
       case RUNNING -> EnumSet.of(COMPLETING, COMPLETED, FAILED, CANCELLED);
-      case COMPLETING -> EnumSet.of(COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL);
-      case COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL -> EnumSet.noneOf(StepState.class);
+      case COMPLETING ->
+          EnumSet.of(COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL, OUT_OF_MEMORY);
+      case COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL, OUT_OF_MEMORY ->
+          EnumSet.noneOf(StepState.class);
     };
   }
 }

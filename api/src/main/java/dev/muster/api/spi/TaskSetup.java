@@ -6,7 +6,8 @@ import java.io.IOException;
  * Adjusts each task on its node, just before it starts: variables, and where its streams go.
  *
  * <p><b>Threading.</b> Called on the plugin executor, and may block. Calls for one step on one node
- * never overlap, but those for different steps may. No call is repeated.
+ * never overlap, but those for different steps may. No call is repeated, except that {@link
+ * #release} may be after an agent's restart.
  */
 @FunctionalInterface
 public interface TaskSetup {
@@ -17,6 +18,13 @@ public interface TaskSetup {
    *     exception fails only the step, with the exception's message.
    */
   void prepare(TaskDraft task) throws IOException;
+
+  /**
+   * Learns of a step that an earlier agent of this node prepared, so that it can serve its tasks
+   * again. Called before the step's container is recovered, under the tracker's start deadline. A
+   * failure is logged, and the step goes on.
+   */
+  default void adopt(StepContext step) throws IOException {}
 
   /**
    * Removes whatever was made for a job on this node. Called once, after its tasks are gone and

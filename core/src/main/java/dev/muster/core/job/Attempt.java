@@ -233,13 +233,11 @@ final class Attempt implements Tenant, StepHost {
   public void stepEnded(StepInfo step) {
     if (step.id().isBatch()) {
       exitStatus = step.exitStatus();
-      boolean completed = step.state() == StepState.COMPLETED;
+      end(Verdict.of(Verdict.after(step.state()), step.reason().orElse("its program is done")));
+    } else if (step.id().isExtern() && step.state() != StepState.COMPLETED) {
       end(
           Verdict.of(
-              completed ? JobState.COMPLETED : JobState.FAILED,
-              step.reason().orElse("its program is done")));
-    } else if (step.id().isExtern() && step.state() != StepState.COMPLETED) {
-      end(Verdict.of(JobState.FAILED, "its extern step failed: " + step.reason().orElse("")));
+              Verdict.after(step.state()), "its extern step failed: " + step.reason().orElse("")));
     }
   }
 

@@ -22,6 +22,15 @@ record Verdict(JobState state, String reason, boolean nodeFault) {
     return new Verdict(state, reason, true);
   }
 
+  /** What becomes of a job whose batch or extern step has ended in this state. */
+  static JobState after(StepState step) {
+    return switch (step) {
+      case COMPLETED -> JobState.COMPLETED;
+      case OUT_OF_MEMORY -> JobState.OUT_OF_MEMORY;
+      default -> JobState.FAILED;
+    };
+  }
+
   /** What becomes of the steps that are still running. */
   StepState forSteps() {
     return switch (state) {

@@ -56,6 +56,7 @@ public sealed interface Notice {
     REMARK,
     /** The step cannot go on, through the job's own fault. */
     STEP_FAILED,
+    OUT_OF_MEMORY,
     NODE_FAULT,
     STEP_TIMEOUT,
     JOB_TIMEOUT

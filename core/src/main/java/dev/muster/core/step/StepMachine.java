@@ -167,6 +167,7 @@ public final class StepMachine implements Durable {
     switch (trouble) {
       case REMARK -> record.reason = record.reason == null ? message : record.reason;
       case STEP_FAILED -> kill(StepState.FAILED, message);
+      case OUT_OF_MEMORY -> kill(StepState.OUT_OF_MEMORY, message);
       case STEP_TIMEOUT -> timedOut();
       case NODE_FAULT, JOB_TIMEOUT -> {} // These end the job, and the step with it.
     }

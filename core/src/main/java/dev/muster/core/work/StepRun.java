@@ -82,7 +82,7 @@ final class StepRun implements KillSequence.Owner {
   private Ending onceStarted = Ending.NONE;
   private Timer timeLimit = Timer.NONE;
   private boolean remarked;
-  private boolean badExitTold;
+  private boolean failureTold;
   private boolean reported;
   private boolean stuck;
 
@@ -288,17 +288,27 @@ final class StepRun implements KillSequence.Owner {
     if (!ledger.exited(rank, status, usage, killed)) {
       return;
     }
-    if (!status.succeeded()
-        && !killed
-        && !badExitTold
-        && launch.spec().killOnBadExit().orElse(false)) {
-      badExitTold = true;
-      job.tell(
-          new Notice.StepTrouble(
-              launch.step(), Notice.Trouble.STEP_FAILED, "task " + rank + " ended with " + status));
-      terminate();
+    if (!status.succeeded() && !killed && launch.spec().killOnBadExit().orElse(false)) {
+
+      fail(Notice.Trouble.STEP_FAILED, "task " + rank + " ended with " + status);
     }
     advance();
+  }
+
+  private void taskLost(int rank, String reason) {
+    if (ledger.exited(rank, ExitStatus.exited(1), Usage.NONE, false)) {
+      fail(Notice.Trouble.STEP_FAILED, "the status of task " + rank + " was lost: " + reason);
+      advance();
+    }
+  }
+
+  /** The step cannot go on. Only the first cause is told. */
+  private void fail(Notice.Trouble trouble, String message) {
+    if (!failureTold && !reported) {
+      failureTold = true;
+      job.tell(new Notice.StepTrouble(launch.step(), trouble, Text.line(message)));
+      terminate();
+    }
   }
 
   private void advance() {
@@ -377,6 +387,17 @@ final class StepRun implements KillSequence.Owner {
                 ledger.outputEnded(rank, channel);
                 advance();
               });
+    }
+
+    @Override
+    public void lost(int rank, String reason) {
+      shop.machine.loop().post(() -> taskLost(rank, reason));
+    }
+
+    @Override
+    public void outOfMemory(String detail) {
+      String message = "it ran out of memory" + (detail.isBlank() ? "" : ": " + detail);
+      shop.machine.loop().post(() -> fail(Notice.Trouble.OUT_OF_MEMORY, message));
     }
 
     @Override

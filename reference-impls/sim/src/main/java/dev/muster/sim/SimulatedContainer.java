@@ -55,6 +55,10 @@ final class SimulatedContainer implements Container {
     workspace.soon(() -> request.listener().exited(rank, status, usage));
   }
 
+  void outOfMemory() {
+    request.listener().outOfMemory("the simulated limit was exceeded");
+  }
+
   void remove(TaskProcess process) {
     processes.remove(process);
     reportIfEmpty();

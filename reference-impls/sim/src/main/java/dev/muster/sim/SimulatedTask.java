@@ -33,6 +33,8 @@ public final class SimulatedTask {
 
   record Hang() implements Action {}
 
+  record ExceedMemory() implements Action {}
+
   record Write(Channel channel, ByteBuffer bytes) implements Action {}
 
   record CopyInput() implements Action {}
@@ -85,6 +87,11 @@ public final class SimulatedTask {
   /** Then runs until a signal ends it. */
   public SimulatedTask hang() {
     return then(new Hang());
+  }
+
+  /** Then is killed by its step's memory limit. */
+  public SimulatedTask exceedMemory() {
+    return then(new ExceedMemory());
   }
 
   /** Then writes this text to standard output, in UTF-8. */

@@ -118,6 +118,9 @@ final class TaskProcess {
     } else if (action instanceof SimulatedTask.Fork fork) {
       container.spawn(fork.child(), pipes, this);
       workspace.soon(whenRunning(this::proceed));
+    } else if (action instanceof SimulatedTask.ExceedMemory) {
+      container.outOfMemory();
+      workspace.soon(() -> signal(Signal.KILL));
     } else if (action instanceof SimulatedTask.Exit exit) {
       end(exit.status());
     }

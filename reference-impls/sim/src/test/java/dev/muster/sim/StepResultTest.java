@@ -8,12 +8,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.Allocation;
 import dev.muster.api.ExitStatus;
+import dev.muster.api.JobInfo;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.Signal;
 import dev.muster.api.Step;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepSpec;
+import dev.muster.api.StepState;
 import dev.muster.api.Usage;
 import dev.muster.api.spi.StepContext;
 import dev.muster.spi.proctrack.StartException;
@@ -41,6 +43,28 @@ class StepResultTest extends ClusterStory {
     assertThat(step.reason()).isPresent();
     assertThat(step.exitStatus()).contains(ExitStatus.exited(9));
     assertThat(step.usage()).isEqualTo(Usage.of(ofSeconds(80), ofSeconds(40), 1039 * 1024));
+  }
+
+  @Test
+  void aProgramThatExceedsItsMemoryEndsItsJobOutOfMemory() {
+    parts.program("hog", task().exceedMemory());
+    start("n1", 1);
+
+    JobInfo job = end(submit(JobSpec.command("hog")));
+
+    assertThat(job.state()).isEqualTo(JobState.OUT_OF_MEMORY);
+    assertThat(job.reason().orElseThrow()).contains("on n1, it ran out of memory");
+    assertIdle("n1");
+  }
+
+  @Test
+  void aStepThatExceedsItsMemoryIsKilledEverywhereAndItsJobGoesOn() {
+    parts.program("hog", (step, rank) -> rank == 0 ? task().exceedMemory() : task().hang());
+    start("n[1-2]", 1);
+    Allocation job = allocate(2);
+
+    assertThat(run(job, StepSpec.command("hog")).state()).isEqualTo(StepState.OUT_OF_MEMORY);
+    assertThat(state(job)).isEqualTo(JobState.RUNNING);
   }
 
   @Test

@@ -84,6 +84,10 @@ final class Plugins {
     if (step.job().spec().timeLimit().isPresent() && world.strikes(Fault.TASK_OVERRUNS, 0.15)) {
       task = task.hang();
     }
+    if (world.strikes(Fault.TASK_EXCEEDS_MEMORY, 0.08)) {
+      world.greedy.add(step.job().id());
+      task = task.exceedMemory();
+    }
     return world.strikes(Fault.TASK_FAILS, 0.1) ? task.exit(dice.between(1, 100)) : task;
   }
 

@@ -118,6 +118,7 @@ final class VerdictsAreTrue implements Invariant {
       case BOOT_FAIL ->
           job.nodes().stream().anyMatch(world.harmed::contains)
               || NODE_FAULTS.stream().anyMatch(world::struck);
+      case OUT_OF_MEMORY -> world.greedy.contains(job.id());
       case TIMEOUT -> job.spec().timeLimit().filter(limit -> lasted(job, limit)).isPresent();
       case NODE_FAIL ->
           job.nodes().stream().anyMatch(world.harmed::contains)

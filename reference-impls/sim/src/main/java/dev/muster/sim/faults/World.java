@@ -49,6 +49,9 @@ final class World {
   /** Jobs that somebody sent a signal. */
   final Set<JobId> signalled = new HashSet<>();
 
+  /** Jobs with a task that was to exceed its memory. */
+  final Set<JobId> greedy = new HashSet<>();
+
   /** Jobs that somebody asked to requeue. */
   final Set<JobId> requeued = new HashSet<>();
 
