@@ -149,7 +149,22 @@ public final class ClusterConfig {
     return values.maxTasksPerNode;
   }
 
-  /** How many ended jobs can still be queried; the last 10,000 by default. */
+  /**
+   * How long an ended job stays in memory, where it can be requeued, if there is an archive; 5 min
+   * by default.
+   */
+  public Duration minJobAge() {
+    return values.minJobAge;
+  }
+
+  /** How long after its end the archive keeps a job or step; 30 days by default. */
+  public Duration archiveRetention() {
+    return values.archiveRetention;
+  }
+
+  /**
+   * The most ended jobs in memory, 10,000 by default. Older ones are archived, or else forgotten.
+   */
   public int endedJobsKept() {
     return values.endedJobsKept;
   }
@@ -220,6 +235,8 @@ public final class ClusterConfig {
     private int maxStepCount = 100_000_000;
     private int maxTasksPerNode = 4096;
     private int endedJobsKept = 10_000;
+    private Duration minJobAge = Duration.ofMinutes(5);
+    private Duration archiveRetention = Duration.ofDays(30);
     private int streamWindow = 256 * 1024;
     private Duration outputRetention = Duration.ofMinutes(5);
     private Duration healthCheckInterval = Duration.ZERO;
@@ -256,6 +273,8 @@ public final class ClusterConfig {
       maxStepCount = from.maxStepCount;
       maxTasksPerNode = from.maxTasksPerNode;
       endedJobsKept = from.endedJobsKept;
+      minJobAge = from.minJobAge;
+      archiveRetention = from.archiveRetention;
       streamWindow = from.streamWindow;
       outputRetention = from.outputRetention;
       healthCheckInterval = from.healthCheckInterval;
@@ -413,7 +432,19 @@ public final class ClusterConfig {
       return this;
     }
 
-    /** How many ended jobs can still be queried. */
+    /** How long an ended job stays in memory, if there is an archive. */
+    public Builder minJobAge(Duration value) {
+      minJobAge = Checks.positive("minJobAge", value);
+      return this;
+    }
+
+    /** How long after its end the archive keeps a job or step. */
+    public Builder archiveRetention(Duration value) {
+      archiveRetention = Checks.positive("archiveRetention", value);
+      return this;
+    }
+
+    /** The most ended jobs in memory. */
     public Builder endedJobsKept(int value) {
       endedJobsKept = Checks.range("the ended jobs to keep", value, 1, Integer.MAX_VALUE);
       return this;

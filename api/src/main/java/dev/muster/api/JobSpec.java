@@ -195,8 +195,9 @@ public final class JobSpec extends WorkSpec {
     }
 
     /**
-     * Makes the submission safe to repeat after a lost answer. While the controller remembers a job
-     * of this user with this key, submitting gives that job, whatever the rest of the spec says.
+     * Makes the submission safe to repeat after a lost answer. While memory or the archive holds a
+     * job of this user with this key, submitting gives that job, whatever the rest of the spec
+     * says.
      */
     public Builder key(String key) {
       this.key = Checks.name("the key", key, 256);

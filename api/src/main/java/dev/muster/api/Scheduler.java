@@ -9,9 +9,10 @@ import java.util.function.Consumer;
  * A cluster scheduler. Hosts use it; only Muster implements it, so methods may be added.
  *
  * <p>Every method is thread-safe and returns at once. Requests from one thread take effect in the
- * order they were made, except that a submission may first wait for admission. Futures complete on
- * the callback executor, and a refusal fails them with a {@link SchedulerException}. Cancelling a
- * future does not undo its request. A request for several nodes is refused whole or not at all.
+ * order they were made, except that a submission may first wait for admission or for a look-up of
+ * keys. Futures complete on the callback executor, and a refusal fails them with a {@link
+ * SchedulerException}. Cancelling a future does not undo its request. A request for several nodes
+ * is refused whole or not at all.
  */
 public interface Scheduler {
   /** Queues a job. One that the cluster's nodes could never run is refused with the reason. */
@@ -84,7 +85,10 @@ public interface Scheduler {
   /** What a node is doing, or why it takes no work. */
   CompletableFuture<Explanation> why(String node);
 
-  /** Everything but running work that has waited at least this long: the 1,000 oldest first. */
+  /**
+   * Everything but running work that has waited at least this long: the 1,000 oldest first. A store
+   * that fails comes before them, however briefly it has failed.
+   */
   CompletableFuture<List<Wait>> waits(Duration atLeast);
 
   /** Delivers every event from now on. */

@@ -50,7 +50,9 @@ public interface Wait {
     IDLE_NODE,
     REBOOT,
     POWER_UP,
-    POWER_DOWN
+    POWER_DOWN,
+    /** The controller stands still, because its state store fails. */
+    STORE
   }
 
   /** What is waited for. */

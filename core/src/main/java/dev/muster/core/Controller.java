@@ -22,6 +22,7 @@ import java.io.UncheckedIOException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -55,6 +56,14 @@ public final class Controller implements AutoCloseable {
   /** Completes when it has stopped: on request, or because another has taken its store over. */
   public CompletableFuture<Void> stopped() {
     return machine.stopped();
+  }
+
+  /**
+   * Who took its store over, if that is why it stops. To stand by again, close the store, and start
+   * a new controller with a new one.
+   */
+  public Optional<StateStore.Deposed> deposed() {
+    return machine.deposed();
   }
 
   /** As {@link #stop()}, without waiting. */

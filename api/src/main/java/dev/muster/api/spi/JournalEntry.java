@@ -2,13 +2,18 @@ package dev.muster.api.spi;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.List;
+
 /** One commit of a controller. Nobody modifies the array once it is in an entry. */
 public final class JournalEntry {
   private final long sequence;
   private final long oldestNeeded;
   private final byte[] bytes;
+  private final List<ArchiveRecord> archived;
 
-  private JournalEntry(long sequence, long oldestNeeded, byte[] bytes) {
+  private JournalEntry(
+      long sequence, long oldestNeeded, byte[] bytes, List<ArchiveRecord> archived) {
+    this.archived = archived;
     this.sequence = sequence;
     this.oldestNeeded = oldestNeeded;
     this.bytes = requireNonNull(bytes);
@@ -16,7 +21,20 @@ public final class JournalEntry {
 
   /** An entry. The array is not copied. */
   public static JournalEntry of(long sequence, long oldestNeeded, byte[] bytes) {
-    return new JournalEntry(sequence, oldestNeeded, bytes);
+    return new JournalEntry(sequence, oldestNeeded, bytes, List.of());
+  }
+
+  /** The same entry, with records for the archive. */
+  public JournalEntry archiving(List<ArchiveRecord> records) {
+    return new JournalEntry(sequence, oldestNeeded, bytes, List.copyOf(records));
+  }
+
+  /**
+   * What goes into the {@link JobArchive} in the same transaction: at most one record for a job and
+   * step. Empty for a store with no archive. They are not replayed.
+   */
+  public List<ArchiveRecord> archived() {
+    return archived;
   }
 
   /** Its number. They start at 1 and have no gaps. */

@@ -1,6 +1,7 @@
 package dev.muster.api.spi;
 
 import java.io.IOException;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /**
@@ -34,6 +35,20 @@ public interface StateStore {
    * @throws Deposed if another writer has opened the store. The controller then closes.
    */
   void append(JournalEntry entry) throws IOException;
+
+  /**
+   * Checks that an append could be expected to work. The controller calls it in place of one when
+   * it has had nothing to store for a {@link dev.muster.api.ClusterConfig#retryInterval()}, and
+   * takes a failure the same way.
+   *
+   * @throws Deposed if another writer has opened the store
+   */
+  default void check() throws IOException {}
+
+  /** Where ended jobs go. Without it they are forgotten when they leave the controller's memory. */
+  default Optional<JobArchive> archive() {
+    return Optional.empty();
+  }
 
   /** Another controller has taken the store over. */
   final class Deposed extends IOException {

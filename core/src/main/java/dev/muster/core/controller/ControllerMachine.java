@@ -1,11 +1,15 @@
 package dev.muster.core.controller;
 
 import dev.muster.api.ClusterConfig;
+import dev.muster.api.Job;
+import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Scheduler;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.StateStore;
 import dev.muster.api.spi.Transport;
+import dev.muster.core.archive.ArchiveCalls;
+import dev.muster.core.archive.ArchiveReader;
 import dev.muster.core.event.EventLog;
 import dev.muster.core.job.Jobs;
 import dev.muster.core.journal.Committer;
@@ -49,12 +53,15 @@ public final class ControllerMachine {
   private final Journal journal;
   private final @Nullable Committer committer;
   private final Membership membership;
+  private final @Nullable ArchiveCalls archive;
+  private final @Nullable RepeatedSubmissions repeats;
   private final Sessions sessions;
   private final Scheduler scheduler;
   private final IdentityHashMap<CompletableFuture<Void>, Set<Node>> retiring =
       new IdentityHashMap<>();
   private final List<NodeSpec> listed;
   private final CompletableFuture<Void> stopped = new LoopFuture<>();
+  private volatile StateStore.@Nullable Deposed deposed;
 
   /**
    * Reads the store, if there is one, on the calling thread.
@@ -85,7 +92,7 @@ public final class ControllerMachine {
         store == null
             ? null
             : new Committer(
-                machine, streamMachine.loop(), journal, store, this::saveCounters, this::close);
+                machine, streamMachine.loop(), journal, store, this::saveCounters, this::stepDown);
     this.requests = new Requests(machine, committer);
     this.events = new EventLog(machine, before.lastEvent());
     this.fleet =
@@ -100,14 +107,14 @@ public final class ControllerMachine {
     this.membership = new Membership(fleet.lifecycle(), setup.selfRegistrationLimit());
     this.jobs = new Jobs(machine, fleet, events, journal, before.lastJob());
     this.admissions = new Admissions(machine, requests, jobs, setup.admission());
+    this.archive =
+        store == null
+            ? null
+            : store.archive().map(jobs -> new ArchiveCalls(streamMachine, jobs)).orElse(null);
+    this.repeats = archive == null ? null : new RepeatedSubmissions(this, archive);
     this.streams = new StreamClient(streamMachine);
-    this.sessions =
-        new Sessions(
-            streamMachine,
-            epoch,
-            Fleet.firstId(epoch),
-            client -> new InProcessScheduler(this, client));
-    this.scheduler = new InProcessScheduler(this, Address.CONTROLLER);
+    this.sessions = new Sessions(streamMachine, epoch, Fleet.firstId(epoch), this::schedulerFor);
+    this.scheduler = schedulerFor(Address.CONTROLLER);
     fleet.restore(stored, listed);
     jobs.restore(stored);
     fleet.carryOn();
@@ -124,6 +131,12 @@ public final class ControllerMachine {
                 listed.stream()
                     .filter(node -> fleet.table().find(node.name()) == null)
                     .forEach(fleet.lifecycle()::add));
+    if (committer != null) {
+      machine.loop().post(committer::start);
+    }
+    if (archive != null) {
+      archive.start();
+    }
   }
 
   public Scheduler scheduler() {
@@ -140,6 +153,34 @@ public final class ControllerMachine {
     return stopped.copy();
   }
 
+  /** Any thread. */
+  public Optional<StateStore.Deposed> deposed() {
+    return Optional.ofNullable(deposed);
+  }
+
+  void submit(JobSpec spec, CompletableFuture<Job> reply) {
+    if (repeats == null) {
+      admissions.submit(spec, reply);
+    } else {
+      repeats.submit(spec, reply);
+    }
+  }
+
+  ArchiveReader readerOf(ArchiveCalls calls) {
+    return new ArchiveReader(calls.archive(), journal.unstoredRecords(), jobs.lastId());
+  }
+
+  private InProcessScheduler schedulerFor(Address caller) {
+    return archive == null
+        ? new InProcessScheduler(this, caller)
+        : new ArchiveScheduler(this, archive, caller);
+  }
+
+  private void stepDown(StateStore.Deposed cause) {
+    deposed = cause;
+    close();
+  }
+
   private void close() {
     machine
         .loop()
@@ -148,6 +189,9 @@ public final class ControllerMachine {
               machine.loop().close();
               if (committer != null) {
                 committer.stop();
+              }
+              if (repeats != null) {
+                repeats.abort();
               }
               admissions.abort();
               jobs.abort();
@@ -205,6 +249,9 @@ public final class ControllerMachine {
   }
 
   private void closeClientSide() {
+    if (archive != null) {
+      archive.abort();
+    }
     sessions.close();
     streams.abortAll();
     streamMachine.close(release, stopped);

@@ -47,7 +47,7 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** The controller as one caller may use it. It checks that, and hands each request on. */
-final class InProcessScheduler extends BaseScheduler {
+class InProcessScheduler extends BaseScheduler {
 
   private static final int MAX_WAITS = 1000;
   private static final Duration MAX_GRACE = Duration.ofDays(3650);
@@ -72,7 +72,7 @@ final class InProcessScheduler extends BaseScheduler {
   @Override
   public CompletableFuture<Job> submit(JobSpec spec) {
     requireNonNull(spec);
-    return requests.open(reply -> controller.admissions.submit(asCaller(spec), reply));
+    return requests.open(reply -> controller.submit(asCaller(spec), reply));
   }
 
   @Override
@@ -157,17 +157,17 @@ final class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Explanation> why(JobId job) {
-    return requests.read(() -> censored(jobs.views().explain(jobs.get(job))));
+    return requests.read(() -> present(jobs.views().explain(jobs.get(job))));
   }
 
   @Override
   public CompletableFuture<Explanation> why(StepId step) {
-    return requests.read(() -> censored(jobs.views().explain(jobs.get(step.job()), step)));
+    return requests.read(() -> present(jobs.views().explain(jobs.get(step.job()), step)));
   }
 
   @Override
   public CompletableFuture<Explanation> why(String node) {
-    return requests.read(() -> censored(fleet.views().explain(fleet.table().get(node))));
+    return requests.read(() -> present(fleet.views().explain(fleet.table().get(node))));
   }
 
   @Override
@@ -177,10 +177,12 @@ final class InProcessScheduler extends BaseScheduler {
           Instant now = machine.loop().wall();
           Stream<Wait> ofNodes =
               fleet.table().all().stream().flatMap(node -> fleet.waits().own(node).stream());
-          return Stream.concat(jobs.views().allWaits(), ofNodes)
-              .filter(wait -> wait.kind() != Wait.Kind.RUNNING)
-              .filter(wait -> Duration.between(wait.since(), now).compareTo(atLeast) >= 0)
-              .collect(Comparators.least(MAX_WAITS, Comparator.comparing(Wait::since)));
+          List<Wait> oldest =
+              Stream.concat(jobs.views().allWaits(), ofNodes)
+                  .filter(wait -> wait.kind() != Wait.Kind.RUNNING)
+                  .filter(wait -> Duration.between(wait.since(), now).compareTo(atLeast) >= 0)
+                  .collect(Comparators.least(MAX_WAITS, Comparator.comparing(Wait::since)));
+          return Stream.concat(requests.storeWait().stream(), oldest.stream()).toList();
         });
   }
 
@@ -314,10 +316,19 @@ final class InProcessScheduler extends BaseScheduler {
 
   private JobMachine owned(JobId id) {
     JobMachine job = jobs.get(id);
-    if (!Ownership.permits(caller, job.spec())) {
+    requireOwner(id, job.spec());
+    return job;
+  }
+
+  final void requireOwner(JobId id, JobSpec spec) {
+    if (!Ownership.permits(caller, spec)) {
       throw forbidden("act on job " + id + ", which is another's");
     }
-    return job;
+  }
+
+  /** While the store fails, that is what everything waits for. */
+  private Explanation present(Explanation why) {
+    return censored(requests.storeWait().map(((ExplanationView) why)::withFirst).orElse(why));
   }
 
   private void requireAdministrator() {
@@ -327,7 +338,7 @@ final class InProcessScheduler extends BaseScheduler {
   }
 
   /** Evidence has the command lines and open files of whatever was on a node. */
-  private Explanation censored(Explanation why) {
+  final Explanation censored(Explanation why) {
     return caller.role() == Address.Role.USER ? ((ExplanationView) why).withoutEvidence() : why;
   }
 

@@ -1,10 +1,13 @@
 package dev.muster.core.controller;
 
 import dev.muster.api.SchedulerException;
+import dev.muster.api.Wait;
+import dev.muster.core.event.WaitView;
 import dev.muster.core.journal.Committer;
 import dev.muster.core.loop.Loop;
 import dev.muster.core.loop.LoopFuture;
 import dev.muster.core.loop.Machine;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -26,14 +29,21 @@ final class Requests {
 
   /** A change whose handler completes the reply, now or later. */
   <T extends @Nullable Object> CompletableFuture<T> open(Consumer<CompletableFuture<T>> handler) {
-    return post(
-        reply -> {
-          if (committer != null) {
-            committer.checkRoom();
-          }
-          handler.accept(reply);
-          awaitCommit(reply, true);
-        });
+    return post(reply -> change(handler, reply));
+  }
+
+  /** On the loop: goes on with a change that had to wait. */
+  <T> void resume(CompletableFuture<T> waiting, Consumer<CompletableFuture<T>> handler) {
+    handle(reply -> change(handler, reply), waiting);
+  }
+
+  private <T extends @Nullable Object> void change(
+      Consumer<CompletableFuture<T>> handler, CompletableFuture<T> reply) {
+    if (committer != null) {
+      committer.checkRoom();
+    }
+    handler.accept(reply);
+    awaitCommit(reply, true);
   }
 
   /** A change that sees the jobs that earlier requests have allowed to start. */
@@ -74,6 +84,17 @@ final class Requests {
     if (committer != null) {
       committer.awaits(reply, changed);
     }
+  }
+
+  /** What the whole controller waits for, if it does. */
+  Optional<Wait> storeWait() {
+    return Optional.ofNullable(committer)
+        .flatMap(Committer::failure)
+        .map(
+            failure ->
+                WaitView.of(machine.loop(), Wait.Kind.STORE, failure.since())
+                    .detail(failure.cause())
+                    .open("it takes changes again once the store works"));
   }
 
   boolean isStoreFailing() {

@@ -3,8 +3,11 @@ package dev.muster.core.event;
 import dev.muster.api.Event;
 import dev.muster.api.Evidence;
 import dev.muster.api.Explanation;
+import dev.muster.api.StepInfo;
 import dev.muster.api.Wait;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /** An answer to {@code why}. */
 public record ExplanationView(
@@ -15,6 +18,27 @@ public record ExplanationView(
 
   public ExplanationView {
     waits = List.copyOf(waits.subList(0, Math.min(waits.size(), MAX_WAITS)));
+  }
+
+  /** From the explanation of its job. */
+  public static Explanation ofEndedStep(StepInfo step, Explanation job) {
+    return new ExplanationView(
+        step.toString(),
+        step.state().name(),
+        List.of(),
+        job.history().stream()
+            .filter(event -> event.step().equals(Optional.of(step.id())))
+            .toList(),
+        job.evidence());
+  }
+
+  public Explanation withFirst(Wait wait) {
+    return new ExplanationView(
+        headline,
+        state,
+        Stream.concat(Stream.of(wait), waits.stream()).toList(),
+        history,
+        evidence);
   }
 
   public Explanation withoutEvidence() {

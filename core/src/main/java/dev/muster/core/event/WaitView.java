@@ -77,6 +77,7 @@ public record WaitView(
       case REBOOT -> where + " has been rebooting";
       case POWER_UP -> where + " has been powering up";
       case POWER_DOWN -> where + " has been powering down";
+      case STORE -> "The controller has been waiting for its state store";
     };
   }
 

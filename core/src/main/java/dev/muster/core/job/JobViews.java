@@ -25,6 +25,7 @@ import dev.muster.core.protocol.SpecCodec;
 import dev.muster.core.stream.Ownership;
 import dev.muster.core.view.JobHandle;
 import dev.muster.core.view.JobView;
+import dev.muster.core.view.QueryFilter;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -76,11 +77,7 @@ public final class JobViews {
   }
 
   public Page<JobInfo> page(JobQuery query, Address caller) {
-    Predicate<JobMachine> matches =
-        job ->
-            (query.states().isEmpty() || query.states().contains(job.state))
-                && (query.user().isEmpty() || query.user().equals(job.spec.user()))
-                && job.spec.attributes().entrySet().containsAll(query.attributes().entrySet());
+    Predicate<JobMachine> matches = job -> QueryFilter.matches(query, job.state, job.spec);
     return PageView.of(jobs.byId, query.after(), query.limit(), matches, job -> info(job, caller));
   }
 

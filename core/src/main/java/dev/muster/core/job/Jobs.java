@@ -14,11 +14,9 @@ import dev.muster.core.node.Fleet;
 import dev.muster.core.placement.Placer;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeMap;
 
 /** Every job that the controller remembers, and what their state machines share. */
@@ -31,7 +29,7 @@ public final class Jobs {
   final JobQueue queue;
   final JobViews views = new JobViews(this);
   final NavigableMap<Long, JobMachine> byId = new TreeMap<>();
-  private final Set<JobMachine> ended = new LinkedHashSet<>();
+  private final EndedJobs ended = new EndedJobs(this, this::forget);
   private final Map<Submission, JobMachine> byKey = new HashMap<>();
   private long lastId;
 
@@ -104,7 +102,10 @@ public final class Jobs {
       throw new SchedulerException(
           SchedulerException.Code.NOT_FOUND,
           id.value() <= lastId
-              ? "job " + id + " ended too long ago, and is forgotten"
+              ? "job "
+                  + id
+                  + " ended too long ago, and "
+                  + (journal.hasArchive() ? "can no longer be acted on" : "is forgotten")
               : "there is no job " + id);
     }
     return job;
@@ -113,6 +114,7 @@ public final class Jobs {
   /** Defaults and limits may have changed, and with them what fits. */
   public void reconfigured() {
     queue.nodesChanged(true);
+    ended.evict();
   }
 
   /** The controller is closing: fails the futures of whatever has not ended. */
@@ -122,14 +124,12 @@ public final class Jobs {
 
   void bury(JobMachine job) {
     ended.add(job);
-    for (var oldest = ended.iterator();
-        ended.size() > machine.config().endedJobsKept();
-        oldest.remove()) {
-      JobMachine forgotten = oldest.next();
-      byId.remove(forgotten.id.value());
-      JobFacts.erase(forgotten, journal);
-      Submission.of(forgotten.spec).ifPresent(byKey::remove);
-    }
+  }
+
+  private void forget(JobMachine job) {
+    byId.remove(job.id.value());
+    JobFacts.erase(job, journal);
+    Submission.of(job.spec).ifPresent(byKey::remove);
   }
 
   void revive(JobMachine job) {

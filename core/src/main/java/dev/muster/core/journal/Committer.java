@@ -14,7 +14,9 @@ import dev.muster.core.loop.Timer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -32,16 +34,20 @@ public final class Committer {
   /** Keeps an entry well below what a database takes in one row. */
   private static final int MAX_UNSTORED_MIB = 64;
 
+  private static final String FAILS = "the state store fails: ";
+
   private final Machine machine;
   private final Loop watch;
   private final Journal journal;
   private final Ledger ledger;
   private final StateStore store;
   private final Durable counters;
-  private final Runnable deposed;
+  private final Consumer<StateStore.Deposed> deposed;
   private Group next = new Group();
   private @Nullable Group committing;
   private @Nullable String trouble;
+  private long troubleSince;
+  private boolean askedLately;
   private Timer deadline = Timer.NONE;
   private boolean commitDeferred;
   private boolean stopped;
@@ -61,7 +67,7 @@ public final class Committer {
       Journal journal,
       StateStore store,
       Durable counters,
-      Runnable deposed) {
+      Consumer<StateStore.Deposed> deposed) {
     this.machine = machine;
     this.watch = watch;
     this.journal = journal;
@@ -73,6 +79,17 @@ public final class Committer {
     machine.holdOutput(this::hold);
   }
 
+  /** Begins to check the store whenever nothing has been stored for a while. */
+  public void start() {
+    machine.loop().after(machine.config().retryInterval(), this::checkIfIdle);
+  }
+
+  public record Failure(String cause, long since) {}
+
+  public Optional<Failure> failure() {
+    return Optional.ofNullable(trouble).map(cause -> new Failure(cause, troubleSince));
+  }
+
   public boolean isFailing() {
     return trouble != null;
   }
@@ -80,7 +97,7 @@ public final class Committer {
   /** Refuses a change while the store fails, or is too far behind. */
   public void checkRoom() {
     if (trouble != null) {
-      throw new SchedulerException(SchedulerException.Code.UNAVAILABLE, trouble);
+      throw new SchedulerException(SchedulerException.Code.UNAVAILABLE, FAILS + trouble);
     }
     if (ledger.changedBytes() >> 20 >= MAX_UNSTORED_MIB) {
       throw new SchedulerException(
@@ -135,13 +152,24 @@ public final class Committer {
     next = new Group();
     if (ledger.hasChanges()) {
       committing = group;
-      append(ledger.nextEntry());
+      JournalEntry entry = ledger.nextEntry();
+      askedLately = true;
+      ask(() -> store.append(entry));
     } else {
       group.held.forEach(Runnable::run);
     }
   }
 
-  private void append(JournalEntry entry) {
+  private void checkIfIdle() {
+    if (!askedLately && committing == null && !commitDeferred) {
+      committing = new Group();
+      ask(store::check);
+    }
+    askedLately = false;
+    start();
+  }
+
+  private void ask(Plugins.Action call) {
     Duration timeout = machine.config().pluginTimeout();
     if (trouble == null) {
       deadline =
@@ -149,21 +177,19 @@ public final class Committer {
               .loop()
               .after(timeout, () -> failing("it has not answered for " + Text.duration(timeout)));
     }
-    machine
-        .plugins()
-        .call(Plugins.blocking(() -> store.append(entry)), outcome -> appended(entry, outcome));
+    machine.plugins().call(Plugins.blocking(call), outcome -> answered(call, outcome));
   }
 
-  private void appended(JournalEntry entry, Outcome<Boolean> outcome) {
+  private void answered(Plugins.Action call, Outcome<Boolean> outcome) {
     deadline.cancel();
-    if (outcome.failure() instanceof StateStore.Deposed) {
+    if (outcome.failure() instanceof StateStore.Deposed cause) {
       LOG.warn("This controller stops, because another has its store: {}", outcome.error());
       failing(outcome.error());
-      deposed.run();
+      deposed.accept(cause);
     } else if (outcome.failed()) {
       failing(outcome.error());
       Duration pause = machine.config().retryInterval();
-      watch.post(() -> watch.after(pause, () -> machine.loop().post(() -> append(entry))));
+      watch.post(() -> watch.after(pause, () -> machine.loop().post(() -> ask(call))));
     } else {
       if (trouble != null) {
         LOG.warn("The state store works again");
@@ -172,6 +198,7 @@ public final class Committer {
       }
       Group group = requireNonNull(committing);
       committing = null;
+      ledger.lastEntryIsStored();
       group.held.forEach(Runnable::run);
       commitSoon();
     }
@@ -182,10 +209,10 @@ public final class Committer {
     if (trouble == null) {
       LOG.warn("The state store fails, and changes are refused until it works: {}", cause);
       machine.loop().holdTimers(true);
+      troubleSince = machine.now();
     }
-    String why = "the state store fails: " + cause;
-    trouble = why;
-    takeReplies().forEach(reply -> machine.callbackNow(() -> giveUp(reply, why)));
+    trouble = cause;
+    takeReplies().forEach(reply -> machine.callbackNow(() -> giveUp(reply, FAILS + cause)));
   }
 
   private List<Reply> takeReplies() {

@@ -1,6 +1,5 @@
 package dev.muster.core.journal;
 
-import dev.muster.core.wire.WireException;
 import java.util.Arrays;
 import java.util.Comparator;
 
@@ -42,7 +41,9 @@ public record Fact(Kind kind, long owner, long item) implements Comparable<Fact>
           .filter(kind -> kind.code == code)
           .findFirst()
           .orElseThrow(
-              () -> new WireException("it has a kind of fact, " + code + ", from a later version"));
+              () ->
+                  new Seal.LaterVersion(
+                      "it has a kind of fact, " + code + ", from a later version"));
     }
   }
 

@@ -1,5 +1,8 @@
 package dev.muster.core.journal;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.spi.ArchiveRecord;
 import dev.muster.api.spi.StateStore;
 import dev.muster.core.wire.WireException;
 import dev.muster.core.wire.WireWriter;
@@ -15,16 +18,21 @@ import org.jspecify.annotations.Nullable;
 
 /** Collects what has changed since the last commit. With no store, it does nothing at all. */
 public final class Journal {
+  /** Keeps a commit quick when many jobs are due for the archive at once. */
+  private static final int ARCHIVED_PER_ENTRY = 2 << 20;
+
   final @Nullable Ledger ledger;
+  private final boolean hasArchive;
   private final Set<Durable> touched = new LinkedHashSet<>();
   private Runnable onChange = () -> {};
 
-  private Journal(@Nullable Ledger ledger) {
+  private Journal(@Nullable Ledger ledger, boolean hasArchive) {
+    this.hasArchive = hasArchive;
     this.ledger = ledger;
   }
 
   public static Journal none() {
-    return new Journal(null);
+    return new Journal(null, false);
   }
 
   /** Reads a store, and refuses one that is not whole. */
@@ -49,7 +57,7 @@ public final class Journal {
     if (missing.isPresent()) {
       throw new IOException("journal entry " + missing.getAsLong() + " is needed, and is missing");
     }
-    return new Journal(ledger);
+    return new Journal(ledger, store.archive().isPresent());
   }
 
   public Recovered recovered() {
@@ -77,6 +85,24 @@ public final class Journal {
       ledger.set(fact, EntryFormat.removed());
       onChange.run();
     }
+  }
+
+  public boolean hasArchive() {
+    return hasArchive;
+  }
+
+  public boolean hasRoomToArchive() {
+    return requireNonNull(ledger).archivingBytes() < ARCHIVED_PER_ENTRY;
+  }
+
+  /** Adds to the archive with the next commit, and so together with the removal of its facts. */
+  public void archive(ArchiveRecord record) {
+    requireNonNull(ledger).archive(record);
+    onChange.run();
+  }
+
+  public List<ArchiveRecord> unstoredRecords() {
+    return requireNonNull(ledger).unstored();
   }
 
   void onChange(Runnable action) {

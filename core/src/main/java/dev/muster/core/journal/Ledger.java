@@ -1,13 +1,16 @@
 package dev.muster.core.journal;
 
+import com.google.common.collect.ImmutableList;
 import com.google.common.collect.Maps;
 import com.google.common.primitives.Longs;
+import dev.muster.api.spi.ArchiveRecord;
 import dev.muster.api.spi.JournalEntry;
 import dev.muster.core.wire.WireException;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.OptionalLong;
@@ -31,6 +34,9 @@ final class Ledger {
   private final Map<Fact, Value> facts = new LinkedHashMap<>();
   private final Deque<Integer> entrySizes = new ArrayDeque<>();
   private Map<Fact, byte[]> changes = new LinkedHashMap<>();
+  private final Map<List<Object>, ArchiveRecord> archiving = new LinkedHashMap<>();
+  private List<ArchiveRecord> lastArchived = List.of();
+  private long archivingBytes;
   private long lastSequence;
   private long neededByLast;
   private long changedBytes;
@@ -70,12 +76,35 @@ final class Ledger {
     }
   }
 
+  void archive(ArchiveRecord record) {
+    archiving.put(List.of(record.job(), record.step()), record);
+    archivingBytes += sizeOf(record.bytes());
+  }
+
+  /** The records that the archive may not have yet, oldest first. */
+  List<ArchiveRecord> unstored() {
+    return archiving.isEmpty()
+        ? lastArchived
+        : ImmutableList.<ArchiveRecord>builder()
+            .addAll(lastArchived)
+            .addAll(archiving.values())
+            .build();
+  }
+
+  void lastEntryIsStored() {
+    lastArchived = List.of();
+  }
+
+  long archivingBytes() {
+    return archivingBytes;
+  }
+
   long changedBytes() {
     return changedBytes;
   }
 
   boolean hasChanges() {
-    return !changes.isEmpty();
+    return !changes.isEmpty() || !archiving.isEmpty();
   }
 
   JournalEntry nextEntry() {
@@ -84,7 +113,11 @@ final class Ledger {
     }
     long sequence = lastSequence + 1;
     long oldestNeeded = facts.isEmpty() ? sequence : facts.values().iterator().next().sequence;
-    JournalEntry entry = EntryFormat.encode(sequence, oldestNeeded, changes);
+    lastArchived = List.copyOf(archiving.values());
+    JournalEntry entry =
+        EntryFormat.encode(sequence, oldestNeeded, changes).archiving(lastArchived);
+    archiving.clear();
+    archivingBytes = 0;
     changes = new LinkedHashMap<>();
     changedBytes = 0;
     count(entry);

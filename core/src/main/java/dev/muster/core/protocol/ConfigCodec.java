@@ -42,6 +42,8 @@ public final class ConfigCodec {
         .putInt(config.maxJobCount())
         .putInt(config.maxStepCount());
     out.putInt(config.maxTasksPerNode()).putInt(config.endedJobsKept());
+    Fields.putDuration(out, config.minJobAge());
+    Fields.putDuration(out, config.archiveRetention());
   }
 
   public static ClusterConfig get(WireReader in) {
@@ -80,6 +82,8 @@ public final class ConfigCodec {
         .maxStepCount(in.getInt())
         .maxTasksPerNode(in.getInt())
         .endedJobsKept(in.getInt())
+        .minJobAge(Fields.getDuration(in))
+        .archiveRetention(Fields.getDuration(in))
         .build();
   }
 }

@@ -12,6 +12,7 @@ import dev.muster.api.StepInfo;
 import dev.muster.api.StepSpec;
 import dev.muster.api.StepState;
 import dev.muster.api.Wait;
+import dev.muster.core.archive.ArchivedStep;
 import dev.muster.core.journal.Fact;
 import dev.muster.core.journal.Recovered;
 import dev.muster.core.node.Node;
@@ -176,7 +177,12 @@ public final class Steps {
     }
     endedNumbers.addLast(number);
     if (endedNumbers.size() > ENDED_KEPT) {
-      erase(requireNonNull(records.remove(endedNumbers.removeFirst())));
+      StepRecord oldest = requireNonNull(records.remove(endedNumbers.removeFirst()));
+      erase(oldest);
+      if (host.journal().hasArchive()) {
+        host.journal()
+            .archive(new ArchivedStep(oldest.info(), host.outline().restarts()).toRecord());
+      }
     }
     if (grant != null && !ending) {
       requireNonNull(planner).giveBack(grant);

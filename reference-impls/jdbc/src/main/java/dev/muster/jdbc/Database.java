@@ -1,5 +1,6 @@
 package dev.muster.jdbc;
 
+import dev.muster.api.spi.JobArchive;
 import dev.muster.api.spi.JournalEntry;
 import java.io.IOException;
 
@@ -11,10 +12,15 @@ interface Database {
   void open(Reader reader) throws IOException;
 
   /**
-   * In one durable transaction, adds the entry unless it is there, and deletes the entries from
-   * {@code deleteFrom} up to but not including {@code deleteTo}.
+   * In one durable transaction, adds the entry and its archived records unless it is there, and
+   * deletes the entries from {@code deleteFrom} up to but not including {@code deleteTo}.
    */
   void append(JournalEntry entry, long deleteFrom, long deleteTo) throws IOException;
+
+  /** Fails as an append would, if that can be told without writing. */
+  void check() throws IOException;
+
+  JobArchive archive();
 
   /** Lets the next writer in. May be called from any thread, at any time, more than once. */
   void close();

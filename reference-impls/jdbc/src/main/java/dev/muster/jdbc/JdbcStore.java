@@ -2,11 +2,13 @@ package dev.muster.jdbc;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.api.spi.JobArchive;
 import dev.muster.api.spi.JournalEntry;
 import dev.muster.api.spi.StateStore;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import javax.sql.DataSource;
@@ -50,7 +52,7 @@ public final class JdbcStore implements StateStore, AutoCloseable {
 
   /**
    * A store in the current schema of a PostgreSQL data source, which must have a login timeout of
-   * its own. The store keeps two connections and changes their settings, so it aborts them rather
+   * its own. The store keeps three connections and changes their settings, so it aborts them rather
    * than handing them back to a pool.
    */
   public static PostgresBuilder postgres(DataSource source) {
@@ -90,9 +92,7 @@ public final class JdbcStore implements StateStore, AutoCloseable {
 
   @Override
   public synchronized void append(JournalEntry entry) throws IOException {
-    if (!opened) {
-      throw new IllegalStateException(this + " is not open");
-    }
+    requireOpen();
     long sequence = entry.sequence();
     if (entry.bytes().length > MAX_ENTRY_BYTES) {
       throw new IOException(
@@ -111,6 +111,23 @@ public final class JdbcStore implements StateStore, AutoCloseable {
     database.append(entry, first, kept);
     first = kept;
     last = sequence;
+  }
+
+  @Override
+  public synchronized void check() throws IOException {
+    requireOpen();
+    database.check();
+  }
+
+  @Override
+  public Optional<JobArchive> archive() {
+    return Optional.of(database.archive());
+  }
+
+  private void requireOpen() {
+    if (!opened) {
+      throw new IllegalStateException(this + " is not open");
+    }
   }
 
   /** Gives up the lock or the lease at once. From another thread, it ends a standby's wait. */

@@ -1,5 +1,7 @@
 package dev.muster.jdbc;
 
+import dev.muster.api.spi.ArchiveRecord;
+import dev.muster.api.spi.JobArchive;
 import dev.muster.api.spi.JournalEntry;
 import dev.muster.api.spi.StateStore.Deposed;
 import java.io.IOException;
@@ -12,14 +14,15 @@ import org.jspecify.annotations.Nullable;
 
 /** The journal in PostgreSQL, written by whoever took the lease last. */
 final class Postgres implements Database {
-  // The advisory lock, whose key is "MUST", orders controllers that start together. If only one of
-  // the tables is there the store is damaged, and making the other would hide that.
+  // The advisory lock, whose key is "MUST", orders controllers that start together. If only some of
+  // the tables are there the store is damaged, and making the others would hide that.
   private static final String CREATE =
       """
       DO $$ BEGIN
         PERFORM pg_advisory_xact_lock(1297437524);
         IF NOT EXISTS (SELECT FROM pg_class
-            WHERE relname IN ('muster_store', 'muster_journal') AND pg_table_is_visible(oid)) THEN
+            WHERE relname IN ('muster_store', 'muster_journal', 'muster_archive')
+            AND pg_table_is_visible(oid)) THEN
           CREATE TABLE muster_store (
             id integer PRIMARY KEY CHECK (id = 1),
             schema_version integer NOT NULL,
@@ -31,6 +34,18 @@ final class Postgres implements Database {
             sequence bigint PRIMARY KEY,
             oldest_needed bigint NOT NULL,
             content bytea NOT NULL);
+          CREATE TABLE muster_archive (
+            step integer NOT NULL,
+            job bigint NOT NULL,
+            state text NOT NULL,
+            ended bigint NOT NULL,
+            user_name text,
+            submission_key text,
+            content bytea NOT NULL,
+            PRIMARY KEY (step, job));
+          CREATE INDEX muster_archive_ended ON muster_archive (ended);
+          CREATE INDEX muster_archive_key ON muster_archive (submission_key)
+            WHERE submission_key IS NOT NULL;
           INSERT INTO muster_store VALUES (1, 1, 0, '', 'nobody', clock_timestamp());
         END IF;
       END $$""";
@@ -58,6 +73,13 @@ final class Postgres implements Database {
       ), deleted AS (
         DELETE FROM muster_journal
         WHERE sequence >= ? AND sequence < ? AND EXISTS (SELECT FROM added)
+      ), archived AS (
+        INSERT INTO muster_archive SELECT * FROM unnest(
+          ?::integer[], ?::bigint[], ?::text[], ?::bigint[], ?::text[], ?::text[], ?::bytea[])
+        WHERE EXISTS (SELECT FROM added)
+        ON CONFLICT (step, job) DO UPDATE SET state = excluded.state, ended = excluded.ended,
+          user_name = excluded.user_name, submission_key = excluded.submission_key,
+          content = excluded.content
       )
       SELECT EXISTS (SELECT FROM mine), EXISTS (SELECT FROM added), sequence FROM newest""";
 
@@ -67,6 +89,7 @@ final class Postgres implements Database {
   private final boolean standby;
   private final PostgresLease lease;
   private final PostgresSession session;
+  private final PostgresArchive archive;
   private long writer;
   private @Nullable String deposed;
 
@@ -75,6 +98,9 @@ final class Postgres implements Database {
     this.standby = standby;
     this.lease = new PostgresLease(this, server, leaseLength, timeout);
     this.session = new PostgresSession(server, lease.token(), timeout, timeout);
+    this.archive =
+        new PostgresArchive(
+            server, new PostgresSession(server, "muster archive", timeout, timeout));
   }
 
   @Override
@@ -86,10 +112,7 @@ final class Postgres implements Database {
       List<JournalEntry> page = session.query(PAGE, Postgres::entries, Long.MIN_VALUE);
       while (true) {
         // A successor's deletions would look like damage.
-        String mine = "SELECT FROM muster_store WHERE id = 1 AND token = ?";
-        if (!session.query(mine, ResultSet::next, lease.token())) {
-          throw depose();
-        }
+        requireLease();
         if (page.isEmpty()) {
           return;
         }
@@ -117,6 +140,7 @@ final class Postgres implements Database {
       throw new Deposed(deposed);
     }
     long sequence = entry.sequence();
+    List<ArchiveRecord> records = entry.archived();
     try {
       Outcome outcome =
           session.query(
@@ -129,7 +153,18 @@ final class Postgres implements Database {
               entry.bytes(),
               sequence - 1,
               deleteFrom,
-              deleteTo);
+              deleteTo,
+              records.stream().mapToInt(SqlArchive::stepColumn).toArray(),
+              records.stream().mapToLong(record -> record.job().value()).toArray(),
+              records.stream().map(ArchiveRecord::state).toArray(String[]::new),
+              records.stream().mapToLong(record -> record.endTime().toEpochMilli()).toArray(),
+              records.stream()
+                  .map(record -> SqlArchive.textColumn(record.user()))
+                  .toArray(String[]::new),
+              records.stream()
+                  .map(record -> SqlArchive.textColumn(record.key()))
+                  .toArray(String[]::new),
+              records.stream().map(ArchiveRecord::bytes).toArray(byte[][]::new));
       if (!outcome.stillWriter()) {
         throw depose();
       }
@@ -148,6 +183,30 @@ final class Postgres implements Database {
     }
   }
 
+  @Override
+  public void check() throws IOException {
+    if (deposed != null) {
+      throw new Deposed(deposed);
+    }
+    try {
+      requireLease();
+    } catch (SQLException e) {
+      throw server.failure("cannot reach", e);
+    }
+  }
+
+  private void requireLease() throws Deposed, SQLException {
+    String mine = "SELECT FROM muster_store WHERE id = 1 AND token = ?";
+    if (!session.query(mine, ResultSet::next, lease.token())) {
+      throw depose();
+    }
+  }
+
+  @Override
+  public JobArchive archive() {
+    return archive;
+  }
+
   private static Outcome outcome(ResultSet row) throws SQLException {
     row.next();
     return new Outcome(row.getBoolean(1), row.getBoolean(2), row.getLong(3));
@@ -160,6 +219,7 @@ final class Postgres implements Database {
 
   @Override
   public void close() {
+    archive.close();
     session.close();
     lease.close();
   }

@@ -1,7 +1,6 @@
 package dev.muster.jdbc;
 
 import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicReference;
@@ -35,11 +34,6 @@ final class PostgresSession {
         set_config('enable_seqscan', 'off', false),
         set_config('jit', 'off', false)""";
 
-  /** Reads what a statement returned. */
-  interface Result<T> {
-    T from(ResultSet rows) throws SQLException;
-  }
-
   private final PostgresServer server;
   private final String name;
   private final Duration connectTimeout;
@@ -55,7 +49,7 @@ final class PostgresSession {
     this.statementTimeout = statementTimeout;
   }
 
-  synchronized <T> T query(String sql, Result<T> result, Object... values) throws SQLException {
+  synchronized <T> T query(String sql, Sql.Result<T> result, Object... values) throws SQLException {
     try (var statement = Sql.prepare(connection(), sql, values);
         var rows = statement.executeQuery()) {
       return result.from(rows);
@@ -73,6 +67,10 @@ final class PostgresSession {
       disconnect();
       throw e;
     }
+  }
+
+  boolean isConnected() {
+    return current.get() != null;
   }
 
   private Connection connection() throws SQLException {

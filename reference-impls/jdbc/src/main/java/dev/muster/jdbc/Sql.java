@@ -9,6 +9,11 @@ import java.util.Arrays;
 
 /** JDBC chores that both databases need. */
 final class Sql {
+  /** Reads what a statement returned. */
+  interface Result<T> {
+    T from(ResultSet rows) throws SQLException;
+  }
+
   private Sql() {}
 
   static PreparedStatement prepare(Connection connection, String sql, Object... values)

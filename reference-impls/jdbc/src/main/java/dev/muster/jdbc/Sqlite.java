@@ -2,6 +2,7 @@ package dev.muster.jdbc;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.api.spi.JobArchive;
 import dev.muster.api.spi.JournalEntry;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
@@ -36,10 +37,24 @@ final class Sqlite implements Database {
             oldest_needed INTEGER NOT NULL,
             content BLOB NOT NULL
           ) STRICT""",
+          """
+          CREATE TABLE muster_archive (
+            step INTEGER NOT NULL,
+            job INTEGER NOT NULL,
+            state TEXT NOT NULL,
+            ended INTEGER NOT NULL,
+            user_name TEXT,
+            submission_key TEXT,
+            content BLOB NOT NULL,
+            PRIMARY KEY (step, job)
+          ) STRICT""",
+          "CREATE INDEX muster_archive_ended ON muster_archive (ended)",
+          "CREATE INDEX muster_archive_key ON muster_archive (submission_key) WHERE submission_key IS NOT NULL",
           "PRAGMA journal_mode = WAL");
 
   private final Path directory;
   private final Path file;
+  private final SqliteArchive archive = new SqliteArchive(this);
   private @Nullable StoreDirectory lock;
   private @Nullable Object inode;
   private @Nullable Connection writer;
@@ -107,7 +122,8 @@ final class Sqlite implements Database {
       throw new IOException(file + " is another program's database");
     }
     checkVersion(Integer.parseInt(ask(connection, "PRAGMA user_version")));
-    String verdict = ask(connection, "PRAGMA quick_check(1)");
+    // Not the archive, whose size must not decide how long a start takes.
+    String verdict = ask(connection, "PRAGMA quick_check(muster_journal)");
     if (!verdict.equals("ok")) {
       throw damaged(verdict.replace('\n', ' '));
     }
@@ -127,13 +143,7 @@ final class Sqlite implements Database {
   @Override
   public synchronized void append(JournalEntry entry, long deleteFrom, long deleteTo)
       throws IOException {
-    if (lock == null) {
-      throw closed();
-    }
-    lock.checkHeld();
-    if (!StoreDirectory.isStill(file, requireNonNull(inode))) {
-      throw new IOException(file + " was removed or replaced while in use");
-    }
+    check();
     try {
       Connection connection = writer();
       if (holdsAnother(connection, entry)) {
@@ -152,11 +162,45 @@ final class Sqlite implements Database {
           Sql.prepare(connection, insert, entry.sequence(), entry.oldestNeeded(), entry.bytes())) {
         statement.executeUpdate();
       }
+      SqliteArchive.insert(connection, entry.archived());
       connection.commit();
     } catch (SQLException e) {
       disconnect(); // Only some errors roll the transaction back. This always does.
       throw failure("cannot append entry " + entry.sequence() + " to", e);
     }
+  }
+
+  @Override
+  public synchronized void check() throws IOException {
+    if (lock == null) {
+      throw closed();
+    }
+    lock.checkHeld();
+    if (!StoreDirectory.isStill(file, requireNonNull(inode))) {
+      throw new IOException(file + " was removed or replaced while in use");
+    }
+  }
+
+  @Override
+  public JobArchive archive() {
+    return archive;
+  }
+
+  /** One statement in a transaction of its own. Returns how many rows changed. */
+  synchronized int update(String sql, Object... values) throws IOException {
+    check();
+    try (var statement = Sql.prepare(writer(), sql, values)) {
+      int changed = statement.executeUpdate();
+      writer().commit();
+      return changed;
+    } catch (SQLException e) {
+      disconnect();
+      throw failure("cannot write to", e);
+    }
+  }
+
+  Connection newReader() throws SQLException {
+    return connect(file, /* readOnly= */ true);
   }
 
   private static boolean holdsAnother(Connection connection, JournalEntry entry)
@@ -197,7 +241,7 @@ final class Sqlite implements Database {
     }
   }
 
-  private IOException failure(String what, SQLException e) {
+  IOException failure(String what, SQLException e) {
     int code = e.getErrorCode();
     if (code == SQLiteErrorCode.SQLITE_CORRUPT.code || code == SQLiteErrorCode.SQLITE_NOTADB.code) {
       return damaged(String.valueOf(e.getMessage()));
@@ -214,7 +258,12 @@ final class Sqlite implements Database {
   }
 
   @Override
-  public synchronized void close() {
+  public void close() {
+    archive.close(); // First, since only the last connection to close folds the log into the file.
+    closeWriter();
+  }
+
+  private synchronized void closeWriter() {
     closed = true;
     disconnect();
     try {

@@ -3,16 +3,26 @@ package dev.muster.jdbc;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.muster.api.JobId;
+import dev.muster.api.JobState;
+import dev.muster.api.StepId;
+import dev.muster.api.spi.ArchiveQuery;
+import dev.muster.api.spi.ArchiveRecord;
+import dev.muster.api.spi.JobArchive;
 import dev.muster.api.spi.JournalEntry;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.Random;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AfterEach;
@@ -188,6 +198,79 @@ abstract class StoreContract {
       store.append(entry(214, Long.MAX_VALUE));
     }
     assertThat(replay(newStore())).extracting(JournalEntry::sequence).containsExactly(214L);
+  }
+
+  static ArchiveRecord job(long id, JobState state, String user, String key, int size) {
+    return ArchiveRecord.of(
+            JobId.of(id),
+            OptionalInt.empty(),
+            state.name(),
+            Instant.ofEpochSecond(id),
+            noise(id, size))
+        .submittedBy(Optional.ofNullable(user), Optional.ofNullable(key));
+  }
+
+  static List<Long> ids(List<ArchiveRecord> records) {
+    return records.stream().map(record -> record.job().value()).toList();
+  }
+
+  @Test
+  void archivedRecordsAreFoundByRangeUserStateKeyAndStep() throws Exception {
+    String odd = "'; é😀 ~0041 $1 \\ \udc80";
+    var step =
+        ArchiveRecord.of(JobId.of(2), OptionalInt.of(7), "FAILED", Instant.EPOCH, noise(7, 9));
+    var again =
+        ArchiveRecord.of(JobId.of(2), OptionalInt.of(7), "COMPLETED", Instant.EPOCH, noise(8, 9));
+    var jobs =
+        List.of(
+            job(2, JobState.COMPLETED, "ann", "k", 9),
+            job(3, JobState.FAILED, odd, odd, 9),
+            job(5, JobState.TIMEOUT, "bob", "k", 9),
+            job(8, JobState.FAILED, null, null, 9));
+    try (var store = open()) {
+      store.append(entry(1).archiving(List.of(jobs.get(3), step, jobs.get(0))));
+      store.append(entry(2).archiving(List.of(jobs.get(1), again, jobs.get(2))));
+      store.append(entry(2).archiving(List.of(jobs.get(1), again, jobs.get(2))));
+      var refused =
+          JournalEntry.of(2, 1, new byte[1])
+              .archiving(List.of(job(9, JobState.FAILED, null, null, 9)));
+      assertThatThrownBy(() -> store.append(refused)).hasMessageContaining("a different entry");
+    }
+    JobArchive archive = open().archive().orElseThrow();
+    ArchiveQuery all = ArchiveQuery.of(1, Long.MAX_VALUE, 10);
+
+    assertThat(archive.jobs(all)).usingRecursiveFieldByFieldElementComparator().isEqualTo(jobs);
+    assertThat(ids(archive.jobs(ArchiveQuery.of(3, 5, 10)))).containsExactly(3L, 5L);
+    assertThat(ids(archive.jobs(ArchiveQuery.of(3, 9, 1)))).containsExactly(3L);
+    assertThat(ids(archive.jobs(all.ofUser(odd)))).containsExactly(3L);
+    assertThat(archive.jobs(all.ofUser("\0"))).isEmpty();
+    assertThat(ids(archive.jobs(all.inStates(Set.of(JobState.FAILED, JobState.TIMEOUT)))))
+        .containsExactly(3L, 5L, 8L);
+    assertThat(ids(archive.withKeys(Set.of("k", odd, "other"))))
+        .containsExactlyInAnyOrder(2L, 3L, 5L);
+    assertThat(archive.step(StepId.of(JobId.of(2), 7)))
+        .get()
+        .usingRecursiveComparison()
+        .isEqualTo(again);
+    assertThat(archive.step(StepId.of(JobId.of(3), 7))).isEmpty();
+  }
+
+  @Test
+  void theArchiveAnswersAndExpiresInPortions() throws Exception {
+    var store = open();
+    store.append(
+        entry(1)
+            .archiving(
+                LongStream.rangeClosed(1, 1600)
+                    .mapToObj(id -> job(id, JobState.COMPLETED, null, null, id <= 5 ? 1 << 20 : 9))
+                    .toList()));
+    JobArchive archive = store.archive().orElseThrow();
+    ArchiveQuery all = ArchiveQuery.of(1, 1600, 1000);
+
+    assertThat(ids(archive.jobs(all))).containsExactly(1L, 2L, 3L, 4L);
+    assertThat(archive.expire(Instant.ofEpochSecond(1599))).isTrue();
+    assertThat(archive.expire(Instant.ofEpochSecond(1599))).isFalse();
+    assertThat(ids(archive.jobs(all))).containsExactly(1599L, 1600L);
   }
 
   @Test

@@ -21,6 +21,7 @@ import dev.muster.api.RebootSpec;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Signal;
 import dev.muster.api.StepSpec;
+import dev.muster.api.Wait;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.JournalEntry;
 import dev.muster.api.spi.StateStore;
@@ -205,6 +206,25 @@ class RestartTest extends ClusterStory {
   }
 
   @Test
+  void anIdleControllerShowsThatItsStoreFailsWithoutBeingAskedForAChange() {
+    start("node1", 1);
+    Job job = submit(endless());
+    advance(ofSeconds(5));
+    store.failure = new IOException("Connection refused");
+    advance(ofSeconds(1));
+
+    assertThat(await(scheduler.waits(ofMinutes(1))))
+        .singleElement()
+        .asString()
+        .contains("waiting for its state store (Connection refused)");
+    assertThat(why(job).waits().get(0).kind()).isEqualTo(Wait.Kind.STORE);
+
+    store.failure = null;
+    advance(ofSeconds(1));
+    assertThat(await(scheduler.waits(Duration.ZERO))).isEmpty();
+  }
+
+  @Test
   void theJournalFollowsLiveStateAndNotHistory() {
     config.endedJobsKept(10);
     start("node[1-4]", 4);
@@ -216,7 +236,7 @@ class RestartTest extends ClusterStory {
     assertThat(store.bytes()).isLessThan(1_500_000);
 
     restartAfter(Duration.ZERO);
-    assertThat(cluster.await(scheduler.jobs(JobQuery.all())).items()).hasSize(11);
+    assertThat(store.jobs).hasSize(1490);
     assertThat(info(old).held()).isTrue();
   }
 

@@ -34,7 +34,7 @@ class SlurmConfTest {
             KillOnBadExit=1 OverlapSteps=true DefMemPerCPU=12 MaxJobCount=13 MaxStepCount=14
             MaxTasksPerNode=15 EndedJobsKept=16 StreamWindow=17k OutputRetention=18min
             HealthCheckInterval=19 HealthCheckTimeout=20 ResumeTimeout=21 SuspendTime=22
-            SuspendTimeout=23 SuspendExcNodes=n[1-3]:2,login
+            SuspendTimeout=23 SuspendExcNodes=n[1-3]:2,login MinJobAge=24 ArchiveRetention=25
             """)
             .config();
     Map<String, String> changed = new TreeMap<>();

@@ -108,6 +108,8 @@ final class ClusterKeys {
     limit("MaxTasksPerNode", 65_536, Builder::maxTasksPerNode, ClusterConfig::maxTasksPerNode);
     setting("EndedJobsKept", Units::count, Builder::endedJobsKept, ClusterConfig::endedJobsKept);
     setting("StreamWindow", Units::count, Builder::streamWindow, ClusterConfig::streamWindow);
+    time("MinJobAge", Builder::minJobAge, ClusterConfig::minJobAge);
+    time("ArchiveRetention", Builder::archiveRetention, ClusterConfig::archiveRetention);
     time("OutputRetention", Builder::outputRetention, ClusterConfig::outputRetention);
     key(
         "HealthCheckProgram",

@@ -25,7 +25,7 @@ final class OtherSlurmKeys {
       JobCompUser JobContainerType JobCredentialPrivateKey JobCredentialPublicCertificate
       JobFileAppend JobSubmitPlugins KeepAliveTime LaunchParameters LaunchType Layouts Licenses
       LogTimeFormat MailDomain MailProg MaxArraySize MaxDBDMsgs MaxJobId MaxMemPerCPU MaxMemPerNode
-      MCSParameters MCSPlugin MemLimitEnforce MessageTimeout MetricsType MinJobAge
+      MCSParameters MCSPlugin MemLimitEnforce MessageTimeout MetricsType
       MpiDefault MpiParams MsgAggregationParams NamespaceType OverTimeLimit PluginDir
       PlugStackConfig PowerParameters PowerPlugin PreemptExemptTime PreemptMode PreemptParameters
       PreemptType PrEpParameters PrEpPlugins PriorityCalcPeriod PriorityDecayHalfLife

@@ -1,0 +1,41 @@
+package dev.muster.api.spi;
+
+import dev.muster.api.StepId;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * The part of a {@link StateStore} that holds what has ended and left the controller's memory.
+ * Records arrive with {@link JournalEntry#archived()}. A restart does not read them.
+ *
+ * <p><b>Threading.</b> Called on the plugin executor once the store is open, several calls at a
+ * time and alongside appends. A call may block, but should not hold up an append, and must see
+ * every append that has returned.
+ *
+ * <p><b>Failure.</b> If a call throws, or has not returned after {@link
+ * dev.muster.api.ClusterConfig#pluginTimeout()}, the request behind it is refused as unavailable.
+ * Nothing else is affected.
+ */
+public interface JobArchive {
+  /**
+   * The records of jobs that match, in order of id. It may stop short of the limit to bound its
+   * memory, but is empty only if none matches.
+   */
+  List<ArchiveRecord> jobs(ArchiveQuery query) throws IOException;
+
+  /** The records of jobs that have one of these submission keys, whoever submitted them. */
+  List<ArchiveRecord> withKeys(Set<String> keys) throws IOException;
+
+  /** The record of a numbered step. */
+  Optional<ArchiveRecord> step(StepId step) throws IOException;
+
+  /**
+   * Deletes some of the records that ended before this time: few enough to be quick.
+   *
+   * @return whether there may be more
+   */
+  boolean expire(Instant endedBefore) throws IOException;
+}

@@ -1,0 +1,45 @@
+package dev.muster.core.archive;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.muster.api.Explanation;
+import dev.muster.api.Job;
+import dev.muster.api.JobInfo;
+import dev.muster.api.spi.ArchiveRecord;
+import dev.muster.core.event.StoryCodecs;
+import dev.muster.core.journal.Seal;
+import dev.muster.core.view.JobHandle;
+import dev.muster.core.view.ViewCodecs;
+import dev.muster.core.wire.WireException;
+import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
+import java.util.OptionalInt;
+
+/** All that clients can learn of an ended job, in the encodings that they get it in. */
+public record ArchivedJob(JobInfo info, Explanation why) {
+  public ArchiveRecord toRecord() {
+    WireWriter out = Seal.begin();
+    ViewCodecs.JOB.write(info, out);
+    StoryCodecs.EXPLANATION.write(why, out);
+    return ArchiveRecord.of(
+            info.id(),
+            OptionalInt.empty(),
+            info.state().name(),
+            info.endTime().orElseThrow(),
+            Seal.end(out))
+        .submittedBy(info.spec().user(), info.spec().key());
+  }
+
+  public static ArchivedJob of(ArchiveRecord record) {
+    WireReader in = Seal.open(record.bytes());
+    ArchivedJob job = new ArchivedJob(ViewCodecs.JOB.read(in), StoryCodecs.EXPLANATION.read(in));
+    if (!job.info.id().equals(record.job())) {
+      throw new WireException("it was written for job " + job.info.id());
+    }
+    return job;
+  }
+
+  public Job handle() {
+    return new JobHandle(info.id(), () -> completedFuture(info), () -> completedFuture(info));
+  }
+}

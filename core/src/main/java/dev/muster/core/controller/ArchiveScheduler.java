@@ -1,0 +1,146 @@
+package dev.muster.core.controller;
+
+import static dev.muster.core.controller.Futures.ifNotFound;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import dev.muster.api.ExitStatus;
+import dev.muster.api.Explanation;
+import dev.muster.api.Job;
+import dev.muster.api.JobId;
+import dev.muster.api.JobInfo;
+import dev.muster.api.JobQuery;
+import dev.muster.api.JobState;
+import dev.muster.api.Page;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.StepId;
+import dev.muster.api.StepInfo;
+import dev.muster.api.spi.Address;
+import dev.muster.core.archive.ArchiveCalls;
+import dev.muster.core.archive.ArchiveReader;
+import dev.muster.core.archive.ArchivedJob;
+import dev.muster.core.event.ExplanationView;
+import dev.muster.core.protocol.SpecCodec;
+import dev.muster.core.stream.Ownership;
+import dev.muster.core.view.JobView;
+import java.io.IOException;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+
+/** The scheduler of a controller with an archive, where it looks for what is not in memory. */
+final class ArchiveScheduler extends InProcessScheduler {
+  private final ControllerMachine controller;
+  private final ArchiveCalls archive;
+  private final Address caller;
+
+  private interface Reading<T> {
+    T from(ArchiveReader reader) throws IOException;
+  }
+
+  ArchiveScheduler(ControllerMachine controller, ArchiveCalls archive, Address caller) {
+    super(controller, caller);
+    this.controller = controller;
+    this.archive = archive;
+    this.caller = caller;
+  }
+
+  @Override
+  public CompletableFuture<JobInfo> job(JobId job) {
+    return orArchived(super.job(job), job, past -> visible(past.info()));
+  }
+
+  @Override
+  public CompletableFuture<Job> find(JobId job) {
+    return orArchived(super.find(job), job, past -> owned(past).handle());
+  }
+
+  @Override
+  public CompletableFuture<Explanation> why(JobId job) {
+    return orArchived(super.why(job), job, past -> censored(past.why()));
+  }
+
+  @Override
+  public CompletableFuture<StepInfo> step(StepId step) {
+    return ifNotFound(
+        super.step(step), () -> job(step.job()).thenCompose(job -> stepOf(job, step)));
+  }
+
+  @Override
+  public CompletableFuture<Explanation> why(StepId step) {
+    return ifNotFound(
+        super.why(step),
+        () ->
+            step(step)
+                .thenCompose(
+                    info ->
+                        why(step.job()).thenApply(job -> ExplanationView.ofEndedStep(info, job))));
+  }
+
+  @Override
+  public CompletableFuture<Page<JobInfo>> jobs(JobQuery query) {
+    if (!query.states().isEmpty() && query.states().stream().noneMatch(JobState::isEnded)) {
+      return super.jobs(query);
+    }
+    return Futures.plain(
+        super.jobs(query)
+            .thenCompose(live -> read(reader -> reader.merge(query, live, this::visible))));
+  }
+
+  @Override
+  public CompletableFuture<Void> cancel(JobId job) {
+    return harmlessIfArchived(super.cancel(job), job);
+  }
+
+  @Override
+  public CompletableFuture<Void> finish(JobId job, ExitStatus status) {
+    return harmlessIfArchived(super.finish(job, status), job);
+  }
+
+  private CompletableFuture<Void> harmlessIfArchived(CompletableFuture<Void> live, JobId job) {
+    return ifNotFound(live, () -> archived(job).thenAccept(this::owned));
+  }
+
+  private <T> CompletableFuture<T> orArchived(
+      CompletableFuture<T> live, JobId job, Function<ArchivedJob, T> answer) {
+    return ifNotFound(live, () -> archived(job).thenApply(answer));
+  }
+
+  private CompletableFuture<ArchivedJob> archived(JobId job) {
+    return read(reader -> reader.job(job).orElseThrow(() -> reader.notFound(job)));
+  }
+
+  private CompletableFuture<StepInfo> stepOf(JobInfo job, StepId id) {
+    Optional<StepInfo> listed =
+        job.steps().stream().filter(step -> step.id().equals(id)).findFirst();
+    if (listed.isPresent()) {
+      return completedFuture(listed.get());
+    }
+    return read(
+        reader ->
+            reader
+                .step(id, job.restarts())
+                .orElseThrow(
+                    () ->
+                        new SchedulerException(
+                            SchedulerException.Code.NOT_FOUND,
+                            "there is no step " + id + ", or it is forgotten")));
+  }
+
+  private <T> CompletableFuture<T> read(Reading<T> reading) {
+    return controller
+        .requests
+        .read(() -> controller.readerOf(archive))
+        .thenCompose(reader -> archive.call(() -> reading.from(reader)));
+  }
+
+  private ArchivedJob owned(ArchivedJob job) {
+    requireOwner(job.info().id(), job.info().spec());
+    return job;
+  }
+
+  private JobInfo visible(JobInfo job) {
+    return Ownership.permits(caller, job.spec())
+        ? job
+        : ((JobView) job).withSpec(SpecCodec.outline(job.spec()));
+  }
+}

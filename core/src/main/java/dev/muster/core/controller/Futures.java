@@ -1,0 +1,50 @@
+package dev.muster.core.controller;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.SchedulerException;
+import dev.muster.core.loop.LoopFuture;
+import dev.muster.core.loop.Outcome;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Chains futures so that callers see a refusal itself, as from any other request. */
+final class Futures {
+  private Futures() {}
+
+  static <T extends @Nullable Object> void forward(
+      CompletableFuture<T> from, CompletableFuture<T> to) {
+    var unused =
+        from.whenComplete(
+            (value, failure) -> {
+              if (failure == null) {
+                to.complete(value);
+              } else {
+                to.completeExceptionally(cause(failure));
+              }
+            });
+  }
+
+  static <T extends @Nullable Object> CompletableFuture<T> plain(CompletableFuture<T> chained) {
+    CompletableFuture<T> reply = new LoopFuture<>();
+    forward(chained, reply);
+    return reply;
+  }
+
+  /** Tries the second way if the first finds nothing. */
+  static <T extends @Nullable Object> CompletableFuture<T> ifNotFound(
+      CompletableFuture<T> first, Supplier<CompletableFuture<T>> second) {
+    return plain(
+        first.exceptionallyCompose(
+            failure ->
+                cause(failure) instanceof SchedulerException refusal
+                        && refusal.code() == SchedulerException.Code.NOT_FOUND
+                    ? second.get()
+                    : CompletableFuture.failedFuture(failure)));
+  }
+
+  private static Throwable cause(Throwable failure) {
+    return requireNonNull(new Outcome<>(null, failure).failure());
+  }
+}

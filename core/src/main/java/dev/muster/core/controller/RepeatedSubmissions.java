@@ -1,0 +1,128 @@
+package dev.muster.core.controller;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.muster.api.Job;
+import dev.muster.api.JobSpec;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.spi.ArchiveRecord;
+import dev.muster.core.archive.ArchiveCalls;
+import dev.muster.core.archive.ArchiveReader;
+import dev.muster.core.loop.Machine;
+import dev.muster.core.loop.Outcome;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+
+/**
+ * Looks for submissions' keys in the archive, many at a time, and passes on in their order those
+ * that are new.
+ */
+final class RepeatedSubmissions {
+  private static final int MAX_WAITING = 1 << 20;
+  private static final int KEYS_PER_CALL = 256;
+
+  private final ControllerMachine controller;
+  private final ArchiveCalls archive;
+  private final Deque<Submission> waiting = new ArrayDeque<>();
+
+  /** While one submission of a key is under way, no other may make a job that it would miss. */
+  private final Map<Key, CompletableFuture<Job>> underWay = new HashMap<>();
+
+  private boolean looking;
+
+  private record Key(Optional<String> user, String name) {}
+
+  private record Submission(JobSpec spec, CompletableFuture<Job> reply) {}
+
+  RepeatedSubmissions(ControllerMachine controller, ArchiveCalls archive) {
+    this.controller = controller;
+    this.archive = archive;
+  }
+
+  void submit(JobSpec spec, CompletableFuture<Job> reply) {
+    boolean needsLookUp = spec.key().isPresent();
+    if (controller.jobs.submittedBefore(spec).isPresent() || (!needsLookUp && waiting.isEmpty())) {
+      controller.admissions.submit(spec, reply);
+    } else if (waiting.size() == MAX_WAITING) {
+      throw new SchedulerException(
+          SchedulerException.Code.LIMIT, MAX_WAITING + " jobs are waiting for the archive");
+    } else if (needsLookUp) {
+      Futures.forward(
+          underWay.computeIfAbsent(
+              new Key(spec.user(), spec.key().orElseThrow()), key -> enqueue(key, spec)),
+          reply);
+      lookUp();
+    } else {
+      waiting.addLast(new Submission(spec, reply));
+    }
+  }
+
+  void abort() {
+    waiting.forEach(submission -> controller.machine.fail(submission.reply, Machine.closed()));
+  }
+
+  private CompletableFuture<Job> enqueue(Key key, JobSpec spec) {
+    CompletableFuture<Job> first = new CompletableFuture<>();
+    waiting.addLast(new Submission(spec, first));
+    // The answer follows the removal, so that a retry of a refused submission starts afresh.
+    return first.whenComplete(
+        (job, failure) -> controller.machine.loop().post(() -> underWay.remove(key)));
+  }
+
+  private void lookUp() {
+    if (looking || waiting.isEmpty()) {
+      return;
+    }
+    looking = true;
+    int count = Math.min(waiting.size(), KEYS_PER_CALL);
+    Set<String> keys =
+        waiting.stream()
+            .limit(count)
+            .flatMap(submission -> submission.spec.key().stream())
+            .collect(toSet());
+    ArchiveReader reader = controller.readerOf(archive);
+    var unused =
+        archive
+            .call(() -> reader.withKeys(keys))
+            .whenComplete(
+                (records, failure) ->
+                    controller
+                        .machine
+                        .loop()
+                        .post(() -> lookedUp(count, new Outcome<>(records, failure))));
+  }
+
+  private void lookedUp(int count, Outcome<List<ArchiveRecord>> found) {
+    for (int i = 0;
+        i < count || (!waiting.isEmpty() && waiting.getFirst().spec.key().isEmpty());
+        i++) {
+      Submission next = waiting.removeFirst();
+      controller.requests.resume(next.reply, reply -> pass(next.spec, reply, found));
+    }
+    looking = false;
+    lookUp();
+  }
+
+  private void pass(
+      JobSpec spec, CompletableFuture<Job> reply, Outcome<List<ArchiveRecord>> found) {
+    if (spec.key().isPresent()) {
+      List<ArchiveRecord> records = found.value();
+      if (records == null) {
+        throw new SchedulerException(SchedulerException.Code.UNAVAILABLE, found.error());
+      }
+      for (ArchiveRecord record : records) {
+        if (record.key().equals(spec.key()) && record.user().equals(spec.user())) {
+          controller.machine.complete(reply, ArchiveReader.decode(record).handle());
+          return;
+        }
+      }
+    }
+    controller.admissions.submit(spec, reply);
+  }
+}

@@ -1,0 +1,51 @@
+package dev.muster.jdbc;
+
+import java.io.IOException;
+import java.sql.SQLException;
+
+/** The archive in PostgreSQL. */
+final class PostgresArchive extends SqlArchive {
+  private final PostgresServer server;
+  private final PostgresSession session;
+
+  PostgresArchive(PostgresServer server, PostgresSession session) {
+    this.server = server;
+    this.session = session;
+  }
+
+  @Override
+  <T> T query(String sql, Sql.Result<T> result, Object... values) throws IOException {
+    // The first try may only find out that an idle connection has died.
+    for (boolean mayBeStale = session.isConnected(); ; mayBeStale = false) {
+      try {
+        return session.query(sql, result, values);
+      } catch (SQLException e) {
+        if (!mayBeStale) {
+          throw server.failure("cannot read", e);
+        }
+      }
+    }
+  }
+
+  @Override
+  int update(String sql, Object... values) throws IOException {
+    try {
+      return session.update(sql, values);
+    } catch (SQLException e) {
+      throw server.failure("cannot write to", e);
+    }
+  }
+
+  @Override
+  String withinAnswerSize(String select) {
+    return """
+        SELECT %s FROM (
+          SELECT *, sum(octet_length(content)) OVER (ORDER BY job) AS total FROM (%s) matches) page
+        WHERE total - octet_length(content) < %s ORDER BY job"""
+        .formatted(COLUMNS, select, BYTES_PER_ANSWER);
+  }
+
+  void close() {
+    session.close();
+  }
+}
