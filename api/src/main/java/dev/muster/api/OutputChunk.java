@@ -8,6 +8,9 @@ public interface OutputChunk {
   /** The stream that it wrote to. */
   Channel channel();
 
+  /** How many bytes the task had written to this channel before. */
+  long offset();
+
   /** The bytes, never empty. The array is the reader's to keep. */
   byte[] bytes();
 }

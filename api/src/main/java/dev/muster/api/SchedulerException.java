@@ -22,6 +22,8 @@ public final class SchedulerException extends RuntimeException {
     LIMIT,
     /** Some of a step's output cannot be had any more. */
     OUTPUT_LOST,
+    /** Some of a step's input may not have reached its tasks. */
+    INPUT_LOST,
     /** A user may not do this. */
     FORBIDDEN,
     /** The controller cannot be reached, or its store fails. The request has changed nothing. */

@@ -79,6 +79,11 @@ public final class StepSpec extends WorkSpec {
     return values.restarts < 0 ? OptionalInt.empty() : OptionalInt.of(values.restarts);
   }
 
+  /** The caller's own name for this step, if given. */
+  public Optional<String> key() {
+    return Optional.ofNullable(values.key);
+  }
+
   @Override
   public String toString() {
     return "StepSpec[" + name() + "]";
@@ -93,6 +98,7 @@ public final class StepSpec extends WorkSpec {
     private @Nullable Duration maxWait;
     private int inputRank = -1;
     private int restarts = -1;
+    private @Nullable String key;
 
     private Builder(Program program) {
       super(program);
@@ -107,6 +113,7 @@ public final class StepSpec extends WorkSpec {
       maxWait = from.maxWait;
       inputRank = from.inputRank;
       restarts = from.restarts;
+      key = from.key;
     }
 
     @Override
@@ -156,6 +163,16 @@ public final class StepSpec extends WorkSpec {
      */
     public Builder afterRestarts(int count) {
       restarts = Checks.range("the restarts", count, 0, Integer.MAX_VALUE - 1);
+      return this;
+    }
+
+    /**
+     * Makes the start safe to repeat after a lost answer: while the job's attempt remembers a step
+     * with this key, starting gives that step. It remembers those that have not ended, and at least
+     * the last 10,000 that have. For a job that can be requeued, give {@link #afterRestarts} too.
+     */
+    public Builder key(String key) {
+      this.key = Checks.name("the key", key, 256);
       return this;
     }
 

@@ -13,4 +13,11 @@ public interface TaskInput extends AutoCloseable {
   /** Ends the input after what was written. Does not wait. */
   @Override
   void close();
+
+  /**
+   * Completes when the tasks have taken the input to its end, or will take no more. It fails with
+   * {@code INPUT_LOST} if a node's agent restarted with bytes on their way: the input ends there
+   * for that node's tasks.
+   */
+  CompletableFuture<Void> delivery();
 }

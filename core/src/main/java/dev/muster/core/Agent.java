@@ -4,12 +4,15 @@ import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.NodeSpec;
+import dev.muster.api.Scheduler;
+import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Clock;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.TaskSetup;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.agent.AgentMachine;
+import dev.muster.core.remote.SharedTransport;
 import dev.muster.core.work.FeatureHelper;
 import dev.muster.core.work.Site;
 import dev.muster.spi.features.NodeFeatures;
@@ -30,14 +33,29 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Agent implements AutoCloseable {
   private final AgentMachine machine;
+  private final SharedTransport transport;
 
-  private Agent(AgentMachine machine) {
+  private Agent(AgentMachine machine, SharedTransport transport) {
     this.machine = machine;
+    this.transport = transport;
   }
 
   /** An agent whose end of the transport is {@link dev.muster.api.spi.Address#node} of the name. */
   public static Builder builder(String nodeName, Clock clock, Transport transport) {
     return new Builder(nodeName, clock, transport);
+  }
+
+  /**
+   * A scheduler for what runs inside jobs, such as {@code srun}. It costs nothing until it is used.
+   *
+   * <p>It can start, find, signal and cancel the steps of the jobs that are on this node and use
+   * their streams, and it can look up a job or step without its secrets. All else is {@code
+   * FORBIDDEN}. It acts for all those jobs alike, so whoever serves a job's requests must take the
+   * job from the channel that they arrive on. It behaves as a {@link Client}'s does with a timeout
+   * of an hour, and closes with the agent.
+   */
+  public Scheduler scheduler() {
+    return transport.scheduler();
   }
 
   /**
@@ -154,17 +172,22 @@ public final class Agent implements AutoCloseable {
           executors != null ? executors : MachineExecutors.own("muster-agent", 1);
       // Only ever compared for equality, so it takes nothing from a simulation's determinism.
       long instance = ThreadLocalRandom.current().nextLong();
+      SharedTransport shared =
+          new SharedTransport(
+              transport,
+              Address.node(nodeName),
+              own -> threads.machine("The client of " + nodeName, clock, own));
       AgentMachine machine =
           new AgentMachine(
-              threads.machine("The agent of " + nodeName, clock, transport),
+              threads.machine("The agent of " + nodeName, clock, shared),
               instance,
               bootId != null ? bootId : Long.toHexString(instance),
               new Site(List.copyOf(trackers), Map.copyOf(hooks), List.copyOf(setups), features),
-              () -> threads.release(transport));
+              () -> threads.release(shared));
       return threads.start(
           () -> {
-            machine.start(transport, offer, configured);
-            return new Agent(machine);
+            machine.start(shared, offer, configured);
+            return new Agent(machine, shared);
           });
     }
   }

@@ -19,9 +19,12 @@ import org.jspecify.annotations.Nullable;
  * anything. A user's jobs run under the user's name; a user can act on no other's job, and sees it
  * without its script, arguments and environment. Only administrators see evidence.
  *
- * <p>Each request takes effect at most once, and in order. When contact is lost, a request that may
- * have changed something fails with {@code OUTCOME_UNKNOWN} and every other open future with {@code
- * UNAVAILABLE}. The next request connects again, and subscriptions go on by themselves.
+ * <p>Each request takes effect at most once, and in order. When a controller with a store is
+ * restarted or replaced, queries, handles, streams and subscriptions go on, and so do
+ * cancellations, renewals, and submissions and steps with a key. Any other change that was on its
+ * way fails with {@code OUTCOME_UNKNOWN}. After the {@linkplain Builder#timeout timeout} those with
+ * a key do too, and every other open future fails with {@code UNAVAILABLE}. The next request
+ * connects again.
  */
 public final class Client implements AutoCloseable {
   private final ClientMachine machine;
@@ -90,10 +93,11 @@ public final class Client implements AutoCloseable {
           new ClientMachine(
               threads.machine("The client", clock, transport),
               timeout,
+              false,
               () -> threads.release(transport));
       return threads.start(
           () -> {
-            machine.start(transport);
+            transport.open(machine.inlet());
             return new Client(machine);
           });
     }

@@ -112,8 +112,10 @@ public final class ControllerMachine {
             ? null
             : store.archive().map(jobs -> new ArchiveCalls(streamMachine, jobs)).orElse(null);
     this.repeats = archive == null ? null : new RepeatedSubmissions(this, archive);
-    this.streams = new StreamClient(streamMachine);
-    this.sessions = new Sessions(streamMachine, epoch, Fleet.firstId(epoch), this::schedulerFor);
+    this.streams = new StreamClient(streamMachine, false);
+    this.sessions =
+        new Sessions(
+            streamMachine, epoch, before.epoch() != 0, Fleet.firstId(epoch), this::schedulerFor);
     this.scheduler = schedulerFor(Address.CONTROLLER);
     fleet.restore(stored, listed);
     jobs.restore(stored);
@@ -269,9 +271,9 @@ public final class ControllerMachine {
   }
 
   private void onBulk(Address from, int type, byte[] frame) {
-    if (from.isClient()) {
+    if (FrameType.isOfSession(type)) {
       sessions.onFrame(from, type, WireReader.frame(frame));
-    } else {
+    } else if (!from.isClient()) {
       streams.onFrame(from, type, WireReader.frame(frame));
     }
   }

@@ -42,6 +42,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -78,6 +79,11 @@ class InProcessScheduler extends BaseScheduler {
   @Override
   public CompletableFuture<Job> find(JobId job) {
     return requests.read(() -> jobs.views().handle(owned(job)));
+  }
+
+  @Override
+  public CompletableFuture<Step> find(StepId step, Optional<String> key) {
+    return requests.read(() -> owned(step.job()).step(step).handleIfItHas(key));
   }
 
   @Override
@@ -202,11 +208,11 @@ class InProcessScheduler extends BaseScheduler {
   }
 
   @Override
-  public CompletableFuture<Claim> claim(StepId step, boolean input) {
+  public CompletableFuture<Claim> claim(StepId step, boolean input, boolean again) {
     return requests.read(
         () -> {
           Claim claim = new Claim(new CompletableFuture<>());
-          owned(step.job()).claimStream(step, input, claim.route());
+          owned(step.job()).claimStream(step, input, again, claim.route());
           return claim;
         });
   }
@@ -316,7 +322,11 @@ class InProcessScheduler extends BaseScheduler {
 
   private JobMachine owned(JobId id) {
     JobMachine job = jobs.get(id);
-    requireOwner(id, job.spec());
+    if (caller.role() != Address.Role.NODE) {
+      requireOwner(id, job.spec());
+    } else if (!job.isOn(caller.name())) {
+      throw forbidden("act on job " + id + ", which is not on it");
+    }
     return job;
   }
 

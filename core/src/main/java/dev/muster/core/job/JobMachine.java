@@ -168,6 +168,11 @@ public final class JobMachine implements Durable {
     }
   }
 
+  /** Whether the node is one of its latest attempt's. */
+  public boolean isOn(String node) {
+    return attempt != null && attempt.hosts.contains(node);
+  }
+
   public Step startStep(StepSpec step) {
     require(JobState.RUNNING, "given a step");
     if (step.restarts().orElse(restarts) != restarts) {
@@ -220,10 +225,10 @@ public final class JobMachine implements Durable {
 
   /** Finds a step's stream. That of a batch step may be asked for before the job has started. */
   public void claimStream(
-      StepId step, boolean input, CompletableFuture<Optional<StreamRoute>> route) {
+      StepId step, boolean input, boolean again, CompletableFuture<Optional<StreamRoute>> route) {
     boolean notYet = state == JobState.PENDING || state == JobState.CONFIGURING;
     if (!step.isBatch() || !notYet || !(input ? Streams.ofInput(spec) : Streams.ofOutput(spec))) {
-      step(step).claimStream(input, route);
+      step(step).claimStream(input, again, route);
       return;
     }
     started.onLoop(
@@ -232,7 +237,7 @@ public final class JobMachine implements Durable {
             if (state.isEnded()) {
               route.complete(Optional.empty());
             } else {
-              step(step).claimStream(input, route);
+              step(step).claimStream(input, again, route);
             }
           } catch (SchedulerException e) {
             route.completeExceptionally(e);

@@ -39,7 +39,10 @@ public final class Inlet implements Transport.Receiver {
   @Override
   public boolean receive(Packet packet) {
     // Whatever a client sends stays off the control loop, and away from its handlers.
-    boolean isBulk = packet.lane() == Packet.Lane.BULK || packet.peer().isClient();
+    boolean isBulk =
+        packet.lane() == Packet.Lane.BULK
+            || packet.peer().isClient()
+            || FrameType.isOfSession(packet.bytes());
     Loop loop = isBulk ? bulkLoop : controlLoop;
     if (loop.isClosed() || loop.isFull()) {
       return false;

@@ -75,6 +75,7 @@ public final class SpecCodec {
     Fields.putOptional(out, spec.killOnBadExit(), out::putBoolean);
     Fields.putOptional(out, spec.maxWait(), wait -> Fields.putDuration(out, wait));
     out.putInt(spec.inputRank().orElse(-1) + 1).putInt(spec.restarts().orElse(-1) + 1);
+    Fields.putOptional(out, spec.key(), out::putString);
   }
 
   public static StepSpec getStep(WireReader in) {
@@ -88,6 +89,9 @@ public final class SpecCodec {
     }
     ifPositive(in.getInt(), rank -> spec.inputRank(rank - 1));
     ifPositive(in.getInt(), attempt -> spec.afterRestarts(attempt - 1));
+    if (in.hasMore() && in.getBoolean()) {
+      spec.key(in.getString());
+    }
     return spec.build();
   }
 

@@ -2,6 +2,7 @@ package dev.muster.core.remote;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Maps;
 import dev.muster.api.Allocation;
 import dev.muster.api.Channel;
 import dev.muster.api.EventListener;
@@ -9,6 +10,7 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.OutputChunk;
 import dev.muster.api.Scheduler;
 import dev.muster.api.SchedulerException;
+import dev.muster.api.Step;
 import dev.muster.api.StepId;
 import dev.muster.api.Subscription;
 import dev.muster.api.TaskInput;
@@ -17,6 +19,7 @@ import dev.muster.core.loop.LoopFuture;
 import dev.muster.core.stream.StreamClient;
 import dev.muster.core.stream.StreamRoute;
 import java.io.ByteArrayOutputStream;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -34,7 +37,11 @@ public abstract class BaseScheduler implements Scheduler {
     this.streams = streams;
   }
 
-  public abstract CompletableFuture<Claim> claim(StepId step, boolean input);
+  /** A stream is given out once, unless its holder asks again. Its nodes know who that is. */
+  public abstract CompletableFuture<Claim> claim(StepId step, boolean input, boolean again);
+
+  /** Finds a step, provided that it has this key. */
+  public abstract CompletableFuture<Step> find(StepId step, Optional<String> key);
 
   /** Completes when there are events after the cursor; at once for a cursor beyond the last. */
   public abstract CompletableFuture<EventBatch> eventsAfter(long cursor);
@@ -69,7 +76,24 @@ public abstract class BaseScheduler implements Scheduler {
   @Override
   public final CompletableFuture<Void> output(StepId step, Consumer<? super OutputChunk> reader) {
     requireNonNull(reader);
-    return claim(step, false).thenCompose(claim -> streams.read(claim.route, reader));
+    return claim(step, false, false)
+        .thenCompose(claim -> streams.read(claim.route, Map.of(), reader));
+  }
+
+  @Override
+  public final CompletableFuture<Void> resumeOutput(
+      StepId step,
+      Map<Channel, Map<Integer, Long>> alreadyRead,
+      Consumer<? super OutputChunk> reader) {
+    requireNonNull(reader);
+    Map<Channel, Map<Integer, Long>> copy =
+        Map.copyOf(Maps.transformValues(alreadyRead, Map::copyOf));
+    return claim(step, false, true).thenCompose(claim -> streams.read(claim.route, copy, reader));
+  }
+
+  @Override
+  public final CompletableFuture<Step> find(StepId step) {
+    return find(step, Optional.empty());
   }
 
   @Override
@@ -91,6 +115,11 @@ public abstract class BaseScheduler implements Scheduler {
 
   @Override
   public final CompletableFuture<TaskInput> input(StepId step) {
-    return claim(step, true).thenApply(claim -> streams.write(claim.route));
+    return claim(step, true, false).thenApply(claim -> streams.write(claim.route));
+  }
+
+  @Override
+  public final CompletableFuture<TaskInput> resumeInput(StepId step) {
+    return claim(step, true, true).thenApply(claim -> streams.write(claim.route));
   }
 }

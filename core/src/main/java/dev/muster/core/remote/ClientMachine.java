@@ -22,17 +22,17 @@ public final class ClientMachine {
   private final CompletableFuture<Void> closed = new LoopFuture<>();
   private final AtomicBoolean closing = new AtomicBoolean();
 
-  public ClientMachine(Machine machine, Duration timeout, Runnable release) {
+  public ClientMachine(
+      Machine machine, Duration timeout, boolean resumesStreams, Runnable release) {
     this.machine = machine;
     this.release = release;
     this.session = new ClientSession(machine, timeout);
-    this.streams = new StreamClient(machine);
+    this.streams = new StreamClient(machine, resumesStreams);
     this.scheduler = new RemoteScheduler(machine, session, streams);
   }
 
-  public void start(Transport transport) {
-    transport.open(
-        new Inlet(machine.loop(), this::onFrame, machine.loop(), this::onFrame, this::reachable));
+  public Transport.Receiver inlet() {
+    return new Inlet(machine.loop(), this::onFrame, machine.loop(), this::onFrame, this::reachable);
   }
 
   public Scheduler scheduler() {
@@ -45,6 +45,17 @@ public final class ClientMachine {
       machine.loop().postAlways(() -> session.close(this::closeNow));
     }
     return closed.copy();
+  }
+
+  /** Closes without waiting for the controller. Any thread. */
+  void abort() {
+    machine
+        .loop()
+        .postAlways(
+            () -> {
+              session.abort();
+              closeNow();
+            });
   }
 
   private void closeNow() {

@@ -1,6 +1,9 @@
 package dev.muster.core.remote;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.base.Enums;
+import com.google.common.collect.Comparators;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.spi.Address;
 import dev.muster.core.loop.Loop;
@@ -9,43 +12,55 @@ import dev.muster.core.loop.Repeater;
 import dev.muster.core.loop.Silence;
 import dev.muster.core.loop.Text;
 import dev.muster.core.loop.Timer;
-import dev.muster.core.protocol.Codec;
 import dev.muster.core.protocol.FrameType;
 import dev.muster.core.stream.Conversation;
 import dev.muster.core.wire.WireReader;
-import dev.muster.core.wire.WireWriter;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
-import java.util.concurrent.CompletableFuture;
+import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A client's end of its session: connects when there is something to ask, and notices silence. */
+/**
+ * A client's end of its session. It connects when there is something to ask, and hangs up when
+ * there is not. When the controller has been replaced, it repeats what is safe to repeat.
+ */
 final class ClientSession {
   private static final int PINGS_PER_TIMEOUT = 3;
+
+  /** A new controller cannot call its clients, so this is how soon they find it at the latest. */
+  private static final Duration LONGEST_PING_INTERVAL = Duration.ofSeconds(5);
 
   /** Requests are refused while so many bytes of earlier ones have not reached the controller. */
   private static final long MAX_BACKLOG = 256L << 20;
 
+  /** A controller that ends so many sessions in a row objects to what is being repeated. */
+  private static final int MAX_DROPS = 3;
+
   private final Machine machine;
   private final Duration timeout;
+  private final long instance = ThreadLocalRandom.current().nextLong();
   private final Repeater greeter;
   private final Map<Long, Call> calls = new LinkedHashMap<>();
-  private final List<WireWriter> unsent = new ArrayList<>();
+  private final List<Call> unsent = new ArrayList<>();
   private @Nullable Conversation conversation;
   private @Nullable Runnable whenFlushed;
   private Timer silence = Timer.NONE;
   private Timer ping = Timer.NONE;
   private boolean active;
+  private boolean usedSincePing;
+  private int drops;
   private long greetings;
+
   private long key;
   private long lastId;
-  private volatile long epoch;
-
-  private record Call(boolean changes, Map<Integer, Procedure.Answer<?>> open) {}
+  private long epoch;
+  private volatile long lineage;
 
   ClientSession(Machine machine, Duration timeout) {
     this.machine = machine;
@@ -53,17 +68,16 @@ final class ClientSession {
     this.greeter = new Repeater(machine, this::greet);
   }
 
-  /** The epoch of the controller that it last reached. Any thread. */
-  long epoch() {
-    return epoch;
+  /** Changes when a controller is reached that has not taken over its state. Any thread. */
+  long lineage() {
+    return lineage;
   }
 
   /** Sends a request, and completes the answers' futures as they come. Any thread. */
-  <A> void call(Procedure<A> procedure, A arguments, List<Procedure.Answer<?>> answers) {
-    WireWriter encoded = new WireWriter();
-    procedure.arguments().write(arguments, encoded);
-    byte[] bytes = encoded.toBytes();
-    machine.loop().postAlways(() -> start(procedure, bytes, answers));
+  <A> void call(
+      Procedure<A> procedure, A arguments, Call.Sequel sequel, List<Procedure.Answer<?>> answers) {
+    Call call = new Call(machine, procedure.changes(), procedure.with(arguments), sequel, answers);
+    machine.loop().postAlways(() -> start(call));
   }
 
   void onFrame(int type, WireReader in) {
@@ -75,54 +89,57 @@ final class ClientSession {
     if (conversation == null || frameKey != key) {
       return;
     }
-    if (type == FrameType.STREAM_GONE) {
-      end(
-          SchedulerException.Code.UNAVAILABLE,
-          "the controller has ended the session, or was restarted");
-      return;
+    if (type == FrameType.SESSION_GONE) {
+      dropped();
+    } else {
+      watch();
+      conversation.onFrame(type, in);
     }
-    watch();
-    conversation.onFrame(type, in);
     closeIfFlushed();
   }
 
   void reachable() {
-    if (active && conversation == null) {
+    if (conversation != null) {
+      ping();
+    } else if (active) {
       greet();
     }
   }
 
-  /** Takes no more requests, and calls back once the controller has those that were made. */
+  /** Takes no more requests, and calls back once the controller has the changes that were asked. */
   void close(Runnable then) {
     whenFlushed = then;
     closeIfFlushed();
   }
 
-  private void start(Procedure<?> procedure, byte[] arguments, List<Procedure.Answer<?>> answers) {
-    boolean closed = whenFlushed != null || machine.loop().isClosed();
-    if (closed
-        || (conversation != null
-            ? conversation.backlog() > MAX_BACKLOG
-            : unsent.size() >= Loop.MAX_QUEUED)) {
-      SchedulerException refusal =
-          closed
-              ? Machine.closed()
-              : new SchedulerException(
-                  SchedulerException.Code.LIMIT,
-                  "too many requests have yet to reach the controller");
-      answers.forEach(answer -> machine.fail(answer.value(), refusal));
-      return;
+  /** Fails whatever is open, now. */
+  void abort() {
+    end(Machine.closed());
+  }
+
+  private void start(Call call) {
+    if (whenFlushed != null || machine.loop().isClosed()) {
+      call.refused(Machine.closed());
+    } else if (conversation != null
+        ? conversation.backlog() > MAX_BACKLOG
+        : unsent.size() >= Loop.MAX_QUEUED) {
+      call.refused(
+          new SchedulerException(
+              SchedulerException.Code.LIMIT, "too many requests have yet to reach the controller"));
+    } else {
+      usedSincePing = true;
+      call.madeAt = machine.now();
+      send(call);
     }
-    Map<Integer, Procedure.Answer<?>> open = new TreeMap<>();
-    answers.forEach(answer -> open.put(open.size(), answer));
-    calls.put(++lastId, new Call(procedure.changes(), open));
-    WireWriter request =
-        new WireWriter().putLong(lastId).putInt(procedure.number()).putBytes(arguments);
+  }
+
+  private void send(Call call) {
     if (conversation != null) {
-      conversation.send(request);
+      calls.put(++lastId, call);
+      conversation.send(call.send(lastId));
       return;
     }
-    unsent.add(request);
+    unsent.add(call);
     if (!active) {
       active = true;
       greetings++;
@@ -133,24 +150,32 @@ final class ClientSession {
   }
 
   private void greet() {
-    machine.send(Address.CONTROLLER, new Greeting(greetings, timeout).encode());
+
+    machine.send(Address.CONTROLLER, new Greeting(instance, greetings, timeout).encode());
   }
 
   private void welcomed(Greeting.Welcome welcome) {
-    if (!active || conversation != null || welcome.serial() != greetings) {
+    if (!active
+        || conversation != null
+        || welcome.instance() != instance
+        || welcome.serial() != greetings) {
       return;
     }
     if (welcome.key() == 0) {
       end(
-          SchedulerException.Code.LIMIT,
-          "the controller has the limit of "
-              + Sessions.MAX_PER_PERSON
-              + " sessions under this name");
+          new SchedulerException(
+              SchedulerException.Code.LIMIT,
+              "the controller has the limit of "
+                  + Sessions.MAX_PER_PERSON
+                  + " sessions under this name"));
       return;
     }
     greeter.stop();
-    key = welcome.key();
+    boolean forgetful = welcome.epoch() != epoch && (epoch == 0 || !welcome.restored());
+    lineage = forgetful ? welcome.epoch() : lineage;
+    drops = welcome.epoch() == epoch ? drops : 0;
     epoch = welcome.epoch();
+    key = welcome.key();
     conversation =
         new Conversation(
             machine,
@@ -158,98 +183,126 @@ final class ClientSession {
             key,
             Integer.MAX_VALUE - Conversation.MAX_REQUEST,
             this::onAnswer);
-    unsent.forEach(conversation::send);
+    for (Call call : unsent) {
+      if (forgetful && call.wasSent()) { // Its ids would now mean other jobs.
+        call.lostContact(unavailable("the controller was restarted without its state"));
+      } else {
+        send(call);
+      }
+    }
     unsent.clear();
     watch();
     pingLater();
+    closeIfFlushed();
   }
 
   private void onAnswer(WireReader in) {
     long id = in.getLong();
-    Call call = calls.get(id);
     int place = in.getInt();
-    Procedure.Answer<?> answer = call == null ? null : call.open.remove(place);
-    if (call == null || answer == null) {
+    Call call = calls.get(id);
+    if (call == null) {
       return;
     }
     if (in.getBoolean()) {
-      deliver(answer, in);
+      call.answered(place, in);
     } else {
       SchedulerException.Code code =
           Enums.getIfPresent(SchedulerException.Code.class, in.getString())
               .or(SchedulerException.Code.REFUSED);
       SchedulerException refusal = new SchedulerException(code, in.getString());
-      machine.fail(answer.value(), refusal);
-      if (place == 0) {
-        call.open.values().forEach(later -> machine.fail(later.value(), refusal));
-        call.open.clear();
+      if (call.isPassingTrouble(refusal) && call.prepareRepeat()) {
+        machine.loop().after(machine.config().retryInterval(), () -> repeat(id));
+      } else {
+        call.refused(refusal);
       }
     }
-    if (call.open.isEmpty()) {
+    if (call.isAnswered()) {
       calls.remove(id);
     }
   }
 
-  private <R> void deliver(Procedure.Answer<R> answer, WireReader in) {
-    try {
-      machine.complete(answer.value(), answer.codec().read(in));
-    } catch (RuntimeException e) {
-      machine.fail(
-          answer.value(),
-          new SchedulerException(
-              SchedulerException.Code.OUTCOME_UNKNOWN,
-              "the controller's answer cannot be read; it may be a later version: " + e));
+  private void repeat(long id) {
+    Optional.ofNullable(calls.remove(id)).ifPresent(this::send);
+  }
+
+  private void dropped() {
+    List<Call> open = List.copyOf(calls.values());
+    calls.clear();
+    hangUp();
+    drops++;
+    for (Call call : open) {
+      if (drops <= MAX_DROPS && call.prepareRepeat()) {
+        send(call);
+      } else {
+        call.lostContact(unavailable("the controller has ended the session, or was restarted"));
+      }
     }
   }
 
   private void watch() {
     silence.cancel();
-    silence =
-        Silence.after(
-            machine.loop(),
-            timeout,
-            () ->
-                end(
-                    SchedulerException.Code.UNAVAILABLE,
-                    "the controller did not answer for " + Text.duration(timeout)));
+    silence = Silence.after(machine.loop(), timeout, this::timedOut);
+  }
+
+  /** A request that was made late in the silence gets another try. */
+  private void timedOut() {
+    long longAgo = machine.now() - timeout.toNanos() / 2;
+    Predicate<Call> isRecent =
+        call -> whenFlushed == null && !call.wasSent() && call.madeAt > longAgo;
+    List<Call> recent = unsent.stream().filter(isRecent).toList();
+    unsent.removeIf(isRecent);
+    end(unavailable("the controller did not answer for " + Text.duration(timeout)));
+    recent.forEach(this::send);
   }
 
   private void pingLater() {
-    ping =
-        machine
-            .loop()
-            .after(
-                timeout.dividedBy(PINGS_PER_TIMEOUT),
-                () -> {
-                  call(
-                      Procedures.PING.procedure(),
-                      true,
-                      List.of(new Procedure.Answer<>(Codec.FLAG, new CompletableFuture<>())));
-                  pingLater();
-                });
+    Duration interval =
+        Comparators.min(timeout.dividedBy(PINGS_PER_TIMEOUT), LONGEST_PING_INTERVAL);
+    ping = machine.loop().after(interval, this::pingIsDue);
+  }
+
+  private void pingIsDue() {
+    drops = 0;
+    if (calls.isEmpty() && !usedSincePing) {
+      hangUp();
+      return;
+    }
+    usedSincePing = false;
+    ping();
+    pingLater();
+  }
+
+  /** The acknowledgement is all that it needs, so nobody waits for the answer. */
+  private void ping() {
+    Call.Request request = Procedures.PING.procedure().with(true);
+    requireNonNull(conversation)
+        .send(new Call(machine, false, request, Call.Sequel.NONE, List.of()).send(++lastId));
   }
 
   private void closeIfFlushed() {
-    if (whenFlushed != null
-        && unsent.isEmpty()
-        && (conversation == null || conversation.backlog() == 0)) {
-      end(SchedulerException.Code.CLOSED, "the client is closed");
+    if (whenFlushed == null) {
+      return;
+    }
+    boolean mayBeOnItsWay = conversation == null || conversation.backlog() > 0;
+    if (!mayBeOnItsWay
+        || Stream.concat(unsent.stream(), calls.values().stream())
+            .noneMatch(Call::isUnconfirmedChange)) {
+      end(new SchedulerException(SchedulerException.Code.CLOSED, "the client is closed"));
     }
   }
 
-  private void end(SchedulerException.Code code, String why) {
-    SchedulerException plain = new SchedulerException(code, why);
-    SchedulerException unknown =
-        new SchedulerException(
-            SchedulerException.Code.OUTCOME_UNKNOWN,
-            "the request may or may not have taken effect: " + why);
-    for (Call call : calls.values()) {
-      boolean inDoubt = conversation != null && call.changes;
-      call.open.forEach(
-          (place, answer) -> machine.fail(answer.value(), inDoubt && place == 0 ? unknown : plain));
-    }
+  private void end(SchedulerException cause) {
+    calls.values().forEach(call -> call.lostContact(cause));
+    unsent.forEach(call -> call.lostContact(cause));
     calls.clear();
     unsent.clear();
+    hangUp();
+    if (whenFlushed != null) {
+      whenFlushed.run();
+    }
+  }
+
+  private void hangUp() {
     if (conversation != null) {
       conversation.close();
     }
@@ -258,8 +311,9 @@ final class ClientSession {
     greeter.stop();
     silence.cancel();
     ping.cancel();
-    if (whenFlushed != null) {
-      whenFlushed.run();
-    }
+  }
+
+  private static SchedulerException unavailable(String why) {
+    return new SchedulerException(SchedulerException.Code.UNAVAILABLE, why);
   }
 }

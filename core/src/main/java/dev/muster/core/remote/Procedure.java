@@ -2,6 +2,7 @@ package dev.muster.core.remote;
 
 import dev.muster.core.protocol.Codec;
 import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
@@ -23,6 +24,12 @@ record Procedure<A>(
 
   /** A request with one answer. */
   record Simple<A, R>(Procedure<A> procedure, Codec<R> answer) {}
+
+  Call.Request with(A values) {
+    WireWriter out = new WireWriter();
+    arguments.write(values, out);
+    return new Call.Request(number, out.toBytes());
+  }
 
   List<Answer<?>> run(BaseScheduler scheduler, WireReader in) {
     return body.apply(scheduler, arguments.read(in.getRecord()));

@@ -24,6 +24,7 @@ import dev.muster.api.NodeSpec;
 import dev.muster.api.Page;
 import dev.muster.api.RebootSpec;
 import dev.muster.api.Scheduler;
+import dev.muster.api.SchedulerException;
 import dev.muster.api.Signal;
 import dev.muster.api.Step;
 import dev.muster.api.StepId;
@@ -79,7 +80,29 @@ final class Procedures {
           5,
           true,
           STEP_ID.and(FLAG),
-          (scheduler, pair) -> ofStream(scheduler.claim(pair.first(), pair.second())));
+          (scheduler, pair) -> ofStream(scheduler.claim(pair.first(), pair.second(), false), 0));
+
+  /**
+   * With the key of the run that the caller follows, or 0: a requeued job uses its steps' ids
+   * again.
+   */
+  static final Procedure<Pair<Pair<StepId, Boolean>, Long>> CLAIM_AGAIN =
+      define(
+          7,
+          false,
+          STEP_ID.and(FLAG).and(LONG),
+          (scheduler, pair) ->
+              ofStream(
+                  scheduler.claim(pair.first().first(), pair.first().second(), true),
+                  pair.second()));
+
+  static final Procedure<Pair<StepId, Optional<String>>> FIND_STEP =
+      define(
+          8,
+          false,
+          STEP_ID.and(TEXT.optional()),
+          (scheduler, pair) -> ofStep(scheduler.find(pair.first(), pair.second())));
+
   static final Simple<Long, EventBatch> EVENTS =
       query(6, LONG, StoryCodecs.BATCH, BaseScheduler::eventsAfter);
 
@@ -139,6 +162,19 @@ final class Procedures {
           LONG,
           (scheduler, pair) -> scheduler.reconfigure(pair.first(), pair.second()));
 
+  /** All that a node's key may ask. The scheduler checks that the job is on that node. */
+  static final Set<Procedure<?>> OF_NODES =
+      Set.of(
+          PING.procedure(),
+          START,
+          FIND_STEP,
+          CLAIM,
+          CLAIM_AGAIN,
+          SIGNAL_STEP,
+          CANCEL_STEP,
+          JOB.procedure(),
+          STEP.procedure());
+
   private interface TwoArguments<A, B> {
     CompletableFuture<Void> call(BaseScheduler scheduler, A first, B second);
   }
@@ -167,8 +203,19 @@ final class Procedures {
         new Answer<>(ViewCodecs.STEP, step.thenCompose(Step::completion)));
   }
 
-  private static List<Answer<?>> ofStream(CompletableFuture<BaseScheduler.Claim> claim) {
-    CompletableFuture<Optional<StreamRoute>> route = claim.thenCompose(BaseScheduler.Claim::route);
+  private static List<Answer<?>> ofStream(CompletableFuture<BaseScheduler.Claim> claim, long run) {
+    CompletableFuture<Optional<StreamRoute>> route =
+        claim
+            .thenCompose(BaseScheduler.Claim::route)
+            .thenApply(
+                found -> {
+                  if (run != 0 && found.filter(same -> same.step().key() == run).isEmpty()) {
+                    throw new SchedulerException(
+                        SchedulerException.Code.NOT_FOUND,
+                        "the step's job was requeued while the controller was out of reach");
+                  }
+                  return found;
+                });
     CompletableFuture<StreamRoute.End> nothing =
         CompletableFuture.completedFuture(new StreamRoute.End(0, Set.of()));
     Function<StreamRoute, Pair<StepRef, HostList>> onWire =

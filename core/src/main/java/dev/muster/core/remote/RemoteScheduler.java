@@ -29,7 +29,6 @@ import dev.muster.api.spi.Address;
 import dev.muster.core.event.EventBatch;
 import dev.muster.core.loop.LoopFuture;
 import dev.muster.core.loop.Machine;
-import dev.muster.core.loop.Milestone;
 import dev.muster.core.protocol.Codec;
 import dev.muster.core.protocol.Codec.Pair;
 import dev.muster.core.protocol.StepRef;
@@ -43,9 +42,13 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Function;
 
-/** The {@link Scheduler} of a controller elsewhere. It only turns each call into a request. */
+/**
+ * The {@link Scheduler} of a controller elsewhere. It turns each call into a request, and says how
+ * that may be repeated.
+ */
 final class RemoteScheduler extends BaseScheduler {
   private final Machine machine;
   private final ClientSession session;
@@ -58,26 +61,52 @@ final class RemoteScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Job> submit(JobSpec spec) {
-    return handle(Procedures.SUBMIT, spec, Codec.JOB_ID, ViewCodecs.JOB, JobHandle::new);
+    return job(Procedures.SUBMIT, spec, spec.key().isPresent());
   }
 
   @Override
   public CompletableFuture<Job> find(JobId job) {
-    return handle(Procedures.FIND, job, Codec.JOB_ID, ViewCodecs.JOB, JobHandle::new);
+    return job(Procedures.FIND, job, true);
   }
 
   @Override
   public CompletableFuture<Step> start(JobId job, StepSpec spec) {
-    return handle(
-        Procedures.START, new Pair<>(job, spec), Codec.STEP_ID, ViewCodecs.STEP, StepHandle::new);
+    // A key tells this step from the one that has its number after a requeue.
+    StepSpec keyed =
+        spec.key().isPresent()
+            ? spec
+            : spec.toBuilder()
+                .key(Long.toHexString(ThreadLocalRandom.current().nextLong() | Long.MIN_VALUE))
+                .build();
+    return step(Procedures.START, new Pair<>(job, keyed), spec.key().isPresent(), keyed.key());
   }
 
   @Override
-  public CompletableFuture<Claim> claim(StepId step, boolean input) {
+  public CompletableFuture<Step> find(StepId step, Optional<String> key) {
+    return step(Procedures.FIND_STEP, new Pair<>(step, key), true, key);
+  }
+
+  @Override
+  public CompletableFuture<Claim> claim(StepId step, boolean input, boolean again) {
     Answer<Boolean> claimed = answer(Codec.FLAG);
     Answer<Optional<Pair<StepRef, HostList>>> route = answer(Procedures.ROUTE);
     Answer<StreamRoute.End> end = answer(Procedures.STREAM_END);
-    session.call(Procedures.CLAIM, new Pair<>(step, input), List.of(claimed, route, end));
+    Pair<StepId, Boolean> stream = new Pair<>(step, input);
+    Call.Sequel sequel =
+        call -> {
+          long run =
+              call.known(route)
+                  .flatMap(found -> found)
+                  .map(found -> found.first().key())
+                  .orElse(0L);
+          return Optional.of(Procedures.CLAIM_AGAIN.with(new Pair<>(stream, run)));
+        };
+    if (again) {
+      session.call(
+          Procedures.CLAIM_AGAIN, new Pair<>(stream, 0L), sequel, List.of(claimed, route, end));
+    } else {
+      session.call(Procedures.CLAIM, stream, sequel, List.of(claimed, route, end));
+    }
     Function<Pair<StepRef, HostList>, StreamRoute> toRoute =
         found ->
             new StreamRoute(
@@ -101,12 +130,12 @@ final class RemoteScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Void> finish(JobId job, ExitStatus status) {
-    return command(Procedures.FINISH, new Pair<>(job, status));
+    return repeatable(Procedures.FINISH, new Pair<>(job, status));
   }
 
   @Override
   public CompletableFuture<Void> renew(JobId job) {
-    return command(Procedures.RENEW, job);
+    return repeatable(Procedures.RENEW, job);
   }
 
   @Override
@@ -121,12 +150,12 @@ final class RemoteScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Void> cancel(JobId job) {
-    return command(Procedures.CANCEL_JOB, job);
+    return repeatable(Procedures.CANCEL_JOB, job);
   }
 
   @Override
   public CompletableFuture<Void> cancel(StepId step) {
-    return command(Procedures.CANCEL_STEP, step);
+    return repeatable(Procedures.CANCEL_STEP, step);
   }
 
   @Override
@@ -254,31 +283,57 @@ final class RemoteScheduler extends BaseScheduler {
     return ask(Procedures.RECONFIGURE, new Pair<>(config, nodes));
   }
 
-  private interface Handles<I, V, H> {
-    H make(I id, Milestone.View<V> start, Milestone.View<V> end);
+  private <A> CompletableFuture<Job> job(Procedure<A> procedure, A arguments, boolean repeatable) {
+    Answer<JobId> id = answer(Codec.JOB_ID);
+    Answer<JobInfo> start = answer(ViewCodecs.JOB);
+    Answer<JobInfo> end = answer(ViewCodecs.JOB);
+    session.call(
+        procedure,
+        arguments,
+        findAgain(id, Procedures.FIND::with, repeatable),
+        List.of(id, start, end));
+    return id.value()
+        .thenApply(known -> new JobHandle(known, start.value()::copy, end.value()::copy));
   }
 
-  private <A, I, V, H> CompletableFuture<H> handle(
-      Procedure<A> procedure,
-      A arguments,
-      Codec<I> idCodec,
-      Codec<V> viewCodec,
-      Handles<I, V, H> handles) {
-    Answer<I> id = answer(idCodec);
-    Answer<V> start = answer(viewCodec);
-    Answer<V> end = answer(viewCodec);
-    session.call(procedure, arguments, List.of(id, start, end));
+  private <A> CompletableFuture<Step> step(
+      Procedure<A> procedure, A arguments, boolean repeatable, Optional<String> key) {
+    Answer<StepId> id = answer(Codec.STEP_ID);
+    Answer<StepInfo> start = answer(ViewCodecs.STEP);
+    Answer<StepInfo> end = answer(ViewCodecs.STEP);
+    Call.Sequel sequel =
+        findAgain(id, known -> Procedures.FIND_STEP.with(new Pair<>(known, key)), repeatable);
+    session.call(procedure, arguments, sequel, List.of(id, start, end));
     return id.value()
-        .thenApply(known -> handles.make(known, start.value()::copy, end.value()::copy));
+        .thenApply(known -> new StepHandle(known, start.value()::copy, end.value()::copy));
+  }
+
+  private static <I> Call.Sequel findAgain(
+      Answer<I> id, Function<I, Call.Request> find, boolean repeatable) {
+    return call -> call.known(id).map(find).or(() -> sameAgain(repeatable).of(call));
+  }
+
+  private static Call.Sequel sameAgain(boolean safe) {
+    return safe ? call -> Optional.of(call.request()) : Call.Sequel.NONE;
   }
 
   private <A> CompletableFuture<Void> command(Procedure<A> procedure, A arguments) {
-    return ask(new Procedure.Simple<>(procedure, Codec.FLAG), arguments).thenAccept(done -> {});
+    return ask(procedure, arguments, Codec.FLAG, false).thenAccept(done -> {});
+  }
+
+  /** A command that does no more the second time. */
+  private <A> CompletableFuture<Void> repeatable(Procedure<A> procedure, A arguments) {
+    return ask(procedure, arguments, Codec.FLAG, true).thenAccept(done -> {});
   }
 
   private <A, R> CompletableFuture<R> ask(Procedure.Simple<A, R> request, A arguments) {
-    Answer<R> answer = answer(request.answer());
-    session.call(request.procedure(), arguments, List.of(answer));
+    return ask(request.procedure(), arguments, request.answer(), !request.procedure().changes());
+  }
+
+  private <A, R> CompletableFuture<R> ask(
+      Procedure<A> procedure, A arguments, Codec<R> codec, boolean repeatable) {
+    Answer<R> answer = answer(codec);
+    session.call(procedure, arguments, sameAgain(repeatable), List.of(answer));
     return answer.value();
   }
 

@@ -26,8 +26,8 @@ final class RemoteSubscription implements Subscription {
     closed = true;
   }
 
-  /** The cursor is one that the controller of this epoch gave out; 0 if that is not known. */
-  void fetch(long cursor, long epoch) {
+  /** The cursor is one that a controller of this lineage gave out; 0 if that is not known. */
+  void fetch(long cursor, long lineage) {
     if (closed) {
       return;
     }
@@ -45,18 +45,18 @@ final class RemoteSubscription implements Subscription {
                                     .loop()
                                     .after(
                                         machine.config().retryInterval(),
-                                        () -> fetch(cursor, epoch)));
-                  } else if (epoch != 0 && epoch != session.epoch()) {
-                    fetch(0, session.epoch()); // Another controller, with a sequence of its own.
+                                        () -> fetch(cursor, lineage)));
+                  } else if (lineage != 0 && lineage != session.lineage()) {
+                    fetch(0, session.lineage()); // Without a store, it has a sequence of its own.
                   } else {
-                    long current = session.epoch();
+                    long current = session.lineage();
                     machine.callback(() -> deliver(batch, current));
                   }
                 });
   }
 
-  private void deliver(EventBatch batch, long epoch) {
+  private void deliver(EventBatch batch, long lineage) {
     batch.tell(listener, () -> !closed);
-    fetch(batch.cursor(), epoch);
+    fetch(batch.cursor(), lineage);
   }
 }

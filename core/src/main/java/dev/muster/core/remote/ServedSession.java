@@ -64,7 +64,7 @@ final class ServedSession {
   void onFrame(int type, WireReader in) {
     heard = true;
     try {
-      if (type == FrameType.STREAM_GONE) {
+      if (type == FrameType.SESSION_GONE) {
         end();
       } else {
         conversation.onFrame(type, in);
@@ -102,7 +102,17 @@ final class ServedSession {
     long id = in.getLong();
     List<Procedure.Answer<?>> answers;
     try {
-      answers = Procedures.get(in.getInt()).run(scheduler, in);
+      Procedure<?> procedure = Procedures.get(in.getInt());
+      if (client.role() == Address.Role.NODE && !Procedures.OF_NODES.contains(procedure)) {
+        refuse(
+            id,
+            0,
+            new SchedulerException(
+                SchedulerException.Code.FORBIDDEN,
+                "a node may only run and follow the steps of jobs that are on it"));
+        return;
+      }
+      answers = procedure.run(scheduler, in);
     } catch (RuntimeException e) { // Whatever a client sends may fail only its own request.
       refuse(
           id,
@@ -111,15 +121,21 @@ final class ServedSession {
       return;
     }
     openAnswers += answers.size();
-    for (int place = 0; place < answers.size(); place++) {
-      follow(id, place, answers.get(place));
-    }
+    follow(id, 0, answers);
     if (openAnswers > MAX_OPEN_ANSWERS) {
       drop("it waits for more than " + MAX_OPEN_ANSWERS + " answers");
     }
   }
 
-  private <R> void follow(long id, int place, Procedure.Answer<R> answer) {
+  /** A request's answers go out in their order, and none follows a refusal. */
+  private void follow(long id, int place, List<Procedure.Answer<?>> answers) {
+    if (place < answers.size()) {
+      follow(id, place, answers.get(place), answers);
+    }
+  }
+
+  private <R> void follow(
+      long id, int place, Procedure.Answer<R> answer, List<Procedure.Answer<?>> answers) {
     var unused =
         answer
             .value()
@@ -128,8 +144,14 @@ final class ServedSession {
                     machine
                         .loop()
                         .post(
-                            () ->
-                                answer(id, place, answer.codec(), new Outcome<>(value, failure))));
+                            () -> {
+                              answer(id, place, answer.codec(), new Outcome<>(value, failure));
+                              if (failure == null) {
+                                follow(id, place + 1, answers);
+                              } else {
+                                openAnswers -= answers.size() - place - 1;
+                              }
+                            }));
   }
 
   private <R> void answer(long id, int place, Codec<R> codec, Outcome<R> outcome) {
@@ -139,19 +161,15 @@ final class ServedSession {
       WireWriter out = new WireWriter().putLong(id).putInt(place).putBoolean(true);
       codec.write(value, out);
       send(out);
-    } else if (outcome.failure() instanceof SchedulerException refusal
-        && refusal.code() != SchedulerException.Code.CLOSED) {
-      refuse(id, place, refusal);
-    } else {
-      boolean closing = outcome.failure() instanceof SchedulerException;
+    } else if (!(outcome.failure() instanceof SchedulerException refusal)) {
       refuse(
           id,
           place,
-          new SchedulerException(
-              closing
-                  ? SchedulerException.Code.UNAVAILABLE
-                  : SchedulerException.Code.OUTCOME_UNKNOWN,
-              outcome.error()));
+          new SchedulerException(SchedulerException.Code.OUTCOME_UNKNOWN, outcome.error()));
+    } else if (refusal.code() == SchedulerException.Code.CLOSED) {
+      end(); // The client takes its questions to the next controller.
+    } else {
+      refuse(id, place, refusal);
     }
   }
 

@@ -18,6 +18,7 @@ public final class Sessions {
 
   private final Machine machine;
   private final long epoch;
+  private final boolean restored;
   private final Function<Address, BaseScheduler> schedulerFor;
   private final Map<Address, ServedSession> byClient = new LinkedHashMap<>();
   private final Multiset<String> people = HashMultiset.create();
@@ -25,9 +26,14 @@ public final class Sessions {
 
   /** Keys start above {@code firstKey}, which is above those of any earlier controller. */
   public Sessions(
-      Machine machine, long epoch, long firstKey, Function<Address, BaseScheduler> schedulerFor) {
+      Machine machine,
+      long epoch,
+      boolean restored,
+      long firstKey,
+      Function<Address, BaseScheduler> schedulerFor) {
     this.machine = machine;
     this.epoch = epoch;
+    this.restored = restored;
     this.lastKey = firstKey;
     this.schedulerFor = schedulerFor;
   }
@@ -41,7 +47,7 @@ public final class Sessions {
     ServedSession session = byClient.get(client);
     if (session != null && session.key == key) {
       session.onFrame(type, in);
-    } else if (type == FrameType.STREAM_DATA) {
+    } else if (type == FrameType.SESSION_DATA) {
       Conversation.refuse(machine, client, key);
     }
   }
@@ -52,7 +58,7 @@ public final class Sessions {
 
   private void greet(Address client, Greeting greeting) {
     ServedSession session = byClient.get(client);
-    if (session != null && session.greeting.serial() < greeting.serial()) {
+    if (session != null && greeting.replaces(session.greeting)) {
       session.end();
       session = null;
     }
@@ -71,7 +77,12 @@ public final class Sessions {
     if (session == null || session.greeting.serial() == greeting.serial()) {
       machine.send(
           client,
-          new Greeting.Welcome(greeting.serial(), session == null ? 0 : session.key, epoch)
+          new Greeting.Welcome(
+                  greeting.instance(),
+                  greeting.serial(),
+                  session == null ? 0 : session.key,
+                  epoch,
+                  restored)
               .encode());
     }
   }

@@ -40,6 +40,7 @@ public final class StepRecord {
 
   final StepId id;
   final StepRef ref;
+  Optional<String> key = Optional.empty();
   private final String name;
   private final Map<String, String> attributes;
   private boolean outputOnOffer;
@@ -59,6 +60,7 @@ public final class StepRecord {
 
   StepRecord(Machine machine, StepId id, StepRef ref, StepSpec spec) {
     this(machine, id, ref, spec.name(), spec.attributes());
+    this.key = spec.key();
     this.outputOnOffer = Streams.ofOutput(spec);
     this.inputOnOffer = Streams.ofInput(spec);
   }
@@ -89,6 +91,7 @@ public final class StepRecord {
     record.inputOnOffer = in.getBoolean();
     record.streamedBytes = in.getLong();
     Codec.TEXT.list().read(in).forEach(node -> record.lostNodes.add(Address.node(node)));
+    record.key = in.hasMore() ? Codec.TEXT.optional().read(in) : Optional.empty();
     if (info.state().isEnded()) {
       record.announceEnd();
     } else if (info.state() != StepState.PENDING) {
@@ -103,10 +106,20 @@ public final class StepRecord {
     Codec.TEXT.optional().write(Optional.ofNullable(reason), out);
     out.putBoolean(outputOnOffer).putBoolean(inputOnOffer).putLong(streamedBytes);
     Codec.TEXT.list().write(lostNodes.stream().map(Address::name).toList(), out);
+    Codec.TEXT.optional().write(key, out);
   }
 
   public Step handle() {
     return new StepHandle(id, started.view(), ended.view());
+  }
+
+  public Step handleIfItHas(Optional<String> wanted) {
+    if (wanted.isPresent() && !wanted.equals(key)) {
+      throw new SchedulerException(
+          SchedulerException.Code.NOT_FOUND,
+          "step " + id + " is forgotten, since its job was requeued");
+    }
+    return handle();
   }
 
   public StepInfo info() {
@@ -128,8 +141,9 @@ public final class StepRecord {
   /**
    * Gives the step's one reader or writer its route, when there is one; empty if it never starts.
    */
-  public void claimStream(boolean input, CompletableFuture<Optional<StreamRoute>> route) {
-    if (!(input ? inputOnOffer : outputOnOffer)) {
+  public void claimStream(
+      boolean input, boolean again, CompletableFuture<Optional<StreamRoute>> route) {
+    if (!again && !(input ? inputOnOffer : outputOnOffer)) {
       throw new SchedulerException(
           SchedulerException.Code.WRONG_STATE,
           "the "

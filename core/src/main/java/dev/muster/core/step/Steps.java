@@ -23,6 +23,7 @@ import dev.muster.core.wire.WireReader;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -36,11 +37,16 @@ public final class Steps {
   private static final int MAX_LIVE = 100_000;
   private static final int ENDED_KEPT = 1000;
 
+  /** So many more are kept if they have keys, for callers who were cut off when they ended. */
+  private static final int KEYED_KEPT = 10_000;
+
   private final StepHost host;
   private final NavigableMap<Integer, StepRecord> records = new TreeMap<>();
   private final NavigableMap<Integer, StepMachine> live = new TreeMap<>();
   private final Map<StepMachine, StepDemand> waiting = new LinkedHashMap<>();
   private final Deque<Integer> endedNumbers = new ArrayDeque<>(0);
+  private final Map<Integer, StepRecord> unlisted = new LinkedHashMap<>(0);
+  private final Map<String, StepRecord> byKey = new HashMap<>(0);
   private @Nullable StepPlanner planner;
   private int nextNumber;
   private boolean ending;
@@ -61,6 +67,10 @@ public final class Steps {
   }
 
   public Step start(StepSpec spec) {
+    Optional<StepRecord> earlier = spec.key().map(byKey::get);
+    if (earlier.isPresent()) {
+      return earlier.get().handle();
+    }
     ClusterConfig config = host.machine().config();
     if (spec.program().kind() == Program.Kind.NONE) {
       throw new SchedulerException(SchedulerException.Code.INVALID, "a step needs a program");
@@ -90,7 +100,8 @@ public final class Steps {
   }
 
   public Optional<StepRecord> find(StepId id) {
-    return Optional.ofNullable(records.get(StepNumber.of(id)));
+    int number = StepNumber.of(id);
+    return Optional.ofNullable(records.getOrDefault(number, unlisted.get(number)));
   }
 
   /** The step, unless it has ended. */
@@ -116,6 +127,7 @@ public final class Steps {
   /** The job is ending, and its order to terminate does the killing. */
   public void condemnAll(StepState verdict, String reason) {
     ending = true;
+    forgetUnlisted(0);
     for (StepMachine step : List.copyOf(live.values())) {
       step.condemn(step.id.isExtern() ? StepState.COMPLETED : verdict, reason);
     }
@@ -152,12 +164,14 @@ public final class Steps {
     nextNumber = next;
     ending = jobIsEnding;
     stored.forEach(Fact.Kind.STEP, host.outline().id().value(), (fact, in) -> restore(stored, in));
+    unlistOldest();
   }
 
   /** The attempt is forgotten, and the next will use the same numbers. */
   public void erase() {
     erased = true;
     records.values().forEach(this::erase);
+    forgetUnlisted(0);
   }
 
   boolean isEnding() {
@@ -176,14 +190,7 @@ public final class Steps {
       return;
     }
     endedNumbers.addLast(number);
-    if (endedNumbers.size() > ENDED_KEPT) {
-      StepRecord oldest = requireNonNull(records.remove(endedNumbers.removeFirst()));
-      erase(oldest);
-      if (host.journal().hasArchive()) {
-        host.journal()
-            .archive(new ArchivedStep(oldest.info(), host.outline().restarts()).toRecord());
-      }
-    }
+    unlistOldest();
     if (grant != null && !ending) {
       requireNonNull(planner).giveBack(grant);
       launchWaiting(planner);
@@ -208,6 +215,7 @@ public final class Steps {
     StepRecord record = StepRecord.read(host.machine(), in.getRecord());
     int number = record.ref.number();
     records.put(number, record);
+    record.key.ifPresent(key -> byKey.put(key, record));
     if (record.state.isEnded()) {
       if (number >= 0) {
         endedNumbers.addLast(number);
@@ -226,7 +234,30 @@ public final class Steps {
     }
   }
 
+  private void unlistOldest() {
+    while (endedNumbers.size() > ENDED_KEPT) {
+      StepRecord oldest = requireNonNull(records.remove(endedNumbers.removeFirst()));
+      if (host.journal().hasArchive()) {
+        host.journal()
+            .archive(new ArchivedStep(oldest.info(), host.outline().restarts()).toRecord());
+      }
+      if (oldest.key.isPresent() && !ending) {
+        unlisted.put(oldest.ref.number(), oldest);
+      } else {
+        erase(oldest);
+      }
+    }
+    forgetUnlisted(KEYED_KEPT);
+  }
+
+  private void forgetUnlisted(int kept) {
+    for (var oldest = unlisted.values().iterator(); unlisted.size() > kept; oldest.remove()) {
+      erase(oldest.next());
+    }
+  }
+
   private void erase(StepRecord record) {
+    record.key.ifPresent(byKey::remove);
     host.journal().remove(StepFacts.record(record.id));
     host.journal().remove(StepFacts.launch(record.id));
   }
@@ -237,6 +268,7 @@ public final class Steps {
         new StepRecord(host.machine(), StepNumber.toId(host.outline().id(), number), ref, spec);
     StepMachine step = new StepMachine(host, this, record, spec);
     records.put(number, step.record);
+    record.key.ifPresent(key -> byKey.put(key, record));
     live.put(number, step);
     return step;
   }

@@ -2,25 +2,45 @@ package dev.muster.core.stream;
 
 import dev.muster.api.Channel;
 import dev.muster.api.OutputChunk;
-import dev.muster.core.protocol.FrameType;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
+import java.util.Arrays;
 
-/** Bytes at an offset of one stream. An empty chunk ends the stream, and takes up one offset. */
+/**
+ * Bytes of one stream. An empty chunk ends the stream, and takes up one place in it.
+ *
+ * @param start its place in the stream, which mixes a node's tasks in the order they were heard
+ * @param offset its place in what one task wrote to one channel, which no restart changes
+ */
 @SuppressWarnings("ArrayRecordComponent") // Handed from task to reader without a copy.
-record Chunk(long offset, int rank, Channel channel, byte[] bytes) implements OutputChunk {
+record Chunk(long start, int rank, Channel channel, long offset, byte[] bytes)
+    implements OutputChunk {
   boolean isEnd() {
     return bytes.length == 0;
   }
 
-  long nextOffset() {
-    return offset + Math.max(1, bytes.length);
+  long next() {
+    return start + Math.max(1, bytes.length);
   }
 
-  byte[] encode(long key) {
-    WireWriter out =
-        WireWriter.frame(FrameType.STREAM_DATA).putLong(key).putLong(offset).putInt(rank);
-    return out.putBoolean(channel == Channel.STDERR).putBytes(bytes).toBytes();
+  Pipe pipe() {
+    return new Pipe(rank, channel);
+  }
+
+  Chunk skipping(int count) {
+    return count == 0
+        ? this
+        : new Chunk(
+            start + count,
+            rank,
+            channel,
+            offset + count,
+            Arrays.copyOfRange(bytes, count, bytes.length));
+  }
+
+  void write(WireWriter out) {
+    out.putLong(start).putInt(rank).putBoolean(channel == Channel.STDERR);
+    out.putLong(offset).putBytes(bytes);
   }
 
   static Chunk read(WireReader in) {
@@ -28,6 +48,7 @@ record Chunk(long offset, int rank, Channel channel, byte[] bytes) implements Ou
         in.getLong(),
         in.getInt(),
         in.getBoolean() ? Channel.STDERR : Channel.STDOUT,
+        in.getLong(),
         in.getBytes());
   }
 }

@@ -3,7 +3,6 @@ package dev.muster.core.stream;
 import com.google.common.primitives.Bytes;
 import dev.muster.api.Channel;
 import dev.muster.api.spi.Address;
-import dev.muster.api.spi.Packet;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.protocol.FrameType;
 import dev.muster.core.wire.WireException;
@@ -25,6 +24,9 @@ public final class Conversation {
   private static final int LAST_PART = 0;
   private static final int MORE_PARTS = 1;
 
+  /** A restart ends a conversation, so it never has a second link. */
+  private static final long LINK = 0;
+
   private final Peer peer;
   private final Sender sender;
   private final Receiver receiver;
@@ -36,17 +38,17 @@ public final class Conversation {
 
   public Conversation(
       Machine machine, Address with, long key, int maxMessage, Consumer<WireReader> onMessage) {
-    this.peer = new Peer(machine, with, key, Packet.Lane.CONTROL);
+    this.peer = new Peer(machine, with, key, Flow.SESSION);
     this.sender = new Sender(machine);
-    this.receiver = new Receiver(peer, this::take);
+    this.receiver = new Receiver(peer, LINK, this::take);
     this.maxMessage = maxMessage;
     this.onMessage = onMessage;
-    sender.attach(peer);
+    sender.attach(peer, LINK);
   }
 
   /** Tells a peer that there is no conversation with this key. */
   public static void refuse(Machine machine, Address with, long key) {
-    new Peer(machine, with, key, Packet.Lane.CONTROL).gone(false);
+    new Peer(machine, with, key, Flow.SESSION).gone();
   }
 
   /** The bytes that the other end has yet to take. */
@@ -61,15 +63,16 @@ public final class Conversation {
       sender.write(
           to == bytes.length ? LAST_PART : MORE_PARTS,
           Channel.STDOUT,
+          0,
           Arrays.copyOfRange(bytes, from, to));
     }
   }
 
   /** Takes a frame that has been read as far as its key. */
   public void onFrame(int type, WireReader in) {
-    if (type == FrameType.STREAM_DATA) {
+    if (type == FrameType.SESSION_DATA && in.getFixedLong() == LINK) {
       receiver.onData(in);
-    } else if (type == FrameType.STREAM_ACK) {
+    } else if (type == FrameType.SESSION_ACK) {
       sender.onAck(in);
     }
   }
@@ -77,11 +80,12 @@ public final class Conversation {
   public void close() {
     closed = true;
     sender.close();
-    peer.gone(false);
+    peer.gone();
   }
 
-  private void take(Chunk chunk) {
-    receiver.consumed(chunk);
+  private void take(Receiver.Arrival arrival) {
+    Chunk chunk = arrival.chunk();
+    arrival.consumed();
     partBytes += chunk.bytes().length;
     if (partBytes > maxMessage) {
       throw new WireException("a message is longer than the limit of " + maxMessage + " bytes");

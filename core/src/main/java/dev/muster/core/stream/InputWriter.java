@@ -3,7 +3,6 @@ package dev.muster.core.stream;
 import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.Objects.requireNonNull;
 
-import dev.muster.api.Channel;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.TaskInput;
 import dev.muster.api.spi.Address;
@@ -11,15 +10,14 @@ import dev.muster.core.loop.LoopFuture;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Repeater;
 import dev.muster.core.protocol.FrameType;
-import dev.muster.core.protocol.StepRef;
 import dev.muster.core.wire.WireReader;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /** Sends the same input to all nodes of a step, at the pace of the slowest. */
@@ -34,6 +32,10 @@ final class InputWriter implements TaskInput {
   private final Map<Address, Sender> senders = new LinkedHashMap<>();
   private final Deque<Write> writes = new ArrayDeque<>();
   private final Repeater attacher;
+  private final long instance = ThreadLocalRandom.current().nextLong();
+  private final CompletableFuture<Void> delivery = new LoopFuture<>();
+  private @Nullable Throwable loss;
+  private boolean settled;
   private @Nullable StreamRoute route;
   private boolean closed;
   private boolean stepEnded;
@@ -69,6 +71,18 @@ final class InputWriter implements TaskInput {
             });
   }
 
+  @Override
+  public CompletableFuture<Void> delivery() {
+    return delivery.copy();
+  }
+
+  void abort(Throwable cause) {
+    if (!stepEnded && loss == null) {
+      loss = cause;
+    }
+    stepEnded();
+  }
+
   void start(StreamRoute found) {
     route = found;
     found.nodes().forEach(node -> senders.put(node, new Sender(machine)));
@@ -89,16 +103,39 @@ final class InputWriter implements TaskInput {
     if (sender == null) {
       return;
     }
-    if (type == FrameType.STREAM_ACK) {
+    if (type == FrameType.INPUT_ACK) {
       sender.onAck(in);
-    } else if (type == FrameType.STREAM_ATTACHED && !sender.isAttached()) {
-      sender.attach(new Peer(machine, from, requireNonNull(route).step().key()));
+    } else if (type == FrameType.INPUT_ATTACHED) {
+      link(from, sender, in.getFixedLong());
     }
-    if (type == FrameType.STREAM_GONE || sender.isDelivered()) {
+    if (type == FrameType.INPUT_GONE || sender.isDelivered()) {
       sender.close();
       senders.remove(from);
     }
     advance();
+  }
+
+  /** Nobody knows how much of what was on its way an agent gave to the tasks before it died. */
+  private void link(Address node, Sender sender, long link) {
+    if (sender.isAttached() && sender.link() == link) {
+      return;
+    }
+    if (sender.hasBytesInDoubt()) {
+      sender.cutShort();
+      loss =
+          new SchedulerException(
+              SchedulerException.Code.INPUT_LOST,
+              "the input of step "
+                  + requireNonNull(route).id()
+                  + " was cut short on "
+                  + node.name()
+                  + ", whose agent restarted");
+    }
+    sender.attach(peer(node), link);
+  }
+
+  private Peer peer(Address node) {
+    return new Peer(machine, node, requireNonNull(route).step().key(), Flow.INPUT);
   }
 
   private void accept(Write write) {
@@ -127,23 +164,27 @@ final class InputWriter implements TaskInput {
       for (int from = 0; from < write.bytes.length; from += MAX_CHUNK) {
         byte[] part =
             Arrays.copyOfRange(write.bytes, from, Math.min(write.bytes.length, from + MAX_CHUNK));
-        senders.values().forEach(sender -> sender.write(0, Channel.STDOUT, part));
+        senders.values().forEach(sender -> sender.write(part));
       }
       machine.complete(write.done, !senders.isEmpty());
     }
     if (closed && writes.isEmpty()) {
       senders.values().forEach(Sender::end);
     }
+    if (senders.isEmpty() && !settled) {
+      settled = true;
+      if (loss == null) {
+        machine.complete(delivery);
+      } else {
+        machine.fail(delivery, loss);
+      }
+    }
   }
 
+  /** Nodes are asked for as long as they take input, since one that restarts forgets its writer. */
   private void attach() {
-    StepRef step = requireNonNull(route).step();
-    List<Address> unattached =
-        senders.keySet().stream()
-            .filter(node -> !requireNonNull(senders.get(node)).isAttached())
-            .toList();
-    unattached.forEach(node -> new Peer(machine, node, step.key()).attach(true, step));
-    if (unattached.isEmpty()) {
+    senders.keySet().forEach(node -> peer(node).attach(requireNonNull(route).step(), instance));
+    if (senders.isEmpty()) {
       attacher.stop();
     } else {
       attacher.start();

@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Predicate;
 
 /** An agent's end of all task streams. It keeps an ended step's output until somebody reads it. */
@@ -22,15 +23,20 @@ public final class NodeStreams {
   /** Beyond this many readers that came before their steps, the oldest has to ask again. */
   private static final int MAX_EARLY = 4096;
 
+  /** Only ever compared for equality, so it takes nothing from a simulation's determinism. */
+  final long instance = ThreadLocalRandom.current().nextLong();
+
   private final Machine machine;
   private final Predicate<StepRef> hasBegunOrNeverWill;
   private final Map<Long, StepOutput> outputs = new HashMap<>();
   private final Map<Long, StepInput> inputs = new HashMap<>();
-  private final Map<Attachment, Address> early = new LinkedHashMap<>();
+  private final Map<Wanted, Caller> early = new LinkedHashMap<>();
   private final Map<StepOutput, Long> retained = new LinkedHashMap<>();
   private long retainedBytes;
 
-  private record Attachment(long key, boolean input) {}
+  private record Wanted(long key, Flow flow) {}
+
+  private record Caller(Peer peer, long instance) {}
 
   public NodeStreams(Machine machine, Predicate<StepRef> hasBegunOrNeverWill) {
     this.machine = machine;
@@ -40,36 +46,37 @@ public final class NodeStreams {
   public StepOutput openOutput(long key, JobSpec job) {
     StepOutput output = new StepOutput(machine, this, key, job);
     outputs.put(key, output);
-    takeEarly(key, false).ifPresent(output::attach);
+    takeEarly(key, Flow.OUTPUT).ifPresent(reader -> output.attach(reader.peer, reader.instance));
     return output;
   }
 
   public StepInput openInput(long key, JobSpec job) {
-    StepInput input = new StepInput(machine, job, () -> inputs.remove(key));
+    StepInput input = new StepInput(machine, instance, job, () -> inputs.remove(key));
     inputs.put(key, input);
-    takeEarly(key, true).ifPresent(input::attach);
+    takeEarly(key, Flow.INPUT).ifPresent(writer -> input.attach(writer.peer, writer.instance));
     return input;
   }
 
   public void onFrame(Address from, int type, WireReader in) {
-    Peer peer = new Peer(machine, from, in.getLong());
-    StepOutput output = outputs.get(peer.key());
-    StepInput input = inputs.get(peer.key());
+    long key = in.getLong();
+    boolean ofInput = type == FrameType.INPUT_ATTACH || type == FrameType.INPUT_DATA;
+    Peer peer = new Peer(machine, from, key, ofInput ? Flow.INPUT : Flow.OUTPUT);
+    StepOutput output = outputs.get(key);
+    StepInput input = inputs.get(key);
     switch (type) {
-      case FrameType.STREAM_ATTACH -> attach(peer, in.getBoolean(), StepRef.read(in));
-      case FrameType.STREAM_DATA -> {
-        if (input == null) {
-          peer.gone(true);
-        } else {
+      case FrameType.OUTPUT_ATTACH, FrameType.INPUT_ATTACH ->
+          attach(peer, StepRef.read(in), in.getFixedLong());
+      case FrameType.INPUT_DATA -> {
+        if (input != null) {
           input.onData(peer, in);
         }
       }
-      case FrameType.STREAM_ACK -> {
+      case FrameType.OUTPUT_ACK -> {
         if (output != null && output.isReadBy(peer)) {
           output.onAck(in);
         }
       }
-      case FrameType.STREAM_GONE -> {
+      case FrameType.OUTPUT_UNWANTED -> {
         if (output != null && output.isReadBy(peer)) {
           output.discard();
         }
@@ -92,25 +99,24 @@ public final class NodeStreams {
     retainedBytes -= bytes == null ? 0 : bytes;
   }
 
-  private void attach(Peer peer, boolean isInput, StepRef step) {
+  private void attach(Peer peer, StepRef step, long callerInstance) {
     StepOutput output = outputs.get(peer.key());
     StepInput input = inputs.get(peer.key());
-    if (isInput && input != null) {
-      input.attach(peer);
-    } else if (!isInput && output != null) {
-      output.attach(peer);
+    if (peer.flow() == Flow.INPUT && input != null) {
+      input.attach(peer, callerInstance);
+    } else if (peer.flow() == Flow.OUTPUT && output != null) {
+      output.attach(peer, callerInstance);
     } else if (hasBegunOrNeverWill.test(step)) {
-      peer.gone(isInput);
+      peer.gone();
     } else {
-      early.put(new Attachment(peer.key(), isInput), peer.address());
+      early.put(new Wanted(peer.key(), peer.flow()), new Caller(peer, callerInstance));
       if (early.size() > MAX_EARLY) {
         early.remove(early.keySet().iterator().next());
       }
     }
   }
 
-  private Optional<Peer> takeEarly(long key, boolean input) {
-    return Optional.ofNullable(early.remove(new Attachment(key, input)))
-        .map(address -> new Peer(machine, address, key));
+  private Optional<Caller> takeEarly(long key, Flow flow) {
+    return Optional.ofNullable(early.remove(new Wanted(key, flow)));
   }
 }

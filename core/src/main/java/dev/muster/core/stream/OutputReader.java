@@ -17,46 +17,53 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Gathers one step's output from all its nodes, and hands it to one consumer. */
 final class OutputReader {
   private final Machine machine;
+  private final long instance = ThreadLocalRandom.current().nextLong();
   private final StreamRoute route;
+  private final Tape tape;
   private final Consumer<? super OutputChunk> consumer;
   private final CompletableFuture<Void> done;
-  private final Runnable forget;
+  private final Owner owner;
   private final Map<Address, Source> open = new LinkedHashMap<>();
+  private final List<String> unreachable = new ArrayList<>();
   private final Repeater attacher;
-  private List<Delivery> ready = new ArrayList<>();
+  private List<Receiver.Arrival> ready = new ArrayList<>();
   private Timer silence = Timer.NONE;
   private StreamRoute.@Nullable End end;
-  private final List<String> unreachable = new ArrayList<>();
-  private long bytesReceived;
   private boolean consuming;
   private boolean finished;
 
-  private record Delivery(Source source, Chunk chunk) {}
+  interface Owner {
+    /** Forgets the reader, and says whether the nodes may drop what it has not read. */
+    boolean finished(@Nullable Throwable failure);
+  }
 
   OutputReader(
       Machine machine,
       StreamRoute route,
+      Tape tape,
       Consumer<? super OutputChunk> consumer,
       CompletableFuture<Void> done,
-      Runnable forget) {
+      Owner owner) {
     this.machine = machine;
     this.route = route;
+    this.tape = tape;
     this.consumer = consumer;
     this.done = done;
-    this.forget = forget;
+    this.owner = owner;
     this.attacher = new Repeater(machine, this::attach);
   }
 
   void start() {
-    route
-        .nodes()
-        .forEach(node -> open.put(node, new Source(new Peer(machine, node, route.step().key()))));
+    for (Address node : route.nodes()) {
+      open.put(node, new Source(new Peer(machine, node, route.step().key(), Flow.OUTPUT)));
+    }
     attach();
   }
 
@@ -76,16 +83,15 @@ final class OutputReader {
   void onFrame(Address from, int type, WireReader in) {
     Source source = open.get(from);
     if (source == null) {
-      if (type == FrameType.STREAM_DATA) {
-        new Peer(machine, from, route.step().key()).gone(false);
+      if (type == FrameType.OUTPUT_DATA) {
+        new Peer(machine, from, route.step().key(), Flow.OUTPUT).unwanted();
       }
       return;
     }
-    source.attached = true;
     source.heard = true;
-    if (type == FrameType.STREAM_DATA) {
-      source.receiver.onData(in);
-    } else if (type == FrameType.STREAM_GONE) {
+    if (type == FrameType.OUTPUT_DATA) {
+      source.onData(in);
+    } else if (type == FrameType.OUTPUT_GONE) {
       open.remove(from);
     }
     advance();
@@ -95,18 +101,13 @@ final class OutputReader {
     finish(cause);
   }
 
-  /** Once the step has ended every node is asked again, in case it has dropped the stream. */
+  /** Nodes are asked for as long as they have more, since one that restarts forgets its reader. */
   private void attach() {
-    attacher.start();
-    boolean asked = false;
-    for (Source source : open.values()) {
-      if (!source.attached || end != null) {
-        source.peer.attach(false, route.step());
-        asked = true;
-      }
-    }
-    if (!asked) {
+    open.values().forEach(source -> source.peer.attach(route.step(), instance));
+    if (open.isEmpty()) {
       attacher.stop();
+    } else {
+      attacher.start();
     }
   }
 
@@ -139,44 +140,56 @@ final class OutputReader {
       return;
     }
     if (!ready.isEmpty()) {
-      List<Delivery> batch = ready;
+      List<Receiver.Arrival> batch = ready;
+      List<Chunk> news = new ArrayList<>(batch.size());
+      batch.forEach(arrival -> tape.news(arrival.chunk()).ifPresent(news::add));
       ready = new ArrayList<>();
       consuming = true;
-      machine.callback(() -> consume(batch));
-    } else if (end != null && (open.isEmpty() || hasEverything(end))) {
+      if (news.isEmpty()) {
+        consumed(batch);
+      } else {
+        machine.callback(() -> consume(news, batch));
+      }
+    } else if (end != null && (open.isEmpty() || nothingCanFollow(end))) {
       finish(loss(end));
     }
   }
 
-  private boolean hasEverything(StreamRoute.End how) {
-    return how.lostNodes().isEmpty() && bytesReceived >= how.bytes();
+  private boolean nothingCanFollow(StreamRoute.End how) {
+    return how.lostNodes().isEmpty() && tape.hasReached(how.bytes());
   }
 
-  private void consume(List<Delivery> batch) {
+  private void consume(List<Chunk> news, List<Receiver.Arrival> batch) {
     try {
-      batch.forEach(delivery -> consumer.accept(delivery.chunk));
+      news.forEach(consumer);
     } catch (Throwable failure) { // Whatever the host throws must reach its future.
       machine.loop().post(() -> finish(failure));
       return;
     }
-    machine
-        .loop()
-        .post(
-            () -> {
-              batch.forEach(delivery -> delivery.source.receiver.consumed(delivery.chunk));
-              consuming = false;
-              advance();
-            });
+    machine.loop().post(() -> consumed(batch));
+  }
+
+  private void consumed(List<Receiver.Arrival> batch) {
+    for (Receiver.Arrival arrival : batch) {
+      arrival.consumed();
+      if (arrival.chunk().isEnd()) {
+        open.remove(arrival.from());
+      }
+    }
+    consuming = false;
+    advance();
   }
 
   private @Nullable SchedulerException loss(StreamRoute.End how) {
-    if (hasEverything(how) || (unreachable.isEmpty() && bytesReceived >= how.bytes())) {
+    long missing = tape.missingOf(how.bytes());
+    boolean cutOff = !unreachable.isEmpty() && !nothingCanFollow(how);
+    if (missing == 0 && !cutOff) {
       return null;
     }
     String why =
-        unreachable.isEmpty()
-            ? Text.count(how.bytes() - bytesReceived, "byte") + " are no longer kept by its nodes"
-            : "contact with " + HostList.of(unreachable) + " was lost";
+        cutOff
+            ? "contact with " + HostList.of(unreachable) + " was lost"
+            : Text.count(missing, "byte") + " are no longer kept by its nodes";
     return new SchedulerException(
         SchedulerException.Code.OUTPUT_LOST,
         "the output of step " + route.id() + " is incomplete: " + why);
@@ -189,33 +202,32 @@ final class OutputReader {
     finished = true;
     attacher.stop();
     silence.cancel();
-    forget.run();
+    if (owner.finished(failure)) {
+      open.values().forEach(source -> source.peer.unwanted());
+    }
     if (failure == null) {
       machine.complete(done);
     } else {
-      open.values().forEach(source -> source.peer.gone(false));
       machine.fail(done, failure);
     }
   }
 
   private final class Source {
     final Peer peer;
-    final Receiver receiver;
-    boolean attached;
+    @Nullable Receiver receiver;
     boolean heard;
 
     Source(Peer peer) {
       this.peer = peer;
-      this.receiver = new Receiver(peer, this::take);
     }
 
-    private void take(Chunk chunk) {
-      if (chunk.isEnd()) {
-        open.remove(peer.address());
-      } else {
-        bytesReceived += chunk.bytes().length;
-        ready.add(new Delivery(this, chunk));
+    /** A late frame of an agent that has died only brings repeats, which the tape drops. */
+    void onData(WireReader in) {
+      long link = in.getFixedLong();
+      if (receiver == null || receiver.link != link) {
+        receiver = new Receiver(peer, link, arrival -> ready.add(arrival));
       }
+      receiver.onData(in);
     }
   }
 }

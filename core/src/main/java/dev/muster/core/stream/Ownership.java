@@ -9,6 +9,15 @@ public final class Ownership {
   private Ownership() {}
 
   public static boolean permits(Address caller, JobSpec job) {
-    return caller.role() != Address.Role.USER || job.user().equals(Optional.of(caller.name()));
+    return switch (caller.role()) {
+      case CONTROLLER, ADMINISTRATOR -> true;
+      case USER -> job.user().equals(Optional.of(caller.name()));
+      case NODE -> false;
+    };
+  }
+
+  /** A node learns a stream's key from the controller, which checks that the job is on it. */
+  static boolean permitsStreams(Address caller, JobSpec job) {
+    return caller.role() == Address.Role.NODE || permits(caller, job);
   }
 }

@@ -1,11 +1,14 @@
 package dev.muster.core.stream;
 
+import dev.muster.api.spi.Address;
 import dev.muster.core.wire.WireReader;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Consumer;
 
-/** The reading end of a stream: puts chunks in order, drops repeats, and acknowledges. */
+/**
+ * The reading end of one link of a stream: puts chunks in order, drops repeats, and acknowledges.
+ */
 final class Receiver {
   /** Twice the widest window. Only a broken sender goes beyond it, and is not listened to. */
   private static final long MAX_AHEAD = 32 << 20;
@@ -15,38 +18,55 @@ final class Receiver {
 
   private static final int CHUNK_OVERHEAD = 64;
 
+  final long link;
   private final Peer peer;
-  private final Consumer<Chunk> inOrder;
+  private final Consumer<Arrival> inOrder;
   private final Map<Long, Chunk> early = new HashMap<>();
   private long earlyBytes;
   private long received;
   private long consumed;
   private boolean ackDeferred;
 
-  Receiver(Peer peer, Consumer<Chunk> inOrder) {
+  /** A chunk that its sender keeps until it has been consumed. */
+  record Arrival(Receiver by, Chunk chunk) {
+    void consumed() {
+      by.consumed = Math.max(by.consumed, chunk.next());
+      by.acknowledgeSoon();
+    }
+
+    Address from() {
+      return by.peer.address();
+    }
+  }
+
+  Receiver(Peer peer, long link, Consumer<Arrival> inOrder) {
     this.peer = peer;
+    this.link = link;
     this.inOrder = inOrder;
   }
 
+  /** Takes a frame that has been read as far as its link. */
   void onData(WireReader in) {
+    long base = in.getLong();
     Chunk chunk = Chunk.read(in);
+    if (base > received) { // An earlier receiver has consumed that much.
+      received = base;
+      early.clear();
+      earlyBytes = 0;
+    }
+    consumed = Math.max(consumed, base);
     boolean wanted =
-        chunk.offset() == received || (chunk.offset() > received && earlyBytes < MAX_EARLY_BYTES);
+        chunk.start() == received || (chunk.start() > received && earlyBytes < MAX_EARLY_BYTES);
     if (wanted
-        && chunk.offset() < consumed + MAX_AHEAD
-        && early.putIfAbsent(chunk.offset(), chunk) == null) {
+        && chunk.start() < consumed + MAX_AHEAD
+        && early.putIfAbsent(chunk.start(), chunk) == null) {
       earlyBytes += chunk.bytes().length + CHUNK_OVERHEAD;
     }
     for (Chunk next; (next = early.remove(received)) != null; ) {
       earlyBytes -= next.bytes().length + CHUNK_OVERHEAD;
-      received = next.nextOffset();
-      inOrder.accept(next);
+      received = next.next();
+      inOrder.accept(new Arrival(this, next));
     }
-    acknowledgeSoon();
-  }
-
-  void consumed(Chunk chunk) {
-    consumed = chunk.nextOffset();
     acknowledgeSoon();
   }
 
@@ -58,7 +78,7 @@ final class Receiver {
           .defer(
               () -> {
                 ackDeferred = false;
-                peer.ack(received, consumed);
+                peer.ack(link, received, consumed);
               });
     }
   }

@@ -9,26 +9,34 @@ import dev.muster.core.loop.Repeater;
 import dev.muster.core.wire.WireReader;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The writing end of a stream. It sends no further than a window beyond what the reader has
- * consumed, and repeats what has not arrived. It takes whatever it is given: writers ask {@link
- * #hasRoom} first.
+ * consumed, keeps all that for a reader who restarts, and repeats what has not arrived. It takes
+ * whatever it is given: writers ask {@link #hasRoom} first.
  */
 final class Sender {
   private final Machine machine;
+  private final Consumer<Chunk> onConsumed;
   private final Repeater repeater;
   private final Deque<Chunk> unsent = new ArrayDeque<>();
   private final Deque<Chunk> unconsumed = new ArrayDeque<>();
   private @Nullable Peer peer;
+  private long link;
   private long written;
   private long received;
   private long consumed;
   private boolean ended;
 
   Sender(Machine machine) {
+    this(machine, chunk -> {});
+  }
+
+  Sender(Machine machine, Consumer<Chunk> onConsumed) {
     this.machine = machine;
+    this.onConsumed = onConsumed;
     this.repeater = new Repeater(machine, this::repeat);
   }
 
@@ -40,8 +48,17 @@ final class Sender {
     return reader.equals(peer);
   }
 
-  void attach(Peer reader) {
+  long link() {
+    return link;
+  }
+
+  /** Sends a new reader everything that no earlier one has consumed. */
+  void attach(Peer reader, long newLink) {
     peer = reader;
+    link = newLink;
+    received = consumed;
+    repeater.stop();
+    repeat();
     sendWithinWindow();
   }
 
@@ -53,35 +70,56 @@ final class Sender {
     return written - consumed;
   }
 
-  /** Whether the reader has everything, the end included. */
+  /** Whether the reader has consumed everything, the end included. */
   boolean isDelivered() {
-    return ended && received == written;
+    return ended && consumed == written;
   }
 
-  void write(int rank, Channel channel, byte[] bytes) {
+  /** Whether bytes were sent that the reader may or may not have consumed. */
+  boolean hasBytesInDoubt() {
+    return !unconsumed.isEmpty() && !unconsumed.getFirst().isEnd();
+  }
+
+  void write(byte[] bytes) {
+    write(0, Channel.STDOUT, 0, bytes);
+  }
+
+  void write(int rank, Channel channel, long offset, byte[] bytes) {
     if (!ended && bytes.length > 0) {
-      add(new Chunk(written, rank, channel, bytes));
+      add(new Chunk(written, rank, channel, offset, bytes));
     }
   }
 
   void end() {
     if (!ended) {
       ended = true;
-      add(new Chunk(written, 0, Channel.STDOUT, new byte[0]));
+      add(new Chunk(written, 0, Channel.STDOUT, 0, new byte[0]));
     }
   }
 
   void onAck(WireReader in) {
+    if (in.getFixedLong() != link) {
+      return;
+    }
     long before = received + consumed;
-    received = Longs.constrainToRange(in.getLong(), received, written);
-    consumed = Longs.constrainToRange(in.getLong(), consumed, received);
-    while (!unconsumed.isEmpty() && unconsumed.getFirst().nextOffset() <= consumed) {
-      unconsumed.removeFirst();
+    long arrived = in.getLong();
+    consumed = Longs.constrainToRange(in.getLong(), consumed, written);
+    // It may go back: a late word from a reader that has died must not hold for its successor.
+    received = Longs.constrainToRange(arrived, consumed, written);
+    while (!unconsumed.isEmpty() && unconsumed.getFirst().next() <= consumed) {
+      onConsumed.accept(unconsumed.removeFirst());
     }
     if (received + consumed > before) {
       repeater.stop();
     }
     sendWithinWindow();
+  }
+
+  /** Drops what has not been consumed, and ends the stream there. */
+  void cutShort() {
+    close();
+    ended = false;
+    end();
   }
 
   void close() {
@@ -94,7 +132,7 @@ final class Sender {
   }
 
   private void add(Chunk chunk) {
-    written = chunk.nextOffset();
+    written = chunk.next();
     unsent.addLast(chunk);
     sendWithinWindow();
   }
@@ -104,9 +142,9 @@ final class Sender {
       return;
     }
     long limit = consumed + machine.config().streamWindow();
-    while (!unsent.isEmpty() && unsent.getFirst().offset() < limit) {
+    while (!unsent.isEmpty() && unsent.getFirst().start() < limit) {
       unconsumed.addLast(unsent.removeFirst());
-      peer.data(unconsumed.getLast());
+      peer.data(link, consumed, unconsumed.getLast());
     }
     if (!unconsumed.isEmpty()) {
       repeater.start();
@@ -118,8 +156,8 @@ final class Sender {
    */
   private void repeat() {
     for (Chunk chunk : unconsumed) {
-      if (chunk.offset() >= received || chunk.offset() == unconsumed.getLast().offset()) {
-        requireNonNull(peer).data(chunk);
+      if (chunk.start() >= received || chunk.start() == unconsumed.getLast().start()) {
+        requireNonNull(peer).data(link, consumed, chunk);
       }
     }
   }

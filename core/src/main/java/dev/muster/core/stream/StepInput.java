@@ -1,7 +1,5 @@
 package dev.muster.core.stream;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.muster.api.JobSpec;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Plugins;
@@ -14,17 +12,20 @@ import org.jspecify.annotations.Nullable;
 /** The streamed input of one step's tasks on this node. */
 public final class StepInput {
   private final Machine machine;
+  private final long agentInstance;
   private final JobSpec job;
   private final Runnable forget;
-  private final Deque<Chunk> waiting = new ArrayDeque<>();
+  private final Deque<Receiver.Arrival> waiting = new ArrayDeque<>();
   private @Nullable Peer writer;
   private @Nullable Receiver receiver;
   private @Nullable Container container;
   private boolean writing;
+  private boolean ended;
 
-  StepInput(Machine machine, JobSpec job, Runnable forget) {
+  StepInput(Machine machine, long agentInstance, JobSpec job, Runnable forget) {
     this.job = job;
     this.machine = machine;
+    this.agentInstance = agentInstance;
     this.forget = forget;
   }
 
@@ -40,46 +41,51 @@ public final class StepInput {
     waiting.clear();
     forget.run();
     if (writer != null) {
-      writer.gone(true);
+      writer.gone();
       writer = null;
     }
   }
 
-  void attach(Peer peer) {
-    if (receiver == null && Ownership.permits(peer.address(), job)) {
+  void attach(Peer peer, long writerInstance) {
+    if (receiver == null ? !Ownership.permitsStreams(peer.address(), job) : !peer.equals(writer)) {
+      peer.gone();
+      return;
+    }
+    long link = agentInstance ^ writerInstance;
+    if (receiver == null || receiver.link != link) {
       writer = peer;
-      receiver = new Receiver(peer, waiting::addLast);
+      receiver = new Receiver(peer, link, waiting::addLast);
     }
-    if (peer.equals(writer)) {
-      peer.attached(true);
-    } else {
-      peer.gone(true);
-    }
+    peer.attached(link);
   }
 
   void onData(Peer from, WireReader in) {
-    if (receiver != null && from.equals(writer)) {
+    if (receiver != null && from.equals(writer) && in.getFixedLong() == receiver.link) {
       receiver.onData(in);
       writeNext();
     }
   }
 
   private void writeNext() {
+    while (ended && !writing && !waiting.isEmpty()) {
+      waiting.removeFirst().consumed(); // From a writer who has restarted, and cannot know.
+    }
     Container tasks = container;
     if (writing || tasks == null || waiting.isEmpty()) {
       return;
     }
     writing = true;
-    Chunk chunk = waiting.removeFirst();
+    Receiver.Arrival arrival = waiting.removeFirst();
+    ended = arrival.chunk().isEnd();
     Plugins.Work<?> write =
-        chunk.isEnd() ? Plugins.blocking(tasks::closeInput) : () -> tasks.write(chunk.bytes());
+        ended ? Plugins.blocking(tasks::closeInput) : () -> tasks.write(arrival.chunk().bytes());
     // No deadline: it is the task's choice when it reads, and the step's end closes its input.
-    machine.plugins().call(write, outcome -> written(chunk));
+    machine.plugins().call(write, outcome -> written(arrival));
   }
 
-  private void written(Chunk chunk) {
+  private void written(Receiver.Arrival arrival) {
     writing = false;
-    requireNonNull(receiver).consumed(chunk);
+    arrival.consumed();
     writeNext();
   }
 }

@@ -2,7 +2,9 @@ package dev.muster.core.stream;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.api.Channel;
 import dev.muster.api.OutputChunk;
+import dev.muster.api.SchedulerException;
 import dev.muster.api.TaskInput;
 import dev.muster.api.spi.Address;
 import dev.muster.core.loop.LoopFuture;
@@ -11,26 +13,42 @@ import dev.muster.core.loop.Outcome;
 import dev.muster.core.protocol.FrameType;
 import dev.muster.core.wire.WireReader;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** A client's end of task streams. It has a loop of its own, so bulk data never delays orders. */
 public final class StreamClient {
+  /** A node that has missed the end of a reader is told again, for so many readers. */
+  private static final int FINISHED_KEPT = 1 << 14;
+
   private final Machine machine;
+  private final boolean resumes;
   private final Map<Long, OutputReader> readers = new LinkedHashMap<>();
   private final Map<Long, InputWriter> writers = new LinkedHashMap<>();
+  private final Set<Long> finished = new LinkedHashSet<>();
 
-  public StreamClient(Machine machine) {
+  /**
+   * The streams of one address.
+   *
+   * @param resumes whether nodes are to keep output for the next process at this address
+   */
+  public StreamClient(Machine machine, boolean resumes) {
     this.machine = machine;
+    this.resumes = resumes;
   }
 
   /** Reads a step's output once its route is known; empty if it never started. Any thread. */
   public CompletableFuture<Void> read(
-      CompletableFuture<Optional<StreamRoute>> route, Consumer<? super OutputChunk> consumer) {
+      CompletableFuture<Optional<StreamRoute>> route,
+      Map<Channel, Map<Integer, Long>> alreadyRead,
+      Consumer<? super OutputChunk> consumer) {
+    Tape tape = new Tape(alreadyRead);
     CompletableFuture<Void> done = new LoopFuture<>();
     whenDone(
         route,
@@ -40,7 +58,7 @@ public final class StreamClient {
           } else {
             requireNonNull(outcome.value())
                 .ifPresentOrElse(
-                    found -> connect(found, consumer, done), () -> machine.complete(done));
+                    found -> connect(found, tape, consumer, done), () -> machine.complete(done));
           }
         });
     return done;
@@ -51,40 +69,55 @@ public final class StreamClient {
     InputWriter writer = new InputWriter(machine);
     whenDone(
         route,
-        outcome -> connect(writer, Objects.requireNonNullElse(outcome.value(), Optional.empty())));
+        outcome -> {
+          if (outcome.failure() != null) {
+            writer.abort(outcome.failure());
+          } else {
+            connect(writer, requireNonNull(outcome.value()));
+          }
+        });
     return writer;
   }
 
   public void onFrame(Address from, int type, WireReader in) {
-    Peer peer = new Peer(machine, from, in.getLong());
-    boolean input =
-        type == FrameType.STREAM_ACK || (type != FrameType.STREAM_DATA && in.getBoolean());
-    InputWriter writer = writers.get(peer.key());
-    OutputReader reader = readers.get(peer.key());
-    if (input && writer != null) {
-      writer.onFrame(from, type, in);
-    } else if (!input && reader != null) {
-      reader.onFrame(from, type, in);
-    } else if (type == FrameType.STREAM_DATA) {
-      peer.gone(false);
+    long key = in.getLong();
+    InputWriter writer = writers.get(key);
+    OutputReader reader = readers.get(key);
+    switch (type) {
+      case FrameType.INPUT_ATTACHED, FrameType.INPUT_ACK, FrameType.INPUT_GONE -> {
+        if (writer != null) {
+          writer.onFrame(from, type, in);
+        }
+      }
+      case FrameType.OUTPUT_ATTACHED, FrameType.OUTPUT_DATA, FrameType.OUTPUT_GONE -> {
+        if (reader != null) {
+          reader.onFrame(from, type, in);
+        } else if (type == FrameType.OUTPUT_DATA && (!resumes || finished.contains(key))) {
+          new Peer(machine, from, key, Flow.OUTPUT).unwanted();
+        }
+      }
+      default -> {} // From a later version.
     }
   }
 
   /** The machine is closing. */
   public void abortAll() {
     List.copyOf(readers.values()).forEach(reader -> reader.abort(Machine.closed()));
-    writers.values().forEach(InputWriter::stepEnded);
+    writers.values().forEach(writer -> writer.abort(Machine.closed()));
   }
 
   private void connect(
-      StreamRoute route, Consumer<? super OutputChunk> consumer, CompletableFuture<Void> done) {
+      StreamRoute route,
+      Tape tape,
+      Consumer<? super OutputChunk> consumer,
+      CompletableFuture<Void> done) {
     long key = route.step().key();
-    OutputReader reader =
-        new OutputReader(machine, route, consumer, done, () -> readers.remove(key));
-    if (machine.loop().isClosed()) {
-      reader.abort(Machine.closed());
+    if (machine.loop().isClosed() || readers.containsKey(key)) {
+      machine.fail(done, machine.loop().isClosed() ? Machine.closed() : taken("output", route));
       return;
     }
+    OutputReader reader =
+        new OutputReader(machine, route, tape, consumer, done, failure -> forget(key, failure));
     readers.put(key, reader);
     reader.start();
     whenDone(
@@ -98,20 +131,48 @@ public final class StreamClient {
         });
   }
 
+  private boolean forget(long key, @Nullable Throwable failure) {
+    readers.remove(key);
+    if (!resumes) {
+      return true;
+    }
+    if (failure instanceof SchedulerException e && e.code() == SchedulerException.Code.CLOSED) {
+      return false;
+    }
+    finished.add(key);
+    if (finished.size() > FINISHED_KEPT) {
+      finished.remove(finished.iterator().next());
+    }
+    return true;
+  }
+
   private void connect(InputWriter writer, Optional<StreamRoute> found) {
-    if (found.isEmpty() || machine.loop().isClosed()) {
+    if (found.isEmpty()) {
       writer.stepEnded();
       return;
     }
     StreamRoute route = found.get();
-    writers.put(route.step().key(), writer);
+    if (machine.loop().isClosed() || writers.putIfAbsent(route.step().key(), writer) != null) {
+      writer.abort(machine.loop().isClosed() ? Machine.closed() : taken("input", route));
+      return;
+    }
     writer.start(route);
     whenDone(
         route.end(),
         outcome -> {
           writers.remove(route.step().key());
-          writer.stepEnded();
+          if (outcome.failure() != null) {
+            writer.abort(outcome.failure());
+          } else {
+            writer.stepEnded();
+          }
         });
+  }
+
+  private static SchedulerException taken(String stream, StreamRoute route) {
+    return new SchedulerException(
+        SchedulerException.Code.WRONG_STATE,
+        "the " + stream + " of step " + route.id() + " is already taken");
   }
 
   private <T> void whenDone(CompletableFuture<T> future, Consumer<Outcome<T>> action) {

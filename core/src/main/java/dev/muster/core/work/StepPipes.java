@@ -33,6 +33,9 @@ final class StepPipes {
   }
 
   void connect(Container container) {
+    if (output != null) {
+      output.connect(container);
+    }
     if (input != null && !closed) {
       input.connect(container);
     }
@@ -44,6 +47,29 @@ final class StepPipes {
     Runnable resume = () -> machine.plugins().run(() -> room.complete(null));
     machine.loop().postAlways(() -> write(rank, channel, bytes, resume));
     return room;
+  }
+
+  /** Any thread. An earlier agent has delivered this much of a task's channel. */
+  void outputResumes(int rank, Channel channel, long offset) {
+    if (output != null) {
+      machine.loop().post(() -> output.resumeAt(rank, channel, offset));
+    }
+  }
+
+  /** Calls back, once, when no restart of this agent could lose any of the output so far. */
+  void whenDelivered(Runnable action) {
+    if (output == null) {
+      action.run();
+    } else {
+      output.whenDelivered(action);
+    }
+  }
+
+  /** The container is about to be destroyed. */
+  void disconnect() {
+    if (output != null) {
+      output.disconnect();
+    }
   }
 
   void tasksAreGone(long bytesLeftInPipes) {

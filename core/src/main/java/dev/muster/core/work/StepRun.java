@@ -329,6 +329,7 @@ final class StepRun implements KillSequence.Owner {
   private void finish() {
     phase = Phase.DESTROYING;
     report();
+    pipes.disconnect();
     Container empty = container;
     if (empty == null) {
       gone();

@@ -1,5 +1,6 @@
 package dev.muster.sim;
 
+import dev.muster.api.Scheduler;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Clock;
 import dev.muster.core.Agent;
@@ -108,6 +109,10 @@ public final class SimulatedNode {
     if (running != null) {
       running.workspace().unstick();
     }
+  }
+
+  Scheduler scheduler() {
+    return requireOn().agent().scheduler();
   }
 
   Workspace workspace() {

@@ -3,6 +3,7 @@ package dev.muster.slurm;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.JobId;
+import dev.muster.api.JobInfo;
 import dev.muster.api.Program;
 import dev.muster.api.Redirect;
 import dev.muster.api.Scheduler;
@@ -13,10 +14,12 @@ import dev.muster.api.spi.TaskDraft;
 import dev.muster.api.spi.TaskSetup;
 import dev.muster.slurm.srun.SrunService;
 import dev.muster.slurm.task.FilePattern;
+import dev.muster.slurm.task.HeldAllocation;
 import dev.muster.slurm.task.Variables;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -69,6 +72,22 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
     if (!this.scheduler.complete(requireNonNull(scheduler))) {
       throw new IllegalStateException("already connected to a scheduler");
     }
+  }
+
+  /**
+   * The environment for a command on this machine that holds an allocation, as under {@code
+   * salloc}: the given one, with the {@code SLURM_*} variables and with {@code srun} on its {@code
+   * PATH}. That {@code srun} works until this is closed.
+   *
+   * @param allocation as {@link dev.muster.api.Job#started()} gives it
+   */
+  public Map<String, String> allocationEnvironment(
+      JobInfo allocation, String clusterName, Map<String, String> environment) throws IOException {
+    JobContext job = HeldAllocation.of(allocation, clusterName);
+    Map<String, String> all = new LinkedHashMap<>(environment);
+    Variables.setFor(job, all);
+    serviceFor(job).offerTo(all);
+    return all;
   }
 
   @Override

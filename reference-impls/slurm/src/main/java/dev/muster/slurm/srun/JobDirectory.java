@@ -72,6 +72,11 @@ final class JobDirectory {
     }
   }
 
+  void addToPath(Map<String, String> environment) {
+    environment.put(
+        "PATH", text + "/bin:" + environment.getOrDefault("PATH", Variables.DEFAULT_PATH));
+  }
+
   void delete() throws IOException {
     try {
       // Unlike a walk, this works in a process that has run out of file descriptors.

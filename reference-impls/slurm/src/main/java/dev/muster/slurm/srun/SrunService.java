@@ -10,6 +10,7 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
@@ -54,7 +55,16 @@ public final class SrunService implements Closeable {
   }
 
   /** Lets a task call {@code srun}. */
-  public synchronized void offerTo(TaskDraft task) throws IOException {
+  public void offerTo(TaskDraft task) throws IOException {
+    open().addToPath(task);
+  }
+
+  /** Lets a command with this environment call {@code srun}. */
+  public void offerTo(Map<String, String> environment) throws IOException {
+    open().addToPath(environment);
+  }
+
+  private synchronized JobDirectory open() throws IOException {
     if (threads.isShutdown()) {
       throw new IllegalStateException("job " + job.id() + " has left " + job.node().name());
     }
@@ -72,7 +82,7 @@ public final class SrunService implements Closeable {
         throw e;
       }
     }
-    directory.addToPath(task);
+    return directory;
   }
 
   @Override

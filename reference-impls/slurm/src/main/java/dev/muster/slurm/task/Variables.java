@@ -60,6 +60,18 @@ public final class Variables {
     }
   }
 
+  /** Gives a command that holds an allocation, and runs outside it, its variables. */
+  public static void setFor(JobContext allocation, Map<String, String> environment) {
+    boolean inJob = environment.containsKey("SLURM_JOB_ID");
+    environment.keySet().removeIf(name -> inJob && isSlurms(name));
+    Variables variables = new Variables(environment);
+    variables.describeJob(allocation);
+    variables.describeRequest(allocation);
+    variables.describeBatchStep(allocation);
+    environment.remove("SLURMD_NODENAME");
+    environment.remove("SLURM_CPUS_ON_NODE");
+  }
+
   /** The whole environment of a hook's script. */
   public static Map<String, String> of(HookRequest request) {
     Variables variables = new Variables(new TreeMap<>());
@@ -116,15 +128,19 @@ public final class Variables {
     set("SLURM_JOB_CPUS_PER_NODE", counts(job.cpusPerNode()));
   }
 
-  private void describeTask(TaskDraft task) {
-    StepContext step = task.step();
-    JobContext job = step.job();
+  private void describeRequest(JobContext job) {
     JobSpec spec = job.spec();
     set("SLURM_SUBMIT_DIR", spec.attributes().get(Attributes.SUBMIT_DIRECTORY));
     set("SLURM_SUBMIT_HOST", spec.attributes().get(Attributes.SUBMIT_HOST));
     set("SLURM_RESTART_COUNT", job.restarts() == 0 ? null : job.restarts());
     set("SLURM_MEM_PER_NODE", boxed(spec.memoryPerNodeMb()));
     set("SLURM_MEM_PER_CPU", boxed(spec.memoryPerCpuMb()));
+  }
+
+  private void describeTask(TaskDraft task) {
+    StepContext step = task.step();
+    JobContext job = step.job();
+    describeRequest(job);
     set("SLURM_PROCID", task.rank());
     set("SLURM_LOCALID", task.localRank());
     set("SLURM_NODEID", step.nodeRank());
