@@ -2,9 +2,11 @@ package dev.muster.api;
 
 import java.util.Collections;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** What a node offers. Immutable. */
 public final class NodeSpec {
@@ -54,6 +56,20 @@ public final class NodeSpec {
   /** Whether it is off when it is added, as a cloud node is until a job needs it. */
   public boolean startsPoweredDown() {
     return values.startsPoweredDown;
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof NodeSpec spec && spec.parts().equals(parts());
+  }
+
+  @Override
+  public int hashCode() {
+    return parts().hashCode();
+  }
+
+  private List<Object> parts() {
+    return List.of(name(), cpus(), memoryMb(), features(), attributes(), startsPoweredDown());
   }
 
   @Override

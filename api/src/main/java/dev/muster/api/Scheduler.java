@@ -103,6 +103,9 @@ public interface Scheduler {
    */
   Subscription subscribe(long afterCursor, EventListener listener);
 
+  /** The {@link Event#cursor()} of the latest event, or 0 before the first. */
+  CompletableFuture<Long> eventCursor();
+
   /**
    * Reads the output that a step sends to {@link Redirect#stream()}, from its start. May be called
    * before the step starts and until {@link ClusterConfig#outputRetention()} after it ends, once.

@@ -47,6 +47,11 @@ public abstract class BaseScheduler implements Scheduler {
   public abstract CompletableFuture<EventBatch> eventsAfter(long cursor);
 
   @Override
+  public CompletableFuture<Long> eventCursor() {
+    return eventsAfter(Long.MAX_VALUE).thenApply(EventBatch::cursor);
+  }
+
+  @Override
   public final CompletableFuture<Allocation> allocate(JobSpec spec) {
     if (!spec.isAllocation()) {
       return CompletableFuture.failedFuture(

@@ -4,16 +4,34 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.SchedulerException;
+import dev.muster.cli.cert.CertCommand;
 import dev.muster.cli.check.CheckCommand;
 import dev.muster.cli.check.HostListCommand;
+import dev.muster.cli.client.AcctCommand;
+import dev.muster.cli.client.EventsCommand;
+import dev.muster.cli.client.JobCommand;
+import dev.muster.cli.client.NodeCommand;
+import dev.muster.cli.client.NodesCommand;
+import dev.muster.cli.client.QueueCommand;
+import dev.muster.cli.client.SubmitCommand;
+import dev.muster.cli.client.WhyCommand;
 import dev.muster.cli.console.Invocation;
 import dev.muster.cli.console.Terminal;
+import dev.muster.cli.daemon.AgentCommand;
+import dev.muster.cli.daemon.ControllerCommand;
 import dev.muster.cli.run.RunCommand;
 import dev.muster.cli.sim.SimCommand;
+import dev.muster.cli.up.DownCommand;
+import dev.muster.cli.up.ReconfigureCommand;
+import dev.muster.cli.up.UpCommand;
+import dev.muster.slurm.text.OsPaths;
 import dev.muster.slurm.text.Spelling;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.FileSystemException;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -29,24 +47,48 @@ import picocli.CommandLine.UnmatchedArgumentException;
 /** Chooses the subcommand, and turns every failure into a short message and an exit status. */
 @Command(
     name = "muster",
-    description = "Runs Slurm job scripts on an embedded cluster.",
+    description =
+        "Runs Slurm job scripts: on an embedded cluster, or with daemons on one machine or many.",
     mixinStandardHelpOptions = true,
     scope = ScopeType.INHERIT,
     versionProvider = Main.Version.class,
-    subcommands = {
-      RunCommand.class,
-      CheckCommand.class,
-      HostListCommand.class,
-      SimCommand.class,
-      CommandLine.HelpCommand.class
-    },
     footerHeading = "%nExamples:%n",
     footer = {
       "  muster run examples/hello.sh",
       "  muster check --config slurm.conf job.sh",
-      "  muster hostlist expand 'node[01-04]'"
+      "  muster up /tmp/demo && export MUSTER_DIR=/tmp/demo",
+      "  muster submit --wait -N2 --wrap 'srun hostname'"
     })
 public final class Main {
+  private static final List<Class<?>> COMMANDS =
+      List.of(
+          RunCommand.class,
+          CheckCommand.class,
+          HostListCommand.class,
+          SimCommand.class,
+          UpCommand.class,
+          DownCommand.class,
+          ControllerCommand.class,
+          AgentCommand.class,
+          CertCommand.class,
+          SubmitCommand.class,
+          QueueCommand.class,
+          NodesCommand.class,
+          AcctCommand.class,
+          WhyCommand.class,
+          EventsCommand.class,
+          JobCommand.Cancel.class,
+          JobCommand.Hold.class,
+          JobCommand.Release.class,
+          JobCommand.Requeue.class,
+          NodeCommand.Drain.class,
+          NodeCommand.Fail.class,
+          NodeCommand.Resume.class,
+          NodeCommand.Reboot.class,
+          NodeCommand.Retire.class,
+          ReconfigureCommand.class,
+          CompletionCommand.class);
+
   private Main() {}
 
   /** Runs the command, and exits with its status. */
@@ -58,14 +100,27 @@ public final class Main {
     try {
       useTemporaryDirectory();
       Invocation.repairUserDir();
-      return new CommandLine(new Main())
+      String[] exact = Invocation.arguments(arguments);
+      return commandLine(exact.length == 0 ? "" : exact[0])
           .setExpandAtFiles(false)
           .setParameterExceptionHandler((e, unused) -> misused(e))
           .setExecutionExceptionHandler((e, command, parsed) -> failed(e))
-          .execute(Invocation.arguments(arguments));
+          .execute(exact);
     } catch (RuntimeException e) {
       return failed(e);
     }
+  }
+
+  /** Describing a command to picocli takes time, so if the first word names one, only it is. */
+  static CommandLine commandLine(String firstWord) {
+    CommandLine root = new CommandLine(new Main());
+    List<Class<?>> named =
+        COMMANDS.stream()
+            .filter(
+                type -> requireNonNull(type.getAnnotation(Command.class)).name().equals(firstWord))
+            .toList();
+    (named.isEmpty() ? COMMANDS : named).forEach(root::addSubcommand);
+    return root.addSubcommand(CommandLine.HelpCommand.class);
   }
 
   /** The JVM ignores TMPDIR, and JNA would leave a directory behind in the user's home. */
@@ -96,25 +151,30 @@ public final class Main {
     }
     String word = unmatched.getUnmatched().get(0);
     return Optional.of(
-        "unknown command %s (the commands are %s)%s"
-            .formatted(
-                Spelling.quote(word),
-                String.join(", ", commands),
-                Spelling.suggestion(word, commands)));
+        "unknown command " + Spelling.quote(word) + Spelling.suggestion(word, commands));
   }
 
   private static int failed(Throwable failure) {
     if (failure instanceof CompletionException && failure.getCause() != null) {
       return failed(failure.getCause());
     }
-    Terminal.error(Objects.requireNonNullElse(failure.getMessage(), failure.toString()));
+    Terminal.error(
+        failure instanceof FileSystemException e && e.getReason() == null
+            ? e.getFile()
+                + ": "
+                + (e instanceof FileAlreadyExistsException
+                    ? "a file is in the way"
+                    : OsPaths.cause(e))
+            : Objects.requireNonNullElse(failure.getMessage(), failure.toString()));
     return isBadInput(failure) ? ExitCode.USAGE : ExitCode.SOFTWARE;
   }
 
   private static boolean isBadInput(Throwable failure) {
     if (failure instanceof SchedulerException refusal) {
-      return refusal.code() == SchedulerException.Code.INVALID
-          || refusal.code() == SchedulerException.Code.UNSATISFIABLE;
+      return switch (refusal.code()) {
+        case INVALID, UNSATISFIABLE, REFUSED, NOT_FOUND -> true;
+        default -> false;
+      };
     }
     return failure instanceof IllegalArgumentException;
   }

@@ -107,7 +107,7 @@ class CommandLineTest {
       delimiter = '|',
       textBlock =
           """
-          rnu                                       | help); did you mean run?
+          rnu                                       | command "rnu"; did you mean run?
           hostlist expnd a                          | did you mean expand?
           run missing.sh                            | cannot read missing.sh: no such file
           run --array=1-2 job.sh                    | --array is not supported

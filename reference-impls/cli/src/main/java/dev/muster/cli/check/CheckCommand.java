@@ -7,6 +7,7 @@ import dev.muster.cli.console.Json;
 import dev.muster.cli.console.Table;
 import dev.muster.cli.console.Terminal;
 import dev.muster.cli.job.JobArguments;
+import dev.muster.cli.site.ConfigOption;
 import dev.muster.cli.site.SitePlugins;
 import dev.muster.core.Controller;
 import dev.muster.local.InProcessNetwork;
@@ -20,6 +21,7 @@ import java.util.Optional;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(
@@ -37,12 +39,14 @@ import picocli.CommandLine.Option;
       "  muster check --config slurm.conf --json -N2 job.sh"
     })
 public final class CheckCommand extends JobArguments implements Callable<Integer> {
+  @Mixin private ConfigOption config = new ConfigOption();
+
   @Option(names = "--json", description = "Prints JSON in place of a table.")
   private boolean json;
 
   @Override
   public Integer call() {
-    Optional<SlurmConf> conf = readConfig();
+    Optional<SlurmConf> conf = config.read();
     Map<String, Object> fields;
     if (conf.isPresent() && !hasScript()) {
       if (conf.get().nodes().isEmpty()) {

@@ -58,6 +58,14 @@ public final class Invocation {
     }
   }
 
+  /** The JVM's own option that starts so, if it was given on its command line. */
+  public static Optional<String> jvmOption(String prefix) {
+    return entries("cmdline").orElse(List.of()).stream()
+        .takeWhile(word -> !word.endsWith(MAIN_CLASS))
+        .filter(word -> word.startsWith(prefix))
+        .findFirst();
+  }
+
   /** The file that an argument names. */
   public static Path file(String argument) {
     return OsPaths.resolve(directory(), argument);

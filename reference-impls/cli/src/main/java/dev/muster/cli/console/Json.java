@@ -29,12 +29,25 @@ public final class Json {
   private Json() {}
 
   public static String text(Map<String, Object> fields) {
+    return text(
+        fields,
+        new DefaultPrettyPrinter(
+            Separators.createDefaultInstance()
+                .withObjectFieldValueSpacing(Separators.Spacing.AFTER)));
+  }
+
+  public static String line(Map<String, Object> fields) {
+    return text(fields, null);
+  }
+
+  public static String time(Instant time) {
+    return TIME.format(time);
+  }
+
+  private static String text(Map<String, Object> fields, @Nullable DefaultPrettyPrinter layout) {
     StringWriter text = new StringWriter();
     try (JsonGenerator json = FACTORY.createGenerator(text)) {
-      json.setPrettyPrinter(
-          new DefaultPrettyPrinter(
-              Separators.createDefaultInstance()
-                  .withObjectFieldValueSpacing(Separators.Spacing.AFTER)));
+      json.setPrettyPrinter(layout);
       write(json, fields);
     } catch (IOException e) {
       throw new UncheckedIOException(e);

@@ -32,7 +32,7 @@ public final class Table {
   }
 
   private static String line(Object name, Object value) {
-    return "%-22s %s".formatted(name, cell(value));
+    return "%-22s %s".formatted(name, Terminal.inert(cell(value)));
   }
 
   private static String cell(Object value) {

@@ -2,11 +2,25 @@ package dev.muster.cli.console;
 
 import dev.muster.api.OsText;
 import java.io.PrintStream;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Results go to standard output and all else to standard error, as UTF-8 in any locale. */
 public final class Terminal {
+  /** What a terminal may act on: controls, marks that reorder text, and the raw bytes of C1. */
+  private static final Pattern ACTIVE =
+      Pattern.compile("[\\p{Cc}\\u2028-\\u202e\\u2066-\\u2069\\x{dc80}-\\x{dc9f}]");
+
   private Terminal() {}
+
+  /** The text as one line that a terminal can only show. Its escapes are valid in JSON too. */
+  public static String inert(String text) {
+    return ACTIVE
+        .matcher(text)
+        .replaceAll(found -> "\\\\u%04x".formatted((int) found.group().charAt(0)));
+  }
 
   public static void result(String lines) {
     print(System.out, lines);
@@ -32,7 +46,11 @@ public final class Terminal {
   }
 
   private static void print(PrintStream stream, String lines) {
-    stream.writeBytes(OsText.encode(lines + "\n"));
+    String safe =
+        Stream.of(lines.split("\n", -1))
+            .map(Terminal::inert)
+            .collect(Collectors.joining("\n", "", "\n"));
+    stream.writeBytes(OsText.encode(safe));
     stream.flush();
   }
 }

@@ -4,23 +4,19 @@ import dev.muster.cli.console.Invocation;
 import dev.muster.cli.console.Terminal;
 import dev.muster.slurm.BatchJob;
 import dev.muster.slurm.Sbatch;
-import dev.muster.slurm.SlurmConf;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.Stack;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.IParameterPreprocessor;
 import picocli.CommandLine.Model.ArgSpec;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
-import picocli.CommandLine.Option;
 
-/** What the subcommands that take a job have in common: {@code sbatch} options, and a cluster. */
+/** What the subcommands that take a job have in common: {@code sbatch} options. */
 public abstract class JobArguments {
   public static final String SBATCH_HELP =
       """
@@ -33,27 +29,10 @@ public abstract class JobArguments {
         --wrap=COMMAND           in place of a script
       %nExamples:%n""";
 
-  @Option(
-      names = "--config",
-      paramLabel = "FILE",
-      description = "A slurm.conf with the cluster's nodes and settings.")
-  private @Nullable String configFile;
-
   private Sbatch sbatch = Sbatch.parse(List.of());
 
   public final boolean hasScript() {
     return sbatch.hasScript();
-  }
-
-  /** Reads the configuration, if one was named, and prints its warnings. */
-  public final Optional<SlurmConf> readConfig() {
-    if (configFile == null) {
-      return Optional.empty();
-    }
-    SlurmConf conf = SlurmConf.read(Invocation.file(configFile));
-    conf.warnings().forEach(warning -> Terminal.warning(configFile + ": " + warning));
-    conf.checkPrograms().forEach(Terminal::warning);
-    return Optional.of(conf);
   }
 
   /** Reads the script, and prints its warnings. */

@@ -15,6 +15,10 @@ import java.util.Optional;
  * @param reason the root cause if it did not complete
  */
 public record JobRecord(JobInfo info, Optional<String> reason) {
+  public static JobRecord of(JobInfo info) {
+    return new JobRecord(info, info.reason());
+  }
+
   /** As the job's program exited, but never 0 unless the job completed. */
   public int exitStatus() {
     int status = info.exitStatus().map(ExitStatus::shellCode).orElse(0);
@@ -29,6 +33,7 @@ public record JobRecord(JobInfo info, Optional<String> reason) {
     Map<String, Object> fields = new LinkedHashMap<>();
     fields.put("id", info.id().toString());
     fields.put("name", info.spec().name());
+    fields.put("user", info.spec().user());
     fields.put("state", info.state());
     fields.put("reason", reason);
     putStatus(fields, info.exitStatus());

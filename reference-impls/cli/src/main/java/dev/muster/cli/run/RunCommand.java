@@ -11,6 +11,7 @@ import dev.muster.cli.console.Signals;
 import dev.muster.cli.console.Terminal;
 import dev.muster.cli.job.JobArguments;
 import dev.muster.cli.job.JobRecord;
+import dev.muster.cli.site.ConfigOption;
 import dev.muster.cli.site.SitePlugins;
 import dev.muster.local.LocalCluster;
 import dev.muster.local.LocalTracker;
@@ -32,6 +33,7 @@ import java.util.Set;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(
@@ -53,6 +55,8 @@ public final class RunCommand extends JobArguments implements Callable<Integer> 
   /** Every node is an agent in this process. */
   static final int MAX_NODES = 10_000;
 
+  @Mixin private ConfigOption config = new ConfigOption();
+
   @Option(
       names = "--report",
       paramLabel = "FILE",
@@ -61,7 +65,7 @@ public final class RunCommand extends JobArguments implements Callable<Integer> 
 
   @Override
   public Integer call() throws InterruptedException {
-    Optional<SlurmConf> conf = readConfig();
+    Optional<SlurmConf> conf = config.read();
     JobSpec asked = readJob().spec().toBuilder().user(System.getProperty("user.name")).build();
     if (asked.held()) {
       throw new IllegalArgumentException("--hold: nobody could release the job of 'muster run'");

@@ -1,0 +1,2 @@
+/** Makes a cluster's keys. */
+package dev.muster.cli.cert;

@@ -1,0 +1,88 @@
+package dev.muster.cli.client;
+
+import dev.muster.api.JobId;
+import dev.muster.api.SchedulerException;
+import dev.muster.cli.console.Terminal;
+import java.util.ArrayList;
+import java.util.List;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Parameters;
+
+/** A command that acts on jobs. One that is refused does not keep it from the others. */
+public abstract class JobCommand extends ClientCommand {
+  @Parameters(paramLabel = "JOB", arity = "1..*", split = ",", description = "The jobs' ids.")
+  private List<String> jobs = new ArrayList<>();
+
+  private JobCommand() {}
+
+  abstract void act(Connection controller, JobId job) throws InterruptedException;
+
+  @Override
+  final void run(Connection controller) throws InterruptedException {
+    SchedulerException last = null;
+    for (JobId job : jobs.stream().map(JobId::parse).toList()) {
+      try {
+        act(controller, job);
+      } catch (SchedulerException refusal) {
+        if (last != null) {
+          Terminal.error(last.getMessage());
+        }
+        last = refusal;
+        if (refusal.code() == SchedulerException.Code.OUTCOME_UNKNOWN) {
+          break;
+        }
+      }
+    }
+    if (last != null) {
+      throw last;
+    }
+  }
+
+  @Command(
+      name = "cancel",
+      description = "Ends jobs: SIGTERM, and SIGKILL after KillWait. It does not wait for that.",
+      footerHeading = EXAMPLES,
+      footer = "  muster cancel 42 43")
+  public static final class Cancel extends JobCommand {
+    @Override
+    void act(Connection controller, JobId job) throws InterruptedException {
+      controller.change(scheduler -> scheduler.cancel(job));
+    }
+  }
+
+  @Command(
+      name = "hold",
+      description = "Keeps pending jobs from starting.",
+      footerHeading = EXAMPLES,
+      footer = "  muster hold 42")
+  public static final class Hold extends JobCommand {
+    @Override
+    void act(Connection controller, JobId job) throws InterruptedException {
+      controller.change(scheduler -> scheduler.hold(job));
+    }
+  }
+
+  @Command(
+      name = "release",
+      description = "Lets held jobs start.",
+      footerHeading = EXAMPLES,
+      footer = "  muster release 42")
+  public static final class Release extends JobCommand {
+    @Override
+    void act(Connection controller, JobId job) throws InterruptedException {
+      controller.changeOnce(scheduler -> scheduler.release(job));
+    }
+  }
+
+  @Command(
+      name = "requeue",
+      description = "Ends jobs' present attempts, and queues them again.",
+      footerHeading = EXAMPLES,
+      footer = "  muster requeue 42")
+  public static final class Requeue extends JobCommand {
+    @Override
+    void act(Connection controller, JobId job) throws InterruptedException {
+      controller.changeOnce(scheduler -> scheduler.requeue(job));
+    }
+  }
+}

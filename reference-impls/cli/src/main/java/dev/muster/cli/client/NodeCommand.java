@@ -1,0 +1,114 @@
+package dev.muster.cli.client;
+
+import dev.muster.api.HostList;
+import dev.muster.api.RebootSpec;
+import dev.muster.slurm.text.Units;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** A command that acts on all the nodes of a host list, or on none. */
+public abstract class NodeCommand extends ClientCommand {
+  private static final String REASON = "Why, for 'muster nodes' and 'muster why'.";
+
+  @Parameters(paramLabel = "NODES", description = "A host list, such as 'node[1-4]'.")
+  String nodes = "";
+
+  private NodeCommand() {}
+
+  @Command(
+      name = "drain",
+      description = "Keeps new jobs off nodes. Running ones go on.",
+      footerHeading = EXAMPLES,
+      footer = "  muster drain 'node[1-4]' --reason 'new disks'")
+  public static final class Drain extends NodeCommand {
+    @Option(names = "--reason", paramLabel = "TEXT", required = true, description = REASON)
+    private String reason = "";
+
+    @Override
+    void run(Connection controller) throws InterruptedException {
+      controller.change(scheduler -> scheduler.drain(nodes, controller.user(), reason));
+    }
+  }
+
+  @Command(
+      name = "fail",
+      description = "Drains nodes, and marks them as broken.",
+      footerHeading = EXAMPLES,
+      footer = "  muster fail node3 --reason 'memory errors'")
+  public static final class Fail extends NodeCommand {
+    @Option(names = "--reason", paramLabel = "TEXT", required = true, description = REASON)
+    private String reason = "";
+
+    @Override
+    void run(Connection controller) throws InterruptedException {
+      controller.change(scheduler -> scheduler.fail(nodes, reason));
+    }
+  }
+
+  @Command(
+      name = "resume",
+      description = "Returns nodes that are drained, failed or down to service.",
+      footerHeading = EXAMPLES,
+      footer = "  muster resume 'node[1-4]'")
+  public static final class Resume extends NodeCommand {
+    @Override
+    void run(Connection controller) throws InterruptedException {
+      controller.change(scheduler -> scheduler.resume(nodes));
+    }
+  }
+
+  @Command(
+      name = "reboot",
+      description = {
+        "Reboots nodes with RebootProgram, each when it has no jobs.",
+        "A node of 'muster up' only restarts its agent, with a new boot id."
+      },
+      footerHeading = EXAMPLES,
+      footer = {
+        "  muster reboot 'node[1-4]' --asap --reason 'new kernel'",
+        "  muster reboot node4 --cancel"
+      })
+  public static final class Reboot extends NodeCommand {
+    @Option(names = "--asap", description = "Drains them until then.")
+    private boolean asap;
+
+    @Option(names = "--reason", paramLabel = "TEXT", description = REASON)
+    private String reason = RebootSpec.whenIdle().reason();
+
+    @Option(names = "--cancel", description = "Withdraws a request that still waits.")
+    private boolean cancel;
+
+    @Override
+    void run(Connection controller) throws InterruptedException {
+      RebootSpec spec = (asap ? RebootSpec.asap() : RebootSpec.whenIdle()).reason(reason);
+      controller.changeOnce(
+          scheduler -> cancel ? scheduler.cancelReboot(nodes) : scheduler.reboot(nodes, spec));
+    }
+  }
+
+  @Command(
+      name = "retire",
+      description = {
+        "Drains nodes, and removes each when it has no jobs.",
+        "It is meant for those that registered themselves: one that is in muster.conf comes back with the next reconfiguration."
+      },
+      footerHeading = EXAMPLES,
+      footer = "  muster retire 'cloud[1-8]' --grace 10min")
+  public static final class Retire extends NodeCommand {
+    @Option(
+        names = "--grace",
+        paramLabel = "TIME",
+        description = "After this, their jobs are requeued or fail. By default they may finish.")
+    private @Nullable String grace;
+
+    @Override
+    void run(Connection controller) throws InterruptedException {
+      Retirement.begin(
+          controller,
+          HostList.parse(nodes),
+          grace == null ? Retirement.UNTIL_JOBS_END : Units.seconds(grace));
+    }
+  }
+}

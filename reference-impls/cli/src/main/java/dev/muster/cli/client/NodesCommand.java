@@ -1,0 +1,70 @@
+package dev.muster.cli.client;
+
+import dev.muster.api.NodeInfo;
+import dev.muster.cli.console.Columns;
+import dev.muster.cli.console.JsonList;
+import dev.muster.cli.console.Terminal;
+import dev.muster.cli.site.NodeChanges;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "nodes",
+    description = "Lists the nodes, and why any of them takes no work.",
+    footerHeading = ClientCommand.EXAMPLES,
+    footer = {"  muster nodes", "  muster nodes --json"})
+public final class NodesCommand extends ClientCommand {
+  @Option(names = "--json", description = JSON)
+  private boolean json;
+
+  @Override
+  void run(Connection controller) throws InterruptedException {
+    List<NodeInfo> nodes = controller.read(NodeChanges::listNodes);
+    if (json) {
+      JsonList list = new JsonList();
+      nodes.forEach(node -> list.add(fields(node)));
+      list.end();
+      return;
+    }
+    Columns table = new Columns("NAME", "STATE", "CPUS", "MEMORY", "FEATURES", "REASON");
+    for (NodeInfo node : nodes) {
+      table.add(
+          node.name(),
+          node.flags().stream()
+              .map(flag -> "+" + flag)
+              .collect(Collectors.joining("", node.state().name(), "")),
+          node.allocatedCpus() + "/" + node.spec().cpus(),
+          memoryMb(node).map(all -> node.allocatedMemoryMb() + "/" + all),
+          String.join(",", node.activeFeatures()),
+          node.reason());
+    }
+    Terminal.result(table.text());
+  }
+
+  private static Map<String, Object> fields(NodeInfo node) {
+    Map<String, Object> fields = new LinkedHashMap<>();
+    fields.put("name", node.name());
+    fields.put("state", node.state());
+    fields.put("flags", node.flags());
+    fields.put("reason", node.reason());
+    fields.put("features", node.features());
+    fields.put("active_features", node.activeFeatures());
+    fields.put("config_version", node.configVersion());
+    fields.put("cpus", node.spec().cpus());
+    fields.put("allocated_cpus", node.allocatedCpus());
+    fields.put("memory_mb", memoryMb(node));
+    fields.put("allocated_memory_mb", node.allocatedMemoryMb());
+    fields.put("jobs", node.jobs());
+    fields.put("boot_id", node.bootId());
+    return fields;
+  }
+
+  private static Optional<Long> memoryMb(NodeInfo node) {
+    return node.spec().memoryMb().stream().boxed().findAny();
+  }
+}

@@ -1,0 +1,125 @@
+package dev.muster.cli.client;
+
+import dev.muster.api.Evidence;
+import dev.muster.api.Explanation;
+import dev.muster.api.JobId;
+import dev.muster.api.Scheduler;
+import dev.muster.api.StepId;
+import dev.muster.api.Wait;
+import dev.muster.cli.console.Json;
+import dev.muster.cli.console.Terminal;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.StringJoiner;
+import java.util.concurrent.CompletableFuture;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "why",
+    description = {
+      "Explains a job, step or node: what it waits for and until when, its history, and the evidence that was captured about it.",
+      "Only administrators see evidence."
+    },
+    footerHeading = ClientCommand.EXAMPLES,
+    footer = {"  muster why 42", "  muster why 42.0", "  muster why --json node3"})
+public final class WhyCommand extends ClientCommand {
+  private static final Pattern JOB_OR_STEP =
+      Pattern.compile("(\\d+(?:_\\d+)?)(?:\\.(batch|extern|\\d{1,9}))?");
+
+  @Parameters(paramLabel = "JOB-or-NODE", description = "A job's id, JOB.STEP, or a node's name.")
+  private String subject = "";
+
+  @Option(names = "--json", description = "Prints JSON in place of text.")
+  private boolean json;
+
+  @Override
+  void run(Connection controller) throws InterruptedException {
+    Explanation why = controller.read(this::ask);
+    Terminal.result(json ? Json.text(fields(why)) : text(why));
+  }
+
+  private CompletableFuture<Explanation> ask(Scheduler scheduler) {
+    Matcher id = JOB_OR_STEP.matcher(subject);
+    if (!id.matches()) {
+      return scheduler.why(subject);
+    }
+    JobId job = JobId.parse(id.group(1));
+    return switch (Objects.toString(id.group(2), "")) {
+      case "" -> scheduler.why(job);
+      case "batch" -> scheduler.why(StepId.batch(job));
+      case "extern" -> scheduler.why(StepId.extern(job));
+      default -> scheduler.why(StepId.of(job, Integer.parseInt(id.group(2))));
+    };
+  }
+
+  private static String text(Explanation why) {
+    StringJoiner text = new StringJoiner("\n").add(Terminal.inert(headline(why)));
+    section(text, "Waits", why.waits());
+    section(text, "History", why.history().stream().map(EventsCommand::line).toList());
+    for (Evidence evidence : why.evidence()) {
+      String title =
+          "Evidence from "
+              + evidence.node()
+              + " at "
+              + Json.time(evidence.time())
+              + ", "
+              + evidence.summary();
+      section(
+          text, title, evidence.text().lines().map(line -> line.replace("\t", "    ")).toList());
+    }
+    return text.toString();
+  }
+
+  /** An explanation's text goes on with its first waits, which are listed in full below. */
+  private static String headline(Explanation why) {
+    String text = why.toString();
+    int waits = why.waits().isEmpty() ? -1 : text.indexOf(" " + why.waits().get(0));
+    return waits < 0 ? text : text.substring(0, waits);
+  }
+
+  private static void section(StringJoiner text, String title, List<?> lines) {
+    if (!lines.isEmpty()) {
+      text.add("").add(Terminal.inert(title) + ":");
+      lines.forEach(line -> text.add("  " + Terminal.inert(line.toString())));
+    }
+  }
+
+  private static Map<String, Object> fields(Explanation why) {
+    Map<String, Object> fields = new LinkedHashMap<>();
+    fields.put("state", why.state());
+    fields.put("summary", why.toString());
+    fields.put("waits", why.waits().stream().map(WhyCommand::fields).toList());
+    fields.put("history", why.history().stream().map(EventsCommand::fields).toList());
+    fields.put("evidence", why.evidence().stream().map(WhyCommand::fields).toList());
+    return fields;
+  }
+
+  private static Map<String, Object> fields(Wait wait) {
+    Map<String, Object> fields = new LinkedHashMap<>();
+    fields.put("kind", wait.kind());
+    fields.put("job", wait.job());
+    fields.put("step", wait.step().map(StepId::name));
+    fields.put("node", wait.node());
+    fields.put("detail", wait.detail());
+    fields.put("since", wait.since());
+    fields.put("deadline", wait.deadline());
+    fields.put("outcome", wait.outcome());
+    return fields;
+  }
+
+  private static Map<String, Object> fields(Evidence evidence) {
+    Map<String, Object> fields = new LinkedHashMap<>();
+    fields.put("time", evidence.time());
+    fields.put("node", evidence.node());
+    fields.put("job", evidence.job());
+    fields.put("summary", evidence.summary());
+    fields.put("text", evidence.text());
+    return fields;
+  }
+}

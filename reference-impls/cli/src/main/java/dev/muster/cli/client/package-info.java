@@ -1,0 +1,2 @@
+/** The commands that talk to a controller. */
+package dev.muster.cli.client;

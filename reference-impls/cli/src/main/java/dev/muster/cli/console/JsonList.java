@@ -1,0 +1,18 @@
+package dev.muster.cli.console;
+
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Prints a JSON list as its items come, so that a long one is never held whole. */
+public final class JsonList {
+  private @Nullable String last;
+
+  public void add(Map<String, Object> item) {
+    Terminal.result(last == null ? "[" : last + ",");
+    last = Json.text(item).indent(2).stripTrailing();
+  }
+
+  public void end() {
+    Terminal.result(last == null ? "[]" : last + "\n]");
+  }
+}

@@ -1,0 +1,99 @@
+package dev.muster.cli.daemon;
+
+import dev.muster.api.NodeSpec;
+import dev.muster.cli.site.DirectoryOption;
+import dev.muster.slurm.text.Units;
+import java.io.IOException;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "agent",
+    description = {
+      "Runs a node's agent in the foreground.",
+      "SIGTERM stops it and leaves its tasks running, for the next agent to take over."
+    },
+    sortOptions = false,
+    footerHeading = "%nExamples:%n",
+    footer = {
+      "  muster agent --dir /etc/muster",
+      "  muster agent --dir /etc/muster --name cloud7 --register --memory 60G --features gpu"
+    })
+public final class AgentCommand implements Callable<Integer> {
+  @Mixin private DirectoryOption directory = new DirectoryOption();
+
+  @Option(
+      names = "--name",
+      paramLabel = "NODE",
+      description = "The node's name; by default this machine's.")
+  private @Nullable String name;
+
+  @Option(
+      names = "--listen",
+      paramLabel = "ADDRESS",
+      description = "Listens there in place of its configured address.")
+  private @Nullable String listen;
+
+  @Option(
+      names = "--register",
+      description = "Adds the node to a cluster that has fewer than MaxNodeCount.")
+  private boolean register;
+
+  @Option(
+      names = "--cpus",
+      paramLabel = "N",
+      description = "What it registers with; by default all.")
+  private @Nullable Integer cpus;
+
+  @Option(
+      names = "--memory",
+      paramLabel = "SIZE",
+      description = "What it registers with; by default memory is not counted.")
+  private @Nullable String memory;
+
+  @Option(
+      names = "--features",
+      paramLabel = "LIST",
+      split = ",",
+      description = "What it registers with.")
+  private String[] features = {};
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    Logger log = DaemonLog.start("agent");
+    String node = name != null ? name : ThisHost.name();
+    Optional<NodeSpec> offer = offer(node);
+    ConfFile conf = new ConfFile(directory.get(), log);
+    conf.get().checkPrograms().forEach(log::warn);
+    if (offer.isEmpty()
+        && conf.get().nodes().stream().noneMatch(spec -> spec.name().equals(node))) {
+      throw new IllegalArgumentException(
+          directory.get().confFile()
+              + " has no node "
+              + node
+              + " in service; give another --name, or --register");
+    }
+    new AgentDaemon(directory.get(), conf, node, offer, listen, log).run();
+    return ExitCode.OK;
+  }
+
+  private Optional<NodeSpec> offer(String node) {
+    if (!register) {
+      if (cpus != null || memory != null || features.length > 0) {
+        throw new IllegalArgumentException("--cpus, --memory and --features need --register");
+      }
+      return Optional.empty();
+    }
+    NodeSpec.Builder spec =
+        NodeSpec.named(node)
+            .cpus(cpus != null ? cpus : Runtime.getRuntime().availableProcessors())
+            .features(features);
+    return Optional.of((memory == null ? spec : spec.memoryMb(Units.mebibytes(memory))).build());
+  }
+}

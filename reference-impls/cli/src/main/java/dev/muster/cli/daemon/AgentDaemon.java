@@ -1,0 +1,189 @@
+package dev.muster.cli.daemon;
+
+import dev.muster.api.NodeSpec;
+import dev.muster.api.spi.Address;
+import dev.muster.api.spi.Clock;
+import dev.muster.api.spi.Hook;
+import dev.muster.api.spi.HookPoint;
+import dev.muster.cli.console.Signals;
+import dev.muster.cli.site.Addresses;
+import dev.muster.cli.site.ClusterDirectory;
+import dev.muster.cli.site.Fingerprints;
+import dev.muster.cli.site.OwnFiles;
+import dev.muster.cli.site.SitePlugins;
+import dev.muster.core.Agent;
+import dev.muster.local.Spool;
+import dev.muster.local.SystemClock;
+import dev.muster.netty.Credentials;
+import dev.muster.netty.NettyTransport;
+import dev.muster.slurm.SlurmConf;
+import dev.muster.slurm.SlurmHooks;
+import dev.muster.slurm.SlurmTasks;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+
+/** Runs one agent after another for a node, until it is told to stop. */
+final class AgentDaemon {
+  private static final Duration REGISTRATION = Duration.ofSeconds(30);
+
+  private enum News {
+    SIGNALLED,
+    CONFIGURED,
+    REBOOTED
+  }
+
+  private final ClusterDirectory directory;
+  private final ConfFile conf;
+  private final String node;
+  private final Optional<NodeSpec> offer;
+  private final Logger log;
+  private final InetSocketAddress address;
+  private final NodeDirectory home;
+  private final boolean sharedMachine;
+  private final BlockingQueue<News> news = new LinkedBlockingQueue<>();
+
+  AgentDaemon(
+      ClusterDirectory directory,
+      ConfFile conf,
+      String node,
+      Optional<NodeSpec> offer,
+      @Nullable String listen,
+      Logger log) {
+    this.directory = directory;
+    this.conf = conf;
+    this.node = node;
+    this.offer = offer;
+    this.log = log;
+    sharedMachine = directory.isLocal();
+    address =
+        ThisHost.listenAt(
+            conf.addresses()
+                .nodes()
+                .apply(node)
+                .orElseThrow(
+                    () ->
+                        new IllegalArgumentException(
+                            directory.portsFile()
+                                + " has no port for "
+                                + node
+                                + "; 'muster up' starts this cluster's agents")),
+            listen);
+    home =
+        new NodeDirectory(
+            conf.get()
+                .daemons()
+                .spoolDirectory(node)
+                .filter(unused -> !sharedMachine)
+                .orElse(directory.spool(node)));
+  }
+
+  void run() throws IOException, InterruptedException {
+    Signals.handle(signal -> news.add(News.SIGNALLED), "TERM", "INT", "HUP");
+    try (DaemonLock lock = DaemonLock.acquire(OwnFiles.passage(home.root()), "agent");
+        SystemClock clock = new SystemClock()) {
+      Files.deleteIfExists(home.shutdownRequest());
+      for (News end = serve(clock, lock); end != News.SIGNALLED; end = serve(clock, lock)) {
+        news.removeIf(old -> old != News.SIGNALLED);
+        if (end == News.REBOOTED) {
+          log.info("Starting afresh with a new boot id, in place of a reboot");
+          home.pretendToReboot();
+        } else {
+          log.info("Starting afresh, for the new configuration");
+        }
+      }
+    }
+    log.info("Stopped");
+  }
+
+  /** Runs one agent, and returns what ended it. */
+  private News serve(Clock clock, DaemonLock lock) throws IOException, InterruptedException {
+    SlurmConf built = conf.get();
+    Path channels = OwnFiles.passage(home.channels());
+    try (Spool spool = home.openSpool(built, sharedMachine);
+        SlurmTasks tasks = new SlurmTasks(channels);
+        SlurmHooks slurmHooks = new SlurmHooks(channels)) {
+      Agent.Builder builder =
+          Agent.builder(node, clock, transport())
+              .bootId(spool.bootId())
+              .tracker(spool.tracker())
+              .taskSetup(tasks)
+              .nodeFeatures(SitePlugins.features(built, spool.hookTracker()))
+              .onConfigured(() -> news.add(News.CONFIGURED));
+      offer.ifPresent(builder::offer);
+      Map<HookPoint, Hook> hooks =
+          SitePlugins.hooks(built, spool.hookTracker(), slurmHooks, sharedMachine);
+      if (sharedMachine) {
+        Hook first =
+            hooks.getOrDefault(
+                HookPoint.REBOOT, request -> CompletableFuture.completedFuture(true));
+        hooks.put(
+            HookPoint.REBOOT, request -> first.run(request).thenRun(() -> news.add(News.REBOOTED)));
+      }
+      hooks.forEach(builder::hook);
+      Agent agent = builder.start();
+      try {
+        tasks.connect(agent.scheduler());
+        log.info(
+            "{} listens at {}, and tracks tasks by {}",
+            node,
+            Addresses.text(address),
+            spool.tracker().name());
+        News end = awaitEnd(Fingerprints.ofAgent(built), lock);
+        lock.notReady();
+        if (end == News.SIGNALLED && Files.exists(home.shutdownRequest())) {
+          agent.stop().join();
+        }
+        return end;
+      } finally {
+        agent.close();
+        agent.stop().join(); // For a closed agent, this only waits for its port to be free.
+      }
+    }
+  }
+
+  private NettyTransport transport() throws IOException {
+    Credentials credentials = ClusterDirectory.load(directory.nodeKey(node));
+    if (credentials.role() != Address.Role.NODE || !credentials.name().equals(node)) {
+      throw new IllegalArgumentException(
+          directory.nodeKey(node) + " is not the key of " + node + ", but " + credentials);
+    }
+    return conf.addresses()
+        .dialling(credentials)
+        .listen(address)
+        .nodeAddresses(peer -> conf.addresses().nodes().apply(peer))
+        .build();
+  }
+
+  private News awaitEnd(String fingerprint, DaemonLock lock)
+      throws IOException, InterruptedException {
+    News next = news.poll(REGISTRATION.toSeconds(), TimeUnit.SECONDS);
+    if (next == null) {
+      log.warn(
+          "Still trying to register after {} s. If the controller can be reached, {}",
+          REGISTRATION.toSeconds(),
+          offer.isPresent()
+              ? "its MaxNodeCount leaves no room"
+              : "it needs 'muster reconfigure' to know this node");
+      next = news.take();
+    }
+    if (next == News.CONFIGURED) {
+      log.info("Registered");
+    }
+    while (next == News.CONFIGURED && Fingerprints.ofAgent(conf.reread()).equals(fingerprint)) {
+      lock.ready(fingerprint);
+      next = news.take();
+    }
+    return next;
+  }
+}

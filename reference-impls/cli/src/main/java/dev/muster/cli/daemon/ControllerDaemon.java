@@ -1,0 +1,196 @@
+package dev.muster.cli.daemon;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.Event;
+import dev.muster.api.HostList;
+import dev.muster.api.Scheduler;
+import dev.muster.api.Subscription;
+import dev.muster.cli.console.Signals;
+import dev.muster.cli.site.Addresses;
+import dev.muster.cli.site.ClusterDirectory;
+import dev.muster.cli.site.Fingerprints;
+import dev.muster.cli.site.NodeChanges;
+import dev.muster.cli.site.OwnFiles;
+import dev.muster.cli.site.SitePlugins;
+import dev.muster.core.Controller;
+import dev.muster.jdbc.JdbcStore;
+import dev.muster.local.LocalTracker;
+import dev.muster.local.ProcessTrackers;
+import dev.muster.local.SystemClock;
+import dev.muster.netty.NettyTransport;
+import dev.muster.slurm.DaemonConf;
+import dev.muster.slurm.SlurmConf;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.LinkedBlockingQueue;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+
+/** Runs one controller after another, until it is told to stop. */
+final class ControllerDaemon {
+  private enum News {
+    SIGNALLED,
+    RECONFIGURED,
+    DEPOSED
+  }
+
+  private final ClusterDirectory directory;
+  private final ConfFile conf;
+  private final InetSocketAddress address;
+  private final Logger log;
+
+  /** As they were at the start: state does not move while the process lives. */
+  private final DaemonConf places;
+
+  private final BlockingQueue<News> news = new LinkedBlockingQueue<>();
+  private volatile @Nullable JdbcStore awaited;
+  private volatile boolean stopping;
+
+  ControllerDaemon(
+      ClusterDirectory directory, ConfFile conf, InetSocketAddress address, Logger log) {
+    this.directory = directory;
+    this.conf = conf;
+    this.address = address;
+    this.log = log;
+    this.places = conf.get().daemons();
+  }
+
+  void run() throws IOException, InterruptedException {
+    Signals.handle(signal -> stop(), "TERM", "INT", "HUP");
+    Path state =
+        OwnFiles.privateDirectory(
+            places
+                .stateDirectory()
+                .filter(unused -> !directory.isLocal())
+                .orElse(directory.state()));
+    try (DaemonLock lock = DaemonLock.acquire(state, "controller");
+        SystemClock clock = new SystemClock();
+        SitePower power = new SitePower(directory, conf);
+        // The controller reads only the rules of the features, and runs no helper.
+        LocalTracker idleTracker = ProcessTrackers.processBuilder()) {
+      // The SQLite driver unpacks a library, and a killed JVM leaves its copy behind.
+      Path scratch = state.resolve("tmp");
+      OwnFiles.deleteTree(scratch);
+      System.getProperties()
+          .putIfAbsent("org.sqlite.tmpdir", OwnFiles.privateDirectory(scratch).toString());
+      while (!stopping) {
+        SlurmConf built = conf.get();
+        NettyTransport transport =
+            NettyTransport.builder(ClusterDirectory.load(directory.controllerKey()))
+                .listen(address)
+                .nodeAddresses(node -> conf.addresses().nodes().apply(node))
+                .build();
+        Controller.Builder builder =
+            Controller.builder(clock, transport)
+                .config(SitePlugins.config(built))
+                .nodeFeatures(SitePlugins.features(built, idleTracker))
+                .selfRegistration(built.daemons().maxNodeCount())
+                .admission(
+                    job -> CompletableFuture.completedFuture(conf.get().confineToPartition(job)))
+                .power(power);
+        try (JdbcStore store = store(state)) {
+          Optional<Controller> controller = startWhenFree(builder, store);
+          if (controller.isPresent()) {
+            lead(controller.get(), store, Fingerprints.ofController(built), lock);
+          }
+        }
+      }
+    }
+    log.info("Stopped");
+  }
+
+  private void stop() {
+    stopping = true;
+    news.add(News.SIGNALLED);
+    JdbcStore store = awaited;
+    if (store != null) {
+      store.close();
+    }
+  }
+
+  private JdbcStore store(Path state) {
+    return places
+        .storeUrl()
+        .map(url -> JdbcStore.postgres(url).lease(places.controllerTimeout()).standby(true).build())
+        .orElseGet(() -> JdbcStore.sqlite(state));
+  }
+
+  /** Empty if a signal came first. */
+  private Optional<Controller> startWhenFree(Controller.Builder builder, JdbcStore store) {
+    awaited = store;
+    try {
+      return stopping ? Optional.empty() : Optional.of(builder.store(store).start());
+    } catch (UncheckedIOException | IllegalStateException e) {
+      if (stopping) {
+        return Optional.empty();
+      }
+      throw e;
+    } finally {
+      awaited = null;
+    }
+  }
+
+  private void lead(Controller controller, JdbcStore store, String fingerprint, DaemonLock lock)
+      throws IOException, InterruptedException {
+    news.clear();
+    CompletableFuture<Void> watch = controller.stopped().thenRun(() -> news.add(News.DEPOSED));
+    try (Subscription events = controller.scheduler().subscribe(this::onEvent)) {
+      if (stopping || !isUpToDate(fingerprint)) {
+        return;
+      }
+      applyFile(controller.scheduler());
+      log.info("Leading at {}, with {}", Addresses.text(address), store);
+      lock.ready(fingerprint);
+      News next;
+      do {
+        next = news.take();
+      } while (next == News.RECONFIGURED && isUpToDate(fingerprint));
+      if (next == News.DEPOSED) {
+        log.warn("Deposed, and going back to standby");
+      }
+    } finally {
+      lock.notReady();
+      controller.stop().join();
+      watch.join();
+    }
+  }
+
+  private void onEvent(Event event) {
+    if (event.type() == Event.Type.RECONFIGURED && !news.contains(News.RECONFIGURED)) {
+      news.add(News.RECONFIGURED);
+    }
+  }
+
+  private boolean isUpToDate(String fingerprint) {
+    boolean same = Fingerprints.ofController(conf.reread()).equals(fingerprint);
+    if (!same) {
+      log.info("Starting afresh, for the new helpers.conf or MaxNodeCount");
+    }
+    return same;
+  }
+
+  /** It removes no node, since a standby's copy of the file may be an old one. */
+  private void applyFile(Scheduler scheduler) {
+    try {
+      NodeChanges changes =
+          NodeChanges.between(NodeChanges.listNodes(scheduler).join(), conf.get());
+      scheduler.reconfigure(SitePlugins.config(conf.get()), changes.defined()).join();
+      if (!changes.removed().isEmpty()) {
+        log.warn(
+            "The file no longer has {}, which 'muster reconfigure' would remove",
+            HostList.of(changes.removed()));
+      }
+    } catch (CompletionException e) {
+      log.warn(
+          "The file's nodes are not in force until 'muster reconfigure': {}",
+          requireNonNull(e.getCause()).getMessage());
+    }
+  }
+}

@@ -1,0 +1,145 @@
+package dev.muster.cli.daemon;
+
+import dev.muster.api.OsText;
+import dev.muster.cli.console.Invocation;
+import dev.muster.cli.console.Patience;
+import dev.muster.cli.site.ClusterDirectory;
+import dev.muster.cli.site.OwnFiles;
+import java.io.File;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** One daemon of a cluster that {@code up} made, as other processes see and handle it. */
+public record LocalDaemon(ClusterDirectory directory, String name) {
+  private static final Duration DEATH = Duration.ofSeconds(10);
+  private static final int LOG_TAIL = 8192;
+  private static final String ERROR = "muster: error: ";
+
+  public boolean isController() {
+    return name.equals(ClusterDirectory.CONTROLLER);
+  }
+
+  /** Empty if it is dead. The pid file is only for scripts, since its pid may be another's now. */
+  public Optional<DaemonLock.Holder> holder() throws IOException {
+    return DaemonLock.holder(isController() ? directory.state() : directory.spool(name));
+  }
+
+  public Path log() {
+    return directory.logs().resolve(name + ".log");
+  }
+
+  /** Starts it in a session of its own, which no terminal's signals reach. */
+  public Process start() throws IOException {
+    OwnFiles.privateDirectory(directory.logs());
+    List<String> command = new ArrayList<>(List.of("setsid"));
+    command.addAll(java());
+    Collections.addAll(
+        command,
+        isController() ? "controller" : "agent",
+        "--dir",
+        directory.root().toRealPath().toString());
+    if (!isController()) {
+      command.add("--name=" + name);
+    }
+    ProcessBuilder builder =
+        new ProcessBuilder(command)
+            .directory(directory.root().toFile())
+            .redirectInput(new File("/dev/null"))
+            .redirectOutput(ProcessBuilder.Redirect.appendTo(log().toFile()))
+            .redirectErrorStream(true);
+    builder.environment().remove("JOURNAL_STREAM");
+    Process process = builder.start();
+    writePid(process.pid());
+    return process;
+  }
+
+  void startIfDead() throws IOException {
+    if (holder().isEmpty()) {
+      start();
+    }
+  }
+
+  public void writePid(long pid) throws IOException {
+    OwnFiles.replace(directory.pidFile(name), pid + "\n");
+  }
+
+  /** The last thing that it logged, which after a failed start is the cause. */
+  public String lastWords() throws IOException {
+    try (InputStream in = Files.newInputStream(log())) {
+      in.skipNBytes(Math.max(0, Files.size(log()) - LOG_TAIL));
+      String line =
+          OsText.decode(in.readNBytes(LOG_TAIL))
+              .strip()
+              .lines()
+              .reduce("its log is empty", (earlier, later) -> later);
+      return line.startsWith(ERROR) ? line.substring(ERROR.length()) : line;
+    }
+  }
+
+  /** Asks it to stop. An agent first ends its jobs, and runs their epilogs. */
+  public void requestShutdown() throws IOException {
+    Optional<DaemonLock.Holder> holder = holder();
+    if (holder.isPresent() && !isController()) {
+      Files.writeString(home().shutdownRequest(), "");
+    }
+    holder.flatMap(live -> ProcessHandle.of(live.pid())).ifPresent(ProcessHandle::destroy);
+  }
+
+  /** Kills it if it still lives, and all that its node has running. */
+  public void kill() throws IOException, InterruptedException {
+    Patience patience = new Patience(DEATH);
+    for (Optional<DaemonLock.Holder> live = holder(); live.isPresent(); live = holder()) {
+      ProcessHandle.of(live.get().pid()).ifPresent(ProcessHandle::destroyForcibly);
+      if (!patience.pause()) {
+        throw new IOException(
+            name + ", pid " + live.get().pid() + ", has survived SIGKILL for " + patience);
+      }
+    }
+    if (!isController()) {
+      home().killAll();
+    }
+    Files.deleteIfExists(directory.pidFile(name));
+  }
+
+  /** Ends an agent as a loss of power would. */
+  void cutOff() throws IOException, InterruptedException {
+    kill();
+    OwnFiles.passage(home().root());
+    home().pretendToReboot();
+  }
+
+  private NodeDirectory home() {
+    return new NodeDirectory(directory.spool(name));
+  }
+
+  /** This JVM's code, in a heap that starts small. Only a controller runs hot. */
+  private List<String> java() {
+    List<String> command = new ArrayList<>();
+    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    Collections.addAll(
+        command,
+        "-XX:+UseSerialGC",
+        "-XX:-UsePerfData",
+        "-XX:+ExitOnOutOfMemoryError",
+        "-Xlog:disable",
+        "--enable-native-access=ALL-UNNAMED");
+    command.addAll(
+        isController() ? List.of("-Xms32m") : List.of("-Xms8m", "-XX:TieredStopAtLevel=1"));
+    Invocation.jvmOption("-XX:SharedArchiveFile=").ifPresent(command::add);
+    String classPath =
+        Stream.of(System.getProperty("java.class.path").split(":", -1))
+            .map(entry -> Path.of(entry).toAbsolutePath().toString())
+            .collect(Collectors.joining(":"));
+    Collections.addAll(command, "-cp", classPath, Invocation.MAIN_CLASS);
+    return command;
+  }
+}

@@ -1,0 +1,51 @@
+package dev.muster.cli.daemon;
+
+import dev.muster.cli.site.OwnFiles;
+import dev.muster.local.Spool;
+import dev.muster.slurm.SlurmConf;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.UUID;
+
+/** What an agent keeps on its node: the {@code SlurmdSpoolDir}. */
+record NodeDirectory(Path root) {
+  Spool openSpool(SlurmConf conf, boolean sharedMachine) throws IOException {
+    Spool.Builder spool = Spool.builder(tasks());
+    conf.processTracking().ifPresent(type -> spool.tracker(type.equals("cgroup") ? type : "pgid"));
+    if (sharedMachine) {
+      spool.bootId(
+          ThisHost.bootId() + (Files.exists(boot()) ? "+" + Files.readString(boot()) : ""));
+    }
+    return spool.open();
+  }
+
+  /** For the directories of {@code srun} and {@code scontrol}. */
+  Path channels() {
+    return root.resolve("jobs");
+  }
+
+  /** Ends whatever runs on the node, and makes its next agent's start a boot. */
+  void pretendToReboot() throws IOException {
+    OwnFiles.replace(boot(), UUID.randomUUID().toString());
+    killAll();
+  }
+
+  void killAll() throws IOException {
+    Spool.killAll(tasks());
+    OwnFiles.deleteTree(channels());
+  }
+
+  /** While this file exists, an agent that is stopped ends its jobs first. */
+  Path shutdownRequest() {
+    return root.resolve("shutdown");
+  }
+
+  private Path tasks() {
+    return root.resolve("tasks");
+  }
+
+  private Path boot() {
+    return root.resolve("boot");
+  }
+}

@@ -1,0 +1,82 @@
+package dev.muster.cli.daemon;
+
+import dev.muster.api.spi.Power;
+import dev.muster.api.spi.PowerRequest;
+import dev.muster.cli.site.ClusterDirectory;
+import dev.muster.cli.site.SitePlugins;
+import dev.muster.local.LocalTracker;
+import dev.muster.local.ProcessTrackers;
+import dev.muster.slurm.SlurmConf;
+import java.io.IOException;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Switches nodes with the programs that the configuration names at the time. The nodes of {@code
+ * up} have no machine of their own, so their agents go off and come on in its place.
+ */
+final class SitePower implements Power, AutoCloseable {
+  private final ClusterDirectory directory;
+  private final ConfFile conf;
+  private final ExecutorService threads = Executors.newCachedThreadPool();
+  private @Nullable LocalTracker tracker;
+
+  private interface Switch {
+    void apply(LocalDaemon agent) throws IOException, InterruptedException;
+  }
+
+  SitePower(ClusterDirectory directory, ConfFile conf) {
+    this.directory = directory;
+    this.conf = conf;
+  }
+
+  @Override
+  public CompletionStage<?> suspend(PowerRequest request) throws Exception {
+    return programs()
+        .suspend(request)
+        .thenRunAsync(() -> switchAgents(request, LocalDaemon::cutOff), threads);
+  }
+
+  @Override
+  public CompletionStage<?> resume(PowerRequest request) throws Exception {
+    return programs()
+        .resume(request)
+        .thenRunAsync(() -> switchAgents(request, LocalDaemon::startIfDead), threads);
+  }
+
+  private synchronized Power programs() {
+    // The first call may come before the news of the reconfiguration that led to it.
+    SlurmConf current = conf.get().resumeProgram().isPresent() ? conf.get() : conf.reread();
+    // A cgroup would outlast a controller that is killed, with nobody to remove it.
+    tracker = tracker != null ? tracker : ProcessTrackers.processGroup();
+    return SitePlugins.power(current, tracker)
+        .orElseThrow(
+            () ->
+                new IllegalStateException(
+                    "the controller's configuration has no SuspendProgram and ResumeProgram"));
+  }
+
+  private void switchAgents(PowerRequest request, Switch action) {
+    if (!directory.isLocal()) {
+      return;
+    }
+    try {
+      for (String node : request.hosts()) {
+        action.apply(new LocalDaemon(directory, node));
+      }
+    } catch (IOException | InterruptedException e) {
+      throw new CompletionException(e);
+    }
+  }
+
+  @Override
+  public synchronized void close() {
+    threads.shutdownNow();
+    if (tracker != null) {
+      tracker.close();
+    }
+  }
+}

@@ -1,0 +1,32 @@
+package dev.muster.cli.daemon;
+
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/** The machine that a daemon runs on. */
+final class ThisHost {
+  private ThisHost() {}
+
+  /** Up to the first dot, as {@code hostname -s} gives it. */
+  static String name() throws IOException {
+    return shortName(Files.readString(Path.of("/proc/sys/kernel/hostname")).strip());
+  }
+
+  static String shortName(String host) {
+    return host.split("\\.", 2)[0];
+  }
+
+  static String bootId() throws IOException {
+    return Files.readString(Path.of("/proc/sys/kernel/random/boot_id")).strip();
+  }
+
+  /** The daemon's configured address, unless {@code --listen} has named another host. */
+  static InetSocketAddress listenAt(InetSocketAddress configured, @Nullable String host) {
+    return host == null
+        ? configured
+        : InetSocketAddress.createUnresolved(host, configured.getPort());
+  }
+}

@@ -1,0 +1,47 @@
+package dev.muster.cli.site;
+
+import dev.muster.api.OsText;
+import dev.muster.api.spi.HookPoint;
+import dev.muster.slurm.SlurmConf;
+import java.util.List;
+import java.util.TreeSet;
+import java.util.UUID;
+import java.util.stream.Stream;
+
+/**
+ * Sums up the part of a configuration that is built into a controller or an agent. When that
+ * changes, the daemon replaces its controller or agent, and the jobs run on.
+ */
+public final class Fingerprints {
+  private Fingerprints() {}
+
+  public static String ofController(SlurmConf conf) {
+    return digest(List.of(helpers(conf), conf.daemons().maxNodeCount()));
+  }
+
+  public static String ofAgent(SlurmConf conf) {
+    return digest(
+        List.of(
+            Stream.of(HookPoint.values())
+                .map(point -> List.of(conf.scripts(point), conf.arguments(point)))
+                .toList(),
+            helpers(conf),
+            conf.processTracking(),
+            conf.config().clusterName(),
+            conf.daemons().controllers()));
+  }
+
+  private static List<Object> helpers(SlurmConf conf) {
+    return List.of(
+        conf.helpers().helpers().stream()
+            .map(h -> List.of(h.feature(), h.nodes(), h.program(), h.rebootless()))
+            .toList(),
+        conf.helpers().mutuallyExclusive().stream().map(TreeSet::new).toList(),
+        new TreeSet<>(conf.helpers().allowedUsers()),
+        conf.helpers().execTime());
+  }
+
+  private static String digest(List<Object> parts) {
+    return UUID.nameUUIDFromBytes(OsText.encode(parts.toString())).toString();
+  }
+}
