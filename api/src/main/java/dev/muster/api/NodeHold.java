@@ -20,6 +20,8 @@ public interface NodeHold {
     FEATURES_FAILED,
     REBOOT_FAILED,
     SUSPEND_FAILED,
+    /** Its agent's store does not work. It is lifted when the store does. */
+    STORE_FAILED,
     /** It is to reboot as soon as possible, which lifts the hold. */
     REBOOTING,
     RETIRING

@@ -36,6 +36,8 @@ public interface Wait {
     UNKILLABLE,
     /** Tasks are blocked because nobody reads their output. */
     OUTPUT,
+    /** An agent is storing what it is about to do. */
+    AGENT_STORE,
     /** A process tracker is cleaning up. */
     CLEANUP,
     EPILOG,

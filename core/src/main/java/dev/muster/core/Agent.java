@@ -9,14 +9,19 @@ import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Clock;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
+import dev.muster.api.spi.StateStore;
 import dev.muster.api.spi.TaskSetup;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.agent.AgentMachine;
+import dev.muster.core.agent.AgentSetup;
 import dev.muster.core.remote.SharedTransport;
+import dev.muster.core.wire.WireException;
 import dev.muster.core.work.FeatureHelper;
 import dev.muster.core.work.Site;
 import dev.muster.spi.features.NodeFeatures;
 import dev.muster.spi.proctrack.ProcessTracker;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -67,6 +72,19 @@ public final class Agent implements AutoCloseable {
     return machine.stop();
   }
 
+  /**
+   * Leaves in good order with its tasks running, for the next agent on its {@linkplain
+   * Builder#store store} to adopt, as in an upgrade. It starts nothing more, lets the hooks and
+   * launches that are under way end within their deadlines, stores its state, and closes. The node
+   * takes no new job meanwhile, and is DOWN if no agent is back within {@link
+   * dev.muster.api.ClusterConfig#nodeTimeout()}.
+   *
+   * <p>Without a store this is {@link #stop()}. Whichever of the two is called first decides.
+   */
+  public CompletableFuture<Void> detach() {
+    return machine.detach();
+  }
+
   /** Stops at once, as a crash would, and closes the transport. Tasks are left alone. */
   @Override
   public void close() {
@@ -83,6 +101,7 @@ public final class Agent implements AutoCloseable {
     private final List<TaskSetup> setups = new ArrayList<>();
     private @Nullable FeatureHelper features;
     private @Nullable String bootId;
+    private @Nullable StateStore store;
     private @Nullable NodeSpec offer;
     private Runnable configured = () -> {};
     private @Nullable MachineExecutors executors;
@@ -122,6 +141,16 @@ public final class Agent implements AutoCloseable {
      */
     public Builder onConfigured(Runnable listener) {
       configured = requireNonNull(listener);
+      return this;
+    }
+
+    /**
+     * Lets the next agent of this boot adopt this one's jobs, whose tasks live on if their tracker
+     * can {@linkplain ProcessTracker#recover recover} them. It needs a {@link #bootId}, and a store
+     * of this node's own. Whoever made the store closes it, after the agent.
+     */
+    public Builder store(StateStore store) {
+      this.store = requireNonNull(store);
       return this;
     }
 
@@ -166,10 +195,19 @@ public final class Agent implements AutoCloseable {
       return this;
     }
 
-    /** Opens the transport and starts to register. */
+    /**
+     * Reads the store, opens the transport and starts to register.
+     *
+     * @throws UncheckedIOException if the store is in use, damaged, another's or of a later version
+     */
     public Agent start() {
+      checkArgument(store == null || bootId != null, "an agent with a store needs a boot id");
       MachineExecutors threads =
           executors != null ? executors : MachineExecutors.own("muster-agent", 1);
+      return threads.start(() -> startOn(threads));
+    }
+
+    private Agent startOn(MachineExecutors threads) {
       // Only ever compared for equality, so it takes nothing from a simulation's determinism.
       long instance = ThreadLocalRandom.current().nextLong();
       SharedTransport shared =
@@ -177,18 +215,28 @@ public final class Agent implements AutoCloseable {
               transport,
               Address.node(nodeName),
               own -> threads.machine("The client of " + nodeName, clock, own));
-      AgentMachine machine =
-          new AgentMachine(
-              threads.machine("The agent of " + nodeName, clock, shared),
-              instance,
+      AgentSetup setup =
+          new AgentSetup(
+              nodeName,
               bootId != null ? bootId : Long.toHexString(instance),
+              instance,
               new Site(List.copyOf(trackers), Map.copyOf(hooks), List.copyOf(setups), features),
-              () -> threads.release(shared));
-      return threads.start(
-          () -> {
-            machine.start(shared, offer, configured);
-            return new Agent(machine, shared);
-          });
+              store);
+      AgentMachine machine;
+      try {
+        machine =
+            new AgentMachine(
+                threads.machine("The agent of " + nodeName, clock, shared),
+                setup,
+                () -> threads.release(shared));
+      } catch (IOException e) {
+        throw new UncheckedIOException(e.getMessage(), e);
+      } catch (WireException e) {
+        throw new UncheckedIOException(
+            new IOException("the stored state cannot be used: " + e.getMessage(), e));
+      }
+      machine.start(shared, offer, configured);
+      return new Agent(machine, shared);
     }
   }
 }

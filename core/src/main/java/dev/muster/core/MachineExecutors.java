@@ -21,9 +21,12 @@ public final class MachineExecutors {
   private final Executor loop;
   private final Executor plugins;
   private final Executor callbacks;
+  private final Executor store;
   private final Runnable shutdown;
 
-  private MachineExecutors(Executor loop, Executor plugins, Executor callbacks, Runnable shutdown) {
+  private MachineExecutors(
+      Executor loop, Executor plugins, Executor callbacks, Executor store, Runnable shutdown) {
+    this.store = requireNonNull(store);
     this.loop = requireNonNull(loop);
     this.plugins = requireNonNull(plugins);
     this.callbacks = requireNonNull(callbacks);
@@ -38,7 +41,12 @@ public final class MachineExecutors {
    * @param callbacks completes futures and runs listeners, which may block too
    */
   public static MachineExecutors of(Executor loop, Executor plugins, Executor callbacks) {
-    return new MachineExecutors(loop, plugins, callbacks, () -> {});
+    return new MachineExecutors(loop, plugins, callbacks, plugins, () -> {});
+  }
+
+  /** The same, with the state store's appends on an executor of their own and not the plugins'. */
+  public MachineExecutors storingOn(Executor executor) {
+    return new MachineExecutors(loop, plugins, callbacks, executor, shutdown);
   }
 
   /** Daemon threads for one machine, which are made as they are needed. */
@@ -49,6 +57,7 @@ public final class MachineExecutors {
         loop,
         workers,
         workers,
+        workers,
         () -> {
           loop.shutdown();
           workers.shutdown();
@@ -56,7 +65,7 @@ public final class MachineExecutors {
   }
 
   Machine machine(String name, Clock clock, Transport transport) {
-    return new Machine(new Loop(name, clock, loop), transport, plugins, callbacks);
+    return new Machine(new Loop(name, clock, loop), transport, plugins, callbacks, store);
   }
 
   /** Starts a machine, and ends the threads if they are its own and it fails to. */

@@ -2,7 +2,12 @@ package dev.muster.core.agent;
 
 import dev.muster.api.NodeSpec;
 import dev.muster.api.spi.Address;
+import dev.muster.api.spi.StateStore;
 import dev.muster.api.spi.Transport;
+import dev.muster.core.journal.Fact;
+import dev.muster.core.journal.Journal;
+import dev.muster.core.journal.Notebook;
+import dev.muster.core.journal.Recovered;
 import dev.muster.core.loop.LoopFuture;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.protocol.Condition;
@@ -23,17 +28,22 @@ import dev.muster.core.uplink.Outbox;
 import dev.muster.core.uplink.TreeLink;
 import dev.muster.core.uplink.Waits;
 import dev.muster.core.wire.WireReader;
-import dev.muster.core.work.Site;
 import dev.muster.core.work.Upkeep;
 import dev.muster.core.work.Works;
 import dev.muster.core.work.Workshop;
+import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Wires an agent's parts together, and leads packets to them. */
 public final class AgentMachine {
+  private static final Fact SETUP = Fact.Kind.AGENT_SETUP.of(0);
+
   private final Machine machine;
+  private final Notebook notebook;
+  private final Identity identity;
+  private final List<Runnable> carryOn;
   private final Runnable release;
   private final Outbox outbox;
   private final Heart heart;
@@ -44,49 +54,141 @@ public final class AgentMachine {
   private final Upkeep upkeep;
   private final CompletableFuture<Void> closed = new LoopFuture<>();
   private Runnable configured = () -> {};
-  private boolean stopping;
+  private boolean leaving;
 
-  public AgentMachine(Machine machine, long instance, String bootId, Site site, Runnable release) {
+  /** Reads the store, if there is one, on the calling thread. */
+  public AgentMachine(Machine machine, AgentSetup setup, Runnable release) throws IOException {
+    StateStore store = setup.store();
+    Journal journal = store == null ? Journal.none() : Journal.open(store);
     Waits waits = new Waits(machine);
     this.machine = machine;
     this.release = release;
-    this.outbox = new Outbox(machine, instance);
-    this.heart = new Heart(machine, instance, bootId, waits, this::attempts, this::condition);
-    this.tree = new TreeLink(machine, this::deliver);
+    this.notebook = new Notebook(machine, journal, store, this::close);
+    this.identity = Identity.claim(setup, journal);
+    this.outbox = new Outbox(machine, notebook, identity.lineage());
+    this.heart =
+        new Heart(
+            machine,
+            notebook,
+            identity.instance(),
+            identity.lineage(),
+            setup.bootId(),
+            waits,
+            this::attempts,
+            this::condition);
+    this.tree = new TreeLink(machine, notebook, this::deliver);
     this.streams = new NodeStreams(machine, this::hasBegunOrNeverWill);
-    this.shop = new Workshop(machine, site, outbox, waits, tree, streams);
+    this.shop = new Workshop(machine, notebook, setup.site(), outbox, waits, tree, streams);
     this.works = new Works(shop, heart::beatSoon);
     this.upkeep = new Upkeep(shop, heart);
+    this.carryOn = identity.isSuccessor() ? restore(journal.recovered()) : List.of();
+    notebook.onTrouble(
+        () -> {
+          heart.beatSoon();
+          shop.intents().restSoon();
+        });
   }
 
   public void start(Transport transport, @Nullable NodeSpec offer, Runnable configured) {
     this.configured = configured;
     heart.offer(offer);
-    transport.open(
-        new Inlet(machine.loop(), this::onControl, machine.loop(), this::onBulk, this::reachable));
+    // Posted first, so that no packet finds the adopted jobs at a standstill.
+    machine
+        .loop()
+        .post(
+            () -> {
+              carryOn.forEach(Runnable::run);
+              notebook.urge();
+            });
+    try {
+      transport.open(
+          new Inlet(
+              machine.loop(), this::onControl, machine.loop(), this::onBulk, this::reachable));
+    } catch (RuntimeException e) {
+      machine.loop().postAlways(machine.loop()::close);
+      throw e;
+    }
     machine.loop().post(heart::beatSoon);
   }
 
   /** Any thread. */
   public CompletableFuture<Void> stop() {
+    return leave(
+        () -> {
+          upkeep.stop();
+          works.stop(
+              outbox.send(new Notice.Leaving(identity.instance(), true)),
+              () -> upkeep.whenAtRest(this::storeAndClose));
+          giveUpOnFailingStore();
+        });
+  }
+
+  /** Any thread. */
+  public CompletableFuture<Void> detach() {
+    if (!notebook.hasStore()) {
+      return stop();
+    }
+    return leave(
+        () -> {
+          outbox.send(new Notice.Leaving(identity.instance(), false));
+          shop.intents().detach(this::storeAndClose);
+        });
+  }
+
+  /** Any thread. */
+  public void close() {
+    machine.loop().postAlways(this::closeNow);
+  }
+
+  /** The stored settings serve until the controller is heard, which may be long. */
+  private List<Runnable> restore(Recovered stored) {
+    stored
+        .find(SETUP)
+        .map(Pulse.Setup::read)
+        .ifPresent(
+            setup -> {
+              machine.configure(setup.config(), setup.configVersion());
+              shop.node(setup.node());
+            });
+    outbox.restore(stored);
+    return List.of(upkeep.restore(stored), works.restore(stored));
+  }
+
+  private CompletableFuture<Void> leave(Runnable how) {
     machine
         .loop()
         .postAlways(
             () -> {
               if (machine.loop().isClosed()) {
                 closeNow();
-              } else if (!stopping) {
-                stopping = true;
-                upkeep.stop();
-                works.stop(outbox.send(new Notice.Leaving()), () -> upkeep.whenAtRest(this::close));
+              } else if (!leaving) {
+                leaving = true;
+                how.run();
               }
             });
     return closed.copy();
   }
 
-  /** Any thread. */
-  public void close() {
-    machine.loop().postAlways(this::closeNow);
+  /** Epilogs wait for the store, and are left to the next agent once tasks have had time to die. */
+  private void giveUpOnFailingStore() {
+    if (notebook.hasStore()) {
+      machine
+          .loop()
+          .after(
+              machine.config().unkillableStepTimeout(),
+              () -> {
+                if (notebook.isFailing()) {
+                  close();
+                } else {
+                  giveUpOnFailingStore();
+                }
+              });
+    }
+  }
+
+  private void storeAndClose() {
+    notebook.urge();
+    notebook.whenStoredOrFailing(this::close);
   }
 
   private void closeNow() {
@@ -121,6 +223,7 @@ public final class AgentMachine {
     if (setup != null && (registers || setup.configVersion() != machine.configVersion())) {
       machine.configure(setup.config(), setup.configVersion());
       shop.node(setup.node());
+      notebook.journal().put(SETUP, setup::write);
       if (registers) {
         tree.registered(setup.index(), pulse.epoch());
         outbox.repeat();

@@ -68,6 +68,7 @@ public record WaitView(
       case UNKILLABLE -> where + " has had unkillable processes of " + work;
       case OUTPUT -> subject + " has been blocked on " + where + " by output that is not read";
       case CLEANUP -> where + " has been cleaning up" + (job.isPresent() ? " after " + work : "");
+      case AGENT_STORE -> where + " has been waiting for its agent's store";
       case EPILOG -> where + " has been in its epilog";
       case RETIRING -> where + " has been retiring";
       case LEASE -> subject + " has gone without a renewal of its lease";

@@ -177,7 +177,7 @@ public final class Committer {
               .loop()
               .after(timeout, () -> failing("it has not answered for " + Text.duration(timeout)));
     }
-    machine.plugins().call(Plugins.blocking(call), outcome -> answered(call, outcome));
+    machine.storeCalls().call(Plugins.blocking(call), outcome -> answered(call, outcome));
   }
 
   private void answered(Plugins.Action call, Outcome<Boolean> outcome) {

@@ -20,7 +20,20 @@ public record Fact(Kind kind, long owner, long item) implements Comparable<Fact>
     STEP(8),
     STEP_LAUNCH(9),
     EVENT(10),
-    EVIDENCE(11);
+    EVIDENCE(11),
+
+    // An agent's.
+    AGENT(32),
+    AGENT_SETUP(33),
+    OUTBOX(34),
+    NOTICE(35),
+    CHANGE(36),
+    WORK(37),
+    WORK_OUTLINE(38),
+    STEPS_SEEN(39),
+    RUN(40),
+    RUN_ORDER(41),
+    RESULT(42);
 
     final int code;
 

@@ -4,6 +4,7 @@ import dev.muster.core.wire.WireException;
 import dev.muster.core.wire.WireReader;
 import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.BiConsumer;
 
 /** The facts that a store held when it was opened. */
@@ -16,6 +17,10 @@ public final class Recovered {
 
   public Optional<WireReader> find(Fact fact) {
     return Optional.ofNullable(facts.get(fact)).map(WireReader::new);
+  }
+
+  public Set<Fact> facts() {
+    return facts.keySet();
   }
 
   public WireReader get(Fact fact) {

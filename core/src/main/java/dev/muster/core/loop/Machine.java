@@ -28,6 +28,7 @@ public final class Machine {
   private final Loop loop;
   private final Transport transport;
   private final Plugins plugins;
+  private final Plugins storeCalls;
   private final Executor callbacks;
   private volatile ClusterConfig config = ClusterConfig.defaults();
   private Outlet outlet = Outlet.OPEN;
@@ -42,7 +43,9 @@ public final class Machine {
     void pass(Runnable output, @Nullable CompletableFuture<?> dependent);
   }
 
-  public Machine(Loop loop, Transport transport, Executor plugins, Executor callbacks) {
+  public Machine(
+      Loop loop, Transport transport, Executor plugins, Executor callbacks, Executor store) {
+    this.storeCalls = new Plugins(loop, store);
     this.loop = loop;
     this.transport = transport;
     this.plugins = new Plugins(loop, plugins);
@@ -55,6 +58,10 @@ public final class Machine {
 
   public Plugins plugins() {
     return plugins;
+  }
+
+  public Plugins storeCalls() {
+    return storeCalls;
   }
 
   public long now() {

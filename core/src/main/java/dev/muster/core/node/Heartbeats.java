@@ -70,13 +70,19 @@ public final class Heartbeats {
   private void register(Node node, Heartbeat beat) {
     Session session = node.session;
     String oldBoot = session.bootId;
+    boolean adopts = beat.bootId().equals(oldBoot) && beat.lineage() == session.lineage;
     session.id = lifecycle.probes.nextToken();
     session.instance = beat.instance();
+    session.lineage = beat.lineage();
     session.bootId = beat.bootId();
     session.lastHeartbeat = 0;
     session.lastPulseWithChange = 0;
     session.knocking = false;
     session.stopProbing(); // It comes up only after it has answered a pulse, which is proof enough.
+    if (adopts) {
+      lifecycle.note(node, "its agent restarted, and kept its jobs");
+      return;
+    }
     session.noticesHandled = 0;
     session.earlyNotices.clear();
     session.strays.clear();
@@ -90,6 +96,7 @@ public final class Heartbeats {
     session.lastHeartbeat = beat.serial();
     session.configVersion = beat.session() == session.id ? beat.configVersion() : 0;
     session.condition = beat.condition();
+    session.storeFailure = beat.storeFailure();
     session.lastPulseSeen = beat.session() == session.id ? beat.lastPulse() : 0;
     session.waits = beat.waits();
     session.waitsHeardAt = machine.now();

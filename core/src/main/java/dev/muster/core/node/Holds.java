@@ -1,5 +1,7 @@
 package dev.muster.core.node;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.muster.api.NodeHold;
 import dev.muster.core.loop.Loop;
 import java.time.Instant;
@@ -42,6 +44,10 @@ final class Holds {
     Hold hold = new Hold(owner.cause, owner.author, reason, since, placedAt, fail);
     byOwner.put(owner, hold);
     return !hold.equals(old);
+  }
+
+  long placedAt(Owner owner) {
+    return requireNonNull(byOwner.get(owner)).placedAt;
   }
 
   void restore(Hold hold) {

@@ -155,6 +155,7 @@ final class NodeFacts {
   private static void write(Session session, WireWriter out) {
     Codec.TEXT.optional().write(Optional.ofNullable(session.bootId), out);
     out.putFixedLong(session.instance)
+        .putFixedLong(session.lineage)
         .putLong(session.noticesHandled)
         .putBoolean(session.condition.canReboot());
     Codec.LONG.set().write(session.strays, out);
@@ -163,6 +164,7 @@ final class NodeFacts {
   private static void read(Session session, WireReader in) {
     session.bootId = Codec.TEXT.optional().read(in).orElse(null);
     session.instance = in.getFixedLong();
+    session.lineage = in.getFixedLong();
     session.noticesHandled = in.getLong();
     session.condition = new Condition(false, in.getBoolean(), List.of(), 0, Change.Stage.ENDED);
     session.strays.addAll(Codec.LONG.set().read(in));

@@ -14,6 +14,7 @@ import dev.muster.api.spi.Power;
 import dev.muster.core.event.EventLog;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Text;
+import dev.muster.core.protocol.Notice;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -33,6 +34,8 @@ public final class NodeLifecycle {
   /** Holds that somebody chose, as opposed to faults that a node has met. */
   static final Set<NodeHold.Cause> DELIBERATE =
       Set.of(NodeHold.Cause.ADMINISTRATOR, NodeHold.Cause.REBOOTING, NodeHold.Cause.RETIRING);
+
+  private static final Holds.Owner STORE = new Holds.Owner(NodeHold.Cause.STORE_FAILED, "agent");
 
   final Machine machine;
   final NodeTable table;
@@ -205,6 +208,7 @@ public final class NodeLifecycle {
     if (newAgent || node.phase != NodePhase.UP) {
       node.changed();
     }
+    followStore(node);
     boolean expectedBoot = newBoot && node.bootExpected;
     if (expectedBoot && node.phase != NodePhase.POWERING_DOWN) {
       changes.booted(node);
@@ -268,9 +272,20 @@ public final class NodeLifecycle {
     retirements.removeIfDue(node);
   }
 
-  void agentStopping(Node node) {
+  void agentLeaving(Node node, Notice.Leaving notice) {
+    boolean isOldNews = notice.instance() != node.session.instance;
     // A machine that is going down as it was told stops its agent on the way.
-    if (node.owesHeartbeats() && !(node.phase == NodePhase.CHANGING && node.bootExpected)) {
+    boolean expected = node.phase == NodePhase.CHANGING && node.bootExpected;
+    if (!notice.killsJobs()) {
+      if (!isOldNews && node.phase == NodePhase.UP) {
+        start(node, "its agent is restarting");
+      }
+    } else if (isOldNews) {
+      List.copyOf(node.shares.values()).stream()
+          .filter(share -> !share.waiting)
+          .forEach(
+              share -> share.vacate(node.name() + " lost its jobs when its agent was stopped"));
+    } else if (node.owesHeartbeats() && !expected) {
       down(node, new Outage(Outage.Cause.STOPPED, "its agent was stopped"));
     }
   }
@@ -383,6 +398,19 @@ public final class NodeLifecycle {
     }
   }
 
+  /** An agent whose store fails starts nothing, so its jobs cannot wait for it for ever. */
+  private void followStore(Node node) {
+    if (node.session.storeFailure.isEmpty()) {
+      lift(node, STORE);
+      return;
+    }
+    hold(node, STORE, Outage.ofStore(node).reason(), false);
+    if ((node.phase == NodePhase.UP || node.phase == NodePhase.STARTING)
+        && machine.now() - node.holds.placedAt(STORE) >= machine.config().nodeTimeout().toNanos()) {
+      down(node, Outage.ofStore(node));
+    }
+  }
+
   private void heardWhileDown(Node node, boolean newAgent, boolean newBoot, boolean expectedBoot) {
     if (node.off && ((newBoot && machine.now() > node.suspendEnds) || node.change == null)) {
       node.off = false;
@@ -391,8 +419,10 @@ public final class NodeLifecycle {
     if (node.off) {
       return;
     }
-    if (requireNonNull(node.outage)
-        .endsWhenHeard(machine.config().returnToService(), newAgent, expectedBoot)) {
+    Outage outage = requireNonNull(node.outage);
+    boolean goesOn = outage.cause() == Outage.Cause.STORE && !node.session.storeFailure.isEmpty();
+    if (!goesOn
+        && outage.endsWhenHeard(machine.config().returnToService(), newAgent, expectedBoot)) {
       start(node, newAgent ? "registered" : "heard again");
     } else if (node.reboot != null) {
       changes.issueReboot(node, node.reboot);

@@ -156,6 +156,7 @@ public final class NodeWaits {
         machine.config().unkillableStepAction() == UnkillableStepAction.DRAIN_UNTIL_GONE;
     return switch (hold.cause()) {
       case HEALTH_CHECK_FAILED -> "a health check passes";
+      case STORE_FAILED -> "its agent's store works";
       case HOOK -> "the hook lifts its hold";
       case UNKILLABLE_STEP ->
           !untilGone

@@ -30,7 +30,7 @@ public final class Notices {
 
   public void onNotice(Node node, NoticeFrame frame) {
     Session session = node.session;
-    if (session.id == 0 || frame.instance() != session.instance) {
+    if (session.id == 0 || frame.lineage() != session.lineage) {
       lifecycle.note(node, "ignored a report from an agent that is not the registered one");
       lifecycle.probes.send(node);
       return;
@@ -49,7 +49,7 @@ public final class Notices {
       }
     }
     machine.send(
-        node.address, new NoticeFrame.Ack(session.instance, session.noticesHandled).encode());
+        node.address, new NoticeFrame.Ack(session.lineage, session.noticesHandled).encode());
   }
 
   private void handle(Node node, Notice notice) {
@@ -64,8 +64,8 @@ public final class Notices {
       }
     } else if (notice instanceof Notice.Unhold unhold && isNodesOwn(unhold.cause())) {
       lifecycle.lift(node, new Holds.Owner(unhold.cause(), unhold.author()));
-    } else if (notice instanceof Notice.Leaving) {
-      lifecycle.agentStopping(node);
+    } else if (notice instanceof Notice.Leaving leaving) {
+      lifecycle.agentLeaving(node, leaving);
     }
   }
 

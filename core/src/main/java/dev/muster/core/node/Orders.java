@@ -152,7 +152,11 @@ public final class Orders {
               .toList();
       for (Node node : deaf) {
         if (node.phase != NodePhase.DOWN) {
-          lifecycle.down(node, new Outage(Outage.Cause.SILENT, reason));
+          lifecycle.down(
+              node,
+              node.session.storeFailure.isEmpty()
+                  ? new Outage(Outage.Cause.SILENT, reason)
+                  : Outage.ofStore(node));
         }
       }
       cancel();

@@ -18,10 +18,12 @@ final class Session {
   long id;
 
   long instance;
+  long lineage;
   @Nullable String bootId;
   long lastHeartbeat;
   long configVersion;
   Condition condition = Condition.UNKNOWN;
+  String storeFailure = "";
   long lastPulseSeen;
   long lastPulseWithChange;
 

@@ -14,13 +14,13 @@ import dev.muster.core.wire.WireWriter;
  */
 public record JobOutline(
     long attempt, JobId id, int restarts, JobSpec spec, Footprint footprint, boolean awaitsProlog) {
-  void write(WireWriter out) {
+  public void write(WireWriter out) {
     out.putLong(attempt).putLong(id.value()).putInt(restarts);
     out.putRecord(record -> SpecCodec.putJobOutline(record, spec));
     out.putRecord(footprint::write).putBoolean(awaitsProlog);
   }
 
-  static JobOutline read(WireReader in) {
+  public static JobOutline read(WireReader in) {
     return new JobOutline(
         in.getLong(),
         JobId.of(in.getLong()),

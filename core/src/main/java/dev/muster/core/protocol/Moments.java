@@ -27,6 +27,16 @@ public final class Moments {
     return withGrace(get(in, machine), machine);
   }
 
+  /** A deadline that a wall clock which is set back cannot put off. */
+  public static void putCountdown(WireWriter out, Machine machine, long deadline) {
+    put(out, machine, deadline);
+    out.putLong(Math.max(0, deadline - machine.now()));
+  }
+
+  public static long getCountdown(WireReader in, Machine machine) {
+    return Math.min(get(in, machine), machine.now() + in.getLong());
+  }
+
   public static long withGrace(long deadline, Machine machine) {
     return Math.max(
         deadline, machine.now() + machine.config().retryInterval().toNanos() * GRACE_RETRIES);

@@ -1,6 +1,7 @@
 package dev.muster.core.protocol;
 
 import dev.muster.api.NodeHold;
+import dev.muster.core.wire.WireException;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
 import java.util.Optional;
@@ -30,9 +31,14 @@ public sealed interface Notice {
                   in.getString(),
                   in.getBoolean());
           case Unhold.TAG -> new Unhold(Fields.getEnum(in, NodeHold.Cause.class), in.getString());
-          case Leaving.TAG -> new Leaving();
+          case Leaving.TAG -> new Leaving(in.getFixedLong(), in.getBoolean());
           default -> null;
         });
+  }
+
+  /** For a stored notice, which must not be skipped. */
+  static Notice readKnown(WireReader in) {
+    return read(in).orElseThrow(() -> new WireException("it has a notice from a later version"));
   }
 
   /** A notice that matters only while its attempt has a share of the node. */
@@ -131,13 +137,15 @@ public sealed interface Notice {
     }
   }
 
-  /** The agent is stopping, and kills its jobs. */
-  record Leaving() implements Notice {
+  /**
+   * This agent is going, and kills its jobs or leaves them to the next, which may be the sender.
+   */
+  record Leaving(long instance, boolean killsJobs) implements Notice {
     static final int TAG = 8;
 
     @Override
     public void write(WireWriter out) {
-      out.putInt(TAG);
+      out.putInt(TAG).putFixedLong(instance).putBoolean(killsJobs);
     }
   }
 }

@@ -9,10 +9,10 @@ import java.util.Optional;
  *
  * @param oldest the first that the agent still holds: a new controller starts from there
  */
-public record NoticeFrame(long instance, long oldest, long serial, Optional<Notice> notice) {
-  public static byte[] encode(long instance, long oldest, long serial, Notice notice) {
+public record NoticeFrame(long lineage, long oldest, long serial, Optional<Notice> notice) {
+  public static byte[] encode(long lineage, long oldest, long serial, Notice notice) {
     WireWriter out = WireWriter.frame(FrameType.NOTICE);
-    return out.putFixedLong(instance)
+    return out.putFixedLong(lineage)
         .putLong(oldest)
         .putLong(serial)
         .putRecord(notice::write)
@@ -25,12 +25,9 @@ public record NoticeFrame(long instance, long oldest, long serial, Optional<Noti
   }
 
   /** Says that every notice up to this one has been handled. */
-  public record Ack(long instance, long serial) {
+  public record Ack(long lineage, long serial) {
     public byte[] encode() {
-      return WireWriter.frame(FrameType.NOTICE_ACK)
-          .putFixedLong(instance)
-          .putLong(serial)
-          .toBytes();
+      return WireWriter.frame(FrameType.NOTICE_ACK).putFixedLong(lineage).putLong(serial).toBytes();
     }
 
     public static Ack read(WireReader in) {

@@ -29,12 +29,12 @@ public record Pulse(
 
   /** Who the node is, and the rules that it runs under. */
   public record Setup(int index, NodeSpec node, long configVersion, ClusterConfig config) {
-    private void write(WireWriter out) {
+    public void write(WireWriter out) {
       out.putInt(index).putRecord(record -> SpecCodec.putNode(record, node));
       out.putLong(configVersion).putRecord(record -> ConfigCodec.put(record, config));
     }
 
-    private static Setup read(WireReader in) {
+    public static Setup read(WireReader in) {
       return new Setup(
           in.getInt(),
           SpecCodec.getNode(in.getRecord()),

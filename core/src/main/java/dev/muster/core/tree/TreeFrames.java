@@ -52,4 +52,9 @@ public final class TreeFrames {
     }
     return node;
   }
+
+  /** Whether the frame confirms an order. */
+  public static boolean isReceipt(byte[] frame) {
+    return WireReader.typeOf(frame) == RECEIPT;
+  }
 }

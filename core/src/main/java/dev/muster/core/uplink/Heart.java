@@ -2,6 +2,7 @@ package dev.muster.core.uplink;
 
 import dev.muster.api.NodeSpec;
 import dev.muster.api.spi.Address;
+import dev.muster.core.journal.Notebook;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Repeater;
 import dev.muster.core.loop.Timer;
@@ -23,7 +24,9 @@ public final class Heart {
   private static final int BEATS_PER_TIMEOUT = 3;
 
   private final Machine machine;
+  private final Notebook notebook;
   private final long instance;
+  private final long lineage;
   private final String bootId;
   private final Waits waits;
   private final Supplier<List<Long>> attempts;
@@ -48,14 +51,18 @@ public final class Heart {
 
   public Heart(
       Machine machine,
+      Notebook notebook,
       long instance,
+      long lineage,
       String bootId,
       Waits waits,
       Supplier<List<Long>> attempts,
       Supplier<Condition> condition) {
     this.condition = condition;
     this.machine = machine;
+    this.notebook = notebook;
     this.instance = instance;
+    this.lineage = lineage;
     this.bootId = bootId;
     this.waits = waits;
     this.attempts = attempts;
@@ -135,6 +142,7 @@ public final class Heart {
     Heartbeat beat =
         new Heartbeat(
             instance,
+            lineage,
             bootId,
             ++serial,
             session,
@@ -143,8 +151,10 @@ public final class Heart {
             lastPulse,
             condition.get(),
             attempts.get(),
-            waits.report());
-    machine.send(Address.CONTROLLER, beat.encode());
+            waits.report(),
+            notebook.trouble());
+    // What it says of a change must hold for the next agent too, but a failure has to be heard.
+    notebook.whenStoredOrFailing(() -> machine.send(Address.CONTROLLER, beat.encode()));
     nextBeat.cancel();
     nextBeat =
         machine

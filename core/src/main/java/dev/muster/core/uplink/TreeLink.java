@@ -3,6 +3,7 @@ package dev.muster.core.uplink;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.spi.Address;
+import dev.muster.core.journal.Notebook;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.protocol.Names;
 import dev.muster.core.protocol.Trees;
@@ -10,6 +11,7 @@ import dev.muster.core.tree.Position;
 import dev.muster.core.tree.Recipient;
 import dev.muster.core.tree.Relay;
 import dev.muster.core.tree.Tally;
+import dev.muster.core.tree.TreeFrames;
 import dev.muster.core.tree.TreeSettings;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -18,6 +20,7 @@ import org.jspecify.annotations.Nullable;
 /** The agent's place in the trees. Results are kept across a new registration until confirmed. */
 public final class TreeLink {
   private final Machine machine;
+  private final Notebook notebook;
   private final Recipient recipient;
   private final Map<Long, Result> unconfirmed = new LinkedHashMap<>();
   private Directory directory;
@@ -25,7 +28,8 @@ public final class TreeLink {
 
   private record Result(Position position, Tally tally, Runnable confirmed) {}
 
-  public TreeLink(Machine machine, Recipient recipient) {
+  public TreeLink(Machine machine, Notebook notebook, Recipient recipient) {
+    this.notebook = notebook;
     this.machine = machine;
     this.recipient = recipient;
     this.directory = new Directory(machine);
@@ -36,7 +40,7 @@ public final class TreeLink {
       relay.close();
     }
     directory = new Directory(machine);
-    relay = new Relay(index, epoch, directory, machine.loop(), settings(), recipient);
+    relay = new Relay(index, epoch, this::send, machine.loop(), settings(), recipient);
     new LinkedHashMap<>(unconfirmed)
         .forEach(
             (key, old) ->
@@ -65,19 +69,33 @@ public final class TreeLink {
 
   public void report(long key, Position position, Tally tally, Runnable confirmed) {
     unconfirmed.put(key, new Result(position, tally, confirmed));
-    requireNonNull(relay)
-        .report(
-            key,
-            position,
-            tally,
-            () -> {
-              unconfirmed.remove(key);
-              confirmed.run();
-            });
+    if (relay == null) {
+      return;
+    }
+    relay.report(
+        key,
+        position,
+        tally,
+        () -> {
+          unconfirmed.remove(key);
+          confirmed.run();
+        });
   }
 
   public void hurry(long key) {
-    requireNonNull(relay).hurry(key);
+    if (relay != null) {
+      relay.hurry(key);
+    }
+  }
+
+  /** An order that is confirmed never comes again, so it is stored first. */
+  private void send(int node, byte[] frame) {
+    Directory names = directory;
+    if (!TreeFrames.isReceipt(frame)) {
+      names.send(node, frame);
+    } else if (!notebook.isFailing()) {
+      notebook.whenStored(() -> names.send(node, frame));
+    }
   }
 
   /** Each order carries its own width, so an agent need not know whether trees are on. */

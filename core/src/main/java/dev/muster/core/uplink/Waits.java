@@ -17,7 +17,12 @@ public final class Waits {
   private static final Duration NOTABLE = Duration.ofSeconds(1);
 
   private static final Set<Wait.Kind> USUALLY_BRIEF =
-      EnumSet.of(Wait.Kind.LAUNCH, Wait.Kind.KILLING, Wait.Kind.CLEANUP, Wait.Kind.OUTPUT);
+      EnumSet.of(
+          Wait.Kind.LAUNCH,
+          Wait.Kind.KILLING,
+          Wait.Kind.CLEANUP,
+          Wait.Kind.OUTPUT,
+          Wait.Kind.AGENT_STORE);
   private static final int MAX_REPORTED = 1024;
 
   private final Machine machine;

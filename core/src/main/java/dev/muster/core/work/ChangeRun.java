@@ -5,14 +5,17 @@ import dev.muster.api.ClusterConfig;
 import dev.muster.api.NodeHold;
 import dev.muster.api.Wait;
 import dev.muster.api.spi.HookPoint;
+import dev.muster.core.journal.Fact;
+import dev.muster.core.loop.Deadline;
 import dev.muster.core.loop.Text;
 import dev.muster.core.protocol.Change;
+import dev.muster.core.protocol.Fields;
 import dev.muster.core.protocol.Notice;
 import dev.muster.core.protocol.StepNumber;
 import dev.muster.core.supervise.SupervisedCall;
 import dev.muster.core.uplink.Waits;
+import dev.muster.core.wire.WireReader;
 import java.time.Duration;
-import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
@@ -23,6 +26,7 @@ import java.util.stream.Stream;
  * controller says, because half a change leaves the node in a state that nobody has asked for.
  */
 final class ChangeRun {
+  static final Fact FACT = Fact.Kind.CHANGE.of(0);
   static final String REBOOT_HOOK = "reboot hook";
 
   /**
@@ -36,15 +40,53 @@ final class ChangeRun {
   private final Waits.Slot wait;
   final Change change;
   Change.Stage stage = Change.Stage.WORKING;
+  private int applied;
+  private boolean applying;
   private boolean rebootCalled;
+
+  /** Whether an earlier agent may have called the reboot hook. */
+  private boolean rebootOrdered;
+
+  private boolean rebootHookSucceeded;
 
   ChangeRun(Workshop shop, Upkeep upkeep, Change change) {
     this.shop = shop;
     this.upkeep = upkeep;
     this.change = change;
+    this.rebootOrdered = change.announced();
+    this.applied = change.announced() ? change.features().size() : 0;
     this.pass =
         shop.gate.pass(change.kind() == Change.Kind.REBOOT ? Gate.Mode.FORCED : Gate.Mode.ALONE);
     this.wait = shop.waits.slot(0, StepNumber.NONE);
+  }
+
+  static ChangeRun read(Workshop shop, Upkeep upkeep, WireReader in) {
+    ChangeRun run = new ChangeRun(shop, upkeep, Change.read(in.getRecord()));
+    run.stage = Fields.getEnum(in, Change.Stage.class);
+    run.applied = in.getInt(0, run.change.features().size());
+    run.applying = in.getBoolean();
+    run.rebootHookSucceeded = in.getBoolean();
+    run.rebootOrdered |= run.stage == Change.Stage.GOING_DOWN;
+    return run;
+  }
+
+  /** Goes on with a change that an earlier agent had begun, and so had the gate for. */
+  void carryOn() {
+    if (stage == Change.Stage.ENDED) {
+      return;
+    }
+    closeGateFor(longestChange());
+    pass.enter(
+        () -> {
+          if (applying) {
+            FeatureHelper.interrupted(shop, change.features().get(applied));
+            end();
+          } else if (rebootHookSucceeded) {
+            expectToGoDown(shop.machine.now());
+          } else {
+            begin();
+          }
+        });
   }
 
   void start() {
@@ -53,9 +95,7 @@ final class ChangeRun {
       return;
     }
     Duration patience = longestTeardown(shop.config());
-    shop.gate.closedUntil =
-        LongMath.saturatedAdd(
-            shop.machine.now(), TimeUnit.NANOSECONDS.convert(patience.plus(longestChange())));
+    closeGateFor(patience.plus(longestChange()));
     pass.enter(this::begin);
     if (pass.isQueued()) {
       String node = shop.node().name();
@@ -87,29 +127,40 @@ final class ChangeRun {
     } else if (change.kind().reboots() && !shop.site.hooks().containsKey(HookPoint.REBOOT)) {
       fail("it has no reboot hook");
     } else {
-      apply(change.announced() ? List.of() : change.features());
+      applyNext();
     }
   }
 
-  private void apply(List<String> features) {
+  private void applyNext() {
     FeatureHelper helper = shop.site.features();
-    if (features.isEmpty() && change.kind().reboots() && !upkeep.isStopping()) {
+    boolean done = applied == change.features().size();
+    if (shop.intents.isDetaching()) {
+      store();
+    } else if (done && change.kind().reboots() && !upkeep.isStopping()) {
       announceReboot();
-    } else if (features.isEmpty() || upkeep.isStopping()) {
+    } else if (done || upkeep.isStopping()) {
       end();
-    } else if (helper == null || !helper.offered().contains(features.get(0))) {
-      fail("its agent does not offer " + features.get(0));
+    } else if (helper == null || !helper.offered().contains(change.features().get(applied))) {
+      fail("its agent does not offer " + change.features().get(applied));
     } else {
-      helper.apply(
-          shop,
-          features.get(0),
-          failure -> {
-            if (failure.isEmpty()) {
-              apply(features.subList(1, features.size()));
-            } else {
-              end();
-            }
+      applying = true;
+      store();
+      shop.intents.began();
+      shop.notebook.whenStoredOrFailing(
+          () -> {
+            shop.intents.ended();
+            helper.apply(shop, change.features().get(applied), this::helperEnded);
           });
+    }
+  }
+
+  private void helperEnded(String failure) {
+    applying = false;
+    if (failure.isEmpty()) {
+      applied++;
+      applyNext();
+    } else {
+      end();
     }
   }
 
@@ -119,38 +170,60 @@ final class ChangeRun {
         Wait.Kind.REBOOT,
         announcement(),
         "it will reboot without the controller's answer",
-        this::reboot);
+        () -> shop.notebook.whenStoredOrFailing(this::reboot));
     goDown();
     upkeep.heart.afterAnswer(this::reboot);
   }
 
   private void reboot() {
-    if (rebootCalled || upkeep.isStopping()) {
+    if (rebootCalled || upkeep.isStopping() || shop.intents.isDetaching()) {
       return;
     }
     rebootCalled = true;
     wait.clear();
-    long deadline = shop.machine.now() + shop.config().resumeTimeout().toNanos();
-    String timeout = Text.duration(shop.config().resumeTimeout());
+    long calledAt = shop.machine.now();
     HookRun.startIfAny(
         shop,
         HookCall.ofNode(HookPoint.REBOOT, change.features()),
         failure -> {
           // An earlier agent's call may yet take the machine down, whatever came of this one.
-          if (failure.isEmpty() || change.announced()) {
-            shop.machine
-                .loop()
-                .after(
-                    deadline - shop.machine.now(),
-                    () -> fail("it was still up " + timeout + " after its reboot hook"));
+          if (failure.isEmpty() || rebootOrdered) {
+            rebootHookSucceeded = failure.isEmpty();
+            store();
+            expectToGoDown(calledAt);
           } else {
             end();
           }
         });
   }
 
+  private void expectToGoDown(long since) {
+    Duration timeout = shop.config().resumeTimeout();
+    Deadline.at(
+        shop.machine.loop(),
+        since + timeout.toNanos(),
+        () -> fail("it was still up " + Text.duration(timeout) + " after its reboot hook"));
+  }
+
+  private void closeGateFor(Duration time) {
+    shop.gate.closedUntil =
+        LongMath.saturatedAdd(shop.machine.now(), TimeUnit.NANOSECONDS.convert(time));
+  }
+
+  /** One that still waits at the gate is not stored, since the next pulse asks for it again. */
+  private void store() {
+    shop.journal.put(
+        FACT,
+        out -> {
+          Fields.putEnum(out.putRecord(change::write), stage);
+          out.putInt(applied).putBoolean(applying).putBoolean(rebootHookSucceeded);
+        });
+    shop.notebook.urge();
+  }
+
   private void goDown() {
     stage = Change.Stage.GOING_DOWN;
+    store();
     upkeep.changed();
   }
 
@@ -168,6 +241,7 @@ final class ChangeRun {
 
   private void end() {
     stage = Change.Stage.ENDED;
+    store();
     wait.clear();
     upkeep.changeEnded();
     pass.leave();

@@ -46,8 +46,32 @@ record Errand(
             : "it will be killed" + (cause != null ? " and " + node + " drained" : "");
     wait.bounded(kind, timeout, outcome);
     wait.detail(detail(""));
+    if (delaysDetaching()) {
+      shop.intents.began();
+    }
     SupervisedCall.start(
         shop.machine, timeout, keepAlive, work, new Watch<>(this, shop, wait, keepAlive, then));
+  }
+
+  /** An earlier agent began it, and nobody knows what came of that. Returns the failure. */
+  String interrupted(Workshop shop) {
+    return failed(
+        shop, "was interrupted when the agent restarted, and may still be running", false);
+  }
+
+  private String failed(Workshop shop, String failure, boolean keptAlive) {
+    String reason = describe(failure);
+    if (cause != null) {
+      shop.outbox.send(new Notice.Hold(cause, author, reason, keptAlive));
+    } else {
+      LOG.warn("On {}, {}", shop.node().name(), reason);
+    }
+    return reason;
+  }
+
+  /** A reboot hook may be waiting for the agent to go. */
+  private boolean delaysDetaching() {
+    return kind != Wait.Kind.REBOOT;
   }
 
   /** Most kinds of wait say by themselves which errand it is. */
@@ -101,13 +125,10 @@ record Errand(
     @Override
     public void ended(@Nullable T value, String failure) {
       wait.clear();
-      String reason = failure.isEmpty() ? "" : errand.describe(failure);
-      if (!reason.isEmpty() && errand.cause != null) {
-        shop.outbox.send(new Notice.Hold(errand.cause, errand.author, reason, keptAlive != null));
-      } else if (!reason.isEmpty()) {
-        LOG.warn("On {}, {}", shop.node().name(), reason);
+      if (errand.delaysDetaching()) {
+        shop.intents.ended();
       }
-      then.ended(value, reason);
+      then.ended(value, failure.isEmpty() ? "" : errand.failed(shop, failure, keptAlive != null));
     }
 
     @Override

@@ -63,7 +63,15 @@ public record FeatureHelper(NodeFeatures plugin, Set<String> offered, Duration t
             (value, failure) -> then.accept(failure));
   }
 
+  static void interrupted(Workshop shop, String feature) {
+    errand("change to " + feature, Duration.ZERO).interrupted(shop);
+  }
+
   private Errand errand(String title) {
+    return errand(title, timeout);
+  }
+
+  private static Errand errand(String title, Duration timeout) {
     return new Errand(
         title,
         AUTHOR,

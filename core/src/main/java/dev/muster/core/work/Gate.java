@@ -68,6 +68,10 @@ final class Gate {
       return place == Place.INSIDE;
     }
 
+    boolean isAside() {
+      return place == Place.ASIDE;
+    }
+
     boolean isQueued() {
       return place == Place.QUEUED;
     }

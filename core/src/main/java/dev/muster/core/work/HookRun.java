@@ -36,14 +36,17 @@ final class HookRun {
   private final Workshop shop;
   private final Hook hook;
   private final HookCall call;
+  private final Runnable onIntent;
   private final Consumer<String> then;
   private final Waits.Slot turn;
-  private final Runnable admitted = this::begin;
+  private final Runnable admitted = this::intend;
   private final boolean serial;
+  private boolean intended;
   private boolean begun;
 
-  /** {@code then} gets the failure, or an empty string. */
-  HookRun(Workshop shop, Hook hook, HookCall call, Consumer<String> then) {
+  /** {@code onIntent} has {@link #mayHaveBegun} stored. {@code then} gets the failure, or "". */
+  HookRun(Workshop shop, Hook hook, HookCall call, Runnable onIntent, Consumer<String> then) {
+    this.onIntent = onIntent;
     this.shop = shop;
     this.hook = hook;
     this.call = call;
@@ -58,13 +61,13 @@ final class HookRun {
     if (hook == null) {
       then.accept("");
     } else {
-      new HookRun(shop, hook, call, then).start();
+      new HookRun(shop, hook, call, () -> {}, then).start();
     }
   }
 
   void start() {
     if (!serial) {
-      begin();
+      intend();
       return;
     }
     ClusterConfig config = shop.config();
@@ -86,10 +89,34 @@ final class HookRun {
   /** Gives up its place if it has not begun. Returns whether it did. */
   boolean withdraw() {
     if (!begun) {
+      intended = false;
       turn.clear();
       shop.serialHooks.leave(admitted);
     }
     return !begun;
+  }
+
+  /** Whether a later agent must take it that the hook was called. */
+  boolean mayHaveBegun() {
+    return intended;
+  }
+
+  private void intend() {
+    if (call.job().isEmpty()) {
+      begin(); // The node's own hooks may be repeated.
+    } else if (call.bracketsJob() && shop.intents.isDetaching()) {
+      turn.clear();
+    } else {
+      intended = true;
+      onIntent.run();
+      shop.intents.afterStoring(
+          turn,
+          () -> {
+            if (intended) {
+              begin();
+            }
+          });
+    }
   }
 
   private void begin() {

@@ -12,6 +12,9 @@ import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.api.spi.StepContext;
 import dev.muster.api.spi.TaskSetup;
+import dev.muster.core.journal.Durable;
+import dev.muster.core.journal.Fact;
+import dev.muster.core.journal.Journal;
 import dev.muster.core.loop.Plugins;
 import dev.muster.core.loop.Text;
 import dev.muster.core.protocol.JobOutline;
@@ -33,6 +36,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -42,10 +46,10 @@ import org.slf4j.LoggerFactory;
  *
  * <p>The epilog runs if and only if the prolog phase began, and only after every process is gone.
  */
-final class JobWork {
+final class JobWork implements Durable {
   private static final Logger LOG = LoggerFactory.getLogger(JobWork.class);
 
-  private enum Phase {
+  enum Phase {
     /** Only an order to kill has come so far, or the prolog gave up its turn. */
     NOT_BEGUN,
     AT_GATE,
@@ -59,22 +63,26 @@ final class JobWork {
 
   private final Workshop shop;
   private final Works works;
-  private final long attempt;
-  private final Map<Integer, StepRun> steps = new LinkedHashMap<>(2);
-  private final BitSet stepsSeen = new BitSet();
-  private final Set<Long> unconfirmed = new LinkedHashSet<>(2);
-  private final List<Notice> afterEpilog = new ArrayList<>(0);
-  private final Gate.Pass pass;
+  final long attempt;
+  final Map<Integer, StepRun> steps = new LinkedHashMap<>(2);
+  final BitSet stepsSeen = new BitSet();
+  final Set<Long> unconfirmed = new LinkedHashSet<>(2);
+  final List<Notice> afterEpilog = new ArrayList<>(0);
+  final Gate.Pass pass;
   private final Waits.Slot wait;
-  private Phase phase = Phase.NOT_BEGUN;
+  Phase phase = Phase.NOT_BEGUN;
   private @Nullable JobContext context;
-  private @Nullable HookRun prolog;
-  private Order.@Nullable Terminate ending;
+  private boolean awaitsProlog;
+
+  /** The prolog or epilog of the present phase. */
+  @Nullable HookRun hook;
+
+  Order.@Nullable Terminate ending;
   private Outbox.@Nullable Entry lastNotice;
-  private int unkillableHooks;
-  private boolean hadSteps;
-  private boolean stuckTold;
-  private boolean released;
+  int unkillableHooks;
+  boolean hadSteps;
+  boolean stuckTold;
+  boolean released;
 
   JobWork(Workshop shop, Works works, long attempt) {
     this.shop = shop;
@@ -82,6 +90,50 @@ final class JobWork {
     this.attempt = attempt;
     this.pass = shop.gate.pass(Gate.Mode.SHARED);
     this.wait = shop.waits.slot(attempt, StepNumber.NONE);
+  }
+
+  @Override
+  public void save(Journal journal) {
+    WorkFacts.save(this, journal);
+  }
+
+  /**
+   * Sets an earlier agent's attempt going. A hook that may have been called is not called again.
+   */
+  void carryOn(boolean inHook, boolean aside, boolean inUnkillableHook) {
+    lastNotice = shop.outbox.last();
+    if (inUnkillableHook) {
+      hookCall(HookPoint.UNKILLABLE).errand(shop.config()).interrupted(shop);
+    }
+    if (phase == Phase.AT_GATE || (phase == Phase.PROLOG && !inHook)) {
+      phase = Phase.AT_GATE;
+      throughGate(this::runProlog);
+    } else if (phase == Phase.CLEANING && inHook) {
+      hookCall(HookPoint.EPILOG).errand(shop.config()).interrupted(shop);
+      cleaned();
+    } else if (phase == Phase.CLEANING) {
+      phase = Phase.READY;
+    } else if (aside) {
+      pass.standAside();
+    } else if (phase != Phase.NOT_BEGUN && phase != Phase.CLEAN) {
+      pass.enter(() -> {});
+    }
+    List.copyOf(steps.values()).forEach(StepRun::carryOn);
+    if (phase == Phase.PROLOG && inHook) {
+      prologEnded(hookCall(HookPoint.PROLOG).errand(shop.config()).interrupted(shop), true);
+    } else if (phase == Phase.READY) {
+      List.copyOf(steps.values()).forEach(StepRun::start);
+    }
+    advance();
+  }
+
+  void describe(JobOutline outline) {
+    context = Contexts.job(outline, shop.node(), shop.config().clusterName());
+    awaitsProlog = outline.awaitsProlog();
+  }
+
+  JobContext context() {
+    return requireNonNull(context);
   }
 
   boolean hasSeen(int step) {
@@ -96,11 +148,13 @@ final class JobWork {
   /** Begins the prolog, unless it has begun. */
   JobContext prepare(JobOutline outline) {
     if (context == null) {
-      context = Contexts.job(outline, shop.node(), shop.config().clusterName());
+      describe(outline);
+      WorkFacts.saveOutline(shop.journal, outline);
       phase = Phase.AT_GATE;
-      throughGate(() -> runProlog(outline.awaitsProlog()));
+      changed();
+      throughGate(this::runProlog);
     }
-    return context;
+    return context();
   }
 
   void launch(Order.Launch order, Position position) {
@@ -108,8 +162,9 @@ final class JobWork {
     if (hasSeen(number)) {
       return;
     }
-    stepsSeen.set(StepNumber.index(number));
+    see(number);
     StepRun step = new StepRun(shop, this, prepare(order.job()), order, position);
+    step.accept();
     steps.put(number, step);
     hadSteps = true;
     if (phase == Phase.READY) {
@@ -124,8 +179,8 @@ final class JobWork {
     if (step != null) {
       step.terminate();
     } else if (!hasSeen(ref.number())) {
-      stepsSeen.set(StepNumber.index(ref.number()));
-      report(ref.key(), position, Tally.ZERO);
+      see(ref.number());
+      report(ref.key(), position, Tally.ZERO, false);
     }
   }
 
@@ -142,7 +197,8 @@ final class JobWork {
     if (ending == null) {
       ending = order;
       List.copyOf(unconfirmed).forEach(shop.tree::hurry);
-      if (phase == Phase.AT_GATE || (phase == Phase.PROLOG && requireNonNull(prolog).withdraw())) {
+      if (phase == Phase.AT_GATE || (phase == Phase.PROLOG && requireNonNull(hook).withdraw())) {
+        hook = null;
         wait.clear();
         pass.leave();
         phase = Phase.NOT_BEGUN;
@@ -162,25 +218,33 @@ final class JobWork {
     lastNotice = shop.outbox.send(notice);
   }
 
-  /** A result follows the notices that explain it, so that the first cause is the first heard. */
-  void report(long key, Position position, Tally tally) {
+  /** A result is stored before it is sent, unless a container could tell it to a later agent. */
+  void report(long key, Position position, Tally tally, boolean recoverable) {
     unconfirmed.add(key);
-    Runnable send =
-        () ->
-            shop.tree.report(
-                key,
-                position,
-                tally,
-                () -> {
-                  unconfirmed.remove(key);
-                  advance();
-                });
+    WorkFacts.saveResult(shop.journal, attempt, key, position.rank(), tally);
+    if (recoverable) {
+      send(key, position, tally);
+    } else {
+      shop.notebook.urge();
+      shop.notebook.whenStored(() -> send(key, position, tally));
+    }
+    advance();
+  }
+
+  /** A result follows the notices that explain it, so that the first cause is the first heard. */
+  void send(long key, Position position, Tally tally) {
+    Runnable confirmed =
+        () -> {
+          unconfirmed.remove(key);
+          shop.journal.remove(Fact.Kind.RESULT.of(attempt, key));
+          advance();
+        };
+    Runnable send = () -> shop.tree.report(key, position, tally, confirmed);
     if (lastNotice == null) {
       send.run();
     } else {
       lastNotice.then(send);
     }
-    advance();
   }
 
   void unkillable(StepContext step, List<ProcessInfo> survivors) {
@@ -198,6 +262,7 @@ final class JobWork {
       tell(new Notice.Hold(NodeHold.Cause.UNKILLABLE_STEP, holdAuthor(step.id()), summary, false));
     }
     unkillableHooks++;
+    changed();
     HookRun.startIfAny(
         shop,
         HookCall.unkillable(attempt, step, survivors),
@@ -241,16 +306,47 @@ final class JobWork {
     }
   }
 
-  private void runProlog(boolean awaited) {
+  private void see(int step) {
+    stepsSeen.set(StepNumber.index(step));
+    WorkFacts.saveSeen(shop.journal, attempt, stepsSeen, StepNumber.index(step));
+    changed();
+  }
+
+  private void changed() {
+    shop.journal.touch(this);
+  }
+
+  private HookCall hookCall(HookPoint point) {
+    return HookCall.ofJob(
+        point,
+        attempt,
+        context(),
+        point == HookPoint.EPILOG ? requireNonNull(ending).status() : Optional.empty());
+  }
+
+  /** Returns false if the node has no such hook. */
+  private boolean runHook(HookPoint point, Consumer<String> then) {
+    Hook plugin = shop.site.hooks().get(point);
+    if (plugin != null) {
+      hook =
+          new HookRun(
+              shop,
+              plugin,
+              hookCall(point),
+              this::changed,
+              failure -> {
+                hook = null;
+                then.accept(failure);
+              });
+      hook.start();
+    }
+    return plugin != null;
+  }
+
+  private void runProlog() {
     phase = Phase.PROLOG;
-    Hook hook = shop.site.hooks().get(HookPoint.PROLOG);
-    if (hook == null) {
-      prologEnded("", awaited);
-    } else {
-      HookCall call =
-          HookCall.ofJob(HookPoint.PROLOG, attempt, requireNonNull(context), Optional.empty());
-      prolog = new HookRun(shop, hook, call, failure -> prologEnded(failure, true));
-      prolog.start();
+    if (!runHook(HookPoint.PROLOG, failure -> prologEnded(failure, true))) {
+      prologEnded("", awaitsProlog);
     }
   }
 
@@ -268,6 +364,7 @@ final class JobWork {
   }
 
   private void advance() {
+    changed();
     if (ending == null || phase == Phase.PROLOG || phase == Phase.CLEANING || released) {
       return;
     }
@@ -279,7 +376,7 @@ final class JobWork {
       pass.standAside();
     }
     if (steps.isEmpty() && unkillableHooks == 0 && phase != Phase.CLEAN) {
-      cleanUp(ending);
+      cleanUp();
     } else if (phase == Phase.CLEAN && unconfirmed.isEmpty()) {
       released = true;
       works.released(attempt);
@@ -287,11 +384,10 @@ final class JobWork {
     works.progressed();
   }
 
-  private void cleanUp(Order.Terminate order) {
+  private void cleanUp() {
     boolean prologBegan = phase != Phase.NOT_BEGUN;
     phase = Phase.CLEANING;
-    Runnable work =
-        () -> releaseSetups(hadSteps ? shop.site.setups() : List.of(), () -> runEpilog(order));
+    Runnable work = () -> releaseSetups(hadSteps ? shop.site.setups() : List.of(), this::runEpilog);
     if (!prologBegan) {
       cleaned();
     } else if (pass.isInside()) {
@@ -323,11 +419,10 @@ final class JobWork {
             });
   }
 
-  private void runEpilog(Order.Terminate order) {
-    HookRun.startIfAny(
-        shop,
-        HookCall.ofJob(HookPoint.EPILOG, attempt, requireNonNull(context), order.status()),
-        failure -> cleaned());
+  private void runEpilog() {
+    if (!runHook(HookPoint.EPILOG, failure -> cleaned())) {
+      cleaned();
+    }
   }
 
   private void cleaned() {

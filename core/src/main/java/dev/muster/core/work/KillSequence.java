@@ -1,12 +1,17 @@
 package dev.muster.core.work;
 
+import com.google.common.collect.Comparators;
 import dev.muster.api.Signal;
 import dev.muster.api.Wait;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Timer;
+import dev.muster.core.protocol.Fields;
+import dev.muster.core.protocol.Moments;
 import dev.muster.core.supervise.Inspection;
 import dev.muster.core.uplink.Waits;
+import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
 import dev.muster.spi.proctrack.Container;
 import java.time.Duration;
 import java.util.List;
@@ -28,6 +33,9 @@ final class KillSequence {
     void emptied();
 
     void unkillable(List<ProcessInfo> survivors);
+
+    /** The sequence has moved on, which is worth storing. */
+    void changed();
   }
 
   private enum Phase {
@@ -47,6 +55,7 @@ final class KillSequence {
   private @Nullable Container container;
   private Phase phase = Phase.NOT_BEGUN;
   private Timer repeat = Timer.NONE;
+  private long phaseEnds;
   private boolean watching;
 
   KillSequence(Machine machine, Waits.Slot wait, Owner owner) {
@@ -58,6 +67,44 @@ final class KillSequence {
 
   boolean hasBegun() {
     return phase != Phase.NOT_BEGUN;
+  }
+
+  void write(WireWriter out) {
+    // The next agent finds out for itself that the container is empty.
+    Fields.putEnum(out, phase == Phase.EMPTY ? Phase.KILLING : phase);
+    Moments.putCountdown(out, machine, phaseEnds);
+  }
+
+  void read(WireReader in) {
+    phase = Fields.getEnum(in, Phase.class);
+    phaseEnds = Moments.getCountdown(in, machine);
+  }
+
+  /** Goes on from where an earlier agent had got to. */
+  void carryOn() {
+    Duration left = Duration.ofNanos(Math.max(0, phaseEnds - machine.now()));
+    switch (phase) {
+      case TERMINATING -> awaitGrace(left);
+      case SPARING_DUMP -> lookForDump(left);
+      case KILLING -> {
+        // No SIGKILL may have got through yet, and one must have time to work.
+        awaitDeath(
+            Comparators.max(
+                left, Comparators.min(SLOW_REPEAT, machine.config().unkillableStepTimeout())));
+      }
+      case UNKILLABLE -> {
+        outwait();
+        kill();
+        inspect(
+            survivors -> {
+              if (phase == Phase.UNKILLABLE) {
+                wait.detail(Inspection.summary(survivors));
+              }
+            });
+      }
+      case NOT_BEGUN, EMPTY -> {}
+    }
+    watch();
   }
 
   void connect(Container target) {
@@ -72,26 +119,15 @@ final class KillSequence {
 
   void terminate() {
     if (phase == Phase.NOT_BEGUN) {
-      phase = Phase.TERMINATING;
       signals.send(Signal.CONT);
       signals.send(Signal.TERM);
-      wait.until(
-          Wait.Kind.TERMINATING,
-          machine.config().killWait(),
-          "it will be sent SIGKILL",
-          this::graceEnded);
+      awaitGrace(machine.config().killWait());
     }
   }
 
   void killNow() {
     if (phase.compareTo(Phase.KILLING) < 0) {
-      phase = Phase.KILLING;
-      wait.until(
-          Wait.Kind.KILLING,
-          machine.config().unkillableStepTimeout(),
-          "it will be declared unkillable",
-          this::giveUp);
-      kill();
+      awaitDeath(machine.config().unkillableStepTimeout());
     }
   }
 
@@ -106,13 +142,38 @@ final class KillSequence {
     }
   }
 
+  private void enter(Phase next, Duration limit) {
+    phase = next;
+    phaseEnds = machine.now() + limit.toNanos();
+    owner.changed();
+  }
+
+  private void awaitGrace(Duration limit) {
+    enter(Phase.TERMINATING, limit);
+    wait.until(Wait.Kind.TERMINATING, limit, "it will be sent SIGKILL", this::graceEnded);
+  }
+
+  private void awaitDeath(Duration limit) {
+    enter(Phase.KILLING, limit);
+    wait.until(Wait.Kind.KILLING, limit, "it will be declared unkillable", this::giveUp);
+    kill();
+  }
+
+  private void outwait() {
+    enter(Phase.UNKILLABLE, Duration.ZERO);
+    wait.open(Wait.Kind.UNKILLABLE, "their share of the node stays reserved until they are gone");
+  }
+
   private void graceEnded() {
-    Duration grace = machine.config().coreDumpGrace();
+    lookForDump(machine.config().coreDumpGrace());
+  }
+
+  private void lookForDump(Duration grace) {
     if (grace.isZero()) {
       killNow();
       return;
     }
-    phase = Phase.SPARING_DUMP;
+    enter(Phase.SPARING_DUMP, grace);
     wait.until(
         Wait.Kind.KILLING,
         Inspection.timeout(machine.config()),
@@ -143,9 +204,14 @@ final class KillSequence {
   }
 
   private void signalled(Signal signal) {
+    if (signal.equals(Signal.TERM) || signal.equals(Signal.KILL)) {
+      watch();
+    }
+  }
+
+  private void watch() {
     Container target = container;
-    boolean fatal = signal.equals(Signal.TERM) || signal.equals(Signal.KILL);
-    if (fatal && hasBegun() && phase != Phase.EMPTY && !watching && target != null) {
+    if (hasBegun() && phase != Phase.EMPTY && !watching && target != null) {
       watching = true;
       machine
           .plugins()
@@ -166,9 +232,7 @@ final class KillSequence {
     inspect(
         survivors -> {
           if (phase == Phase.KILLING) {
-            phase = Phase.UNKILLABLE;
-            wait.open(
-                Wait.Kind.UNKILLABLE, "their share of the node stays reserved until they are gone");
+            outwait();
             wait.detail(Inspection.summary(survivors));
             owner.unkillable(survivors);
           }

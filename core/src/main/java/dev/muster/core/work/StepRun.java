@@ -2,6 +2,7 @@ package dev.muster.core.work;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.math.LongMath;
 import dev.muster.api.Channel;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.NodeHold;
@@ -11,8 +12,12 @@ import dev.muster.api.Wait;
 import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.api.spi.StepContext;
+import dev.muster.core.journal.Durable;
+import dev.muster.core.journal.Journal;
+import dev.muster.core.loop.Deadline;
 import dev.muster.core.loop.Outcome;
 import dev.muster.core.loop.PluginCall;
+import dev.muster.core.loop.Plugins;
 import dev.muster.core.loop.Text;
 import dev.muster.core.loop.Timer;
 import dev.muster.core.protocol.Notice;
@@ -30,6 +35,7 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -40,7 +46,9 @@ import org.slf4j.LoggerFactory;
  * <p>Its result is reported when the container is empty, every task has exited and all output has
  * ended, which are three events with a deadline each.
  */
-final class StepRun implements KillSequence.Owner {
+final class StepRun implements KillSequence.Owner, Durable {
+  static final long NO_LIMIT = Long.MAX_VALUE;
+
   private static final Logger LOG = LoggerFactory.getLogger(StepRun.class);
 
   /** Only a process that has escaped its container keeps a stream open for this long. */
@@ -49,8 +57,11 @@ final class StepRun implements KillSequence.Owner {
   /** What the two pipes of a task that is gone can still hold, at the most. */
   private static final long PIPE_BYTES_PER_TASK = 2 << 20;
 
-  private enum Phase {
+  enum Phase {
     AWAITING_PROLOG,
+    /** The intent to start it is being stored. */
+    INTENDED,
+    /** Its container is being started, or recovered. */
     STARTING,
     /** The container exists, or its start is overdue. */
     RUNNING,
@@ -60,7 +71,7 @@ final class StepRun implements KillSequence.Owner {
     GONE
   }
 
-  private enum Ending {
+  enum Ending {
     NONE,
     WITH_GRACE,
     AT_ONCE
@@ -68,23 +79,26 @@ final class StepRun implements KillSequence.Owner {
 
   private final Workshop shop;
   private final JobWork job;
-  private final Order.Launch launch;
-  private final Position position;
+  final Order.Launch launch;
+  final Position position;
   private final StepContext context;
-  private final TaskLedger ledger;
+  final TaskLedger ledger;
   private final Waits.Slot wait;
-  private final KillSequence kill;
+  final KillSequence kill;
   private final StepPipes pipes;
-  private final BitSet signalsSeen = new BitSet(0);
-  private Phase phase = Phase.AWAITING_PROLOG;
+  final BitSet signalsSeen = new BitSet(0);
+  Phase phase = Phase.AWAITING_PROLOG;
   private @Nullable PluginCall starting;
   private @Nullable Container container;
-  private Ending onceStarted = Ending.NONE;
+  Ending onceStarted = Ending.NONE;
+  Optional<String> handle = Optional.empty();
+  long limitAt = NO_LIMIT;
   private Timer timeLimit = Timer.NONE;
-  private boolean remarked;
-  private boolean failureTold;
-  private boolean reported;
-  private boolean stuck;
+  private boolean adopted;
+  boolean remarked;
+  boolean failureTold;
+  boolean reported;
+  boolean stuck;
 
   StepRun(
       Workshop shop, JobWork job, JobContext jobContext, Order.Launch launch, Position position) {
@@ -97,7 +111,52 @@ final class StepRun implements KillSequence.Owner {
     this.wait = shop.waits.slot(launch.attempt(), launch.step().number());
     this.kill = new KillSequence(shop.machine, wait, this);
     this.pipes = new StepPipes(shop, launch);
-    enforceTimeLimit();
+  }
+
+  /** The order is new. */
+  void accept() {
+    long limit = Math.min(jobLimit(), stepLimit());
+    limitAt = limit == NO_LIMIT ? NO_LIMIT : LongMath.saturatedAdd(shop.machine.now(), limit);
+    enforceTimeLimit(limitAt);
+    RunFacts.saveOrder(this, shop.journal);
+    changed();
+  }
+
+  /** It is an earlier agent's. A start that may have happened is never repeated. */
+  void carryOn() {
+    if (reported) {
+      pipes.close();
+    } else {
+      // Tasks that ended in time while no agent was there get a moment to say so.
+      enforceTimeLimit(
+          Math.max(limitAt, shop.machine.now() + shop.config().retryInterval().toNanos()));
+    }
+    if (phase == Phase.AWAITING_PROLOG) {
+      return;
+    }
+    adopted = true;
+    if (!ledger.knowsChannels()) {
+      ledger.expectChannels(
+          TaskLedger.streamedChannels(Draft.request(context, List.of(), new Listener())));
+    }
+    ProcessTracker tracker = shop.site.trackerFor(launch.spec()).orElse(null);
+    if (tracker == null) {
+      recovered(
+          new Outcome<>(null, new IllegalStateException(shop.site.whyNoTracker(launch.spec()))));
+      return;
+    }
+    Adoption adoption = new Adoption(context, handle, new Listener());
+    awaitContainer(tracker, () -> adoption.carryOut(shop.site.setups(), tracker), this::recovered);
+  }
+
+  @Override
+  public void save(Journal journal) {
+    RunFacts.save(this, shop.machine, journal);
+  }
+
+  @Override
+  public void changed() {
+    shop.journal.touch(this);
   }
 
   int number() {
@@ -106,45 +165,23 @@ final class StepRun implements KillSequence.Owner {
 
   /** Whether it was declared unkillable, and is not gone yet. */
   boolean isStuck() {
-    return stuck && phase == Phase.RUNNING;
+    return stuck && (phase == Phase.RUNNING || phase == Phase.STARTING);
   }
 
   /** The prolog is done. */
   void start() {
-    if (phase != Phase.AWAITING_PROLOG) {
+    if (phase != Phase.AWAITING_PROLOG || shop.intents.isDetaching()) {
       return;
     }
-    phase = Phase.STARTING;
     ProcessTracker tracker = shop.site.trackerFor(launch.spec()).orElse(null);
-    if (tracker == null) {
-      // With no tracker to hold it, the extern step is only accounted.
-      if (context.id().isExtern()) {
-        phase = Phase.AWAITING_PROLOG;
-      } else {
-        started(
-            new Outcome<>(null, StartException.jobFault(shop.site.whyNoTracker(launch.spec()))));
-      }
-      return;
+    if (tracker != null) {
+      phase = Phase.INTENDED;
+      changed();
+      shop.intents.afterStoring(wait, () -> startWith(tracker));
+    } else if (!context.id().isExtern()) { // With no tracker to hold it, that is only accounted.
+      phase = Phase.STARTING;
+      started(new Outcome<>(null, StartException.jobFault(shop.site.whyNoTracker(launch.spec()))));
     }
-    Duration timeout = tracker.startTimeout();
-    wait.until(
-        Wait.Kind.LAUNCH,
-        timeout,
-        shop.node().name() + " will be drained",
-        () -> startOverdue(tracker.name(), timeout));
-    starting =
-        shop.machine
-            .plugins()
-            .<Container>call(
-                () -> {
-                  StartRequest request = Draft.request(context, shop.site.setups(), new Listener());
-                  int channels = TaskLedger.streamedChannels(request);
-                  if (channels > 0) {
-                    shop.machine.loop().post(() -> ledger.expectChannels(channels));
-                  }
-                  return tracker.start(request);
-                },
-                this::started);
   }
 
   void terminate() {
@@ -158,8 +195,9 @@ final class StepRun implements KillSequence.Owner {
   void signal(int serial, Signal signal) {
     if (!signalsSeen.get(serial)) {
       signalsSeen.set(serial);
+      changed();
       if (signal.equals(Signal.KILL)) {
-        if (phase == Phase.AWAITING_PROLOG) {
+        if (phase == Phase.AWAITING_PROLOG || phase == Phase.INTENDED) {
           // No verdict is fixed, so without a status the other nodes' success would be the step's.
           ledger.writeOff(ExitStatus.signalled(signal), true);
         }
@@ -188,6 +226,9 @@ final class StepRun implements KillSequence.Owner {
 
   @Override
   public void unkillable(List<ProcessInfo> found) {
+    if (stuck) {
+      return;
+    }
     stuck = true;
     List<ProcessInfo> survivors = container == null ? requireNonNull(starting).stack() : found;
     job.unkillable(context, survivors);
@@ -195,8 +236,9 @@ final class StepRun implements KillSequence.Owner {
   }
 
   private void end(Ending how) {
+    changed();
     switch (phase) {
-      case AWAITING_PROLOG -> kill.emptied();
+      case AWAITING_PROLOG, INTENDED -> kill.emptied();
       case STARTING -> onceStarted = onceStarted.compareTo(how) < 0 ? how : onceStarted;
       case RUNNING -> {
         if (how == Ending.WITH_GRACE) {
@@ -209,6 +251,66 @@ final class StepRun implements KillSequence.Owner {
     }
   }
 
+  private void startWith(ProcessTracker tracker) {
+    if (phase != Phase.INTENDED) {
+      return;
+    }
+    phase = Phase.STARTING;
+    this.<Container>awaitContainer(
+        tracker,
+        () -> {
+          StartRequest request = Draft.request(context, shop.site.setups(), new Listener());
+          int channels = TaskLedger.streamedChannels(request);
+          if (channels > 0) {
+            shop.machine.loop().post(() -> ledger.expectChannels(channels));
+          }
+          return tracker.start(request);
+        },
+        this::started);
+  }
+
+  private <T> void awaitContainer(
+      ProcessTracker tracker, Plugins.Work<T> work, Consumer<Outcome<T>> then) {
+    Duration timeout = tracker.startTimeout();
+    wait.until(
+        Wait.Kind.LAUNCH,
+        timeout,
+        shop.node().name() + " will be drained",
+        () -> startOverdue(tracker.name(), timeout));
+    shop.intents.began();
+    starting =
+        shop.machine
+            .plugins()
+            .call(
+                work,
+                outcome -> {
+                  if (phase == Phase.STARTING) {
+                    shop.intents.ended();
+                  }
+                  then.accept(outcome);
+                });
+  }
+
+  private void recovered(Outcome<Optional<Container>> outcome) {
+    Optional<Container> found = outcome.value();
+    if (found != null && found.isPresent()) {
+      started(new Outcome<>(found.get(), null));
+      return;
+    }
+    if (phase == Phase.STARTING && found == null) {
+      blameNode("step " + context.id() + " could not be recovered: " + outcome.error());
+    } else if (phase == Phase.STARTING
+        && !kill.hasBegun()
+        && (context.ranks().isEmpty() || !ledger.allExited())) {
+      job.tell(
+          new Notice.StepTrouble(
+              launch.step(),
+              Notice.Trouble.NODE_FAULT,
+              "step " + context.id() + " was lost when the agent restarted"));
+    }
+    kill.emptied();
+  }
+
   private void started(Outcome<Container> outcome) {
     container = outcome.value();
     if (container == null) {
@@ -216,11 +318,18 @@ final class StepRun implements KillSequence.Owner {
       kill.emptied();
       return;
     }
+    if (!ledger.knowsChannels()) {
+      ledger.expectChannels(0);
+    }
+    if (shop.notebook.hasStore()) {
+      handle = Optional.of(container.handle());
+    }
     kill.connect(container);
     pipes.connect(container);
     if (phase == Phase.STARTING) {
       phase = Phase.RUNNING;
       wait.clear();
+      kill.carryOn();
     }
     end(onceStarted);
     advance();
@@ -243,7 +352,7 @@ final class StepRun implements KillSequence.Owner {
     String message =
         "tracker "
             + tracker
-            + " did not start step "
+            + (adopted ? " did not recover step " : " did not start step ")
             + context.id()
             + " within "
             + Text.duration(timeout);
@@ -251,7 +360,9 @@ final class StepRun implements KillSequence.Owner {
     job.tell(new Notice.Captured(launch.attempt(), message, Inspection.evidence(call.stack())));
     blameNode(message);
     call.interrupt();
+    shop.intents.ended();
     phase = Phase.RUNNING;
+    kill.carryOn();
     kill.killNow();
   }
 
@@ -260,26 +371,28 @@ final class StepRun implements KillSequence.Owner {
     job.tell(new Notice.StepTrouble(launch.step(), Notice.Trouble.NODE_FAULT, message));
   }
 
+  private long jobLimit() {
+    return launch.jobTimeLeft() == 0 ? NO_LIMIT : launch.jobTimeLeft();
+  }
+
+  private long stepLimit() {
+    return launch.spec().timeLimit().map(Duration::toNanos).orElse(NO_LIMIT);
+  }
+
   /** The controller does this too, but it may be away. */
-  private void enforceTimeLimit() {
-    long ofJob = launch.jobTimeLeft() == 0 ? Long.MAX_VALUE : launch.jobTimeLeft();
-    long ofStep = launch.spec().timeLimit().map(Duration::toNanos).orElse(Long.MAX_VALUE);
-    if (Math.min(ofJob, ofStep) < Long.MAX_VALUE) {
+  private void enforceTimeLimit(long moment) {
+    if (moment != NO_LIMIT) {
+      timeLimit = Deadline.at(shop.machine.loop(), moment, this::timedOut);
+    }
+  }
+
+  private void timedOut() {
+    if (!kill.hasBegun()) {
       Notice.Trouble trouble =
-          ofJob <= ofStep ? Notice.Trouble.JOB_TIMEOUT : Notice.Trouble.STEP_TIMEOUT;
-      timeLimit =
-          shop.machine
-              .loop()
-              .after(
-                  Math.min(ofJob, ofStep),
-                  () -> {
-                    if (!kill.hasBegun()) {
-                      job.tell(
-                          new Notice.StepTrouble(
-                              launch.step(), trouble, "the time limit was reached"));
-                      terminate();
-                    }
-                  });
+          jobLimit() <= stepLimit() ? Notice.Trouble.JOB_TIMEOUT : Notice.Trouble.STEP_TIMEOUT;
+      job.tell(new Notice.StepTrouble(launch.step(), trouble, "the time limit was reached"));
+      // Or a later agent could find the tasks dead, and not know why.
+      shop.notebook.whenStoredOrFailing(this::terminate);
     }
   }
 
@@ -288,6 +401,7 @@ final class StepRun implements KillSequence.Owner {
     if (!ledger.exited(rank, status, usage, killed)) {
       return;
     }
+    changed();
     if (!status.succeeded() && !killed && launch.spec().killOnBadExit().orElse(false)) {
 
       fail(Notice.Trouble.STEP_FAILED, "task " + rank + " ended with " + status);
@@ -333,8 +447,13 @@ final class StepRun implements KillSequence.Owner {
     Container empty = container;
     if (empty == null) {
       gone();
-      return;
+    } else {
+      // Until its result is stored, only the container can tell it to a later agent.
+      shop.intents.afterStoring(wait, () -> destroy(empty));
     }
+  }
+
+  private void destroy(Container empty) {
     Duration timeout = shop.config().pluginTimeout();
     wait.bounded(Wait.Kind.CLEANUP, timeout, "its container will be abandoned");
     shop.machine
@@ -353,16 +472,18 @@ final class StepRun implements KillSequence.Owner {
   private void report() {
     if (!reported) {
       reported = true;
+      changed();
       timeLimit.cancel();
       if (container != null) {
         ledger.writeOff(ExitStatus.signalled(Signal.KILL), true);
       }
-      job.report(launch.step().key(), position, ledger.tally(pipes.close()));
+      job.report(launch.step().key(), position, ledger.tally(pipes.close()), container != null);
     }
   }
 
   private void gone() {
     phase = Phase.GONE;
+    changed();
     wait.clear();
     job.stepGone(this, stuck ? Optional.of(context.id()) : Optional.empty());
   }
@@ -410,6 +531,7 @@ final class StepRun implements KillSequence.Owner {
               () -> {
                 if (!remarked && !reported) {
                   remarked = true;
+                  changed();
                   job.tell(new Notice.StepTrouble(launch.step(), Notice.Trouble.REMARK, message));
                 }
               });

@@ -7,6 +7,8 @@ import dev.muster.api.Usage;
 import dev.muster.core.protocol.Severity;
 import dev.muster.core.stream.Streams;
 import dev.muster.core.tree.Tally;
+import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
 import dev.muster.spi.proctrack.StartRequest;
 import java.math.RoundingMode;
 import java.util.BitSet;
@@ -16,10 +18,12 @@ import java.util.concurrent.TimeUnit;
 
 /** Keeps count of what one step's tasks on this node have yet to report, and adds up the rest. */
 final class TaskLedger {
+  private static final int UNKNOWN = -1;
+
   private final List<Integer> ranks;
   private final BitSet exited = new BitSet();
   private final BitSet endedChannels = new BitSet(0);
-  private int streamedChannels;
+  private int streamedChannels = UNKNOWN;
   private int severity = Severity.UNKNOWN;
   private long userMicros;
   private long systemMicros;
@@ -39,6 +43,25 @@ final class TaskLedger {
 
   void expectChannels(int count) {
     streamedChannels = count;
+  }
+
+  boolean knowsChannels() {
+    return streamedChannels != UNKNOWN;
+  }
+
+  /** The end of output is not stored: a later agent hears it again, after the output. */
+  void write(WireWriter out) {
+    out.putBytes(exited.toByteArray()).putInt(streamedChannels + 1).putInt(severity);
+    out.putLong(userMicros).putLong(systemMicros).putLong(maxRssKib);
+  }
+
+  void read(WireReader in) {
+    exited.or(BitSet.valueOf(in.getBytes()));
+    streamedChannels = in.getInt() - 1;
+    severity = in.getInt();
+    userMicros = in.getLong();
+    systemMicros = in.getLong();
+    maxRssKib = in.getLong();
   }
 
   /** Returns false for a rank that is not here, or that has been reported already. */

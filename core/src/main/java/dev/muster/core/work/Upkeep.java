@@ -2,6 +2,7 @@ package dev.muster.core.work;
 
 import dev.muster.api.NodeHold;
 import dev.muster.api.spi.HookPoint;
+import dev.muster.core.journal.Recovered;
 import dev.muster.core.loop.Timer;
 import dev.muster.core.protocol.Change;
 import dev.muster.core.protocol.Condition;
@@ -43,9 +44,16 @@ public final class Upkeep {
     }
   }
 
+  /** Reads an earlier agent's change, and returns what sets it going again. */
+  public Runnable restore(Recovered stored) {
+    requireSelfCheck(); // Which also waits until the controller has that agent's last notices.
+    run = stored.find(ChangeRun.FACT).map(in -> ChangeRun.read(shop, this, in)).orElse(null);
+    return run == null ? () -> {} : run::carryOn;
+  }
+
   public Condition condition() {
     return new Condition(
-        uncheckedStarts == 0 && !isChanging() && !stopping,
+        uncheckedStarts == 0 && !isChanging() && !isGoing(),
         shop.site.hooks().containsKey(HookPoint.REBOOT),
         features,
         run == null ? 0 : run.change.id(),
@@ -58,7 +66,7 @@ public final class Upkeep {
     if (run != null && (!known || wanted.get().withdrawn())) {
       run.withdraw();
     }
-    if (wanted.isPresent() && !known && !isChanging() && !stopping) {
+    if (wanted.isPresent() && !known && !isChanging() && !isGoing()) {
       run = new ChangeRun(shop, this, wanted.get());
       run.start();
       changed();
@@ -102,6 +110,10 @@ public final class Upkeep {
     restIfStopping();
   }
 
+  private boolean isGoing() {
+    return stopping || shop.intents.isDetaching();
+  }
+
   private boolean isChanging() {
     return run != null && run.stage != Change.Stage.ENDED;
   }
@@ -118,7 +130,7 @@ public final class Upkeep {
   }
 
   private void check() {
-    if (!checking && !stopping && !isChanging()) {
+    if (!checking && !isGoing() && !isChanging()) {
       checking = true;
       nextCheck.cancel();
       pass.enter(this::checkInsideGate);

@@ -2,12 +2,15 @@ package dev.muster.core.work;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.core.journal.Fact;
+import dev.muster.core.journal.Recovered;
 import dev.muster.core.protocol.Notice;
 import dev.muster.core.protocol.Order;
 import dev.muster.core.protocol.Pulse;
 import dev.muster.core.protocol.StepRef;
 import dev.muster.core.tree.Position;
 import dev.muster.core.uplink.Outbox;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -41,6 +44,27 @@ public final class Works {
     this.requestPulse = requestPulse;
   }
 
+  /** Reads an earlier agent's attempts, and returns what sets them going again. */
+  public Runnable restore(Recovered stored) {
+    List<Runnable> adoptions = new ArrayList<>();
+    stored.forEach(
+        Fact.Kind.WORK,
+        (fact, in) -> {
+          JobWork work = new JobWork(shop, this, fact.owner());
+          byAttempt.put(work.attempt, work);
+          adoptions.add(WorkFacts.restore(shop, work, in, stored));
+          if (work.ending != null) {
+            terminated.add(work.attempt);
+          }
+        });
+    for (Notice notice : shop.outbox.pending()) {
+      if (notice instanceof Notice.Released release) {
+        terminated.add(release.attempt()); // The controller may still take it for live.
+      }
+    }
+    return () -> adoptions.forEach(Runnable::run);
+  }
+
   public List<Long> attempts() {
     return List.copyOf(byAttempt.keySet());
   }
@@ -56,6 +80,7 @@ public final class Works {
       terminate(terminate);
       return true;
     }
+    shop.notebook.urge(); // Only the order to terminate is repeated by pulses.
     JobWork work = byAttempt.get(order.attempt());
     if (order instanceof Order.SendSignal signal) {
       return work != null ? work.signal(signal) : isRevoked(order.attempt());

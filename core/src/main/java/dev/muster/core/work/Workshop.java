@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.NodeSpec;
+import dev.muster.core.journal.Journal;
+import dev.muster.core.journal.Notebook;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.stream.NodeStreams;
 import dev.muster.core.uplink.Outbox;
@@ -14,6 +16,9 @@ import org.jspecify.annotations.Nullable;
 /** What all work on one node shares. */
 public final class Workshop {
   final Machine machine;
+  final Notebook notebook;
+  final Journal journal;
+  final Intents intents = new Intents(this);
   final Site site;
   final Outbox outbox;
   final Waits waits;
@@ -24,13 +29,25 @@ public final class Workshop {
   private @Nullable NodeSpec node;
 
   public Workshop(
-      Machine machine, Site site, Outbox outbox, Waits waits, TreeLink tree, NodeStreams streams) {
+      Machine machine,
+      Notebook notebook,
+      Site site,
+      Outbox outbox,
+      Waits waits,
+      TreeLink tree,
+      NodeStreams streams) {
     this.machine = machine;
+    this.notebook = notebook;
+    this.journal = notebook.journal();
     this.site = site;
     this.outbox = outbox;
     this.waits = waits;
     this.tree = tree;
     this.streams = streams;
+  }
+
+  public Intents intents() {
+    return intents;
   }
 
   public void node(NodeSpec spec) {

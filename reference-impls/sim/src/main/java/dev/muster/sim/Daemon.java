@@ -23,6 +23,10 @@ final class Daemon implements Clock, Executor {
     return MachineExecutors.of(this, this, this);
   }
 
+  MachineExecutors executors(SimulatedStore store) {
+    return executors().storingOn(store.executor(this));
+  }
+
   @Override
   public Duration monotonic() {
     return clock.monotonic();

@@ -18,7 +18,8 @@ record NodeImage(
     Map<HookPoint, HookMaker> hooks,
     Optional<NodeFeatures> features,
     List<TaskSetup> taskSetups,
-    List<ProcessTracker> trackers) {
+    List<ProcessTracker> trackers,
+    boolean agentStores) {
 
   /** Makes a hook for one agent. */
   interface HookMaker {
@@ -37,11 +38,11 @@ record NodeImage(
         };
   }
 
-  void install(Agent.Builder agent, SimulatedNode node, Workspace workspace) {
+  void install(Agent.Builder agent, SimulatedNode node, Workspace workspace, Keeper keeper) {
     hooks.forEach((point, hook) -> agent.hook(point, hook.on(node, workspace)));
     features.ifPresent(agent::nodeFeatures);
     taskSetups.forEach(agent::taskSetup);
     trackers.forEach(agent::tracker);
-    agent.tracker(new SimulatedTracker(workspace, programs));
+    agent.tracker(new SimulatedTracker(keeper, programs));
   }
 }

@@ -19,6 +19,12 @@ public interface Observation {
     POWERED_OFF,
     /** An agent was killed, and its tasks and hooks ended without further observations. */
     AGENT_KILLED,
+    /**
+     * An agent with a store was killed or has detached. Its hooks ended likewise; its tasks go on.
+     */
+    AGENT_LEFT,
+    /** A {@link SimulatedStore} took an entry. This is left out of the timeline. */
+    STORED,
     /** A reboot hook or a power program is taking the machine down; {@code POWERED_OFF} follows. */
     TAKEN_DOWN,
     PAUSED,
@@ -41,6 +47,8 @@ public interface Observation {
     /** A container was sent a {@link #signal()}. */
     SIGNALLED,
     TASK_EXITED,
+    /** A task's keeper died, so that nobody will learn how it ends. */
+    STATUS_LOST,
     /** The last process in a container is gone. */
     CONTAINER_EMPTIED,
     CONTAINER_DESTROYED

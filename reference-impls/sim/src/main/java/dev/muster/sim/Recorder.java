@@ -37,6 +37,10 @@ final class Recorder {
     publish(new Fact(kind, clock.monotonic(), machine, null, NO_RANK, detail));
   }
 
+  void stored(String machine) {
+    tell(new Fact(Kind.STORED, clock.monotonic(), machine, null, NO_RANK, ""));
+  }
+
   void hook(Kind kind, HookRequest request) {
     publish(new Fact(kind, clock.monotonic(), request.node().name(), request, NO_RANK, ""));
   }
@@ -72,6 +76,10 @@ final class Recorder {
 
   private void publish(Fact fact) {
     note(fact);
+    tell(fact);
+  }
+
+  private void tell(Fact fact) {
     for (Consumer<? super Observation> observer : observers) {
       observer.accept(fact);
     }

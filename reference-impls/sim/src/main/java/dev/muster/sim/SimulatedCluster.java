@@ -5,7 +5,9 @@ import static java.util.Objects.requireNonNull;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.Event;
 import dev.muster.api.HostList;
+import dev.muster.api.NodeInfo;
 import dev.muster.api.NodePhase;
+import dev.muster.api.NodeQuery;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Scheduler;
 import dev.muster.api.Wait;
@@ -64,6 +66,7 @@ public final class SimulatedCluster implements AutoCloseable {
   private final Recorder recorder;
   private final SimulatedNetwork network;
   private final Function<Daemon, Controller> controllers;
+  private final SimulatedStore store;
   private final StepLauncher launcher;
   private final NodeImage image;
   private final SimulatedFeatures features;
@@ -80,6 +83,7 @@ public final class SimulatedCluster implements AutoCloseable {
     recorder = new Recorder(clock, builder.observers);
     network = new SimulatedNetwork(clock, recorder);
     daemon = new Daemon(clock);
+    store = new SimulatedStore(Address.CONTROLLER.name(), clock, recorder);
     launcher = new StepLauncher(this::scheduler, network);
     features = builder.simulatedFeatures.orElseGet(() -> SimulatedFeatures.of(FeatureRules.none()));
     Optional<NodeFeatures> featuresPlugin =
@@ -93,10 +97,10 @@ public final class SimulatedCluster implements AutoCloseable {
           Controller.Builder parts =
               Controller.builder(process, network.connect(Address.CONTROLLER, process))
                   .config(builder.config)
-                  .executors(process.executors());
+                  .executors(process.executors(store));
           builder.nodes.forEach(parts::node);
           Optional.ofNullable(builder.admission).ifPresent(parts::admission);
-          Optional.ofNullable(builder.store).ifPresent(parts::store);
+          Optional.ofNullable(builder.store).ifPresent(kept -> parts.store(kept.apply(store)));
           featuresPlugin.ifPresent(parts::nodeFeatures);
           Optional.ofNullable(builder.power).ifPresent(plugin -> parts.power(plugin.apply(this)));
           return parts.start();
@@ -108,7 +112,8 @@ public final class SimulatedCluster implements AutoCloseable {
             new EnumMap<>(builder.hooks),
             featuresPlugin,
             List.copyOf(builder.taskSetups),
-            List.copyOf(builder.trackers));
+            List.copyOf(builder.trackers),
+            builder.agentStores);
   }
 
   /** A builder with no nodes, the default configuration and the seed 0. */
@@ -127,6 +132,11 @@ public final class SimulatedCluster implements AutoCloseable {
   /** The clock that every machine shares. */
   public VirtualClock clock() {
     return clock;
+  }
+
+  /** The controller's store, which it uses if the builder was told {@code simulatedStore}. */
+  public SimulatedStore store() {
+    return store;
   }
 
   /** The network. */
@@ -161,13 +171,22 @@ public final class SimulatedCluster implements AutoCloseable {
   /** Kills the controller's process. Its scheduler's futures never complete. */
   public void crashController() {
     daemon.kill();
+    recorder.note("the controller crashes");
   }
 
-  /** Starts another controller, with a new {@link #scheduler()}. The old one is left as it is. */
+  /**
+   * Starts another controller, with a new {@link #scheduler()}. An old one that lives goes on
+   * hearing the nodes and speaking to them, until it finds that it is deposed.
+   */
   public void startController() {
     daemon = new Daemon(clock);
     controller = controllers.apply(daemon);
+    recorder.note("a controller starts");
     scheduler().subscribe(0, this::follow);
+    launcher.reconnect();
+    // The last controller may have stored a node's arrival, and not lived to announce it.
+    var unused =
+        scheduler().nodes(NodeQuery.all()).thenAccept(page -> page.items().forEach(this::provide));
   }
 
   /** Runs everything that is due within this time, its last instant included. */
@@ -246,6 +265,15 @@ public final class SimulatedCluster implements AutoCloseable {
     }
   }
 
+  private void provide(NodeInfo node) {
+    if (!nodes.containsKey(node.name())) {
+      SimulatedNode machine = machine(node.name());
+      if (!node.spec().startsPoweredDown()) {
+        machine.reboot();
+      }
+    }
+  }
+
   private void follow(Event event) {
     recorder.note(event);
     String name = event.node().orElse("");
@@ -279,7 +307,8 @@ public final class SimulatedCluster implements AutoCloseable {
     private long seed;
     private @Nullable VirtualClock clock;
     private @Nullable Admission admission;
-    private @Nullable StateStore store;
+    private @Nullable Function<SimulatedStore, StateStore> store;
+    private boolean agentStores;
     private Optional<SimulatedFeatures> simulatedFeatures = Optional.empty();
     private Optional<NodeFeatures> nodeFeatures = Optional.empty();
     private @Nullable Function<SimulatedCluster, Power> power;
@@ -329,7 +358,20 @@ public final class SimulatedCluster implements AutoCloseable {
 
     /** The controller's store, which each controller opens anew. It must not block. */
     public Builder store(StateStore store) {
-      this.store = requireNonNull(store);
+      requireNonNull(store);
+      this.store = simulated -> store;
+      return this;
+    }
+
+    /** Gives the controller the cluster's own {@link SimulatedCluster#store()}. */
+    public Builder simulatedStore() {
+      store = SimulatedStore::connect;
+      return this;
+    }
+
+    /** Gives each agent its node's {@link SimulatedNode#store()}, and lets tasks outlive it. */
+    public Builder agentStores() {
+      agentStores = true;
       return this;
     }
 

@@ -1,5 +1,6 @@
 package dev.muster.sim;
 
+import dev.muster.api.Channel;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.Signal;
 import dev.muster.api.Usage;
@@ -20,13 +21,17 @@ import org.jspecify.annotations.Nullable;
 final class SimulatedContainer implements Container {
   final Workspace workspace;
   final StepContext step;
+  private final Keeper keeper;
   private final StartRequest request;
+  private final TaskRecord record;
   private final Set<TaskProcess> processes = new LinkedHashSet<>();
   private final List<TaskPipes> pipes = new ArrayList<>();
   private final CompletableFuture<Void> empty = new CompletableFuture<>();
 
-  SimulatedContainer(Workspace workspace, StartRequest request) {
-    this.workspace = workspace;
+  SimulatedContainer(Keeper keeper, StartRequest request, TaskRecord record) {
+    this.keeper = keeper;
+    this.workspace = keeper.workspace;
+    this.record = record;
     this.request = request;
     step = request.step();
   }
@@ -35,8 +40,9 @@ final class SimulatedContainer implements Container {
     workspace.recorder.container(Kind.CONTAINER_CREATED, step, "");
     for (int i = 0; i < plans.size(); i++) {
       StartRequest.Task task = request.tasks().get(i);
-      TaskPipes taskPipes = new TaskPipes(workspace, task, request.listener());
+      TaskPipes taskPipes = new TaskPipes(workspace, task, record);
       pipes.add(taskPipes);
+      record.started(task.rank());
       workspace.recorder.task(Kind.TASK_STARTED, step, task.rank(), step.spec().program().name());
       spawn(plans.get(i), taskPipes, null);
     }
@@ -52,11 +58,11 @@ final class SimulatedContainer implements Container {
   /** Reports the end of a task, as against that of a child. */
   void taskExited(int rank, ExitStatus status, Usage usage) {
     workspace.recorder.task(Kind.TASK_EXITED, step, rank, status);
-    workspace.soon(() -> request.listener().exited(rank, status, usage));
+    workspace.soon(() -> record.exited(rank, status, usage));
   }
 
   void outOfMemory() {
-    request.listener().outOfMemory("the simulated limit was exceeded");
+    record.outOfMemory("the simulated limit was exceeded");
   }
 
   void remove(TaskProcess process) {
@@ -98,7 +104,13 @@ final class SimulatedContainer implements Container {
   }
 
   @Override
+  public void delivered(int rank, Channel channel, long bytes) {
+    record.delivered(rank, channel, bytes);
+  }
+
+  @Override
   public CompletionStage<Void> destroy() {
+    keeper.forget(step);
     workspace.recorder.container(Kind.CONTAINER_DESTROYED, step, "");
     return CompletableFuture.completedStage(null);
   }

@@ -10,7 +10,9 @@ import dev.muster.api.spi.Packet;
 import dev.muster.api.spi.Transport;
 import dev.muster.sim.Observation.Kind;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.function.Consumer;
@@ -98,7 +100,7 @@ public final class SimulatedNetwork {
     return this;
   }
 
-  /** A transport for a process, which takes over its address from any earlier one. */
+  /** A transport for a process. */
   Transport connect(Address address, Daemon daemon) {
     return new Endpoint(port(address), daemon);
   }
@@ -156,7 +158,10 @@ public final class SimulatedNetwork {
   /** An address. It outlives the processes that listen on it, as packets in flight do. */
   private static final class Port {
     final Address address;
-    @Nullable Endpoint listener;
+
+    /** Only a controller has a rival. An agent takes its address over. */
+    final List<Endpoint> listeners = new ArrayList<>(1);
+
     int side;
     boolean muted;
     long heldUntil;
@@ -166,8 +171,7 @@ public final class SimulatedNetwork {
     }
 
     void deliver(Consumer<Transport.Receiver> delivery) {
-      Endpoint endpoint = listener;
-      if (endpoint != null) {
+      for (Endpoint endpoint : List.copyOf(listeners)) {
         endpoint.daemon.run(() -> delivery.accept(requireNonNull(endpoint.receiver)));
       }
     }
@@ -186,7 +190,9 @@ public final class SimulatedNetwork {
     @Override
     public void open(Receiver receiver) {
       this.receiver = receiver;
-      port.listener = this;
+      port.listeners.removeIf(
+          old -> old.daemon.isDead() || !port.address.equals(Address.CONTROLLER));
+      port.listeners.add(this);
       if (port.address.role() == Address.Role.NODE && reachesController(port.address.name())) {
         clock.execute(() -> port(Address.CONTROLLER).deliver(peer -> peer.reachable(port.address)));
       }
@@ -196,7 +202,7 @@ public final class SimulatedNetwork {
     @Override
     public boolean send(Packet packet) {
       Port to = port(packet.peer());
-      if (port.listener != this || to.listener == null) {
+      if (!port.listeners.contains(this) || to.listeners.isEmpty()) {
         return false;
       }
       carry(port, to, packet);
@@ -205,9 +211,7 @@ public final class SimulatedNetwork {
 
     @Override
     public void close() {
-      if (port.listener == this) {
-        port.listener = null;
-      }
+      port.listeners.remove(this);
     }
   }
 }

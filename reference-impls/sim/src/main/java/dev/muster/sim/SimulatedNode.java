@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A node's machine, and what can be done to it behind the controller's back. */
 public final class SimulatedNode {
-  private record Running(Agent agent, Daemon daemon, Workspace workspace) {}
+  private record Running(
+      Agent agent, Daemon daemon, Workspace workspace, Daemon keeperProcess, Keeper keeper) {}
 
   final String name;
   final FeatureState features;
@@ -20,6 +21,7 @@ public final class SimulatedNode {
   private final Recorder recorder;
   private final StepLauncher launcher;
   private final NodeImage image;
+  private final SimulatedStore store;
   private int boots;
   private Clock.@Nullable Alarm comingBoot;
   private @Nullable Running running;
@@ -39,6 +41,7 @@ public final class SimulatedNode {
     this.launcher = launcher;
     this.image = image;
     this.features = features;
+    this.store = new SimulatedStore(name, clock, recorder);
   }
 
   /** Whether it has power. */
@@ -51,10 +54,16 @@ public final class SimulatedNode {
     return features.active();
   }
 
+  /** Its agents' store, which they use if the builder was told {@code agentStores}. */
+  public SimulatedStore store() {
+    return store;
+  }
+
   /** Cuts the power, if it is on. Everything on the node ends, and nobody is told. */
   public void crash() {
     if (running != null) {
       running.daemon().kill();
+      running.keeperProcess().kill();
       running = null;
       recorder.machine(Kind.POWERED_OFF, name, "");
     }
@@ -71,14 +80,47 @@ public final class SimulatedNode {
   }
 
   /**
-   * Kills the agent, and with it its tasks and hooks, and starts another on the same boot.
+   * Kills the agent and its hooks, and starts another on the same boot. Its tasks die too, unless
+   * it has a store.
    *
    * @throws IllegalStateException if the node is off
    */
   public void restartAgent() {
-    requireOn().daemon().kill();
-    recorder.machine(Kind.AGENT_KILLED, name, "");
+    killAgent("killed");
     startAgent();
+  }
+
+  /** As {@link #restartAgent()}, with no agent for this time. */
+  public void restartAgent(Duration away) {
+    killAgent("killed");
+    startAgentAfter(away);
+  }
+
+  /**
+   * Has the agent {@linkplain Agent#detach() detach}, and starts another this long after it has
+   * gone.
+   *
+   * @throws IllegalStateException if the node is off
+   */
+  public void upgradeAgent(Duration away) {
+    Running leaving = requireOn();
+    leaving
+        .workspace()
+        .when(
+            leaving.agent().detach(),
+            () -> {
+              killAgent("detached");
+              startAgentAfter(away);
+            });
+  }
+
+  /**
+   * Kills the parent of the tasks that are here now. They live on, and their statuses are lost.
+   *
+   * @throws IllegalStateException if the node is off
+   */
+  public void crashKeeper() {
+    requireOn().keeper().crash();
   }
 
   /**
@@ -99,15 +141,15 @@ public final class SimulatedNode {
    * @throws IllegalStateException if the node is off
    */
   public void shutDown() {
-    Running stopping = requireOn();
     recorder.note(name + " is shutting down");
-    stopping.workspace().when(stopping.agent().stop(), this::crash);
+    stopAgent(this::crash);
   }
 
   /** Lets the unkillable tasks that are here now take their signals, and hung hooks succeed. */
   public void unstick() {
     if (running != null) {
       running.workspace().unstick();
+      running.keeper().workspace.unstick();
     }
   }
 
@@ -153,7 +195,7 @@ public final class SimulatedNode {
                 then.run();
               };
           if (how.orderly()) {
-            running.workspace().when(running.agent().stop(), cutPower);
+            stopAgent(cutPower);
           } else {
             cutPower.run();
           }
@@ -178,14 +220,53 @@ public final class SimulatedNode {
     return running;
   }
 
+  private void stopAgent(Runnable then) {
+    Running stopping = requireOn();
+    if (stopping.daemon().isDead()) {
+      then.run();
+    } else {
+      stopping.workspace().when(stopping.agent().stop(), then);
+    }
+  }
+
+  private void killAgent(String how) {
+    Daemon agent = requireOn().daemon();
+    if (!agent.isDead()) {
+      agent.kill();
+      recorder.machine(image.agentStores() ? Kind.AGENT_LEFT : Kind.AGENT_KILLED, name, how);
+    }
+  }
+
+  private void startAgentAfter(Duration away) {
+    Running left = requireOn();
+    clock.schedule(
+        away,
+        () -> {
+          if (left.equals(running)) {
+            recorder.note("an agent starts on " + name);
+            startAgent();
+          }
+        });
+  }
+
   private void startAgent() {
     Daemon daemon = new Daemon(clock);
     Workspace workspace = new Workspace(clock, daemon, recorder, launcher);
     Agent.Builder agent =
         Agent.builder(name, daemon, network.connect(Address.node(name), daemon))
             .bootId(bootId())
-            .executors(daemon.executors());
-    image.install(agent, this, workspace);
-    running = new Running(agent.start(), daemon, workspace);
+            .executors(daemon.executors(store));
+    Daemon keeperProcess = daemon;
+    Keeper keeper = new Keeper(workspace);
+    if (image.agentStores()) {
+      agent.store(store.connect());
+      keeperProcess = running != null ? running.keeperProcess() : new Daemon(clock);
+      keeper =
+          running != null
+              ? running.keeper()
+              : new Keeper(new Workspace(clock, keeperProcess, recorder, launcher));
+    }
+    image.install(agent, this, workspace, keeper);
+    running = new Running(agent.start(), daemon, workspace, keeperProcess, keeper);
   }
 }

@@ -4,22 +4,26 @@ import dev.muster.api.Program;
 import dev.muster.api.spi.StepContext;
 import dev.muster.spi.proctrack.Container;
 import dev.muster.spi.proctrack.ProcessTracker;
+import dev.muster.spi.proctrack.RecoverRequest;
 import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.StartRequest;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 
 /** Starts simulated tasks, chosen by their program's name. */
 final class SimulatedTracker implements ProcessTracker {
+  private final Keeper keeper;
   private final Workspace workspace;
   private final Map<String, SimulatedProgram> programs;
 
-  SimulatedTracker(Workspace workspace, Map<String, SimulatedProgram> programs) {
-    this.workspace = workspace;
+  SimulatedTracker(Keeper keeper, Map<String, SimulatedProgram> programs) {
+    this.keeper = keeper;
+    this.workspace = keeper.workspace;
     this.programs = programs;
   }
 
@@ -45,12 +49,19 @@ final class SimulatedTracker implements ProcessTracker {
       }
     }
     CompletableFuture<Container> started = new CompletableFuture<>();
+    TaskRecord record = new TaskRecord(workspace, request);
+    keeper.keep(request.step(), record, started);
     if (delay.isZero()) {
-      launch(request, plans, started);
+      launch(request, record, plans, started);
     } else {
-      workspace.after(delay, () -> launch(request, plans, started));
+      workspace.after(delay, () -> launch(request, record, plans, started));
     }
     return started;
+  }
+
+  @Override
+  public CompletionStage<Optional<Container>> recover(RecoverRequest request) {
+    return keeper.recover(request);
   }
 
   private SimulatedTask plan(StepContext step, int rank) {
@@ -63,16 +74,20 @@ final class SimulatedTracker implements ProcessTracker {
   }
 
   private void launch(
-      StartRequest request, List<SimulatedTask> plans, CompletableFuture<Container> started) {
+      StartRequest request,
+      TaskRecord record,
+      List<SimulatedTask> plans,
+      CompletableFuture<Container> started) {
     for (SimulatedTask plan : plans) {
       RuntimeException failure = plan.traits.startFailure;
       if (failure != null) {
         workspace.recorder.container(Observation.Kind.START_FAILED, request.step(), failure);
+        keeper.forget(request.step());
         started.completeExceptionally(failure);
         return;
       }
     }
-    SimulatedContainer container = new SimulatedContainer(workspace, request);
+    SimulatedContainer container = new SimulatedContainer(keeper, request, record);
     container.start(plans);
     workspace.soon(() -> started.complete(container));
   }

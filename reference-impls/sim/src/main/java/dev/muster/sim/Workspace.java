@@ -6,23 +6,20 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletionStage;
 
-/**
- * Where the tasks and hooks of one agent run. They go on while the agent is paused, and die with
- * it, as they do when their keeper lives in the agent's process.
- */
+/** Where the tasks or hooks of one process run. They go on while it is paused, and die with it. */
 final class Workspace {
   private static final int FIRST_PID = 1000;
 
   final Recorder recorder;
   final StepLauncher launcher;
   private final VirtualClock clock;
-  private final Daemon agent;
+  private final Daemon owner;
   private final List<Runnable> stuck = new ArrayList<>();
   private int pid = FIRST_PID;
 
-  Workspace(VirtualClock clock, Daemon agent, Recorder recorder, StepLauncher launcher) {
+  Workspace(VirtualClock clock, Daemon owner, Recorder recorder, StepLauncher launcher) {
     this.clock = clock;
-    this.agent = agent;
+    this.owner = owner;
     this.recorder = recorder;
     this.launcher = launcher;
   }
@@ -55,7 +52,7 @@ final class Workspace {
   }
 
   private void runIfAlive(Runnable action) {
-    if (!agent.isDead()) {
+    if (!owner.isDead()) {
       action.run();
     }
   }

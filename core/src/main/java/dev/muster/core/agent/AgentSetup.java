@@ -1,0 +1,9 @@
+package dev.muster.core.agent;
+
+import dev.muster.api.spi.StateStore;
+import dev.muster.core.work.Site;
+import org.jspecify.annotations.Nullable;
+
+/** What an agent is built from. */
+public record AgentSetup(
+    String node, String bootId, long instance, Site site, @Nullable StateStore store) {}

@@ -1,0 +1,99 @@
+package dev.muster.sim;
+
+import dev.muster.api.spi.JournalEntry;
+import dev.muster.api.spi.StateStore;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+
+/**
+ * The disk or database behind a controller's or an agent's journal. It outlives them, takes no time
+ * until told otherwise, and refuses a writer once a later one has opened it.
+ */
+public final class SimulatedStore {
+  private final String machine;
+  private final VirtualClock clock;
+  private final Recorder recorder;
+  private final NavigableMap<Long, JournalEntry> entries = new TreeMap<>();
+  private long latency;
+  private long stalledUntil;
+  private long failingUntil;
+  private long unansweredUntil;
+  private int writers;
+
+  SimulatedStore(String machine, VirtualClock clock, Recorder recorder) {
+    this.machine = machine;
+    this.clock = clock;
+    this.recorder = recorder;
+  }
+
+  /** From now on, each append takes this long. */
+  public void delay(Duration time) {
+    latency = Checks.notNegative(time).toNanos();
+  }
+
+  /** Appends that begin within this time neither take effect nor return until it is over. */
+  public void stall(Duration time) {
+    stalledUntil = Math.max(stalledUntil, after(time));
+  }
+
+  /** For this time, appends fail and take no effect, as on a full disk. */
+  public void fail(Duration time) {
+    failingUntil = after(time);
+  }
+
+  /** For this time, appends take effect and fail all the same, as when a connection breaks. */
+  public void loseAnswers(Duration time) {
+    unansweredUntil = after(time);
+  }
+
+  /** A process's way to the store. */
+  StateStore connect() {
+    return new Connection();
+  }
+
+  /** Where that process waits for its appends. */
+  Executor executor(Daemon process) {
+    return task -> {
+      long wait = Math.max(0, stalledUntil - clock.nanos()) + latency;
+      if (wait == 0) {
+        process.execute(task);
+      } else {
+        clock.schedule(wait, () -> process.execute(task));
+      }
+    };
+  }
+
+  private long after(Duration time) {
+    return clock.nanos() + Checks.notNegative(time).toNanos();
+  }
+
+  private final class Connection implements StateStore {
+    private int writer;
+
+    @Override
+    public void open(Consumer<JournalEntry> replay) {
+      writer = ++writers;
+      entries.values().forEach(replay);
+    }
+
+    @Override
+    public void append(JournalEntry entry) throws IOException {
+      if (writer != writers) {
+        throw new Deposed("a later writer has opened the simulated store");
+      }
+      if (clock.nanos() < failingUntil) {
+        throw new IOException("No space left on device");
+      }
+      entries.put(entry.sequence(), entry);
+      entries.headMap(entry.oldestNeeded()).clear();
+      recorder.stored(machine);
+      if (clock.nanos() < unansweredUntil) {
+        throw new IOException("Connection reset");
+      }
+    }
+  }
+}
