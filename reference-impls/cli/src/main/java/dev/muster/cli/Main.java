@@ -8,6 +8,7 @@ import dev.muster.cli.cert.CertCommand;
 import dev.muster.cli.check.CheckCommand;
 import dev.muster.cli.check.HostListCommand;
 import dev.muster.cli.client.AcctCommand;
+import dev.muster.cli.client.AllocCommand;
 import dev.muster.cli.client.EventsCommand;
 import dev.muster.cli.client.JobCommand;
 import dev.muster.cli.client.NodeCommand;
@@ -72,6 +73,7 @@ public final class Main {
           AgentCommand.class,
           CertCommand.class,
           SubmitCommand.class,
+          AllocCommand.class,
           QueueCommand.class,
           NodesCommand.class,
           AcctCommand.class,

@@ -108,6 +108,23 @@ public final class Sbatch {
     return new BatchJob(spec, "--wrap", all, OsPaths.text(directory), environment);
   }
 
+  /** What follows the options: a script or a command, and its arguments. */
+  public List<String> operands() {
+    return operands;
+  }
+
+  /** Reads the options as {@code salloc} would: for an allocation, named after the command. */
+  public BatchJob readAllocation(Path directory, Map<String, String> environment) {
+    if (options.has(Options.WRAP)) {
+      throw new IllegalArgumentException("--wrap: an allocation takes its command after --");
+    }
+    OptionValues all = new OptionValues(Command.SBATCH);
+    all.overrideWith(options);
+    String command = operands.isEmpty() ? "" : operands.get(0).replaceFirst(".*/", "");
+    JobSpec.Builder spec = JobSpec.allocation().name(command.isEmpty() ? "interactive" : command);
+    return new BatchJob(spec, "the allocation", all, OsPaths.text(directory), environment);
+  }
+
   private BatchJob readScript(String file, Path directory, Map<String, String> environment) {
     if (file.equals(":")) {
       throw new IllegalArgumentException("heterogeneous jobs are not supported");

@@ -18,6 +18,8 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -33,8 +35,8 @@ import java.util.stream.Collectors;
  * A command's line to the controller. It knows which requests may be repeated, and for how long.
  */
 public final class Connection implements AutoCloseable {
-  /** After this silence a session counts as lost. A restart is noticed within a third of it. */
-  private static final Duration SILENCE = Duration.ofSeconds(10);
+  /** The least silence that ends a session, for each controller: more than a dial may take. */
+  private static final Duration SILENCE = Duration.ofSeconds(12);
 
   /** How long a change whose answer was lost is repeated: enough for a standby to take over. */
   private static final Duration DOUBT = Duration.ofMinutes(5);
@@ -53,7 +55,8 @@ public final class Connection implements AutoCloseable {
   private final Map<InetSocketAddress, String> failedDials = new ConcurrentHashMap<>();
   private final Client client;
 
-  private Connection(Credentials credentials, Addresses addresses, Duration patience) {
+  private Connection(
+      Credentials credentials, Addresses addresses, Duration patience, Duration silence) {
     this.credentials = credentials;
     this.addresses = addresses;
     this.patience = patience;
@@ -61,12 +64,20 @@ public final class Connection implements AutoCloseable {
         Client.builder(
                 clock,
                 addresses.dialling(credentials).onControllerUnreachable(failedDials::put).build())
-            .timeout(SILENCE)
+            .timeout(
+                Collections.max(
+                    List.of(silence, SILENCE.multipliedBy(addresses.controllers().size()))))
             .start();
   }
 
   /** Connects, or fails when every controller has been tried and the patience is over. */
   public static Connection open(ClusterDirectory directory, Path key, Duration patience)
+      throws IOException, InterruptedException {
+    return open(directory, key, patience, Duration.ZERO);
+  }
+
+  /** What is open on its {@link #scheduler} outlasts a controller's absence of {@code silence}. */
+  static Connection open(ClusterDirectory directory, Path key, Duration patience, Duration silence)
       throws IOException, InterruptedException {
     // The command names the cause itself.
     System.getProperties().putIfAbsent("org.slf4j.simpleLogger.log.dev.muster.netty", "error");
@@ -77,8 +88,8 @@ public final class Connection implements AutoCloseable {
       throw new IllegalArgumentException(
           key + " is a daemon's key, not a user's or an administrator's");
     }
-    Connection connection = new Connection(credentials, addresses, patience);
-    connection.reach();
+    Connection connection = new Connection(credentials, addresses, patience, silence);
+    connection.read(Connection::ping);
     return connection;
   }
 
@@ -138,21 +149,6 @@ public final class Connection implements AutoCloseable {
 
   static CompletableFuture<Page<NodeInfo>> ping(Scheduler scheduler) {
     return scheduler.nodes(NodeQuery.all().limit(1));
-  }
-
-  /** A silent host takes a whole session's timeout to fail, and the next one deserves its try. */
-  private void reach() throws InterruptedException {
-    Patience least = new Patience(patience);
-    for (int tries = addresses.controllers().size(); ; tries--) {
-      try {
-        repeat(Connection::ping, least, Set.of(Code.UNAVAILABLE));
-        return;
-      } catch (SchedulerException e) {
-        if (tries == 1 || e.code() != Code.UNAVAILABLE || allDialsFailed()) {
-          throw e;
-        }
-      }
-    }
   }
 
   private <T> T repeat(Request<T> request, Patience limit, Set<Code> passing)

@@ -7,6 +7,7 @@ import dev.muster.slurm.text.Units;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Map;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -36,7 +37,12 @@ public final class ConnectionOptions {
   }
 
   public Connection connect() throws IOException, InterruptedException {
-    return Connection.open(directory(), key(), Units.seconds(patience.isEmpty() ? "2" : patience));
+    return connect(Duration.ZERO);
+  }
+
+  Connection connect(Duration silence) throws IOException, InterruptedException {
+    return Connection.open(
+        directory(), key(), Units.seconds(patience.isEmpty() ? "2" : patience), silence);
   }
 
   private Path key() {

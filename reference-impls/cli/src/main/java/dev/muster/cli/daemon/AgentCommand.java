@@ -17,7 +17,7 @@ import picocli.CommandLine.Option;
     name = "agent",
     description = {
       "Runs a node's agent in the foreground.",
-      "SIGTERM stops it and leaves its tasks running, for the next agent to take over."
+      "SIGTERM lets its hooks finish, and leaves its tasks running for the next agent."
     },
     sortOptions = false,
     footerHeading = "%nExamples:%n",

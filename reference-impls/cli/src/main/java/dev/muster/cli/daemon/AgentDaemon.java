@@ -116,6 +116,7 @@ final class AgentDaemon {
       Agent.Builder builder =
           Agent.builder(node, clock, transport())
               .bootId(spool.bootId())
+              .store(spool.store())
               .tracker(spool.tracker())
               .taskSetup(tasks)
               .nodeFeatures(SitePlugins.features(built, spool.hookTracker()))
@@ -141,8 +142,8 @@ final class AgentDaemon {
             spool.tracker().name());
         News end = awaitEnd(Fingerprints.ofAgent(built), lock);
         lock.notReady();
-        if (end == News.SIGNALLED && Files.exists(home.shutdownRequest())) {
-          agent.stop().join();
+        if (end != News.REBOOTED) {
+          (Files.exists(home.shutdownRequest()) ? agent.stop() : agent.detach()).join();
         }
         return end;
       } finally {

@@ -6,6 +6,7 @@ import dev.muster.api.Event;
 import dev.muster.api.HostList;
 import dev.muster.api.Scheduler;
 import dev.muster.api.Subscription;
+import dev.muster.api.spi.Address;
 import dev.muster.cli.console.Signals;
 import dev.muster.cli.site.Addresses;
 import dev.muster.cli.site.ClusterDirectory;
@@ -18,6 +19,7 @@ import dev.muster.jdbc.JdbcStore;
 import dev.muster.local.LocalTracker;
 import dev.muster.local.ProcessTrackers;
 import dev.muster.local.SystemClock;
+import dev.muster.netty.Credentials;
 import dev.muster.netty.NettyTransport;
 import dev.muster.slurm.DaemonConf;
 import dev.muster.slurm.SlurmConf;
@@ -30,11 +32,14 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 
 /** Runs one controller after another, until it is told to stop. */
 final class ControllerDaemon {
+  private static final long LOOK_MILLIS = 500;
+
   private enum News {
     SIGNALLED,
     RECONFIGURED,
@@ -52,6 +57,9 @@ final class ControllerDaemon {
   private final BlockingQueue<News> news = new LinkedBlockingQueue<>();
   private volatile @Nullable JdbcStore awaited;
   private volatile boolean stopping;
+
+  /** What was last logged about a database for whose loss it has made way. */
+  private @Nullable String outage;
 
   ControllerDaemon(
       ClusterDirectory directory, ConfFile conf, InetSocketAddress address, Logger log) {
@@ -82,21 +90,17 @@ final class ControllerDaemon {
           .putIfAbsent("org.sqlite.tmpdir", OwnFiles.privateDirectory(scratch).toString());
       while (!stopping) {
         SlurmConf built = conf.get();
-        NettyTransport transport =
-            NettyTransport.builder(ClusterDirectory.load(directory.controllerKey()))
-                .listen(address)
-                .nodeAddresses(node -> conf.addresses().nodes().apply(node))
-                .build();
         Controller.Builder builder =
-            Controller.builder(clock, transport)
+            Controller.builder(clock, transport())
                 .config(SitePlugins.config(built))
                 .nodeFeatures(SitePlugins.features(built, idleTracker))
                 .selfRegistration(built.daemons().maxNodeCount())
                 .admission(
                     job -> CompletableFuture.completedFuture(conf.get().confineToPartition(job)))
                 .power(power);
-        try (JdbcStore store = store(state)) {
-          Optional<Controller> controller = startWhenFree(builder, store);
+        try (JdbcStore database = database(state)) {
+          WatchedStore store = new WatchedStore(database);
+          Optional<Controller> controller = startWhenFree(builder.store(store), database);
           if (controller.isPresent()) {
             lead(controller.get(), store, Fingerprints.ofController(built), lock);
           }
@@ -104,6 +108,18 @@ final class ControllerDaemon {
       }
     }
     log.info("Stopped");
+  }
+
+  private NettyTransport transport() throws IOException {
+    Credentials credentials = ClusterDirectory.load(directory.controllerKey());
+    if (credentials.role() != Address.Role.CONTROLLER) {
+      throw new IllegalArgumentException(
+          directory.controllerKey() + " is not a controller's key, but " + credentials);
+    }
+    return NettyTransport.builder(credentials)
+        .listen(address)
+        .nodeAddresses(node -> conf.addresses().nodes().apply(node))
+        .build();
   }
 
   private void stop() {
@@ -115,30 +131,40 @@ final class ControllerDaemon {
     }
   }
 
-  private JdbcStore store(Path state) {
+  private JdbcStore database(Path state) {
     return places
         .storeUrl()
         .map(url -> JdbcStore.postgres(url).lease(places.controllerTimeout()).standby(true).build())
         .orElseGet(() -> JdbcStore.sqlite(state));
   }
 
-  /** Empty if a signal came first. */
-  private Optional<Controller> startWhenFree(Controller.Builder builder, JdbcStore store) {
-    awaited = store;
+  /** Empty if a signal came first, or if the database that it had lost is still away. */
+  private Optional<Controller> startWhenFree(Controller.Builder builder, JdbcStore database)
+      throws InterruptedException {
+    awaited = database;
     try {
-      return stopping ? Optional.empty() : Optional.of(builder.store(store).start());
+      return stopping ? Optional.empty() : Optional.of(builder.start());
     } catch (UncheckedIOException | IllegalStateException e) {
       if (stopping) {
         return Optional.empty();
       }
-      throw e;
+      if (outage == null) {
+        throw e;
+      }
+      if (!outage.equals(e.getMessage())) {
+        outage = String.valueOf(e.getMessage());
+        log.warn("Trying again: {}", outage);
+      }
+      Thread.sleep(LOOK_MILLIS);
+      return Optional.empty();
     } finally {
       awaited = null;
     }
   }
 
-  private void lead(Controller controller, JdbcStore store, String fingerprint, DaemonLock lock)
+  private void lead(Controller controller, WatchedStore store, String fingerprint, DaemonLock lock)
       throws IOException, InterruptedException {
+    outage = null;
     news.clear();
     CompletableFuture<Void> watch = controller.stopped().thenRun(() -> news.add(News.DEPOSED));
     try (Subscription events = controller.scheduler().subscribe(this::onEvent)) {
@@ -150,8 +176,10 @@ final class ControllerDaemon {
       lock.ready(fingerprint);
       News next;
       do {
-        next = news.take();
-      } while (next == News.RECONFIGURED && isUpToDate(fingerprint));
+        next = news.poll(LOOK_MILLIS, TimeUnit.MILLISECONDS);
+      } while (next == null
+          ? !mustMakeWay(store)
+          : next == News.RECONFIGURED && isUpToDate(fingerprint));
       if (next == News.DEPOSED) {
         log.warn("Deposed, and going back to standby");
       }
@@ -160,6 +188,21 @@ final class ControllerDaemon {
       controller.stop().join();
       watch.join();
     }
+  }
+
+  /**
+   * A leader that has lost only the database would never learn that a standby has taken over, and
+   * would keep the agents and clients that are connected to it.
+   */
+  private boolean mustMakeWay(WatchedStore store) {
+    if (conf.addresses().controllers().size() == 1
+        || places.storeUrl().isEmpty()
+        || !store.hasFailedFor(places.controllerTimeout())) {
+      return false;
+    }
+    outage = "the database has failed for longer than SlurmctldTimeout";
+    log.warn("Going back to standby, since {}", outage);
+    return true;
   }
 
   private void onEvent(Event event) {

@@ -31,6 +31,10 @@ public abstract class JobArguments {
 
   private Sbatch sbatch = Sbatch.parse(List.of());
 
+  protected final Sbatch sbatch() {
+    return sbatch;
+  }
+
   public final boolean hasScript() {
     return sbatch.hasScript();
   }

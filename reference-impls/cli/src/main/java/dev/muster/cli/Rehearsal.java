@@ -1,0 +1,50 @@
+package dev.muster.cli;
+
+import dev.muster.cli.cert.Keys;
+import dev.muster.cli.site.ClusterDirectory;
+import dev.muster.cli.site.OwnFiles;
+import dev.muster.cli.site.Ports;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Goes through the usual commands in one JVM, on a throw-away cluster. The launcher archives the
+ * classes that this loads, so that every command and daemon starts sooner.
+ */
+final class Rehearsal {
+  private Rehearsal() {}
+
+  public static void main(String[] unused) throws IOException, InterruptedException {
+    Main.execute(new String[] {"run", "--report", "/dev/null", "--wrap", "srun true"});
+    ClusterDirectory cluster = new ClusterDirectory(Files.createTempDirectory("muster-rehearsal"));
+    String directory = cluster.root().toString();
+    Files.writeString(cluster.confFile(), "NodeName=node1\n");
+    Ports.assign(cluster, List.of(ClusterDirectory.CONTROLLER, "node1"), /* mayMove= */ false);
+    Keys.makeMissing(cluster, List.of("node1"), file -> {});
+    List<Thread> daemons =
+        List.of(
+            new Thread(() -> run("controller", "--dir", directory)),
+            new Thread(() -> run("agent", "--dir", directory, "--name=node1")));
+    daemons.forEach(Thread::start);
+    run("nodes", "--dir", directory, "--patience=30", "--json");
+    Thread client =
+        new Thread(
+            () -> run("submit", "--dir", directory, "--wait", "-o/dev/null", "--wrap=srun true"));
+    client.start();
+    client.join(TimeUnit.SECONDS.toMillis(30));
+    run("acct", "--dir", directory, "1");
+    for (Thread daemon : daemons) {
+      daemon.interrupt();
+      daemon.join();
+    }
+    run("down", directory);
+    OwnFiles.deleteTree(cluster.root());
+    System.exit(0);
+  }
+
+  private static void run(String... arguments) {
+    Main.execute(arguments);
+  }
+}

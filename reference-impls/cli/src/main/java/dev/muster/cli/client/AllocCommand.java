@@ -1,0 +1,58 @@
+package dev.muster.cli.client;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.muster.api.JobSpec;
+import dev.muster.cli.console.Invocation;
+import dev.muster.cli.console.Terminal;
+import dev.muster.cli.job.JobArguments;
+import dev.muster.slurm.BatchJob;
+import dev.muster.slurm.SlurmConf;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+
+@Command(
+    name = "alloc",
+    preprocessor = JobArguments.Splitter.class,
+    customSynopsis = "muster alloc [sbatch options] [-- COMMAND [ARGS]]",
+    description = {
+      "Holds an allocation while a command runs on this machine, in which srun starts steps.",
+      "The command is your shell unless given, and the exit status is its own. If muster is killed, the allocation is cancelled after InactiveLimit."
+    },
+    footerHeading = JobArguments.SBATCH_HELP,
+    footer = {"  muster alloc -N2 -- srun -l hostname", "  muster alloc -n8 -t 30"})
+public final class AllocCommand extends JobArguments implements Callable<Integer> {
+  /** An srun gives up on a controller that has been away for this long, as it does on a node. */
+  private static final Duration SILENCE = Duration.ofHours(1);
+
+  @Mixin private ConnectionOptions options = new ConnectionOptions();
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    Map<String, String> environment = Invocation.environment();
+    BatchJob job = sbatch().readAllocation(Invocation.directory(), environment);
+    job.warnings().forEach(Terminal::warning);
+    List<String> command =
+        sbatch().operands().isEmpty()
+            ? List.of(environment.getOrDefault("SHELL", "/bin/sh"))
+            : sbatch().operands();
+    if (!command.stream().allMatch(UTF_8.newEncoder()::canEncode)) {
+      throw new IllegalArgumentException("the command and its arguments must be UTF-8 text");
+    }
+    SlurmConf conf = options.directory().readConf();
+    JobSpec spec =
+        job.spec().toBuilder()
+            .lease(conf.daemons().inactiveLimit())
+            .key(UUID.randomUUID().toString())
+            .build();
+    try (Connection controller = options.connect(SILENCE)) {
+      return new HeldJob(controller, conf.config()).run(spec, command);
+    }
+  }
+}

@@ -1,0 +1,47 @@
+package dev.muster.cli.client;
+
+import dev.muster.cli.console.Invocation;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** Starts a command on this process's own terminal. */
+final class LocalCommand {
+  private LocalCommand() {}
+
+  static Process start(List<String> words, Map<String, String> environment) throws IOException {
+    List<String> command = new ArrayList<>(words);
+    command.set(0, find(words.get(0), environment.getOrDefault("PATH", "")));
+    ProcessBuilder builder = new ProcessBuilder(command).inheritIO();
+    // A variable that is left alone keeps its bytes, even if they are not UTF-8.
+    Map<String, String> own = Invocation.environment();
+    builder.environment().keySet().removeIf(name -> !environment.containsKey(name));
+    environment.forEach(
+        (name, value) -> {
+          if (name.equals("LC_ALL") || !value.equals(own.get(name))) {
+            builder.environment().put(name, value);
+          }
+        });
+    return builder.start();
+  }
+
+  /** The JDK would search its own PATH, which lacks srun. */
+  private static String find(String program, String searchPath) {
+    Stream<String> places =
+        program.contains("/")
+            ? Stream.of(program)
+            : Stream.of(searchPath.split(":", -1))
+                .map(directory -> (directory.isEmpty() ? "." : directory) + "/" + program);
+    return places
+        .filter(
+            place ->
+                Files.isRegularFile(Invocation.file(place))
+                    && Files.isExecutable(Invocation.file(place)))
+        .findFirst()
+        .orElseThrow(
+            () -> new IllegalArgumentException(program + " was not found, or is not executable"));
+  }
+}
