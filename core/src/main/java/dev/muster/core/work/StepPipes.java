@@ -19,6 +19,7 @@ final class StepPipes {
   private final Waits.Slot wait;
   private final @Nullable StepOutput output;
   private final @Nullable StepInput input;
+  private @Nullable Runnable whenDelivered;
   private boolean blocked;
   private boolean closed;
 
@@ -61,7 +62,17 @@ final class StepPipes {
     if (output == null) {
       action.run();
     } else {
-      output.whenDelivered(action);
+      whenDelivered = action;
+      output.whenDelivered(this::stopAwaitingDelivery);
+    }
+  }
+
+  /** Calls back now, if that is still to come. */
+  void stopAwaitingDelivery() {
+    Runnable action = whenDelivered;
+    whenDelivered = null;
+    if (action != null) {
+      action.run();
     }
   }
 

@@ -124,9 +124,9 @@ final class StepRun implements KillSequence.Owner, Durable {
 
   /** It is an earlier agent's. A start that may have happened is never repeated. */
   void carryOn() {
-    if (reported) {
+    if (stuck) {
       pipes.close();
-    } else {
+    } else if (!reported) {
       // Tasks that ended in time while no agent was there get a moment to say so.
       enforceTimeLimit(
           Math.max(limitAt, shop.machine.now() + shop.config().retryInterval().toNanos()));
@@ -247,7 +247,12 @@ final class StepRun implements KillSequence.Owner, Durable {
           kill.killNow();
         }
       }
-      case EMPTIED, DESTROYING, GONE -> {}
+      case DESTROYING -> {
+        if (job.ending != null) {
+          pipes.stopAwaitingDelivery();
+        }
+      }
+      case EMPTIED, GONE -> {}
     }
   }
 
@@ -443,17 +448,28 @@ final class StepRun implements KillSequence.Owner, Durable {
   private void finish() {
     phase = Phase.DESTROYING;
     report();
-    pipes.disconnect();
+    pipes.close(); // If an earlier agent has reported, this one has only replayed the output.
     Container empty = container;
     if (empty == null) {
       gone();
     } else {
       // Until its result is stored, only the container can tell it to a later agent.
-      shop.intents.afterStoring(wait, () -> destroy(empty));
+      shop.intents.afterStoring(wait, () -> destroyOnceRead(empty));
+    }
+  }
+
+  /** The same holds for unread output, but that must not keep an ending job on the node. */
+  private void destroyOnceRead(Container empty) {
+    if (shop.notebook.hasStore() && job.ending == null) {
+      wait.clear();
+      pipes.whenDelivered(() -> destroy(empty));
+    } else {
+      destroy(empty);
     }
   }
 
   private void destroy(Container empty) {
+    pipes.disconnect();
     Duration timeout = shop.config().pluginTimeout();
     wait.bounded(Wait.Kind.CLEANUP, timeout, "its container will be abandoned");
     shop.machine
@@ -498,6 +514,11 @@ final class StepRun implements KillSequence.Owner, Durable {
     @Override
     public CompletionStage<Void> output(int rank, Channel channel, byte[] bytes) {
       return pipes.output(rank, channel, bytes);
+    }
+
+    @Override
+    public void outputResumes(int rank, Channel channel, long offset) {
+      pipes.outputResumes(rank, channel, offset);
     }
 
     @Override

@@ -7,22 +7,26 @@ import dev.muster.api.JobInfo;
 import dev.muster.api.Program;
 import dev.muster.api.Redirect;
 import dev.muster.api.Scheduler;
+import dev.muster.api.SchedulerException;
 import dev.muster.api.spi.HookRequest;
 import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.StepContext;
 import dev.muster.api.spi.TaskDraft;
 import dev.muster.api.spi.TaskSetup;
+import dev.muster.slurm.srun.Home;
 import dev.muster.slurm.srun.SrunService;
 import dev.muster.slurm.task.FilePattern;
 import dev.muster.slurm.task.HeldAllocation;
 import dev.muster.slurm.task.Variables;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Gives tasks what they would have under Slurm: the {@code SLURM_*} variables, {@code %j} and the
@@ -36,10 +40,13 @@ import java.util.concurrent.CompletableFuture;
  * }</pre>
  *
  * <p>Each job gets a private directory on each of its nodes, which goes when the job leaves the
- * node. It needs Linux's {@code /proc}, {@code /bin/sh}, {@code mkfifo} and {@code cat}.
+ * node. It needs Linux's {@code /proc}, {@code /bin/sh}, {@code mkfifo}, {@code cat} and {@code
+ * dd}.
  */
 public final class SlurmTasks implements TaskSetup, AutoCloseable {
   private static final System.Logger LOG = System.getLogger(SlurmTasks.class.getName());
+
+  private static final Duration PATIENCE = Duration.ofMinutes(15);
 
   private record Key(JobId job, int restarts, String node) {
     static Key of(JobContext job) {
@@ -47,7 +54,7 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
     }
   }
 
-  private final Path parent;
+  private final Home home;
   private final CompletableFuture<Scheduler> scheduler = new CompletableFuture<>();
   private final Map<Key, SrunService> services = new HashMap<>();
   private boolean closed;
@@ -59,7 +66,34 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
 
   /** Keeps the jobs' directories in this one, which must be local and allow programs to run. */
   public SlurmTasks(Path directory) {
-    parent = directory.toAbsolutePath();
+    this(new Home(directory.toAbsolutePath(), false, PATIENCE));
+  }
+
+  private SlurmTasks(Home home) {
+    this.home = home;
+  }
+
+  /** As {@link #durable(Path, Duration)}, with 15 minutes. */
+  public static SlurmTasks durable(Path directory) throws IOException {
+    return durable(directory, PATIENCE);
+  }
+
+  /**
+   * For one agent whose tasks outlive it, and run as their job's user if it is root. An {@code
+   * srun} goes on with the next agent that has this directory, and closing leaves it to that agent.
+   *
+   * @param directory is made if need be. It must be local, allow programs to run, and be one that
+   *     the jobs' users can reach
+   * @param patience how long an {@code srun} waits for its agent, or for the controller to take its
+   *     step: from 1 s to 1 day
+   * @throws IOException if another user could change what is in the directory
+   */
+  public static SlurmTasks durable(Path directory, Duration patience) throws IOException {
+    if (patience.toSeconds() < 1 || patience.compareTo(Duration.ofDays(1)) > 0) {
+      throw new IllegalArgumentException(
+          "srun's patience must be from 1 s to 1 day, not " + patience);
+    }
+    return new SlurmTasks(Home.durable(directory, patience));
   }
 
   /** The whole environment for the script of a prolog, epilog or other hook. */
@@ -71,6 +105,9 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
   public void connect(Scheduler scheduler) {
     if (!this.scheduler.complete(requireNonNull(scheduler))) {
       throw new IllegalStateException("already connected to a scheduler");
+    }
+    if (home.durable()) {
+      sweep(scheduler);
     }
   }
 
@@ -102,6 +139,13 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
   }
 
   @Override
+  public void adopt(StepContext step) throws IOException {
+    if (home.durable() && step.spec().program().kind() != Program.Kind.FUNCTION) {
+      serviceFor(step.job()).takeOver();
+    }
+  }
+
+  @Override
   public void release(JobContext job) throws IOException {
     SrunService service;
     synchronized (this) {
@@ -109,10 +153,15 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
     }
     if (service != null) {
       service.close();
+    } else if (home.durable()) {
+      home.remove(Home.Attempt.of(job));
     }
   }
 
-  /** Cancels the steps of any {@code srun} that still runs, and removes directories and threads. */
+  /**
+   * Cancels the steps of any {@code srun} that still runs, and removes directories and threads. A
+   * {@linkplain #durable durable} one only ends its threads.
+   */
   @Override
   public void close() {
     List<SrunService> remaining;
@@ -123,10 +172,53 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
     }
     for (SrunService service : remaining) {
       try {
-        service.close();
+        if (home.durable()) {
+          service.leave();
+        } else {
+          service.close();
+        }
       } catch (IOException e) {
         LOG.log(System.Logger.Level.WARNING, "Cannot remove a job's directory", e);
       }
+    }
+  }
+
+  /** Removes the directories of jobs that no agent will release, as after a reboot. */
+  private void sweep(Scheduler controller) {
+    try {
+      for (Home.Attempt left : home.attempts()) {
+        var unused =
+            controller
+                .job(left.job())
+                .whenComplete(
+                    (job, failure) -> {
+                      if (job == null
+                          ? isNotFound(failure)
+                          : job.state().isEnded() || job.restarts() != left.restarts()) {
+                        removeUnlessServed(left);
+                      }
+                    });
+      }
+    } catch (IOException e) {
+      LOG.log(System.Logger.Level.WARNING, "Cannot list " + home.path(), e);
+    }
+  }
+
+  private static boolean isNotFound(@Nullable Throwable failure) {
+    return failure instanceof SchedulerException refusal
+        ? refusal.code() == SchedulerException.Code.NOT_FOUND
+        : failure != null && isNotFound(failure.getCause());
+  }
+
+  private synchronized void removeUnlessServed(Home.Attempt left) {
+    try {
+      if (!closed
+          && services.keySet().stream()
+              .noneMatch(key -> key.job.equals(left.job()) && key.restarts == left.restarts())) {
+        home.remove(left);
+      }
+    } catch (IOException e) {
+      LOG.log(System.Logger.Level.WARNING, "Cannot remove a job's directory", e);
     }
   }
 
@@ -134,7 +226,7 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
     if (closed) {
       throw new IllegalStateException("the Slurm task setup is closed");
     }
-    return services.computeIfAbsent(Key.of(job), key -> new SrunService(parent, job, scheduler));
+    return services.computeIfAbsent(Key.of(job), key -> new SrunService(home, job, scheduler));
   }
 
   private static Redirect expand(Redirect redirect, TaskDraft task) {

@@ -111,7 +111,7 @@ final class AgentDaemon {
     SlurmConf built = conf.get();
     Path channels = OwnFiles.passage(home.channels());
     try (Spool spool = home.openSpool(built, sharedMachine);
-        SlurmTasks tasks = new SlurmTasks(channels);
+        SlurmTasks tasks = SlurmTasks.durable(channels);
         SlurmHooks slurmHooks = new SlurmHooks(channels)) {
       Agent.Builder builder =
           Agent.builder(node, clock, transport())

@@ -1,9 +1,9 @@
 package dev.muster.slurm.srun;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
+import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.Channel;
 import dev.muster.api.OsText;
@@ -12,22 +12,32 @@ import dev.muster.api.Signal;
 import dev.muster.slurm.text.TextFiles;
 import java.io.Closeable;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.ClosedChannelException;
 import java.nio.channels.FileChannel;
 import java.nio.file.FileSystemException;
-import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.OpenOption;
 import java.nio.file.Path;
-import java.nio.file.attribute.BasicFileAttributes;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.UnaryOperator;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** The service's end of one {@code srun} process. {@code srun.sh} is the other. */
 final class Client implements Closeable {
   private static final int MAX_REQUEST_MB = 16;
   private static final int OPEN_TRIES = 100;
   private static final long OPEN_PAUSE_MILLIS = 20;
-  private static final List<String> FILES =
-      List.of("request", "orders", "out", "err", "in", "calls");
+  private static final Pattern HELLO =
+      Pattern.compile("hello (\\d+) (\\d{1,18}) (\\d{1,18}) (\\S+)");
+  private static final Pattern SIGNAL = Pattern.compile("(cancel|signal) (1|2|10|12|15)");
 
   /** What a client can say while its step runs. */
   interface Listener {
@@ -35,96 +45,78 @@ final class Client implements Closeable {
     void onCancel(Signal signal);
 
     void onSignal(Signal signal);
-
-    /** It has carried out every order before {@link #askToConfirm}. */
-    void onConfirmed();
   }
 
+  private record Ends(FileChannel orders, FileChannel out, FileChannel err, FileChannel in) {}
+
+  private record Hello(long outBytes, long errBytes, Memo memo) {}
+
+  private final Slot slot;
+  private final String service;
   private final List<FileChannel> opened = new ArrayList<>();
-  private final FileChannel orders;
   private final FileChannel calls;
-  private final FileChannel out;
-  private final FileChannel err;
-  private final FileChannel in;
-  private final byte[] request;
+  private final CompletableFuture<Hello> hello = new CompletableFuture<>();
 
-  /** A client waits, but cannot even be told of a failure. As a rule descriptors have run out. */
-  static final class UnreachableException extends IOException {
-    private static final long serialVersionUID = 1;
+  /** Whether it has left its FIFOs fit for another. */
+  private final CompletableFuture<Boolean> gone = new CompletableFuture<>();
 
-    UnreachableException(IOException cause) {
-      super(cause.getMessage(), cause);
-    }
-  }
+  private volatile CompletableFuture<Boolean> answer = new CompletableFuture<>();
+  private volatile @Nullable Ends ends;
+  private Memo memo = Memo.BLANK;
+  private boolean dismissed;
 
-  /** Opens a client's files, and removes their names. */
-  Client(JobDirectory directory, String id) throws IOException, InterruptedException {
-    try {
-      orders = openOrders(directory.resolve(id + ".orders"));
-      calls = open(directory.resolve(id + ".calls"), READ);
-      out = open(directory.resolve(id + ".out"), WRITE);
-      err = open(directory.resolve(id + ".err"), WRITE);
-      in = open(directory.resolve(id + ".in"), READ);
-      request = TextFiles.bytes(directory.resolve(id + ".request"), "the request", MAX_REQUEST_MB);
-    } catch (UnreachableException e) {
-      throw e;
-    } catch (IOException | IllegalArgumentException e) {
-      if (!opened.isEmpty()) {
-        order(opened.get(0), "exit 1", "error: " + e.getMessage());
-      }
-      close();
-      throw new IOException(e.getMessage(), e);
-    } finally {
-      for (String file : FILES) {
-        Files.deleteIfExists(directory.resolve(id + "." + file));
-      }
-    }
-  }
-
-  private FileChannel openOrders(Path fifo) throws IOException, InterruptedException {
-    for (int tries = 1; ; tries++) {
-      try {
-        return open(fifo, WRITE);
-      } catch (FileSystemException e) {
-        if (!Files.readAttributes(fifo, BasicFileAttributes.class, NOFOLLOW_LINKS).isOther()) {
-          throw e; // No srun made this.
-        }
-        if (tries == OPEN_TRIES) {
-          throw new UnreachableException(e);
-        }
-        Thread.sleep(OPEN_PAUSE_MILLIS);
-      }
-    }
-  }
-
-  private FileChannel open(Path fifo, OpenOption end) throws IOException {
-    FileChannel channel = Fifos.open(fifo, end);
-    opened.add(channel);
-    return channel;
-  }
-
-  Request request() {
-    return Request.decode(request);
+  Client(Slot slot, long service) throws IOException, InterruptedException {
+    this.slot = slot;
+    this.service = Long.toString(service);
+    calls = open("calls", READ);
   }
 
   /** Blocks, and reports what the client says until it has died or is closed. */
   void listen(Listener listener) {
+    AtomicBoolean tidy = new AtomicBoolean();
     try {
-      Fifos.readLines(
-          calls,
-          call -> {
-            if (call.startsWith("cancel ")) {
-              listener.onCancel(Signal.parse(call.substring("cancel ".length())));
-            } else if (call.startsWith("signal ")) {
-              listener.onSignal(Signal.parse(call.substring("signal ".length())));
-            } else {
-              listener.onConfirmed();
-            }
-          });
-    } catch (IOException e) {
-      // Closed by the session, which is over.
-    } finally {
+      Fifos.readLines(calls, call -> tidy.set(hear(call, listener)));
       listener.onCancel(Signal.KILL);
+      gone.complete(tidy.get());
+    } catch (IOException e) {
+      gone.cancel(false); // The service is closing, which says nothing about the client.
+    }
+  }
+
+  /** Waits until the client has found this service. Returns false if it has died instead. */
+  boolean meet() throws IOException, InterruptedException {
+    await(CompletableFuture.anyOf(hello, gone));
+    if (!hello.isDone()) {
+      return false;
+    }
+    ends =
+        new Ends(open("orders", WRITE), open("out", WRITE), open("err", WRITE), open("in", READ));
+    remember(blank -> hello.join().memo);
+    return true;
+  }
+
+  Request request() throws IOException {
+    return Request.decode(TextFiles.bytes(slot.file("request"), "the request", MAX_REQUEST_MB));
+  }
+
+  Path logFile() {
+    return slot.log();
+  }
+
+  /** How much it has had through one of its FIFOs from earlier services. */
+  long bytesFromBefore(Channel fifo) {
+    return fifo == Channel.STDOUT ? hello.join().outBytes : hello.join().errBytes;
+  }
+
+  synchronized Memo memo() {
+    return memo;
+  }
+
+  synchronized void remember(UnaryOperator<Memo> change) {
+    Memo changed = change.apply(memo);
+    if (!changed.equals(memo)) {
+      memo = changed;
+      order("memo " + memo.word(), "");
     }
   }
 
@@ -136,7 +128,7 @@ final class Client implements Closeable {
           case APPEND -> "append";
           default -> "own";
         };
-    order(orders, (channel == Channel.STDOUT ? "out " : "err ") + mode, target.path());
+    order((channel == Channel.STDOUT ? "out " : "err ") + mode, target.path());
   }
 
   /**
@@ -144,30 +136,49 @@ final class Client implements Closeable {
    *
    * @throws IOException if that reader has gone
    */
-  void write(Channel channel, byte[] bytes) throws IOException {
-    Fifos.write(channel == Channel.STDOUT ? out : err, bytes);
+  void write(Channel channel, ByteBuffer bytes) throws IOException {
+    Fifos.write(channel == Channel.STDOUT ? ends().out : ends().err, bytes);
   }
 
   /** Has the client send its standard input, which is read from the result. */
   FileChannel input() {
-    order(orders, "in -", "");
-    return in;
+    order("in -", "");
+    return ends().in;
   }
 
-  void askToConfirm() {
-    order(orders, "confirm -", "");
+  /** Waits until it has carried out every order so far, or has died. */
+  void catchUp() throws IOException, InterruptedException {
+    ask("confirm -", "");
+  }
+
+  /** The client looks, so that it is done with the rights of the job's user. */
+  boolean isProgram(String path) throws IOException, InterruptedException {
+    return ask("program -", path);
   }
 
   /** Has the client print a line of its own on its standard error. */
   void say(String message) {
-    order(orders, "say -", message);
+    order("say -", message);
   }
 
   /** Ends the output, and has the client exit after it, with a last line unless that is empty. */
   void exit(int status, String message) throws IOException {
-    out.close();
-    err.close();
-    order(orders, "exit " + status, message);
+    ends().out.close();
+    ends().err.close();
+    synchronized (this) {
+      order("exit " + status, message);
+      dismissed = true;
+    }
+  }
+
+  /** Waits for the client's end, and says whether it has left its FIFOs fit for another. */
+  boolean awaitEnd() throws IOException, InterruptedException {
+    boolean tidy = await(gone) && ends != null;
+    ByteBuffer unreadInput = ByteBuffer.allocate(4096);
+    while (tidy && ends().in.read(unreadInput.clear()) >= 0) {
+      // It would otherwise last for as long as anybody has the FIFO open.
+    }
+    return tidy;
   }
 
   @Override
@@ -177,8 +188,65 @@ final class Client implements Closeable {
     }
   }
 
+  /** Returns true for the last call of a client that has tidied up. */
+  private boolean hear(String call, Listener listener) {
+    Matcher greeting = HELLO.matcher(call);
+    Matcher signal = SIGNAL.matcher(call);
+    if (greeting.matches() && greeting.group(1).equals(service)) {
+      hello.complete(
+          new Hello(
+              Long.parseLong(greeting.group(2)),
+              Long.parseLong(greeting.group(3)),
+              Memo.parse(greeting.group(4))));
+    } else if (signal.matches() && signal.group(1).equals("cancel")) {
+      listener.onCancel(Signal.parse(signal.group(2)));
+    } else if (signal.matches()) {
+      listener.onSignal(Signal.parse(signal.group(2)));
+    } else if (call.equals("yes") || call.equals("no")) {
+      answer.complete(call.equals("yes"));
+    }
+    return call.equals("tidy");
+  }
+
+  private boolean ask(String words, String text) throws IOException, InterruptedException {
+    CompletableFuture<Boolean> coming = new CompletableFuture<>();
+    answer = coming;
+    order(words, text);
+    await(CompletableFuture.anyOf(coming, gone));
+    return coming.getNow(false);
+  }
+
+  private Ends ends() {
+    return requireNonNull(ends);
+  }
+
+  /** A want of file descriptors may pass. */
+  private FileChannel open(String fifo, OpenOption end) throws IOException, InterruptedException {
+    for (int tries = 1; ; tries++) {
+      try {
+        FileChannel channel = Fifos.open(slot.file(fifo), end);
+        opened.add(channel);
+        return channel;
+      } catch (FileSystemException e) {
+        if (tries == OPEN_TRIES || e instanceof NoSuchFileException) {
+          throw e;
+        }
+        Thread.sleep(OPEN_PAUSE_MILLIS);
+      }
+    }
+  }
+
+  private static <T> T await(CompletableFuture<T> future)
+      throws ClosedChannelException, InterruptedException {
+    try {
+      return future.get();
+    } catch (ExecutionException | CancellationException e) {
+      throw new ClosedChannelException();
+    }
+  }
+
   /** Text travels in the escapes of {@code printf %b}, so the shell never reads it as code. */
-  private static void order(FileChannel orders, String words, String text) {
+  private synchronized void order(String words, String text) {
     StringBuilder line = new StringBuilder(words).append(' ');
     for (byte b : OsText.encode(text)) {
       if (b > ' ' && b != '\\') {
@@ -188,7 +256,9 @@ final class Client implements Closeable {
       }
     }
     try {
-      Fifos.write(orders, line.append('\n').toString().getBytes(UTF_8));
+      if (!dismissed) {
+        Fifos.write(ends().orders, UTF_8.encode(line.append('\n').toString()));
+      }
     } catch (IOException e) {
       // The client has died, which its listener reports.
     }

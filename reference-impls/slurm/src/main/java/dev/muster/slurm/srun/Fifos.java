@@ -4,9 +4,8 @@ import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
-import dev.muster.api.OsText;
+import dev.muster.slurm.task.Utility;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -15,12 +14,15 @@ import java.nio.file.OpenOption;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Consumer;
 
 /** Named pipes, as channels: closing one, or an interrupt, wakes a thread that is blocked on it. */
 final class Fifos {
-  private static final int MAX_LINE = 64;
+  static final int MAX_LINE = 128;
   private static final int MAX_TRIES = 3;
+
+  interface LineReader {
+    void accept(String line) throws IOException;
+  }
 
   private Fifos() {}
 
@@ -29,37 +31,28 @@ final class Fifos {
    * group, where a terminal's Ctrl-C can kill it. That is no fault of the node, so it tries again.
    */
   static void create(Path directory, String... names) throws IOException {
+    List<String> command = new ArrayList<>(List.of("mkfifo", "-m", "600"));
+    command.addAll(List.of(names));
     for (int tries = 1; ; tries++) {
+      delete(directory, names);
       try {
-        runMkfifo(directory, names);
+        Utility.Result result = Utility.run(directory, command);
+        if (result.status() != 0) {
+          throw new IOException("mkfifo failed in " + directory + ": " + result.output());
+        }
         return;
       } catch (IOException e) {
-        for (String name : names) {
-          Files.deleteIfExists(directory.resolve(name));
-        }
         if (tries == MAX_TRIES || e instanceof InterruptedIOException) {
+          delete(directory, names);
           throw e;
         }
       }
     }
   }
 
-  private static void runMkfifo(Path directory, String... names) throws IOException {
-    List<String> command = new ArrayList<>(List.of("/bin/sh", "-c", "exec mkfifo \"$@\"", "sh"));
-    command.addAll(List.of(names));
-    ProcessBuilder builder = new ProcessBuilder(command).directory(directory.toFile());
-    builder.environment().merge("PATH", "/usr/bin:/bin", (own, usual) -> usual + ":" + own);
-    Process process = builder.redirectErrorStream(true).start();
-    try (InputStream output = process.getInputStream()) {
-      String complaint = OsText.decode(output.readAllBytes()).strip();
-      if (process.waitFor() != 0) {
-        throw new IOException("mkfifo failed in " + directory + ": " + complaint);
-      }
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw new InterruptedIOException("interrupted while waiting for mkfifo");
-    } finally {
-      process.destroyForcibly();
+  private static void delete(Path directory, String... names) throws IOException {
+    for (String name : names) {
+      Files.deleteIfExists(directory.resolve(name));
     }
   }
 
@@ -75,15 +68,14 @@ final class Fifos {
     }
   }
 
-  static void write(FileChannel channel, byte[] bytes) throws IOException {
-    ByteBuffer buffer = ByteBuffer.wrap(bytes);
+  static void write(FileChannel channel, ByteBuffer buffer) throws IOException {
     while (buffer.hasRemaining()) {
       channel.write(buffer);
     }
   }
 
   /** Hands over each line, cut to {@value #MAX_LINE} ASCII characters, until the end. */
-  static void readLines(FileChannel channel, Consumer<String> reader) throws IOException {
+  static void readLines(FileChannel channel, LineReader reader) throws IOException {
     ByteBuffer buffer = ByteBuffer.allocate(512);
     StringBuilder line = new StringBuilder();
     while (channel.read(buffer.clear()) >= 0) {

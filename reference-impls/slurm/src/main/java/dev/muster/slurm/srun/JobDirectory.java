@@ -1,56 +1,127 @@
 package dev.muster.slurm.srun;
 
-import dev.muster.api.JobId;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
+
 import dev.muster.api.OsText;
 import dev.muster.api.Program;
 import dev.muster.api.StepSpec;
+import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.TaskDraft;
+import dev.muster.slurm.task.Account;
 import dev.muster.slurm.task.Attributes;
 import dev.muster.slurm.task.Variables;
 import dev.muster.slurm.text.OsPaths;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.FileAttribute;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** A job's private directory on one node: {@code bin/srun} and the FIFOs that it talks through. */
+/**
+ * A job's directory on one node: {@code bin/srun} and the files that it talks through.
+ *
+ * <p>Only this process can write to the directory, so every name in it means what this process
+ * made. If the job is another user's, that user owns the files that {@code srun} needs and can do
+ * no more than read and write them. Nobody else can open them.
+ */
 final class JobDirectory {
-  private static final byte[] CLIENT = ClientFiles.resource("srun.sh");
+  private static final String CLIENT = new String(ClientFiles.resource("srun.sh"), UTF_8);
   private static final byte[] LOGIN = ClientFiles.resource("login.bash");
   private static final Pattern ANY_BIN = Pattern.compile("/[^:]*?muster-job-\\d+-\\d+/bin");
   private static final Pattern LOGIN_BASH =
       Pattern.compile("#![^\\n]*\\bbash\\h(?:[^\\n]*\\h)?(?:-[a-zA-Z]*l|--login)");
+  private static final FileAttribute<?> PRIVATE =
+      PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------"));
+
+  /**
+   * Says what the files are and for whom. It is written last, so it also says that they are whole.
+   */
+  private static final String LABEL = "label";
+
+  private static final String FORMAT = "muster-srun 1";
 
   private final Path path;
   private final String text;
+  private final Optional<Account> guest;
 
-  private JobDirectory(Path path) {
+  private JobDirectory(Path path, Optional<Account> guest) {
     this.path = path;
+    this.guest = guest;
     text = OsPaths.text(path);
   }
 
-  /** Makes a directory that only its owner can enter. */
-  static JobDirectory create(Path parent, JobId job) throws IOException {
-    Path path = Files.createTempDirectory(parent, "muster-job-" + job + "-");
-    JobDirectory directory = new JobDirectory(path);
-    try {
-      ClientFiles.install(path, "srun", CLIENT);
-      Fifos.create(path, "requests", "alive");
-      return directory;
-    } catch (IOException e) {
-      directory.delete();
-      throw e;
+  /** Takes over the directory that an earlier agent made for this job, or makes one. */
+  static JobDirectory open(Home home, JobContext job) throws IOException {
+    Optional<Account> guest = home.guest(job);
+    if (!home.durable()) {
+      return new JobDirectory(
+              Files.createTempDirectory(home.path(), "muster-job-" + job.id() + "-"), guest)
+          .furnish(Duration.ZERO);
     }
+    JobDirectory directory = new JobDirectory(home.directoryOf(Home.Attempt.of(job)), guest);
+    String label = FORMAT + " " + guest.map(Account::uid).orElse("own") + "\n";
+    if (!directory.read(LABEL).equals(label)) {
+      ClientFiles.deleteTree(directory.path);
+      Files.createDirectory(
+          directory.path,
+          PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+      directory.furnish(home.patience()).publish(LABEL, label);
+    }
+    return directory;
   }
 
   Path resolve(String name) {
     return path.resolve(name);
+  }
+
+  /** Makes FIFOs for the job's user, in place of any that have these names. */
+  void makeFifos(List<String> names) throws IOException {
+    Fifos.create(path, names.toArray(String[]::new));
+    for (String name : names) {
+      giveAway(resolve(name));
+    }
+  }
+
+  /** Makes an empty file for the job's user, in place of any that has this name. */
+  void makeFile(String name) throws IOException {
+    publish(name, "");
+  }
+
+  /** Gives the job's user a file, which appears whole. */
+  void publish(String name, String content) throws IOException {
+    Path draft = resolve(name + ".new");
+    Files.deleteIfExists(draft);
+    Files.createFile(draft, PRIVATE);
+    if (!content.isEmpty()) {
+      Files.writeString(draft, content, StandardOpenOption.APPEND);
+    }
+    if (!name.equals(LABEL)) {
+      giveAway(draft);
+    }
+    Files.move(draft, resolve(name), ATOMIC_MOVE);
+  }
+
+  /** The start of a file, or nothing if there is none. */
+  String read(String name) throws IOException {
+    try (InputStream in = Files.newInputStream(resolve(name), NOFOLLOW_LINKS)) {
+      return new String(in.readNBytes(Fifos.MAX_LINE), UTF_8);
+    } catch (NoSuchFileException e) {
+      return "";
+    }
   }
 
   /** Puts this directory's {@code srun} on a task's {@code PATH}, in place of any other's. */
@@ -66,7 +137,7 @@ final class JobDirectory {
       environment.put("PATH", bin + ":" + Objects.toString(given, Variables.DEFAULT_PATH));
     }
     if (task.step().id().isBatch() && isLoginBash(spec.program())) {
-      Files.write(resolve("login.bash"), LOGIN);
+      publish("login.bash", new String(LOGIN, UTF_8));
       environment.compute("MUSTER_BASH_ENV", (name, old) -> variable(task, "BASH_ENV"));
       environment.put("BASH_ENV", text + "/login.bash");
     }
@@ -77,14 +148,44 @@ final class JobDirectory {
         "PATH", text + "/bin:" + environment.getOrDefault("PATH", Variables.DEFAULT_PATH));
   }
 
-  void delete() throws IOException {
+  void delete(List<String> expected) throws IOException {
     try {
       // Unlike a walk, this works in a process that has run out of file descriptors.
-      for (String name : List.of("bin/srun", "bin", "requests", "alive", "login.bash", "")) {
-        Files.deleteIfExists(path.resolve(name));
+      for (String name : expected) {
+        Files.deleteIfExists(resolve(name));
+      }
+      for (String name : List.of(LABEL, "bin/srun", "bin", "login.bash", "")) {
+        Files.deleteIfExists(resolve(name));
       }
     } catch (IOException e) {
       ClientFiles.deleteTree(path);
+    }
+  }
+
+  private JobDirectory furnish(Duration patience) throws IOException {
+    String script =
+        CLIENT
+            .replace("@PATIENCE@", Long.toString(patience.toSeconds()))
+            .replace("@SLOTS@", Integer.toString(Slots.MAX));
+    try {
+      ClientFiles.install(path, "srun", script.getBytes(UTF_8));
+      if (guest.isPresent()) {
+        giveAway(resolve("bin/srun"));
+        for (Path directory : List.of(resolve("bin"), path)) {
+          Files.setPosixFilePermissions(directory, PosixFilePermissions.fromString("rwx--x--x"));
+        }
+      }
+      return this;
+    } catch (IOException e) {
+      delete(List.of());
+      throw e;
+    }
+  }
+
+  private void giveAway(Path file) throws IOException {
+    if (guest.isPresent()) {
+      Files.setAttribute(
+          file, "unix:uid", Integer.parseUnsignedInt(guest.get().uid()), NOFOLLOW_LINKS);
     }
   }
 

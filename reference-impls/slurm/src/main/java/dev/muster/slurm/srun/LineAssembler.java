@@ -53,6 +53,12 @@ final class LineAssembler {
     return ready.toByteArray();
   }
 
+  /** The start of a line that a task has not ended. */
+  byte[] heldOf(int rank) {
+    ByteArrayOutputStream line = unfinished.get(rank);
+    return line == null ? new byte[0] : line.toByteArray();
+  }
+
   /** The last lines of the tasks that did not end theirs. */
   byte[] finish() {
     ByteArrayOutputStream ready = new ByteArrayOutputStream();

@@ -5,25 +5,22 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.muster.api.Channel;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.Redirect;
-import dev.muster.api.Scheduler;
+import dev.muster.api.SchedulerException;
 import dev.muster.api.Signal;
 import dev.muster.api.Step;
 import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepSpec;
 import dev.muster.api.StepState;
-import dev.muster.api.TaskInput;
-import dev.muster.api.spi.JobContext;
 import dev.muster.slurm.option.OptionValues;
 import dev.muster.slurm.option.Options;
 import dev.muster.slurm.srun.OutputPlan.Route;
 import dev.muster.slurm.task.FilePattern;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
+import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -32,169 +29,238 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
-/** Runs one {@code srun}, from its request to its exit status, on a thread that may block. */
-final class Session implements Client.Listener {
+/**
+ * Runs one {@code srun}, from its request to its exit status, on a thread that may block. One that
+ * an earlier service began is run from the start again: each part finds what is already done.
+ */
+final class Session implements Client.Listener, JobSteps.Waiter {
   private static final System.Logger LOG = System.getLogger(Session.class.getName());
-  private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(30);
   private static final Signal PIPE = Signal.parse("PIPE");
-  private static final int INPUT_CHUNK = 64 * 1024;
+
+  /** A step that has not got its CPUs by now is worth a question. */
+  private static final Duration PROMPT_START = Duration.ofMillis(50);
+
+  /**
+   * What a session is told.
+   *
+   * @param key its step's
+   * @param inherited whether an earlier service may have started that step
+   * @param durable whether a later service may take over
+   */
+  record Setting(String key, boolean inherited, boolean durable) {}
 
   private final Client client;
-  private final JobContext job;
-  private final CompletableFuture<Scheduler> connection;
+  private final JobSteps steps;
+  private final Setting setting;
   private final Executor threads;
-  private final CompletableFuture<Void> confirmed = new CompletableFuture<>();
+  private final InputFeed input;
+  private final List<String> losses = new ArrayList<>();
 
   /** Why the client no longer wants its step. */
   private final CompletableFuture<Signal> abandoned = new CompletableFuture<>();
 
-  private volatile @Nullable StepId unfinishedStep;
+  private volatile @Nullable Step unfinishedStep;
+  private boolean mayHaveUnknownStep;
+  private boolean quiet;
 
-  Session(
-      Client client, JobContext job, CompletableFuture<Scheduler> connection, Executor threads) {
+  Session(Client client, JobSteps steps, Setting setting, Executor threads) {
     this.client = client;
-    this.job = job;
-    this.connection = connection;
+    this.steps = steps;
+    this.setting = setting;
     this.threads = threads;
+    input = new InputFeed(client, steps);
+    mayHaveUnknownStep = setting.inherited;
   }
 
-  void run() throws IOException, InterruptedException {
+  /** Returns when the client has ended: true if its FIFOs are fit for another. */
+  boolean run() throws IOException, InterruptedException {
     threads.execute(() -> client.listen(this));
+    try {
+      if (client.meet()) {
+        serve();
+      }
+    } finally {
+      cancelStep();
+      if (mayHaveUnknownStep) {
+        steps.cancel(setting.key);
+      }
+    }
+    return client.awaitEnd();
+  }
+
+  private void serve() throws IOException, InterruptedException {
     try {
       Request request = client.request();
       StepCommand command = new StepCommand(request);
       Optional<String> information = command.information();
       if (information.isPresent()) {
         client.copy(Channel.STDOUT, Redirect.inherit());
-        client.write(Channel.STDOUT, information.get().getBytes(UTF_8));
+        ByteBuffer text = UTF_8.encode(information.get());
+        client.write(
+            Channel.STDOUT,
+            text.position((int) Math.min(text.limit(), client.bytesFromBefore(Channel.STDOUT))));
         client.exit(0, "");
       } else {
         runStep(command, new OutputPlan(command.options(), request.oneOutput()));
       }
-    } catch (IllegalArgumentException e) {
+    } catch (ClosedChannelException e) {
+      throw e;
+    } catch (IllegalArgumentException | IOException e) {
       client.exit(1, "error: " + e.getMessage());
     } catch (ExecutionException e) {
+      if (setting.durable && JobSteps.hasCode(e, SchedulerException.Code.CLOSED)) {
+        steps.leave();
+        throw new ClosedChannelException(); // The agent is going, and the next one will go on.
+      }
       client.exit(1, "error: " + Objects.requireNonNullElse(e.getCause(), e).getMessage());
-    } catch (TimeoutException e) {
-      client.exit(1, "error: the host has not connected srun to a scheduler");
-    } finally {
-      cancelStep();
+    } catch (RuntimeException e) { // A client that is told nothing would wait for another service.
+      LOG.log(System.Logger.Level.WARNING, "An srun of job " + steps.job.id() + " failed", e);
+      client.exit(1, "error: " + e);
     }
   }
 
   private void runStep(StepCommand command, OutputPlan outputs)
-      throws IOException, InterruptedException, ExecutionException, TimeoutException {
+      throws IOException, InterruptedException, ExecutionException {
     OptionValues options = command.options();
-    StepSpec spec =
-        command.spec(job.id(), outputs).toBuilder().afterRestarts(job.restarts()).build();
-    options.warnings().forEach(warning -> client.say("warning: " + warning));
-    Scheduler scheduler = connection.get(CONNECT_TIMEOUT.toSeconds(), TimeUnit.SECONDS);
-
+    StepSpec spec = command.spec(steps.job.id(), outputs, client::isProgram);
+    Memo before = client.memo();
+    quiet = options.has(Options.QUIET);
+    if (!before.hasStep()) {
+      options.warnings().forEach(warning -> client.say("warning: " + warning));
+    }
     List<Route> namedAfterStep = openOutputs(outputs.copiedByClient());
-    if (abandoned.isDone()) {
+    Step step = abandoned.isDone() ? null : obtainStep(spec, before).orElse(null);
+    if (step == null) {
       client.exit(ExitStatus.signalled(abandoned.get()).shellCode(), "");
       return;
     }
-    Step step = scheduler.start(job.id(), spec).get();
-    unfinishedStep = step.id();
-    if (abandoned.isDone()) {
-      cancelStep();
-    }
     namedAfterStep.forEach(route -> copy(route, step.id()));
-    boolean mayWait = spec.maxWait().filter(Duration::isZero).isEmpty();
-    if (mayWait && !step.started().isDone() && !options.has(Options.QUIET)) {
-      explainWait(scheduler.step(step.id()).get());
+    if (spec.maxWait().filter(Duration::isZero).isEmpty() && !before.hasStep()) {
+      explainAnyWait(step);
     }
-
     StepInfo started = step.started().get();
     if (!started.nodes().isEmpty()) {
       if (spec.input().kind() == Redirect.Kind.STREAM) {
-        FileChannel input = client.input();
-        threads.execute(() -> feed(input, scheduler.input(step.id())));
+        input.start(step, threads);
       }
       if (!outputs.copiedByClient().isEmpty()) {
         int tasks = started.tasksPerNode().stream().mapToInt(Integer::intValue).sum();
-        OutputRelay relay = new OutputRelay(client, outputs, options, tasks, () -> onCancel(PIPE));
-        relay(scheduler, step, relay);
+        relay(step, new OutputRelay(client, outputs, options, tasks, () -> onCancel(PIPE)));
       }
     }
     StepInfo ended = step.completion().get();
     unfinishedStep = null;
+    input.loss().ifPresent(losses::add);
     exit(ended);
   }
 
-  /** Opens the files that can be named already, so that a bad name runs nothing. Gives the rest. */
-  private List<Route> openOutputs(List<Route> routes)
+  private Optional<Step> obtainStep(StepSpec spec, Memo before)
       throws InterruptedException, ExecutionException {
+    mayHaveUnknownStep = true;
+    Optional<Step> found =
+        before.hasStep()
+            ? steps.find(before.step(), setting.key, this)
+            : steps.start(spec, setting.key, this);
+    if (found.isPresent()) {
+      unfinishedStep = found.get();
+      mayHaveUnknownStep = false;
+      client.remember(memo -> memo.withStep(found.get().id().number().orElseThrow()));
+      if (abandoned.isDone()) {
+        cancelStep();
+      }
+    }
+    return found;
+  }
+
+  /** Opens the files that can be named already, so that a bad name runs nothing. Gives the rest. */
+  private List<Route> openOutputs(List<Route> routes) throws IOException, InterruptedException {
     List<Route> later = new ArrayList<>();
     boolean opensFile = false;
     for (Route route : routes) {
       if (new FilePattern(route.atClient().path()).namesStep()) {
         later.add(route);
       } else {
-        copy(route, StepId.of(job.id(), 0));
+        copy(route, StepId.of(steps.job.id(), 0));
         opensFile |= !route.atClient().path().isEmpty();
       }
     }
     if (opensFile) {
-      client.askToConfirm();
-      CompletableFuture.anyOf(confirmed, abandoned).get();
+      client.catchUp();
     }
     return later;
   }
 
   private void copy(Route route, StepId step) {
-    client.copy(route.fifo(), FilePattern.expand(route.atClient(), job, step, 0, 0));
+    client.copy(route.fifo(), FilePattern.expand(route.atClient(), steps.job, step, 0, 0));
   }
 
-  private void explainWait(StepInfo step) {
-    if (step.state() == StepState.PENDING) {
-      client.say("step " + step.id() + " is waiting for CPUs or memory that other steps hold");
-    }
-  }
-
-  private static void relay(Scheduler scheduler, Step step, OutputRelay relay)
-      throws InterruptedException, ExecutionException {
+  private void explainAnyWait(Step step) throws InterruptedException, ExecutionException {
     try {
-      scheduler.output(step.id(), relay).get();
-    } catch (ExecutionException e) {
-      // What ended the step, such as a lost node, says more than the lost output does.
-      if (scheduler.step(step.id()).get().reason().isEmpty()) {
-        relay.finish();
-        throw e;
+      step.started().get(PROMPT_START.toMillis(), TimeUnit.MILLISECONDS);
+    } catch (TimeoutException e) {
+      if (!quiet && steps.info(step).get().state() == StepState.PENDING) {
+        explain("step " + step.id() + " is waiting for CPUs or memory that other steps hold");
       }
     }
-    relay.finish();
   }
 
-  private static void feed(FileChannel from, CompletableFuture<TaskInput> to) {
-    ByteBuffer buffer = ByteBuffer.allocate(INPUT_CHUNK);
-    try (TaskInput tasks = to.get()) {
-      boolean wanted = true;
-      while (wanted && from.read(buffer.clear()) >= 0) {
-        wanted = tasks.write(Arrays.copyOf(buffer.array(), buffer.position())).get();
+  private void relay(Step step, OutputRelay relay)
+      throws ClosedChannelException, InterruptedException, ExecutionException {
+    try (relay) {
+      if (setting.durable) {
+        relay.keepLog();
       }
-    } catch (IOException | ExecutionException | InterruptedException e) {
-      LOG.log(System.Logger.Level.DEBUG, "A step ended before its input did", e);
+      try {
+        steps.output(step, relay).get();
+        if (client.memo().outputHasGap()) {
+          losses.add("some of the output of step " + step.id() + " was lost");
+        }
+      } catch (ExecutionException e) {
+        if (!JobSteps.hasCode(e, SchedulerException.Code.OUTPUT_LOST)) {
+          throw e;
+        }
+        losses.add(String.valueOf(Objects.requireNonNullElse(e.getCause(), e).getMessage()));
+      }
+      relay.finish();
+    } catch (ClosedChannelException e) {
+      throw e;
+    } catch (IOException e) {
+      throw new ExecutionException(
+          new IOException(
+              "the output of step " + step.id() + " cannot be resumed: " + e.getMessage(), e));
     }
   }
 
   private void exit(StepInfo step) throws IOException {
     int status = step.exitStatus().map(ExitStatus::shellCode).orElse(0);
     Signal cause = abandoned.getNow(null);
-    if (cause != null) {
-      boolean own = status != 0 && !cause.equals(PIPE);
-      client.exit(own ? status : ExitStatus.signalled(cause).shellCode(), "");
-    } else if (step.state() == StepState.COMPLETED) {
-      client.exit(status, "");
-    } else {
+    List<String> errors = new ArrayList<>();
+    if (cause == null && step.state() != StepState.COMPLETED) {
       String why = step.reason().or(() -> step.exitStatus().map(Object::toString)).orElse("");
       String name = "step " + step.id() + " ";
-      String message = why.contains(name) ? why : name + step.state() + ": " + why;
-      client.exit(Math.max(1, status), "error: " + message);
+      errors.add(why.contains(name) ? why : name + step.state() + ": " + why);
+    } else if (cause != null && (status == 0 || cause.equals(PIPE))) {
+      status = ExitStatus.signalled(cause).shellCode();
+    }
+    errors.addAll(losses);
+    if (errors.isEmpty()) {
+      client.exit(status, "");
+    } else {
+      client.exit(Math.max(1, status), "error: " + String.join("; ", errors));
+    }
+  }
+
+  @Override
+  public boolean hasGivenUp() {
+    return abandoned.isDone();
+  }
+
+  @Override
+  public void explain(String wait) {
+    if (!quiet) {
+      client.say(wait);
     }
   }
 
@@ -207,23 +273,25 @@ final class Session implements Client.Listener {
 
   @Override
   public void onSignal(Signal signal) {
-    tellStep((scheduler, step) -> scheduler.signal(step, signal));
-  }
-
-  @Override
-  public void onConfirmed() {
-    confirmed.complete(null);
+    Step step = unfinishedStep;
+    if (step != null) {
+      var unused =
+          steps
+              .signal(step, signal)
+              .whenCompleteAsync(
+                  (sent, failure) -> {
+                    if (JobSteps.mayPass(failure)) {
+                      client.say("warning: " + signal + " may not have reached step " + step.id());
+                    }
+                  },
+                  threads);
+    }
   }
 
   private void cancelStep() {
-    tellStep(Scheduler::cancel);
-  }
-
-  private void tellStep(BiFunction<Scheduler, StepId, CompletableFuture<Void>> request) {
-    StepId step = unfinishedStep;
+    Step step = unfinishedStep;
     if (step != null) {
-      // It fails only if the step is over already.
-      var unused = request.apply(connection.join(), step);
+      steps.cancel(step);
     }
   }
 }

@@ -11,12 +11,8 @@ import dev.muster.slurm.option.OptionValues;
 import dev.muster.slurm.option.Options;
 import dev.muster.slurm.option.Word;
 import dev.muster.slurm.option.WorkOptions;
-import dev.muster.slurm.task.Attributes;
 import dev.muster.slurm.task.Variables;
-import dev.muster.slurm.text.OsPaths;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.Arrays;
+import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -67,7 +63,13 @@ final class StepCommand {
         .or(() -> options.get(Options.VERSION).map(given -> "srun (Muster)\n"));
   }
 
-  StepSpec spec(JobId job, OutputPlan outputs) {
+  /** The caller's view of the files. */
+  interface Caller {
+    boolean isProgram(String path) throws IOException, InterruptedException;
+  }
+
+  StepSpec spec(JobId job, OutputPlan outputs, Caller caller)
+      throws IOException, InterruptedException {
     if (command.isEmpty()) {
       throw new IllegalArgumentException("give a command to run");
     }
@@ -78,7 +80,7 @@ final class StepCommand {
       throw new IllegalArgumentException("--jobid: this srun starts steps in job " + job + " only");
     }
     StepSpec.Builder spec =
-        StepSpec.of(Program.command(executable(), command.subList(1, command.size())));
+        StepSpec.of(Program.command(executable(caller), command.subList(1, command.size())));
     if (options.get(Options.MEMORY).equals(Optional.of(0L))) {
       options.remove(Options.MEMORY); // Asks to use the job's memory without taking any.
     }
@@ -87,8 +89,7 @@ final class StepCommand {
     options.apply(Options.RELATIVE, spec::skipNodes);
     options.apply(Options.IMMEDIATE, spec::maxWait);
     redirectInput(spec);
-    return spec.attribute(Attributes.FROM_SRUN, "")
-        .exact(options.has(Options.EXACT) || options.has(Options.EXCLUSIVE))
+    return spec.exact(options.has(Options.EXACT) || options.has(Options.EXCLUSIVE))
         .overlap(options.has(Options.OVERLAP))
         .output(outputs.route(Channel.STDOUT).onNode())
         .error(outputs.route(Channel.STDERR).onNode())
@@ -110,23 +111,20 @@ final class StepCommand {
   }
 
   /** A name that is not on the caller's {@code PATH} may be a program in the step's directory. */
-  private String executable() {
+  private String executable(Caller caller) throws IOException, InterruptedException {
     String name = command.get(0);
-    Path caller = OsPaths.resolve(Path.of("/"), request.directory());
-    Path directory = OsPaths.resolve(caller, options.get(Options.DIRECTORY).orElse("."));
-    if (name.contains("/") || !isProgram(directory, name)) {
+    String directory = options.get(Options.DIRECTORY).orElse(".");
+    if (name.contains("/") || !caller.isProgram(directory + "/" + name)) {
       return name;
     }
-    String path = request.environment().getOrDefault("PATH", Variables.DEFAULT_PATH);
-    boolean onPath =
-        Arrays.stream(path.split(":", -1))
-            .anyMatch(entry -> isProgram(OsPaths.resolve(directory, entry), name));
-    return onPath ? name : "./" + name;
-  }
-
-  private static boolean isProgram(Path directory, String name) {
-    Path file = OsPaths.resolve(directory, name);
-    return Files.isRegularFile(file) && Files.isExecutable(file);
+    for (String entry :
+        request.environment().getOrDefault("PATH", Variables.DEFAULT_PATH).split(":", -1)) {
+      if (caller.isProgram(
+          (entry.startsWith("/") ? entry : directory + "/" + entry) + "/" + name)) {
+        return name;
+      }
+    }
+    return "./" + name;
   }
 
   private void redirectInput(StepSpec.Builder spec) {

@@ -8,7 +8,10 @@ public final class Attributes {
   public static final String SUBMIT_DIRECTORY = "slurm.submit-directory";
   public static final String SUBMIT_HOST = "slurm.submit-host";
 
-  /** Marks a step whose environment is that of an {@code srun} inside the job. */
+  /**
+   * Marks a step whose environment is that of an {@code srun} inside the job. It holds the step's
+   * key.
+   */
   public static final String FROM_SRUN = "slurm.srun";
 
   private Attributes() {}

@@ -10,9 +10,12 @@ import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.api.spi.StepContext;
 import dev.muster.api.spi.TaskDraft;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.StringJoiner;
@@ -107,20 +110,28 @@ public final class Variables {
     return runs.toString();
   }
 
+  private static Optional<Account> accountOf(JobContext job) {
+    try {
+      return Account.of(job);
+    } catch (IOException e) {
+      throw new UncheckedIOException("cannot look up user " + user(job) + ": " + e.getMessage(), e);
+    }
+  }
+
   private static boolean isSlurms(String name) {
     return name.startsWith("SLURM_") || name.startsWith("SLURMD_");
   }
 
   private void describeJob(JobContext job) {
     Map<String, String> attributes = job.spec().attributes();
-    boolean ownUser = user(job).equals(ThisMachine.USER);
+    Optional<Account> account = accountOf(job);
     set("SLURM_CLUSTER_NAME", job.clusterName());
     set("SLURMD_NODENAME", job.node().name());
     set("SLURM_JOB_ID", "SLURM_JOBID", job.id());
     set("SLURM_JOB_NAME", job.spec().name());
     set("SLURM_JOB_USER", user(job));
-    set("SLURM_JOB_UID", ownUser ? ThisMachine.UID.orElse(null) : null);
-    set("SLURM_JOB_GID", ownUser ? ThisMachine.GID.orElse(null) : null);
+    set("SLURM_JOB_UID", account.map(Account::uid).orElse(null));
+    set("SLURM_JOB_GID", account.map(Account::gid).orElse(null));
     set("SLURM_JOB_PARTITION", attributes.getOrDefault(Attributes.PARTITION, DEFAULT_PARTITION));
     set("SLURM_JOB_ACCOUNT", attributes.get(Attributes.ACCOUNT));
     set("SLURM_JOB_NODELIST", "SLURM_NODELIST", job.nodes());

@@ -2,6 +2,9 @@
 # Muster's srun. It hands its arguments, directory and environment to the service that owns the
 # job's directory, and then follows that service's orders. Client.java is the other end.
 #
+# It cannot make files there, so it borrows a slot of them (Slots.java). If the service dies, it tells
+# the next one how much output it has had, and hands back the last one's memo.
+#
 #   3  calls   to the service. Only this shell holds it, so its end says that srun has died.
 #   4  orders  from the service
 #   5  out     the tasks' standard output
@@ -11,6 +14,9 @@
 set +aeuxC
 export LC_ALL=C PATH="/usr/bin:/bin:$PATH"
 job=${0%/*}/..
+patience=@PATIENCE@ most_slots=@SLOTS@
+cancelled='' feeder='' stand_in='' memo=- opened=''
+out_copier='' err_copier='' out_bytes=0 err_bytes=0
 
 fail() {
   printf 'srun: error: %s\n' "$1" >&2
@@ -20,33 +26,147 @@ gone() { fail "the job's srun service is gone"; }
 
 # Kills a helper, unless it has ended and its pid is now somebody else's.
 dismiss() {
-  read -r _ _ _ parent _ <"/proc/$1/stat" && [ "$parent" = $$ ] && kill -KILL "$1" && wait "$1"
+  [ -n "$1" ] && read -r _ _ _ parent _ <"/proc/$1/stat" && [ "$parent" = $$ ] &&
+    kill -KILL "$1" && wait "$1"
 } 2>/dev/null
 
-# Copies descriptor $1 to the file that the order names, else to descriptor $2. The copier outlives
-# signals that are sent to the whole job, so that the tasks' last words arrive.
+find_service() {
+  [ -p "$job/requests" ] && read -r service <"$job/service"
+} 2>/dev/null
+
+await_next_service() {
+  [ "$patience" != 0 ] || gone
+  last=$service told=
+  IFS=. read -r since _ </proc/uptime
+  while :; do
+    [ -z "$cancelled" ] || exit $((128 + cancelled))
+    find_service || gone
+    [ "$service" = "$last" ] || return 0
+    IFS=. read -r now _ </proc/uptime
+    [ $((now - since)) -le "$patience" ] || fail "this node's agent has been away for $patience s"
+    if [ -z "$told" ] && [ $((now - since)) -gt 10 ]; then
+      echo "srun: this node's agent is away; waiting up to $patience s for it" >&2
+      told=1
+    fi
+    sleep "${told:-0.1}" 3>&-
+  done
+}
+
+# Whoever has written the first line of a slot's claim has the slot.
+claim_slot() {
+  read -r token </proc/sys/kernel/random/uuid || fail "cannot read /proc"
+  token=$$-$token slot=0
+  while [ "$slot" -lt "$most_slots" ]; do
+    at=$job/$slot
+    if [ ! -e "$at.claim" ]; then
+      gate=$job/more.$service.$slot
+      if [ -p "$gate" ]; then # The service closes it when there are more.
+        exec 9<>"$gate" 8<"$gate" 9<&-
+        echo "more $slot" 1<>"$job/requests"
+        read -r _ <&8
+        exec 8<&-
+      fi
+      [ -e "$at.claim" ] || await_next_service
+      continue
+    fi
+    if [ ! -s "$at.claim" ]; then
+      echo "$token" >>"$at.claim" || fail "cannot write in the job's directory"
+      read -r holder <"$at.claim" && [ "$holder" = "$token" ] && return
+    fi
+    slot=$((slot + 1))
+  done
+  fail "the limit is $most_slots sruns at once for a job and node"
+}
+
+connect() {
+  # One end of a FIFO opens without waiting while 9 holds both.
+  exec 9<>"$at.out" 5<"$at.out" \
+    9<>"$at.err" 6<"$at.err" \
+    9<>"$at.in" 7>"$at.in" \
+    9<>"$job/alive.$service" 8<"$job/alive.$service" \
+    9<>"$at.orders" 4<"$at.orders"
+  # Until the service has opened the orders, this helper keeps them open for as long as it lives.
+  {
+    exec >&- 2>&- 3>&- 4<&- 5<&- 6<&- 7>&-
+    read -r _ <&8
+  } &
+  stand_in=$!
+  exec 8<&- 9<&-
+  echo "hello $service $out_bytes $err_bytes $memo" >&3
+  echo "$slot $token" 1<>"$job/requests"
+}
+
+name_file() {
+  case $text in
+    *\\*) file=$(printf '%bx' "$text") && file=${file%x} ;;
+    *) file=$text ;;
+  esac
+}
+
+# Copies channel $1 from descriptor $2 to the file that the order names, else to descriptor $3. The
+# copier outlives signals that are sent to the whole job, so that the tasks' last words arrive. It is
+# dd because that counts.
 copy() {
   if [ "$detail" = own ]; then
-    command exec 9>&"$2"
+    command exec 9>&"$3"
   else
-    file=$(printf '%bx' "$text")
-    file=${file%x}
+    name_file
     if [ ! -w "$file" ] || [ -d "$file" ]; then
       # A trial, so that the shell's complaint can be cut down to its cause.
       cause=$({ true >>"$file"; } 2>&1) || fail "cannot open the output file $file: ${cause##*: }"
     fi
-    if [ "$detail" = append ]; then
-      command exec 9>>"$file"
-    else
-      command exec 9>"$file"
-    fi
+    case $detail$opened in
+      append* | *"$1"*) command exec 9>>"$file" ;;
+      *) command exec 9>"$file" ;;
+    esac
   fi || fail "cannot open the step's output"
+  opened="$opened $1"
   {
     trap '' HUP TERM USR1 USR2
-    exec cat <&"$1" >&9 3>&- 4<&- 5<&- 6<&- 7>&- 9>&-
+    exec dd bs=128k <&"$2" >&9 2>>"$at.$1-count" 3>&- 4<&- 5<&- 6<&- 7>&- 9>&-
   } &
-  copiers="$copiers $!"
   exec 9>&-
+}
+
+# Waits for copier $2 of channel $1, and gives its status.
+finish_copy() {
+  [ -n "$2" ] || return 0
+  while :; do
+    interrupted=
+    wait "$2"
+    copied=$?
+    [ "$copied" -gt 128 ] && [ -n "$interrupted" ] || break
+  done
+  [ "$copied" = 0 ] || while read -r line; do
+    case $line in dd:*) echo "srun: error: cannot write the step's output: ${line##*: }" >&2 ;; esac
+  done <"$at.$1-count"
+  return "$copied"
+}
+
+# Sets $count to the bytes that copier $2 of channel $1 has passed on.
+count_copy() {
+  count=0
+  [ -n "$2" ] || return 0
+  finish_copy "$1" "$2" || exit
+  count=
+  while read -r number unit _; do
+    case $unit in byte*) count=$number ;; esac
+  done <"$at.$1-count"
+  true >"$at.$1-count"
+  [ -n "$count" ] || fail "this node's agent has died, and dd did not say how much output had come"
+}
+
+reconnect() {
+  dismiss "$stand_in"
+  dismiss "$feeder"
+  exec 4<&- 5<&- 6<&- 7>&-
+  count_copy out "$out_copier"
+  out_bytes=$((out_bytes + count))
+  count_copy err "$err_copier"
+  err_bytes=$((err_bytes + count))
+  out_copier='' err_copier='' feeder=''
+  await_next_service
+  connect
 }
 
 call() {
@@ -57,67 +177,51 @@ call() {
 # The first signal cancels the step and waits for it. A second one does not wait.
 cancel() {
   trap - HUP INT TERM
+  cancelled=$1
   call "cancel $1"
 }
 
-[ -p "$job/requests" ] || gone
-id=$$
-# The name is taken only if a killed srun had this pid, or one in another namespace has it.
-while [ -e "$job/$id.calls" ]; do id=$((id + 10000000)); done
-at=$job/$id
-mkfifo "$at.calls" "$at.orders" "$at.out" "$at.err" "$at.in" || fail "cannot reach the service"
+find_service || gone
+[ -w "$job/requests" ] || fail "this srun belongs to another user's job"
 
 has_input=1 one_output=0
 if [ ! -e /proc/$$/fd/0 ] || [ /proc/$$/fd/0 -ef /dev/null ]; then has_input=0; fi
 if [ /proc/$$/fd/1 -ef /proc/$$/fd/2 ]; then one_output=1; fi
 
-# The shell's own copy of the environment lacks exported functions and unusual names.
-{
-  printf '%s\0' "$has_input" "$one_output" "$PWD" $# "$@" && cat /proc/$$/environ
-} >"$at.request" || fail "cannot write the request"
-
-# One end of a FIFO opens without waiting while 9 holds both.
-exec 3<>"$at.calls" \
-  9<>"$at.out" 5<"$at.out" \
-  9<>"$at.err" 6<"$at.err" \
-  9<>"$at.in" 7>"$at.in" \
-  9<>"$job/alive" 8<"$job/alive" \
-  9<>"$at.orders" 4<"$at.orders"
-
-# Until the service has opened the orders, this helper keeps them open for as long as it lives.
-{
-  exec >&- 2>&- 3>&- 4<&- 5<&- 6<&- 7>&-
-  read -r _ <&8
-} &
-stand_in=$!
-exec 8<&- 9<&-
-echo "$id" 1<>"$job/requests"
-
-copiers='' feeder=''
+claim_slot
+exec 3<>"$at.calls"
 trap 'cancel 1' HUP
 trap 'cancel 2' INT
 trap 'cancel 15' TERM
 trap 'call "signal 10"' USR1
 trap 'call "signal 12"' USR2
-trap '[ -z "$feeder" ] || dismiss "$feeder"' EXIT
+trap 'dismiss "$feeder"; dismiss "$stand_in"' EXIT
+
+# The shell's own copy of the environment lacks exported functions and unusual names.
+{
+  printf '%s\0' "$has_input" "$one_output" "$PWD" $# "$@" && cat /proc/$$/environ
+} >>"$at.request" || fail "cannot write the request"
+connect
 
 while :; do
   interrupted=
   if ! read -r order detail text <&4; then
-    [ -n "$interrupted" ] || gone
+    [ -n "$interrupted" ] || reconnect
     continue
   fi
   if [ -n "$stand_in" ]; then
-    { kill -KILL "$stand_in" && wait "$stand_in"; } 2>/dev/null
+    dismiss "$stand_in"
     stand_in=
   fi
   case $order in
     out)
-      copy 5 1
+      copy out 5 1
+      out_copier=$!
       exec 5<&-
       ;;
     err)
-      copy 6 2
+      copy err 6 2
+      err_copier=$!
       exec 6<&-
       ;;
     in)
@@ -130,21 +234,25 @@ while :; do
       feeder=$!
       exec 7>&- 8<&-
       ;;
-    confirm) echo confirmed >&3 ;;
+    program)
+      name_file
+      if [ -f "$file" ] && [ -x "$file" ]; then echo yes; else echo no; fi >&3
+      ;;
+    confirm) echo yes >&3 ;;
+    memo) memo=$detail ;;
     say) printf 'srun: %b\n' "$text" >&2 ;;
     exit) break ;;
   esac
 done
 
-status=$detail
-for copier in $copiers; do
-  while :; do
-    interrupted=
-    wait "$copier"
-    copied=$?
-    [ "$copied" -gt 128 ] && [ -n "$interrupted" ] || break
-  done
-  [ "$status" != 0 ] || status=$copied
-done
+failure=
+finish_copy out "$out_copier" || failure=$?
+finish_copy err "$err_copier" || failure=$?
 [ -z "$text" ] || printf 'srun: %b\n' "$text" >&2
-exit "$status"
+dismiss "$feeder"
+feeder=
+exec 4<&- 5<&- 6<&- 7>&-
+# The slot's FIFOs are empty, and nobody holds them, so they can be used again.
+[ -n "$failure" ] || echo tidy >&3
+[ "$detail" != 0 ] || exit "${failure:-0}"
+exit "$detail"

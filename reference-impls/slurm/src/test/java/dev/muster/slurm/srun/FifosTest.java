@@ -14,8 +14,8 @@ class FifosTest {
   @TempDir Path directory;
 
   @Test
-  void aTryThatFailsHalfWayIsRepeatedFromTheStart() throws IOException {
-    Files.createFile(directory.resolve("second")); // In the way of the first try alone.
+  void whatHasTheNameIsReplaced() throws IOException {
+    Files.createFile(directory.resolve("second"));
     Fifos.create(directory, "first", "second");
     for (String name : new String[] {"first", "second"}) {
       assertThat(Files.readAttributes(directory.resolve(name), BasicFileAttributes.class).isOther())

@@ -1,0 +1,110 @@
+package dev.muster.slurm.srun;
+
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
+import dev.muster.api.JobId;
+import dev.muster.api.spi.JobContext;
+import dev.muster.slurm.task.Account;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * Where the jobs' directories are, and whether they outlive this process.
+ *
+ * @param patience how long an {@code srun} waits for the controller, or for the next agent
+ */
+public record Home(Path path, boolean durable, Duration patience) {
+  private static final System.Logger LOG = System.getLogger(Home.class.getName());
+  private static final Pattern JOB_DIRECTORY = Pattern.compile("muster-job-(\\d{1,18})-(\\d{1,9})");
+  private static final int WRITABLE_BY_OTHERS = 0022;
+  private static final int OPEN_TO_OTHERS = 0001;
+  private static final int STICKY = 01000;
+
+  /** One attempt of a job. */
+  public record Attempt(JobId job, int restarts) {
+    public static Attempt of(JobContext job) {
+      return new Attempt(job.id(), job.restarts());
+    }
+  }
+
+  /** Makes the directory if need be, and checks that nobody else can change what is in it. */
+  public static Home durable(Path directory, Duration patience) throws IOException {
+    if (!Files.isDirectory(directory)) {
+      Files.createDirectories(directory);
+      Files.setPosixFilePermissions(directory, PosixFilePermissions.fromString("rwx--x--x"));
+    }
+    Path path = directory.toRealPath();
+    boolean root = Account.own().filter(Account::isRoot).isPresent();
+    if (!isOwn(path) || (mode(path) & WRITABLE_BY_OTHERS) != 0) {
+      throw unsafe(path, path);
+    }
+    for (Path above = path; root && above != null; above = above.getParent()) {
+      int mode = mode(above);
+      if (!isOwn(above) || ((mode & WRITABLE_BY_OTHERS) != 0 && (mode & STICKY) == 0)) {
+        throw unsafe(path, above);
+      }
+      if ((mode & OPEN_TO_OTHERS) == 0) {
+        LOG.log(
+            System.Logger.Level.WARNING,
+            "Only root''s jobs will have srun, because other users cannot enter {0}",
+            above);
+      }
+    }
+    return new Home(path, true, patience);
+  }
+
+  /** The attempts that have directories here. */
+  public List<Attempt> attempts() throws IOException {
+    try (Stream<Path> files = Files.list(path)) {
+      return files
+          .map(file -> JOB_DIRECTORY.matcher(file.getFileName().toString()))
+          .filter(Matcher::matches)
+          .map(
+              name ->
+                  new Attempt(
+                      JobId.of(Long.parseLong(name.group(1))), Integer.parseInt(name.group(2))))
+          .toList();
+    }
+  }
+
+  public void remove(Attempt attempt) throws IOException {
+    ClientFiles.deleteTree(directoryOf(attempt));
+  }
+
+  Path directoryOf(Attempt attempt) {
+    return path.resolve("muster-job-" + attempt.job + "-" + attempt.restarts);
+  }
+
+  /** Whose tasks a job's are, if not this process's. Only root can run them as another. */
+  Optional<Account> guest(JobContext job) throws IOException {
+    return durable && Account.own().filter(Account::isRoot).isPresent()
+        ? Account.of(job).filter(user -> !user.isRoot())
+        : Optional.empty();
+  }
+
+  private static boolean isOwn(Path path) throws IOException {
+    String owner =
+        Integer.toUnsignedString((Integer) Files.getAttribute(path, "unix:uid", NOFOLLOW_LINKS));
+    return Account.own().filter(own -> own.uid().equals(owner)).isPresent();
+  }
+
+  private static int mode(Path path) throws IOException {
+    return (Integer) Files.getAttribute(path, "unix:mode", NOFOLLOW_LINKS);
+  }
+
+  private static IOException unsafe(Path path, Path culprit) {
+    return new IOException(
+        "srun's files cannot be kept in "
+            + path
+            + ", because another user can write to "
+            + culprit);
+  }
+}

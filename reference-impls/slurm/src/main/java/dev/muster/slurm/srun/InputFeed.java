@@ -1,0 +1,85 @@
+package dev.muster.slurm.srun;
+
+import dev.muster.api.SchedulerException;
+import dev.muster.api.Step;
+import dev.muster.api.TaskInput;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.util.Arrays;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
+
+/** Carries a client's standard input to its step. */
+final class InputFeed {
+  private static final System.Logger LOG = System.getLogger(InputFeed.class.getName());
+  private static final int CHUNK = 64 * 1024;
+
+  private final Client client;
+  private final JobSteps steps;
+  private volatile @Nullable CompletableFuture<Void> delivery;
+
+  InputFeed(Client client, JobSteps steps) {
+    this.client = client;
+    this.steps = steps;
+  }
+
+  void start(Step step, Executor threads) throws InterruptedException, ExecutionException {
+    Memo.Input before = client.memo().input();
+    if (before == Memo.Input.NOT_BEGUN) {
+      TaskInput tasks = steps.input(step).get();
+      delivery = tasks.delivery();
+
+      note(Memo.Input.BEGUN);
+      FileChannel from = client.input();
+      threads.execute(() -> feed(from, tasks));
+    } else if (before != Memo.Input.DELIVERED && !steps.info(step).get().state().isEnded()) {
+      // What the last service had read and not delivered has died with it.
+      note(Memo.Input.CUT_SHORT);
+      steps.input(step).get().close();
+    }
+  }
+
+  /** What was lost, if anything. Call it when the step has ended. */
+  Optional<String> loss() throws InterruptedException {
+    CompletableFuture<Void> outcome = delivery;
+    try {
+      if (outcome != null) {
+        outcome.get();
+      }
+    } catch (ExecutionException e) {
+      return Optional.ofNullable(Objects.requireNonNullElse(e.getCause(), e).getMessage());
+    }
+    return client.memo().input() == Memo.Input.CUT_SHORT
+        ? Optional.of("the standard input was cut short, because an agent restarted")
+        : Optional.empty();
+  }
+
+  private void feed(FileChannel from, TaskInput tasks) {
+    ByteBuffer buffer = ByteBuffer.allocate(CHUNK);
+    try {
+      while (from.read(buffer.clear()) >= 0) {
+        if (!tasks.write(Arrays.copyOf(buffer.array(), buffer.position())).get()) {
+          return;
+        }
+      }
+
+      tasks.close(); // Only now: the tasks must not take a service's end for that of their input.
+      tasks.delivery().get();
+      note(Memo.Input.DELIVERED);
+    } catch (IOException | ExecutionException | InterruptedException e) {
+      if (JobSteps.hasCode(e, SchedulerException.Code.INPUT_LOST)) {
+        note(Memo.Input.CUT_SHORT);
+      }
+      LOG.log(System.Logger.Level.DEBUG, "A step's input has ended early", e);
+    }
+  }
+
+  private void note(Memo.Input state) {
+    client.remember(memo -> memo.with(state));
+  }
+}

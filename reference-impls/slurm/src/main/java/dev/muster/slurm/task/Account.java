@@ -1,0 +1,56 @@
+package dev.muster.slurm.task;
+
+import dev.muster.api.spi.JobContext;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** A user's numbers on this machine. The JDK has no call for them, so they come from {@code id}. */
+public record Account(String uid, String gid) {
+  private static final int MAX_CACHED = 4096;
+  private static final long CACHED_NANOS = Duration.ofMinutes(1).toNanos();
+  private static final Pattern IDS = Pattern.compile("uid=(\\d+).*? gid=(\\d+)");
+  private static final Map<String, Lookup> CACHE = new ConcurrentHashMap<>();
+
+  private record Lookup(Optional<Account> found, long at) {}
+
+  /** The account that this process runs under. */
+  public static Optional<Account> own() {
+    return ThisMachine.UID.flatMap(uid -> ThisMachine.GID.map(gid -> new Account(uid, gid)));
+  }
+
+  /** The account of a job's user; empty if there is none. May block. */
+  public static Optional<Account> of(JobContext job) throws IOException {
+    String user = Variables.user(job);
+    if (user.equals(ThisMachine.USER)) {
+      return own();
+    }
+    Lookup known = CACHE.get(user);
+    if (known == null || System.nanoTime() - known.at > CACHED_NANOS) {
+      known = new Lookup(lookUp(user), System.nanoTime());
+      if (CACHE.size() >= MAX_CACHED) {
+        CACHE.clear();
+      }
+      CACHE.put(user, known);
+    }
+    return known.found;
+  }
+
+  public boolean isRoot() {
+    return uid.equals("0");
+  }
+
+  private static Optional<Account> lookUp(String user) throws IOException {
+    Utility.Result result = Utility.run(Path.of("/"), List.of("id", "--", user));
+    Matcher ids = IDS.matcher(result.output());
+    return ids.lookingAt()
+        ? Optional.of(new Account(ids.group(1), ids.group(2)))
+        : Optional.empty();
+  }
+}
