@@ -30,7 +30,7 @@ public final class LocalTracker implements ProcessTracker, AutoCloseable {
 
   @Override
   public boolean runs(Program.Kind kind) {
-    return kind == Program.Kind.COMMAND || kind == Program.Kind.SCRIPT || kind == Program.Kind.NONE;
+    return Launcher.runs(kind);
   }
 
   @Override

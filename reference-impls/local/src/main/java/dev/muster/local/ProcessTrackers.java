@@ -1,11 +1,13 @@
 package dev.muster.local;
 
+import dev.muster.local.container.Limits;
 import dev.muster.local.container.NativeBackend;
 import dev.muster.local.launch.Backend;
 import dev.muster.local.launch.Launcher;
 import dev.muster.local.launch.LazyBackend;
 import dev.muster.local.portable.PortableBackend;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
@@ -23,7 +25,7 @@ public final class ProcessTrackers {
   private ProcessTrackers() {}
 
   /**
-   * The first that works here of {@link #cgroup}, {@link #processGroup}, {@link #processBuilder}.
+   * The first that works here of {@link #cgroup()}, {@link #processGroup}, {@link #processBuilder}.
    */
   public static LocalTracker automatic() {
     return tracker(bestBackend());
@@ -35,7 +37,20 @@ public final class ProcessTrackers {
    * @throws UnsupportedOperationException if it does not work here, saying why
    */
   public static LocalTracker cgroup() {
-    return tracker(cgroupBackend());
+    return cgroup(Set.of());
+  }
+
+  /**
+   * As {@link #cgroup()}, and holds each job and step to its grant, as far as the kernel's
+   * controllers, of version 1 or 2, are open to this JVM. For version 2 the JVM must be alone in
+   * its cgroup, and is moved to a new one below that.
+   */
+  public static LocalTracker cgroup(Set<CgroupLimit> limits) {
+    return tracker(cgroupBackend(limits(limits)));
+  }
+
+  static Limits limits(Set<CgroupLimit> limits) {
+    return new Limits(limits.contains(CgroupLimit.CPUS), limits.contains(CgroupLimit.MEMORY));
   }
 
   /**
@@ -67,7 +82,7 @@ public final class ProcessTrackers {
 
   private static Backend bestBackend() {
     List<Supplier<Backend>> natives =
-        List.of(ProcessTrackers::cgroupBackend, ProcessTrackers::processGroupBackend);
+        List.of(() -> cgroupBackend(Limits.NONE), ProcessTrackers::processGroupBackend);
     for (Supplier<Backend> candidate : natives) {
       try {
         Backend backend = candidate.get();
@@ -81,8 +96,8 @@ public final class ProcessTrackers {
     return new PortableBackend();
   }
 
-  private static Backend cgroupBackend() {
-    return load("cgroup", name -> NativeBackend.cgroups(name));
+  private static Backend cgroupBackend(Limits limits) {
+    return load("cgroup", name -> NativeBackend.cgroups(name, limits));
   }
 
   private static Backend processGroupBackend() {

@@ -3,17 +3,26 @@ package dev.muster.local;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.spi.StateStore;
+import dev.muster.local.container.Sessions;
+import dev.muster.local.detached.Keepers;
+import dev.muster.local.launch.Launcher;
 import dev.muster.local.spool.FileJournal;
+import dev.muster.local.spool.SpoolBackend;
 import dev.muster.local.spool.SpoolDirectory;
+import dev.muster.local.spool.SpoolKiller;
+import dev.muster.local.spool.SpoolTracker;
 import dev.muster.spi.proctrack.ProcessTracker;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * A node's directory, by which its tasks and its agent's memory of them outlive the agent. It
@@ -25,26 +34,45 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  */
 public final class Spool implements AutoCloseable {
-  private static final String JOURNAL = "journal";
+  private static final Logger LOG = LoggerFactory.getLogger(Spool.class);
 
   private final SpoolDirectory directory;
   private final String bootId;
   private final FileJournal journal;
-  private final LocalTracker tracker;
+  private final SpoolTracker tracker;
   private final LocalTracker hookTracker;
 
-  private Spool(SpoolDirectory directory, Builder settings) throws IOException {
+  private Spool(SpoolDirectory directory, Builder builder) throws IOException {
     this.directory = directory;
+    SpoolBackend.Settings settings = builder.settings();
+    SpoolDirectory.Boot boot = enterBoot(directory, builder.bootId);
+    bootId = boot.id();
+    journal = new FileJournal(directory.journal());
+    SpoolBackend backend = new SpoolBackend(directory, boot.tag(), settings);
+    tracker = new SpoolTracker(backend);
+    hookTracker = new LocalTracker(new Launcher(backend.hooks()));
+  }
+
+  /** The new boot is written last, so that an opening that is cut short is simply repeated. */
+  private static SpoolDirectory.Boot enterBoot(SpoolDirectory directory, @Nullable String given)
+      throws IOException {
     String kernel = SpoolDirectory.kernelBootId();
-    bootId = settings.bootId == null ? kernel : settings.bootId;
-    if (directory.boot().filter(boot -> boot.id().equals(bootId)).isEmpty()) {
-      directory.empty(JOURNAL);
-      String tag = "%016X".formatted(ThreadLocalRandom.current().nextLong());
-      directory.setBoot(new SpoolDirectory.Boot(kernel, bootId, tag));
+    String id = given == null ? kernel : given;
+    Optional<SpoolDirectory.Boot> last = directory.boot();
+    if (last.isEmpty()) {
+      directory.forgetProcesses();
+    } else if (last.get().id().equals(id)) {
+      return last.get();
+    } else {
+      SpoolKiller.killAll(directory, last.get().tag())
+          .forEach(survivor -> LOG.warn("{} of the last boot has survived SIGKILL", survivor));
     }
-    journal = new FileJournal(directory.part(JOURNAL));
-    tracker = settings.newTracker();
-    hookTracker = settings.newTracker();
+    directory.forgetJournal();
+    SpoolDirectory.Boot boot =
+        new SpoolDirectory.Boot(
+            kernel, id, last.map(SpoolDirectory.Boot::tag).orElseGet(Sessions::newTag));
+    directory.setBoot(boot);
+    return boot;
   }
 
   /** As {@link Builder#open}, with every default. */
@@ -69,8 +97,20 @@ public final class Spool implements AutoCloseable {
    * @throws IOException if the spool is in use, or a process has survived
    */
   public static void killAll(Path directory) throws IOException {
-    if (Files.exists(directory)) {
-      SpoolDirectory.lock(directory).close();
+    if (!Files.exists(directory)) {
+      return;
+    }
+    try (SpoolDirectory locked = SpoolDirectory.lock(directory)) {
+      Optional<SpoolDirectory.Boot> boot = locked.boot();
+      List<String> survivors =
+          boot.isEmpty() ? List.of() : SpoolKiller.killAll(locked, boot.get().tag());
+      if (!survivors.isEmpty()) {
+        throw new IOException(
+            "in the spool "
+                + directory
+                + ", these have survived SIGKILL: "
+                + String.join(", ", survivors));
+      }
     }
   }
 
@@ -84,7 +124,12 @@ public final class Spool implements AutoCloseable {
     return bootId;
   }
 
-  /** The tracker for steps, named {@code cgroup} or {@code pgid}. */
+  /**
+   * The tracker for steps, named {@code cgroup} or {@code pgid}. Under root it runs each job as its
+   * {@linkplain dev.muster.api.JobSpec#user() user}, and one with none as root; otherwise it
+   * refuses other users' jobs. A stream that a task would {@linkplain
+   * dev.muster.api.Redirect#inherit() inherit} is discarded.
+   */
   public ProcessTracker tracker() {
     return tracker;
   }
@@ -119,6 +164,10 @@ public final class Spool implements AutoCloseable {
     private final Set<CgroupLimit> limits = EnumSet.allOf(CgroupLimit.class);
     private @Nullable String bootId;
     private String tracker = "automatic";
+    private Duration claimTimeout = Duration.ofMinutes(5);
+    private Duration agentTimeout = Duration.ofHours(1);
+    private Duration keeperTick = Duration.ofSeconds(5);
+    private Duration keeperIdle = Duration.ofMinutes(1);
 
     private Builder(Path directory) {
       this.directory = requireNonNull(directory);
@@ -156,12 +205,60 @@ public final class Spool implements AutoCloseable {
       return this;
     }
 
-    private LocalTracker newTracker() {
-      return switch (tracker) {
-        case "cgroup" -> ProcessTrackers.cgroup();
-        case "pgid" -> ProcessTrackers.processGroup();
-        default -> ProcessTrackers.automatic();
-      };
+    /**
+     * How long after the opening an earlier agent's steps can be recovered; then they are killed. 5
+     * minutes by default.
+     */
+    public Builder claimTimeout(Duration timeout) {
+      claimTimeout = checked(timeout);
+      return this;
+    }
+
+    /**
+     * How long tasks run on while no agent has the spool open; then they are killed. An hour by
+     * default.
+     */
+    public Builder agentTimeout(Duration timeout) {
+      agentTimeout = checked(timeout);
+      return this;
+    }
+
+    private static Duration checked(Duration timeout) {
+      if (timeout.compareTo(Duration.ofMillis(1)) < 0
+          || timeout.compareTo(Duration.ofDays(365)) > 0) {
+        throw new IllegalArgumentException("a timeout is from 1 ms to 365 days, not " + timeout);
+      }
+      return timeout;
+    }
+
+    Builder keeperTiming(Duration tick, Duration idle) {
+      keeperTick = tick;
+      keeperIdle = idle;
+      return this;
+    }
+
+    private SpoolBackend.Settings settings() {
+      return new SpoolBackend.Settings(
+          usesCgroups() ? Optional.of(ProcessTrackers.limits(limits)) : Optional.empty(),
+          claimTimeout,
+          new Keepers.Timing(keeperTick, keeperIdle, agentTimeout));
+    }
+
+    /** Making a tracker tries it out. */
+    private boolean usesCgroups() {
+      if (!tracker.equals("pgid")) {
+        try {
+          ProcessTrackers.cgroup().close();
+          return true;
+        } catch (UnsupportedOperationException e) {
+          if (tracker.equals("cgroup")) {
+            throw e;
+          }
+          LOG.debug("Using the pgid tracker, because {}", e.getMessage());
+        }
+      }
+      ProcessTrackers.processGroup().close();
+      return false;
     }
 
     /**

@@ -132,7 +132,7 @@ class ConstrainedHostTest {
 
   @Test
   void aCgroupIsEndedWithNoDescriptorToSpare() throws Exception {
-    Machine.require(ProcessTrackers::cgroup).close();
+    Machine.require(() -> ProcessTrackers.cgroup()).close();
     assertThat(run(NoDescriptors.class, "ulimit -n 100", "none", "")).containsExactly("0 children");
   }
 

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.abort;
 
+import dev.muster.local.procfs.ProcFiles;
 import java.io.File;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -38,6 +39,27 @@ final class Machine {
       }
       return abort(e.getMessage());
     }
+  }
+
+  /** Skips the test if it lacks something, or fails it if CI is set. */
+  static void require(boolean present, String what) {
+    require(
+        () -> {
+          if (!present) {
+            throw new UnsupportedOperationException("this test needs " + what);
+          }
+          return what;
+        });
+  }
+
+  static boolean isRoot() {
+    return ProcFiles.ownUid() == 0;
+  }
+
+  /** Signals a process that the test has caused to start. */
+  static void signal(String signal, Object pid) throws Exception {
+    assertThat(new ProcessBuilder("sh", "-c", "kill -" + signal + " " + pid).start().waitFor())
+        .isZero();
   }
 
   /** For the few states that raise no event, such as a process reaching a blocking call. */

@@ -95,7 +95,7 @@ abstract class NativeTrackerContract extends TrackerContract {
   }
 
   @Test
-  void anUnusableTemporaryDirectoryIsTheNodesFault() {
+  void anUnusableTemporaryDirectoryIsTheNodesFault() throws IOException {
     String usual = System.setProperty("java.io.tmpdir", dir.resolve("gone").toString());
     try {
       StartException refusal = new Tasks(script("#!/bin/sh")).refusalBy(tracker);
@@ -172,9 +172,10 @@ abstract class NativeTrackerContract extends TrackerContract {
 
   @Test
   void needsNoThreadForEachTask() {
+    int before = Machine.threads().size();
     Tasks tasks = start(command("sleep", "600").tasks(100).input(Redirect.stream()));
     assertThat(await(tasks.container.inspect())).hasSize(100);
-    assertThat(Machine.threads()).hasSizeLessThan(20);
+    assertThat(Machine.threads()).hasSizeLessThan(before + 20);
     tasks.kill();
   }
 

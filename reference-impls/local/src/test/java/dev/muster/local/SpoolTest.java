@@ -21,7 +21,8 @@ import org.junit.jupiter.api.io.TempDir;
 class SpoolTest {
   private static final int HEADER = 28;
 
-  @TempDir Path dir;
+  @TempDir(factory = SpoolTestBase.InTmp.class)
+  Path dir;
 
   private Spool open(String bootId) {
     return Machine.require(

@@ -7,6 +7,7 @@ import dev.muster.api.Channel;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.HostList;
 import dev.muster.api.JobId;
+import dev.muster.api.JobSpec;
 import dev.muster.api.OsText;
 import dev.muster.api.Program;
 import dev.muster.api.Redirect;
@@ -18,13 +19,16 @@ import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.StepContext;
 import dev.muster.spi.proctrack.Container;
 import dev.muster.spi.proctrack.ProcessTracker;
+import dev.muster.spi.proctrack.RecoverRequest;
 import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.StartRequest;
 import dev.muster.spi.proctrack.TaskListener;
 import java.io.ByteArrayOutputStream;
+import java.lang.reflect.Proxy;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
@@ -37,15 +41,53 @@ import java.util.stream.IntStream;
 
 /** Plays the agent for one container: makes the request, and records what the tracker reports. */
 final class Tasks implements StartRequest, TaskListener {
-  private record Step(StepSpec spec, List<Integer> ranks) implements StepContext {
+  /** A step of job 42, and what that job has on its node. */
+  record Job(int step, int restarts, String user, int cpus, OptionalLong memoryMb) {
+    static final Job PLAIN = new Job(0, 0, null, 1000, OptionalLong.empty());
+
+    Job step(int number) {
+      return new Job(number, restarts, user, cpus, memoryMb);
+    }
+
+    Job restarts(int count) {
+      return new Job(step, count, user, cpus, memoryMb);
+    }
+
+    Job user(String name) {
+      return new Job(step, restarts, name, cpus, memoryMb);
+    }
+
+    Job granted(int cpuCount, long mb) {
+      return new Job(step, restarts, user, cpuCount, OptionalLong.of(mb));
+    }
+
+    Object answer(String question) {
+      return switch (question) {
+        case "id" -> JobId.of(42);
+        case "restarts" -> restarts;
+        case "nodeRank" -> 0;
+        case "cpusPerNode" -> List.of(cpus);
+        case "memoryMb" -> memoryMb;
+        case "spec" ->
+            (user == null ? JobSpec.allocation() : JobSpec.allocation().user(user)).build();
+        default -> throw new AssertionError("a tracker should not need the job's " + question);
+      };
+    }
+  }
+
+  private record Step(StepSpec spec, List<Integer> ranks, Job given) implements StepContext {
     @Override
     public StepId id() {
-      return StepId.of(JobId.of(42), 0);
+      return StepId.of(JobId.of(42), given.step);
     }
 
     @Override
     public JobContext job() {
-      throw new AssertionError("a tracker should not need the job");
+      return (JobContext)
+          Proxy.newProxyInstance(
+              JobContext.class.getClassLoader(),
+              new Class<?>[] {JobContext.class},
+              (proxy, method, arguments) -> given.answer(method.getName()));
     }
 
     @Override
@@ -65,12 +107,12 @@ final class Tasks implements StartRequest, TaskListener {
 
     @Override
     public int cpus() {
-      return ranks.size();
+      return given.cpus;
     }
 
     @Override
     public OptionalLong memoryMb() {
-      return OptionalLong.empty();
+      return spec.memoryPerNodeMb();
     }
   }
 
@@ -87,14 +129,21 @@ final class Tasks implements StartRequest, TaskListener {
   final List<String> violations = new CopyOnWriteArrayList<>();
   final List<String> failures = new CopyOnWriteArrayList<>();
   final AtomicInteger chunks = new AtomicInteger();
+  final Map<Integer, String> lost = new ConcurrentHashMap<>();
+  final List<String> outOfMemory = new CopyOnWriteArrayList<>();
+  volatile long resumedAt;
   volatile Usage usage;
   volatile CompletableFuture<Void> room = CompletableFuture.completedFuture(null);
   Container container;
 
   Tasks(StepSpec.Builder builder) {
+    this(builder, Job.PLAIN);
+  }
+
+  Tasks(StepSpec.Builder builder, Job job) {
     StepSpec spec = builder.build();
     int count = spec.program().kind() == Program.Kind.NONE ? 0 : spec.tasks().orElse(1);
-    step = new Step(spec, IntStream.range(0, count).boxed().toList());
+    step = new Step(spec, IntStream.range(0, count).boxed().toList(), job);
     for (int rank : step.ranks()) {
       tasks.add(
           new OneTask(
@@ -117,6 +166,16 @@ final class Tasks implements StartRequest, TaskListener {
   Tasks startOn(ProcessTracker tracker) {
     container = await(tracker.start(this));
     return this;
+  }
+
+  private record Recovery(StepContext step, Optional<String> handle, TaskListener listener)
+      implements RecoverRequest {}
+
+  /** Says whether the step was found; its handle may be null. */
+  boolean recoverOn(ProcessTracker tracker, String handle) {
+    container =
+        await(tracker.recover(new Recovery(step, Optional.ofNullable(handle), this))).orElse(null);
+    return container != null;
   }
 
   StartException refusalBy(ProcessTracker tracker) {
@@ -227,6 +286,24 @@ final class Tasks implements StartRequest, TaskListener {
   public void failed(int rank, String reason) {
     expect(!exit(rank).isDone(), "a reason after the exit");
     failures.add(reason);
+  }
+
+  @Override
+  public void outputResumes(int rank, Channel channel, long offset) {
+    expect(buffer(rank, channel).size() == 0, "an offset after output");
+    resumedAt = offset;
+  }
+
+  @Override
+  public void lost(int rank, String reason) {
+    lost.put(rank, reason);
+    TaskListener.super.lost(rank, reason);
+  }
+
+  @Override
+  public void outOfMemory(String detail) {
+    expect(!exit(0).isDone(), "out of memory after the exit");
+    outOfMemory.add(detail);
   }
 
   private void expect(boolean holds, String violation) {

@@ -52,12 +52,12 @@ abstract class TrackerContract {
   void close() throws Exception {
     if (tracker != null) {
       tracker.close();
-      assertThat(Machine.threads()).isEmpty();
       assertNothingIsLeft(footprint);
     }
   }
 
   void assertNothingIsLeft(Set<String> before) throws Exception {
+    assertThat(Machine.threads()).isEmpty();
     assertThat(Machine.footprint()).isSubsetOf(before);
   }
 
@@ -156,8 +156,8 @@ abstract class TrackerContract {
     Redirect stream = Redirect.stream();
     tasks.tasks().set(2, new Tasks.OneTask(2, Map.of("PATH", "/none"), stream, stream, stream));
     assertThat(tasks.refusalBy(tracker).exitStatus().code()).isEqualTo(127);
-    assertThat(ProcessHandle.current().children().filter(c -> Machine.isRunning("" + c.pid())))
-        .isEmpty();
+    assertThat(ProcessHandle.current().descendants().map(c -> c.info().command().orElse("")))
+        .noneMatch(command -> command.endsWith("/sleep"));
     assertThat(tasks.exit(0)).isNotDone();
   }
 

@@ -2,29 +2,39 @@ package dev.muster.local.container;
 
 import dev.muster.local.keeper.Keeper;
 import dev.muster.local.keeper.TaskGroup;
+import dev.muster.local.launch.Grant;
 import dev.muster.local.launch.Launch;
 import dev.muster.local.procfs.ProcStat;
+import dev.muster.local.procfs.ProcessId;
 import dev.muster.spi.proctrack.TaskListener;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletionStage;
 
 /** Tells the processes of one container from all others. Thread-safe. */
-interface Boundary {
+public interface Boundary {
   /** Makes a tracker's boundaries, and holds what they share. */
   interface Factory extends AutoCloseable {
-    Boundary create(String label);
+    /** A new one, under a name that is unique in this tracker. */
+    Boundary create(String name, Optional<Grant> grant);
 
     @Override
     default void close() {}
   }
 
+  /** Ends with the boundary's name, after a {@code /} or a {@code =}. */
   String handle();
 
   /** Has the keeper prepare tasks that will start inside. */
   TaskGroup enclose(Keeper keeper, Launch launch, TaskListener listener);
 
+  /** A listener that also passes on what only the boundary knows. */
+  default TaskListener inform(TaskListener listener) {
+    return listener;
+  }
+
   /** Notes a task that has started. */
-  default void add(int taskPid) {}
+  default void add(ProcessId task) {}
 
   /** The living processes inside. May block. */
   List<ProcStat> members();
@@ -35,6 +45,11 @@ interface Boundary {
   /** Completes when nothing lives inside. Called after all tasks have ended; does not block. */
   CompletionStage<Void> awaitEmpty();
 
-  /** Frees it. Called once, before the tasks are reaped. */
-  void remove();
+  /** Frees what this JVM holds of it, and leaves the rest. */
+  void release();
+
+  /** Frees all of it. Called once, before the tasks are reaped. */
+  default void remove() {
+    release();
+  }
 }

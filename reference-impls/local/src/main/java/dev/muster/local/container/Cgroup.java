@@ -3,6 +3,7 @@ package dev.muster.local.container;
 import dev.muster.api.Signal;
 import dev.muster.local.keeper.Keeper;
 import dev.muster.local.keeper.TaskGroup;
+import dev.muster.local.launch.Grant;
 import dev.muster.local.launch.Launch;
 import dev.muster.local.linux.Descriptor;
 import dev.muster.local.linux.Fds;
@@ -10,6 +11,7 @@ import dev.muster.local.linux.OsException;
 import dev.muster.local.linux.Poller;
 import dev.muster.local.procfs.ProcStat;
 import dev.muster.local.threads.Stages;
+import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.TaskListener;
 import java.io.File;
 import java.io.IOException;
@@ -35,15 +37,20 @@ import org.slf4j.LoggerFactory;
  * <p>The files that end it are opened before anything runs in it. When descriptors have run out,
  * ending containers is what frees some, so that must not need any.
  */
-final class Cgroup implements Boundary {
+public final class Cgroup implements Boundary {
   private static final Logger LOG = LoggerFactory.getLogger(Cgroup.class);
 
+  private final CgroupPaths paths;
+  private final Optional<Grant> grant;
   private final Path directory;
   private final Descriptor killSwitch;
   private final Descriptor events;
 
-  Cgroup(Path directory, Poller poller) {
-    this.directory = directory;
+  /** Opens cgroups that exist. Throws {@link OsException}. */
+  public Cgroup(CgroupPaths paths, Optional<Grant> grant, Poller poller) {
+    this.paths = paths;
+    this.grant = grant;
+    directory = paths.unified();
     killSwitch = poller.own(Fds.open(directory.resolve("cgroup.kill"), Fds.O_WRONLY));
     try {
       events = poller.own(Fds.open(directory.resolve("cgroup.events"), Fds.O_RDONLY));
@@ -60,7 +67,30 @@ final class Cgroup implements Boundary {
 
   @Override
   public TaskGroup enclose(Keeper keeper, Launch launch, TaskListener listener) {
-    return keeper.keep(launch, Optional.of(directory), listener);
+    return keeper.keep(launch, Optional.of(this::takeIn), inform(listener));
+  }
+
+  private void takeIn(int pid) {
+    for (Path cgroup : paths.all()) {
+      try {
+        Fds.writeControl(cgroup.resolve("cgroup.procs"), Integer.toString(pid));
+      } catch (OsException e) {
+        String message = "cannot move a task into " + cgroup + ": " + e.text();
+        // Its user may have killed it.
+        throw e.errno() == OsException.ESRCH
+            ? StartException.jobFault(message)
+            : StartException.nodeFault(message);
+      }
+    }
+  }
+
+  @Override
+  public TaskListener inform(TaskListener listener) {
+    if (paths.memory().isEmpty() || grant.isEmpty()) {
+      return listener;
+    }
+    Path memory = paths.memory().get();
+    return new MemoryWatch(listener, memory, memory.equals(directory), grant.get());
   }
 
   @Override
@@ -131,10 +161,15 @@ final class Cgroup implements Boundary {
   }
 
   @Override
-  public void remove() {
+  public void release() {
     killSwitch.close();
     events.close();
-    removeTree(directory);
+  }
+
+  @Override
+  public void remove() {
+    release();
+    paths.remove();
   }
 
   static void removeTree(Path top) {

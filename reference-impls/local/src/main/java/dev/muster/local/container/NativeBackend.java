@@ -9,46 +9,38 @@ import dev.muster.local.launch.Backend;
 import dev.muster.local.launch.Launch;
 import dev.muster.local.launch.ProcessContainer;
 import dev.muster.local.launch.Transcript;
-import dev.muster.local.linux.PidCursor;
-import dev.muster.local.linux.Poller;
+import dev.muster.local.linux.NativeKit;
+import dev.muster.local.procfs.Owner;
+import dev.muster.local.procfs.ProcEnvironment;
 import dev.muster.local.threads.Deadline;
-import dev.muster.local.threads.Pool;
 import dev.muster.spi.proctrack.TaskListener;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
 
 /** Containers of natively spawned processes. They all share one poller and one keeper. */
 public final class NativeBackend implements Backend {
   private static final Duration TRIAL_TIMEOUT = Duration.ofSeconds(30);
 
   private final String name;
-  private final Poller poller;
-  private final Pool workers = Pool.elastic("tracker");
+  private final NativeKit kit = NativeKit.start();
   private final Deque<Runnable> toClose = new ArrayDeque<>();
-  private final PidCursor pids;
+  private final AtomicLong count = new AtomicLong();
   private final Keeper keeper;
   private final Boundary.Factory boundaries;
 
-  private interface Plan {
-    Boundary.Factory boundaries(Poller poller, PidCursor pids, Executor workers);
-  }
-
-  private NativeBackend(String name, Plan plan) {
+  private NativeBackend(String name, Function<NativeKit, Boundary.Factory> plan) {
     this.name = name;
-    poller = Poller.start();
-    toClose.push(poller::close);
-    toClose.push(workers::close);
+    toClose.push(kit::close);
     try {
-      pids = new PidCursor(poller);
-      toClose.push(pids::close);
-      keeper = new InProcessKeeper(poller, pids, workers);
-      boundaries = plan.boundaries(poller, pids, workers);
+      Owner.self(); // Read now, while descriptors are not short.
+      keeper = new InProcessKeeper(kit, ProcEnvironment.own());
+      boundaries = plan.apply(kit);
       toClose.push(boundaries::close);
       runTrial();
     } catch (RuntimeException e) {
@@ -58,14 +50,18 @@ public final class NativeBackend implements Backend {
   }
 
   /** Bounds containers by cgroups, or throws with the reason why that does not work here. */
-  public static Backend cgroups(String name) {
-    Path own = OwnCgroup.find();
-    return new NativeBackend(name, (poller, pids, workers) -> new CgroupTree(own, poller));
+  public static Backend cgroups(String name, Limits limits) {
+    return new NativeBackend(
+        name,
+        kit -> {
+          AbandonedTrees.sweep();
+          return new CgroupTree(AbandonedTrees.newName(), limits, kit.poller(), root -> {});
+        });
   }
 
   /** Bounds containers by sessions, or throws with the reason why that does not work here. */
   public static Backend sessions(String name) {
-    return new NativeBackend(name, Sessions::new);
+    return new NativeBackend(name, kit -> new Sessions(kit, Sessions.newTag()));
   }
 
   /** Kernels, sandboxes and permissions differ in too many ways to ask about each. */
@@ -104,8 +100,10 @@ public final class NativeBackend implements Backend {
 
   @Override
   public ProcessContainer create(Launch launch, TaskListener listener) {
-    Boundary boundary = boundaries.create(launch.label());
-    return new NativeContainer(boundary, boundary.enclose(keeper, launch, listener));
+    Boundary boundary =
+        boundaries.create(launch.label() + "-" + count.incrementAndGet(), launch.grant());
+    return new NativeContainer(
+        boundary, boundary.enclose(keeper, launch, listener), NativeContainer.Witness.NONE);
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.muster.local.container;
 
+import dev.muster.api.Channel;
 import dev.muster.api.Signal;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.local.keeper.TaskGroup;
@@ -7,36 +8,54 @@ import dev.muster.local.launch.ProcessContainer;
 import dev.muster.local.linux.Processes;
 import dev.muster.local.procfs.ProcInspector;
 import dev.muster.local.procfs.ProcStat;
+import dev.muster.local.procfs.ProcessId;
 import dev.muster.local.threads.Stages;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** A keeper's tasks, and a boundary around whatever they start. */
-final class NativeContainer implements ProcessContainer {
+public final class NativeContainer implements ProcessContainer {
+  /** Follows a container's life, for the sake of a later agent. */
+  public interface Witness {
+    Witness NONE = new Witness() {};
+
+    /** The start is over, in whatever way. */
+    default void started(List<ProcessId> tasks) {}
+
+    /** Nothing of it is left. */
+    default void removed() {}
+  }
+
   private final Boundary boundary;
   private final TaskGroup tasks;
-  private final Set<Integer> taskPids = ConcurrentHashMap.newKeySet();
+  private final Witness witness;
   private final AtomicBoolean destroying = new AtomicBoolean();
   private final CompletableFuture<Void> destroyed = new CompletableFuture<>();
   private @Nullable CompletableFuture<Void> empty;
 
-  NativeContainer(Boundary boundary, TaskGroup tasks) {
+  public NativeContainer(Boundary boundary, TaskGroup tasks, Witness witness) {
     this.boundary = boundary;
     this.tasks = tasks;
+    this.witness = witness;
   }
 
   @Override
   public void start() {
-    tasks.start(
-        pid -> {
-          taskPids.add(pid);
-          boundary.add(pid);
-        });
+    List<ProcessId> started = new ArrayList<>();
+    try {
+      tasks.start(
+          task -> {
+            started.add(task);
+            boundary.add(task);
+          });
+    } finally {
+      witness.started(started);
+    }
   }
 
   @Override
@@ -54,13 +73,15 @@ final class NativeContainer implements ProcessContainer {
       return Stages.DONE;
     }
     List<ProcStat> members;
+    Set<Integer> groups;
     try {
       members = boundary.members(); // First, while parents still live to vouch for their children.
     } finally {
-      tasks.signalGroups(signal); // A signal to a group also reaches a child that is being forked.
+      // A signal to a group also reaches a child that is being forked.
+      groups = tasks.signalGroups(signal);
     }
     for (ProcStat member : members) {
-      if (!taskPids.contains(member.group())) {
+      if (!groups.contains(member.group())) {
         Processes.signal(member, signal);
       }
     }
@@ -100,11 +121,27 @@ final class NativeContainer implements ProcessContainer {
       try {
         boundary.remove();
       } finally {
-        tasks.release();
-        destroyed.complete(null);
+        Stages.whenDone(
+            tasks.release(),
+            () -> {
+              witness.removed();
+              destroyed.complete(null);
+            });
       }
     }
     return destroyed;
+  }
+
+  /** Lets go of it as it is. Every later call is harmless. */
+  public void abandon() {
+    if (!destroying.getAndSet(true)) {
+      boundary.release();
+    }
+  }
+
+  @Override
+  public void delivered(int rank, Channel channel, long bytes) {
+    tasks.delivered(rank, channel, bytes);
   }
 
   @Override

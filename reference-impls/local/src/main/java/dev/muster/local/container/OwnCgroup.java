@@ -5,10 +5,13 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
-/** Finds the directory of this JVM's cgroup in the v2 hierarchy, wherever that is mounted. */
+/** Finds the directory of this JVM's cgroup in a hierarchy, wherever that is mounted. */
 final class OwnCgroup {
   private static final String V2_PREFIX = "0::";
   private static final int MOUNT_ROOT = 3;
@@ -29,14 +32,44 @@ final class OwnCgroup {
             .map(line -> Path.of(line.substring(V2_PREFIX.length())))
             .findFirst()
             .orElseThrow(() -> new IllegalStateException("this process is in no cgroup v2"));
-    for (String mount : mounts.lines().filter(line -> line.contains(" - cgroup2 ")).toList()) {
+    return locate(own, mounts.lines().filter(line -> line.contains(" - cgroup2 ")))
+        .orElseThrow(
+            () ->
+                new IllegalStateException("no cgroup v2 file system is mounted that holds " + own));
+  }
+
+  /** The one in the v1 hierarchy that has this controller, if any has. */
+  static Optional<Path> findV1(String controller) {
+    return findV1(controller, read("/proc/self/cgroup"), read("/proc/self/mountinfo"));
+  }
+
+  static Optional<Path> findV1(String controller, String cgroups, String mounts) {
+    Stream<String> hierarchy =
+        mounts
+            .lines()
+            .filter(line -> line.contains(" - cgroup "))
+            .filter(line -> lists(line.substring(line.lastIndexOf(' ') + 1), controller));
+    return cgroups
+        .lines()
+        .map(line -> line.split(":", 3))
+        .filter(fields -> lists(fields[1], controller))
+        .findFirst()
+        .flatMap(fields -> locate(Path.of(fields[2]), hierarchy));
+  }
+
+  private static boolean lists(String commaSeparated, String word) {
+    return List.of(commaSeparated.split(",", -1)).contains(word);
+  }
+
+  private static Optional<Path> locate(Path own, Stream<String> mounts) {
+    for (String mount : mounts.toList()) {
       String[] fields = mount.split(" ", -1);
       Path root = unescape(fields[MOUNT_ROOT]);
       if (own.startsWith(root)) {
-        return unescape(fields[MOUNT_POINT]).resolve(root.relativize(own));
+        return Optional.of(unescape(fields[MOUNT_POINT]).resolve(root.relativize(own)));
       }
     }
-    throw new IllegalStateException("no cgroup v2 file system is mounted that holds " + own);
+    return Optional.empty();
   }
 
   private static Path unescape(String field) {

@@ -8,6 +8,7 @@ import dev.muster.local.linux.Descriptor;
 import dev.muster.local.linux.Poller;
 import dev.muster.local.linux.Processes;
 import dev.muster.local.procfs.ProcStat;
+import dev.muster.local.procfs.ProcessId;
 import dev.muster.local.threads.Stages;
 import dev.muster.spi.proctrack.TaskListener;
 import java.util.HashSet;
@@ -62,8 +63,8 @@ final class SessionBoundary implements Boundary {
   }
 
   @Override
-  public void add(int taskPid) {
-    scan.addTask(taskPid);
+  public void add(ProcessId task) {
+    scan.addTask(task);
   }
 
   @Override
@@ -145,7 +146,7 @@ final class SessionBoundary implements Boundary {
   }
 
   @Override
-  public void remove() {
+  public void release() {
     scan.forget();
     watched.forEach(Descriptor::close);
   }

@@ -3,15 +3,17 @@ package dev.muster.local.container;
 import dev.muster.local.linux.PidCursor;
 import dev.muster.local.linux.Processes;
 import dev.muster.local.procfs.ProcEnvironment;
+import dev.muster.local.procfs.ProcFiles;
 import dev.muster.local.procfs.ProcStat;
+import dev.muster.local.procfs.ProcessId;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.OptionalInt;
 import java.util.Set;
 
 /**
@@ -20,6 +22,9 @@ import java.util.Set;
  * <p>A process belongs if it is in a task's session, was found before, carries the container's
  * marker in its environment, or is the child or session mate of one that belongs. Most candidates
  * are dismissed by one getsid call, and the {@link PidCursor} keeps them few.
+ *
+ * <p>A session's id is its task's pid, and is certain only while that task exists, if only as a
+ * zombie. Once its keeper has died it may not, and then the id is no longer believed.
  */
 final class SessionScan {
   /** How often to look again for a child whose parent forked and left during the search. */
@@ -29,32 +34,42 @@ final class SessionScan {
   private final PidCursor pids;
   private final String marker;
   private final PidCursor.Mark birth;
-  private final Set<Integer> sessions = new LinkedHashSet<>();
-  private Map<Integer, Long> knownStartTimes = Map.of();
 
-  SessionScan(Sessions tracker, PidCursor pids, String marker) {
+  /** Whose the tasks are, if they are not this JVM's children; some may then be unknown. */
+  private final OptionalInt uid;
+
+  private final Map<Integer, ProcessId> sessions = new LinkedHashMap<>();
+  private Map<Integer, Long> knownStartTimes = Map.of();
+  private long earliestStart;
+  private boolean forgotten;
+
+  SessionScan(
+      Sessions tracker, PidCursor pids, String marker, PidCursor.Mark birth, OptionalInt uid) {
     this.tracker = tracker;
     this.pids = pids;
     this.marker = marker;
-    birth = pids.mark();
+    this.birth = birth;
+    this.uid = uid;
   }
 
-  synchronized void addTask(int pid) {
-    sessions.add(pid);
-    tracker.claim(pid);
+  synchronized void addTask(ProcessId task) {
+    sessions.put(task.pid(), task);
+    tracker.claim(task.pid());
   }
 
   /** Forgets the sessions, whose ids are about to be free for reuse. Nothing is found after it. */
   synchronized void forget() {
-    tracker.disclaim(sessions);
+    tracker.disclaim(sessions.keySet());
     sessions.clear();
+    forgotten = true;
   }
 
-  /** The living members. If the tasks are known to have ended, they are not looked at. */
+  /** The living members. If the tasks are children known to have ended, they are not looked at. */
   synchronized List<ProcStat> find(boolean tasksEnded) {
-    if (sessions.isEmpty()) {
+    if (forgotten || (sessions.isEmpty() && uid.isEmpty())) {
       return List.of();
     }
+    dropVanishedTasks();
     Map<Integer, ProcStat> members = new LinkedHashMap<>();
     PidCursor.Mark from = birth;
     for (int pass = 0; pass < MAX_PASSES && members.isEmpty(); pass++) {
@@ -70,13 +85,24 @@ final class SessionScan {
     return List.copyOf(members.values());
   }
 
+  private void dropVanishedTasks() {
+    Set<Integer> vanished = new HashSet<>();
+    for (ProcessId task : sessions.values()) {
+      if (!task.isChild() && task.find() == null) {
+        vanished.add(task.pid());
+      }
+    }
+    sessions.keySet().removeAll(vanished);
+    tracker.disclaim(vanished);
+  }
+
   private void sift(int[] candidates, boolean tasksEnded, Map<Integer, ProcStat> members) {
     List<ProcStat> strangers = new ArrayList<>();
     for (int pid : candidates) {
       int session = Processes.session(pid);
-      boolean inside = sessions.contains(session);
-      boolean endedTask = inside && tasksEnded && pid == session;
-      boolean elsewhere = !inside && (session <= 0 || tracker.isAccountedFor(session));
+      ProcessId task = sessions.get(session);
+      boolean endedTask = task != null && task.isChild() && tasksEnded && pid == session;
+      boolean elsewhere = task == null && (session <= 0 || tracker.isAccountedFor(session));
       if (endedTask || elsewhere) {
         continue;
       }
@@ -84,7 +110,7 @@ final class SessionScan {
       if (process == null || process.isThread() || process.isDead()) {
         continue;
       }
-      if (sessions.contains(process.session()) || wasFoundBefore(process)) {
+      if (isInTasksSession(process) || wasFoundBefore(process)) {
         members.put(pid, process);
       } else if (!tracker.isOwnChild(process)) {
         strangers.add(process);
@@ -95,28 +121,43 @@ final class SessionScan {
     }
   }
 
+  /** The task is checked after the process was read, so the id cannot have been reused between. */
+  private boolean isInTasksSession(ProcStat process) {
+    ProcessId task = sessions.get(process.session());
+    return task != null && (task.isChild() || task.find() != null);
+  }
+
   private boolean wasFoundBefore(ProcStat process) {
     return Objects.equals(knownStartTimes.get(process.pid()), process.startTime());
   }
 
   private void adopt(List<ProcStat> strangers, Map<Integer, ProcStat> members) {
-    ProcStat firstTask = ProcStat.read(sessions.iterator().next());
-    strangers.removeIf(process -> firstTask != null && process.startTime() < firstTask.startTime());
+    if (earliestStart == 0 && !sessions.isEmpty() && !birth.equals(PidCursor.BOOT)) {
+      ProcStat firstTask = sessions.values().iterator().next().find();
+      earliestStart = firstTask == null ? 0 : firstTask.startTime();
+    }
+    strangers.removeIf(process -> process.startTime() < earliestStart);
     adoptRelatives(strangers, members);
     for (ProcStat process : strangers) {
-      if (ProcEnvironment.of(process.pid()).contains(marker)) {
+      if (isUsers(process) && ProcEnvironment.of(process.pid()).contains(marker)) {
         members.put(process.pid(), process);
       }
     }
     adoptRelatives(strangers, members);
   }
 
-  private static void adoptRelatives(List<ProcStat> strangers, Map<Integer, ProcStat> members) {
+  /** Anybody can wear a marker, or share a session: root must not kill others on that evidence. */
+  private boolean isUsers(ProcStat process) {
+    return uid.isEmpty() || ProcFiles.uid(process.pid()) == uid.getAsInt();
+  }
+
+  private void adoptRelatives(List<ProcStat> strangers, Map<Integer, ProcStat> members) {
     Set<Integer> memberSessions = new HashSet<>();
     members.values().forEach(member -> memberSessions.add(member.session()));
     do {
       for (ProcStat process : strangers) {
-        if (members.containsKey(process.parent()) || memberSessions.contains(process.session())) {
+        if (members.containsKey(process.parent())
+            || (memberSessions.contains(process.session()) && isUsers(process))) {
           members.put(process.pid(), process);
           memberSessions.add(process.session());
         }

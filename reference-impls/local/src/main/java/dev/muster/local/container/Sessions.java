@@ -1,44 +1,59 @@
 package dev.muster.local.container;
 
+import dev.muster.local.launch.Grant;
+import dev.muster.local.linux.NativeKit;
 import dev.muster.local.linux.PidCursor;
-import dev.muster.local.linux.Poller;
 import dev.muster.local.linux.Processes;
 import dev.muster.local.procfs.ProcStat;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.atomic.AtomicLong;
 
 /** What the session boundaries of one tracker share. */
-final class Sessions implements Boundary.Factory {
+public final class Sessions implements Boundary.Factory {
   private static final String MARKER_PREFIX = "MUSTER_CONTAINER_";
 
-  private final Poller poller;
-  private final PidCursor pids;
-  private final Executor workers;
+  private final NativeKit kit;
   private final int ownSession = Processes.session(0);
   private final boolean adoptsOrphans = Processes.adoptsOrphans();
   private final Set<Integer> taskSessions = ConcurrentHashMap.newKeySet();
-  private final AtomicLong count = new AtomicLong();
 
   /** Each tracker has its own, so that the tasks of a cluster inside a job carry both markers. */
-  private final String markerName =
-      MARKER_PREFIX + "%016X".formatted(ThreadLocalRandom.current().nextLong());
+  private final String markerName;
 
-  Sessions(Poller poller, PidCursor pids, Executor workers) {
-    this.poller = poller;
-    this.pids = pids;
-    this.workers = workers;
+  /** The boundaries of the tracker with this tag. */
+  public Sessions(NativeKit kit, String tag) {
+    this.kit = kit;
+    markerName = MARKER_PREFIX + tag;
+  }
+
+  /** A tag that no other tracker has. */
+  public static String newTag() {
+    return "%016X".formatted(ThreadLocalRandom.current().nextLong());
   }
 
   @Override
-  public Boundary create(String label) {
-    String markerValue = label + "-" + count.incrementAndGet();
-    return new SessionBoundary(
-        this, markerValue, new SessionScan(this, pids, markerEntry(markerValue)), poller, workers);
+  public Boundary create(String name, Optional<Grant> grant) {
+    return boundary(name, kit.pids().mark(), OptionalInt.empty());
+  }
+
+  /** A new boundary around tasks that another process will start, as this user. */
+  public Boundary createFor(String name, int uid) {
+    return boundary(name, kit.pids().mark(), OptionalInt.of(uid));
+  }
+
+  /** As {@link #createFor}, for tasks that may have started at any time. */
+  public Boundary recover(String name, int uid) {
+    return boundary(name, PidCursor.BOOT, OptionalInt.of(uid));
+  }
+
+  private Boundary boundary(String name, PidCursor.Mark birth, OptionalInt uid) {
+    SessionScan scan = new SessionScan(this, kit.pids(), markerEntry(name), birth, uid);
+    return new SessionBoundary(this, name, scan, kit.poller(), kit.workers());
   }
 
   String markerEntry(String value) {

@@ -4,21 +4,19 @@ import dev.muster.api.Signal;
 import dev.muster.local.launch.TempFiles;
 import dev.muster.local.linux.Descriptor;
 import dev.muster.local.linux.Fds;
+import dev.muster.local.linux.NativeKit;
 import dev.muster.local.linux.OsException;
 import dev.muster.local.linux.PidCursor;
 import dev.muster.local.linux.Poller;
 import dev.muster.local.linux.Processes;
 import dev.muster.local.linux.Spawn;
-import dev.muster.local.procfs.ProcFiles;
 import dev.muster.local.threads.Deadline;
 import dev.muster.spi.proctrack.StartException;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
-import java.util.OptionalInt;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.locks.LockSupport;
@@ -45,30 +43,30 @@ import org.slf4j.LoggerFactory;
 final class CgroupGate implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(CgroupGate.class);
   private static final Duration LIFT_TIMEOUT = Duration.ofSeconds(10);
-  private static final int BADGE_FD = 3;
+
   private static final int SCRATCH_FD = 4;
   private static final long RETRY_NANOS = 1_000_000;
 
-  private final Path cgroup;
+  private final Usher usher;
   private final Poller poller;
   private final PidCursor pids;
   private final Executor workers;
   private final Path bell = TempFiles.newName("bell");
-  private final Path barrier = TempFiles.newName("barrier");
+  private final Path barrier = TempFiles.newName(Badges.PURPOSE);
   private final List<Descriptor> ends = new ArrayList<>(2);
   private volatile @Nullable String failure;
   private volatile boolean closed;
 
-  private CgroupGate(Path cgroup, Poller poller, PidCursor pids, Executor workers) {
-    this.cgroup = cgroup;
-    this.poller = poller;
-    this.pids = pids;
-    this.workers = workers;
+  private CgroupGate(Usher usher, NativeKit kit) {
+    this.usher = usher;
+    poller = kit.poller();
+    pids = kit.pids();
+    workers = kit.workers();
   }
 
   /** A gate that is ready for one child. */
-  static CgroupGate to(Path cgroup, Poller poller, PidCursor pids, Executor workers) {
-    CgroupGate gate = new CgroupGate(cgroup, poller, pids, workers);
+  static CgroupGate open(Usher usher, NativeKit kit) {
+    CgroupGate gate = new CgroupGate(usher, kit);
     try {
       gate.listen();
       return gate;
@@ -90,17 +88,17 @@ final class CgroupGate implements AutoCloseable {
 
   /** Adds the gate to a spawn's file actions, and runs it. */
   int pass(Spawn spawn, IntSupplier run) {
-    spawn.open(BADGE_FD, barrier, Fds.O_PATH);
+    spawn.open(Badges.FD, barrier, Fds.O_PATH);
     spawn.open(SCRATCH_FD, bell, Fds.O_WRONLY);
     spawn.closeOne(SCRATCH_FD);
     spawn.open(SCRATCH_FD, barrier, Fds.O_RDONLY);
     spawn.open(SCRATCH_FD, bell, Fds.O_PATH);
-    spawn.closeFrom(BADGE_FD);
+    spawn.closeFrom(Badges.FD);
     try {
       return run.getAsInt();
     } catch (OsException e) {
       if (failure != null) {
-        throw StartException.nodeFault("cannot move a task into " + cgroup + ": " + failure);
+        throw StartException.nodeFault(failure);
       }
       throw e;
     }
@@ -121,37 +119,23 @@ final class CgroupGate implements AutoCloseable {
     }
     // The bell has rung. Its descriptor may be the only one to be had for the steps below.
     ends.forEach(Descriptor::close);
-    OptionalInt child = OptionalInt.empty();
+    String badge = String.valueOf(barrier.getFileName());
+    int[] leaders = {};
     try {
-      child = OptionalInt.of(findChild(before));
-      Fds.writeControl(cgroup.resolve("cgroup.procs"), Integer.toString(child.getAsInt()));
+      leaders =
+          Arrays.stream(PidCursor.candidates(before, pids.mark()))
+              .filter(pid -> Processes.session(pid) == pid)
+              .toArray();
+      usher.admit(badge, leaders);
     } catch (RuntimeException | LinkageError e) { // Loading a class can take a descriptor too.
-      failure = String.valueOf(e.getMessage());
+      failure =
+          (e instanceof StartException ? "" : "cannot move a task into its cgroup: ")
+              + e.getMessage();
       TempFiles.delete(bell);
     }
     if (!lift()) {
-      child.ifPresent(pid -> Processes.signalGroup(pid, Signal.KILL));
-      LOG.error("A new task of {} cannot be let past {}, and is given up", cgroup, barrier);
-    }
-  }
-
-  private int findChild(PidCursor.Mark before) {
-    int[] candidates = PidCursor.candidates(before, pids.mark());
-    for (int i = candidates.length - 1; i >= 0; i--) {
-      int pid = candidates[i];
-      if (Processes.session(pid) == pid && wearsBadge(pid)) {
-        return pid;
-      }
-    }
-    throw new IllegalStateException("it cannot be seen in /proc");
-  }
-
-  private boolean wearsBadge(int pid) {
-    try {
-      return Files.readSymbolicLink(ProcFiles.path(pid, "fd/" + BADGE_FD))
-          .endsWith(barrier.getFileName());
-    } catch (IOException e) {
-      return false;
+      LOG.error("A new task cannot be let past {}, and is given up", barrier);
+      Processes.signalGroup(Badges.wearer(badge, leaders), Signal.KILL);
     }
   }
 

@@ -70,6 +70,10 @@ final class Child {
     ended.complete(null);
   }
 
+  int pid() {
+    return pid;
+  }
+
   CompletableFuture<Void> ended() {
     return ended;
   }

@@ -1,24 +1,30 @@
 package dev.muster.local.keeper;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.muster.api.Signal;
 import dev.muster.local.launch.Command;
 import dev.muster.local.launch.Launch;
 import dev.muster.local.linux.OsException;
 import dev.muster.local.linux.Poller;
+import dev.muster.local.procfs.ProcessId;
 import dev.muster.local.threads.Stages;
 import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.TaskListener;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
-import java.util.function.IntConsumer;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** A task group whose tasks are children of this JVM. */
 final class Children implements TaskGroup {
-  private final Launch launch;
+  private @Nullable Launch unstarted;
+
   private final TaskListener listener;
   private final Spawner spawner;
   private final Poller poller;
@@ -30,7 +36,7 @@ final class Children implements TaskGroup {
   private volatile @Nullable Command command;
 
   Children(Launch launch, TaskListener listener, Spawner spawner, Poller poller, Executor workers) {
-    this.launch = launch;
+    this.unstarted = launch;
     this.listener = listener;
     this.spawner = spawner;
     this.poller = poller;
@@ -38,10 +44,12 @@ final class Children implements TaskGroup {
   }
 
   @Override
-  public void start(IntConsumer started) {
+  public void start(Consumer<ProcessId> started) {
+    Launch launch = requireNonNull(unstarted);
+    unstarted = null; // Its script and variables may be large, and the tasks may run for long.
     try {
       if (!launch.tasks().isEmpty()) {
-        spawnAll(started);
+        spawnAll(launch, started);
       }
       // Only now, so that the listener hears nothing of a start that fails.
       outputs.forEach(pipe -> pipe.deliverTo(listener));
@@ -53,7 +61,7 @@ final class Children implements TaskGroup {
     }
   }
 
-  private void spawnAll(IntConsumer started) {
+  private void spawnAll(Launch launch, Consumer<ProcessId> started) {
     Command prepared = Command.of(launch.program());
     command = prepared;
     try (JobFiles files = JobFiles.open(launch)) {
@@ -66,12 +74,13 @@ final class Children implements TaskGroup {
     }
   }
 
-  private void spawn(Command prepared, Launch.Task task, JobFiles files, IntConsumer started) {
+  private void spawn(
+      Command prepared, Launch.Task task, JobFiles files, Consumer<ProcessId> started) {
     try (TaskStreams streams = new TaskStreams(task, files, poller)) {
       int pid = spawner.spawn(prepared, task, files.directory(), streams.open());
       Child child = new Child(task.rank(), pid, workers);
       children.add(child);
-      started.accept(pid);
+      started.accept(ProcessId.ofChild(pid));
       child.watch(poller);
       outputs.addAll(streams.takeOutputs());
       streams
@@ -85,8 +94,9 @@ final class Children implements TaskGroup {
   }
 
   @Override
-  public void signalGroups(Signal signal) {
+  public Set<Integer> signalGroups(Signal signal) {
     children.forEach(child -> child.signalGroup(signal));
+    return children.stream().map(Child::pid).collect(Collectors.toSet());
   }
 
   @Override
@@ -105,7 +115,7 @@ final class Children implements TaskGroup {
   }
 
   @Override
-  public void release() {
+  public CompletionStage<Void> release() {
     closeInput();
     outputs.forEach(OutputPipe::close);
     children.forEach(Child::release);
@@ -113,5 +123,6 @@ final class Children implements TaskGroup {
     if (prepared != null) {
       prepared.close();
     }
+    return Stages.DONE;
   }
 }

@@ -1,33 +1,37 @@
 package dev.muster.local.keeper;
 
 import dev.muster.local.launch.Launch;
-import dev.muster.local.linux.PidCursor;
-import dev.muster.local.linux.Poller;
-import dev.muster.local.procfs.ProcEnvironment;
+import dev.muster.local.linux.NativeKit;
 import dev.muster.spi.proctrack.TaskListener;
-import java.nio.file.Path;
+import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.Executor;
+import java.util.function.IntConsumer;
 import java.util.function.Supplier;
 
 /** The keeper whose tasks are children of this JVM. It waits only for pids that it spawned. */
 public final class InProcessKeeper implements Keeper {
-  private final Poller poller;
-  private final PidCursor pids;
-  private final Executor workers;
-  private final Environments environments = new Environments(ProcEnvironment.own());
+  private final NativeKit kit;
+  private final Environments environments;
 
-  public InProcessKeeper(Poller poller, PidCursor pids, Executor workers) {
-    this.poller = poller;
-    this.pids = pids;
-    this.workers = workers;
+  /** A keeper whose tasks inherit these {@code NAME=value} entries, if they inherit. */
+  public InProcessKeeper(NativeKit kit, List<String> environment) {
+    this.kit = kit;
+    environments = new Environments(environment);
   }
 
   @Override
-  public TaskGroup keep(Launch launch, Optional<Path> cgroup, TaskListener listener) {
-    Optional<Supplier<CgroupGate>> gates =
-        cgroup.map(path -> () -> CgroupGate.to(path, poller, pids, workers));
+  public TaskGroup keep(Launch launch, Optional<IntConsumer> move, TaskListener listener) {
+    return keepWithUsher(launch, move.map(InProcessKeeper::usher), listener);
+  }
+
+  private static Usher usher(IntConsumer move) {
+    return (badge, candidates) -> move.accept(Badges.wearer(badge, candidates));
+  }
+
+  /** As {@link #keep}, for a keeper that may neither see nor move its children itself. */
+  public TaskGroup keepWithUsher(Launch launch, Optional<Usher> usher, TaskListener listener) {
+    Optional<Supplier<CgroupGate>> gates = usher.map(one -> () -> CgroupGate.open(one, kit));
     return new Children(
-        launch, listener, new Spawner(launch, environments, gates), poller, workers);
+        launch, listener, new Spawner(launch, environments, gates), kit.poller(), kit.workers());
   }
 }

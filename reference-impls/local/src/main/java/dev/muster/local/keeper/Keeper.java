@@ -2,8 +2,8 @@ package dev.muster.local.keeper;
 
 import dev.muster.local.launch.Launch;
 import dev.muster.spi.proctrack.TaskListener;
-import java.nio.file.Path;
 import java.util.Optional;
+import java.util.function.IntConsumer;
 
 /**
  * Does what only a process's parent can: spawning, pipes and reaping. It also opens all of a job's
@@ -13,7 +13,8 @@ public interface Keeper {
   /**
    * Prepares to keep the tasks of a launch; nothing is opened or started yet.
    *
-   * @param cgroup where each task must be before its first instruction, if anywhere
+   * @param move puts a task, by pid, where it must be before its first instruction, or throws
+   *     {@link StartException}
    */
-  TaskGroup keep(Launch launch, Optional<Path> cgroup, TaskListener listener);
+  TaskGroup keep(Launch launch, Optional<IntConsumer> move, TaskListener listener);
 }

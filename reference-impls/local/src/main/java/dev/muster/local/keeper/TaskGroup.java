@@ -1,9 +1,12 @@
 package dev.muster.local.keeper;
 
+import dev.muster.api.Channel;
 import dev.muster.api.Signal;
+import dev.muster.local.procfs.ProcessId;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.function.IntConsumer;
+import java.util.function.Consumer;
 
 /**
  * The tasks of one launch. Each leads a session and a process group. A task that has ended stays
@@ -11,11 +14,11 @@ import java.util.function.IntConsumer;
  * session.
  */
 public interface TaskGroup {
-  /** As {@link dev.muster.local.launch.ProcessContainer#start}; gives each pid as it is known. */
-  void start(IntConsumer started);
+  /** As {@link dev.muster.local.launch.ProcessContainer#start}; gives each task as it is known. */
+  void start(Consumer<ProcessId> started);
 
-  /** Signals every task's process group. */
-  void signalGroups(Signal signal);
+  /** Signals the tasks' process groups, and says which. */
+  Set<Integer> signalGroups(Signal signal);
 
   /** Completes when every task that was started has ended. */
   CompletableFuture<Void> exited();
@@ -26,6 +29,9 @@ public interface TaskGroup {
   /** As {@link Container#closeInput}. */
   void closeInput();
 
+  /** As {@link Container#delivered}. */
+  default void delivered(int rank, Channel channel, long bytes) {}
+
   /** Closes the pipes, reaps the tasks and removes the script. */
-  void release();
+  CompletionStage<Void> release();
 }

@@ -23,7 +23,18 @@ public record Launch(
     Program program,
     Optional<String> directory,
     boolean inheritsEnvironment,
-    List<Task> tasks) {
+    List<Task> tasks,
+    Optional<Grant> grant) {
+
+  /** A launch that is no job's, such as a hook's. */
+  public Launch(
+      String label,
+      Program program,
+      Optional<String> directory,
+      boolean inheritsEnvironment,
+      List<Task> tasks) {
+    this(label, program, directory, inheritsEnvironment, tasks, Optional.empty());
+  }
 
   /** What differs from task to task. */
   public record Task(
@@ -41,7 +52,13 @@ public record Launch(
         spec.program(),
         spec.directory(),
         spec.inheritsEnvironment(),
-        tasks);
+        tasks,
+        Optional.of(Grant.of(request.step())));
+  }
+
+  /** This launch in another working directory. */
+  public Launch in(String other) {
+    return new Launch(label, program, Optional.of(other), inheritsEnvironment, tasks, grant);
   }
 
   /** This launch with each task's variables rewritten. */
@@ -51,7 +68,7 @@ public record Launch(
       changed.add(
           new Task(task.rank, change.apply(task.environment), task.input, task.output, task.error));
     }
-    return new Launch(label, program, directory, inheritsEnvironment, changed);
+    return new Launch(label, program, directory, inheritsEnvironment, changed, grant);
   }
 
   /** The distinct files that tasks write to. */

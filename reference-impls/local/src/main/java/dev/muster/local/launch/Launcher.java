@@ -1,6 +1,6 @@
 package dev.muster.local.launch;
 
-import dev.muster.api.Signal;
+import dev.muster.api.Program;
 import dev.muster.local.threads.Deadline;
 import dev.muster.local.threads.Pool;
 import dev.muster.local.threads.Stages;
@@ -15,7 +15,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.slf4j.Logger;
@@ -25,11 +24,10 @@ import org.slf4j.LoggerFactory;
 public final class Launcher implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Launcher.class);
   private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(5);
-  private static final Duration KILL_PAUSE = Duration.ofMillis(20);
-  private static final int KILL_ATTEMPTS = 100;
 
   private final Backend backend;
   private final Pool workers = Pool.elastic("launcher");
+  private final Teardown teardown = new Teardown(workers);
   private final Set<Container> live = ConcurrentHashMap.newKeySet();
   private final AtomicBoolean closed = new AtomicBoolean();
 
@@ -38,6 +36,11 @@ public final class Launcher implements AutoCloseable {
 
   public Launcher(Backend backend) {
     this.backend = backend;
+  }
+
+  /** Whether a process can run this kind of program. */
+  public static boolean runs(Program.Kind kind) {
+    return kind == Program.Kind.COMMAND || kind == Program.Kind.SCRIPT || kind == Program.Kind.NONE;
   }
 
   public String name() {
@@ -73,51 +76,44 @@ public final class Launcher implements AutoCloseable {
       return CompletableFuture.completedStage(container);
     } catch (RuntimeException e) {
       CompletableFuture<Container> failed = new CompletableFuture<>();
-      Stages.whenDone(tearDown(container), () -> failed.completeExceptionally(e));
+      Stages.whenDone(teardown.clear(container), () -> failed.completeExceptionally(e));
       return failed;
     }
   }
 
-  /** Kills everything in a container, and destroys it once it is empty. */
-  private CompletionStage<Void> tearDown(Container container) {
-    return empty(container).thenComposeAsync(empty -> container.destroy(), workers);
-  }
-
   /** Kills everything in a container, and completes when it is empty. Does not block. */
   public CompletionStage<Void> empty(Container container) {
-    return empty(container, KILL_ATTEMPTS);
-  }
-
-  /** A kill needs descriptors, which may be lacking until the first tasks have died. */
-  private CompletionStage<Void> empty(Container container, int attempts) {
-    CompletionStage<Void> empty =
-        Stages.DONE
-            .thenComposeAsync(ready -> container.signal(Signal.KILL), workers)
-            .thenCompose(killed -> container.awaitEmpty());
-    if (attempts == 1) {
-      return empty;
-    }
-    return empty.exceptionallyComposeAsync(
-        failure -> {
-          LockSupport.parkNanos(KILL_PAUSE.toNanos());
-          return empty(container, attempts - 1);
-        },
-        workers);
+    return teardown.empty(container);
   }
 
   @Override
-  public synchronized void close() {
+  public void close() {
+    close(true);
+  }
+
+  /** Closes the backend, and leaves the containers to it. */
+  public void closeLeavingTasks() {
+    close(false);
+  }
+
+  private synchronized void close(boolean kill) {
     if (closed.getAndSet(true)) {
       return;
     }
     Deadline.after(CLOSE_TIMEOUT).await(this::awaitStarts);
-    Deadline.after(CLOSE_TIMEOUT).awaitDone(Stages.all(live.stream().map(this::tearDown)));
+    if (kill) {
+      killAll();
+    }
+    workers.close();
+    backend.close();
+  }
+
+  private void killAll() {
+    Deadline.after(CLOSE_TIMEOUT).awaitDone(Stages.all(live.stream().map(teardown::clear)));
     for (Container container : live) {
       LOG.warn("Processes in {} have survived SIGKILL, and are left behind", container.handle());
       container.destroy();
     }
-    workers.close();
-    backend.close();
   }
 
   private void awaitStarts(long nanos) throws InterruptedException {

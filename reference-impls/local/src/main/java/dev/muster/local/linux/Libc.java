@@ -99,6 +99,20 @@ final class Libc {
 
   static native int prctl(int option, int[] value, long third, long fourth, long fifth);
 
+  static native int prctl(int option, long value, long third, long fourth, long fifth);
+
+  static native int setsid();
+
+  static native int setgroups(long count, int[] groups);
+
+  static native int setresgid(int real, int effective, int saved);
+
+  static native int setresuid(int real, int effective, int saved);
+
+  static native int getpwnam_r(byte[] name, long entry, long buffer, long size, long[] result);
+
+  static native int getgrouplist(byte[] name, int group, int[] groups, int[] count);
+
   static native int waitpid(int pid, long status, int options);
 
   static native int getrusage(int who, long[] usage);

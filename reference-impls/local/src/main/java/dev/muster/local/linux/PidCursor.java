@@ -22,6 +22,9 @@ public final class PidCursor implements AutoCloseable {
   /** A reading. Those of one run have no wrap between them. */
   public record Mark(long run, int lastPid) {}
 
+  /** Before every process. */
+  public static final Mark BOOT = new Mark(-1, 0);
+
   private final @Nullable Descriptor file;
   private long run;
   private int lastPid;

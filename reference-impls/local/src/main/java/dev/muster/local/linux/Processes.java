@@ -4,8 +4,11 @@ import dev.muster.api.ExitStatus;
 import dev.muster.api.Signal;
 import dev.muster.api.Usage;
 import dev.muster.local.procfs.ProcStat;
+import dev.muster.local.procfs.ProcessId;
+import dev.muster.local.threads.Deadline;
 import java.time.Duration;
 import java.util.OptionalInt;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** Signals processes and collects their status. */
@@ -19,6 +22,7 @@ public final class Processes {
   private static final int WEXITED = 4;
   private static final int WNOWAIT = 0x1000000;
   private static final int CLD_EXITED = 1;
+  private static final long END_POLL_NANOS = 2_000_000;
 
   // Positions in siginfo_t, as ints, and in struct rusage, as longs.
   private static final int SIGINFO_INTS = 32;
@@ -84,6 +88,27 @@ public final class Processes {
       Libc.syscall(SYS_PIDFD_SEND_SIGNAL, pidfd.getAsInt(), signal.number(), 0, 0);
       Fds.close(pidfd.getAsInt());
     }
+  }
+
+  /** As above, for a process that is known by its id. */
+  public static void signal(ProcessId id, Signal signal) {
+    ProcStat process = id.find();
+    if (process != null) {
+      signal(process, signal);
+    }
+  }
+
+  /** Waits for the end of a process that was killed, and says whether it came in time. */
+  public static boolean awaitEnd(ProcessId id, Deadline deadline) {
+    while (id.isAlive() && !deadline.hasPassed()) {
+      LockSupport.parkNanos(END_POLL_NANOS);
+    }
+    return !id.isAlive();
+  }
+
+  /** Takes this JVM out of its parent's session, and away from its terminal. */
+  public static void leadNewSession() {
+    Libc.check(Libc.setsid());
   }
 
   /** Signals the process group of a child. Safe only while the child is unreaped. */

@@ -21,6 +21,12 @@ import org.slf4j.LoggerFactory;
 
 /** A private directory that one agent holds, and the boot that its content belongs to. */
 public final class SpoolDirectory implements AutoCloseable {
+  static final String CGROUPS = "cgroups";
+  static final String CONTAINERS = "containers";
+  static final String KEEPERS = "keepers";
+  static final String TEMPORARY = "tmp";
+  private static final String JOURNAL = "journal";
+
   private static final Logger LOG = LoggerFactory.getLogger(SpoolDirectory.class);
   private static final String FORMAT = "muster-spool 1";
   private static final int WRITABLE_BY_OTHERS = 0022;
@@ -123,19 +129,33 @@ public final class SpoolDirectory implements AutoCloseable {
   }
 
   /** A directory in the spool, which is made if need be. */
-  public Path part(String name) throws IOException {
+  Path part(String name) throws IOException {
     return makePrivate(path.resolve(name));
   }
 
-  /** Deletes the files of a part. */
-  public void empty(String name) throws IOException {
+  public Path journal() throws IOException {
+    return part(JOURNAL);
+  }
+
+  /** Deletes what names processes, for a kernel that has none of them. */
+  public void forgetProcesses() throws IOException {
+    for (String name : List.of(CGROUPS, CONTAINERS, KEEPERS, TEMPORARY)) {
+      empty(name);
+    }
+  }
+
+  public void forgetJournal() throws IOException {
+    empty(JOURNAL);
+  }
+
+  private void empty(String name) throws IOException {
     for (Path file : list(part(name))) {
       Files.deleteIfExists(file);
     }
   }
 
   /** The entries of a directory, by name. */
-  public static List<Path> list(Path directory) throws IOException {
+  static List<Path> list(Path directory) throws IOException {
     try (Stream<Path> files = Files.list(directory)) {
       return files.sorted().toList();
     }

@@ -30,6 +30,10 @@ public final class Deadline {
     return atNanos - System.nanoTime() <= 0;
   }
 
+  public Duration left() {
+    return Duration.ofNanos(Math.max(0, atNanos - System.nanoTime()));
+  }
+
   /** Waits for a stage to complete in any way, and says whether it did. */
   public boolean awaitDone(CompletionStage<?> stage) {
     CountDownLatch done = new CountDownLatch(1);

@@ -3,6 +3,7 @@ package dev.muster.local.container;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 
 class OwnCgroupTest {
@@ -23,6 +24,15 @@ class OwnCgroupTest {
         2 0 0:42 /pods/77 /mnt/my\\040cgroups rw - cgroup2 none rw
         """;
     assertThat(OwnCgroup.find("0::/pods/77/app\n", mounts)).hasToString("/mnt/my cgroups/app");
+  }
+
+  @Test
+  void findsAnOldHierarchyByItsController() {
+    String cgroups = "3:cpuset:/set\n2:cpu,cpuacct:/a:b\n0::/\n";
+    String mounts =
+        "1 0 0:1 / /cg/cpuset rw - cgroup cgroup rw,cpuset\n2 0 0:2 / /cg/cpu,cpuacct rw - cgroup cgroup rw,cpu,cpuacct\n";
+    assertThat(OwnCgroup.findV1("cpu", cgroups, mounts)).contains(Path.of("/cg/cpu,cpuacct/a:b"));
+    assertThat(OwnCgroup.findV1("memory", cgroups, mounts)).isEmpty();
   }
 
   @Test

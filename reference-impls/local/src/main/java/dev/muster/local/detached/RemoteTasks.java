@@ -1,0 +1,241 @@
+package dev.muster.local.detached;
+
+import dev.muster.api.Channel;
+import dev.muster.api.Signal;
+import dev.muster.local.keeper.Badges;
+import dev.muster.local.keeper.TaskGroup;
+import dev.muster.local.linux.Processes;
+import dev.muster.local.procfs.ProcStat;
+import dev.muster.local.procfs.ProcessId;
+import dev.muster.local.threads.Stages;
+import dev.muster.spi.proctrack.StartException;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.function.IntConsumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A task group whose tasks are children of a detached keeper. The agent signals them itself, and
+ * believes a pid only if the kernel says that it is that keeper's child.
+ */
+final class RemoteTasks implements TaskGroup {
+  /** The end of a start: the pids that the keeper names, and why it failed if it did. */
+  private record Started(List<Integer> pids, @Nullable StartException refusal) {}
+
+  private final KeeperLink link;
+  private final String name;
+  private final Supplier<FrameWriter> request;
+  private final Optional<IntConsumer> move;
+  private final Reports reports;
+  private final List<ProcessId> recorded;
+  private final List<ProcessId> leaders = new CopyOnWriteArrayList<>();
+  private final CompletableFuture<Started> started = new CompletableFuture<>();
+  private final CompletableFuture<Void> released = new CompletableFuture<>();
+  private final AtomicBoolean atGate = new AtomicBoolean();
+  private volatile CompletableFuture<Void> written = new CompletableFuture<>();
+  private volatile @Nullable StartException moveFailure;
+  private volatile boolean inherited;
+
+  /** Whether the keeper still holds the tasks' pids. */
+  private volatile boolean held = true;
+
+  RemoteTasks(
+      KeeperLink link,
+      String name,
+      Supplier<FrameWriter> request,
+      Optional<IntConsumer> move,
+      Reports reports,
+      List<ProcessId> recorded) {
+    this.link = link;
+    this.name = name;
+    this.request = request;
+    this.move = move;
+    this.reports = reports;
+    this.recorded = recorded;
+  }
+
+  /** These tasks may have run long since, so their keeper's death is a loss and no failed start. */
+  RemoteTasks inherited() {
+    inherited = true;
+    return this;
+  }
+
+  @Override
+  public void start(Consumer<ProcessId> each) {
+    link.register(name, this);
+    try {
+      link.send(request.get());
+    } catch (StartException tooLarge) {
+      refuse(List.of(), tooLarge);
+    }
+    Started result = started.join();
+    Set<ProcessId> tasks = new LinkedHashSet<>(recorded);
+    for (int pid : recorded.isEmpty() ? result.pids : List.<Integer>of()) {
+      childOfKeeper(pid).ifPresent(tasks::add);
+    }
+    leaders.addAll(tasks);
+    tasks.forEach(each);
+    if (result.refusal != null) {
+      throw Objects.requireNonNullElse(moveFailure, result.refusal);
+    }
+  }
+
+  private Optional<ProcessId> childOfKeeper(int pid) {
+    return Optional.ofNullable(ProcStat.read(pid))
+        .filter(
+            process -> process.parent() == link.owner().process().pid() && pid == process.session())
+        .map(ProcessId::of);
+  }
+
+  private void refuse(List<Integer> pids, StartException refusal) {
+    reports.silence();
+    started.complete(new Started(pids, refusal));
+  }
+
+  /** Takes a message about these tasks, or throws if it breaks the protocol. */
+  void handle(Frame frame) {
+    switch (frame.message) {
+      case AT_GATE -> atGate(frame.getText(), frame.getInts());
+      case STARTED ->
+          started(
+              StartOutcome.read(frame),
+              frame.getText(),
+              Arrays.stream(frame.getInts()).boxed().toList());
+      case EXITED -> reports.exited(frame);
+      case RESUMES -> reports.resumes(frame.getStream(), frame.getLong());
+      case OUTPUT -> {
+        StreamId stream = frame.getStream();
+        reports.output(
+            stream, frame.getBytes(), () -> link.send(Message.MORE.about(name).putStream(stream)));
+      }
+      case OUTPUT_ENDED -> reports.outputEnded(frame.getStream());
+      case WRITTEN -> written.complete(null);
+      case RELEASED -> released.complete(null);
+      default -> {}
+    }
+  }
+
+  private void started(StartOutcome outcome, String message, List<Integer> pids) {
+    if (pids.size() > reports.tasks() || started.isDone()) {
+      throw new IllegalArgumentException("more tasks were started than were asked for");
+    }
+    switch (outcome) {
+      case STARTED -> started.complete(new Started(pids, null));
+      case NOT_FOUND -> refuse(pids, StartException.notFound(message));
+      case JOB_FAULT -> refuse(pids, StartException.jobFault(message));
+      case NODE_FAULT -> refuse(pids, link.blame(message));
+    }
+  }
+
+  private void atGate(String badge, int[] candidates) {
+    if (move.isEmpty() || started.isDone() || atGate.getAndSet(true)) {
+      throw new IllegalArgumentException("no task should be at a gate");
+    }
+    link.workers()
+        .execute(
+            () -> {
+              String failure = admit(badge, candidates);
+              atGate.set(false);
+              link.send(Message.ADMITTED.about(name).putText(failure));
+            });
+  }
+
+  /** Says why the task could not be moved, or nothing. */
+  private String admit(String badge, int[] candidates) {
+    try {
+      int pid = Badges.wearer(badge, candidates);
+      if (childOfKeeper(pid).isEmpty()) {
+        throw new IllegalStateException(pid + " is not its keeper's child");
+      }
+      move.orElseThrow().accept(pid);
+      return "";
+    } catch (StartException e) {
+      moveFailure = e;
+      return String.valueOf(e.getMessage());
+    } catch (RuntimeException e) {
+      return "cannot move a task into its cgroup: " + e.getMessage();
+    }
+  }
+
+  void keeperGone(String why) {
+    held = false;
+    if (started.isDone() || inherited) {
+      reports.lose(why);
+      started.complete(new Started(List.of(), null));
+    } else {
+      refuse(List.of(), StartException.jobFault("the tasks were not started: " + why));
+    }
+    written.complete(null);
+    released.complete(null);
+  }
+
+  /** The agent leaves the tasks to its successor. */
+  void hungUp() {
+    held = false;
+    started.completeExceptionally(new IllegalStateException("the spool was closed"));
+    written.complete(null);
+  }
+
+  @Override
+  public synchronized Set<Integer> signalGroups(Signal signal) {
+    Set<Integer> groups = new HashSet<>();
+    for (ProcessId leader : leaders) {
+      if (held && leader.find() != null) {
+        Processes.signalGroup(leader.pid(), signal);
+        groups.add(leader.pid());
+      }
+    }
+    return groups;
+  }
+
+  @Override
+  public CompletableFuture<Void> exited() {
+    return reports.allExited();
+  }
+
+  @Override
+  public CompletionStage<Void> write(byte[] bytes) {
+    CompletableFuture<Void> done = new CompletableFuture<>();
+    written = done;
+    if (!held) {
+      return Stages.DONE;
+    }
+    link.send(Message.INPUT.about(name).putBytes(bytes));
+    return done;
+  }
+
+  @Override
+  public void closeInput() {
+    link.send(Message.CLOSE_INPUT.about(name));
+  }
+
+  @Override
+  public void delivered(int rank, Channel channel, long bytes) {
+    StreamId stream = new StreamId(rank, channel);
+    if (held && reports.has(stream)) {
+      link.send(Message.DELIVERED.about(name).putStream(stream).putLong(bytes));
+    }
+  }
+
+  @Override
+  public CompletionStage<Void> release() {
+    synchronized (this) {
+      held = false;
+    }
+    reports.endOutput();
+    written.complete(null);
+    link.send(Message.RELEASE.about(name));
+    return released.thenRun(() -> link.unregister(name));
+  }
+}

@@ -1,0 +1,55 @@
+package dev.muster.local.keeper;
+
+import dev.muster.api.Signal;
+import dev.muster.local.launch.TempFiles;
+import dev.muster.local.linux.Processes;
+import dev.muster.local.procfs.Owner;
+import dev.muster.local.procfs.ProcFiles;
+import dev.muster.local.procfs.ProcStat;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/** Recognises the children that wait at a {@link CgroupGate}, by the name of a file they hold. */
+public final class Badges {
+  static final int FD = 3;
+  static final String PURPOSE = "barrier";
+
+  private Badges() {}
+
+  /** Which of these pids wears the badge; throws if none does. */
+  public static int wearer(String badge, int[] candidates) {
+    for (int i = candidates.length - 1; i >= 0; i--) {
+      if (of(candidates[i]).equals(badge)) {
+        return candidates[i];
+      }
+    }
+    throw new IllegalStateException("it cannot be seen in /proc");
+  }
+
+  private static String of(int pid) {
+    try {
+      return String.valueOf(Files.readSymbolicLink(ProcFiles.path(pid, "fd/" + FD)).getFileName());
+    } catch (IOException e) {
+      return "";
+    }
+  }
+
+  /**
+   * Removes the files of a JVM that has ended, and kills the children that it left at a gate. In
+   * that order: a child that has no badge yet then fails to get one, and exits.
+   */
+  public static void clearAfter(Owner owner, Path temporaryDirectory) {
+    if (!owner.hasEnded()) {
+      return;
+    }
+    TempFiles.deleteAllOf(owner, temporaryDirectory);
+    String prefix = TempFiles.prefix(PURPOSE, owner);
+    for (int pid : ProcFiles.allPids()) {
+      ProcStat child = of(pid).startsWith(prefix) ? ProcStat.read(pid) : null;
+      if (child != null && of(pid).startsWith(prefix)) {
+        Processes.signal(child, Signal.KILL);
+      }
+    }
+  }
+}

@@ -1,0 +1,23 @@
+package dev.muster.local.linux;
+
+import dev.muster.local.threads.Pool;
+
+/** What all native containers and tasks of one tracker share. */
+public record NativeKit(Poller poller, PidCursor pids, Pool workers) implements AutoCloseable {
+  public static NativeKit start() {
+    Poller poller = Poller.start();
+    try {
+      return new NativeKit(poller, new PidCursor(poller), Pool.elastic("tracker"));
+    } catch (RuntimeException e) {
+      poller.close();
+      throw e;
+    }
+  }
+
+  @Override
+  public void close() {
+    pids.close();
+    workers.close();
+    poller.close();
+  }
+}

@@ -1,0 +1,54 @@
+package dev.muster.local.spool;
+
+import dev.muster.local.launch.Grant;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * Names a spool's containers: {@code 42.0-r1-17} for a step after one restart, or {@code hook-18}.
+ */
+final class ContainerNames {
+  private static final String HOOK = "hook-";
+
+  private final AtomicLong serial;
+
+  ContainerNames(List<ContainerRecord> existing) {
+    serial =
+        new AtomicLong(
+            existing.stream().mapToLong(record -> serial(record.name())).max().orElse(0));
+  }
+
+  String nextStep(String step, Grant grant) {
+    return prefix(step, grant) + serial.incrementAndGet();
+  }
+
+  String nextHook() {
+    return HOOK + serial.incrementAndGet();
+  }
+
+  static boolean isHook(String name) {
+    return name.startsWith(HOOK);
+  }
+
+  static String inHandle(String handle) {
+    return handle.substring(Math.max(handle.lastIndexOf('/'), handle.lastIndexOf('=')) + 1);
+  }
+
+  /** The newest of a step's. There are several only if a controller has reused a job's id. */
+  static Optional<String> latest(Set<String> names, String step, Grant grant) {
+    return names.stream()
+        .filter(name -> name.startsWith(prefix(step, grant)))
+        .max(Comparator.comparingLong(ContainerNames::serial));
+  }
+
+  private static String prefix(String step, Grant grant) {
+    return step + "-r" + grant.restarts() + "-";
+  }
+
+  private static long serial(String name) {
+    return Long.parseLong(name.substring(name.lastIndexOf('-') + 1));
+  }
+}

@@ -1,0 +1,146 @@
+package dev.muster.local.spool;
+
+import dev.muster.api.Channel;
+import dev.muster.api.ExitStatus;
+import dev.muster.api.Usage;
+import dev.muster.local.container.Boundary;
+import dev.muster.local.container.Cgroup;
+import dev.muster.local.container.CgroupPaths;
+import dev.muster.local.container.CgroupTree;
+import dev.muster.local.container.NativeContainer;
+import dev.muster.local.container.Sessions;
+import dev.muster.local.detached.KeeperLink;
+import dev.muster.local.detached.Orphans;
+import dev.muster.local.detached.Roster;
+import dev.muster.local.keeper.Badges;
+import dev.muster.local.keeper.Keeper;
+import dev.muster.local.keeper.TaskGroup;
+import dev.muster.local.launch.Grant;
+import dev.muster.local.launch.Launch;
+import dev.muster.local.launch.ProcessContainer;
+import dev.muster.local.linux.NativeKit;
+import dev.muster.local.procfs.Owner;
+import dev.muster.local.threads.Stages;
+import dev.muster.spi.proctrack.TaskListener;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Makes a spool's containers, each recorded before it exists, and rebuilds them from records. */
+final class Containers implements AutoCloseable {
+  /** For tasks that are only to be killed. */
+  static final TaskListener DEAF =
+      new TaskListener() {
+        @Override
+        public void exited(int rank, ExitStatus status, Usage usage) {}
+
+        @Override
+        public CompletionStage<Void> output(int rank, Channel channel, byte[] bytes) {
+          return new CompletableFuture<>();
+        }
+
+        @Override
+        public void outputEnded(int rank, Channel channel) {}
+
+        @Override
+        public void failed(int rank, String reason) {}
+      };
+
+  /** Who is to start a container's tasks, and as whom. */
+  record Parent(Keeper keeper, Owner process, Path temporaryDirectory, int uid) {}
+
+  private final NativeKit kit;
+  private final Ledger ledger;
+  private final Sessions sessions;
+  private final Set<NativeContainer> live = ConcurrentHashMap.newKeySet();
+  private final Set<Owner> clearedAfter = ConcurrentHashMap.newKeySet();
+
+  Containers(NativeKit kit, Ledger ledger, String tag) {
+    this.kit = kit;
+    this.ledger = ledger;
+    sessions = new Sessions(kit, tag);
+  }
+
+  /** A new container, in the tree if there is one. Throws {@link StartException}. */
+  ProcessContainer create(
+      String name, Launch launch, Optional<CgroupTree> tree, Parent parent, TaskListener listener) {
+    Optional<CgroupPaths> paths = tree.map(cgroups -> cgroups.plan(name, launch.grant()));
+    ContainerRecord record =
+        new ContainerRecord(
+            name,
+            parent.uid,
+            parent.process,
+            parent.temporaryDirectory,
+            paths,
+            Roster.of(launch),
+            List.of());
+    ledger.add(record);
+    try {
+      Boundary boundary =
+          tree.isPresent()
+              ? tree.get().create(paths.orElseThrow(), launch.grant())
+              : sessions.createFor(name, parent.uid);
+      return track(record, boundary, boundary.enclose(parent.keeper, launch, listener));
+    } catch (RuntimeException e) {
+      ledger.remove(name);
+      throw e;
+    }
+  }
+
+  /** A container of an earlier agent. Starting it starts nothing, but finds its tasks. */
+  ProcessContainer rebuild(
+      ContainerRecord record,
+      Optional<KeeperLink> keeper,
+      Optional<Grant> grant,
+      TaskListener listener) {
+    Boundary boundary = boundary(record, grant);
+    TaskListener informed = boundary.inform(listener);
+    if (keeper.isPresent()) {
+      return track(
+          record,
+          boundary,
+          keeper.get().inherit(record.name(), record.roster(), record.started(), informed));
+    }
+    clearAfterParent(record);
+    String why =
+        "its keeper, pid " + record.parent().process().pid() + ", ended while the agent was away";
+    return track(record, boundary, new Orphans(record.roster(), record.started(), why, informed));
+  }
+
+  /** Removes the files and half-started children of a container's parent, if that has ended. */
+  void clearAfterParent(ContainerRecord record) {
+    if (record.parent().hasEnded() && clearedAfter.add(record.parent())) {
+      Badges.clearAfter(record.parent(), record.temporaryDirectory());
+    }
+  }
+
+  private Boundary boundary(ContainerRecord record, Optional<Grant> grant) {
+    if (record.cgroups().isPresent()) {
+      CgroupPaths paths = record.cgroups().get();
+      if (Files.exists(paths.unified())) {
+        return new Cgroup(paths, grant, kit.poller());
+      }
+      paths.remove(); // Half made or half removed, so nothing is in them.
+    }
+    return sessions.recover(record.name(), record.uid());
+  }
+
+  private ProcessContainer track(ContainerRecord record, Boundary boundary, TaskGroup tasks) {
+    NativeContainer container = new NativeContainer(boundary, tasks, ledger.witness(record));
+    live.add(container);
+    Stages.whenDone(container.destroyed(), () -> live.remove(container));
+    return container;
+  }
+
+  /** Leaves the containers that remain to the next agent. */
+  @Override
+  public void close() {
+    live.forEach(NativeContainer::abandon);
+    ledger.removeEmptyRoots();
+  }
+}

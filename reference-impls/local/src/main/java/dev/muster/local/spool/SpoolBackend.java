@@ -1,0 +1,160 @@
+package dev.muster.local.spool;
+
+import dev.muster.local.container.CgroupTree;
+import dev.muster.local.container.Limits;
+import dev.muster.local.detached.JobUser;
+import dev.muster.local.detached.JobUsers;
+import dev.muster.local.detached.KeeperLink;
+import dev.muster.local.detached.Keepers;
+import dev.muster.local.keeper.InProcessKeeper;
+import dev.muster.local.keeper.Keeper;
+import dev.muster.local.launch.Backend;
+import dev.muster.local.launch.Grant;
+import dev.muster.local.launch.Launch;
+import dev.muster.local.launch.ProcessContainer;
+import dev.muster.local.launch.TempFiles;
+import dev.muster.local.linux.NativeKit;
+import dev.muster.local.procfs.Owner;
+import dev.muster.local.threads.DaemonThreads;
+import dev.muster.local.threads.Deadline;
+import dev.muster.spi.proctrack.Container;
+import dev.muster.spi.proctrack.RecoverRequest;
+import dev.muster.spi.proctrack.TaskListener;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * The containers of an open spool. A step's tasks are started by its user's keeper, a hook's by the
+ * agent itself; either way the agent holds the boundary.
+ */
+public final class SpoolBackend implements Backend {
+  private static final Duration HOOK_PATIENCE = Duration.ofSeconds(5);
+
+  /**
+   * How the spool is to work.
+   *
+   * @param cgroups the limits, if containers are cgroups
+   */
+  public record Settings(Optional<Limits> cgroups, Duration claimTimeout, Keepers.Timing timing) {}
+
+  private final Deque<Runnable> toClose = new ArrayDeque<>();
+  private final Optional<CgroupTree> tree;
+  private final JobUsers users = new JobUsers();
+  private final ContainerNames names;
+  private final Containers containers;
+  private final Keepers keepers;
+  private final Keeper inProcess;
+  private final Unclaimed unclaimed;
+
+  /** Returns once the hooks that an earlier agent left are dead, or have had five seconds. */
+  public SpoolBackend(SpoolDirectory spool, String tag, Settings settings) throws IOException {
+    Ledger ledger = new Ledger(spool);
+    List<ContainerRecord> found = ledger.read();
+    names = new ContainerNames(found);
+    NativeKit kit = NativeKit.start();
+    toClose.push(kit::close);
+    try {
+      inProcess = new InProcessKeeper(kit, users.own().environment());
+      containers = new Containers(kit, ledger, tag);
+      tree =
+          settings.cgroups.map(
+              limits ->
+                  new CgroupTree("muster-spool-" + tag, limits, kit.poller(), ledger::addRoot));
+      toClose.push(containers::close);
+      keepers =
+          new Keepers(
+              spool.part(SpoolDirectory.KEEPERS),
+              spool.part(SpoolDirectory.TEMPORARY),
+              tag,
+              settings.timing,
+              kit.workers());
+      toClose.push(keepers::close);
+      unclaimed = new Unclaimed(found, containers, keepers, ledger, kit.workers());
+      Deadline.after(HOOK_PATIENCE).awaitDone(unclaimed.clear(ContainerNames::isHook));
+      startTimers(settings);
+    } catch (IOException | RuntimeException e) {
+      close();
+      throw e;
+    }
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // Both actions log their own failures.
+  private void startTimers(Settings settings) {
+    DaemonThreads thread = new DaemonThreads("spool");
+    ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(thread);
+    toClose.push(
+        () -> {
+          timer.shutdownNow();
+          thread.join(Deadline.after(Duration.ofSeconds(1)));
+        });
+    long tick = settings.timing.tick().toMillis();
+    timer.scheduleWithFixedDelay(keepers::tick, tick, tick, TimeUnit.MILLISECONDS);
+    timer.schedule(
+        () -> unclaimed.clear(name -> true),
+        settings.claimTimeout.toMillis(),
+        TimeUnit.MILLISECONDS);
+  }
+
+  @Override
+  public String name() {
+    return tree.isPresent() ? "cgroup" : "pgid";
+  }
+
+  @Override
+  public ProcessContainer create(Launch launch, TaskListener listener) {
+    Grant grant = launch.grant().orElseThrow();
+    String name = names.nextStep(launch.label(), grant);
+    JobUser user = grant.user().map(users::named).orElse(users.own());
+    if (launch.tasks().isEmpty()) {
+      return createHere(name, launch, user, listener);
+    }
+    KeeperLink link = keepers.of(user);
+    Containers.Parent parent =
+        new Containers.Parent(
+            link.keeperOf(name, user), link.owner(), link.temporaryDirectory(), user.uid());
+    return containers.create(name, launch, tree, parent, listener);
+  }
+
+  private ProcessContainer createHere(
+      String name, Launch launch, JobUser user, TaskListener listener) {
+    Containers.Parent parent =
+        new Containers.Parent(inProcess, Owner.self(), TempFiles.directory(), user.uid());
+    return containers.create(name, launch, tree, parent, listener);
+  }
+
+  /** The backend for hooks. It shares all with this one, which is to be closed after it. */
+  public Backend hooks() {
+    return new Backend() {
+      @Override
+      public String name() {
+        return SpoolBackend.this.name();
+      }
+
+      @Override
+      public ProcessContainer create(Launch launch, TaskListener listener) {
+        return createHere(names.nextHook(), launch, users.own(), listener);
+      }
+
+      @Override
+      public void close() {}
+    };
+  }
+
+  CompletionStage<Optional<Container>> recover(RecoverRequest request) {
+    return unclaimed.recover(request);
+  }
+
+  /** Leaves the tasks running. */
+  @Override
+  public void close() {
+    toClose.forEach(Runnable::run);
+  }
+}

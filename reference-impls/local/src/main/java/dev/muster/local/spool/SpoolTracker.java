@@ -1,0 +1,62 @@
+package dev.muster.local.spool;
+
+import dev.muster.api.Program;
+import dev.muster.local.launch.Launch;
+import dev.muster.local.launch.Launcher;
+import dev.muster.spi.proctrack.Container;
+import dev.muster.spi.proctrack.ProcessTracker;
+import dev.muster.spi.proctrack.RecoverRequest;
+import dev.muster.spi.proctrack.StartRequest;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+
+/** The tracker whose containers outlive it. */
+public final class SpoolTracker implements ProcessTracker, AutoCloseable {
+  private final SpoolBackend backend;
+  private final Launcher launcher;
+  private volatile boolean closed;
+
+  public SpoolTracker(SpoolBackend backend) {
+    this.backend = backend;
+    launcher = new Launcher(backend);
+  }
+
+  @Override
+  public String name() {
+    return backend.name();
+  }
+
+  @Override
+  public boolean runs(Program.Kind kind) {
+    return Launcher.runs(kind);
+  }
+
+  @Override
+  public CompletionStage<Container> start(StartRequest request) {
+    return launcher.start(Launch.of(request), request.listener());
+  }
+
+  @Override
+  public CompletionStage<Optional<Container>> recover(RecoverRequest request) {
+    try {
+      if (closed) {
+        throw new IllegalStateException("the spool is closed");
+      }
+      return backend.recover(request);
+    } catch (RuntimeException e) {
+      return CompletableFuture.failedStage(e);
+    }
+  }
+
+  @Override
+  public void close() {
+    closed = true;
+    launcher.closeLeavingTasks();
+  }
+
+  @Override
+  public String toString() {
+    return "SpoolTracker[" + name() + "]";
+  }
+}

@@ -1,0 +1,12 @@
+package dev.muster.local;
+
+import dev.muster.local.container.Limits;
+import java.util.Optional;
+
+class CgroupKeeperTest extends KeeperContract {
+  @Override
+  Optional<Limits> cgroups() {
+    ProcessTrackers.cgroup().close();
+    return Optional.of(new Limits(true, true));
+  }
+}

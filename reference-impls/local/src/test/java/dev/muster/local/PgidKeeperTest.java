@@ -1,0 +1,12 @@
+package dev.muster.local;
+
+import dev.muster.local.container.Limits;
+import java.util.Optional;
+
+class PgidKeeperTest extends KeeperContract {
+  @Override
+  Optional<Limits> cgroups() {
+    ProcessTrackers.processGroup().close();
+    return Optional.empty();
+  }
+}
