@@ -1,6 +1,8 @@
 package dev.muster.api.spi;
 
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 
@@ -48,6 +50,54 @@ public interface StateStore {
   /** Where ended jobs go. Without it they are forgotten when they leave the controller's memory. */
   default Optional<JobArchive> archive() {
     return Optional.empty();
+  }
+
+  /**
+   * Called in place of {@link #open} to repair a store: hands over the entries that can still be
+   * read, in order, and then the archive's records. It changes none of them. By default it needs a
+   * store that opens, and leaves out the records of steps.
+   */
+  default void salvage(Salvage finds) throws IOException {
+    List<JournalEntry> entries = new ArrayList<>();
+    open(entries::add);
+    for (JournalEntry entry : entries) {
+      finds.entry(entry);
+    }
+    for (long next = 1; archive().isPresent(); ) {
+      List<ArchiveRecord> records =
+          archive().get().jobs(ArchiveQuery.of(next, Long.MAX_VALUE, 1000));
+      if (records.isEmpty()) {
+        return;
+      }
+      for (ArchiveRecord record : records) {
+        finds.record(record);
+        next = record.job().value() + 1;
+      }
+    }
+  }
+
+  /** Receives what is left of a damaged store. Only Muster implements it. */
+  interface Salvage {
+    /** An entry, whose bytes may be damaged. */
+    void entry(JournalEntry entry) throws IOException;
+
+    /** A record, whose bytes may be damaged. */
+    void record(ArchiveRecord record) throws IOException;
+
+    /** Says, for people, what could not be read. */
+    void lost(String what);
+  }
+
+  /** Stored data is not as it was written. The message goes on to say what can be done. */
+  final class Damaged extends IOException {
+    private static final long serialVersionUID = 1;
+
+    /** An exception that names the place. */
+    public Damaged(String where) {
+      super(
+          where
+              + ". Restore a backup, or copy what is left into a new store with 'muster repair' (StoreRepair in Java)");
+    }
   }
 
   /** Another controller has taken the store over. */

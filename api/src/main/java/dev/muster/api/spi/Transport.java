@@ -27,6 +27,12 @@ public interface Transport extends AutoCloseable {
     return true;
   }
 
+  /**
+   * Tells the controller's transport that its store fails, or works again. Meanwhile a standby may
+   * take over unnoticed, so peers that know of other controllers should try them now and then.
+   */
+  default void standStill(boolean still) {}
+
   /** Stops delivering. Called once, when the machine closes. */
   @Override
   void close();

@@ -146,7 +146,7 @@ public final class ArchiveReader {
   private static <T> T decode(
       ArchiveRecord record, String what, Function<ArchiveRecord, T> decoder) {
     try {
-      return WireException.guard(() -> decoder.apply(record));
+      return decoder.apply(record);
     } catch (WireException e) {
       throw new SchedulerException(
           SchedulerException.Code.UNAVAILABLE,

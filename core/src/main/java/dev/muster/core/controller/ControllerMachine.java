@@ -117,9 +117,15 @@ public final class ControllerMachine {
         new Sessions(
             streamMachine, epoch, before.epoch() != 0, Fleet.firstId(epoch), this::schedulerFor);
     this.scheduler = schedulerFor(Address.CONTROLLER);
-    fleet.restore(stored, listed);
-    jobs.restore(stored);
-    fleet.carryOn();
+    try {
+      fleet.restore(stored, listed);
+      jobs.restore(stored);
+      fleet.carryOn();
+    } catch (RuntimeException e) {
+      throw e instanceof Recovered.Unusable
+          ? e
+          : new Recovered.Unusable("its facts do not fit together", 0, e);
+    }
   }
 
   public void start() {

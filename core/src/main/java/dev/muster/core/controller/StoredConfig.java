@@ -10,8 +10,8 @@ import java.util.Arrays;
 
 /** Keeps a reconfiguration across a restart, unless the host starts with other settings. */
 final class StoredConfig {
-  private static final Fact AT_START = Fact.Kind.CONFIG.of(0);
-  private static final Fact IN_FORCE = Fact.Kind.CONFIG.of(1);
+  static final Fact AT_START = Fact.Kind.CONFIG.of(0);
+  static final Fact IN_FORCE = Fact.Kind.CONFIG.of(1);
 
   private StoredConfig() {}
 

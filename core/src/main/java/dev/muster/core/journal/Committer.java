@@ -194,7 +194,7 @@ public final class Committer {
       if (trouble != null) {
         LOG.warn("The state store works again");
         trouble = null;
-        machine.loop().holdTimers(false);
+        machine.standStill(false);
       }
       Group group = requireNonNull(committing);
       committing = null;
@@ -208,7 +208,7 @@ public final class Committer {
 
     if (trouble == null) {
       LOG.warn("The state store fails, and changes are refused until it works: {}", cause);
-      machine.loop().holdTimers(true);
+      machine.standStill(true);
       troubleSince = machine.now();
     }
     trouble = cause;

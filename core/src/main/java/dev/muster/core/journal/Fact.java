@@ -49,6 +49,10 @@ public record Fact(Kind kind, long owner, long item) implements Comparable<Fact>
       return new Fact(this, owner, item);
     }
 
+    public boolean isOfNode() {
+      return this == NODE || this == SHARE;
+    }
+
     static Kind withCode(int code) {
       return Arrays.stream(values())
           .filter(kind -> kind.code == code)
@@ -58,6 +62,20 @@ public record Fact(Kind kind, long owner, long item) implements Comparable<Fact>
                   new Seal.LaterVersion(
                       "it has a kind of fact, " + code + ", from a later version"));
     }
+  }
+
+  /** The id of the job that it belongs to, the negative of its node's number, or else 0. */
+  public long subject() {
+    return switch (kind) {
+      case NODE, SHARE -> -owner;
+      case JOB_SPEC, JOB, ATTEMPT, STEP, STEP_LAUNCH, EVENT, EVIDENCE -> owner;
+      default -> 0;
+    };
+  }
+
+  @Override
+  public String toString() {
+    return "fact " + kind + " " + owner + "." + item;
   }
 
   @Override

@@ -3,6 +3,7 @@ package dev.muster.core.journal;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.spi.ArchiveRecord;
+import dev.muster.api.spi.JournalEntry;
 import dev.muster.api.spi.StateStore;
 import dev.muster.core.wire.WireException;
 import dev.muster.core.wire.WireWriter;
@@ -44,10 +45,7 @@ public final class Journal {
             try {
               ledger.replay(entry);
             } catch (WireException e) {
-              throw new UncheckedIOException(
-                  new IOException(
-                      "journal entry " + entry.sequence() + " cannot be used: " + e.getMessage(),
-                      e));
+              throw new UncheckedIOException(refusal(entry, e));
             }
           });
     } catch (UncheckedIOException e) {
@@ -55,9 +53,17 @@ public final class Journal {
     }
     OptionalLong missing = ledger.missingStart();
     if (missing.isPresent()) {
-      throw new IOException("journal entry " + missing.getAsLong() + " is needed, and is missing");
+      throw new StateStore.Damaged(
+          "journal entry " + missing.getAsLong() + " is needed, and is missing");
     }
     return new Journal(ledger, store.archive().isPresent());
+  }
+
+  static IOException refusal(JournalEntry entry, WireException cause) {
+    String message = "journal entry " + entry.sequence() + " cannot be used: " + cause.getMessage();
+    return cause instanceof Seal.LaterVersion
+        ? new IOException(message)
+        : new StateStore.Damaged(message);
   }
 
   public Recovered recovered() {

@@ -11,6 +11,23 @@ import java.util.function.BiConsumer;
 public final class Recovered {
   private final NavigableMap<Fact, byte[]> facts;
 
+  /** A fact cannot be read, or does not fit with the others. */
+  public static final class Unusable extends WireException {
+    private static final long serialVersionUID = 1;
+    private final long subject;
+
+    public Unusable(String what, long subject, RuntimeException cause) {
+      super(what + ": " + (cause instanceof WireException ? cause.getMessage() : cause));
+      this.subject = subject;
+      initCause(cause);
+    }
+
+    /** As {@link Fact#subject()}. */
+    public long subject() {
+      return subject;
+    }
+  }
+
   Recovered(NavigableMap<Fact, byte[]> facts) {
     this.facts = facts;
   }
@@ -39,6 +56,13 @@ public final class Recovered {
   private void read(Fact from, Fact to, BiConsumer<Fact, WireReader> reader) {
     facts
         .subMap(from, true, to, true)
-        .forEach((fact, value) -> reader.accept(fact, new WireReader(value)));
+        .forEach(
+            (fact, value) -> {
+              try {
+                reader.accept(fact, new WireReader(value));
+              } catch (RuntimeException e) {
+                throw new Unusable(fact.toString(), fact.subject(), e);
+              }
+            });
   }
 }

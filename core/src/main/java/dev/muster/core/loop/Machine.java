@@ -87,6 +87,12 @@ public final class Machine {
     return LongMath.saturatedMultiply(config.retryInterval().toNanos(), 1L << doublings);
   }
 
+  /** Holds the timers, and lets the transport know. */
+  public void standStill(boolean still) {
+    loop.holdTimers(still);
+    transport.standStill(still);
+  }
+
   public void holdOutput(Outlet through) {
     outlet = through;
   }

@@ -1,5 +1,6 @@
 package dev.muster.core.node;
 
+import dev.muster.api.HostList;
 import dev.muster.api.JobId;
 import dev.muster.api.NodeHold;
 import dev.muster.api.NodePhase;
@@ -76,7 +77,9 @@ final class NodeFacts {
           NodeSpec spec = Codec.NODE_SPEC.read(in);
           Node node =
               lifecycle.table.put(
-                  in.getInt(), fact.owner(), listed.getOrDefault(spec.name(), spec));
+                  in.getInt(0, HostList.MAX_SIZE - 1),
+                  fact.owner(),
+                  listed.getOrDefault(spec.name(), spec));
           read(node, lifecycle.machine, in);
           node.history.restore(stored);
           stored.forEach(

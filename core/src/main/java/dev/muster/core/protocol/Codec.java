@@ -12,6 +12,7 @@ import dev.muster.api.RebootSpec;
 import dev.muster.api.Signal;
 import dev.muster.api.StepId;
 import dev.muster.api.StepSpec;
+import dev.muster.core.wire.WireException;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
 import java.time.Duration;
@@ -90,7 +91,11 @@ public record Codec<T>(BiConsumer<T, WireWriter> writer, Function<WireReader, T>
   }
 
   public T read(WireReader in) {
-    return reader.apply(in);
+    try {
+      return reader.apply(in);
+    } catch (RuntimeException e) {
+      throw WireException.ifRefusal(e);
+    }
   }
 
   public <U> Codec<U> as(Function<U, T> from, Function<T, U> to) {

@@ -1,5 +1,8 @@
 package dev.muster.core.protocol;
 
+import com.google.common.base.Enums;
+import dev.muster.core.loop.Text;
+import dev.muster.core.wire.WireException;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
 import java.time.Duration;
@@ -78,7 +81,11 @@ public final class Fields {
   }
 
   public static <E extends Enum<E>> E getEnum(WireReader in, Class<E> type) {
-    return Enum.valueOf(type, in.getString());
+    String name = in.getString();
+    return Enums.getIfPresent(type, name)
+        .toJavaUtil()
+        .orElseThrow(
+            () -> new WireException(Text.line("Unknown " + type.getSimpleName() + ": " + name)));
   }
 
   public static <T> void putOptional(WireWriter out, Optional<T> value, Consumer<T> put) {

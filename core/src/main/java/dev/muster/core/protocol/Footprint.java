@@ -1,5 +1,6 @@
 package dev.muster.core.protocol;
 
+import dev.muster.core.wire.WireException;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
 
@@ -16,6 +17,10 @@ public record Footprint(String hosts, int[] tasks, int[] cpus, int[] memoryMb) {
   }
 
   public static Footprint read(WireReader in) {
-    return new Footprint(in.getString(), in.getInts(), in.getInts(), in.getInts());
+    Footprint read = new Footprint(in.getString(), in.getInts(), in.getInts(), in.getInts());
+    if (read.tasks.length != read.cpus.length || read.memoryMb.length != read.cpus.length) {
+      throw new WireException("The lists of a footprint differ in length");
+    }
+    return read;
   }
 }

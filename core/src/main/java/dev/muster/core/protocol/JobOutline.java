@@ -23,9 +23,9 @@ public record JobOutline(
   public static JobOutline read(WireReader in) {
     return new JobOutline(
         in.getLong(),
-        JobId.of(in.getLong()),
+        Codec.JOB_ID.read(in),
         in.getInt(),
-        SpecCodec.getJob(in.getRecord()),
+        Codec.JOB_SPEC.read(in),
         Footprint.read(in.getRecord()),
         in.getBoolean());
   }

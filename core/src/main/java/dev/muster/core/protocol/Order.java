@@ -29,7 +29,7 @@ public sealed interface Order {
           case Launch.TAG -> Launch.read(in);
           case Kill.TAG -> new Kill(StepRef.read(in));
           case SendSignal.TAG ->
-              new SendSignal(StepRef.read(in), in.getInt(), Signal.of(in.getInt()));
+              new SendSignal(StepRef.read(in), in.getInt(), Codec.SIGNAL.read(in));
           case Terminate.TAG -> Terminate.readFields(in);
           default -> null;
         });
@@ -77,7 +77,7 @@ public sealed interface Order {
       return new Launch(
           JobOutline.read(in.getRecord()),
           StepRef.read(in),
-          SpecCodec.getStep(in.getRecord()),
+          Codec.STEP_SPEC.read(in),
           Footprint.read(in.getRecord()),
           in.getLong());
     }

@@ -35,11 +35,7 @@ public record Pulse(
     }
 
     public static Setup read(WireReader in) {
-      return new Setup(
-          in.getInt(),
-          SpecCodec.getNode(in.getRecord()),
-          in.getLong(),
-          ConfigCodec.get(in.getRecord()));
+      return new Setup(in.getInt(), Codec.NODE_SPEC.read(in), in.getLong(), Codec.CONFIG.read(in));
     }
   }
 

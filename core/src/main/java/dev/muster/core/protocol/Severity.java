@@ -1,5 +1,6 @@
 package dev.muster.core.protocol;
 
+import com.google.common.collect.Range;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.Signal;
 import java.util.Optional;
@@ -18,6 +19,7 @@ public final class Severity {
   private static final int SUCCEEDED = 1;
   private static final int KILLED = 2;
   private static final int FAILED = 3;
+  private static final Range<Integer> SIGNALLED = Range.closed(128 + 1, 128 + 64);
 
   private Severity() {}
 
@@ -27,10 +29,11 @@ public final class Severity {
   }
 
   public static Optional<ExitStatus> status(int severity) {
-    if (severity == UNKNOWN) {
+    int code = (severity >> 1) & 0xFF;
+    // Relays pass it on unread, so a number that means nothing gets this far.
+    if (severity == UNKNOWN || ((severity & 1) == 1 && !SIGNALLED.contains(code))) {
       return Optional.empty();
     }
-    int code = (severity >> 1) & 0xFF;
     return Optional.of(
         (severity & 1) == 0
             ? ExitStatus.exited(code)

@@ -1,10 +1,14 @@
 package dev.muster.core.tree;
 
+import dev.muster.core.wire.WireException;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
 
 /** A {@link Tally} that changes in place, so that merging allocates nothing. */
 final class Totals {
+  /** Far above any real one, and leaves room to add them up . */
+  private static final long MAX_AMOUNT = 1L << 60;
+
   private int status;
   private long userMicros;
   private long systemMicros;
@@ -40,10 +44,18 @@ final class Totals {
 
   void read(WireReader in) {
     status = in.getInt(0, Integer.MAX_VALUE);
-    userMicros = in.getLong();
-    systemMicros = in.getLong();
-    maxRssKib = in.getLong();
-    streamedBytes = in.getLong();
+    userMicros = amount(in);
+    systemMicros = amount(in);
+    maxRssKib = Math.min(amount(in), MAX_AMOUNT / 1024);
+    streamedBytes = amount(in);
+  }
+
+  private static long amount(WireReader in) {
+    long amount = in.getLong();
+    if (amount < 0 || amount > MAX_AMOUNT) {
+      throw new WireException("A report has an amount of " + amount);
+    }
+    return amount;
   }
 
   static void write(WireWriter out, Tally tally) {

@@ -2,7 +2,6 @@ package dev.muster.core.wire;
 
 import java.time.DateTimeException;
 import java.util.NoSuchElementException;
-import java.util.function.Supplier;
 
 /** Bytes that are truncated, over a limit, or not in this format at all. */
 public class WireException extends RuntimeException {
@@ -12,15 +11,15 @@ public class WireException extends RuntimeException {
     super(message);
   }
 
-  /** Runs a decoder, whose values may also be refused by the API's own checks. */
-  public static <T> T guard(Supplier<T> decoder) {
-    try {
-      return decoder.get();
-    } catch (IllegalArgumentException
-        | NoSuchElementException
-        | ArithmeticException
-        | DateTimeException e) {
-      throw new WireException(String.valueOf(e.getMessage()));
-    }
+  /**
+   * What to throw when a decoder has: a value that the API's own checks refuse is malformed too.
+   */
+  public static RuntimeException ifRefusal(RuntimeException e) {
+    boolean refusal =
+        e instanceof IllegalArgumentException
+            || e instanceof NoSuchElementException
+            || e instanceof ArithmeticException
+            || e instanceof DateTimeException;
+    return refusal ? new WireException("Malformed value: " + e.getMessage()) : e;
   }
 }

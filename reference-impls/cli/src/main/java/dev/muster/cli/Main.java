@@ -20,6 +20,7 @@ import dev.muster.cli.console.Invocation;
 import dev.muster.cli.console.Terminal;
 import dev.muster.cli.daemon.AgentCommand;
 import dev.muster.cli.daemon.ControllerCommand;
+import dev.muster.cli.daemon.RepairCommand;
 import dev.muster.cli.run.RunCommand;
 import dev.muster.cli.sim.SimCommand;
 import dev.muster.cli.up.DownCommand;
@@ -72,6 +73,7 @@ public final class Main {
           ControllerCommand.class,
           AgentCommand.class,
           CertCommand.class,
+          RepairCommand.class,
           SubmitCommand.class,
           AllocCommand.class,
           QueueCommand.class,

@@ -2,6 +2,7 @@ package dev.muster.jdbc;
 
 import dev.muster.api.spi.JobArchive;
 import dev.muster.api.spi.JournalEntry;
+import dev.muster.api.spi.StateStore;
 import java.io.IOException;
 
 /** What differs between the databases. Its {@code toString} says where the data is. */
@@ -21,6 +22,9 @@ interface Database {
   void check() throws IOException;
 
   JobArchive archive();
+
+  /** Keeps writers out, and hands over what can be read. */
+  void salvage(StateStore.Salvage finds) throws IOException;
 
   /** Lets the next writer in. May be called from any thread, at any time, more than once. */
   void close();
@@ -42,7 +46,7 @@ interface Database {
   }
 
   default IOException damaged(String how) {
-    return new IOException(this + " is damaged, and was left as it is: " + how);
+    return new StateStore.Damaged(this + " is damaged, and was left as it is: " + how);
   }
 
   default IOException conflict(JournalEntry entry) {

@@ -62,9 +62,7 @@ public final class JdbcStore implements StateStore, AutoCloseable {
   @Override
   public synchronized void open(Consumer<JournalEntry> replay) throws IOException {
     requireNonNull(replay);
-    if (used.getAndSet(true)) {
-      throw new IllegalStateException(this + " has been opened or closed before");
-    }
+    useOnce();
     try {
       database.open(
           entry -> {
@@ -76,6 +74,22 @@ public final class JdbcStore implements StateStore, AutoCloseable {
       if (!opened) {
         database.close();
       }
+    }
+  }
+
+  @Override
+  public synchronized void salvage(Salvage finds) throws IOException {
+    useOnce();
+    try {
+      database.salvage(finds);
+    } finally {
+      database.close();
+    }
+  }
+
+  private void useOnce() {
+    if (used.getAndSet(true)) {
+      throw new IllegalStateException(this + " has been opened or closed before");
     }
   }
 

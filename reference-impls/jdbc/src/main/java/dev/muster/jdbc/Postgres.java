@@ -3,6 +3,7 @@ package dev.muster.jdbc;
 import dev.muster.api.spi.ArchiveRecord;
 import dev.muster.api.spi.JobArchive;
 import dev.muster.api.spi.JournalEntry;
+import dev.muster.api.spi.StateStore;
 import dev.muster.api.spi.StateStore.Deposed;
 import java.io.IOException;
 import java.sql.ResultSet;
@@ -107,7 +108,15 @@ final class Postgres implements Database {
   public void open(Reader reader) throws IOException {
     try {
       session.update(CREATE);
-      session.disconnect(); // A standby may wait for months, and it would go stale.
+    } catch (SQLException e) {
+      throw server.failure("cannot open", e);
+    }
+    session.disconnect(); // A standby may wait for months, and it would go stale.
+    takeLeaseAndRead(reader);
+  }
+
+  private void takeLeaseAndRead(Reader reader) throws IOException {
+    try {
       writer = lease.acquire(standby);
       List<JournalEntry> page = session.query(PAGE, Postgres::entries, Long.MIN_VALUE);
       while (true) {
@@ -126,10 +135,16 @@ final class Postgres implements Database {
     }
   }
 
+  @Override
+  public void salvage(StateStore.Salvage finds) throws IOException {
+    takeLeaseAndRead(finds::entry);
+    archive.readAll(finds);
+  }
+
   private static List<JournalEntry> entries(ResultSet rows) throws SQLException {
     var entries = new ArrayList<JournalEntry>();
     while (rows.next()) {
-      entries.add(JournalEntry.of(rows.getLong(1), rows.getLong(2), rows.getBytes(3)));
+      entries.add(Sql.entry(rows));
     }
     return entries;
   }

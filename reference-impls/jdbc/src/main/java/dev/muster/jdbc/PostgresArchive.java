@@ -1,7 +1,10 @@
 package dev.muster.jdbc;
 
+import dev.muster.api.spi.ArchiveRecord;
+import dev.muster.api.spi.StateStore;
 import java.io.IOException;
 import java.sql.SQLException;
+import java.util.List;
 
 /** The archive in PostgreSQL. */
 final class PostgresArchive extends SqlArchive {
@@ -43,6 +46,23 @@ final class PostgresArchive extends SqlArchive {
           SELECT *, sum(octet_length(content)) OVER (ORDER BY job) AS total FROM (%s) matches) page
         WHERE total - octet_length(content) < %s ORDER BY job"""
         .formatted(COLUMNS, select, BYTES_PER_ANSWER);
+  }
+
+  void readAll(StateStore.Salvage finds) throws IOException {
+    String after = select("(step, job) > (?, ?) ORDER BY step, job LIMIT 100");
+    int step = Integer.MIN_VALUE;
+    long job = 0;
+    while (true) {
+      List<ArchiveRecord> page = query(after, rows -> records(rows, BYTES_PER_ANSWER), step, job);
+      if (page.isEmpty()) {
+        return;
+      }
+      for (ArchiveRecord record : page) {
+        finds.record(record);
+        step = stepColumn(record);
+        job = record.job().value();
+      }
+    }
   }
 
   void close() {

@@ -6,6 +6,7 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.Arrays;
+import java.util.Objects;
 
 /** JDBC chores that both databases need. */
 final class Sql {
@@ -23,6 +24,15 @@ final class Sql {
       statement.setObject(i + 1, values[i]);
     }
     return statement;
+  }
+
+  static JournalEntry entry(ResultSet row) throws SQLException {
+    return JournalEntry.of(row.getLong("sequence"), row.getLong("oldest_needed"), content(row));
+  }
+
+  /** Damage can turn a column into NULL. */
+  static byte[] content(ResultSet row) throws SQLException {
+    return Objects.requireNonNullElse(row.getBytes("content"), new byte[0]);
   }
 
   /** Whether the journal's row is this entry. */

@@ -96,18 +96,21 @@ abstract class SqlArchive implements JobArchive {
 
   static ArchiveRecord record(ResultSet row) throws SQLException {
     int step = row.getInt("step");
+    if (row.getLong("job") < 1 || row.getString("state") == null) {
+      throw new SQLException("a row of muster_archive has no job or no state");
+    }
     return ArchiveRecord.of(
             JobId.of(row.getLong("job")),
             step == WHOLE_JOB ? OptionalInt.empty() : OptionalInt.of(step),
             row.getString("state"),
             Instant.ofEpochMilli(row.getLong("ended")),
-            row.getBytes("content"))
+            Sql.content(row))
         .submittedBy(
             Optional.ofNullable(row.getString("user_name")).map(SqlArchive::unescape),
             Optional.ofNullable(row.getString("submission_key")).map(SqlArchive::unescape));
   }
 
-  private static List<ArchiveRecord> records(ResultSet rows, long enoughBytes) throws SQLException {
+  static List<ArchiveRecord> records(ResultSet rows, long enoughBytes) throws SQLException {
     var records = new ArrayList<ArchiveRecord>();
     for (long bytes = 0; bytes < enoughBytes && rows.next(); ) {
       ArchiveRecord record = record(rows);
@@ -117,7 +120,7 @@ abstract class SqlArchive implements JobArchive {
     return records;
   }
 
-  private static String select(String where) {
+  static String select(String where) {
     return "SELECT " + COLUMNS + " FROM muster_archive WHERE " + where;
   }
 

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.spi.JobArchive;
 import dev.muster.api.spi.JournalEntry;
+import dev.muster.api.spi.StateStore;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
@@ -12,6 +13,7 @@ import java.nio.file.StandardCopyOption;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -71,9 +73,7 @@ final class Sqlite implements Database {
       throw closed();
     }
     try {
-      lock =
-          StoreDirectory.tryLock(directory)
-              .orElseThrow(() -> new IOException(directory + " is in use by another controller"));
+      takeLock();
       if (!Files.exists(file)) {
         create();
       }
@@ -84,7 +84,12 @@ final class Sqlite implements Database {
       inode = StoreDirectory.inode(file);
       // Read-only, because closing a writable connection would fold the log into a refused file.
       try (Connection connection = connect(file, /* readOnly= */ true)) {
-        check(connection);
+        checkIdentity(connection);
+        Optional<String> damage = damageInLog(connection);
+        if (damage.isPresent()) {
+          throw damaged(damage.get());
+        }
+        checkJournal(connection);
         replay(connection, reader);
       }
       writer();
@@ -93,6 +98,31 @@ final class Sqlite implements Database {
     } catch (SQLException e) {
       throw failure("cannot open", e);
     }
+  }
+
+  @Override
+  public synchronized void salvage(StateStore.Salvage finds) throws IOException {
+    if (!Files.exists(file) || Files.size(file) < SMALLEST_PAGE) {
+      throw new IOException(file + " is missing or empty, so there is nothing to repair");
+    }
+    takeLock();
+    try (Connection connection = newReader()) {
+      // Without this, SQLite reads nothing of a file that is shorter than its header says.
+      try (var statement = connection.createStatement()) {
+        statement.execute("PRAGMA writable_schema = ON");
+      }
+      checkIdentity(connection);
+      damageInLog(connection).ifPresent(finds::lost);
+      SqliteSalvage.read(connection, finds);
+    } catch (SQLException e) {
+      throw new IOException(file + " is beyond repair: " + e.getMessage(), e);
+    }
+  }
+
+  private void takeLock() throws IOException {
+    lock =
+        StoreDirectory.tryLock(directory)
+            .orElseThrow(() -> new IOException(directory + " is in use by another controller"));
   }
 
   /** Under another name first, so that a file with the real name is whole or else damaged. */
@@ -117,11 +147,24 @@ final class Sqlite implements Database {
     StoreDirectory.sync(directory);
   }
 
-  private void check(Connection connection) throws IOException, SQLException {
+  private void checkIdentity(Connection connection) throws IOException, SQLException {
     if (Integer.parseInt(ask(connection, "PRAGMA application_id")) != APPLICATION_ID) {
       throw new IOException(file + " is another program's database");
     }
     checkVersion(Integer.parseInt(ask(connection, "PRAGMA user_version")));
+  }
+
+  private Optional<String> damageInLog(Connection connection) throws IOException, SQLException {
+    Path wal = Path.of(file + "-wal");
+    return WriteAheadLog.damageIn(wal, Integer.parseInt(ask(connection, "PRAGMA page_size")))
+        .stream()
+        .mapToObj(
+            offset ->
+                wal + " cannot be read from byte " + offset + " on, although later commits follow")
+        .findFirst();
+  }
+
+  private void checkJournal(Connection connection) throws IOException, SQLException {
     // Not the archive, whose size must not decide how long a start takes.
     String verdict = ask(connection, "PRAGMA quick_check(muster_journal)");
     if (!verdict.equals("ok")) {
@@ -135,7 +178,7 @@ final class Sqlite implements Database {
     try (var select = connection.prepareStatement(sql);
         var rows = select.executeQuery()) {
       while (rows.next()) {
-        reader.read(JournalEntry.of(rows.getLong(1), rows.getLong(2), rows.getBytes(3)));
+        reader.read(Sql.entry(rows));
       }
     }
   }

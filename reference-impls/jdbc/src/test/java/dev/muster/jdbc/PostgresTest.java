@@ -14,7 +14,6 @@ import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
@@ -28,17 +27,14 @@ import org.junit.jupiter.api.Test;
 import org.postgresql.ds.PGSimpleDataSource;
 
 class PostgresTest extends StoreContract {
-  private final String schema = "muster_test_" + UUID.randomUUID().toString().replace("-", "");
+  private Schema schema;
   private final ExecutorService threads = Executors.newCachedThreadPool();
   private String url;
 
   @BeforeEach
   void createSchema() throws SQLException {
-    String server = System.getenv("MUSTER_TEST_POSTGRES");
-    Needs.need(server != null, "a JDBC URL in MUSTER_TEST_POSTGRES");
-    url = server + (server.contains("?") ? "&" : "?") + "currentSchema=" + schema;
-    execute("CREATE SCHEMA " + schema);
-    cleanUp.push(() -> execute("DROP SCHEMA " + schema + " CASCADE"));
+    schema = closing(new Schema());
+    url = schema.url;
     cleanUp.push(threads::shutdownNow);
   }
 
@@ -49,7 +45,7 @@ class PostgresTest extends StoreContract {
 
   @Override
   String name() {
-    return schema;
+    return schema.name;
   }
 
   @Override
@@ -319,7 +315,7 @@ class PostgresTest extends StoreContract {
   void aFailedLoginShowsNoPassword() {
     for (String login : List.of("&user=no_one&password=s3cret", "&user=no_one;password=s3cret")) {
       assertThatThrownBy(() -> open(JdbcStore.postgres(url + login).standby(true).build()))
-          .hasMessageContaining(schema)
+          .hasMessageContaining(schema.name)
           .hasMessageNotContaining("s3cret")
           .hasNoCause();
     }

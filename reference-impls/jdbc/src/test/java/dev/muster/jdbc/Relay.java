@@ -18,6 +18,8 @@ final class Relay implements AutoCloseable {
     NONE,
     LOSE_ANSWERS,
     LOSE_ALL,
+    /** Hangs up on everyone, as a server that has stopped. */
+    GONE,
     /** Cuts the network between an append's execution and the message that commits it. */
     CUT_BEFORE_COMMIT
   }
@@ -40,6 +42,10 @@ final class Relay implements AutoCloseable {
           while (true) {
             Socket client = listener.accept();
             sockets.add(client);
+            if (fault == Fault.GONE) {
+              client.close();
+              continue;
+            }
             Socket backend = new Socket(host, port);
             sockets.add(backend);
             start(() -> pump(client, backend, true));
@@ -50,6 +56,13 @@ final class Relay implements AutoCloseable {
 
   String url() {
     return url;
+  }
+
+  void goAway() throws IOException {
+    fault = Fault.GONE;
+    for (Socket socket : sockets) {
+      socket.close();
+    }
   }
 
   private void pump(Socket from, Socket to, boolean toServer) throws IOException {
@@ -90,8 +103,6 @@ final class Relay implements AutoCloseable {
   @Override
   public void close() throws IOException {
     listener.close();
-    for (Socket socket : sockets) {
-      socket.close();
-    }
+    goAway();
   }
 }

@@ -166,9 +166,7 @@ class SqliteTest extends StoreContract {
 
   @Test
   void aFullDiskFailsAppendsUntilThereIsRoom() throws Exception {
-    String disk = Files.createDirectories(directory).toString();
-    Needs.need(run("mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", disk), "to mount a tmpfs");
-    cleanUp.push(() -> assertThat(run("umount", disk)).isTrue());
+    closing(Needs.smallDisk(directory));
     Path ballast = Files.write(directory.resolve("ballast"), new byte[800 << 10]);
     var store = open();
     var next = new AtomicLong(1);
@@ -186,9 +184,5 @@ class SqliteTest extends StoreContract {
     store.append(entry(next.get()));
     store.close();
     assertHolds(newStore(), next.get());
-  }
-
-  private static boolean run(String... command) throws Exception {
-    return new ProcessBuilder(command).start().waitFor() == 0;
   }
 }

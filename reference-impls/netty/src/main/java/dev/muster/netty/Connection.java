@@ -92,6 +92,10 @@ final class Connection extends ChannelDuplexHandler {
     writer = new FrameWriter(added, () -> link.poll(this));
     long tick = board.timing().tick().toNanos();
     ticker = added.executor().scheduleWithFixedDelay(this::tick, tick, tick, TimeUnit.NANOSECONDS);
+    if (board.standsStill()) {
+      // After the preamble, which is yet to be written, and before any packet.
+      added.executor().execute(() -> writer.signal(FrameReader.STANDSTILL));
+    }
     link = board.attach(this);
     board.reachable(peer.address());
   }
@@ -134,6 +138,11 @@ final class Connection extends ChannelDuplexHandler {
         switch (reader.read(unread.getFirst())) {
           case NOTHING -> unread.removeFirst().release();
           case PING -> {}
+          case STANDSTILL -> {
+            if (link.tryAnotherController()) {
+              end();
+            }
+          }
           case GOODBYE -> {
             heardGoodbye = true;
             link.detach(this);
@@ -182,7 +191,8 @@ final class Connection extends ChannelDuplexHandler {
       fail(new Trouble(Trouble.Kind.TIMEOUT, "it has been silent for " + millis + " ms"));
     } else if (!saidGoodbye && !writer.isBusy()) {
       saidGoodbye = peer.dialled() && ++idleTicks > timing.idleTicks() && link.letGo(this);
-      writer.signal(saidGoodbye ? FrameReader.GOODBYE : FrameReader.PING);
+      int ping = board.standsStill() ? FrameReader.STANDSTILL : FrameReader.PING;
+      writer.signal(saidGoodbye ? FrameReader.GOODBYE : ping);
     }
   }
 

@@ -12,6 +12,7 @@ import java.util.Arrays;
 final class FrameReader {
   static final int PING = -1;
   static final int GOODBYE = -2;
+  static final int STANDSTILL = -3;
 
   private static final byte[] EMPTY = new byte[0];
 
@@ -26,6 +27,7 @@ final class FrameReader {
     NOTHING,
     PING,
     GOODBYE,
+    STANDSTILL,
     /** {@link FrameReader#take} must be called next. */
     PACKET
   }
@@ -41,9 +43,9 @@ final class FrameReader {
       }
       header = (header << 8) | in.readUnsignedByte();
     }
-    if (header == PING || header == GOODBYE) {
+    if (header == PING || header == GOODBYE || header == STANDSTILL) {
       headerBytes = 0;
-      return header == PING ? Found.PING : Found.GOODBYE;
+      return header == PING ? Found.PING : header == GOODBYE ? Found.GOODBYE : Found.STANDSTILL;
     }
     if (header < 0 || header > Packet.MAX_BYTES) {
       throw new Trouble(

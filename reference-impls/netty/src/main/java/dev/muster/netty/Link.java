@@ -61,6 +61,7 @@ final class Link {
   private @Nullable Future<?> timer;
   private int failures;
   private int controllerChoice;
+  private long stayUntil = System.nanoTime();
   private boolean retired;
 
   Link(Switchboard board, Address peer, Lane lane, Kind kind) {
@@ -199,6 +200,22 @@ final class Link {
   private synchronized void stopExpecting() {
     awaited = false;
     retireIfUnused();
+  }
+
+  /**
+   * The controller stands still, and a standby may have taken over. Returns whether to hang up. If
+   * no other answers, the link comes back and stays for a while, so that it can learn what is
+   * wrong.
+   */
+  synchronized boolean tryAnotherController() {
+    long now = System.nanoTime();
+    if (kind != Kind.KEPT || !board.knowsSeveralControllers() || now - stayUntil < 0) {
+      return false;
+    }
+    stayUntil = now + board.timing().tick().multipliedBy(2).toNanos();
+    controllerChoice++;
+    failures = 0;
+    return true;
   }
 
   synchronized void dialController() {

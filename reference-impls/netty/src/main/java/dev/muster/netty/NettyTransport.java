@@ -106,6 +106,14 @@ public final class NettyTransport implements Transport {
    * @throws IllegalArgumentException if the packet is larger than {@link Packet#MAX_BYTES}
    */
   @Override
+  public void standStill(boolean still) {
+    Switchboard open = board;
+    if (open != null) {
+      open.standStill(still);
+    }
+  }
+
+  @Override
   public boolean send(Packet packet) {
     if (packet.bytes().length > Packet.MAX_BYTES) {
       throw new IllegalArgumentException(

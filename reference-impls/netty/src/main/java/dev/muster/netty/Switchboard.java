@@ -30,6 +30,7 @@ final class Switchboard {
   private final EventLoop loop;
   private final Map<Key, Link> links = new ConcurrentHashMap<>();
   private volatile boolean closed;
+  private volatile boolean standsStill;
 
   private record Key(Address peer, Lane lane) {}
 
@@ -153,6 +154,18 @@ final class Switchboard {
 
   Future<?> schedule(Duration delay, Runnable action) {
     return loop.schedule(action, delay.toNanos(), TimeUnit.NANOSECONDS);
+  }
+
+  void standStill(boolean still) {
+    standsStill = still;
+  }
+
+  boolean standsStill() {
+    return standsStill;
+  }
+
+  boolean knowsSeveralControllers() {
+    return settings.controllers().size() > 1;
   }
 
   Address self() {

@@ -10,11 +10,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Packet;
+import dev.muster.api.spi.Packet.Lane;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -39,6 +41,33 @@ class ConnectionLifeTest extends NetworkTestBase {
       controller = open(again);
       node.awaitBothLanes(Address.CONTROLLER);
       node.talkTo(controller);
+    }
+  }
+
+  @Test
+  void peersLeaveAControllerThatStandsStillOnlyIfAnotherAnswers() throws Exception {
+    controller = open(controllerBuilder().timing(ticks(NEVER, NEVER)));
+    End standby = open(controllerBuilder());
+    InetSocketAddress standbyAddress = standby.transport.listenAddress();
+    Function<String, End> dial =
+        name ->
+            open(
+                dialling(authority.issueNode(name))
+                    .listen(0)
+                    .controller(controller.transport.listenAddress(), standbyAddress));
+    End connected = dial.apply("n1");
+    controller.awaitBothLanes(N1);
+
+    controller.transport.standStill(true);
+    standby.awaitBothLanes(N1);
+    connected.close();
+    standby.close();
+
+    End late = dial.apply("n2");
+    late.awaitBothLanes(Address.CONTROLLER);
+    late.awaitBothLanes(Address.CONTROLLER);
+    while (controller.packets.poll(TICK.toMillis(), TimeUnit.MILLISECONDS) == null) {
+      late.send(Address.CONTROLLER, Lane.CONTROL, new byte[1]);
     }
   }
 

@@ -160,7 +160,7 @@ class RefusalTest extends NetworkTestBase {
   }
 
   @ParameterizedTest
-  @ValueSource(ints = {Packet.MAX_BYTES + 1, Integer.MAX_VALUE, Integer.MIN_VALUE, -3})
+  @ValueSource(ints = {Packet.MAX_BYTES + 1, Integer.MAX_VALUE, Integer.MIN_VALUE, -4})
   void anOversizedFrame(int length) throws Exception {
     refuses(RawPeer.greeted(authority.issueUser("ann"), controller, 0), RawPeer.header(length));
     assertThat(End.next(controller.warnings))

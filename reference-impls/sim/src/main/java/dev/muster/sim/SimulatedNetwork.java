@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,6 +35,7 @@ public final class SimulatedNetwork {
   private double duplication;
   private double straggling;
   private long maxStraggle;
+  private UnaryOperator<byte[]> alteration = UnaryOperator.identity();
 
   SimulatedNetwork(VirtualClock clock, Recorder recorder) {
     this.clock = clock;
@@ -100,6 +102,11 @@ public final class SimulatedNetwork {
     return this;
   }
 
+  /** Changes packets on their way, which no real transport may do: for testing decoders. */
+  void alter(UnaryOperator<byte[]> how) {
+    alteration = how;
+  }
+
   /** A transport for a process. */
   Transport connect(Address address, Daemon daemon) {
     return new Endpoint(port(address), daemon);
@@ -136,7 +143,7 @@ public final class SimulatedNetwork {
       observe(Kind.PACKET_DELAYED, from, packet);
     }
     long delay = minDelay == maxDelay ? minDelay : random.nextLong(minDelay, maxDelay + 1);
-    Packet arriving = Packet.of(from.address, packet.lane(), packet.bytes());
+    Packet arriving = Packet.of(from.address, packet.lane(), alteration.apply(packet.bytes()));
     clock.schedule(delay + extra, () -> to.deliver(receiver -> receiver.receive(arriving)));
   }
 

@@ -1,0 +1,205 @@
+package dev.muster.core.controller;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.spi.ArchiveRecord;
+import dev.muster.api.spi.Clock;
+import dev.muster.api.spi.JournalEntry;
+import dev.muster.api.spi.Packet;
+import dev.muster.api.spi.Power;
+import dev.muster.api.spi.PowerRequest;
+import dev.muster.api.spi.StateStore;
+import dev.muster.api.spi.Transport;
+import dev.muster.core.journal.Copy;
+import dev.muster.core.journal.Fact;
+import dev.muster.core.journal.Recovered;
+import dev.muster.core.journal.Seal;
+import dev.muster.core.loop.Loop;
+import dev.muster.core.loop.Machine;
+import dev.muster.core.wire.WireException;
+import dev.muster.core.wire.WireReader;
+import dev.muster.core.wire.WireWriter;
+import dev.muster.spi.features.FeatureRules;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executor;
+
+/** Makes a state that a controller can start on out of the facts that a damaged store still has. */
+public final class Repair {
+  private static final int MAX_REPORTED = 1000;
+
+  /** Lost entries may have given out job ids and event cursors, which must not be used again. */
+  private static final long NUMBERS_SKIPPED = 1_000_000;
+
+  private final Clock clock;
+  private final Copy copy;
+  private final NavigableMap<Fact, byte[]> facts = new TreeMap<>();
+  private final List<String> losses = new ArrayList<>();
+  private long lastEntry;
+  private long lastJob;
+
+  private Repair(Clock clock, Copy copy) {
+    this.clock = clock;
+    this.copy = copy;
+  }
+
+  public static List<String> copy(StateStore damaged, StateStore empty, Clock clock)
+      throws IOException {
+    Repair repair = new Repair(clock, Copy.into(empty));
+    damaged.salvage(repair.new Finds());
+    repair.dropFragments();
+    while (repair.dropOneUnusable()) {}
+    repair.raiseCounters();
+    repair.copy.finish(repair.facts);
+    return List.copyOf(repair.losses);
+  }
+
+  private final class Finds implements StateStore.Salvage {
+    @Override
+    public void entry(JournalEntry entry) throws IOException {
+      if (lastEntry != 0 && entry.sequence() != lastEntry + 1) {
+        lost(
+            "The journal lacks what lay between entries " + lastEntry + " and " + entry.sequence());
+      }
+      lastEntry = entry.sequence();
+      Copy.replay(entry, facts)
+          .ifPresent(why -> lost("Journal entry " + lastEntry + " is lost: " + why));
+    }
+
+    @Override
+    public void record(ArchiveRecord record) throws IOException {
+      lastJob = Math.max(lastJob, record.job().value());
+      try {
+        Seal.open(record.bytes());
+      } catch (WireException e) {
+        lost("A record of job " + record.job() + " in the archive is lost: " + e.getMessage());
+        return;
+      }
+      copy.archive(record);
+      if (record.step().isEmpty()) {
+        forget(record.job().value()); // The entry that removed it from the journal may be lost.
+      }
+    }
+
+    @Override
+    public void lost(String what) {
+      report(what);
+    }
+  }
+
+  private void report(String loss) {
+    if (losses.size() <= MAX_REPORTED) {
+      losses.add(losses.size() == MAX_REPORTED ? "There are more losses." : loss + ".");
+    }
+  }
+
+  /** Removes the facts of a job, or of a node if the owner is negative. */
+  private void forget(long owner) {
+    for (Fact.Kind kind : Fact.Kind.values()) {
+      Fact first = kind.of(kind.isOfNode() ? -owner : owner, Long.MIN_VALUE);
+      if (first.subject() == owner) {
+        facts.subMap(first, true, kind.of(first.owner(), Long.MAX_VALUE), true).clear();
+      }
+    }
+  }
+
+  private void dropFragments() {
+    for (long owner : facts.keySet().stream().mapToLong(Fact::subject).distinct().toArray()) {
+      lastJob = Math.max(lastJob, owner);
+      if (owner != 0
+          && !facts.containsKey(owner > 0 ? Fact.Kind.JOB.of(owner) : Fact.Kind.NODE.of(-owner))) {
+        drop(owner, "its state is missing");
+      }
+    }
+    if (!facts.containsKey(StoredConfig.IN_FORCE)) {
+      facts.remove(StoredConfig.AT_START);
+    }
+  }
+
+  private void drop(long owner, String why) {
+    forget(owner);
+    report((owner > 0 ? "Job " + owner : "A node") + " is lost: " + why);
+  }
+
+  /** Only a controller knows what it can start on, so this builds one that never runs. */
+  private boolean dropOneUnusable() throws IOException {
+    // A share that no job will ever end would hold its node's CPUs for good.
+    facts
+        .entrySet()
+        .removeIf(
+            fact ->
+                fact.getKey().kind() == Fact.Kind.SHARE
+                    && !facts.containsKey(
+                        Fact.Kind.JOB.of(new WireReader(fact.getValue()).getLong())));
+    Unplugged nothing = new Unplugged();
+    try {
+      var unused =
+          new ControllerMachine(
+              name ->
+                  new Machine(new Loop(name, clock, nothing), nothing, nothing, nothing, nothing),
+              nothing,
+              new ControllerSetup(
+                  ClusterConfig.defaults(),
+                  List.of(),
+                  0,
+                  1,
+                  FeatureRules.none(),
+                  null,
+                  nothing,
+                  Copy.inMemory(facts)),
+              () -> {});
+      return false;
+    } catch (Recovered.Unusable e) {
+      if (e.subject() == 0) {
+        throw new IOException("the store is beyond repair: " + e.getMessage(), e);
+      }
+      drop(e.subject(), String.valueOf(e.getMessage()));
+      return true;
+    }
+  }
+
+  private void raiseCounters() {
+    byte[] stored = facts.get(Counters.FACT);
+    Counters old = stored == null ? Counters.FIRST_START : Counters.read(new WireReader(stored));
+    long skipped = losses.isEmpty() ? 0 : NUMBERS_SKIPPED;
+    WireWriter out = new WireWriter();
+    new Counters(
+            old.epoch(),
+            old.highestId(),
+            Math.max(old.lastJob(), lastJob) + skipped,
+            old.lastEvent() + skipped,
+            old.configVersion())
+        .write(out);
+    facts.put(Counters.FACT, out.toBytes());
+  }
+
+  private static final class Unplugged implements Executor, Transport, Power {
+    @Override
+    public void execute(Runnable task) {}
+
+    @Override
+    public void open(Receiver receiver) {}
+
+    @Override
+    public boolean send(Packet packet) {
+      return false;
+    }
+
+    @Override
+    public void close() {}
+
+    @Override
+    public CompletionStage<?> suspend(PowerRequest request) {
+      return new CompletableFuture<>();
+    }
+
+    @Override
+    public CompletionStage<?> resume(PowerRequest request) {
+      return new CompletableFuture<>();
+    }
+  }
+}
