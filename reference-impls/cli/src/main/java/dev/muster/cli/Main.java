@@ -103,6 +103,7 @@ public final class Main {
   static int execute(String[] arguments) {
     try {
       useTemporaryDirectory();
+      System.getProperties().putIfAbsent("io.netty.jfr.enabled", "false"); // It slows the start.
       Invocation.repairUserDir();
       String[] exact = Invocation.arguments(arguments);
       return commandLine(exact.length == 0 ? "" : exact[0])

@@ -1,0 +1,97 @@
+package dev.muster.cli;
+
+import static dev.muster.cli.TestCluster.execute;
+import static dev.muster.cli.TestCluster.succeed;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.cli.Muster.Result;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Set;
+import java.util.TreeSet;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** What the commands for daemons do, or refuse, before any daemon runs. */
+class SetUpTest {
+  @TempDir Path home;
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          NodeName=n1 CPUz=2               | did you mean CPUs?
+          KillWait=3                       | no NodeName line
+          NodeName=controller              | no node can be named controller
+          NodeName=n[1-1001]               | a limit of 1000 nodes
+          Prolog=../outside NodeName=n1    | give its absolute path
+          Prolog=keys NodeName=n1          | give its absolute path
+          """)
+  void upRefusesABadConfigurationAndCopiesNothing(String line, String cause) throws IOException {
+    Path site = Files.createDirectory(home.resolve("site"));
+    Files.writeString(site.resolve("slurm.conf"), line);
+    Files.createFile(site.resolve("keys"));
+    Files.createFile(home.resolve("outside"));
+
+    Result result = execute("up", home + "/deep/cluster", "--config", site + "/slurm.conf");
+    assertThat(result.status()).isEqualTo(2);
+    assertThat(result.err()).contains(cause).hasLineCount(1);
+    assertThat(home.resolve("deep/cluster/muster.conf")).doesNotExist();
+  }
+
+  @Test
+  void upAndDownLeaveARealHostsDirectoryAlone() throws IOException {
+    new TestCluster(home).configure("NodeName=n1");
+    succeed("cert", "init", "--dir", home.toString());
+
+    assertThat(execute("up", home.toString()).status()).isEqualTo(2);
+    assertThat(execute("down", home.toString()).status()).isEqualTo(2);
+    assertThat(home.resolve("ports")).doesNotExist();
+  }
+
+  @Test
+  void certIssuesWhatIsMissingAndOverwritesOnlyWhenTold() throws IOException {
+    TestCluster cluster = new TestCluster(home);
+    String directory = "--dir=" + home;
+    assertThat(execute("cert", "user", "ann", directory).err()).contains("muster cert init");
+    cluster.configure("NodeName=n1");
+    assertThat(succeed("cert", "init", directory)).hasLineCount(3);
+    cluster.configure("NodeName=n[1-2]");
+    assertThat(succeed("cert", "init", directory)).isEqualTo(home + "/keys/nodes/n2.pem");
+
+    String key = succeed("cert", "user", "ann", directory);
+    assertThat(execute("cert", "admin", "ann", directory).status()).isEqualTo(2);
+    assertThat(succeed("cert", "show", key)).containsPattern("USER +ann");
+    succeed("cert", "admin", "ann", directory, "--replace", "--valid=1d");
+    Instant expiry =
+        Instant.parse(succeed("cert", "show", key).replaceFirst("(?s).*ADMINISTRATOR +ann +", ""));
+    assertThat(Duration.between(Instant.now(), expiry).toHours()).isBetween(23L, 24L);
+    assertThat(execute("cert", "user", "../ann", directory).status()).isEqualTo(2);
+    assertThat(cluster.run("nodes", "--credentials", home + "/keys/nodes/n1.pem").err())
+        .contains("is a daemon's key");
+  }
+
+  @Test
+  void everyCommandHasExamplesAndIsCompleted() throws Exception {
+    Set<String> commands = new TreeSet<>(Main.commandLine("").getSubcommands().keySet());
+    commands.remove("help");
+    assertThat(commands)
+        .contains("up", "alloc", "reconfigure")
+        .allSatisfy(command -> assertThat(succeed(command, "--help")).contains("Examples:"));
+
+    Files.writeString(home.resolve("completion"), succeed("completion"));
+    String script =
+        """
+        . ./completion
+        try() { COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)) COMP_LINE="$*"; _complete_muster 2>/dev/null; echo "${COMPREPLY[@]}"; }
+        try muster reco; try muster reboot --as
+        """;
+    assertThat(Muster.runFromShell(home, script).out()).isEqualTo("reconfigure\n--asap\n");
+  }
+}
