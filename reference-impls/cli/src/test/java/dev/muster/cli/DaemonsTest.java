@@ -6,13 +6,19 @@ import static dev.muster.cli.TestCluster.succeed;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.muster.api.Job;
+import dev.muster.api.JobSpec;
 import dev.muster.cli.Muster.Result;
+import dev.muster.cli.client.Connection;
+import dev.muster.cli.site.ClusterDirectory;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.FutureTask;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -218,6 +224,7 @@ class DaemonsTest {
         work.resolve("task"),
         "#!/bin/sh\necho ran >>$1-$SLURM_PROCID\nuntil [ -e go ]; do sleep 0.05; done\necho done\n");
     String ports = Files.readString(cluster.root().resolve("ports"));
+    ClusterDirectory directory = new ClusterDirectory(cluster.root());
     long survivor = cluster.pid("node2");
     Process stranger = new ProcessBuilder("sleep", "300").start();
     try (Muster waiter =
@@ -227,7 +234,9 @@ class DaemonsTest {
                     "submit", "--wait", "-N2", "-oout", "--wrap", "srun -l ./task batch; exit 7"));
         Muster holder =
             Muster.start(work, cluster.words("alloc", "-N2", "--", "srun", "./task", "held"));
-        Muster follower = Muster.start(work, cluster.words("events", "--follow", "--json"))) {
+        Muster follower = Muster.start(work, cluster.words("events", "--follow", "--json"));
+        Connection connection =
+            Connection.open(directory, directory.administratorKey(), Duration.ZERO)) {
       String id = waiter.readLine();
       follower.readLine();
       List<Path> marks =
@@ -237,7 +246,12 @@ class DaemonsTest {
       cluster.kill("controller");
       cluster.kill("node1");
       Files.writeString(cluster.root().resolve("node1.pid"), stranger.pid() + "\n");
+      JobSpec unanswered = JobSpec.command("true").key("unanswered").build();
+      FutureTask<Job> submission =
+          new FutureTask<>(() -> connection.change(scheduler -> scheduler.submit(unanswered)));
+      new Thread(submission).start();
       succeed("up", cluster.root().toString());
+      cluster.awaitJob(submission.get().id().toString(), "COMPLETED");
       Files.createFile(work.resolve("go"));
 
       Result held = holder.finish();
@@ -259,6 +273,30 @@ class DaemonsTest {
     } finally {
       stranger.destroyForcibly();
     }
+  }
+
+  @Test
+  void aTaskOutlivesAnAgentThatIsStoppedForAnUpgrade() throws Exception {
+    String id =
+        cluster.ok(
+            "submit",
+            "-w",
+            "node2",
+            "-D",
+            work.toString(),
+            "-oout",
+            "--wrap",
+            "srun sh -c 'echo a; until [ -e go ]; do sleep 0.05; done; echo b'");
+    Path out = work.resolve("out");
+    await("the task runs", () -> Files.exists(out) && Files.size(out) > 0);
+    long agent = cluster.pid("node2");
+
+    ProcessHandle.of(agent).orElseThrow().destroy();
+    await("the agent has gone", () -> !runs(agent));
+    Files.createFile(work.resolve("go"));
+    succeed("up", cluster.root().toString());
+    assertThat(cluster.awaitJob(id, "COMPLETED").get("restarts").intValue()).isZero();
+    assertThat(out).hasContent("a\nb");
   }
 
   @Test

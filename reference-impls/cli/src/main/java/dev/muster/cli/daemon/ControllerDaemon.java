@@ -32,14 +32,11 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 
 /** Runs one controller after another, until it is told to stop. */
 final class ControllerDaemon {
-  private static final long LOOK_MILLIS = 500;
-
   private enum News {
     SIGNALLED,
     RECONFIGURED,
@@ -57,9 +54,6 @@ final class ControllerDaemon {
   private final BlockingQueue<News> news = new LinkedBlockingQueue<>();
   private volatile @Nullable JdbcStore awaited;
   private volatile boolean stopping;
-
-  /** What was last logged about a database for whose loss it has made way. */
-  private @Nullable String outage;
 
   ControllerDaemon(
       ClusterDirectory directory, ConfFile conf, InetSocketAddress address, Logger log) {
@@ -98,9 +92,8 @@ final class ControllerDaemon {
                 .admission(
                     job -> CompletableFuture.completedFuture(conf.get().confineToPartition(job)))
                 .power(power);
-        try (JdbcStore database = database(state)) {
-          WatchedStore store = new WatchedStore(database);
-          Optional<Controller> controller = startWhenFree(builder.store(store), database);
+        try (JdbcStore store = store(state)) {
+          Optional<Controller> controller = startWhenFree(builder.store(store), store);
           if (controller.isPresent()) {
             lead(controller.get(), store, Fingerprints.ofController(built), lock);
           }
@@ -131,40 +124,30 @@ final class ControllerDaemon {
     }
   }
 
-  private JdbcStore database(Path state) {
+  private JdbcStore store(Path state) {
     return places
         .storeUrl()
         .map(url -> JdbcStore.postgres(url).lease(places.controllerTimeout()).standby(true).build())
         .orElseGet(() -> JdbcStore.sqlite(state));
   }
 
-  /** Empty if a signal came first, or if the database that it had lost is still away. */
-  private Optional<Controller> startWhenFree(Controller.Builder builder, JdbcStore database)
-      throws InterruptedException {
-    awaited = database;
+  /** Empty if a signal came first. */
+  private Optional<Controller> startWhenFree(Controller.Builder builder, JdbcStore store) {
+    awaited = store;
     try {
       return stopping ? Optional.empty() : Optional.of(builder.start());
     } catch (UncheckedIOException | IllegalStateException e) {
       if (stopping) {
         return Optional.empty();
       }
-      if (outage == null) {
-        throw e;
-      }
-      if (!outage.equals(e.getMessage())) {
-        outage = String.valueOf(e.getMessage());
-        log.warn("Trying again: {}", outage);
-      }
-      Thread.sleep(LOOK_MILLIS);
-      return Optional.empty();
+      throw e;
     } finally {
       awaited = null;
     }
   }
 
-  private void lead(Controller controller, WatchedStore store, String fingerprint, DaemonLock lock)
+  private void lead(Controller controller, JdbcStore store, String fingerprint, DaemonLock lock)
       throws IOException, InterruptedException {
-    outage = null;
     news.clear();
     CompletableFuture<Void> watch = controller.stopped().thenRun(() -> news.add(News.DEPOSED));
     try (Subscription events = controller.scheduler().subscribe(this::onEvent)) {
@@ -176,33 +159,18 @@ final class ControllerDaemon {
       lock.ready(fingerprint);
       News next;
       do {
-        next = news.poll(LOOK_MILLIS, TimeUnit.MILLISECONDS);
-      } while (next == null
-          ? !mustMakeWay(store)
-          : next == News.RECONFIGURED && isUpToDate(fingerprint));
+        next = news.take();
+      } while (next == News.RECONFIGURED && isUpToDate(fingerprint));
       if (next == News.DEPOSED) {
-        log.warn("Deposed, and going back to standby");
+        log.warn(
+            "Going back to standby: {}",
+            controller.deposed().map(Throwable::getMessage).orElse("it was deposed"));
       }
     } finally {
       lock.notReady();
       controller.stop().join();
       watch.join();
     }
-  }
-
-  /**
-   * A leader that has lost only the database would never learn that a standby has taken over, and
-   * would keep the agents and clients that are connected to it.
-   */
-  private boolean mustMakeWay(WatchedStore store) {
-    if (conf.addresses().controllers().size() == 1
-        || places.storeUrl().isEmpty()
-        || !store.hasFailedFor(places.controllerTimeout())) {
-      return false;
-    }
-    outage = "the database has failed for longer than SlurmctldTimeout";
-    log.warn("Going back to standby, since {}", outage);
-    return true;
   }
 
   private void onEvent(Event event) {

@@ -6,12 +6,19 @@ import dev.muster.slurm.SlurmConf;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import java.util.UUID;
 
 /** What an agent keeps on its node: the {@code SlurmdSpoolDir}. */
 record NodeDirectory(Path root) {
+  private static final Duration AGENT_TIMEOUT = Duration.ofHours(1);
+
   Spool openSpool(SlurmConf conf, boolean sharedMachine) throws IOException {
-    Spool.Builder spool = Spool.builder(tasks());
+    // Tasks are not given up while the controller still counts on their node.
+    Duration patience = Collections.max(List.of(AGENT_TIMEOUT, conf.config().nodeTimeout()));
+    Spool.Builder spool = Spool.builder(tasks()).agentTimeout(patience);
     conf.processTracking().ifPresent(type -> spool.tracker(type.equals("cgroup") ? type : "pgid"));
     if (sharedMachine) {
       spool.bootId(
