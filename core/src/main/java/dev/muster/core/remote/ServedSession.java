@@ -14,6 +14,8 @@ import dev.muster.core.wire.WireException;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
 import java.util.List;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -136,22 +138,24 @@ final class ServedSession {
 
   private <R> void follow(
       long id, int place, Procedure.Answer<R> answer, List<Procedure.Answer<?>> answers) {
-    var unused =
-        answer
-            .value()
-            .whenComplete(
-                (value, failure) ->
-                    machine
-                        .loop()
-                        .post(
-                            () -> {
-                              answer(id, place, answer.codec(), new Outcome<>(value, failure));
-                              if (failure == null) {
-                                follow(id, place + 1, answers);
-                              } else {
-                                openAnswers -= answers.size() - place - 1;
-                              }
-                            }));
+    BiConsumer<R, @Nullable Throwable> pass =
+        (value, failure) -> {
+          answer(id, place, answer.codec(), new Outcome<>(value, failure));
+          if (failure == null) {
+            follow(id, place + 1, answers);
+          } else {
+            openAnswers -= answers.size() - place - 1;
+          }
+        };
+    if (answer.value().isDone() && !answer.value().isCompletedExceptionally()) {
+      pass.accept(answer.value().join(), null); // So that it shares a packet with the one before.
+    } else {
+      var unused =
+          answer
+              .value()
+              .whenComplete(
+                  (value, failure) -> machine.loop().post(() -> pass.accept(value, failure)));
+    }
   }
 
   private <R> void answer(long id, int place, Codec<R> codec, Outcome<R> outcome) {

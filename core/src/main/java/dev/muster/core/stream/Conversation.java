@@ -20,7 +20,7 @@ public final class Conversation {
 
   private static final int PART = 64 * 1024;
 
-  // A chunk's rank says whether its message goes on.
+  // A chunk's rank says whether its bundle of messages goes on.
   private static final int LAST_PART = 0;
   private static final int MORE_PARTS = 1;
 
@@ -33,6 +33,7 @@ public final class Conversation {
   private final int maxMessage;
   private final Consumer<WireReader> onMessage;
   private final List<byte[]> parts = new ArrayList<>();
+  private WireWriter bundle = new WireWriter();
   private long partBytes;
   private boolean closed;
 
@@ -53,11 +54,23 @@ public final class Conversation {
 
   /** The bytes that the other end has yet to take. */
   public long backlog() {
-    return sender.backlog();
+    return sender.backlog() + bundle.size();
   }
 
+  /** The small messages of one turn of the loop travel together. */
   public void send(WireWriter message) {
-    byte[] bytes = message.toBytes();
+    if (bundle.size() + message.size() > PART) {
+      flush();
+    }
+    if (bundle.size() == 0) {
+      peer.machine().loop().defer(this::flush);
+    }
+    bundle.putBytes(message.toBytes());
+  }
+
+  private void flush() {
+    byte[] bytes = bundle.toBytes();
+    bundle = new WireWriter();
     for (int from = 0; from < bytes.length; from += PART) {
       int to = Math.min(bytes.length, from + PART);
       sender.write(
@@ -78,6 +91,7 @@ public final class Conversation {
   }
 
   public void close() {
+    flush();
     closed = true;
     sender.close();
     peer.gone();
@@ -92,11 +106,11 @@ public final class Conversation {
     }
     parts.add(chunk.bytes());
     if (chunk.rank() == LAST_PART) {
-      byte[] message = Bytes.concat(parts.toArray(byte[][]::new));
+      WireReader messages = new WireReader(Bytes.concat(parts.toArray(byte[][]::new)));
       parts.clear();
       partBytes = 0;
-      if (!closed) {
-        onMessage.accept(new WireReader(message));
+      while (!closed && messages.hasMore()) {
+        onMessage.accept(messages.getRecord());
       }
     }
   }

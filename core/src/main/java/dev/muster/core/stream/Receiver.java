@@ -1,10 +1,14 @@
 package dev.muster.core.stream;
 
 import dev.muster.api.spi.Address;
+import dev.muster.core.loop.Loop;
+import dev.muster.core.loop.Timer;
 import dev.muster.core.wire.WireReader;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The reading end of one link of a stream: puts chunks in order, drops repeats, and acknowledges.
@@ -18,6 +22,16 @@ final class Receiver {
 
   private static final int CHUNK_OVERHEAD = 64;
 
+  /**
+   * A session's messages are small and many, so one acknowledgement serves all within this time.
+   */
+  private static final Duration SESSION_ACK_DELAY = Duration.ofMillis(40);
+
+  /**
+   * The narrowest window, so that a delayed acknowledgement never holds a sender back.
+   */
+  private static final long MAX_UNACKNOWLEDGED = 1024;
+
   final long link;
   private final Peer peer;
   private final Consumer<Arrival> inOrder;
@@ -25,7 +39,9 @@ final class Receiver {
   private long earlyBytes;
   private long received;
   private long consumed;
+  private long acknowledged;
   private boolean ackDeferred;
+  private @Nullable Timer lateAck;
 
   /** A chunk that its sender keeps until it has been consumed. */
   record Arrival(Receiver by, Chunk chunk) {
@@ -71,15 +87,22 @@ final class Receiver {
   }
 
   private void acknowledgeSoon() {
-    if (!ackDeferred) {
+    Loop loop = peer.machine().loop();
+    if (peer.flow() == Flow.SESSION && received - acknowledged < MAX_UNACKNOWLEDGED) {
+      lateAck = lateAck == null ? loop.after(SESSION_ACK_DELAY, this::acknowledge) : lateAck;
+    } else if (!ackDeferred) {
       ackDeferred = true;
-      peer.machine()
-          .loop()
-          .defer(
-              () -> {
-                ackDeferred = false;
-                peer.ack(link, received, consumed);
-              });
+      loop.defer(this::acknowledge);
     }
+  }
+
+  private void acknowledge() {
+    if (lateAck != null) {
+      lateAck.cancel();
+      lateAck = null;
+    }
+    ackDeferred = false;
+    acknowledged = consumed;
+    peer.ack(link, received, consumed);
   }
 }

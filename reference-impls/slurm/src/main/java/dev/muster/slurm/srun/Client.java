@@ -21,8 +21,10 @@ import java.nio.file.OpenOption;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.UnaryOperator;
@@ -62,6 +64,7 @@ final class Client implements Closeable {
 
   private volatile CompletableFuture<Boolean> answer = new CompletableFuture<>();
   private volatile @Nullable Ends ends;
+  private final Set<Channel> copiedOnDemand = ConcurrentHashMap.newKeySet();
   private Memo memo = Memo.BLANK;
   private boolean dismissed;
 
@@ -122,13 +125,11 @@ final class Client implements Closeable {
 
   /** Has the client copy a channel to a file, or for {@link Redirect#inherit} to its own. */
   void copy(Channel channel, Redirect target) {
-    String mode =
-        switch (target.kind()) {
-          case FILE -> "truncate";
-          case APPEND -> "append";
-          default -> "own";
-        };
-    order((channel == Channel.STDOUT ? "out " : "err ") + mode, target.path());
+    switch (target.kind()) {
+      case FILE -> orderCopy(channel, "truncate", target.path());
+      case APPEND -> orderCopy(channel, "append", target.path());
+      default -> copiedOnDemand.add(channel); // A silent step is spared a process.
+    }
   }
 
   /**
@@ -137,6 +138,9 @@ final class Client implements Closeable {
    * @throws IOException if that reader has gone
    */
   void write(Channel channel, ByteBuffer bytes) throws IOException {
+    if (bytes.hasRemaining() && copiedOnDemand.remove(channel)) {
+      orderCopy(channel, "own", "");
+    }
     Fifos.write(channel == Channel.STDOUT ? ends().out : ends().err, bytes);
   }
 
@@ -214,6 +218,10 @@ final class Client implements Closeable {
     order(words, text);
     await(CompletableFuture.anyOf(coming, gone));
     return coming.getNow(false);
+  }
+
+  private void orderCopy(Channel channel, String mode, String path) {
+    order((channel == Channel.STDOUT ? "out " : "err ") + mode, path);
   }
 
   private Ends ends() {
