@@ -308,7 +308,7 @@ class SpoolRecoveryTest extends SpoolTestBase {
 
   @Test
   void anIdleKeeperExitsAndAnotherTakesTheNextTask() throws Exception {
-    ProcessTracker tracker = open(builder("pgid").keeperTiming(ofMillis(500), ofMillis(200)));
+    ProcessTracker tracker = open(builder("pgid").keeperTiming(ofMillis(700), ofSeconds(1)));
     String keeper = new Tasks(shell("echo $PPID")).startOn(tracker).finish().stdout().strip();
     awaitEnd(keeper);
     assertThat(new Tasks(shell("exit 3")).startOn(tracker).finish().status().code()).isEqualTo(3);

@@ -72,13 +72,14 @@ public final class NativeContainer implements ProcessContainer {
       boundary.kill(tasks);
       return Stages.DONE;
     }
-    List<ProcStat> members;
+    boolean ended = tasks.exited().isDone();
+    List<ProcStat> members = null;
     Set<Integer> groups;
     try {
       members = boundary.members(); // First, while parents still live to vouch for their children.
     } finally {
       // A signal to a group also reaches a child that is being forked.
-      groups = tasks.signalGroups(signal);
+      groups = ended && List.of().equals(members) ? Set.of() : tasks.signalGroups(signal);
     }
     for (ProcStat member : members) {
       if (!groups.contains(member.group())) {

@@ -86,7 +86,9 @@ final class SessionBoundary implements Boundary {
     try {
       members = members(); // First, while parents still live to vouch for their children.
     } finally {
-      tasks.signalGroups(Signal.KILL);
+      if (!empty) {
+        tasks.signalGroups(Signal.KILL);
+      }
     }
     Set<Integer> killed = new HashSet<>();
     for (int round = 0; round < MAX_KILL_ROUNDS; round++) {

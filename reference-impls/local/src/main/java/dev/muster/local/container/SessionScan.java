@@ -38,13 +38,22 @@ final class SessionScan {
   /** Whose the tasks are, if they are not this JVM's children; some may then be unknown. */
   private final OptionalInt uid;
 
+  /** The pid of their keeper, whose other children are other containers' tasks; -1 if unknown. */
+  private final int keeper;
+
   private final Map<Integer, ProcessId> sessions = new LinkedHashMap<>();
   private Map<Integer, Long> knownStartTimes = Map.of();
   private long earliestStart;
   private boolean forgotten;
 
   SessionScan(
-      Sessions tracker, PidCursor pids, String marker, PidCursor.Mark birth, OptionalInt uid) {
+      Sessions tracker,
+      PidCursor pids,
+      String marker,
+      PidCursor.Mark birth,
+      OptionalInt uid,
+      int keeper) {
+    this.keeper = keeper;
     this.tracker = tracker;
     this.pids = pids;
     this.marker = marker;
@@ -69,7 +78,7 @@ final class SessionScan {
     if (forgotten || (sessions.isEmpty() && uid.isEmpty())) {
       return List.of();
     }
-    dropVanishedTasks();
+
     Map<Integer, ProcStat> members = new LinkedHashMap<>();
     PidCursor.Mark from = birth;
     for (int pass = 0; pass < MAX_PASSES && members.isEmpty(); pass++) {
@@ -85,24 +94,14 @@ final class SessionScan {
     return List.copyOf(members.values());
   }
 
-  private void dropVanishedTasks() {
-    Set<Integer> vanished = new HashSet<>();
-    for (ProcessId task : sessions.values()) {
-      if (!task.isChild() && task.find() == null) {
-        vanished.add(task.pid());
-      }
-    }
-    sessions.keySet().removeAll(vanished);
-    tracker.disclaim(vanished);
-  }
-
   private void sift(int[] candidates, boolean tasksEnded, Map<Integer, ProcStat> members) {
     List<ProcStat> strangers = new ArrayList<>();
     for (int pid : candidates) {
       int session = Processes.session(pid);
       ProcessId task = sessions.get(session);
       boolean endedTask = task != null && task.isChild() && tasksEnded && pid == session;
-      boolean elsewhere = task == null && (session <= 0 || tracker.isAccountedFor(session));
+      boolean elsewhere =
+          task == null && (session <= 0 || session == keeper || tracker.isAccountedFor(session));
       if (endedTask || elsewhere) {
         continue;
       }
@@ -112,7 +111,7 @@ final class SessionScan {
       }
       if (isInTasksSession(process) || wasFoundBefore(process)) {
         members.put(pid, process);
-      } else if (!tracker.isOwnChild(process)) {
+      } else if (process.parent() != keeper && !tracker.isOwnChild(process)) {
         strangers.add(process);
       }
     }

@@ -17,6 +17,8 @@ import java.util.concurrent.ThreadLocalRandom;
 public final class Sessions implements Boundary.Factory {
   private static final String MARKER_PREFIX = "MUSTER_CONTAINER_";
 
+  private static final int NO_KEEPER = -1;
+
   private final NativeKit kit;
   private final int ownSession = Processes.session(0);
   private final boolean adoptsOrphans = Processes.adoptsOrphans();
@@ -38,21 +40,21 @@ public final class Sessions implements Boundary.Factory {
 
   @Override
   public Boundary create(String name, Optional<Grant> grant) {
-    return boundary(name, kit.pids().mark(), OptionalInt.empty());
+    return boundary(name, kit.pids().mark(), OptionalInt.empty(), NO_KEEPER);
   }
 
-  /** A new boundary around tasks that another process will start, as this user. */
-  public Boundary createFor(String name, int uid) {
-    return boundary(name, kit.pids().mark(), OptionalInt.of(uid));
+  /** A new boundary around tasks that the keeper with this pid will start, as this user. */
+  public Boundary createFor(String name, int uid, int keeper) {
+    return boundary(name, kit.pids().mark(), OptionalInt.of(uid), keeper);
   }
 
   /** As {@link #createFor}, for tasks that may have started at any time. */
   public Boundary recover(String name, int uid) {
-    return boundary(name, PidCursor.BOOT, OptionalInt.of(uid));
+    return boundary(name, PidCursor.BOOT, OptionalInt.of(uid), NO_KEEPER);
   }
 
-  private Boundary boundary(String name, PidCursor.Mark birth, OptionalInt uid) {
-    SessionScan scan = new SessionScan(this, kit.pids(), markerEntry(name), birth, uid);
+  private Boundary boundary(String name, PidCursor.Mark birth, OptionalInt uid, int keeper) {
+    SessionScan scan = new SessionScan(this, kit.pids(), markerEntry(name), birth, uid, keeper);
     return new SessionBoundary(this, name, scan, kit.poller(), kit.workers());
   }
 

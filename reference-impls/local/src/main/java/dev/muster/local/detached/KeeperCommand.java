@@ -136,9 +136,7 @@ final class KeeperCommand {
     List<String> words = new ArrayList<>(List.of(java));
     words.addAll(OPTIONS);
     words.add("-Djava.io.tmpdir=" + temporaryDirectory);
-    // Never the temporary directory, where a user could swap the library that root is about to
-    // load.
-    words.add("-Djna.tmpdir=" + System.getProperty("jna.tmpdir", directory.toString()));
+    words.add("-Djna.tmpdir=" + libraryDirectory());
     Optional.ofNullable(System.getProperty("jna.boot.library.path"))
         .ifPresent(path -> words.add("-Djna.boot.library.path=" + path));
     words.add("-cp");
@@ -148,6 +146,14 @@ final class KeeperCommand {
     words.add(Integer.toString(user.uid()));
     user.groupIds().forEach(id -> words.add(id.toString()));
     return words;
+  }
+
+  /**
+   * Where this JVM unpacked JNA's library. The spool may be noexec, and anybody can write to /tmp.
+   */
+  private String libraryDirectory() {
+    String library = System.getProperty("jnidispatch.path", "");
+    return Objects.requireNonNullElse(new File(library).getParent(), directory.toString());
   }
 
   static Path log(Path directory, int uid) {

@@ -1,6 +1,8 @@
 package dev.muster.local.procfs;
 
 import dev.muster.api.OsText;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
 import java.util.function.IntToLongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -38,18 +40,23 @@ public record ProcStat(
 
   /** Null if there is no such process. */
   public static @Nullable ProcStat read(int pid) {
-    String line = OsText.decode(ProcFiles.read(pid, "stat"));
+    byte[] line = ProcFiles.read(pid, "stat");
     // The name may hold anything, parentheses and spaces too.
-    int nameEnd = line.lastIndexOf(')');
+    String text = new String(line, StandardCharsets.ISO_8859_1);
+    int nameEnd = text.lastIndexOf(')');
     if (nameEnd < 0) {
       return null;
     }
-    String[] afterName = line.substring(nameEnd + 2).strip().split(" ", -1);
-    IntToLongFunction field = n -> Long.parseLong(afterName[n - STATE]);
+    int[] starts = new int[ENVIRONMENT_END + 2];
+    starts[STATE] = nameEnd + 2;
+    for (int n = STATE + 1; n < starts.length; n++) {
+      starts[n] = text.indexOf(' ', starts[n - 1]) + 1;
+    }
+    IntToLongFunction field = n -> Long.parseLong(text, starts[n], starts[n + 1] - 1, 10);
     return new ProcStat(
         pid,
-        line.substring(line.indexOf('(') + 1, nameEnd),
-        afterName[0].charAt(0),
+        OsText.decode(Arrays.copyOfRange(line, text.indexOf('(') + 1, nameEnd)),
+        text.charAt(starts[STATE]),
         (int) field.applyAsLong(PARENT),
         (int) field.applyAsLong(GROUP),
         (int) field.applyAsLong(SESSION),

@@ -84,12 +84,18 @@ final class Containers implements AutoCloseable {
       Boundary boundary =
           tree.isPresent()
               ? tree.get().create(paths.orElseThrow(), launch.grant())
-              : sessions.createFor(name, parent.uid);
+              : sessionFor(name, launch, parent);
       return track(record, boundary, boundary.enclose(parent.keeper, launch, listener));
     } catch (RuntimeException e) {
       ledger.remove(name);
       throw e;
     }
+  }
+
+  private Boundary sessionFor(String name, Launch launch, Parent parent) {
+    return parent.process.equals(Owner.self())
+        ? sessions.create(name, launch.grant())
+        : sessions.createFor(name, parent.uid, parent.process.process().pid());
   }
 
   /** A container of an earlier agent. Starting it starts nothing, but finds its tasks. */

@@ -64,11 +64,12 @@ public final class SpoolBackend implements Backend {
     try {
       inProcess = new InProcessKeeper(kit, users.own().environment());
       containers = new Containers(kit, ledger, tag);
+      toClose.push(containers::close);
       tree =
           settings.cgroups.map(
               limits ->
                   new CgroupTree("muster-spool-" + tag, limits, kit.poller(), ledger::addRoot));
-      toClose.push(containers::close);
+
       keepers =
           new Keepers(
               spool.part(SpoolDirectory.KEEPERS),
