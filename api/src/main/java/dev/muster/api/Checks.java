@@ -1,8 +1,11 @@
 package dev.muster.api;
 
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Collections;
+import java.util.LinkedHashSet;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 
 /** Argument checks whose messages name the setting, the value and the limit. */
@@ -15,6 +18,8 @@ final class Checks {
 
   /** Several of these can be added to a nanosecond clock without overflow. */
   static final Duration MAX_DURATION = Duration.ofDays(36_500 / 4);
+
+  private static final Instant LAST_TIME = Instant.parse("2100-01-01T00:00:00Z");
 
   private Checks() {}
 
@@ -61,6 +66,22 @@ final class Checks {
       throw new IllegalArgumentException(what + " is empty");
     }
     return text(what, value, maxLength);
+  }
+
+  static Set<String> names(String what, String... values) {
+    range("the number of names", values.length, 0, 100_000);
+    Set<String> names = new LinkedHashSet<>();
+    for (String value : values) {
+      names.add(name(what, value, 256));
+    }
+    return Collections.unmodifiableSet(names);
+  }
+
+  static Instant time(String what, Instant value) {
+    if (value.isBefore(Instant.EPOCH) || value.isAfter(LAST_TIME)) {
+      throw new IllegalArgumentException(what + " must lie between 1970 and 2100, not at " + value);
+    }
+    return value;
   }
 
   static Map<String, String> withAttribute(

@@ -209,6 +209,11 @@ public final class ClusterConfig {
     return values.suspendExcludedNodes;
   }
 
+  /** Partitions, priorities, quotas and licences. Only the controller is told of them. */
+  public SchedulingConfig scheduling() {
+    return values.scheduling;
+  }
+
   /** Collects the settings. A bad value throws {@link IllegalArgumentException}. */
   public static final class Builder {
     private String clusterName = "local";
@@ -245,6 +250,7 @@ public final class ClusterConfig {
     private Duration suspendTime = Duration.ZERO;
     private Duration suspendTimeout = Duration.ofSeconds(30);
     private HostList suspendExcludedNodes = HostList.empty();
+    private SchedulingConfig scheduling = SchedulingConfig.defaults();
 
     private Builder() {}
 
@@ -283,6 +289,7 @@ public final class ClusterConfig {
       suspendTime = from.suspendTime;
       suspendTimeout = from.suspendTimeout;
       suspendExcludedNodes = from.suspendExcludedNodes;
+      scheduling = from.scheduling;
     }
 
     /** The cluster's name. */
@@ -495,6 +502,12 @@ public final class ClusterConfig {
     /** Nodes that are not switched off for being idle. */
     public Builder suspendExcludedNodes(HostList value) {
       suspendExcludedNodes = requireNonNull(value);
+      return this;
+    }
+
+    /** Partitions, priorities, quotas and licences. */
+    public Builder scheduling(SchedulingConfig value) {
+      scheduling = requireNonNull(value);
       return this;
     }
 

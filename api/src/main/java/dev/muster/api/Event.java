@@ -27,6 +27,8 @@ public interface Event {
     NODE_RETIRED,
     /** Something else befell a node: it fell silent, or sent a report that was stale. */
     NODE_NOTE,
+    /** A reservation was made, was cancelled or has ended. */
+    RESERVATION,
     /** The configuration changed. */
     RECONFIGURED
   }

@@ -1,6 +1,8 @@
 package dev.muster.api;
 
+import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 
 /** The answer to {@code why}. {@code toString()} gives it in plain sentences. */
 public interface Explanation {
@@ -9,6 +11,12 @@ public interface Explanation {
 
   /** What it is waiting for; at most 100, and none if it has ended or is idle. */
   List<Wait> waits();
+
+  /**
+   * When a pending job would start if every job ran to its time limit and the queue kept its order.
+   * Empty if that depends on somebody's choice, on another job's outcome or on a job with no limit.
+   */
+  Optional<Instant> estimatedStart();
 
   /** Its last 64 events, oldest first. */
   List<Event> history();

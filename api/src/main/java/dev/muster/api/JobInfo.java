@@ -9,7 +9,7 @@ public interface JobInfo {
   /** The id. */
   JobId id();
 
-  /** What was submitted. */
+  /** What was submitted, with the default partition, account and time limit filled in. */
   JobSpec spec();
 
   /** The state. */
@@ -32,6 +32,20 @@ public interface JobInfo {
 
   /** The CPUs that it has on each of {@link #nodes()}. */
   List<Integer> cpusPerNode();
+
+  /**
+   * The partition of its latest attempt, else the first that it may use; empty if there are none.
+   */
+  Optional<String> partition();
+
+  /** The GPUs and other counted resources that its latest attempt has on all its nodes together. */
+  List<Resource> resources();
+
+  /**
+   * Its tasks, if it is an array. An array is PENDING while some are waiting, and RUNNING until the
+   * rest have ended. It then takes the state and status of the task with the worst exit status.
+   */
+  Optional<ArrayProgress> array();
 
   /** When it was submitted. */
   Instant submitTime();

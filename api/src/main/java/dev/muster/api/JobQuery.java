@@ -10,20 +10,27 @@ import org.jspecify.annotations.Nullable;
 
 /** Selects jobs, which are listed in order of id. Immutable: each method gives a narrower query. */
 public final class JobQuery {
-  private static final JobQuery ALL = new JobQuery(Set.of(), null, Map.of(), null, 1000);
+  private static final JobQuery ALL =
+      new JobQuery(Set.of(), null, Map.of(), null, 1000, JobId.of(1), JobId.of(Long.MAX_VALUE));
 
   private final Set<JobState> states;
   private final @Nullable String user;
   private final Map<String, String> attributes;
   private final @Nullable String after;
   private final int limit;
+  private final JobId first;
+  private final JobId last;
 
   private JobQuery(
       Set<JobState> states,
       @Nullable String user,
       Map<String, String> attributes,
       @Nullable String after,
-      int limit) {
+      int limit,
+      JobId first,
+      JobId last) {
+    this.first = first;
+    this.last = last;
     this.states = states;
     this.user = user;
     this.attributes = attributes;
@@ -37,23 +44,41 @@ public final class JobQuery {
   }
 
   /** Only jobs in one of these states. */
-  public JobQuery inState(JobState first, JobState... others) {
-    return new JobQuery(Set.copyOf(EnumSet.of(first, others)), user, attributes, after, limit);
+  public JobQuery inState(JobState one, JobState... others) {
+    return new JobQuery(
+        Set.copyOf(EnumSet.of(one, others)), user, attributes, after, limit, first, last);
   }
 
   /** Only this user's jobs. */
   public JobQuery ofUser(String user) {
-    return new JobQuery(states, requireNonNull(user), attributes, after, limit);
+    return new JobQuery(states, requireNonNull(user), attributes, after, limit, first, last);
   }
 
   /** Only jobs that also have this attribute. */
   public JobQuery withAttribute(String key, String value) {
-    return new JobQuery(states, user, Checks.withAttribute(attributes, key, value), after, limit);
+    return new JobQuery(
+        states, user, Checks.withAttribute(attributes, key, value), after, limit, first, last);
+  }
+
+  /** Only jobs with ids in this range, both ends included, such as the tasks of an array. */
+  public JobQuery between(JobId first, JobId last) {
+    Checks.range("the last job id", last.value(), first.value(), Long.MAX_VALUE);
+    return new JobQuery(states, user, attributes, after, limit, first, last);
+  }
+
+  /** The lowest id to match. */
+  public JobId first() {
+    return first;
+  }
+
+  /** The highest id to match. */
+  public JobId last() {
+    return last;
   }
 
   /** The page that follows the one whose {@link Page#next()} was this token. */
   public JobQuery after(String token) {
-    return new JobQuery(states, user, attributes, requireNonNull(token), limit);
+    return new JobQuery(states, user, attributes, requireNonNull(token), limit, first, last);
   }
 
   /** The token of the page before. */
@@ -64,7 +89,13 @@ public final class JobQuery {
   /** At most this many to a page, up to 10,000. */
   public JobQuery limit(int limit) {
     return new JobQuery(
-        states, user, attributes, after, Checks.range("the page size", limit, 1, 10_000));
+        states,
+        user,
+        attributes,
+        after,
+        Checks.range("the page size", limit, 1, 10_000),
+        first,
+        last);
   }
 
   /** The most to a page. */

@@ -1,6 +1,9 @@
 package dev.muster.api;
 
+import static java.util.Objects.requireNonNull;
+
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -57,7 +60,7 @@ public final class JobSpec extends WorkSpec {
     return Optional.ofNullable(values.user);
   }
 
-  /** Higher starts first, and equal ones in order of arrival; 0 unless given. */
+  /** Points that are added to its priority, where higher starts first; 0 unless given. */
   public int priority() {
     return values.priority;
   }
@@ -102,6 +105,49 @@ public final class JobSpec extends WorkSpec {
     return Optional.ofNullable(values.lease);
   }
 
+  /** The partitions in which it may run, whichever starts it first; empty for the default. */
+  public List<String> partitions() {
+    return values.partitions;
+  }
+
+  /** The account that it is charged to, if given. */
+  public Optional<String> account() {
+    return Optional.ofNullable(values.account);
+  }
+
+  /** The licences that it holds while it has nodes. */
+  public List<Resource> licenses() {
+    return values.licenses;
+  }
+
+  /** The {@link Reservation} that it runs in, if any. */
+  public Optional<String> reservation() {
+    return Optional.ofNullable(values.reservation);
+  }
+
+  /** The time before which it does not start, if given. */
+  public Optional<Instant> beginTime() {
+    return Optional.ofNullable(values.beginTime);
+  }
+
+  /** What must happen before it starts. */
+  public Dependency dependency() {
+    return values.dependency;
+  }
+
+  /** The signal that warns it of its time limit, if any. */
+  public Optional<TimeWarning> warning() {
+    return Optional.ofNullable(values.warning);
+  }
+
+  /**
+   * Its indexes, if it is an array: a job for each, with this spec and the id {@link JobId#task}.
+   * The array's own id stands for them all, and it ends when the last of them has.
+   */
+  public Optional<JobArray> array() {
+    return Optional.ofNullable(values.array);
+  }
+
   /** The submitter's own name for this submission, if given. */
   public Optional<String> key() {
     return Optional.ofNullable(values.key);
@@ -123,6 +169,14 @@ public final class JobSpec extends WorkSpec {
     private boolean waitAllNodes;
     private @Nullable Duration lease;
     private @Nullable String key;
+    private List<String> partitions = List.of();
+    private @Nullable String account;
+    private List<Resource> licenses = List.of();
+    private @Nullable String reservation;
+    private @Nullable Instant beginTime;
+    private Dependency dependency = Dependency.NONE;
+    private @Nullable TimeWarning warning;
+    private @Nullable JobArray array;
 
     private Builder(Program program) {
       super(program);
@@ -139,6 +193,14 @@ public final class JobSpec extends WorkSpec {
       waitAllNodes = from.waitAllNodes;
       lease = from.lease;
       key = from.key;
+      partitions = from.partitions;
+      account = from.account;
+      licenses = from.licenses;
+      reservation = from.reservation;
+      beginTime = from.beginTime;
+      dependency = from.dependency;
+      warning = from.warning;
+      array = from.array;
     }
 
     @Override
@@ -204,9 +266,61 @@ public final class JobSpec extends WorkSpec {
       return this;
     }
 
+    /** Runs it in one of these partitions, up to 64. */
+    public Builder partitions(String... names) {
+      Checks.range("the number of partitions", names.length, 0, 64);
+      partitions = List.copyOf(Checks.names("a partition", names));
+      return this;
+    }
+
+    /** Charges it to this account. */
+    public Builder account(String name) {
+      account = Checks.name("the account", name, 256);
+      return this;
+    }
+
+    /** Adds this many of a licence. */
+    public Builder license(String name, long count) {
+      licenses = Resource.appended(licenses, Resource.of(name, count));
+      return this;
+    }
+
+    /** Runs it in this reservation. */
+    public Builder reservation(String name) {
+      reservation = Checks.name("the reservation", name, 256);
+      return this;
+    }
+
+    /** Does not start it before this time. */
+    public Builder beginTime(Instant time) {
+      beginTime = Checks.time("the begin time", time);
+      return this;
+    }
+
+    /** Does not start it before this is met. */
+    public Builder dependency(Dependency dependency) {
+      this.dependency = requireNonNull(dependency);
+      return this;
+    }
+
+    /** Warns it of its time limit. */
+    public Builder warning(TimeWarning warning) {
+      this.warning = requireNonNull(warning);
+      return this;
+    }
+
+    /** Makes it an array. */
+    public Builder array(JobArray array) {
+      this.array = requireNonNull(array);
+      return this;
+    }
+
     /** The spec. */
     public JobSpec build() {
       checkCombination();
+      if (array != null && (lease != null || new JobSpec(this).isAllocation())) {
+        throw new IllegalArgumentException("an array needs a program, and cannot have a lease");
+      }
       return new JobSpec(new Builder(this));
     }
   }

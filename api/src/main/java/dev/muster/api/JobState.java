@@ -19,6 +19,8 @@ public enum JobState {
   NODE_FAIL,
   /** Its nodes did not power up, or did not take on the features that it needs. */
   BOOT_FAIL,
+  /** It was ended to make room for a job of a higher {@linkplain Partition#tier() tier}. */
+  PREEMPTED,
   /** Its memory limit killed a process of its program. */
   OUT_OF_MEMORY;
 
@@ -35,8 +37,16 @@ public enum JobState {
       case RUNNING -> EnumSet.of(COMPLETING);
       case COMPLETING ->
           EnumSet.of(
-              PENDING, COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL, BOOT_FAIL, OUT_OF_MEMORY);
-      case COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL, BOOT_FAIL, OUT_OF_MEMORY ->
+              PENDING,
+              COMPLETED,
+              FAILED,
+              CANCELLED,
+              TIMEOUT,
+              NODE_FAIL,
+              BOOT_FAIL,
+              PREEMPTED,
+              OUT_OF_MEMORY);
+      case COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL, BOOT_FAIL, PREEMPTED, OUT_OF_MEMORY ->
           EnumSet.of(PENDING);
     };
   }

@@ -8,6 +8,9 @@ public enum NodeFlag {
   FAIL,
   /** A job is cleaning up on it. The rest of the node still takes work. */
   COMPLETING,
+  /** It is in a {@link Reservation} for maintenance. */
+  MAINT,
+
   /** It has missed a heartbeat, and takes no new job until it is heard. */
   NOT_RESPONDING,
   /** An administrator's reboot is waiting for its jobs to end. */

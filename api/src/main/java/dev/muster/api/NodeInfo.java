@@ -39,6 +39,9 @@ public interface NodeInfo {
   /** The MiB that jobs hold. */
   long allocatedMemoryMb();
 
+  /** The GPUs and other counted resources that jobs hold. */
+  List<Resource> allocatedResources();
+
   /** The jobs that hold some of it, including ended ones that it has not cleaned up after. */
   List<JobId> jobs();
 

@@ -43,6 +43,11 @@ public final class NodeSpec {
     return values.memoryMb == 0 ? OptionalLong.empty() : OptionalLong.of(values.memoryMb);
   }
 
+  /** Its GPUs and other counted resources. GPUs are numbered from 0 in this order. */
+  public List<Resource> resources() {
+    return values.resources;
+  }
+
   /** The features that the node always has. */
   public Set<String> features() {
     return values.features;
@@ -84,6 +89,7 @@ public final class NodeSpec {
     private long memoryMb;
     private boolean startsPoweredDown;
     private Set<String> features = Set.of();
+    private List<Resource> resources = List.of();
     private Map<String, String> attributes = Map.of();
 
     private Builder(String name) {
@@ -96,6 +102,7 @@ public final class NodeSpec {
       memoryMb = from.memoryMb;
       startsPoweredDown = from.startsPoweredDown;
       features = from.features;
+      resources = from.resources;
       attributes = from.attributes;
     }
 
@@ -108,6 +115,15 @@ public final class NodeSpec {
     /** The MiB that jobs can have. */
     public Builder memoryMb(long mebibytes) {
       memoryMb = Checks.range("a node's memory", mebibytes, 1, Checks.MAX_MEMORY_MB);
+      return this;
+    }
+
+    /** Adds a counted resource: up to 64 entries, and 4,096 GPUs. */
+    public Builder resource(Resource resource) {
+      List<Resource> all = Resource.appended(resources, resource);
+      long gpus = all.stream().filter(Resource.gpus(0)::includes).mapToLong(Resource::count).sum();
+      Checks.range("a node's GPUs", gpus, 0, Resource.MAX_GPUS_PER_NODE);
+      resources = all;
       return this;
     }
 

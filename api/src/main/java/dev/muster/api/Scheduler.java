@@ -141,6 +141,21 @@ public interface Scheduler {
    */
   CompletableFuture<TaskInput> resumeInput(StepId step);
 
+  /**
+   * Makes a reservation. Refused if its name is taken, if it overlaps another, or if running jobs
+   * may last into it and it does not ignore them. There may be 10,000 at a time.
+   */
+  CompletableFuture<Void> reserve(Reservation reservation);
+
+  /** Ends a reservation now. Its running jobs go on, and its pending ones are cancelled. */
+  CompletableFuture<Void> cancelReservation(String name);
+
+  /** The reservations that have not ended, in order of creation. */
+  CompletableFuture<List<Reservation>> reservations();
+
+  /** The standing of each user who has jobs or recent usage, the first to be served first. */
+  CompletableFuture<List<FairShare>> fairShares();
+
   /** Adds a node. It takes work as soon as its agent has registered. */
   CompletableFuture<Void> addNode(NodeSpec spec);
 

@@ -42,9 +42,21 @@ public final class StepSpec extends WorkSpec {
     return new Builder(values);
   }
 
-  /** Whether it takes only the CPUs that its tasks need. Giving CPUs per task implies it. */
+  /**
+   * Whether it takes only the CPUs that its tasks need. Giving CPUs per task or GPUs implies it.
+   */
   public boolean exact() {
-    return values.exact || cpusPerTask().isPresent();
+    return values.exact
+        || cpusPerTask().isPresent()
+        || asksForGpus(resourcesPerNode())
+        || asksForGpus(resourcesPerTask())
+        || asksForGpus(resources());
+  }
+
+  private static boolean asksForGpus(List<Resource> resources) {
+    return !resources.isEmpty()
+        && resources.stream()
+            .anyMatch(asked -> asked.name().equals(Resource.GPU) && asked.count() > 0);
   }
 
   /** Whether it shares CPUs and memory with every other step, and so never waits. */

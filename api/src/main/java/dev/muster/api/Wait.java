@@ -13,6 +13,21 @@ public interface Wait {
     PRIORITY,
     /** A job needs nodes that are down, drained or gone. */
     NODES_UNAVAILABLE,
+    /** A job's partition starts no jobs, or no longer admits this one. */
+    PARTITION,
+    /** A job would exceed its user's or account's {@link Quota}, or its array's throttle. */
+    LIMIT,
+    /** A job needs licences that others hold. */
+    LICENSES,
+    /** A job's reservation has not begun, or another keeps it from the nodes that it needs. */
+    RESERVATION,
+    /** A job's {@link Dependency} is not met yet. */
+    DEPENDENCY,
+    /** A job's begin time has not come. */
+    BEGIN_TIME,
+    /** A job has been told to make room, and is in its grace time. */
+    PREEMPTION,
+
     /** A job is held, or a node drained or down, until somebody acts. */
     HELD,
     /** A job that keeps failing pauses before its next attempt. */

@@ -6,6 +6,7 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -75,6 +76,24 @@ public abstract class WorkSpec {
   /** Memory for each CPU in MiB, if given. */
   public OptionalLong memoryPerCpuMb() {
     return given(values.memoryPerCpuMb);
+  }
+
+  /**
+   * GPUs and other counted resources on each node. A step that asks for no GPUs in any way sees all
+   * of its job's; one that does has them to itself, unless it overlaps. Steps divide only GPUs.
+   */
+  public List<Resource> resourcesPerNode() {
+    return values.resourcesPerNode;
+  }
+
+  /** Counted resources for each task. A task sees only its own GPUs. */
+  public List<Resource> resourcesPerTask() {
+    return values.resourcesPerTask;
+  }
+
+  /** Counted resources in all, spread evenly over the nodes. */
+  public List<Resource> resources() {
+    return values.resources;
   }
 
   /** Whether a node may run more tasks than it has CPUs for. */
@@ -169,6 +188,9 @@ public abstract class WorkSpec {
     private int cpusPerTask;
     private long memoryPerNodeMb = -1;
     private long memoryPerCpuMb = -1;
+    private List<Resource> resourcesPerNode = List.of();
+    private List<Resource> resourcesPerTask = List.of();
+    private List<Resource> resources = List.of();
     private boolean overcommit;
     private @Nullable Distribution distribution;
     private @Nullable Duration timeLimit;
@@ -197,6 +219,9 @@ public abstract class WorkSpec {
       cpusPerTask = from.cpusPerTask;
       memoryPerNodeMb = from.memoryPerNodeMb;
       memoryPerCpuMb = from.memoryPerCpuMb;
+      resourcesPerNode = from.resourcesPerNode;
+      resourcesPerTask = from.resourcesPerTask;
+      resources = from.resources;
       overcommit = from.overcommit;
       distribution = from.distribution;
       timeLimit = from.timeLimit;
@@ -265,6 +290,26 @@ public abstract class WorkSpec {
     /** Memory for each CPU in MiB. */
     public B memoryPerCpuMb(long mebibytes) {
       memoryPerCpuMb = Checks.range("memory per CPU", mebibytes, 0, Checks.MAX_MEMORY_MB);
+      return self();
+    }
+
+    /** Adds a counted resource on each node. */
+    public B resourcePerNode(Resource resource) {
+      resourcesPerNode = Resource.appended(resourcesPerNode, resource);
+      return self();
+    }
+
+    /** Adds a counted resource for each task. */
+    public B resourcePerTask(Resource resource) {
+      resourcesPerTask = Resource.appended(resourcesPerTask, resource);
+      return self();
+    }
+
+    /**
+     * Adds a counted resource in all. Unless the nodes are given, it takes as few as can hold it.
+     */
+    public B resource(Resource resource) {
+      resources = Resource.appended(resources, resource);
       return self();
     }
 
@@ -381,8 +426,23 @@ public abstract class WorkSpec {
         throw new IllegalArgumentException(
             tasks + " tasks do not fit on " + maxNodes + " nodes at " + tasksPerNode + " per node");
       }
+      if (!resourcesPerNode.isEmpty() || !resourcesPerTask.isEmpty()) {
+        checkResources();
+      }
       if (!requiredNodes.isEmpty()) {
         checkRequiredNodes(new HashSet<>(requiredNodes));
+      }
+    }
+
+    private void checkResources() {
+      Set<String> seen = new HashSet<>();
+      for (List<Resource> scope : List.of(resourcesPerNode, resourcesPerTask, resources)) {
+        for (String resource : scope.stream().map(Resource::name).distinct().toList()) {
+          if (!seen.add(resource)) {
+            throw new IllegalArgumentException(
+                "give " + resource + " per node, per task or in all, not in two of these ways");
+          }
+        }
       }
     }
 

@@ -9,16 +9,19 @@ import dev.muster.api.NodeSpec;
 import dev.muster.api.Scheduler;
 import dev.muster.api.spi.Admission;
 import dev.muster.api.spi.Clock;
+import dev.muster.api.spi.Policy;
 import dev.muster.api.spi.Power;
 import dev.muster.api.spi.StateStore;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.controller.ControllerMachine;
 import dev.muster.core.controller.ControllerSetup;
+import dev.muster.core.queue.Policies;
 import dev.muster.core.wire.WireException;
 import dev.muster.spi.features.FeatureRules;
 import dev.muster.spi.features.NodeFeatures;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -79,6 +82,7 @@ public final class Controller implements AutoCloseable {
     private final Clock clock;
     private final Transport transport;
     private final Map<String, NodeSpec> nodes = new LinkedHashMap<>();
+    private final List<Policy> policies = new ArrayList<>();
     private ClusterConfig config = ClusterConfig.defaults();
     private FeatureRules features = FeatureRules.none();
     private @Nullable Admission admission;
@@ -124,6 +128,15 @@ public final class Controller implements AutoCloseable {
     /** Lets the host refuse or amend jobs. */
     public Builder admission(Admission admission) {
       this.admission = requireNonNull(admission);
+      return this;
+    }
+
+    /**
+     * Adds a policy. The first is in force unless the {@linkplain
+     * dev.muster.api.SchedulingConfig#policy() configuration} names another.
+     */
+    public Builder policy(Policy policy) {
+      policies.add(requireNonNull(policy));
       return this;
     }
 
@@ -183,6 +196,8 @@ public final class Controller implements AutoCloseable {
     }
 
     private Controller startOn(MachineExecutors threads) {
+      Policies known = new Policies(policies);
+      known.check(config.scheduling());
       long leastEpoch = epoch != 0 ? epoch : clock.wall().toEpochMilli();
       ControllerSetup setup =
           new ControllerSetup(
@@ -191,6 +206,7 @@ public final class Controller implements AutoCloseable {
               selfRegistrationLimit,
               leastEpoch,
               features,
+              known,
               admission,
               power,
               store);

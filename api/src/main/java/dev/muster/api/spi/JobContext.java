@@ -4,6 +4,7 @@ import dev.muster.api.HostList;
 import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
+import dev.muster.api.Resource;
 import java.util.List;
 import java.util.OptionalLong;
 
@@ -15,7 +16,10 @@ public interface JobContext {
   /** How often the job was requeued before this attempt. */
   int restarts();
 
-  /** The request, without its script, input, arguments and environment: those travel in steps. */
+  /**
+   * The request, with its one partition, its account and its time limit filled in. It lacks its
+   * script, input, arguments and environment, which travel in steps, and its dependency.
+   */
   JobSpec spec();
 
   /** The cluster's name. */
@@ -35,6 +39,12 @@ public interface JobContext {
 
   /** The tasks that those CPUs were allocated for. */
   List<Integer> tasksPerNode();
+
+  /** The job's GPUs and other counted resources on this node. */
+  List<Resource> resources();
+
+  /** The indexes of the job's GPUs on this node, ascending. */
+  List<Integer> gpus();
 
   /** The job's MiB on this node; empty if it is not counted. */
   OptionalLong memoryMb();

@@ -35,6 +35,9 @@ public interface StepContext {
   /** The CPUs that it may use on this node. */
   int cpus();
 
+  /** The indexes of the GPUs that it may use on this node, ascending. */
+  List<Integer> gpus();
+
   /** The MiB that it may use on this node; empty if it is not counted. */
   OptionalLong memoryMb();
 }

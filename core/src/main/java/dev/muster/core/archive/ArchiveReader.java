@@ -49,10 +49,16 @@ public final class ArchiveReader {
   public Optional<ArchivedJob> job(JobId id) throws IOException {
     return records(ArchiveQuery.of(id.value(), id.value(), 1)).stream()
         .findFirst()
-        .map(ArchiveReader::decode);
+        .map(ArchiveReader::decode)
+        .filter(job -> id.index().isEmpty() || id.index().equals(job.info().id().index()));
   }
 
   public SchedulerException notFound(JobId id) {
+    if (id.index().isPresent()) {
+      return new SchedulerException(
+          SchedulerException.Code.NOT_FOUND,
+          "there is no job " + id + ", or no record of it: it never started, or is forgotten");
+    }
     return new SchedulerException(
         SchedulerException.Code.NOT_FOUND,
         id.value() <= lastId
@@ -87,14 +93,15 @@ public final class ArchiveReader {
   public Page<JobInfo> merge(JobQuery query, Page<JobInfo> live, UnaryOperator<JobInfo> censor)
       throws IOException {
     NavigableMap<Long, JobInfo> found = new TreeMap<>();
-    long after = query.after().map(Long::parseLong).orElse(0L);
-    long upTo = live.next().map(Long::parseLong).orElse(lastId);
+    long after = Math.max(query.after().map(Long::parseLong).orElse(0L), query.first().value() - 1);
+    long last = Math.min(lastId, query.last().value());
+    long upTo = live.next().map(Long::parseLong).orElse(last);
     long covered = scan(query, after, upTo, job -> found.put(job.id().value(), censor.apply(job)));
     live.items().forEach(job -> found.putIfAbsent(job.id().value(), job));
     List<JobInfo> items =
         found.headMap(covered, true).values().stream().limit(query.limit()).toList();
     long end = items.size() == query.limit() ? items.get(items.size() - 1).id().value() : covered;
-    boolean more = end < covered ? found.higherKey(end) != null || covered < lastId : end < lastId;
+    boolean more = end < covered ? found.higherKey(end) != null || covered < last : end < last;
     return new PageView<>(items, more ? Optional.of(Long.toString(end)) : Optional.empty());
   }
 

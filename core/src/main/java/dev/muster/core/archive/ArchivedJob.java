@@ -27,7 +27,8 @@ public record ArchivedJob(JobInfo info, Explanation why) {
             info.state().name(),
             info.endTime().orElseThrow(),
             Seal.end(out))
-        .submittedBy(info.spec().user(), info.spec().key());
+        .submittedBy(
+            info.spec().user(), info.spec().key().filter(key -> info.id().index().isEmpty()));
   }
 
   public static ArchivedJob of(ArchiveRecord record) {

@@ -2,6 +2,7 @@ package dev.muster.core.controller;
 
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.Job;
+import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Scheduler;
@@ -23,6 +24,7 @@ import dev.muster.core.node.Node;
 import dev.muster.core.protocol.Codec;
 import dev.muster.core.protocol.FrameType;
 import dev.muster.core.protocol.Inlet;
+import dev.muster.core.queue.Policies;
 import dev.muster.core.remote.Sessions;
 import dev.muster.core.stream.StreamClient;
 import dev.muster.core.wire.WireReader;
@@ -53,6 +55,7 @@ public final class ControllerMachine {
   private final Journal journal;
   private final @Nullable Committer committer;
   private final Membership membership;
+  private final Policies policies;
   private final @Nullable ArchiveCalls archive;
   private final @Nullable RepeatedSubmissions repeats;
   private final Sessions sessions;
@@ -84,6 +87,7 @@ public final class ControllerMachine {
     this.transport = transport;
     this.release = release;
     this.listed = setup.nodes();
+    this.policies = setup.policies();
     this.machine = machines.apply("The controller");
     this.streamMachine = machines.apply("The controller's client side");
     machine.configure(config, before.configVersion() + 1);
@@ -105,7 +109,7 @@ public final class ControllerMachine {
             transport.connectsAgents(),
             epoch);
     this.membership = new Membership(fleet.lifecycle(), setup.selfRegistrationLimit());
-    this.jobs = new Jobs(machine, fleet, events, journal, before.lastJob());
+    this.jobs = new Jobs(machine, fleet, events, journal, policies, before.lastJob());
     this.admissions = new Admissions(machine, requests, jobs, setup.admission());
     this.archive =
         store == null
@@ -167,6 +171,15 @@ public final class ControllerMachine {
   }
 
   void submit(JobSpec spec, CompletableFuture<Job> reply) {
+    List<JobId> past = archive == null ? List.of() : jobs.dependents().forgottenTargets(spec);
+    if (archive == null || past.isEmpty()) {
+      submitOnce(spec, reply);
+    } else {
+      PastVerdicts.lookUp(this, archive, past, reply, resumed -> submitOnce(spec, resumed));
+    }
+  }
+
+  private void submitOnce(JobSpec spec, CompletableFuture<Job> reply) {
     if (repeats == null) {
       admissions.submit(spec, reply);
     } else {
@@ -212,6 +225,7 @@ public final class ControllerMachine {
     if (!config.suspendTime().isZero()) {
       fleet.lifecycle().power().requirePlugin("the configuration cannot have a suspend time");
     }
+    policies.check(config.scheduling());
     membership.check(nodes);
     long version = machine.configVersion() + 1;
     machine.configure(config, version);

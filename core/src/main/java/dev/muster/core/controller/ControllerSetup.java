@@ -5,6 +5,7 @@ import dev.muster.api.NodeSpec;
 import dev.muster.api.spi.Admission;
 import dev.muster.api.spi.Power;
 import dev.muster.api.spi.StateStore;
+import dev.muster.core.queue.Policies;
 import dev.muster.spi.features.FeatureRules;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +17,7 @@ public record ControllerSetup(
     int selfRegistrationLimit,
     long epoch,
     FeatureRules features,
+    Policies policies,
     @Nullable Admission admission,
     @Nullable Power power,
     @Nullable StateStore store) {}

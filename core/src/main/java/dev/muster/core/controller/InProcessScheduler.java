@@ -8,6 +8,7 @@ import dev.muster.api.ClusterConfig;
 import dev.muster.api.EventListener;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.Explanation;
+import dev.muster.api.FairShare;
 import dev.muster.api.HostList;
 import dev.muster.api.Job;
 import dev.muster.api.JobId;
@@ -19,6 +20,7 @@ import dev.muster.api.NodeQuery;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Page;
 import dev.muster.api.RebootSpec;
+import dev.muster.api.Reservation;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Signal;
 import dev.muster.api.Step;
@@ -83,12 +85,12 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Step> find(StepId step, Optional<String> key) {
-    return requests.read(() -> owned(step.job()).step(step).handleIfItHas(key));
+    return requests.read(() -> owned(step.job()).steps().get(step).handleIfItHas(key));
   }
 
   @Override
   public CompletableFuture<Step> start(JobId job, StepSpec spec) {
-    return requests.call(() -> owned(job).startStep(spec));
+    return requests.call(() -> owned(job).steps().start(spec));
   }
 
   @Override
@@ -103,12 +105,12 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Void> signal(JobId job, Signal signal) {
-    return requests.run(() -> owned(job).signal(signal));
+    return requests.run(() -> owned(job).steps().signalAll(signal));
   }
 
   @Override
   public CompletableFuture<Void> signal(StepId step, Signal signal) {
-    return requests.run(() -> owned(step.job()).signal(step, signal));
+    return requests.run(() -> owned(step.job()).steps().signal(step, signal));
   }
 
   @Override
@@ -118,17 +120,17 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Void> cancel(StepId step) {
-    return requests.run(() -> owned(step.job()).cancel(step));
+    return requests.run(() -> owned(step.job()).steps().cancel(step));
   }
 
   @Override
   public CompletableFuture<Void> hold(JobId job) {
-    return requests.run(() -> owned(job).hold());
+    return requests.run(() -> owned(job).hold(true));
   }
 
   @Override
   public CompletableFuture<Void> release(JobId job) {
-    return requests.run(() -> owned(job).release());
+    return requests.run(() -> owned(job).hold(false));
   }
 
   @Override
@@ -143,7 +145,7 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<StepInfo> step(StepId step) {
-    return requests.read(() -> jobs.get(step.job()).step(step).info());
+    return requests.read(() -> jobs.get(step.job()).steps().get(step).info());
   }
 
   @Override
@@ -212,9 +214,38 @@ class InProcessScheduler extends BaseScheduler {
     return requests.read(
         () -> {
           Claim claim = new Claim(new CompletableFuture<>());
-          owned(step.job()).claimStream(step, input, again, claim.route());
+          owned(step.job()).steps().claimStream(step, input, again, claim.route());
           return claim;
         });
+  }
+
+  @Override
+  public CompletableFuture<Void> reserve(Reservation reservation) {
+    requireNonNull(reservation);
+    return requests.run(
+        () -> {
+          requireAdministrator();
+          jobs.queue().reservations().create(reservation);
+        });
+  }
+
+  @Override
+  public CompletableFuture<Void> cancelReservation(String name) {
+    return requests.run(
+        () -> {
+          requireAdministrator();
+          jobs.queue().reservations().cancel(name);
+        });
+  }
+
+  @Override
+  public CompletableFuture<List<Reservation>> reservations() {
+    return requests.read(() -> jobs.queue().reservations().list());
+  }
+
+  @Override
+  public CompletableFuture<List<FairShare>> fairShares() {
+    return requests.read(() -> jobs.queue().accounting().fairShares());
   }
 
   @Override
@@ -327,7 +358,7 @@ class InProcessScheduler extends BaseScheduler {
     } else if (!job.isOn(caller.name())) {
       throw forbidden("act on job " + id + ", which is not on it");
     }
-    return job;
+    return jobs.withRecord(job);
   }
 
   final void requireOwner(JobId id, JobSpec spec) {
@@ -343,7 +374,7 @@ class InProcessScheduler extends BaseScheduler {
 
   private void requireAdministrator() {
     if (caller.role() == Address.Role.USER) {
-      throw forbidden("change nodes or the configuration");
+      throw forbidden("change nodes, reservations or the configuration");
     }
   }
 

@@ -15,6 +15,7 @@ import dev.muster.core.journal.Recovered;
 import dev.muster.core.journal.Seal;
 import dev.muster.core.loop.Loop;
 import dev.muster.core.loop.Machine;
+import dev.muster.core.queue.Policies;
 import dev.muster.core.wire.WireException;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
@@ -148,6 +149,7 @@ public final class Repair {
                   0,
                   1,
                   FeatureRules.none(),
+                  new Policies(List.of()),
                   null,
                   nothing,
                   Copy.inMemory(facts)),

@@ -59,6 +59,10 @@ public final class EventLog {
     return append(type, null, null, node, entered, message);
   }
 
+  public void reservation(String message) {
+    append(Event.Type.RESERVATION, null, null, null, null, message);
+  }
+
   public void reconfigured(long version) {
     append(Event.Type.RECONFIGURED, null, null, null, null, "configuration version " + version);
   }

@@ -5,13 +5,20 @@ import dev.muster.api.Evidence;
 import dev.muster.api.Explanation;
 import dev.muster.api.StepInfo;
 import dev.muster.api.Wait;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
 /** An answer to {@code why}. */
 public record ExplanationView(
-    String headline, String state, List<Wait> waits, List<Event> history, List<Evidence> evidence)
+    String headline,
+    String state,
+    List<Wait> waits,
+    Optional<Instant> estimatedStart,
+    List<Event> history,
+    List<Evidence> evidence)
     implements Explanation {
   private static final int MAX_WAITS = 100;
   private static final int WAITS_IN_TEXT = 4;
@@ -26,6 +33,7 @@ public record ExplanationView(
         step.toString(),
         step.state().name(),
         List.of(),
+        Optional.empty(),
         job.history().stream()
             .filter(event -> event.step().equals(Optional.of(step.id())))
             .toList(),
@@ -37,12 +45,13 @@ public record ExplanationView(
         headline,
         state,
         Stream.concat(Stream.of(wait), waits.stream()).toList(),
+        estimatedStart,
         history,
         evidence);
   }
 
   public Explanation withoutEvidence() {
-    return new ExplanationView(headline, state, waits, history, List.of());
+    return new ExplanationView(headline, state, waits, estimatedStart, history, List.of());
   }
 
   @Override
@@ -52,6 +61,11 @@ public record ExplanationView(
     if (waits.size() > WAITS_IN_TEXT) {
       text.append(" There are more waits.");
     }
+    estimatedStart.ifPresent(
+        time ->
+            text.append(" It is expected to start at  ")
+                .append(time.plusMillis(500).truncatedTo(ChronoUnit.SECONDS))
+                .append('.'));
     return text.toString();
   }
 }

@@ -30,7 +30,10 @@ public record PageView<T>(List<T> items, Optional<String> next) implements Page<
     List<T> items = new ArrayList<>();
     int scanned = 0;
     long lastSeen = from;
-    for (Map.Entry<Long, R> entry : records.tailMap(from, false).entrySet()) {
+    // The records may be a range of a larger map, which refuses bounds outside itself.
+    Long first = records.higherKey(from);
+    for (Map.Entry<Long, R> entry :
+        (first == null ? Map.<Long, R>of() : records.tailMap(first)).entrySet()) {
       if (items.size() == limit || scanned++ == MAX_SCANNED) {
         return new PageView<>(List.copyOf(items), Optional.of(Long.toString(lastSeen)));
       }

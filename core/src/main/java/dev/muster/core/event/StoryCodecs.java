@@ -95,6 +95,7 @@ public final class StoryCodecs {
   private static void putExplanation(Explanation why, WireWriter out) {
     WAITS.write(
         why.waits(), out.putString(((ExplanationView) why).headline()).putString(why.state()));
+    Codec.INSTANT.optional().write(why.estimatedStart(), out);
     EVENT.list().write(why.history(), out);
     EVIDENCE.list().write(why.evidence(), out);
   }
@@ -104,6 +105,7 @@ public final class StoryCodecs {
         in.getString(),
         in.getString(),
         WAITS.read(in),
+        Codec.INSTANT.optional().read(in),
         EVENT.list().read(in),
         EVIDENCE.list().read(in));
   }

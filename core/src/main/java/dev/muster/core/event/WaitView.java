@@ -54,6 +54,14 @@ public record WaitView(
       case RESOURCES -> subject + " has been waiting for resources";
       case PRIORITY -> subject + " has been waiting for its turn";
       case NODES_UNAVAILABLE -> subject + " has been waiting for nodes to come into service";
+      case PARTITION -> subject + " has been waiting for its partition";
+      case LIMIT -> subject + " has been kept waiting by a limit";
+      case LICENSES -> subject + " has been waiting for licences";
+      case RESERVATION -> subject + " has been waiting because of a reservation";
+      case DEPENDENCY -> subject + " has been waiting for other jobs";
+      case BEGIN_TIME -> subject + " has been waiting for its begin time";
+      case PREEMPTION -> subject + " has been in its grace time";
+
       case HELD -> subject + (job.isPresent() ? " has been held" : " has been out of service");
       case BACK_OFF -> subject + " has been pausing between attempts";
       case RUNNING -> subject + " has been running";

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.collect.Comparators;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.HostList;
+import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.PrologFlag;
 import dev.muster.api.StepId;
@@ -12,10 +13,7 @@ import dev.muster.api.StepInfo;
 import dev.muster.api.StepState;
 import dev.muster.core.event.History;
 import dev.muster.core.journal.Journal;
-import dev.muster.core.loop.Deadline;
 import dev.muster.core.loop.Machine;
-import dev.muster.core.loop.Text;
-import dev.muster.core.loop.Timer;
 import dev.muster.core.node.Fleet;
 import dev.muster.core.node.Node;
 import dev.muster.core.node.Orders;
@@ -28,11 +26,11 @@ import dev.muster.core.protocol.Order;
 import dev.muster.core.step.StepHost;
 import dev.muster.core.step.Steps;
 import dev.muster.core.tree.NodeSet;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -59,12 +57,11 @@ final class Attempt implements Tenant, StepHost {
   /** The order to prepare, and later the order to terminate. */
   Orders.@Nullable Dispatch order;
 
-  long limitAt;
+  final Tenure tenure;
 
   /** Until this is 0, no node has been told of the attempt. */
   private int nodesComingUp;
 
-  private Timer timeLimit = Timer.NONE;
   Instant lastStamp;
 
   Attempt(
@@ -81,9 +78,10 @@ final class Attempt implements Tenant, StepHost {
     this.hosts = hosts;
     this.startTime = startTime;
     this.lastStamp = startTime;
+    this.tenure = new Tenure(job, this);
   }
 
-  static Attempt of(Jobs jobs, JobMachine job, Placement placement) {
+  static Attempt of(Jobs jobs, JobMachine job, Placement placement, String partition) {
     boolean preparesNodes =
         jobs.machine.config().prologFlags().contains(PrologFlag.ALLOC) || job.spec.waitAllNodes();
     Attempt attempt =
@@ -94,7 +92,7 @@ final class Attempt implements Tenant, StepHost {
                 jobs.fleet.orders().newId(),
                 job.id,
                 job.restarts,
-                job.spec,
+                specIn(partition, job.spec),
                 placement.footprint(),
                 preparesNodes),
             NodeSet.of(placement.nodes().stream().mapToInt(Node::index).toArray()),
@@ -107,8 +105,14 @@ final class Attempt implements Tenant, StepHost {
     return attempt;
   }
 
+  /** An attempt's spec names only the partition that it runs in. */
+  static JobSpec specIn(String partition, JobSpec spec) {
+    return spec.partitions().size() > 1 ? spec.toBuilder().partitions(partition).build() : spec;
+  }
+
   /** Sets a stored attempt going. Its order goes out again, since a repeat does no harm. */
   void carryOn() {
+    tenure.carryOn();
     nodesAwaited = (int) shares.stream().filter(Share::isAwaited).count();
     nodesComingUp = (int) shares.stream().filter(Share::isWaiting).count();
     if (verdict != null) {
@@ -123,14 +127,12 @@ final class Attempt implements Tenant, StepHost {
     if (nodesComingUp == 0 && outline.awaitsProlog()) {
       order = jobs.fleet.orders().send(nodes, new Order.Prepare(outline));
     }
-    if (limitAt != 0) {
-      timeLimit = Deadline.at(jobs.machine.loop(), limitAt, this::timedOut);
-    }
   }
 
   void begin() {
     JobFacts.savePlacement(this, jobs.journal);
     shares.forEach(jobs.fleet.table()::allocate);
+    tenure.begin();
     nodesAwaited = shares.size();
     List<Share> waiting = shares.stream().filter(Share::isWaiting).toList();
     nodesComingUp = waiting.size();
@@ -164,12 +166,13 @@ final class Attempt implements Tenant, StepHost {
     }
   }
 
-  void end(Verdict cause) {
+  void end(Verdict ending) {
     if (verdict != null) {
       return;
     }
+    Verdict cause = Objects.requireNonNullElse(tenure.preemption, ending);
     verdict = cause;
-    timeLimit.cancel();
+    tenure.ending();
     job.reason = cause.state() == JobState.COMPLETED ? null : cause.reason();
     job.enter(JobState.COMPLETING, cause.reason());
     if (nodesComingUp > 0) {
@@ -204,7 +207,7 @@ final class Attempt implements Tenant, StepHost {
     String message = "on " + share.node().name() + ", " + trouble.message();
     switch (trouble.trouble()) {
       case NODE_FAULT -> end(Verdict.ofNode(JobState.NODE_FAIL, message));
-      case JOB_TIMEOUT -> timedOut();
+      case JOB_TIMEOUT -> tenure.timedOut();
       default -> steps.trouble(trouble, message);
     }
   }
@@ -225,7 +228,8 @@ final class Attempt implements Tenant, StepHost {
     }
     steps.excuse(share.node(), fault != null);
     if (--nodesAwaited == 0) {
-      job.attemptEnded(requireNonNull(verdict));
+      tenure.released(requireNonNull(verdict));
+      job.attemptEnded(verdict);
     }
   }
 
@@ -254,7 +258,7 @@ final class Attempt implements Tenant, StepHost {
 
   @Override
   public long timeLeft() {
-    return limitAt == 0 ? 0 : Math.max(1, limitAt - jobs.machine.now());
+    return tenure.limitAt == 0 ? 0 : Math.max(1, tenure.limitAt - jobs.machine.now());
   }
 
   @Override
@@ -319,21 +323,10 @@ final class Attempt implements Tenant, StepHost {
 
   private void run() {
     job.enter(JobState.RUNNING, "started on " + outline.footprint().hosts());
-    if (job.spec.timeLimit().isPresent()) {
-      Duration limit = job.spec.timeLimit().get();
-      limitAt = jobs.machine.now() + limit.toNanos();
-      timeLimit = jobs.machine.loop().after(limit, this::timedOut);
-    }
+    tenure.run();
     if (!job.spec.isAllocation()) {
       steps.startBatch();
     }
-    job.started.reach(jobs.views.info(job));
-  }
-
-  private void timedOut() {
-    end(
-        Verdict.of(
-            JobState.TIMEOUT,
-            "it reached its time limit of " + Text.duration(job.spec.timeLimit().orElseThrow())));
+    job.announceStart();
   }
 }

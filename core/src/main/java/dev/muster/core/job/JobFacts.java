@@ -20,14 +20,6 @@ import java.util.Optional;
 
 /** Writes jobs and their attempts to the journal, and reads them back. */
 final class JobFacts {
-  private static final Codec<Verdict> VERDICT =
-      Codec.record(
-          (verdict, out) -> {
-            Fields.putEnum(out, verdict.state());
-            out.putString(verdict.reason()).putBoolean(verdict.nodeFault());
-          },
-          in -> new Verdict(Fields.getEnum(in, JobState.class), in.getString(), in.getBoolean()));
-
   private JobFacts() {}
 
   static void saveSpec(JobMachine job, Journal journal) {
@@ -46,6 +38,7 @@ final class JobFacts {
         Fact.Kind.ATTEMPT.of(outline.id().value()),
         out -> {
           out.putLong(outline.attempt())
+              .putString(outline.spec().partitions().stream().findFirst().orElse(""))
               .putRecord(outline.footprint()::write)
               .putBoolean(outline.awaitsProlog());
           out.putInts(attempt.shares().stream().mapToInt(share -> share.node().index()).toArray());
@@ -63,15 +56,26 @@ final class JobFacts {
               .optional()
               .write(
                   Optional.ofNullable(job.reason),
-                  out.putBoolean(job.held).putInt(job.restarts).putInt(job.faults));
+                  out.putBoolean(job.eligibility.held).putInt(job.restarts).putInt(job.faults));
           Codec.INSTANT.optional().write(Optional.ofNullable(job.endTime), out);
           Fields.putEnum(out, job.wish);
-          VERDICT.write(job.cancellation, out);
-          putDeadline(out, machine, job.backOffUntil > machine.now() ? job.backOffUntil : 0);
+          Verdict.CODEC.write(job.cancellation, out);
+          Moments.putOptional(
+              out,
+              machine,
+              job.eligibility.backOffUntil > machine.now() ? job.eligibility.backOffUntil : 0);
           Fields.putOptional(
               out,
               Optional.ofNullable(job.attempt),
-              attempt -> out.putRecord(fields -> write(attempt, machine, fields)));
+              attempt -> out.putRecord(fields -> write(attempt, fields)));
+          Fields.putOptional(
+              out,
+              Optional.ofNullable(job.eligibility.conditions),
+              conditions -> out.putRecord(conditions::write));
+          if (job.tasks != null) {
+            ArrayTasks tasks = job.tasks;
+            out.putRecord(fields -> write(tasks, fields));
+          }
         });
   }
 
@@ -79,6 +83,9 @@ final class JobFacts {
     journal.remove(Fact.Kind.JOB_SPEC.of(job.id.value()));
     journal.remove(Fact.Kind.JOB.of(job.id.value()));
     job.history.erase();
+    if (job.tasks != null) {
+      job.tasks.bits.erase();
+    }
     if (job.attempt != null) {
       erase(job.attempt, journal);
     }
@@ -89,30 +96,33 @@ final class JobFacts {
     attempt.steps.erase();
   }
 
-  static JobMachine restore(Jobs jobs, Recovered stored, JobId id, WireReader in) {
+  static JobMachine restore(Jobs jobs, Recovered stored, long id, WireReader in) {
     Machine machine = jobs.machine;
-    WireReader submission = stored.get(Fact.Kind.JOB_SPEC.of(id.value()));
-    JobMachine job =
-        new JobMachine(jobs, id, Codec.JOB_SPEC.read(submission), Codec.INSTANT.read(submission));
+    JobMachine job = submitted(jobs, stored, id);
     job.state = Fields.getEnum(in, JobState.class);
     job.stateSince = Moments.getPast(in, machine);
-    job.held = in.getBoolean();
+    job.eligibility.held = in.getBoolean();
     job.restarts = in.getInt();
     job.faults = in.getInt();
     job.reason = Codec.TEXT.optional().read(in).orElse(null);
     job.endTime = Codec.INSTANT.optional().read(in).orElse(null);
     job.wish = Fields.getEnum(in, JobMachine.Wish.class);
-    job.cancellation = VERDICT.read(in);
-    job.backOffUntil = getDeadline(in, machine);
+    job.cancellation = Verdict.CODEC.read(in);
+    job.eligibility.backOffUntil = Moments.getOptionalDeadline(in, machine);
     job.attempt = in.getBoolean() ? readAttempt(jobs, job, stored, in.getRecord()) : null;
+    job.eligibility.conditions = in.getBoolean() ? new Conditions(job).read(in.getRecord()) : null;
+    if (job.tasks != null) {
+      read(job.tasks, in.getRecord());
+      job.tasks.bits.restore(stored);
+    }
     job.history.restore(stored);
     return job;
   }
 
-  private static void write(Attempt attempt, Machine machine, WireWriter out) {
+  private static void write(Attempt attempt, WireWriter out) {
     Codec.STATUS.optional().write(attempt.exitStatus, out);
-    VERDICT.optional().write(Optional.ofNullable(attempt.verdict), out);
-    putDeadline(out, machine, attempt.limitAt);
+    Verdict.CODEC.optional().write(Optional.ofNullable(attempt.verdict), out);
+    out.putRecord(attempt.tenure::write);
     Codec.INSTANT.write(attempt.lastStamp, out.putBytes(attempt.awaitedPrologs.toByteArray()));
     out.putInt(attempt.steps.nextNumber());
   }
@@ -124,7 +134,7 @@ final class JobFacts {
             placement.getLong(),
             job.id,
             job.restarts,
-            job.spec,
+            Attempt.specIn(placement.getString(), job.spec),
             Footprint.read(placement.getRecord()),
             placement.getBoolean());
     NodeSet nodes = NodeSet.of(placement.getInts());
@@ -145,23 +155,40 @@ final class JobFacts {
                   .reclaim(outline, attempt, rank, nodes.node(rank), attempt.hosts.get(rank)));
     }
     attempt.exitStatus = Codec.STATUS.optional().read(in);
-    attempt.verdict = VERDICT.optional().read(in).orElse(null);
-    attempt.limitAt = getDeadline(in, jobs.machine);
+    attempt.verdict = Verdict.CODEC.optional().read(in).orElse(null);
+    attempt.tenure.read(in.getRecord());
     attempt.awaitedPrologs.or(BitSet.valueOf(in.getBytes()));
     attempt.lastStamp = Codec.INSTANT.read(in);
     attempt.steps.restore(stored, in.getInt(), attempt.verdict != null);
     return attempt;
   }
 
-  /** 0 stands for none. */
-  private static void putDeadline(WireWriter out, Machine machine, long deadline) {
-    out.putBoolean(deadline != 0);
-    if (deadline != 0) {
-      Moments.put(out, machine, deadline);
-    }
+  private static void write(ArrayTasks tasks, WireWriter out) {
+    Verdict.CODEC.optional().write(Optional.ofNullable(tasks.worst), out);
+    Codec.STATUS.optional().write(tasks.worstStatus, out);
+    Codec.INSTANT.optional().write(Optional.ofNullable(tasks.startTime), out);
   }
 
-  private static long getDeadline(WireReader in, Machine machine) {
-    return in.getBoolean() ? Moments.getDeadline(in, machine) : 0;
+  private static void read(ArrayTasks tasks, WireReader in) {
+    tasks.worst = Verdict.CODEC.optional().read(in).orElse(null);
+    tasks.worstStatus = Codec.STATUS.optional().read(in);
+    tasks.startTime = Codec.INSTANT.optional().read(in).orElse(null);
+  }
+
+  /** A task has no spec of its own. */
+  private static JobMachine submitted(Jobs jobs, Recovered stored, long id) {
+    ArrayTasks siblings = jobs.arrayAround(id);
+    if (siblings != null) {
+      JobMachine array = siblings.array;
+      return new JobMachine(
+          jobs,
+          array.id.task((int) (id - array.id.value() - 1)),
+          array.spec,
+          array.submitTime,
+          siblings);
+    }
+    WireReader in = stored.get(Fact.Kind.JOB_SPEC.of(id));
+    return new JobMachine(
+        jobs, JobId.of(id), Codec.JOB_SPEC.read(in), Codec.INSTANT.read(in), null);
   }
 }

@@ -11,34 +11,22 @@ import dev.muster.api.JobInfo;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.SchedulerException;
-import dev.muster.api.Signal;
-import dev.muster.api.Step;
-import dev.muster.api.StepId;
-import dev.muster.api.StepSpec;
-import dev.muster.api.StepState;
 import dev.muster.core.event.History;
 import dev.muster.core.journal.Durable;
 import dev.muster.core.journal.Journal;
-import dev.muster.core.loop.Deadline;
 import dev.muster.core.loop.Milestone;
 import dev.muster.core.loop.Text;
-import dev.muster.core.loop.Timer;
 import dev.muster.core.placement.Placement;
-import dev.muster.core.step.StepMachine;
-import dev.muster.core.step.StepRecord;
-import dev.muster.core.stream.StreamRoute;
-import dev.muster.core.stream.Streams;
-import java.time.Duration;
+import dev.muster.core.queue.Applicant;
+import dev.muster.core.queue.Association;
+import dev.muster.core.queue.Throttle;
 import java.time.Instant;
+import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** One job's state machine, across all its attempts. */
-public final class JobMachine implements Durable {
-  private static final Duration FIRST_BACK_OFF = Duration.ofSeconds(1);
-  private static final int MAX_BACK_OFF_DOUBLINGS = 7;
-
+/** One job's state machine, across all its attempts. An array has tasks in place of attempts. */
+public final class JobMachine extends Applicant implements Durable {
   /** What is to happen once the present attempt has been cleaned up, whatever its verdict. */
   enum Wish {
     NONE,
@@ -46,53 +34,79 @@ public final class JobMachine implements Durable {
     NO_MORE_ATTEMPTS
   }
 
-  private final Jobs jobs;
+  final Jobs jobs;
   final JobId id;
   final JobSpec spec;
   final Instant submitTime;
   final History history;
+  final Eligibility eligibility = new Eligibility(this);
   final @Nullable Lease lease;
+
+  /** Its tasks, if it is an array. */
+  final @Nullable ArrayTasks tasks;
+
+  /** Its array's, if it is a task. */
+  final @Nullable ArrayTasks siblings;
+
   JobState state = JobState.PENDING;
   long stateSince;
-  boolean held;
   int restarts;
   @Nullable String reason;
   @Nullable Attempt attempt;
   @Nullable Instant endTime;
-  long backOffUntil;
   Milestone<JobInfo> started;
   Milestone<JobInfo> ended;
-  private Timer backOff = Timer.NONE;
   Wish wish = Wish.NONE;
   Verdict cancellation = Verdict.CANCELLED;
   int faults;
 
-  JobMachine(Jobs jobs, JobId id, JobSpec spec, Instant submitTime) {
+  /** Set until it has ended. */
+  private @Nullable Association association;
+
+  JobMachine(Jobs jobs, JobId id, JobSpec spec, Instant submitTime, @Nullable ArrayTasks siblings) {
     this.history = new History(jobs.journal, id.value());
     this.jobs = jobs;
     this.id = id;
     this.spec = spec;
-    this.held = spec.held();
     this.submitTime = submitTime;
+    this.siblings = siblings;
     this.stateSince = jobs.machine.now();
     this.started = new Milestone<>(jobs.machine);
     this.ended = new Milestone<>(jobs.machine);
-
     this.lease =
         spec.lease()
             .map(length -> new Lease(jobs.machine.loop(), length, this::cancel))
             .orElse(null);
+    this.tasks =
+        siblings == null
+            ? spec.array().map(indexes -> new ArrayTasks(this, indexes)).orElse(null)
+            : null;
   }
 
   @Override
   public void save(Journal journal) {
-    if (jobs.byId.containsKey(id.value())) {
+    if (jobs.remembers(this)) {
       JobFacts.save(this, jobs.machine, journal);
     }
   }
 
+  @Override
+  public JobId id() {
+    return id;
+  }
+
+  @Override
   public JobSpec spec() {
     return spec;
+  }
+
+  /** Whether the node is one of its latest attempt's. */
+  public boolean isOn(String node) {
+    return attempt != null && attempt.hosts.contains(node);
+  }
+
+  public StepRequests steps() {
+    return new StepRequests(this);
   }
 
   public void cancel() {
@@ -112,46 +126,38 @@ public final class JobMachine implements Durable {
     lease.renew();
   }
 
-  public void hold() {
-    require(JobState.PENDING, "held");
-    if (!held) {
-      held = true;
-      stateSince = jobs.machine.now();
-      note(null, "held");
-      jobs.queue.remove(this);
+  /** Holds or releases it; for an array, all its tasks that are pending. */
+  public void hold(boolean held) {
+    List<JobMachine> pending = tasks == null ? List.of() : tasks.inState(JobState.PENDING::equals);
+    if (pending.isEmpty()) {
+      require(JobState.PENDING, held ? "held" : "released");
     }
-  }
-
-  public void release() {
-    require(JobState.PENDING, "released");
-    if (held) {
-      held = false;
-      stateSince = jobs.machine.now();
-      note(null, "released");
-      enqueueIfReady();
+    pending.forEach(task -> task.hold(held));
+    if (state == JobState.PENDING) {
+      eligibility.hold(held);
     }
   }
 
   public void requeue() {
-    if (spec.isAllocation() || spec.requeue().equals(Optional.of(false))) {
-      String why =
-          spec.isAllocation() ? "it is an allocation" : "it was submitted as not to be requeued";
+    Optional<String> refusal = whyNotRequeued();
+    if (refusal.isPresent()) {
       throw new SchedulerException(
-          SchedulerException.Code.INVALID, "job " + id + " cannot be requeued: " + why);
+          SchedulerException.Code.INVALID, "job " + id + " cannot be requeued: " + refusal.get());
     }
-    if (state.isEnded()) {
-      jobs.revive(this);
-      started = new Milestone<>(jobs.machine);
-      ended = new Milestone<>(jobs.machine);
-      faults = 0;
-      renewAnyLease();
-      returnToQueue(Verdict.REQUEUED.reason());
+    if (tasks != null) {
+      tasks.inState(any -> true).stream()
+          .filter(task -> task.whyNotRequeued().isEmpty())
+          .forEach(JobMachine::requeue);
+    } else if (state.isEnded()) {
+      jobs.checkRoom();
+      jobs.queue.accounting().of(spec).checkRoomFor(1);
+      revive();
     } else if (state != JobState.PENDING) {
       if (wish == Wish.NO_MORE_ATTEMPTS) {
         renewAnyLease();
       }
       wish = Wish.REQUEUE;
-      jobs.journal.touch(this);
+      changed();
       requireNonNull(attempt).end(Verdict.REQUEUED);
     }
   }
@@ -168,137 +174,114 @@ public final class JobMachine implements Durable {
     }
   }
 
-  /** Whether the node is one of its latest attempt's. */
-  public boolean isOn(String node) {
-    return attempt != null && attempt.hosts.contains(node);
+  @Override
+  protected Association association() {
+    return requireNonNull(association);
   }
 
-  public Step startStep(StepSpec step) {
-    require(JobState.RUNNING, "given a step");
-    if (step.restarts().orElse(restarts) != restarts) {
-      throw new SchedulerException(
-          SchedulerException.Code.WRONG_STATE,
-          "the step is for another attempt of job " + id + " than the one that is running");
-    }
-    return requireNonNull(attempt).steps.start(step);
+  @Override
+  protected long eligibleSince() {
+    return stateSince;
   }
 
-  public void signal(Signal signal) {
-    if (state != JobState.COMPLETING) {
-      require(JobState.RUNNING, "signalled");
-    }
-    note(null, "sent " + signal);
-    requireNonNull(attempt).steps.signalAll(signal);
+  @Override
+  protected boolean wasDeferred() {
+    return jobs.machine.loop().wallAt(stateSince).isAfter(submitTime.plusSeconds(1));
   }
 
-  public void signal(StepId step, Signal signal) {
-    liveStep(step)
-        .orElseThrow(
-            () ->
-                new SchedulerException(
-                    SchedulerException.Code.WRONG_STATE, "step " + step + " has ended"))
-        .signal(signal);
-    note(null, "sent " + signal + " to step " + step.name());
+  @Override
+  protected int count() {
+    return tasks == null ? 1 : tasks.waiting();
   }
 
-  public void cancel(StepId step) {
-    Optional<StepMachine> live = liveStep(step);
-    if (step.isExtern()) {
-      throw new SchedulerException(
-          SchedulerException.Code.INVALID, "the extern step ends only with its job");
-    } else if (live.isPresent() && step.isBatch()) {
-      cancel();
-    } else {
-      live.ifPresent(running -> running.kill(StepState.CANCELLED, Verdict.CANCELLED.reason()));
-    }
+  @Override
+  protected @Nullable Throttle throttle() {
+    ArrayTasks array = tasks != null ? tasks : siblings;
+    return array == null ? null : array.throttle;
   }
 
-  public StepRecord step(StepId step) {
-    return Optional.ofNullable(attempt)
-        .flatMap(latest -> latest.steps.find(step))
-        .orElseThrow(
-            () ->
-                new SchedulerException(
-                    SchedulerException.Code.NOT_FOUND,
-                    "there is no step " + step + ", or it is forgotten"));
-  }
-
-  /** Finds a step's stream. That of a batch step may be asked for before the job has started. */
-  public void claimStream(
-      StepId step, boolean input, boolean again, CompletableFuture<Optional<StreamRoute>> route) {
-    boolean notYet = state == JobState.PENDING || state == JobState.CONFIGURING;
-    if (!step.isBatch() || !notYet || !(input ? Streams.ofInput(spec) : Streams.ofOutput(spec))) {
-      step(step).claimStream(input, again, route);
+  @Override
+  protected void start(Placement placement, String partition) {
+    if (tasks != null) {
+      tasks.startNext(task -> task.start(placement, partition));
       return;
     }
-    started.onLoop(
-        info -> {
-          try {
-            if (state.isEnded()) {
-              route.complete(Optional.empty());
-            } else {
-              step(step).claimStream(input, again, route);
-            }
-          } catch (SchedulerException e) {
-            route.completeExceptionally(e);
-          }
-        },
-        route);
+    eligibility.started();
+    reason = null;
+    attempt = Attempt.of(jobs, this, placement, partition);
+    attempt.begin();
   }
 
-  void submitted() {
-    JobFacts.saveSpec(this, jobs.journal);
-    record(jobs.events.job(id, JobState.PENDING, held ? "submitted, held" : "submitted"));
-    renewAnyLease();
-    enqueueIfReady();
+  @Override
+  protected void reservationEnded() {
+    eligibility.review();
   }
 
-  /** Sets a stored job going. */
+  /** It has just been submitted, or split off its array. */
+  void begin(String cause) {
+    activate();
+    record(jobs.events.job(id, JobState.PENDING, cause));
+  }
+
+  /** Sets a stored job going, apart from its place in the queue. */
   void carryOn() {
+    if (!state.isEnded()) {
+      activate();
+    }
     if (state == JobState.RUNNING || state.isEnded()) {
       started.reach(jobs.views.info(this));
     }
     if (state.isEnded()) {
       ended.reach(jobs.views.info(this));
+    } else if (attempt != null) {
+      attempt.carryOn();
+    }
+  }
+
+  void revive() {
+    jobs.unbury(this);
+    started = new Milestone<>(jobs.machine);
+    ended = new Milestone<>(jobs.machine);
+    faults = 0;
+    activate();
+    if (siblings != null) {
+      siblings.revived(this);
+    }
+    returnToQueue(Verdict.REQUEUED.reason());
+  }
+
+  void cancel(Verdict cause) {
+    if (state.isEnded()) {
       return;
     }
-    renewAnyLease();
-    if (attempt != null) {
-      attempt.carryOn();
-    } else if (backOffUntil != 0) {
-      pauseUntil(backOffUntil);
-    }
-    enqueueIfReady();
-  }
-
-  void record(Event event) {
-    history.add(event);
-    jobs.journal.touch(this);
-  }
-
-  private void enqueueIfReady() {
-    if (state == JobState.PENDING && !held && backOff == Timer.NONE) {
-      jobs.queue.add(this);
+    cancellation = wish == Wish.NO_MORE_ATTEMPTS ? cancellation : cause;
+    wish = Wish.NO_MORE_ATTEMPTS;
+    changed();
+    if (tasks != null) {
+      tasks.cancel(cause);
+    } else if (state == JobState.PENDING) {
+      conclude(JobState.CANCELLED, cause.reason());
+    } else {
+      requireNonNull(attempt).end(cause);
     }
   }
 
-  void start(Placement placement) {
-    reason = null;
-    attempt = Attempt.of(jobs, this, placement);
-    attempt.begin();
+  /** Whether it may run again without being asked to. */
+  boolean isRequeueable() {
+    return !spec.isAllocation() && spec.requeue().orElse(jobs.machine.config().requeue());
   }
 
   /** The attempt's last node is released. */
   void attemptEnded(Verdict verdict) {
-    boolean mayRetry =
-        verdict.nodeFault()
-            && !spec.isAllocation()
-            && spec.requeue().orElse(jobs.machine.config().requeue());
+    boolean mayRetry = verdict.nodeFault() && isRequeueable();
     boolean wouldRetry = mayRetry && faults < jobs.machine.config().maxRequeues();
     if (wish == Wish.REQUEUE) {
-      returnToQueue(Verdict.REQUEUED.reason());
+      returnToQueue(
+          verdict.state() == JobState.PREEMPTED
+              ? "requeued: " + verdict.reason()
+              : Verdict.REQUEUED.reason());
     } else if (wish == Wish.NONE && wouldRetry) {
-      pauseIfItKeepsFailing(++faults);
+      eligibility.pauseIfItKeepsFailing(++faults);
       returnToQueue("requeued: " + verdict.reason());
     } else if (wish == Wish.NO_MORE_ATTEMPTS && (verdict.equals(Verdict.REQUEUED) || wouldRetry)) {
       conclude(JobState.CANCELLED, cancellation.reason());
@@ -317,8 +300,58 @@ public final class JobMachine implements Durable {
     record(jobs.events.job(id, next, cause));
   }
 
+  /** It is RUNNING, with whatever it starts by itself. */
+  void announceStart() {
+    started.reach(jobs.views.info(this));
+    jobs.dependents.changed(id, id);
+  }
+
+  void conclude(JobState verdict, String cause) {
+    eligibility.ended();
+    reason = verdict == JobState.COMPLETED ? null : cause;
+    endTime =
+        attempt != null ? attempt.stamp() : Comparators.max(submitTime, jobs.machine.loop().wall());
+    if (lease != null) {
+      lease.end();
+    }
+    association().addUnfinished(-count());
+    association = null;
+    enter(verdict, cause);
+    JobInfo info = jobs.views.info(this);
+    started.reach(info);
+    ended.reach(info);
+    jobs.bury(this);
+    if (siblings != null) {
+      siblings.ended(this);
+    }
+    jobs.dependents.changed(id, id);
+  }
+
+  Optional<ExitStatus> exitStatus() {
+    return tasks != null
+        ? tasks.exitStatus()
+        : attempt == null ? Optional.empty() : attempt.exitStatus;
+  }
+
+  void require(JobState needed, String toBe) {
+    if (state != needed) {
+      throw new SchedulerException(
+          SchedulerException.Code.WRONG_STATE,
+          "job " + id + " is " + state + ", and must be " + needed + " to be " + toBe);
+    }
+  }
+
   void note(@Nullable String node, String message) {
     record(jobs.events.jobNote(id, node, message));
+  }
+
+  void record(Event event) {
+    history.add(event);
+    changed();
+  }
+
+  void changed() {
+    jobs.journal.touch(this);
   }
 
   void abort() {
@@ -329,42 +362,28 @@ public final class JobMachine implements Durable {
     }
   }
 
-  private void cancel(Verdict cause) {
-    cancellation = wish == Wish.NO_MORE_ATTEMPTS ? cancellation : cause;
-    wish = Wish.NO_MORE_ATTEMPTS;
-    jobs.journal.touch(this);
-    if (state == JobState.PENDING) {
-      leaveQueue();
-      conclude(JobState.CANCELLED, cause.reason());
-    } else if (!state.isEnded()) {
-      requireNonNull(attempt).end(cause);
+  private void activate() {
+    association = jobs.queue.accounting().of(spec);
+    association.addUnfinished(count());
+    renewAnyLease();
+  }
+
+  private Optional<String> whyNotRequeued() {
+    if (spec.isAllocation()) {
+      return Optional.of("it is an allocation");
+    } else if (spec.requeue().equals(Optional.of(false))) {
+      return Optional.of("it was submitted as not to be requeued");
+    } else if (!jobs.remembers(this)
+        || (tasks != null && state.isEnded() && tasks.inState(any -> true).isEmpty())) {
+      return Optional.of("no record of its " + (tasks == null ? "own was made" : "tasks is left"));
     }
+    return state.isEnded() && tasks == null ? eligibility.whyNever() : Optional.empty();
   }
 
   private void renewAnyLease() {
     if (lease != null) {
       lease.renew();
     }
-  }
-
-  private void pauseIfItKeepsFailing(int faultsSoFar) {
-    if (faultsSoFar > 1) {
-      long pause = FIRST_BACK_OFF.toNanos() << Math.min(faultsSoFar - 2, MAX_BACK_OFF_DOUBLINGS);
-      pauseUntil(jobs.machine.now() + pause);
-    }
-  }
-
-  private void pauseUntil(long moment) {
-    backOffUntil = moment;
-    backOff =
-        Deadline.at(
-            jobs.machine.loop(),
-            moment,
-            () -> {
-              backOff = Timer.NONE;
-              note(null, "its pause between attempts is over");
-              enqueueIfReady();
-            });
   }
 
   private void returnToQueue(String cause) {
@@ -380,41 +399,6 @@ public final class JobMachine implements Durable {
       started = new Milestone<>(jobs.machine);
     }
     enter(JobState.PENDING, cause);
-    enqueueIfReady();
-  }
-
-  private void leaveQueue() {
-    backOff.cancel();
-    backOff = Timer.NONE;
-    backOffUntil = 0;
-    held = false;
-    jobs.queue.remove(this);
-  }
-
-  private void conclude(JobState verdict, String cause) {
-    reason = verdict == JobState.COMPLETED ? null : cause;
-    endTime =
-        attempt != null ? attempt.stamp() : Comparators.max(submitTime, jobs.machine.loop().wall());
-    if (lease != null) {
-      lease.end();
-    }
-    enter(verdict, cause);
-    JobInfo info = jobs.views.info(this);
-    started.reach(info);
-    ended.reach(info);
-    jobs.bury(this);
-  }
-
-  private Optional<StepMachine> liveStep(StepId step) {
-    step(step);
-    return requireNonNull(attempt).steps.findLive(step);
-  }
-
-  private void require(JobState needed, String toBe) {
-    if (state != needed) {
-      throw new SchedulerException(
-          SchedulerException.Code.WRONG_STATE,
-          "job " + id + " is " + state + ", and must be " + needed + " to be " + toBe);
-    }
+    eligibility.begin();
   }
 }

@@ -22,6 +22,8 @@ import dev.muster.core.loop.Text;
 import dev.muster.core.node.NodeWaits;
 import dev.muster.core.node.Share;
 import dev.muster.core.protocol.SpecCodec;
+import dev.muster.core.queue.Diagnosis;
+import dev.muster.core.queue.Obstacle;
 import dev.muster.core.stream.Ownership;
 import dev.muster.core.view.JobHandle;
 import dev.muster.core.view.JobView;
@@ -30,6 +32,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -46,52 +49,81 @@ public final class JobViews {
   }
 
   public JobInfo info(JobMachine job) {
-    return info(job, job.spec);
+    return info(job, job.spec, new Diagnosis(jobs.queue));
   }
 
   /** What this caller may see. */
   public JobInfo info(JobMachine job, Address caller) {
-    return info(job, Ownership.permits(caller, job.spec) ? job.spec : SpecCodec.outline(job.spec));
+    return info(job, caller, new Diagnosis(jobs.queue));
   }
 
-  private JobInfo info(JobMachine job, JobSpec shown) {
+  private JobInfo info(JobMachine job, Address caller, Diagnosis diagnosis) {
+    return info(
+        job,
+        Ownership.permits(caller, job.spec) ? job.spec : SpecCodec.outline(job.spec),
+        diagnosis);
+  }
+
+  private JobInfo info(JobMachine job, JobSpec shown, Diagnosis diagnosis) {
     Optional<Attempt> attempt = Optional.ofNullable(job.attempt);
     return new JobView(
         job.id,
         shown,
         job.state,
-        Optional.ofNullable(job.state == JobState.PENDING ? pendingReason(job) : job.reason),
-        attempt.flatMap(latest -> latest.exitStatus),
+        Optional.ofNullable(
+            job.state == JobState.PENDING ? pendingReason(job, diagnosis) : job.reason),
+        job.exitStatus(),
         job.restarts,
-        job.held,
+        job.eligibility.held,
         attempt.map(latest -> latest.hosts).orElse(HostList.empty()),
         attempt
             .map(
                 latest ->
                     Collections.unmodifiableList(Ints.asList(latest.outline().footprint().cpus())))
             .orElse(List.of()),
+        attempt.map(latest -> latest.outline().spec()).orElse(job.spec).partitions().stream()
+            .findFirst(),
+        attempt.map(latest -> latest.outline().footprint().resourcesInAll()).orElse(List.of()),
+        Optional.ofNullable(job.tasks).map(ArrayTasks::progress),
         job.submitTime,
-        attempt.map(latest -> latest.startTime),
+        job.tasks != null
+            ? Optional.ofNullable(job.tasks.startTime)
+            : attempt.map(latest -> latest.startTime),
         Optional.ofNullable(job.endTime),
         attempt.map(latest -> latest.steps.infos()).orElse(List.of()));
   }
 
   public Page<JobInfo> page(JobQuery query, Address caller) {
     Predicate<JobMachine> matches = job -> QueryFilter.matches(query, job.state, job.spec);
-    return PageView.of(jobs.byId, query.after(), query.limit(), matches, job -> info(job, caller));
+    Diagnosis diagnosis = new Diagnosis(jobs.queue);
+    return PageView.of(
+        jobs.byId.subMap(query.first().value(), true, query.last().value(), true),
+        query.after(),
+        query.limit(),
+        matches,
+        job -> info(job, caller, diagnosis));
   }
 
   public Explanation explain(JobMachine job) {
+    Optional<Diagnosis.Forecast> forecast =
+        job.state == JobState.PENDING ? Optional.of(forecast(job)) : Optional.empty();
     return new ExplanationView(
-        headline(job), job.state.name(), waits(job), job.history.events(), job.history.evidence());
+        headline(job),
+        job.state.name(),
+        waits(job, pending -> forecast.orElseThrow().obstacle()),
+        forecast.flatMap(
+            known -> known.start().stream().mapToObj(jobs.machine.loop()::wallAt).findFirst()),
+        job.history.events(),
+        job.history.evidence());
   }
 
   public Explanation explain(JobMachine job, StepId id) {
-    StepInfo step = job.step(id).info();
+    StepInfo step = job.steps().get(id).info();
     return new ExplanationView(
         step.toString(),
         step.state().name(),
         requireNonNull(job.attempt).steps.waitsOf(id),
+        Optional.empty(),
         job.history.events().stream()
             .filter(event -> event.step().equals(Optional.of(id)))
             .toList(),
@@ -100,13 +132,18 @@ public final class JobViews {
 
   /** The waits of all jobs, made one job at a time. */
   public Stream<Wait> allWaits() {
+    Diagnosis diagnosis = new Diagnosis(jobs.queue);
     return jobs.byId.values().stream()
-        .filter(job -> !job.state.isEnded())
-        .flatMap(job -> waits(job).stream());
+        .flatMap(job -> waits(job, pending -> obstacle(pending, diagnosis)).stream());
   }
 
   private String headline(JobMachine job) {
-    String is = "Job " + job.id + " is " + job.state;
+    String is =
+        "Job "
+            + job.id
+            + " is "
+            + job.state
+            + (job.tasks == null ? "" : " (an array, with " + job.tasks.progress() + ")");
     Attempt attempt = job.attempt;
     if (attempt == null || job.state.isEnded()) {
       return is + (job.reason == null ? "" : ": " + job.reason);
@@ -123,18 +160,22 @@ public final class JobViews {
     return is + (job.reason == null ? "" : " (" + job.reason + ")") + ": " + released + " released";
   }
 
-  private String pendingReason(JobMachine job) {
-    Wait wait = queueWait(job);
-    return wait.detail() + (job.reason == null ? "" : "; " + job.reason);
+  private String pendingReason(JobMachine job, Diagnosis diagnosis) {
+    return obstacle(job, diagnosis).detail() + (job.reason == null ? "" : "; " + job.reason);
   }
 
-  private List<Wait> waits(JobMachine job) {
+  private List<Wait> waits(JobMachine job, Function<JobMachine, Obstacle> obstacle) {
     Attempt attempt = job.attempt;
     if (job.state.isEnded()) {
       return List.of();
     }
+    if (job.tasks != null && job.state != JobState.PENDING) {
+      return List.of(wait(job, Wait.Kind.RUNNING).open("it ends with the last of its tasks"));
+    }
     List<Wait> waits =
-        attempt == null ? new ArrayList<>(List.of(queueWait(job))) : waits(job, attempt);
+        attempt == null
+            ? new ArrayList<>(List.of(wait(job, obstacle.apply(job))))
+            : waits(job, attempt);
     if (job.lease != null && job.state != JobState.COMPLETING) {
       job.lease.describe(job.id).ifPresent(waits::add);
     }
@@ -146,9 +187,16 @@ public final class JobViews {
     if (job.state == JobState.RUNNING) {
       WaitView.Builder running = wait(job, Wait.Kind.RUNNING);
       waits.add(
-          attempt.limitAt == 0
+          attempt.tenure.limitAt == 0
               ? running.open("it has no time limit")
-              : running.until(attempt.limitAt, "it will be killed"));
+              : running.until(attempt.tenure.limitAt, "it will be killed"));
+      if (attempt.tenure.preemption != null) {
+        waits.add(
+            WaitView.of(jobs.machine.loop(), Wait.Kind.PREEMPTION, attempt.tenure.graceBegan)
+                .job(job.id)
+                .detail(attempt.tenure.preemption.reason())
+                .until(attempt.tenure.graceEnds, "it will be killed"));
+      }
     }
     attempt.shares().stream()
         .filter(Share::isAwaited)
@@ -179,39 +227,39 @@ public final class JobViews {
     }
   }
 
-  private Wait queueWait(JobMachine job) {
-    if (job.held) {
-      return wait(job, Wait.Kind.HELD)
-          .detail("held on request")
-          .open("it can start once it is released");
-    }
-    if (job.backOffUntil > jobs.machine.now()) {
-      return wait(job, Wait.Kind.BACK_OFF)
-          .detail("it keeps failing")
-          .until(job.backOffUntil, "it will be queued again");
-    }
-    if (jobs.queue.isParked(job)) {
-      String detail =
-          jobs.placer
-              .whyItNeverFits(job.spec)
-              .orElseGet(
-                  () -> "not in service: " + jobs.placer.suitableNodesOutOfService(job.spec));
-      return wait(job, Wait.Kind.NODES_UNAVAILABLE)
-          .detail(detail)
-          .open("it can start once enough nodes are in service");
-    }
-    return jobs.queue
-        .ahead(job)
-        .map(
-            first ->
-                wait(job, Wait.Kind.PRIORITY)
-                    .detail("job " + first.id + " is first in the queue")
-                    .open("it starts after the jobs ahead of it"))
-        .orElseGet(
+  private Obstacle obstacle(JobMachine job, Diagnosis diagnosis) {
+    return outsideQueue(job).orElseGet(() -> diagnosis.of(queued(job)));
+  }
+
+  private Diagnosis.Forecast forecast(JobMachine job) {
+    Diagnosis diagnosis = new Diagnosis(jobs.queue);
+    return outsideQueue(job)
+        .map(obstacle -> diagnosis.forecast(queued(job), obstacle))
+        .orElseGet(() -> diagnosis.forecast(queued(job)));
+  }
+
+  private Optional<Obstacle> outsideQueue(JobMachine job) {
+    JobMachine queued = queued(job);
+    return queued
+        .eligibility
+        .obstacle()
+        .or(
             () ->
-                wait(job, Wait.Kind.RESOURCES)
-                    .detail(jobs.placer.whyItWaits(job.spec))
-                    .open("it is next to start"));
+                Optional.ofNullable(job.siblings)
+                    .filter(array -> queued != job && array.awaitsLeader(job))
+                    .map(ArrayTasks::correspondence));
+  }
+
+  /** A task with no record waits as part of its array. */
+  private JobMachine queued(JobMachine job) {
+    return job.siblings == null || jobs.remembers(job) ? job : job.siblings.array;
+  }
+
+  private Wait wait(JobMachine job, Obstacle obstacle) {
+    WaitView.Builder wait = wait(job, obstacle.kind()).detail(obstacle.detail());
+    return obstacle.until() == 0
+        ? wait.open(obstacle.outcome())
+        : wait.until(obstacle.until(), obstacle.outcome());
   }
 
   private WaitView.Builder wait(JobMachine job, Wait.Kind kind) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
+import dev.muster.api.JobState;
 import dev.muster.api.SchedulerException;
 import dev.muster.core.event.EventLog;
 import dev.muster.core.journal.Fact;
@@ -11,13 +12,16 @@ import dev.muster.core.journal.Journal;
 import dev.muster.core.journal.Recovered;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.node.Fleet;
-import dev.muster.core.placement.Placer;
+import dev.muster.core.queue.JobQueue;
+import dev.muster.core.queue.Policies;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** Every job that the controller remembers, and what their state machines share. */
 public final class Jobs {
@@ -25,10 +29,11 @@ public final class Jobs {
   final Fleet fleet;
   final EventLog events;
   final Journal journal;
-  final Placer placer;
   final JobQueue queue;
+  final Dependents dependents = new Dependents(this);
   final JobViews views = new JobViews(this);
   final NavigableMap<Long, JobMachine> byId = new TreeMap<>();
+  private final NavigableMap<Long, ArrayTasks> arrays = new TreeMap<>();
   private final EndedJobs ended = new EndedJobs(this, this::forget);
   private final Map<Submission, JobMachine> byKey = new HashMap<>();
   private long lastId;
@@ -39,18 +44,35 @@ public final class Jobs {
     }
   }
 
-  public Jobs(Machine machine, Fleet fleet, EventLog events, Journal journal, long lastId) {
+  public Jobs(
+      Machine machine,
+      Fleet fleet,
+      EventLog events,
+      Journal journal,
+      Policies policies,
+      long lastId) {
     this.journal = journal;
     this.lastId = lastId;
     this.machine = machine;
     this.fleet = fleet;
     this.events = events;
-    this.placer = new Placer(fleet.table(), fleet.lifecycle().power().hasPlugin(), machine::config);
-    this.queue = new JobQueue(machine.loop(), fleet.table(), placer);
+    this.queue = new JobQueue(machine, fleet, events, journal, policies);
   }
 
   public JobViews views() {
     return views;
+  }
+
+  public JobQueue queue() {
+    return queue;
+  }
+
+  public Dependents dependents() {
+    return dependents;
+  }
+
+  public long lastId() {
+    return lastId;
   }
 
   /** The job that an earlier submission with this spec's key made. */
@@ -62,46 +84,13 @@ public final class Jobs {
     return submittedBefore(spec).orElseGet(() -> create(spec));
   }
 
-  private JobMachine create(JobSpec spec) {
-    checkRoom();
-    Optional<String> misfit = placer.whyItNeverFits(spec);
-    if (misfit.isPresent()) {
-      throw new SchedulerException(
-          SchedulerException.Code.UNSATISFIABLE, "the job can never run: " + misfit.get());
-    }
-    JobMachine job = new JobMachine(this, JobId.of(++lastId), spec, machine.loop().wall());
-    remember(job);
-    job.submitted();
-    return job;
-  }
-
-  private void remember(JobMachine job) {
-    byId.put(job.id.value(), job);
-    Submission.of(job.spec).ifPresent(key -> byKey.put(key, job));
-  }
-
-  public long lastId() {
-    return lastId;
-  }
-
-  /** Reads the stored jobs, whose nodes are back already, and sets them going. */
-  public void restore(Recovered stored) {
-    stored.forEach(
-        Fact.Kind.JOB,
-        (fact, in) -> remember(JobFacts.restore(this, stored, JobId.of(fact.owner()), in)));
-    byId.values().forEach(JobMachine::carryOn);
-    byId.values().stream()
-        .filter(job -> job.state.isEnded())
-        .sorted(Comparator.comparing(job -> requireNonNull(job.endTime)))
-        .forEach(ended::add);
-  }
-
+  /** For reading. An array's task that has no record is given by a stand-in. */
   public JobMachine get(JobId id) {
-    JobMachine job = byId.get(id.value());
+    JobMachine job = find(id);
     if (job == null) {
       throw new SchedulerException(
           SchedulerException.Code.NOT_FOUND,
-          id.value() <= lastId
+          mayHaveExisted(id)
               ? "job "
                   + id
                   + " ended too long ago, and "
@@ -111,9 +100,39 @@ public final class Jobs {
     return job;
   }
 
+  /** What {@link #get} gave, made fit to be acted on and waited for. */
+  public JobMachine withRecord(JobMachine job) {
+    return job.siblings == null || remembers(job) || job.state.isEnded()
+        ? job
+        : job.siblings.splitOff(job);
+  }
+
+  /** Reads the stored jobs, whose nodes are back already, and sets them going. */
+  public void restore(Recovered stored) {
+    queue.restore(stored);
+    stored.forEach(
+        Fact.Kind.JOB, (fact, in) -> remember(JobFacts.restore(this, stored, fact.owner(), in)));
+    List<JobMachine> all = List.copyOf(byId.values());
+    all.forEach(JobMachine::carryOn);
+    // A task shares its array's spec, so the array must be the last to leave.
+    List<JobMachine> over =
+        all.stream()
+            .filter(job -> job.state.isEnded())
+            .sorted(
+                Comparator.<JobMachine, Boolean>comparing(job -> job.tasks != null)
+                    .thenComparing(job -> requireNonNull(job.endTime)))
+            .toList();
+    over.forEach(ended::add);
+    for (JobMachine job : all) {
+      if (job.state == JobState.PENDING) {
+        job.eligibility.begin();
+      }
+    }
+  }
+
   /** Defaults and limits may have changed, and with them what fits. */
   public void reconfigured() {
-    queue.nodesChanged(true);
+    queue.reconfigured();
     ended.evict();
   }
 
@@ -122,27 +141,108 @@ public final class Jobs {
     byId.values().forEach(JobMachine::abort);
   }
 
+  @Nullable JobMachine find(JobId id) {
+    JobMachine job = byId.get(id.value());
+    if (job == null) {
+      ArrayTasks array = arrayAround(id.value());
+      int position = array == null ? -1 : positionIn(array, id);
+      job = array == null || position < 0 ? null : array.standIn(position);
+    }
+    return job == null || (id.index().isPresent() && !id.index().equals(job.id.index()))
+        ? null
+        : job;
+  }
+
+  /** Whether nothing in memory says that no job ever had this id. */
+  boolean mayHaveExisted(JobId id) {
+    JobMachine named = id.array().map(array -> byId.get(array.value())).orElse(null);
+    if (named != null) {
+      return named.tasks != null && named.tasks.indexes.position(id.index().orElseThrow()) >= 0;
+    }
+    ArrayTasks array = arrayAround(id.value());
+    boolean misnamed = id.index().isPresent() && (array != null || byId.containsKey(id.value()));
+    return id.value() <= lastId && !misnamed && (array == null || positionIn(array, id) >= 0);
+  }
+
+  @Nullable ArrayTasks arrayAt(JobId id) {
+    return arrays.get(id.value());
+  }
+
+  /** The array that has this id for one of its indexes. */
+  @Nullable ArrayTasks arrayAround(long id) {
+    Map.Entry<Long, ArrayTasks> before = arrays.lowerEntry(id);
+    return before == null || before.getValue().lastId().value() < id ? null : before.getValue();
+  }
+
+  boolean remembers(JobMachine job) {
+    return byId.get(job.id.value()) == job;
+  }
+
+  void remember(JobMachine job) {
+    byId.put(job.id.value(), job);
+    if (job.siblings == null) {
+      Submission.of(job.spec).ifPresent(key -> byKey.put(key, job));
+    }
+    if (job.tasks != null) {
+      arrays.put(job.id.value(), job.tasks);
+    }
+    if (!job.state.isEnded()) {
+      dependents.add(job);
+    }
+  }
+
   void bury(JobMachine job) {
+    dependents.remove(job);
     ended.add(job);
   }
 
-  private void forget(JobMachine job) {
-    byId.remove(job.id.value());
-    JobFacts.erase(job, journal);
-    Submission.of(job.spec).ifPresent(byKey::remove);
-  }
-
-  void revive(JobMachine job) {
-    checkRoom();
+  void unbury(JobMachine job) {
     ended.remove(job);
+    dependents.add(job);
   }
 
-  private void checkRoom() {
+  void checkRoom() {
     int limit = machine.config().maxJobCount();
     if (byId.size() - ended.size() >= limit) {
       throw new SchedulerException(
           SchedulerException.Code.LIMIT,
           "the cluster has the limit of " + limit + " unfinished jobs (MaxJobCount)");
     }
+  }
+
+  private JobMachine create(JobSpec submitted) {
+    checkRoom();
+    JobSpec spec = queue.rules().admit(submitted);
+    boolean dependent = !spec.dependency().conditions().isEmpty();
+    if (dependent) {
+      dependents.check(spec);
+    }
+    JobMachine job = new JobMachine(this, JobId.of(++lastId), spec, machine.loop().wall(), null);
+    lastId = job.tasks == null ? lastId : job.tasks.lastId().value();
+    remember(job);
+    JobFacts.saveSpec(job, journal);
+    job.begin(spec.held() ? "submitted, held" : "submitted");
+    job.eligibility.held = spec.held();
+    job.eligibility.conditions = dependent ? new Conditions(job) : null;
+    if (dependent) {
+      dependents.soon(job.eligibility::begin);
+    } else {
+      job.eligibility.begin();
+    }
+    return job;
+  }
+
+  private void forget(JobMachine job) {
+    byId.remove(job.id.value());
+    arrays.remove(job.id.value());
+    dependents.remember(job.id, job.state);
+    JobFacts.erase(job, journal);
+    if (job.siblings == null) {
+      Submission.of(job.spec).ifPresent(byKey::remove);
+    }
+  }
+
+  private static int positionIn(ArrayTasks array, JobId id) {
+    return array.indexes.position((int) (id.value() - array.array.id.value() - 1));
   }
 }

@@ -2,6 +2,8 @@ package dev.muster.core.job;
 
 import dev.muster.api.JobState;
 import dev.muster.api.StepState;
+import dev.muster.core.protocol.Codec;
+import dev.muster.core.protocol.Fields;
 
 /**
  * Why an attempt ends.
@@ -13,6 +15,14 @@ import dev.muster.api.StepState;
 record Verdict(JobState state, String reason, boolean nodeFault) {
   static final Verdict CANCELLED = of(JobState.CANCELLED, "cancelled on request");
   static final Verdict REQUEUED = of(JobState.CANCELLED, "requeued on request");
+
+  static final Codec<Verdict> CODEC =
+      Codec.record(
+          (verdict, out) -> {
+            Fields.putEnum(out, verdict.state());
+            out.putString(verdict.reason()).putBoolean(verdict.nodeFault());
+          },
+          in -> new Verdict(Fields.getEnum(in, JobState.class), in.getString(), in.getBoolean()));
 
   static Verdict of(JobState state, String reason) {
     return new Verdict(state, reason, false);

@@ -21,6 +21,9 @@ public record Fact(Kind kind, long owner, long item) implements Comparable<Fact>
     STEP_LAUNCH(9),
     EVENT(10),
     EVIDENCE(11),
+    ARRAY_TASKS(12),
+    USAGE(13),
+    RESERVATION(14),
 
     // An agent's.
     AGENT(32),

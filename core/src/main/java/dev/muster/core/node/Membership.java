@@ -61,6 +61,15 @@ public final class Membership {
   }
 
   private static void checkJobsFit(Node node, NodeSpec spec) {
+    boolean resourcesHeld =
+        node.shares.values().stream().anyMatch(share -> !share.holding.resources().isEmpty());
+    if (resourcesHeld && !spec.resources().equals(node.spec.resources())) {
+      throw new SchedulerException(
+          SchedulerException.Code.WRONG_STATE,
+          "the counted resources of "
+              + node.name()
+              + " cannot change while jobs hold some; drain it first");
+    }
     if (spec.cpus() < node.allocatedCpus
         || spec.memoryMb().orElse(Long.MAX_VALUE) < node.allocatedMemoryMb) {
       throw new SchedulerException(

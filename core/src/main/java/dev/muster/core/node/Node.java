@@ -11,6 +11,7 @@ import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Timer;
 import dev.muster.core.protocol.Change;
 import dev.muster.spi.features.FeatureRules;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -106,6 +107,10 @@ public final class Node {
 
   public Address address() {
     return address;
+  }
+
+  public Collection<Share> shares() {
+    return shares.values();
   }
 
   public int freeCpus() {

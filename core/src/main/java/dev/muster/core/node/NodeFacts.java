@@ -1,7 +1,6 @@
 package dev.muster.core.node;
 
 import dev.muster.api.HostList;
-import dev.muster.api.JobId;
 import dev.muster.api.NodeHold;
 import dev.muster.api.NodePhase;
 import dev.muster.api.NodeSpec;
@@ -13,6 +12,7 @@ import dev.muster.core.protocol.Change;
 import dev.muster.core.protocol.Codec;
 import dev.muster.core.protocol.Condition;
 import dev.muster.core.protocol.Fields;
+import dev.muster.core.protocol.Holding;
 import dev.muster.core.protocol.Moments;
 import dev.muster.core.protocol.Order;
 import dev.muster.core.wire.WireReader;
@@ -58,10 +58,9 @@ final class NodeFacts {
     journal.put(
         factOf(share),
         out -> {
-          out.putLong(share.job.value())
-              .putInt(share.rank())
-              .putInt(share.cpus)
-              .putInt(share.memoryMb);
+          Codec.JOB_ID.write(share.job, out);
+          out.putInt(share.rank()).putInt(share.cpus).putInt(share.memoryMb);
+          Holding.CODEC.write(share.holding, out);
           NAMES.write(share.features, out);
           ENDING.write(
               Optional.ofNullable(share.ending),
@@ -93,11 +92,12 @@ final class NodeFacts {
     Share share =
         new Share(
             attempt,
-            JobId.of(in.getLong()),
+            Codec.JOB_ID.read(in),
             node,
             in.getInt(),
             in.getInt(),
             in.getInt(),
+            Holding.CODEC.read(in),
             NAMES.read(in));
     share.waiting = in.getBoolean();
     share.awaitedBeforeRestart = in.getBoolean();

@@ -10,6 +10,7 @@ import dev.muster.api.SchedulerException;
 import dev.muster.core.journal.Journal;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Text;
+import dev.muster.core.protocol.Holding;
 import dev.muster.core.protocol.JobOutline;
 import dev.muster.spi.features.FeatureRules;
 import java.util.ArrayList;
@@ -35,15 +36,12 @@ public final class NodeTable {
   private final FeatureRules rules;
   private final Machine machine;
   private final Journal journal;
-  private Listener listener = enteredService -> {};
+  private Runnable listener = () -> {};
+  private long freeCpus;
+  private long specVersion;
   private long arrivals;
   private long serviceVersion;
   private int namesVersion = 1;
-
-  /** Hears of changes that may let a waiting job start. */
-  public interface Listener {
-    void nodesChanged(boolean enteredService);
-  }
 
   NodeTable(FeatureRules rules, Machine machine, Journal journal) {
     this.machine = machine;
@@ -55,7 +53,8 @@ public final class NodeTable {
     return rules;
   }
 
-  public void listen(Listener listener) {
+  /** It hears of changes that may let a waiting job start. */
+  public void listen(Runnable listener) {
     this.listener = listener;
   }
 
@@ -93,9 +92,19 @@ public final class NodeTable {
     return inService;
   }
 
-  /** Those in service that are up and have a CPU free. */
+  /** Those in service that have a CPU free. */
   public BitSet withFreeCpus() {
     return withFreeCpus;
+  }
+
+  /** Of the nodes in service. */
+  public long freeCpus() {
+    return freeCpus;
+  }
+
+  /** Changes whenever a node is added, removed or given another spec. */
+  public long specVersion() {
+    return specVersion;
   }
 
   /** Changes whenever {@link #inService()} or a node's spec does. */
@@ -109,7 +118,7 @@ public final class NodeTable {
         node.isInService() && share.cpus <= node.freeCpus(), "%s cannot be given out", node.name());
     node.add(share);
     journal.touch(share);
-    withFreeCpus.set(node.index, up.get(node.index) && node.freeCpus() > 0);
+    addFreeCpus(node, -share.cpus);
     if (node.phase == NodePhase.UP) {
       node.cancelPhaseTimer(); // It is idle no more.
     }
@@ -131,7 +140,7 @@ public final class NodeTable {
     Node gone =
         new Node(
             index, 0, NodeSpec.named(name).build(), FeatureRules.none(), machine, Journal.none());
-    return new Share(outline.attempt(), outline.id(), gone, rank, 0, 0, Set.of());
+    return new Share(outline.attempt(), outline.id(), gone, rank, 0, 0, Holding.NONE, Set.of());
   }
 
   void free(Share share) {
@@ -141,8 +150,8 @@ public final class NodeTable {
       node.allocatedCpus -= share.cpus;
       node.allocatedMemoryMb -= share.memoryMb;
       if (inService.get(node.index)) {
-        withFreeCpus.set(node.index, up.get(node.index));
-        listener.nodesChanged(false);
+        addFreeCpus(node, share.cpus);
+        listener.run();
       }
     }
   }
@@ -179,13 +188,16 @@ public final class NodeTable {
     byName.put(spec.name(), node);
     byArrival.put(node.arrival, node);
     configured.set(node.index);
+    specVersion++;
     return node;
   }
 
   void respecify(Node node, NodeSpec spec) {
+    int added = spec.cpus() - node.spec.cpus();
     node.spec = spec;
+    specVersion++;
     node.features = node.features.withSpec(spec);
-    withFreeCpus.set(node.index, up.get(node.index) && node.freeCpus() > 0);
+    addFreeCpus(node, inService.get(node.index) ? added : 0);
     serviceVersion++;
   }
 
@@ -194,6 +206,7 @@ public final class NodeTable {
     byArrival.remove(node.arrival);
     byIndex.set(node.index, null);
     configured.clear(node.index);
+    specVersion++;
     namesVersion = namesVersion == Integer.MAX_VALUE ? 1 : namesVersion + 1;
   }
 
@@ -206,14 +219,20 @@ public final class NodeTable {
     }
     if (serves == inService.get(node.index) && isUp == up.get(node.index)) {
       if (serves && node.phase == NodePhase.POWERED_DOWN) {
-        listener.nodesChanged(false); // A job may have been waiting to switch it on.
+        listener.run(); // A job may have been waiting to switch it on.
       }
     } else {
+      int change = (serves ? 1 : 0) - (inService.get(node.index) ? 1 : 0);
       inService.set(node.index, serves);
       up.set(node.index, isUp);
-      withFreeCpus.set(node.index, isUp && node.freeCpus() > 0);
+      addFreeCpus(node, change * node.freeCpus());
       serviceVersion++;
-      listener.nodesChanged(serves);
+      listener.run();
     }
+  }
+
+  private void addFreeCpus(Node node, int count) {
+    freeCpus += count;
+    withFreeCpus.set(node.index, inService.get(node.index) && node.freeCpus() > 0);
   }
 }

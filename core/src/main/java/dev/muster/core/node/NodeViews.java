@@ -9,6 +9,7 @@ import dev.muster.api.NodeQuery;
 import dev.muster.api.Page;
 import dev.muster.core.event.ExplanationView;
 import dev.muster.core.event.PageView;
+import dev.muster.core.protocol.Holding;
 import dev.muster.core.view.HoldView;
 import dev.muster.core.view.NodeView;
 import java.util.Collections;
@@ -17,6 +18,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.StringJoiner;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -26,10 +28,15 @@ public final class NodeViews {
 
   private final NodeTable table;
   private final NodeWaits waits;
+  private Predicate<String> inMaintenance = name -> false;
 
   public NodeViews(NodeTable table, NodeWaits waits) {
     this.table = table;
     this.waits = waits;
+  }
+
+  public void showMaintenance(Predicate<String> ofNode) {
+    inMaintenance = ofNode;
   }
 
   public NodeInfo info(Node node) {
@@ -45,6 +52,7 @@ public final class NodeViews {
         node.holds.all().stream().map(HoldView::of).toList(),
         node.allocatedCpus,
         node.allocatedMemoryMb,
+        Holding.sum(node.shares.values().stream().map(Share::holding)),
         jobs(node),
         Optional.ofNullable(node.session.bootId),
         node.session.configVersion);
@@ -67,6 +75,7 @@ public final class NodeViews {
         node.name() + " is " + condition + tenants(node),
         node.state().name(),
         waits.all(node),
+        Optional.empty(),
         node.history.events(),
         node.history.evidence());
   }
@@ -86,13 +95,17 @@ public final class NodeViews {
     return node.shares.values().stream().map(share -> share.job).distinct().toList();
   }
 
-  private static Set<NodeFlag> flags(Node node) {
+  private Set<NodeFlag> flags(Node node) {
     Set<NodeFlag> flags = EnumSet.noneOf(NodeFlag.class);
     node.holds.all().forEach(hold -> flags.add(hold.fail() ? NodeFlag.FAIL : NodeFlag.DRAIN));
     if (!node.session.strays.isEmpty()
         || node.shares.values().stream().anyMatch(share -> share.ending != null)) {
       flags.add(NodeFlag.COMPLETING);
     }
+    if (inMaintenance.test(node.name())) {
+      flags.add(NodeFlag.MAINT);
+    }
+
     if (!node.responding) {
       flags.add(NodeFlag.NOT_RESPONDING);
     }

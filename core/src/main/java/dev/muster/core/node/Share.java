@@ -3,6 +3,7 @@ package dev.muster.core.node;
 import dev.muster.api.JobId;
 import dev.muster.core.journal.Durable;
 import dev.muster.core.journal.Journal;
+import dev.muster.core.protocol.Holding;
 import dev.muster.core.protocol.JobOutline;
 import dev.muster.core.protocol.Order;
 import java.util.Set;
@@ -20,6 +21,7 @@ public final class Share implements Durable {
   final Node node;
   final int cpus;
   final int memoryMb;
+  final Holding holding;
   private final int rank;
 
   /** The changeable features that the job needs. */
@@ -34,6 +36,8 @@ public final class Share implements Durable {
   /** Set on a stored share until its attempt has claimed it again. */
   boolean awaitedBeforeRestart;
 
+  private long endsBy = Long.MAX_VALUE;
+
   public Share(JobOutline outline, Tenant tenant, int rank, Node node, Set<String> features) {
     this(
         outline.attempt(),
@@ -42,12 +46,21 @@ public final class Share implements Durable {
         rank,
         outline.footprint().cpus()[rank],
         outline.footprint().memoryMb()[rank],
+        outline.footprint().holding(rank),
         features);
     this.tenant = tenant;
   }
 
   Share(
-      long attempt, JobId job, Node node, int rank, int cpus, int memoryMb, Set<String> features) {
+      long attempt,
+      JobId job,
+      Node node,
+      int rank,
+      int cpus,
+      int memoryMb,
+      Holding holding,
+      Set<String> features) {
+    this.holding = holding;
     this.attempt = attempt;
     this.job = job;
     this.node = node;
@@ -64,6 +77,35 @@ public final class Share implements Durable {
 
   public Node node() {
     return node;
+  }
+
+  public long attempt() {
+    return attempt;
+  }
+
+  public JobId job() {
+    return job;
+  }
+
+  public int cpus() {
+    return cpus;
+  }
+
+  public int memoryMb() {
+    return memoryMb;
+  }
+
+  public Holding holding() {
+    return holding;
+  }
+
+  /** The moment by which plans count on its release; the largest long if they cannot. */
+  public long endsBy() {
+    return endsBy;
+  }
+
+  public void endsBy(long moment) {
+    endsBy = moment;
   }
 
   /** The node's position among the job's. */

@@ -1,41 +1,205 @@
 package dev.muster.core.placement;
 
+import com.google.common.math.IntMath;
 import com.google.common.math.LongMath;
+import com.google.common.primitives.Ints;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.Constraint;
 import dev.muster.api.HostList;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
+import dev.muster.api.Partition;
+import dev.muster.api.Resource;
 import dev.muster.core.node.Node;
 import dev.muster.core.protocol.Footprint;
+import dev.muster.core.protocol.Holding;
+import dev.muster.spi.features.FeatureRules;
+import java.math.RoundingMode;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** A job's request in numbers, with the defaults filled in. */
-final class Demand {
+public final class Demand {
   private static final long UNSET = -1;
 
   final JobSpec spec;
   final Selection.Size size;
   final int cpusPerTask;
+  final ResourceDemand resources;
+
+  /** The ways to meet its constraint. */
+  final List<FeatureDemand> features;
 
   /** Whether the job may cause nodes to change their features. */
   final boolean mayChange;
+
+  final boolean namesChangeable;
 
   private final int tasksPerNode;
   private final int maxTasksPerNode;
   private final long memoryPerNode;
   private final long memoryPerCpu;
+  private final boolean exclusive;
 
-  Demand(JobSpec spec, ClusterConfig config, boolean mayChange) {
-    this.mayChange = mayChange;
+  /** The job gets as many nodes as its partition allows, if its own bounds leave that open. */
+  Demand(
+      JobSpec spec,
+      Partition partition,
+      ClusterConfig config,
+      FeatureRules rules,
+      Supplier<List<Node>> nodes) {
     this.spec = spec;
+    this.mayChange = spec.user().map(rules::mayChange).orElse(true);
+    this.namesChangeable = FeatureDemand.namesChangeable(spec.constraint(), rules);
+    this.features = FeatureDemand.of(spec.constraint(), rules);
+    this.resources = new ResourceDemand(spec);
+    this.exclusive = spec.exclusive();
     this.cpusPerTask = spec.cpusPerTask().orElse(1);
     this.tasksPerNode = spec.tasksPerNode().orElse(0);
     this.maxTasksPerNode = config.maxTasksPerNode();
     this.memoryPerNode = spec.memoryPerNodeMb().orElse(UNSET);
     this.memoryPerCpu = spec.memoryPerCpuMb().orElse(config.defaultMemoryPerCpuMb());
-    this.size = size(spec);
+    Selection.Size own = size(spec);
+    this.size = within(resources.isSpread() ? fixed(own, nodes.get()) : own, partition);
+  }
+
+  public int leastNodes() {
+    return size.least();
+  }
+
+  public long leastTasks() {
+    return Math.max(size.tasks(), (long) size.least() * Math.max(1, tasksPerNode));
+  }
+
+  /** The CPUs that it takes at the least, on all its nodes. */
+  public long cpus() {
+    return cpusPerTask * (spec.overcommit() ? size.least() : leastTasks());
+  }
+
+  /** The MiB that it asks for on all its nodes. */
+  public long memoryMb() {
+    return memoryPerNode == UNSET
+        ? LongMath.saturatedMultiply(memoryPerCpu, cpus())
+        : memoryPerNode * size.least();
+  }
+
+  /** The counted resources that it takes at the least, on all its nodes. */
+  public List<Resource> resources() {
+    return resources.isEmpty() ? List.of() : resources.onAllNodes(leastTasks(), size.least());
+  }
+
+  public boolean countsResources() {
+    return !resources.isEmpty();
+  }
+
+  public boolean isExclusive() {
+    return exclusive;
+  }
+
+  /** Whether so many nodes, with room for so many tasks in all and on the roomiest, may do. */
+  public boolean mayFit(int nodes, long tasks, int mostOnOne) {
+    return nodes >= size.least() && Math.min(tasks, (long) mostOnOne * size.most()) >= size.tasks();
+  }
+
+  /** The tasks that a node would have room for, once it has the features that it can take on. */
+  public int capacity(Node node, Room room) {
+    int most = 0;
+    for (FeatureDemand way : features) {
+      most = Math.max(most, capacity(node, room, way));
+    }
+    return most;
+  }
+
+  int capacity(Node node, Room room, FeatureDemand way) {
+    boolean mustBeIdle = !node.featuresWithin(false).containsAll(way.changeable());
+    return !way.admits().test(node.featuresWithin(mayChange))
+            || (mustBeIdle && room.cpus < node.spec().cpus())
+        ? 0
+        : capacity(room);
+  }
+
+  /** The CPUs that one node must have free at the least. */
+  long leastCpus() {
+    return spec.overcommit() ? cpusPerTask : (long) cpusPerTask * Math.max(1, tasksPerNode);
+  }
+
+  /** The MiB that go with {@link #leastCpus}; 0 if the job wants none, or all there is. */
+  long leastMemoryMb() {
+    return memoryPerNode == UNSET
+        ? LongMath.saturatedMultiply(memoryPerCpu, leastCpus())
+        : memoryPerNode;
+  }
+
+  List<Resource> leastResources() {
+    return resources.onOneNode(Math.max(1, tasksPerNode), size.least());
+  }
+
+  /** The tasks that there is room for. */
+  int capacity(Room room) {
+    NodeSpec node = room.node;
+    if (exclusive && room.cpus < node.cpus()) {
+      return 0;
+    }
+    long cpus = room.cpus;
+    if (node.memoryMb().isPresent()) {
+      long free = node.memoryMb().getAsLong() - room.takenMemoryMb;
+      if (free < 0 || memoryPerNode > free || (memoryPerNode == 0 && room.takenMemoryMb > 0)) {
+        return 0;
+      }
+      if (memoryPerNode == UNSET && memoryPerCpu > 0) {
+        cpus = Math.min(cpus, free / memoryPerCpu);
+      }
+    }
+    if (cpus < leastCpus()) {
+      return 0;
+    }
+    long tasks =
+        spec.overcommit() ? maxTasksPerNode : Math.min(maxTasksPerNode, cpus / cpusPerTask);
+    if (countsResources()) {
+      tasks = Math.min(tasks, resources.capacity(room, size.least()));
+    }
+    return tasksPerNode == 0 ? (int) tasks : tasks >= tasksPerNode ? tasksPerNode : 0;
+  }
+
+  int capacityWhenIdle(Node node) {
+    return capacity(Room.idle(node, this));
+  }
+
+  boolean meetsConstraint(Node node) {
+    return spec.constraint().choices().stream()
+        .anyMatch(choice -> choice.everyNode().admits(node.featuresWithin(mayChange)));
+  }
+
+  Placement share(
+      List<Node> nodes, int[] capacities, Set<String> changeable, Function<Node, Room> rooms) {
+    int[] tasks = tasks(capacities);
+    int[] cpus = new int[nodes.size()];
+    int[] memory = new int[nodes.size()];
+    boolean holds = countsResources();
+    for (int i = 0; i < cpus.length; i++) {
+      NodeSpec node = nodes.get(i).spec();
+      cpus[i] = exclusive ? node.cpus() : spec.overcommit() ? cpusPerTask : tasks[i] * cpusPerTask;
+      memory[i] = memoryMb(node, cpus[i]);
+      holds |= exclusive && !node.resources().isEmpty();
+    }
+    List<Holding> holdings = new ArrayList<>(holds ? cpus.length : 0);
+    for (int i = 0; holds && i < cpus.length; i++) {
+      Node node = nodes.get(i);
+      List<Resource> held =
+          exclusive
+              ? node.spec().resources()
+              : resources.pick(rooms.apply(node), tasks[i], i, cpus.length);
+      holdings.add(new Holding(held, Gpus.assign(held, node)));
+    }
+    HostList hosts = HostList.of(nodes.stream().map(Node::name).toList());
+    return new Placement(
+        nodes,
+        hosts,
+        new Footprint(hosts.toString(), tasks, cpus, memory, List.copyOf(holdings)),
+        changeable);
   }
 
   private static Selection.Size size(JobSpec spec) {
@@ -55,83 +219,50 @@ final class Demand {
     return new Selection.Size(least, least, tasks == 0 ? least : tasks, tasks);
   }
 
-  /** The CPUs that one node must have free at the least. */
-  long leastCpus() {
-    return spec.overcommit() ? cpusPerTask : (long) cpusPerTask * Math.max(1, tasksPerNode);
+  /** The fewest nodes that hold both its tasks and what it spreads. */
+  private Selection.Size fixed(Selection.Size own, List<Node> nodes) {
+    int roomiest =
+        Math.max(
+            1, nodes.stream().mapToInt(node -> node.spec().cpus()).max().orElse(1) / cpusPerTask);
+    int forTasks =
+        spec.overcommit()
+            ? 1
+            : IntMath.divide(
+                own.tasks(), tasksPerNode > 0 ? tasksPerNode : roomiest, RoundingMode.CEILING);
+    int count =
+        Ints.constrainToRange(
+            Math.max(forTasks, resources.fewestNodes(nodes)), own.least(), ceiling(own));
+    return new Selection.Size(count, count, count, own.tasks());
   }
 
-  /** The MiB that go with {@link #leastCpus}; 0 if the job wants none, or all there is. */
-  long leastMemoryMb() {
-    return memoryPerNode == UNSET
-        ? LongMath.saturatedMultiply(memoryPerCpu, leastCpus())
-        : memoryPerNode;
+  private Selection.Size within(Selection.Size own, Partition partition) {
+    int least = Math.max(own.least(), Math.min(partition.minNodes(), ceiling(own)));
+    int most = Math.max(least, Math.min(own.most(), partition.maxNodes()));
+    return new Selection.Size(
+        least, Ints.constrainToRange(own.wanted(), least, most), most, own.tasks());
   }
 
-  /** The tasks that a node has room for, given what others hold of it. */
-  int capacity(NodeSpec node, int freeCpus, long takenMemoryMb) {
-    if (spec.exclusive() && freeCpus < node.cpus()) {
-      return 0;
-    }
-    long cpus = freeCpus;
-    if (node.memoryMb().isPresent()) {
-      long free = node.memoryMb().getAsLong() - takenMemoryMb;
-      if (memoryPerNode > free || (memoryPerNode == 0 && takenMemoryMb > 0)) {
-        return 0;
-      }
-      if (memoryPerNode == UNSET && memoryPerCpu > 0) {
-        cpus = Math.min(cpus, free / memoryPerCpu);
-      }
-    }
-    if (cpus < leastCpus() || tasksPerNode > maxTasksPerNode) {
-      return 0;
-    }
-    if (tasksPerNode > 0) {
-      return tasksPerNode;
-    }
-    return spec.overcommit()
-        ? maxTasksPerNode
-        : (int) Math.min(maxTasksPerNode, cpus / cpusPerTask);
-  }
-
-  int capacityWhenIdle(Node node) {
-    return capacity(node.spec(), node.spec().cpus(), 0);
-  }
-
-  boolean meetsConstraint(Node node) {
-    return spec.constraint().choices().stream()
-        .anyMatch(choice -> choice.everyNode().admits(node.featuresWithin(mayChange)));
-  }
-
-  Placement share(List<Node> nodes, int[] capacities, Set<String> features) {
-    int[] tasks = tasks(capacities);
-    int[] cpus = new int[nodes.size()];
-    int[] memory = new int[nodes.size()];
-    for (int i = 0; i < cpus.length; i++) {
-      NodeSpec node = nodes.get(i).spec();
-      cpus[i] =
-          spec.exclusive() ? node.cpus() : spec.overcommit() ? cpusPerTask : tasks[i] * cpusPerTask;
-      memory[i] = memoryMb(node, cpus[i]);
-    }
-    HostList hosts = HostList.of(nodes.stream().map(Node::name).toList());
-    return new Placement(
-        nodes, hosts, new Footprint(hosts.toString(), tasks, cpus, memory), features);
+  /** A job that says nothing of nodes or tasks gets as few nodes as it can, but minds no number. */
+  private int ceiling(Selection.Size own) {
+    return spec.minNodes().isEmpty() && own.tasks() == 0
+        ? HostList.MAX_SIZE
+        : Math.max(own.least(), own.most());
   }
 
   private int[] tasks(int[] capacities) {
-    boolean fillsNodes =
-        tasksPerNode > 0 || (size.tasks() == 0 && spec.exclusive() && !spec.overcommit());
+    boolean fillsNodes = tasksPerNode > 0 || (size.tasks() == 0 && exclusive && !spec.overcommit());
     if (fillsNodes) {
       return capacities;
     }
     int tasks = Math.max(size.tasks(), capacities.length);
-    return spec.exclusive() || spec.overcommit()
+    return exclusive || spec.overcommit() || resources.isSpread()
         ? TaskLayout.balanced(tasks, capacities)
         : TaskLayout.packed(tasks, capacities);
   }
 
   private int memoryMb(NodeSpec node, int cpus) {
     long all = node.memoryMb().orElse(0);
-    if (memoryPerNode == 0 || (memoryPerNode == UNSET && memoryPerCpu == 0 && spec.exclusive())) {
+    if (memoryPerNode == 0 || (memoryPerNode == UNSET && memoryPerCpu == 0 && exclusive)) {
       return (int) all;
     }
     long asked = memoryPerNode == UNSET ? memoryPerCpu * cpus : memoryPerNode;

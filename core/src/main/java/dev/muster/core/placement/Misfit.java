@@ -4,6 +4,7 @@ import dev.muster.api.ClusterConfig;
 import dev.muster.api.Constraint;
 import dev.muster.api.HostList;
 import dev.muster.api.JobSpec;
+import dev.muster.api.Resource;
 import dev.muster.core.loop.Text;
 import dev.muster.core.node.Node;
 import java.util.Collection;
@@ -12,6 +13,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Collectors;
 
 /** Says why a job can never fit, by narrowing the nodes down until too few are left. */
 final class Misfit {
@@ -59,12 +61,30 @@ final class Misfit {
           + " on one node, and the largest it may use has "
           + cpus;
     }
+    for (Resource wanted : demand.leastResources()) {
+      long most =
+          nodes.stream()
+              .mapToLong(node -> ResourceDemand.offered(wanted, node.spec()))
+              .max()
+              .orElseThrow();
+      if (wanted.count() > most) {
+        return "it needs "
+            + wanted
+            + " on one node, and "
+            + (most == 0 ? "none that it may use has any" : "the richest it may use has " + most);
+      }
+    }
     long memory =
         nodes.stream()
             .filter(node -> node.spec().cpus() >= demand.leastCpus())
             .mapToLong(node -> node.spec().memoryMb().orElse(0))
             .max()
             .orElseThrow();
+    if (demand.countsResources() && (memory == 0 || memory >= demand.leastMemoryMb())) {
+      return "no one node has all the CPUs, memory and "
+          + demand.leastResources()
+          + " that it needs";
+    }
     return "it needs "
         + demand.leastMemoryMb()
         + " MiB of memory on one node, and the largest it may use has "
@@ -98,7 +118,12 @@ final class Misfit {
             .mapToLong(n -> n)
             .sum();
     String tasks =
-        Text.count(demand.size.tasks(), "task") + " of " + Text.count(demand.cpusPerTask, "CPU");
+        Text.count(demand.size.tasks(), "task")
+            + " of "
+            + Text.count(demand.cpusPerTask, "CPU")
+            + spec.resourcesPerTask().stream()
+                .map(each -> " and " + each)
+                .collect(Collectors.joining());
     if (room < demand.size.tasks()) {
       return "it needs " + tasks + " each, and the nodes it may use have room for " + room;
     }

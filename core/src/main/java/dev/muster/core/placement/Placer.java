@@ -3,17 +3,18 @@ package dev.muster.core.placement;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.HostList;
 import dev.muster.api.JobSpec;
+import dev.muster.api.Partition;
+import dev.muster.api.Resource;
 import dev.muster.core.loop.Text;
 import dev.muster.core.node.Node;
 import dev.muster.core.node.NodeTable;
 import dev.muster.spi.features.FeatureRules;
 import java.util.BitSet;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 
 /**
  * Finds the first nodes that fit a job: among those that are ready if it can, else with as few
@@ -29,9 +30,6 @@ public final class Placer {
   private final boolean nodesCanBeOff;
   private final Supplier<ClusterConfig> config;
 
-  /** Which nodes count, and in what order of readiness; with none, they count as ready and idle. */
-  private record Scope(BitSet nodes, List<Node.Readiness> tiers) {}
-
   private record Found(List<Selection.Pick> picks, Set<String> features) {}
 
   public Placer(NodeTable table, boolean nodesCanBeOff, Supplier<ClusterConfig> config) {
@@ -41,49 +39,52 @@ public final class Placer {
     this.config = config;
   }
 
+  /** The job's demand on these nodes, which are its partition's. */
+  public Demand demand(JobSpec spec, Partition partition, BitSet nodes) {
+    return new Demand(spec, partition, config.get(), rules, () -> nodesOf(nodes));
+  }
+
   /** Where the job can start now, or once the nodes that it would get have come up. */
-  public Optional<Placement> place(JobSpec spec) {
-    boolean mayWait = nodesCanBeOff || FeatureDemand.namesChangeable(spec.constraint(), rules);
-    if (table.withFreeCpus().isEmpty() && !mayWait) {
-      return Optional.empty();
+  public Optional<Placement> place(Demand demand, Area area) {
+    Optional<Found> found = select(demand, area, ONLY_READY);
+    if (found.isEmpty() && (nodesCanBeOff || demand.namesChangeable)) {
+      found = select(demand, area, CHEAPEST_FIRST);
     }
-    Demand demand = demand(spec);
-    Optional<Found> found = select(demand, new Scope(table.withFreeCpus(), ONLY_READY));
-    if (found.isEmpty() && mayWait) {
-      found = select(demand, new Scope(table.inService(), CHEAPEST_FIRST));
-    }
-    return found.map(
-        chosen ->
-            demand.share(
-                chosen.picks.stream().map(pick -> table.get(pick.candidate())).toList(),
-                chosen.picks.stream().mapToInt(Selection.Pick::capacity).toArray(),
-                chosen.features));
+    return found.map(chosen -> placement(demand, area, chosen));
   }
 
-  /** Whether the job would start if the nodes that are in service were idle. */
-  public boolean fitsNodesInService(JobSpec spec) {
-    return select(demand(spec), new Scope(table.inService(), List.of())).isPresent();
+  /** Where the job could start if the nodes were ready. Its device indexes mean nothing. */
+  public Optional<Placement> plan(Demand demand, Area area) {
+    return select(demand, area, List.of()).map(chosen -> placement(demand, area, chosen));
   }
 
-  /** Why the job could not start even if every node were in service and idle. */
-  public Optional<String> whyItNeverFits(JobSpec spec) {
-    Optional<String> forbidden = FeatureDemand.whyForbidden(spec.constraint(), rules);
-    Demand demand = demand(spec);
-    if (forbidden.isPresent()
-        || select(demand, new Scope(table.configured(), List.of())).isPresent()) {
+  /** Whether the job could start if the nodes were ready. */
+  public boolean fits(Demand demand, Area area) {
+    return select(demand, area, List.of()).isPresent();
+  }
+
+  public boolean fitsWhenIdle(Demand demand, BitSet nodes) {
+    return fits(demand, new Area(nodes, node -> Room.idle(node, demand)));
+  }
+
+  /** Why the job could not start even if all these nodes were in service and idle. */
+  public Optional<String> whyItNeverFits(Demand demand, BitSet nodes) {
+    Optional<String> forbidden = FeatureDemand.whyForbidden(demand.spec.constraint(), rules);
+    if (forbidden.isPresent() || fitsWhenIdle(demand, nodes)) {
       return forbidden;
     }
-    String why = new Misfit(demand, table.all(), config.get()).explain();
-    if (!FeatureDemand.namesChangeable(spec.constraint(), rules)) {
+    List<Node> all = nodesOf(nodes);
+    String why = new Misfit(demand, all, config.get()).explain();
+    if (!demand.namesChangeable) {
       return Optional.of(why);
     } else if (!demand.mayChange) {
       return Optional.of(
           why
               + "; user "
-              + Text.line(spec.user().orElseThrow())
+              + Text.line(demand.spec.user().orElseThrow())
               + " may use only features that are active");
     }
-    boolean rebootsLacking = table.all().stream().anyMatch(node -> !node.canReboot());
+    boolean rebootsLacking = all.stream().anyMatch(node -> !node.canReboot());
     return Optional.of(
         why
             + (rebootsLacking
@@ -91,30 +92,39 @@ public final class Placer {
                 : ""));
   }
 
-  /** What keeps a job from starting now, although it fits the nodes that are in service. */
-  public String whyItWaits(JobSpec spec) {
-    BitSet up = (BitSet) table.inService().clone();
-    table.inService().stream()
-        .filter(index -> table.get(index).isInTransition())
-        .forEach(up::clear);
-    if (select(demand(spec), new Scope(up, List.of())).isEmpty()) {
+  /** What keeps a job from starting now, although it would fit these nodes if they were idle. */
+  public String whyItWaits(Demand demand, BitSet inService) {
+    BitSet up = (BitSet) inService.clone();
+    inService.stream().filter(index -> table.get(index).isInTransition()).forEach(up::clear);
+    if (!fitsWhenIdle(demand, up)) {
       return "nodes that it needs are starting, changing or powering down";
     }
-    return FeatureDemand.namesChangeable(spec.constraint(), rules)
-        ? "too few nodes have its features and room for it, or are idle and may be changed"
-        : "other jobs hold the CPUs or memory that it needs";
+    if (demand.namesChangeable) {
+      return "too few nodes have its features and room for it, or are idle and may be changed";
+    }
+    String lacking;
+    if (!fits(demand, new Area(up, node -> Room.now(node, demand).relaxed(true)))) {
+      lacking =
+          demand.isExclusive()
+              ? counted(demand.leastNodes(), "whole node")
+              : counted(demand.cpus(), "CPU");
+    } else if (!fits(demand, new Area(up, node -> Room.now(node, demand).relaxed(false)))) {
+      lacking = demand.memoryMb() == 0 ? "memory" : demand.memoryMb() + " MiB of memory";
+    } else {
+      lacking =
+          demand.resources().stream().map(Resource::toString).collect(Collectors.joining(" and "));
+    }
+    return "other jobs hold the " + lacking + " that it needs";
   }
 
-  /** The nodes that the job could use, were they in service. */
-  public HostList suitableNodesOutOfService(JobSpec spec) {
-    Demand demand = demand(spec);
-    BitSet out = (BitSet) table.configured().clone();
-    out.andNot(table.inService());
-    Set<String> required = Set.copyOf(spec.requiredNodes());
-    Set<String> excluded = Set.copyOf(spec.excludedNodes());
+  /** Those of the nodes that the job could use, were they in service. */
+  public HostList suitableNodesOutOfService(Demand demand, BitSet nodes) {
+    Set<String> required = Set.copyOf(demand.spec.requiredNodes());
+    Set<String> excluded = Set.copyOf(demand.spec.excludedNodes());
     boolean anyNode = demand.size.most() > required.size();
     return HostList.of(
-        out.stream()
+        nodes.stream()
+            .filter(index -> !table.inService().get(index))
             .mapToObj(table::get)
             .filter(
                 node ->
@@ -124,16 +134,30 @@ public final class Placer {
             .toList());
   }
 
-  private Demand demand(JobSpec spec) {
-    return new Demand(spec, config.get(), spec.user().map(rules::mayChange).orElse(true));
+  private static String counted(long count, String noun) {
+    return count == 1 ? noun : Text.count(count, noun);
+  }
+
+  private List<Node> nodesOf(BitSet indexes) {
+    return indexes.stream().mapToObj(table::get).toList();
+  }
+
+  private Placement placement(Demand demand, Area area, Found chosen) {
+    Node[] nodes = new Node[chosen.picks.size()];
+    int[] capacities = new int[nodes.length];
+    for (int i = 0; i < nodes.length; i++) {
+      nodes[i] = table.get(chosen.picks.get(i).candidate());
+      capacities[i] = chosen.picks.get(i).capacity();
+    }
+    return demand.share(List.of(nodes), capacities, chosen.features, area.rooms());
   }
 
   /** Of the ways to meet the constraint, the first of those that change the fewest nodes. */
-  private Optional<Found> select(Demand demand, Scope scope) {
+  private Optional<Found> select(Demand demand, Area area, List<Node.Readiness> tiers) {
     Optional<Found> best = Optional.empty();
     long fewestChanges = Long.MAX_VALUE;
-    for (FeatureDemand features : FeatureDemand.of(demand.spec.constraint(), rules)) {
-      Search search = new Search(demand, scope, features);
+    for (FeatureDemand features : demand.features) {
+      Search search = new Search(table, demand, area, tiers, features);
       List<Selection.Pick> picks = search.run();
       long changes = picks.isEmpty() ? Long.MAX_VALUE : search.changesAmong(picks);
       if (changes < fewestChanges) {
@@ -145,114 +169,5 @@ public final class Placer {
       }
     }
     return best;
-  }
-
-  /** One attempt to place a job, in one way of meeting its constraint. */
-  private final class Search {
-    private final Demand demand;
-    private final Scope scope;
-    private final FeatureDemand features;
-    private final Selection selection;
-    private final QuotaMatcher quotas;
-    private final BitSet passedOver = new BitSet(0);
-
-    Search(Demand demand, Scope scope, FeatureDemand features) {
-      this.demand = demand;
-      this.scope = scope;
-      this.features = features;
-      this.selection = new Selection(demand.size);
-      this.quotas = new QuotaMatcher(features.quotas());
-    }
-
-    List<Selection.Pick> run() {
-      for (String name : demand.spec.excludedNodes()) {
-        Node node = table.find(name);
-        if (node != null) {
-          passedOver.set(node.index());
-        }
-      }
-      if (!pinRequiredNodes() || !pinCountedNodes()) {
-        return List.of();
-      }
-      if (scope.tiers.size() <= 1) {
-        offerAll(node -> true);
-      } else {
-        scope.tiers.forEach(tier -> offerAll(node -> readiness(node) == tier));
-      }
-      return selection.result();
-    }
-
-    long changesAmong(List<Selection.Pick> picks) {
-      return !scope.tiers.contains(Node.Readiness.NEEDS_CHANGE)
-          ? 0
-          : picks.stream()
-              .filter(pick -> readiness(table.get(pick.candidate())) == Node.Readiness.NEEDS_CHANGE)
-              .count();
-    }
-
-    private void offerAll(Predicate<Node> eligible) {
-      BitSet nodes = scope.nodes;
-      for (int i = nodes.nextSetBit(0);
-          i >= 0 && selection.wantsMore();
-          i = nodes.nextSetBit(i + 1)) {
-        if (!passedOver.get(i) && eligible.test(table.get(i))) {
-          selection.offer(i, capacity(table.get(i)));
-        }
-      }
-    }
-
-    private boolean pinRequiredNodes() {
-      for (String name : demand.spec.requiredNodes()) {
-        Node node = table.find(name);
-        if (node == null || !scope.nodes.get(node.index()) || capacity(node) == 0) {
-          return false;
-        }
-        if (!passedOver.get(node.index())) {
-          quotas.offer(node.spec().features());
-          pin(node);
-        }
-      }
-      return true;
-    }
-
-    /** The roomiest first, since a pinned node cannot be swapped for a larger one later. */
-    private boolean pinCountedNodes() {
-      if (!quotas.isSatisfied()) {
-        List<Node> candidates =
-            scope.nodes.stream()
-                .filter(index -> !passedOver.get(index))
-                .mapToObj(table::get)
-                .filter(node -> capacity(node) > 0)
-                .sorted(Comparator.comparingInt(this::capacity).reversed())
-                .toList();
-        for (Node node : candidates) {
-          if (quotas.offer(node.spec().features())) {
-            pin(node);
-          }
-        }
-      }
-      return quotas.isSatisfied();
-    }
-
-    private void pin(Node node) {
-      selection.pin(node.index(), capacity(node));
-      passedOver.set(node.index());
-    }
-
-    private Node.Readiness readiness(Node node) {
-      return node.readinessFor(features.changeable(), demand.mayChange);
-    }
-
-    private int capacity(Node node) {
-      if (!features.admits().test(node.featuresWithin(demand.mayChange))) {
-        return 0;
-      }
-      if (scope.tiers.isEmpty()) {
-        return demand.capacityWhenIdle(node);
-      }
-      return scope.tiers.contains(readiness(node))
-          ? demand.capacity(node.spec(), node.freeCpus(), node.allocatedMemoryMb())
-          : 0;
-    }
   }
 }

@@ -38,6 +38,11 @@ public final class TaskLayout {
     return counts;
   }
 
+  /** One node's part of something that is spread evenly, with the odd units on the first nodes. */
+  public static long part(long total, int rank, int nodes) {
+    return total / nodes + (rank < total % nodes ? 1 : 0);
+  }
+
   /** The ranks of one node's tasks, when nodes take turns at taking some. */
   public static int[] ranks(int[] counts, int node, Distribution distribution) {
     long perTurn = distribution.ranksPerTurn();

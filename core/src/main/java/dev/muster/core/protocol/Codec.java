@@ -33,7 +33,14 @@ public record Codec<T>(BiConsumer<T, WireWriter> writer, Function<WireReader, T>
       new Codec<>((value, out) -> out.putLong(value), WireReader::getLong);
   public static final Codec<String> TEXT =
       new Codec<>((value, out) -> out.putString(value), WireReader::getString);
-  public static final Codec<JobId> JOB_ID = LONG.as(JobId::value, JobId::of);
+  public static final Codec<JobId> JOB_ID =
+      new Codec<>(
+          (id, out) -> out.putLong(id.array().orElse(id).value()).putInt(id.index().orElse(-1) + 1),
+          in -> {
+            JobId id = JobId.of(in.getLong());
+            int index = in.getInt() - 1;
+            return index < 0 ? id : id.task(index);
+          });
   public static final Codec<Signal> SIGNAL =
       LONG.as(signal -> (long) signal.number(), number -> Signal.of(Ints.saturatedCast(number)));
   public static final Codec<HostList> HOSTS = TEXT.as(HostList::toString, HostList::parse);
@@ -47,8 +54,11 @@ public record Codec<T>(BiConsumer<T, WireWriter> writer, Function<WireReader, T>
           in -> Collections.unmodifiableList(Ints.asList(in.getInts())));
   public static final Codec<StepId> STEP_ID =
       new Codec<>(
-          (id, out) -> out.putLong(id.job().value()).putInt(StepNumber.of(id)),
-          in -> StepNumber.toId(JobId.of(in.getLong()), in.getInt()));
+          (id, out) -> {
+            JOB_ID.write(id.job(), out);
+            out.putInt(StepNumber.of(id));
+          },
+          in -> StepNumber.toId(JOB_ID.read(in), in.getInt()));
   public static final Codec<Duration> DURATION =
       new Codec<>(
           (value, out) -> out.putLong(value.getSeconds()).putInt(value.getNano()),
@@ -67,7 +77,15 @@ public record Codec<T>(BiConsumer<T, WireWriter> writer, Function<WireReader, T>
   public static final Codec<NodeSpec> NODE_SPEC =
       Codec.record((spec, out) -> SpecCodec.putNode(out, spec), SpecCodec::getNode);
   public static final Codec<ClusterConfig> CONFIG =
-      Codec.record((config, out) -> ConfigCodec.put(out, config), ConfigCodec::get);
+      Codec.record(
+          (config, out) -> {
+            out.putRecord(shared -> ConfigCodec.put(shared, config));
+            SchedulingCodecs.CONFIG.write(config.scheduling(), out);
+          },
+          in ->
+              ConfigCodec.get(in.getRecord()).toBuilder()
+                  .scheduling(SchedulingCodecs.CONFIG.read(in))
+                  .build());
   public static final Codec<RebootSpec> REBOOT =
       Codec.record(SpecCodec::putReboot, SpecCodec::getReboot);
 

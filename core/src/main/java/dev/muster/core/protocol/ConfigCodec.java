@@ -8,7 +8,7 @@ import dev.muster.api.UnkillableStepAction;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
 
-/** Encodes a configuration. */
+/** Encodes the part of a configuration that agents are told. */
 public final class ConfigCodec {
   private ConfigCodec() {}
 

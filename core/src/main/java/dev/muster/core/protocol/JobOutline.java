@@ -15,7 +15,8 @@ import dev.muster.core.wire.WireWriter;
 public record JobOutline(
     long attempt, JobId id, int restarts, JobSpec spec, Footprint footprint, boolean awaitsProlog) {
   public void write(WireWriter out) {
-    out.putLong(attempt).putLong(id.value()).putInt(restarts);
+    Codec.JOB_ID.write(id, out.putLong(attempt));
+    out.putInt(restarts);
     out.putRecord(record -> SpecCodec.putJobOutline(record, spec));
     out.putRecord(footprint::write).putBoolean(awaitsProlog);
   }

@@ -1,5 +1,6 @@
 package dev.muster.core.protocol;
 
+import dev.muster.core.loop.Loop;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
@@ -15,6 +16,27 @@ public final class Moments {
 
   public static void put(WireWriter out, Machine machine, long moment) {
     out.putLong(machine.loop().wallAt(moment).toEpochMilli());
+  }
+
+  /** 0 stands for none. */
+  public static void putOptional(WireWriter out, Machine machine, long moment) {
+    out.putBoolean(moment != 0);
+    if (moment != 0) {
+      put(out, machine, moment);
+    }
+  }
+
+  public static long getOptional(WireReader in, Machine machine) {
+    return in.getBoolean() ? get(in, machine) : 0;
+  }
+
+  public static long getOptionalDeadline(WireReader in, Machine machine) {
+    return in.getBoolean() ? getDeadline(in, machine) : 0;
+  }
+
+  /** The moment at which the wall clock shows this time, unless it is set meanwhile. */
+  public static long of(Instant time, Loop loop) {
+    return loop.now() + Duration.between(loop.wall(), time).toNanos();
   }
 
   /** A moment that has passed, whatever the wall clock has done since. */
@@ -43,7 +65,6 @@ public final class Moments {
   }
 
   private static long get(WireReader in, Machine machine) {
-    return machine.now()
-        + Duration.between(machine.loop().wall(), Instant.ofEpochMilli(in.getLong())).toNanos();
+    return of(Instant.ofEpochMilli(in.getLong()), machine.loop());
   }
 }

@@ -29,7 +29,7 @@ public sealed interface Order {
           case Launch.TAG -> Launch.read(in);
           case Kill.TAG -> new Kill(StepRef.read(in));
           case SendSignal.TAG ->
-              new SendSignal(StepRef.read(in), in.getInt(), Codec.SIGNAL.read(in));
+              new SendSignal(StepRef.read(in), in.getInt(), Codec.SIGNAL.read(in), in.getBoolean());
           case Terminate.TAG -> Terminate.readFields(in);
           default -> null;
         });
@@ -101,7 +101,7 @@ public sealed interface Order {
   /**
    * Signal a step. The serial number, from 0 for each step, keeps a repeat from signalling twice.
    */
-  record SendSignal(StepRef step, int serial, Signal signal) implements Order {
+  record SendSignal(StepRef step, int serial, Signal signal, boolean tasksOnly) implements Order {
     static final int TAG = 4;
 
     @Override
@@ -112,7 +112,7 @@ public sealed interface Order {
     @Override
     public void write(WireWriter out) {
       step.write(out.putInt(TAG));
-      out.putInt(serial).putInt(signal.number());
+      out.putInt(serial).putInt(signal.number()).putBoolean(tasksOnly);
     }
   }
 

@@ -35,7 +35,8 @@ public record Pulse(
     }
 
     public static Setup read(WireReader in) {
-      return new Setup(in.getInt(), Codec.NODE_SPEC.read(in), in.getLong(), Codec.CONFIG.read(in));
+      return new Setup(
+          in.getInt(), Codec.NODE_SPEC.read(in), in.getLong(), ConfigCodec.get(in.getRecord()));
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.muster.core.protocol;
 
+import dev.muster.api.Dependency;
 import dev.muster.api.Distribution;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
@@ -21,7 +22,7 @@ public final class SpecCodec {
 
   private SpecCodec() {}
 
-  /** The spec without its script, input, arguments and environment. */
+  /** The spec without its script, input, arguments, environment and dependency. */
   public static JobSpec outline(JobSpec spec) {
     WireWriter out = new WireWriter();
     putJobOutline(out, spec);
@@ -30,15 +31,19 @@ public final class SpecCodec {
 
   /** Leaves out the bulky parts, which the job's steps carry to the nodes that need them. */
   static void putJobOutline(WireWriter out, JobSpec spec) {
-    putJob(out, spec, outline(spec.program()), Map.of());
+    putJob(out, spec, outline(spec.program()), Map.of(), Dependency.NONE);
   }
 
   public static void putJob(WireWriter out, JobSpec spec) {
-    putJob(out, spec, spec.program(), spec.environment());
+    putJob(out, spec, spec.program(), spec.environment(), spec.dependency());
   }
 
   private static void putJob(
-      WireWriter out, JobSpec spec, Program program, Map<String, String> environment) {
+      WireWriter out,
+      JobSpec spec,
+      Program program,
+      Map<String, String> environment,
+      Dependency dependency) {
     out.putRecord(work -> putWork(work, spec, program, environment));
     Fields.putOptional(out, spec.user(), out::putString);
     out.putInt(spec.priority())
@@ -48,6 +53,7 @@ public final class SpecCodec {
     out.putBoolean(spec.held()).putBoolean(spec.waitAllNodes());
     Fields.putOptional(out, spec.lease(), lease -> Fields.putDuration(out, lease));
     Fields.putOptional(out, spec.key(), out::putString);
+    SchedulingCodecs.putTerms(spec, dependency, out);
   }
 
   public static JobSpec getJob(WireReader in) {
@@ -66,6 +72,7 @@ public final class SpecCodec {
     if (in.getBoolean()) {
       spec.key(in.getString());
     }
+    SchedulingCodecs.getTerms(in, spec);
     return spec.build();
   }
 
@@ -99,7 +106,7 @@ public final class SpecCodec {
     out.putString(spec.name()).putInt(spec.cpus()).putInt((int) spec.memoryMb().orElse(0));
     Fields.putStrings(out, spec.features());
     Fields.putMap(out, spec.attributes());
-    out.putBoolean(spec.startsPoweredDown());
+    SchedulingCodecs.RESOURCES.write(spec.resources(), out.putBoolean(spec.startsPoweredDown()));
   }
 
   public static NodeSpec getNode(WireReader in) {
@@ -107,7 +114,9 @@ public final class SpecCodec {
     ifPositive(in.getInt(), spec::memoryMb);
     spec.features(Fields.getStrings(in).toArray(String[]::new));
     Fields.getMap(in).forEach(spec::attribute);
-    return spec.startsPoweredDown(in.getBoolean()).build();
+    spec.startsPoweredDown(in.getBoolean());
+    SchedulingCodecs.RESOURCES.read(in).forEach(spec::resource);
+    return spec.build();
   }
 
   static void putReboot(RebootSpec spec, WireWriter out) {
@@ -139,6 +148,9 @@ public final class SpecCodec {
     putRedirect(out, spec.output());
     Fields.putOptional(out, spec.error(), error -> putRedirect(out, error));
     Fields.putMap(out, spec.attributes());
+    SchedulingCodecs.RESOURCES.write(spec.resourcesPerNode(), out);
+    SchedulingCodecs.RESOURCES.write(spec.resourcesPerTask(), out);
+    SchedulingCodecs.RESOURCES.write(spec.resources(), out);
   }
 
   private static <B extends WorkSpec.Builder<B>> B getWork(
@@ -177,6 +189,9 @@ public final class SpecCodec {
       spec.error(getRedirect(in));
     }
     Fields.getMap(in).forEach(spec::attribute);
+    SchedulingCodecs.RESOURCES.read(in).forEach(spec::resourcePerNode);
+    SchedulingCodecs.RESOURCES.read(in).forEach(spec::resourcePerTask);
+    SchedulingCodecs.RESOURCES.read(in).forEach(spec::resource);
     return spec;
   }
 

@@ -12,6 +12,7 @@ import static dev.muster.core.protocol.Codec.TEXT;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.Explanation;
+import dev.muster.api.FairShare;
 import dev.muster.api.HostList;
 import dev.muster.api.Job;
 import dev.muster.api.JobId;
@@ -23,6 +24,7 @@ import dev.muster.api.NodeQuery;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Page;
 import dev.muster.api.RebootSpec;
+import dev.muster.api.Reservation;
 import dev.muster.api.Scheduler;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Signal;
@@ -36,10 +38,12 @@ import dev.muster.core.event.EventBatch;
 import dev.muster.core.event.StoryCodecs;
 import dev.muster.core.protocol.Codec;
 import dev.muster.core.protocol.Codec.Pair;
+import dev.muster.core.protocol.SchedulingCodecs;
 import dev.muster.core.protocol.StepRef;
 import dev.muster.core.remote.Procedure.Answer;
 import dev.muster.core.remote.Procedure.Simple;
 import dev.muster.core.stream.StreamRoute;
+import dev.muster.core.view.FairShareView;
 import dev.muster.core.view.ViewCodecs;
 import java.time.Duration;
 import java.util.HashMap;
@@ -154,6 +158,19 @@ final class Procedures {
   static final Procedure<String> CANCEL_REBOOT = command(58, TEXT, Scheduler::cancelReboot);
   static final Procedure<String> POWER_DOWN = command(59, TEXT, Scheduler::powerDown);
   static final Procedure<String> POWER_UP = command(60, TEXT, Scheduler::powerUp);
+  static final Procedure<Reservation> RESERVE =
+      command(80, SchedulingCodecs.RESERVATION, Scheduler::reserve);
+  static final Procedure<String> CANCEL_RESERVATION =
+      command(81, TEXT, Scheduler::cancelReservation);
+  static final Simple<Boolean, List<Reservation>> RESERVATIONS =
+      query(
+          82,
+          FLAG,
+          SchedulingCodecs.RESERVATION.list(),
+          (scheduler, unused) -> scheduler.reservations());
+  static final Simple<Boolean, List<FairShare>> FAIR_SHARES =
+      query(83, FLAG, FairShareView.CODEC.list(), (scheduler, unused) -> scheduler.fairShares());
+
   static final Simple<Pair<ClusterConfig, List<NodeSpec>>, Long> RECONFIGURE =
       simple(
           61,

@@ -7,6 +7,7 @@ import dev.muster.api.ClusterConfig;
 import dev.muster.api.EventListener;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.Explanation;
+import dev.muster.api.FairShare;
 import dev.muster.api.HostList;
 import dev.muster.api.Job;
 import dev.muster.api.JobId;
@@ -18,6 +19,7 @@ import dev.muster.api.NodeQuery;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Page;
 import dev.muster.api.RebootSpec;
+import dev.muster.api.Reservation;
 import dev.muster.api.Signal;
 import dev.muster.api.Step;
 import dev.muster.api.StepId;
@@ -221,6 +223,26 @@ final class RemoteScheduler extends BaseScheduler {
   @Override
   public CompletableFuture<EventBatch> eventsAfter(long cursor) {
     return ask(Procedures.EVENTS, cursor);
+  }
+
+  @Override
+  public CompletableFuture<Void> reserve(Reservation reservation) {
+    return command(Procedures.RESERVE, reservation);
+  }
+
+  @Override
+  public CompletableFuture<Void> cancelReservation(String name) {
+    return command(Procedures.CANCEL_RESERVATION, name);
+  }
+
+  @Override
+  public CompletableFuture<List<Reservation>> reservations() {
+    return ask(Procedures.RESERVATIONS, true);
+  }
+
+  @Override
+  public CompletableFuture<List<FairShare>> fairShares() {
+    return ask(Procedures.FAIR_SHARES, true);
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.muster.core.remote;
 
+import dev.muster.api.JobId;
 import dev.muster.api.JobQuery;
 import dev.muster.api.JobState;
 import dev.muster.api.NodeQuery;
@@ -39,6 +40,7 @@ final class RequestCodecs {
     MAYBE_TEXT.write(query.user(), out);
     STATES.write(query.states(), out);
     Codec.MAP.write(query.attributes(), out);
+    out.putLong(query.first().value()).putLong(query.last().value());
   }
 
   private static JobQuery getJobQuery(WireReader in) {
@@ -50,7 +52,7 @@ final class RequestCodecs {
     for (Map.Entry<String, String> attribute : Codec.MAP.read(in).entrySet()) {
       query = query.withAttribute(attribute.getKey(), attribute.getValue());
     }
-    return query;
+    return query.between(JobId.of(in.getLong()), JobId.of(in.getLong()));
   }
 
   private static void putNodeQuery(NodeQuery query, WireWriter out) {

@@ -14,7 +14,12 @@ import java.util.List;
  */
 @SuppressWarnings("ArrayRecordComponent") // One int for each of up to a million nodes.
 record Grant(
-    List<Share> shares, NodeSet nodes, Footprint footprint, int[] heldCpus, int[] heldMemoryMb) {
+    List<Share> shares,
+    NodeSet nodes,
+    Footprint footprint,
+    int[] heldCpus,
+    int[] heldMemoryMb,
+    boolean holdsGpus) {
   HostList hosts() {
     return HostList.of(shares.stream().map(share -> share.node().name()).toList());
   }

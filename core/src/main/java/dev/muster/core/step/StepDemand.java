@@ -1,23 +1,31 @@
 package dev.muster.core.step;
 
+import com.google.common.base.Joiner;
 import com.google.common.math.IntMath;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.HostList;
 import dev.muster.api.JobSpec;
+import dev.muster.api.Resource;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.StepSpec;
 import dev.muster.core.loop.Text;
 import dev.muster.core.node.Node;
 import dev.muster.core.node.Share;
+import dev.muster.core.placement.Gpus;
 import dev.muster.core.placement.Selection;
 import dev.muster.core.placement.TaskLayout;
 import dev.muster.core.protocol.Footprint;
+import dev.muster.core.protocol.Holding;
 import dev.muster.core.tree.NodeSet;
 import java.math.RoundingMode;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 
 /** A step's request in numbers, with its job's defaults filled in. */
 final class StepDemand {
@@ -31,6 +39,7 @@ final class StepDemand {
   private final BitSet required = new BitSet();
   private final BitSet optional = new BitSet();
   private final Selection.Size size;
+  private final StepGpus gpus;
 
   StepDemand(StepSpec spec, StepHost host) {
     JobSpec jobSpec = host.outline().spec();
@@ -43,9 +52,14 @@ final class StepDemand {
     this.maxTasksPerNode = config.maxTasksPerNode();
     boolean sized = spec.tasks().isPresent() || spec.tasksPerNode().isPresent();
     this.tasksPerNode = sized ? spec.tasksPerNode().orElse(0) : jobSpec.tasksPerNode().orElse(0);
+    this.gpus = new StepGpus(spec, host);
+
     markNodes();
     boolean onAllNodes = spec.minNodes().isEmpty() && optional.cardinality() == job.cpus().length;
-    this.size = size(spec.tasks().orElse(!sized && onAllNodes ? jobSpec.tasks().orElse(0) : 0));
+    Selection.Size own =
+        size(spec.tasks().orElse(!sized && onAllNodes ? jobSpec.tasks().orElse(0) : 0));
+    int nodes = Math.max(own.least(), Math.min(own.wanted(), gpus.spread()));
+    this.size = gpus.spread() == 0 ? own : new Selection.Size(nodes, nodes, nodes, own.tasks());
   }
 
   /** Whether it takes nothing from other steps, and so never waits for them. */
@@ -53,10 +67,10 @@ final class StepDemand {
     return overlaps || overcommits();
   }
 
-  List<Selection.Pick> select(int[] cpus, int[] memoryMb) {
+  List<Selection.Pick> select(int[] cpus, int[] memoryMb, Map<Integer, BitSet> takenGpus) {
     Selection selection = new Selection(size);
     for (int rank = required.nextSetBit(0); rank >= 0; rank = required.nextSetBit(rank + 1)) {
-      int room = capacity(rank, cpus[rank], memoryMb[rank]);
+      int room = capacity(rank, cpus[rank], memoryMb[rank], takenGpus);
       if (room == 0) {
         return List.of();
       }
@@ -65,12 +79,12 @@ final class StepDemand {
     for (int rank = optional.nextSetBit(0);
         rank >= 0 && selection.wantsMore();
         rank = optional.nextSetBit(rank + 1)) {
-      selection.offer(rank, capacity(rank, cpus[rank], memoryMb[rank]));
+      selection.offer(rank, capacity(rank, cpus[rank], memoryMb[rank], takenGpus));
     }
     return selection.result();
   }
 
-  Grant grant(List<Selection.Pick> picks) {
+  Grant grant(List<Selection.Pick> picks, Map<Integer, BitSet> takenGpus) {
     int count = picks.size();
     int[] capacities = picks.stream().mapToInt(Selection.Pick::capacity).toArray();
     int[] tasks =
@@ -81,6 +95,7 @@ final class StepDemand {
     int[] cpus = new int[count];
     int[] memory = new int[count];
     int[] heldMemory = new int[count];
+    List<Holding> holdings = new ArrayList<>(0);
     for (int i = 0; i < count; i++) {
       int rank = picks.get(i).candidate();
       cpus[i] =
@@ -94,6 +109,9 @@ final class StepDemand {
               ? jobMemory
               : (int) Math.min(asked, jobMemory == 0 ? Integer.MAX_VALUE : jobMemory);
       heldMemory[i] = overlaps || asked == 0 || jobMemory == 0 ? 0 : memory[i];
+      if (!job.holdings().isEmpty()) {
+        holdings.add(gpus.pick(rank, takenOn(rank, takenGpus), tasks[i], i, count));
+      }
     }
     boolean all = count == job.cpus().length;
     NodeSet nodes =
@@ -107,9 +125,10 @@ final class StepDemand {
     return new Grant(
         shares,
         nodes,
-        new Footprint(hosts, tasks, cpus, memory),
+        new Footprint(hosts, tasks, cpus, memory, holdings),
         sharesCpus() ? new int[count] : cpus,
-        heldMemory);
+        heldMemory,
+        gpus.isAsked() && !overlaps);
   }
 
   SchedulerException refusal() {
@@ -122,6 +141,15 @@ final class StepDemand {
               + ", and can use "
               + usable
               + " of its job's";
+    } else if (gpus.isAsked() && lacksGpus()) {
+      List<Resource> held = job.resourcesInAll().stream().filter(Gpus::isGpu).toList();
+      why =
+          "it needs "
+              + gpus
+              + ", and its job has "
+              + (held.isEmpty() ? "no GPUs" : Joiner.on(" and ").join(held))
+              + " on "
+              + Text.count(job.cpus().length, "node");
     } else if (tasksPerNode > maxTasksPerNode
         || size.tasks() > (long) size.most() * maxTasksPerNode) {
       why = "it needs more than the limit of " + maxTasksPerNode + " tasks per node";
@@ -151,6 +179,21 @@ final class StepDemand {
               Text.count(job.cpus().length, "node"));
     }
     return neverFits(why);
+  }
+
+  private boolean lacksGpus() {
+    long[] rooms =
+        IntStream.range(0, job.cpus().length)
+            .mapToLong(
+                rank -> Math.min(maxTasksPerNode, gpus.capacity(rank, new BitSet(), size.least())))
+            .filter(room -> room > 0)
+            .toArray();
+    return rooms.length < size.least()
+        || LongStream.of(rooms).sum() < Math.max(size.tasks(), (long) tasksPerNode * size.least());
+  }
+
+  private BitSet takenOn(int rank, Map<Integer, BitSet> takenGpus) {
+    return overlaps || !takenGpus.containsKey(rank) ? new BitSet(0) : takenGpus.get(rank);
   }
 
   private void markNodes() {
@@ -194,7 +237,7 @@ final class StepDemand {
     return new Selection.Size(1, wanted, Math.min(usable, limit), tasks);
   }
 
-  private int capacity(int rank, int freeCpus, int freeMemoryMb) {
+  private int capacity(int rank, int freeCpus, int freeMemoryMb, Map<Integer, BitSet> takenGpus) {
     int all = job.cpus()[rank];
     long cpus = sharesCpus() ? all : freeCpus;
     if (!spec.exact() && cpus < all) {
@@ -212,6 +255,9 @@ final class StepDemand {
     }
     long room =
         Math.min(maxTasksPerNode, overcommits() && cpus > 0 ? Long.MAX_VALUE : cpus / cpusPerTask);
+    if (gpus.isAsked()) {
+      room = Math.min(room, gpus.capacity(rank, takenOn(rank, takenGpus), size.least()));
+    }
     if (tasksPerNode == 0) {
       return (int) room;
     }

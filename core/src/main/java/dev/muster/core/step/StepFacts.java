@@ -64,7 +64,10 @@ final class StepFacts {
                     out,
                     step.undeliveredSignals(),
                     (signal, fields) ->
-                        fields.putInt(signal.serial()).putInt(signal.signal().number()));
+                        fields
+                            .putInt(signal.serial())
+                            .putInt(signal.signal().number())
+                            .putBoolean(signal.tasksOnly()));
                 Fields.putOptional(
                     out,
                     Optional.ofNullable(step.results),
@@ -99,7 +102,8 @@ final class StepFacts {
         Fields.getList(
             in,
             fields ->
-                new Order.SendSignal(record.ref, fields.getInt(), Signal.of(fields.getInt())));
+                new Order.SendSignal(
+                    record.ref, fields.getInt(), Signal.of(fields.getInt()), fields.getBoolean()));
     step.carryOn(signals, in.getBoolean() ? in.getRecord() : null);
     return step;
   }
@@ -107,7 +111,7 @@ final class StepFacts {
   private static void write(Grant grant, WireWriter out) {
     out.putInts(grant.shares().stream().mapToInt(Share::rank).toArray())
         .putRecord(grant.footprint()::write);
-    out.putInts(grant.heldCpus()).putInts(grant.heldMemoryMb());
+    out.putInts(grant.heldCpus()).putInts(grant.heldMemoryMb()).putBoolean(grant.holdsGpus());
   }
 
   private static Grant readGrant(StepHost host, WireReader in) {
@@ -117,6 +121,7 @@ final class StepFacts {
         NodeSet.of(Arrays.stream(ranks).map(host.nodes()::node).toArray()),
         Footprint.read(in.getRecord()),
         in.getInts(),
-        in.getInts());
+        in.getInts(),
+        in.getBoolean());
   }
 }

@@ -147,18 +147,26 @@ public final class StepMachine implements Durable {
   }
 
   public void signal(Signal signal) {
+    signal(signal, false);
+  }
+
+  void signal(Signal signal, boolean tasksOnly) {
     if (grant == null) {
       throw new SchedulerException(
           SchedulerException.Code.WRONG_STATE, "step " + id + " has not started");
     }
-    orders.removeIf(Orders.Dispatch::isSettled);
-    if (orders.size() >= MAX_UNCONFIRMED_ORDERS) {
+    if (!takesSignals()) {
       throw new SchedulerException(
           SchedulerException.Code.LIMIT,
           "step " + id + " has " + MAX_UNCONFIRMED_ORDERS + " undelivered signals");
     }
-    send(new Order.SendSignal(ref, signalsSent++, signal));
+    send(new Order.SendSignal(ref, signalsSent++, signal, tasksOnly));
     changed();
+  }
+
+  boolean takesSignals() {
+    orders.removeIf(Orders.Dispatch::isSettled);
+    return grant != null && orders.size() < MAX_UNCONFIRMED_ORDERS;
   }
 
   /** A node says what went wrong, before its result arrives. */

@@ -6,16 +6,24 @@ import dev.muster.core.placement.Selection;
 import dev.muster.core.protocol.Footprint;
 import dev.muster.core.tree.NodeSet;
 import java.util.Arrays;
+import java.util.BitSet;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
-/** Keeps count of the CPUs and memory that a job's steps hold, and finds room for the next. */
+/**
+ * Keeps count of the CPUs, memory and GPUs that a job's steps hold, and finds room for the next.
+ */
 final class StepPlanner {
   private final StepHost host;
   private final Footprint job;
   private final int[] freeCpus;
   private final int[] freeMemoryMb;
   private long freeCpusInAll;
+
+  /** By the job's ranks. */
+  private final Map<Integer, BitSet> takenGpus = new HashMap<>(0);
 
   StepPlanner(StepHost host) {
     this.host = host;
@@ -39,9 +47,11 @@ final class StepPlanner {
             all ? job.hosts() : first.name(),
             tasks,
             Arrays.copyOf(job.cpus(), count),
-            Arrays.copyOf(job.memoryMb(), count)),
+            Arrays.copyOf(job.memoryMb(), count),
+            job.holdings().subList(0, Math.min(count, job.holdings().size()))),
         new int[count],
-        new int[count]);
+        new int[count],
+        false);
   }
 
   boolean hasFreeCpus() {
@@ -51,18 +61,18 @@ final class StepPlanner {
   /** Refuses a step that would not fit even if it had the job to itself. */
   StepDemand check(StepSpec spec) {
     StepDemand demand = new StepDemand(spec, host);
-    if (demand.select(job.cpus(), job.memoryMb()).isEmpty()) {
+    if (demand.select(job.cpus(), job.memoryMb(), Map.of()).isEmpty()) {
       throw demand.refusal();
     }
     return demand;
   }
 
   Optional<Grant> take(StepDemand demand) {
-    List<Selection.Pick> picks = demand.select(freeCpus, freeMemoryMb);
+    List<Selection.Pick> picks = demand.select(freeCpus, freeMemoryMb, takenGpus);
     if (picks.isEmpty()) {
       return Optional.empty();
     }
-    Grant grant = demand.grant(picks);
+    Grant grant = demand.grant(picks, takenGpus);
     hold(grant);
     return Optional.of(grant);
   }
@@ -81,6 +91,10 @@ final class StepPlanner {
       freeCpus[rank] += sign * grant.heldCpus()[i];
       freeMemoryMb[rank] += sign * grant.heldMemoryMb()[i];
       freeCpusInAll += (long) sign * grant.heldCpus()[i];
+      if (grant.holdsGpus()) {
+        BitSet taken = takenGpus.computeIfAbsent(rank, none -> new BitSet());
+        grant.footprint().holding(i).gpus().forEach(gpu -> taken.set(gpu, sign < 0));
+      }
     }
   }
 }

@@ -30,6 +30,7 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** The steps of one attempt: those that wait, those that run, and the last ones to end. */
@@ -113,6 +114,15 @@ public final class Steps {
     for (StepMachine step : List.copyOf(live.values())) {
       if (step.hasStarted() && !step.id.isExtern()) {
         step.signal(signal);
+      }
+    }
+  }
+
+  /** For the controller's own signals, which nobody is there to hear a refusal of. */
+  public void signalEach(Predicate<StepId> chosen, Signal signal, boolean tasksOnly) {
+    for (StepMachine step : List.copyOf(live.values())) {
+      if (chosen.test(step.id) && step.takesSignals()) {
+        step.signal(signal, tasksOnly);
       }
     }
   }

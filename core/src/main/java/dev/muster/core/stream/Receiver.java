@@ -27,9 +27,7 @@ final class Receiver {
    */
   private static final Duration SESSION_ACK_DELAY = Duration.ofMillis(40);
 
-  /**
-   * The narrowest window, so that a delayed acknowledgement never holds a sender back.
-   */
+  /** The narrowest window, so that a delayed acknowledgement never holds a sender back. */
   private static final long MAX_UNACKNOWLEDGED = 1024;
 
   final long link;

@@ -1,11 +1,13 @@
 package dev.muster.core.view;
 
+import dev.muster.api.ArrayProgress;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.HostList;
 import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
+import dev.muster.api.Resource;
 import dev.muster.api.StepInfo;
 import java.time.Instant;
 import java.util.List;
@@ -22,6 +24,9 @@ public record JobView(
     boolean held,
     HostList nodes,
     List<Integer> cpusPerNode,
+    Optional<String> partition,
+    List<Resource> resources,
+    Optional<ArrayProgress> array,
     Instant submitTime,
     Optional<Instant> startTime,
     Optional<Instant> endTime,
@@ -38,6 +43,9 @@ public record JobView(
         held,
         nodes,
         cpusPerNode,
+        partition,
+        resources,
+        array,
         submitTime,
         startTime,
         endTime,

@@ -7,6 +7,7 @@ import dev.muster.api.NodeInfo;
 import dev.muster.api.NodePhase;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.NodeState;
+import dev.muster.api.Resource;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -24,6 +25,7 @@ public record NodeView(
     List<NodeHold> holds,
     int allocatedCpus,
     long allocatedMemoryMb,
+    List<Resource> allocatedResources,
     List<JobId> jobs,
     Optional<String> bootId,
     long configVersion)

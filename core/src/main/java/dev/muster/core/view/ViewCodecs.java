@@ -14,6 +14,7 @@ import dev.muster.api.StepState;
 import dev.muster.api.Usage;
 import dev.muster.core.protocol.Codec;
 import dev.muster.core.protocol.Fields;
+import dev.muster.core.protocol.SchedulingCodecs;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
 import java.time.Instant;
@@ -45,6 +46,9 @@ public final class ViewCodecs {
     MAYBE_STATUS.write(job.exitStatus(), out);
     Codec.HOSTS.write(job.nodes(), out.putInt(job.restarts()).putBoolean(job.held()));
     Codec.INTS.write(job.cpusPerNode(), out);
+    MAYBE_TEXT.write(job.partition(), out);
+    SchedulingCodecs.RESOURCES.write(job.resources(), out);
+    ArrayView.CODEC.optional().write(job.array(), out);
     Codec.INSTANT.write(job.submitTime(), out);
     MAYBE_TIME.write(job.startTime(), out);
     MAYBE_TIME.write(job.endTime(), out);
@@ -62,6 +66,9 @@ public final class ViewCodecs {
         in.getBoolean(),
         Codec.HOSTS.read(in),
         Codec.INTS.read(in),
+        MAYBE_TEXT.read(in),
+        SchedulingCodecs.RESOURCES.read(in),
+        ArrayView.CODEC.optional().read(in),
         Codec.INSTANT.read(in),
         MAYBE_TIME.read(in),
         MAYBE_TIME.read(in),
@@ -106,9 +113,10 @@ public final class ViewCodecs {
     FLAGS.write(node.flags(), out);
     MAYBE_TEXT.write(node.reason(), out);
     HOLDS.write(node.holds(), out);
-    Codec.JOB_ID
-        .list()
-        .write(node.jobs(), out.putInt(node.allocatedCpus()).putLong(node.allocatedMemoryMb()));
+    SchedulingCodecs.RESOURCES.write(
+        node.allocatedResources(),
+        out.putInt(node.allocatedCpus()).putLong(node.allocatedMemoryMb()));
+    Codec.JOB_ID.list().write(node.jobs(), out);
     MAYBE_TEXT.write(node.bootId(), out);
     out.putLong(node.configVersion());
   }
@@ -127,6 +135,7 @@ public final class ViewCodecs {
         HOLDS.read(in),
         in.getInt(),
         in.getLong(),
+        SchedulingCodecs.RESOURCES.read(in),
         Codec.JOB_ID.list().read(in),
         MAYBE_TEXT.read(in),
         in.getLong());

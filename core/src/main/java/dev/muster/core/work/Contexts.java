@@ -7,6 +7,7 @@ import dev.muster.api.HostList;
 import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
+import dev.muster.api.Resource;
 import dev.muster.api.StepId;
 import dev.muster.api.StepSpec;
 import dev.muster.api.spi.JobContext;
@@ -91,6 +92,16 @@ final class Contexts {
     }
 
     @Override
+    public List<Resource> resources() {
+      return outline.footprint().holding(nodeRank()).resources();
+    }
+
+    @Override
+    public List<Integer> gpus() {
+      return outline.footprint().holding(nodeRank()).gpus();
+    }
+
+    @Override
     public String toString() {
       return "job " + id() + " on " + node.name();
     }
@@ -126,6 +137,11 @@ final class Contexts {
     @Override
     public int cpus() {
       return launch.footprint().cpus()[nodeRank];
+    }
+
+    @Override
+    public List<Integer> gpus() {
+      return launch.footprint().holding(nodeRank).gpus();
     }
 
     @Override

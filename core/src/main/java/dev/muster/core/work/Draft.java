@@ -35,7 +35,7 @@ final class Draft implements TaskDraft, StartRequest.Task {
     StepSpec spec = step.spec();
     this.step = step;
     this.localRank = localRank;
-    this.environment = spec.environment();
+    this.environment = VisibleDevices.addTo(spec.environment(), step, localRank);
     this.input = spec.inputRank().orElse(rank()) == rank() ? spec.input() : Redirect.discard();
     this.output = spec.output();
     this.error = spec.error().orElse(output);

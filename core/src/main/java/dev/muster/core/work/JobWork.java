@@ -188,7 +188,7 @@ final class JobWork implements Durable {
   boolean signal(Order.SendSignal order) {
     StepRun step = steps.get(order.step().number());
     if (step != null) {
-      step.signal(order.serial(), order.signal());
+      step.signal(order.serial(), order.signal(), order.tasksOnly());
     }
     return hasSeen(order.step().number());
   }

@@ -113,8 +113,8 @@ final class KillSequence {
   }
 
   /** A user's signal, which keeps its place among those of the sequence. */
-  void pass(Signal signal) {
-    signals.send(signal);
+  void pass(Signal signal, boolean tasksOnly) {
+    signals.send(signal, tasksOnly);
   }
 
   void terminate() {

@@ -19,9 +19,11 @@ final class Signals {
 
   private final Machine machine;
   private final Consumer<Signal> afterEach;
-  private final Deque<Signal> queue = new ArrayDeque<>(2);
+  private final Deque<Queued> queue = new ArrayDeque<>(2);
   private @Nullable Container container;
   private boolean sending;
+
+  private record Queued(Signal signal, boolean tasksOnly) {}
 
   Signals(Machine machine, Consumer<Signal> afterEach) {
     this.machine = machine;
@@ -38,13 +40,18 @@ final class Signals {
     container = null;
   }
 
-  /** SIGKILL is never dropped, and waits behind no more than SIGCONT and SIGTERM. */
   void send(Signal signal) {
-    if (signal.equals(Signal.KILL) && (queue.size() > 2 || queue.contains(Signal.KILL))) {
+    send(signal, false);
+  }
+
+  /** SIGKILL is never dropped, and waits behind no more than SIGCONT and SIGTERM. */
+  void send(Signal signal, boolean tasksOnly) {
+    Queued next = new Queued(signal, tasksOnly);
+    if (signal.equals(Signal.KILL) && (queue.size() > 2 || queue.contains(next))) {
       queue.clear();
     }
     if (queue.size() < MAX_QUEUED) {
-      queue.addLast(signal);
+      queue.addLast(next);
     }
     sendNext();
   }
@@ -55,12 +62,13 @@ final class Signals {
       return;
     }
     sending = true;
-    Signal signal = queue.removeFirst();
+    Queued next = queue.removeFirst();
+    Signal signal = next.signal;
     machine
         .plugins()
         .<@Nullable Void>callWithin(
             machine.config().pluginTimeout(),
-            () -> target.signal(signal),
+            () -> next.tasksOnly ? target.signalTasks(signal) : target.signal(signal),
             outcome -> {
               if (outcome.failed()) {
                 LOG.warn("A tracker could not send {}: {}", signal, outcome.error());

@@ -192,7 +192,7 @@ final class StepRun implements KillSequence.Owner, Durable {
     end(Ending.AT_ONCE);
   }
 
-  void signal(int serial, Signal signal) {
+  void signal(int serial, Signal signal, boolean tasksOnly) {
     if (!signalsSeen.get(serial)) {
       signalsSeen.set(serial);
       changed();
@@ -203,7 +203,7 @@ final class StepRun implements KillSequence.Owner, Durable {
         }
         killNow();
       } else {
-        kill.pass(signal);
+        kill.pass(signal, tasksOnly);
       }
     }
   }

@@ -12,6 +12,7 @@ import dev.muster.api.spi.Admission;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.HookRequest;
+import dev.muster.api.spi.Policy;
 import dev.muster.api.spi.Power;
 import dev.muster.api.spi.TaskSetup;
 import dev.muster.api.spi.Transport;
@@ -135,6 +136,7 @@ public final class LocalCluster implements AutoCloseable {
     if (builder.admission != null) {
       plan.admission(builder.admission);
     }
+    builder.policies.forEach(plan::policy);
     site.features().ifPresent(plan::nodeFeatures);
     if (builder.power != null) {
       plan.power(agents.switchedBy(builder.power));
@@ -199,6 +201,7 @@ public final class LocalCluster implements AutoCloseable {
     private ClusterConfig config = ClusterConfig.defaults();
     private Duration checkPatience = Duration.ofMinutes(1);
     private @Nullable Admission admission;
+    private final List<Policy> policies = new ArrayList<>();
     private @Nullable NodeFeatures features;
     private @Nullable Power power;
     private @Nullable Function<Address, Transport> transports;
@@ -234,6 +237,12 @@ public final class LocalCluster implements AutoCloseable {
     /** What may refuse or amend jobs as they are submitted. */
     public Builder admission(Admission admission) {
       this.admission = requireNonNull(admission);
+      return this;
+    }
+
+    /** As {@link Controller.Builder#policy}. */
+    public Builder policy(Policy policy) {
+      policies.add(requireNonNull(policy));
       return this;
     }
 

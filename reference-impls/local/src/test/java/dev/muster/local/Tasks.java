@@ -111,6 +111,11 @@ final class Tasks implements StartRequest, TaskListener {
     }
 
     @Override
+    public List<Integer> gpus() {
+      return List.of();
+    }
+
+    @Override
     public OptionalLong memoryMb() {
       return spec.memoryPerNodeMb();
     }

@@ -16,6 +16,7 @@ import dev.muster.api.spi.Admission;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.HookRequest;
+import dev.muster.api.spi.Policy;
 import dev.muster.api.spi.Power;
 import dev.muster.api.spi.PowerRequest;
 import dev.muster.api.spi.StateStore;
@@ -100,6 +101,7 @@ public final class SimulatedCluster implements AutoCloseable {
                   .executors(process.executors(store));
           builder.nodes.forEach(parts::node);
           Optional.ofNullable(builder.admission).ifPresent(parts::admission);
+          builder.policies.forEach(parts::policy);
           Optional.ofNullable(builder.store).ifPresent(kept -> parts.store(kept.apply(store)));
           featuresPlugin.ifPresent(parts::nodeFeatures);
           Optional.ofNullable(builder.power).ifPresent(plugin -> parts.power(plugin.apply(this)));
@@ -307,6 +309,7 @@ public final class SimulatedCluster implements AutoCloseable {
     private long seed;
     private @Nullable VirtualClock clock;
     private @Nullable Admission admission;
+    private final List<Policy> policies = new ArrayList<>();
     private @Nullable Function<SimulatedStore, StateStore> store;
     private boolean agentStores;
     private Optional<SimulatedFeatures> simulatedFeatures = Optional.empty();
@@ -353,6 +356,12 @@ public final class SimulatedCluster implements AutoCloseable {
     /** Decides which jobs are let in. */
     public Builder admission(Admission admission) {
       this.admission = requireNonNull(admission);
+      return this;
+    }
+
+    /** As {@link Controller.Builder#policy}. */
+    public Builder policy(Policy policy) {
+      policies.add(requireNonNull(policy));
       return this;
     }
 

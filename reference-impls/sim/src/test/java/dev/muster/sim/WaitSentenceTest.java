@@ -80,7 +80,8 @@ class WaitSentenceTest extends NodeStory {
     assertSays(
         why(job),
         "Job 2 is PENDING. Job 2 has been waiting for resources",
-        "(too few nodes have its features and room for it, or are idle and may be changed)",
+        "(too few nodes have its features and room for it, or are idle and may be changed;",
+        "it waits for job 1 on node1)",
         "for 20s. It is next to start.");
   }
 
@@ -201,7 +202,8 @@ class WaitSentenceTest extends NodeStory {
     assertSays(
         why(job),
         "Job 2 is PENDING.",
-        "Job 2 has been waiting for resources (other jobs hold the CPUs or memory that it needs)",
+        "Job 2 has been waiting for resources (other jobs hold the CPU that it needs;",
+        "it waits for job 1 on node1)",
         "for 45s. It is next to start.",
         "Job 2 has gone without a renewal of its lease for 45s. In 15s it will be cancelled.");
   }

@@ -39,7 +39,8 @@ class SlurmConfTest {
             .config();
     Map<String, String> changed = new TreeMap<>();
     for (Method setter : ClusterConfig.Builder.class.getMethods()) {
-      if (setter.getReturnType() == ClusterConfig.Builder.class) {
+      if (setter.getReturnType() == ClusterConfig.Builder.class
+          && !setter.getName().equals("scheduling")) {
         Method getter = ClusterConfig.class.getMethod(setter.getName());
         assertThat(getter.invoke(config))
             .as(setter.getName())

@@ -25,6 +25,14 @@ public interface Container {
   /** Sends a signal to everything in the container. */
   CompletionStage<Void> signal(Signal signal);
 
+  /**
+   * Sends a signal to the tasks themselves, and not to what they have started: a script's trap then
+   * runs while its commands go on. The default cannot tell them apart.
+   */
+  default CompletionStage<Void> signalTasks(Signal signal) {
+    return signal(signal);
+  }
+
   /** Describes everything in the container, parents first. */
   CompletionStage<List<ProcessInfo>> inspect();
 

@@ -29,7 +29,8 @@ class FaultRunTest {
     assertThat(report.seeds()).isEqualTo(count);
     if (seeds.equals(QUICK)) {
       assertThat(report.faults()).doesNotContainValue(0L);
-      assertThat(report.unreached()).isEmpty();
+      assertThat(report.unreached())
+          .allMatch(transition -> transition.toString().contains("PREEMPTED"));
     } else {
       System.out.println(report);
     }

@@ -6,6 +6,7 @@ import dev.muster.api.JobInfo;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.NodeSpec;
+import dev.muster.api.Resource;
 import dev.muster.api.spi.JobContext;
 import java.util.Arrays;
 import java.util.List;
@@ -77,6 +78,17 @@ public record HeldAllocation(JobInfo info, String clusterName) implements JobCon
       }
     }
     return Arrays.stream(tasks).boxed().toList();
+  }
+
+  /** Its holder is on none of the nodes. */
+  @Override
+  public List<Resource> resources() {
+    return List.of();
+  }
+
+  @Override
+  public List<Integer> gpus() {
+    return List.of();
   }
 
   @Override

@@ -1,0 +1,19 @@
+package dev.muster.api;
+
+/** How far the tasks of a job array have got. */
+public interface ArrayProgress {
+  /** The tasks that have yet to become jobs of their own, as a task does when it starts. */
+  int waiting();
+
+  /** Their indexes in the notation of {@link JobArray}, cut short with "..." after 1,000 parts. */
+  String waitingIndexes();
+
+  /** The tasks that are jobs of their own and have not ended. */
+  int active();
+
+  /** The tasks that have COMPLETED. */
+  int completed();
+
+  /** The tasks that have ended in any other way. */
+  int failed();
+}

@@ -1,0 +1,29 @@
+package dev.muster.api.spi;
+
+import dev.muster.api.NodeSpec;
+import java.util.List;
+import java.util.OptionalLong;
+
+/** A job that can start now, and the nodes that it could have. */
+public interface NodeChoice {
+  /** The job. */
+  QueuedJob job();
+
+  /** The first 4,096 nodes with room for some of it. Made on demand, at a cost for each node. */
+  List<Candidate> candidates();
+
+  /** A node with room. */
+  interface Candidate {
+    /** The node. */
+    NodeSpec node();
+
+    /** The CPUs that this job could have. */
+    int freeCpus();
+
+    /** The MiB that this job could have; empty if memory is not counted. */
+    OptionalLong freeMemoryMb();
+
+    /** How many of the job's tasks it has room for. */
+    int tasks();
+  }
+}

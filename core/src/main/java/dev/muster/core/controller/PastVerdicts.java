@@ -1,0 +1,60 @@
+package dev.muster.core.controller;
+
+import dev.muster.api.Job;
+import dev.muster.api.JobId;
+import dev.muster.api.JobState;
+import dev.muster.api.SchedulerException;
+import dev.muster.core.archive.ArchiveCalls;
+import dev.muster.core.archive.ArchiveReader;
+import dev.muster.core.loop.Outcome;
+import java.io.IOException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+
+/** Reads from the archive how the jobs ended that a submission depends on. */
+final class PastVerdicts {
+  private PastVerdicts() {}
+
+  /** Passes the submission on once the controller knows as much as the archive does. */
+  static void lookUp(
+      ControllerMachine controller,
+      ArchiveCalls archive,
+      List<JobId> jobs,
+      CompletableFuture<Job> reply,
+      Consumer<CompletableFuture<Job>> submit) {
+    ArchiveReader reader = controller.readerOf(archive);
+    var unused =
+        archive
+            .call(() -> read(reader, jobs))
+            .whenComplete(
+                (verdicts, failure) ->
+                    controller
+                        .machine
+                        .loop()
+                        .postAlways(
+                            () ->
+                                controller.requests.resume(
+                                    reply,
+                                    resumed -> {
+                                      if (verdicts == null) {
+                                        throw new SchedulerException(
+                                            SchedulerException.Code.UNAVAILABLE,
+                                            new Outcome<>(null, failure).error());
+                                      }
+                                      verdicts.forEach(controller.jobs.dependents()::remember);
+                                      submit.accept(resumed);
+                                    })));
+  }
+
+  private static Map<JobId, JobState> read(ArchiveReader reader, List<JobId> jobs)
+      throws IOException {
+    Map<JobId, JobState> verdicts = new LinkedHashMap<>();
+    for (JobId job : jobs) {
+      reader.job(job).ifPresent(past -> verdicts.put(job, past.info().state()));
+    }
+    return verdicts;
+  }
+}

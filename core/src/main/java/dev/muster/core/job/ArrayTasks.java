@@ -1,0 +1,340 @@
+package dev.muster.core.job;
+
+import com.google.common.collect.Iterables;
+import dev.muster.api.ArrayProgress;
+import dev.muster.api.ExitStatus;
+import dev.muster.api.JobArray;
+import dev.muster.api.JobId;
+import dev.muster.api.JobState;
+import dev.muster.api.Wait;
+import dev.muster.core.queue.Obstacle;
+import dev.muster.core.queue.Throttle;
+import dev.muster.core.view.ArrayView;
+import java.time.Instant;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An array's tasks. Each is three bits here, and becomes a job of its own only when it starts or is
+ * acted on. One that is cancelled before that never does.
+ */
+final class ArrayTasks {
+  private static final int INDEX_PARTS_SHOWN = 1000;
+
+  final JobMachine array;
+  final JobArray indexes;
+  final @Nullable Throttle throttle;
+  final TaskBits bits;
+  private final Jobs jobs;
+
+  /** The arrays whose tasks this one's wait for, index by index, and those that wait for these. */
+  private final Set<ArrayTasks> leaders = new LinkedHashSet<>(0);
+
+  private final Set<ArrayTasks> followers = new LinkedHashSet<>(0);
+
+  /** How the array ends unless every task completes. */
+  @Nullable Verdict worst;
+
+  Optional<ExitStatus> worstStatus = Optional.empty();
+  @Nullable Instant startTime;
+
+  ArrayTasks(JobMachine array, JobArray indexes) {
+    this.array = array;
+    this.indexes = indexes;
+    this.jobs = array.jobs;
+    this.bits = new TaskBits(jobs.journal, array.id.value(), indexes.size());
+    this.throttle =
+        indexes.throttle().isPresent()
+            ? new Throttle(array.id, indexes.throttle().getAsInt())
+            : null;
+  }
+
+  JobId lastId() {
+    return array.id.task(indexes.index(indexes.size() - 1));
+  }
+
+  int waiting() {
+    return bits.waiting();
+  }
+
+  boolean hasStartable() {
+    return bits.nextStartable() >= 0;
+  }
+
+  /** Those with records, in these states. */
+  List<JobMachine> inState(Predicate<JobState> wanted) {
+    return jobs.byId.subMap(array.id.value(), false, lastId().value(), true).values().stream()
+        .filter(task -> wanted.test(task.state))
+        .toList();
+  }
+
+  /** What a task with no record would be; null if it has or had one. */
+  @Nullable JobMachine standIn(int position) {
+    if (bits.hasRecord(position)) {
+      return null;
+    }
+    JobMachine task = newTask(position);
+    task.eligibility.held = array.eligibility.held;
+    task.stateSince = array.stateSince;
+    if (bits.hasEnded(position)) {
+      task.state = JobState.CANCELLED;
+      task.reason =
+          array.wish == JobMachine.Wish.NO_MORE_ATTEMPTS
+              ? array.cancellation.reason()
+              : unsatisfied().reason();
+      task.carryOn();
+    }
+    return task;
+  }
+
+  /** Makes a waiting task a job of its own, which goes on waiting. */
+  JobMachine splitOff(JobMachine standIn) {
+    JobMachine task = split(positionOf(standIn));
+    task.eligibility.held = array.eligibility.held;
+    Conditions conditions = array.eligibility.conditions;
+    task.eligibility.conditions = conditions == null ? null : conditions.copyFor(task);
+    task.stateSince = array.stateSince;
+    task.eligibility.begin();
+    settle();
+    return task;
+  }
+
+  void startNext(Consumer<JobMachine> start) {
+    JobMachine task = split(bits.nextStartable());
+    start.accept(task);
+    startTime = startTime != null ? startTime : jobs.machine.loop().wall();
+    settle();
+  }
+
+  void cancel(Verdict cause) {
+    if (waiting() > 0) {
+      worst = worst != null ? worst : cause;
+      drop(0, indexes.size());
+    }
+    inState(state -> !state.isEnded()).forEach(task -> task.cancel(cause));
+    settle();
+  }
+
+  void ended(JobMachine task) {
+    boolean completed = task.state == JobState.COMPLETED;
+    int position = positionOf(task);
+    bits.end(position, !completed);
+    if (!completed && (worst == null || severity(task.exitStatus()) > severity(worstStatus))) {
+      worst = Verdict.of(task.state, "task " + task.id + ": " + task.reason);
+      worstStatus = task.exitStatus();
+      array.changed();
+    }
+    tellFollowers(position, position + 1);
+    settle();
+  }
+
+  void revived(JobMachine task) {
+    bits.reopen(positionOf(task));
+    if (bits.failed() == 0) {
+      worst = null;
+      worstStatus = Optional.empty();
+      array.changed();
+    }
+    if (array.state.isEnded()) {
+      array.revive();
+      settle();
+    }
+  }
+
+  void follow(ArrayTasks leader) {
+    leaders.add(leader);
+    leader.followers.add(this);
+    judge(0, indexes.size());
+    jobs.dependents.soon(this::settle);
+  }
+
+  void unfollow(ArrayTasks leader) {
+    leaders.remove(leader);
+    leader.followers.remove(this);
+  }
+
+  Obstacle correspondence() {
+    return new Obstacle(
+        Wait.Kind.DEPENDENCY,
+        "dependency on the corresponding tasks of "
+            + leaders.stream()
+                .map(leader -> "array " + leader.array.id)
+                .collect(Collectors.joining(" and ")),
+        "each task can start once those have completed, and is cancelled if one fails",
+        0);
+  }
+
+  /** Whether a task with no record waits for its corresponding one. */
+  boolean awaitsLeader(JobMachine standIn) {
+    return bits.isBlocked(positionOf(standIn));
+  }
+
+  Optional<ExitStatus> exitStatus() {
+    return !array.state.isEnded()
+        ? Optional.empty()
+        : bits.failed() == 0 ? Optional.of(ExitStatus.SUCCESS) : worstStatus;
+  }
+
+  ArrayProgress progress() {
+    int ended = bits.ended();
+    return new ArrayView(
+        waiting(),
+        waitingIndexes(),
+        indexes.size() - waiting() - ended,
+        ended - bits.failed(),
+        bits.failed());
+  }
+
+  /** Moves the array's own state on, after its tasks'. */
+  private void settle() {
+    if (array.state.isEnded()) {
+      return;
+    }
+    if (waiting() > 0) {
+      array.eligibility.review();
+      return;
+    }
+    Verdict verdict =
+        bits.failed() > 0 && worst != null
+            ? worst
+            : Verdict.of(JobState.COMPLETED, "all its tasks have completed");
+    boolean over = bits.ended() == indexes.size();
+    if (array.state == JobState.PENDING && !(over && verdict.state() == JobState.CANCELLED)) {
+      List.copyOf(leaders).forEach(this::unfollow);
+      array.eligibility.started();
+      array.reason = null;
+      array.enter(JobState.RUNNING, "none of its tasks is left waiting");
+      array.announceStart();
+    }
+    if (over && !array.state.isEnded()) {
+      List.copyOf(leaders).forEach(this::unfollow);
+      if (array.state == JobState.RUNNING) {
+        array.enter(JobState.COMPLETING, "its last task has ended");
+      }
+      String share =
+          indexes.size() > 1 && bits.failed() > 0
+              ? " (" + bits.failed() + " of " + indexes.size() + " tasks did not complete)"
+              : "";
+      array.conclude(verdict.state(), verdict.reason() + share);
+    }
+  }
+
+  private JobMachine split(int position) {
+    JobMachine task = newTask(position);
+    bits.giveRecord(position);
+    array.association().addUnfinished(-1);
+    array.changed();
+    jobs.remember(task);
+    task.begin("a task of array " + array.id);
+    return task;
+  }
+
+  private JobMachine newTask(int position) {
+    return new JobMachine(
+        jobs, array.id.task(indexes.index(position)), array.spec, array.submitTime, this);
+  }
+
+  /** Cancels the waiting tasks at these positions. */
+  private void drop(int from, int to) {
+    array.association().addUnfinished(-bits.drop(from, to));
+    array.changed();
+    tellFollowers(from, to);
+    jobs.dependents.changed(
+        array.id.task(indexes.index(from)), array.id.task(indexes.index(to - 1)));
+  }
+
+  private void tellFollowers(int from, int to) {
+    for (ArrayTasks follower : List.copyOf(followers)) {
+      jobs.dependents.soon(() -> follower.leaderChanged(indexes.index(from), to - from == 1));
+    }
+  }
+
+  private void leaderChanged(int index, boolean onlyThat) {
+    int position = indexes.position(index);
+    if (!onlyThat) {
+      judge(0, indexes.size());
+    } else if (position >= 0) {
+      judge(position, position + 1);
+    }
+    settle();
+  }
+
+  /** Sorts waiting tasks by their corresponding ones: free to start, blocked or doomed. */
+  private void judge(int from, int to) {
+    int doomedFrom = -1;
+    for (int position = from; position <= to; position++) {
+      boolean waits = position < to && bits.isWaiting(position);
+      int index = waits ? indexes.index(position) : 0;
+      boolean doomed =
+          waits && anyLeader(leader -> leader.bits.hasFailed(leader.indexes.position(index)));
+      if (waits && !doomed) {
+        bits.block(
+            position, anyLeader(leader -> !leader.bits.hasEnded(leader.indexes.position(index))));
+      }
+      if (doomed && doomedFrom < 0) {
+        doomedFrom = position;
+      } else if (!doomed && doomedFrom >= 0) {
+        worst = worst != null ? worst : unsatisfied();
+        drop(doomedFrom, position);
+        doomedFrom = -1;
+      }
+    }
+  }
+
+  private boolean anyLeader(Predicate<ArrayTasks> test) {
+    return Iterables.any(leaders, test::test);
+  }
+
+  private String waitingIndexes() {
+    StringJoiner text = new StringJoiner(",");
+    int parts = 0;
+    for (int position = bits.nextWaiting(0); position >= 0; parts++) {
+      if (parts == INDEX_PARTS_SHOWN) {
+        return text.add("...").toString();
+      }
+      int last = endOfRun(position, bits.endOfWaiting(position) - 1);
+      int first = indexes.index(position);
+      int step = last == position ? 1 : indexes.index(position + 1) - first;
+      text.add(
+          first
+              + (last == position ? "" : "-" + indexes.index(last))
+              + (step == 1 ? "" : ":" + step));
+      position = bits.nextWaiting(last + 1);
+    }
+    return text.toString();
+  }
+
+  /** The last position up to which the indexes are evenly spaced. */
+  private int endOfRun(int position, int limit) {
+    if (position == limit || indexes.index(limit) - indexes.index(position) == limit - position) {
+      return limit;
+    }
+    int step = indexes.index(position + 1) - indexes.index(position);
+    int last = position + 1;
+    while (last < limit && indexes.index(last + 1) - indexes.index(last) == step) {
+      last++;
+    }
+    return step == 1 || last > position + 1 ? last : position;
+  }
+
+  private int positionOf(JobMachine task) {
+    return indexes.position(task.id.index().orElseThrow());
+  }
+
+  private static Verdict unsatisfied() {
+    return Verdict.of(
+        JobState.CANCELLED,
+        "its dependency can never be satisfied: a corresponding task did not complete");
+  }
+
+  private static int severity(Optional<ExitStatus> status) {
+    return status.map(ExitStatus::shellCode).orElse(-1);
+  }
+}

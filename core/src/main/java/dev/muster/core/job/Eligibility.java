@@ -1,0 +1,145 @@
+package dev.muster.core.job;
+
+import dev.muster.api.JobState;
+import dev.muster.api.Wait;
+import dev.muster.core.loop.Deadline;
+import dev.muster.core.loop.Text;
+import dev.muster.core.loop.Timer;
+import dev.muster.core.protocol.Moments;
+import dev.muster.core.queue.Obstacle;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps a pending job out of the queue while it is held, pausing, dependent or not yet due. */
+final class Eligibility {
+  private static final Duration FIRST_BACK_OFF = Duration.ofSeconds(1);
+  private static final int MAX_BACK_OFF_DOUBLINGS = 7;
+
+  private final JobMachine job;
+  private Timer alarm = Timer.NONE;
+
+  /** Whether anything but the queue has kept it waiting since it was last eligible. */
+  private boolean keptOut;
+
+  boolean held;
+  long backOffUntil;
+
+  /** Null if it has no dependency, or has started. */
+  @Nullable Conditions conditions;
+
+  Eligibility(JobMachine job) {
+    this.job = job;
+  }
+
+  /** The job has become pending. */
+  void begin() {
+    if (conditions != null) {
+      conditions.watch();
+    }
+    review();
+  }
+
+  void hold(boolean hold) {
+    if (hold != held) {
+      held = hold;
+      job.stateSince = now();
+      job.note(null, hold ? "held" : "released");
+      review();
+    }
+  }
+
+  void pauseIfItKeepsFailing(int faultsSoFar) {
+    if (faultsSoFar > 1) {
+      backOffUntil =
+          now() + (FIRST_BACK_OFF.toNanos() << Math.min(faultsSoFar - 2, MAX_BACK_OFF_DOUBLINGS));
+    }
+  }
+
+  /** Puts the job into the queue, takes it out or cancels it, as things now stand. */
+  void review() {
+    alarm.cancel();
+    alarm = Timer.NONE;
+    if (job.state != JobState.PENDING) {
+      job.jobs.queue.remove(job);
+      return;
+    }
+    Optional<String> never = whyNever();
+    if (never.isPresent() && job.wish != JobMachine.Wish.NO_MORE_ATTEMPTS) {
+      job.cancel(Verdict.of(JobState.CANCELLED, never.get()));
+      return;
+    }
+    Optional<Obstacle> obstacle = obstacle();
+    if (obstacle.isPresent()) {
+      keptOut = true;
+      job.jobs.queue.remove(job);
+      if (obstacle.get().until() != 0) {
+        alarm = Deadline.at(job.jobs.machine.loop(), obstacle.get().until(), this::review);
+      }
+      return;
+    }
+    if (keptOut && job.stateSince != now()) {
+      job.stateSince = now();
+      job.note(null, backOffUntil != 0 ? "its pause between attempts is over" : "it may start");
+    }
+    keptOut = false;
+    backOffUntil = 0;
+    job.jobs.queue.add(job);
+  }
+
+  Optional<Obstacle> obstacle() {
+    if (held) {
+      return Optional.of(
+          new Obstacle(Wait.Kind.HELD, "held on request", "it can start once it is released", 0));
+    } else if (backOffUntil > now()) {
+      return Optional.of(
+          new Obstacle(
+              Wait.Kind.BACK_OFF, "it keeps failing", "it will be queued again", backOffUntil));
+    }
+    Optional<Obstacle> dependency = conditions == null ? Optional.empty() : conditions.obstacle();
+    if (dependency.isPresent()) {
+      return dependency;
+    }
+    Optional<Instant> begin = job.spec.beginTime().filter(job.jobs.machine.loop().wall()::isBefore);
+    if (begin.isPresent()) {
+      long moment = Moments.of(begin.get(), job.jobs.machine.loop());
+      return Optional.of(
+          new Obstacle(
+              Wait.Kind.BEGIN_TIME, "not before " + begin.get(), "it will be queued", moment));
+    }
+    return job.tasks == null || job.tasks.hasStartable()
+        ? Optional.empty()
+        : Optional.of(job.tasks.correspondence());
+  }
+
+  Optional<String> whyNever() {
+    Optional<String> reservation = job.spec.reservation();
+    if (reservation.isPresent()
+        && job.jobs.queue.reservations().endOf(reservation.get()).isEmpty()) {
+      return Optional.of("its reservation " + Text.line(reservation.get()) + " has ended");
+    }
+    return conditions == null ? Optional.empty() : conditions.whyNever();
+  }
+
+  void started() {
+    ended();
+    conditions = null;
+  }
+
+  void ended() {
+    alarm.cancel();
+    alarm = Timer.NONE;
+    backOffUntil = 0;
+    held = false;
+    keptOut = false;
+    if (conditions != null) {
+      conditions.unwatch();
+    }
+    job.jobs.queue.remove(job);
+  }
+
+  private long now() {
+    return job.jobs.machine.now();
+  }
+}

@@ -1,0 +1,42 @@
+package dev.muster.core.queue;
+
+import dev.muster.api.JobSpec;
+import dev.muster.api.Reservation;
+import dev.muster.core.loop.Loop;
+import dev.muster.core.loop.Text;
+import dev.muster.core.loop.Timer;
+import dev.muster.core.protocol.Moments;
+
+/** A reservation on the controller's own clock. */
+final class Reserved {
+  final long serial;
+  final Reservation spec;
+  final long from;
+  final long to;
+  Timer timer = Timer.NONE;
+
+  Reserved(long serial, Reservation spec, Loop loop) {
+    this.serial = serial;
+    this.spec = spec;
+    this.from = Moments.of(spec.start(), loop);
+    this.to = Moments.of(spec.end(), loop);
+  }
+
+  boolean overlaps(long start, long end) {
+    return from < end && start < to;
+  }
+
+  boolean admits(JobSpec job) {
+    return job.user().filter(spec.users()::contains).isPresent()
+        || job.account().filter(spec.accounts()::contains).isPresent();
+  }
+
+  long licenses(String name) {
+    return Licenses.count(spec.licenses(), name);
+  }
+
+  @Override
+  public String toString() {
+    return "reservation " + Text.line(spec.name());
+  }
+}

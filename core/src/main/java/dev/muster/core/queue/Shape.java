@@ -1,0 +1,113 @@
+package dev.muster.core.queue;
+
+import dev.muster.api.JobSpec;
+import dev.muster.api.Resource;
+import dev.muster.core.placement.Demand;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What jobs need of the nodes, where they all need the same. It remembers what was found for it.
+ */
+final class Shape {
+  /** Everything that placement reads of a spec. */
+  record Key(Pool.Key pool, List<Object> request) {
+    static Key of(JobSpec spec, Pool.Key pool, boolean mayChangeFeatures) {
+      return new Key(
+          pool,
+          List.of(
+              spec.minNodes(),
+              spec.maxNodes(),
+              spec.tasks(),
+              spec.tasksPerNode(),
+              spec.cpusPerTask(),
+              spec.memoryPerNodeMb(),
+              spec.memoryPerCpuMb(),
+              spec.overcommit(),
+              spec.exclusive(),
+              spec.constraint(),
+              spec.requiredNodes(),
+              spec.excludedNodes(),
+              spec.resourcesPerNode(),
+              spec.resourcesPerTask(),
+              spec.resources(),
+              spec.licenses(),
+              mayChangeFeatures ? "" : spec.user()));
+    }
+  }
+
+  final Key key;
+  final Pool pool;
+  private final JobQueue queue;
+  private final JobSpec spec;
+  private @Nullable Demand demand;
+  private List<Resource> resources = List.of();
+  private double size;
+  private long demandVersion;
+  private Optional<String> misfit = Optional.empty();
+  private long misfitVersion = -1;
+  private boolean fitsInService;
+  private long fitsVersion = -1;
+  private long failedPass;
+  private long failedLimit;
+
+  Shape(JobQueue queue, Key key, Pool pool, JobSpec spec) {
+    this.queue = queue;
+    this.key = key;
+    this.pool = pool;
+    this.spec = spec;
+  }
+
+  Demand demand() {
+    if (demand == null || demandVersion != queue.layoutVersion()) {
+      demandVersion = queue.layoutVersion();
+      demand = queue.placer.demand(spec, pool.rules(), pool.nodes());
+      resources = demand.resources();
+      size = queue.capacity().partTakenBy(demand);
+    }
+    return demand;
+  }
+
+  /** The counted resources that a job takes at the least. */
+  List<Resource> resources() {
+    demand();
+    return resources;
+  }
+
+  double size() {
+    demand();
+    return size;
+  }
+
+  List<Resource> licenses() {
+    return spec.licenses();
+  }
+
+  /** Why it could not start even if every node were in service and idle. */
+  Optional<String> misfit() {
+    if (misfitVersion != queue.version() || misfit.isPresent()) {
+      misfitVersion = queue.version();
+      misfit = queue.placer.whyItNeverFits(demand(), pool.nodes());
+    }
+    return misfit;
+  }
+
+  boolean fitsNodesInService() {
+    if (fitsVersion != queue.version()) {
+      fitsVersion = queue.version();
+      fitsInService = queue.placer.fitsWhenIdle(demand(), pool.among(queue.nodes.inService()));
+    }
+    return fitsInService;
+  }
+
+  /** What does not fit for a time does not fit for longer, and a pass only takes room away. */
+  void failed(long pass, long timeLimit) {
+    failedPass = pass;
+    failedLimit = timeLimit;
+  }
+
+  boolean hasFailed(long pass, long timeLimit) {
+    return failedPass == pass && timeLimit >= failedLimit;
+  }
+}
