@@ -9,6 +9,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.OptionalLong;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.regex.Pattern;
 import org.slf4j.Logger;
@@ -23,6 +24,7 @@ final class PostgresLease {
   private static final Logger log = LoggerFactory.getLogger(PostgresLease.class);
   private static final int RENEWALS_PER_LEASE = 5;
   private static final long STANDBY_POLL_MILLIS = 250;
+  private static final long RELEASE_MILLIS = 5000;
 
   /** SQLSTATE prefixes: connection, rollback, resources, lock, shutdown or timeout, read-only. */
   private static final Pattern PASSING = Pattern.compile("08|40|53|55P03|57|25006");
@@ -96,9 +98,7 @@ final class PostgresLease {
       try {
         OptionalLong writer = tryTake();
         if (writer.isPresent()) {
-          var renewer = new Thread(() -> keepRenewing(writer.getAsLong()), "muster-store-lease");
-          renewer.setDaemon(true);
-          renewer.start();
+          daemon(() -> keepRenewing(writer.getAsLong()), "muster-store-lease");
           return writer.getAsLong();
         }
         Holder holder = holder(session);
@@ -213,8 +213,22 @@ final class PostgresLease {
     }
   }
 
-  synchronized void close() {
+  /** Waits only briefly for a database that does not answer: the lease runs out by itself. */
+  void close() {
     closed.countDown();
+    CompletableFuture.runAsync(this::release, task -> daemon(task, "muster-store-release"))
+        .completeOnTimeout(null, RELEASE_MILLIS, MILLISECONDS)
+        .join();
+    session.close();
+  }
+
+  private static void daemon(Runnable task, String name) {
+    var thread = new Thread(task, name);
+    thread.setDaemon(true);
+    thread.start();
+  }
+
+  private synchronized void release() {
     // The first try may only find out that the connection has died.
     for (int triesLeft = 1; mayHold && triesLeft >= 0; triesLeft--) {
       try {
@@ -227,6 +241,5 @@ final class PostgresLease {
       }
     }
     mayHold = false;
-    session.close();
   }
 }

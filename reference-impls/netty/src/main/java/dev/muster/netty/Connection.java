@@ -187,6 +187,7 @@ final class Connection extends ChannelDuplexHandler {
     if (Instant.now().isAfter(peer.expiry())) {
       fail(Trouble.expired(Identity.of(peer.address()), peer.expiry()));
     } else if (refused == null && ++silentTicks > timing.silentTicks()) {
+      link.preferNextController();
       long millis = timing.tick().multipliedBy(timing.silentTicks()).toMillis();
       fail(new Trouble(Trouble.Kind.TIMEOUT, "it has been silent for " + millis + " ms"));
     } else if (!saidGoodbye && !writer.isBusy()) {

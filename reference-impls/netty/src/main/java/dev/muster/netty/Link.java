@@ -218,6 +218,11 @@ final class Link {
     return true;
   }
 
+  /** Dialling a host that has fallen silent would only use up another deadline. */
+  synchronized void preferNextController() {
+    controllerChoice++;
+  }
+
   synchronized void dialController() {
     backingOff = false;
     dial(board.controller(controllerChoice), failures < ROUTINE_FAILURES);
