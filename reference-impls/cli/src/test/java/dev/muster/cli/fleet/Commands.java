@@ -15,18 +15,6 @@ import java.util.stream.Stream;
 
 /** Starts programs, and waits for what they do. */
 final class Commands {
-  /** Keeps whatever a command starts in one pid namespace, which ends with it. The shell reaps. */
-  static final List<String> CONTAINED =
-      List.of(
-          "unshare",
-          "--pid",
-          "--fork",
-          "--kill-child",
-          "--mount-proc",
-          "bash",
-          "-c",
-          "\"$@\"; exit $?",
-          "bash");
 
   private static final Duration PATIENCE = Duration.ofMinutes(2);
 
@@ -47,6 +35,23 @@ final class Commands {
 
   static List<String> muster(String... arguments) {
     return concat(java(Main.class), List.of(arguments));
+  }
+
+  /** In a network of its own, and a pid namespace that ends with it. The shell reaps orphans. */
+  static List<String> isolated(List<String> command) {
+    return concat(
+        List.of(
+            "unshare",
+            "--net",
+            "--pid",
+            "--fork",
+            "--kill-child",
+            "--mount-proc",
+            "bash",
+            "-c",
+            "\"$@\"; exit $?",
+            "bash"),
+        command);
   }
 
   static List<String> concat(List<String> first, List<String> second) {

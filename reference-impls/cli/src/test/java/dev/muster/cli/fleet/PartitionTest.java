@@ -52,9 +52,7 @@ class PartitionTest {
     List<String> story =
         Commands.concat(Commands.java(Story.class), List.of(Commands.passable(root).toString()));
     System.out.print(
-        Commands.run(
-                Commands.concat(
-                    Commands.concat(List.of("unshare", "--net"), Commands.CONTAINED), story))
+        Commands.run(Commands.isolated(story))
             .lines()
             .filter(line -> line.startsWith("The "))
             .collect(Collectors.joining("\n", "", "\n")));
