@@ -10,7 +10,8 @@ import java.util.function.Consumer;
  * Keeps a controller's journal: numbered entries of opaque bytes. The controller confirms nothing
  * to a client and orders nothing on a node before the entry that records it has been appended. It
  * checks each entry's integrity itself, and keeps the journal short by writing what still holds
- * into later entries.
+ * into later entries. An agent keeps its journal in a store of its own in the same way, and never
+ * calls {@link #check}.
  *
  * <p><b>Threading.</b> {@link #open} is called once, on the thread that starts the controller.
  * {@link #append} is called on the plugin executor, one call at a time. Both may block. Whoever

@@ -258,7 +258,7 @@ final class Attempt implements Tenant, StepHost {
 
   @Override
   public long timeLeft() {
-    return tenure.limitAt == 0 ? 0 : Math.max(1, tenure.limitAt - jobs.machine.now());
+    return tenure.dueAt == 0 ? 0 : Math.max(1, tenure.dueAt - jobs.machine.now());
   }
 
   @Override

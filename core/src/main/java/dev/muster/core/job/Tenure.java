@@ -36,6 +36,9 @@ final class Tenure implements Booking.Holder {
   /** 0 until it runs, and if it has no limit. */
   long limitAt;
 
+  /** The same without the grace after a restart, which is no extra time for steps. */
+  long dueAt;
+
   private boolean endsWithReservation;
   private boolean warned;
   private boolean ran;
@@ -92,6 +95,7 @@ final class Tenure implements Booking.Holder {
   void run() {
     ran = true;
     limitAt = latestEnd();
+    dueAt = limitAt;
     endsWithReservation =
         limitAt != 0
             && job.spec
@@ -146,7 +150,7 @@ final class Tenure implements Booking.Holder {
 
   void write(WireWriter out) {
     Moments.putOptional(
-        out.putBoolean(endsWithReservation).putBoolean(warned).putBoolean(ran), machine, limitAt);
+        out.putBoolean(endsWithReservation).putBoolean(warned).putBoolean(ran), machine, dueAt);
     Moments.putOptional(out, machine, graceBegan);
     Moments.putOptional(out, machine, graceEnds);
     Verdict.CODEC.optional().write(Optional.ofNullable(preemption), out);
@@ -156,7 +160,8 @@ final class Tenure implements Booking.Holder {
     endsWithReservation = in.getBoolean();
     warned = in.getBoolean();
     ran = in.getBoolean();
-    limitAt = Moments.getOptionalDeadline(in, machine);
+    dueAt = Moments.getOptional(in, machine);
+    limitAt = dueAt == 0 ? 0 : Moments.withGrace(dueAt, machine);
     graceBegan = Math.min(machine.now(), Moments.getOptional(in, machine));
     graceEnds = Moments.getOptionalDeadline(in, machine);
     preemption = Verdict.CODEC.optional().read(in).orElse(null);

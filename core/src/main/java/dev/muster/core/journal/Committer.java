@@ -77,6 +77,7 @@ public final class Committer {
     this.deposed = deposed;
     journal.onChange(this::commitSoon);
     machine.holdOutput(this::hold);
+    StoredClock.resume(machine, ledger);
   }
 
   /** Begins to check the store whenever nothing has been stored for a while. */
@@ -152,6 +153,7 @@ public final class Committer {
     next = new Group();
     if (ledger.hasChanges()) {
       committing = group;
+      StoredClock.save(machine, ledger);
       JournalEntry entry = ledger.nextEntry();
       askedLately = true;
       ask(() -> store.append(entry));

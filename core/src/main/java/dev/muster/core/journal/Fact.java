@@ -25,6 +25,8 @@ public record Fact(Kind kind, long owner, long item) implements Comparable<Fact>
     USAGE(13),
     RESERVATION(14),
 
+    CLOCK(31),
+
     // An agent's.
     AGENT(32),
     AGENT_SETUP(33),

@@ -13,6 +13,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.TreeMap;
 
@@ -65,6 +66,10 @@ final class Ledger {
 
   NavigableMap<Fact, byte[]> all() {
     return new TreeMap<>(Maps.transformValues(facts, Value::bytes));
+  }
+
+  Optional<byte[]> find(Fact fact) {
+    return Optional.ofNullable(facts.get(fact)).map(Value::bytes);
   }
 
   void set(Fact fact, byte[] value) {

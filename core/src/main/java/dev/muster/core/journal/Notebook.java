@@ -61,6 +61,9 @@ public final class Notebook {
     this.store = store;
     this.deposed = deposed;
     journal.onChange(this::commitInTime);
+    if (journal.ledger != null) {
+      StoredClock.resume(machine, journal.ledger);
+    }
   }
 
   public Journal journal() {
@@ -154,6 +157,7 @@ public final class Notebook {
         machine
             .loop()
             .after(timeout, () -> failing("it has not answered for " + Text.duration(timeout)));
+    StoredClock.save(machine, ledger);
     append(ledger.nextEntry());
   }
 

@@ -7,6 +7,7 @@ import dev.muster.api.SchedulerException;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Packet;
 import dev.muster.api.spi.Transport;
+import java.time.Instant;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
@@ -32,6 +33,7 @@ public final class Machine {
   private final Executor callbacks;
   private volatile ClusterConfig config = ClusterConfig.defaults();
   private Outlet outlet = Outlet.OPEN;
+  private Instant storedOrigin = Instant.EPOCH;
   private long configVersion;
   private boolean released;
 
@@ -66,6 +68,15 @@ public final class Machine {
 
   public long now() {
     return loop.now();
+  }
+
+  /** What the journal's clock showed when the loop's showed zero. */
+  public Instant storedOrigin() {
+    return storedOrigin;
+  }
+
+  public void storedOrigin(Instant origin) {
+    storedOrigin = origin;
   }
 
   public ClusterConfig config() {

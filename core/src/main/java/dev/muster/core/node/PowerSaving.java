@@ -95,7 +95,7 @@ public final class PowerSaving {
     } else if (node.phase == NodePhase.POWERING_UP) {
       switchOn(node, requireNonNull(calls));
     } else if (node.phase == NodePhase.POWERING_DOWN && node.off) {
-      suspend(node);
+      suspend(node, true);
     } else {
       advance(node);
     }
@@ -113,7 +113,7 @@ public final class PowerSaving {
     Condition condition = node.session.condition;
     if (!node.off && condition.change() == requireNonNull(node.change).id()) {
       if (condition.stage() == Change.Stage.GOING_DOWN) {
-        suspend(node);
+        suspend(node, false);
       } else if (condition.stage() == Change.Stage.ENDED) {
         lifecycle.start(node, "it could not shut its other work out");
       }
@@ -125,7 +125,7 @@ public final class PowerSaving {
     node.change = node.change != null ? node.change : powerOff();
     node.powerWish = node.powerWish == Node.PowerWish.DOWN ? Node.PowerWish.NONE : node.powerWish;
     lifecycle.enter(node, NodePhase.POWERING_DOWN, "resumed, and switched off to begin afresh");
-    suspend(node);
+    suspend(node, false);
   }
 
   private void idledOut(Node node, Duration idle) {
@@ -163,7 +163,7 @@ public final class PowerSaving {
   /**
    * The call has the same deadline, so a node is not taken for off while the call may still fail.
    */
-  private void suspend(Node node) {
+  private void suspend(Node node, boolean isRepeat) {
     node.off = true;
     node.bootExpected = true;
     node.session.stopProbing();
@@ -175,11 +175,14 @@ public final class PowerSaving {
             .suspend(
                 node,
                 failure -> {
-                  if (failure.isEmpty()) {
+                  if (!failure.isEmpty()) {
+                    lifecycle.hold(node, OWNER, failure, false);
+                  }
+                  // An earlier controller's call may have worked, whatever came of this one.
+                  if (failure.isEmpty() || isRepeat) {
                     node.phaseTimer =
                         Deadline.at(machine.loop(), node.suspendEnds, () -> poweredDown(node));
                   } else {
-                    lifecycle.hold(node, OWNER, failure, false);
                     lifecycle.start(node, "it was not switched off");
                     lifecycle.probes.insist(node);
                   }

@@ -7,7 +7,9 @@ import dev.muster.core.wire.WireWriter;
 import java.time.Duration;
 import java.time.Instant;
 
-/** Stores moments of a monotonic clock, which mean nothing after a restart, as wall-clock times. */
+/**
+ * Stores moments of a monotonic clock, which mean nothing after a restart, on the journal's clock.
+ */
 public final class Moments {
   /** A recovered deadline leaves agents this many retry intervals to report what happened. */
   private static final int GRACE_RETRIES = 20;
@@ -15,7 +17,7 @@ public final class Moments {
   private Moments() {}
 
   public static void put(WireWriter out, Machine machine, long moment) {
-    out.putLong(machine.loop().wallAt(moment).toEpochMilli());
+    out.putLong(machine.storedOrigin().plusNanos(moment).toEpochMilli());
   }
 
   /** 0 stands for none. */
@@ -49,22 +51,15 @@ public final class Moments {
     return withGrace(get(in, machine), machine);
   }
 
-  /** A deadline that a wall clock which is set back cannot put off. */
-  public static void putCountdown(WireWriter out, Machine machine, long deadline) {
-    put(out, machine, deadline);
-    out.putLong(Math.max(0, deadline - machine.now()));
-  }
-
-  public static long getCountdown(WireReader in, Machine machine) {
-    return Math.min(get(in, machine), machine.now() + in.getLong());
-  }
-
   public static long withGrace(long deadline, Machine machine) {
     return Math.max(
         deadline, machine.now() + machine.config().retryInterval().toNanos() * GRACE_RETRIES);
   }
 
-  private static long get(WireReader in, Machine machine) {
-    return of(Instant.ofEpochMilli(in.getLong()), machine.loop());
+  /** The moment as it was, with no grace. Never 0, which callers keep for none. */
+  public static long get(WireReader in, Machine machine) {
+    long moment =
+        Duration.between(machine.storedOrigin(), Instant.ofEpochMilli(in.getLong())).toNanos();
+    return moment == 0 ? -1 : moment;
   }
 }

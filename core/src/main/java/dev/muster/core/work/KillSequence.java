@@ -72,12 +72,12 @@ final class KillSequence {
   void write(WireWriter out) {
     // The next agent finds out for itself that the container is empty.
     Fields.putEnum(out, phase == Phase.EMPTY ? Phase.KILLING : phase);
-    Moments.putCountdown(out, machine, phaseEnds);
+    Moments.put(out, machine, phaseEnds);
   }
 
   void read(WireReader in) {
     phase = Fields.getEnum(in, Phase.class);
-    phaseEnds = Moments.getCountdown(in, machine);
+    phaseEnds = Moments.get(in, machine);
   }
 
   /** Goes on from where an earlier agent had got to. */

@@ -36,7 +36,7 @@ final class RunFacts {
           Fields.putEnum(out, run.onceStarted);
           out.putBoolean(run.limitAt != StepRun.NO_LIMIT);
           if (run.limitAt != StepRun.NO_LIMIT) {
-            Moments.putCountdown(out, machine, run.limitAt);
+            Moments.put(out, machine, run.limitAt);
           }
           out.putBoolean(run.remarked)
               .putBoolean(run.failureTold)
@@ -57,7 +57,7 @@ final class RunFacts {
     run.phase = in.getBoolean() ? StepRun.Phase.STARTING : StepRun.Phase.AWAITING_PROLOG;
     run.handle = Codec.TEXT.optional().read(in);
     run.onceStarted = Fields.getEnum(in, StepRun.Ending.class);
-    run.limitAt = in.getBoolean() ? Moments.getCountdown(in, shop.machine) : StepRun.NO_LIMIT;
+    run.limitAt = in.getBoolean() ? Moments.get(in, shop.machine) : StepRun.NO_LIMIT;
     run.remarked = in.getBoolean();
     run.failureTold = in.getBoolean();
     run.reported = in.getBoolean();

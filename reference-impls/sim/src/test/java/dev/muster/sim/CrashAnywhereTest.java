@@ -24,6 +24,7 @@ import dev.muster.api.spi.HookPoint;
 import dev.muster.sim.logging.LoggedErrors;
 import dev.muster.spi.features.FeatureRules;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -137,14 +138,16 @@ class CrashAnywhereTest {
                       job.id(),
                       (first, second) -> first.equals(second) ? first : JobId.of(Long.MAX_VALUE));
                   if (number % 2 == 1) {
-                    var unusedToo = job.started().thenRun(() -> startSteps(scheduler, job.id()));
+                    var unusedToo = job.started().thenAccept(info -> startSteps(scheduler, info));
                   }
                 });
   }
 
-  private static void startSteps(Scheduler scheduler, JobId job) {
-    for (int i = 0; i < 3; i++) {
-      var unused = scheduler.start(job, StepSpec.command("work").build());
+  /** Only while they have ample time to end before the job's limit. */
+  private void startSteps(Scheduler scheduler, JobInfo job) {
+    Instant last = job.startTime().orElseThrow().plus(ofMinutes(3));
+    for (int i = 0; i < 3 && cluster.clock().wall().isBefore(last); i++) {
+      var unused = scheduler.start(job.id(), StepSpec.command("work").build());
     }
   }
 

@@ -19,7 +19,10 @@ import java.util.concurrent.CompletionStage;
  * method must be harmless on a container that is already empty or destroyed.
  */
 public interface Container {
-  /** Text by which its tracker could find it again, such as a cgroup's path. Opaque to Muster. */
+  /**
+   * Text by which its tracker could find it again, such as a cgroup's path. Opaque to Muster.
+   * Called on the loop; must not block.
+   */
   String handle();
 
   /** Sends a signal to everything in the container. */
