@@ -184,7 +184,7 @@ public final class SimulatedCluster implements AutoCloseable {
     daemon = new Daemon(clock);
     controller = controllers.apply(daemon);
     recorder.note("a controller starts");
-    scheduler().subscribe(0, this::follow);
+    subscribe();
     launcher.reconnect();
     // The last controller may have stored a node's arrival, and not lived to announce it.
     var unused =
@@ -261,10 +261,22 @@ public final class SimulatedCluster implements AutoCloseable {
         machine.reboot();
       }
     }
-    scheduler().subscribe(0, this::follow);
+    subscribe();
     if (!clock.runUntil(starting::isEmpty, DEFAULT_LIMIT)) {
       throw new IllegalStateException("nodes did not register: " + new TreeSet<>(starting));
     }
+  }
+
+  private void subscribe() {
+    Controller source = controller;
+    scheduler()
+        .subscribe(
+            0,
+            event -> {
+              if (source == controller) {
+                follow(event);
+              }
+            });
   }
 
   private void provide(NodeInfo node) {

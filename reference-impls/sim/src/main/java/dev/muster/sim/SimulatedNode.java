@@ -26,6 +26,9 @@ public final class SimulatedNode {
   private Clock.@Nullable Alarm comingBoot;
   private @Nullable Running running;
 
+  /** What is left to do of an orderly reboot or power-off, once the agent has gone. */
+  private @Nullable Runnable afterAgent;
+
   SimulatedNode(
       String name,
       VirtualClock clock,
@@ -65,6 +68,7 @@ public final class SimulatedNode {
       running.daemon().kill();
       running.keeperProcess().kill();
       running = null;
+      afterAgent = null;
       recorder.machine(Kind.POWERED_OFF, name, "");
     }
   }
@@ -86,14 +90,16 @@ public final class SimulatedNode {
    * @throws IllegalStateException if the node is off
    */
   public void restartAgent() {
-    killAgent("killed");
-    startAgent();
+    if (killAgent("killed")) {
+      startAgent();
+    }
   }
 
   /** As {@link #restartAgent()}, with no agent for this time. */
   public void restartAgent(Duration away) {
-    killAgent("killed");
-    startAgentAfter(away);
+    if (killAgent("killed")) {
+      startAgentAfter(away);
+    }
   }
 
   /**
@@ -109,8 +115,9 @@ public final class SimulatedNode {
         .when(
             leaving.agent().detach(),
             () -> {
-              killAgent("detached");
-              startAgentAfter(away);
+              if (killAgent("detached")) {
+                startAgentAfter(away);
+              }
             });
   }
 
@@ -120,7 +127,9 @@ public final class SimulatedNode {
    * @throws IllegalStateException if the node is off
    */
   public void crashKeeper() {
-    requireOn().keeper().crash();
+    if (!requireOn().keeperProcess().isDead()) {
+      requireOn().keeper().crash();
+    }
   }
 
   /**
@@ -195,6 +204,7 @@ public final class SimulatedNode {
                 then.run();
               };
           if (how.orderly()) {
+            afterAgent = cutPower;
             stopAgent(cutPower);
           } else {
             cutPower.run();
@@ -229,12 +239,17 @@ public final class SimulatedNode {
     }
   }
 
-  private void killAgent(String how) {
+  /** Returns whether the machine stays on. */
+  private boolean killAgent(String how) {
     Daemon agent = requireOn().daemon();
     if (!agent.isDead()) {
       agent.kill();
       recorder.machine(image.agentStores() ? Kind.AGENT_LEFT : Kind.AGENT_KILLED, name, how);
     }
+    if (afterAgent != null) {
+      afterAgent.run();
+    }
+    return isOn();
   }
 
   private void startAgentAfter(Duration away) {

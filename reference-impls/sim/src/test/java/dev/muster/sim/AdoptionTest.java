@@ -7,6 +7,7 @@ import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
 import dev.muster.api.Allocation;
 import dev.muster.api.Event;
@@ -22,12 +23,17 @@ import dev.muster.api.Signal;
 import dev.muster.api.Step;
 import dev.muster.api.StepId;
 import dev.muster.api.StepState;
+import dev.muster.api.spi.Address;
 import dev.muster.api.spi.HookPoint;
+import dev.muster.api.spi.StateStore;
 import dev.muster.api.spi.StepContext;
 import dev.muster.api.spi.TaskDraft;
 import dev.muster.api.spi.TaskSetup;
+import dev.muster.core.Agent;
 import dev.muster.sim.Observation.Kind;
 import dev.muster.spi.features.FeatureRules;
+import java.io.UncheckedIOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
@@ -349,6 +355,55 @@ class AdoptionTest extends ClusterStory {
     advanceTo(ofMinutes(21));
     assertIdle("n1");
     assertThat(seen(Kind.TASK_STARTED)).hasSize(1);
+  }
+
+  @Test
+  void anAgentRefusesAnotherNodesStoreAndLeavesItAsItIs() {
+    start("n1", 1);
+    MemoryStore store = new MemoryStore();
+
+    agentOn("a", store).start();
+    advance(MOMENT);
+    long bytes = store.bytes();
+
+    assertThatExceptionOfType(UncheckedIOException.class)
+        .isThrownBy(agentOn("b", store)::start)
+        .withMessage("the store belongs to the agent of a, not of b");
+    advance(ofSeconds(5));
+    assertThat(store.bytes()).isEqualTo(bytes);
+  }
+
+  @Test
+  void anAgentRefusesAControllersStore() {
+    MemoryStore store = new MemoryStore();
+    parts.store(store);
+    start("n1", 1);
+
+    assertThatExceptionOfType(UncheckedIOException.class)
+        .isThrownBy(agentOn("a", store)::start)
+        .withMessageContaining("a controller's");
+  }
+
+  private Agent.Builder agentOn(String node, StateStore store) {
+    Daemon process = new Daemon(clock);
+    return Agent.builder(node, process, cluster.network().connect(Address.node(node), process))
+        .executors(process.executors())
+        .bootId("boot")
+        .store(store);
+  }
+
+  @Test
+  void anAgentWhoseStoreFailsStillStops() {
+    hook(HookPoint.EPILOG, taking(ZERO));
+    start("n1", 1);
+    submit(endless());
+    cluster.node("n1").store().fail(Duration.ofDays(1));
+
+    cluster.node("n1").shutDown();
+    advance(ofMinutes(2));
+
+    assertThat(seen(Kind.CONTAINER_EMPTIED)).hasSize(1);
+    assertThat(cluster.node("n1").isOn()).isFalse();
   }
 
   @Test

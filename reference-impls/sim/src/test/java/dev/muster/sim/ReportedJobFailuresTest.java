@@ -37,7 +37,7 @@ class ReportedJobFailuresTest extends ClusterStory {
     RETIREMENT
   }
 
-  // A wait that nobody will ever end. These are the halves that need no restart of the controller.
+  // A wait that nobody will ever end. These are the halves that need no restart.
 
   @Test
   void anEpilogWhoseEndIsNeverReportedDoesNotKeepItsJobInCleanup() {

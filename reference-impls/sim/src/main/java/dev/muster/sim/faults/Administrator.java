@@ -6,7 +6,6 @@ import static java.time.Duration.ofSeconds;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.RebootSpec;
-import dev.muster.api.Scheduler;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.List;
@@ -20,13 +19,13 @@ final class Administrator {
 
   private final World world;
   private final Dice dice;
-  private final Scheduler scheduler;
+
   private final Logbook logbook;
 
   Administrator(World world) {
     this.world = world;
     dice = world.dice;
-    scheduler = world.scheduler();
+
     logbook = world.logbook;
   }
 
@@ -37,7 +36,9 @@ final class Administrator {
     orders.put(Fault.UNDRAIN_NODE, this::undrain);
     orders.put(
         Fault.FAIL_NODE,
-        node -> world.order("fail " + node, scheduler.fail(node, logbook.takeOut(AUTHORS.get(0)))));
+        node ->
+            world.order(
+                "fail " + node, world.scheduler().fail(node, logbook.takeOut(AUTHORS.get(0)))));
     orders.put(Fault.DOWN_NODE, this::down);
     orders.put(Fault.RESUME_NODE, this::resume);
     orders.put(Fault.RETIRE_NODE, this::retire);
@@ -47,14 +48,16 @@ final class Administrator {
         node ->
             world.order(
                 "reconfigure",
-                scheduler.reconfigure(Layout.vary(dice, world.equipment, world.config))));
+                world.scheduler().reconfigure(Layout.vary(dice, world.equipment, world.config))));
     orders.put(Fault.REBOOT_WHEN_IDLE, node -> reboot(node, RebootSpec.whenIdle()));
     orders.put(Fault.REBOOT_ASAP, node -> reboot(node, RebootSpec.asap()));
     orders.put(Fault.CANCEL_REBOOT, this::cancelReboot);
     if (world.equipment.power()) {
       orders.put(
-          Fault.POWER_DOWN, node -> world.order("power down " + node, scheduler.powerDown(node)));
-      orders.put(Fault.POWER_UP, node -> world.order("power up " + node, scheduler.powerUp(node)));
+          Fault.POWER_DOWN,
+          node -> world.order("power down " + node, world.scheduler().powerDown(node)));
+      orders.put(
+          Fault.POWER_UP, node -> world.order("power up " + node, world.scheduler().powerUp(node)));
     } else {
       orders.put(Fault.BAD_RECONFIGURE, node -> reconfigureBadly());
     }
@@ -63,32 +66,37 @@ final class Administrator {
 
   void resume(String node) {
     logbook.resume(node);
-    world.order("resume " + node, scheduler.resume(node));
+    world.order("resume " + node, world.scheduler().resume(node));
   }
 
   private void drain(String node) {
     String author = dice.oneOf(AUTHORS);
-    world.order(
-        "drain " + node + " as " + author, scheduler.drain(node, author, logbook.takeOut(author)));
+    String reason = logbook.takeOut(author);
+    world.cluster().note("drain " + node + " as " + author);
+    world.ask(
+        "a drain of " + node,
+        world.scheduler().drain(node, author, reason),
+        done -> world.promises.drained(node, author, reason));
     perhapsLater(Fault.UNDRAIN_NODE, () -> undrain(node));
   }
 
   private void undrain(String node) {
     String author = dice.oneOf(AUTHORS);
     logbook.undrain(node, author);
-    world.order("undrain " + node + " as " + author, scheduler.undrain(node, author));
+    world.order("undrain " + node + " as " + author, world.scheduler().undrain(node, author));
   }
 
   private void down(String node) {
     world.harmed.add(node);
-    world.order("down " + node, scheduler.down(node, logbook.takeOut(AUTHORS.get(0))));
+    world.order("down " + node, world.scheduler().down(node, logbook.takeOut(AUTHORS.get(0))));
     perhapsLater(Fault.RESUME_NODE, () -> resume(node));
   }
 
   private void retire(String node) {
     Duration grace = dice.upTo(ofSeconds(20));
     world.harmed.add(node);
-    world.order("retire " + node + " within " + grace, scheduler.retire(node, grace));
+    logbook.retire(node);
+    world.order("retire " + node + " within " + grace, world.scheduler().retire(node, grace));
   }
 
   private void add() {
@@ -107,7 +115,7 @@ final class Administrator {
       world.after(silence, world.cluster().network().mute(spec.name())::heal);
       perhapsLater(Fault.RETIRE_NODE, () -> retire(spec.name()));
     }
-    world.order("add " + spec.name(), scheduler.addNode(spec));
+    world.order("add " + spec.name(), world.scheduler().addNode(spec));
   }
 
   private void reboot(String node, RebootSpec when) {
@@ -122,12 +130,12 @@ final class Administrator {
             + (spec.isAsap() ? " at once" : " when idle")
             + ", then "
             + spec.nextState(),
-        scheduler.reboot(node, spec));
+        world.scheduler().reboot(node, spec));
     perhapsLater(Fault.CANCEL_REBOOT, () -> cancelReboot(node));
   }
 
   private void cancelReboot(String node) {
-    world.order("cancel the reboot of " + node, scheduler.cancelReboot(node));
+    world.order("cancel the reboot of " + node, world.scheduler().cancelReboot(node));
   }
 
   // Had any of it been taken, nodes would be set down for no cause.
@@ -136,7 +144,7 @@ final class Administrator {
         world.config.toBuilder().nodeTimeout(ofMillis(1)).suspendTime(ofSeconds(1)).build();
     world.ask(
         "a bad configuration",
-        scheduler.reconfigure(bad),
+        world.scheduler().reconfigure(bad),
         version -> world.violation("a suspend time was accepted with no power plugin"));
   }
 

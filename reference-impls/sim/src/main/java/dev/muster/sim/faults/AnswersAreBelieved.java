@@ -38,6 +38,16 @@ final class AnswersAreBelieved implements Invariant {
   }
 
   @Override
+  public void orphaned(String node) {
+    bootedAt.remove(node);
+  }
+
+  @Override
+  public void missedEvents(long cursor) {
+    phases.clear();
+  }
+
+  @Override
   public void onEvent(Event event) {
     if (event.job().isPresent() || event.state().isEmpty()) {
       return;
@@ -51,7 +61,9 @@ final class AnswersAreBelieved implements Invariant {
     }
     Duration booted = bootedAt.get(node);
     boolean awaited =
-        NodePhase.POWERING_UP.name().equals(before) || NodePhase.REBOOTING.name().equals(before);
+        before == null
+            || NodePhase.POWERING_UP.name().equals(before)
+            || NodePhase.REBOOTING.name().equals(before);
     boolean answers =
         booted != null
             && world.isUndisturbed()

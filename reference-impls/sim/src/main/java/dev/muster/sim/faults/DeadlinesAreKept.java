@@ -29,7 +29,8 @@ final class DeadlinesAreKept implements Invariant {
           Wait.Kind.IDLE_NODE,
           Wait.Kind.RUNNING,
           Wait.Kind.UNKILLABLE,
-          Wait.Kind.OUTPUT);
+          Wait.Kind.OUTPUT,
+          Wait.Kind.STORE);
 
   private record Duty(String what, Observation since, Duration due) {}
 
@@ -84,6 +85,13 @@ final class DeadlinesAreKept implements Invariant {
   @Override
   public void wiped(String node) {
     duties.values().removeIf(duty -> duty.since().machine().equals(node));
+  }
+
+  @Override
+  public void orphaned(String node) {
+    duties
+        .values()
+        .removeIf(duty -> duty.since().machine().equals(node) && duty.since().step().isEmpty());
   }
 
   @Override

@@ -1,10 +1,21 @@
 package dev.muster.sim.faults;
 
 /** Which of the optional plugins a run's cluster has. */
-record Equipment(boolean healthCheck, boolean rebootHook, boolean features, boolean power) {
-  static Equipment pick(Dice dice) {
+record Equipment(
+    boolean healthCheck,
+    boolean rebootHook,
+    boolean features,
+    boolean power,
+    boolean controllerStore,
+    boolean agentStores) {
+  static Equipment pick(Dice dice, double shareWithStores) {
     boolean features = dice.chance(0.5);
     return new Equipment(
-        dice.chance(0.6), features || dice.chance(0.9), features, dice.chance(0.5));
+        dice.chance(0.6),
+        features || dice.chance(0.9),
+        features,
+        dice.chance(0.5),
+        dice.chance(shareWithStores),
+        dice.chance(shareWithStores));
   }
 }

@@ -14,7 +14,6 @@ enum Fault {
   NODE_REBOOT,
   NODE_SHUTDOWN,
   NODE_SWITCHED_ON,
-  AGENT_RESTART,
   AGENT_PAUSE,
   CONTROLLER_PAUSE,
   WALL_CLOCK_JUMP,
@@ -23,6 +22,19 @@ enum Fault {
   SIGNAL_JOB,
   HOLD_JOB,
   REQUEUE_JOB,
+
+  // Struck at random moments, by Outages.
+  AGENT_RESTART,
+  AGENT_UPGRADE,
+  KEEPER_CRASH,
+  AGENT_STORE_FAILS,
+  AGENT_STORE_STALLS,
+  AGENT_STORE_LOSES_ANSWERS,
+  CONTROLLER_CRASH,
+  FAILOVER,
+  STORE_FAILS,
+  STORE_STALLS,
+  STORE_LOSES_ANSWERS,
 
   // Ordered at random moments, by the Administrator.
   DRAIN_NODE,
@@ -80,9 +92,15 @@ enum Fault {
 
   /** Whether it bears on a node's own lifecycle, as against the network, a job or a task. */
   boolean strikesNodes() {
-    return within(NODE_CRASH, AGENT_RESTART)
+    return within(NODE_CRASH, NODE_SWITCHED_ON)
+        || within(AGENT_RESTART, AGENT_UPGRADE)
+        || within(CONTROLLER_CRASH, FAILOVER)
         || within(DRAIN_NODE, POWER_UP)
         || within(HEALTH_CHECK_FAILS, BOOT_NEVER_COMES);
+  }
+
+  boolean isOutage() {
+    return within(AGENT_RESTART, STORE_LOSES_ANSWERS);
   }
 
   private boolean within(Fault first, Fault last) {

@@ -41,6 +41,8 @@ final class FaultRun {
   /** The chance that something which a hook or task does is followed by a fault. */
   private double eagerness;
 
+  private long lastEvent;
+
   FaultRun(long seed) {
     this.seed = seed;
     world = new World(seed);
@@ -58,7 +60,9 @@ final class FaultRun {
             new AnswersAreBelieved(world),
             new HoldsKeepTheirOwners(world),
             new LeasesRunOut(world),
-            new ResultsArePrompt(world));
+            new ResultsArePrompt(world),
+            new JobsAreAdopted(world),
+            world.promises);
     SimulatedCluster.Builder cluster =
         SimulatedCluster.builder().clock(world.clock).config(world.config).observer(this::observe);
     for (int count = world.dice.between(1, world.picksOnNodes ? 3 : 8);
@@ -70,6 +74,12 @@ final class FaultRun {
     new Plugins(world).install(cluster);
     new Machinery(world).install(cluster);
 
+    if (world.equipment.controllerStore()) {
+      cluster.simulatedStore();
+    }
+    if (world.equipment.agentStores()) {
+      cluster.agentStores();
+    }
     world.attach(cluster.start());
     saboteur = new Saboteur(world);
   }
@@ -85,7 +95,8 @@ final class FaultRun {
       new Recovery(world, this::advance).run();
       if (world.violations.isEmpty()) {
         inspect(JobQuery.all());
-        world.clock.advance(Duration.ZERO);
+        world.promises.audit();
+        world.clock.advance(ofMillis(100));
         invariants.forEach(Invariant::atEnd);
       }
     } catch (RuntimeException | AssertionError e) {
@@ -124,16 +135,47 @@ final class FaultRun {
   private void storm() {
     Dice dice = world.dice;
     Workload workload = new Workload(world);
-    eagerness = dice.oneOf(world.picksOnNodes ? List.of(0.04, 0.12) : List.of(0.0, 0.01, 0.04));
+    eagerness =
+        dice.oneOf(
+            world.picksOnNodes || world.picksOnDaemons
+                ? List.of(0.04, 0.12)
+                : List.of(0.0, 0.01, 0.04));
 
     if (dice.chance(0.7)) {
       world.cluster().network().delay(Duration.ZERO, ofMillis(dice.between(1, 5)));
     }
+    if (dice.chance(0.7)) {
+      SimulatedCluster cluster = world.cluster();
+      cluster.store().delay(ofMillis(dice.between(1, 10)));
+      cluster
+          .nodes()
+          .forEach(node -> cluster.node(node).store().delay(ofMillis(dice.between(1, 10))));
+    }
     atRandomTimes(dice.between(2, 8), workload::submit);
     atRandomTimes(dice.between(0, world.picksOnNodes ? 14 : 6), saboteur::strike);
     atRandomTimes(dice.between(0, 3), saboteur::unstickSomeNode);
-    world.scheduler().subscribe(0, this::onEvent);
+    subscribe();
+    world.onNewController(this::subscribe);
     advance(STORM);
+  }
+
+  private void subscribe() {
+    int controller = world.controllers();
+    long lastOfEarlier = lastEvent;
+    world
+        .scheduler()
+        .subscribe(
+            0,
+            event -> {
+              if (controller != world.controllers()) {
+                return;
+              }
+              if (controller > 1 && lastEvent == lastOfEarlier && event.cursor() > lastEvent + 1) {
+                check(invariant -> invariant.missedEvents(event.cursor() - 1));
+              }
+              lastEvent = event.cursor();
+              onEvent(event);
+            });
   }
 
   private void atRandomTimes(int count, Runnable action) {
@@ -174,12 +216,19 @@ final class FaultRun {
     if (seen.kind() == Observation.Kind.POWERED_OFF
         || seen.kind() == Observation.Kind.AGENT_KILLED) {
       check(invariant -> invariant.wiped(seen.machine()));
+    } else if (seen.kind() == Observation.Kind.AGENT_LEFT) {
+      world.orphaned.add(seen.machine());
+      check(invariant -> invariant.orphaned(seen.machine()));
     }
     check(invariant -> invariant.observe(seen));
     if (seen.job().isPresent()) {
       provoke(eagerness, seen.machine(), seen.job().map(JobContext::id));
     } else if (seen.call().isPresent() || seen.hook().isPresent()) {
       provoke(eagerness, seen.machine(), Optional.empty());
+    } else if (seen.kind() == Observation.Kind.STORED && world.dice.chance(eagerness / 8)) {
+      // Now, while the writer has yet to hear that its entry is stored.
+      Optional<String> node = Optional.of(seen.machine()).filter(world.cluster().nodes()::contains);
+      world.after(Duration.ZERO, () -> saboteur.strikeAt(node, Optional.empty()));
     }
   }
 

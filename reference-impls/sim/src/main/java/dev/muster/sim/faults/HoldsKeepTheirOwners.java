@@ -20,6 +20,11 @@ final class HoldsKeepTheirOwners implements Invariant {
   }
 
   @Override
+  public void missedEvents(long cursor) {
+    down.keySet().removeIf(logbook::askedToRetire);
+  }
+
+  @Override
   public void onEvent(Event event) {
     String node = event.node().orElse("");
     String reason = event.message();

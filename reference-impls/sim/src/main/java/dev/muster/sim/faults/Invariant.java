@@ -17,6 +17,12 @@ interface Invariant {
   /** Every task and hook of a node has ended at a stroke, with its agent. */
   default void wiped(String node) {}
 
+  /** A node's agent has gone, and its hooks with it. Its tasks go on. */
+  default void orphaned(String node) {}
+
+  /** A controller had stored the events up to this cursor, and did not live to announce them. */
+  default void missedEvents(long cursor) {}
+
   /** The controller announced something. */
   default void onEvent(Event event) {}
 

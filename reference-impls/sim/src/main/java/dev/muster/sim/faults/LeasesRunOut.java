@@ -21,7 +21,7 @@ final class LeasesRunOut implements Invariant {
     Duration due = world.lapsingLeases.get(job.id());
     if (due != null
         && world.now().compareTo(due.plus(SLACK)) > 0
-        && (world.isUndisturbed() || !world.struck(Fault.CONTROLLER_PAUSE))
+        && (world.isUndisturbed() || !world.controllerWasEverAway())
         && !job.state().isEnded()
         && job.state() != JobState.COMPLETING) {
       world.violation(

@@ -21,6 +21,9 @@ final class LifecyclesAreKept implements Invariant {
   private final Map<String, NodePhase> nodes = new HashMap<>();
   private long cursor;
 
+  /** Whether a subject that is not known may have a past. */
+  private boolean missedSome;
+
   LifecyclesAreKept(World world) {
     this.world = world;
   }
@@ -44,6 +47,15 @@ final class LifecyclesAreKept implements Invariant {
   }
 
   @Override
+  public void missedEvents(long upTo) {
+    cursor = upTo;
+    missedSome = true;
+    jobs.clear();
+    steps.clear();
+    nodes.clear();
+  }
+
+  @Override
   public void inspect(JobInfo job) {
     if (world.struck(Fault.WALL_CLOCK_JUMP)
         || job.endTime().isEmpty()
@@ -64,7 +76,7 @@ final class LifecyclesAreKept implements Invariant {
       check(job, new Transition("job", before, state));
     }
     if (before == null
-        ? state != JobState.PENDING
+        ? state != JobState.PENDING && !missedSome
         : before.isEnded() && !world.requeued.contains(job)) {
       world.violation("job " + job + " became " + state + " out of nowhere");
     }
@@ -82,7 +94,8 @@ final class LifecyclesAreKept implements Invariant {
 
   private void stepEntered(StepId step, StepState state) {
     JobState job = jobs.get(step.job());
-    if (job != JobState.RUNNING
+    if (!(job == null && missedSome)
+        && job != JobState.RUNNING
         && job != JobState.CONFIGURING
         && !(job == JobState.COMPLETING && state != StepState.RUNNING)) {
       world.violation("step " + step + " became " + state + " while its job was " + job);
@@ -91,7 +104,7 @@ final class LifecyclesAreKept implements Invariant {
         steps.computeIfAbsent(step.job(), id -> new LinkedHashMap<>()).put(step, state);
     if (before != null) {
       check(step, new Transition("step", before, state));
-    } else if (state != StepState.PENDING && state != StepState.RUNNING) {
+    } else if (!missedSome && state != StepState.PENDING && state != StepState.RUNNING) {
       world.violation("step " + step + " began as " + state);
     }
   }

@@ -22,6 +22,7 @@ final class Logbook {
   private final Map<Undrain, Integer> undrains = new HashMap<>();
   private final Set<String> rebooted = new HashSet<>();
   private final Set<String> resumedByReboot = new HashSet<>();
+  private final Set<String> retired = new HashSet<>();
   private int entries;
 
   /** Enters a drain or down, and gives its reason. */
@@ -44,6 +45,14 @@ final class Logbook {
     if (spec.nextState() == RebootSpec.NextState.RESUME) {
       resumedByReboot.add(node);
     }
+  }
+
+  void retire(String node) {
+    retired.add(node);
+  }
+
+  boolean askedToRetire(String node) {
+    return retired.contains(node);
   }
 
   boolean knows(String reason) {

@@ -46,6 +46,7 @@ final class Recovery {
   void run() {
     cluster.note("faults stop");
     world.stopFaults();
+    until("the controller did not come back", world::controllerIsBack, () -> {});
     until("work did not end by itself", this::workHasEnded, () -> {});
     until(
         "a node is neither idle nor out of service for a reason", this::nodesHaveSettled, () -> {});

@@ -6,7 +6,6 @@ import static java.time.Duration.ofSeconds;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.JobId;
-import dev.muster.api.Scheduler;
 import dev.muster.api.Signal;
 import dev.muster.api.StepId;
 import dev.muster.sim.SimulatedCluster;
@@ -36,7 +35,10 @@ final class Saboteur {
     dice = world.dice;
     learnNetworkFaults(world.cluster().network());
     learnMachineFaults();
-    learnJobOrders(world.scheduler());
+    learnJobOrders();
+    new Outages(world)
+        .strikes()
+        .forEach((fault, outage) -> strikes.put(fault, () -> outage.accept(targetNode)));
     new Administrator(world)
         .orders()
         .forEach((fault, order) -> strikes.put(fault, () -> order.accept(targetNode)));
@@ -153,7 +155,7 @@ final class Saboteur {
             switchOnLater(world.cluster().node(victim()));
           }
         });
-    strikes.put(Fault.AGENT_RESTART, () -> harm("restart", (name, node) -> node.restartAgent()));
+
     strikes.put(
         Fault.AGENT_PAUSE,
         () ->
@@ -164,7 +166,13 @@ final class Saboteur {
                   world.recordPause(name, time);
                   node.pauseAgent(time);
                 }));
-    strikes.put(Fault.CONTROLLER_PAUSE, () -> world.cluster().pauseController(disturbance()));
+    strikes.put(
+        Fault.CONTROLLER_PAUSE,
+        () -> {
+          Duration time = disturbance();
+          world.controllerIsAway(time);
+          world.cluster().pauseController(time);
+        });
     strikes.put(
         Fault.WALL_CLOCK_JUMP,
         () -> {
@@ -175,7 +183,7 @@ final class Saboteur {
         });
   }
 
-  private void learnJobOrders(Scheduler scheduler) {
+  private void learnJobOrders() {
     strikes.put(
         Fault.CANCEL_JOB,
         () ->
@@ -183,20 +191,24 @@ final class Saboteur {
                 "cancel",
                 job -> {
                   world.cancelled.add(job);
-                  return scheduler.cancel(job);
+                  return world
+                      .untilNewController(world.scheduler().cancel(job))
+                      .thenRun(() -> world.promises.cancelled(job));
                 }));
     strikes.put(
         Fault.CANCEL_STEP,
         () -> {
           int number = dice.between(0, 1);
-          onJob("cancel step " + number + " of", job -> scheduler.cancel(StepId.of(job, number)));
+          onJob(
+              "cancel step " + number + " of",
+              job -> world.scheduler().cancel(StepId.of(job, number)));
         });
     strikes.put(
         Fault.SIGNAL_JOB,
         () -> {
           Signal signal = dice.oneOf(List.of(Signal.USR1, Signal.KILL));
           world.signalled.add(targetJob);
-          onJob("send " + signal + " to", job -> scheduler.signal(job, signal));
+          onJob("send " + signal + " to", job -> world.scheduler().signal(job, signal));
         });
     strikes.put(
         Fault.HOLD_JOB,
@@ -204,12 +216,15 @@ final class Saboteur {
             onJob(
                 "hold",
                 job -> {
-                  world.after(
-                      dice.upTo(LONGEST),
-                      () -> world.order("release job " + job, scheduler.release(job)));
-                  return scheduler.hold(job);
+                  world.after(dice.upTo(LONGEST), () -> release(job));
+                  return world.scheduler().hold(job);
                 }));
     strikes.put(Fault.REQUEUE_JOB, () -> requeue(targetJob));
+  }
+
+  private void release(JobId job) {
+    world.cluster().note("release job " + job);
+    world.insist("the release of job " + job, scheduler -> scheduler.release(job), done -> {});
   }
 
   private void spell(String what, Runnable begin, Runnable end) {

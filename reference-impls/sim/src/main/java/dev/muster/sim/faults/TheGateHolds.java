@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -75,6 +76,18 @@ final class TheGateHolds implements Invariant {
   @Override
   public void wiped(String node) {
     machines.remove(node);
+  }
+
+  @Override
+  public void orphaned(String node) {
+    Machine machine = machines.get(node);
+    if (machine != null) {
+      machine.work.keySet().removeIf(HookRequest.class::isInstance);
+      if (machine.change != null
+          && !machine.change.call().equals(Optional.of(Observation.Call.SUSPEND))) {
+        machine.change = null;
+      }
+    }
   }
 
   private void hookStarted(Observation seen, HookRequest hook) {

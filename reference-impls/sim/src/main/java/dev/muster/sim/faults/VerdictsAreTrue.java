@@ -47,6 +47,7 @@ final class VerdictsAreTrue implements Invariant {
   private final World world;
   private final Map<StepRun, List<ExitStatus>> exits = new HashMap<>();
   private final Set<StepRun> failedStarts = new HashSet<>();
+  private final Set<StepRun> lost = new HashSet<>();
   private final Set<StepRun> killed = new HashSet<>();
 
   private final Set<Attempt> failedPrologs = new HashSet<>();
@@ -61,6 +62,8 @@ final class VerdictsAreTrue implements Invariant {
       exits
           .computeIfAbsent(run(seen), run -> new ArrayList<>())
           .add(seen.exitStatus().orElseThrow());
+    } else if (seen.kind() == Observation.Kind.STATUS_LOST) {
+      lost.add(run(seen));
     } else if (seen.kind() == Observation.Kind.START_FAILED) {
       failedStarts.add(run(seen));
     } else if (seen.signal().equals(Optional.of(Signal.KILL))) {
@@ -94,6 +97,7 @@ final class VerdictsAreTrue implements Invariant {
     if (job.restarts() > 0
         && !world.requeued.contains(job.id())
         && world.harmed.isEmpty()
+        && world.orphaned.isEmpty()
         && NODE_FAULTS.stream().noneMatch(world::struck)) {
       world.violation("job " + job.id() + " was requeued without cause");
     }
@@ -111,21 +115,29 @@ final class VerdictsAreTrue implements Invariant {
   private boolean hasCause(JobInfo job, Attempt attempt) {
     List<ExitStatus> batch =
         exits.getOrDefault(new StepRun(attempt, StepId.batch(job.id())), List.of());
+    // Whether it was right to say so is for other invariants.
+    boolean interrupted =
+        job.nodes().stream().anyMatch(world.orphaned::contains)
+            && job.reason().orElse("").contains(" when the agent restarted");
     return switch (job.state()) {
       case COMPLETED -> job.spec().isAllocation() || batch.equals(List.of(ExitStatus.SUCCESS));
       case CANCELLED ->
           world.cancelled.contains(job.id()) || world.lapsingLeases.containsKey(job.id());
       case BOOT_FAIL ->
-          job.nodes().stream().anyMatch(world.harmed::contains)
+          interrupted
+              || job.nodes().stream().anyMatch(world.harmed::contains)
               || NODE_FAULTS.stream().anyMatch(world::struck);
       case OUT_OF_MEMORY -> world.greedy.contains(job.id());
       case TIMEOUT -> job.spec().timeLimit().filter(limit -> lasted(job, limit)).isPresent();
       case NODE_FAIL ->
-          job.nodes().stream().anyMatch(world.harmed::contains)
+          interrupted
+              || job.nodes().stream().anyMatch(world.harmed::contains)
               || world.struck(Fault.START_FAILS_FOR_NODE)
               || world.struck(Fault.START_HANGS);
       case FAILED ->
-          failedPrologs.contains(attempt)
+          interrupted
+              || lost.contains(new StepRun(attempt, StepId.batch(job.id())))
+              || failedPrologs.contains(attempt)
               || (world.config.keepHungHooks() && world.struck(Fault.HOOK_HANGS))
               || world.signalled.contains(job.id())
               || failedStarts.contains(new StepRun(attempt, StepId.batch(job.id())))
@@ -175,6 +187,7 @@ final class VerdictsAreTrue implements Invariant {
         status ->
             real.contains(status)
                 || (mayBeWrittenOff && status.equals(ExitStatus.signalled(Signal.KILL)))
+                || (lost.contains(run) && status.equals(ExitStatus.exited(1)))
                 || (failedStarts.contains(run) && status.equals(ExitStatus.exited(126)));
     if (!step.exitStatus().map(isTrue::test).orElse(true)) {
       world.violation(

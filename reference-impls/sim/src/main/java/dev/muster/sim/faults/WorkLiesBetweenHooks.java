@@ -1,17 +1,26 @@
 package dev.muster.sim.faults;
 
+import dev.muster.api.Event;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.HookRequest;
 import dev.muster.sim.Observation;
+import java.util.EnumSet;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * On each node and boot an attempt has its prolog, then its tasks, then its epilog: the epilog if
- * and only if the prolog began. An agent that dies takes the epilogs it owed with it.
+ * and only if the prolog began. An agent with no store takes the epilogs it owed with it. One with
+ * a store may die just as it is about to call a hook, and then the next must say that the hook was
+ * interrupted.
  */
 final class WorkLiesBetweenHooks implements Invariant {
+  private static final String INTERRUPTED = " was interrupted when the agent restarted";
+
   private enum Phase {
     NOT_BEGUN,
     IN_PROLOG,
@@ -25,10 +34,21 @@ final class WorkLiesBetweenHooks implements Invariant {
     Phase phase = Phase.NOT_BEGUN;
     int containersWithProcesses;
     int containers;
+
+    /** Whether an agent has gone when the epilog may have been next. */
+    boolean epilogInDoubt;
+
+    /** The hooks that the controller should hear were interrupted. */
+    final Set<HookPoint> interrupted = EnumSet.noneOf(HookPoint.class);
   }
 
   private final World world;
   private final Map<String, Map<Attempt, Visit>> visits = new HashMap<>();
+
+  private final Set<Interruption> told = new HashSet<>();
+  private boolean missedSome;
+
+  private record Interruption(String node, String reason) {}
 
   WorkLiesBetweenHooks(World world) {
     this.world = world;
@@ -59,23 +79,72 @@ final class WorkLiesBetweenHooks implements Invariant {
   }
 
   @Override
+  public void orphaned(String node) {
+    for (Visit visit : visits.getOrDefault(node, Map.of()).values()) {
+      if (visit.phase == Phase.IN_PROLOG || visit.phase == Phase.IN_EPILOG) {
+        boolean inProlog = visit.phase == Phase.IN_PROLOG;
+        visit.phase = inProlog ? Phase.PROLOG_FAILED : Phase.DONE;
+        if (!world.config.keepHungHooks()) {
+          visit.interrupted.add(inProlog ? HookPoint.PROLOG : HookPoint.EPILOG);
+        }
+      }
+      visit.epilogInDoubt |= visit.containers == 0;
+    }
+  }
+
+  @Override
+  public void onEvent(Event event) {
+    if (event.type() == Event.Type.NODE_DRAINED && event.message().contains(INTERRUPTED)) {
+      String reason = event.message();
+      told.add(
+          new Interruption(
+              event.node().orElseThrow(), reason.substring(0, reason.indexOf(INTERRUPTED))));
+    }
+  }
+
+  @Override
+  public void missedEvents(long cursor) {
+    missedSome = true;
+  }
+
+  @Override
   public void atEnd() {
     visits.forEach(
-        (node, attempts) ->
-            attempts.forEach(
-                (attempt, visit) -> {
-                  if (visit.phase != Phase.DONE || visit.containers != 0) {
-                    world.violation(
-                        attempt
-                            + " was left "
-                            + visit.phase
-                            + " on "
-                            + node
-                            + ", with "
-                            + visit.containers
-                            + " containers");
-                  }
-                }));
+        (node, attempts) -> attempts.forEach((attempt, visit) -> checkEnd(node, attempt, visit)));
+  }
+
+  private void checkEnd(String node, Attempt attempt, Visit visit) {
+    boolean done =
+        visit.phase == Phase.DONE
+            || (visit.epilogInDoubt && wasTold(node, attempt, HookPoint.EPILOG));
+    if (!done || visit.containers != 0) {
+      world.violation(
+          attempt
+              + " was left "
+              + visit.phase
+              + " on "
+              + node
+              + ", with "
+              + visit.containers
+              + " containers");
+    }
+    for (HookPoint point : visit.interrupted) {
+      if (!wasTold(node, attempt, point)) {
+        world.violation(
+            "nobody said that the "
+                + point
+                + " of "
+                + attempt
+                + " on "
+                + node
+                + " was interrupted");
+      }
+    }
+  }
+
+  private boolean wasTold(String node, Attempt attempt, HookPoint point) {
+    String hook = "the " + point.name().toLowerCase(Locale.ROOT) + " of job " + attempt.job();
+    return missedSome || told.contains(new Interruption(node, hook));
   }
 
   private void prolog(Observation seen, Visit visit) {
@@ -90,6 +159,10 @@ final class WorkLiesBetweenHooks implements Invariant {
 
   private void epilog(Observation seen, Visit visit) {
     if (seen.kind() == Observation.Kind.HOOK_STARTED) {
+      if (visit.phase == Phase.NOT_BEGUN && world.orphaned.contains(seen.machine())) {
+        visit.phase = Phase.PROLOG_FAILED;
+        visit.interrupted.add(HookPoint.PROLOG);
+      }
       boolean prologOver = visit.phase == Phase.READY || visit.phase == Phase.PROLOG_FAILED;
       boolean prologKept = visit.phase == Phase.IN_PROLOG && world.config.keepHungHooks();
       expect((prologOver || prologKept) && visit.containersWithProcesses == 0, seen, visit);

@@ -10,11 +10,13 @@ import dev.muster.api.JobInfo;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.Redirect;
+import dev.muster.api.SchedulerException;
 import dev.muster.api.Step;
 import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepSpec;
 import dev.muster.api.StepState;
+import dev.muster.api.TaskInput;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -31,6 +33,7 @@ final class Workload {
 
   private final World world;
   private final Dice dice;
+  private int keys;
 
   Workload(World world) {
     this.world = world;
@@ -76,7 +79,10 @@ final class Workload {
           if (leased) {
             renewOrVanish(job);
           }
-          world.ask("the start of job " + job.id(), job.started(), this::use);
+          world.insist(
+              "the start of job " + job.id(),
+              scheduler -> scheduler.find(job.id()).thenCompose(Job::started),
+              this::use);
         });
   }
 
@@ -89,9 +95,9 @@ final class Workload {
       world.after(
           LEASE.dividedBy(3),
           () ->
-              world.ask(
+              world.insist(
                   "the renewal of job " + job.id(),
-                  world.scheduler().renew(job.id()),
+                  scheduler -> scheduler.renew(job.id()),
                   renewed -> renewOrVanish(job)));
     }
   }
@@ -114,12 +120,28 @@ final class Workload {
     if (dice.chance(0.5)) {
       spec.timeLimit(ofSeconds(dice.between(1, 20)));
     }
-    world.ask(
-        "a submission",
-        world.scheduler().submit(spec.build()),
+    JobSpec keyed = spec.key("key" + ++keys).build();
+    submit(
+        keyed,
         job -> {
           world.jobs.add(job.id());
-          world.ask("the end of job " + job.id(), job.completion(), ended -> {});
+          world.insist(
+              "the end of job " + job.id(),
+              scheduler -> scheduler.find(job.id()).thenCompose(Job::completion),
+              world.promises::ended);
+          then.accept(job);
+          if (dice.chance(0.2)) {
+            world.after(dice.upTo(ofSeconds(20)), () -> submit(keyed, again -> {}));
+          }
+        });
+  }
+
+  private void submit(JobSpec keyed, Consumer<Job> then) {
+    world.insist(
+        "a submission",
+        scheduler -> scheduler.submit(keyed),
+        job -> {
+          world.promises.submitted(keyed.key().orElseThrow(), job.id());
           then.accept(job);
         });
   }
@@ -136,8 +158,11 @@ final class Workload {
     Runnable finish =
         () -> {
           if (!world.lapsingLeases.containsKey(job.id())) {
-            world.order(
-                "finish job " + job.id(), world.scheduler().finish(job.id(), ExitStatus.SUCCESS));
+            world.cluster().note("finish job " + job.id());
+            world.insist(
+                "finishing job " + job.id(),
+                scheduler -> scheduler.finish(job.id(), ExitStatus.SUCCESS),
+                done -> {});
           }
         };
     if (dice.chance(0.2)) {
@@ -145,14 +170,34 @@ final class Workload {
     } else {
       CompletableFuture<?> all =
           CompletableFuture.allOf(steps.toArray(CompletableFuture<?>[]::new));
-      world.ask(
-          "the steps of job " + job.id(), all.handle((done, refusal) -> job), done -> finish.run());
+      // A client that has lost its controller lets the steps run on for a while.
+      int controller = world.controllers();
+      var unused =
+          world
+              .untilNewController(all)
+              .whenComplete(
+                  (done, refusal) ->
+                      world.after(
+                          controller == world.controllers()
+                              ? Duration.ZERO
+                              : dice.upTo(ofSeconds(15)),
+                          finish));
     }
   }
 
   private CompletableFuture<StepInfo> run(JobInfo job) {
     StepSpec spec = step(dice, "work", job.nodes().size()).build();
-    return world.scheduler().start(job.id(), spec).thenCompose(Step::completion);
+    return start(job, spec).thenCompose(Step::completion);
+  }
+
+  private CompletableFuture<Step> start(JobInfo job, StepSpec spec) {
+    return world
+        .untilNewController(world.scheduler().start(job.id(), spec))
+        .thenApply(
+            step -> {
+              world.promises.started(step.id());
+              return step;
+            });
   }
 
   private CompletableFuture<StepInfo> converse(JobInfo job) {
@@ -161,29 +206,35 @@ final class Workload {
             .input(Redirect.stream())
             .output(Redirect.stream())
             .build();
-    return world
-        .scheduler()
-        .start(job.id(), spec)
+    return start(job, spec)
         .thenCompose(
             step -> {
-              feed(step.id());
-              listen(step);
+              listen(step, feed(step.id()));
               return step.completion();
             });
   }
 
-  private void feed(StepId step) {
+  /** Completes with whether the writer was told that some of its input is lost. */
+  private CompletableFuture<Boolean> feed(StepId step) {
+    CompletableFuture<TaskInput> opened = world.scheduler().input(step);
     world.ask(
         "opening the input of step " + step,
-        world.scheduler().input(step),
+        opened,
         input ->
             world.ask(
                 "a write to step " + step,
                 input.write(INPUT.getBytes(UTF_8)),
                 open -> input.close()));
+    return opened
+        .thenCompose(TaskInput::delivery)
+        .handle(
+            (delivered, failure) ->
+                failure != null
+                    && failure.getCause() instanceof SchedulerException refusal
+                    && refusal.code() == SchedulerException.Code.INPUT_LOST);
   }
 
-  private void listen(Step step) {
+  private void listen(Step step, CompletableFuture<Boolean> inputLost) {
     Map<Integer, StringBuilder> heard = new HashMap<>();
     CompletableFuture<Void> read =
         world
@@ -196,15 +247,18 @@ final class Workload {
                         .append(new String(chunk.bytes(), UTF_8)));
     world.ask(
         "the output of step " + step.id(),
-        read.thenCompose(all -> step.completion()),
-        ended -> check(ended, heard));
+        read.thenCompose(all -> inputLost).thenCompose(lost -> step.completion()),
+        ended -> check(ended, heard, inputLost.join()));
   }
 
-  private void check(StepInfo step, Map<Integer, StringBuilder> heard) {
+  private void check(StepInfo step, Map<Integer, StringBuilder> heard, boolean inputLost) {
     int tasks = step.tasksPerNode().stream().mapToInt(Integer::intValue).sum();
     for (int rank = 0; rank < tasks; rank++) {
       String said = Plugins.speech(rank) + INPUT + Plugins.speech(rank);
       String text = heard.getOrDefault(rank, new StringBuilder()).toString();
+      if (inputLost && text.equals(Plugins.speech(rank).repeat(2)) && !world.orphaned.isEmpty()) {
+        continue;
+      }
       if (step.state() == StepState.COMPLETED
           ? !said.equals(text)
           : !said.startsWith(text) && !isCutShort(rank, text)) {

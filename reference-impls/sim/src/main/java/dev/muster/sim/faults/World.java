@@ -21,20 +21,33 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** What the parts of one run share: the cluster, the dice, and a record of what was done to it. */
 final class World {
+  private static final Duration RETRY = Duration.ofMillis(500);
+  private static final Set<SchedulerException.Code> WORTH_RETRYING =
+      Set.of(
+          SchedulerException.Code.CLOSED,
+          SchedulerException.Code.UNAVAILABLE,
+          SchedulerException.Code.OUTCOME_UNKNOWN);
+
   final VirtualClock clock;
   final Dice dice;
 
   /** Whether the run is a small cluster whose nodes get most of the faults, and many of them. */
   final boolean picksOnNodes;
 
+  /** Whether its daemons and their stores get most of the faults instead. */
+  final boolean picksOnDaemons;
+
   final Equipment equipment;
   final ClusterConfig config;
   final Logbook logbook = new Logbook();
+  final PromisesAreKept promises = new PromisesAreKept(this);
   final Tally tally = new Tally();
   final List<String> violations = new ArrayList<>();
 
@@ -61,24 +74,33 @@ final class World {
   /** Nodes that something was done to, for which they could rightly be set down. */
   final Set<String> harmed = new HashSet<>();
 
+  /** Nodes whose agent has gone and left its jobs to the next. */
+  final Set<String> orphaned = new HashSet<>();
+
   /** Requests that have not been answered. */
   final Map<Object, String> unanswered = new LinkedHashMap<>();
 
   private final Set<Fault> allowed = EnumSet.noneOf(Fault.class);
   private final Map<String, Duration> paused = new HashMap<>();
+  private final Map<Object, Runnable> cutOffs = new LinkedHashMap<>();
+  private Runnable onNewController = () -> {};
+  private int controllers = 1;
+  private Duration controllerAwayUntil = Duration.ZERO;
   private Duration disturbedUntil = Duration.ZERO;
   private @Nullable SimulatedCluster cluster;
 
   World(long seed) {
     clock = VirtualClock.seeded(seed);
     dice = new Dice(seed);
-    picksOnNodes = dice.chance(0.35);
-    equipment = Equipment.pick(dice);
+    picksOnNodes = dice.chance(0.3);
+    picksOnDaemons = !picksOnNodes && dice.chance(0.4);
+    equipment = Equipment.pick(dice, picksOnDaemons ? 0.85 : 0.4);
     config = Layout.config(dice, equipment);
     // Runs with few kinds of fault get further, and find other bugs, than runs with all of them.
     double share = dice.oneOf(List.of(0.05, 0.15, 0.4, 1.0));
     for (Fault fault : Fault.values()) {
-      if (dice.chance(picksOnNodes ? (fault.strikesNodes() ? 0.6 : 0.15) : share)) {
+      boolean favoured = picksOnNodes ? fault.strikesNodes() : fault.isOutage();
+      if (dice.chance(picksOnNodes || picksOnDaemons ? (favoured ? 0.6 : 0.15) : share)) {
         allowed.add(fault);
       }
     }
@@ -94,6 +116,42 @@ final class World {
 
   Scheduler scheduler() {
     return cluster().scheduler();
+  }
+
+  /** How many have been started. */
+  int controllers() {
+    return controllers;
+  }
+
+  void onNewController(Runnable action) {
+    onNewController = action;
+  }
+
+  /** Starts another controller. Clients turn to it, and hear nothing more from the last. */
+  void replaceController() {
+    List<Runnable> open = List.copyOf(cutOffs.values());
+    controllers++;
+    cluster().startController();
+    onNewController.run();
+    promises.audit();
+    open.forEach(Runnable::run);
+  }
+
+  /** Records that the controller may do nothing for this long. */
+  void controllerIsAway(Duration time) {
+    Duration until = now().plus(time).plus(config.retryInterval().multipliedBy(2));
+    if (until.compareTo(controllerAwayUntil) > 0) {
+      controllerAwayUntil = until;
+    }
+    disturb(until.minus(now()));
+  }
+
+  boolean controllerIsBack() {
+    return now().compareTo(controllerAwayUntil) > 0;
+  }
+
+  boolean controllerWasEverAway() {
+    return !controllerAwayUntil.isZero();
   }
 
   Duration now() {
@@ -166,7 +224,7 @@ final class World {
     Object ticket = new Object();
     unanswered.put(ticket, what);
     var unused =
-        request
+        untilNewController(request)
             .thenAccept(then)
             .whenComplete(
                 (result, failure) -> {
@@ -175,6 +233,48 @@ final class World {
                     violation(what + " failed with " + failure);
                   }
                 });
+  }
+
+  /** As {@link #ask}, but asks again for as long as no controller gives a firm answer. */
+  <T> void insist(
+      String what, Function<Scheduler, CompletableFuture<T>> request, Consumer<T> then) {
+    CompletableFuture<T> answer = untilNewController(request.apply(scheduler()));
+    ask(what, answer, then);
+    var unused =
+        answer.whenComplete(
+            (result, failure) -> {
+              Throwable cause =
+                  failure instanceof CompletionException ? failure.getCause() : failure;
+              if (cause instanceof SchedulerException refusal
+                  && WORTH_RETRYING.contains(refusal.code())) {
+                after(RETRY, () -> insist(what, request, then));
+              }
+            });
+  }
+
+  /** The same answer, or a refusal as soon as the controller is replaced. */
+  <T> CompletableFuture<T> untilNewController(CompletableFuture<T> request) {
+    CompletableFuture<T> answer = new CompletableFuture<>();
+    Object ticket = new Object();
+    cutOffs.put(
+        ticket,
+        () -> {
+          cutOffs.remove(ticket);
+          answer.completeExceptionally(
+              new SchedulerException(
+                  SchedulerException.Code.CLOSED, "the controller was replaced"));
+        });
+    var unused =
+        request.whenComplete(
+            (result, failure) -> {
+              cutOffs.remove(ticket);
+              if (failure == null) {
+                answer.complete(result);
+              } else {
+                answer.completeExceptionally(failure);
+              }
+            });
+    return answer;
   }
 
   /** As {@link #ask}, for a request whose result is of no interest. It goes on the timeline. */
