@@ -109,7 +109,7 @@ public final class Connection implements AutoCloseable {
 
   /** A change that must not happen twice, so that a lost answer leaves its outcome unknown. */
   <T> T changeOnce(Request<T> request) throws InterruptedException {
-    return await(request.apply(scheduler()), new Patience(patience), Code.OUTCOME_UNKNOWN);
+    return repeat(request, new Patience(patience), Set.of(Code.UNAVAILABLE), Code.OUTCOME_UNKNOWN);
   }
 
   /** A change that is harmless to repeat. */
@@ -153,9 +153,14 @@ public final class Connection implements AutoCloseable {
 
   private <T> T repeat(Request<T> request, Patience limit, Set<Code> passing)
       throws InterruptedException {
+    return repeat(request, limit, passing, Code.UNAVAILABLE);
+  }
+
+  private <T> T repeat(Request<T> request, Patience limit, Set<Code> passing, Code ifUnreachable)
+      throws InterruptedException {
     while (true) {
       try {
-        return await(request.apply(scheduler()), limit, Code.UNAVAILABLE);
+        return await(request.apply(scheduler()), limit, ifUnreachable);
       } catch (SchedulerException e) {
         if (!passing.contains(e.code()) || limit.isOver()) {
           throw e;

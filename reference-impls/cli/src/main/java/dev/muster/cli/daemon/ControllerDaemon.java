@@ -26,6 +26,7 @@ import dev.muster.slurm.SlurmConf;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
+import java.net.ServerSocket;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
@@ -82,6 +83,7 @@ final class ControllerDaemon {
       OwnFiles.deleteTree(scratch);
       System.getProperties()
           .putIfAbsent("org.sqlite.tmpdir", OwnFiles.privateDirectory(scratch).toString());
+      checkAddress();
       while (!stopping) {
         SlurmConf built = conf.get();
         Controller.Builder builder =
@@ -101,6 +103,16 @@ final class ControllerDaemon {
       }
     }
     log.info("Stopped");
+  }
+
+  /** A standby would otherwise learn of a wrong address only when it is needed. */
+  private void checkAddress() throws IOException {
+    try (ServerSocket socket = new ServerSocket()) {
+      socket.bind(new InetSocketAddress(address.getHostString(), address.getPort()));
+    } catch (IOException e) {
+      throw new IOException(
+          "cannot listen on " + Addresses.text(address) + ": " + e.getMessage(), e);
+    }
   }
 
   private NettyTransport transport() throws IOException {
