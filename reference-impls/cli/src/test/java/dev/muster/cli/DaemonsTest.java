@@ -256,7 +256,13 @@ class DaemonsTest {
             Muster.start(
                 work,
                 cluster.words(
-                    "submit", "--wait", "-N2", "-oout", "--wrap", "srun -l ./task batch; exit 7"));
+                    "submit",
+                    "--wait",
+                    "-N2",
+                    "-oout",
+                    "-eerr",
+                    "--wrap",
+                    "srun -l ./task batch; exit 7"));
         Muster holder =
             Muster.start(work, cluster.words("alloc", "-N2", "--", "srun", "./task", "held"));
         Muster follower = Muster.start(work, cluster.words("events", "--follow", "--json"));
@@ -310,6 +316,7 @@ class DaemonsTest {
             "-D",
             work.toString(),
             "-oout",
+            "-e/dev/null", // On a slow machine, srun says there that it waits for the agent.
             "--wrap",
             "srun sh -c 'echo a; until [ -e go ]; do sleep 0.05; done; echo b'");
     Path out = work.resolve("out");

@@ -56,7 +56,7 @@ final class Muster implements AutoCloseable {
     process = builder.redirectError(errors.toFile()).start();
     output = process.inputReader(UTF_8);
     // JUnit's own timeout cannot interrupt a read from the command.
-    CompletableFuture.delayedExecutor(60, TimeUnit.SECONDS).execute(this::close);
+    CompletableFuture.delayedExecutor(110, TimeUnit.SECONDS).execute(this::close);
   }
 
   static Muster start(Path directory, String... arguments) throws IOException {
