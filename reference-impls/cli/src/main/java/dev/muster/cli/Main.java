@@ -13,7 +13,10 @@ import dev.muster.cli.client.EventsCommand;
 import dev.muster.cli.client.JobCommand;
 import dev.muster.cli.client.NodeCommand;
 import dev.muster.cli.client.NodesCommand;
+import dev.muster.cli.client.PartitionsCommand;
 import dev.muster.cli.client.QueueCommand;
+import dev.muster.cli.client.ReservationCommand;
+import dev.muster.cli.client.SharesCommand;
 import dev.muster.cli.client.SubmitCommand;
 import dev.muster.cli.client.WhyCommand;
 import dev.muster.cli.console.Invocation;
@@ -78,6 +81,8 @@ public final class Main {
           AllocCommand.class,
           QueueCommand.class,
           NodesCommand.class,
+          PartitionsCommand.class,
+          SharesCommand.class,
           AcctCommand.class,
           WhyCommand.class,
           EventsCommand.class,
@@ -90,6 +95,9 @@ public final class Main {
           NodeCommand.Resume.class,
           NodeCommand.Reboot.class,
           NodeCommand.Retire.class,
+          ReservationCommand.Reserve.class,
+          ReservationCommand.Unreserve.class,
+          ReservationCommand.Reservations.class,
           ReconfigureCommand.class,
           CompletionCommand.class);
 

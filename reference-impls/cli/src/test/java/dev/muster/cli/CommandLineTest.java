@@ -49,7 +49,8 @@ class CommandLineTest {
   @Test
   void checkShowsAConfiguration() throws Exception {
     assertThat(run("check --config slurm.conf").out())
-        .containsPattern("nodes +names=n\\[1-3] cpus=4 memory_mb=8000 features=ib cloud=false\n")
+        .containsPattern(
+            "nodes +names=n\\[1-3] cpus=4 memory_mb=8000 resources=- features=ib cloud=false\n")
         .containsPattern("KillWait +30s\n");
   }
 
@@ -110,7 +111,7 @@ class CommandLineTest {
           rnu                                       | command "rnu"; did you mean run?
           hostlist expnd a                          | did you mean expand?
           run missing.sh                            | cannot read missing.sh: no such file
-          run --array=1-2 job.sh                    | --array is not supported
+          run --x11 job.sh                          | --x11 is not supported
           run --report=nowhere/job.json job.sh      | nowhere/job.json is not a writable file
           run --config slurm.conf -N6 job.sh        | 6 nodes
           check --config slurm.conf -C gpu job.sh   | gpu

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.api.Job;
+import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
@@ -104,29 +105,33 @@ class SlurmTablesTest {
   }
 
   static Stream<Object[]> patterns() throws IOException {
-    // There are no arrays. "muster run" has no default file, and takes "all.out" for a name.
+    // "muster run" has no default file, and takes "all.out" for a name.
     return rows("output-pattern.tsv")
-        .filter(row -> !row.get(0).equals("array") && !Set.of("", "all.out").contains(row.get(1)))
-        .map(
-            row ->
-                new Object[] {row.get(0), row.get(1).translateEscapes(), row.get(2), row.get(5)});
+        .filter(row -> !Set.of("", "all.out").contains(row.get(1)))
+        .map(row -> new Object[] {row.get(0), row.get(1).translateEscapes(), row});
   }
 
-  @ParameterizedTest
+  @ParameterizedTest(name = "{0} {1}")
   @MethodSource("patterns")
-  void filesAreNamedAsInSlurm(String context, String pattern, String slurmId, String files)
-      throws IOException {
+  void filesAreNamedAsInSlurm(String context, String pattern, List<String> row) throws IOException {
+    String files = row.get(5);
     JobInfo job =
-        context.equals("batch")
-            ? run(List.of("-J", "demo", "-w", "n1", "-o", pattern), "true")
-            : run("-J demo -N2 -n3", "srun true; srun -J inner -o '" + pattern + "' true");
+        switch (context) {
+          case "batch" -> run(List.of("-J", "demo", "-w", "n1", "-o", pattern), "true");
+          case "array" -> run(List.of("-J", "demo", "--array=7", "-o", pattern), "true");
+          default -> run("-J demo -N2 -n3", "srun true; srun -J inner -o '" + pattern + "' true");
+        };
     assertThat(job.state())
         .isEqualTo(files.equals("JOB_FAILS") ? JobState.FAILED : JobState.COMPLETED);
 
     // Only Slurm's job ids have four digits, and the pattern's width is what pads them.
     Matcher width = Pattern.compile("%(\\d+)[jJA]").matcher(pattern);
     int digits = width.find() ? Math.min(10, Integer.parseInt(width.group(1))) : 1;
-    String ownId = "0".repeat(Math.max(0, digits - job.id().toString().length())) + job.id();
+    JobId id =
+        context.equals("array") && pattern.matches(".*%[jJ].*") ? job.id().task(7) : job.id();
+    String slurmId = row.get(context.equals("array") && pattern.contains("A") ? 3 : 2);
+    String ownId =
+        "0".repeat(Math.max(0, digits - Long.toString(id.value()).length())) + id.value();
     String names =
         files.replaceAll("0*" + slurmId, ownId).replace("root", System.getProperty("user.name"));
     Set<String> expected =
@@ -140,10 +145,14 @@ class SlurmTablesTest {
   @ParameterizedTest
   @CsvSource({
     "plain, --mem-per-cpu=100",
+    "array, --array=2-6:2 --ntasks-per-node=2 --mem-per-cpu=200",
     "full, -J demo -N2 -n3 -c2 --mem=1G -t 5 -C intel -A proj --comment=note"
   })
   void variablesAreSlurms(String name, String options) throws IOException {
-    JobInfo job = run(options, "env >batch; srun sh -c 'env >task.$SLURM_PROCID'; exit 3");
+    JobInfo job =
+        run(
+            options,
+            "[ ${SLURM_ARRAY_TASK_ID-2} = 2 ] || exit; env >batch; srun sh -c 'env >task.$SLURM_PROCID'; exit 3");
     Map<String, String> files =
         Map.of("batch", "batch", "task", "task.2", "prolog", "prolog.n2", "epilog", "epilog.n2");
     List<List<String>> rows =
@@ -162,7 +171,10 @@ class SlurmTablesTest {
   /** What Slurm's value is for this job on this machine. */
   private String here(String variable, String value, JobInfo job) throws IOException {
     return switch (variable) {
-      case "SLURM_JOB_ID", "SLURM_JOBID" -> job.id().toString();
+      case "SLURM_ARRAY_JOB_ID" -> job.id().toString();
+      case "SLURM_JOB_ID", "SLURM_JOBID" ->
+          Long.toString((job.array().isEmpty() ? job.id() : job.id().task(2)).value());
+      case "SLURM_JOB_NAME" -> value.equals("job.sh") ? "wrap" : value;
       case "SLURM_JOB_UID", "SLURM_UID" -> Files.getAttribute(directory, "unix:uid").toString();
       case "SLURM_JOB_GID" -> Files.getAttribute(directory, "unix:gid").toString();
       case "SLURM_JOB_USER" -> System.getProperty("user.name");

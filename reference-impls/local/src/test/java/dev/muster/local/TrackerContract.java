@@ -286,6 +286,19 @@ abstract class TrackerContract {
   }
 
   @Test
+  void aSignalForTheTasksSparesWhatTheyHaveStarted() throws Exception {
+    Tasks tasks =
+        start(
+            shell(
+                "trap 'kill $!; wait $!; echo $?; exit 7' USR1; sh -c 'echo ready; exec sleep 600' & wait"));
+    tasks.nextLine();
+    await(tasks.container.signalTasks(Signal.USR1));
+    assertThat(tasks.nextLine()).as("the child lived until the trap's SIGTERM").isEqualTo("143");
+    assertThat(tasks.finish().status()).isEqualTo(ExitStatus.exited(7));
+    await(tasks.container.signalTasks(Signal.USR1));
+  }
+
+  @Test
   void aChildThatOutlivesItsTerminatedParentIsStillKilled() throws Exception {
     Tasks tasks =
         start(shell("setsid env -i sh -c 'trap \"\" TERM; echo $$; exec sleep 600' & wait"));

@@ -1,12 +1,16 @@
 package dev.muster.slurm;
 
+import static java.util.function.Predicate.not;
+
 import dev.muster.api.JobSpec;
 import dev.muster.api.Redirect;
+import dev.muster.slurm.option.Option;
 import dev.muster.slurm.option.OptionValues;
 import dev.muster.slurm.option.Options;
 import dev.muster.slurm.option.WorkOptions;
 import dev.muster.slurm.task.Attributes;
 import dev.muster.slurm.task.ThisMachine;
+import dev.muster.slurm.text.Units;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -24,8 +28,7 @@ public final class BatchJob {
       Map<String, String> environment) {
     this.options = options;
     WorkOptions.apply(options, builder, directory, environment);
-    options.apply(Options.PARTITION, name -> builder.attribute(Attributes.PARTITION, name));
-    options.apply(Options.ACCOUNT, name -> builder.attribute(Attributes.ACCOUNT, name));
+    applyTerms(options, builder);
     options.apply(Options.CONSTRAINT, constraint -> builder.constraint(constraint.toString()));
     options.apply(Options.WAIT_ALL_NODES, builder::waitAllNodes);
     if (options.has(Options.REQUEUE) || options.has(Options.NO_REQUEUE)) {
@@ -47,8 +50,8 @@ public final class BatchJob {
 
   /**
    * What to submit. Its file names are patterns, which {@link SlurmTasks} expands. Output for which
-   * no file is named is {@linkplain Redirect#inherit() inherited}. The attributes {@code
-   * partition}, {@code account} and {@code comment} hold those options.
+   * no file is named is {@linkplain Redirect#inherit() inherited}. The attribute {@code comment}
+   * holds that option.
    */
   public JobSpec spec() {
     return spec;
@@ -72,6 +75,35 @@ public final class BatchJob {
   /** One line for each thing that was asked for and will have no effect. */
   public List<String> warnings() {
     return options.warnings();
+  }
+
+  /** Where, when and at whose cost the job runs. */
+  private static void applyTerms(OptionValues options, JobSpec.Builder spec) {
+    options.apply(
+        Options.PARTITION, names -> spec.partitions(Units.list(names).toArray(new String[0])));
+    options.apply(
+        Options.ACCOUNT,
+        name -> Optional.of(name).filter(not(String::isEmpty)).ifPresent(spec::account));
+    options.apply(
+        Options.RESERVATION,
+        name -> Optional.of(name).filter(not(String::isEmpty)).ifPresent(spec::reservation));
+    options.apply(
+        Options.LICENSES,
+        all -> all.forEach(license -> spec.license(license.name(), license.count())));
+    options.apply(Options.ARRAY, array -> array.ifPresent(spec::array));
+    options.apply(Options.DEPENDENCY, spec::dependency);
+    options.apply(Options.BEGIN, spec::beginTime);
+    options.apply(Options.SIGNAL, spec::warning);
+    if (!options.get(Options.KILL_ON_INVALID_DEPENDENCY).orElse(true)) {
+      options.warn(
+          "--kill-on-invalid-dep=no has no effect here: a job that can never start is cancelled");
+    }
+    for (Option<?> option :
+        List.of(Options.GPUS, Options.GPUS_PER_NODE, Options.GPUS_PER_TASK, Options.CPUS_PER_GPU)) {
+      options
+          .text(option)
+          .ifPresent(text -> spec.attribute(Attributes.ofOption(option.toString()), text));
+    }
   }
 
   private static int priority(OptionValues options) {

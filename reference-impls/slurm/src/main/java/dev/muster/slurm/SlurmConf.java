@@ -88,13 +88,14 @@ public final class SlurmConf {
   }
 
   /**
-   * Keeps a job to the nodes of its partition, or of the default one, by excluding the others. If
-   * no partition is defined, any name is accepted.
+   * For an {@link dev.muster.api.spi.Admission}: applies the keys that {@link #config} has no
+   * setting for. Those are {@code MaxArraySize}, {@code DefMemPerNode} and a partition's default
+   * memory. If no partition is defined, a job may name any.
    *
-   * @throws IllegalArgumentException if there is no such partition, or it is not up
+   * @throws IllegalArgumentException if its array is too large
    */
-  public JobSpec confineToPartition(JobSpec job) {
-    return settings.partitions().confine(job);
+  public JobSpec admit(JobSpec job) {
+    return settings.scheduling().admit(job);
   }
 
   /**

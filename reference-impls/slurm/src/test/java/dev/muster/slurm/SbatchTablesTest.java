@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.muster.api.JobArray;
 import dev.muster.api.JobSpec;
 import dev.muster.api.Redirect;
 import java.io.IOException;
@@ -16,6 +17,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -44,6 +46,21 @@ class SbatchTablesTest {
           Map.entry("0.5G", "512"),
           Map.entry(".5G", "512"),
           Map.entry("2.0G", "2048"));
+
+  private static final Map<String, String> OWN_ARRAYS =
+      Map.of(
+          "%2",
+          "ERROR",
+          "1-5%2x",
+          "ERROR",
+          "1-10%2:3",
+          "ERROR",
+          "1-3%2,7-9",
+          "ERROR",
+          "1-5%1.5",
+          "ERROR",
+          "0-10001:5000",
+          "0,5000,10000 -");
 
   /** Parts of the scripts that Slurm refuses and this parser accepts, with the job's name. */
   private static final Map<String, String> ACCEPTED_HERE =
@@ -85,6 +102,29 @@ class SbatchTablesTest {
         .isEqualTo(OWN_MEBIBYTES.getOrDefault(input, perNode));
     assertThat(answer("--mem-per-cpu=" + input, spec -> "" + spec.memoryPerCpuMb().getAsLong()))
         .isEqualTo(OWN_MEBIBYTES.getOrDefault(input, perCpu));
+  }
+
+  @ParameterizedTest
+  @CsvFileSource(
+      resources = "/slurm-answers/array.tsv",
+      delimiter = '\t',
+      ignoreLeadingAndTrailingWhitespace = false)
+  void arraysAreSlurms(String row, String indexes, String throttle) throws IOException {
+    String input = Objects.toString(row, "");
+    SlurmConf conf =
+        SlurmConf.read(Files.writeString(directory.resolve("slurm.conf"), "MaxArraySize=10001"));
+    Function<JobArray, String> show =
+        array ->
+            array.indexes().mapToObj(String::valueOf).collect(Collectors.joining(","))
+                + " "
+                + (array.throttle().isEmpty() ? "-" : array.throttle().getAsInt());
+    assertThat(
+            answer(
+                "--array=" + input,
+                spec -> conf.admit(spec).array().map(show).orElse("NOT_ARRAY -")))
+        .isEqualTo(
+            OWN_ARRAYS.getOrDefault(
+                input, indexes.equals("ERROR") ? "ERROR" : indexes + " " + throttle));
   }
 
   static Stream<JsonNode> headers() throws IOException {

@@ -5,17 +5,23 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import dev.muster.api.Distribution;
+import dev.muster.api.JobArray;
 import dev.muster.api.JobSpec;
 import dev.muster.api.OsText;
 import dev.muster.api.Redirect;
+import dev.muster.api.Signal;
+import dev.muster.api.TimeWarning;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -48,8 +54,9 @@ class SbatchTest {
         #SBATCH -D sub -o o -e e -i i --open-mode=append --wait-all-nodes=1
         #SBATCH --priority=500 --nice""");
     JobSpec spec = read("job.sh").spec();
-    assertThat(spec.attributes())
-        .containsAllEntriesOf(Map.of("partition", "gpu", "account", "lab", "comment", "a b"));
+    assertThat(spec.attributes()).containsEntry("comment", "a b");
+    assertThat(spec.partitions()).containsExactly("gpu");
+    assertThat(spec.account()).hasValue("lab");
     assertThat(spec.constraint().features()).containsExactly("x", "y");
     assertThat(List.of(spec.exclusive(), spec.overcommit(), spec.waitAllNodes()))
         .containsOnly(true);
@@ -85,10 +92,17 @@ class SbatchTest {
       delimiter = '|',
       textBlock =
           """
-          --array=1-3           | --array is not supported
-          -d afterok:1          | --dependency is not supported
-          --gres=gpu:1          | --gres: "gpu:1" is not supported
-          --sig=B:USR1@60       | --signal is not supported
+          --array=3-1           | --array: the array range "3-1" runs backwards
+          -d afterwards:1       | --dependency:
+          --gres=gpu:a:b:2      | is not NAME[:TYPE][:COUNT]
+          --gres=gpu:-1         | is not a whole number
+          --sig=B:USR3@60       | "usr3" is not a signal
+          --begin=soon          | is not a time such as
+          --deadline=noon       | --deadline is not supported
+          -G3 --gpus-per-node=2 | --gpus: 3 is no multiple of the 2 GPUs for each node
+          -G4 --gres=gpu:2 -N3  | --gpus: that many fill 2 nodes
+          --cpus-per-gpu=2      | the job asks for no GPUs
+          -c2 --cpus-per-gpu=2  | exclude each other
           hetjob                | heterogeneous jobs are not supported
           --tiem=2              | did you mean --time?
           --ntask-per-node=2    | did you mean --ntasks-per-node?
@@ -104,6 +118,61 @@ class SbatchTest {
         .isThrownBy(() -> read("job.sh"))
         .withMessageStartingWith("job.sh:2: ")
         .withMessageContaining(cause);
+  }
+
+  @Test
+  void theTermsOfSchedulingReachTheSpec() throws IOException {
+    script(
+        """
+        #SBATCH -p a,b -a 0-9:3%2 -d afterok:7_1?afterany:8 -L x:2,y --reservation=r
+        #SBATCH --begin=2030-01-01T00:00Z --signal=B:SIGUSR1@90 --kill-on-invalid-dep=yes""");
+    BatchJob job = read("job.sh");
+    JobSpec spec = job.spec();
+    assertThat(spec.partitions()).containsExactly("a", "b");
+    assertThat(spec.array()).hasValue(JobArray.parse("0,3,6,9%2"));
+    assertThat(spec.dependency()).hasToString("afterok:7_1?afterany:8");
+    assertThat(spec.licenses()).hasToString("[x:2, y:1]");
+    assertThat(spec.reservation()).hasValue("r");
+    assertThat(spec.beginTime()).hasValue(Instant.parse("2030-01-01T00:00:00Z"));
+    assertThat(spec.warning().get())
+        .hasToString(TimeWarning.toBatchStep(Signal.USR1, ofSeconds(90)).toString());
+    assertThat(read("--signal=15", "job.sh").spec().warning().get())
+        .hasToString(TimeWarning.toSteps(Signal.TERM, ofSeconds(60)).toString());
+    assertThat(job.warnings()).isEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          --gres=gpu                                   | node=[gpu:1]
+          --gres=gpu:2080ti,gres:tmp:2K,nic:0          | node=[tmp:2048, gpu:2080ti:1]
+          --gres=none                                  | ''
+          --gres=gpu:a100:2 --gpus-per-node=2          | node=[gpu:a100:2]
+          -G v100:8                                    | all=[gpu:v100:8]
+          -G8 --gpus-per-node=4                        | node=[gpu:4] nodes=2
+          -Ga:8 --gpus-per-task=2                      | task=[gpu:a:2] tasks=4
+          -N2 --gres=gpu:4 --gpus-per-task=2           | node=[gpu:4] nodes=2 each=2
+          -N2 -n4 --gres=gpu:4 --gpus-per-task=1       | node=[gpu:4] nodes=2 tasks=4 each=4
+          --gres=gpu:4 --cpus-per-gpu=3 --mem-per-gpu=5 | node=[gpu:4] cpus=12 mem=20
+          -n2 -G4 --cpus-per-gpu=3 --mem-per-gpu=30    | all=[gpu:4] tasks=2 cpus=6 cpumem=10
+          """)
+  void gpusThatAreAskedForInSeveralWaysAddUpToOne(String options, String expected) {
+    JobSpec spec = read((options + " --wrap=true").split(" ", -1)).spec();
+    Map<String, Object> given = new LinkedHashMap<>();
+    given.put("node", spec.resourcesPerNode());
+    given.put("task", spec.resourcesPerTask());
+    given.put("all", spec.resources());
+    given.values().removeIf(List.of()::equals);
+    spec.minNodes().ifPresent(n -> given.put("nodes", n));
+    spec.tasks().ifPresent(n -> given.put("tasks", n));
+    spec.tasksPerNode().ifPresent(n -> given.put("each", n));
+    spec.cpusPerTask().ifPresent(n -> given.put("cpus", n));
+    spec.memoryPerNodeMb().ifPresent(n -> given.put("mem", n));
+    spec.memoryPerCpuMb().ifPresent(n -> given.put("cpumem", n));
+    assertThat(given.entrySet().stream().map(String::valueOf).collect(Collectors.joining(" ")))
+        .isEqualTo(expected);
   }
 
   @Test

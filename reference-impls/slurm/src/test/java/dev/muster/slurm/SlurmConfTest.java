@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.muster.api.ClusterConfig;
-import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.spi.HookPoint;
 import java.io.IOException;
@@ -40,7 +39,7 @@ class SlurmConfTest {
     Map<String, String> changed = new TreeMap<>();
     for (Method setter : ClusterConfig.Builder.class.getMethods()) {
       if (setter.getReturnType() == ClusterConfig.Builder.class
-          && !setter.getName().equals("scheduling")) {
+          && !setter.getName().equals("scheduling")) { // SchedulingConfTest does the same for it.
         Method getter = ClusterConfig.class.getMethod(setter.getName());
         assertThat(getter.invoke(config))
             .as(setter.getName())
@@ -93,28 +92,8 @@ class SlurmConfTest {
     assertThat(conf.processTracking()).hasValue("pgid");
     assertThat(conf.warnings())
         .containsExactly(
-            "these keys have no effect here: SlurmUser, AuthType, Gres",
+            "these keys have no effect here: SlurmUser, AuthType",
             "nodes not in service are left out: later");
-  }
-
-  @Test
-  void aJobIsKeptToItsPartition() throws IOException {
-    SlurmConf conf =
-        read(
-            """
-            NodeName=n[1-3]
-            NodeName=g1 Features=gpu
-            NodeSet=gpus Feature=gpu
-            PartitionName=cpu Nodes=n[1-3] Default=YES
-            PartitionName=gpu Nodes=gpus
-            """);
-    JobSpec.Builder job = JobSpec.command("true");
-    assertThat(conf.confineToPartition(job.build()).excludedNodes()).containsExactly("g1");
-    assertThat(conf.confineToPartition(job.attribute("partition", "gpu").build()).excludedNodes())
-        .hasToString("n[1-3]");
-    assertThatIllegalArgumentException()
-        .isThrownBy(() -> conf.confineToPartition(job.attribute("partition", "x").build()))
-        .withMessage("there is no partition \"x\", only cpu, gpu");
   }
 
   @ParameterizedTest
@@ -135,6 +114,14 @@ class SlurmConfTest {
           Include slurm.conf          | slurm.conf includes itself
           Include nowhere             | cannot read nowhere: no such file
           PartitionName=p Nodes=x     | no NodeName line defines x
+          PartitionName=p MaxTime=x   | MaxTime: "x" is not a time
+          NodeName=a Gres=gpu:a:b     | Gres: "b" is not a whole number
+          NodeName=a Gres=gpu,gpu:a   | overlap
+          PreemptMode=kill            | is not OFF, REQUEUE or CANCEL
+          SchedulerType=sched/wiki    | is not sched/backfill or sched/builtin
+          UserName=a GrpTRES=mem=1G   | is not cpu=N or gres/NAME[:TYPE]=N
+          AccountName=a,a             | a is defined twice
+          AccountName=a MaxJobs=1     | unknown key "MaxJobs"
           """)
   void anErrorNamesTheFileTheLineAndTheCause(String line, String cause) {
     assertThatIllegalArgumentException()

@@ -1,5 +1,6 @@
 package dev.muster.cli.check;
 
+import dev.muster.api.Dependency;
 import dev.muster.api.HostList;
 import dev.muster.api.JobSpec;
 import dev.muster.api.spi.Address;
@@ -7,6 +8,7 @@ import dev.muster.cli.console.Json;
 import dev.muster.cli.console.Table;
 import dev.muster.cli.console.Terminal;
 import dev.muster.cli.job.JobArguments;
+import dev.muster.cli.job.Offline;
 import dev.muster.cli.site.ConfigOption;
 import dev.muster.cli.site.SitePlugins;
 import dev.muster.core.Controller;
@@ -55,7 +57,7 @@ public final class CheckCommand extends JobArguments implements Callable<Integer
       fields = ConfigFields.of(conf.get());
     } else {
       BatchJob job = readJob();
-      fields = ScriptFields.of(job);
+      fields = ScriptFields.of(job, !json);
       fields.put("eligible_nodes", conf.map(c -> eligibleNodes(c, job.spec())));
     }
     Terminal.result(json ? Json.text(fields) : Table.text(fields));
@@ -63,13 +65,22 @@ public final class CheckCommand extends JobArguments implements Callable<Integer
   }
 
   private static HostList eligibleNodes(SlurmConf conf, JobSpec asked) {
-    JobSpec job = conf.confineToPartition(asked);
-    submitWithoutAgents(conf, job);
-    return EligibleNodes.of(job, conf.nodes(), SitePlugins.rules(conf.helpers()), conf.config());
+    // The jobs that it depends on are not here.
+    JobSpec job =
+        conf.admit(
+            asked.toBuilder()
+                .user(System.getProperty("user.name"))
+                .dependency(Dependency.NONE)
+                .build());
+    return EligibleNodes.of(
+        submitWithoutAgents(conf, job),
+        conf.nodes(),
+        SitePlugins.rules(conf.helpers()),
+        conf.config());
   }
 
-  /** The real controller judges whether the job could ever fit. */
-  private static void submitWithoutAgents(SlurmConf conf, JobSpec job) {
+  /** The real controller judges whether the job could ever fit, and fills in its defaults. */
+  private static JobSpec submitWithoutAgents(SlurmConf conf, JobSpec job) {
     try (SystemClock clock = new SystemClock();
         LocalTracker idleTracker = ProcessTrackers.processBuilder()) {
       Controller.Builder builder =
@@ -77,7 +88,12 @@ public final class CheckCommand extends JobArguments implements Callable<Integer
       conf.nodes().forEach(node -> builder.node(SitePlugins.alwaysOn(node)));
       builder.nodeFeatures(SitePlugins.features(conf, idleTracker));
       try (Controller controller = builder.config(SitePlugins.alwaysOn(conf.config())).start()) {
-        controller.scheduler().submit(job).join();
+        Offline.reserve(controller.scheduler(), job, conf.nodes());
+        return controller
+            .scheduler()
+            .job(controller.scheduler().submit(job).join().id())
+            .join()
+            .spec();
       }
     }
   }

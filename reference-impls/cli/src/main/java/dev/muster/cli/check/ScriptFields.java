@@ -1,10 +1,14 @@
 package dev.muster.cli.check;
 
+import dev.muster.api.JobArray;
 import dev.muster.api.JobSpec;
 import dev.muster.api.Redirect;
+import dev.muster.api.TimeWarning;
 import dev.muster.slurm.BatchJob;
 import java.time.Duration;
+import java.util.AbstractList;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -14,7 +18,7 @@ import java.util.Set;
 final class ScriptFields {
   private ScriptFields() {}
 
-  static Map<String, Object> of(BatchJob job) {
+  static Map<String, Object> of(BatchJob job, boolean forPeople) {
     JobSpec spec = job.spec();
     Map<String, Object> fields = new LinkedHashMap<>();
     fields.put("name", job.name());
@@ -27,15 +31,47 @@ final class ScriptFields {
     fields.put("memory_per_cpu_mb", spec.memoryPerCpuMb().stream().boxed().findAny());
     fields.put("time_limit_seconds", spec.timeLimit().map(Duration::toSeconds));
     fields.put("partition", job.partition());
-    fields.put("account", Optional.ofNullable(spec.attributes().get("account")));
+    fields.put("account", spec.account());
+    fields.put("reservation", spec.reservation());
+    fields.put("resources", spec.resources());
+    fields.put("resources_per_node", spec.resourcesPerNode());
+    fields.put("resources_per_task", spec.resourcesPerTask());
+    fields.put("licenses", spec.licenses());
+    fields.put("dependency", unlessEmpty(spec.dependency().toString()));
+    fields.put("begin", spec.beginTime());
+    fields.put("signal", spec.warning().map(ScriptFields::signal));
+    fields.put("priority", spec.priority());
     fields.put("constraint", unlessEmpty(spec.constraint().toString()));
     fields.put("exclusive", spec.exclusive());
     fields.put("output", job.output());
     fields.put("error", spec.error().map(Redirect::path).flatMap(ScriptFields::unlessEmpty));
-    // A script that asks for an array is refused.
-    fields.put("array", Optional.empty());
-    fields.put("array_limit", Optional.empty());
+    fields.put(
+        "array",
+        spec.array().map(array -> forPeople ? array.toString().split("%", 2)[0] : indexes(array)));
+    fields.put("array_limit", spec.array().flatMap(array -> boxed(array.throttle())));
     return fields;
+  }
+
+  /** A view, as there may be millions. */
+  private static List<Integer> indexes(JobArray array) {
+    return new AbstractList<>() {
+      @Override
+      public Integer get(int position) {
+        return array.index(position);
+      }
+
+      @Override
+      public int size() {
+        return array.size();
+      }
+    };
+  }
+
+  private static String signal(TimeWarning warning) {
+    return (warning.forBatchStep() ? "B:" : "")
+        + warning.signal()
+        + "@"
+        + warning.before().toSeconds();
   }
 
   private static Optional<Integer> nodes(JobSpec spec) {

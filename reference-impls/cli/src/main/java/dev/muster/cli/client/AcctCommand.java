@@ -8,18 +8,22 @@ import dev.muster.api.StepInfo;
 import dev.muster.cli.console.Columns;
 import dev.muster.cli.console.Json;
 import dev.muster.cli.console.Terminal;
+import dev.muster.cli.job.ArrayTasks;
 import dev.muster.cli.job.JobRecord;
+import java.util.List;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(
     name = "acct",
-    description = "Shows the record of a job and its steps, whether or not it has ended.",
+    description =
+        "Shows the record of a job and its steps, or of an array and its tasks, whether or not it has ended.",
     footerHeading = ClientCommand.EXAMPLES,
-    footer = {"  muster acct 42", "  muster acct --json 42"})
+    footer = {"  muster acct 42", "  muster acct --json 43_7"})
 public final class AcctCommand extends ClientCommand {
-  @Parameters(paramLabel = "JOB", description = "The job's id.")
+  @Parameters(paramLabel = "JOB", description = "The id of a job, an array or a task.")
   private String job = "";
 
   @Option(names = "--json", description = JSON)
@@ -29,20 +33,36 @@ public final class AcctCommand extends ClientCommand {
   void run(Connection controller) throws InterruptedException {
     JobId id = JobId.parse(job);
     JobInfo info = controller.read(scheduler -> scheduler.job(id));
-    Terminal.result(json ? Json.text(JobRecord.of(info).fields()) : table(info));
+    JobRecord record =
+        new JobRecord(
+            info, info.reason(), controller.read(scheduler -> ArrayTasks.tasksOf(scheduler, info)));
+    Terminal.result(json ? Json.text(record.fields()) : table(info, record.tasks()));
+    int unlisted =
+        info.array()
+            .map(
+                array ->
+                    array.active() + array.completed() + array.failed() - record.tasks().size())
+            .orElse(0);
+    if (unlisted > 0) {
+      Terminal.note(
+          "tasks that ended without starting, are forgotten or come after the first 10,000 are left out: "
+              + unlisted);
+    }
   }
 
-  private static String table(JobInfo job) {
+  private static String table(JobInfo job, List<JobInfo> tasks) {
     Columns table = new Columns("ID", "NAME", "STATE", "EXIT", "START", "TIME", "NODES", "REASON");
-    table.add(
-        job.id(),
-        job.spec().name(),
-        job.state(),
-        job.exitStatus().map(AcctCommand::brief),
-        job.startTime(),
-        QueueCommand.elapsed(job.startTime(), job.endTime()),
-        job.nodes(),
-        job.reason());
+    for (JobInfo row : Stream.concat(Stream.of(job), tasks.stream()).toList()) {
+      table.add(
+          QueueCommand.shownId(row),
+          row.spec().name(),
+          row.state(),
+          row.exitStatus().map(AcctCommand::brief),
+          row.startTime(),
+          QueueCommand.elapsed(row),
+          row.nodes(),
+          row.reason());
+    }
     for (StepInfo step : job.steps()) {
       table.add(
           step.id(),

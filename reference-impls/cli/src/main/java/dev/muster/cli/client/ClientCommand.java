@@ -12,6 +12,10 @@ abstract class ClientCommand implements Callable<Integer> {
 
   @Mixin private ConnectionOptions options = new ConnectionOptions();
 
+  final ConnectionOptions options() {
+    return options;
+  }
+
   abstract void run(Connection controller) throws InterruptedException;
 
   @Override

@@ -1,16 +1,26 @@
 package dev.muster.cli.client;
 
+import dev.muster.api.JobArray;
 import dev.muster.api.JobId;
 import dev.muster.api.SchedulerException;
 import dev.muster.cli.console.Terminal;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
 /** A command that acts on jobs. One that is refused does not keep it from the others. */
 public abstract class JobCommand extends ClientCommand {
-  @Parameters(paramLabel = "JOB", arity = "1..*", split = ",", description = "The jobs' ids.")
+  private static final Pattern ONE_ENTRY = Pattern.compile("(\\d{1,18})_(\\[[^]]*])|[^,]+");
+  private static final int MAX_TASKS = 100_000;
+
+  @Parameters(
+      paramLabel = "JOB",
+      arity = "1..*",
+      description = "Ids such as 42, or 42_7 and 42_[1-5] for an array's tasks.")
   private List<String> jobs = new ArrayList<>();
 
   private JobCommand() {}
@@ -20,7 +30,11 @@ public abstract class JobCommand extends ClientCommand {
   @Override
   final void run(Connection controller) throws InterruptedException {
     SchedulerException last = null;
-    for (JobId job : jobs.stream().map(JobId::parse).toList()) {
+    for (JobId job :
+        jobs.stream()
+            .flatMap(list -> ONE_ENTRY.matcher(list).results())
+            .flatMap(JobCommand::ids)
+            .toList()) {
       try {
         act(controller, job);
       } catch (SchedulerException refusal) {
@@ -38,11 +52,26 @@ public abstract class JobCommand extends ClientCommand {
     }
   }
 
+  private static Stream<JobId> ids(MatchResult entry) {
+    if (entry.group(1) == null) {
+      return Stream.of(JobId.parse(entry.group()));
+    }
+    JobArray tasks = JobArray.parse(entry.group(2));
+    if (tasks.size() > MAX_TASKS) {
+      throw new IllegalArgumentException(
+          entry.group()
+              + " is over the limit of "
+              + MAX_TASKS
+              + " tasks; the array's own id means all");
+    }
+    return tasks.indexes().mapToObj(JobId.parse(entry.group(1))::task);
+  }
+
   @Command(
       name = "cancel",
       description = "Ends jobs: SIGTERM, and SIGKILL after KillWait. It does not wait for that.",
       footerHeading = EXAMPLES,
-      footer = "  muster cancel 42 43")
+      footer = {"  muster cancel 42 43", "  muster cancel '44_[10-19]'"})
   public static final class Cancel extends JobCommand {
     @Override
     void act(Connection controller, JobId job) throws InterruptedException {

@@ -1,6 +1,7 @@
 package dev.muster.cli.client;
 
 import dev.muster.api.NodeInfo;
+import dev.muster.api.Resource;
 import dev.muster.cli.console.Columns;
 import dev.muster.cli.console.JsonList;
 import dev.muster.cli.console.Terminal;
@@ -26,12 +27,10 @@ public final class NodesCommand extends ClientCommand {
   void run(Connection controller) throws InterruptedException {
     List<NodeInfo> nodes = controller.read(NodeChanges::listNodes);
     if (json) {
-      JsonList list = new JsonList();
-      nodes.forEach(node -> list.add(fields(node)));
-      list.end();
+      JsonList.print(nodes, NodesCommand::fields);
       return;
     }
-    Columns table = new Columns("NAME", "STATE", "CPUS", "MEMORY", "FEATURES", "REASON");
+    Columns table = new Columns("NAME", "STATE", "CPUS", "MEMORY", "GPUS", "FEATURES", "REASON");
     for (NodeInfo node : nodes) {
       table.add(
           node.name(),
@@ -40,7 +39,10 @@ public final class NodesCommand extends ClientCommand {
               .collect(Collectors.joining("", node.state().name(), "")),
           node.allocatedCpus() + "/" + node.spec().cpus(),
           memoryMb(node).map(all -> node.allocatedMemoryMb() + "/" + all),
-          String.join(",", node.activeFeatures()),
+          gpus(node.spec().resources()) == 0
+              ? ""
+              : gpus(node.allocatedResources()) + "/" + gpus(node.spec().resources()),
+          node.activeFeatures(),
           node.reason());
     }
     Terminal.result(table.text());
@@ -59,9 +61,17 @@ public final class NodesCommand extends ClientCommand {
     fields.put("allocated_cpus", node.allocatedCpus());
     fields.put("memory_mb", memoryMb(node));
     fields.put("allocated_memory_mb", node.allocatedMemoryMb());
+    fields.put("gpus", gpus(node.spec().resources()));
+    fields.put("allocated_gpus", gpus(node.allocatedResources()));
+    fields.put("resources", node.spec().resources());
+    fields.put("allocated_resources", node.allocatedResources());
     fields.put("jobs", node.jobs());
     fields.put("boot_id", node.bootId());
     return fields;
+  }
+
+  private static long gpus(List<Resource> resources) {
+    return resources.stream().filter(Resource.gpus(0)::includes).mapToLong(Resource::count).sum();
   }
 
   private static Optional<Long> memoryMb(NodeInfo node) {

@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +25,8 @@ import picocli.CommandLine.Option;
     footerHeading = ClientCommand.EXAMPLES,
     footer = {"  muster queue", "  muster queue --all --user ann --json"})
 public final class QueueCommand extends ClientCommand {
+  private static final int INDEXES_SHOWN = 40;
+
   @Option(names = "--all", description = "Lists ended jobs too.")
   private boolean all;
 
@@ -44,28 +47,60 @@ public final class QueueCommand extends ClientCommand {
       list.end();
       return;
     }
-    Columns table = new Columns("ID", "NAME", "USER", "STATE", "TIME", "NODES", "REASON");
+    Columns table =
+        new Columns("ID", "NAME", "USER", "PARTITION", "STATE", "TIME", "NODES", "REASON");
     forEachJob(
         controller,
         job ->
             table.add(
-                job.id(),
+                shownId(job),
                 job.spec().name(),
                 job.spec().user(),
+                job.partition(),
                 job.state(),
-                elapsed(job.startTime(), job.endTime()),
+                elapsed(job),
                 job.nodes(),
                 job.reason()));
     Terminal.result(table.text());
   }
 
+  /** An array stands for its waiting tasks, as in {@code 42_[3-9%2]}. */
+  static String shownId(JobInfo job) {
+    if (!hasWaitingTasks(job)) {
+      return job.id().toString();
+    }
+    String indexes = job.array().orElseThrow().waitingIndexes();
+    OptionalInt throttle = job.spec().array().orElseThrow().throttle();
+    return job.id()
+        + "_["
+        + (indexes.length() > INDEXES_SHOWN
+            ? indexes.substring(0, indexes.lastIndexOf(',', INDEXES_SHOWN) + 1) + "..."
+            : indexes)
+        + (throttle.isPresent() ? "%" + throttle.getAsInt() : "")
+        + "]";
+  }
+
+  static Optional<String> elapsed(JobInfo job) {
+    return hasWaitingTasks(job) ? Optional.empty() : elapsed(job.startTime(), job.endTime());
+  }
+
   static Optional<String> elapsed(Optional<Instant> start, Optional<Instant> end) {
-    return start
-        .map(from -> Math.max(0, Duration.between(from, end.orElseGet(Instant::now)).toSeconds()))
-        .map(
-            seconds ->
-                String.format(
-                    Locale.ROOT, "%d:%02d:%02d", seconds / 3600, seconds / 60 % 60, seconds % 60));
+    return start.map(from -> clock(Duration.between(from, end.orElseGet(Instant::now))));
+  }
+
+  static String clock(Duration time) {
+    long seconds = Math.max(0, time.toSeconds());
+    return String.format(
+        Locale.ROOT, "%d:%02d:%02d", seconds / 3600, seconds / 60 % 60, seconds % 60);
+  }
+
+  private static boolean hasWaitingTasks(JobInfo job) {
+    return job.array().filter(array -> array.waiting() > 0).isPresent();
+  }
+
+  /** An array's tasks that are jobs of their own have their own lines. */
+  private static boolean hasLine(JobInfo job) {
+    return job.array().isEmpty() || hasWaitingTasks(job) || job.state().isEnded();
   }
 
   private void forEachJob(Connection controller, Consumer<JobInfo> action)
@@ -74,7 +109,7 @@ public final class QueueCommand extends ClientCommand {
     for (Optional<JobQuery> next = Optional.of(first); next.isPresent(); ) {
       JobQuery query = next.get();
       Page<JobInfo> page = controller.read(scheduler -> scheduler.jobs(query));
-      page.items().forEach(action);
+      page.items().stream().filter(QueueCommand::hasLine).forEach(action);
       next = page.next().map(first::after);
     }
   }

@@ -31,7 +31,7 @@ import picocli.CommandLine.Option;
         "muster submit [--wait] [--key TEXT] [--each FILE] [sbatch options] SCRIPT [ARGS]",
     description = {
       "Queues a job script, and prints the job's id.",
-      "Its output goes to slurm-ID.out unless it names a file."
+      "Its output goes to slurm-ID.out, or an array's to slurm-ID_INDEX.out, unless it names a file."
     },
     footerHeading = JobArguments.SBATCH_HELP,
     footer = {
@@ -39,7 +39,6 @@ import picocli.CommandLine.Option;
       "  muster submit --wait --wrap 'srun hostname'"
     })
 public final class SubmitCommand extends JobArguments implements Callable<Integer> {
-  private static final Redirect DEFAULT_OUTPUT = Redirect.file("slurm-%j.out");
 
   /** So many submissions travel together, and share commits. */
   private static final int AT_ONCE = 100;
@@ -49,7 +48,7 @@ public final class SubmitCommand extends JobArguments implements Callable<Intege
   @Option(
       names = {"-W", "--wait"},
       description =
-          "Waits for the job to end, and exits as it did. An interrupt leaves the job alone.")
+          "Waits for the job or the whole array to end, and exits as it did. An interrupt leaves the job alone.")
   private boolean wait;
 
   @Option(
@@ -134,8 +133,9 @@ public final class SubmitCommand extends JobArguments implements Callable<Intege
   /** What would be inherited would end in an agent's log. */
   private static JobSpec.Builder awayFromTerminal(JobSpec spec) {
     JobSpec.Builder builder = spec.toBuilder();
-    Redirect output =
-        spec.output().kind() == Redirect.Kind.INHERIT ? DEFAULT_OUTPUT : spec.output();
+    Redirect byDefault =
+        Redirect.file(spec.array().isPresent() ? "slurm-%A_%a.out" : "slurm-%j.out");
+    Redirect output = spec.output().kind() == Redirect.Kind.INHERIT ? byDefault : spec.output();
     spec.error().filter(Redirect.inherit()::equals).ifPresent(unused -> builder.error(output));
     return builder.output(output);
   }

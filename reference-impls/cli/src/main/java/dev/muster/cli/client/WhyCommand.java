@@ -8,6 +8,7 @@ import dev.muster.api.StepId;
 import dev.muster.api.Wait;
 import dev.muster.cli.console.Json;
 import dev.muster.cli.console.Terminal;
+import java.time.temporal.ChronoUnit;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -60,6 +61,11 @@ public final class WhyCommand extends ClientCommand {
 
   private static String text(Explanation why) {
     StringJoiner text = new StringJoiner("\n").add(Terminal.inert(headline(why)));
+    why.estimatedStart()
+        .ifPresent(
+            time ->
+                text.add(
+                    "It is expected to start at " + time.truncatedTo(ChronoUnit.SECONDS) + "."));
     section(text, "Waits", why.waits());
     section(text, "History", why.history().stream().map(EventsCommand::line).toList());
     for (Evidence evidence : why.evidence()) {
@@ -94,6 +100,7 @@ public final class WhyCommand extends ClientCommand {
     Map<String, Object> fields = new LinkedHashMap<>();
     fields.put("state", why.state());
     fields.put("summary", why.toString());
+    fields.put("estimated_start", why.estimatedStart());
     fields.put("waits", why.waits().stream().map(WhyCommand::fields).toList());
     fields.put("history", why.history().stream().map(EventsCommand::fields).toList());
     fields.put("evidence", why.evidence().stream().map(WhyCommand::fields).toList());

@@ -1,11 +1,14 @@
 package dev.muster.cli.console;
 
+import dev.muster.api.HostList;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.StringJoiner;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** A table for people: one row a line, under headings. */
@@ -48,6 +51,9 @@ public final class Columns {
   private static String text(Object cell) {
     if (cell instanceof Optional<?> optional) {
       return optional.map(Columns::text).orElse(UNSET);
+    }
+    if (cell instanceof Collection<?> items && !(cell instanceof HostList)) {
+      return text(items.stream().map(String::valueOf).collect(Collectors.joining(",")));
     }
     String text =
         cell instanceof Instant time

@@ -91,8 +91,7 @@ final class ControllerDaemon {
                 .config(SitePlugins.config(built))
                 .nodeFeatures(SitePlugins.features(built, idleTracker))
                 .selfRegistration(built.daemons().maxNodeCount())
-                .admission(
-                    job -> CompletableFuture.completedFuture(conf.get().confineToPartition(job)))
+                .admission(job -> CompletableFuture.completedFuture(conf.get().admit(job)))
                 .power(power);
         try (JdbcStore store = store(state)) {
           Optional<Controller> controller = startWhenFree(builder.store(store), store);

@@ -24,6 +24,10 @@ public abstract class JobArguments {
         -N, --nodes=MIN[-MAX]    -n, --ntasks=N        --ntasks-per-node=N
         -c, --cpus-per-task=N    --mem=SIZE            --mem-per-cpu=SIZE
         -t, --time=TIME          -C, --constraint=X    --exclusive
+        -p, --partition=LIST     -A, --account=NAME    --reservation=NAME
+        -G, --gpus=[TYPE:]N      --gres=LIST           -L, --licenses=LIST
+        -a, --array=0-9%%2        -b, --begin=TIME      --signal=[B:]SIG[@SECONDS]
+        -d, --dependency=afterok:JOB                   --nice[=N]
         -J, --job-name=NAME      -D, --chdir=DIR       --export=ALL|NONE|LIST
         -o, --output=FILE        -e, --error=FILE      -i, --input=FILE
         --wrap=COMMAND           in place of a script

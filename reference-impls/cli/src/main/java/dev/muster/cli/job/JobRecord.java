@@ -1,11 +1,13 @@
 package dev.muster.cli.job;
 
+import dev.muster.api.ArrayProgress;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.JobInfo;
 import dev.muster.api.JobState;
 import dev.muster.api.Signal;
 import dev.muster.api.StepInfo;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -13,10 +15,11 @@ import java.util.Optional;
  * A job as the command reports it.
  *
  * @param reason the root cause if it did not complete
+ * @param tasks if it is an array, those that are to be shown with it
  */
-public record JobRecord(JobInfo info, Optional<String> reason) {
+public record JobRecord(JobInfo info, Optional<String> reason, List<JobInfo> tasks) {
   public static JobRecord of(JobInfo info) {
-    return new JobRecord(info, info.reason());
+    return new JobRecord(info, info.reason(), List.of());
   }
 
   /** As the job's program exited, but never 0 unless the job completed. */
@@ -26,7 +29,20 @@ public record JobRecord(JobInfo info, Optional<String> reason) {
   }
 
   public String summary() {
-    return "job " + info.id() + " " + info.state() + reason.map(why -> ": " + why).orElse("");
+    String count =
+        info.array()
+            .map(array -> " (" + array.completed() + " of " + size() + " tasks completed)")
+            .orElse("");
+    return "job "
+        + info.id()
+        + " "
+        + info.state()
+        + count
+        + reason.map(why -> ": " + why).orElse("");
+  }
+
+  private int size() {
+    return info.spec().array().orElseThrow().size();
   }
 
   public Map<String, Object> fields() {
@@ -34,15 +50,34 @@ public record JobRecord(JobInfo info, Optional<String> reason) {
     fields.put("id", info.id().toString());
     fields.put("name", info.spec().name());
     fields.put("user", info.spec().user());
+    fields.put("account", info.spec().account());
+    fields.put("partition", info.partition());
     fields.put("state", info.state());
     fields.put("reason", reason);
     putStatus(fields, info.exitStatus());
     fields.put("restarts", info.restarts());
     fields.put("nodes", Optional.of(info.nodes().toString()).filter(list -> !list.isEmpty()));
+    fields.put("resources", info.resources());
     fields.put("submit", info.submitTime());
     fields.put("start", info.startTime());
     fields.put("end", info.endTime());
     fields.put("steps", info.steps().stream().map(JobRecord::fields).toList());
+    fields.put("array_job_id", info.id().array());
+    fields.put("array_task_id", info.id().index().stream().boxed().findAny());
+    fields.put("array", info.array().map(this::fields));
+    fields.put("tasks", tasks.stream().map(task -> of(task).fields()).toList());
+    return fields;
+  }
+
+  private Map<String, Object> fields(ArrayProgress array) {
+    Map<String, Object> fields = new LinkedHashMap<>();
+    fields.put("size", size());
+    fields.put("limit", info.spec().array().orElseThrow().throttle().stream().boxed().findAny());
+    fields.put("waiting", array.waiting());
+    fields.put("waiting_indexes", array.waitingIndexes());
+    fields.put("active", array.active());
+    fields.put("completed", array.completed());
+    fields.put("failed", array.failed());
     return fields;
   }
 

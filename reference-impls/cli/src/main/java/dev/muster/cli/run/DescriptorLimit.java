@@ -1,5 +1,6 @@
 package dev.muster.cli.run;
 
+import dev.muster.api.JobSpec;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -12,6 +13,9 @@ final class DescriptorLimit {
   /** Two for srun's service, two for a cgroup, and a task's pidfd and three pipes. */
   private static final int PER_NODE = 8;
 
+  /** On each of its nodes, with room for an srun of its own. */
+  private static final int PER_ARRAY_TASK = 4 * PER_NODE;
+
   /** For the JVM's jars, the tracker, the script and one srun. */
   private static final int BESIDES = 64;
 
@@ -19,7 +23,8 @@ final class DescriptorLimit {
 
   private DescriptorLimit() {}
 
-  static void check(int nodes) {
+  /** The job, with no more of an array's tasks at a time than there are descriptors for. */
+  static JobSpec fit(JobSpec job, int nodes) {
     long needed = BESIDES + (long) PER_NODE * nodes;
     long limit = limit().orElse(Long.MAX_VALUE);
     if (needed > limit) {
@@ -27,6 +32,11 @@ final class DescriptorLimit {
           "a job on %d %s needs about %d open files, and the limit is %d; raise it with 'ulimit -n'"
               .formatted(nodes, nodes == 1 ? "node" : "nodes", needed, limit));
     }
+    long atOnce = (limit - BESIDES) / ((long) PER_ARRAY_TASK * nodes);
+    return job.array()
+        .filter(array -> atOnce < array.throttle().orElse(array.size()))
+        .map(array -> job.toBuilder().array(array.throttle((int) Math.max(1, atOnce))).build())
+        .orElse(job);
   }
 
   private static OptionalLong limit() {

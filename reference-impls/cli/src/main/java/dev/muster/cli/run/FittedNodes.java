@@ -4,13 +4,16 @@ import dev.muster.api.ClusterConfig;
 import dev.muster.api.Constraint.NodeFilter;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
+import dev.muster.api.Partition;
+import dev.muster.api.SchedulingConfig;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.IntStream;
 
-/** Makes up the nodes for a job that was given no configuration. */
+/** Makes up the nodes, partitions and licences for a job that was given no configuration. */
 final class FittedNodes {
   /** An exclusive job takes what a node has, and its steps may count on a real one's size. */
   private static final int FEWEST_CPUS = 64;
@@ -32,9 +35,23 @@ final class FittedNodes {
     int cpus = Math.max(FEWEST_CPUS, Runtime.getRuntime().availableProcessors());
     int fitted = (int) Math.min(Integer.MAX_VALUE, Math.max(cpus, needed));
     String[] features = job.constraint().features().toArray(new String[0]);
-    return names.stream()
-        .map(name -> NodeSpec.named(name).cpus(fitted).features(features).build())
-        .toList();
+    List<NodeSpec> nodes = new ArrayList<>();
+    for (String name : names) {
+      NodeSpec.Builder node = NodeSpec.named(name).cpus(fitted).features(features);
+      job.resourcesPerNode().forEach(node::resource);
+      job.resourcesPerTask().forEach(each -> node.resource(each.withCount(each.count() * tasks)));
+      job.resources()
+          .forEach(all -> node.resource(all.withCount((all.count() + count - 1) / count)));
+      nodes.add(node.build());
+    }
+    return nodes;
+  }
+
+  static ClusterConfig config(JobSpec job) {
+    SchedulingConfig.Builder scheduling = SchedulingConfig.builder();
+    job.partitions().forEach(name -> scheduling.partition(Partition.named(name).build()));
+    job.licenses().forEach(license -> scheduling.license(license.name(), license.count()));
+    return ClusterConfig.builder().scheduling(scheduling.build()).build();
   }
 
   /** The fewest nodes that the job can run on. */

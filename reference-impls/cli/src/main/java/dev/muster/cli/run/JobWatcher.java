@@ -16,6 +16,7 @@ import dev.muster.api.Signal;
 import dev.muster.api.Subscription;
 import dev.muster.api.Wait;
 import dev.muster.cli.console.Terminal;
+import dev.muster.cli.job.ArrayTasks;
 import dev.muster.cli.job.JobRecord;
 import java.time.Duration;
 import java.time.Instant;
@@ -49,6 +50,10 @@ final class JobWatcher {
           NodePhase.POWERING_UP);
   private static final Set<NodeHold.Cause> RECOVERABLE =
       Set.of(NodeHold.Cause.HEALTH_CHECK_FAILED, NodeHold.Cause.HOOK);
+
+  /** The only jobs here are an array's tasks, and srun reports a step that waits for CPUs. */
+  private static final Set<Wait.Kind> TAKING_TURNS =
+      Set.of(Wait.Kind.RESOURCES, Wait.Kind.PRIORITY, Wait.Kind.LIMIT, Wait.Kind.LICENSES);
 
   private sealed interface News {}
 
@@ -141,6 +146,9 @@ final class JobWatcher {
   }
 
   private void onEvent(Event event) {
+    if (event.type() == Event.Type.JOB_STATE && event.job().orElseThrow().array().isPresent()) {
+      return; // An array may have millions of tasks, and its own end follows theirs.
+    }
     if (event.type() == Event.Type.JOB_STATE
         && JobState.valueOf(event.state().orElseThrow()).isEnded()) {
       news.add(new Ended());
@@ -213,12 +221,12 @@ final class JobWatcher {
                 " ", "Job " + job + " is " + why.state() + ". Among its waits: ", ""));
   }
 
-  /** srun reports a step that waits for CPUs, and a slow reader is the script's own affair. */
+  /** A slow reader is the script's own affair. */
   private static boolean isSurprising(Wait wait) {
     return wait.job().isPresent()
         && wait.kind() != Wait.Kind.RUNNING
         && wait.kind() != Wait.Kind.OUTPUT
-        && !(wait.kind() == Wait.Kind.RESOURCES && wait.step().isPresent());
+        && !TAKING_TURNS.contains(wait.kind());
   }
 
   private JobRecord record(Scheduler scheduler, JobInfo job) {
@@ -230,7 +238,10 @@ final class JobWatcher {
       }
     }
     boolean byUs = job.state() == JobState.CANCELLED && whyCancelled != null;
-    return new JobRecord(job, byUs ? Optional.ofNullable(whyCancelled) : job.reason());
+    return new JobRecord(
+        job,
+        byUs ? Optional.ofNullable(whyCancelled) : job.reason(),
+        ArrayTasks.tasksOf(scheduler, job).join());
   }
 
   private void warnOfFault(Event event) {

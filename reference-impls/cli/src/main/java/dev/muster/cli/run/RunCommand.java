@@ -4,6 +4,8 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.OsText;
+import dev.muster.api.Partition;
+import dev.muster.api.SchedulingConfig;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.cli.console.Invocation;
 import dev.muster.cli.console.Json;
@@ -11,6 +13,7 @@ import dev.muster.cli.console.Signals;
 import dev.muster.cli.console.Terminal;
 import dev.muster.cli.job.JobArguments;
 import dev.muster.cli.job.JobRecord;
+import dev.muster.cli.job.Offline;
 import dev.muster.cli.site.ConfigOption;
 import dev.muster.cli.site.SitePlugins;
 import dev.muster.local.LocalCluster;
@@ -70,18 +73,33 @@ public final class RunCommand extends JobArguments implements Callable<Integer> 
     if (asked.held()) {
       throw new IllegalArgumentException("--hold: nobody could release the job of 'muster run'");
     }
-    JobSpec job = conf.map(c -> c.confineToPartition(asked)).orElse(asked);
+    JobSpec job = conf.map(c -> c.admit(asked)).orElse(asked);
+    conf.ifPresent(c -> checkCanStart(job, c.config().scheduling()));
     List<NodeSpec> nodes = conf.map(SlurmConf::nodes).orElseGet(() -> FittedNodes.of(job));
     checkNodeCount(nodes.size());
-    DescriptorLimit.check(Math.min(nodes.size(), FittedNodes.count(job)));
+    JobSpec fitted = DescriptorLimit.fit(job, Math.min(nodes.size(), FittedNodes.count(job)));
     checkReportCanBeWritten();
 
-    JobRecord record = run(job, nodes, conf);
+    JobRecord record = run(fitted, nodes, conf);
     if (record.info().state() != JobState.COMPLETED) {
       Terminal.error(record.summary());
     }
     writeReport(record);
     return record.exitStatus();
+  }
+
+  /** Nobody could bring a partition up. */
+  private static void checkCanStart(JobSpec job, SchedulingConfig config) {
+    List<Partition> partitions = Offline.partitionsOf(job, config);
+    if (!partitions.isEmpty()
+        && partitions.stream().noneMatch(each -> each.state() == Partition.State.UP)) {
+      throw new IllegalArgumentException(
+          "partition "
+              + partitions.get(0).name()
+              + " is "
+              + partitions.get(0).state()
+              + ", not UP");
+    }
   }
 
   static void checkNodeCount(int nodes) {
@@ -109,9 +127,11 @@ public final class RunCommand extends JobArguments implements Callable<Integer> 
       // The watcher waits for the nodes' checks, since it can explain that and be interrupted.
       LocalCluster.Builder builder = LocalCluster.builder().waitForChecks(Duration.ZERO);
       conf.ifPresentOrElse(
-          c -> addSite(builder, c, tracker, hooks, running), () -> nodes.forEach(builder::node));
+          c -> addSite(builder, c, tracker, hooks, running),
+          () -> nodes.forEach(builder.config(FittedNodes.config(job))::node));
       try (LocalCluster cluster = builder.tracker(tracker).taskSetup(slurm).start()) {
         slurm.connect(cluster.scheduler());
+        Offline.reserve(cluster.scheduler(), job, nodes);
         return watcher.run(cluster.scheduler(), job);
       }
     }

@@ -72,6 +72,11 @@ record BootTracker(ProcessTracker tracker, Leftovers leftovers, Executor workers
     }
 
     @Override
+    public CompletionStage<Void> signalTasks(Signal signal) {
+      return container.signalTasks(signal);
+    }
+
+    @Override
     public CompletionStage<List<ProcessInfo>> inspect() {
       return container.inspect();
     }

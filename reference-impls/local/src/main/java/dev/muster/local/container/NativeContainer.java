@@ -16,6 +16,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** A keeper's tasks, and a boundary around whatever they start. */
@@ -34,8 +35,10 @@ public final class NativeContainer implements ProcessContainer {
   private final Boundary boundary;
   private final TaskGroup tasks;
   private final Witness witness;
+
   private final AtomicBoolean destroying = new AtomicBoolean();
   private final CompletableFuture<Void> destroyed = new CompletableFuture<>();
+  private volatile Set<Integer> taskPids = Set.of();
   private @Nullable CompletableFuture<Void> empty;
 
   public NativeContainer(Boundary boundary, TaskGroup tasks, Witness witness) {
@@ -54,6 +57,7 @@ public final class NativeContainer implements ProcessContainer {
             boundary.add(task);
           });
     } finally {
+      taskPids = started.stream().map(ProcessId::pid).collect(Collectors.toSet());
       witness.started(started);
     }
   }
@@ -85,6 +89,17 @@ public final class NativeContainer implements ProcessContainer {
       if (!groups.contains(member.group())) {
         Processes.signal(member, signal);
       }
+    }
+    return Stages.DONE;
+  }
+
+  @Override
+  public CompletionStage<Void> signalTasks(Signal signal) {
+    if (!destroying
+        .get()) { // Only among the members can a task's pid not have passed to a stranger.
+      boundary.members().stream()
+          .filter(member -> taskPids.contains(member.pid()))
+          .forEach(task -> Processes.signal(task, signal));
     }
     return Stages.DONE;
   }

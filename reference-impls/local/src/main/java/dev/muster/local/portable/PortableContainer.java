@@ -96,7 +96,18 @@ final class PortableContainer implements ProcessContainer {
 
   @Override
   public CompletionStage<Void> signal(Signal signal) {
+    return send(signal, members());
+  }
+
+  @Override
+  public CompletionStage<Void> signalTasks(Signal signal) {
+    // Listing the members first remembers the children, whom the signal may leave orphaned.
     List<ProcessHandle> members = members();
+    return send(
+        signal, tasks.stream().map(PortableTask::handle).filter(members::contains).toList());
+  }
+
+  private CompletionStage<Void> send(Signal signal, List<ProcessHandle> members) {
     if (members.isEmpty()) {
       return Stages.DONE;
     }

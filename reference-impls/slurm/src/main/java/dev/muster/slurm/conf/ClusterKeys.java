@@ -48,7 +48,9 @@ final class ClusterKeys {
   static final Keys<Settings> KEYS =
       new Keys<Settings>()
           .ignore(OtherSlurmKeys.CLUSTER)
-          .ignore("NodeName PartitionName NodeSet DownNodes"); // Only so that they are suggested.
+          .ignore(
+              "NodeName PartitionName NodeSet DownNodes AccountName UserName"); // Only so that they
+  // are suggested.
 
   private static final Map<String, Function<Settings, Object>> GETTERS = new LinkedHashMap<>();
 
@@ -108,7 +110,7 @@ final class ClusterKeys {
     limit("MaxTasksPerNode", 65_536, Builder::maxTasksPerNode, ClusterConfig::maxTasksPerNode);
     setting("EndedJobsKept", Units::count, Builder::endedJobsKept, ClusterConfig::endedJobsKept);
     setting("StreamWindow", Units::count, Builder::streamWindow, ClusterConfig::streamWindow);
-    time("MinJobAge", Builder::minJobAge, ClusterConfig::minJobAge);
+    setting("MinJobAge", ClusterKeys::timeout, Builder::minJobAge, ClusterConfig::minJobAge);
     time("ArchiveRetention", Builder::archiveRetention, ClusterConfig::archiveRetention);
     time("OutputRetention", Builder::outputRetention, ClusterConfig::outputRetention);
     key(
@@ -139,6 +141,7 @@ final class ClusterKeys {
         "NodeFeaturesPlugins",
         (s, v) -> s.helpersWanted = Optional.of(namesHelpers(v)),
         s -> s.helpers().offers().isEmpty() ? "" : "node_features/helpers");
+    Scheduling.declare();
     DaemonKeys.declare();
     // These two are written in helpers.conf.
     GETTERS.put("AllowUserBoot", s -> s.helpers().users().isEmpty() ? "ALL" : s.helpers().users());
@@ -196,7 +199,7 @@ final class ClusterKeys {
     setting(name, text -> Units.isUnlimited(text) ? most : Units.count(text), setter, getter);
   }
 
-  private static Duration duration(String value) {
+  static Duration duration(String value) {
     return Units.isUnlimited(value) ? UNLIMITED : Units.seconds(value);
   }
 
@@ -221,7 +224,7 @@ final class ClusterKeys {
   }
 
   private static boolean namesHelpers(String value) {
-    List<String> plugins = Keys.list(value);
+    List<String> plugins = Units.list(value);
     for (String plugin : plugins) {
       if (!Units.plain(plugin).matches("(node_features/)?helpers")) {
         throw Units.expected(plugin, "node_features/helpers");
@@ -235,7 +238,7 @@ final class ClusterKeys {
         .collect(Collectors.joining(" "));
   }
 
-  private static long memory(String value) {
+  static long memory(String value) {
     return Units.isUnlimited(value) ? 0 : Units.mebibytes(value);
   }
 
@@ -265,7 +268,7 @@ final class ClusterKeys {
 
   private static void prologFlags(Settings settings, String value) {
     settings.config.prologFlags(
-        Keys.list(value).stream()
+        Units.list(value).stream()
             .map(name -> prologFlag(settings, name))
             .toArray(PrologFlag[]::new));
   }

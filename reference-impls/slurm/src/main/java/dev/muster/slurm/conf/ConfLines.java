@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -34,13 +35,23 @@ final class ConfLines {
       return new IllegalArgumentException(place + message);
     }
 
-    /** Uses the value, and adds the place and the key to a refusal. */
-    void apply(Consumer<String> setter) {
+    /** Reads the value, and adds the place and the key to a refusal. */
+    <T> T read(Function<String, T> reader) {
       try {
-        setter.accept(value);
+        return reader.apply(value);
       } catch (IllegalArgumentException e) {
         throw new IllegalArgumentException(place + key + ": " + e.getMessage(), e);
       }
+    }
+
+    /** As {@link #read}, for a setter. */
+    void apply(Consumer<String> setter) {
+      var unused =
+          read(
+              text -> {
+                setter.accept(text);
+                return text;
+              });
     }
   }
 

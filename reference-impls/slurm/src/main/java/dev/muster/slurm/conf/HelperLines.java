@@ -129,7 +129,7 @@ public final class HelperLines {
   private void allowUsers(String value) {
     users.clear();
     if (!value.equalsIgnoreCase("ALL")) {
-      users.addAll(Keys.list(value));
+      users.addAll(Units.list(value));
     }
   }
 
@@ -148,12 +148,12 @@ public final class HelperLines {
   }
 
   private static List<String> features(String value) {
-    String[] names = Keys.list(value).toArray(new String[0]);
+    String[] names = Units.list(value).toArray(new String[0]);
     return List.copyOf(NodeSpec.named("any").features(names).build().features());
   }
 
   private static boolean isRebootless(String value) {
-    List<String> flags = Keys.list(value);
+    List<String> flags = Units.list(value);
     for (String flag : flags) {
       if (!flag.equalsIgnoreCase("rebootless")) {
         throw Units.expected(flag, "rebootless");

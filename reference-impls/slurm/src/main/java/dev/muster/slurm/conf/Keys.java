@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.muster.slurm.conf.ConfLines.Pair;
 import dev.muster.slurm.text.Spelling;
+import dev.muster.slurm.text.Units;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -12,7 +13,6 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.BiConsumer;
-import java.util.stream.Stream;
 
 /**
  * The keys of one kind of line: those that work, and those of Slurm's that mean nothing here.
@@ -50,8 +50,10 @@ final class Keys<T> {
     }
   }
 
-  /** The entries of a value that is a comma-separated list. */
-  static List<String> list(String value) {
-    return Stream.of(value.split(",", -1)).map(String::strip).filter(s -> !s.isEmpty()).toList();
+  /** A list of names, or none for {@code ALL}. */
+  static String[] namesOrAll(String value) {
+    return Units.plain(value).equals("all")
+        ? new String[0]
+        : Units.list(value).toArray(new String[0]);
   }
 }

@@ -2,7 +2,9 @@ package dev.muster.slurm.conf;
 
 import dev.muster.api.HostList;
 import dev.muster.api.NodeSpec;
+import dev.muster.api.Resource;
 import dev.muster.slurm.conf.ConfLines.Pair;
+import dev.muster.slurm.text.Resources;
 import dev.muster.slurm.text.Units;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -24,8 +26,9 @@ final class NodeLines {
           .add("CoresPerSocket", (n, v) -> n.cores = Units.positive(v))
           .add("ThreadsPerCore", (n, v) -> n.threads = Units.positive(v))
           .add("RealMemory", (n, v) -> n.memoryMb = Units.mebibytes(v))
-          .add("Features", (n, v) -> n.features = Keys.list(v))
-          .add("Feature", (n, v) -> n.features = Keys.list(v))
+          .add("Features", (n, v) -> n.features = Units.list(v))
+          .add("Feature", (n, v) -> n.features = Units.list(v))
+          .add("Gres", Line::gres)
           .add("State", Line::state)
           .add("NodeHostname", (n, v) -> n.hostNames = oneOrList(v))
           .add("NodeAddr", (n, v) -> n.addresses = oneOrList(v))
@@ -47,6 +50,15 @@ final class NodeLines {
     List<Integer> ports = List.of();
     boolean inService = true;
     boolean cloud;
+    List<Resource> resources = List.of();
+    boolean notConsumed;
+
+    /** Which sockets a device is near, as in {@code gpu:4(S:0-1)}, does not matter here. */
+    void gres(String value) {
+      String plain = Units.plain(value).replaceAll("\\(s:[^()]*\\)", "");
+      notConsumed = plain.contains(":no_consume");
+      resources = Resources.generic(plain.replace(":no_consume", ""));
+    }
 
     void state(String value) {
       inService = isInService(value);
@@ -70,6 +82,7 @@ final class NodeLines {
               .cpus(cpus > 0 ? cpus : (int) (allSockets * cores * threads))
               .startsPoweredDown(cloud)
               .features(features.toArray(new String[0]));
+      resources.forEach(node::resource);
       return (memoryMb > 0 ? node.memoryMb(memoryMb) : node).build();
     }
   }
@@ -87,6 +100,9 @@ final class NodeLines {
   void read(List<Pair> pairs) {
     Line line = new Line();
     defaults.under(pairs).forEach(pair -> KEYS.apply(pair, line, withoutEffect));
+    if (line.notConsumed) {
+      withoutEffect.add("Gres=no_consume");
+    }
     if (!Defaults.areSetBy(pairs)) {
       pairs.get(0).apply(names -> define(HostList.parse(names), line));
     }
@@ -108,6 +124,7 @@ final class NodeLines {
           NodeSpec.Builder node =
               NodeSpec.named(name).cpus(spec.cpus()).startsPoweredDown(spec.startsPoweredDown());
           spec.memoryMb().ifPresent(node::memoryMb);
+          spec.resources().forEach(node::resource);
           return fixed.length == spec.features().size() ? spec : node.features(fixed).build();
         });
   }
@@ -153,7 +170,7 @@ final class NodeLines {
 
   /** An IPv6 address is no host list. */
   private static List<String> oneOrList(String value) {
-    return value.contains(":") ? Keys.list(value) : List.copyOf(HostList.parse(value));
+    return value.contains(":") ? Units.list(value) : List.copyOf(HostList.parse(value));
   }
 
   private static List<Integer> ports(String value) {

@@ -39,7 +39,7 @@ public final class Settings {
   private final Set<String> relativeFiles = new LinkedHashSet<>();
   private final Map<String, Pair> lastPairs = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
   private final NodeLines nodes = new NodeLines(withoutEffect);
-  private final Partitions partitions = new Partitions(nodes.all(), withoutEffect);
+  private final Scheduling scheduling = new Scheduling(nodes.all(), withoutEffect);
   private final Map<HookPoint, List<String>> scripts = new EnumMap<>(HookPoint.class);
   private List<String> rebootArguments = List.of();
   private @Nullable Pair beingRead;
@@ -65,7 +65,7 @@ public final class Settings {
             () -> settings.config().clusterName(),
             settings::readLine)
         .read(absolute, shownAs, "");
-    settings.partitions.check();
+    settings.config.scheduling(settings.scheduling.complete());
     settings.checkPowerPrograms();
     settings.readHelpers();
     return settings;
@@ -103,8 +103,10 @@ public final class Settings {
           switch (Units.plain(pairs.get(i).key())) {
             case "nodename" -> nodes::read;
             case "downnodes" -> nodes::readDown;
-            case "partitionname" -> partitions::readPartition;
-            case "nodeset" -> partitions::readNodeSet;
+            case "partitionname" -> scheduling.partitions::readPartition;
+            case "nodeset" -> scheduling.partitions::readNodeSet;
+            case "accountname" -> scheduling.quotas::readAccount;
+            case "username" -> scheduling.quotas::readUser;
             case "frontendname" -> rest -> withoutEffect.add("FrontendName");
             default -> null;
           };
@@ -210,8 +212,8 @@ public final class Settings {
     return ClusterKeys.values(this);
   }
 
-  public Partitions partitions() {
-    return partitions;
+  public Scheduling scheduling() {
+    return scheduling;
   }
 
   public List<String> programFaults() {

@@ -1,9 +1,17 @@
 package dev.muster.slurm.option;
 
 import dev.muster.api.Distribution;
+import dev.muster.api.JobArray;
 import dev.muster.api.Redirect;
+import dev.muster.api.Resource;
+import dev.muster.api.Signal;
+import dev.muster.api.TimeWarning;
+import dev.muster.slurm.text.Resources;
 import dev.muster.slurm.text.Units;
+import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -17,7 +25,32 @@ final class Arguments {
       Pattern.compile(
           "(block|cyclic|\\*|plane=(\\d+))(?::(?:block|f?cyclic|\\*)){0,2}(?:,(?:no)?pack)?");
 
+  /** R lets a job overlap a reservation's MaxStartDelay, which none has here. */
+  private static final Pattern WARNING = Pattern.compile("(?:([br]{1,2}):)?(\\w+)(?:@(.+))?");
+
+  private static final Duration DEFAULT_LEAD = Duration.ofSeconds(60);
+
   private Arguments() {}
+
+  static Optional<JobArray> array(String text) {
+    return text.isEmpty() ? Optional.empty() : Optional.of(JobArray.parse(text));
+  }
+
+  static List<Resource> gres(String text) {
+    return Units.plain(text).equals("none") ? List.of(Resource.gpus(0)) : Resources.generic(text);
+  }
+
+  static TimeWarning warning(String text) {
+    Matcher parts = WARNING.matcher(Units.plain(text));
+    if (!parts.matches()) {
+      throw Units.expected(text, "[B:]SIGNAL[@SECONDS]");
+    }
+    Signal signal = Signal.parse(parts.group(2));
+    Duration lead = parts.group(3) == null ? DEFAULT_LEAD : Units.seconds(parts.group(3));
+    return Objects.toString(parts.group(1), "").contains("b")
+        ? TimeWarning.toBatchStep(signal, lead)
+        : TimeWarning.toSteps(signal, lead);
+  }
 
   static Distribution distribution(String text) {
     Matcher matcher = DISTRIBUTION.matcher(Units.plain(text));

@@ -14,6 +14,12 @@ import java.util.function.Consumer;
 public final class OptionValues {
   private record Given(Word word, Object value) {}
 
+  /** A source may give one of each group, and that replaces the rest of a weaker source's. */
+  private static final List<List<Option<?>>> RIVALS =
+      List.of(
+          List.of(Options.MEMORY, Options.MEMORY_PER_CPU, Options.MEMORY_PER_GPU),
+          List.of(Options.CPUS_PER_TASK, Options.CPUS_PER_GPU));
+
   private final Command command;
   private final Map<Option<?>, Given> given = new LinkedHashMap<>();
   private final List<String> warnings = new ArrayList<>();
@@ -37,16 +43,24 @@ public final class OptionValues {
     } catch (IllegalArgumentException e) {
       throw blame(option, argument, e);
     }
-    if (has(Options.MEMORY) && has(Options.MEMORY_PER_CPU)) {
-      throw argument.error("--mem and --mem-per-cpu exclude each other");
+    for (List<Option<?>> group : RIVALS) {
+      List<String> both = group.stream().filter(this::has).map(Option::toString).toList();
+      if (both.size() > 1) {
+        throw argument.error(String.join(" and ", both) + " exclude each other");
+      }
     }
+  }
+
+  Command command() {
+    return command;
   }
 
   /** Lays options from a stronger source over these. */
   public void overrideWith(OptionValues stronger) {
-    if (stronger.has(Options.MEMORY) || stronger.has(Options.MEMORY_PER_CPU)) {
-      remove(Options.MEMORY);
-      remove(Options.MEMORY_PER_CPU);
+    for (List<Option<?>> group : RIVALS) {
+      if (group.stream().anyMatch(stronger::has)) {
+        group.forEach(this::remove);
+      }
     }
     stronger.given.forEach(this::put);
     warnings.addAll(stronger.warnings);
@@ -83,6 +97,16 @@ public final class OptionValues {
     } catch (IllegalArgumentException e) {
       throw blame(option, requireNonNull(given.get(option)).word(), e);
     }
+  }
+
+  /** An option's argument, as it was written. */
+  public Optional<String> text(Option<?> option) {
+    return Optional.ofNullable(given.get(option)).map(entry -> entry.word().text());
+  }
+
+  /** The error for an option that was given, and cannot be had. */
+  IllegalArgumentException error(Option<?> option, String message) {
+    return requireNonNull(given.get(option)).word().error(option + ": " + message);
   }
 
   /** Adds a warning. */

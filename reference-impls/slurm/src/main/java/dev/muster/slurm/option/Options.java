@@ -7,13 +7,22 @@ import static dev.muster.slurm.option.Option.Support.REFUSED;
 import static dev.muster.slurm.option.Option.Support.WORKS;
 
 import dev.muster.api.Constraint;
+import dev.muster.api.Dependency;
 import dev.muster.api.Distribution;
 import dev.muster.api.HostList;
+import dev.muster.api.JobArray;
 import dev.muster.api.JobId;
+import dev.muster.api.Resource;
+import dev.muster.api.TimeWarning;
 import dev.muster.slurm.option.Option.Support;
+import dev.muster.slurm.text.Dates;
+import dev.muster.slurm.text.Resources;
 import dev.muster.slurm.text.Units;
 import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
 
@@ -53,6 +62,12 @@ public final class Options {
   public static final Option<Boolean> APPEND = row("open-mode=", WORKS, WORKS, Arguments::appends);
   public static final Option<String> COMMENT = text("comment=", WORKS, WORKS);
   public static final Option<String> QUIET = text("Q|quiet", WORKS, WORKS);
+  public static final Option<List<Resource>> GRES = row("gres=", WORKS, WORKS, Arguments::gres);
+  public static final Option<List<Resource>> GPUS = row("G|gpus=", WORKS, WORKS, Resources::gpus);
+  public static final Option<List<Resource>> GPUS_PER_NODE =
+      row("gpus-per-node=", WORKS, WORKS, Resources::gpus);
+  public static final Option<List<Resource>> GPUS_PER_TASK =
+      row("gpus-per-task=", WORKS, WORKS, Resources::gpus);
 
   // Jobs.
   public static final Option<String> WRAP = text("wrap=", WORKS, ABSENT);
@@ -67,6 +82,22 @@ public final class Options {
       row("wait-all-nodes=", WORKS, ABSENT, Units::yesOrNo);
   public static final Option<Integer> NICE = row("nice?", WORKS, MOOT, Arguments::nice);
   public static final Option<Integer> PRIORITY = row("priority=", WORKS, MOOT, Arguments::priority);
+  public static final Option<Optional<JobArray>> ARRAY =
+      row("a|array=", WORKS, ABSENT, Arguments::array);
+  public static final Option<Dependency> DEPENDENCY =
+      row("d|dependency=", WORKS, IGNORED, Dependency::parse);
+  public static final Option<Boolean> KILL_ON_INVALID_DEPENDENCY =
+      row("kill-on-invalid-dep=", WORKS, ABSENT, Units::yesOrNo);
+  public static final Option<Instant> BEGIN = row("b|begin=", WORKS, IGNORED, Dates::parse);
+  public static final Option<TimeWarning> SIGNAL =
+      row("signal=", WORKS, IGNORED, Arguments::warning);
+  public static final Option<List<Resource>> LICENSES =
+      row("L|licenses=", WORKS, IGNORED, Resources::licenses);
+  public static final Option<String> RESERVATION = text("reservation=", WORKS, MOOT);
+  public static final Option<Integer> CPUS_PER_GPU =
+      row("cpus-per-gpu=", WORKS, REFUSED, Units::positive);
+  public static final Option<Long> MEMORY_PER_GPU =
+      row("mem-per-gpu=", WORKS, REFUSED, Units::mebibytes);
   public static final Option<String> IGNORE_PBS = text("ignore-pbs", WORKS, ABSENT);
 
   // Steps.
@@ -88,9 +119,6 @@ public final class Options {
     // These work only with the value that asks for nothing.
     row("mpi=", ABSENT, MOOT, Arguments.only("none"));
     row("W|wait=", ABSENT, MOOT, Arguments.only("0"));
-    row("gres=", MOOT, MOOT, Arguments.only("none", "gpu:0"));
-    row("G|gpus=", MOOT, MOOT, Arguments.only("0"));
-    row("gpus-per-node=", MOOT, MOOT, Arguments.only("0"));
 
     rows(MOOT, ABSENT, "parsable W|wait");
     rows(ABSENT, MOOT, "whole X|disable-status quit-on-interrupt");
@@ -104,10 +132,7 @@ public final class Options {
         power= prefer= profile= propagate? q|qos= S|core-spec= s|oversubscribe sockets-per-node=
         spread-job switches= thread-spec= threads-per-core= time-min= tmp= tres-bind= use-min-nodes
         v|verbose wckey=""");
-    rows(
-        IGNORED,
-        ABSENT,
-        "consolidate-segments get-user-env? kill-on-invalid-dep= spread-segments stepmgr");
+    rows(IGNORED, ABSENT, "consolidate-segments get-user-env? spread-segments stepmgr");
     rows(
         ABSENT,
         IGNORED,
@@ -117,11 +142,10 @@ public final class Options {
         REFUSED,
         REFUSED,
         """
-        b|begin= bb= bbf= container= container-id= cpus-per-gpu= d|dependency= deadline= F|nodefile=
-        gid= gpus-per-socket= gpus-per-task= L|licenses= M|clusters|cluster= mem-per-gpu= mincpus=
-        ntasks-per-gpu= reboot reservation= resv-ports? segment= signal= test-only tres-per-task=
-        uid= x11?""");
-    rows(REFUSED, ABSENT, "a|array= batch= export-file=");
+        bb= bbf= container= container-id= deadline= F|nodefile= gid= gpus-per-socket=
+        M|clusters|cluster= mincpus= ntasks-per-gpu= reboot resv-ports? segment= test-only
+        tres-per-task= uid= x11?""");
+    rows(REFUSED, ABSENT, "batch= export-file=");
     rows(
         ABSENT,
         REFUSED,

@@ -33,6 +33,7 @@ public final class WorkOptions {
             spec.timeLimit(limit);
           }
         });
+    GpuOptions.apply(options, spec);
     spec.overcommit(options.has(Options.OVERCOMMIT));
     spec.directory(directory);
     options.apply(

@@ -80,7 +80,7 @@ public record Home(Path path, boolean durable, Duration patience) {
   }
 
   Path directoryOf(Attempt attempt) {
-    return path.resolve("muster-job-" + attempt.job + "-" + attempt.restarts);
+    return path.resolve("muster-job-" + attempt.job.value() + "-" + attempt.restarts);
   }
 
   /** Whose tasks a job's are, if not this process's. Only root can run them as another. */

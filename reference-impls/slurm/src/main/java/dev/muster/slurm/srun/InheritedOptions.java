@@ -9,6 +9,7 @@ import dev.muster.slurm.option.Word;
 import dev.muster.slurm.text.Units;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** The options that {@code srun} takes from its environment, where its command line is silent. */
 final class InheritedOptions {
@@ -33,6 +34,10 @@ final class InheritedOptions {
     inherit(Options.DISTRIBUTION, "SLURM_DISTRIBUTION");
     inherit(Options.KILL_ON_BAD_EXIT, "SLURM_KILL_BAD_EXIT");
     inherit(Options.EXPORT, "SRUN_EXPORT_ENV", "SLURM_EXPORT_ENV");
+    // Without a request, a step sees all that the job's other GPU options gave it.
+    if (Stream.of(Options.GRES, Options.GPUS, Options.GPUS_PER_NODE).noneMatch(given::has)) {
+      inherit(Options.GPUS_PER_TASK, "SLURM_GPUS_PER_TASK");
+    }
     inheritFlag(Options.OVERCOMMIT, "SLURM_OVERCOMMIT");
     inheritFlag(Options.OVERLAP, "SLURM_OVERLAP");
     inheritFlag(Options.EXACT, "SLURM_EXACT");

@@ -27,6 +27,7 @@ final class StepCommand {
 
         -n, --ntasks=N           -N, --nodes=MIN[-MAX]      --ntasks-per-node=N
         -c, --cpus-per-task=N    --mem=SIZE                 --mem-per-cpu=SIZE
+        -G, --gpus=[TYPE:]N      --gpus-per-task=[TYPE:]N   --gres=gpu[:TYPE]:N|none
         -w, --nodelist=LIST      -x, --exclude=LIST         -r, --relative=N
         --exact                  --overlap                  -O, --overcommit
         -t, --time=TIME          -I, --immediate[=SECONDS]  -K, --kill-on-bad-exit[=0|1]

@@ -2,8 +2,9 @@ package dev.muster.slurm.task;
 
 /** The attributes in which jobs and steps carry what only Slurm has a name for. */
 public final class Attributes {
-  public static final String PARTITION = "partition";
-  public static final String ACCOUNT = "account";
+  /** The partition that a job named on a cluster that has none. */
+  public static final String PARTITION = "slurm.partition";
+
   public static final String COMMENT = "comment";
   public static final String SUBMIT_DIRECTORY = "slurm.submit-directory";
   public static final String SUBMIT_HOST = "slurm.submit-host";
@@ -15,4 +16,11 @@ public final class Attributes {
   public static final String FROM_SRUN = "slurm.srun";
 
   private Attributes() {}
+
+  /**
+   * Holds the argument of an option such as {@code --gpus}, which a variable repeats as written.
+   */
+  public static String ofOption(String option) {
+    return "slurm." + option.substring("--".length());
+  }
 }

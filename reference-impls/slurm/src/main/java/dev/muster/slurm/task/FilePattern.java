@@ -46,11 +46,15 @@ public record FilePattern(String text) {
                 return "%";
               }
               String width = field.group(1);
-              String jobId = pad(job.id(), width);
+              String jobId = pad(job.id().value(), width);
               return Matcher.quoteReplacement(
                   switch (field.group(2)) {
-                    case "A", "j" -> jobId;
-                    case "a" -> NO_ARRAY_TASK;
+                    case "j" -> jobId;
+                    case "A" -> pad(job.id().array().orElse(job.id()), width);
+                    case "a" ->
+                        job.id().index().isEmpty()
+                            ? NO_ARRAY_TASK
+                            : pad(job.id().index().getAsInt(), width);
                     case "J" -> step.isBatch() ? jobId : jobId + "." + step.name();
                     case "s" -> step.number().isEmpty() ? step.name() : pad(step.name(), width);
                     case "N" -> job.node().name();

@@ -34,7 +34,9 @@ public record HeldAllocation(JobInfo info, String clusterName) implements JobCon
 
   @Override
   public JobSpec spec() {
-    return info.spec();
+    JobSpec.Builder spec = info.spec().toBuilder();
+    info.partition().ifPresent(spec::partitions);
+    return spec.build();
   }
 
   @Override
@@ -60,13 +62,14 @@ public record HeldAllocation(JobInfo info, String clusterName) implements JobCon
   /** One on each node, and the rest dealt out in turn to those that have CPUs left. */
   @Override
   public List<Integer> tasksPerNode() {
-    int most = spec().tasksPerNode().orElse(Integer.MAX_VALUE);
-    int cpusPerTask = spec().cpusPerTask().orElse(1);
+    JobSpec spec = info.spec();
+    int most = spec.tasksPerNode().orElse(Integer.MAX_VALUE);
+    int cpusPerTask = spec.cpusPerTask().orElse(1);
     int[] room =
         cpusPerNode().stream()
-            .mapToInt(cpus -> spec().overcommit() ? most : Math.min(most, cpus / cpusPerTask))
+            .mapToInt(cpus -> spec.overcommit() ? most : Math.min(most, cpus / cpusPerTask))
             .toArray();
-    int left = spec().tasks().orElse(room.length * spec().tasksPerNode().orElse(1));
+    int left = spec.tasks().orElse(room.length * spec.tasksPerNode().orElse(1));
     int[] tasks = new int[room.length];
     for (int before = -1; left > 0 && left != before; ) {
       before = left;

@@ -1,7 +1,10 @@
 package dev.muster.slurm.task;
 
 import dev.muster.api.ExitStatus;
+import dev.muster.api.JobArray;
+import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
+import dev.muster.api.Resource;
 import dev.muster.api.Signal;
 import dev.muster.api.StepId;
 import dev.muster.api.WorkSpec;
@@ -29,6 +32,7 @@ public final class Variables {
   public static final String DEFAULT_PATH =
       "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
+  private static final String CUDA_DEVICES = "CUDA_VISIBLE_DEVICES";
   private static final String DEFAULT_PARTITION = "main";
   private static final List<String> OF_OUTER_JOB =
       System.getenv("SLURM_JOB_ID") == null
@@ -52,6 +56,7 @@ public final class Variables {
     Variables variables = new Variables(environment);
     variables.describeJob(step.job());
     variables.describeTask(task);
+    variables.describeGpus(step);
     if (step.id().isBatch()) {
       variables.describeBatchStep(step.job());
     } else {
@@ -127,16 +132,52 @@ public final class Variables {
     Optional<Account> account = accountOf(job);
     set("SLURM_CLUSTER_NAME", job.clusterName());
     set("SLURMD_NODENAME", job.node().name());
-    set("SLURM_JOB_ID", "SLURM_JOBID", job.id());
+    set("SLURM_JOB_ID", "SLURM_JOBID", job.id().value());
     set("SLURM_JOB_NAME", job.spec().name());
     set("SLURM_JOB_USER", user(job));
     set("SLURM_JOB_UID", account.map(Account::uid).orElse(null));
     set("SLURM_JOB_GID", account.map(Account::gid).orElse(null));
-    set("SLURM_JOB_PARTITION", attributes.getOrDefault(Attributes.PARTITION, DEFAULT_PARTITION));
-    set("SLURM_JOB_ACCOUNT", attributes.get(Attributes.ACCOUNT));
+    set(
+        "SLURM_JOB_PARTITION",
+        job.spec().partitions().stream()
+            .findFirst()
+            .orElse(attributes.getOrDefault(Attributes.PARTITION, DEFAULT_PARTITION)));
+    set("SLURM_JOB_ACCOUNT", job.spec().account().orElse(null));
+    set("SLURM_JOB_RESERVATION", job.spec().reservation().orElse(null));
+    set("SLURM_JOB_LICENSES", joined(job.spec().licenses()));
+    set("SLURM_JOB_GPUS", joined(job.gpus()));
+    job.spec().array().ifPresent(array -> describeArrayTask(job.id(), array));
     set("SLURM_JOB_NODELIST", "SLURM_NODELIST", job.nodes());
     set("SLURM_JOB_NUM_NODES", job.nodes().size());
     set("SLURM_JOB_CPUS_PER_NODE", counts(job.cpusPerNode()));
+  }
+
+  private void describeArrayTask(JobId task, JobArray array) {
+    int first = array.index(0);
+    int last = array.index(array.size() - 1);
+    set("SLURM_ARRAY_JOB_ID", task.array().orElseThrow());
+    set("SLURM_ARRAY_TASK_ID", task.index().orElseThrow());
+    set("SLURM_ARRAY_TASK_COUNT", array.size());
+    set("SLURM_ARRAY_TASK_MIN", first);
+    set("SLURM_ARRAY_TASK_MAX", last);
+    // The notation has a stride, and no comma, exactly when all the indexes are evenly spaced.
+    boolean even = array.size() == 2 || (array.size() > 2 && !array.toString().contains(","));
+    set("SLURM_ARRAY_TASK_STEP", even ? array.index(1) - first : 1);
+  }
+
+  /** The core has set CUDA's variable for the task, if the node has GPUs. */
+  private void describeGpus(StepContext step) {
+    if (step.job().node().resources().stream().anyMatch(Resource.gpus(0)::includes)) {
+      String visible = environment.getOrDefault(CUDA_DEVICES, "");
+      showDevices(visible);
+      set("SLURM_STEP_GPUS", step.id().isBatch() || visible.isEmpty() ? null : visible);
+    }
+    set("SLURM_GPUS_ON_NODE", step.gpus().isEmpty() ? null : step.gpus().size());
+  }
+
+  private void showDevices(@Nullable String indexes) {
+    List.of(CUDA_DEVICES, "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
+        .forEach(name -> set(name, indexes));
   }
 
   private void describeRequest(JobContext job) {
@@ -146,6 +187,12 @@ public final class Variables {
     set("SLURM_RESTART_COUNT", job.restarts() == 0 ? null : job.restarts());
     set("SLURM_MEM_PER_NODE", boxed(spec.memoryPerNodeMb()));
     set("SLURM_MEM_PER_CPU", boxed(spec.memoryPerCpuMb()));
+    for (String option : List.of("gpus", "gpus-per-node", "gpus-per-task", "cpus-per-gpu")) {
+      String asWritten = spec.attributes().get(Attributes.ofOption("--" + option));
+      if (asWritten != null) {
+        set("SLURM_" + option.toUpperCase(Locale.ROOT).replace('-', '_'), asWritten);
+      }
+    }
   }
 
   private void describeTask(TaskDraft task) {
@@ -155,7 +202,7 @@ public final class Variables {
     set("SLURM_PROCID", task.rank());
     set("SLURM_LOCALID", task.localRank());
     set("SLURM_NODEID", step.nodeRank());
-    set("SLURM_GTIDS", step.ranks().stream().map(String::valueOf).collect(Collectors.joining(",")));
+    set("SLURM_GTIDS", joined(step.ranks()));
     set("SLURM_PRIO_PROCESS", 0);
     set("SLURM_TOPOLOGY_ADDR", job.node().name());
     set("SLURM_TOPOLOGY_ADDR_PATTERN", "node");
@@ -199,6 +246,7 @@ public final class Variables {
     JobSpec spec = job.spec();
     describeJob(job);
     set("SLURM_UID", environment.get("SLURM_JOB_UID"));
+    showDevices(joined(job.gpus()));
     set("SLURM_JOB_COMMENT", spec.attributes().get(Attributes.COMMENT));
     set("SLURM_JOB_CONSTRAINTS", spec.constraint().features().isEmpty() ? null : spec.constraint());
     set("SLURM_JOB_NTASKS", spec.tasks().orElse(sum(job.tasksPerNode())));
@@ -229,6 +277,12 @@ public final class Variables {
     } else {
       environment.put(name, value.toString());
     }
+  }
+
+  private static @Nullable String joined(List<?> items) {
+    return items.isEmpty()
+        ? null
+        : items.stream().map(String::valueOf).collect(Collectors.joining(","));
   }
 
   private static @Nullable Integer boxed(OptionalInt value) {

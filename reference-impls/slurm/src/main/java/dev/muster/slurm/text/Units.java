@@ -3,10 +3,12 @@ package dev.muster.slurm.text;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.time.Duration;
+import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Reads numbers, times and sizes. What cannot be read throws {@link IllegalArgumentException}. */
 public final class Units {
@@ -115,6 +117,11 @@ public final class Units {
       case "0", "no", "false", "down", "off" -> false;
       default -> throw expected(text, "yes or no (1 or 0)");
     };
+  }
+
+  /** The entries of a comma-separated list. */
+  public static List<String> list(String text) {
+    return Stream.of(text.split(",", -1)).map(String::strip).filter(s -> !s.isEmpty()).toList();
   }
 
   /** A keyword without regard to case or surrounding blanks. */

@@ -1,0 +1,40 @@
+package dev.muster.cli.site;
+
+import dev.muster.api.HostList;
+import dev.muster.api.Partition;
+import dev.muster.api.SchedulingConfig;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** What {@code check} and {@code partitions} show of a partition. */
+public final class PartitionFields {
+  private PartitionFields() {}
+
+  public static boolean isDefault(Partition partition, SchedulingConfig config) {
+    List<Partition> all = config.partitions();
+    return partition.isDefault()
+        || (all.get(0).name().equals(partition.name())
+            && all.stream().noneMatch(Partition::isDefault));
+  }
+
+  public static Map<String, Object> of(Partition partition, boolean isDefault, String nodes) {
+    Map<String, Object> fields = new LinkedHashMap<>();
+    fields.put("name", partition.name());
+    fields.put("nodes", nodes);
+    fields.put("default", isDefault);
+    fields.put("state", partition.state());
+    fields.put("max_time_seconds", partition.maxTime().map(Duration::toSeconds));
+    fields.put("default_time_seconds", partition.defaultTime().map(Duration::toSeconds));
+    fields.put("min_nodes", partition.minNodes());
+    fields.put("max_nodes", Optional.of(partition.maxNodes()).filter(n -> n < HostList.MAX_SIZE));
+    fields.put("tier", partition.tier());
+    fields.put("priority_factor", partition.priorityFactor());
+    fields.put("preempt_mode", partition.preemption());
+    fields.put("grace_seconds", partition.graceTime().toSeconds());
+    fields.put("accounts", partition.accounts());
+    return fields;
+  }
+}
