@@ -173,8 +173,16 @@ public final class Demand {
         .anyMatch(choice -> choice.everyNode().admits(node.featuresWithin(mayChange)));
   }
 
+  /**
+   * A node is chosen only if it has room for the largest part of a resource that is spread. So a
+   * plan keeps that part on every node, or the job could not use the nodes when their time came.
+   */
   Placement share(
-      List<Node> nodes, int[] capacities, Set<String> changeable, Function<Node, Room> rooms) {
+      List<Node> nodes,
+      int[] capacities,
+      Set<String> changeable,
+      Function<Node, Room> rooms,
+      boolean planned) {
     int[] tasks = tasks(capacities);
     int[] cpus = new int[nodes.size()];
     int[] memory = new int[nodes.size()];
@@ -191,7 +199,7 @@ public final class Demand {
       List<Resource> held =
           exclusive
               ? node.spec().resources()
-              : resources.pick(rooms.apply(node), tasks[i], i, cpus.length);
+              : resources.pick(rooms.apply(node), tasks[i], planned ? 0 : i, cpus.length);
       holdings.add(new Holding(held, Gpus.assign(held, node)));
     }
     HostList hosts = HostList.of(nodes.stream().map(Node::name).toList());

@@ -50,12 +50,12 @@ public final class Placer {
     if (found.isEmpty() && (nodesCanBeOff || demand.namesChangeable)) {
       found = select(demand, area, CHEAPEST_FIRST);
     }
-    return found.map(chosen -> placement(demand, area, chosen));
+    return found.map(chosen -> placement(demand, area, chosen, false));
   }
 
   /** Where the job could start if the nodes were ready. Its device indexes mean nothing. */
   public Optional<Placement> plan(Demand demand, Area area) {
-    return select(demand, area, List.of()).map(chosen -> placement(demand, area, chosen));
+    return select(demand, area, List.of()).map(chosen -> placement(demand, area, chosen, true));
   }
 
   /** Whether the job could start if the nodes were ready. */
@@ -142,14 +142,14 @@ public final class Placer {
     return indexes.stream().mapToObj(table::get).toList();
   }
 
-  private Placement placement(Demand demand, Area area, Found chosen) {
+  private Placement placement(Demand demand, Area area, Found chosen, boolean planned) {
     Node[] nodes = new Node[chosen.picks.size()];
     int[] capacities = new int[nodes.length];
     for (int i = 0; i < nodes.length; i++) {
       nodes[i] = table.get(chosen.picks.get(i).candidate());
       capacities[i] = chosen.picks.get(i).capacity();
     }
-    return demand.share(List.of(nodes), capacities, chosen.features, area.rooms());
+    return demand.share(List.of(nodes), capacities, chosen.features, area.rooms(), planned);
   }
 
   /** Of the ways to meet the constraint, the first of those that change the fewest nodes. */

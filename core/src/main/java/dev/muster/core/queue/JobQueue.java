@@ -137,7 +137,11 @@ public final class JobQueue {
     Applicant job = lane.first();
     lane.lastServed = machine.now();
     if (inTurn) {
-      lane.pool.latestInTurn = Math.max(lane.pool.latestInTurn, job.id().value());
+      for (Pool pool : activePools) {
+        if (pool == lane.pool || takesFrom(pool, lane, placement)) {
+          pool.latestInTurn = Math.max(pool.latestInTurn, job.id().value());
+        }
+      }
     }
     job.start(placement, lane.pool.key.partition());
     if (job.isQueued()) {
@@ -238,6 +242,12 @@ public final class JobQueue {
             job.throttle(),
             ranking.labels(spec)),
         shape);
+  }
+
+  /** Whether a job that starts takes something that another pool's jobs may be waiting for. */
+  private static boolean takesFrom(Pool other, Lane lane, Placement placement) {
+    return !lane.shape.licenses().isEmpty()
+        || placement.nodes().stream().anyMatch(node -> other.nodes().get(node.index()));
   }
 
   private Lane laneOf(Applicant job, String partition) {
