@@ -10,6 +10,7 @@ module dev.muster.sim {
 
   exports dev.muster.sim;
   exports dev.muster.sim.faults;
+  exports dev.muster.sim.replay;
   exports dev.muster.sim.logging to
       org.slf4j;
 }

@@ -10,6 +10,7 @@ import dev.muster.core.loop.Machine;
 import dev.muster.core.node.Node;
 import dev.muster.core.placement.Area;
 import dev.muster.core.placement.Room;
+import dev.muster.core.policy.ByPriority;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.LinkedHashMap;
@@ -86,9 +87,15 @@ final class Ranking {
   }
 
   void refresh() {
+    // A priority with no weighted factors stands still, so only starvation can move its job.
+    long lifetime =
+        policy.policy() instanceof ByPriority && queue.weightedFactors().isEmpty()
+            ? Math.max(
+                RANK_LIFETIME, machine.config().scheduling().starvationLimit().toNanos() / 100)
+            : RANK_LIFETIME;
     for (int i = 0; i < RANKS_PER_PASS && !byAge.isEmpty(); i++) {
       Lane oldest = byAge.iterator().next();
-      if (machine.now() - oldest.rankedAt < RANK_LIFETIME) {
+      if (machine.now() - oldest.rankedAt < lifetime) {
         return;
       }
       place(oldest);

@@ -25,6 +25,7 @@ import dev.muster.cli.daemon.AgentCommand;
 import dev.muster.cli.daemon.ControllerCommand;
 import dev.muster.cli.daemon.RepairCommand;
 import dev.muster.cli.run.RunCommand;
+import dev.muster.cli.sim.ReplayCommand;
 import dev.muster.cli.sim.SimCommand;
 import dev.muster.cli.up.DownCommand;
 import dev.muster.cli.up.ReconfigureCommand;
@@ -71,6 +72,7 @@ public final class Main {
           CheckCommand.class,
           HostListCommand.class,
           SimCommand.class,
+          ReplayCommand.class,
           UpCommand.class,
           DownCommand.class,
           ControllerCommand.class,

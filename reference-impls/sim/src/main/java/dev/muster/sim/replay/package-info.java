@@ -1,0 +1,2 @@
+/** Replays a workload trace through the real controller, to compare scheduling policies. */
+package dev.muster.sim.replay;
