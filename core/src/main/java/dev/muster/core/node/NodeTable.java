@@ -33,6 +33,7 @@ public final class NodeTable {
   private final BitSet inService = new BitSet();
   private final BitSet up = new BitSet();
   private final BitSet withFreeCpus = new BitSet();
+private final Releases releases = new Releases();
   private final FeatureRules rules;
   private final Machine machine;
   private final Journal journal;
@@ -79,7 +80,10 @@ public final class NodeTable {
     return node;
   }
 
-  public Collection<Node> all() {
+  /** Names of no node are left out. */
+public BitSet indexesOf(HostList names) { BitSet indexes = new BitSet(); for (String name : names) { Node node = byName.get(name); if (node != null) { indexes.set(node.index); } } return indexes; }
+
+public Collection<Node> all() {
     return byArrival.values();
   }
 
@@ -97,7 +101,9 @@ public final class NodeTable {
     return withFreeCpus;
   }
 
-  /** Of the nodes in service. */
+  public Releases releases() { return releases; }
+
+/** Of the nodes in service. */
   public long freeCpus() {
     return freeCpus;
   }
@@ -150,7 +156,7 @@ public final class NodeTable {
       node.allocatedCpus -= share.cpus;
       node.allocatedMemoryMb -= share.memoryMb;
       if (inService.get(node.index)) {
-        addFreeCpus(node, share.cpus);
+        addFreeCpus(node, share.cpus); releases.add(node);
         listener.run();
       }
     }

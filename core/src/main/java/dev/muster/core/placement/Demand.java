@@ -95,7 +95,10 @@ public final class Demand {
     return !resources.isEmpty();
   }
 
-  public boolean isExclusive() {
+  /** Whether its room on a node depends on features that change. */
+public boolean mayChangeNodes() { return namesChangeable; }
+
+public boolean isExclusive() {
     return exclusive;
   }
 

@@ -90,7 +90,9 @@ public final class Diagnosis {
     return Estimate.isSetAside(queue, lane);
   }
 
-  private Obstacle of(Applicant job, Lane lane, boolean thorough) {
+  private boolean isShutOut(Lane lane) { return new Calendar(queue).isShutOutByReservations(lane, new Budget(0)); }
+
+private Obstacle of(Applicant job, Lane lane, boolean thorough) {
     Optional<Obstacle> rule =
         queue.rules.obstacle(lane).or(() -> Optional.ofNullable(lane.overQuota));
     if (rule.isPresent()) {
@@ -110,7 +112,7 @@ public final class Diagnosis {
           "it can start once enough nodes are in service");
     }
     Applicant first = headOf(lane.pool).orElse(lane).first();
-    if (first == job) {
+    if (first == job || isShutOut(lane)) {
       return shortage(lane).orElseGet(() -> behindAnotherPool(lane));
     }
     String lacking =
@@ -136,7 +138,7 @@ public final class Diagnosis {
 
   private Optional<Lane> headOf(Pool pool) {
     return heads.computeIfAbsent(
-        pool, key -> pool.order.values().stream().filter(lane -> !isSetAside(lane)).findFirst());
+        pool, key -> pool.order.values().stream().filter(lane -> !isSetAside(lane) && !isShutOut(lane)).findFirst());
   }
 
   /** What it lacks even if no other pending job had a claim. */
@@ -146,7 +148,7 @@ public final class Diagnosis {
     Window window = lane.windowFrom(queue.machine.now());
     Calendar calendar = new Calendar(queue);
     BitSet nodes = lane.pool.among(queue.nodes.inService());
-    if (queue.placer.place(demand, new Area(nodes, node -> Room.now(node, demand))).isEmpty()) {
+    if (!isShutOut(lane) && queue.placer.place(demand, new Area(nodes, node -> Room.now(node, demand))).isEmpty()) {
       return Optional.of(
           new Obstacle(
               Wait.Kind.RESOURCES, queue.placer.whyItWaits(demand, nodes), "it is next to start"));

@@ -1,5 +1,5 @@
 package dev.muster.core.queue;
-
+import java.util.HashSet;
 import dev.muster.api.JobSpec;
 import dev.muster.api.Partition;
 import dev.muster.api.PriorityFactor;
@@ -29,6 +29,9 @@ public final class JobQueue {
   private static final List<String> NO_PARTITION = List.of("");
   private static final int SHAPES_KEPT = 4096;
 
+/** Each has a bit for every node. */
+private static final int PROSPECTS_KEPT = 1024;
+
   final Machine machine;
   final NodeTable nodes;
   final Placer placer;
@@ -45,6 +48,7 @@ public final class JobQueue {
   private final Map<Lane.Key, Lane> lanes = new HashMap<>();
   private final Map<Shape.Key, Shape> shapes = new LinkedHashMap<>(16, 0.75f, true);
   private final Map<String, Partition> partitions = new HashMap<>();
+private final Set<Shape> withProspects = new HashSet<>();
   private Optional<String> defaultPartition = Optional.empty();
   private List<PriorityFactor> weightedFactors = List.of();
   private int largestPriorityFactor;
@@ -144,8 +148,7 @@ public final class JobQueue {
       }
     }
     job.start(placement, lane.pool.key.partition());
-    if (job.isQueued()) {
-      ranking.place(lane);
+    lane.shape.started(placement); if (job.isQueued()) { ranking.place(lane);
     }
   }
 
@@ -155,7 +158,7 @@ public final class JobQueue {
     Shape shape = shapes.get(key);
     if (shape == null) {
       Pool pool = pools.computeIfAbsent(key.pool(), named -> new Pool(this, named));
-      shape = new Shape(this, key, pool, SpecCodec.outline(spec));
+      shape = pool.shapes.get(key); shape = shape != null ? shape : new Shape(this, key, pool, SpecCodec.outline(spec));
       shapes.put(key, shape);
       if (shapes.size() > SHAPES_KEPT) {
         shapes.remove(shapes.keySet().iterator().next());
@@ -164,7 +167,11 @@ public final class JobQueue {
     return shape;
   }
 
-  List<Applicant> waitingFor(String reservation) {
+  boolean mayKeepProspects(Shape shape) { return withProspects.size() < PROSPECTS_KEPT && withProspects.add(shape); }
+
+void prospectsForgotten(Shape shape) { withProspects.remove(shape); }
+
+List<Applicant> waitingFor(String reservation) {
     return activePools.stream()
         .filter(pool -> pool.key.reservation().equals(reservation))
         .flatMap(pool -> pool.order.values().stream())
@@ -258,9 +265,10 @@ public final class JobQueue {
   private void firstChanged(Lane lane) {
     boolean isNew = lane.rank == null;
     ranking.place(lane);
-    if (lane.jobs.isEmpty()) {
-      lanes.remove(lane.key);
-    }
+    Shape shape = lane.shape;
+if (isNew) { shape.timeLimits.add(lane.key.timeLimit()); lane.pool.shapes.put(shape.key, shape); }
+else if (lane.jobs.isEmpty()) { lanes.remove(lane.key); shape.timeLimits.remove(lane.key.timeLimit());
+ if (shape.timeLimits.isEmpty()) { lane.pool.shapes.remove(shape.key); shape.forgetProspects(); } }
     if (lane.pool.order.isEmpty()) {
       activePools.remove(lane.pool);
     } else {

@@ -60,8 +60,5 @@ final class Lane {
   }
 
   Window windowFrom(long start) {
-    Reserved inside = pool.reserved();
-    long end = LongMath.saturatedAdd(start, key.timeLimit);
-    return new Window(start, inside == null ? end : Math.min(end, inside.to), inside);
-  }
+return shape.windowFrom(start, key.timeLimit); }
 }

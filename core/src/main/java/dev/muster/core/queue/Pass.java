@@ -1,5 +1,5 @@
 package dev.muster.core.queue;
-
+import static java.util.Objects.requireNonNull;
 import dev.muster.api.JobId;
 import dev.muster.core.node.Node;
 import dev.muster.core.placement.Area;
@@ -28,7 +28,9 @@ final class Pass {
     PAUSED
   }
 
-  private final JobQueue queue;
+  private static final int CLAIMS_BEYOND_RESERVATIONS = 4;
+
+private final JobQueue queue;
   private final long id;
   private final long version;
   private final Calendar calendar;
@@ -37,6 +39,7 @@ final class Pass {
   private final int lowestPreemptibleTier;
   private @Nullable Planner planner;
   private long planCost;
+private int shutOut;
   private boolean startedThisTurn;
 
   Pass(JobQueue queue, long id) {
@@ -71,19 +74,34 @@ final class Pass {
         return false;
       }
       if ((outcome == Outcome.STARTED && cursor.isStillDue())
-          || (goesOn(cursor) && cursor.advance())) {
+          || (goesOn(cursor, budget) && cursor.advance())) {
         cursors.add(cursor);
       }
     }
     return true;
   }
 
-  private boolean goesOn(Cursor cursor) {
-    return !cursor.blocked
-        || (queue.ranking.backfills()
-            && cursor.failures <= queue.machine.config().scheduling().backfillDepth());
+  /** Trying each shape with its shortest time limit shows whether any of the pool's jobs can start. */
+private boolean anyShapeFits(Pool pool, Budget budget) {
+  for (Shape shape : pool.shapes.values()) {
+    long shortest = requireNonNull(shape.timeLimits.firstEntry()).getElement();
+    budget.spend(1);
+    if (!isHopeless(shape, shortest) && place(shape, shortest, budget).isPresent()) { return true; }
   }
+  return false;
+}
 
+private boolean isHopeless(Shape shape, long timeLimit) { return shape.hasFailed(id, timeLimit) || shape.demand().cpus() > queue.nodes.freeCpus(); }
+
+private boolean goesOn(Cursor cursor, Budget budget) {
+ if (!cursor.blocked) { return true; }
+ if (!queue.ranking.backfills() || cursor.failures > queue.machine.config().scheduling().backfillDepth()) { return false; }
+ // Asked after as many failures as it costs, it at most doubles the work of a walk that goes on.
+ if (cursor.failures - cursor.failuresWhenAsked > cursor.pool.shapes.size() && cursor.pool.order.size() > 4 * cursor.pool.shapes.size()) {
+   cursor.failuresWhenAsked = cursor.failures;
+   return anyShapeFits(cursor.pool, budget);
+ }
+ return true; }
   private boolean mayPreempt(Cursor cursor) {
     return !cursor.blocked && cursor.pool.rules().tier() > lowestPreemptibleTier;
   }
@@ -95,8 +113,7 @@ final class Pass {
       return Outcome.WAITS;
     }
     boolean hopeless =
-        lane.shape.hasFailed(id, lane.key.timeLimit())
-            || lane.shape.demand().cpus() > queue.nodes.freeCpus();
+        isHopeless(lane.shape, lane.key.timeLimit());
     if (hopeless && cursor.blocked) {
       cursor.failures++;
       return Outcome.WAITS;
@@ -121,6 +138,11 @@ final class Pass {
   }
 
   private Outcome waitFirst(Cursor cursor, Lane lane, Budget budget) {
+ if (calendar.isShutOutByReservations(lane, budget)) {
+   // Its start may be weeks away. If it held the pool's one claim, wide jobs behind it would starve.
+   if (shutOut++ < CLAIMS_BEYOND_RESERVATIONS) { unplanned.addLast(lane); }
+   return Outcome.WAITS;
+ }
     if (mayPreempt(cursor)) {
       if (!planAll(budget)) {
         return Outcome.PAUSED;
@@ -161,25 +183,30 @@ final class Pass {
   }
 
   private Optional<Placement> place(Lane lane, Budget budget) {
-    Shape shape = lane.shape;
-    Demand demand = shape.demand();
-    Window window = lane.windowFrom(queue.machine.now());
-    if (calendar.hasLicenses(shape, window)) {
-      Area area = calendar.area(lane.pool.among(queue.nodes.withFreeCpus()), demand, window);
-      Optional<Placement> first = queue.placer.place(demand, area);
-      if (first.isPresent()) {
-        List<Node> preferred =
-            unplanned.isEmpty() ? queue.ranking.preferredNodes(lane, area) : List.of();
-        return preferred.isEmpty()
-            ? first
-            : queue.placer.place(demand, area.preferring(preferred)).or(() -> first);
-      }
-      budget.spend(2L * area.nodes().cardinality());
-    }
+    Optional<Placement> first = place(lane.shape, lane.key.timeLimit(), budget);
+    if (first.isEmpty() || !unplanned.isEmpty() || !queue.ranking.choosesNodes()) { return first; }
+    Area area = areaFor(lane.shape, lane.windowFrom(queue.machine.now()));
+    List<Node> preferred = queue.ranking.preferredNodes(lane, area);
+    return preferred.isEmpty() ? first : queue.placer.place(lane.shape.demand(), area.preferring(preferred)).or(() -> first);
+  }
+
+  private Optional<Placement> place(Shape shape, long timeLimit, Budget budget) {
+    Window window = shape.windowFrom(queue.machine.now(), timeLimit);
     boolean timeMatters = !calendar.claims.isEmpty() || !queue.reservations.all().isEmpty();
-    shape.failed(id, timeMatters ? lane.key.timeLimit() : 0);
+    if (calendar.hasLicenses(shape, window)) {
+      Area area = areaFor(shape, window);
+      Optional<Placement> placement = area.nodes().isEmpty() ? Optional.empty() : queue.placer.place(shape.demand(), area);
+      if (placement.isPresent()) { return placement; }
+      int tried = area.nodes().cardinality();
+      budget.spend(4L * tried);
+      shape.triedInVain(area.nodes(), tried);
+      timeMatters &= !shape.isKnownNotToFit();
+    }
+    shape.failed(id, timeMatters ? timeLimit : 0);
     return Optional.empty();
   }
+
+  private Area areaFor(Shape shape, Window window) { return calendar.area(shape.candidates(), shape.demand(), window); }
 
   /** Returns whether every job that is owed a claim has had one planned. */
   private boolean planAll(Budget budget) {

@@ -172,7 +172,6 @@ final class Planner {
   }
 
   private Stream<Node> nodesOf(Reserved reserved) {
-    return reserved.spec.nodes().stream()
-        .flatMap(name -> Stream.ofNullable(queue.nodes.find(name)));
+    return reserved.nodes(queue.nodes).stream().mapToObj(queue.nodes::get);
   }
 }

@@ -1,5 +1,6 @@
 package dev.muster.core.queue;
-
+import java.util.LinkedHashMap;
+import java.util.Map;
 import dev.muster.api.HostList;
 import dev.muster.api.JobSpec;
 import dev.muster.api.Partition;
@@ -24,6 +25,9 @@ final class Pool {
   final Key key;
   final NavigableMap<Rank, Lane> order = new TreeMap<>();
   final Plan plan = new Plan();
+
+/** Those of its lanes. */
+final Map<Shape.Key, Shape> shapes = new LinkedHashMap<>();
 
   /** Grows with each change to the order. */
   long changes;
@@ -58,10 +62,10 @@ final class Pool {
     if (nodesVersion != queue.layoutVersion()) {
       nodesVersion = queue.layoutVersion();
       nodes = (BitSet) queue.nodes.configured().clone();
-      rules().nodes().ifPresent(this::keepOnly);
+      rules().nodes().map(queue.nodes::indexesOf).ifPresent(nodes::and);
       Reserved reserved = reserved();
       if (reserved != null && !reserved.spec.nodes().isEmpty()) {
-        keepOnly(reserved.spec.nodes());
+        nodes.and(reserved.nodes(queue.nodes));
       }
     }
     return nodes;
@@ -74,14 +78,4 @@ final class Pool {
     return both;
   }
 
-  private void keepOnly(HostList names) {
-    BitSet named = new BitSet();
-    for (String name : names) {
-      Node node = queue.nodes.find(name);
-      if (node != null) {
-        named.set(node.index());
-      }
-    }
-    nodes.and(named);
-  }
 }

@@ -56,7 +56,9 @@ final class Ranking {
     return policy.backfills();
   }
 
-  /** What a policy may go by, besides what the queue does. */
+  boolean choosesNodes() { return policy.isHostsOwn(); }
+
+/** What a policy may go by, besides what the queue does. */
   List<Object> labels(JobSpec spec) {
     return policies.hasHostsOwn() ? List.of(spec.name(), spec.attributes()) : List.of();
   }
@@ -122,9 +124,6 @@ final class Ranking {
 
   /** The nodes that a host's policy wants tried first. */
   List<Node> preferredNodes(Lane lane, Area area) {
-    if (!policy.isHostsOwn()) {
-      return List.of();
-    }
     Choice choice = new Choice(lane, area);
     return ask(() -> choice.resolve(policy.policy().preferredNodes(choice)), lane.first())
         .orElse(List.of());

@@ -1,5 +1,6 @@
 package dev.muster.core.queue;
-
+import java.util.BitSet;
+import dev.muster.core.node.NodeTable;
 import dev.muster.api.JobSpec;
 import dev.muster.api.Reservation;
 import dev.muster.core.loop.Loop;
@@ -14,6 +15,8 @@ final class Reserved {
   final long from;
   final long to;
   Timer timer = Timer.NONE;
+private BitSet nodes = new BitSet(0);
+private long nodesVersion = -1;
 
   Reserved(long serial, Reservation spec, Loop loop) {
     this.serial = serial;
@@ -22,7 +25,10 @@ final class Reserved {
     this.to = Moments.of(spec.end(), loop);
   }
 
-  boolean overlaps(long start, long end) {
+  /** Not a copy. */
+BitSet nodes(NodeTable table) { if (nodesVersion != table.specVersion()) { nodesVersion = table.specVersion(); nodes = table.indexesOf(spec.nodes()); } return nodes; }
+
+boolean overlaps(long start, long end) {
     return from < end && start < to;
   }
 

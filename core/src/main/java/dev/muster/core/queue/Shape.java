@@ -1,9 +1,13 @@
 package dev.muster.core.queue;
-
+import java.util.BitSet;
+import com.google.common.math.LongMath;
+import dev.muster.core.placement.Placement;
 import dev.muster.api.JobSpec;
 import dev.muster.api.Resource;
 import dev.muster.core.placement.Demand;
 import java.util.List;
+import com.google.common.collect.SortedMultiset;
+import com.google.common.collect.TreeMultiset;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -11,7 +15,10 @@ import org.jspecify.annotations.Nullable;
  * What jobs need of the nodes, where they all need the same. It remembers what was found for it.
  */
 final class Shape {
-  /** Everything that placement reads of a spec. */
+  /** Among fewer nodes, a search that fails is too quick to be worth remembering. */
+private static final int MANY_NODES = 32;
+
+/** Everything that placement reads of a spec. */
   record Key(Pool.Key pool, List<Object> request) {
     static Key of(JobSpec spec, Pool.Key pool, boolean mayChangeFeatures) {
       return new Key(
@@ -39,6 +46,10 @@ final class Shape {
 
   final Key key;
   final Pool pool;
+
+/** Those of its lanes in the queue. */
+final SortedMultiset<Long> timeLimits = TreeMultiset.create();
+
   private final JobQueue queue;
   private final JobSpec spec;
   private @Nullable Demand demand;
@@ -51,6 +62,7 @@ final class Shape {
   private long fitsVersion = -1;
   private long failedPass;
   private long failedLimit;
+private @Nullable Prospects prospects;
 
   Shape(JobQueue queue, Key key, Pool pool, JobSpec spec) {
     this.queue = queue;
@@ -101,10 +113,35 @@ final class Shape {
     return fitsInService;
   }
 
-  /** What does not fit for a time does not fit for longer, and a pass only takes room away. */
-  void failed(long pass, long timeLimit) {
-    failedPass = pass;
-    failedLimit = timeLimit;
+  /** A new set of the nodes that may have room now; empty if there are too few. */
+  BitSet candidates() {
+    if (prospects != null && !prospects.update(queue.version(), pool.nodes())) { forgetProspects(); }
+    if (prospects == null) { return pool.among(queue.nodes.withFreeCpus()); }
+    return prospects.areTooFew() ? new BitSet(0) : prospects.nodes();
+  }
+
+  boolean isKnownNotToFit() { return prospects != null && prospects.areTooFew(); }
+
+void started(Placement placement) { if (prospects != null) { placement.nodes().forEach(prospects::dropIfFull); } }
+
+/** None of these would do. */
+  void triedInVain(BitSet tried, int count) {
+    if (prospects == null && count >= MANY_NODES && !demand().mayChangeNodes() && queue.mayKeepProspects(this)) {
+      prospects = new Prospects(queue.nodes, demand(), pool.among(queue.nodes.withFreeCpus()), queue.version());
+    }
+    if (prospects != null) { Prospects known = prospects; tried.stream().forEach(index -> known.dropIfFull(queue.nodes.get(index))); }
+  }
+
+  void forgetProspects() { prospects = null; queue.prospectsForgotten(this); }
+
+  Window windowFrom(long start, long timeLimit) {
+    Reserved inside = pool.reserved();
+    long end = LongMath.saturatedAdd(start, timeLimit);
+    return new Window(start, inside == null ? end : Math.min(end, inside.to), inside);
+  }
+
+/** What does not fit for a time does not fit for longer, and a pass only takes room away. */
+  void failed(long pass, long timeLimit) { failedLimit = failedPass == pass ? Math.min(failedLimit, timeLimit) : timeLimit; failedPass = pass;
   }
 
   boolean hasFailed(long pass, long timeLimit) {
