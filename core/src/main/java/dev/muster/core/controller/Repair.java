@@ -15,6 +15,7 @@ import dev.muster.core.journal.Recovered;
 import dev.muster.core.journal.Seal;
 import dev.muster.core.loop.Loop;
 import dev.muster.core.loop.Machine;
+import dev.muster.core.protocol.Codec;
 import dev.muster.core.queue.Policies;
 import dev.muster.core.wire.WireException;
 import dev.muster.core.wire.WireReader;
@@ -135,7 +136,8 @@ public final class Repair {
             fact ->
                 fact.getKey().kind() == Fact.Kind.SHARE
                     && !facts.containsKey(
-                        Fact.Kind.JOB.of(new WireReader(fact.getValue()).getLong())));
+                        Fact.Kind.JOB.of(
+                            Codec.JOB_ID.read(new WireReader(fact.getValue())).value())));
     Unplugged nothing = new Unplugged();
     try {
       var unused =

@@ -123,6 +123,12 @@ final class ArrayTasks {
   }
 
   void ended(JobMachine task) {
+    count(task);
+    tellFollowers(positionOf(task), positionOf(task) + 1);
+    settle();
+  }
+
+  private void count(JobMachine task) {
     boolean completed = task.state == JobState.COMPLETED;
     int position = positionOf(task);
     bits.end(position, !completed);
@@ -131,8 +137,6 @@ final class ArrayTasks {
       worstStatus = task.exitStatus();
       array.changed();
     }
-    tellFollowers(position, position + 1);
-    settle();
   }
 
   void revived(JobMachine task) {
@@ -145,6 +149,31 @@ final class ArrayTasks {
     if (array.state.isEnded()) {
       array.revive();
       settle();
+    }
+  }
+
+  /** After a repair of the store, the bits may lag behind the tasks' records, or those be lost. */
+  void reconcile() {
+    for (JobMachine task : inState(any -> true)) {
+      int position = positionOf(task);
+      if (bits.isWaiting(position)) {
+        bits.giveRecord(position);
+      }
+      if (task.state.isEnded() && !bits.hasEnded(position)) {
+        count(task);
+      } else if (!task.state.isEnded() && bits.hasEnded(position)) {
+        bits.reopen(position);
+      }
+    }
+    for (int position : bits.active()) {
+      JobId task = array.id.task(indexes.index(position));
+      if (!jobs.byId.containsKey(task.value())) {
+        bits.end(position, true);
+        worst =
+            worst != null
+                ? worst
+                : Verdict.of(JobState.FAILED, "the record of task " + task + " was lost");
+      }
     }
   }
 
@@ -193,7 +222,7 @@ final class ArrayTasks {
   }
 
   /** Moves the array's own state on, after its tasks'. */
-  private void settle() {
+  void settle() {
     if (array.state.isEnded()) {
       return;
     }

@@ -112,6 +112,10 @@ public final class Jobs {
     queue.restore(stored);
     stored.forEach(
         Fact.Kind.JOB, (fact, in) -> remember(JobFacts.restore(this, stored, fact.owner(), in)));
+    for (ArrayTasks array : arrays.values()) {
+      array.reconcile();
+      lastId = Math.max(lastId, array.lastId().value());
+    }
     List<JobMachine> all = List.copyOf(byId.values());
     all.forEach(JobMachine::carryOn);
     // A task shares its array's spec, so the array must be the last to leave.
@@ -128,6 +132,7 @@ public final class Jobs {
         job.eligibility.begin();
       }
     }
+    List.copyOf(arrays.values()).forEach(ArrayTasks::settle);
   }
 
   /** Defaults and limits may have changed, and with them what fits. */

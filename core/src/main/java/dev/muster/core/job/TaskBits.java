@@ -166,6 +166,11 @@ final class TaskBits implements Durable {
     failedCount = failed.cardinality();
   }
 
+  /** The positions of tasks that should have a record, since they have not ended. */
+  int[] active() {
+    return recorded.stream().filter(position -> !ended.get(position)).toArray();
+  }
+
   void erase() {
     unsavedFacts.clear();
     for (int fact = 0; fact * TASKS_PER_FACT < size; fact++) {

@@ -73,7 +73,7 @@ public record Fact(Kind kind, long owner, long item) implements Comparable<Fact>
   public long subject() {
     return switch (kind) {
       case NODE, SHARE -> -owner;
-      case JOB_SPEC, JOB, ATTEMPT, STEP, STEP_LAUNCH, EVENT, EVIDENCE -> owner;
+      case JOB_SPEC, JOB, ATTEMPT, STEP, STEP_LAUNCH, EVENT, EVIDENCE, ARRAY_TASKS -> owner;
       default -> 0;
     };
   }

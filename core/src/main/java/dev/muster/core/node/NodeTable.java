@@ -33,7 +33,7 @@ public final class NodeTable {
   private final BitSet inService = new BitSet();
   private final BitSet up = new BitSet();
   private final BitSet withFreeCpus = new BitSet();
-private final Releases releases = new Releases();
+  private final Releases releases = new Releases();
   private final FeatureRules rules;
   private final Machine machine;
   private final Journal journal;
@@ -81,9 +81,18 @@ private final Releases releases = new Releases();
   }
 
   /** Names of no node are left out. */
-public BitSet indexesOf(HostList names) { BitSet indexes = new BitSet(); for (String name : names) { Node node = byName.get(name); if (node != null) { indexes.set(node.index); } } return indexes; }
+  public BitSet indexesOf(HostList names) {
+    BitSet indexes = new BitSet();
+    for (String name : names) {
+      Node node = byName.get(name);
+      if (node != null) {
+        indexes.set(node.index);
+      }
+    }
+    return indexes;
+  }
 
-public Collection<Node> all() {
+  public Collection<Node> all() {
     return byArrival.values();
   }
 
@@ -101,9 +110,11 @@ public Collection<Node> all() {
     return withFreeCpus;
   }
 
-  public Releases releases() { return releases; }
+  public Releases releases() {
+    return releases;
+  }
 
-/** Of the nodes in service. */
+  /** Of the nodes in service. */
   public long freeCpus() {
     return freeCpus;
   }
@@ -156,7 +167,8 @@ public Collection<Node> all() {
       node.allocatedCpus -= share.cpus;
       node.allocatedMemoryMb -= share.memoryMb;
       if (inService.get(node.index)) {
-        addFreeCpus(node, share.cpus); releases.add(node);
+        addFreeCpus(node, share.cpus);
+        releases.add(node);
         listener.run();
       }
     }

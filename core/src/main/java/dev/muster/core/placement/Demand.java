@@ -96,9 +96,11 @@ public final class Demand {
   }
 
   /** Whether its room on a node depends on features that change. */
-public boolean mayChangeNodes() { return namesChangeable; }
+  public boolean mayChangeNodes() {
+    return namesChangeable;
+  }
 
-public boolean isExclusive() {
+  public boolean isExclusive() {
     return exclusive;
   }
 

@@ -57,32 +57,43 @@ final class Calendar {
   }
 
   @Nullable Reserved reservationInTheWay(Node node, Window window) {
-for (Reserved other : queue.reservations.on(node.name())) { if (isInTheWay(other, window)) { return other; } }
+    for (Reserved other : queue.reservations.on(node.name())) {
+      if (isInTheWay(other, window)) {
+        return other;
+      }
+    }
     return null;
   }
 
   /** Whether reservations would keep a lane's jobs from starting now even if nothing else ran. */
- boolean isShutOutByReservations(Lane lane, Budget budget) {
-   if (queue.reservations.all().isEmpty()) { return false; }
-   Window window = lane.windowFrom(queue.machine.now());
-   BitSet open = lane.pool.among(queue.nodes.inService());
-   for (Reserved reserved : queue.reservations.all()) {
-     if (isInTheWay(reserved, window)) { open.andNot(reserved.nodes(queue.nodes)); }
-   }
-   budget.spend(queue.reservations.all().size());
-   return !queue.placer.fitsWhenIdle(lane.shape.demand(), open);
- }
+  boolean isShutOutByReservations(Lane lane, Budget budget) {
+    if (queue.reservations.all().isEmpty()) {
+      return false;
+    }
+    Window window = lane.windowFrom(queue.machine.now());
+    BitSet open = lane.pool.among(queue.nodes.inService());
+    for (Reserved reserved : queue.reservations.all()) {
+      if (isInTheWay(reserved, window)) {
+        open.andNot(reserved.nodes(queue.nodes));
+      }
+    }
+    budget.spend(queue.reservations.all().size());
+    return !queue.placer.fitsWhenIdle(lane.shape.demand(), open);
+  }
 
-boolean hasLicenses(Shape shape, Window window) {
+  boolean hasLicenses(Shape shape, Window window) {
     return shape.licenses().isEmpty()
         || queue.licenses.lacking(shape.licenses(), window, claims).isEmpty();
   }
 
   private static boolean isInTheWay(Reserved other, Window window) {
- Reserved inside = window.inside();
- return other != inside && other.overlaps(window.from(), window.to()) && (inside == null || !inside.spec.isMaintenance()); }
+    Reserved inside = window.inside();
+    return other != inside
+        && other.overlaps(window.from(), window.to())
+        && (inside == null || !inside.spec.isMaintenance());
+  }
 
-private Room roomAt(Node node, Demand demand, long moment, @Nullable Predicate<Share> gone) {
+  private Room roomAt(Node node, Demand demand, long moment, @Nullable Predicate<Share> gone) {
     // A job that is overdue holds its share until the node releases it.
     boolean present = moment <= queue.machine.now();
     Room room;

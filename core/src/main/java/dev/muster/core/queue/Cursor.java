@@ -17,7 +17,7 @@ final class Cursor implements Comparable<Cursor> {
   boolean blocked;
 
   int failures;
-int failuresWhenAsked;
+  int failuresWhenAsked;
 
   /** The pool has a lane. */
   Cursor(Pool pool) {

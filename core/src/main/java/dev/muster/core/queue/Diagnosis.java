@@ -90,9 +90,11 @@ public final class Diagnosis {
     return Estimate.isSetAside(queue, lane);
   }
 
-  private boolean isShutOut(Lane lane) { return new Calendar(queue).isShutOutByReservations(lane, new Budget(0)); }
+  private boolean isShutOut(Lane lane) {
+    return new Calendar(queue).isShutOutByReservations(lane, new Budget(0));
+  }
 
-private Obstacle of(Applicant job, Lane lane, boolean thorough) {
+  private Obstacle of(Applicant job, Lane lane, boolean thorough) {
     Optional<Obstacle> rule =
         queue.rules.obstacle(lane).or(() -> Optional.ofNullable(lane.overQuota));
     if (rule.isPresent()) {
@@ -138,7 +140,11 @@ private Obstacle of(Applicant job, Lane lane, boolean thorough) {
 
   private Optional<Lane> headOf(Pool pool) {
     return heads.computeIfAbsent(
-        pool, key -> pool.order.values().stream().filter(lane -> !isSetAside(lane) && !isShutOut(lane)).findFirst());
+        pool,
+        key ->
+            pool.order.values().stream()
+                .filter(lane -> !isSetAside(lane) && !isShutOut(lane))
+                .findFirst());
   }
 
   /** What it lacks even if no other pending job had a claim. */
@@ -148,7 +154,8 @@ private Obstacle of(Applicant job, Lane lane, boolean thorough) {
     Window window = lane.windowFrom(queue.machine.now());
     Calendar calendar = new Calendar(queue);
     BitSet nodes = lane.pool.among(queue.nodes.inService());
-    if (!isShutOut(lane) && queue.placer.place(demand, new Area(nodes, node -> Room.now(node, demand))).isEmpty()) {
+    if (!isShutOut(lane)
+        && queue.placer.place(demand, new Area(nodes, node -> Room.now(node, demand))).isEmpty()) {
       return Optional.of(
           new Obstacle(
               Wait.Kind.RESOURCES, queue.placer.whyItWaits(demand, nodes), "it is next to start"));

@@ -1,5 +1,5 @@
 package dev.muster.core.queue;
-import java.util.HashSet;
+
 import dev.muster.api.JobSpec;
 import dev.muster.api.Partition;
 import dev.muster.api.PriorityFactor;
@@ -15,6 +15,7 @@ import dev.muster.core.placement.Placer;
 import dev.muster.core.protocol.SpecCodec;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -29,8 +30,8 @@ public final class JobQueue {
   private static final List<String> NO_PARTITION = List.of("");
   private static final int SHAPES_KEPT = 4096;
 
-/** Each has a bit for every node. */
-private static final int PROSPECTS_KEPT = 1024;
+  /** Each has a bit for every node. */
+  private static final int PROSPECTS_KEPT = 1024;
 
   final Machine machine;
   final NodeTable nodes;
@@ -48,7 +49,7 @@ private static final int PROSPECTS_KEPT = 1024;
   private final Map<Lane.Key, Lane> lanes = new HashMap<>();
   private final Map<Shape.Key, Shape> shapes = new LinkedHashMap<>(16, 0.75f, true);
   private final Map<String, Partition> partitions = new HashMap<>();
-private final Set<Shape> withProspects = new HashSet<>();
+  private final Set<Shape> withProspects = new HashSet<>();
   private Optional<String> defaultPartition = Optional.empty();
   private List<PriorityFactor> weightedFactors = List.of();
   private int largestPriorityFactor;
@@ -148,7 +149,9 @@ private final Set<Shape> withProspects = new HashSet<>();
       }
     }
     job.start(placement, lane.pool.key.partition());
-    lane.shape.started(placement); if (job.isQueued()) { ranking.place(lane);
+    lane.shape.started(placement);
+    if (job.isQueued()) {
+      ranking.place(lane);
     }
   }
 
@@ -158,7 +161,8 @@ private final Set<Shape> withProspects = new HashSet<>();
     Shape shape = shapes.get(key);
     if (shape == null) {
       Pool pool = pools.computeIfAbsent(key.pool(), named -> new Pool(this, named));
-      shape = pool.shapes.get(key); shape = shape != null ? shape : new Shape(this, key, pool, SpecCodec.outline(spec));
+      shape = pool.shapes.get(key);
+      shape = shape != null ? shape : new Shape(this, key, pool, SpecCodec.outline(spec));
       shapes.put(key, shape);
       if (shapes.size() > SHAPES_KEPT) {
         shapes.remove(shapes.keySet().iterator().next());
@@ -167,11 +171,15 @@ private final Set<Shape> withProspects = new HashSet<>();
     return shape;
   }
 
-  boolean mayKeepProspects(Shape shape) { return withProspects.size() < PROSPECTS_KEPT && withProspects.add(shape); }
+  boolean mayKeepProspects(Shape shape) {
+    return withProspects.size() < PROSPECTS_KEPT && withProspects.add(shape);
+  }
 
-void prospectsForgotten(Shape shape) { withProspects.remove(shape); }
+  void prospectsForgotten(Shape shape) {
+    withProspects.remove(shape);
+  }
 
-List<Applicant> waitingFor(String reservation) {
+  List<Applicant> waitingFor(String reservation) {
     return activePools.stream()
         .filter(pool -> pool.key.reservation().equals(reservation))
         .flatMap(pool -> pool.order.values().stream())
@@ -266,9 +274,17 @@ List<Applicant> waitingFor(String reservation) {
     boolean isNew = lane.rank == null;
     ranking.place(lane);
     Shape shape = lane.shape;
-if (isNew) { shape.timeLimits.add(lane.key.timeLimit()); lane.pool.shapes.put(shape.key, shape); }
-else if (lane.jobs.isEmpty()) { lanes.remove(lane.key); shape.timeLimits.remove(lane.key.timeLimit());
- if (shape.timeLimits.isEmpty()) { lane.pool.shapes.remove(shape.key); shape.forgetProspects(); } }
+    if (isNew) {
+      shape.timeLimits.add(lane.key.timeLimit());
+      lane.pool.shapes.put(shape.key, shape);
+    } else if (lane.jobs.isEmpty()) {
+      lanes.remove(lane.key);
+      shape.timeLimits.remove(lane.key.timeLimit());
+      if (shape.timeLimits.isEmpty()) {
+        lane.pool.shapes.remove(shape.key);
+        shape.forgetProspects();
+      }
+    }
     if (lane.pool.order.isEmpty()) {
       activePools.remove(lane.pool);
     } else {

@@ -1,6 +1,5 @@
 package dev.muster.core.queue;
 
-import com.google.common.math.LongMath;
 import dev.muster.api.JobSpec;
 import java.time.Duration;
 import java.util.Comparator;
@@ -60,5 +59,6 @@ final class Lane {
   }
 
   Window windowFrom(long start) {
-return shape.windowFrom(start, key.timeLimit); }
+    return shape.windowFrom(start, key.timeLimit);
+  }
 }

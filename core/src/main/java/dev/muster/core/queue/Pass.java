@@ -1,9 +1,8 @@
 package dev.muster.core.queue;
-import static java.util.Objects.requireNonNull;
+
 import dev.muster.api.JobId;
 import dev.muster.core.node.Node;
 import dev.muster.core.placement.Area;
-import dev.muster.core.placement.Demand;
 import dev.muster.core.placement.Placement;
 import dev.muster.core.protocol.Footprint;
 import java.util.ArrayDeque;
@@ -30,7 +29,7 @@ final class Pass {
 
   private static final int CLAIMS_BEYOND_RESERVATIONS = 4;
 
-private final JobQueue queue;
+  private final JobQueue queue;
   private final long id;
   private final long version;
   private final Calendar calendar;
@@ -39,7 +38,7 @@ private final JobQueue queue;
   private final int lowestPreemptibleTier;
   private @Nullable Planner planner;
   private long planCost;
-private int shutOut;
+  private int shutOut;
   private boolean startedThisTurn;
 
   Pass(JobQueue queue, long id) {
@@ -81,27 +80,41 @@ private int shutOut;
     return true;
   }
 
-  /** Trying each shape with its shortest time limit shows whether any of the pool's jobs can start. */
-private boolean anyShapeFits(Pool pool, Budget budget) {
-  for (Shape shape : pool.shapes.values()) {
-    long shortest = requireNonNull(shape.timeLimits.firstEntry()).getElement();
-    budget.spend(1);
-    if (!isHopeless(shape, shortest) && place(shape, shortest, budget).isPresent()) { return true; }
+  /**
+   * Trying each shape with its shortest time limit shows whether any of the pool's jobs can start.
+   */
+  private boolean anyShapeFits(Pool pool, Budget budget) {
+    for (Shape shape : pool.shapes.values()) {
+      long shortest = shape.timeLimits.elementSet().first();
+      budget.spend(1);
+      if (!isHopeless(shape, shortest) && place(shape, shortest, budget).isPresent()) {
+        return true;
+      }
+    }
+    return false;
   }
-  return false;
-}
 
-private boolean isHopeless(Shape shape, long timeLimit) { return shape.hasFailed(id, timeLimit) || shape.demand().cpus() > queue.nodes.freeCpus(); }
+  private boolean isHopeless(Shape shape, long timeLimit) {
+    return shape.hasFailed(id, timeLimit) || shape.demand().cpus() > queue.nodes.freeCpus();
+  }
 
-private boolean goesOn(Cursor cursor, Budget budget) {
- if (!cursor.blocked) { return true; }
- if (!queue.ranking.backfills() || cursor.failures > queue.machine.config().scheduling().backfillDepth()) { return false; }
- // Asked after as many failures as it costs, it at most doubles the work of a walk that goes on.
- if (cursor.failures - cursor.failuresWhenAsked > cursor.pool.shapes.size() && cursor.pool.order.size() > 4 * cursor.pool.shapes.size()) {
-   cursor.failuresWhenAsked = cursor.failures;
-   return anyShapeFits(cursor.pool, budget);
- }
- return true; }
+  private boolean goesOn(Cursor cursor, Budget budget) {
+    if (!cursor.blocked) {
+      return true;
+    }
+    if (!queue.ranking.backfills()
+        || cursor.failures > queue.machine.config().scheduling().backfillDepth()) {
+      return false;
+    }
+    // Asked after as many failures as it costs, it at most doubles the work of a walk that goes on.
+    if (cursor.failures - cursor.failuresWhenAsked > cursor.pool.shapes.size()
+        && cursor.pool.order.size() > 4 * cursor.pool.shapes.size()) {
+      cursor.failuresWhenAsked = cursor.failures;
+      return anyShapeFits(cursor.pool, budget);
+    }
+    return true;
+  }
+
   private boolean mayPreempt(Cursor cursor) {
     return !cursor.blocked && cursor.pool.rules().tier() > lowestPreemptibleTier;
   }
@@ -112,8 +125,7 @@ private boolean goesOn(Cursor cursor, Budget budget) {
     if (lane.rank == null) {
       return Outcome.WAITS;
     }
-    boolean hopeless =
-        isHopeless(lane.shape, lane.key.timeLimit());
+    boolean hopeless = isHopeless(lane.shape, lane.key.timeLimit());
     if (hopeless && cursor.blocked) {
       cursor.failures++;
       return Outcome.WAITS;
@@ -138,11 +150,14 @@ private boolean goesOn(Cursor cursor, Budget budget) {
   }
 
   private Outcome waitFirst(Cursor cursor, Lane lane, Budget budget) {
- if (calendar.isShutOutByReservations(lane, budget)) {
-   // Its start may be weeks away. If it held the pool's one claim, wide jobs behind it would starve.
-   if (shutOut++ < CLAIMS_BEYOND_RESERVATIONS) { unplanned.addLast(lane); }
-   return Outcome.WAITS;
- }
+    if (calendar.isShutOutByReservations(lane, budget)) {
+      // Its start may be weeks away. If it held the pool's one claim, wide jobs behind it would
+      // starve.
+      if (shutOut++ < CLAIMS_BEYOND_RESERVATIONS) {
+        unplanned.addLast(lane);
+      }
+      return Outcome.WAITS;
+    }
     if (mayPreempt(cursor)) {
       if (!planAll(budget)) {
         return Outcome.PAUSED;
@@ -184,10 +199,14 @@ private boolean goesOn(Cursor cursor, Budget budget) {
 
   private Optional<Placement> place(Lane lane, Budget budget) {
     Optional<Placement> first = place(lane.shape, lane.key.timeLimit(), budget);
-    if (first.isEmpty() || !unplanned.isEmpty() || !queue.ranking.choosesNodes()) { return first; }
+    if (first.isEmpty() || !unplanned.isEmpty() || !queue.ranking.choosesNodes()) {
+      return first;
+    }
     Area area = areaFor(lane.shape, lane.windowFrom(queue.machine.now()));
     List<Node> preferred = queue.ranking.preferredNodes(lane, area);
-    return preferred.isEmpty() ? first : queue.placer.place(lane.shape.demand(), area.preferring(preferred)).or(() -> first);
+    return preferred.isEmpty()
+        ? first
+        : queue.placer.place(lane.shape.demand(), area.preferring(preferred)).or(() -> first);
   }
 
   private Optional<Placement> place(Shape shape, long timeLimit, Budget budget) {
@@ -195,8 +214,11 @@ private boolean goesOn(Cursor cursor, Budget budget) {
     boolean timeMatters = !calendar.claims.isEmpty() || !queue.reservations.all().isEmpty();
     if (calendar.hasLicenses(shape, window)) {
       Area area = areaFor(shape, window);
-      Optional<Placement> placement = area.nodes().isEmpty() ? Optional.empty() : queue.placer.place(shape.demand(), area);
-      if (placement.isPresent()) { return placement; }
+      Optional<Placement> placement =
+          area.nodes().isEmpty() ? Optional.empty() : queue.placer.place(shape.demand(), area);
+      if (placement.isPresent()) {
+        return placement;
+      }
       int tried = area.nodes().cardinality();
       budget.spend(4L * tried);
       shape.triedInVain(area.nodes(), tried);
@@ -206,7 +228,9 @@ private boolean goesOn(Cursor cursor, Budget budget) {
     return Optional.empty();
   }
 
-  private Area areaFor(Shape shape, Window window) { return calendar.area(shape.candidates(), shape.demand(), window); }
+  private Area areaFor(Shape shape, Window window) {
+    return calendar.area(shape.candidates(), shape.demand(), window);
+  }
 
   /** Returns whether every job that is owed a claim has had one planned. */
   private boolean planAll(Budget budget) {

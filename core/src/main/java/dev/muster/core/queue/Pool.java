@@ -1,11 +1,10 @@
 package dev.muster.core.queue;
-import java.util.LinkedHashMap;
-import java.util.Map;
-import dev.muster.api.HostList;
+
 import dev.muster.api.JobSpec;
 import dev.muster.api.Partition;
-import dev.muster.core.node.Node;
 import java.util.BitSet;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.TreeMap;
@@ -26,8 +25,8 @@ final class Pool {
   final NavigableMap<Rank, Lane> order = new TreeMap<>();
   final Plan plan = new Plan();
 
-/** Those of its lanes. */
-final Map<Shape.Key, Shape> shapes = new LinkedHashMap<>();
+  /** Those of its lanes. */
+  final Map<Shape.Key, Shape> shapes = new LinkedHashMap<>();
 
   /** Grows with each change to the order. */
   long changes;
@@ -77,5 +76,4 @@ final Map<Shape.Key, Shape> shapes = new LinkedHashMap<>();
     both.and(nodes());
     return both;
   }
-
 }

@@ -57,7 +57,7 @@ final class Preemption {
   boolean makeRoom(Budget budget) {
     int claimed = 0;
     // A victim that ends at once may set off jobs that join the lane.
-for (Applicant job : lane.jobs.stream().limit(MAX_JOBS + 1).toList()) {
+    for (Applicant job : lane.jobs.stream().limit(MAX_JOBS + 1).toList()) {
       for (int i = 0; i < job.count(); i++) {
         if (queue.rules.ofLimits(lane, claimed + 1).isPresent()) {
           return true;

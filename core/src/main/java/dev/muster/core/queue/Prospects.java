@@ -1,14 +1,15 @@
 package dev.muster.core.queue;
-import java.util.BitSet;
-import dev.muster.core.placement.Demand;
+
 import dev.muster.core.node.Node;
 import dev.muster.core.node.NodeTable;
 import dev.muster.core.node.Releases;
+import dev.muster.core.placement.Demand;
 import dev.muster.core.placement.Room;
+import java.util.BitSet;
 
 /**
- * The nodes that may have room for one shape now. On a busy cluster most nodes with a free CPU
- * have room for few shapes, and this saves trying them again until something on them has ended.
+ * The nodes that may have room for one shape now. On a busy cluster most nodes with a free CPU have
+ * room for few shapes, and this saves trying them again until something on them has ended.
  */
 final class Prospects {
   private final NodeTable table;
@@ -52,7 +53,12 @@ final class Prospects {
     return (BitSet) nodes.clone();
   }
 
-void dropIfFull(Node node) { if (nodes.get(node.index()) && !hasRoom(node.index())) { nodes.clear(node.index()); count--; } }
+  void dropIfFull(Node node) {
+    if (nodes.get(node.index()) && !hasRoom(node.index())) {
+      nodes.clear(node.index());
+      count--;
+    }
+  }
 
   private boolean hasRoom(int index) {
     Node node = table.get(index);

@@ -56,9 +56,11 @@ final class Ranking {
     return policy.backfills();
   }
 
-  boolean choosesNodes() { return policy.isHostsOwn(); }
+  boolean choosesNodes() {
+    return policy.isHostsOwn();
+  }
 
-/** What a policy may go by, besides what the queue does. */
+  /** What a policy may go by, besides what the queue does. */
   List<Object> labels(JobSpec spec) {
     return policies.hasHostsOwn() ? List.of(spec.name(), spec.attributes()) : List.of();
   }

@@ -1,12 +1,13 @@
 package dev.muster.core.queue;
-import java.util.BitSet;
-import dev.muster.core.node.NodeTable;
+
 import dev.muster.api.JobSpec;
 import dev.muster.api.Reservation;
 import dev.muster.core.loop.Loop;
 import dev.muster.core.loop.Text;
 import dev.muster.core.loop.Timer;
+import dev.muster.core.node.NodeTable;
 import dev.muster.core.protocol.Moments;
+import java.util.BitSet;
 
 /** A reservation on the controller's own clock. */
 final class Reserved {
@@ -15,8 +16,8 @@ final class Reserved {
   final long from;
   final long to;
   Timer timer = Timer.NONE;
-private BitSet nodes = new BitSet(0);
-private long nodesVersion = -1;
+  private BitSet nodes = new BitSet(0);
+  private long nodesVersion = -1;
 
   Reserved(long serial, Reservation spec, Loop loop) {
     this.serial = serial;
@@ -26,9 +27,15 @@ private long nodesVersion = -1;
   }
 
   /** Not a copy. */
-BitSet nodes(NodeTable table) { if (nodesVersion != table.specVersion()) { nodesVersion = table.specVersion(); nodes = table.indexesOf(spec.nodes()); } return nodes; }
+  BitSet nodes(NodeTable table) {
+    if (nodesVersion != table.specVersion()) {
+      nodesVersion = table.specVersion();
+      nodes = table.indexesOf(spec.nodes());
+    }
+    return nodes;
+  }
 
-boolean overlaps(long start, long end) {
+  boolean overlaps(long start, long end) {
     return from < end && start < to;
   }
 

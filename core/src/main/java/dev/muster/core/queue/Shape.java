@@ -1,13 +1,14 @@
 package dev.muster.core.queue;
-import java.util.BitSet;
+
+import com.google.common.collect.SortedMultiset;
+import com.google.common.collect.TreeMultiset;
 import com.google.common.math.LongMath;
-import dev.muster.core.placement.Placement;
 import dev.muster.api.JobSpec;
 import dev.muster.api.Resource;
 import dev.muster.core.placement.Demand;
+import dev.muster.core.placement.Placement;
+import java.util.BitSet;
 import java.util.List;
-import com.google.common.collect.SortedMultiset;
-import com.google.common.collect.TreeMultiset;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -16,9 +17,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class Shape {
   /** Among fewer nodes, a search that fails is too quick to be worth remembering. */
-private static final int MANY_NODES = 32;
+  private static final int MANY_NODES = 32;
 
-/** Everything that placement reads of a spec. */
+  /** Everything that placement reads of a spec. */
   record Key(Pool.Key pool, List<Object> request) {
     static Key of(JobSpec spec, Pool.Key pool, boolean mayChangeFeatures) {
       return new Key(
@@ -47,8 +48,8 @@ private static final int MANY_NODES = 32;
   final Key key;
   final Pool pool;
 
-/** Those of its lanes in the queue. */
-final SortedMultiset<Long> timeLimits = TreeMultiset.create();
+  /** Those of its lanes in the queue. */
+  final SortedMultiset<Long> timeLimits = TreeMultiset.create();
 
   private final JobQueue queue;
   private final JobSpec spec;
@@ -62,7 +63,7 @@ final SortedMultiset<Long> timeLimits = TreeMultiset.create();
   private long fitsVersion = -1;
   private long failedPass;
   private long failedLimit;
-private @Nullable Prospects prospects;
+  private @Nullable Prospects prospects;
 
   Shape(JobQueue queue, Key key, Pool pool, JobSpec spec) {
     this.queue = queue;
@@ -115,24 +116,45 @@ private @Nullable Prospects prospects;
 
   /** A new set of the nodes that may have room now; empty if there are too few. */
   BitSet candidates() {
-    if (prospects != null && !prospects.update(queue.version(), pool.nodes())) { forgetProspects(); }
-    if (prospects == null) { return pool.among(queue.nodes.withFreeCpus()); }
+    if (prospects != null && !prospects.update(queue.version(), pool.nodes())) {
+      forgetProspects();
+    }
+    if (prospects == null) {
+      return pool.among(queue.nodes.withFreeCpus());
+    }
     return prospects.areTooFew() ? new BitSet(0) : prospects.nodes();
   }
 
-  boolean isKnownNotToFit() { return prospects != null && prospects.areTooFew(); }
-
-void started(Placement placement) { if (prospects != null) { placement.nodes().forEach(prospects::dropIfFull); } }
-
-/** None of these would do. */
-  void triedInVain(BitSet tried, int count) {
-    if (prospects == null && count >= MANY_NODES && !demand().mayChangeNodes() && queue.mayKeepProspects(this)) {
-      prospects = new Prospects(queue.nodes, demand(), pool.among(queue.nodes.withFreeCpus()), queue.version());
-    }
-    if (prospects != null) { Prospects known = prospects; tried.stream().forEach(index -> known.dropIfFull(queue.nodes.get(index))); }
+  boolean isKnownNotToFit() {
+    return prospects != null && prospects.areTooFew();
   }
 
-  void forgetProspects() { prospects = null; queue.prospectsForgotten(this); }
+  void started(Placement placement) {
+    if (prospects != null) {
+      placement.nodes().forEach(prospects::dropIfFull);
+    }
+  }
+
+  /** None of these would do. */
+  void triedInVain(BitSet tried, int count) {
+    if (prospects == null
+        && count >= MANY_NODES
+        && !demand().mayChangeNodes()
+        && queue.mayKeepProspects(this)) {
+      prospects =
+          new Prospects(
+              queue.nodes, demand(), pool.among(queue.nodes.withFreeCpus()), queue.version());
+    }
+    if (prospects != null) {
+      Prospects known = prospects;
+      tried.stream().forEach(index -> known.dropIfFull(queue.nodes.get(index)));
+    }
+  }
+
+  void forgetProspects() {
+    prospects = null;
+    queue.prospectsForgotten(this);
+  }
 
   Window windowFrom(long start, long timeLimit) {
     Reserved inside = pool.reserved();
@@ -140,8 +162,10 @@ void started(Placement placement) { if (prospects != null) { placement.nodes().f
     return new Window(start, inside == null ? end : Math.min(end, inside.to), inside);
   }
 
-/** What does not fit for a time does not fit for longer, and a pass only takes room away. */
-  void failed(long pass, long timeLimit) { failedLimit = failedPass == pass ? Math.min(failedLimit, timeLimit) : timeLimit; failedPass = pass;
+  /** What does not fit for a time does not fit for longer, and a pass only takes room away. */
+  void failed(long pass, long timeLimit) {
+    failedLimit = failedPass == pass ? Math.min(failedLimit, timeLimit) : timeLimit;
+    failedPass = pass;
   }
 
   boolean hasFailed(long pass, long timeLimit) {

@@ -6,13 +6,16 @@ import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.ClusterConfig;
+import dev.muster.api.Dependency;
 import dev.muster.api.Job;
+import dev.muster.api.JobArray;
 import dev.muster.api.JobId;
 import dev.muster.api.JobQuery;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeQuery;
 import dev.muster.api.RebootSpec;
 import dev.muster.api.Redirect;
+import dev.muster.api.Reservation;
 import dev.muster.api.Scheduler;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Signal;
@@ -147,6 +150,17 @@ class DamagedBytesTest {
         .thenCompose(Job::started)
         .thenCompose(job -> client.signal(job.id(), Signal.CONT));
     client.submit(JobSpec.command("true").held(true).build());
+    client
+        .submit(JobSpec.command("sleep", "1").array(JobArray.parse("1-3%1")).build())
+        .thenCompose(
+            array ->
+                client.submit(
+                    JobSpec.command("true").dependency(Dependency.afterOk(array.id())).build()));
+    client.reserve(
+        Reservation.of("later", cluster.clock().wall().plusSeconds(3600), ofMinutes(1))
+            .nodes("node5")
+            .ignoreJobs(true)
+            .build());
     cluster.advance(ofMillis(1500));
     client.drain("node3", "fan");
     client.reboot("node[1,4]", RebootSpec.asap());
@@ -300,7 +314,7 @@ class DamagedBytesTest {
         cluster.advance(ofMinutes(11));
         assertThat(cluster.await(scheduler.jobs(JobQuery.all())).items())
             .as("without entry %d", entry.sequence())
-            .hasSizeBetween(2, 5)
+            .hasSizeBetween(2, 10)
             .allMatch(job -> job.state().isEnded());
       }
       assertThat(LoggedErrors.take()).isEmpty();

@@ -43,17 +43,20 @@ class ReservationTest extends QueueStory {
     assertIdle("node[1-2]");
   }
 
-  @Test void aJobThatMustWaitForMaintenanceLeavesTheClaimToTheNext() {
- start("node[1-2]", 1);
- reserve(from(100, 10).nodes("node[1-2]").maintenance(true));
- submit(job(1, 5));
- Job tooLong = submit(job(1, 200));
- Job wide = submit(job(2, 10));
- Job narrow = submit(job(1, 20));
- assertThat(waitOf(wide, Wait.Kind.RESOURCES).outcome()).isEqualTo("it is next to start");
- assertThat(starts(wide, narrow, tooLong)).containsExactly(5L, 15L, 110L); }
+  @Test
+  void aJobThatMustWaitForMaintenanceLeavesTheClaimToTheNext() {
+    start("node[1-2]", 1);
+    reserve(from(100, 10).nodes("node[1-2]").maintenance(true));
+    submit(job(1, 5));
+    Job tooLong = submit(sleep(1).timeLimit(ofMinutes(200)));
+    Job wide = submit(job(2, 10));
+    Job narrow = submit(job(1, 20));
+    assertThat(waitOf(wide, Wait.Kind.RESOURCES).outcome()).isEqualTo("it is next to start");
+    assertThat(starts(wide, narrow, tooLong)).containsExactly(5L, 15L, 110L);
+  }
 
-@Test void itsJobsRunWithinItAndEndWithIt() {
+  @Test
+  void itsJobsRunWithinItAndEndWithIt() {
     start("node[1-2]", 1);
     reserve(from(10, 20).nodes("node2").users("ann"));
     Job inside =
