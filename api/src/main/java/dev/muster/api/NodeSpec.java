@@ -74,7 +74,8 @@ public final class NodeSpec {
   }
 
   private List<Object> parts() {
-    return List.of(name(), cpus(), memoryMb(), features(), attributes(), startsPoweredDown());
+    return List.of(
+        name(), cpus(), memoryMb(), resources(), features(), attributes(), startsPoweredDown());
   }
 
   @Override

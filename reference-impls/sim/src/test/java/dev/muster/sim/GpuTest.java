@@ -65,6 +65,21 @@ class GpuTest extends QueueStory {
   }
 
   @Test
+  void aNodesGpusCanBeChangedOnlyWhileNoJobHoldsAny() {
+    NodeSpec before = node("gpu1").spec();
+    NodeSpec richer = before.toBuilder().resource(Resource.gpus("h100", 1)).build();
+    assertThat(richer).isNotEqualTo(before);
+    Job job = submit(job(1, 1).resourcePerNode(Resource.gpus(1)));
+    assertRefused(
+        scheduler.reconfigure(config.build(), List.of(richer)),
+        SchedulerException.Code.WRONG_STATE);
+    end(job);
+    await(scheduler.reconfigure(config.build(), List.of(richer)));
+    submit(endless().resourcePerNode(Resource.gpus("h100", 1)));
+    assertThat(seen()).containsExactly("gpu1=0", "gpu1=4");
+  }
+
+  @Test
   void aTotalTakesAsFewNodesAsCanHoldIt() {
     Allocation job = allocate(JobSpec.allocation().resource(Resource.gpus(7)));
     end(launch(job, StepSpec.command("true")));
