@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.api.Allocation;
 import dev.muster.api.Job;
 import dev.muster.api.JobSpec;
+import dev.muster.api.NodeSpec;
 import dev.muster.api.Resource;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Step;
