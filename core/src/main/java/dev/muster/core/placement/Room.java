@@ -72,6 +72,17 @@ public final class Room {
     cpus -= node.cpus();
   }
 
+  /** Leaves no more than so many of the units that count towards this. */
+  public void cap(Resource most) {
+    long left = most.count();
+    for (int i = 0; i < units.length; i++) {
+      if (most.includes(node.resources().get(i))) {
+        units[i] = Math.min(units[i], left);
+        left -= Math.max(0, units[i]);
+      }
+    }
+  }
+
   /** Whether nothing is taken twice. */
   public boolean suffices() {
     return cpus >= 0

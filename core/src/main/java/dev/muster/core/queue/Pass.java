@@ -3,6 +3,7 @@ package dev.muster.core.queue;
 import dev.muster.api.JobId;
 import dev.muster.core.node.Node;
 import dev.muster.core.placement.Area;
+import dev.muster.core.placement.Demand;
 import dev.muster.core.placement.Placement;
 import dev.muster.core.protocol.Footprint;
 import java.util.ArrayDeque;
@@ -182,7 +183,8 @@ final class Pass {
     if (placement.isEmpty()) {
       return Outcome.WAITS;
     }
-    Footprint footprint = placement.get().footprint();
+    Placement chosen = withinQuotas(lane, placement.get(), budget);
+    Footprint footprint = chosen.footprint();
     lane.overQuota =
         queue
             .rules
@@ -193,8 +195,22 @@ final class Pass {
     }
     budget.spend((long) Budget.START * footprint.cpus().length);
     startedThisTurn = true;
-    queue.start(lane, placement.get(), !cursor.blocked);
+    queue.start(lane, chosen, !cursor.blocked);
     return Outcome.STARTED;
+  }
+
+  /** Another placement, if the first would exceed a quota and that one would not. */
+  private Placement withinQuotas(Lane lane, Placement first, Budget budget) {
+    Demand demand = lane.shape.demand();
+    QuotaFit fit =
+        new QuotaFit(
+            lane.key.association().tallies, demand, area -> queue.placer.place(demand, area));
+    if (fit.allows(first)) {
+      return first;
+    }
+    Area area = areaFor(lane.shape, lane.windowFrom(queue.machine.now()));
+    budget.spend(4L * area.nodes().cardinality());
+    return fit.within(area).orElse(first);
   }
 
   private Optional<Placement> place(Lane lane, Budget budget) {

@@ -10,6 +10,10 @@ import dev.muster.api.SchedulerException;
 import dev.muster.api.SchedulingConfig;
 import dev.muster.api.Wait;
 import dev.muster.core.loop.Text;
+import dev.muster.core.placement.Area;
+import dev.muster.core.placement.Demand;
+import dev.muster.core.placement.Placement;
+import dev.muster.core.placement.Room;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -231,7 +235,36 @@ public final class Rules {
     for (Tally tally : association.tallies) {
       why = why.or(() -> tally.neverAllows(shape.demand().cpus(), shape.resources()));
     }
-    return why;
+    return why.or(() -> whyNoNodesAreWithin(association, spec, shape));
+  }
+
+  /** A job may take more than it asks for, on whichever nodes it gets. */
+  private Optional<String> whyNoNodesAreWithin(Association association, JobSpec spec, Shape shape) {
+    // A plan overstates a resource that is spread.
+    boolean mayTakeMore =
+        spec.exclusive() || (shape.demand().countsResources() && spec.resources().isEmpty());
+    if (!mayTakeMore || association.tallies.stream().noneMatch(Tally::limitsSize)) {
+      return Optional.empty();
+    }
+    Demand demand = shape.demand();
+    List<Tally> idle = association.tallies.stream().map(Tally::idle).toList();
+    QuotaFit fit = new QuotaFit(idle, demand, area -> queue.placer.plan(demand, area));
+    Area all = new Area(shape.pool.nodes(), node -> Room.idle(node, demand));
+    return queue
+        .placer
+        .plan(demand, all)
+        .filter(first -> !fit.allows(first) && fit.within(all).isEmpty())
+        .map(Placement::footprint)
+        .flatMap(
+            taken ->
+                idle.stream()
+                    .flatMap(
+                        tally ->
+                            tally.neverAllows(taken.cpusInAll(), taken.resourcesInAll()).stream())
+                    .findFirst())
+        .map(
+            why ->
+                (spec.exclusive() ? "with whole nodes, " : "on the nodes that it may use, ") + why);
   }
 
   private Optional<String> breach(Partition partition, JobSpec spec, Shape shape) {

@@ -2,6 +2,7 @@ package dev.muster.core.queue;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.api.NodeSpec;
 import dev.muster.api.Quota;
 import dev.muster.api.Resource;
 import dev.muster.api.SchedulerException;
@@ -53,16 +54,36 @@ final class Tally {
     }
     for (Resource most : quota.maxResources()) {
       long needed = amount(most, resourcesEach);
-      long held =
-          resources.entrySet().stream()
-              .filter(sum -> most.includes(sum.getKey()))
-              .mapToLong(Map.Entry::getValue)
-              .sum();
+      long held = held(most);
       if (needed > 0 && held + jobs * needed > most.count()) {
         return over(most.name(), held, most + ", and it needs " + needed);
       }
     }
     return Optional.empty();
+  }
+
+  /** Whether it could take so many more whole nodes like this one. */
+  boolean allowsWhole(int nodes, NodeSpec node) {
+    return (quota.maxCpus().isEmpty()
+            || cpus + (long) nodes * node.cpus() <= quota.maxCpus().getAsInt())
+        && resourcesLeft().stream()
+            .allMatch(left -> amount(left, node.resources()) <= left.count() / nodes);
+  }
+
+  /** How much more it may have of each limited resource. */
+  List<Resource> resourcesLeft() {
+    return quota.maxResources().stream()
+        .map(most -> most.withCount(Math.max(0, most.count() - held(most))))
+        .toList();
+  }
+
+  boolean limitsSize() {
+    return quota.maxCpus().isPresent() || !quota.maxResources().isEmpty();
+  }
+
+  /** The same quota, with nothing running. Only its limits on size apply. */
+  Tally idle() {
+    return new Tally(owner, quota.maxRunningJobs(1));
   }
 
   /** The limit that one such job exceeds by itself. */
@@ -130,6 +151,13 @@ final class Tally {
   @Override
   public String toString() {
     return owner;
+  }
+
+  private long held(Resource kind) {
+    return resources.entrySet().stream()
+        .filter(sum -> kind.includes(sum.getKey()))
+        .mapToLong(Map.Entry::getValue)
+        .sum();
   }
 
   private Optional<Excess> over(String resource, long held, String limit) {

@@ -1,0 +1,65 @@
+package dev.muster.core.queue;
+
+import dev.muster.core.node.Node;
+import dev.muster.core.placement.Area;
+import dev.muster.core.placement.Demand;
+import dev.muster.core.placement.Placement;
+import dev.muster.core.placement.Room;
+import dev.muster.core.protocol.Footprint;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+
+/**
+ * Steers a job clear of its quotas where what it takes depends on its nodes: it wants them whole,
+ * or a range of them, or GPUs of any type. First fit alone would offer the same excess for ever.
+ */
+final class QuotaFit {
+  private final List<Tally> tallies;
+  private final Demand demand;
+  private final Function<Area, Optional<Placement>> placer;
+
+  QuotaFit(List<Tally> tallies, Demand demand, Function<Area, Optional<Placement>> placer) {
+    this.tallies = tallies;
+    this.demand = demand;
+    this.placer = placer;
+  }
+
+  boolean allows(Placement placement) {
+    Footprint footprint = placement.footprint();
+    for (Tally tally : tallies) {
+      if (tally.exceededBy(1, footprint.cpusInAll(), footprint.resourcesInAll()).isPresent()) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** Gives each node an even part of what is left, and falls back on as few nodes as will do. */
+  Optional<Placement> within(Area area) {
+    Area narrowed =
+        new Area(area.nodes(), node -> narrow(node, area.rooms().apply(node)), area.first());
+    Optional<Placement> found = placer.apply(narrowed);
+    if (found.isEmpty() || allows(found.get())) {
+      return found;
+    }
+    BitSet fewest = new BitSet();
+    found.get().nodes().stream()
+        .limit(demand.leastNodes())
+        .forEach(node -> fewest.set(node.index()));
+    return placer.apply(new Area(fewest, narrowed.rooms())).filter(this::allows);
+  }
+
+  private Room narrow(Node node, Room room) {
+    int nodes = demand.leastNodes();
+    for (Tally tally : tallies) {
+      if (!demand.isExclusive()) {
+        tally.resourcesLeft().forEach(left -> room.cap(left.withCount(left.count() / nodes)));
+      } else if (!tally.allowsWhole(nodes, node.spec())) {
+        return Room.none(node, demand);
+      }
+    }
+    return room;
+  }
+}
