@@ -38,9 +38,8 @@ stop() {
 }
 trap stop EXIT
 
-# Your own work goes here: one job for each line, which it finds in MUSTER_ITEM.
+# Your own work goes here. With --wait, this fails unless every task of the array completes.
 mkdir -p results
-seq 1000 >items
-muster submit --patience 120 --wait --each items --output /dev/null \
-  --wrap 'echo "$MUSTER_ITEM on $SLURMD_NODENAME" >>"results/$MUSTER_ITEM"' >"$MUSTER_DIR/job-ids"
-echo "$(wc -l <"$MUSTER_DIR/job-ids") jobs have completed"
+muster submit --patience 120 --wait --array 1-1000 --output /dev/null \
+  --wrap 'echo "$SLURM_ARRAY_TASK_ID on $SLURMD_NODENAME" >>"results/$SLURM_ARRAY_TASK_ID"' >/dev/null
+echo "1000 jobs have completed"

@@ -130,31 +130,6 @@ class DaemonsTest {
   }
 
   @Test
-  void eachLineIsAJobAndTheHighestStatusCounts() throws Exception {
-    Path items = Files.writeString(work.resolve("items"), "\uFEFF0 a  b\r\n\r\n4 $(x) 'y'\r\n2 c");
-    String[] jobs = {
-      "--wait",
-      "--key=each",
-      "--each",
-      items.toString(),
-      "-D",
-      work.toString(),
-      "--wrap",
-      "echo \"$MUSTER_ITEM\" >>seen; exit ${MUSTER_ITEM%% *}"
-    };
-
-    Result first = cluster.run("submit", jobs);
-
-    assertThat(first.status()).isEqualTo(4);
-    assertThat(first.out()).hasLineCount(3);
-    assertThat(cluster.run("submit", jobs)).isEqualTo(first);
-    assertThat(Files.readAllLines(work.resolve("seen")))
-        .containsExactlyInAnyOrder("0 a  b", "4 $(x) 'y'", "2 c");
-    Files.writeString(items, "\n");
-    assertThat(cluster.run("submit", jobs).err()).contains("has no lines");
-  }
-
-  @Test
   void submitWaitsAndExitsAsTheJobDidAndAKeyRunsItOnce() throws Exception {
     String[] job = {
       "--wait",
