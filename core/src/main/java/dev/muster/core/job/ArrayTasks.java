@@ -11,6 +11,7 @@ import dev.muster.core.queue.Obstacle;
 import dev.muster.core.queue.Throttle;
 import dev.muster.core.view.ArrayView;
 import java.time.Instant;
+import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
@@ -85,10 +86,7 @@ final class ArrayTasks {
     task.stateSince = array.stateSince;
     if (bits.hasEnded(position)) {
       task.state = JobState.CANCELLED;
-      task.reason =
-          array.wish == JobMachine.Wish.NO_MORE_ATTEMPTS
-              ? array.cancellation.reason()
-              : unsatisfied().reason();
+      task.reason = array.cancellation.reason();
       task.carryOn();
     }
     return task;
@@ -113,12 +111,12 @@ final class ArrayTasks {
     settle();
   }
 
-  void cancel(Verdict cause) {
+  /** Cancels the waiting tasks, and those with records that are in these states. */
+  void cancel(Verdict cause, Predicate<JobState> states) {
     if (waiting() > 0) {
-      worst = worst != null ? worst : cause;
-      drop(0, indexes.size());
+      drop(0, indexes.size(), cause);
     }
-    inState(state -> !state.isEnded()).forEach(task -> task.cancel(cause));
+    inState(states).forEach(task -> task.cancel(cause));
     settle();
   }
 
@@ -180,7 +178,7 @@ final class ArrayTasks {
   void follow(ArrayTasks leader) {
     leaders.add(leader);
     leader.followers.add(this);
-    judge(0, indexes.size());
+    judge(0, indexes.size(), List.of(leader));
     jobs.dependents.soon(this::settle);
   }
 
@@ -203,6 +201,24 @@ final class ArrayTasks {
   /** Whether a task with no record waits for its corresponding one. */
   boolean awaitsLeader(JobMachine standIn) {
     return bits.isBlocked(positionOf(standIn));
+  }
+
+  /** The task that starts before one with no record, unless that is next itself. */
+  Optional<JobId> aheadOf(JobMachine standIn) {
+    int next = bits.nextStartable();
+    return next >= 0 && next < positionOf(standIn)
+        ? Optional.of(array.id.task(indexes.index(next)))
+        : Optional.empty();
+  }
+
+  boolean hasCompleted(JobId task) {
+    int position = positionOf(task);
+    return position >= 0 && bits.hasEnded(position) && !bits.hasFailed(position);
+  }
+
+  /** -1 if the array lacks the index that this id stands for. */
+  int positionOf(JobId task) {
+    return indexes.position((int) (task.value() - array.id.value() - 1));
   }
 
   Optional<ExitStatus> exitStatus() {
@@ -271,7 +287,9 @@ final class ArrayTasks {
   }
 
   /** Cancels the waiting tasks at these positions. */
-  private void drop(int from, int to) {
+  private void drop(int from, int to, Verdict cause) {
+    worst = worst != null ? worst : cause;
+    array.cancellation = cause;
     array.association().addUnfinished(-bits.drop(from, to));
     array.changed();
     tellFollowers(from, to);
@@ -288,37 +306,35 @@ final class ArrayTasks {
   private void leaderChanged(int index, boolean onlyThat) {
     int position = indexes.position(index);
     if (!onlyThat) {
-      judge(0, indexes.size());
+      judge(0, indexes.size(), leaders);
     } else if (position >= 0) {
-      judge(position, position + 1);
+      judge(position, position + 1, leaders);
     }
     settle();
   }
 
   /** Sorts waiting tasks by their corresponding ones: free to start, blocked or doomed. */
-  private void judge(int from, int to) {
+  private void judge(int from, int to, Collection<ArrayTasks> by) {
+    boolean byAll = by.size() == leaders.size();
     int doomedFrom = -1;
     for (int position = from; position <= to; position++) {
       boolean waits = position < to && bits.isWaiting(position);
       int index = waits ? indexes.index(position) : 0;
       boolean doomed =
-          waits && anyLeader(leader -> leader.bits.hasFailed(leader.indexes.position(index)));
-      if (waits && !doomed) {
+          waits
+              && Iterables.any(by, leader -> leader.bits.hasFailed(leader.indexes.position(index)));
+      if (waits && !doomed && (byAll || !bits.isBlocked(position))) {
         bits.block(
-            position, anyLeader(leader -> !leader.bits.hasEnded(leader.indexes.position(index))));
+            position,
+            Iterables.any(by, leader -> !leader.bits.hasEnded(leader.indexes.position(index))));
       }
       if (doomed && doomedFrom < 0) {
         doomedFrom = position;
       } else if (!doomed && doomedFrom >= 0) {
-        worst = worst != null ? worst : unsatisfied();
-        drop(doomedFrom, position);
+        drop(doomedFrom, position, unsatisfied());
         doomedFrom = -1;
       }
     }
-  }
-
-  private boolean anyLeader(Predicate<ArrayTasks> test) {
-    return Iterables.any(leaders, test::test);
   }
 
   private String waitingIndexes() {

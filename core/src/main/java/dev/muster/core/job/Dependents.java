@@ -1,6 +1,7 @@
 package dev.muster.core.job;
 
 import dev.muster.api.Dependency;
+import dev.muster.api.JobArray;
 import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
@@ -25,6 +26,9 @@ import java.util.TreeSet;
 public final class Dependents {
   /** More than one job can depend on. */
   private static final int VERDICTS_KEPT = 1 << 17;
+
+  /** Each is looked at within one input. */
+  private static final long MAX_CORRESPONDING_PAIRS = JobArray.MAX_INDEX + 1;
 
   record Listener(Conditions conditions, int index) {}
 
@@ -58,7 +62,7 @@ public final class Dependents {
             target ->
                 target.value() <= jobs.lastId()
                     && jobs.find(target) == null
-                    && !verdicts.containsKey(target))
+                    && pastVerdict(target).isEmpty())
         .toList();
   }
 
@@ -72,6 +76,19 @@ public final class Dependents {
 
   /** Refuses a dependency that could not be judged. */
   void check(JobSpec spec) {
+    long pairs =
+        spec.array().map(JobArray::size).orElse(1)
+            * spec.dependency().conditions().stream()
+                .filter(condition -> condition.kind() == Dependency.Kind.AFTER_CORR)
+                .count();
+    if (pairs > MAX_CORRESPONDING_PAIRS) {
+      throw new SchedulerException(
+          SchedulerException.Code.LIMIT,
+          "its tasks would wait for "
+              + pairs
+              + " corresponding ones, and the limit is "
+              + MAX_CORRESPONDING_PAIRS);
+    }
     for (Dependency.Condition condition : spec.dependency().conditions()) {
       condition.job().ifPresent(target -> check(spec, condition, target));
     }
@@ -103,7 +120,7 @@ public final class Dependents {
   Standing standingOf(JobId id) {
     JobMachine job = jobs.find(id);
     if (job == null) {
-      return new Standing(OptionalLong.empty(), true, Optional.ofNullable(verdicts.get(id)));
+      return new Standing(OptionalLong.empty(), true, pastVerdict(id));
     }
     boolean ended = job.state.isEnded();
     boolean started = job.state != JobState.PENDING && job.state != JobState.CONFIGURING;
@@ -176,6 +193,14 @@ public final class Dependents {
                   SchedulerException.Code.INVALID,
                   condition + " needs a task " + index + " in array " + target);
             });
+  }
+
+  /** An array knows which of its tasks have completed for as long as it is in memory itself. */
+  private Optional<JobState> pastVerdict(JobId id) {
+    ArrayTasks array = jobs.arrayAround(id.value());
+    return array != null && array.hasCompleted(id)
+        ? Optional.of(JobState.COMPLETED)
+        : Optional.ofNullable(verdicts.get(id));
   }
 
   private static Name nameOf(JobMachine job) {

@@ -9,6 +9,7 @@ import dev.muster.core.protocol.Moments;
 import dev.muster.core.queue.Obstacle;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -67,7 +68,12 @@ final class Eligibility {
     }
     Optional<String> never = whyNever();
     if (never.isPresent() && job.wish != JobMachine.Wish.NO_MORE_ATTEMPTS) {
-      job.cancel(Verdict.of(JobState.CANCELLED, never.get()));
+      Verdict cause = Verdict.of(JobState.CANCELLED, never.get());
+      if (job.tasks != null) {
+        job.tasks.cancel(cause, JobState.PENDING::equals);
+      } else {
+        job.cancel(cause);
+      }
       return;
     }
     Optional<Obstacle> obstacle = obstacle();
@@ -106,7 +112,10 @@ final class Eligibility {
       long moment = Moments.of(begin.get(), job.jobs.machine.loop());
       return Optional.of(
           new Obstacle(
-              Wait.Kind.BEGIN_TIME, "not before " + begin.get(), "it will be queued", moment));
+              Wait.Kind.BEGIN_TIME,
+              "not before " + begin.get().truncatedTo(ChronoUnit.SECONDS),
+              "it will be queued",
+              moment));
     }
     return job.tasks == null || job.tasks.hasStartable()
         ? Optional.empty()

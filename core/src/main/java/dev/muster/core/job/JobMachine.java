@@ -60,6 +60,8 @@ public final class JobMachine extends Applicant implements Durable {
   Verdict cancellation = Verdict.CANCELLED;
   int faults;
 
+  private final long turn;
+
   /** Set until it has ended. */
   private @Nullable Association association;
 
@@ -81,6 +83,7 @@ public final class JobMachine extends Applicant implements Durable {
         siblings == null
             ? spec.array().map(indexes -> new ArrayTasks(this, indexes)).orElse(null)
             : null;
+    this.turn = tasks == null ? 2 * id.value() : 2 * tasks.lastId().value() + 1;
   }
 
   @Override
@@ -175,6 +178,11 @@ public final class JobMachine extends Applicant implements Durable {
   }
 
   @Override
+  protected long turn() {
+    return turn;
+  }
+
+  @Override
   protected Association association() {
     return requireNonNull(association);
   }
@@ -210,11 +218,6 @@ public final class JobMachine extends Applicant implements Durable {
     reason = null;
     attempt = Attempt.of(jobs, this, placement, partition);
     attempt.begin();
-  }
-
-  @Override
-  protected void reservationEnded() {
-    eligibility.review();
   }
 
   /** It has just been submitted, or split off its array. */
@@ -258,7 +261,7 @@ public final class JobMachine extends Applicant implements Durable {
     wish = Wish.NO_MORE_ATTEMPTS;
     changed();
     if (tasks != null) {
-      tasks.cancel(cause);
+      tasks.cancel(cause, other -> !other.isEnded());
     } else if (state == JobState.PENDING) {
       conclude(JobState.CANCELLED, cause.reason());
     } else {

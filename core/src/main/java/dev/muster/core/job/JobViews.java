@@ -6,6 +6,7 @@ import com.google.common.primitives.Ints;
 import dev.muster.api.Explanation;
 import dev.muster.api.HostList;
 import dev.muster.api.Job;
+import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
 import dev.muster.api.JobQuery;
 import dev.muster.api.JobSpec;
@@ -32,6 +33,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -228,14 +230,40 @@ public final class JobViews {
   }
 
   private Obstacle obstacle(JobMachine job, Diagnosis diagnosis) {
-    return outsideQueue(job).orElseGet(() -> diagnosis.of(queued(job)));
+    return outsideQueue(job)
+        .or(() -> behindSiblings(job, diagnosis))
+        .orElseGet(() -> diagnosis.of(queued(job)));
   }
 
   private Diagnosis.Forecast forecast(JobMachine job) {
     Diagnosis diagnosis = new Diagnosis(jobs.queue);
+    if (siblingAhead(job).isPresent()) {
+      // The array's estimate is that of its next task.
+      return new Diagnosis.Forecast(obstacle(job, diagnosis), OptionalLong.empty());
+    }
     return outsideQueue(job)
         .map(obstacle -> diagnosis.forecast(queued(job), obstacle))
         .orElseGet(() -> diagnosis.forecast(queued(job)));
+  }
+
+  private Optional<Obstacle> behindSiblings(JobMachine job, Diagnosis diagnosis) {
+    return siblingAhead(job)
+        .map(
+            next ->
+                new Obstacle(
+                    Wait.Kind.PRIORITY,
+                    "task "
+                        + next
+                        + " is the next of its array, and waits: "
+                        + diagnosis.of(queued(job)).detail(),
+                    "it starts after the array's earlier tasks",
+                    0));
+  }
+
+  private Optional<JobId> siblingAhead(JobMachine job) {
+    return Optional.ofNullable(job.siblings)
+        .filter(array -> queued(job) != job)
+        .flatMap(array -> array.aheadOf(job));
   }
 
   private Optional<Obstacle> outsideQueue(JobMachine job) {

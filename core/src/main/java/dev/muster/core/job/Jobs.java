@@ -57,6 +57,7 @@ public final class Jobs {
     this.fleet = fleet;
     this.events = events;
     this.queue = new JobQueue(machine, fleet, events, journal, policies);
+    queue.reservations().onEnd(this::reservationEnded);
   }
 
   public JobViews views() {
@@ -150,7 +151,7 @@ public final class Jobs {
     JobMachine job = byId.get(id.value());
     if (job == null) {
       ArrayTasks array = arrayAround(id.value());
-      int position = array == null ? -1 : positionIn(array, id);
+      int position = array == null ? -1 : array.positionOf(id);
       job = array == null || position < 0 ? null : array.standIn(position);
     }
     return job == null || (id.index().isPresent() && !id.index().equals(job.id.index()))
@@ -166,7 +167,7 @@ public final class Jobs {
     }
     ArrayTasks array = arrayAround(id.value());
     boolean misnamed = id.index().isPresent() && (array != null || byId.containsKey(id.value()));
-    return id.value() <= lastId && !misnamed && (array == null || positionIn(array, id) >= 0);
+    return id.value() <= lastId && !misnamed && (array == null || array.positionOf(id) >= 0);
   }
 
   @Nullable ArrayTasks arrayAt(JobId id) {
@@ -237,6 +238,15 @@ public final class Jobs {
     return job;
   }
 
+  /** Not all the jobs that wait for it are in the queue: they may be held, or dependent. */
+  private void reservationEnded(String name) {
+    Optional<String> named = Optional.of(name);
+    byId.values().stream()
+        .filter(job -> job.state == JobState.PENDING && job.spec.reservation().equals(named))
+        .toList()
+        .forEach(job -> job.eligibility.review());
+  }
+
   private void forget(JobMachine job) {
     byId.remove(job.id.value());
     arrays.remove(job.id.value());
@@ -245,9 +255,5 @@ public final class Jobs {
     if (job.siblings == null) {
       Submission.of(job.spec).ifPresent(byKey::remove);
     }
-  }
-
-  private static int positionIn(ArrayTasks array, JobId id) {
-    return array.indexes.position((int) (id.value() - array.array.id.value() - 1));
   }
 }

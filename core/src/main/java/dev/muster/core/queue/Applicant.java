@@ -15,6 +15,9 @@ public abstract class Applicant {
 
   public abstract JobSpec spec();
 
+  /** Orders jobs of equal rank: by submission, and an array's tasks before those it has left. */
+  protected abstract long turn();
+
   protected abstract Association association();
 
   /** Since when only the queue has kept it waiting. */
@@ -30,8 +33,6 @@ public abstract class Applicant {
 
   /** Starts one job. It leaves the queue itself when it stands for no more. */
   protected abstract void start(Placement placement, String partition);
-
-  protected abstract void reservationEnded();
 
   final boolean isQueued() {
     return !lanes.isEmpty();

@@ -7,6 +7,7 @@ import dev.muster.core.node.Share;
 import dev.muster.core.placement.Area;
 import dev.muster.core.placement.Demand;
 import dev.muster.core.placement.Room;
+import java.time.temporal.ChronoUnit;
 import java.util.BitSet;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -175,7 +176,10 @@ public final class Diagnosis {
         Wait.Kind.RESERVATION,
         reserved.from <= queue.machine.now()
             ? reserved + " has nodes that it needs"
-            : "it might run into " + reserved + ", which begins at " + reserved.spec.start(),
+            : "it might run into "
+                + reserved
+                + ", which begins at "
+                + reserved.spec.start().truncatedTo(ChronoUnit.SECONDS),
         "it can start after the reservation, or on other nodes when they are free");
   }
 

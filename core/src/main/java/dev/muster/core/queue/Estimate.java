@@ -121,7 +121,7 @@ final class Estimate {
   private boolean isAhead(Ahead other) {
     return other.job != own.job
         && (other.lane == own.lane
-            ? other.job.id().compareTo(own.job.id()) < 0
+            ? other.job.turn() < own.job.turn()
             : ORDER.compare(other, own) < 0);
   }
 
@@ -150,7 +150,7 @@ final class Estimate {
     boolean all = isAhead(new Ahead(rest.lane, last, queue.ranking.rankOf(rest.lane, last)));
     long count =
         rest.lane.jobs.tailSet(rest.job, true).stream()
-            .takeWhile(job -> all || job == rest.job || job.id().compareTo(own.job.id()) < 0)
+            .takeWhile(job -> all || job == rest.job || job.turn() < own.job.turn())
             .limit(limit)
             .mapToLong(Applicant::count)
             .sum();

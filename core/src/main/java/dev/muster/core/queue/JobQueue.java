@@ -179,15 +179,6 @@ public final class JobQueue {
     withProspects.remove(shape);
   }
 
-  List<Applicant> waitingFor(String reservation) {
-    return activePools.stream()
-        .filter(pool -> pool.key.reservation().equals(reservation))
-        .flatMap(pool -> pool.order.values().stream())
-        .flatMap(lane -> lane.jobs.stream())
-        .distinct()
-        .toList();
-  }
-
   /** Those with jobs. */
   Set<Pool> activePools() {
     return activePools;

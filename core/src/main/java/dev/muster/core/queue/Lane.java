@@ -13,8 +13,8 @@ import org.jspecify.annotations.Nullable;
  * and tried, so a pass costs as much as there are kinds of job, however many jobs there are.
  */
 final class Lane {
-  private static final Comparator<Applicant> BY_ID =
-      (first, second) -> first.id().compareTo(second.id());
+  private static final Comparator<Applicant> BY_TURN =
+      (first, second) -> Long.compare(first.turn(), second.turn());
 
   /** The labels are those that a host's policy may go by. */
   record Key(
@@ -29,7 +29,7 @@ final class Lane {
   final Key key;
   final Shape shape;
   final Pool pool;
-  final NavigableSet<Applicant> jobs = new TreeSet<>(BY_ID);
+  final NavigableSet<Applicant> jobs = new TreeSet<>(BY_TURN);
 
   /** Shared by its jobs that are in no other lane. */
   final List<Lane> alone = List.of(this);

@@ -1,7 +1,7 @@
 package dev.muster.core.queue;
 
 /** A place in a pool's order. */
-record Rank(boolean starving, double score, long job) implements Comparable<Rank> {
+record Rank(boolean starving, double score, long turn) implements Comparable<Rank> {
   @Override
   public int compareTo(Rank other) {
     if (starving != other.starving) {
@@ -9,6 +9,6 @@ record Rank(boolean starving, double score, long job) implements Comparable<Rank
     }
     return !starving && score != other.score
         ? Double.compare(other.score, score)
-        : Long.compare(job, other.job);
+        : Long.compare(turn, other.turn);
   }
 }

@@ -121,7 +121,7 @@ final class Ranking {
                 },
                 job)
             .orElseGet(view::priority);
-    return new Rank(starving, score, job.id().value());
+    return new Rank(starving, score, job.turn());
   }
 
   /** The nodes that a host's policy wants tried first. */

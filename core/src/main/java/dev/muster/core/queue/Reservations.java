@@ -19,6 +19,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The reservations that have not ended. */
@@ -31,11 +32,17 @@ public final class Reservations {
   private final Map<String, Reserved> byName = new LinkedHashMap<>();
   private final ListMultimap<String, Reserved> byNode = ArrayListMultimap.create();
   private long serials;
+  private Consumer<String> onEnd = name -> {};
 
   Reservations(JobQueue queue, Machine machine, Journal journal) {
     this.queue = queue;
     this.machine = machine;
     this.journal = journal;
+  }
+
+  /** Names who is told of each that ends or is cancelled. */
+  public void onEnd(Consumer<String> listener) {
+    onEnd = listener;
   }
 
   public List<Reservation> list() {
@@ -166,7 +173,7 @@ public final class Reservations {
     journal.remove(Fact.Kind.RESERVATION.of(reserved.serial));
     queue.events.reservation(reserved + " " + how);
     queue.rulesChanged();
-    queue.waitingFor(reserved.spec.name()).forEach(Applicant::reservationEnded);
+    onEnd.accept(reserved.spec.name());
   }
 
   private static SchedulerException refusal(SchedulerException.Code code, String why) {

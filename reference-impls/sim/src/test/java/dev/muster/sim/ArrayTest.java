@@ -5,6 +5,7 @@ import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.ExitStatus;
+import dev.muster.api.Explanation;
 import dev.muster.api.Job;
 import dev.muster.api.JobArray;
 import dev.muster.api.JobId;
@@ -133,5 +134,39 @@ class ArrayTest extends QueueStory {
     assertThat(seen(Observation.Kind.TASK_STARTED)).hasSize(3000);
     restart();
     assertThat(submit(spec).id()).isEqualTo(array.id());
+  }
+
+  @Test
+  void aLateTaskIsNotPromisedTheStartOfTheNext() {
+    start("node1", 1);
+    Job array = submit(job(1, 10).array(JobArray.range(1, 100)));
+    Explanation next = await(scheduler.why(array.id().task(2)));
+    Explanation late = await(scheduler.why(array.id().task(50)));
+    assertThat(minuteOf(next.estimatedStart().orElseThrow())).isEqualTo(10);
+    assertThat(late.estimatedStart()).isEmpty();
+    assertThat(late.toString())
+        .contains("task 1_2 is the next of its array")
+        .doesNotContain("next to start");
+  }
+
+  @Test
+  void requeueingOneTaskLeavesTheOthersTheirReason() {
+    start("node1", 1);
+    Job array = submit(job(1, 10).array(JobArray.range(1, 3)));
+    cancel(array);
+    end(array);
+    await(scheduler.requeue(array.id().task(1)));
+    assertThat(info(array.id().task(3)).reason()).contains("cancelled on request");
+  }
+
+  @Test
+  void aRequeuedTaskGoesBeforeThoseThatHaveNotStarted() {
+    start("node1", 1);
+    Job array = submit(job(1, 10).array(JobArray.range(1, 1000)));
+    advance(ofMinutes(1));
+    await(scheduler.requeue(array.id().task(1)));
+    advance(ofMinutes(1));
+    assertThat(info(array.id().task(1)).state()).isEqualTo(JobState.RUNNING);
+    assertThat(info(array).array().orElseThrow().waiting()).isEqualTo(999);
   }
 }

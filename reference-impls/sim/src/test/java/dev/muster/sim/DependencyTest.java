@@ -172,4 +172,44 @@ class DependencyTest extends QueueStory {
             SchedulerException.Code.NOT_FOUND)
         .withMessage("it depends on job 6, and there is none");
   }
+
+  @Test
+  void aCorrespondingTaskThatHasLeftMemoryStillCountsAfterARestart() {
+    config.endedJobsKept(1);
+    start("node1", 1);
+    Job first = submit(job(1, 1).array(JobArray.range(0, 9)));
+    Job second =
+        submit(
+            job(1, 1)
+                .array(JobArray.range(0, 9))
+                .dependency(Dependency.afterCorresponding(first.id())));
+    advance(ofMinutes(5));
+    restart();
+    await(scheduler.hold(second.id().task(0)));
+    await(scheduler.release(second.id().task(0)));
+    assertThat(end(again(second)).state()).isEqualTo(JobState.COMPLETED);
+  }
+
+  @Test
+  void aTaskWaitsForItsMatchInEachArrayUpToALimit() {
+    start("node1", 4);
+    Job held = submit(job(1, 1).held(true).array(JobArray.range(0, JobArray.MAX_INDEX)));
+    Job quick = submit(job(1, 1).array(JobArray.range(0, 1)));
+    Job slow = submit(job(1, 10).array(JobArray.range(0, 1)));
+    advance(ofMinutes(2));
+    Job both =
+        submit(
+            job(1, 1)
+                .array(JobArray.range(0, 1))
+                .dependency(Dependency.afterCorresponding(slow.id(), quick.id())));
+    assertThat(starts(both)).containsExactly(10L);
+    assertRefused(
+            scheduler.submit(
+                job(1, 1)
+                    .array(JobArray.range(0, JobArray.MAX_INDEX))
+                    .dependency(Dependency.afterCorresponding(held.id(), quick.id()))
+                    .build()),
+            SchedulerException.Code.LIMIT)
+        .withMessageContaining("33554432 corresponding ones");
+  }
 }

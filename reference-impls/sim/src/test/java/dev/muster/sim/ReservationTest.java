@@ -4,6 +4,7 @@ import static java.time.Duration.ofMinutes;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.Job;
+import dev.muster.api.JobArray;
 import dev.muster.api.JobInfo;
 import dev.muster.api.JobState;
 import dev.muster.api.NodeFlag;
@@ -82,7 +83,6 @@ class ReservationTest extends QueueStory {
     assertThat(done.nodes()).containsExactly("node2");
     assertThat(times(Signal.CONT).get(0).toMinutes()).isEqualTo(29);
     assertThat(end(second).state()).isEqualTo(JobState.CANCELLED);
-    await(scheduler.release(held.id()));
     assertThat(end(held).reason()).contains("its reservation course has ended");
   }
 
@@ -123,5 +123,17 @@ class ReservationTest extends QueueStory {
     assertRefused(
         scheduler.reserve(from(70, 1).license("matlab", 4).build()),
         SchedulerException.Code.UNSATISFIABLE);
+  }
+
+  @Test
+  void anArraysRunningTasksOutliveItsCancellationAsOtherJobsDo() {
+    start("node1", 1);
+    reserve(from(0, 60).nodes("node1").users("ann"));
+    Job array = submit(job(1, 10).user("ann").reservation("course").array(JobArray.range(0, 2)));
+    advance(ofMinutes(1));
+    await(scheduler.cancelReservation("course"));
+    assertThat(end(array).reason().orElseThrow()).startsWith("its reservation course has ended");
+    assertThat(info(array.id().task(0)).state()).isEqualTo(JobState.COMPLETED);
+    assertThat(info(array.id().task(2)).reason()).contains("its reservation course has ended");
   }
 }
