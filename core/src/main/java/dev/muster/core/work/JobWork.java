@@ -121,10 +121,20 @@ final class JobWork implements Durable {
     List.copyOf(steps.values()).forEach(StepRun::carryOn);
     if (phase == Phase.PROLOG && inHook) {
       prologEnded(hookCall(HookPoint.PROLOG).errand(shop.config()).interrupted(shop), true);
-    } else if (phase == Phase.READY) {
-      List.copyOf(steps.values()).forEach(StepRun::start);
     }
     advance();
+  }
+
+  /** Whether the controller has told this agent which attempts are still wanted. */
+  boolean isConfirmed() {
+    return works.hasReconciled();
+  }
+
+  /** Starts the steps that an earlier agent left unstarted. */
+  void confirmed() {
+    if (phase == Phase.READY) {
+      List.copyOf(steps.values()).forEach(StepRun::start);
+    }
   }
 
   void describe(JobOutline outline) {

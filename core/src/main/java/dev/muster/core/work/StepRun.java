@@ -94,6 +94,7 @@ final class StepRun implements KillSequence.Owner, Durable {
   Optional<String> handle = Optional.empty();
   long limitAt = NO_LIMIT;
   private Timer timeLimit = Timer.NONE;
+  private boolean inherited;
   private boolean adopted;
   boolean remarked;
   boolean failureTold;
@@ -124,6 +125,7 @@ final class StepRun implements KillSequence.Owner, Durable {
 
   /** It is an earlier agent's. A start that may have happened is never repeated. */
   void carryOn() {
+    inherited = true;
     if (stuck) {
       pipes.close();
     } else if (!reported) {
@@ -146,7 +148,18 @@ final class StepRun implements KillSequence.Owner, Durable {
       return;
     }
     Adoption adoption = new Adoption(context, handle, new Listener());
-    awaitContainer(tracker, () -> adoption.carryOut(shop.site.setups(), tracker), this::recovered);
+    awaitContainer(
+        tracker,
+        () -> adoption.carryOut(shop.site.setups(), tracker),
+        outcome -> {
+          if (isUntouched()
+              && Optional.empty().equals(outcome.value())
+              && adoption.neverStarted(tracker)) {
+            startAfterAll();
+          } else {
+            recovered(outcome);
+          }
+        });
   }
 
   @Override
@@ -172,6 +185,9 @@ final class StepRun implements KillSequence.Owner, Durable {
   void start() {
     if (phase != Phase.AWAITING_PROLOG || shop.intents.isDetaching()) {
       return;
+    }
+    if (inherited && !job.isConfirmed()) {
+      return; // While no agent was here, the job may have been cancelled, or have run elsewhere.
     }
     ProcessTracker tracker = shop.site.trackerFor(launch.spec()).orElse(null);
     if (tracker != null) {
@@ -294,6 +310,32 @@ final class StepRun implements KillSequence.Owner, Durable {
                   }
                   then.accept(outcome);
                 });
+  }
+
+  /** Whether no agent has seen any sign of its tasks. */
+  private boolean isUntouched() {
+    return phase == Phase.STARTING
+        && handle.isEmpty()
+        && !reported
+        && !failureTold
+        && !kill.hasBegun()
+        && !ledger.anyExited();
+  }
+
+  /** The last agent died between its intent and the launch. */
+  private void startAfterAll() {
+    phase = Phase.AWAITING_PROLOG;
+    adopted = false;
+    wait.clear();
+    changed();
+    if (onceStarted == Ending.NONE) {
+      start();
+    } else {
+      if (onceStarted == Ending.AT_ONCE) {
+        ledger.writeOff(ExitStatus.signalled(Signal.KILL), true);
+      }
+      kill.emptied();
+    }
   }
 
   private void recovered(Outcome<Optional<Container>> outcome) {

@@ -91,6 +91,10 @@ final class TaskLedger {
     }
   }
 
+  boolean anyExited() {
+    return !exited.isEmpty();
+  }
+
   boolean allExited() {
     return exited.nextClearBit(0) >= ranks.size();
   }

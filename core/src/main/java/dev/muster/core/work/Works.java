@@ -36,6 +36,7 @@ public final class Works {
   private Set<Long> live = Set.of();
   private long horizon;
   private int terminatedSincePulse;
+  private boolean reconciled;
   private boolean stopping;
   private @Nullable Runnable whenAtRest;
 
@@ -123,6 +124,14 @@ public final class Works {
                 && !live.contains(attempt)
                 && !ending.contains(attempt)
                 && !byAttempt.containsKey(attempt));
+    if (!reconciled) {
+      reconciled = true;
+      List.copyOf(byAttempt.values()).forEach(JobWork::confirmed);
+    }
+  }
+
+  boolean hasReconciled() {
+    return reconciled;
   }
 
   /**

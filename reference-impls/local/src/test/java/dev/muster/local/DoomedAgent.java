@@ -26,6 +26,7 @@ final class DoomedAgent {
     List<String> rest = List.of(arguments).subList(3, arguments.length);
     switch (arguments[0]) {
       case "step" -> step(spool.open(), rest.get(0), rest.size() > 1 ? rest.get(1) : null);
+      case "launch" -> launch(spool.open().tracker(), rest.get(0), Integer.parseInt(rest.get(1)));
       case "hook" -> hook(spool.open());
       case "flood" -> flood(spool.open().tracker(), rest.get(0));
       case "embedded" ->
@@ -47,6 +48,13 @@ final class DoomedAgent {
     Machine.await(tasks.container.write("from the first agent\n".getBytes(UTF_8)));
     spool.store().append(JournalEntry.of(1, 1, tasks.container.handle().getBytes(UTF_8)));
     System.out.println(line);
+  }
+
+  /** Starts a step, and then on a line of input another. */
+  private static void launch(ProcessTracker tracker, String script, int tasks) throws Exception {
+    System.out.println(new Tasks(shell("echo ready")).startOn(tracker).nextLine());
+    System.in.read();
+    new Tasks(shell(script).tasks(tasks), Tasks.Job.PLAIN.step(1)).startOn(tracker);
   }
 
   private static void hook(Spool spool) throws Exception {

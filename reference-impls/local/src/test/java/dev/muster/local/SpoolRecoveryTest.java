@@ -213,14 +213,18 @@ class SpoolRecoveryTest extends SpoolTestBase {
           Thread.sleep(5);
           Processes.signal(jvm, Signal.STOP);
           Thread.sleep(20);
-          return ProcessHandle.of(pid)
-              .orElseThrow()
-              .children()
-              .anyMatch(
-                  child ->
-                      Files.isSymbolicLink(Path.of("/proc/" + child.pid() + "/fd/3"))
-                          && child.info().command().orElse("").endsWith("/java"));
+          return hasChildAtGate(pid);
         });
+  }
+
+  private static boolean hasChildAtGate(long pid) {
+    return ProcessHandle.of(pid)
+        .orElseThrow()
+        .children()
+        .anyMatch(
+            child ->
+                Files.isSymbolicLink(Path.of("/proc/" + child.pid() + "/fd/3"))
+                    && child.info().command().orElse("").endsWith("/java"));
   }
 
   @ParameterizedTest
@@ -248,6 +252,72 @@ class SpoolRecoveryTest extends SpoolTestBase {
     assertThat(Path.of(first).getParent()).doesNotExist();
     assertThat(files("containers")).isEmpty();
     assertThat(files("tmp")).isEmpty();
+  }
+
+  @Test
+  void theNextAgentAdmitsTheRestOfAStepThatHadBegun() throws Exception {
+    int count = 100;
+    Path ran = dir.resolve("ran");
+    Jvm agent = new Jvm("launch", "cgroup", "echo $$ >>" + ran, "" + count);
+    agent.nextLine();
+    long keeper = keeper();
+    agent.goOn();
+    eventually("a task has run", () -> Files.exists(ran));
+    agent.kill9();
+    eventually("a child is at its gate", () -> hasChildAtGate(keeper));
+
+    Tasks tasks = new Tasks(command("x").tasks(count), Tasks.Job.PLAIN.step(1));
+    assertThat(tasks.recoverOn(open("cgroup"), null)).isTrue();
+    tasks.finish();
+
+    assertThat(tasks.lost).isEmpty();
+    assertThat(Files.readAllLines(ran)).hasSize(count).doesNotHaveDuplicates();
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aStepWhoseFirstTaskNeverPassedItsGateCanBeStartedAfterAll(boolean keeperToo)
+      throws Exception {
+    Path ran = dir.resolve("ran");
+    String script = "echo $$ >>" + ran;
+    Jvm agent = new Jvm("launch", "cgroup", script, "2");
+    agent.nextLine();
+    long keeper = keeper();
+    Machine.signal("STOP", keeper);
+    agent.goOn();
+    eventually("the step is recorded", () -> files("containers").size() == 2);
+    agent.kill9();
+    Machine.signal(keeperToo ? "KILL" : "CONT", keeper);
+
+    Tasks tasks = new Tasks(shell(script).tasks(2), Tasks.Job.PLAIN.step(1));
+    assertThat(tasks.neverStartedOn(open("cgroup"))).isTrue();
+    assertThat(tasks.neverStartedOn(open("cgroup"))).isTrue();
+    tasks.startOn(spool.tracker()).finish();
+
+    assertThat(Files.readAllLines(ran)).hasSize(2);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"cgroup", "pgid"})
+  void aStepThatFailedToStartOrWasClearedAwayNeverCountsAsUnstarted(String kind) throws Exception {
+    ProcessTracker tracker = open(kind);
+    Path noProgram = Files.write(dir.resolve("no-program"), new byte[64]);
+    assertThat(noProgram.toFile().setExecutable(true)).isTrue();
+    new Tasks(command(noProgram.toString()), Tasks.Job.PLAIN.step(1)).refusalBy(tracker);
+    new Tasks(shell(SLEEPER), Tasks.Job.PLAIN.step(2)).startOn(tracker);
+    open(builder(kind).claimTimeout(ofMillis(1)));
+    eventually("it is cleared", () -> files("containers").isEmpty());
+    new Tasks(shell(SLEEPER), Tasks.Job.PLAIN.step(3)).startOn(spool.tracker());
+    close();
+    Spool.killAll(directory);
+
+    ProcessTracker last = open(kind);
+    assertThat(
+            IntStream.range(0, 5)
+                .filter(
+                    step ->
+                        new Tasks(command("x"), Tasks.Job.PLAIN.step(step)).neverStartedOn(last)))
+        .containsExactly(0, 4);
   }
 
   @Test

@@ -166,6 +166,11 @@ abstract class SpoolTestBase {
       return requireNonNull(out.readLine(), "the agent has ended");
     }
 
+    void goOn() throws IOException {
+      process.getOutputStream().write('\n');
+      process.getOutputStream().flush();
+    }
+
     void kill9() throws InterruptedException {
       process.destroyForcibly().waitFor();
     }

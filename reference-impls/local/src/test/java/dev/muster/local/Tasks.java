@@ -183,6 +183,12 @@ final class Tasks implements StartRequest, TaskListener {
     return container != null;
   }
 
+  /** Whether the tracker finds nothing of the step, and vouches that none of it ran. */
+  boolean neverStartedOn(ProcessTracker tracker) {
+    return !recoverOn(tracker, null)
+        && tracker.neverStarted(new Recovery(step, Optional.empty(), this));
+  }
+
   StartException refusalBy(ProcessTracker tracker) {
     Throwable failure = await(tracker.start(this).handle((started, thrown) -> thrown));
     assertThat(failure).isInstanceOf(StartException.class);

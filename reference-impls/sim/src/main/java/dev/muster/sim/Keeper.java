@@ -4,9 +4,11 @@ import dev.muster.api.StepId;
 import dev.muster.api.spi.StepContext;
 import dev.muster.spi.proctrack.Container;
 import dev.muster.spi.proctrack.RecoverRequest;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 
@@ -23,6 +25,8 @@ final class Keeper {
   /** From the request to start until the container is destroyed. */
   private final Map<Key, Kept> steps = new LinkedHashMap<>();
 
+  private final Set<Key> failed = new HashSet<>();
+
   private record Kept(TaskRecord record, CompletableFuture<Container> started) {}
 
   Keeper(Workspace workspace) {
@@ -35,6 +39,15 @@ final class Keeper {
 
   void forget(StepContext step) {
     steps.remove(Key.of(step));
+  }
+
+  void startFailed(StepContext step) {
+    forget(step);
+    failed.add(Key.of(step));
+  }
+
+  boolean neverStarted(StepContext step) {
+    return !failed.contains(Key.of(step));
   }
 
   CompletionStage<Optional<Container>> recover(RecoverRequest request) {

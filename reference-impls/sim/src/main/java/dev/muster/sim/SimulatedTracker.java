@@ -64,6 +64,11 @@ final class SimulatedTracker implements ProcessTracker {
     return keeper.recover(request);
   }
 
+  @Override
+  public boolean neverStarted(RecoverRequest request) {
+    return keeper.neverStarted(request.step());
+  }
+
   private SimulatedTask plan(StepContext step, int rank) {
     String name = step.spec().program().name();
     SimulatedProgram program = programs.get(name);
@@ -82,7 +87,7 @@ final class SimulatedTracker implements ProcessTracker {
       RuntimeException failure = plan.traits.startFailure;
       if (failure != null) {
         workspace.recorder.container(Observation.Kind.START_FAILED, request.step(), failure);
-        keeper.forget(request.step());
+        keeper.startFailed(request.step());
         started.completeExceptionally(failure);
         return;
       }

@@ -32,6 +32,7 @@ import dev.muster.api.spi.TaskSetup;
 import dev.muster.core.Agent;
 import dev.muster.sim.Observation.Kind;
 import dev.muster.spi.features.FeatureRules;
+import dev.muster.spi.proctrack.StartException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -181,24 +182,61 @@ class AdoptionTest extends ClusterStory {
   }
 
   @Test
-  void aLaunchThatWasStoredAndNeverMadeIsNotTriedAgainInThatAttempt() {
-    parts.observer(
-        seen -> {
-          boolean placed = !events(Event.Type.STEP_STATE).isEmpty();
-          if (seen.kind() == Kind.STORED && placed && seen(Kind.AGENT_LEFT).isEmpty()) {
-            cluster.node("n1").restartAgent();
-          }
-        });
+  void aLaunchThatWasStoredAndNeverMadeIsMadeByTheNextAgent() {
+    crashBeforeTheLaunch(ZERO);
     start("n1", 1);
     cluster.network().delay(ofMillis(1), ofMillis(1));
 
     JobInfo done = end(submit(sleep(1)));
 
     assertThat(done.state()).isEqualTo(JobState.COMPLETED);
+    assertThat(seen(Kind.AGENT_LEFT)).hasSize(1);
+    assertThat(seen(Kind.TASK_STARTED))
+        .extracting(started -> started.job().orElseThrow().restarts())
+        .containsExactly(0);
+    assertIdle("n1");
+  }
+
+  @Test
+  void aLaunchThatWasNeverMadeIsDroppedIfItsJobHasRunElsewhereSince() {
+    crashBeforeTheLaunch(Duration.ofHours(1));
+    start("n[1-2]", 1);
+    cluster.network().delay(ofMillis(1), ofMillis(1));
+
+    assertThat(end(submit(sleep(1))).nodes().toString()).isEqualTo("n2");
+    advance(Duration.ofHours(2));
+
     assertThat(seen(Kind.TASK_STARTED))
         .extracting(started -> started.job().orElseThrow().restarts())
         .containsExactly(1);
-    assertIdle("n1");
+  }
+
+  @Test
+  void aLaunchThatMayHaveBeenMadeIsNotTriedAgainInThatAttempt() {
+    parts.program("bad", task().failingToStart(StartException.jobFault("task 1 has no room")));
+    parts.observer(
+        seen -> {
+          if (seen.kind() == Kind.START_FAILED && seen(Kind.AGENT_LEFT).isEmpty()) {
+            cluster.node("n1").restartAgent();
+          }
+        });
+    start("n1", 1);
+
+    end(submit(JobSpec.command("bad")));
+
+    assertThat(seen(Kind.START_FAILED))
+        .extracting(failed -> failed.job().orElseThrow().restarts())
+        .containsExactly(0, 1);
+  }
+
+  private void crashBeforeTheLaunch(Duration absence) {
+    parts.observer(
+        seen -> {
+          boolean placed = !events(Event.Type.STEP_STATE).isEmpty();
+          if (seen.kind() == Kind.STORED && placed && seen(Kind.AGENT_LEFT).isEmpty()) {
+            cluster.node("n1").restartAgent(absence);
+          }
+        });
   }
 
   @Test

@@ -48,9 +48,20 @@ public interface ProcessTracker {
    * no longer be known is reported as {@linkplain TaskListener#lost lost}.
    *
    * @return empty if nothing of the step is left, which is all that the default knows. A failure
-   *     means that something may be: the node is drained. The step is never started again.
+   *     means that something may be: the node is drained. The step is not started again, unless it
+   *     {@link #neverStarted}.
    */
   default CompletionStage<Optional<Container>> recover(RecoverRequest request) {
     return CompletableFuture.completedStage(Optional.empty());
+  }
+
+  /**
+   * Whether it is certain that no task of a step has run in this boot, and that none will. Asked
+   * only after {@link #recover} has found nothing. If so the step is {@linkplain #start started};
+   * otherwise its job is requeued. A tracker need not remember the containers that an agent has
+   * destroyed, but must answer false for a start that failed halfway, or that it cleared away.
+   */
+  default boolean neverStarted(RecoverRequest request) {
+    return false;
   }
 }

@@ -6,6 +6,7 @@ import dev.muster.local.launch.Grant;
 import dev.muster.local.launch.Launch;
 import dev.muster.local.procfs.ProcStat;
 import dev.muster.local.procfs.ProcessId;
+import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.TaskListener;
 import java.util.List;
 import java.util.Optional;
@@ -27,6 +28,11 @@ public interface Boundary {
 
   /** Has the keeper prepare tasks that will start inside. */
   TaskGroup enclose(Keeper keeper, Launch launch, TaskListener listener);
+
+  /** Moves a task that waits at its gate inside, or throws {@link StartException}. */
+  default void takeIn(int pid) {
+    throw StartException.nodeFault("its cgroup has gone");
+  }
 
   /** A listener that also passes on what only the boundary knows. */
   default TaskListener inform(TaskListener listener) {

@@ -70,7 +70,8 @@ public final class Cgroup implements Boundary {
     return keeper.keep(launch, Optional.of(this::takeIn), inform(listener));
   }
 
-  private void takeIn(int pid) {
+  @Override
+  public void takeIn(int pid) {
     for (Path cgroup : paths.all()) {
       try {
         Fds.writeControl(cgroup.resolve("cgroup.procs"), Integer.toString(pid));

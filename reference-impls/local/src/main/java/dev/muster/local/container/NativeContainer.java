@@ -28,6 +28,9 @@ public final class NativeContainer implements ProcessContainer {
     /** The start is over, in whatever way. */
     default void started(List<ProcessId> tasks) {}
 
+    /** The start has failed, so no agent will hold the container. */
+    default void failed() {}
+
     /** Nothing of it is left. */
     default void removed() {}
   }
@@ -56,6 +59,9 @@ public final class NativeContainer implements ProcessContainer {
             started.add(task);
             boundary.add(task);
           });
+    } catch (RuntimeException e) {
+      witness.failed();
+      throw e;
     } finally {
       taskPids = started.stream().map(ProcessId::pid).collect(Collectors.toSet());
       witness.started(started);

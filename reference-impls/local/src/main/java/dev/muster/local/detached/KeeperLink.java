@@ -25,6 +25,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntConsumer;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -98,30 +99,52 @@ public final class KeeperLink {
     return temporaryDirectory;
   }
 
-  /** A keeper for the container of this name. */
-  public Keeper keeperOf(String container, JobUser user) {
+  /**
+   * A keeper for the container of this name.
+   *
+   * @param begin is run before any task can, and prevents that if it throws
+   */
+  public Keeper keeperOf(String container, JobUser user, Runnable begin) {
     return (launch, move, listener) -> {
       String given = launch.directory().orElse("");
       Launch placed = launch.in(given.startsWith("/") ? given : user.directory() + "/" + given);
       Supplier<FrameWriter> request =
-          () ->
-              LaunchCodec.write(
-                  placed, Message.START.about(container).putBoolean(move.isPresent()));
+          () -> {
+            FrameWriter frame =
+                LaunchCodec.write(
+                    placed, Message.START.about(container).putBoolean(move.isPresent()));
+            if (move.isEmpty()) {
+              begin.run();
+            }
+            return frame;
+          };
+      Optional<IntConsumer> admit =
+          move.map(
+              inside ->
+                  pid -> {
+                    begin.run();
+                    inside.accept(pid);
+                  });
       return new RemoteTasks(
-          this, container, request, move, new Reports(Roster.of(launch), listener), List.of());
+          this, container, request, admit, new Reports(Roster.of(launch), listener), List.of());
     };
   }
 
   /**
-   * Tasks that an earlier agent gave it. Starting them attaches to them, and throws if none ran.
+   * Tasks that an earlier agent gave it. Starting them attaches to them, lets those that are still
+   * to start pass through {@code move}, and throws if their start failed.
    */
   public TaskGroup inherit(
-      String container, Roster roster, List<ProcessId> known, TaskListener listener) {
+      String container,
+      Roster roster,
+      List<ProcessId> known,
+      IntConsumer move,
+      TaskListener listener) {
     return new RemoteTasks(
             this,
             container,
             () -> Message.ATTACH.about(container),
-            Optional.empty(),
+            Optional.of(move),
             new Reports(roster, listener),
             known)
         .inherited();

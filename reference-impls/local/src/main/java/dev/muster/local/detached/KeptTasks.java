@@ -26,6 +26,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One container's tasks in a keeper. It records what they do, and tells whichever agent asks. */
@@ -50,8 +51,10 @@ final class KeptTasks implements TaskListener {
 
   private @Nullable Connection attached;
 
-  /** Only the agent that asked for the start moves its tasks. Null once that has gone. */
-  private @Nullable Connection starter;
+  /** What to ask each agent that attaches, while a task waits at its gate. */
+  private @Nullable Supplier<FrameWriter> atGate;
+
+  private boolean released;
 
   private CompletableFuture<String> admission = new CompletableFuture<>();
 
@@ -61,7 +64,7 @@ final class KeptTasks implements TaskListener {
   KeptTasks(Frame start, InProcessKeeper spawner, Connection agent, AtomicLong keptBytes) {
     name = start.container;
     attached = agent;
-    starter = agent;
+
     Optional<Usher> usher = start.getBoolean() ? Optional.of(this::askToAdmit) : Optional.empty();
     Launch launch = LaunchCodec.read(start);
     Roster.of(launch).streams().forEach(id -> outputs.put(id, new KeptOutput(name, id, keptBytes)));
@@ -103,10 +106,11 @@ final class KeptTasks implements TaskListener {
     CompletableFuture<String> answer = new CompletableFuture<>();
     synchronized (this) {
       admission = answer;
-      if (starter == null) {
+      atGate = () -> Message.AT_GATE.about(name).putText(badge).putInts(candidates);
+      if (released) {
         abandonGate();
-      } else {
-        starter.send(Message.AT_GATE.about(name).putText(badge).putInts(candidates));
+      } else if (attached != null) {
+        attached.send(atGate.get());
       }
     }
     if (!answer.join().isEmpty()) {
@@ -114,22 +118,24 @@ final class KeptTasks implements TaskListener {
     }
   }
 
-  private void abandonGate() {
-    admission.complete("the agent ended while the tasks were starting");
+  private synchronized void abandonGate() {
+    released = true;
+    admitted("the tasks were given up while they were starting");
   }
 
   synchronized void attach(Connection agent) {
     attached = agent;
     if (startEnded) {
       tellAll();
+    } else if (atGate != null) {
+      agent.send(atGate.get());
     }
   }
 
   synchronized void detach() {
     attached = null;
     listening = null;
-    starter = null;
-    abandonGate();
+
     outputs.values().forEach(KeptOutput::detach);
   }
 
@@ -186,6 +192,7 @@ final class KeptTasks implements TaskListener {
   }
 
   private synchronized void admitted(String failure) {
+    atGate = null;
     admission.complete(failure);
   }
 
@@ -200,6 +207,7 @@ final class KeptTasks implements TaskListener {
 
   /** Completes when the tasks are reaped. Any that still runs is killed. */
   CompletionStage<Void> release() {
+    abandonGate();
     return startOver
         .thenCompose(
             over -> {

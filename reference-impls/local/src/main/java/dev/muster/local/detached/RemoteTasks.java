@@ -76,8 +76,8 @@ final class RemoteTasks implements TaskGroup {
     link.register(name, this);
     try {
       link.send(request.get());
-    } catch (StartException tooLarge) {
-      refuse(List.of(), tooLarge);
+    } catch (StartException unsent) {
+      refuse(List.of(), unsent);
     }
     Started result = started.join();
     Set<ProcessId> tasks = new LinkedHashSet<>(recorded);

@@ -44,7 +44,7 @@ final class ContainerNames {
         .max(Comparator.comparingLong(ContainerNames::serial));
   }
 
-  private static String prefix(String step, Grant grant) {
+  static String prefix(String step, Grant grant) {
     return step + "-r" + grant.restarts() + "-";
   }
 

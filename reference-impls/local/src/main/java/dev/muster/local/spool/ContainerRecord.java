@@ -22,6 +22,7 @@ import java.util.stream.Stream;
  *
  * @param parent the JVM that starts its tasks
  * @param temporaryDirectory where that JVM keeps scripts and gates
+ * @param begun whether any of its tasks may have run
  * @param started its tasks; none until their start is over
  */
 record ContainerRecord(
@@ -31,7 +32,10 @@ record ContainerRecord(
     Path temporaryDirectory,
     Optional<CgroupPaths> cgroups,
     Roster roster,
+    boolean begun,
     List<ProcessId> started) {
+
+  static final String BEGUN_LINE = "begun\n";
 
   /** The lines that are written before anything is made. */
   String head() {
@@ -96,6 +100,7 @@ record ContainerRecord(
                 .map(
                     unified -> new CgroupPaths(unified, path(lines, "cpu"), path(lines, "memory"))),
             new Roster(list(lines, "ranks", Integer::valueOf), streams),
+            lines.containsKey("begun"),
             list(lines, "started", ProcessId::parse)));
   }
 

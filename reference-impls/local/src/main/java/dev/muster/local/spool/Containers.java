@@ -21,6 +21,7 @@ import dev.muster.local.launch.ProcessContainer;
 import dev.muster.local.linux.NativeKit;
 import dev.muster.local.procfs.Owner;
 import dev.muster.local.threads.Stages;
+import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.TaskListener;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -30,6 +31,8 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import java.util.function.IntConsumer;
 
 /** Makes a spool's containers, each recorded before it exists, and rebuilds them from records. */
 final class Containers implements AutoCloseable {
@@ -51,8 +54,13 @@ final class Containers implements AutoCloseable {
         public void failed(int rank, String reason) {}
       };
 
-  /** Who is to start a container's tasks, and as whom. */
-  record Parent(Keeper keeper, Owner process, Path temporaryDirectory, int uid) {}
+  /**
+   * Who is to start a container's tasks, and as whom.
+   *
+   * @param keeper takes what it must run before any task can
+   */
+  record Parent(
+      Function<Runnable, Keeper> keeper, Owner process, Path temporaryDirectory, int uid) {}
 
   private final NativeKit kit;
   private final Ledger ledger;
@@ -78,14 +86,17 @@ final class Containers implements AutoCloseable {
             parent.temporaryDirectory,
             paths,
             Roster.of(launch),
+            false,
             List.of());
     ledger.add(record);
+    Ledger.Entry entry = ledger.newEntry(name);
     try {
       Boundary boundary =
           tree.isPresent()
               ? tree.get().create(paths.orElseThrow(), launch.grant())
               : sessionFor(name, launch, parent);
-      return track(record, boundary, boundary.enclose(parent.keeper, launch, listener));
+      return track(
+          entry, boundary, boundary.enclose(parent.keeper.apply(entry::begin), launch, listener));
     } catch (RuntimeException e) {
       ledger.remove(name);
       throw e;
@@ -98,7 +109,10 @@ final class Containers implements AutoCloseable {
         : sessions.createFor(name, parent.uid, parent.process.process().pid());
   }
 
-  /** A container of an earlier agent. Starting it starts nothing, but finds its tasks. */
+  /**
+   * A container of an earlier agent. Starting it finds its tasks. Given a grant, those that still
+   * wait at their gate run; without one it is only to be killed.
+   */
   ProcessContainer rebuild(
       ContainerRecord record,
       Optional<KeeperLink> keeper,
@@ -106,16 +120,23 @@ final class Containers implements AutoCloseable {
       TaskListener listener) {
     Boundary boundary = boundary(record, grant);
     TaskListener informed = boundary.inform(listener);
+    Ledger.Entry entry = ledger.entryOf(record, grant.isPresent());
     if (keeper.isPresent()) {
+      IntConsumer move =
+          grant.isPresent()
+              ? boundary::takeIn
+              : pid -> {
+                throw StartException.nodeFault("its start was given up");
+              };
       return track(
-          record,
+          entry,
           boundary,
-          keeper.get().inherit(record.name(), record.roster(), record.started(), informed));
+          keeper.get().inherit(record.name(), record.roster(), record.started(), move, informed));
     }
     clearAfterParent(record);
     String why =
         "its keeper, pid " + record.parent().process().pid() + ", ended while the agent was away";
-    return track(record, boundary, new Orphans(record.roster(), record.started(), why, informed));
+    return track(entry, boundary, new Orphans(record.roster(), record.started(), why, informed));
   }
 
   /** Removes the files and half-started children of a container's parent, if that has ended. */
@@ -136,8 +157,8 @@ final class Containers implements AutoCloseable {
     return sessions.recover(record.name(), record.uid());
   }
 
-  private ProcessContainer track(ContainerRecord record, Boundary boundary, TaskGroup tasks) {
-    NativeContainer container = new NativeContainer(boundary, tasks, ledger.witness(record));
+  private ProcessContainer track(Ledger.Entry entry, Boundary boundary, TaskGroup tasks) {
+    NativeContainer container = new NativeContainer(boundary, tasks, entry);
     live.add(container);
     Stages.whenDone(container.destroyed(), () -> live.remove(container));
     return container;

@@ -27,10 +27,12 @@ final class Ledger {
 
   private final Path directory;
   private final Path roots;
+  private final SpentSteps spent;
 
   Ledger(SpoolDirectory spool) throws IOException {
     directory = spool.part(SpoolDirectory.CONTAINERS);
     roots = spool.part(SpoolDirectory.CGROUPS);
+    spent = new SpentSteps(spool.part(SpoolDirectory.SPENT));
   }
 
   List<ContainerRecord> read() throws IOException {
@@ -61,26 +63,72 @@ final class Ledger {
     }
   }
 
-  /** What completes a record, and removes it in the end. */
-  NativeContainer.Witness witness(ContainerRecord record) {
-    return new NativeContainer.Witness() {
-      @Override
-      public void started(List<ProcessId> tasks) {
-        if (tasks.isEmpty() || !record.started().isEmpty()) {
-          return;
-        }
-        try {
-          append(record.name(), ContainerRecord.startedLine(withStartTimes(tasks)));
-        } catch (IOException | UncheckedIOException e) {
-          LOG.warn("Cannot record the tasks of {}: {}", record.name(), e.toString());
-        }
-      }
+  /** Whether a container whose name begins so may have run tasks, and went with no agent's word. */
+  boolean mayHaveSpent(String prefix) {
+    return spent.mayInclude(prefix);
+  }
 
-      @Override
-      public void removed() {
-        remove(record.name());
+  /** What completes a container's record, and removes it in the end. */
+  final class Entry implements NativeContainer.Witness {
+    private final String name;
+    private final boolean hasTasks;
+    private boolean begun;
+    private boolean held;
+
+    /** A container is held if an agent is to have it, and to store its result before its end. */
+    Entry(String name, boolean begun, boolean hasTasks, boolean held) {
+      this.name = name;
+      this.begun = begun;
+      this.hasTasks = hasTasks;
+      this.held = held;
+    }
+
+    /** Notes that a task is about to run, or throws {@link StartException}. */
+    synchronized void begin() {
+      if (!begun) {
+        try {
+          append(name, ContainerRecord.BEGUN_LINE);
+        } catch (IOException e) {
+          throw StartException.nodeFault("cannot write to the spool: " + e.getMessage());
+        }
+        begun = true;
       }
-    };
+    }
+
+    @Override
+    public void started(List<ProcessId> tasks) {
+      if (tasks.isEmpty() || hasTasks) {
+        return;
+      }
+      try {
+        append(name, ContainerRecord.startedLine(withStartTimes(tasks)));
+      } catch (IOException | UncheckedIOException e) {
+        LOG.warn("Cannot record the tasks of {}: {}", name, e.toString());
+      }
+    }
+
+    @Override
+    public synchronized void failed() {
+      held = false;
+    }
+
+    @Override
+    public synchronized void removed() {
+      if (begun && !held) {
+        spent.add(directory.resolve(name));
+      } else {
+        remove(name);
+      }
+    }
+  }
+
+  /** For a container that is about to be made. */
+  Entry newEntry(String name) {
+    return new Entry(name, false, false, true);
+  }
+
+  Entry entryOf(ContainerRecord record, boolean held) {
+    return new Entry(record.name(), record.begun(), !record.started().isEmpty(), held);
   }
 
   private static List<ProcessId> withStartTimes(List<ProcessId> tasks) {

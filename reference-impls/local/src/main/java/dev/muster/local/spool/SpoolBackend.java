@@ -120,14 +120,17 @@ public final class SpoolBackend implements Backend {
     KeeperLink link = keepers.of(user);
     Containers.Parent parent =
         new Containers.Parent(
-            link.keeperOf(name, user), link.owner(), link.temporaryDirectory(), user.uid());
+            begin -> link.keeperOf(name, user, begin),
+            link.owner(),
+            link.temporaryDirectory(),
+            user.uid());
     return containers.create(name, launch, tree, parent, listener);
   }
 
   private ProcessContainer createHere(
       String name, Launch launch, JobUser user, TaskListener listener) {
     Containers.Parent parent =
-        new Containers.Parent(inProcess, Owner.self(), TempFiles.directory(), user.uid());
+        new Containers.Parent(begin -> inProcess, Owner.self(), TempFiles.directory(), user.uid());
     return containers.create(name, launch, tree, parent, listener);
   }
 
@@ -151,6 +154,10 @@ public final class SpoolBackend implements Backend {
 
   CompletionStage<Optional<Container>> recover(RecoverRequest request) {
     return unclaimed.recover(request);
+  }
+
+  boolean neverStarted(RecoverRequest request) {
+    return unclaimed.neverStarted(request);
   }
 
   /** Leaves the tasks running. */

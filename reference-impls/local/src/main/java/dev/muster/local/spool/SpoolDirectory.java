@@ -24,6 +24,7 @@ public final class SpoolDirectory implements AutoCloseable {
   static final String CGROUPS = "cgroups";
   static final String CONTAINERS = "containers";
   static final String KEEPERS = "keepers";
+  static final String SPENT = "spent";
   static final String TEMPORARY = "tmp";
   private static final String JOURNAL = "journal";
 
@@ -146,6 +147,7 @@ public final class SpoolDirectory implements AutoCloseable {
 
   public void forgetJournal() throws IOException {
     empty(JOURNAL);
+    empty(SPENT);
   }
 
   private void empty(String name) throws IOException {

@@ -50,6 +50,11 @@ public final class SpoolTracker implements ProcessTracker, AutoCloseable {
   }
 
   @Override
+  public boolean neverStarted(RecoverRequest request) {
+    return !closed && backend.neverStarted(request);
+  }
+
+  @Override
   public void close() {
     closed = true;
     launcher.closeLeavingTasks();

@@ -25,6 +25,10 @@ final class Unclaimed {
   private static final Logger LOG = LoggerFactory.getLogger(Unclaimed.class);
 
   private final Map<String, ContainerRecord> records = new LinkedHashMap<>();
+
+  /** Those that were found with tasks that may have run, whatever has become of them since. */
+  private final List<String> begun;
+
   private final Containers containers;
   private final Keepers keepers;
   private final Ledger ledger;
@@ -37,6 +41,7 @@ final class Unclaimed {
       Ledger ledger,
       Executor workers) {
     found.forEach(record -> records.put(record.name(), record));
+    begun = found.stream().filter(ContainerRecord::begun).map(ContainerRecord::name).toList();
     this.containers = containers;
     this.keepers = keepers;
     this.ledger = ledger;
@@ -68,6 +73,9 @@ final class Unclaimed {
       keeper = keepers.find(record.parent());
       records.remove(record.name());
     }
+    if (!record.begun() && !record.roster().ranks().isEmpty()) {
+      return clear(record).thenApply(cleared -> Optional.empty());
+    }
     ProcessContainer container =
         containers.rebuild(record, keeper, Optional.of(grant), request.listener());
     try {
@@ -77,6 +85,14 @@ final class Unclaimed {
       LOG.info("{} was not started: {}", record.name(), neverRan.getMessage());
       return teardown.clear(container).thenApply(cleared -> Optional.empty());
     }
+  }
+
+  /** As {@link ProcessTracker#neverStarted}. */
+  boolean neverStarted(RecoverRequest request) {
+    String prefix = ContainerNames.prefix(request.step().id().toString(), Grant.of(request.step()));
+    return request.handle().isEmpty()
+        && begun.stream().noneMatch(name -> name.startsWith(prefix))
+        && !ledger.mayHaveSpent(prefix);
   }
 
   /** Kills and removes the containers whose names pass a test. Does not block. */
@@ -101,7 +117,7 @@ final class Unclaimed {
 
   private CompletionStage<Void> clear(ContainerRecord record) {
     LOG.info(
-        "Clearing away {}, which an earlier agent left and this one has not claimed",
+        "Clearing away {}, which an earlier agent left and this one does not take over",
         record.name());
     ProcessContainer container =
         containers.rebuild(

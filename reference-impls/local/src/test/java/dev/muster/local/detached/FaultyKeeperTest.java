@@ -111,7 +111,7 @@ class FaultyKeeperTest {
         keepers
             .find(owner)
             .orElseThrow()
-            .keeperOf("mine", user)
+            .keeperOf("mine", user, () -> {})
             .keep(launch, Optional.of(pid -> heard.add("moved " + pid)), listener);
     start = CompletableFuture.runAsync(() -> tasks.start(believed::add), kit.workers());
     assertThat(List.of(agent.read().message, agent.read().message))
