@@ -2,7 +2,6 @@ package dev.muster.api;
 
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
@@ -121,25 +120,6 @@ public interface Scheduler {
 
   /** Opens the input of a step that takes it from {@link Redirect#stream()}. Once for each step. */
   CompletableFuture<TaskInput> input(StepId step);
-
-  /**
-   * As {@link #output}, for a reader on an agent's scheduler that may have begun before the agent
-   * restarted. Nodes keep each chunk until the reader has returned from it, so a reader that notes
-   * its progress first misses nothing. One that throws {@code CLOSED} leaves the rest for its
-   * successor.
-   *
-   * @param alreadyRead for each channel and rank, how many bytes to leave out
-   */
-  CompletableFuture<Void> resumeOutput(
-      StepId step,
-      Map<Channel, Map<Integer, Long>> alreadyRead,
-      Consumer<? super OutputChunk> reader);
-
-  /**
-   * As {@link #input}, for a writer that may have begun before its agent restarted. What that had
-   * on its way may be lost.
-   */
-  CompletableFuture<TaskInput> resumeInput(StepId step);
 
   /**
    * Makes a reservation. Refused if its name is taken, if it overlaps another, or if running jobs

@@ -3,8 +3,8 @@ package dev.muster.core;
 import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.api.AgentScheduler;
 import dev.muster.api.NodeSpec;
-import dev.muster.api.Scheduler;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Clock;
 import dev.muster.api.spi.Hook;
@@ -59,7 +59,7 @@ public final class Agent implements AutoCloseable {
    * job from the channel that they arrive on. It behaves as a {@link Client}'s does with a timeout
    * of an hour, and closes with the agent.
    */
-  public Scheduler scheduler() {
+  public AgentScheduler scheduler() {
     return transport.scheduler();
   }
 

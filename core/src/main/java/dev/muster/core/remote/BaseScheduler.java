@@ -2,7 +2,6 @@ package dev.muster.core.remote;
 
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.collect.Maps;
 import dev.muster.api.Allocation;
 import dev.muster.api.Channel;
 import dev.muster.api.EventListener;
@@ -86,17 +85,6 @@ public abstract class BaseScheduler implements Scheduler {
   }
 
   @Override
-  public final CompletableFuture<Void> resumeOutput(
-      StepId step,
-      Map<Channel, Map<Integer, Long>> alreadyRead,
-      Consumer<? super OutputChunk> reader) {
-    requireNonNull(reader);
-    Map<Channel, Map<Integer, Long>> copy =
-        Map.copyOf(Maps.transformValues(alreadyRead, Map::copyOf));
-    return claim(step, false, true).thenCompose(claim -> streams.read(claim.route, copy, reader));
-  }
-
-  @Override
   public final CompletableFuture<Step> find(StepId step) {
     return find(step, Optional.empty());
   }
@@ -121,10 +109,5 @@ public abstract class BaseScheduler implements Scheduler {
   @Override
   public final CompletableFuture<TaskInput> input(StepId step) {
     return claim(step, true, false).thenApply(claim -> streams.write(claim.route));
-  }
-
-  @Override
-  public final CompletableFuture<TaskInput> resumeInput(StepId step) {
-    return claim(step, true, true).thenApply(claim -> streams.write(claim.route));
   }
 }

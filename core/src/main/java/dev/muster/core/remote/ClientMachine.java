@@ -28,7 +28,10 @@ public final class ClientMachine {
     this.release = release;
     this.session = new ClientSession(machine, timeout);
     this.streams = new StreamClient(machine, resumesStreams);
-    this.scheduler = new RemoteScheduler(machine, session, streams);
+    this.scheduler =
+        resumesStreams
+            ? new ResumingScheduler(machine, session, streams)
+            : new RemoteScheduler(machine, session, streams);
   }
 
   public Transport.Receiver inlet() {

@@ -51,7 +51,7 @@ import java.util.function.Function;
  * The {@link Scheduler} of a controller elsewhere. It turns each call into a request, and says how
  * that may be repeated.
  */
-final class RemoteScheduler extends BaseScheduler {
+class RemoteScheduler extends BaseScheduler {
   private final Machine machine;
   private final ClientSession session;
 

@@ -1,6 +1,6 @@
 package dev.muster.core.remote;
 
-import dev.muster.api.Scheduler;
+import dev.muster.api.AgentScheduler;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Packet;
 import dev.muster.api.spi.Transport;
@@ -33,7 +33,7 @@ public final class SharedTransport implements Transport {
     this.machines = machines;
   }
 
-  public synchronized Scheduler scheduler() {
+  public synchronized AgentScheduler scheduler() {
     if (client == null) {
       client = new ClientMachine(machines.apply(this), TIMEOUT, true, () -> {});
       clientInlet = client.inlet();
@@ -41,7 +41,7 @@ public final class SharedTransport implements Transport {
         client.abort();
       }
     }
-    return client.scheduler();
+    return (AgentScheduler) client.scheduler();
   }
 
   @Override

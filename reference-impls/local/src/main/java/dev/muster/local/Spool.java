@@ -80,11 +80,6 @@ public final class Spool implements AutoCloseable {
     return builder(directory).open();
   }
 
-  /** As {@link Builder#open}, with this {@linkplain Builder#bootId boot id}. */
-  public static Spool open(Path directory, String bootId) throws IOException {
-    return builder(directory).bootId(bootId).open();
-  }
-
   /** Begins to describe the spool in this directory. */
   public static Builder builder(Path directory) {
     return new Builder(directory);

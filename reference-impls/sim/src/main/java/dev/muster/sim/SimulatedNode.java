@@ -1,6 +1,6 @@
 package dev.muster.sim;
 
-import dev.muster.api.Scheduler;
+import dev.muster.api.AgentScheduler;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Clock;
 import dev.muster.core.Agent;
@@ -162,7 +162,7 @@ public final class SimulatedNode {
     }
   }
 
-  Scheduler scheduler() {
+  AgentScheduler scheduler() {
     return requireOn().agent().scheduler();
   }
 

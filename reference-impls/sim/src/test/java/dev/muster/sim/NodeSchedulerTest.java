@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.time.Duration.ofMillis;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.muster.api.AgentScheduler;
 import dev.muster.api.Allocation;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.Job;
@@ -54,7 +55,7 @@ class NodeSchedulerTest extends ClusterStory {
     Job own = submit(endless().requireNodes("node1").environment("TOKEN", "secret"));
     Job other = submit(endless().requireNodes("node2").output(Redirect.stream()));
     Step othersStep = launch(other, endlessStep());
-    Scheduler node1 = cluster.node("node1").scheduler();
+    AgentScheduler node1 = cluster.node("node1").scheduler();
 
     Stream.of(
             node1.start(other.id(), sleepStep(1).build()),

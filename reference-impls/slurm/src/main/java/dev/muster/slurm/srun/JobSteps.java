@@ -1,5 +1,6 @@
 package dev.muster.slurm.srun;
 
+import dev.muster.api.AgentScheduler;
 import dev.muster.api.Scheduler;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Signal;
@@ -90,13 +91,17 @@ final class JobSteps {
     return connection.join().step(step.id());
   }
 
-  /** The first reader is like a later one that has read nothing, so both resume. */
+  /** On an agent, the first reader is like a later one that has read nothing, so both resume. */
   CompletableFuture<Void> output(Step step, OutputRelay relay) {
-    return connection.join().resumeOutput(step.id(), relay.progress(), relay);
+    return connection.join() instanceof AgentScheduler agent
+        ? agent.resumeOutput(step.id(), relay.progress(), relay)
+        : connection.join().output(step.id(), relay);
   }
 
   CompletableFuture<TaskInput> input(Step step) {
-    return connection.join().resumeInput(step.id());
+    return connection.join() instanceof AgentScheduler agent
+        ? agent.resumeInput(step.id())
+        : connection.join().input(step.id());
   }
 
   CompletableFuture<Void> signal(Step step, Signal signal) {
