@@ -13,6 +13,9 @@ import java.util.concurrent.CompletionStage;
  */
 @FunctionalInterface
 public interface Admission {
-  /** Completes with the spec to queue: the one given, or an amended one. */
+  /**
+   * Completes with the spec to queue: the one given, or an amended one. One with no user keeps the
+   * user of the one given.
+   */
   CompletionStage<JobSpec> admit(JobSpec submitted);
 }

@@ -23,7 +23,7 @@ public final class ProcessInfo {
     return values.id;
   }
 
-  /** Its command line or name. */
+  /** Its command line or name. Only administrators see more than the first word. */
   public String command() {
     return values.command;
   }

@@ -74,7 +74,7 @@ final class Admissions {
             new SchedulerException(
                 SchedulerException.Code.REFUSED, "the job was not admitted: " + answer.error()));
       } else {
-        queue(admitted, first.reply);
+        queue(withUserOf(first.spec, admitted), first.reply);
         requests.awaitCommit(first.reply, true);
       }
     }
@@ -91,6 +91,13 @@ final class Admissions {
                 advance(plugin);
               });
     }
+  }
+
+  /** A job with no user would run as its agent's, and be out of its submitter's hands. */
+  private static JobSpec withUserOf(JobSpec submitted, JobSpec admitted) {
+    return admitted.user().isEmpty() && submitted.user().isPresent()
+        ? admitted.toBuilder().user(submitted.user().get()).build()
+        : admitted;
   }
 
   private void queue(JobSpec spec, CompletableFuture<Job> reply) {

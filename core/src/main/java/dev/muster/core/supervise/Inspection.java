@@ -40,7 +40,7 @@ public final class Inspection {
             outcome -> then.accept(Objects.requireNonNullElse(outcome.value(), List.of())));
   }
 
-  /** One line that names each process. */
+  /** One line that names each process. Any user may see it, so it leaves their arguments out. */
   public static String summary(List<ProcessInfo> processes) {
     String named =
         processes.stream()
@@ -73,7 +73,8 @@ public final class Inspection {
   }
 
   private static String brief(ProcessInfo process) {
-    return ProcessInfo.builder(process.id(), Ascii.truncate(process.command(), MAX_COMMAND, "..."))
+    String program = process.command().split("\\s", 2)[0];
+    return ProcessInfo.builder(process.id(), Ascii.truncate(program, MAX_COMMAND, "..."))
         .state(process.state())
         .waitChannel(process.waitChannel())
         .dumpingCore(process.dumpingCore())

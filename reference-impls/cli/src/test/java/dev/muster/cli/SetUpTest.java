@@ -73,6 +73,8 @@ class SetUpTest {
         Instant.parse(succeed("cert", "show", key).replaceFirst("(?s).*ADMINISTRATOR +ann +", ""));
     assertThat(Duration.between(Instant.now(), expiry).toHours()).isBetween(23L, 24L);
     assertThat(execute("cert", "user", "../ann", directory).status()).isEqualTo(2);
+    assertThat(execute("cert", "user", "root", directory).err()).contains("cert admin root");
+    assertThat(home.resolve("keys/users/root.pem")).doesNotExist();
     assertThat(cluster.run("nodes", "--credentials", home + "/keys/nodes/n1.pem").err())
         .contains("is a daemon's key");
   }

@@ -168,7 +168,7 @@ class FunctionTrackerTest {
     Machine.eventually("it waits", gate::hasQueuedThreads);
     await(tasks.container.signal(Signal.KILL));
     ProcessInfo stuck = await(tasks.container.inspect()).get(0);
-    assertThat(stuck.command()).isEqualTo("function f, task 0");
+    assertThat(stuck.command()).isEqualTo("function:f task 0");
     assertThat(stuck.details()).anyMatch(frame -> frame.contains("acquireUninterruptibly"));
     assertThat(tasks.container.awaitEmpty().toCompletableFuture()).isNotDone();
     gate.release();

@@ -204,7 +204,7 @@ class LocalClusterTest extends ClusterTestBase {
     eventually("it runs", gate::hasQueuedThreads);
     await(scheduler.cancel(job.id()));
     assertThat(await(job.completion()).state()).isEqualTo(JobState.CANCELLED);
-    assertThat(await(scheduler.node("node1")).reason().orElseThrow()).contains("function deaf");
+    assertThat(await(scheduler.node("node1")).reason().orElseThrow()).contains("function:deaf");
     gate.release();
     assertThat(await(submit(JobSpec.command("true")).completion()).state())
         .isEqualTo(JobState.COMPLETED);

@@ -15,6 +15,7 @@ import dev.muster.api.Allocation;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.Event;
 import dev.muster.api.ExitStatus;
+import dev.muster.api.Explanation;
 import dev.muster.api.Job;
 import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
@@ -168,6 +169,37 @@ class ClientTest extends ClusterStory {
     Job job = answer(ann.submit(JobSpec.script(script).held(true).build()));
     assertThat(answer(ann.job(job.id())).spec().program().bytes())
         .isEqualTo(script.getBytes(UTF_8));
+  }
+
+  @Test
+  void aUsersJobKeepsItsUserThoughTheHostReplacesItsSpec() {
+    parts.admission(spec -> CompletableFuture.completedFuture(sleep(1).build()));
+    start("node1", 1);
+
+    Job job = answer(as("ann").submit(sleep(2).build()));
+
+    assertThat(answer(job.completion()).spec().user()).contains("ann");
+  }
+
+  @Test
+  void onlyEvidenceHasTheArgumentsOfAProcessThatWillNotDie() {
+    parts.program("stuck", SimulatedTask.task().sleep(Duration.ofDays(1)).unkillable());
+    start("node1", 1);
+    JobId id = answer(as("ann").submit(JobSpec.command("stuck", "--token=secret").build())).id();
+    advance(Duration.ofSeconds(5));
+    answer(as("ann").cancel(id));
+    advance(Duration.ofMinutes(5));
+
+    Scheduler bob = as("bob");
+    for (Explanation why : List.of(answer(bob.why(id)), answer(bob.why("node1")))) {
+      assertThat(why + " " + why.history() + why.waits()).doesNotContain("secret");
+      assertThat(why.evidence()).isEmpty();
+    }
+    assertThat(answer(bob.node("node1")).reason().orElseThrow())
+        .contains("stuck")
+        .doesNotContain("secret");
+    assertThat(answer(cluster.scheduler().why(id)).evidence())
+        .anyMatch(found -> found.text().contains("--token=secret"));
   }
 
   @Test

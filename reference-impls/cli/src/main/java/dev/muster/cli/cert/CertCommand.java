@@ -116,6 +116,10 @@ public final class CertCommand {
       @Mixin Issue issue,
       @Parameters(paramLabel = "NAME", description = "The account on the nodes.") String name)
       throws IOException {
+    if (name.equals("root")) {
+      throw new IllegalArgumentException(
+          "a key that runs jobs as root can do anything; 'muster cert admin root' issues that");
+    }
     issue.write(directory -> directory.userKey(name), authority -> authority.issueUser(name));
   }
 

@@ -101,7 +101,7 @@ final class FunctionTask {
       return Optional.empty();
     }
     return Optional.of(
-        ProcessInfo.builder(thread.getName(), "function " + function + ", task " + task.rank())
+        ProcessInfo.builder(thread.getName(), "function:" + function + " task " + task.rank())
             .state(thread.getState().toString())
             .details(
                 Arrays.stream(thread.getStackTrace())
