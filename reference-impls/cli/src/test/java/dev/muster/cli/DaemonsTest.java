@@ -4,6 +4,7 @@ import static dev.muster.cli.TestCluster.await;
 import static dev.muster.cli.TestCluster.execute;
 import static dev.muster.cli.TestCluster.succeed;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.muster.api.Job;
@@ -276,6 +277,10 @@ class DaemonsTest {
       assertThat(stranger.isAlive()).isTrue();
       assertThat(cluster.pid("node2")).isEqualTo(survivor);
       assertThat(cluster.root().resolve("ports")).hasContent(ports);
+      try (Stream<Path> files = Files.walk(cluster.root().resolve("spool/node1/hooks"), 1)) {
+        assertThat(files.filter(file -> file.getFileName().toString().startsWith("muster-hooks-")))
+            .hasSize(1);
+      }
     } finally {
       stranger.destroyForcibly();
     }
@@ -318,6 +323,40 @@ class DaemonsTest {
       assertThat(result.status()).isEqualTo(128 + 15);
       assertThat(result.err()).contains("error: job " + id + " CANCELLED");
     }
+  }
+
+  @Test
+  void cgroupConfDecidesWhetherAJobIsHeldToItsCpus() throws Exception {
+    boolean held = isHeldToItsCpus();
+    assumeTrue(
+        held || Boolean.parseBoolean(System.getenv("CI")),
+        "this machine gives Muster no CPU controller");
+    assertThat(held).isTrue();
+    Path file = Files.writeString(cluster.root().resolve("cgroup.conf"), "ConstrainCores=no\n");
+    try {
+      cluster.ok("reconfigure");
+      assertThat(isHeldToItsCpus()).isFalse();
+    } finally {
+      Files.delete(file);
+      cluster.ok("reconfigure");
+    }
+  }
+
+  /** Looks for the quota of a job with one CPU, in either version of cgroups. */
+  private boolean isHeldToItsCpus() throws IOException {
+    Path quota = work.resolve("quota");
+    cluster.ok(
+        "submit",
+        "--wait",
+        "-o" + quota,
+        "-e/dev/null",
+        "--wrap",
+        """
+        grep muster /proc/self/cgroup | while IFS=: read -r _ controllers path; do
+          cat /sys/fs/cgroup/$controllers$path/../cpu.cfs_quota_us /sys/fs/cgroup$path/../cpu.max
+        done; true
+        """);
+    return Files.readString(quota).startsWith("100000");
   }
 
   @Test

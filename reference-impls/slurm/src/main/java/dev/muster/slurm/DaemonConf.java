@@ -1,5 +1,6 @@
 package dev.muster.slurm;
 
+import dev.muster.slurm.conf.CgroupLines;
 import dev.muster.slurm.conf.DaemonKeys;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -13,9 +14,11 @@ import java.util.Optional;
  */
 public final class DaemonConf {
   private final DaemonKeys keys;
+  private final CgroupLines cgroups;
 
-  DaemonConf(DaemonKeys keys) {
+  DaemonConf(DaemonKeys keys, CgroupLines cgroups) {
     this.keys = keys;
+    this.cgroups = cgroups;
   }
 
   /** Each {@code SlurmctldHost} by name, in the order written; without any, {@code localhost}. */
@@ -58,5 +61,15 @@ public final class DaemonConf {
   /** The {@code MaxNodeCount}, below which agents may add their own nodes; 0 unless given. */
   public int maxNodeCount() {
     return keys.maxNodeCount();
+  }
+
+  /** The {@code ConstrainCores} of {@code cgroup.conf}; true if there is no such file. */
+  public boolean limitsCpus() {
+    return cgroups.cores();
+  }
+
+  /** The {@code ConstrainRAMSpace} of {@code cgroup.conf}; true if there is no such file. */
+  public boolean limitsMemory() {
+    return cgroups.memory();
   }
 }

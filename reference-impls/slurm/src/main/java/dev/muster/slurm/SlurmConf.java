@@ -21,7 +21,7 @@ public final class SlurmConf {
 
   /**
    * Reads a file and those that it includes, 16 MiB in all, and likewise the {@code helpers.conf}
-   * beside it.
+   * and {@code cgroup.conf} beside it.
    *
    * @throws IllegalArgumentException if one cannot be read or understood, naming the file and line
    */
@@ -71,12 +71,12 @@ public final class SlurmConf {
 
   /** Where the daemons listen and keep their state. */
   public DaemonConf daemons() {
-    return new DaemonConf(settings.daemons());
+    return new DaemonConf(settings.daemons(), settings.cgroups());
   }
 
   /**
    * What must move with the main file: the includes, programs and globs that are named by a
-   * relative path, as written, and {@code helpers.conf} if it was read.
+   * relative path, as written, and {@code helpers.conf} and {@code cgroup.conf} if they were read.
    */
   public List<String> relativeFiles() {
     return settings.relativeFiles();

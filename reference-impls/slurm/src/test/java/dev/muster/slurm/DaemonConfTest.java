@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -27,6 +28,25 @@ class DaemonConfTest {
     assertThat(conf.stateDirectory()).isEmpty();
     assertThat(conf.inactiveLimit()).isEqualTo(ofMinutes(1));
     assertThat(conf.maxNodeCount()).isZero();
+  }
+
+  @Test
+  void bothLimitsHoldUnlessThereIsACgroupConfWhichMustThenAskForThem() throws IOException {
+    DaemonConf plain = read("NodeName=n1").daemons();
+    assertThat(List.of(plain.limitsCpus(), plain.limitsMemory())).containsOnly(true);
+
+    Path file =
+        Files.writeString(
+            directory.resolve("cgroup.conf"), "constrainramspace=yes\r\nConstrainDevices=yes\r\n");
+    SlurmConf conf = read("NodeName=n1");
+    assertThat(conf.daemons().limitsCpus()).isFalse();
+    assertThat(conf.daemons().limitsMemory()).isTrue();
+    assertThat(conf.relativeFiles()).containsExactly("cgroup.conf");
+    assertThat(conf.warnings()).singleElement().asString().endsWith("ConstrainDevices");
+
+    Files.writeString(file, "\nConstrainCore=yes");
+    assertThatThrownBy(() -> read("NodeName=n1"))
+        .hasMessageContainingAll("cgroup.conf:2", "ConstrainCores");
   }
 
   @Test

@@ -112,7 +112,7 @@ final class AgentDaemon {
     Path channels = OwnFiles.passage(home.channels());
     try (Spool spool = home.openSpool(built, sharedMachine);
         SlurmTasks tasks = SlurmTasks.durable(channels);
-        SlurmHooks slurmHooks = new SlurmHooks(channels)) {
+        SlurmHooks slurmHooks = new SlurmHooks(home.freshHooks())) {
       Agent.Builder builder =
           Agent.builder(node, clock, transport())
               .bootId(spool.bootId())

@@ -1,6 +1,7 @@
 package dev.muster.cli.daemon;
 
 import dev.muster.cli.site.OwnFiles;
+import dev.muster.local.CgroupLimit;
 import dev.muster.local.Spool;
 import dev.muster.slurm.SlurmConf;
 import java.io.IOException;
@@ -18,7 +19,11 @@ record NodeDirectory(Path root) {
   Spool openSpool(SlurmConf conf, boolean sharedMachine) throws IOException {
     // Tasks are not given up while the controller still counts on their node.
     Duration patience = Collections.max(List.of(AGENT_TIMEOUT, conf.config().nodeTimeout()));
-    Spool.Builder spool = Spool.builder(tasks()).agentTimeout(patience);
+    Spool.Builder spool =
+        Spool.builder(tasks())
+            .agentTimeout(patience)
+            .limit(CgroupLimit.CPUS, conf.daemons().limitsCpus())
+            .limit(CgroupLimit.MEMORY, conf.daemons().limitsMemory());
     conf.processTracking().ifPresent(type -> spool.tracker(type.equals("cgroup") ? type : "pgid"));
     if (sharedMachine) {
       spool.bootId(
@@ -27,9 +32,15 @@ record NodeDirectory(Path root) {
     return spool.open();
   }
 
-  /** For the directories of {@code srun} and {@code scontrol}. */
+  /** For the directories of {@code srun}. */
   Path channels() {
     return root.resolve("jobs");
+  }
+
+  /** An empty directory for the hooks' {@code scontrol}. A killed agent has left its own there. */
+  Path freshHooks() throws IOException {
+    OwnFiles.deleteTree(hooks());
+    return OwnFiles.privateDirectory(hooks());
   }
 
   /** Ends whatever runs on the node, and makes its next agent's start a boot. */
@@ -41,11 +52,16 @@ record NodeDirectory(Path root) {
   void killAll() throws IOException {
     Spool.killAll(tasks());
     OwnFiles.deleteTree(channels());
+    OwnFiles.deleteTree(hooks());
   }
 
   /** While this file exists, an agent that is stopped ends its jobs first. */
   Path shutdownRequest() {
     return root.resolve("shutdown");
+  }
+
+  private Path hooks() {
+    return root.resolve("hooks");
   }
 
   private Path tasks() {

@@ -27,6 +27,8 @@ public final class Fingerprints {
                 .toList(),
             helpers(conf),
             conf.processTracking(),
+            conf.daemons().limitsCpus(),
+            conf.daemons().limitsMemory(),
             conf.config().clusterName(),
             conf.daemons().controllers()));
   }

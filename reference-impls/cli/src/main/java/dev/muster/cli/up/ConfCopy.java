@@ -40,8 +40,10 @@ final class ConfCopy {
     }
     originals.put(directory.confFile(), file);
     boolean differed = false;
-    if (Files.notExists(source.resolve("helpers.conf"))) {
-      differed = Files.deleteIfExists(directory.root().resolve("helpers.conf"));
+    for (String beside : List.of("helpers.conf", "cgroup.conf")) {
+      if (Files.notExists(source.resolve(beside))) {
+        differed |= Files.deleteIfExists(directory.root().resolve(beside));
+      }
     }
     for (Map.Entry<Path, Path> entry : originals.entrySet()) {
       differed |= copy(entry.getValue(), entry.getKey());

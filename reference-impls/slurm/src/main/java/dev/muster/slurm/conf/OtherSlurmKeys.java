@@ -58,5 +58,15 @@ final class OtherSlurmKeys {
       TRESBillingWeights
       """;
 
+  static final String CGROUP =
+      """
+      AllowedDevicesFile AllowedKmemSpace AllowedRAMSpace AllowedSwapSpace CgroupAutomount
+      CgroupJobIdPaths CgroupMountpoint CgroupPlugin CgroupReleaseAgentDir CgroupSlice
+      ConstrainDevices ConstrainKmemSpace ConstrainSwapSpace EnableControllers
+      EnableExtraControllers IgnoreSystemd IgnoreSystemdOnFailure MaxKmemPercent MaxRAMPercent
+      MaxSwapPercent MemorySwappiness MinKmemSpace MinRAMSpace SignalChildrenProcesses
+      SystemdTimeout TaskAffinity
+      """;
+
   private OtherSlurmKeys() {}
 }

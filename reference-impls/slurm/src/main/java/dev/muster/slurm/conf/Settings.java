@@ -36,6 +36,7 @@ public final class Settings {
   private final Programs programs;
   private final HelperLines helpers;
   private final DaemonKeys daemons;
+  private final CgroupLines cgroups = new CgroupLines(withoutEffect);
   private final Set<String> relativeFiles = new LinkedHashSet<>();
   private final Map<String, Pair> lastPairs = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
   private final NodeLines nodes = new NodeLines(withoutEffect);
@@ -68,6 +69,7 @@ public final class Settings {
     settings.config.scheduling(settings.scheduling.complete());
     settings.checkPowerPrograms();
     settings.readHelpers();
+    settings.readCgroups();
     return settings;
   }
 
@@ -94,6 +96,16 @@ public final class Settings {
       new ConfLines(directory, relativeFiles, () -> config().clusterName(), helpers::read)
           .read(file, OsPaths.text(file), wish == null ? "" : wish.place());
       nodes.dropChangeable(helpers);
+    }
+  }
+
+  private void readCgroups() {
+    Path file = directory.resolve("cgroup.conf");
+    if (Files.exists(file)) {
+      relativeFiles.add("cgroup.conf");
+      cgroups.begin();
+      new ConfLines(directory, relativeFiles, () -> config().clusterName(), cgroups::read)
+          .read(file, OsPaths.text(file), "");
     }
   }
 
@@ -194,6 +206,10 @@ public final class Settings {
 
   public Optional<String> resumeProgram() {
     return resumeProgram;
+  }
+
+  public CgroupLines cgroups() {
+    return cgroups;
   }
 
   public DaemonKeys daemons() {
