@@ -154,7 +154,7 @@ class NodeLifecycleTest {
     script("epilog.d/3", "scontrol update NodeName=$N State=DRAIN Reason='disk $full: 100% \\n é'");
     script(
         "epilog.d/2",
-        "scontrol update nodename=$N state=drain reason=brief; scontrol update node=$N state=resume");
+        "scontrol update nodename=$N state=drain reason=brief; scontrol update node=$(uname -n) state=resume");
     script(
         "epilog.d/1",
         """

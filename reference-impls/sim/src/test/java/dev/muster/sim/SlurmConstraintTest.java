@@ -9,7 +9,7 @@ import dev.muster.api.NodeSpec;
 import dev.muster.api.SchedulerException;
 import java.io.IOException;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -28,28 +28,30 @@ class SlurmConstraintTest extends ClusterStory {
           "amd rome ib rack2",
           "amd rome eth gpu rack3");
 
-  /** Where Muster's notation differs from Slurm's on purpose. */
-  private static final Set<String> DIFFERENT =
-      Set.of(
+  /** The eligible nodes where Muster's notation differs from Slurm's on purpose. */
+  private static final Map<String, String> OWN_ANSWERS =
+      Map.ofEntries(
           // Muster takes spaces, nested parentheses, several brackets, and a choice of counts.
-          "intel & ib",
-          " intel",
-          "((intel))",
-          "((intel&ib)|amd)&gpu",
-          "[rack1|rack2]&[skylake|rome]",
-          "[amd*1|bigmem*1]",
-          // Nodes come and go, so a feature that none has now is no error if the job can run
+          Map.entry("intel & ib", "n1 n2 n4"),
+          Map.entry(" intel", "n1 n2 n3 n4"),
+          Map.entry("((intel))", "n1 n2 n3 n4"),
+          Map.entry("((intel&ib)|amd)&gpu", "n2 n4 n6"),
+          Map.entry("[rack1|rack2]&[skylake|rome]", "n1,n2"),
+          Map.entry(
+              "[amd*1|bigmem*1]",
+              "n1,n4 n1,n5 n1,n6 n2,n4 n2,n5 n2,n6 n3,n4 n3,n5 n3,n6 n4,n5 n4,n6 n5,n6"),
+          // Nodes come and go, so a feature that none has now is no error if the job can do
           // without.
-          "[rack1|nosuch]",
+          Map.entry("[rack1|nosuch]", "n1,n2 n1,n3 n2,n3"),
           // Slurm overlooks a trailing operator.
-          "intel&",
-          "intel|",
+          Map.entry("intel&", "ERROR"),
+          Map.entry("intel|", "ERROR"),
           // Beside a count, Slurm overlooks a feature that every node should have.
-          "ib&amd*1",
-          "ib&[rack1*2&rack2*1]");
+          Map.entry("ib&amd*1", "n1,n5 n2,n5 n4,n5"),
+          Map.entry("ib&[rack1*2&rack2*1]", "n1,n2,n4 n1,n2,n5"));
 
   static Stream<List<String>> rows() throws IOException {
-    return SlurmAnswers.rows("constraint.tsv").filter(row -> !DIFFERENT.contains(row.get(0)));
+    return SlurmAnswers.rows("constraint.tsv");
   }
 
   @ParameterizedTest
@@ -61,12 +63,13 @@ class SlurmConstraintTest extends ClusterStory {
     start();
     int count = Integer.parseInt(row.get(1));
     Supplier<JobSpec.Builder> spec = () -> JobSpec.allocation().nodes(count).constraint(row.get(0));
-    if (row.get(2).equals("ERROR")) {
+    String answer = OWN_ANSWERS.getOrDefault(row.get(0), row.get(2));
+    if (answer.equals("ERROR")) {
       assertThatThrownBy(() -> submit(spec.get()))
           .isInstanceOfAny(IllegalArgumentException.class, SchedulerException.class);
       return;
     }
-    List<String> eligible = List.of(row.get(2).split(" ", -1));
+    List<String> eligible = List.of(answer.split(" ", -1));
     assertThat(grant(spec.get())).isIn(eligible);
     assertThat(
             IntStream.range(0, 1 << FEATURES.size())

@@ -7,8 +7,10 @@ import dev.muster.slurm.option.Command;
 import dev.muster.slurm.option.OptionParser;
 import dev.muster.slurm.option.OptionValues;
 import dev.muster.slurm.option.Options;
+import dev.muster.slurm.option.SbatchVariables;
 import dev.muster.slurm.option.ScriptHeader;
 import dev.muster.slurm.option.Word;
+import dev.muster.slurm.task.Attributes;
 import dev.muster.slurm.text.OsPaths;
 import dev.muster.slurm.text.Spelling;
 import dev.muster.slurm.text.TextFiles;
@@ -83,7 +85,8 @@ public final class Sbatch {
   }
 
   /**
-   * Reads the script, of up to 4 MiB, and its header. The command line beats the header.
+   * Reads the script, of up to 4 MiB, and its header. The command line beats the {@code SBATCH_*}
+   * variables, and they beat the header.
    *
    * @param directory the submitter's working directory
    * @param environment the submitter's variables, from which {@code --export} chooses
@@ -102,8 +105,7 @@ public final class Sbatch {
               + Spelling.quote(operands.get(0))
               + " follows");
     }
-    OptionValues all = new OptionValues(Command.SBATCH);
-    all.overrideWith(options);
+    OptionValues all = SbatchVariables.under(options, environment);
     JobSpec.Builder spec = JobSpec.script("#!/bin/sh\n" + wrapped.get() + "\n").name("wrap");
     return new BatchJob(spec, "--wrap", all, OsPaths.text(directory), environment);
   }
@@ -137,8 +139,9 @@ public final class Sbatch {
     }
     JobSpec.Builder spec =
         JobSpec.of(Program.script(OsText.encode(script), operands.subList(1, operands.size())))
-            .name(file.substring(file.lastIndexOf('/') + 1));
-    OptionValues all = ScriptHeader.read(text, file, options);
+            .name(file.substring(file.lastIndexOf('/') + 1))
+            .attribute(Attributes.SCRIPT, OsPaths.text(OsPaths.resolve(directory, file)));
+    OptionValues all = ScriptHeader.read(text, file, SbatchVariables.under(options, environment));
     return new BatchJob(spec, file, all, OsPaths.text(directory), environment);
   }
 }

@@ -16,6 +16,7 @@ import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -44,6 +45,40 @@ class SbatchTest {
     assertThat(spec.timeLimit()).hasValue(ofSeconds(90));
     assertThat(spec.name()).isEqualTo("header");
     assertThat(spec.program().arguments()).containsExactly("-N", "");
+  }
+
+  @Test
+  void variablesBeatTheHeaderAndNotTheCommandLine() throws IOException {
+    script("#SBATCH -p header -A header -t 1 --mem=1G -J header");
+    Map<String, String> variables =
+        new HashMap<>(
+            Map.of(
+                "SBATCH_PARTITION",
+                "variable",
+                "SBATCH_ACCOUNT",
+                "variable",
+                "SBATCH_TIMELIMIT",
+                "2",
+                "SBATCH_MEM_PER_CPU",
+                "5",
+                "SBATCH_JOB_NAME",
+                "",
+                "SBATCH_EXCLUSIVE",
+                "1",
+                "SBATCH_OVERCOMMIT",
+                "0"));
+    Sbatch sbatch = Sbatch.parse(List.of("-Aline", "job.sh"));
+    JobSpec spec = sbatch.read(directory, variables).spec();
+    assertThat(spec.partitions()).containsExactly("variable");
+    assertThat(spec.account()).hasValue("line");
+    assertThat(spec.timeLimit()).hasValue(ofSeconds(120));
+    assertThat(spec.memoryPerCpuMb()).hasValue(5);
+    assertThat(spec.name()).isEqualTo("header");
+    assertThat(List.of(spec.exclusive(), spec.overcommit())).containsExactly(true, false);
+    variables.put("SBATCH_ARRAY_INX", "x");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> sbatch.read(directory, variables))
+        .withMessageStartingWith("SBATCH_ARRAY_INX: --array: ");
   }
 
   @Test
@@ -177,10 +212,11 @@ class SbatchTest {
 
   @Test
   void whatHasNoEffectIsWarnedAbout() throws IOException {
-    script("#SBATCH --mail-type=END\n #SBATCH -N2\ntrue\n#SBATCH -N3");
+    script("#SBATCH --mail-type=END -W\n #SBATCH -N2\ntrue\n#SBATCH -N3");
     assertThat(read("job.sh").warnings())
         .containsExactly(
             "job.sh:2: --mail-type has no effect here, and is ignored",
+            "job.sh:2: --wait has an effect only on the command line",
             "job.sh:3: this line has no effect: #SBATCH must start the line, in capitals",
             "job.sh:5: this line has no effect: it comes after the first command");
   }

@@ -104,9 +104,14 @@ public final class OptionValues {
     return Optional.ofNullable(given.get(option)).map(entry -> entry.word().text());
   }
 
+  /** Where an option that was given stands, as the start of a message. */
+  String place(Option<?> option) {
+    return requireNonNull(given.get(option)).word().place();
+  }
+
   /** The error for an option that was given, and cannot be had. */
   IllegalArgumentException error(Option<?> option, String message) {
-    return requireNonNull(given.get(option)).word().error(option + ": " + message);
+    return new IllegalArgumentException(place(option) + option + ": " + message);
   }
 
   /** Adds a warning. */

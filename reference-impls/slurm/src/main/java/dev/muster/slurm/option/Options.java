@@ -98,6 +98,7 @@ public final class Options {
       row("cpus-per-gpu=", WORKS, REFUSED, Units::positive);
   public static final Option<Long> MEMORY_PER_GPU =
       row("mem-per-gpu=", WORKS, REFUSED, Units::mebibytes);
+  public static final Option<String> WAIT = text("W|wait", MOOT, ABSENT);
   public static final Option<String> IGNORE_PBS = text("ignore-pbs", WORKS, ABSENT);
 
   // Steps.
@@ -120,7 +121,7 @@ public final class Options {
     row("mpi=", ABSENT, MOOT, Arguments.only("none"));
     row("W|wait=", ABSENT, MOOT, Arguments.only("0"));
 
-    rows(MOOT, ABSENT, "parsable W|wait");
+    rows(MOOT, ABSENT, "parsable");
     rows(ABSENT, MOOT, "whole X|disable-status quit-on-interrupt");
     rows(
         IGNORED,

@@ -32,7 +32,8 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A job's directory on one node: {@code bin/srun} and the files that it talks through.
+ * A job's directory on one node: {@code bin/srun}, which is also {@code bin/scontrol}, and the
+ * files that it talks through.
  *
  * <p>Only this process can write to the directory, so every name in it means what this process
  * made. If the job is another user's, that user owns the files that {@code srun} needs and can do
@@ -154,7 +155,7 @@ final class JobDirectory {
       for (String name : expected) {
         Files.deleteIfExists(resolve(name));
       }
-      for (String name : List.of(LABEL, "bin/srun", "bin", "login.bash", "")) {
+      for (String name : List.of(LABEL, "bin/srun", "bin/scontrol", "bin", "login.bash", "")) {
         Files.deleteIfExists(resolve(name));
       }
     } catch (IOException e) {
@@ -169,6 +170,7 @@ final class JobDirectory {
             .replace("@SLOTS@", Integer.toString(Slots.MAX));
     try {
       ClientFiles.install(path, "srun", script.getBytes(UTF_8));
+      Files.createSymbolicLink(resolve("bin/scontrol"), Path.of("srun"));
       if (guest.isPresent()) {
         giveAway(resolve("bin/srun"));
         for (Path directory : List.of(resolve("bin"), path)) {

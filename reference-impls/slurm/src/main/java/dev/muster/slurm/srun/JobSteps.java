@@ -1,6 +1,7 @@
 package dev.muster.slurm.srun;
 
 import dev.muster.api.AgentScheduler;
+import dev.muster.api.JobInfo;
 import dev.muster.api.Scheduler;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Signal;
@@ -23,7 +24,8 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that an {@code srun} can do with the scheduler: act on the steps of one attempt of one job.
+ * All that {@code srun} and {@code scontrol} can do with the scheduler: act on one attempt of one
+ * job.
  */
 final class JobSteps {
   private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(30);
@@ -85,6 +87,23 @@ final class JobSteps {
                       return scheduler.find(id);
                     }),
         waiter);
+  }
+
+  /** Empty if the waiter gave up. */
+  Optional<JobInfo> describe(Waiter waiter) throws InterruptedException, ExecutionException {
+    Scheduler scheduler = awaitScheduler();
+    return insist(() -> scheduler.job(job.id()), waiter);
+  }
+
+  /** Looks first, so that a repeated request does not end the next attempt too. */
+  void requeue(Waiter waiter) throws InterruptedException, ExecutionException {
+    Scheduler scheduler = awaitScheduler();
+    Function<JobInfo, CompletableFuture<JobInfo>> ifStillThis =
+        now ->
+            now.restarts() == job.restarts()
+                ? scheduler.requeue(job.id()).thenApply(done -> now)
+                : CompletableFuture.completedFuture(now);
+    insist(() -> scheduler.job(job.id()).thenCompose(ifStillThis), waiter);
   }
 
   CompletableFuture<StepInfo> info(Step step) {
@@ -156,12 +175,12 @@ final class JobSteps {
   }
 
   /** Repeats a request while the controller is away or its store fails. */
-  private Optional<Step> insist(Supplier<CompletableFuture<Step>> request, Waiter waiter)
+  private <T> Optional<T> insist(Supplier<CompletableFuture<T>> request, Waiter waiter)
       throws InterruptedException, ExecutionException {
     long since = System.nanoTime();
     boolean explained = false;
     String trouble = "the controller does not answer";
-    CompletableFuture<Step> asked = request.get();
+    CompletableFuture<T> asked = request.get();
     while (true) {
       try {
         return Optional.of(asked.get(TICK.toMillis(), TimeUnit.MILLISECONDS));

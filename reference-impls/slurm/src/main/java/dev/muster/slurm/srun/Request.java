@@ -8,27 +8,30 @@ import java.util.Map;
 /**
  * How {@code srun} was called.
  *
+ * @param command the name that it was called by, which may also be {@code scontrol}
  * @param hasInput false if its standard input is closed or {@code /dev/null}
  * @param oneOutput whether its standard output and error lead to the same place
  */
 record Request(
+    String command,
     boolean hasInput,
     boolean oneOutput,
     String directory,
     List<String> arguments,
     Map<String, String> environment) {
-  private static final int HEADER = 4;
+  private static final int HEADER = 5;
 
   static Request decode(byte[] bytes) {
     List<String> fields = NulSeparated.split(bytes);
-    if (fields.size() < HEADER || Units.count(fields.get(3)) > fields.size() - HEADER) {
+    if (fields.size() < HEADER || Units.count(fields.get(4)) > fields.size() - HEADER) {
       throw new IllegalArgumentException("the request is incomplete");
     }
-    int end = HEADER + Units.count(fields.get(3));
+    int end = HEADER + Units.count(fields.get(4));
     return new Request(
-        fields.get(0).equals("1"),
+        fields.get(0),
         fields.get(1).equals("1"),
-        fields.get(2),
+        fields.get(2).equals("1"),
+        fields.get(3),
         fields.subList(HEADER, end),
         NulSeparated.variables(fields.subList(end, fields.size())));
   }

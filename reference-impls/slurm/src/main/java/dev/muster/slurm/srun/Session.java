@@ -1,9 +1,8 @@
 package dev.muster.slurm.srun;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.muster.api.Channel;
 import dev.muster.api.ExitStatus;
+import dev.muster.api.OsText;
 import dev.muster.api.Redirect;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Signal;
@@ -93,15 +92,14 @@ final class Session implements Client.Listener, JobSteps.Waiter {
   private void serve() throws IOException, InterruptedException {
     try {
       Request request = client.request();
+      if (request.command().equals("scontrol")) {
+        printAndExit(new JobControl(steps, this).run(request));
+        return;
+      }
       StepCommand command = new StepCommand(request);
       Optional<String> information = command.information();
       if (information.isPresent()) {
-        client.copy(Channel.STDOUT, Redirect.inherit());
-        ByteBuffer text = UTF_8.encode(information.get());
-        client.write(
-            Channel.STDOUT,
-            text.position((int) Math.min(text.limit(), client.bytesFromBefore(Channel.STDOUT))));
-        client.exit(0, "");
+        printAndExit(information.get());
       } else {
         runStep(command, new OutputPlan(command.options(), request.oneOutput()));
       }
@@ -119,6 +117,15 @@ final class Session implements Client.Listener, JobSteps.Waiter {
       LOG.log(System.Logger.Level.WARNING, "An srun of job " + steps.job.id() + " failed", e);
       client.exit(1, "error: " + e);
     }
+  }
+
+  private void printAndExit(String output) throws IOException {
+    client.copy(Channel.STDOUT, Redirect.inherit());
+    ByteBuffer text = ByteBuffer.wrap(OsText.encode(output));
+    client.write(
+        Channel.STDOUT,
+        text.position((int) Math.min(text.limit(), client.bytesFromBefore(Channel.STDOUT))));
+    client.exit(abandoned.isDone() ? ExitStatus.signalled(abandoned.join()).shellCode() : 0, "");
   }
 
   private void runStep(StepCommand command, OutputPlan outputs)

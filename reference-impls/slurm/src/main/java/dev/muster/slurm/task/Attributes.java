@@ -7,6 +7,7 @@ public final class Attributes {
 
   public static final String COMMENT = "comment";
   public static final String SUBMIT_DIRECTORY = "slurm.submit-directory";
+  public static final String SCRIPT = "slurm.script";
   public static final String SUBMIT_HOST = "slurm.submit-host";
 
   /**

@@ -29,7 +29,10 @@ for word; do
 done
 
 [ -n "$node" ] || refuse "nodename= is missing"
-[ "$node" = "$SLURMD_NODENAME" ] || refuse "this hook runs on $SLURMD_NODENAME, and cannot update \"$node\""
+# Site scripts often take the machine's name for the node's.
+host=$(uname -n)
+[ "$node" = "$SLURMD_NODENAME" ] || [ "$node" = "$host" ] || [ "$node" = "${host%%.*}" ] ||
+  refuse "this hook runs on $SLURMD_NODENAME, and cannot update \"$node\""
 case $state in
   drain) [ -n "$reason" ] || refuse "state=drain needs a reason" ;;
   resume | undrain | idle) reason= ;;

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Muster's srun. It hands its arguments, directory and environment to the service that owns the
 # job's directory, and then follows that service's orders. Client.java is the other end.
+# Called as scontrol, it does just the same.
 #
 # It cannot make files there, so it borrows a slot of them (Slots.java). If the service dies, it tells
 # the next one how much output it has had, and hands back the last one's memo.
@@ -13,13 +14,13 @@
 
 set +aeuxC
 export LC_ALL=C PATH="/usr/bin:/bin:$PATH"
-job=${0%/*}/..
+job=${0%/*}/.. called_as=${0##*/}
 patience=@PATIENCE@ most_slots=@SLOTS@
 cancelled='' feeder='' stand_in='' memo=- opened=''
 out_copier='' err_copier='' out_bytes=0 err_bytes=0
 
 fail() {
-  printf 'srun: error: %s\n' "$1" >&2
+  printf '%s: error: %s\n' "$called_as" "$1" >&2
   exit 1
 }
 gone() { fail "the job's srun service is gone"; }
@@ -199,7 +200,7 @@ trap 'dismiss "$feeder"; dismiss "$stand_in"' EXIT
 
 # The shell's own copy of the environment lacks exported functions and unusual names.
 {
-  printf '%s\0' "$has_input" "$one_output" "$PWD" $# "$@" && cat /proc/$$/environ
+  printf '%s\0' "$called_as" "$has_input" "$one_output" "$PWD" $# "$@" && cat /proc/$$/environ
 } >>"$at.request" || fail "cannot write the request"
 connect
 
@@ -240,7 +241,7 @@ while :; do
       ;;
     confirm) echo yes >&3 ;;
     memo) memo=$detail ;;
-    say) printf 'srun: %b\n' "$text" >&2 ;;
+    say) printf '%s: %b\n' "$called_as" "$text" >&2 ;;
     exit) break ;;
   esac
 done
@@ -248,7 +249,7 @@ done
 failure=
 finish_copy out "$out_copier" || failure=$?
 finish_copy err "$err_copier" || failure=$?
-[ -z "$text" ] || printf 'srun: %b\n' "$text" >&2
+[ -z "$text" ] || printf '%s: %b\n' "$called_as" "$text" >&2
 dismiss "$feeder"
 feeder=
 exec 4<&- 5<&- 6<&- 7>&-
