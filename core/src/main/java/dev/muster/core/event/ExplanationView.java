@@ -63,7 +63,7 @@ public record ExplanationView(
     }
     estimatedStart.ifPresent(
         time ->
-            text.append(" It is expected to start at  ")
+            text.append(" It is expected to start at ")
                 .append(time.plusMillis(500).truncatedTo(ChronoUnit.SECONDS))
                 .append('.'));
     return text.toString();

@@ -1,6 +1,7 @@
 package dev.muster.cli;
 
 import static dev.muster.cli.TestCluster.await;
+import static dev.muster.cli.TestCluster.execute;
 import static dev.muster.cli.TestCluster.parse;
 import static dev.muster.cli.TestCluster.succeed;
 import static java.time.Duration.ofMinutes;
@@ -60,7 +61,7 @@ class SchedulingTest {
             "submit", "--wait", "-D", work.toString(), "-Alab", "-a0,4,7", "--wrap", script);
     String id = result.out().strip();
     assertThat(result.status()).isEqualTo(3);
-    assertThat(result.err()).contains("job " + id + " FAILED (2 of 3 tasks completed)");
+    assertThat(result.err()).contains("job " + id + " FAILED: task " + id + "_7");
     assertThat(work.resolve("slurm-" + id + "_7.out")).hasContent(Long.parseLong(id) + 8 + "\n7");
 
     JsonNode tasks = cluster.json("acct", id).get("tasks");
@@ -70,6 +71,21 @@ class SchedulingTest {
     assertThat(cluster.ok("acct", id + "_4")).containsPattern(id + "_4\\.0 +printenv +COMPLETED");
     assertThat(cluster.json("shares").findValuesAsText("account")).contains("lab");
     assertThat(cluster.ok("shares")).containsPattern("\nlab +\\S+ +\\d+\\.\\d% ");
+  }
+
+  @Test
+  void anArraysTaskAndItsSrunOutliveTheirAgent() throws Exception {
+    String script =
+        "srun sh -c 'touch up; until [ -e go ]; do sleep 0.1; done; echo kept'; srun echo more";
+    String id = cluster.ok("submit", "-D", work.toString(), "-a7", "-oout", "--wrap", script);
+    await("the step runs", () -> Files.exists(work.resolve("up")));
+    ProcessHandle agent = ProcessHandle.of(cluster.pid("cpu1")).orElseThrow();
+    cluster.kill("cpu1");
+    await("the agent is dead", () -> agent.info().command().isEmpty());
+    succeed("up", cluster.root().toString());
+    Files.createFile(work.resolve("go"));
+    assertThat(cluster.awaitJob(id + "_7", "COMPLETED").get("restarts").asInt()).isZero();
+    assertThat(Files.readAllLines(work.resolve("out"))).endsWith("kept", "more");
   }
 
   @Test
@@ -171,6 +187,14 @@ class SchedulingTest {
     String line = "check --json --config " + home + "/slurm.conf " + options + " --wrap=true";
     assertThat(parse(succeed(line.split(" ", -1))).properties())
         .containsAll(parse(expected).properties());
+  }
+
+  @Test
+  void checkRefusesAnUnknownPolicy() throws IOException {
+    Path file = Files.writeString(work.resolve("slurm.conf"), "SchedulerPolicy=best\nNodeName=n1");
+    Result result = execute("check", "--config", file.toString());
+    assertThat(result.status()).isEqualTo(2);
+    assertThat(result.err()).contains("there is no policy best");
   }
 
   @Test

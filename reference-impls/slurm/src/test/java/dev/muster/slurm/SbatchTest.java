@@ -58,7 +58,7 @@ class SbatchTest {
                 "SBATCH_ACCOUNT",
                 "variable",
                 "SBATCH_TIMELIMIT",
-                "2",
+                "2:05",
                 "SBATCH_MEM_PER_CPU",
                 "5",
                 "SBATCH_JOB_NAME",
@@ -71,7 +71,7 @@ class SbatchTest {
     JobSpec spec = sbatch.read(directory, variables).spec();
     assertThat(spec.partitions()).containsExactly("variable");
     assertThat(spec.account()).hasValue("line");
-    assertThat(spec.timeLimit()).hasValue(ofSeconds(120));
+    assertThat(spec.timeLimit()).hasValue(ofSeconds(125));
     assertThat(spec.memoryPerCpuMb()).hasValue(5);
     assertThat(spec.name()).isEqualTo("header");
     assertThat(List.of(spec.exclusive(), spec.overcommit())).containsExactly(true, false);

@@ -3,6 +3,8 @@ package dev.muster.cli.check;
 import dev.muster.api.Dependency;
 import dev.muster.api.HostList;
 import dev.muster.api.JobSpec;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.Scheduler;
 import dev.muster.api.spi.Address;
 import dev.muster.cli.console.Json;
 import dev.muster.cli.console.Table;
@@ -18,9 +20,11 @@ import dev.muster.local.ProcessTrackers;
 import dev.muster.local.SystemClock;
 import dev.muster.slurm.BatchJob;
 import dev.muster.slurm.SlurmConf;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.function.Function;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
@@ -54,6 +58,9 @@ public final class CheckCommand extends JobArguments implements Callable<Integer
       if (conf.get().nodes().isEmpty()) {
         Terminal.warning("the configuration has no usable node");
       }
+      if (conf.get().config().scheduling().policy().isPresent()) {
+        withoutAgents(conf.get(), List.of(), scheduler -> scheduler); // Refuses an unknown one.
+      }
       fields = ConfigFields.of(conf.get());
     } else {
       BatchJob job = readJob();
@@ -73,27 +80,28 @@ public final class CheckCommand extends JobArguments implements Callable<Integer
                 .dependency(Dependency.NONE)
                 .build());
     return EligibleNodes.of(
-        submitWithoutAgents(conf, job),
+        withoutAgents(conf, conf.nodes(), scheduler -> submit(scheduler, job, conf)),
         conf.nodes(),
         SitePlugins.rules(conf.helpers()),
         conf.config());
   }
 
   /** The real controller judges whether the job could ever fit, and fills in its defaults. */
-  private static JobSpec submitWithoutAgents(SlurmConf conf, JobSpec job) {
+  private static JobSpec submit(Scheduler scheduler, JobSpec job, SlurmConf conf) {
+    Offline.reserve(scheduler, job, conf.nodes());
+    return scheduler.job(scheduler.submit(job).join().id()).join().spec();
+  }
+
+  private static <T> T withoutAgents(
+      SlurmConf conf, List<NodeSpec> nodes, Function<Scheduler, T> question) {
     try (SystemClock clock = new SystemClock();
         LocalTracker idleTracker = ProcessTrackers.processBuilder()) {
       Controller.Builder builder =
           Controller.builder(clock, new InProcessNetwork().transport(Address.CONTROLLER));
-      conf.nodes().forEach(node -> builder.node(SitePlugins.alwaysOn(node)));
+      nodes.forEach(node -> builder.node(SitePlugins.alwaysOn(node)));
       builder.nodeFeatures(SitePlugins.features(conf, idleTracker));
       try (Controller controller = builder.config(SitePlugins.alwaysOn(conf.config())).start()) {
-        Offline.reserve(controller.scheduler(), job, conf.nodes());
-        return controller
-            .scheduler()
-            .job(controller.scheduler().submit(job).join().id())
-            .join()
-            .spec();
+        return question.apply(controller.scheduler());
       }
     }
   }

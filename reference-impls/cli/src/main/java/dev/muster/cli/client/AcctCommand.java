@@ -45,8 +45,7 @@ public final class AcctCommand extends ClientCommand {
             .orElse(0);
     if (unlisted > 0) {
       Terminal.note(
-          "tasks that ended without starting, are forgotten or come after the first 10,000 are left out: "
-              + unlisted);
+          "tasks that are forgotten or come after the first 10,000 are left out: " + unlisted);
     }
   }
 

@@ -29,20 +29,7 @@ public record JobRecord(JobInfo info, Optional<String> reason, List<JobInfo> tas
   }
 
   public String summary() {
-    String count =
-        info.array()
-            .map(array -> " (" + array.completed() + " of " + size() + " tasks completed)")
-            .orElse("");
-    return "job "
-        + info.id()
-        + " "
-        + info.state()
-        + count
-        + reason.map(why -> ": " + why).orElse("");
-  }
-
-  private int size() {
-    return info.spec().array().orElseThrow().size();
+    return "job " + info.id() + " " + info.state() + reason.map(why -> ": " + why).orElse("");
   }
 
   public Map<String, Object> fields() {
@@ -71,7 +58,7 @@ public record JobRecord(JobInfo info, Optional<String> reason, List<JobInfo> tas
 
   private Map<String, Object> fields(ArrayProgress array) {
     Map<String, Object> fields = new LinkedHashMap<>();
-    fields.put("size", size());
+    fields.put("size", info.spec().array().orElseThrow().size());
     fields.put("limit", info.spec().array().orElseThrow().throttle().stream().boxed().findAny());
     fields.put("waiting", array.waiting());
     fields.put("waiting_indexes", array.waitingIndexes());

@@ -11,6 +11,7 @@ import java.time.MonthDay;
 import java.time.OffsetDateTime;
 import java.time.ZoneId;
 import java.time.ZonedDateTime;
+import java.time.temporal.ChronoUnit;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -40,7 +41,7 @@ public final class Dates {
 
   /** As {@link #parse(String, ZonedDateTime)}, now and in this machine's time zone. */
   public static Instant parse(String text) {
-    return parse(text, ZonedDateTime.now(ZoneId.systemDefault()));
+    return parse(text, ZonedDateTime.now(ZoneId.systemDefault()).truncatedTo(ChronoUnit.MILLIS));
   }
 
   /** A time of day with no date, or a date with no year, is the next such. */
