@@ -116,9 +116,10 @@ public final class AgentMachine {
     return leave(
         () -> {
           upkeep.stop();
-          works.stop(
-              outbox.send(new Notice.Leaving(identity.instance(), true)),
-              () -> upkeep.whenAtRest(this::storeAndClose));
+          Outbox.Entry news = outbox.send(new Notice.Leaving(identity.instance(), true));
+          // Stored first, or the next agent could report the kills as the jobs' own failures.
+          notebook.whenStoredOrFailing(
+              () -> works.stop(news, () -> upkeep.whenAtRest(this::storeAndClose)));
           giveUpOnFailingStore();
         });
   }

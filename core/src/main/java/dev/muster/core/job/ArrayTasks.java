@@ -20,6 +20,7 @@ import java.util.StringJoiner;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -130,8 +131,13 @@ final class ArrayTasks {
     boolean completed = task.state == JobState.COMPLETED;
     int position = positionOf(task);
     bits.end(position, !completed);
-    if (!completed && (worst == null || severity(task.exitStatus()) > severity(worstStatus))) {
-      worst = Verdict.of(task.state, "task " + task.id + ": " + task.reason);
+    weigh(task);
+  }
+
+  private void weigh(JobMachine task) {
+    if (task.state != JobState.COMPLETED
+        && (worst == null || severity(task.exitStatus()) > severity(worstStatus))) {
+      worst = verdictOf(task);
       worstStatus = task.exitStatus();
       array.changed();
     }
@@ -139,7 +145,7 @@ final class ArrayTasks {
 
   void revived(JobMachine task) {
     bits.reopen(positionOf(task));
-    if (bits.failed() == 0) {
+    if (bits.failed() == 0 || verdictOf(task).equals(worst)) {
       worst = null;
       worstStatus = Optional.empty();
       array.changed();
@@ -246,11 +252,11 @@ final class ArrayTasks {
       array.eligibility.review();
       return;
     }
-    Verdict verdict =
-        bits.failed() > 0 && worst != null
-            ? worst
-            : Verdict.of(JobState.COMPLETED, "all its tasks have completed");
     boolean over = bits.ended() == indexes.size();
+    Verdict verdict =
+        over && bits.failed() > 0
+            ? worstOfAll()
+            : Verdict.of(JobState.COMPLETED, "all its tasks have completed");
     if (array.state == JobState.PENDING && !(over && verdict.state() == JobState.CANCELLED)) {
       List.copyOf(leaders).forEach(this::unfollow);
       array.eligibility.started();
@@ -269,6 +275,17 @@ final class ArrayTasks {
               : "";
       array.conclude(verdict.state(), verdict.reason() + share);
     }
+  }
+
+  /** The task that was the worst may have been requeued since. */
+  private Verdict worstOfAll() {
+    inState(JobState::isEnded).forEach(this::weigh);
+    if (worst != null) {
+      return worst;
+    }
+    return IntStream.range(0, indexes.size()).allMatch(bits::hasRecord)
+        ? Verdict.of(JobState.FAILED, "a task that is forgotten did not complete")
+        : Verdict.of(JobState.CANCELLED, "tasks were cancelled before they started");
   }
 
   private JobMachine split(int position) {
@@ -371,6 +388,10 @@ final class ArrayTasks {
 
   private int positionOf(JobMachine task) {
     return indexes.position(task.id.index().orElseThrow());
+  }
+
+  private static Verdict verdictOf(JobMachine task) {
+    return Verdict.of(task.state, "task " + task.id + ": " + task.reason);
   }
 
   private static Verdict unsatisfied() {

@@ -123,13 +123,8 @@ public final class Dependents {
       return new Standing(OptionalLong.empty(), true, pastVerdict(id));
     }
     boolean ended = job.state.isEnded();
-    boolean started = job.state != JobState.PENDING && job.state != JobState.CONFIGURING;
-    long startedAt =
-        job.state == JobState.RUNNING || job.attempt == null
-            ? job.stateSince
-            : Moments.of(job.attempt.startTime, jobs.machine.loop());
     return new Standing(
-        started ? OptionalLong.of(startedAt) : OptionalLong.empty(),
+        job.tasks == null || ended ? startOf(job) : startOf(job.tasks),
         ended,
         ended ? Optional.of(job.state) : Optional.empty());
   }
@@ -150,6 +145,13 @@ public final class Dependents {
           .flatMap(Set::stream)
           .toList()
           .forEach(listener -> soon(() -> listener.conditions.recheck(listener.index)));
+    }
+  }
+
+  /** It has started or never will, and may be the last of its array to. */
+  void stoppedWaiting(JobMachine job) {
+    if (job.siblings != null && job.siblings.array.state == JobState.RUNNING) {
+      changed(job.siblings.array.id, job.siblings.array.id);
     }
   }
 
@@ -201,6 +203,36 @@ public final class Dependents {
     return array != null && array.hasCompleted(id)
         ? Optional.of(JobState.COMPLETED)
         : Optional.ofNullable(verdicts.get(id));
+  }
+
+  private OptionalLong startOf(JobMachine job) {
+    if (job.state == JobState.PENDING || job.state == JobState.CONFIGURING) {
+      return OptionalLong.empty();
+    }
+    return OptionalLong.of(
+        job.state == JobState.RUNNING || job.attempt == null
+            ? job.stateSince
+            : Moments.of(job.attempt.startTime, jobs.machine.loop()));
+  }
+
+  /** That of the last task, which may have been held or be waiting for its nodes. */
+  private OptionalLong startOf(ArrayTasks tasks) {
+    if (tasks.array.state == JobState.PENDING) {
+      return OptionalLong.empty();
+    }
+    long last = tasks.array.stateSince;
+    for (JobMachine task :
+        jobs.byId
+            .subMap(tasks.array.id.value(), false, tasks.lastId().value(), true)
+            .descendingMap()
+            .values()) {
+      OptionalLong start = startOf(task);
+      if (start.isEmpty()) {
+        return start;
+      }
+      last = Math.max(last, start.getAsLong());
+    }
+    return OptionalLong.of(last);
   }
 
   private static Name nameOf(JobMachine job) {

@@ -18,6 +18,9 @@ final class Eligibility {
   private static final Duration FIRST_BACK_OFF = Duration.ofSeconds(1);
   private static final int MAX_BACK_OFF_DOUBLINGS = 7;
 
+  /** A begin time goes by the wall clock, which may be set forward. */
+  private static final Duration CLOCK_CHECK = Duration.ofMinutes(5);
+
   private final JobMachine job;
   private Timer alarm = Timer.NONE;
 
@@ -36,6 +39,7 @@ final class Eligibility {
 
   /** The job has become pending. */
   void begin() {
+
     if (conditions != null) {
       conditions.watch();
     }
@@ -81,7 +85,11 @@ final class Eligibility {
       keptOut = true;
       job.jobs.queue.remove(job);
       if (obstacle.get().until() != 0) {
-        alarm = Deadline.at(job.jobs.machine.loop(), obstacle.get().until(), this::review);
+        long until = obstacle.get().until();
+        if (obstacle.get().kind() == Wait.Kind.BEGIN_TIME) {
+          until = Math.min(until, now() + CLOCK_CHECK.toNanos());
+        }
+        alarm = Deadline.at(job.jobs.machine.loop(), until, this::review);
       }
       return;
     }
@@ -137,6 +145,7 @@ final class Eligibility {
   }
 
   void ended() {
+
     alarm.cancel();
     alarm = Timer.NONE;
     backOffUntil = 0;

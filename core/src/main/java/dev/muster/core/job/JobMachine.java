@@ -307,6 +307,7 @@ public final class JobMachine extends Applicant implements Durable {
   void announceStart() {
     started.reach(jobs.views.info(this));
     jobs.dependents.changed(id, id);
+    jobs.dependents.stoppedWaiting(this);
   }
 
   void conclude(JobState verdict, String cause) {
@@ -321,6 +322,7 @@ public final class JobMachine extends Applicant implements Durable {
     association = null;
     enter(verdict, cause);
     JobInfo info = jobs.views.info(this);
+    boolean neverRan = !started.isReached();
     started.reach(info);
     ended.reach(info);
     jobs.bury(this);
@@ -328,6 +330,9 @@ public final class JobMachine extends Applicant implements Durable {
       siblings.ended(this);
     }
     jobs.dependents.changed(id, id);
+    if (neverRan) {
+      jobs.dependents.stoppedWaiting(this);
+    }
   }
 
   Optional<ExitStatus> exitStatus() {

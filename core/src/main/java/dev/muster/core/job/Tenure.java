@@ -167,7 +167,7 @@ final class Tenure implements Booking.Holder {
     preemption = Verdict.CODEC.optional().read(in).orElse(null);
   }
 
-  /** If it began to run now; 0 for never. */
+  /** If it began to run now; 0 for never. Its reservation may have ended since it got its nodes. */
   private long latestEnd() {
     long end =
         job.spec.timeLimit().map(limit -> machine.now() + limit.toNanos()).orElse(Long.MAX_VALUE);
@@ -179,7 +179,7 @@ final class Tenure implements Booking.Holder {
                   .queue
                   .reservations()
                   .endOf(job.spec.reservation().get())
-                  .orElse(Long.MAX_VALUE));
+                  .orElse(machine.now()));
     }
     return end == Long.MAX_VALUE ? 0 : end;
   }

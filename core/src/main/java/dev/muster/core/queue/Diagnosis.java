@@ -205,8 +205,9 @@ public final class Diagnosis {
             .map(Cursor::new)
             .sorted()
             .flatMap(cursor -> headOf(cursor.pool).stream())
-            .map(Lane::first)
-            .findFirst();
+            .findFirst()
+            .or(() -> shutOutRival(lane))
+            .map(Lane::first);
     return rival
         .map(
             job ->
@@ -215,6 +216,17 @@ public final class Diagnosis {
                     "the free nodes are kept for job " + job.id(),
                     "it starts after that job"))
         .orElse(new Obstacle(Wait.Kind.RESOURCES, "there is room for it", "it is next to start"));
+  }
+
+  /**
+   * One that must wait for a reservation to end heads no pool, but has a claim on the time after.
+   */
+  private Optional<Lane> shutOutRival(Lane lane) {
+    return queue.activePools().stream()
+        .filter(pool -> pool.nodes().intersects(lane.pool.nodes()))
+        .flatMap(pool -> pool.order.values().stream())
+        .filter(other -> other.first() != lane.first() && !isSetAside(other) && isShutOut(other))
+        .findFirst();
   }
 
   private String inTheWayOf(Claim claim) {

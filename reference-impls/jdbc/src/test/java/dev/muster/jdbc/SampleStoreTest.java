@@ -6,9 +6,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.muster.api.Allocation;
+import dev.muster.api.ArrayProgress;
 import dev.muster.api.ClusterConfig;
+import dev.muster.api.Dependency;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.Job;
+import dev.muster.api.JobArray;
 import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
 import dev.muster.api.JobQuery;
@@ -18,6 +21,8 @@ import dev.muster.api.NodeHold;
 import dev.muster.api.NodeInfo;
 import dev.muster.api.NodeQuery;
 import dev.muster.api.RebootSpec;
+import dev.muster.api.Reservation;
+import dev.muster.api.Resource;
 import dev.muster.api.Scheduler;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepSpec;
@@ -34,6 +39,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletionStage;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -82,7 +89,12 @@ class SampleStoreTest {
               .store(store)
               .nodes(
                   "node[1-5]",
-                  node -> node.cpus(4).memoryMb(8192).features("fast").attribute("rack", "r1"))
+                  node ->
+                      node.cpus(4)
+                          .memoryMb(8192)
+                          .features("fast")
+                          .attribute("rack", "r1")
+                          .resource(Resource.gpus("a100", 2)))
               .simulatedHook(
                   HookPoint.EPILOG,
                   request ->
@@ -117,11 +129,27 @@ class SampleStoreTest {
                   JobSpec.command("sleep", "infinity")
                       .requireNodes("node3")
                       .user("bob")
+                      .resourcePerNode(Resource.gpus(1))
                       .attribute("project", "x"))
               .started());
       submit(JobSpec.command("true").held(true).key("held"));
       submit(JobSpec.command("true").requireNodes("node5"));
       submit(JobSpec.command("true").requireNodes("node1").constraint("fast"));
+      Job array =
+          submit(
+              JobSpec.command("sleep", "infinity")
+                  .requireNodes("node3")
+                  .array(JobArray.parse("1-3%1")));
+      await(scheduler.cancel(array.id().task(2)));
+      submit(JobSpec.command("true").dependency(Dependency.parse("after:5,afterok:9")));
+      await(
+          scheduler.reserve(
+              Reservation.of(
+                      "course", cluster.clock().wall().plus(Duration.ofDays(1)), ofMinutes(90))
+                  .nodes("node1")
+                  .users("ann")
+                  .build()));
+
       await(scheduler.drain("node3", "ann", "noisy fan"));
       await(scheduler.reboot("node2", RebootSpec.asap().reason("new kernel")));
       cluster.advance(ofSeconds(1));
@@ -137,11 +165,12 @@ class SampleStoreTest {
       start(SimulatedCluster.builder().clock(clock).store(store));
       checkJobs(await(scheduler.jobs(JobQuery.all())).items());
       checkNodes();
+      checkScheduling();
 
       assertThat(submit(JobSpec.command("true").user("ann").key("first")).id().value())
           .isEqualTo(1);
       assertThat(submit(JobSpec.command("true").key("held")).id().value()).isEqualTo(6);
-      assertThat(submit(JobSpec.command("true")).id().value()).isEqualTo(9);
+      assertThat(submit(JobSpec.command("true")).id().value()).isEqualTo(15);
       assertThat(store.archive().orElseThrow().jobs(ArchiveQuery.of(1, 9, 9))).hasSize(2);
       cluster.close();
     } catch (IOException e) {
@@ -160,7 +189,11 @@ class SampleStoreTest {
             "5 RUNNING node3",
             "6 PENDING ",
             "7 COMPLETING node5",
-            "8 PENDING ");
+            "8 PENDING ",
+            "9 PENDING ",
+            "9_1 RUNNING node3",
+            "9_2 CANCELLED ",
+            "14 PENDING ");
     assertThat(jobs.get(0).spec().environment()).containsEntry("GREETING", "grüß");
     assertThat(jobs.get(1).exitStatus()).contains(ExitStatus.exited(1));
     assertThat(jobs.get(3).steps())
@@ -188,6 +221,29 @@ class SampleStoreTest {
         .containsExactly(60L);
   }
 
+  private void checkScheduling() {
+    assertThat(await(scheduler.job(JobId.of(5))).resources())
+        .containsExactly(Resource.gpus("a100", 1));
+    assertThat(await(scheduler.node("node3")).allocatedResources())
+        .containsExactly(Resource.gpus("a100", 1));
+    assertThat(await(scheduler.job(JobId.of(9))).array().orElseThrow())
+        .extracting(ArrayProgress::waitingIndexes, ArrayProgress::active, ArrayProgress::failed)
+        .containsExactly("3", 1, 1);
+    assertThat(await(scheduler.why(JobId.of(9))).waits())
+        .extracting(Wait::kind)
+        .containsExactly(Wait.Kind.LIMIT);
+    assertThat(await(scheduler.why(JobId.of(14))).waits())
+        .extracting(Wait::detail)
+        .containsExactly("dependency afterok:9");
+    assertThat(await(scheduler.reservations()))
+        .extracting(Reservation::name, kept -> kept.nodes().toString(), Reservation::users)
+        .containsExactly(tuple("course", "node1", Set.of("ann")));
+    assertThat(await(scheduler.fairShares()))
+        .filteredOn(share -> share.user().equals(Optional.of("bob")))
+        .singleElement()
+        .satisfies(share -> assertThat(share.usage()).isBetween(29.0, 31.0));
+  }
+
   private void checkNodes() {
     List<NodeInfo> nodes = await(scheduler.nodes(NodeQuery.all())).items();
     assertThat(nodes)
@@ -197,7 +253,7 @@ class SampleStoreTest {
               assertThat(node.spec().memoryMb()).hasValue(8192);
               assertThat(node.spec().attributes()).containsEntry("rack", "r1");
             });
-    assertThat(nodes).extracting(NodeInfo::allocatedCpus).containsExactly(4, 4, 1, 0, 1);
+    assertThat(nodes).extracting(NodeInfo::allocatedCpus).containsExactly(4, 4, 2, 0, 1);
     assertThat(nodes.get(1).flags()).contains(NodeFlag.REBOOT_REQUESTED);
     assertThat(nodes.get(2).holds())
         .extracting(NodeHold::author, NodeHold::reason)

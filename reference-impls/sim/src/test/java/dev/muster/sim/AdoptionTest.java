@@ -330,6 +330,20 @@ class AdoptionTest extends ClusterStory {
   }
 
   @Test
+  void aJobIsNotBlamedIfAStoppingAgentDiesBeforeItHasStoredItsLeaving() {
+    start("n1", 1);
+    Job job = submit(sleep(60));
+    advance(ofSeconds(5));
+    cluster.node("n1").store().delay(ofMillis(100));
+    cluster.node("n1").shutDown();
+    advance(ofMillis(10));
+
+    cluster.node("n1").restartAgent();
+
+    assertThat(end(job).state()).isEqualTo(JobState.COMPLETED);
+  }
+
+  @Test
   void aRebootWhoseHookHasSucceededIsAwaitedAndNotOrderedAgain() {
     hook(HookPoint.REBOOT, taking(ZERO).goingDownAfter(ofSeconds(30)));
     parts.simulatedFeatures(SimulatedFeatures.of(FeatureRules.builder().offer("a").build()));

@@ -169,4 +169,22 @@ class ArrayTest extends QueueStory {
     assertThat(info(array.id().task(1)).state()).isEqualTo(JobState.RUNNING);
     assertThat(info(array).array().orElseThrow().waiting()).isEqualTo(999);
   }
+
+  @Test
+  void aTaskThatRunsAgainNoLongerCountsAsTheWorst() {
+    parts.program(
+        "flaky",
+        (step, rank) ->
+            SimulatedTask.task()
+                .exit(step.job().restarts() == 0 ? step.job().id().index().orElseThrow() : 0));
+    start("node1", 2);
+    Job array = submit(JobSpec.command("flaky").array(JobArray.range(1, 2)));
+    assertThat(end(array).exitStatus()).contains(ExitStatus.exited(2));
+
+    await(scheduler.requeue(array.id().task(2)));
+
+    JobInfo done = end(again(array));
+    assertThat(done.exitStatus()).contains(ExitStatus.exited(1));
+    assertThat(done.reason().orElseThrow()).startsWith("task 1_1: ");
+  }
 }

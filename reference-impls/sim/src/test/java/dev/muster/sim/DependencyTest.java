@@ -12,6 +12,7 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Wait;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -211,5 +212,28 @@ class DependencyTest extends QueueStory {
                     .build()),
             SchedulerException.Code.LIMIT)
         .withMessageContaining("33554432 corresponding ones");
+  }
+
+  @Test
+  void anArrayHasStartedOnlyOnceItsHeldTaskHas() {
+    start("node1", 4);
+    Job array = submit(job(1, 60).array(JobArray.range(1, 2)).beginTime(minute(1)));
+    await(scheduler.hold(array.id().task(2)));
+    Job next = after("after:1");
+    advanceTo(ofMinutes(10));
+
+    await(scheduler.release(array.id()));
+
+    assertThat(starts(next)).containsExactly(10L);
+  }
+
+  @Test
+  void aBeginTimeFollowsAClockThatIsSetForward() {
+    start("node1", 1);
+    Job job = submit(job(1, 1).beginTime(minute(600)));
+
+    clock.jumpWall(Duration.ofHours(10));
+
+    assertThat(starts(job)).containsExactly(605L);
   }
 }

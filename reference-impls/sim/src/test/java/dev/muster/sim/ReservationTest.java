@@ -1,6 +1,7 @@
 package dev.muster.sim;
 
 import static java.time.Duration.ofMinutes;
+import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.Job;
@@ -13,6 +14,7 @@ import dev.muster.api.SchedulerException;
 import dev.muster.api.Signal;
 import dev.muster.api.TimeWarning;
 import dev.muster.api.Wait;
+import dev.muster.api.spi.HookPoint;
 import org.junit.jupiter.api.Test;
 
 class ReservationTest extends QueueStory {
@@ -135,5 +137,27 @@ class ReservationTest extends QueueStory {
     assertThat(end(array).reason().orElseThrow()).startsWith("its reservation course has ended");
     assertThat(info(array.id().task(0)).state()).isEqualTo(JobState.COMPLETED);
     assertThat(info(array.id().task(2)).reason()).contains("its reservation course has ended");
+  }
+
+  @Test
+  void aJobWhoseNodesGetReadyOnlyAfterItEndsAtOnce() {
+    parts.simulatedHook(HookPoint.PROLOG, request -> SimulatedHook.taking(ofSeconds(90)));
+    start("node1", 1);
+    reserve(from(0, 1).nodes("node1").users("ann"));
+
+    JobInfo done = end(submit(endless().user("ann").reservation("course").waitAllNodes(true)));
+
+    assertThat(done.state()).isEqualTo(JobState.TIMEOUT);
+    assertThat(done.reason()).contains("its reservation course has ended");
+  }
+
+  @Test
+  void aJobThatWouldDelayOneThatWaitsForItIsToldSo() {
+    start("node[1-2]", 1);
+    reserve(from(0, 30).nodes("node1").maintenance(true));
+    submit(job(2, 10));
+
+    assertThat(waitOf(submit(job(1, 60)), Wait.Kind.PRIORITY).detail())
+        .isEqualTo("the free nodes are kept for job 1");
   }
 }

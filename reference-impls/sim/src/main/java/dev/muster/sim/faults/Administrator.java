@@ -43,12 +43,7 @@ final class Administrator {
     orders.put(Fault.RESUME_NODE, this::resume);
     orders.put(Fault.RETIRE_NODE, this::retire);
     orders.put(Fault.ADD_NODE, node -> add());
-    orders.put(
-        Fault.RECONFIGURE,
-        node ->
-            world.order(
-                "reconfigure",
-                world.scheduler().reconfigure(Layout.vary(dice, world.equipment, world.config))));
+    orders.put(Fault.RECONFIGURE, node -> reconfigure());
     orders.put(Fault.REBOOT_WHEN_IDLE, node -> reboot(node, RebootSpec.whenIdle()));
     orders.put(Fault.REBOOT_ASAP, node -> reboot(node, RebootSpec.asap()));
     orders.put(Fault.CANCEL_REBOOT, this::cancelReboot);
@@ -67,6 +62,19 @@ final class Administrator {
   void resume(String node) {
     logbook.resume(node);
     world.order("resume " + node, world.scheduler().resume(node));
+  }
+
+  void reconfigure() {
+    ClusterConfig varied = Layout.vary(dice, world.equipment, world.config);
+    world.rulebook.reconfigure(
+        world.equipment.scheduling()
+            ? varied.toBuilder().scheduling(Site.laterRules(dice)).build()
+            : varied);
+  }
+
+  void cancelReservation(String name) {
+    world.rulebook.cancelled.add(name);
+    world.order("cancel reservation " + name, world.scheduler().cancelReservation(name));
   }
 
   private void drain(String node) {

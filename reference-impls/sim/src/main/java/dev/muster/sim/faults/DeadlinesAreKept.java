@@ -1,6 +1,7 @@
 package dev.muster.sim.faults;
 
 import static java.time.Duration.ofSeconds;
+import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.JobInfo;
@@ -11,6 +12,7 @@ import dev.muster.api.spi.StepContext;
 import dev.muster.sim.Observation;
 import java.time.Duration;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -25,6 +27,11 @@ final class DeadlinesAreKept implements Invariant {
           Wait.Kind.RESOURCES,
           Wait.Kind.PRIORITY,
           Wait.Kind.NODES_UNAVAILABLE,
+          Wait.Kind.PARTITION,
+          Wait.Kind.LIMIT,
+          Wait.Kind.LICENSES,
+          Wait.Kind.RESERVATION,
+          Wait.Kind.DEPENDENCY,
           Wait.Kind.HELD,
           Wait.Kind.IDLE_NODE,
           Wait.Kind.RUNNING,
@@ -38,6 +45,8 @@ final class DeadlinesAreKept implements Invariant {
 
   /** What agents must do next, by the hook request, node or step that it is owed to. */
   private final Map<Object, Duty> duties = new LinkedHashMap<>();
+
+  private final Set<StepContext> warned = new HashSet<>();
 
   DeadlinesAreKept(World world) {
     this.world = world;
@@ -71,7 +80,14 @@ final class DeadlinesAreKept implements Invariant {
       }
       case SIGNALLED -> {
         if (seen.signal().orElseThrow().equals(Signal.TERM) && duties.containsKey(subject(seen))) {
-          expect("send SIGKILL", seen, config.killWait().plus(config.coreDumpGrace()));
+          Duration toKill = config.killWait().plus(config.coreDumpGrace());
+          Duration due = requireNonNull(duties.get(subject(seen))).due();
+          expect(
+              "send SIGKILL",
+              seen,
+              mayBeginGrace(seen.step().orElseThrow()) && due.compareTo(seen.time()) > 0
+                  ? toKill.plus(due.minus(seen.time()))
+                  : toKill);
         } else if (seen.signal().orElseThrow().equals(Signal.KILL)) {
           duties.remove(subject(seen));
         }
@@ -133,6 +149,11 @@ final class DeadlinesAreKept implements Invariant {
             why.waits().forEach(this::inspect);
           });
     }
+  }
+
+  /** The first SIGTERM may be a preemption's warning, and the kill sequence then sends its own. */
+  private boolean mayBeginGrace(StepContext step) {
+    return world.rulebook.hasGraceFor(step.job().spec()) && warned.add(step);
   }
 
   private void expect(String what, Observation seen, Duration within) {

@@ -1,13 +1,14 @@
 package dev.muster.sim.faults;
 
-/** Which of the optional plugins a run's cluster has. */
+/** Which of the optional plugins a run's cluster has, and whether it has scheduling rules. */
 record Equipment(
     boolean healthCheck,
     boolean rebootHook,
     boolean features,
     boolean power,
     boolean controllerStore,
-    boolean agentStores) {
+    boolean agentStores,
+    boolean scheduling) {
   static Equipment pick(Dice dice, double shareWithStores) {
     boolean features = dice.chance(0.5);
     return new Equipment(
@@ -16,6 +17,7 @@ record Equipment(
         features,
         dice.chance(0.5),
         dice.chance(shareWithStores),
-        dice.chance(shareWithStores));
+        dice.chance(shareWithStores),
+        dice.chance(0.5));
   }
 }

@@ -55,6 +55,13 @@ enum Fault {
   // Met by clients, in the Workload.
   CLIENT_VANISHES,
 
+  // Met by the queue, in Wishes and WaywardPolicy.
+  RESERVE,
+  CANCEL_RESERVATION,
+  CHANGE_RULES,
+  POLICY_THROWS,
+  POLICY_ANSWERS_ILLEGALLY,
+
   // Met by the plugins that look after nodes, in Machinery.
   HEALTH_CHECK_FAILS,
   HEALTH_CHECK_HANGS,
@@ -97,6 +104,10 @@ enum Fault {
         || within(CONTROLLER_CRASH, FAILOVER)
         || within(DRAIN_NODE, POWER_UP)
         || within(HEALTH_CHECK_FAILS, BOOT_NEVER_COMES);
+  }
+
+  boolean strikesQueue() {
+    return within(RESERVE, POLICY_ANSWERS_ILLEGALLY);
   }
 
   boolean isOutage() {

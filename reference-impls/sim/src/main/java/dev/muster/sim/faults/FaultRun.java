@@ -48,7 +48,9 @@ final class FaultRun {
     world = new World(seed);
     invariants =
         List.of(
+            world.chronicle,
             new ResourcesAreGivenOnce(world),
+            new GpusAreGivenOnce(world),
             new WorkLiesBetweenHooks(world),
             new NothingStartsTwice(world),
             new LifecyclesAreKept(world),
@@ -62,6 +64,12 @@ final class FaultRun {
             new LeasesRunOut(world),
             new ResultsArePrompt(world),
             new JobsAreAdopted(world),
+            new LimitsHold(world),
+            new NothingStartsEarly(world),
+            new ArraysAddUp(world),
+            new ReservationsAreRespected(world),
+            new PreemptionIsByTheRules(world),
+            new NothingWaitsInVain(world),
             world.promises);
     SimulatedCluster.Builder cluster =
         SimulatedCluster.builder().clock(world.clock).config(world.config).observer(this::observe);
@@ -74,6 +82,9 @@ final class FaultRun {
     new Plugins(world).install(cluster);
     new Machinery(world).install(cluster);
 
+    if (world.equipment.scheduling()) {
+      cluster.policy(new WaywardPolicy(world));
+    }
     if (world.equipment.controllerStore()) {
       cluster.simulatedStore();
     }
@@ -129,12 +140,15 @@ final class FaultRun {
         + ", return to service "
         + config.returnToService()
         + "\n"
+        + Rulebook.describe(config.scheduling())
+        + "\n"
         + world.cluster().timeline();
   }
 
   private void storm() {
     Dice dice = world.dice;
-    Workload workload = new Workload(world);
+    Wishes wishes = new Wishes(world);
+    Workload workload = new Workload(world, wishes);
     eagerness =
         dice.oneOf(
             world.picksOnNodes || world.picksOnDaemons
@@ -151,7 +165,16 @@ final class FaultRun {
           .nodes()
           .forEach(node -> cluster.node(node).store().delay(ofMillis(dice.between(1, 10))));
     }
-    atRandomTimes(dice.between(2, 8), workload::submit);
+    if (world.equipment.scheduling()) {
+      // Close together, so that jobs compete.
+      Duration rush = ofSeconds(dice.oneOf(List.of(3, 10, 30)));
+      atRandomTimes(dice.between(3, 8), rush, workload::submit);
+      atRandomTimes(dice.between(1, 2), rush.dividedBy(2), wishes::reserve);
+      atRandomTimes(dice.between(0, 2), rush, this::perhapsChangeRules);
+      atRandomTimes(dice.between(0, 3), rush.plusSeconds(5), saboteur::strikeAtJob);
+    } else {
+      atRandomTimes(dice.between(2, 8), workload::submit);
+    }
     atRandomTimes(dice.between(0, world.picksOnNodes ? 14 : 6), saboteur::strike);
     atRandomTimes(dice.between(0, 3), saboteur::unstickSomeNode);
     subscribe();
@@ -178,9 +201,19 @@ final class FaultRun {
             });
   }
 
+  private void perhapsChangeRules() {
+    if (world.strikes(Fault.CHANGE_RULES, 1)) {
+      new Administrator(world).reconfigure();
+    }
+  }
+
   private void atRandomTimes(int count, Runnable action) {
+    atRandomTimes(count, STORM.dividedBy(2), action);
+  }
+
+  private void atRandomTimes(int count, Duration within, Runnable action) {
     for (int i = 0; i < count; i++) {
-      world.after(ofMillis(world.dice.between(0, (int) STORM.toMillis() / 2)), action);
+      world.after(ofMillis(world.dice.between(0, (int) within.toMillis())), action);
     }
   }
 
@@ -238,7 +271,8 @@ final class FaultRun {
       provoke(NODE_EAGERNESS * eagerness, event.node().orElseThrow(), Optional.empty());
     } else if (event.type() == Event.Type.JOB_STATE
         && JobState.valueOf(event.state().orElseThrow()).isEnded()
-        && world.strikes(Fault.REQUEUE_JOB, 0.25)) {
+        && world.strikes(
+            Fault.REQUEUE_JOB, Chronicle.state(event) == JobState.PREEMPTED ? 0.8 : 0.25)) {
       saboteur.requeue(event.job().orElseThrow());
     }
   }

@@ -5,7 +5,9 @@ import static java.time.Duration.ofSeconds;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.PrologFlag;
+import dev.muster.api.Resource;
 import dev.muster.api.ReturnToService;
+import dev.muster.api.SchedulingConfig;
 import dev.muster.api.UnkillableStepAction;
 import java.util.List;
 
@@ -44,6 +46,7 @@ final class Layout {
             .streamWindow(1024)
             .keepHungHooks(dice.chance(0.15))
             .prologFlags(dice.oneOf(PROLOG_FLAGS))
+            .scheduling(equipment.scheduling() ? Site.rules(dice) : SchedulingConfig.defaults())
             .build());
   }
 
@@ -61,8 +64,13 @@ final class Layout {
   }
 
   static NodeSpec node(Dice dice, Equipment equipment, int number) {
-    return NodeSpec.named("node" + number)
-        .cpus(dice.oneOf(List.of(1, 2, 4)))
+    NodeSpec.Builder node = NodeSpec.named("node" + number);
+    for (String type : Site.GPU_TYPES) {
+      if (equipment.scheduling() && dice.chance(0.7)) {
+        node.resource(Resource.gpus(type, dice.between(1, 2)));
+      }
+    }
+    return node.cpus(dice.oneOf(List.of(1, 2, 4)))
         .memoryMb(1000)
         .startsPoweredDown(equipment.power() && dice.chance(0.3))
         .features(number % 2 == 0 ? "even" : "odd")

@@ -124,6 +124,7 @@ final class Outages {
               cluster.note("the store of " + node + " " + how + " for " + time);
               world.disturb(time.plus(world.config.retryInterval()));
               world.harmed.add(node);
+              world.brokenStores.add(node);
               world.recordPause(node, STALL);
               fault.accept(machine.store(), time);
             });

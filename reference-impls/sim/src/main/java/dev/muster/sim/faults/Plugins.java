@@ -38,12 +38,19 @@ final class Plugins {
       cluster.simulatedHook(point, request -> hook());
     }
     cluster
-        .program("work", (step, rank) -> spoil(step, task().sleep(dice.upTo(ofSeconds(8)))))
+        .program("work", (step, rank) -> spoil(step, task().sleep(workTime())))
         .program("script", (step, rank) -> spoil(step, script(step.job())))
         .program(
             "talk",
             (step, rank) ->
                 task().using(USAGE).print(speech(rank)).copyInput().print(speech(rank)));
+  }
+
+  /** Under scheduling rules, more jobs last long enough to be in the way of others. */
+  private Duration workTime() {
+    return world.equipment.scheduling() && dice.chance(0.4)
+        ? ofSeconds(dice.between(2, 8))
+        : dice.upTo(ofSeconds(8));
   }
 
   private SimulatedHook hook() {
@@ -62,7 +69,9 @@ final class Plugins {
   private SimulatedTask script(JobContext job) {
     SimulatedTask script = task();
     for (int steps = dice.between(1, 3); steps > 0; steps--) {
-      script = script.runStep(Workload.step(dice, "work", job.nodes().size()).build());
+      script =
+          script.runStep(
+              Workload.step(dice, "work", job.nodes().size(), !job.gpus().isEmpty()).build());
     }
     return script;
   }

@@ -7,6 +7,7 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.NodeInfo;
 import dev.muster.api.NodeQuery;
+import dev.muster.api.Reservation;
 import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
 import dev.muster.sim.Observation;
@@ -31,6 +32,8 @@ final class PromisesAreKept implements Invariant {
   private final Set<JobId> cancelled = new LinkedHashSet<>();
   private final Set<StepId> steps = new LinkedHashSet<>();
   private final List<Drain> drains = new ArrayList<>();
+
+  private final List<Reservation> reservations = new ArrayList<>();
 
   PromisesAreKept(World world) {
     this.world = world;
@@ -62,6 +65,10 @@ final class PromisesAreKept implements Invariant {
     drains.add(new Drain(node, author, reason));
   }
 
+  void reserved(Reservation reservation) {
+    reservations.add(reservation);
+  }
+
   /** Holds the present controller to what has been confirmed so far. */
   void audit() {
     Map<String, JobId> keys = new LinkedHashMap<>(submitted);
@@ -75,6 +82,12 @@ final class PromisesAreKept implements Invariant {
           checkKeys(keys, page.items());
           page.items().forEach(job -> checkJob(job, verdicts, doomed, begun));
         });
+    for (Reservation promised : reservations) {
+      world.ask(
+          "an audit of reservations",
+          world.scheduler().reservations(),
+          known -> checkReservation(promised, known));
+    }
     List<Drain> holds = List.copyOf(drains);
     world.ask(
         "an audit of nodes",
@@ -110,6 +123,7 @@ final class PromisesAreKept implements Invariant {
               jobs.stream()
                   .filter(job -> job.spec().key().equals(Optional.of(key)))
                   .map(JobInfo::id)
+                  .filter(job -> job.array().isEmpty())
                   .toList();
           if (!found.equals(List.of(id))) {
             world.violation(
@@ -128,7 +142,11 @@ final class PromisesAreKept implements Invariant {
       world.violation(
           "job " + job.id() + " had ended " + verdicts.get(job.id()) + ", and is " + state);
     }
-    if (doomed.contains(job.id()) && !state.isEnded() && state != JobState.COMPLETING) {
+    boolean ending =
+        state == JobState.COMPLETING || (job.array().isPresent() && state == JobState.RUNNING);
+    if ((doomed.contains(job.id()) || job.id().array().filter(doomed::contains).isPresent())
+        && !state.isEnded()
+        && !ending) {
       world.violation("job " + job.id() + " was confirmed as cancelled, and is " + state);
     }
     List<StepId> known = job.steps().stream().map(StepInfo::id).toList();
@@ -136,6 +154,18 @@ final class PromisesAreKept implements Invariant {
       if (step.job().equals(job.id()) && !known.contains(step)) {
         world.violation("step " + step + " was confirmed, and is forgotten");
       }
+    }
+  }
+
+  private void checkReservation(Reservation promised, List<Reservation> known) {
+    if (known.stream()
+            .noneMatch(
+                other ->
+                    other.name().equals(promised.name()) && other.nodes().equals(promised.nodes()))
+        && world.clock.wall().isBefore(promised.end())
+        && !world.rulebook.cancelled.contains(promised.name())
+        && !world.struck(Fault.WALL_CLOCK_JUMP)) {
+      world.violation(promised + " was confirmed, and is forgotten");
     }
   }
 

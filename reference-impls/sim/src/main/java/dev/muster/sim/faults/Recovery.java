@@ -3,6 +3,7 @@ package dev.muster.sim.faults;
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 
+import dev.muster.api.JobId;
 import dev.muster.api.JobQuery;
 import dev.muster.api.JobState;
 import dev.muster.api.NodeFlag;
@@ -51,6 +52,9 @@ final class Recovery {
     until(
         "a node is neither idle nor out of service for a reason", this::nodesHaveSettled, () -> {});
     cluster.note("an administrator repairs the cluster");
+    if (world.equipment.scheduling() && world.rulebook.hasChanged()) {
+      world.rulebook.reconfigure(world.config.toBuilder().scheduling(Site.lenientRules()).build());
+    }
     until("the cluster did not come to rest", this::isAtRest, this::repair);
   }
 
@@ -67,10 +71,12 @@ final class Recovery {
     }
   }
 
+  /** An array may be RUNNING for a task that is pending. */
   private boolean workHasEnded() {
     JobQuery busy =
         JobQuery.all().inState(JobState.CONFIGURING, JobState.RUNNING, JobState.COMPLETING);
-    return cluster.await(world.scheduler().jobs(busy)).items().isEmpty();
+    return cluster.await(world.scheduler().jobs(busy)).items().stream()
+        .allMatch(job -> job.array().isPresent());
   }
 
   private boolean nodesHaveSettled() {
@@ -99,7 +105,23 @@ final class Recovery {
         && world.hasOutlastedDisturbances();
   }
 
+  /** A clock that was set back may have put these hours off. */
+  private void cancelAppointments() {
+    world.rulebook.reservations.keySet().forEach(new Administrator(world)::cancelReservation);
+    for (Wait wait : waits()) {
+      if (wait.kind() == Wait.Kind.BEGIN_TIME
+          || (wait.kind() == Wait.Kind.DEPENDENCY && wait.deadline().isPresent())) {
+        JobId job = wait.job().orElseThrow();
+        world.cancelled.add(job);
+        world.order("cancel job " + job, world.scheduler().cancel(job));
+      }
+    }
+  }
+
   private void repair() {
+    if (world.equipment.scheduling() && world.struck(Fault.WALL_CLOCK_JUMP)) {
+      cancelAppointments();
+    }
     Map<String, NodeInfo> present =
         nodes().stream().collect(Collectors.toMap(NodeInfo::name, node -> node));
     for (NodeSpec spec : world.nodes) {

@@ -61,6 +61,16 @@ final class Saboteur {
     }
   }
 
+  /** Gives an order about some job, array or task, whichever faults the run allows. */
+  void strikeAtJob() {
+    if (!world.jobs.isEmpty()) {
+      targetJob = dice.oneOf(world.jobs);
+      Fault fault = dice.oneOf(List.of(Fault.CANCEL_JOB, Fault.HOLD_JOB, Fault.REQUEUE_JOB));
+      world.tally.count(fault);
+      requireNonNull(strikes.get(fault)).run();
+    }
+  }
+
   /** Somebody wants another go at a job. */
   void requeue(JobId job) {
     world.requeued.add(job);
@@ -144,6 +154,7 @@ final class Saboteur {
             harm(
                 "shut down",
                 (name, node) -> {
+                  world.shutDown.add(name);
                   node.shutDown();
                   switchOnLater(node);
                 }));
@@ -216,15 +227,10 @@ final class Saboteur {
             onJob(
                 "hold",
                 job -> {
-                  world.after(dice.upTo(LONGEST), () -> release(job));
+                  world.after(dice.upTo(LONGEST), () -> world.release(job));
                   return world.scheduler().hold(job);
                 }));
     strikes.put(Fault.REQUEUE_JOB, () -> requeue(targetJob));
-  }
-
-  private void release(JobId job) {
-    world.cluster().note("release job " + job);
-    world.insist("the release of job " + job, scheduler -> scheduler.release(job), done -> {});
   }
 
   private void spell(String what, Runnable begin, Runnable end) {

@@ -2,6 +2,7 @@ package dev.muster.sim.faults;
 
 import dev.muster.api.Event;
 import dev.muster.api.ExitStatus;
+import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
 import dev.muster.api.JobState;
 import dev.muster.api.Signal;
@@ -15,6 +16,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -52,8 +54,17 @@ final class VerdictsAreTrue implements Invariant {
 
   private final Set<Attempt> failedPrologs = new HashSet<>();
 
+  /** Jobs whose requeueing or end only a preemption would explain. */
+  private final Set<JobId> displaced = new LinkedHashSet<>();
+
   VerdictsAreTrue(World world) {
     this.world = world;
+  }
+
+  static boolean nodesMayHaveFailed(World world) {
+    return !world.harmed.isEmpty()
+        || !world.orphaned.isEmpty()
+        || NODE_FAULTS.stream().anyMatch(world::struck);
   }
 
   @Override
@@ -94,22 +105,27 @@ final class VerdictsAreTrue implements Invariant {
                     && job.state() != JobState.PENDING
                     && job.startTime().isPresent())
         .forEach(step -> check(attempt, step));
-    if (job.restarts() > 0
-        && !world.requeued.contains(job.id())
-        && world.harmed.isEmpty()
-        && world.orphaned.isEmpty()
-        && NODE_FAULTS.stream().noneMatch(world::struck)) {
-      world.violation("job " + job.id() + " was requeued without cause");
+    if (job.restarts() > 0 && !world.requeued.contains(job.id()) && !nodesMayHaveFailed(world)) {
+      displaced.add(job.id());
     }
-    if (!job.state().isEnded()) {
+    if (!job.state().isEnded() || job.array().isPresent()) {
       return;
     }
-    if (!hasCause(job, attempt)) {
+    if (job.state() == JobState.PREEMPTED) {
+      displaced.add(job.id());
+    } else if (!hasCause(job, attempt)) {
       world.violation(attempt + " ended " + job.state() + " without cause");
     }
     if (job.state() != JobState.COMPLETED && job.reason().isEmpty()) {
       world.violation(attempt + " ended " + job.state() + " and gives no reason");
     }
+  }
+
+  @Override
+  public void atEnd() {
+    displaced.stream()
+        .filter(job -> !world.chronicle.mayHaveBeenPreempted(job))
+        .forEach(job -> world.violation("job " + job + " was requeued or displaced without cause"));
   }
 
   private boolean hasCause(JobInfo job, Attempt attempt) {
@@ -122,13 +138,18 @@ final class VerdictsAreTrue implements Invariant {
     return switch (job.state()) {
       case COMPLETED -> job.spec().isAllocation() || batch.equals(List.of(ExitStatus.SUCCESS));
       case CANCELLED ->
-          world.cancelled.contains(job.id()) || world.lapsingLeases.containsKey(job.id());
+          world.cancelled.contains(job.id())
+              || world.lapsingLeases.containsKey(job.id())
+              || outlastedItsReservation(job)
+              || job.reason().orElse("").startsWith(NothingStartsEarly.NEVER);
       case BOOT_FAIL ->
           interrupted
               || job.nodes().stream().anyMatch(world.harmed::contains)
               || NODE_FAULTS.stream().anyMatch(world::struck);
       case OUT_OF_MEMORY -> world.greedy.contains(job.id());
-      case TIMEOUT -> job.spec().timeLimit().filter(limit -> lasted(job, limit)).isPresent();
+      case TIMEOUT ->
+          job.spec().timeLimit().filter(limit -> lasted(job, limit)).isPresent()
+              || outlastedItsReservation(job);
       case NODE_FAIL ->
           interrupted
               || job.nodes().stream().anyMatch(world.harmed::contains)
@@ -138,12 +159,43 @@ final class VerdictsAreTrue implements Invariant {
           interrupted
               || lost.contains(new StepRun(attempt, StepId.batch(job.id())))
               || failedPrologs.contains(attempt)
+              || wasKilledOffTheRecord(job, batch)
               || (world.config.keepHungHooks() && world.struck(Fault.HOOK_HANGS))
               || world.signalled.contains(job.id())
               || failedStarts.contains(new StepRun(attempt, StepId.batch(job.id())))
-              || batch.stream().anyMatch(status -> status.code() != 0);
+              || batch.stream().anyMatch(status -> status.code() != 0 || isWarning(job, status));
       default -> false;
     };
+  }
+
+  /** An agent that stops while its store fails cannot tell the next why its tasks were killed. */
+  private boolean wasKilledOffTheRecord(JobInfo job, List<ExitStatus> batch) {
+    String node = job.nodes().get(0);
+    return batch.equals(List.of(ExitStatus.signalled(Signal.KILL)))
+        && world.shutDown.contains(node)
+        && world.brokenStores.contains(node)
+        && world.orphaned.contains(node);
+  }
+
+  private static boolean isWarning(JobInfo job, ExitStatus status) {
+    return job.spec()
+        .warning()
+        .filter(
+            warning ->
+                warning.forBatchStep() && status.equals(ExitStatus.signalled(warning.signal())))
+        .isPresent();
+  }
+
+  private boolean outlastedItsReservation(JobInfo job) {
+    return job.spec()
+        .reservation()
+        .map(world.rulebook.reservations::get)
+        .filter(
+            own ->
+                world.rulebook.cancelled.contains(own.name())
+                    || world.struck(Fault.WALL_CLOCK_JUMP)
+                    || !job.endTime().orElseThrow().isBefore(own.end()))
+        .isPresent();
   }
 
   private boolean lasted(JobInfo job, Duration limit) {

@@ -10,6 +10,7 @@ import dev.muster.api.JobInfo;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.Redirect;
+import dev.muster.api.Resource;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Step;
 import dev.muster.api.StepId;
@@ -33,14 +34,16 @@ final class Workload {
 
   private final World world;
   private final Dice dice;
+  private final Wishes wishes;
   private int keys;
 
-  Workload(World world) {
+  Workload(World world, Wishes wishes) {
+    this.wishes = wishes;
     this.world = world;
     dice = world.dice;
   }
 
-  static StepSpec.Builder step(Dice dice, String program, int jobNodes) {
+  static StepSpec.Builder step(Dice dice, String program, int jobNodes, boolean jobHasGpus) {
     StepSpec.Builder step =
         StepSpec.command(program).exact(dice.chance(0.3)).overlap(dice.chance(0.2));
     if (dice.chance(0.4)) {
@@ -54,6 +57,11 @@ final class Workload {
     }
     if (dice.chance(0.1)) {
       step.maxWait(dice.upTo(ofSeconds(5)));
+    }
+    if (jobHasGpus && dice.chance(0.5)) {
+      return dice.chance(0.5)
+          ? step.resourcePerNode(Resource.gpus(1))
+          : step.resourcePerTask(Resource.gpus(1));
     }
     return step;
   }
@@ -120,11 +128,18 @@ final class Workload {
     if (dice.chance(0.5)) {
       spec.timeLimit(ofSeconds(dice.between(1, 20)));
     }
+    if (world.equipment.scheduling()) {
+      wishes.addTo(spec, spec.build().isAllocation());
+    }
     JobSpec keyed = spec.key("key" + ++keys).build();
     submit(
         keyed,
         job -> {
           world.jobs.add(job.id());
+          wishes.confirmed(job.id(), keyed);
+          if (keyed.held()) {
+            world.after(dice.upTo(ofSeconds(20)), () -> world.release(job.id()));
+          }
           world.insist(
               "the end of job " + job.id(),
               scheduler -> scheduler.find(job.id()).thenCompose(Job::completion),
@@ -186,7 +201,7 @@ final class Workload {
   }
 
   private CompletableFuture<StepInfo> run(JobInfo job) {
-    StepSpec spec = step(dice, "work", job.nodes().size()).build();
+    StepSpec spec = step(dice, "work", job.nodes().size(), !job.resources().isEmpty()).build();
     return start(job, spec).thenCompose(Step::completion);
   }
 
@@ -202,7 +217,7 @@ final class Workload {
 
   private CompletableFuture<StepInfo> converse(JobInfo job) {
     StepSpec spec =
-        step(dice, "talk", job.nodes().size())
+        step(dice, "talk", job.nodes().size(), !job.resources().isEmpty())
             .input(Redirect.stream())
             .output(Redirect.stream())
             .build();

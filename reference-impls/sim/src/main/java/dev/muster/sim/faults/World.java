@@ -48,6 +48,8 @@ final class World {
   final ClusterConfig config;
   final Logbook logbook = new Logbook();
   final PromisesAreKept promises = new PromisesAreKept(this);
+  final Chronicle chronicle = new Chronicle(this);
+  final Rulebook rulebook;
   final Tally tally = new Tally();
   final List<String> violations = new ArrayList<>();
 
@@ -57,16 +59,16 @@ final class World {
   final List<JobId> jobs = new ArrayList<>();
 
   /** Jobs that somebody asked to cancel. */
-  final Set<JobId> cancelled = new HashSet<>();
+  final JobSet cancelled = new JobSet();
 
   /** Jobs that somebody sent a signal. */
-  final Set<JobId> signalled = new HashSet<>();
+  final JobSet signalled = new JobSet();
 
   /** Jobs with a task that was to exceed its memory. */
   final Set<JobId> greedy = new HashSet<>();
 
   /** Jobs that somebody asked to requeue. */
-  final Set<JobId> requeued = new HashSet<>();
+  final JobSet requeued = new JobSet();
 
   /** Jobs whose client has vanished, and when their leases run out. */
   final Map<JobId, Duration> lapsingLeases = new HashMap<>();
@@ -76,6 +78,12 @@ final class World {
 
   /** Nodes whose agent has gone and left its jobs to the next. */
   final Set<String> orphaned = new HashSet<>();
+
+  /** Nodes that were shut down in good order. */
+  final Set<String> shutDown = new HashSet<>();
+
+  /** Nodes whose store was made to fail. */
+  final Set<String> brokenStores = new HashSet<>();
 
   /** Requests that have not been answered. */
   final Map<Object, String> unanswered = new LinkedHashMap<>();
@@ -96,11 +104,13 @@ final class World {
     picksOnDaemons = !picksOnNodes && dice.chance(0.4);
     equipment = Equipment.pick(dice, picksOnDaemons ? 0.85 : 0.4);
     config = Layout.config(dice, equipment);
+    rulebook = new Rulebook(this);
     // Runs with few kinds of fault get further, and find other bugs, than runs with all of them.
     double share = dice.oneOf(List.of(0.05, 0.15, 0.4, 1.0));
     for (Fault fault : Fault.values()) {
       boolean favoured = picksOnNodes ? fault.strikesNodes() : fault.isOutage();
-      if (dice.chance(picksOnNodes || picksOnDaemons ? (favoured ? 0.6 : 0.15) : share)) {
+      double chance = picksOnNodes || picksOnDaemons ? (favoured ? 0.6 : 0.15) : share;
+      if (dice.chance(fault.strikesQueue() ? 0.5 : chance)) {
         allowed.add(fault);
       }
     }
@@ -281,6 +291,11 @@ final class World {
   void order(String what, CompletableFuture<?> request) {
     cluster().note(what);
     ask(what, request, result -> {});
+  }
+
+  void release(JobId job) {
+    cluster().note("release job " + job);
+    insist("the release of job " + job, scheduler -> scheduler.release(job), done -> {});
   }
 
   void violation(String what) {

@@ -29,8 +29,7 @@ class FaultRunTest {
     assertThat(report.seeds()).isEqualTo(count);
     if (seeds.equals(QUICK)) {
       assertThat(report.faults()).doesNotContainValue(0L);
-      assertThat(report.unreached())
-          .allMatch(transition -> transition.toString().contains("PREEMPTED"));
+      assertThat(report.unreached()).isEmpty();
     } else {
       System.out.println(report);
     }

@@ -1,0 +1,166 @@
+package dev.muster.sim.faults;
+
+import dev.muster.api.Event;
+import dev.muster.api.JobArray;
+import dev.muster.api.JobId;
+import dev.muster.api.JobInfo;
+import dev.muster.api.JobSpec;
+import dev.muster.api.Partition;
+import dev.muster.api.Quota;
+import dev.muster.api.Resource;
+import dev.muster.api.SchedulingConfig;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Predicate;
+
+/** A job starts only within its partition, its quotas, its array's throttle and the licences. */
+final class LimitsHold implements Invariant {
+  private final World world;
+  private final Chronicle chronicle;
+
+  LimitsHold(World world) {
+    this.world = world;
+    chronicle = world.chronicle;
+  }
+
+  static long count(Resource kind, List<Resource> among) {
+    return among.stream().filter(kind::includes).mapToLong(Resource::count).sum();
+  }
+
+  @Override
+  public void atEnd() {
+    if (world.equipment.scheduling()) {
+      chronicle.tenancies.forEach(this::checkStart);
+      chronicle.jobs.keySet().stream()
+          .filter(job -> job.array().isEmpty())
+          .forEach(this::checkSubmission);
+    }
+  }
+
+  private void checkStart(Chronicle.Tenancy tenancy) {
+    JobSpec spec = chronicle.spec(tenancy.job);
+    List<Chronicle.Tenancy> all = chronicle.alongside(tenancy).toList();
+    expect(
+        tenancy,
+        "its partition",
+        rules ->
+            Rulebook.partitions(rules, spec.partitions())
+                .anyMatch(partition -> admits(partition, tenancy, spec)));
+    expect(
+        tenancy,
+        "its user's quota",
+        rules -> fits(userQuota(rules, spec), tenancy, sharing(JobSpec::user, spec, all)));
+    expect(
+        tenancy,
+        "its account's quota",
+        rules -> fits(accountQuota(rules, spec), tenancy, sharing(JobSpec::account, spec, all)));
+    for (Resource wanted : spec.licenses()) {
+      long held =
+          all.stream()
+              .mapToLong(other -> count(wanted, chronicle.spec(other.job).licenses()))
+              .sum();
+      expect(
+          tenancy,
+          "the licences, with " + held + " held",
+          rules -> held <= count(wanted, rules.licenses()));
+    }
+    int throttle =
+        spec.array().map(array -> array.throttle().orElse(array.size())).orElse(Integer.MAX_VALUE);
+    if (all.stream().filter(other -> other.job.array().equals(tenancy.job.array())).count()
+        > throttle) {
+      world.violation(tenancy + " is beyond its array's throttle");
+    }
+  }
+
+  private void checkSubmission(JobId job) {
+    JobSpec spec = chronicle.spec(job);
+    chronicle.states(job).stream()
+        .filter(event -> event.message().startsWith("submitted"))
+        .forEach(
+            event -> {
+              if (!world.rulebook.allows(
+                  event,
+                  rules ->
+                      hasRoom(userQuota(rules, spec), JobSpec::user, spec, event)
+                          && hasRoom(accountQuota(rules, spec), JobSpec::account, spec, event))) {
+                world.violation("job " + job + " was let in beyond a quota of unfinished jobs");
+              }
+            });
+  }
+
+  private boolean hasRoom(
+      Quota quota, Function<JobSpec, Optional<String>> owner, JobSpec spec, Event submission) {
+    long unfinished =
+        chronicle.jobs.values().stream()
+            .filter(
+                job -> job.array().isEmpty() && owner.apply(job.spec()).equals(owner.apply(spec)))
+            .filter(
+                job ->
+                    chronicle
+                        .stateAt(job.id(), submission.cursor() - 1)
+                        .filter(state -> !state.isEnded())
+                        .isPresent())
+            .count();
+    return unfinished + spec.array().map(JobArray::size).orElse(1)
+        <= quota.maxUnfinishedJobs().orElse(Integer.MAX_VALUE);
+  }
+
+  private static boolean admits(Partition partition, Chronicle.Tenancy tenancy, JobSpec spec) {
+    return tenancy.seen.flatMap(JobInfo::partition).map(partition.name()::equals).orElse(true)
+        && (partition.state() == Partition.State.UP || partition.state() == Partition.State.DRAIN)
+        && partition.nodes().map(nodes -> nodes.containsAll(tenancy.nodes)).orElse(true)
+        && tenancy.nodes.size() <= partition.maxNodes()
+        && partition
+            .maxTime()
+            .map(most -> spec.timeLimit().filter(limit -> limit.compareTo(most) <= 0).isPresent())
+            .orElse(true)
+        && (partition.accounts().isEmpty()
+            || spec.account().filter(partition.accounts()::contains).isPresent());
+  }
+
+  // A limit that was lowered under running jobs stops only those that would add to it.
+  private static boolean fits(Quota quota, Chronicle.Tenancy latest, List<Chronicle.Tenancy> all) {
+    return all.size() <= quota.maxRunningJobs().orElse(Integer.MAX_VALUE)
+        && all.stream().mapToInt(LimitsHold::cpus).sum()
+            <= quota.maxCpus().orElse(Integer.MAX_VALUE)
+        && quota.maxResources().stream()
+            .allMatch(
+                most ->
+                    held(most, latest) == 0
+                        || all.stream().mapToLong(other -> held(most, other)).sum()
+                            <= most.count());
+  }
+
+  private static int cpus(Chronicle.Tenancy tenancy) {
+    return tenancy
+        .seen
+        .map(job -> job.cpusPerNode().stream().mapToInt(Integer::intValue).sum())
+        .orElse(tenancy.nodes.size());
+  }
+
+  private static long held(Resource kind, Chronicle.Tenancy tenancy) {
+    return count(kind, tenancy.seen.map(JobInfo::resources).orElse(List.of()));
+  }
+
+  private List<Chronicle.Tenancy> sharing(
+      Function<JobSpec, Optional<String>> owner, JobSpec spec, List<Chronicle.Tenancy> all) {
+    return all.stream()
+        .filter(other -> owner.apply(chronicle.spec(other.job)).equals(owner.apply(spec)))
+        .toList();
+  }
+
+  private static Quota userQuota(SchedulingConfig rules, JobSpec spec) {
+    return spec.user().map(rules.users()::get).orElse(rules.defaultUser());
+  }
+
+  private static Quota accountQuota(SchedulingConfig rules, JobSpec spec) {
+    return spec.account().map(rules.accounts()::get).orElse(Quota.unlimited());
+  }
+
+  private void expect(Chronicle.Tenancy tenancy, String limit, Predicate<SchedulingConfig> test) {
+    if (!world.rulebook.allows(tenancy.start, test)) {
+      world.violation(tenancy + " is beyond " + limit);
+    }
+  }
+}
