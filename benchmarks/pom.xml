@@ -8,7 +8,7 @@
   </parent>
 
   <artifactId>muster-benchmarks</artifactId>
-  <description>JMH benchmarks of the hot paths</description>
+  <description>JMH benchmarks of the hot paths, and whole-system runs beside peers</description>
 
   <properties>
     <jmh.version>1.37</jmh.version>
@@ -18,6 +18,43 @@
     <dependency>
       <groupId>dev.muster</groupId>
       <artifactId>muster-core</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.muster</groupId>
+      <artifactId>muster-local</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.muster</groupId>
+      <artifactId>muster-sim</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.muster</groupId>
+      <artifactId>muster-netty</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.muster</groupId>
+      <artifactId>muster-jdbc</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.quartz-scheduler</groupId>
+      <artifactId>quartz</artifactId>
+      <version>2.5.2</version>
+    </dependency>
+    <dependency>
+      <groupId>com.netflix.fenzo</groupId>
+      <artifactId>fenzo-core</artifactId>
+      <version>1.0.1</version>
+    </dependency>
+    <dependency>
+      <!-- Fenzo's interfaces name its types. -->
+      <groupId>org.apache.mesos</groupId>
+      <artifactId>mesos</artifactId>
+      <version>0.21.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <scope>runtime</scope>
     </dependency>
     <dependency>
       <groupId>org.openjdk.jmh</groupId>

@@ -1,0 +1,84 @@
+package dev.muster.benchmarks.compare;
+
+import java.util.Arrays;
+import java.util.Locale;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Lets contenders take turns, after the same number of rounds to warm up, and prints the result.
+ */
+final class Race {
+  private final boolean brief;
+  private final Consumer<String> out;
+
+  /** One round of one contender, which gives a figure and fails if the work was not done. */
+  interface Round {
+    double run() throws Exception;
+  }
+
+  /** A round of null stands for a peer that is not installed. */
+  record Contender(String name, @Nullable Round round) {}
+
+  interface Work {
+    void run() throws Exception;
+  }
+
+  Race(boolean brief, Consumer<String> out) {
+    this.brief = brief;
+    this.out = out;
+    out.accept("| Work | Contender | Median | Least to most | Muster / this |");
+    out.accept("|---|---|--:|--:|--:|");
+  }
+
+  static double perSecond(int count, Work work) throws Exception {
+    long start = System.nanoTime();
+    work.run();
+    return count * 1e9 / (System.nanoTime() - start);
+  }
+
+  int size(int full, int whenBrief) {
+    return brief ? whenBrief : full;
+  }
+
+  /** The first contender is Muster. */
+  void run(String work, String unit, int warmUps, Contender... contenders) throws Exception {
+    int rounds = size(5, 1);
+    double[][] figures = new double[contenders.length][rounds];
+    for (int round = -size(warmUps, 0); round < rounds; round++) {
+      for (int i = 0; i < contenders.length; i++) {
+        Round turn = contenders[i].round;
+        figures[i][Math.max(round, 0)] = turn == null ? 0 : turn.run();
+      }
+    }
+    for (int i = 0; i < contenders.length; i++) {
+      Arrays.sort(figures[i]);
+      double median = figures[i][rounds / 2];
+      String label = i == 0 ? work : "";
+      if (contenders[i].round == null) {
+        line(label, contenders[i].name, "skipped: not available", "", "");
+      } else {
+        line(
+            label,
+            contenders[i].name,
+            figure(median) + unit,
+            figure(figures[i][0]) + " to " + figure(figures[i][rounds - 1]),
+            i == 0 ? "" : figure(figures[0][rounds / 2] / median));
+      }
+    }
+  }
+
+  /** A figure that is measured once, and has no peer. */
+  void report(String work, String subject, double value, String unit) {
+    line(work, subject, figure(value) + unit, "", "");
+  }
+
+  private void line(String... cells) {
+    out.accept("| " + String.join(" | ", cells) + " |");
+  }
+
+  private static String figure(double value) {
+    return String.format(
+        Locale.ROOT, value >= 100 ? "%,.0f" : value >= 10 ? "%.1f" : "%.2f", value);
+  }
+}
