@@ -24,7 +24,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An array's tasks. Each is three bits here, and becomes a job of its own only when it starts or is
+ * An array's tasks. Each is five bits here, and becomes a job of its own only when it starts or is
  * acted on. One that is cancelled before that never does.
  */
 final class ArrayTasks {

@@ -103,9 +103,11 @@ public final class Jobs {
 
   /** What {@link #get} gave, made fit to be acted on and waited for. */
   public JobMachine withRecord(JobMachine job) {
-    return job.siblings == null || remembers(job) || job.state.isEnded()
-        ? job
-        : job.siblings.splitOff(job);
+    if (job.siblings == null || remembers(job) || job.state.isEnded()) {
+      return job;
+    }
+    checkRoom();
+    return job.siblings.splitOff(job);
   }
 
   /** Reads the stored jobs, whose nodes are back already, and sets them going. */

@@ -150,7 +150,7 @@ final class Preemption {
         .map(share -> requireNonNull(queue.timeline.of(share)))
         .sorted(
             Comparator.<Booking>comparingInt(victim -> -rulesOf(victim).tier())
-                .thenComparingLong(victim -> victim.serial))
+                .thenComparingLong(victim -> victim.holder.outline().attempt()))
         .toList();
   }
 

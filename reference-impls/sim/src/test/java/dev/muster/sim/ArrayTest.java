@@ -108,6 +108,17 @@ class ArrayTest extends QueueStory {
   }
 
   @Test
+  void aTaskThatIsActedOnCountsAsAJob() {
+    config.maxJobCount(2);
+    start("node1", 1);
+    Job array = submit(job(1, 1).held(true).array(JobArray.range(1, 10)));
+    await(scheduler.find(array.id().task(1)));
+    assertRefused(scheduler.find(array.id().task(2)), SchedulerException.Code.LIMIT);
+    cancel(array);
+    assertThat(end(array).state()).isEqualTo(JobState.CANCELLED);
+  }
+
+  @Test
   void anIndexThatTheArrayLacksNamesNoOtherJob() {
     start("node1", 1);
     Job array = submit(job(1, 1).held(true).array(JobArray.parse("0,2")));

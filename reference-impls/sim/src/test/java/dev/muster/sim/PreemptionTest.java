@@ -43,6 +43,19 @@ class PreemptionTest extends QueueStory {
   }
 
   @Test
+  void theLastToStartIsTheYoungestAfterARestartToo() {
+    parts.store(new MemoryStore());
+    start(Partition.Preemption.CANCEL, Duration.ZERO, "node1", 2);
+    Job young = submit(endless().beginTime(minute(1)));
+    Job old = submit(endless());
+    advanceTo(ofMinutes(2));
+    restart();
+    end(submit(job(1, 1).partitions("high")));
+    assertThat(List.of(state(young), state(old)))
+        .containsExactly(JobState.PREEMPTED, JobState.RUNNING);
+  }
+
+  @Test
   void aJobThatMayNotRunAgainIsEnded() {
     start(Partition.Preemption.REQUEUE, Duration.ZERO, "node1", 1);
     Job victim = submit(endless().requeue(false));
