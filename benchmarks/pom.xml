@@ -61,6 +61,11 @@
       <artifactId>jmh-core</artifactId>
       <version>${jmh.version}</version>
     </dependency>
+    <dependency>
+      <groupId>dev.muster</groupId>
+      <artifactId>muster-cli</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

@@ -64,6 +64,15 @@
         <filtering>true</filtering>
       </resource>
     </resources>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- These tests spend much of their time waiting for daemons. -->
+          <forkCount>2</forkCount>
+        </configuration>
+      </plugin>
+    </plugins>
   </build>
 
   <profiles>

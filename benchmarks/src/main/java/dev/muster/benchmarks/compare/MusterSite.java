@@ -24,8 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A cluster of {@code muster up}: real daemons, mutual TLS, SQLite and keepers. */
 final class MusterSite extends Site implements AutoCloseable {
-  private final List<String> muster =
-      List.of(Path.of(System.getProperty("muster.root"), "muster").toString());
+  private final List<String> muster = List.of(System.getProperty("muster.command"));
   private final Path cluster;
   private final int nodes;
   private final SystemClock clock = new SystemClock();

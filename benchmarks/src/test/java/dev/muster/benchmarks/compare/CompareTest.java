@@ -2,13 +2,30 @@ package dev.muster.benchmarks.compare;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Runs each row once, briefly. The rows check for themselves that their work was done. */
 class CompareTest {
+  /** The checkout's own launcher would start a build within this one. */
+  @BeforeAll
+  static void useTheCommandOnTheClassPath(@TempDir Path directory) throws IOException {
+    Path command = directory.resolve("muster");
+    Files.writeString(
+        command,
+        "#!/bin/bash\nexec '%s/bin/java' -XX:TieredStopAtLevel=1 -cp '%s' dev.muster.cli.Main \"$@\"\n"
+            .formatted(System.getProperty("java.home"), System.getProperty("java.class.path")));
+    assertThat(command.toFile().setExecutable(true)).isTrue();
+    System.setProperty("muster.command", command.toString());
+  }
+
   @ParameterizedTest
   @CsvSource({
     "daemons, Submission to first instruction",
