@@ -194,7 +194,7 @@ final class Attempt implements Tenant, StepHost {
     job.note(node, failure.isEmpty() ? "prolog done" : failure);
     if (!failure.isEmpty()) {
       end(Verdict.ofNode(JobState.FAILED, "on " + node + ", " + failure));
-    } else if (job.state == JobState.CONFIGURING) {
+    } else if (job.state == JobState.CONFIGURING && awaitsProlog(share)) {
       awaitedPrologs.clear(share.rank());
       if (awaitedPrologs.isEmpty()) {
         run();

@@ -30,6 +30,9 @@ final class Eligibility {
   boolean held;
   long backOffUntil;
 
+  /** Until then it waits for its begin time, even if the wall clock has been set past that. */
+  private long nextClockCheck = Long.MIN_VALUE;
+
   /** Null if it has no dependency, or has started. */
   @Nullable Conditions conditions;
 
@@ -64,6 +67,7 @@ final class Eligibility {
 
   /** Puts the job into the queue, takes it out or cancels it, as things now stand. */
   void review() {
+    nextClockCheck = Long.MIN_VALUE;
     alarm.cancel();
     alarm = Timer.NONE;
     if (job.state != JobState.PENDING) {
@@ -88,6 +92,7 @@ final class Eligibility {
         long until = obstacle.get().until();
         if (obstacle.get().kind() == Wait.Kind.BEGIN_TIME) {
           until = Math.min(until, now() + CLOCK_CHECK.toNanos());
+          nextClockCheck = until;
         }
         alarm = Deadline.at(job.jobs.machine.loop(), until, this::review);
       }
@@ -115,9 +120,12 @@ final class Eligibility {
     if (dependency.isPresent()) {
       return dependency;
     }
-    Optional<Instant> begin = job.spec.beginTime().filter(job.jobs.machine.loop().wall()::isBefore);
-    if (begin.isPresent()) {
-      long moment = Moments.of(begin.get(), job.jobs.machine.loop());
+    Optional<Instant> begin = job.spec.beginTime();
+    long moment =
+        begin.isEmpty()
+            ? 0
+            : Math.max(nextClockCheck, Moments.of(begin.get(), job.jobs.machine.loop()));
+    if (begin.isPresent() && moment > now()) {
       return Optional.of(
           new Obstacle(
               Wait.Kind.BEGIN_TIME,

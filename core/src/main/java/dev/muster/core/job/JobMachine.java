@@ -76,9 +76,7 @@ public final class JobMachine extends Applicant implements Durable {
     this.started = new Milestone<>(jobs.machine);
     this.ended = new Milestone<>(jobs.machine);
     this.lease =
-        spec.lease()
-            .map(length -> new Lease(jobs.machine.loop(), length, this::cancel))
-            .orElse(null);
+        spec.lease().map(length -> new Lease(jobs.machine, length, this::cancel)).orElse(null);
     this.tasks =
         siblings == null
             ? spec.array().map(indexes -> new ArrayTasks(this, indexes)).orElse(null)

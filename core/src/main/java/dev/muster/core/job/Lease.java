@@ -5,6 +5,7 @@ import dev.muster.api.JobState;
 import dev.muster.api.Wait;
 import dev.muster.core.event.WaitView;
 import dev.muster.core.loop.Loop;
+import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Silence;
 import dev.muster.core.loop.Text;
 import java.time.Duration;
@@ -14,14 +15,17 @@ import org.jspecify.annotations.Nullable;
 
 /** Cancels a job whose client has stopped renewing it, whether it is pending or running. */
 final class Lease {
+  private final Machine machine;
   private final Loop loop;
   private final Duration length;
   private final Runnable expired;
   private @Nullable Silence silence;
   private long renewedAt;
+  private int renewals;
 
-  Lease(Loop loop, Duration length, Consumer<Verdict> cancel) {
-    this.loop = loop;
+  Lease(Machine machine, Duration length, Consumer<Verdict> cancel) {
+    this.machine = machine;
+    this.loop = machine.loop();
     this.length = length;
     this.expired =
         () ->
@@ -31,13 +35,21 @@ final class Lease {
                     "its client did not renew its lease within " + Text.duration(length)));
   }
 
+  /** Counts from when the client is answered, which waits for the store. */
   void renew() {
     end();
-    renewedAt = loop.now();
-    silence = Silence.after(loop, length, expired);
+    int renewal = renewals;
+    machine.whenStored(
+        () -> {
+          if (renewal == renewals) {
+            renewedAt = loop.now();
+            silence = Silence.after(loop, length, expired);
+          }
+        });
   }
 
   void end() {
+    renewals++;
     if (silence != null) {
       silence.cancel();
       silence = null;

@@ -29,7 +29,8 @@ public final class Milestone<T> {
     if (shared == null) {
       shared = new LoopFuture<>();
       if (reached != null) {
-        shared.complete(reached);
+        // It may not be stored yet.
+        machine.complete(shared, reached);
       }
     }
     return shared::copy;

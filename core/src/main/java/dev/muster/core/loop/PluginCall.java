@@ -11,10 +11,16 @@ public final class PluginCall {
 
   private @Nullable Thread thread;
   private boolean interrupted;
+  private boolean begun;
 
   PluginCall() {}
 
+  public synchronized boolean hasBegun() {
+    return begun;
+  }
+
   synchronized boolean enter() {
+    begun = true;
     thread = interrupted ? null : Thread.currentThread();
     return !interrupted;
   }

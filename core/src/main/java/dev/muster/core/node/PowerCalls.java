@@ -36,13 +36,18 @@ final class PowerCalls {
   final class Pending implements Deadline {
     private final Node node;
     private final Consumer<String> then;
-    private final long deadline;
+    private final Runnable made;
+    private long deadline;
     private boolean cancelled;
 
-    private Pending(Node node, Duration timeout, Consumer<String> then) {
+    private Pending(Node node, Runnable made, Consumer<String> then) {
       this.node = node;
+      this.made = made;
       this.then = then;
-      this.deadline =
+    }
+
+    private void countFromNow(Duration timeout) {
+      deadline =
           machine.now() + timeout.plus(SupervisedCall.timeToKill(machine.config())).toNanos();
     }
 
@@ -75,13 +80,16 @@ final class PowerCalls {
     this.resumes = new Batcher("resume", plugin::resume, ClusterConfig::resumeTimeout);
   }
 
-  /** {@code then} gets the failure, or an empty string. */
-  Pending suspend(Node node, Consumer<String> then) {
-    return suspends.add(node, then);
+  /**
+   * {@code made} runs with the call, which waits for the store. {@code then} gets the failure, or
+   * an empty string.
+   */
+  Pending suspend(Node node, Runnable made, Consumer<String> then) {
+    return suspends.add(node, made, then);
   }
 
   Pending resume(Node node, Consumer<String> then) {
-    return resumes.add(node, then);
+    return resumes.add(node, () -> {}, then);
   }
 
   private final class Batcher {
@@ -96,11 +104,12 @@ final class PowerCalls {
       this.timeout = timeout;
     }
 
-    Pending add(Node node, Consumer<String> then) {
+    Pending add(Node node, Runnable made, Consumer<String> then) {
       if (batch.isEmpty()) {
         machine.loop().defer(this::callWhenStored);
       }
-      Pending pending = new Pending(node, timeout.apply(machine.config()), then);
+      Pending pending = new Pending(node, made, then);
+      pending.countFromNow(timeout.apply(machine.config()));
       batch.add(pending);
       return pending;
     }
@@ -114,6 +123,10 @@ final class PowerCalls {
     private void call(List<Pending> due) {
       List<Pending> members = due.stream().filter(pending -> !pending.cancelled).toList();
       List<NodeSpec> nodes = members.stream().map(pending -> pending.node.spec).toList();
+      for (Pending member : members) {
+        member.countFromNow(timeout.apply(machine.config()));
+        member.made.run();
+      }
       if (!members.isEmpty()) {
         SupervisedCall.<@Nullable Object>start(
             machine,

@@ -169,11 +169,13 @@ public final class PowerSaving {
     node.session.stopProbing();
     lifecycle.watch(node);
     Duration timeout = machine.config().suspendTimeout();
-    node.suspendEnds = machine.now() + timeout.toNanos();
+    Runnable countFromNow = () -> node.suspendEnds = machine.now() + timeout.toNanos();
+    countFromNow.run();
     PowerCalls.Pending call =
         requireNonNull(calls)
             .suspend(
                 node,
+                countFromNow,
                 failure -> {
                   if (!failure.isEmpty()) {
                     lifecycle.hold(node, OWNER, failure, false);

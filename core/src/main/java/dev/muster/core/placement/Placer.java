@@ -58,6 +58,11 @@ public final class Placer {
     return select(demand, area, List.of()).map(chosen -> placement(demand, area, chosen, true));
   }
 
+  /** As {@link #plan}, with only what the job would take and not all that it needs to be free. */
+  public Optional<Placement> foresee(Demand demand, Area area) {
+    return select(demand, area, List.of()).map(chosen -> placement(demand, area, chosen, false));
+  }
+
   /** Whether the job could start if the nodes were ready. */
   public boolean fits(Demand demand, Area area) {
     return select(demand, area, List.of()).isPresent();

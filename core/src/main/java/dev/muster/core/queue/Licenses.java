@@ -76,7 +76,10 @@ final class Licenses {
   long left(String name, Window window, long jobsFrom, List<Claim> claims) {
     Reserved inside = window.inside();
     if (inside != null && inside.licenses(name) > 0) {
-      return inside.licenses(name) - held(name, jobsFrom, booking -> isInside(booking, inside));
+      // Jobs that the reservation ignored may still hold some of its licences.
+      return Math.min(
+          inside.licenses(name) - held(name, jobsFrom, booking -> isInside(booking, inside)),
+          totals.getOrDefault(name, 0L) - held(name, jobsFrom, booking -> true));
     }
     return LongStream.concat(
             claims.stream().mapToLong(claim -> claim.from),

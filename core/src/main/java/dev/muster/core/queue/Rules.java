@@ -240,19 +240,17 @@ public final class Rules {
 
   /** A job may take more than it asks for, on whichever nodes it gets. */
   private Optional<String> whyNoNodesAreWithin(Association association, JobSpec spec, Shape shape) {
-    // A plan overstates a resource that is spread.
-    boolean mayTakeMore =
-        spec.exclusive() || (shape.demand().countsResources() && spec.resources().isEmpty());
+    boolean mayTakeMore = spec.exclusive() || shape.demand().countsResources();
     if (!mayTakeMore || association.tallies.stream().noneMatch(Tally::limitsSize)) {
       return Optional.empty();
     }
     Demand demand = shape.demand();
     List<Tally> idle = association.tallies.stream().map(Tally::idle).toList();
-    QuotaFit fit = new QuotaFit(idle, demand, area -> queue.placer.plan(demand, area));
+    QuotaFit fit = new QuotaFit(idle, demand, area -> queue.placer.foresee(demand, area));
     Area all = new Area(shape.pool.nodes(), node -> Room.idle(node, demand));
     return queue
         .placer
-        .plan(demand, all)
+        .foresee(demand, all)
         .filter(first -> !fit.allows(first) && fit.within(all).isEmpty())
         .map(Placement::footprint)
         .flatMap(

@@ -91,7 +91,8 @@ public final class SupervisedCall<T extends @Nullable Object> implements Supervi
   public static <T extends @Nullable Object> void start(
       Machine machine, Duration timeout, boolean keepAlive, Work<T> work, Observer<T> observer) {
     SupervisedCall<T> supervised = new SupervisedCall<>(machine, timeout, keepAlive, observer);
-    supervised.deadline = machine.loop().after(timeout, supervised::expire);
+    long due = machine.now() + timeout.toNanos();
+    supervised.deadline = machine.loop().after(timeout, () -> supervised.expireUnlessPaused(due));
     supervised.call = machine.plugins().<T>call(() -> work.start(supervised), supervised::returned);
   }
 
@@ -142,6 +143,15 @@ public final class SupervisedCall<T extends @Nullable Object> implements Supervi
           }
         };
     nextLook = machine.loop().after(delay, () -> inspect(watched, update));
+  }
+
+  /** A call that this machine's own pause has kept from beginning gets its time once more. */
+  private void expireUnlessPaused(long due) {
+    if (machine.now() > due && !requireNonNull(call).hasBegun()) {
+      deadline = machine.loop().after(timeout, this::expire);
+    } else {
+      expire();
+    }
   }
 
   private void expire() {

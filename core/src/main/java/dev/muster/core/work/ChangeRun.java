@@ -176,7 +176,15 @@ final class ChangeRun {
   }
 
   private void reboot() {
-    if (rebootCalled || upkeep.isStopping() || shop.intents.isDetaching()) {
+    if (rebootCalled
+        || stage == Change.Stage.ENDED
+        || upkeep.isStopping()
+        || shop.intents.isDetaching()) {
+      return;
+    }
+    if (!change.features().isEmpty() && !rebootOrdered && shop.notebook.isFailing()) {
+      // A later agent would take the change for interrupted, and let work in ahead of the reboot.
+      fail("its agent's store fails: " + shop.notebook.trouble());
       return;
     }
     rebootCalled = true;

@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
  * Nothing stale changes the present: whatever the controller says of a job, step or node has a real
@@ -168,11 +169,16 @@ final class VerdictsAreTrue implements Invariant {
     };
   }
 
-  /** An agent that stops while its store fails cannot tell the next why its tasks were killed. */
+  /** An agent that goes while its store fails cannot tell the next why it killed its tasks. */
   private boolean wasKilledOffTheRecord(JobInfo job, List<ExitStatus> batch) {
     String node = job.nodes().get(0);
-    return batch.equals(List.of(ExitStatus.signalled(Signal.KILL)))
-        && world.shutDown.contains(node)
+    boolean byShutdown =
+        batch.equals(List.of(ExitStatus.signalled(Signal.KILL))) && world.shutDown.contains(node);
+    boolean atItsLimit =
+        job.spec().timeLimit().filter(limit -> lasted(job, limit)).isPresent()
+            && Stream.of(Signal.TERM, Signal.KILL)
+                .anyMatch(signal -> batch.equals(List.of(ExitStatus.signalled(signal))));
+    return (byShutdown || atItsLimit)
         && world.brokenStores.contains(node)
         && world.orphaned.contains(node);
   }
