@@ -173,6 +173,15 @@ class BackfillTest extends QueueStory {
   }
 
   @Test
+  void aJobWhoseBeginTimeTheClockIsSetPastSaysWhenItWillBeQueued() {
+    start("node1", 1);
+    Job later = submit(job(1, 1).beginTime(minute(600)));
+    clock.jumpWall(ofMinutes(700));
+    assertThat(waitOf(later, Wait.Kind.BEGIN_TIME).deadline()).isPresent();
+    assertThat(end(later).state()).isEqualTo(JobState.COMPLETED);
+  }
+
+  @Test
   void aWarningComesOnceAndOnlyToWhomItIsFor() {
     parts.store(new MemoryStore());
     parts.program("parent", SimulatedTask.task().ignoring(Signal.USR1).hang());

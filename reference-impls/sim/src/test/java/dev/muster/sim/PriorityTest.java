@@ -147,6 +147,14 @@ class PriorityTest extends QueueStory {
   }
 
   @Test
+  void gpusInAllThatOnlyALimitedTypeCouldMeetAreRefused() {
+    scheduling.defaultUser(Quota.unlimited().maxResource(Resource.gpus("a100", 1)));
+    parts.nodes("node1", node -> node.resource(Resource.gpus("a100", 2)));
+    start();
+    assertUnsatisfiable(job(1, 1).resource(Resource.gpus(2)), "it needs gpu:a100:2");
+  }
+
+  @Test
   void unfinishedJobsAreCountedTaskByTask() {
     parts.store(new MemoryStore());
     scheduling.defaultUser(Quota.unlimited().maxUnfinishedJobs(5));

@@ -114,6 +114,16 @@ class ReservationTest extends QueueStory {
   }
 
   @Test
+  void itsJobsWaitForLicencesThatIgnoredJobsStillHold() {
+    scheduling.license("matlab", 1);
+    start("node1", 8);
+    submit(job(1, 15).license("matlab", 1));
+    reserve(from(10, 20).license("matlab", 1).users("ann").ignoreJobs(true));
+    assertThat(starts(submit(job(1, 5).user("ann").reservation("course").license("matlab", 1))))
+        .containsExactly(15L);
+  }
+
+  @Test
   void licencesAreKeptForIt() {
     scheduling.license("matlab", 3);
     start("node1", 8);
