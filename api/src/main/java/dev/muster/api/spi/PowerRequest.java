@@ -9,6 +9,13 @@ public interface PowerRequest extends Supervised {
   /** The nodes, with their attributes. */
   List<NodeSpec> nodes();
 
+  /**
+   * The epoch of the controller that asks. One that was paused while a standby took over may still
+   * make a call that it had decided on, so a plugin that can should refuse to suspend a node for
+   * which it has had a higher epoch.
+   */
+  long epoch();
+
   /** Their names. */
   default HostList hosts() {
     return HostList.of(nodes().stream().map(NodeSpec::name).toList());

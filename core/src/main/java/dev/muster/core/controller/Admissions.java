@@ -75,7 +75,7 @@ final class Admissions {
                 SchedulerException.Code.REFUSED, "the job was not admitted: " + answer.error()));
       } else {
         queue(withUserOf(first.spec, admitted), first.reply);
-        requests.awaitCommit(first.reply, true);
+        requests.awaitCommit(first.reply);
       }
     }
     while (!waiting.isEmpty() && asked.size() < MAX_CALLS) {

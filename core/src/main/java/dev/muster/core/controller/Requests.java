@@ -43,7 +43,7 @@ final class Requests {
       committer.checkRoom();
     }
     handler.accept(reply);
-    awaitCommit(reply, true);
+    awaitCommit(reply);
   }
 
   /** A change that sees the jobs that earlier requests have allowed to start. */
@@ -74,15 +74,17 @@ final class Requests {
             machine.callbackNow(() -> reply.complete(answer));
           } else {
             machine.complete(reply, answer);
-            awaitCommit(reply, false);
+            if (committer != null) {
+              committer.awaits(reply, answer);
+            }
           }
         });
   }
 
   /** The reply waits for the next commit, but not for a store that fails. */
-  void awaitCommit(CompletableFuture<?> reply, boolean changed) {
+  void awaitCommit(CompletableFuture<?> reply) {
     if (committer != null) {
-      committer.awaits(reply, changed);
+      committer.awaits(reply);
     }
   }
 

@@ -386,7 +386,7 @@ public final class JobMachine extends Applicant implements Durable {
     return state.isEnded() && tasks == null ? eligibility.whyNever() : Optional.empty();
   }
 
-  private void renewAnyLease() {
+  void renewAnyLease() {
     if (lease != null) {
       lease.renew();
     }

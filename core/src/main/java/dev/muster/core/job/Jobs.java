@@ -82,7 +82,10 @@ public final class Jobs {
   }
 
   public JobMachine submit(JobSpec spec) {
-    return submittedBefore(spec).orElseGet(() -> create(spec));
+    Optional<JobMachine> earlier = submittedBefore(spec);
+    // Its client is only now to learn which job to renew.
+    earlier.filter(job -> !job.state.isEnded()).ifPresent(JobMachine::renewAnyLease);
+    return earlier.orElseGet(() -> create(spec));
   }
 
   /** For reading. An array's task that has no record is given by a stand-in. */

@@ -52,7 +52,8 @@ public final class Committer {
   private boolean commitDeferred;
   private boolean stopped;
 
-  private record Reply(CompletableFuture<?> future, boolean changed) {}
+  /** A query has an answer that it can be given without the store. */
+  private record Reply(CompletableFuture<?> future, @Nullable Runnable answer) {}
 
   private static final class Group {
     final List<Runnable> held = new ArrayList<>();
@@ -108,8 +109,14 @@ public final class Committer {
   }
 
   /** A request that is not to wait for a store that fails. */
-  public void awaits(CompletableFuture<?> reply, boolean changed) {
-    next.replies.add(new Reply(reply, changed));
+  public void awaits(CompletableFuture<?> reply) {
+    next.replies.add(new Reply(reply, null));
+    commitSoon();
+  }
+
+  /** Should the store fail first, a query is answered all the same, as one that came later is. */
+  public <T> void awaits(CompletableFuture<T> query, T answer) {
+    next.replies.add(new Reply(query, () -> query.complete(answer)));
     commitSoon();
   }
 
@@ -186,6 +193,8 @@ public final class Committer {
     deadline.cancel();
     if (outcome.failure() instanceof StateStore.Deposed cause) {
       LOG.warn("This controller stops, because another has its store: {}", outcome.error());
+      takeReplies()
+          .forEach(reply -> machine.callbackNow(() -> giveUp(reply, FAILS + outcome.error())));
       failing(outcome.error());
       deposed.accept(cause);
     } else if (outcome.failed()) {
@@ -214,7 +223,9 @@ public final class Committer {
       troubleSince = machine.now();
     }
     trouble = cause;
-    takeReplies().forEach(reply -> machine.callbackNow(() -> giveUp(reply, FAILS + cause)));
+    for (Reply reply : takeReplies()) {
+      machine.callbackNow(reply.answer != null ? reply.answer : () -> giveUp(reply, FAILS + cause));
+    }
   }
 
   private List<Reply> takeReplies() {
@@ -229,7 +240,7 @@ public final class Committer {
 
   private static void giveUp(Reply reply, String why) {
     reply.future.completeExceptionally(
-        reply.changed
+        reply.answer == null
             ? new SchedulerException(
                 SchedulerException.Code.OUTCOME_UNKNOWN,
                 "the request may or may not take effect, because " + why)

@@ -40,7 +40,7 @@ public record Fleet(
       long epoch) {
     long firstId = firstId(epoch);
     NodeTable table = new NodeTable(rules, machine, journal);
-    NodeLifecycle lifecycle = new NodeLifecycle(machine, table, events, power, firstId);
+    NodeLifecycle lifecycle = new NodeLifecycle(machine, table, events, power, epoch);
     Orders orders = new Orders(machine, table, lifecycle, agentsConnected, epoch, firstId);
     NodeWaits waits = new NodeWaits(lifecycle);
     return new Fleet(

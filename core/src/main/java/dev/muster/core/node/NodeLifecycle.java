@@ -48,14 +48,14 @@ public final class NodeLifecycle {
 
   /** Tokens start at {@code firstToken}, above those of any earlier controller. */
   public NodeLifecycle(
-      Machine machine, NodeTable table, EventLog events, @Nullable Power plugin, long firstToken) {
+      Machine machine, NodeTable table, EventLog events, @Nullable Power plugin, long epoch) {
     this.machine = machine;
     this.table = table;
     this.events = events;
     this.liveness = new Liveness(machine, this::missedHeartbeat, this::fellSilent);
-    this.probes = new Probes(machine, firstToken);
+    this.probes = new Probes(machine, Fleet.firstId(epoch));
     this.changes = new Changes(this);
-    this.power = new PowerSaving(this, plugin);
+    this.power = new PowerSaving(this, plugin, epoch);
     this.retirements = new Retirements(this);
   }
 

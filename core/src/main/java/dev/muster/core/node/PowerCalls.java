@@ -25,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class PowerCalls {
   private final Machine machine;
+  private final long epoch;
   private final Batcher suspends;
   private final Batcher resumes;
 
@@ -62,7 +63,8 @@ final class PowerCalls {
     }
   }
 
-  private record Request(List<NodeSpec> nodes, Supervised supervision) implements PowerRequest {
+  private record Request(List<NodeSpec> nodes, long epoch, Supervised supervision)
+      implements PowerRequest {
     @Override
     public Duration timeout() {
       return supervision.timeout();
@@ -74,7 +76,8 @@ final class PowerCalls {
     }
   }
 
-  PowerCalls(Machine machine, Power plugin) {
+  PowerCalls(Machine machine, Power plugin, long epoch) {
+    this.epoch = epoch;
     this.machine = machine;
     this.suspends = new Batcher("suspend", plugin::suspend, ClusterConfig::suspendTimeout);
     this.resumes = new Batcher("resume", plugin::resume, ClusterConfig::resumeTimeout);
@@ -132,7 +135,7 @@ final class PowerCalls {
             machine,
             timeout.apply(machine.config()),
             false,
-            supervision -> plugin.call(new Request(nodes, supervision)),
+            supervision -> plugin.call(new Request(nodes, epoch, supervision)),
             new Watch(members, "the call to " + verb + " it "));
       }
     }

@@ -33,10 +33,10 @@ public final class PowerSaving {
   private HostList excludedList = HostList.empty();
   private Set<String> excluded = Set.of();
 
-  PowerSaving(NodeLifecycle lifecycle, @Nullable Power plugin) {
+  PowerSaving(NodeLifecycle lifecycle, @Nullable Power plugin, long epoch) {
     this.lifecycle = lifecycle;
     this.machine = lifecycle.machine;
-    this.calls = plugin == null ? null : new PowerCalls(machine, plugin);
+    this.calls = plugin == null ? null : new PowerCalls(machine, plugin, epoch);
   }
 
   public boolean hasPlugin() {

@@ -29,6 +29,9 @@ public final class SimulatedNode {
   /** What is left to do of an orderly reboot or power-off, once the agent has gone. */
   private @Nullable Runnable afterAgent;
 
+  /** The highest of the controllers that have switched it. */
+  long powerEpoch;
+
   SimulatedNode(
       String name,
       VirtualClock clock,

@@ -8,7 +8,10 @@ import java.util.concurrent.CompletionStage;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
-/** Switches simulated machines off and on, with programs that run beside the controller. */
+/**
+ * Switches simulated machines off and on, with programs that run beside the controller. It refuses
+ * a deposed controller, as {@link PowerRequest#epoch()} advises.
+ */
 record SimulatedPower(
     Workspace workspace,
     Function<String, SimulatedNode> nodes,
@@ -34,6 +37,10 @@ record SimulatedPower(
       SimulatedHook plan,
       Consumer<SimulatedNode> effect) {
     List<String> names = request.nodes().stream().map(NodeSpec::name).toList();
+    if (names.stream().map(nodes).anyMatch(node -> node.powerEpoch > request.epoch())) {
+      throw new IllegalStateException("a later controller has switched " + request.hosts());
+    }
+    names.stream().map(nodes).forEach(node -> node.powerEpoch = request.epoch());
     return new HookProcess(
             workspace,
             plan,

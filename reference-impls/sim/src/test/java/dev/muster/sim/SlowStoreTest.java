@@ -32,6 +32,16 @@ class SlowStoreTest extends NodeStory {
   }
 
   @Test
+  void aRepeatedSubmissionRenewsTheLease() {
+    start("node1", 1);
+    JobSpec.Builder spec = JobSpec.allocation().key("once").lease(ofSeconds(10));
+    submit(spec);
+    advance(ofSeconds(8));
+    end(submit(spec));
+    assertThat(now().toSeconds()).isEqualTo(18);
+  }
+
+  @Test
   void aNewHandleIsNotToldOfAnEndThatIsNotStored() {
     parts.simulatedStore();
     start("node1", 1);
@@ -47,6 +57,16 @@ class SlowStoreTest extends NodeStory {
     CompletableFuture<JobInfo> end = scheduler.find(job.id()).thenCompose(Job::completion);
     advance(ofSeconds(5));
     assertThat(end).isNotCompleted();
+  }
+
+  @Test
+  void aQueryThatIsUnderWayWhenTheStoreFailsIsAnswered() {
+    parts.simulatedStore();
+    start("node1", 1);
+    cluster.store().stall(ofMinutes(5));
+    var unused = scheduler.drain("node1", "something to store");
+    assertThat(node("node1").name()).isEqualTo("node1");
+    assertThat(now()).isLessThan(ofMinutes(1));
   }
 
   @Test

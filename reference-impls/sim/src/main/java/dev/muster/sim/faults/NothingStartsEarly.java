@@ -85,13 +85,16 @@ final class NothingStartsEarly implements Invariant {
   }
 
   private boolean hasStarted(JobId job, Duration delay, Event by) {
+    // Each restart cuts a stored moment, and the stored clock, to the millisecond.
+    Duration storedPrecision = Duration.ofMillis(2L * (world.controllers() - 1));
     return reached(job, state -> state != JobState.PENDING && state != JobState.CONFIGURING, by)
         && (world.struck(Fault.WALL_CLOCK_JUMP)
             || chronicle.missedBetween(0, by.cursor())
             || chronicle.states(job).stream()
                 .filter(event -> Chronicle.state(event) != JobState.PENDING)
                 .limit(1)
-                .noneMatch(first -> first.time().plus(delay).isAfter(by.time())));
+                .noneMatch(
+                    first -> first.time().plus(delay).minus(storedPrecision).isAfter(by.time())));
   }
 
   private boolean reached(JobId job, Predicate<JobState> wanted, Event by) {
