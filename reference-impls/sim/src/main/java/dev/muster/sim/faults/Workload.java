@@ -146,7 +146,13 @@ final class Workload {
               world.promises::ended);
           then.accept(job);
           if (dice.chance(0.2)) {
-            world.after(dice.upTo(ofSeconds(20)), () -> submit(keyed, again -> {}));
+            world.after(
+                dice.upTo(ofSeconds(20)),
+                () -> {
+                  if (!world.lapsingLeases.containsKey(job.id())) {
+                    submit(keyed, again -> {});
+                  }
+                });
           }
         });
   }
