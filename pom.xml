@@ -33,6 +33,8 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <!-- Most tests are over before the optimizing compiler has paid for itself. -->
+    <argLine>-XX:TieredStopAtLevel=1</argLine>
     <jackson.version>2.22.3</jackson.version>
     <slf4j.version>2.0.20</slf4j.version>
     <errorprone.options>-XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/generated-sources/.*</errorprone.options>

@@ -37,7 +37,7 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <!-- A temporary directory of their own lets the tests see what was left in it. -->
-          <argLine>--enable-native-access=ALL-UNNAMED "-Djava.io.tmpdir=${project.build.directory}"</argLine>
+          <argLine>${argLine} --enable-native-access=ALL-UNNAMED "-Djava.io.tmpdir=${project.build.directory}"</argLine>
           <systemPropertyVariables>
             <!-- A test that hangs in join() cannot be interrupted. -->
             <junit.jupiter.execution.timeout.thread.mode.default>SEPARATE_THREAD</junit.jupiter.execution.timeout.thread.mode.default>

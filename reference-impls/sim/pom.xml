@@ -11,6 +11,11 @@
   <artifactId>muster-sim</artifactId>
   <description>The real controller and agents on a virtual clock</description>
 
+  <properties>
+    <!-- Its tests run long and hot. -->
+    <argLine>-XX:TieredStopAtLevel=4</argLine>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.muster</groupId>

@@ -207,7 +207,11 @@ final class Attempt implements Tenant, StepHost {
     String message = "on " + share.node().name() + ", " + trouble.message();
     switch (trouble.trouble()) {
       case NODE_FAULT -> end(Verdict.ofNode(JobState.NODE_FAIL, message));
-      case JOB_TIMEOUT -> tenure.timedOut();
+      case JOB_TIMEOUT -> {
+        if (tenure.limitAt != 0) {
+          tenure.timedOut();
+        }
+      }
       default -> steps.trouble(trouble, message);
     }
   }

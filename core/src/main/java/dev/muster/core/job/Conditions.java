@@ -171,7 +171,8 @@ final class Conditions {
   }
 
   private void follow(int index, ArrayTasks tasks, ArrayTasks leader) {
-    if (!perTask.get(index)) {
+    // News of its last tasks may still be on the agenda when it has ended, so they are judged now.
+    if (!perTask.get(index) || leader.array.state.isEnded()) {
       perTask.set(index);
       tasks.follow(leader);
     }

@@ -159,6 +159,22 @@ class DependencyTest extends QueueStory {
   }
 
   @Test
+  void aTaskDoesNotStartWhenItsLeaderEndsAllAtOnce() {
+    start("node1", 4);
+    Job root = submit(endless().held(true));
+    Job leader =
+        submit(job(1, 1).array(JobArray.range(0, 1)).dependency(Dependency.afterOk(root.id())));
+    await(scheduler.find(leader.id().task(1)));
+    Job follower =
+        submit(
+            job(1, 1)
+                .array(JobArray.range(0, 1))
+                .dependency(Dependency.afterCorresponding(leader.id())));
+    cancel(root);
+    assertThat(end(follower).array().orElseThrow().failed()).isEqualTo(2);
+  }
+
+  @Test
   void aJobThatHasLeftMemoryIsLookedUpAndOneThatNeverWasIsRefused() {
     config.endedJobsKept(1);
     start("node1", 1);
