@@ -94,6 +94,9 @@ public interface Scheduler {
    */
   CompletableFuture<List<Wait>> waits(Duration atLeast);
 
+  /** The cluster in numbers. It costs a look at each node and array, however long the queue is. */
+  CompletableFuture<Statistics> statistics();
+
   /** Delivers every event from now on. */
   Subscription subscribe(EventListener listener);
 

@@ -6,8 +6,9 @@ import java.time.Instant;
 /**
  * The only source of time for a controller or an agent.
  *
- * <p><b>Threading.</b> Called on the loop, by several machines if they share it. No method may
- * block. <b>Failure.</b> No method may throw: a machine cannot keep deadlines without its clock.
+ * <p><b>Threading.</b> Called by several loops at once, and {@link #monotonic} on any thread. No
+ * method may block. <b>Failure.</b> No method may throw: a machine cannot keep deadlines without
+ * its clock.
  */
 public interface Clock {
   /** Time since a fixed origin. Never decreases. Every deadline is measured by it. */

@@ -30,6 +30,7 @@ import dev.muster.core.stream.StreamClient;
 import dev.muster.core.wire.WireReader;
 import java.io.IOException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -48,6 +49,7 @@ public final class ControllerMachine {
   final Admissions admissions;
   final StreamClient streams;
   final Requests requests;
+  final Instant startTime;
   private final Machine streamMachine;
   private final Transport transport;
   private final Runnable release;
@@ -98,6 +100,7 @@ public final class ControllerMachine {
             : new Committer(
                 machine, streamMachine.loop(), journal, store, this::saveCounters, this::stepDown);
     this.requests = new Requests(machine, committer);
+    this.startTime = machine.loop().wall();
     this.events = new EventLog(machine, before.lastEvent());
     this.fleet =
         Fleet.create(

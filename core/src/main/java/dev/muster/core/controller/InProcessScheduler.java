@@ -23,6 +23,7 @@ import dev.muster.api.RebootSpec;
 import dev.muster.api.Reservation;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Signal;
+import dev.muster.api.Statistics;
 import dev.muster.api.Step;
 import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
@@ -192,6 +193,13 @@ class InProcessScheduler extends BaseScheduler {
                   .collect(Comparators.least(MAX_WAITS, Comparator.comparing(Wait::since)));
           return Stream.concat(requests.storeWait().stream(), oldest.stream()).toList();
         });
+  }
+
+  @Override
+  public CompletableFuture<Statistics> statistics() {
+    long asked = machine.loop().readClock();
+    return requests.read(
+        () -> Survey.of(controller, Duration.ofNanos(machine.loop().readClock() - asked)));
   }
 
   @Override

@@ -9,6 +9,7 @@ import dev.muster.api.SchedulerException;
 import dev.muster.api.StepId;
 import dev.muster.api.StepState;
 import dev.muster.api.Subscription;
+import dev.muster.core.count.Census;
 import dev.muster.core.loop.Machine;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,6 +26,7 @@ public final class EventLog {
   private static final int MAX_POLLS = 1 << 16;
 
   private final Machine machine;
+  private final Census census = new Census();
   private final List<Event> ring = new ArrayList<>();
   private final List<Reader> readers = new ArrayList<>();
   private final List<Runnable> polls = new ArrayList<>();
@@ -37,6 +39,10 @@ public final class EventLog {
     this.first = lastCursor + 1;
     this.last = lastCursor;
     this.machine = machine;
+  }
+
+  public Census census() {
+    return census;
   }
 
   public long lastCursor() {

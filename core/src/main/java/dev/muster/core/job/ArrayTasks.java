@@ -107,6 +107,7 @@ final class ArrayTasks {
 
   void startNext(Consumer<JobMachine> start) {
     JobMachine task = split(bits.nextStartable());
+    task.stateSince = array.stateSince;
     start.accept(task);
     startTime = startTime != null ? startTime : jobs.machine.loop().wall();
     settle();
@@ -307,7 +308,9 @@ final class ArrayTasks {
   private void drop(int from, int to, Verdict cause) {
     worst = worst != null ? worst : cause;
     array.cancellation = cause;
-    array.association().addUnfinished(-bits.drop(from, to));
+    int dropped = bits.drop(from, to);
+    array.association().addUnfinished(-dropped);
+    jobs.events.census().jobs.add(JobState.CANCELLED, dropped);
     array.changed();
     tellFollowers(from, to);
     jobs.dependents.changed(

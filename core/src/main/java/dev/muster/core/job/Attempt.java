@@ -11,6 +11,7 @@ import dev.muster.api.PrologFlag;
 import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepState;
+import dev.muster.core.count.StateCounts;
 import dev.muster.core.event.History;
 import dev.muster.core.journal.Journal;
 import dev.muster.core.loop.Machine;
@@ -247,6 +248,11 @@ final class Attempt implements Tenant, StepHost {
           Verdict.of(
               Verdict.after(step.state()), "its extern step failed: " + step.reason().orElse("")));
     }
+  }
+
+  @Override
+  public StateCounts<StepState> stepCounts() {
+    return jobs.events.census().steps;
   }
 
   @Override

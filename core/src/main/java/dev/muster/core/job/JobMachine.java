@@ -11,6 +11,7 @@ import dev.muster.api.JobInfo;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.SchedulerException;
+import dev.muster.core.count.Census;
 import dev.muster.core.event.History;
 import dev.muster.core.journal.Durable;
 import dev.muster.core.journal.Journal;
@@ -296,6 +297,9 @@ public final class JobMachine extends Applicant implements Durable {
   void enter(JobState next, String cause) {
     checkState(
         state.successors().contains(next), "job %s cannot go from %s to %s", id, state, next);
+    if (tasks == null) {
+      countMove(next);
+    }
     state = next;
     stateSince = jobs.machine.now();
     record(jobs.events.job(id, next, cause));
@@ -368,9 +372,25 @@ public final class JobMachine extends Applicant implements Durable {
     }
   }
 
+  private void countMove(JobState next) {
+    Census census = jobs.events.census();
+    long stayed = jobs.machine.now() - stateSince;
+    if (state.isEnded()) {
+      census.jobs.add(next, 1);
+      return;
+    }
+    census.jobs.move(state, next, stayed);
+    if (state == JobState.PENDING && !next.isEnded()) {
+      census.queueWait.add(stayed);
+    }
+  }
+
   private void activate() {
     association = jobs.queue.accounting().of(spec);
     association.addUnfinished(count());
+    if (tasks == null && !state.isEnded()) {
+      jobs.events.census().jobs.add(state, 1);
+    }
     renewAnyLease();
   }
 

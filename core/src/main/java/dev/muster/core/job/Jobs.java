@@ -72,6 +72,10 @@ public final class Jobs {
     return dependents;
   }
 
+  public long waitingArrayTasks() {
+    return arrays.values().stream().mapToLong(ArrayTasks::waiting).sum();
+  }
+
   public long lastId() {
     return lastId;
   }

@@ -117,6 +117,11 @@ public final class Loop implements Timers {
     return now;
   }
 
+  /** As {@link #now}, but it does not stand still. Any thread. */
+  public long readClock() {
+    return clock.monotonic().minus(origin).toNanos();
+  }
+
   /** The date and time, for records. */
   public Instant wall() {
     if (wall == null) {

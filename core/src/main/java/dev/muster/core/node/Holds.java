@@ -28,6 +28,10 @@ final class Holds {
     return byOwner.isEmpty();
   }
 
+  boolean has(Owner owner) {
+    return byOwner.containsKey(owner);
+  }
+
   boolean hasRoomFor(Owner owner) {
     return byOwner.size() < MAX_HOLDS || byOwner.containsKey(owner);
   }

@@ -1,5 +1,6 @@
 package dev.muster.core.node;
 
+import dev.muster.api.NodeHold;
 import dev.muster.api.NodePhase;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.NodeState;
@@ -113,6 +114,10 @@ public final class Node {
     return shares.values();
   }
 
+  public Collection<? extends NodeHold> holds() {
+    return holds.all();
+  }
+
   public int freeCpus() {
     return spec.cpus() - allocatedCpus;
   }
@@ -208,7 +213,7 @@ public final class Node {
     phaseTimer = Timer.NONE;
   }
 
-  NodeState state() {
+  public NodeState state() {
     if (phase == NodePhase.DOWN || phase == NodePhase.RETIRED) {
       return NodeState.DOWN;
     }

@@ -170,6 +170,9 @@ public final class NodeLifecycle {
   }
 
   void hold(Node node, Holds.Owner owner, String reason, boolean fail) {
+    if (!node.holds.has(owner)) {
+      events.census().drains.add(owner.cause());
+    }
     if (node.holds.place(owner, reason, fail, machine.loop())) {
       record(node, Event.Type.NODE_DRAINED, null, reason);
       if (!DELIBERATE.contains(owner.cause())) {
@@ -350,6 +353,7 @@ public final class NodeLifecycle {
         node.name(),
         node.phase,
         phase);
+    events.census().stays(node.phase).add(machine.now() - node.phaseSince);
     node.phase = phase;
     node.phaseSince = machine.now();
     node.cancelPhaseTimer();

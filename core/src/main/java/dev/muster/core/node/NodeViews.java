@@ -95,7 +95,7 @@ public final class NodeViews {
     return node.shares.values().stream().map(share -> share.job).distinct().toList();
   }
 
-  private Set<NodeFlag> flags(Node node) {
+  public Set<NodeFlag> flags(Node node) {
     Set<NodeFlag> flags = EnumSet.noneOf(NodeFlag.class);
     node.holds.all().forEach(hold -> flags.add(hold.fail() ? NodeFlag.FAIL : NodeFlag.DRAIN));
     if (!node.session.strays.isEmpty()

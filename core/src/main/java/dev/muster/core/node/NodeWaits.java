@@ -45,7 +45,7 @@ public final class NodeWaits {
     return waits;
   }
 
-  List<Wait> all(Node node) {
+  public List<Wait> all(Node node) {
     List<Wait> waits = own(node, true);
     reported(node)
         .filter(wait -> isAwaited(node, wait))

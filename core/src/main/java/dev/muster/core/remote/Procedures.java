@@ -28,6 +28,7 @@ import dev.muster.api.Reservation;
 import dev.muster.api.Scheduler;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Signal;
+import dev.muster.api.Statistics;
 import dev.muster.api.Step;
 import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
@@ -44,6 +45,7 @@ import dev.muster.core.remote.Procedure.Answer;
 import dev.muster.core.remote.Procedure.Simple;
 import dev.muster.core.stream.StreamRoute;
 import dev.muster.core.view.FairShareView;
+import dev.muster.core.view.StatisticsView;
 import dev.muster.core.view.ViewCodecs;
 import java.time.Duration;
 import java.util.HashMap;
@@ -138,6 +140,9 @@ final class Procedures {
       query(37, TEXT, StoryCodecs.EXPLANATION, Scheduler::why);
   static final Simple<Duration, List<Wait>> WAITS =
       query(38, DURATION, StoryCodecs.WAITS, Scheduler::waits);
+
+  static final Simple<Boolean, Statistics> STATISTICS =
+      query(39, FLAG, StatisticsView.CODEC, (scheduler, unused) -> scheduler.statistics());
 
   static final Procedure<NodeSpec> ADD_NODE = command(50, Codec.NODE_SPEC, Scheduler::addNode);
   static final Procedure<Pair<String, Duration>> RETIRE =

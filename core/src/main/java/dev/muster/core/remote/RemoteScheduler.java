@@ -21,6 +21,7 @@ import dev.muster.api.Page;
 import dev.muster.api.RebootSpec;
 import dev.muster.api.Reservation;
 import dev.muster.api.Signal;
+import dev.muster.api.Statistics;
 import dev.muster.api.Step;
 import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
@@ -243,6 +244,11 @@ class RemoteScheduler extends BaseScheduler {
   @Override
   public CompletableFuture<List<FairShare>> fairShares() {
     return ask(Procedures.FAIR_SHARES, true);
+  }
+
+  @Override
+  public CompletableFuture<Statistics> statistics() {
+    return ask(Procedures.STATISTICS, true);
   }
 
   @Override

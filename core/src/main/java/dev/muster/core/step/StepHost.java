@@ -3,6 +3,7 @@ package dev.muster.core.step;
 import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepState;
+import dev.muster.core.count.StateCounts;
 import dev.muster.core.journal.Journal;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.node.Fleet;
@@ -32,6 +33,8 @@ public interface StepHost {
 
   /** The date and time, never before any that the attempt has recorded, whatever the clock does. */
   Instant stamp();
+
+  StateCounts<StepState> stepCounts();
 
   /** Records a step's transition. */
   void entered(StepId step, StepState state, String cause);

@@ -67,6 +67,7 @@ public final class StepMachine implements Durable {
     this.ref = record.ref;
     this.record = record;
     this.since = host.machine().now();
+    host.stepCounts().add(record.state, 1);
   }
 
   @Override
@@ -321,6 +322,7 @@ public final class StepMachine implements Durable {
         id,
         record.state,
         state);
+    host.stepCounts().move(record.state, state, host.machine().now() - since);
     record.state = state;
     changed();
     since = host.machine().now();
