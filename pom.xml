@@ -25,6 +25,7 @@
     <module>reference-impls/jdbc</module>
     <module>reference-impls/slurm</module>
     <module>reference-impls/sim</module>
+    <module>reference-impls/micrometer</module>
     <module>reference-impls/cli</module>
     <module>benchmarks</module>
     <module>examples</module>
@@ -96,6 +97,11 @@
       </dependency>
       <dependency>
         <groupId>dev.muster</groupId>
+        <artifactId>muster-micrometer</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.muster</groupId>
         <artifactId>muster-cli</artifactId>
         <version>${project.version}</version>
       </dependency>
@@ -103,6 +109,11 @@
         <groupId>com.google.guava</groupId>
         <artifactId>guava</artifactId>
         <version>33.8.0-jre</version>
+      </dependency>
+      <dependency>
+        <groupId>io.micrometer</groupId>
+        <artifactId>micrometer-core</artifactId>
+        <version>1.18.0</version>
       </dependency>
       <dependency>
         <groupId>org.slf4j</groupId>

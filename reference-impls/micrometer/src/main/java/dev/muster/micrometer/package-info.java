@@ -1,0 +1,2 @@
+/** Metrics for a host that uses Micrometer. */
+package dev.muster.micrometer;
