@@ -19,6 +19,7 @@
     <module>api</module>
     <module>spi-proctrack</module>
     <module>spi-node-features</module>
+    <module>reference-impls/testkit</module>
     <module>core</module>
     <module>reference-impls/local</module>
     <module>reference-impls/netty</module>
@@ -103,6 +104,11 @@
       <dependency>
         <groupId>dev.muster</groupId>
         <artifactId>muster-cli</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.muster</groupId>
+        <artifactId>muster-testkit</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -36,5 +36,10 @@
       <artifactId>archunit</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>dev.muster</groupId>
+      <artifactId>muster-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 </project>

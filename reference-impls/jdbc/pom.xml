@@ -57,5 +57,10 @@
       <artifactId>slf4j-simple</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>dev.muster</groupId>
+      <artifactId>muster-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 </project>

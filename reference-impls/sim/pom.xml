@@ -21,5 +21,10 @@
       <groupId>dev.muster</groupId>
       <artifactId>muster-core</artifactId>
     </dependency>
+    <dependency>
+      <groupId>dev.muster</groupId>
+      <artifactId>muster-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 </project>

@@ -21,5 +21,10 @@
       <artifactId>jackson-databind</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>dev.muster</groupId>
+      <artifactId>muster-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 </project>
