@@ -5,4 +5,6 @@ module dev.muster.api {
 
   exports dev.muster.api;
   exports dev.muster.api.spi;
+
+  uses dev.muster.api.spi.Plugin;
 }

@@ -151,6 +151,12 @@ public final class SchedulingConfig {
       return this;
     }
 
+    /** Names no policy, which leaves the choice to the host. */
+    public Builder defaultPolicy() {
+      policy = null;
+      return this;
+    }
+
     /** How many unlike jobs backfill tries behind one that must wait. */
     public Builder backfillDepth(int count) {
       backfillDepth = Checks.range("the backfill depth", count, 1, 10_000_000);

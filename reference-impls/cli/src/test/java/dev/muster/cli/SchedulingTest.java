@@ -194,7 +194,7 @@ class SchedulingTest {
     Path file = Files.writeString(work.resolve("slurm.conf"), "SchedulerPolicy=best\nNodeName=n1");
     Result result = execute("check", "--config", file.toString());
     assertThat(result.status()).isEqualTo(2);
-    assertThat(result.err()).contains("there is no policy best");
+    assertThat(result.err()).contains("there is no policy \"best\", only easy");
   }
 
   @Test

@@ -82,7 +82,16 @@ public final class SlurmConf {
     return settings.relativeFiles();
   }
 
-  /** The {@code ProctrackType}, if given: {@code cgroup}, {@code pgid} or {@code linuxproc}. */
+  /**
+   * What a key such as {@code ProctrackType} or {@code PrologPlugins} names, in the order written.
+   * Whether there are such plugins is for the host to check, with {@link
+   * dev.muster.api.spi.Plugins}.
+   */
+  public List<PluginChoice> plugins(String key) {
+    return settings.plugins().chosenBy(key).stream().map(PluginChoice::new).toList();
+  }
+
+  /** The {@code ProctrackType}, if it is {@code cgroup}, {@code pgid} or {@code linuxproc}. */
   public Optional<String> processTracking() {
     return settings.processTracking();
   }

@@ -129,7 +129,7 @@ class HelpersConfTest {
       textBlock =
           """
           NodeFeaturesPlugins=node_features/helpers | helpers.conf: no such file
-          NodeFeaturesPlugins=knl_generic           | is not node_features/helpers
+          NodeFeaturesPlugins=helpers,knl_generic   | is not the name of one plugin
           ResumeProgram=on                          | needs both SuspendProgram and ResumeProgram
           """)
   void whatCannotWorkIsRefusedWhereItIsAskedFor(String line, String cause) {

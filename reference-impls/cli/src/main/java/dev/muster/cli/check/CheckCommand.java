@@ -3,7 +3,6 @@ package dev.muster.cli.check;
 import dev.muster.api.Dependency;
 import dev.muster.api.HostList;
 import dev.muster.api.JobSpec;
-import dev.muster.api.NodeSpec;
 import dev.muster.api.Scheduler;
 import dev.muster.api.spi.Address;
 import dev.muster.cli.console.Json;
@@ -11,6 +10,8 @@ import dev.muster.cli.console.Table;
 import dev.muster.cli.console.Terminal;
 import dev.muster.cli.job.JobArguments;
 import dev.muster.cli.job.Offline;
+import dev.muster.cli.plugin.NamedPlugins;
+import dev.muster.cli.plugin.PluginKey;
 import dev.muster.cli.site.ConfigOption;
 import dev.muster.cli.site.SitePlugins;
 import dev.muster.core.Controller;
@@ -20,7 +21,7 @@ import dev.muster.local.ProcessTrackers;
 import dev.muster.local.SystemClock;
 import dev.muster.slurm.BatchJob;
 import dev.muster.slurm.SlurmConf;
-import java.util.List;
+import dev.muster.spi.features.NodeFeatures;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -58,9 +59,7 @@ public final class CheckCommand extends JobArguments implements Callable<Integer
       if (conf.get().nodes().isEmpty()) {
         Terminal.warning("the configuration has no usable node");
       }
-      if (conf.get().config().scheduling().policy().isPresent()) {
-        withoutAgents(conf.get(), List.of(), scheduler -> scheduler); // Refuses an unknown one.
-      }
+      NamedPlugins.tryOut(conf.get(), Address.CONTROLLER, PluginKey.OF_CONTROLLER);
       fields = ConfigFields.of(conf.get());
     } else {
       BatchJob job = readJob();
@@ -73,17 +72,18 @@ public final class CheckCommand extends JobArguments implements Callable<Integer
 
   private static HostList eligibleNodes(SlurmConf conf, JobSpec asked) {
     // The jobs that it depends on are not here.
-    JobSpec job =
-        conf.admit(
-            asked.toBuilder()
-                .user(System.getProperty("user.name"))
-                .dependency(Dependency.NONE)
-                .build());
-    return EligibleNodes.of(
-        withoutAgents(conf, conf.nodes(), scheduler -> submit(scheduler, job, conf)),
-        conf.nodes(),
-        SitePlugins.rules(conf.helpers()),
-        conf.config());
+    JobSpec alone =
+        asked.toBuilder().user(System.getProperty("user.name")).dependency(Dependency.NONE).build();
+    try (NamedPlugins named = new NamedPlugins(conf, Address.CONTROLLER);
+        LocalTracker idleTracker = ProcessTrackers.processBuilder()) {
+      JobSpec job = SitePlugins.admit(named, alone);
+      NodeFeatures features = SitePlugins.features(named, idleTracker);
+      return EligibleNodes.of(
+          withoutAgents(named, features, scheduler -> submit(scheduler, job, conf)),
+          conf.nodes(),
+          features.rules(),
+          conf.config());
+    }
   }
 
   /** The real controller judges whether the job could ever fit, and fills in its defaults. */
@@ -93,13 +93,14 @@ public final class CheckCommand extends JobArguments implements Callable<Integer
   }
 
   private static <T> T withoutAgents(
-      SlurmConf conf, List<NodeSpec> nodes, Function<Scheduler, T> question) {
-    try (SystemClock clock = new SystemClock();
-        LocalTracker idleTracker = ProcessTrackers.processBuilder()) {
+      NamedPlugins named, NodeFeatures features, Function<Scheduler, T> question) {
+    SlurmConf conf = named.conf();
+    try (SystemClock clock = new SystemClock()) {
       Controller.Builder builder =
-          Controller.builder(clock, new InProcessNetwork().transport(Address.CONTROLLER));
-      nodes.forEach(node -> builder.node(SitePlugins.alwaysOn(node)));
-      builder.nodeFeatures(SitePlugins.features(conf, idleTracker));
+          Controller.builder(clock, new InProcessNetwork().transport(Address.CONTROLLER))
+              .nodeFeatures(features);
+      conf.nodes().forEach(node -> builder.node(SitePlugins.alwaysOn(node)));
+      named.one(PluginKey.POLICY).ifPresent(builder::policy);
       try (Controller controller = builder.config(SitePlugins.alwaysOn(conf.config())).start()) {
         return question.apply(controller.scheduler());
       }

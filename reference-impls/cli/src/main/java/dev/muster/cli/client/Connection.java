@@ -7,13 +7,16 @@ import dev.muster.api.Scheduler;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.SchedulerException.Code;
 import dev.muster.api.spi.Address;
+import dev.muster.api.spi.Transport;
 import dev.muster.cli.console.Patience;
 import dev.muster.cli.console.Terminal;
+import dev.muster.cli.plugin.NamedPlugins;
 import dev.muster.cli.site.Addresses;
 import dev.muster.cli.site.ClusterDirectory;
 import dev.muster.core.Client;
 import dev.muster.local.SystemClock;
 import dev.muster.netty.Credentials;
+import dev.muster.slurm.SlurmConf;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -21,11 +24,13 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
@@ -56,14 +61,23 @@ public final class Connection implements AutoCloseable {
   private final Client client;
 
   private Connection(
-      Credentials credentials, Addresses addresses, Duration patience, Duration silence) {
+      Credentials credentials,
+      Addresses addresses,
+      Optional<Transport> plugin,
+      Duration patience,
+      Duration silence) {
     this.credentials = credentials;
     this.addresses = addresses;
     this.patience = patience;
     client =
         Client.builder(
                 clock,
-                addresses.dialling(credentials).onControllerUnreachable(failedDials::put).build())
+                plugin.orElseGet(
+                    () ->
+                        addresses
+                            .dialling(credentials)
+                            .onControllerUnreachable(failedDials::put)
+                            .build()))
             .timeout(
                 Collections.max(
                     List.of(silence, SILENCE.multipliedBy(addresses.controllers().size()))))
@@ -81,19 +95,30 @@ public final class Connection implements AutoCloseable {
       throws IOException, InterruptedException {
     // The command names the cause itself.
     System.getProperties().putIfAbsent("org.slf4j.simpleLogger.log.dev.muster.netty", "error");
-    Addresses addresses = Addresses.of(directory, directory::readConf);
+    Optional<SlurmConf> conf =
+        directory.mayHaveTransportPlugin() ? Optional.of(directory.readConf()) : Optional.empty();
+    Addresses addresses = Addresses.of(directory, conf::orElseThrow);
     Credentials credentials = ClusterDirectory.load(key);
     if (credentials.role() != Address.Role.USER
         && credentials.role() != Address.Role.ADMINISTRATOR) {
       throw new IllegalArgumentException(
           key + " is a daemon's key, not a user's or an administrator's");
     }
-    Connection connection = new Connection(credentials, addresses, patience, silence);
+    Optional<Transport> plugin =
+        conf.flatMap(site -> NamedPlugins.transport(site, addressOf(credentials)));
+    Connection connection = new Connection(credentials, addresses, plugin, patience, silence);
     connection.read(Connection::ping);
     return connection;
   }
 
   /** The name in its certificate. */
+  private static Address addressOf(Credentials client) {
+    long instance = ThreadLocalRandom.current().nextLong();
+    return client.role() == Address.Role.USER
+        ? Address.user(client.name(), instance)
+        : Address.administrator(client.name(), instance);
+  }
+
   String user() {
     return credentials.name();
   }

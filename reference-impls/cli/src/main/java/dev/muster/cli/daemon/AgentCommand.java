@@ -1,6 +1,8 @@
 package dev.muster.cli.daemon;
 
 import dev.muster.api.NodeSpec;
+import dev.muster.api.spi.Address;
+import dev.muster.cli.plugin.PluginKey;
 import dev.muster.cli.site.DirectoryOption;
 import dev.muster.slurm.text.Units;
 import java.io.IOException;
@@ -69,7 +71,7 @@ public final class AgentCommand implements Callable<Integer> {
     Logger log = DaemonLog.start("agent");
     String node = name != null ? name : ThisHost.name();
     Optional<NodeSpec> offer = offer(node);
-    ConfFile conf = new ConfFile(directory.get(), log);
+    ConfFile conf = new ConfFile(directory.get(), Address.node(node), PluginKey.OF_AGENT, log);
     conf.get().checkPrograms().forEach(log::warn);
     if (offer.isEmpty()
         && conf.get().nodes().stream().noneMatch(spec -> spec.name().equals(node))) {

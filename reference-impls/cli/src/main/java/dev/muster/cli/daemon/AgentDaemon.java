@@ -5,7 +5,10 @@ import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Clock;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
+import dev.muster.api.spi.Transport;
 import dev.muster.cli.console.Signals;
+import dev.muster.cli.plugin.NamedPlugins;
+import dev.muster.cli.plugin.PluginKey;
 import dev.muster.cli.site.Addresses;
 import dev.muster.cli.site.ClusterDirectory;
 import dev.muster.cli.site.Fingerprints;
@@ -15,10 +18,10 @@ import dev.muster.core.Agent;
 import dev.muster.local.Spool;
 import dev.muster.local.SystemClock;
 import dev.muster.netty.Credentials;
-import dev.muster.netty.NettyTransport;
 import dev.muster.slurm.SlurmConf;
 import dev.muster.slurm.SlurmHooks;
 import dev.muster.slurm.SlurmTasks;
+import dev.muster.spi.proctrack.ProcessTracker;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
@@ -45,6 +48,10 @@ final class AgentDaemon {
 
   private final ClusterDirectory directory;
   private final ConfFile conf;
+
+  /** The transport does not change while the process lives. */
+  private final SlurmConf atStart;
+
   private final String node;
   private final Optional<NodeSpec> offer;
   private final Logger log;
@@ -62,6 +69,7 @@ final class AgentDaemon {
       Logger log) {
     this.directory = directory;
     this.conf = conf;
+    this.atStart = conf.get();
     this.node = node;
     this.offer = offer;
     this.log = log;
@@ -111,19 +119,22 @@ final class AgentDaemon {
     SlurmConf built = conf.get();
     Path channels = OwnFiles.passage(home.channels());
     try (Spool spool = home.openSpool(built, sharedMachine);
+        NamedPlugins named = new NamedPlugins(built, Address.node(node));
         SlurmTasks tasks = SlurmTasks.durable(channels);
         SlurmHooks slurmHooks = new SlurmHooks(home.freshHooks())) {
+      ProcessTracker tracker = named.one(PluginKey.TRACKER).orElseGet(spool::tracker);
       Agent.Builder builder =
           Agent.builder(node, clock, transport())
               .bootId(spool.bootId())
               .store(spool.store())
-              .tracker(spool.tracker())
+              .tracker(tracker)
               .taskSetup(tasks)
-              .nodeFeatures(SitePlugins.features(built, spool.hookTracker()))
+              .nodeFeatures(SitePlugins.features(named, spool.hookTracker()))
               .onConfigured(() -> news.add(News.CONFIGURED));
       offer.ifPresent(builder::offer);
+      named.all(PluginKey.TASK_SETUP).forEach(builder::taskSetup);
       Map<HookPoint, Hook> hooks =
-          SitePlugins.hooks(built, spool.hookTracker(), slurmHooks, sharedMachine);
+          SitePlugins.hooks(named, spool.hookTracker(), slurmHooks, sharedMachine);
       if (sharedMachine) {
         Hook first =
             hooks.getOrDefault(
@@ -138,8 +149,10 @@ final class AgentDaemon {
         log.info(
             "{} listens at {}, and tracks tasks by {}",
             node,
-            Addresses.text(address),
-            spool.tracker().name());
+            PluginKey.TRANSPORT.isChosen(atStart)
+                ? "its transport plugin"
+                : Addresses.text(address),
+            tracker.name());
         News end = awaitEnd(Fingerprints.ofAgent(built), lock);
         lock.notReady();
         if (end != News.REBOOTED) {
@@ -153,7 +166,11 @@ final class AgentDaemon {
     }
   }
 
-  private NettyTransport transport() throws IOException {
+  private Transport transport() throws IOException {
+    Optional<Transport> plugin = NamedPlugins.transport(atStart, Address.node(node));
+    if (plugin.isPresent()) {
+      return plugin.get();
+    }
     Credentials credentials = ClusterDirectory.load(directory.nodeKey(node));
     if (credentials.role() != Address.Role.NODE || !credentials.name().equals(node)) {
       throw new IllegalArgumentException(

@@ -2,6 +2,8 @@ package dev.muster.cli.daemon;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.api.spi.Address;
+import dev.muster.cli.plugin.PluginKey;
 import dev.muster.cli.site.DirectoryOption;
 import dev.muster.slurm.text.Spelling;
 import java.io.IOException;
@@ -45,11 +47,12 @@ public final class ControllerCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException, InterruptedException {
     Logger log = DaemonLog.start("controller");
-    ConfFile conf = new ConfFile(directory.get(), log);
+    ConfFile conf = new ConfFile(directory.get(), Address.CONTROLLER, PluginKey.OF_CONTROLLER, log);
     conf.get().warnings().forEach(log::warn);
     Map<String, InetSocketAddress> hosts = conf.addresses().controllers();
     String self = whichOf(hosts.keySet());
     if (conf.get().daemons().storeUrl().isEmpty()
+        && !PluginKey.STORE.isChosen(conf.get())
         && !self.equals(hosts.keySet().iterator().next())) {
       throw new IllegalArgumentException(
           self

@@ -7,7 +7,11 @@ import dev.muster.api.HostList;
 import dev.muster.api.Scheduler;
 import dev.muster.api.Subscription;
 import dev.muster.api.spi.Address;
+import dev.muster.api.spi.StateStore;
+import dev.muster.api.spi.Transport;
 import dev.muster.cli.console.Signals;
+import dev.muster.cli.plugin.NamedPlugins;
+import dev.muster.cli.plugin.PluginKey;
 import dev.muster.cli.site.Addresses;
 import dev.muster.cli.site.ClusterDirectory;
 import dev.muster.cli.site.Fingerprints;
@@ -44,16 +48,26 @@ final class ControllerDaemon {
     DEPOSED
   }
 
+  /** Closing it also ends a standby's wait. */
+  private record OpenStore(StateStore store, Runnable closer) implements AutoCloseable {
+    @Override
+    public void close() {
+      closer.run();
+    }
+  }
+
   private final ClusterDirectory directory;
   private final ConfFile conf;
   private final InetSocketAddress address;
   private final Logger log;
 
-  /** As they were at the start: state does not move while the process lives. */
+  /** State does not move while the process lives, and the transport does not change. */
+  private final SlurmConf atStart;
+
   private final DaemonConf places;
 
   private final BlockingQueue<News> news = new LinkedBlockingQueue<>();
-  private volatile @Nullable JdbcStore awaited;
+  private volatile @Nullable OpenStore awaited;
   private volatile boolean stopping;
 
   ControllerDaemon(
@@ -62,7 +76,8 @@ final class ControllerDaemon {
     this.conf = conf;
     this.address = address;
     this.log = log;
-    this.places = conf.get().daemons();
+    this.atStart = conf.get();
+    this.places = atStart.daemons();
   }
 
   void run() throws IOException, InterruptedException {
@@ -83,20 +98,24 @@ final class ControllerDaemon {
       OwnFiles.deleteTree(scratch);
       System.getProperties()
           .putIfAbsent("org.sqlite.tmpdir", OwnFiles.privateDirectory(scratch).toString());
-      checkAddress();
+      if (!PluginKey.TRANSPORT.isChosen(atStart)) {
+        checkAddress();
+      }
       while (!stopping) {
         SlurmConf built = conf.get();
-        Controller.Builder builder =
-            Controller.builder(clock, transport())
-                .config(SitePlugins.config(built))
-                .nodeFeatures(SitePlugins.features(built, idleTracker))
-                .selfRegistration(built.daemons().maxNodeCount())
-                .admission(job -> CompletableFuture.completedFuture(conf.get().admit(job)))
-                .power(power);
-        try (JdbcStore store = store(state)) {
-          Optional<Controller> controller = startWhenFree(builder.store(store), store);
+        try (NamedPlugins named = new NamedPlugins(built, Address.CONTROLLER);
+            OpenStore store = store(state)) {
+          Controller.Builder builder =
+              Controller.builder(clock, transport())
+                  .config(SitePlugins.config(built))
+                  .nodeFeatures(SitePlugins.features(named, idleTracker))
+                  .selfRegistration(built.daemons().maxNodeCount())
+                  .admission(SitePlugins.admission(named, conf::get))
+                  .power(power);
+          named.one(PluginKey.POLICY).ifPresent(builder::policy);
+          Optional<Controller> controller = startWhenFree(builder.store(store.store()), store);
           if (controller.isPresent()) {
-            lead(controller.get(), store, Fingerprints.ofController(built), lock);
+            lead(controller.get(), store.store(), Fingerprints.ofController(built), lock);
           }
         }
       }
@@ -114,7 +133,11 @@ final class ControllerDaemon {
     }
   }
 
-  private NettyTransport transport() throws IOException {
+  private Transport transport() throws IOException {
+    Optional<Transport> plugin = NamedPlugins.transport(atStart, Address.CONTROLLER);
+    if (plugin.isPresent()) {
+      return plugin.get();
+    }
     Credentials credentials = ClusterDirectory.load(directory.controllerKey());
     if (credentials.role() != Address.Role.CONTROLLER) {
       throw new IllegalArgumentException(
@@ -129,21 +152,29 @@ final class ControllerDaemon {
   private void stop() {
     stopping = true;
     news.add(News.SIGNALLED);
-    JdbcStore store = awaited;
+    OpenStore store = awaited;
     if (store != null) {
       store.close();
     }
   }
 
-  private JdbcStore store(Path state) {
-    return places
-        .storeUrl()
-        .map(url -> JdbcStore.postgres(url).lease(places.controllerTimeout()).standby(true).build())
-        .orElseGet(() -> JdbcStore.sqlite(state));
+  private OpenStore store(Path state) {
+    if (PluginKey.STORE.isChosen(atStart)) {
+      NamedPlugins owner = new NamedPlugins(atStart, Address.CONTROLLER);
+      return new OpenStore(owner.one(PluginKey.STORE).orElseThrow(), owner::close);
+    }
+    JdbcStore store =
+        places
+            .storeUrl()
+            .map(
+                url ->
+                    JdbcStore.postgres(url).lease(places.controllerTimeout()).standby(true).build())
+            .orElseGet(() -> JdbcStore.sqlite(state));
+    return new OpenStore(store, store::close);
   }
 
   /** Empty if a signal came first. */
-  private Optional<Controller> startWhenFree(Controller.Builder builder, JdbcStore store) {
+  private Optional<Controller> startWhenFree(Controller.Builder builder, OpenStore store) {
     awaited = store;
     try {
       return stopping ? Optional.empty() : Optional.of(builder.start());
@@ -157,7 +188,7 @@ final class ControllerDaemon {
     }
   }
 
-  private void lead(Controller controller, JdbcStore store, String fingerprint, DaemonLock lock)
+  private void lead(Controller controller, StateStore store, String fingerprint, DaemonLock lock)
       throws IOException, InterruptedException {
     news.clear();
     CompletableFuture<Void> watch = controller.stopped().thenRun(() -> news.add(News.DEPOSED));
@@ -166,7 +197,10 @@ final class ControllerDaemon {
         return;
       }
       applyFile(controller.scheduler());
-      log.info("Leading at {}, with {}", Addresses.text(address), store);
+      log.info(
+          "Leading at {}, with {}",
+          PluginKey.TRANSPORT.isChosen(atStart) ? "its transport plugin" : Addresses.text(address),
+          store);
       lock.ready(fingerprint);
       News next;
       do {
@@ -193,7 +227,7 @@ final class ControllerDaemon {
   private boolean isUpToDate(String fingerprint) {
     boolean same = Fingerprints.ofController(conf.reread()).equals(fingerprint);
     if (!same) {
-      log.info("Starting afresh, for the new helpers.conf or MaxNodeCount");
+      log.info("Starting afresh, for the new plugins, helpers.conf or MaxNodeCount");
     }
     return same;
   }

@@ -3,6 +3,7 @@ package dev.muster.cli.daemon;
 import dev.muster.api.OsText;
 import dev.muster.cli.console.Invocation;
 import dev.muster.cli.console.Patience;
+import dev.muster.cli.plugin.PluginPath;
 import dev.muster.cli.site.ClusterDirectory;
 import dev.muster.cli.site.OwnFiles;
 import java.io.File;
@@ -57,6 +58,8 @@ public record LocalDaemon(ClusterDirectory directory, String name) {
             .redirectOutput(ProcessBuilder.Redirect.appendTo(log().toFile()))
             .redirectErrorStream(true);
     builder.environment().remove("JOURNAL_STREAM");
+    PluginPath.directory()
+        .ifPresent(jars -> builder.environment().put(PluginPath.VARIABLE, jars.toString()));
     Process process = builder.start();
     writePid(process.pid());
     return process;

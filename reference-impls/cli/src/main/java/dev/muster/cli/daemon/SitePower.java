@@ -1,7 +1,10 @@
 package dev.muster.cli.daemon;
 
+import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Power;
 import dev.muster.api.spi.PowerRequest;
+import dev.muster.cli.plugin.NamedPlugins;
+import dev.muster.cli.plugin.PluginKey;
 import dev.muster.cli.site.ClusterDirectory;
 import dev.muster.cli.site.SitePlugins;
 import dev.muster.local.LocalTracker;
@@ -15,14 +18,16 @@ import java.util.concurrent.Executors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Switches nodes with the programs that the configuration names at the time. The nodes of {@code
- * up} have no machine of their own, so their agents go off and come on in its place.
+ * Switches nodes with the programs or the plugin that the configuration names at the time. The
+ * nodes of {@code up} have no machine of their own, so their agents go off and come on in its
+ * place.
  */
 final class SitePower implements Power, AutoCloseable {
   private final ClusterDirectory directory;
   private final ConfFile conf;
   private final ExecutorService threads = Executors.newCachedThreadPool();
   private @Nullable LocalTracker tracker;
+  private @Nullable NamedPlugins named;
 
   private interface Switch {
     void apply(LocalDaemon agent) throws IOException, InterruptedException;
@@ -35,28 +40,40 @@ final class SitePower implements Power, AutoCloseable {
 
   @Override
   public CompletionStage<?> suspend(PowerRequest request) throws Exception {
-    return programs()
+    return current()
         .suspend(request)
         .thenRunAsync(() -> switchAgents(request, LocalDaemon::cutOff), threads);
   }
 
   @Override
   public CompletionStage<?> resume(PowerRequest request) throws Exception {
-    return programs()
+    return current()
         .resume(request)
         .thenRunAsync(() -> switchAgents(request, LocalDaemon::startIfDead), threads);
   }
 
-  private synchronized Power programs() {
+  private synchronized Power current() {
     // The first call may come before the news of the reconfiguration that led to it.
-    SlurmConf current = conf.get().resumeProgram().isPresent() ? conf.get() : conf.reread();
-    // A cgroup would outlast a controller that is killed, with nobody to remove it.
-    tracker = tracker != null ? tracker : ProcessTrackers.processGroup();
-    return SitePlugins.power(current, tracker)
+    SlurmConf current = SitePlugins.hasPower(conf.get()) ? conf.get() : conf.reread();
+    if (named != null
+        && !PluginKey.POWER.summary(current).equals(PluginKey.POWER.summary(named.conf()))) {
+      named.close();
+      named = null;
+    }
+    named = named != null ? named : new NamedPlugins(current, Address.CONTROLLER);
+    return named
+        .one(PluginKey.POWER)
+        .or(() -> SitePlugins.powerPrograms(current, this::tracker))
         .orElseThrow(
             () ->
                 new IllegalStateException(
                     "the controller's configuration has no SuspendProgram and ResumeProgram"));
+  }
+
+  private synchronized LocalTracker tracker() {
+    // A cgroup would outlast a controller that is killed, with nobody to remove it.
+    tracker = tracker != null ? tracker : ProcessTrackers.processGroup();
+    return tracker;
   }
 
   private void switchAgents(PowerRequest request, Switch action) {
@@ -75,6 +92,9 @@ final class SitePower implements Power, AutoCloseable {
   @Override
   public synchronized void close() {
     threads.shutdownNow();
+    if (named != null) {
+      named.close();
+    }
     if (tracker != null) {
       tracker.close();
     }

@@ -14,6 +14,8 @@ import dev.muster.cli.console.Terminal;
 import dev.muster.cli.job.JobArguments;
 import dev.muster.cli.job.JobRecord;
 import dev.muster.cli.job.Offline;
+import dev.muster.cli.plugin.NamedPlugins;
+import dev.muster.cli.plugin.PluginKey;
 import dev.muster.cli.site.ConfigOption;
 import dev.muster.cli.site.SitePlugins;
 import dev.muster.local.LocalCluster;
@@ -69,18 +71,25 @@ public final class RunCommand extends JobArguments implements Callable<Integer> 
   @Override
   public Integer call() throws InterruptedException {
     Optional<SlurmConf> conf = config.read();
+    try (NamedPlugins named = conf.map(c -> new NamedPlugins(c, null)).orElse(null)) {
+      return call(Optional.ofNullable(named));
+    }
+  }
+
+  private int call(Optional<NamedPlugins> named) throws InterruptedException {
+    Optional<SlurmConf> conf = named.map(NamedPlugins::conf);
     JobSpec asked = readJob().spec().toBuilder().user(System.getProperty("user.name")).build();
     if (asked.held()) {
       throw new IllegalArgumentException("--hold: nobody could release the job of 'muster run'");
     }
-    JobSpec job = conf.map(c -> c.admit(asked)).orElse(asked);
+    JobSpec job = named.map(plugins -> SitePlugins.admit(plugins, asked)).orElse(asked);
     conf.ifPresent(c -> checkCanStart(job, c.config().scheduling()));
     List<NodeSpec> nodes = conf.map(SlurmConf::nodes).orElseGet(() -> FittedNodes.of(job));
     checkNodeCount(nodes.size());
     JobSpec fitted = DescriptorLimit.fit(job, Math.min(nodes.size(), FittedNodes.count(job)));
     checkReportCanBeWritten();
 
-    JobRecord record = run(fitted, nodes, conf);
+    JobRecord record = run(fitted, nodes, named);
     if (record.info().state() != JobState.COMPLETED) {
       Terminal.error(record.summary());
     }
@@ -113,8 +122,9 @@ public final class RunCommand extends JobArguments implements Callable<Integer> 
     }
   }
 
-  private static JobRecord run(JobSpec job, List<NodeSpec> nodes, Optional<SlurmConf> conf)
+  private static JobRecord run(JobSpec job, List<NodeSpec> nodes, Optional<NamedPlugins> named)
       throws InterruptedException {
+    Optional<SlurmConf> conf = named.map(NamedPlugins::conf);
     // From here on a signal must not end the JVM before it has cleaned up.
     RunningHooks running = new RunningHooks();
     JobWatcher watcher =
@@ -125,11 +135,13 @@ public final class RunCommand extends JobArguments implements Callable<Integer> 
         SlurmTasks slurm = new SlurmTasks();
         SlurmHooks hooks = new SlurmHooks()) {
       // The watcher waits for the nodes' checks, since it can explain that and be interrupted.
-      LocalCluster.Builder builder = LocalCluster.builder().waitForChecks(Duration.ZERO);
-      conf.ifPresentOrElse(
-          c -> addSite(builder, c, tracker, hooks, running),
+      LocalCluster.Builder builder =
+          LocalCluster.builder().waitForChecks(Duration.ZERO).taskSetup(slurm);
+      builder.tracker(named.flatMap(plugins -> plugins.one(PluginKey.TRACKER)).orElse(tracker));
+      named.ifPresentOrElse(
+          plugins -> addSite(builder, plugins, tracker, hooks, running),
           () -> nodes.forEach(builder.config(FittedNodes.config(job))::node));
-      try (LocalCluster cluster = builder.tracker(tracker).taskSetup(slurm).start()) {
+      try (LocalCluster cluster = builder.start()) {
         slurm.connect(cluster.scheduler());
         Offline.reserve(cluster.scheduler(), job, nodes);
         return watcher.run(cluster.scheduler(), job);
@@ -139,16 +151,22 @@ public final class RunCommand extends JobArguments implements Callable<Integer> 
 
   private static void addSite(
       LocalCluster.Builder cluster,
-      SlurmConf conf,
+      NamedPlugins named,
       LocalTracker tracker,
       SlurmHooks hooks,
       RunningHooks running) {
-    cluster.config(SitePlugins.config(conf)).nodeFeatures(SitePlugins.features(conf, tracker));
+    SlurmConf conf = named.conf();
+    cluster.config(SitePlugins.config(conf)).nodeFeatures(SitePlugins.features(named, tracker));
     SitePlugins.nodes(conf).forEach(cluster::node);
-    SitePlugins.power(conf, tracker).ifPresent(cluster::power);
+    named
+        .one(PluginKey.POWER)
+        .or(() -> SitePlugins.powerPrograms(conf, () -> tracker))
+        .ifPresent(cluster::power);
+    named.one(PluginKey.POLICY).ifPresent(cluster::policy);
+    named.all(PluginKey.TASK_SETUP).forEach(cluster::taskSetup);
     SitePlugins.warnOfSystemReboot(conf);
     Set<HookPoint> ofJobs = Set.of(HookPoint.PROLOG, HookPoint.EPILOG);
-    SitePlugins.hooks(conf, tracker, hooks, /* sharedMachine= */ true)
+    SitePlugins.hooks(named, tracker, hooks, /* sharedMachine= */ true)
         .forEach(
             (point, hook) ->
                 cluster.hook(point, ofJobs.contains(point) ? running.watch(hook) : hook));
@@ -158,7 +176,10 @@ public final class RunCommand extends JobArguments implements Callable<Integer> 
   private static Duration timeToRecover(SlurmConf conf) {
     Duration interval = conf.config().healthCheckInterval();
     Duration most = Duration.ofMinutes(1);
-    return conf.scripts(HookPoint.HEALTH_CHECK).isEmpty() || interval.compareTo(most) > 0
+    boolean checks =
+        !conf.scripts(HookPoint.HEALTH_CHECK).isEmpty()
+            || PluginKey.hook(HookPoint.HEALTH_CHECK).isChosen(conf);
+    return !checks || interval.compareTo(most) > 0
         ? Duration.ZERO
         : Collections.min(List.of(interval.multipliedBy(5), most));
   }

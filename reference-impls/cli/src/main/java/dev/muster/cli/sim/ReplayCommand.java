@@ -2,15 +2,20 @@ package dev.muster.cli.sim;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.api.spi.Policy;
 import dev.muster.cli.console.Columns;
 import dev.muster.cli.console.Invocation;
 import dev.muster.cli.console.Json;
 import dev.muster.cli.console.Terminal;
+import dev.muster.cli.plugin.NamedPlugins;
+import dev.muster.cli.plugin.PluginKey;
+import dev.muster.cli.plugin.PluginPath;
 import dev.muster.sim.replay.Replay;
 import dev.muster.sim.replay.ReplayPage;
 import dev.muster.sim.replay.Trace;
 import dev.muster.slurm.text.OsPaths;
 import dev.muster.slurm.text.Spelling;
+import dev.muster.slurm.text.Units;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.nio.file.Files;
@@ -42,9 +47,6 @@ import picocli.CommandLine.Parameters;
       "  muster replay site.swf.gz --html policies.html"
     })
 public final class ReplayCommand implements Callable<Integer> {
-  /** The default comes first. */
-  private static final List<String> POLICIES = List.of("easy", "fcfs", "responsive");
-
   @Parameters(
       paramLabel = "TRACE",
       description = "A file in the Standard Workload Format, plain or gzipped.")
@@ -55,8 +57,15 @@ public final class ReplayCommand implements Callable<Integer> {
       paramLabel = "NAME",
       split = ",",
       completionCandidates = Names.class,
-      description = "${COMPLETION-CANDIDATES}, or several. By default easy, or all with --html.")
+      description =
+          "${COMPLETION-CANDIDATES} or a plugin's name, or several. By default easy, or all that are built in with --html.")
   private List<String> policies = new ArrayList<>();
+
+  @Option(
+      names = "--set",
+      paramLabel = "NAME.KEY=VALUE",
+      description = "A setting for the plugin NAME.")
+  private Map<String, String> settings = new LinkedHashMap<>();
 
   @Option(
       names = "--processors",
@@ -76,7 +85,7 @@ public final class ReplayCommand implements Callable<Integer> {
     Path source = Invocation.file(file);
     Trace trace = read(source);
     Path page = html == null ? null : checkedPage(Invocation.file(html), source);
-    List<Replay> replays = chosen.parallelStream().map(name -> Replay.run(trace, name)).toList();
+    List<Replay> replays = chosen.parallelStream().map(name -> replay(trace, name)).toList();
     Terminal.result(json ? Json.text(fields(trace, replays)) : trace + "\n\n" + table(replays));
     if (page != null) {
       Files.writeString(page, ReplayPage.html(String.valueOf(source.getFileName()), replays));
@@ -85,18 +94,48 @@ public final class ReplayCommand implements Callable<Integer> {
   }
 
   private List<String> chosenPolicies() {
-    if (policies.isEmpty()) {
-      return html == null ? POLICIES.subList(0, 1) : POLICIES;
-    }
+    List<String> builtIn = PluginKey.POLICY.builtIn();
     List<String> names =
-        policies.stream().map(name -> name.strip().toLowerCase(Locale.ROOT)).distinct().toList();
-    for (String name : names) {
-      if (!POLICIES.contains(name)) {
+        policies.isEmpty()
+            ? builtIn.subList(0, html == null ? 1 : builtIn.size())
+            : policies.stream().map(Units::plain).distinct().toList();
+    names.forEach(PluginKey.POLICY::checkKnown);
+    List<String> plugins = names.stream().filter(name -> !builtIn.contains(name)).toList();
+    for (String setting : settings.keySet()) {
+      if (plugins.stream().noneMatch(name -> isFor(name, setting))) {
         throw new IllegalArgumentException(
-            "there is no policy " + Spelling.quote(name) + ", only " + String.join(", ", POLICIES));
+            "--set " + Spelling.quote(setting) + " is not NAME.KEY for a plugin of --policy");
       }
     }
+    plugins.forEach(name -> PluginPath.plugins().check(Policy.class, name, settingsOf(name)));
     return names;
+  }
+
+  private static boolean isFor(String plugin, String setting) {
+    return Units.plain(setting).startsWith(plugin + ".");
+  }
+
+  private Map<String, String> settingsOf(String plugin) {
+    Map<String, String> own = new LinkedHashMap<>();
+    settings.forEach(
+        (setting, value) -> {
+          if (isFor(plugin, setting)) {
+            own.put(setting.substring(setting.indexOf('.') + 1), value);
+          }
+        });
+    return own;
+  }
+
+  private Replay replay(Trace trace, String name) {
+    if (PluginKey.POLICY.builtIn().contains(name)) {
+      return Replay.run(trace, name);
+    }
+    Policy policy = PluginPath.plugins().create(Policy.class, name, settingsOf(name));
+    try {
+      return Replay.run(trace, policy);
+    } finally {
+      NamedPlugins.close(name, policy);
+    }
   }
 
   private Trace read(Path source) {
@@ -170,7 +209,7 @@ public final class ReplayCommand implements Callable<Integer> {
   static final class Names implements Iterable<String> {
     @Override
     public Iterator<String> iterator() {
-      return POLICIES.iterator();
+      return PluginKey.POLICY.builtIn().iterator();
     }
   }
 }

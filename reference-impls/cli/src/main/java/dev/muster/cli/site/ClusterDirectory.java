@@ -16,7 +16,16 @@ public record ClusterDirectory(Path root) {
 
   /** The entries that are Muster's own, beside the pid files. */
   public static final Set<String> RESERVED =
-      Set.of("muster.conf", "ports", "up.lock", "authority", "keys", "state", "spool", "log");
+      Set.of(
+          "muster.conf",
+          "ports",
+          "transport-plugin",
+          "up.lock",
+          "authority",
+          "keys",
+          "state",
+          "spool",
+          "log");
 
   public static ClusterDirectory named(String argument) {
     if (argument.isEmpty()) {
@@ -44,6 +53,23 @@ public record ClusterDirectory(Path root) {
 
   public Path portsFile() {
     return root.resolve("ports");
+  }
+
+  /** A client of {@code up}'s daemons reads the configuration only if it has to. */
+  public boolean mayHaveTransportPlugin() {
+    return !isLocal() || Files.exists(transportMark());
+  }
+
+  public void noteTransportPlugin(boolean inUse) throws IOException {
+    if (inUse) {
+      Files.writeString(transportMark(), "");
+    } else {
+      Files.deleteIfExists(transportMark());
+    }
+  }
+
+  private Path transportMark() {
+    return root.resolve("transport-plugin");
   }
 
   public Path authority() {

@@ -2,6 +2,8 @@ package dev.muster.cli.site;
 
 import dev.muster.cli.console.Invocation;
 import dev.muster.cli.console.Terminal;
+import dev.muster.cli.plugin.NamedPlugins;
+import dev.muster.cli.plugin.PluginPath;
 import dev.muster.slurm.SlurmConf;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -17,10 +19,12 @@ public final class ConfigOption {
 
   /** Reads the configuration, if one was named, and prints its warnings. */
   public Optional<SlurmConf> read() {
+    PluginPath.check();
     if (configFile == null) {
       return Optional.empty();
     }
     SlurmConf conf = SlurmConf.read(Invocation.file(configFile));
+    NamedPlugins.check(conf);
     conf.warnings().forEach(warning -> Terminal.warning(configFile + ": " + warning));
     conf.checkPrograms().forEach(Terminal::warning);
     return Optional.of(conf);

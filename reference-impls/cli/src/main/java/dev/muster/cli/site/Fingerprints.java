@@ -2,6 +2,7 @@ package dev.muster.cli.site;
 
 import dev.muster.api.OsText;
 import dev.muster.api.spi.HookPoint;
+import dev.muster.cli.plugin.PluginKey;
 import dev.muster.slurm.SlurmConf;
 import java.util.List;
 import java.util.TreeSet;
@@ -16,7 +17,11 @@ public final class Fingerprints {
   private Fingerprints() {}
 
   public static String ofController(SlurmConf conf) {
-    return digest(List.of(helpers(conf), conf.daemons().maxNodeCount()));
+    return digest(
+        List.of(
+            helpers(conf),
+            conf.daemons().maxNodeCount(),
+            ofPlugins(conf, PluginKey.OF_CONTROLLER)));
   }
 
   public static String ofAgent(SlurmConf conf) {
@@ -26,11 +31,16 @@ public final class Fingerprints {
                 .map(point -> List.of(conf.scripts(point), conf.arguments(point)))
                 .toList(),
             helpers(conf),
+            ofPlugins(conf, PluginKey.OF_AGENT),
             conf.processTracking(),
             conf.daemons().limitsCpus(),
             conf.daemons().limitsMemory(),
             conf.config().clusterName(),
             conf.daemons().controllers()));
+  }
+
+  public static List<String> ofPlugins(SlurmConf conf, List<PluginKey<?>> keys) {
+    return keys.stream().map(key -> key.summary(conf)).toList();
   }
 
   private static List<Object> helpers(SlurmConf conf) {

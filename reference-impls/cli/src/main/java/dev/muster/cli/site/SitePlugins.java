@@ -1,11 +1,16 @@
 package dev.muster.cli.site;
 
 import dev.muster.api.ClusterConfig;
+import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
+import dev.muster.api.spi.Admission;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.Power;
 import dev.muster.cli.console.Terminal;
+import dev.muster.cli.plugin.Chains;
+import dev.muster.cli.plugin.NamedPlugins;
+import dev.muster.cli.plugin.PluginKey;
 import dev.muster.local.LocalTracker;
 import dev.muster.local.ScriptFeatures;
 import dev.muster.local.ScriptHook;
@@ -17,46 +22,110 @@ import dev.muster.slurm.SlurmHooks;
 import dev.muster.spi.features.FeatureRules;
 import dev.muster.spi.features.NodeFeatures;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
 
-/** The nodes and settings of a configuration, and its programs as plugins. */
+/**
+ * The nodes and settings of a configuration, and its programs together with the plugins that it
+ * names.
+ */
 public final class SitePlugins {
   private SitePlugins() {}
 
-  /** The settings, without power saving if there is no program for it. */
+  /**
+   * The settings, without power saving if nothing can switch nodes. A plugin's policy is not named
+   * in them: a controller is built with it as its default, and the one before would refuse the
+   * name.
+   */
   public static ClusterConfig config(SlurmConf conf) {
-    return conf.resumeProgram().isPresent() ? conf.config() : alwaysOn(conf.config());
+    ClusterConfig config = hasPower(conf) ? conf.config() : alwaysOn(conf.config());
+    return PluginKey.POLICY.isChosen(conf)
+        ? config.toBuilder()
+            .scheduling(config.scheduling().toBuilder().defaultPolicy().build())
+            .build()
+        : config;
   }
 
-  /** The nodes, which are all on if there is no program to switch them. */
+  /** The nodes, which are all on if nothing can switch them. */
   public static List<NodeSpec> nodes(SlurmConf conf) {
-    return conf.resumeProgram().isPresent()
+    return hasPower(conf)
         ? conf.nodes()
         : conf.nodes().stream().map(SitePlugins::alwaysOn).toList();
   }
 
-  /** A node that shares its machine with others gets no hook that could reboot it. */
+  public static boolean hasPower(SlurmConf conf) {
+    return conf.resumeProgram().isPresent() || PluginKey.POWER.isChosen(conf);
+  }
+
+  /**
+   * The plugins in turn, and then the configuration's own rules for what they have made of a job.
+   */
+  public static Admission admission(NamedPlugins named, Supplier<SlurmConf> conf) {
+    Admission plugins = Chains.ofAdmissions(named.all(PluginKey.ADMISSION));
+    return job -> plugins.admit(job).thenApply(conf.get()::admit);
+  }
+
+  /**
+   * As a controller would admit it, for a command that needs the job before it has a controller.
+   */
+  public static JobSpec admit(NamedPlugins named, JobSpec job) {
+    if (!PluginKey.ADMISSION.isChosen(named.conf())) {
+      return named.conf().admit(job);
+    }
+    Admission admission = admission(named, named::conf);
+    Duration timeout = named.conf().config().pluginTimeout();
+    try {
+      return CompletableFuture.supplyAsync(() -> admission.admit(job))
+          .thenCompose(stage -> stage)
+          .orTimeout(timeout.toMillis(), TimeUnit.MILLISECONDS)
+          .join();
+    } catch (CompletionException e) {
+      Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
+      throw cause instanceof TimeoutException
+          ? new IllegalStateException("AdmissionPlugins gave no answer within PluginTimeout", cause)
+          : new IllegalArgumentException(
+              "the job is refused: " + Objects.requireNonNullElse(cause.getMessage(), cause),
+              cause);
+    }
+  }
+
+  /**
+   * Plugins run before scripts. A node that shares its machine gets no hook that could reboot it.
+   */
   public static Map<HookPoint, Hook> hooks(
-      SlurmConf conf, LocalTracker tracker, SlurmHooks slurm, boolean sharedMachine) {
+      NamedPlugins named, LocalTracker tracker, SlurmHooks slurm, boolean sharedMachine) {
+    SlurmConf conf = named.conf();
     Map<HookPoint, Hook> hooks = new EnumMap<>(HookPoint.class);
     for (HookPoint point : HookPoint.values()) {
+      boolean guarded = point == HookPoint.REBOOT && sharedMachine;
+      List<Hook> chain = new ArrayList<>(guarded ? List.of() : named.all(PluginKey.hook(point)));
       List<String> scripts = conf.scripts(point);
       List<String> arguments = conf.arguments(point);
-      if (!scripts.isEmpty()
-          && !(point == HookPoint.REBOOT && sharedMachine && couldRebootMachine(conf))) {
-        hooks.put(
-            point,
+      if (!scripts.isEmpty() && !(guarded && couldRebootMachine(conf))) {
+        chain.add(
             slurm.hook(
                 variables -> ScriptHook.of(tracker, scripts, variables).withArguments(arguments)));
+      }
+      if (!chain.isEmpty()) {
+        hooks.put(point, Chains.ofHooks(chain));
       }
     }
     return hooks;
   }
 
   public static void warnOfSystemReboot(SlurmConf conf) {
+    if (PluginKey.hook(HookPoint.REBOOT).isChosen(conf)) {
+      Terminal.warning("RebootPlugins could reboot this machine, and are not run");
+    }
     if (couldRebootMachine(conf)) {
       Terminal.warning(
           "RebootProgram "
@@ -70,13 +139,16 @@ public final class SitePlugins {
         .anyMatch(script -> SystemReboot.isPossible(script, conf.arguments(HookPoint.REBOOT)));
   }
 
-  public static Optional<Power> power(SlurmConf conf, LocalTracker tracker) {
+  public static Optional<Power> powerPrograms(SlurmConf conf, Supplier<LocalTracker> tracker) {
     Map<String, String> variables = SlurmHooks.programEnvironment(conf.config());
     return conf.resumeProgram()
         .map(
             resume ->
                 ScriptPower.of(
-                    tracker, conf.suspendProgram().orElseThrow(), resume, request -> variables));
+                    tracker.get(),
+                    conf.suspendProgram().orElseThrow(),
+                    resume,
+                    request -> variables));
   }
 
   public static ClusterConfig alwaysOn(ClusterConfig config) {
@@ -87,7 +159,11 @@ public final class SitePlugins {
     return node.toBuilder().startsPoweredDown(false).build();
   }
 
-  public static NodeFeatures features(SlurmConf conf, LocalTracker tracker) {
+  public static NodeFeatures features(NamedPlugins named, LocalTracker tracker) {
+    return named.one(PluginKey.FEATURES).orElseGet(() -> helpers(named.conf(), tracker));
+  }
+
+  private static NodeFeatures helpers(SlurmConf conf, LocalTracker tracker) {
     ScriptFeatures.Builder plugin = ScriptFeatures.builder(rules(conf.helpers()));
     for (Helper helper : conf.helpers().helpers()) {
       helper
@@ -102,7 +178,7 @@ public final class SitePlugins {
         .build(tracker);
   }
 
-  public static FeatureRules rules(HelpersConf conf) {
+  private static FeatureRules rules(HelpersConf conf) {
     FeatureRules.Builder rules = FeatureRules.builder();
     for (Helper helper : conf.helpers()) {
       helper

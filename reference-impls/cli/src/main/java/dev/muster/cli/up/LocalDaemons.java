@@ -4,12 +4,15 @@ import dev.muster.api.HostList;
 import dev.muster.api.NodeInfo;
 import dev.muster.api.NodePhase;
 import dev.muster.api.NodeSpec;
+import dev.muster.api.spi.Address;
 import dev.muster.cli.cert.Keys;
 import dev.muster.cli.client.Connection;
 import dev.muster.cli.client.Reconfiguration;
 import dev.muster.cli.console.Patience;
 import dev.muster.cli.console.Terminal;
 import dev.muster.cli.daemon.LocalDaemon;
+import dev.muster.cli.plugin.NamedPlugins;
+import dev.muster.cli.plugin.PluginKey;
 import dev.muster.cli.site.ClusterDirectory;
 import dev.muster.cli.site.Fingerprints;
 import dev.muster.cli.site.NodeChanges;
@@ -71,6 +74,8 @@ final class LocalDaemons implements AutoCloseable {
     if (names(conf).contains(ClusterDirectory.CONTROLLER)) {
       throw new IllegalArgumentException("under 'muster up' no node can be named controller");
     }
+    NamedPlugins.tryOut(conf, Address.CONTROLLER, PluginKey.OF_CONTROLLER);
+    NamedPlugins.tryOut(conf, Address.node(names(conf).get(0)), PluginKey.OF_AGENT);
   }
 
   /** Starts what is dead. If all of it was and something fails, nothing is left running. */
@@ -78,6 +83,9 @@ final class LocalDaemons implements AutoCloseable {
     boolean wasDown = controller.holder().isEmpty() && living(agents()).isEmpty();
     boolean controllerLives = controller.holder().isPresent();
     provide(conf, wasDown);
+    if (!controllerLives) {
+      directory.noteTransportPlugin(PluginKey.TRANSPORT.isChosen(conf));
+    }
     // A controller that was killed keeps the next one out until its lease has run out.
     Startup startup =
         new Startup(

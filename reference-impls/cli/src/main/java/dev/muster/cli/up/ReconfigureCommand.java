@@ -4,6 +4,7 @@ import dev.muster.cli.client.Connection;
 import dev.muster.cli.client.ConnectionOptions;
 import dev.muster.cli.client.Reconfiguration;
 import dev.muster.cli.console.Terminal;
+import dev.muster.cli.plugin.NamedPlugins;
 import dev.muster.cli.site.ClusterDirectory;
 import dev.muster.cli.site.SitePlugins;
 import dev.muster.slurm.SlurmConf;
@@ -34,6 +35,8 @@ public final class ReconfigureCommand implements Callable<Integer> {
     SlurmConf conf = directory.readConf();
     if (directory.isLocal()) {
       LocalDaemons.check(conf);
+    } else {
+      NamedPlugins.check(conf);
     }
     warn(conf, directory.isLocal());
     try (Connection controller = options.connect()) {

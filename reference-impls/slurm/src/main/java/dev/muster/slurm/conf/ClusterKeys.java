@@ -18,7 +18,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -49,7 +48,10 @@ final class ClusterKeys {
       new Keys<Settings>()
           .ignore(OtherSlurmKeys.CLUSTER)
           .ignore(
-              "NodeName PartitionName NodeSet DownNodes AccountName UserName"); // Only so that they
+              "NodeName PartitionName NodeSet DownNodes AccountName UserName PluginName"); // Only
+  // so
+  // that
+  // they
   // are suggested.
 
   private static final Map<String, Function<Settings, Object>> GETTERS = new LinkedHashMap<>();
@@ -84,8 +86,8 @@ final class ClusterKeys {
     time("PluginTimeout", Builder::pluginTimeout, ClusterConfig::pluginTimeout);
     key(
         "ProctrackType",
-        (s, v) -> s.processTracking(proctrack(v)),
-        s -> s.processTracking().map("proctrack/"::concat).orElse(""));
+        (s, v) -> s.choosePlugins(PluginLines.name(v, "proctrack/")),
+        s -> s.plugins().named("ProctrackType").stream().map("proctrack/"::concat).toList());
     setting(
         "SlurmdTimeout", ClusterKeys::timeout, Builder::nodeTimeout, ClusterConfig::nodeTimeout);
     setting(
@@ -137,10 +139,8 @@ final class ClusterKeys {
         ClusterKeys::keptOn,
         Builder::suspendExcludedNodes,
         c -> c.suspendExcludedNodes().toString());
-    key(
-        "NodeFeaturesPlugins",
-        (s, v) -> s.helpersWanted = Optional.of(namesHelpers(v)),
-        s -> s.helpers().offers().isEmpty() ? "" : "node_features/helpers");
+    key("NodeFeaturesPlugins", ClusterKeys::chooseFeatures, ClusterKeys::featuresPlugin);
+    PluginLines.declare();
     Scheduling.declare();
     DaemonKeys.declare();
     // These two are written in helpers.conf.
@@ -223,14 +223,18 @@ final class ClusterKeys {
     return HostList.parse(value.replaceAll(":\\d+", ""));
   }
 
-  private static boolean namesHelpers(String value) {
-    List<String> plugins = Units.list(value);
-    for (String plugin : plugins) {
-      if (!Units.plain(plugin).matches("(node_features/)?helpers")) {
-        throw Units.expected(plugin, "node_features/helpers");
-      }
-    }
-    return !plugins.isEmpty();
+  private static void chooseFeatures(Settings settings, String value) {
+    List<String> name = PluginLines.name(value, "node_features/");
+    settings.choosePlugins(name);
+    settings.helpersWanted = Optional.of(name.contains("helpers"));
+  }
+
+  private static List<String> featuresPlugin(Settings settings) {
+    List<String> name =
+        settings.helpers().offers().isEmpty()
+            ? settings.plugins().named("NodeFeaturesPlugins")
+            : List.of("helpers");
+    return name.stream().map("node_features/"::concat).toList();
   }
 
   private static String rebootCommand(Settings settings) {
@@ -256,14 +260,6 @@ final class ClusterKeys {
       throw Units.expected(value, "0, 1 or 2");
     }
     return RETURNS.get(Integer.parseInt(value));
-  }
-
-  private static String proctrack(String value) {
-    String name = Units.plain(value).replaceFirst("^proctrack/", "");
-    if (!Set.of("cgroup", "pgid", "linuxproc").contains(name)) {
-      throw Units.expected(value, "proctrack/cgroup, proctrack/pgid or proctrack/linuxproc");
-    }
-    return name;
   }
 
   private static void prologFlags(Settings settings, String value) {

@@ -52,7 +52,10 @@ public final class Scheduling {
         "SchedulerType",
         (s, v) -> s.backfills = plugin(v, "sched/", "backfill", "builtin").equals("backfill"),
         s -> s.backfills ? "sched/backfill" : "sched/builtin");
-    key("SchedulerPolicy", (s, v) -> s.builder.policy(v), s -> s.config.policy().orElse("easy"));
+    ClusterKeys.key(
+        "SchedulerPolicy",
+        Scheduling::choosePolicy,
+        s -> s.scheduling().config.policy().orElse("easy"));
     key(
         "SchedulerParameters",
         Scheduling::parameters,
@@ -94,6 +97,11 @@ public final class Scheduling {
         s -> s.defaultMemoryPerNodeMb);
     // A node's Gres counts whether or not it is declared.
     ClusterKeys.KEYS.add("GresTypes", (s, v) -> {});
+  }
+
+  private static void choosePolicy(Settings settings, String value) {
+    settings.scheduling().builder.policy(Units.plain(value));
+    settings.choosePlugins(PluginLines.name(value, ""));
   }
 
   /** Called once, after the last line. */

@@ -36,6 +36,7 @@ public final class Settings {
   private final Programs programs;
   private final HelperLines helpers;
   private final DaemonKeys daemons;
+  private final PluginLines plugins = new PluginLines();
   private final CgroupLines cgroups = new CgroupLines(withoutEffect);
   private final Set<String> relativeFiles = new LinkedHashSet<>();
   private final Map<String, Pair> lastPairs = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
@@ -44,7 +45,7 @@ public final class Settings {
   private final Map<HookPoint, List<String>> scripts = new EnumMap<>(HookPoint.class);
   private List<String> rebootArguments = List.of();
   private @Nullable Pair beingRead;
-  private @Nullable String processTracking;
+
   private boolean prologHasOwnTimeout;
   private boolean epilogHasOwnTimeout;
 
@@ -68,6 +69,7 @@ public final class Settings {
         .read(absolute, shownAs, "");
     settings.config.scheduling(settings.scheduling.complete());
     settings.checkPowerPrograms();
+    settings.checkPlugins();
     settings.readHelpers();
     settings.readCgroups();
     return settings;
@@ -79,12 +81,24 @@ public final class Settings {
               lastPairs.get(suspendProgram.isPresent() ? "SuspendProgram" : "ResumeProgram"))
           .error("power saving needs both SuspendProgram and ResumeProgram");
     }
-    if (resumeProgram.isEmpty() && !config().suspendTime().isZero()) {
+    boolean staysOn = resumeProgram.isEmpty() && plugins.named("PowerSavePlugin").isEmpty();
+    if (staysOn && !config().suspendTime().isZero()) {
       withoutEffect.add("SuspendTime without SuspendProgram");
     }
-    if (resumeProgram.isEmpty()
-        && nodesInService().stream().anyMatch(NodeSpec::startsPoweredDown)) {
+    if (staysOn && nodesInService().stream().anyMatch(NodeSpec::startsPoweredDown)) {
       withoutEffect.add("State=CLOUD without ResumeProgram");
+    }
+  }
+
+  private void checkPlugins() {
+    checkAlone("PowerSavePlugin", "ResumeProgram", resumeProgram.isPresent());
+    checkAlone("StateStorePlugin", "StateStoreURL", daemons.storeUrl().isPresent());
+    plugins.unused().forEach(name -> withoutEffect.add("PluginName=" + name));
+  }
+
+  private void checkAlone(String key, String rival, boolean rivalIsGiven) {
+    if (rivalIsGiven && !plugins.named(key).isEmpty()) {
+      throw requireNonNull(lastPairs.get(key)).error("give " + key + " or " + rival + ", not both");
     }
   }
 
@@ -119,6 +133,7 @@ public final class Settings {
             case "nodeset" -> scheduling.partitions::readNodeSet;
             case "accountname" -> scheduling.quotas::readAccount;
             case "username" -> scheduling.quotas::readUser;
+            case "pluginname" -> plugins::readSettings;
             case "frontendname" -> rest -> withoutEffect.add("FrontendName");
             default -> null;
           };
@@ -174,12 +189,19 @@ public final class Settings {
     }
   }
 
-  void processTracking(String name) {
-    processTracking = name;
+  /** Notes what the key that is being read names. */
+  void choosePlugins(List<String> names) {
+    plugins.choose(requireNonNull(beingRead), names);
+  }
+
+  public PluginLines plugins() {
+    return plugins;
   }
 
   public Optional<String> processTracking() {
-    return Optional.ofNullable(processTracking);
+    return plugins.named("ProctrackType").stream()
+        .filter(Set.of("cgroup", "pgid", "linuxproc")::contains)
+        .findFirst();
   }
 
   public ClusterConfig config() {

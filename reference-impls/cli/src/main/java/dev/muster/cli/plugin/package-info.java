@@ -1,0 +1,2 @@
+/** Finds and makes the plugins that a configuration names. */
+package dev.muster.cli.plugin;

@@ -1,0 +1,168 @@
+package dev.muster.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.cli.Muster.Result;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.spi.ToolProvider;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The command with a jar in MUSTER_PLUGINS that is not on its class path. */
+class PluginJarTest {
+  private static final String SITE =
+      """
+      NodeName=n1 State=CLOUD
+      ProctrackType=proctrack/pretend NodeFeaturesPlugins=node_features/modes
+      PowerSavePlugin=cloud AdmissionPlugins=gate TaskSetupPlugins=Greet
+      PrologPlugins=audit EpilogPlugins=audit
+      PluginName=greet Word="hello there"
+      """;
+  private static final String POLICY = "SchedulerPolicy=newest\nPluginName=newest word=first\n";
+  private static final List<String> ONE_JOB =
+      List.of(
+          "resumed n1",
+          "applied turbo",
+          "PROLOG on n1",
+          "started admitted hello there",
+          "EPILOG on n1",
+          "closed after 2");
+
+  @TempDir private static Path jars;
+  @TempDir private Path work;
+
+  @BeforeAll
+  static void buildTheJar(@TempDir Path classes) throws IOException {
+    Path source =
+        Muster.ROOT.resolve("reference-impls/cli/src/test/resources/plugin-jar/Site.java");
+    tool(
+        "javac",
+        "-proc:none",
+        "-cp",
+        System.getProperty("java.class.path"),
+        "-d",
+        "" + classes,
+        "" + source);
+    Files.write(
+        Files.createDirectories(classes.resolve("META-INF/services"))
+            .resolve("dev.muster.api.spi.Plugin"),
+        Stream.of("Newest Gate Greet Audit Modes Cloud Pretend Memory Udp".split(" ", -1))
+            .map("site.Site$"::concat)
+            .toList());
+    tool("jar", "cf", "" + jars.resolve("site.jar"), "-C", "" + classes, ".");
+  }
+
+  @Test
+  void runUsesThePluginsThatTheConfigurationNames() throws Exception {
+    Files.writeString(work.resolve("slurm.conf"), SITE + POLICY);
+
+    Result result = shell("\"$@\" run --config slurm.conf -C turbo --wrap false");
+
+    assertThat(result).isEqualTo(new Result(0, "", ""));
+    assertThat(notes()).containsSubsequence(ONE_JOB).contains("ranked first");
+  }
+
+  @Test
+  void daemonsUseThemAndTakeANewPolicyWhileTheyRun() throws Exception {
+    Files.writeString(
+        work.resolve("slurm.conf"),
+        SITE + "StateStorePlugin=memory TransportPlugin=udp RetryInterval=1\n");
+    Files.writeString(work.resolve("policy"), POLICY);
+
+    Result result =
+        shell(
+            """
+            "$@" up cluster --config slurm.conf && cat policy >>cluster/muster.conf &&
+              "$@" reconfigure --dir cluster && "$@" submit --dir cluster --wait -C turbo --wrap false
+            status=$?; "$@" down cluster && exit $status
+            """);
+
+    assertThat(result.status()).as("%s", result).isZero();
+    assertThat(notes())
+        .containsSubsequence(ONE_JOB)
+        .contains(
+            "ranked first", "stored", "opened CONTROLLER", "opened NODE", "opened ADMINISTRATOR");
+  }
+
+  @Test
+  void checkJudgesAJobWithThePlugins() throws Exception {
+    Files.writeString(work.resolve("slurm.conf"), SITE + POLICY);
+
+    Result result =
+        shell(
+            """
+        "$@" check --config slurm.conf --json -C turbo --wrap true &&
+          "$@" check --config slurm.conf -J bad --wrap true
+        """);
+
+    assertThat(TestCluster.parse(result.out()).get("eligible_nodes")).hasToString("[\"n1\"]");
+    assertThat(result.err()).isEqualTo("muster: error: the job is refused: no bad jobs\n");
+    assertThat(result.status()).isEqualTo(2);
+  }
+
+  @Test
+  void replayTakesAPolicyByName() throws Exception {
+    String rest = " 1 -1 -1 1 100 -1 1 1 1 1 1 1 -1 -1";
+    Files.write(
+        work.resolve("t.swf"),
+        List.of(
+            "; MaxProcs: 1",
+            "1 0 0 100" + rest,
+            "2 1 0 100" + rest,
+            "3 2 0 10" + rest.replace("100", "50")));
+
+    Result result = shell("\"$@\" replay t.swf --json --policy newest,fcfs --set newest.word=x");
+
+    assertThat(result.err()).isEmpty();
+    assertThat(TestCluster.parse(result.out()).findValuesAsText("max_wait"))
+        .containsExactly("109", "198");
+  }
+
+  @Test
+  void aMistakeIsRefusedWithItsPlace() throws Exception {
+    Files.writeString(work.resolve("name"), "NodeName=n1\nProctrackType=proctrack/dokcer");
+    Files.writeString(work.resolve("value"), "NodeName=n1\nSchedulerPolicy=newest");
+
+    Result result =
+        shell(
+            """
+        "$@" run --config name --wrap true; echo $?
+        "$@" up cluster --config value; echo $?
+        MUSTER_PLUGINS=gone "$@" check --wrap true; echo $?
+        """);
+
+    assertThat(result.out()).isEqualTo("2\n2\n2\n");
+    assertThat(result.err().lines())
+        .satisfiesExactly(
+            line ->
+                assertThat(line)
+                    .endsWith(
+                        "name:2: ProctrackType: there is no tracker \"dokcer\", only cgroup, pgid, linuxproc, pretend"),
+            line ->
+                assertThat(line)
+                    .endsWith(
+                        "value:2: SchedulerPolicy: plugin newest: the setting word is missing"),
+            line -> assertThat(line).contains("MUSTER_PLUGINS: ").endsWith("gone does not exist"));
+  }
+
+  /** The directory's name is relative, though daemons work elsewhere. */
+  private Result shell(String commands) throws Exception {
+    Files.copy(
+        jars.resolve("site.jar"), Files.createDirectory(work.resolve("jars")).resolve("site.jar"));
+    return Muster.runFromShell(work, "export MUSTER_PLUGINS=jars NOTES=$PWD/notes\n" + commands);
+  }
+
+  private List<String> notes() throws IOException {
+    return Files.readAllLines(work.resolve("notes"));
+  }
+
+  private static void tool(String name, String... arguments) {
+    assertThat(ToolProvider.findFirst(name).orElseThrow().run(System.out, System.err, arguments))
+        .isZero();
+  }
+}
