@@ -4,9 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.HostList;
+import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Program;
 import dev.muster.api.Scheduler;
+import dev.muster.api.StepSpec;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Admission;
 import dev.muster.api.spi.Hook;

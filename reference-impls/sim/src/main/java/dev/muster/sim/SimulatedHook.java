@@ -2,6 +2,7 @@ package dev.muster.sim;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.api.spi.HookActivity;
 import java.time.Duration;
 import java.util.Optional;
 

@@ -9,6 +9,7 @@ import dev.muster.api.ExitStatus;
 import dev.muster.api.Signal;
 import dev.muster.api.StepSpec;
 import dev.muster.api.Usage;
+import dev.muster.spi.proctrack.StartException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
