@@ -45,8 +45,11 @@ import java.util.concurrent.CompletionException;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.IExecutionExceptionHandler;
+import picocli.CommandLine.IParameterExceptionHandler;
 import picocli.CommandLine.IVersionProvider;
 import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.ScopeType;
 import picocli.CommandLine.UnmatchedArgumentException;
 
@@ -118,8 +121,8 @@ public final class Main {
       String[] exact = Invocation.arguments(arguments);
       return commandLine(exact.length == 0 ? "" : exact[0])
           .setExpandAtFiles(false)
-          .setParameterExceptionHandler((e, unused) -> misused(e))
-          .setExecutionExceptionHandler((e, command, parsed) -> failed(e))
+          .setParameterExceptionHandler(new Failures())
+          .setExecutionExceptionHandler(new Failures())
           .execute(exact);
     } catch (RuntimeException e) {
       return failed(e);
@@ -129,13 +132,38 @@ public final class Main {
   /** Describing a command to picocli takes time, so if the first word names one, only it is. */
   static CommandLine commandLine(String firstWord) {
     CommandLine root = new CommandLine(new Main());
-    List<Class<?>> named =
-        COMMANDS.stream()
-            .filter(
-                type -> requireNonNull(type.getAnnotation(Command.class)).name().equals(firstWord))
-            .toList();
-    (named.isEmpty() ? COMMANDS : named).forEach(root::addSubcommand);
+    for (Class<?> type : COMMANDS) {
+      if (isNamed(type, firstWord)) {
+        return root.addSubcommand(type);
+      }
+    }
+    for (Class<?> type : COMMANDS) {
+      root.addSubcommand(type);
+    }
     return root.addSubcommand(CommandLine.HelpCommand.class);
+  }
+
+  /** Reading an annotation takes time too, so the class's name is looked at first. */
+  private static boolean isNamed(Class<?> type, String word) {
+    return type.getSimpleName().regionMatches(/* ignoreCase= */ true, 0, word, 0, word.length())
+        && requireNonNull(type.getAnnotation(Command.class)).name().equals(word);
+  }
+
+  /**
+   * Not lambdas: one that names picocli's types keeps them out of class-data sharing, because they
+   * are compiled for Java 5.
+   */
+  private static final class Failures
+      implements IParameterExceptionHandler, IExecutionExceptionHandler {
+    @Override
+    public int handleParseException(ParameterException e, String[] arguments) {
+      return misused(e);
+    }
+
+    @Override
+    public int handleExecutionException(Exception e, CommandLine command, ParseResult parsed) {
+      return failed(e);
+    }
   }
 
   /** The JVM ignores TMPDIR, and JNA would leave a directory behind in the user's home. */

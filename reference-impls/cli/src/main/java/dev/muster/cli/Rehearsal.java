@@ -34,6 +34,10 @@ final class Rehearsal {
             () -> run("submit", "--dir", directory, "--wait", "-o/dev/null", "--wrap=srun true"));
     client.start();
     client.join(TimeUnit.SECONDS.toMillis(30));
+    run("submit", "--dir", directory, "--hold", "--wrap=true");
+    run("queue", "--dir", directory);
+    run("why", "--dir", directory, "2");
+    run("cancel", "--dir", directory, "2");
     run("acct", "--dir", directory, "1");
     for (Thread daemon : daemons) {
       daemon.interrupt();
