@@ -38,16 +38,7 @@ final class Muster implements AutoCloseable {
     List<String> command = new ArrayList<>(List.of("bash", "-c", shell, "bash"));
     // A build that runs in the background hands down an ignored SIGINT.
     Collections.addAll(command, "env", "--default-signal=INT");
-    Collections.addAll(
-        command,
-        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-        "-XX:+UseSerialGC",
-        "-XX:TieredStopAtLevel=1",
-        "-XX:-UsePerfData",
-        "--enable-native-access=ALL-UNNAMED",
-        "-cp",
-        System.getProperty("java.class.path"),
-        Main.class.getName());
+    command.addAll(ChildJvm.command(Main.class));
     Collections.addAll(command, arguments);
     ProcessBuilder builder = new ProcessBuilder(command).directory(directory.toFile());
     builder.environment().keySet().removeIf(name -> name.endsWith("_OPTIONS"));

@@ -3,6 +3,7 @@ package dev.muster.cli.fleet;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.muster.cli.ChildJvm;
 import dev.muster.cli.Main;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -21,16 +22,7 @@ final class Commands {
   private Commands() {}
 
   static List<String> java(Class<?> main) {
-    return List.of(
-        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-        "-XX:+UseSerialGC",
-        "-XX:TieredStopAtLevel=1",
-        "-XX:-UsePerfData",
-        "-Xmx256m",
-        "--enable-native-access=ALL-UNNAMED",
-        "-cp",
-        System.getProperty("java.class.path"),
-        main.getName());
+    return ChildJvm.command(main, "-Xmx256m");
   }
 
   static List<String> muster(String... arguments) {
