@@ -16,6 +16,7 @@
   </licenses>
 
   <modules>
+    <module>bom</module>
     <module>api</module>
     <module>spi-proctrack</module>
     <module>spi-node-features</module>
@@ -35,6 +36,12 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <!-- The date of every entry in a jar or archive, which makes them reproducible. -->
+    <project.build.outputTimestamp>2026-01-01T00:00:00Z</project.build.outputTimestamp>
+    <!-- True in a module that is built and tested, but not installed. -->
+    <muster.skipInstall>false</muster.skipInstall>
+    <maven.javadoc.skip>${muster.skipInstall}</maven.javadoc.skip>
+    <maven.deploy.skip>${muster.skipInstall}</maven.deploy.skip>
     <!-- Most tests are over before the optimizing compiler has paid for itself. -->
     <argLine>-XX:TieredStopAtLevel=1</argLine>
     <jackson.version>2.22.3</jackson.version>
@@ -201,6 +208,69 @@
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <version>3.4.2</version>
+      </plugin>
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+        <version>3.3.1</version>
+        <configuration>
+          <skipSource>${muster.skipInstall}</skipSource>
+        </configuration>
+        <executions>
+          <execution>
+            <id>sources</id>
+            <phase>install</phase>
+            <goals>
+              <goal>jar-no-fork</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+        <version>3.11.2</version>
+        <configuration>
+          <doclint>all,-missing</doclint>
+          <failOnWarnings>true</failOnWarnings>
+          <quiet>true</quiet>
+          <locale>en</locale>
+          <bottom>Licensed under Apache-2.0</bottom>
+          <!-- The plugin would take these for exported, though only named modules can read them. -->
+          <excludePackageNames>dev.muster.core.*:dev.muster.sim.logging:dev.muster.slurm.text</excludePackageNames>
+          <detectOfflineLinks>false</detectOfflineLinks>
+          <additionalJOptions>
+            <option>-J-XX:TieredStopAtLevel=1</option>
+            <option>-J-XX:+UseSerialGC</option>
+          </additionalJOptions>
+        </configuration>
+        <executions>
+          <execution>
+            <id>javadoc</id>
+            <phase>install</phase>
+            <goals>
+              <goal>jar</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <!-- Moved behind the two above, which so cost "mvn verify" nothing. -->
+        <artifactId>maven-install-plugin</artifactId>
+        <version>3.1.4</version>
+        <configuration>
+          <skip>${muster.skipInstall}</skip>
+        </configuration>
+        <executions>
+          <execution>
+            <id>default-install</id>
+            <phase>none</phase>
+          </execution>
+          <execution>
+            <id>install</id>
+            <goals>
+              <goal>install</goal>
+            </goals>
+          </execution>
+        </executions>
       </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>

@@ -11,6 +11,7 @@
   <description>JMH benchmarks of the hot paths, and whole-system runs beside peers</description>
 
   <properties>
+    <muster.skipInstall>true</muster.skipInstall>
     <jmh.version>1.37</jmh.version>
   </properties>
 

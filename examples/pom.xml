@@ -10,6 +10,10 @@
   <artifactId>muster-examples</artifactId>
   <description>Short programs that the docs quote</description>
 
+  <properties>
+    <muster.skipInstall>true</muster.skipInstall>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.muster</groupId>

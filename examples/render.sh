@@ -1,3 +1,0 @@
-#!/bin/sh
-# Stands in for real work in FirstCluster.
-echo "rendering"
