@@ -74,6 +74,10 @@
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <configuration>
+          <compilerArgs combine.children="append">
+            <!-- Fenzo's classes bear Jackson's annotations, which this module does not read. -->
+            <arg>-Xlint:-classfile</arg>
+          </compilerArgs>
           <annotationProcessorPaths combine.children="append">
             <path>
               <groupId>org.openjdk.jmh</groupId>
