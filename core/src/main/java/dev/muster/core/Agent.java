@@ -40,7 +40,10 @@ public final class Agent implements AutoCloseable {
   private final AgentMachine machine;
   private final SharedTransport transport;
 
-  private Agent(AgentMachine machine, SharedTransport transport) {
+  private final MachineExecutors threads;
+
+  private Agent(AgentMachine machine, SharedTransport transport, MachineExecutors threads) {
+    this.threads = threads;
     this.machine = machine;
     this.transport = transport;
   }
@@ -85,10 +88,14 @@ public final class Agent implements AutoCloseable {
     return machine.detach();
   }
 
-  /** Stops at once, as a crash would, and closes the transport. Tasks are left alone. */
+  /**
+   * Stops at once, as a crash would, and closes the transport. Tasks are left alone. It waits for
+   * its threads as {@link Controller#close()} does.
+   */
   @Override
   public void close() {
     machine.close();
+    threads.awaitEnd(machine.closed());
   }
 
   /** Collects an agent's parts. */
@@ -236,7 +243,7 @@ public final class Agent implements AutoCloseable {
             new IOException("the stored state cannot be used: " + e.getMessage(), e));
       }
       machine.start(shared, offer, configured);
-      return new Agent(machine, shared);
+      return new Agent(machine, shared, threads);
     }
   }
 }

@@ -29,7 +29,10 @@ import org.jspecify.annotations.Nullable;
 public final class Client implements AutoCloseable {
   private final ClientMachine machine;
 
-  private Client(ClientMachine machine) {
+  private final MachineExecutors threads;
+
+  private Client(ClientMachine machine, MachineExecutors threads) {
+    this.threads = threads;
     this.machine = machine;
   }
 
@@ -51,10 +54,12 @@ public final class Client implements AutoCloseable {
     return machine.disconnect();
   }
 
-  /** Waits for {@link #disconnect()}. */
+  /** Waits for {@link #disconnect()}, and for its threads as {@link Controller#close()} does. */
   @Override
   public void close() {
-    disconnect().join();
+    CompletableFuture<Void> done = disconnect();
+    done.join();
+    threads.awaitEnd(done);
   }
 
   /** Collects a client's parts. */
@@ -98,7 +103,7 @@ public final class Client implements AutoCloseable {
       return threads.start(
           () -> {
             transport.open(machine.inlet());
-            return new Client(machine);
+            return new Client(machine, threads);
           });
     }
   }

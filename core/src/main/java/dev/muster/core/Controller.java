@@ -33,7 +33,10 @@ import org.jspecify.annotations.Nullable;
 public final class Controller implements AutoCloseable {
   private final ControllerMachine machine;
 
-  private Controller(ControllerMachine machine) {
+  private final MachineExecutors threads;
+
+  private Controller(ControllerMachine machine, MachineExecutors threads) {
+    this.threads = threads;
     this.machine = machine;
   }
 
@@ -69,10 +72,14 @@ public final class Controller implements AutoCloseable {
     return machine.deposed();
   }
 
-  /** As {@link #stop()}, without waiting. */
+  /**
+   * As {@link #stop()}. On threads of its own it then waits for their end, for at most 20 s, and
+   * interrupts a plugin or listener that holds one for a second. On the host's executors it returns
+   * at once.
+   */
   @Override
   public void close() {
-    var unused = machine.stop();
+    threads.awaitEnd(machine.stop());
   }
 
   /** Collects a controller's parts. */
@@ -225,7 +232,7 @@ public final class Controller implements AutoCloseable {
             new IOException("the stored state cannot be used: " + e.getMessage(), e));
       }
       machine.start();
-      return new Controller(machine);
+      return new Controller(machine, threads);
     }
   }
 }

@@ -2,16 +2,14 @@ package dev.muster.core;
 
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import dev.muster.api.spi.Clock;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.loop.Loop;
 import dev.muster.core.loop.Machine;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ThreadFactory;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The threads that a controller or an agent runs on. Any number of machines may share them. None of
@@ -22,15 +20,19 @@ public final class MachineExecutors {
   private final Executor plugins;
   private final Executor callbacks;
   private final Executor store;
-  private final Runnable shutdown;
+  private final @Nullable OwnThreads own;
 
   private MachineExecutors(
-      Executor loop, Executor plugins, Executor callbacks, Executor store, Runnable shutdown) {
+      Executor loop,
+      Executor plugins,
+      Executor callbacks,
+      Executor store,
+      @Nullable OwnThreads own) {
     this.store = requireNonNull(store);
     this.loop = requireNonNull(loop);
     this.plugins = requireNonNull(plugins);
     this.callbacks = requireNonNull(callbacks);
-    this.shutdown = shutdown;
+    this.own = own;
   }
 
   /**
@@ -41,27 +43,18 @@ public final class MachineExecutors {
    * @param callbacks completes futures and runs listeners, which may block too
    */
   public static MachineExecutors of(Executor loop, Executor plugins, Executor callbacks) {
-    return new MachineExecutors(loop, plugins, callbacks, plugins, () -> {});
+    return new MachineExecutors(loop, plugins, callbacks, plugins, null);
   }
 
   /** The same, with the state store's appends on an executor of their own and not the plugins'. */
   public MachineExecutors storingOn(Executor executor) {
-    return new MachineExecutors(loop, plugins, callbacks, executor, shutdown);
+    return new MachineExecutors(loop, plugins, callbacks, executor, own);
   }
 
   /** Daemon threads for one machine, which are made as they are needed. */
   static MachineExecutors own(String name, int loops) {
-    ExecutorService loop = Executors.newFixedThreadPool(loops, daemons(name + "-loop"));
-    ExecutorService workers = Executors.newCachedThreadPool(daemons(name + "-worker"));
-    return new MachineExecutors(
-        loop,
-        workers,
-        workers,
-        workers,
-        () -> {
-          loop.shutdown();
-          workers.shutdown();
-        });
+    OwnThreads own = new OwnThreads(name, loops);
+    return new MachineExecutors(own.loops, own.workers, own.workers, own.workers, own);
   }
 
   Machine machine(String name, Clock clock, Transport transport) {
@@ -73,7 +66,7 @@ public final class MachineExecutors {
     try {
       return machine.get();
     } catch (RuntimeException e) {
-      shutdown.run();
+      shutDown();
       throw e;
     }
   }
@@ -83,11 +76,22 @@ public final class MachineExecutors {
     try {
       transport.close();
     } finally {
-      shutdown.run();
+      shutDown();
     }
   }
 
-  private static ThreadFactory daemons(String prefix) {
-    return new ThreadFactoryBuilder().setDaemon(true).setNameFormat(prefix + "-%d").build();
+  /**
+   * The host's executors may need the caller's thread to make progress, so they are not awaited.
+   */
+  void awaitEnd(CompletableFuture<?> stopped) {
+    if (own != null) {
+      own.awaitEnd(stopped);
+    }
+  }
+
+  private void shutDown() {
+    if (own != null) {
+      own.shutDown();
+    }
   }
 }

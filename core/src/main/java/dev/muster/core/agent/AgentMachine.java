@@ -141,6 +141,10 @@ public final class AgentMachine {
     machine.loop().postAlways(this::closeNow);
   }
 
+  public CompletableFuture<Void> closed() {
+    return closed.copy();
+  }
+
   /** The stored settings serve until the controller is heard, which may be long. */
   private List<Runnable> restore(Recovered stored) {
     stored
