@@ -1,5 +1,6 @@
 package dev.muster.api.spi;
 
+import dev.muster.api.Program;
 import java.io.IOException;
 
 /**
@@ -18,6 +19,15 @@ public interface TaskSetup {
    *     exception fails only the step, with the exception's message.
    */
   void prepare(TaskDraft task) throws IOException;
+
+  /**
+   * What a step's tasks run on this node, which may wrap {@code program}: the step's own, or an
+   * earlier setup's answer. Called once they are prepared, and fails as {@link #prepare} does. The
+   * tracker was chosen for the step's own program.
+   */
+  default Program program(StepContext step, Program program) throws IOException {
+    return program;
+  }
 
   /**
    * Learns of a step that an earlier agent of this node prepared, so that it can serve its tasks

@@ -1,7 +1,9 @@
 package dev.muster.core.work;
 
 import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Objects.requireNonNull;
 
+import dev.muster.api.Program;
 import dev.muster.api.Redirect;
 import dev.muster.api.StepSpec;
 import dev.muster.api.spi.StepContext;
@@ -47,16 +49,34 @@ final class Draft implements TaskDraft, StartRequest.Task {
       Draft draft = new Draft(step, localRank);
       if (!setups.isEmpty()) {
         draft.environment = new LinkedHashMap<>(draft.environment);
-        setups.forEach(draft::apply);
+        setups.forEach(
+            setup ->
+                blaming(
+                    () -> {
+                      setup.prepare(draft);
+                      return draft;
+                    }));
       }
       tasks.add(draft);
     }
-    return new Request(step, Collections.unmodifiableList(tasks), listener);
+    Program program = step.spec().program();
+    for (TaskSetup setup : tasks.isEmpty() ? List.<TaskSetup>of() : setups) {
+      Program before = program;
+      program =
+          blaming(
+              () -> requireNonNull(setup.program(step, before), "a task setup gave no program"));
+    }
+    return new Request(
+        Contexts.running(program, step), Collections.unmodifiableList(tasks), listener);
   }
 
-  private void apply(TaskSetup setup) {
+  private interface SetupCall<T> {
+    T call() throws IOException;
+  }
+
+  private static <T> T blaming(SetupCall<T> setup) {
     try {
-      setup.prepare(this);
+      return setup.call();
     } catch (IOException e) {
       throw StartException.nodeFault("a task could not be set up: " + e);
     } catch (RuntimeException e) {

@@ -112,6 +112,7 @@ public final class BatchJob {
   }
 
   private static void redirect(OptionValues options, JobSpec.Builder spec) {
+    options.text(Options.APPEND).ifPresent(mode -> spec.attribute(Attributes.OPEN_MODE, mode));
     options.apply(Options.INPUT, file -> spec.input(WorkOptions.inputFile(file)));
     options.apply(Options.OUTPUT, file -> spec.output(WorkOptions.outputFile(options, file)));
     if (!options.has(Options.OUTPUT)) {

@@ -20,8 +20,8 @@ public final class SlurmConf {
   }
 
   /**
-   * Reads a file and those that it includes, 16 MiB in all, and likewise the {@code helpers.conf}
-   * and {@code cgroup.conf} beside it.
+   * Reads a file and those that it includes, 16 MiB in all, and likewise the {@code helpers.conf},
+   * {@code gres.conf} and {@code cgroup.conf} beside it.
    *
    * @throws IllegalArgumentException if one cannot be read or understood, naming the file and line
    */
@@ -64,6 +64,11 @@ public final class SlurmConf {
     return settings.resumeProgram();
   }
 
+  /** The absolute path of {@code TaskProlog}, for {@link SlurmTasks#configure}. */
+  public Optional<String> taskProlog() {
+    return settings.taskProlog();
+  }
+
   /** The changeable features. They are left out of the features of the {@link #nodes}. */
   public HelpersConf helpers() {
     return new HelpersConf(settings.helpers());
@@ -76,7 +81,7 @@ public final class SlurmConf {
 
   /**
    * What must move with the main file: the includes, programs and globs that are named by a
-   * relative path, as written, and {@code helpers.conf} and {@code cgroup.conf} if they were read.
+   * relative path, as written, and the files beside it that were read.
    */
   public List<String> relativeFiles() {
     return settings.relativeFiles();
@@ -98,8 +103,8 @@ public final class SlurmConf {
 
   /**
    * For an {@link dev.muster.api.spi.Admission}: applies the keys that {@link #config} has no
-   * setting for. Those are {@code MaxArraySize}, {@code DefMemPerNode} and a partition's default
-   * memory. If no partition is defined, a job may name any.
+   * setting for. Those are {@code MaxArraySize}, {@code JobFileAppend}, whole nodes, and the
+   * default CPUs and memory. If no partition is defined, a job may name any.
    *
    * @throws IllegalArgumentException if its array is too large
    */

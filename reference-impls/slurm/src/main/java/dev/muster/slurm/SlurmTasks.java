@@ -17,6 +17,7 @@ import dev.muster.slurm.srun.Home;
 import dev.muster.slurm.srun.SrunService;
 import dev.muster.slurm.task.FilePattern;
 import dev.muster.slurm.task.HeldAllocation;
+import dev.muster.slurm.task.TaskProlog;
 import dev.muster.slurm.task.Variables;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -25,6 +26,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -58,6 +60,7 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
   private final CompletableFuture<Scheduler> scheduler = new CompletableFuture<>();
   private final Map<Key, SrunService> services = new HashMap<>();
   private boolean closed;
+  private volatile Optional<String> taskProlog = Optional.empty();
 
   /** Keeps the jobs' directories in {@code java.io.tmpdir}. */
   public SlurmTasks() {
@@ -101,6 +104,14 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
     return Variables.of(request);
   }
 
+  /**
+   * Gives the tasks that start from now on what a configuration has for them: its {@code
+   * TaskProlog}, which needs {@code /bin/bash}.
+   */
+  public void configure(SlurmConf conf) {
+    taskProlog = conf.taskProlog();
+  }
+
   /** Says, once, where {@code srun} starts its steps. An {@code srun} waits 30 s for this. */
   public void connect(Scheduler scheduler) {
     if (!this.scheduler.complete(requireNonNull(scheduler))) {
@@ -136,6 +147,18 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
     if (task.step().spec().program().kind() != Program.Kind.FUNCTION) {
       serviceFor(task.step().job()).offerTo(task);
     }
+  }
+
+  @Override
+  public Program program(StepContext step, Program program) throws IOException {
+    String prolog = taskProlog.orElse(null);
+    if (prolog != null && program.kind() == Program.Kind.SCRIPT) {
+      String file = serviceFor(step.job()).keep("script." + step.id().name(), program.bytes());
+      return TaskProlog.before(program, file, prolog);
+    }
+    return prolog != null && program.kind() == Program.Kind.COMMAND
+        ? TaskProlog.before(program, prolog)
+        : program;
   }
 
   @Override

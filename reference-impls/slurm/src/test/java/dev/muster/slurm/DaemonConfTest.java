@@ -42,7 +42,10 @@ class DaemonConfTest {
     assertThat(conf.daemons().limitsCpus()).isFalse();
     assertThat(conf.daemons().limitsMemory()).isTrue();
     assertThat(conf.relativeFiles()).containsExactly("cgroup.conf");
-    assertThat(conf.warnings()).singleElement().asString().endsWith("ConstrainDevices");
+    assertThat(conf.warnings())
+        .singleElement()
+        .asString()
+        .startsWith("ConstrainDevices is not supported");
 
     Files.writeString(file, "\nConstrainCore=yes");
     assertThatThrownBy(() -> read("NodeName=n1"))

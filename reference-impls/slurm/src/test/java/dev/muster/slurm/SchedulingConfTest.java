@@ -106,8 +106,11 @@ class SchedulingConfTest {
     assertThat(config.policy()).hasValue("fcfs");
     assertThat(config.weight(PriorityFactor.AGE)).isZero();
     assertThat(config.partitions().get(0).preemption()).isEqualTo(Partition.Preemption.OFF);
-    assertThat(conf.warnings().get(0))
-        .endsWith("PreemptType=preempt/qos, PreemptMode=SUSPEND, PreemptMode=GANG");
+    assertThat(conf.warnings())
+        .containsExactly(
+            "PreemptType=preempt/qos is not supported: no job is preempted",
+            "PreemptMode=SUSPEND is not supported: no job is suspended",
+            "PreemptMode=GANG is not supported: no job is suspended");
   }
 
   @Test

@@ -123,6 +123,7 @@ final class AgentDaemon {
         SlurmTasks tasks = SlurmTasks.durable(channels);
         SlurmHooks slurmHooks = new SlurmHooks(home.freshHooks())) {
       ProcessTracker tracker = named.one(PluginKey.TRACKER).orElseGet(spool::tracker);
+      tasks.configure(built);
       Agent.Builder builder =
           Agent.builder(node, clock, transport())
               .bootId(spool.bootId())

@@ -141,6 +141,7 @@ public final class RunCommand extends JobArguments implements Callable<Integer> 
       named.ifPresentOrElse(
           plugins -> addSite(builder, plugins, tracker, hooks, running),
           () -> nodes.forEach(builder.config(FittedNodes.config(job))::node));
+      conf.ifPresent(slurm::configure);
       try (LocalCluster cluster = builder.start()) {
         slurm.connect(cluster.scheduler());
         Offline.reserve(cluster.scheduler(), job, nodes);

@@ -33,6 +33,7 @@ public final class Fingerprints {
             helpers(conf),
             ofPlugins(conf, PluginKey.OF_AGENT),
             conf.processTracking(),
+            conf.taskProlog(),
             conf.daemons().limitsCpus(),
             conf.daemons().limitsMemory(),
             conf.config().clusterName(),

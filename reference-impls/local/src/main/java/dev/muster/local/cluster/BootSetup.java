@@ -1,7 +1,9 @@
 package dev.muster.local.cluster;
 
 import dev.muster.api.JobId;
+import dev.muster.api.Program;
 import dev.muster.api.spi.JobContext;
+import dev.muster.api.spi.StepContext;
 import dev.muster.api.spi.TaskDraft;
 import dev.muster.api.spi.TaskSetup;
 import java.io.IOException;
@@ -26,6 +28,11 @@ final class BootSetup implements TaskSetup {
     } finally {
       leftovers.add(key(job), () -> setup.release(job));
     }
+  }
+
+  @Override
+  public Program program(StepContext step, Program program) throws IOException {
+    return setup.program(step, program);
   }
 
   @Override

@@ -3,7 +3,6 @@ package dev.muster.slurm.conf;
 import dev.muster.slurm.conf.ConfLines.Pair;
 import dev.muster.slurm.text.Units;
 import java.util.List;
-import java.util.Set;
 
 /** What the lines of a {@code cgroup.conf} add up to. */
 public final class CgroupLines {
@@ -13,11 +12,11 @@ public final class CgroupLines {
           .add("ConstrainRAMSpace", (c, v) -> c.memory = Units.yesOrNo(v))
           .ignore(OtherSlurmKeys.CGROUP);
 
-  private final Set<String> withoutEffect;
+  private final Ignored withoutEffect;
   private boolean cores = true;
   private boolean memory = true;
 
-  CgroupLines(Set<String> withoutEffect) {
+  CgroupLines(Ignored withoutEffect) {
     this.withoutEffect = withoutEffect;
   }
 

@@ -75,6 +75,7 @@ final class ClusterKeys {
         s -> s.scripts(UNKILLABLE));
     key("Prolog", (s, v) -> s.addScript(PROLOG, v), s -> s.scripts(PROLOG));
     key("Epilog", (s, v) -> s.addScript(EPILOG, v), s -> s.scripts(EPILOG));
+    key("TaskProlog", (s, v) -> s.taskProlog = s.program(v), s -> s.taskProlog.orElse(""));
     key("PrologTimeout", (s, v) -> s.prologTimeout(timeout(v)), s -> s.config().prologTimeout());
     key("EpilogTimeout", (s, v) -> s.epilogTimeout(timeout(v)), s -> s.config().epilogTimeout());
     KEYS.add("PrologEpilogTimeout", (s, v) -> s.hookTimeout(timeout(v)));

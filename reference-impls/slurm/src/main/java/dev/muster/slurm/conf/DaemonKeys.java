@@ -7,6 +7,7 @@ import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -33,6 +34,7 @@ public final class DaemonKeys {
   private final Path directory;
   private final Map<String, Place> places;
   private final Map<String, String> controllers = new LinkedHashMap<>();
+  private final Map<String, String> olderKeys = new HashMap<>();
   private int controllerPort = 7817;
   private int nodePort = 7818;
   private String state = "";
@@ -49,6 +51,10 @@ public final class DaemonKeys {
 
   static void declare() {
     key("SlurmctldHost", DaemonKeys::addController, d -> List.copyOf(d.controllers.keySet()));
+    for (String older :
+        List.of("ControlMachine", "ControlAddr", "BackupController", "BackupAddr")) {
+      ClusterKeys.KEYS.add(older, (s, v) -> s.daemons().olderKeys.put(older, v));
+    }
     // Of a range, which Slurm allows here, the first is used.
     key(
         "SlurmctldPort",
@@ -67,6 +73,22 @@ public final class DaemonKeys {
         "MaxNodeCount",
         (d, v) -> d.maxNodeCount = Math.min(Units.count(v), HostList.MAX_SIZE),
         d -> d.maxNodeCount);
+  }
+
+  /** Called once, after the last line. The older keys count only without {@code SlurmctldHost}. */
+  void complete() {
+    if (controllers.isEmpty()) {
+      addOlderController("ControlMachine", "ControlAddr");
+      addOlderController("BackupController", "BackupAddr");
+    }
+  }
+
+  private void addOlderController(String nameKey, String addressKey) {
+    String name = olderKeys.getOrDefault(nameKey, "");
+    String address = olderKeys.getOrDefault(addressKey, "");
+    if (!name.isEmpty()) {
+      controllers.put(name, address.isEmpty() ? name : address);
+    }
   }
 
   private static void key(

@@ -44,7 +44,7 @@ public final class HelperLines {
   private record Declared(boolean rebootless, Map<String, String> programsByNode) {}
 
   private final Programs programs;
-  private final Set<String> withoutEffect;
+  private final Ignored withoutEffect;
   private final List<Offer> offers = new ArrayList<>();
   private final Map<String, Declared> declared = new HashMap<>();
   private final List<List<String>> exclusive = new ArrayList<>();
@@ -52,7 +52,7 @@ public final class HelperLines {
   private Duration execTime = Duration.ofSeconds(10);
   private Line line = new Line();
 
-  HelperLines(Programs programs, Set<String> withoutEffect) {
+  HelperLines(Programs programs, Ignored withoutEffect) {
     this.programs = programs;
     this.withoutEffect = withoutEffect;
   }

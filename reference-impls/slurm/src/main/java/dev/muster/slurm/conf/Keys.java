@@ -9,7 +9,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.BiConsumer;
@@ -36,12 +35,12 @@ final class Keys<T> {
   }
 
   /** Applies a pair to {@code target}, or adds its key to {@code withoutEffect}. */
-  void apply(Pair pair, T target, Set<String> withoutEffect) {
+  void apply(Pair pair, T target, Ignored withoutEffect) {
     BiConsumer<T, String> setter = setters.get(pair.key());
     if (setter != null) {
       pair.apply(value -> setter.accept(target, value));
     } else if (ignored.contains(pair.key())) {
-      withoutEffect.add(requireNonNull(ignored.floor(pair.key())));
+      withoutEffect.add(requireNonNull(ignored.floor(pair.key())), pair);
     } else {
       List<String> known = new ArrayList<>(setters.keySet());
       known.addAll(ignored);

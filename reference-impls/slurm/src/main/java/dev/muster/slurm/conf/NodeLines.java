@@ -87,13 +87,13 @@ final class NodeLines {
     }
   }
 
-  private final Set<String> withoutEffect;
+  private final Ignored withoutEffect;
   private final Defaults defaults = new Defaults();
   private final Map<String, NodeSpec> nodes = new LinkedHashMap<>();
   private final Map<String, DaemonKeys.Place> places = new HashMap<>();
   private final Set<String> outOfService = new LinkedHashSet<>();
 
-  NodeLines(Set<String> withoutEffect) {
+  NodeLines(Ignored withoutEffect) {
     this.withoutEffect = withoutEffect;
   }
 

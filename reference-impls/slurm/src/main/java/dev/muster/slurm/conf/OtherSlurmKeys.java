@@ -9,20 +9,20 @@ final class OtherSlurmKeys {
       AccountingStoragePort AccountingStorageTRES AccountingStorageType AccountingStorageUser
       AccountingStoreFlags AccountingStoreJobComment AcctGatherEnergyType AcctGatherFilesystemType
       AcctGatherInfinibandType AcctGatherInterconnectType AcctGatherNodeFreq AcctGatherProfileType
-      AllowSpecResourcesUsage AuthAltParameters AuthAltTypes AuthInfo AuthType BackupAddr
-      BackupController BatchStartTimeout BcastExclude BcastParameters BurstBufferParameters
+      AllowSpecResourcesUsage AuthAltParameters AuthAltTypes AuthInfo AuthType
+      BatchStartTimeout BcastExclude BcastParameters BurstBufferParameters
       BurstBufferType CacheGroups CertgenParameters CertgenType CertmgrParameters CertmgrType
       CheckpointType CliFilterParameters CliFilterPlugins CommunicationParameters CompleteWait
-      ControlAddr ControlMachine CoreSpecPlugin CpuFreqDef CpuFreqGovernors CredType CryptoType
+      CoreSpecPlugin CpuFreqDef CpuFreqGovernors CredType CryptoType
       DataParserParameters DebugFlags DefaultStorageHost DefaultStorageLoc DefaultStoragePass
-      DefaultStoragePort DefaultStorageType DefaultStorageUser DefCpuPerGPU DefMemPerGPU
+      DefaultStoragePort DefaultStorageType DefaultStorageUser
       DependencyParameters DisableRootJobs EioTimeout EnforcePartLimits EpilogMsgTime
       EpilogSlurmctld ExtSensorsFreq ExtSensorsType FairShareDampeningFactor FastSchedule
       FederationParameters FirstJobId GetEnvTimeout GpuFreqDef GroupUpdateForce GroupUpdateTime
       HashPlugin HealthCheckNodeState HttpParserType InteractiveStepOptions JobAcctGatherFrequency
       JobAcctGatherParams JobAcctGatherType JobCheckpointDir JobCompHost JobCompLoc JobCompParams
       JobCompPass JobCompPort JobCompType JobCompUser JobContainerType JobCredentialPrivateKey
-      JobCredentialPublicCertificate JobFileAppend JobSubmitPlugins KeepAliveTime LaunchParameters
+      JobCredentialPublicCertificate JobSubmitPlugins KeepAliveTime LaunchParameters
       LaunchType Layouts LogTimeFormat MailDomain MailProg MaxDBDMsgs MaxJobId MaxMemPerCPU
       MaxMemPerNode MCSParameters MCSPlugin MemLimitEnforce MessageTimeout MetricsType MpiDefault
       MpiParams MsgAggregationParams NamespaceType OverTimeLimit PluginDir PlugStackConfig
@@ -32,13 +32,13 @@ final class OtherSlurmKeys {
       PriorityWeightTRES PrivateData PrologSlurmctld PropagatePrioProcess PropagateResourceLimits
       PropagateResourceLimitsExcept ReconfigFlags RequeueExit RequeueExitHold ResumeFailProgram
       ResumeRate ResvEpilog ResvOverRun ResvProlog RoutePlugin SallocDefaultCommand SbcastParameters
-      SchedulerAuth SchedulerPort SchedulerRootFilter SchedulerTimeSlice ScronParameters SelectType
+      SchedulerAuth SchedulerPort SchedulerRootFilter SchedulerTimeSlice ScronParameters
       SelectTypeParameters SlurmctldAddr SlurmctldDebug SlurmctldLogFile SlurmctldParameters
       SlurmctldPidFile SlurmctldPlugstack SlurmctldPrimaryOffProg SlurmctldPrimaryOnProg
       SlurmctldSyslogDebug SlurmdDebug SlurmdLogFile SlurmdParameters SlurmdPidFile
       SlurmdSyslogDebug SlurmdUser SlurmSchedLogFile SlurmSchedLogLevel SlurmUser SrunEpilog
       SrunPortRange SrunProlog SuspendExcParts SuspendExcStates SuspendRate SwitchParameters
-      SwitchType TaskEpilog TaskPlugin TaskPluginParam TaskProlog TCPTimeout TLSParameters TLSType
+      SwitchType TaskEpilog TaskPlugin TaskPluginParam TCPTimeout TLSParameters TLSType
       TmpFS TopologyParam TopologyPlugin TrackWCKey UrlParserType UsePAM VSizeFactor WaitTime
       X11Parameters
       """;
@@ -51,10 +51,10 @@ final class OtherSlurmKeys {
 
   static final String PARTITION =
       """
-      AllocNodes AllowGroups AllowQos Alternate CpuBind DefCpuPerGPU DefMemPerGPU DenyAccounts
-      DenyQos DisableRootJobs Exclusive ExclusiveTopo ExclusiveUser Hidden LLN MaxCPUsPerNode
-      MaxCPUsPerSocket MaxMemPerCPU MaxMemPerNode OverSubscribe OverTimeLimit PowerDownOnIdle QOS
-      ReqResv ResumeTimeout RootOnly SelectTypeParameters Shared SuspendTime SuspendTimeout Topology
+      AllocNodes AllowGroups AllowQos Alternate CpuBind DenyAccounts
+      DenyQos DisableRootJobs ExclusiveTopo ExclusiveUser Hidden LLN MaxCPUsPerNode
+      MaxCPUsPerSocket MaxMemPerCPU MaxMemPerNode OverTimeLimit PowerDownOnIdle QOS
+      ReqResv ResumeTimeout RootOnly SelectTypeParameters SuspendTime SuspendTimeout Topology
       TRESBillingWeights
       """;
 

@@ -36,47 +36,65 @@ final class Partitions {
           .add("PreemptMode", (p, v) -> p.preemption = Scheduling.preemption(v, p.withoutEffect))
           .add("GraceTime", (p, v) -> p.partition.graceTime(Units.seconds(v)))
           .add("AllowAccounts", (p, v) -> p.partition.accounts(Keys.namesOrAll(v)))
-          .add("DefMemPerCPU", (p, v) -> p.memory = new DefaultMemory(ClusterKeys.memory(v), true))
-          .add(
-              "DefMemPerNode", (p, v) -> p.memory = new DefaultMemory(ClusterKeys.memory(v), false))
+          .add("DefMemPerCPU", (p, v) -> p.defaults.memory(0, ClusterKeys.memory(v)))
+          .add("DefMemPerNode", (p, v) -> p.defaults.memory(ClusterKeys.memory(v), 0))
+          .add("DefMemPerGPU", (p, v) -> p.defaults.memoryPerGpuMb = ClusterKeys.memory(v))
+          .add("DefCpuPerGPU", (p, v) -> p.defaults.cpusPerGpu = Units.count(v))
+          .add("OverSubscribe", Line::overSubscribe)
+          .add("Shared", Line::overSubscribe)
+          .add("Exclusive", Line::exclusive)
           .ignore(OtherSlurmKeys.PARTITION);
   private static final Keys<Line> NODE_SET_KEYS =
       new Keys<Line>()
           .add("Nodes", (p, v) -> p.nodes = HostList.parse(v))
           .add("Feature", (p, v) -> p.feature = v);
 
-  /** What a job gets that asks for no memory; zero is not given. */
-  record DefaultMemory(long mebibytes, boolean perCpu) {
-    static final DefaultMemory NONE = new DefaultMemory(0, false);
-  }
-
   private static final class Line {
     final Pair name;
-    final Set<String> withoutEffect;
+    final Ignored withoutEffect;
     final Partition.Builder partition;
     HostList nodes = HostList.empty();
     String feature = "";
     boolean isDefault;
     Duration maxTime = Duration.ZERO;
     Duration defaultTime = Duration.ZERO;
-    DefaultMemory memory = DefaultMemory.NONE;
+    final JobDefaults defaults = new JobDefaults();
     @Nullable Preemption preemption;
 
-    Line(Pair name, Set<String> withoutEffect) {
+    Line(Pair name, Ignored withoutEffect) {
       this.name = name;
       this.withoutEffect = withoutEffect;
       partition = name.read(Partition::named);
     }
+
+    void overSubscribe(String value) {
+      String mode = Units.plain(value);
+      if (!mode.matches("no|exclusive|(yes|force)(:\\d+)?")) {
+        throw Units.expected(value, "NO, EXCLUSIVE, YES or FORCE");
+      }
+      defaults.wholeNodes = mode.equals("exclusive");
+      if (mode.matches("(yes|force).*") && !mode.endsWith(":1")) {
+        withoutEffect.unsupported("OverSubscribe=" + value, "jobs never share a CPU");
+      }
+    }
+
+    void exclusive(String value) {
+      switch (Units.plain(value)) {
+        case "no" -> defaults.wholeNodes = false;
+        case "node" -> defaults.wholeNodes = true;
+        default -> withoutEffect.unsupported("Exclusive=" + value, "any jobs may share a node");
+      }
+    }
   }
 
   private final Map<String, NodeSpec> nodes;
-  private final Set<String> withoutEffect;
+  private final Ignored withoutEffect;
   private final Defaults defaults = new Defaults();
   private final Map<String, Line> partitions = new LinkedHashMap<>();
   private final Map<String, Line> nodeSets = new HashMap<>();
   private @Nullable String defaultName;
 
-  Partitions(Map<String, NodeSpec> nodes, Set<String> withoutEffect) {
+  Partitions(Map<String, NodeSpec> nodes, Ignored withoutEffect) {
     this.nodes = nodes;
     this.withoutEffect = withoutEffect;
   }
@@ -115,12 +133,12 @@ final class Partitions {
   }
 
   /** That of the partition with this name, or of the default one. */
-  DefaultMemory defaultMemory(Optional<String> name) {
+  JobDefaults jobDefaults(Optional<String> name) {
     return name.or(() -> Optional.ofNullable(defaultName))
         .or(() -> partitions.keySet().stream().findFirst())
         .map(partitions::get)
-        .map(line -> line.memory)
-        .orElse(DefaultMemory.NONE);
+        .map(line -> line.defaults)
+        .orElseGet(JobDefaults::new);
   }
 
   private Partition complete(Line line) {

@@ -72,13 +72,13 @@ final class QuotaLines {
   }
 
   private final SchedulingConfig.Builder config;
-  private final Set<String> withoutEffect;
+  private final Ignored withoutEffect;
   private final Defaults accountDefaults = new Defaults();
   private final Defaults userDefaults = new Defaults();
   private final Set<String> accounts = new HashSet<>();
   private final Set<String> users = new HashSet<>();
 
-  QuotaLines(SchedulingConfig.Builder config, Set<String> withoutEffect) {
+  QuotaLines(SchedulingConfig.Builder config, Ignored withoutEffect) {
     this.config = config;
     this.withoutEffect = withoutEffect;
   }

@@ -5,9 +5,9 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Partition.Preemption;
 import dev.muster.api.PriorityFactor;
+import dev.muster.api.Redirect;
 import dev.muster.api.Resource;
 import dev.muster.api.SchedulingConfig;
-import dev.muster.slurm.conf.Partitions.DefaultMemory;
 import dev.muster.slurm.task.Attributes;
 import dev.muster.slurm.text.Resources;
 import dev.muster.slurm.text.Units;
@@ -15,7 +15,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -31,7 +30,7 @@ public final class Scheduling {
   final QuotaLines quotas;
 
   private final SchedulingConfig.Builder builder = SchedulingConfig.builder();
-  private final Set<String> withoutEffect;
+  private final Ignored withoutEffect;
   private SchedulingConfig config = SchedulingConfig.defaults();
   private List<Resource> licenses = List.of();
   private boolean backfills = true;
@@ -39,9 +38,10 @@ public final class Scheduling {
   private boolean tiersPreempt = true;
   private Preemption preemption = Preemption.OFF;
   private int maxArraySize = LARGEST_ARRAY;
-  private long defaultMemoryPerNodeMb;
+  private final JobDefaults defaults = new JobDefaults();
+  private boolean appendsOutput;
 
-  Scheduling(Map<String, NodeSpec> nodes, Set<String> withoutEffect) {
+  Scheduling(Map<String, NodeSpec> nodes, Ignored withoutEffect) {
     this.withoutEffect = withoutEffect;
     partitions = new Partitions(nodes, withoutEffect);
     quotas = new QuotaLines(builder, withoutEffect);
@@ -93,8 +93,24 @@ public final class Scheduling {
         s -> s.maxArraySize);
     key(
         "DefMemPerNode",
-        (s, v) -> s.defaultMemoryPerNodeMb = ClusterKeys.memory(v),
-        s -> s.defaultMemoryPerNodeMb);
+        (s, v) -> s.defaults.memoryPerNodeMb = ClusterKeys.memory(v),
+        s -> s.defaults.memoryPerNodeMb);
+    key(
+        "DefMemPerGPU",
+        (s, v) -> s.defaults.memoryPerGpuMb = ClusterKeys.memory(v),
+        s -> s.defaults.memoryPerGpuMb);
+    key(
+        "DefCpuPerGPU",
+        (s, v) -> s.defaults.cpusPerGpu = Units.count(v),
+        s -> s.defaults.cpusPerGpu);
+    key(
+        "SelectType",
+        (s, v) ->
+            s.defaults.wholeNodes =
+                plugin(v, "select/", "cons_tres", "cons_res", "cray_aries", "linear")
+                    .equals("linear"),
+        s -> s.defaults.wholeNodes ? "select/linear" : "select/cons_tres");
+    key("JobFileAppend", (s, v) -> s.appendsOutput = Units.yesOrNo(v), s -> s.appendsOutput);
     // A node's Gres counts whether or not it is declared.
     ClusterKeys.KEYS.add("GresTypes", (s, v) -> {});
   }
@@ -130,29 +146,27 @@ public final class Scheduling {
     if (config.partitions().isEmpty()) {
       first.ifPresent(name -> amended.partitions().attribute(Attributes.PARTITION, name));
     }
-    DefaultMemory own = partitions.defaultMemory(first);
-    DefaultMemory memory =
-        own.mebibytes() > 0 ? own : new DefaultMemory(defaultMemoryPerNodeMb, false);
-    if (memory.mebibytes() == 0
-        || job.memoryPerNodeMb().isPresent()
-        || job.memoryPerCpuMb().isPresent()) {
-      return amended.build();
+    if (appendsOutput && !job.attributes().containsKey(Attributes.OPEN_MODE)) {
+      amended.output(appending(job.output()));
+      job.error().ifPresent(error -> amended.error(appending(error)));
     }
-    return (memory.perCpu()
-            ? amended.memoryPerCpuMb(memory.mebibytes())
-            : amended.memoryPerNodeMb(memory.mebibytes()))
-        .build();
+    return partitions.jobDefaults(first).over(defaults).applyTo(amended.build());
   }
 
-  static Preemption preemption(String value, Set<String> withoutEffect) {
+  private static Redirect appending(Redirect output) {
+    return output.kind() == Redirect.Kind.FILE ? Redirect.append(output.path()) : output;
+  }
+
+  static Preemption preemption(String value, Ignored withoutEffect) {
     Preemption mode = Preemption.OFF;
     for (String word : Units.list(value)) {
       switch (Units.plain(word)) {
         case "off" -> mode = Preemption.OFF;
         case "requeue" -> mode = Preemption.REQUEUE;
         case "cancel" -> mode = Preemption.CANCEL;
-        case "suspend", "gang", "within", "priority", "checkpoint", "on" ->
-            withoutEffect.add("PreemptMode=" + word);
+        case "suspend", "gang" ->
+            withoutEffect.unsupported("PreemptMode=" + word, "no job is suspended");
+        case "within", "priority", "checkpoint", "on" -> withoutEffect.add("PreemptMode=" + word);
         default -> throw Units.expected(word, "OFF, REQUEUE or CANCEL");
       }
     }
@@ -163,7 +177,7 @@ public final class Scheduling {
     String type = plugin(value, "preempt/", "partition_prio", "none", "qos");
     tiersPreempt = type.equals("partition_prio");
     if (type.equals("qos")) {
-      withoutEffect.add("PreemptType=preempt/qos");
+      withoutEffect.unsupported("PreemptType=preempt/qos", "no job is preempted");
     }
   }
 

@@ -27,10 +27,11 @@ import org.jspecify.annotations.Nullable;
 /** What the lines of a configuration add up to. */
 public final class Settings {
   final ClusterConfig.Builder config = ClusterConfig.builder();
-  final Set<String> withoutEffect = new LinkedHashSet<>();
+  final Ignored withoutEffect = new Ignored();
 
   Optional<String> suspendProgram = Optional.empty();
   Optional<String> resumeProgram = Optional.empty();
+  Optional<String> taskProlog = Optional.empty();
   Optional<Boolean> helpersWanted = Optional.empty();
   private final Path directory;
   private final Programs programs;
@@ -68,10 +69,12 @@ public final class Settings {
             settings::readLine)
         .read(absolute, shownAs, "");
     settings.config.scheduling(settings.scheduling.complete());
+    settings.daemons.complete();
     settings.checkPowerPrograms();
     settings.checkPlugins();
     settings.readHelpers();
     settings.readCgroups();
+    settings.readGres();
     return settings;
   }
 
@@ -120,6 +123,17 @@ public final class Settings {
       cgroups.begin();
       new ConfLines(directory, relativeFiles, () -> config().clusterName(), cgroups::read)
           .read(file, OsPaths.text(file), "");
+    }
+  }
+
+  private void readGres() {
+    Path file = directory.resolve("gres.conf");
+    if (Files.exists(file)) {
+      relativeFiles.add("gres.conf");
+      GresLines gres = new GresLines(nodes.all(), withoutEffect);
+      new ConfLines(directory, relativeFiles, () -> config().clusterName(), gres::read)
+          .read(file, OsPaths.text(file), "");
+      gres.complete();
     }
   }
 
@@ -230,6 +244,10 @@ public final class Settings {
     return resumeProgram;
   }
 
+  public Optional<String> taskProlog() {
+    return taskProlog;
+  }
+
   public CgroupLines cgroups() {
     return cgroups;
   }
@@ -259,15 +277,13 @@ public final class Settings {
     scripts.values().forEach(inUse::addAll);
     suspendProgram.ifPresent(inUse::add);
     resumeProgram.ifPresent(inUse::add);
+    taskProlog.ifPresent(inUse::add);
     helpers.offers().forEach(offer -> inUse.add(offer.program()));
     return programs.faults(inUse);
   }
 
   public List<String> warnings() {
-    List<String> warnings = new ArrayList<>();
-    if (!withoutEffect.isEmpty()) {
-      warnings.add("these keys have no effect here: " + String.join(", ", withoutEffect));
-    }
+    List<String> warnings = withoutEffect.warnings();
     if (!nodes.outOfService().isEmpty()) {
       warnings.add("nodes not in service are left out: " + HostList.of(nodes.outOfService()));
     }

@@ -112,14 +112,14 @@ public final class Options {
   public static final Option<Integer> RELATIVE = row("r|relative=", ABSENT, WORKS, Units::count);
   public static final Option<Duration> IMMEDIATE =
       row("I|immediate?", ABSENT, WORKS, text -> Units.seconds(text.isEmpty() ? "0" : text));
+  public static final Option<Integer> STRAGGLER_WAIT = row("W|wait=", ABSENT, WORKS, Units::count);
   public static final Option<JobId> JOB_ID = row("jobid=", ABSENT, WORKS, JobId::parse);
   public static final Option<String> HELP = text("h|help|usage", REFUSED, WORKS);
   public static final Option<String> VERSION = text("V|version", REFUSED, WORKS);
 
   static {
-    // These work only with the value that asks for nothing.
+    // It works only with the value that asks for nothing.
     row("mpi=", ABSENT, MOOT, Arguments.only("none"));
-    row("W|wait=", ABSENT, MOOT, Arguments.only("0"));
 
     rows(MOOT, ABSENT, "parsable");
     rows(ABSENT, MOOT, "whole X|disable-status quit-on-interrupt");

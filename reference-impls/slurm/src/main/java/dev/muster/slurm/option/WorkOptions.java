@@ -34,6 +34,7 @@ public final class WorkOptions {
           }
         });
     GpuOptions.apply(options, spec);
+    checkStragglerWait(options);
     spec.overcommit(options.has(Options.OVERCOMMIT));
     spec.directory(directory);
     options.apply(
@@ -56,6 +57,21 @@ public final class WorkOptions {
   /** Where an input file's name leads. The name is still a pattern. */
   public static Redirect inputFile(String pattern) {
     return isNone(pattern) ? Redirect.discard() : Redirect.file(pattern);
+  }
+
+  /**
+   * Sites add {@code --wait} so that a failed task ends its step, which the other option sees to.
+   */
+  private static void checkStragglerWait(OptionValues options) {
+    if (options.get(Options.STRAGGLER_WAIT).orElse(0) == 0) {
+      return;
+    }
+    if (!options.get(Options.KILL_ON_BAD_EXIT).orElse(false)) {
+      throw options.error(
+          Options.STRAGGLER_WAIT,
+          "it is not supported, and is ignored only beside --kill-on-bad-exit");
+    }
+    options.warn("--wait has no effect here: only a task that fails ends the others");
   }
 
   private static boolean isNone(String pattern) {

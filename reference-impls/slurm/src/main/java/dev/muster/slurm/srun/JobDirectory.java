@@ -116,6 +116,16 @@ final class JobDirectory {
     Files.move(draft, resolve(name), ATOMIC_MOVE);
   }
 
+  /** Gives the job's user a script, and says where. */
+  String keep(String name, byte[] script) throws IOException {
+    Path file = resolve(name);
+    Files.deleteIfExists(file);
+    Files.createFile(
+        file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+    giveAway(Files.write(file, script, StandardOpenOption.APPEND));
+    return OsPaths.text(file);
+  }
+
   /** The start of a file, or nothing if there is none. */
   String read(String name) throws IOException {
     try (InputStream in = Files.newInputStream(resolve(name), NOFOLLOW_LINKS)) {

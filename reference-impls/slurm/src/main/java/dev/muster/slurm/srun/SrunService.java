@@ -77,6 +77,11 @@ public final class SrunService {
     open().addToPath(environment);
   }
 
+  /** Gives the job a script for as long as it is on this node, and says where. */
+  public String keep(String name, byte[] script) throws IOException {
+    return open().keep(name, script);
+  }
+
   /** Serves the tasks that an earlier agent started, and the calls that it left unfinished. */
   public void takeOver() throws IOException {
     open();

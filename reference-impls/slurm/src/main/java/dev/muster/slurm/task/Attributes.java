@@ -16,6 +16,12 @@ public final class Attributes {
    */
   public static final String FROM_SRUN = "slurm.srun";
 
+  /** The {@code --open-mode} of a job that gave one. */
+  public static final String OPEN_MODE = "slurm.open-mode";
+
+  /** Of a node: the variables that name a task's GPUs, if not the usual three. */
+  public static final String GPU_VARIABLES = "slurm.gpu-variables";
+
   private Attributes() {}
 
   /**

@@ -13,6 +13,7 @@ import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.api.spi.StepContext;
 import dev.muster.api.spi.TaskDraft;
+import dev.muster.slurm.text.Units;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
@@ -33,6 +34,8 @@ public final class Variables {
       "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
   private static final String CUDA_DEVICES = "CUDA_VISIBLE_DEVICES";
+  private static final String GPU_VARIABLES =
+      CUDA_DEVICES + ",ROCR_VISIBLE_DEVICES,GPU_DEVICE_ORDINAL";
   private static final String DEFAULT_PARTITION = "main";
   private static final List<String> OF_OUTER_JOB =
       System.getenv("SLURM_JOB_ID") == null
@@ -169,14 +172,15 @@ public final class Variables {
   private void describeGpus(StepContext step) {
     if (step.job().node().resources().stream().anyMatch(Resource.gpus(0)::includes)) {
       String visible = environment.getOrDefault(CUDA_DEVICES, "");
-      showDevices(visible);
+      showDevices(step.job(), visible);
       set("SLURM_STEP_GPUS", step.id().isBatch() || visible.isEmpty() ? null : visible);
     }
     set("SLURM_GPUS_ON_NODE", step.gpus().isEmpty() ? null : step.gpus().size());
   }
 
-  private void showDevices(@Nullable String indexes) {
-    List.of(CUDA_DEVICES, "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
+  private void showDevices(JobContext job, @Nullable String indexes) {
+    environment.remove(CUDA_DEVICES);
+    Units.list(job.node().attributes().getOrDefault(Attributes.GPU_VARIABLES, GPU_VARIABLES))
         .forEach(name -> set(name, indexes));
   }
 
@@ -246,7 +250,7 @@ public final class Variables {
     JobSpec spec = job.spec();
     describeJob(job);
     set("SLURM_UID", environment.get("SLURM_JOB_UID"));
-    showDevices(joined(job.gpus()));
+    showDevices(job, joined(job.gpus()));
     set("SLURM_JOB_COMMENT", spec.attributes().get(Attributes.COMMENT));
     set("SLURM_JOB_CONSTRAINTS", spec.constraint().features().isEmpty() ? null : spec.constraint());
     set("SLURM_JOB_NTASKS", spec.tasks().orElse(sum(job.tasksPerNode())));

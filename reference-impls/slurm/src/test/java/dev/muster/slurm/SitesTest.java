@@ -1,0 +1,134 @@
+package dev.muster.slurm;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+
+import dev.muster.api.JobSpec;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.Redirect;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Whole configurations, written in the habits of three kinds of site. */
+class SitesTest {
+  private static SlurmConf site(String name) {
+    return SlurmConf.read(
+        Path.of(
+            System.getProperty("muster.root"),
+            "reference-impls/slurm/src/test/resources/sites",
+            name,
+            "slurm.conf"));
+  }
+
+  private static JobSpec admitted(SlurmConf conf, String options) {
+    List<String> words = List.of((options + " --wrap=true").split(" ", -1));
+    return conf.admit(Sbatch.parse(words).read(Path.of("/"), Map.of()).spec());
+  }
+
+  private static List<String> unsupported(SlurmConf conf) {
+    return conf.warnings().stream()
+        .filter(warning -> warning.contains(" is not supported: "))
+        .map(warning -> warning.substring(0, warning.indexOf(' ')))
+        .toList();
+  }
+
+  @Test
+  void aUniversity() {
+    SlurmConf conf = site("university");
+    assertThat(conf.nodes()).hasSize(37).allMatch(node -> node.cpus() == 40);
+    assertThat(conf.taskProlog()).hasValue("/etc/slurm/task_prolog.sh");
+    assertThat(unsupported(conf))
+        .containsExactly(
+            "JobSubmitPlugins",
+            "PrivateData",
+            "TaskEpilog",
+            "AccountingStorageEnforce",
+            "MemSpecLimit",
+            "MaxMemPerNode",
+            "AllowGroups",
+            "QOS",
+            "ConstrainDevices");
+    assertThat(conf.warnings()).noneMatch(warning -> warning.contains("wrong GPUs"));
+
+    assertThat(admitted(conf, "-pwide -N2").exclusive()).isTrue();
+    assertThat(admitted(conf, "-N2").exclusive()).isFalse();
+    assertThat(admitted(conf, "-oout").output()).isEqualTo(Redirect.append("out"));
+    assertThat(admitted(conf, "-oout --open-mode=truncate").output())
+        .isEqualTo(Redirect.file("out"));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "--gres=gpu:2, 20, 90000, 0",
+    "--gres=gpu:4 -N2 --ntasks-per-node=4, 10, 180000, 0",
+    "--gpus-per-task=1 -n3, 10, 0, 4500",
+    "--gres=gpu:2 -c2 --mem=1G, 2, 1024, 0",
+    "-n4, 0, 0, 0"
+  })
+  void gpusBringTheirCpusAndMemory(String options, int cpus, long perNode, long perCpu) {
+    JobSpec job = admitted(site("university"), "-pgpu " + options);
+    assertThat(job.cpusPerTask().orElse(0)).isEqualTo(cpus);
+    assertThat(job.memoryPerNodeMb().orElse(0)).isEqualTo(perNode);
+    assertThat(job.memoryPerCpuMb().orElse(0)).isEqualTo(perCpu);
+  }
+
+  @Test
+  void aGpuFleet() {
+    SlurmConf conf = site("gpu");
+    assertThat(unsupported(conf))
+        .containsExactly(
+            "MpiDefault",
+            "PlugStackConfig",
+            "PrologSlurmctld",
+            "JobContainerType",
+            "ResumeFailProgram",
+            "OverSubscribe=FORCE:4",
+            "Name=shard");
+    assertThat(conf.warnings()).anyMatch(warning -> warning.contains("wrong GPUs on mixed:"));
+    assertThat(
+            conf.nodes().stream()
+                .collect(
+                    Collectors.toMap(
+                        NodeSpec::name, node -> List.copyOf(node.attributes().values()))))
+        .containsEntry("dgx-001", List.of("CUDA_VISIBLE_DEVICES"))
+        .containsEntry("mi-dy-1", List.of("ROCR_VISIBLE_DEVICES"));
+    assertThat(admitted(conf, "--gpus-per-node=8").cpusPerTask()).hasValue(96);
+  }
+
+  @Test
+  void anOldCluster() {
+    SlurmConf conf = site("old");
+    assertThat(conf.nodes()).hasSize(16);
+    assertThat(conf.daemons().controllers().get("master").getHostString()).isEqualTo("192.168.1.1");
+    assertThat(unsupported(conf)).isEmpty();
+    assertThat(admitted(conf, "-n1").exclusive()).isTrue();
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+      Name=gpu Fiel=/dev/nvidia0              | did you mean File?
+      Type=a100 File=/dev/nvidia0             | needs a Name
+      Name=gpu File=/dev/nvidia[0-99999]      | the limit is
+      Name=gpu Flags=amd                      | is not a flag
+      """)
+  void aBrokenGresLineIsRefused(String line, String cause, @TempDir Path directory)
+      throws IOException {
+    Path main = Files.writeString(directory.resolve("slurm.conf"), "NodeName=n Gres=gpu:1");
+    Files.writeString(directory.resolve("gres.conf"), line);
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> SlurmConf.read(main))
+        .withMessageStartingWith(directory + "/gres.conf:1: ")
+        .withMessageContaining(cause);
+  }
+}
