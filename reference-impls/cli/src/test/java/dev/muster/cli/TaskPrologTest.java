@@ -29,8 +29,8 @@ class TaskPrologTest {
         directory.resolve("job.sh"),
         """
         #!/bin/bash -u
-        #SBATCH --gres=gpu:1
-        echo "$TEXT|${GONE-gone}|$1|$((PID == $$))|${CUDA_VISIBLE_DEVICES-unset}|$ROCR_VISIBLE_DEVICES"
+        #SBATCH --gres=gpu:1 --mem=0
+        echo "$TEXT|${GONE-gone}|$1|$((PID == $$))|${CUDA_VISIBLE_DEVICES-unset}|$ROCR_VISIBLE_DEVICES${SLURM_MEM_PER_NODE-}"
         module() { echo "loaded $1"; }; export -f module
         echo input | srun --wait=60 --kill-on-bad-exit=1 bash -c 'module $(cat)'
         FAIL=3 srun echo never || echo $?

@@ -189,7 +189,10 @@ public final class Variables {
     set("SLURM_SUBMIT_DIR", spec.attributes().get(Attributes.SUBMIT_DIRECTORY));
     set("SLURM_SUBMIT_HOST", spec.attributes().get(Attributes.SUBMIT_HOST));
     set("SLURM_RESTART_COUNT", job.restarts() == 0 ? null : job.restarts());
-    set("SLURM_MEM_PER_NODE", boxed(spec.memoryPerNodeMb()));
+    // Zero asks for all of a node, and is no size to give a program.
+    set(
+        "SLURM_MEM_PER_NODE",
+        spec.memoryPerNodeMb().orElse(0) == 0 ? null : boxed(spec.memoryPerNodeMb()));
     set("SLURM_MEM_PER_CPU", boxed(spec.memoryPerCpuMb()));
     for (String option : List.of("gpus", "gpus-per-node", "gpus-per-task", "cpus-per-gpu")) {
       String asWritten = spec.attributes().get(Attributes.ofOption("--" + option));
