@@ -5,6 +5,7 @@ import org.jspecify.annotations.NullMarked;
 module dev.muster.slurm {
   requires transitive dev.muster.api;
   requires static transitive org.jspecify;
+  requires org.slf4j;
 
   exports dev.muster.slurm;
   exports dev.muster.slurm.text to

@@ -29,6 +29,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Gives tasks what they would have under Slurm: the {@code SLURM_*} variables, {@code %j} and the
@@ -46,7 +48,7 @@ import org.jspecify.annotations.Nullable;
  * dd}.
  */
 public final class SlurmTasks implements TaskSetup, AutoCloseable {
-  private static final System.Logger LOG = System.getLogger(SlurmTasks.class.getName());
+  private static final Logger LOG = LoggerFactory.getLogger(SlurmTasks.class);
 
   private static final Duration PATIENCE = Duration.ofMinutes(15);
 
@@ -201,7 +203,7 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
           service.close();
         }
       } catch (IOException e) {
-        LOG.log(System.Logger.Level.WARNING, "Cannot remove a job's directory", e);
+        LOG.warn("Cannot remove a job's directory", e);
       }
     }
   }
@@ -223,7 +225,7 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
                     });
       }
     } catch (IOException e) {
-      LOG.log(System.Logger.Level.WARNING, "Cannot list " + home.path(), e);
+      LOG.warn("Cannot list " + home.path(), e);
     }
   }
 
@@ -241,7 +243,7 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
         home.remove(left);
       }
     } catch (IOException e) {
-      LOG.log(System.Logger.Level.WARNING, "Cannot remove a job's directory", e);
+      LOG.warn("Cannot remove a job's directory", e);
     }
   }
 

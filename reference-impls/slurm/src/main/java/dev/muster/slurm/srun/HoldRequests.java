@@ -9,13 +9,15 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The file in which the scripts of one run of a hook ask for holds. A NUL ends each request: a
  * reason to drain, or nothing to resume. The first request makes the file.
  */
 final class HoldRequests {
-  private static final System.Logger LOG = System.getLogger(HoldRequests.class.getName());
+  private static final Logger LOG = LoggerFactory.getLogger(HoldRequests.class);
 
   /** Far more than the client writes for one request. */
   private static final int CHUNK = 64 << 10;
@@ -45,7 +47,7 @@ final class HoldRequests {
     } catch (NoSuchFileException e) {
       // Nothing has been asked for.
     } catch (IOException e) {
-      LOG.log(System.Logger.Level.WARNING, "Cannot read what " + script + " asked of scontrol", e);
+      LOG.warn("Cannot read what " + script + " asked of scontrol", e);
     }
   }
 
@@ -54,7 +56,7 @@ final class HoldRequests {
     try {
       Files.deleteIfExists(file);
     } catch (IOException e) {
-      LOG.log(System.Logger.Level.WARNING, "Cannot remove " + file, e);
+      LOG.warn("Cannot remove " + file, e);
     }
   }
 

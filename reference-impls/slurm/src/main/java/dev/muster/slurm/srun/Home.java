@@ -15,6 +15,8 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Where the jobs' directories are, and whether they outlive this process.
@@ -22,7 +24,7 @@ import java.util.stream.Stream;
  * @param patience how long an {@code srun} waits for the controller, or for the next agent
  */
 public record Home(Path path, boolean durable, Duration patience) {
-  private static final System.Logger LOG = System.getLogger(Home.class.getName());
+  private static final Logger LOG = LoggerFactory.getLogger(Home.class);
   private static final Pattern JOB_DIRECTORY = Pattern.compile("muster-job-(\\d{1,18})-(\\d{1,9})");
   private static final int WRITABLE_BY_OTHERS = 0022;
   private static final int OPEN_TO_OTHERS = 0001;
@@ -52,10 +54,7 @@ public record Home(Path path, boolean durable, Duration patience) {
         throw unsafe(path, above);
       }
       if ((mode & OPEN_TO_OTHERS) == 0) {
-        LOG.log(
-            System.Logger.Level.WARNING,
-            "Only root''s jobs will have srun, because other users cannot enter {0}",
-            above);
+        LOG.warn("Only root's jobs will have srun, because other users cannot enter {}", above);
       }
     }
     return new Home(path, true, patience);

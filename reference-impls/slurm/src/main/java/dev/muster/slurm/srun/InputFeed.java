@@ -13,10 +13,12 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Carries a client's standard input to its step. */
 final class InputFeed {
-  private static final System.Logger LOG = System.getLogger(InputFeed.class.getName());
+  private static final Logger LOG = LoggerFactory.getLogger(InputFeed.class);
   private static final int CHUNK = 64 * 1024;
 
   private final Client client;
@@ -75,7 +77,7 @@ final class InputFeed {
       if (JobSteps.hasCode(e, SchedulerException.Code.INPUT_LOST)) {
         note(Memo.Input.CUT_SHORT);
       }
-      LOG.log(System.Logger.Level.DEBUG, "A step's input has ended early", e);
+      LOG.debug("A step's input has ended early", e);
     }
   }
 

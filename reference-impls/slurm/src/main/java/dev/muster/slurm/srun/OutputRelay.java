@@ -20,6 +20,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Carries a step's streamed output to its client. Used by one thread at a time.
@@ -28,7 +30,7 @@ import org.jspecify.annotations.Nullable;
  * predecessor's log, and leaves out what the client says it has had, goes on at the very next byte.
  */
 final class OutputRelay implements Consumer<OutputChunk>, Closeable {
-  private static final System.Logger LOG = System.getLogger(OutputRelay.class.getName());
+  private static final Logger LOG = LoggerFactory.getLogger(OutputRelay.class);
   private static final byte[] NOTHING = {};
 
   private final Client client;
@@ -121,8 +123,7 @@ final class OutputRelay implements Consumer<OutputChunk>, Closeable {
     } catch (ClosedChannelException e) {
       throw closing();
     } catch (IOException e) {
-      LOG.log(
-          System.Logger.Level.WARNING, "An srun will not outlive this agent: {0}", e.toString());
+      LOG.warn("An srun will not outlive this agent: {}", e.toString());
       log = null;
       try {
         requireNonNull(kept).abandon();

@@ -15,13 +15,15 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Serves the {@code scontrol} of hooks. The client appends its request to its run's file, and
  * writes that file's name to a FIFO. It waits for no answer, so it cannot hang on a dead agent.
  */
 public final class Scontrol implements AutoCloseable {
-  private static final System.Logger LOG = System.getLogger(Scontrol.class.getName());
+  private static final Logger LOG = LoggerFactory.getLogger(Scontrol.class);
 
   private final Path directory;
   private final FileChannel bell;
@@ -82,7 +84,7 @@ public final class Scontrol implements AutoCloseable {
     } catch (ClosedChannelException closed) {
       // That is how it is stopped.
     } catch (IOException e) {
-      LOG.log(System.Logger.Level.WARNING, "scontrol now takes effect only when a script ends", e);
+      LOG.warn("scontrol now takes effect only when a script ends", e);
     }
   }
 
@@ -92,7 +94,7 @@ public final class Scontrol implements AutoCloseable {
       bell.close();
       ClientFiles.deleteTree(directory);
     } catch (IOException e) {
-      LOG.log(System.Logger.Level.WARNING, "Cannot remove " + directory, e);
+      LOG.warn("Cannot remove " + directory, e);
     }
   }
 }

@@ -29,13 +29,15 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Runs one {@code srun}, from its request to its exit status, on a thread that may block. One that
  * an earlier service began is run from the start again: each part finds what is already done.
  */
 final class Session implements Client.Listener, JobSteps.Waiter {
-  private static final System.Logger LOG = System.getLogger(Session.class.getName());
+  private static final Logger LOG = LoggerFactory.getLogger(Session.class);
   private static final Signal PIPE = Signal.parse("PIPE");
 
   /** A step that has not got its CPUs by now is worth a question. */
@@ -114,7 +116,7 @@ final class Session implements Client.Listener, JobSteps.Waiter {
       }
       client.exit(1, "error: " + Objects.requireNonNullElse(e.getCause(), e).getMessage());
     } catch (RuntimeException e) { // A client that is told nothing would wait for another service.
-      LOG.log(System.Logger.Level.WARNING, "An srun of job " + steps.job.id() + " failed", e);
+      LOG.warn("An srun of job " + steps.job.id() + " failed", e);
       client.exit(1, "error: " + e);
     }
   }
