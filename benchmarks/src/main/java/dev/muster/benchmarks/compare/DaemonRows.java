@@ -1,60 +1,90 @@
 package dev.muster.benchmarks.compare;
 
-import com.google.common.io.MoreFiles;
-import com.google.common.io.RecursiveDeleteOption;
+import dev.muster.local.ProcessTrackers;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
-import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Real daemons on this machine, beside Slurm's. The same scripts run on both. */
 final class DaemonRows {
   private interface Measure {
-    double of(Site site) throws Exception;
+    double of(Site site, int count) throws Exception;
   }
 
-  private DaemonRows() {}
+  private final Race race;
+  private final Map<String, @Nullable Site> sites = new LinkedHashMap<>();
+
+  private DaemonRows(Race race) {
+    this.race = race;
+  }
 
   static void run(Race race) throws Exception {
-    Path directory = Files.createTempDirectory("muster-daemons");
     int nodes = race.size(8, 1);
-    try (MusterSite muster = new MusterSite(directory, nodes)) {
-      muster.up();
-      reportIdleAgent(race, muster.lastAgent());
-      Optional<Site> slurm = SlurmSite.ifNamed(directory);
-      Map<String, Measure> rates = new LinkedHashMap<>();
-      rates.put(
-          "Array of `true` scripts, 4 nodes of 4 CPUs",
-          site -> site.arrayTasksPerSecond(race.size(1000, 3)));
-      rates.put(
-          "Sequential `srun true`, 1 node", site -> site.stepsPerSecond(1, race.size(100, 2)));
-      rates.put(
-          "Sequential `srun true`, 8 nodes", site -> site.stepsPerSecond(nodes, race.size(40, 2)));
-      for (Map.Entry<String, Measure> rate : rates.entrySet()) {
-        race.run(rate.getKey(), "/s", 2, contenders(muster, slurm, rate.getValue()));
+    boolean full = nodes > 1;
+    try (MusterSite muster = MusterSite.start(nodes, "pgid");
+        MusterSite contained = full && hasCgroups() ? MusterSite.start(nodes, "cgroup") : null;
+        SlurmSite slurm = SlurmSite.start(nodes)) {
+      DaemonRows rows = new DaemonRows(race);
+      rows.sites.put("Muster", muster);
+      rows.sites.put(slurm == null ? "Slurm (needs its programs, and root)" : "Slurm", slurm);
+      if (full) {
+        rows.sites.put("Muster with cgroups", contained);
       }
-      race.run(
+      reportIdleAgent(race, muster.lastAgent());
+      rows.rate("Array of `true` scripts, 4 nodes of 4 CPUs", 5, Site::arrayTasksPerSecond);
+      rows.rate(
+          "Sequential `srun true`, 1 node", 2, (site, count) -> site.stepsPerSecond(1, count));
+      rows.rate(
+          "Sequential `srun true`, 8 nodes", 2, (site, count) -> site.stepsPerSecond(nodes, count));
+      rows.race(
           "Submission to first instruction",
           " ms",
-          2,
-          contenders(muster, slurm, site -> site.medianMillisToStart(race.size(21, 1))));
+          site -> () -> site.medianMillisToStart(race.size(21, 1)));
       race.run(
           "`muster nodes`, start to end",
           " ms",
           1,
           new Race.Contender("Muster", muster::millisForACommand));
     }
-    MoreFiles.deleteRecursively(directory, RecursiveDeleteOption.ALLOW_INSECURE);
   }
 
-  private static Race.Contender[] contenders(Site muster, Optional<Site> slurm, Measure measure) {
-    return new Race.Contender[] {
-      new Race.Contender("Muster", () -> measure.of(muster)),
-      new Race.Contender(
-          "Slurm", slurm.<Race.Round>map(site -> () -> measure.of(site)).orElse(null))
-    };
+  private static boolean hasCgroups() {
+    try {
+      ProcessTrackers.cgroup().close();
+      return true;
+    } catch (UnsupportedOperationException e) {
+      return false;
+    }
+  }
+
+  /** Each round is as much work as that site did in so many seconds of its last. */
+  private void rate(String work, int seconds, Measure measure) throws Exception {
+    race(
+        work,
+        "/s",
+        site -> {
+          AtomicInteger count = new AtomicInteger(race.size(40 * seconds, 2));
+          return () -> {
+            double rate = measure.of(site, count.get());
+            count.set((int) Math.ceil(rate * seconds));
+            return rate;
+          };
+        });
+  }
+
+  private void race(String work, String unit, Function<Site, Race.Round> rounds) throws Exception {
+    List<Race.Contender> contenders = new ArrayList<>();
+    sites.forEach(
+        (name, site) ->
+            contenders.add(new Race.Contender(name, site == null ? null : rounds.apply(site))));
+    race.run(work, unit, 4, contenders.toArray(Race.Contender[]::new));
   }
 
   private static void reportIdleAgent(Race race, ProcessHandle agent) throws Exception {

@@ -1,5 +1,7 @@
 package dev.muster.benchmarks.compare;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
 import dev.muster.api.JobSpec;
@@ -12,9 +14,17 @@ import dev.muster.jdbc.JdbcStore;
 import dev.muster.local.FunctionTracker;
 import dev.muster.local.InProcessNetwork;
 import dev.muster.local.SystemClock;
+import java.io.File;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Jobs that do nothing, on a controller that stores each step of their lives. */
 final class DurableRows {
@@ -27,15 +37,31 @@ final class DurableRows {
     } finally {
       MoreFiles.deleteRecursively(directory, RecursiveDeleteOption.ALLOW_INSECURE);
     }
-    String url = System.getenv("MUSTER_BENCHMARK_POSTGRES");
-    if (url == null) {
-      race.run(
-          "Durable no-op jobs, PostgreSQL",
-          "/s",
-          0,
-          new Race.Contender("Muster (set MUSTER_BENCHMARK_POSTGRES)", null));
-    } else {
-      run(race, "PostgreSQL", JdbcStore.postgres(url).build());
+    Optional<Path> programs = postgresPrograms();
+    if (programs.isEmpty()) {
+      race.run("Durable no-op jobs, PostgreSQL", "/s", 0, new Race.Contender("Muster", null));
+      return;
+    }
+    try (Server postgres =
+        new Server(List.of(), "postgres.sh", programs.get().toString(), freePort())) {
+      run(race, "PostgreSQL", JdbcStore.postgres(postgres.address).build());
+    }
+  }
+
+  /** The server's directory: where Debian has it, or else on the PATH. */
+  private static Optional<Path> postgresPrograms() {
+    File[] versions = requireNonNullElse(new File("/usr/lib/postgresql").listFiles(), new File[0]);
+    return Stream.concat(
+            Stream.of(versions).sorted(Comparator.reverseOrder()).map(version -> version + "/bin"),
+            Stream.of(requireNonNullElse(System.getenv("PATH"), "").split(":", -1)))
+        .map(directory -> Path.of(directory).toAbsolutePath())
+        .filter(directory -> Files.isExecutable(directory.resolve("initdb")))
+        .findFirst();
+  }
+
+  private static String freePort() throws IOException {
+    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      return Integer.toString(socket.getLocalPort());
     }
   }
 

@@ -3,6 +3,8 @@ package dev.muster.benchmarks.compare;
 import static com.google.common.base.Preconditions.checkState;
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.io.MoreFiles;
+import com.google.common.io.RecursiveDeleteOption;
 import dev.muster.api.Job;
 import dev.muster.api.JobInfo;
 import dev.muster.api.JobSpec;
@@ -18,29 +20,41 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A cluster of {@code muster up}: real daemons, mutual TLS, SQLite and keepers. */
 final class MusterSite extends Site implements AutoCloseable {
   private final List<String> muster = List.of(System.getProperty("muster.command"));
   private final Path cluster;
-  private final int nodes;
   private final SystemClock clock = new SystemClock();
   private @Nullable Client client;
 
-  MusterSite(Path directory, int nodes) {
-    super(directory, Map.of());
+  private MusterSite(Path directory, int nodes) {
+    super(directory, nodes);
     this.cluster = directory.resolve("cluster");
-    this.nodes = nodes;
   }
 
-  void up() throws IOException, InterruptedException {
+  /** The tracker is {@code pgid} or {@code cgroup}. */
+  static MusterSite start(int nodes, String tracker) throws IOException, InterruptedException {
+    MusterSite site = new MusterSite(Files.createTempDirectory("muster-daemons"), nodes);
+    try {
+      site.up(tracker);
+      return site;
+    } catch (IOException | InterruptedException | RuntimeException e) {
+      try (site) {
+        throw e;
+      }
+    }
+  }
+
+  private void up(String tracker) throws IOException, InterruptedException {
     Path conf =
         Files.writeString(
             directory.resolve("bench.conf"),
-            "ProctrackType=proctrack/pgid\nNodeName=n[1-" + nodes + "] CPUs=4\n");
+            "ProctrackType=proctrack/%s\nNodeName=n[1-%s] CPUs=4\n".formatted(tracker, nodes));
     command(words(muster, "up", cluster.toString(), "--config", conf.toString()));
     String port =
         Files.readAllLines(cluster.resolve("ports")).stream()
@@ -61,34 +75,22 @@ final class MusterSite extends Site implements AutoCloseable {
   }
 
   @Override
-  void batch(int count, String script, String... options) throws Exception {
-    List<String> submit =
-        words(
-            muster,
-            "submit",
-            "--dir",
-            cluster.toString(),
-            "--wait",
-            "--output=/dev/null",
-            "--wrap",
-            script);
-    command(
-        words(
-            count < nodes
-                ? words(submit, "--exclude=n[" + (count + 1) + "-" + nodes + "]")
-                : submit,
-            options));
+  void batch(List<String> options, Path result, int lines) throws Exception {
+    List<String> submit = words(muster, "submit", "--dir", cluster.toString(), "--wait");
+    command(words(submit, options.toArray(String[]::new)));
   }
 
   @Override
-  long firstInstruction() throws Exception {
-    Path output = directory.resolve("started");
+  Duration delayToStart() throws Exception {
+    Path output = freshFile();
     JobSpec spec =
-        JobSpec.command("date", "+%s%N").output(Redirect.file(output.toString())).build();
+        JobSpec.command("date", "+%s%N").output(Redirect.append(output.toString())).build();
+    Instant asked = Instant.now();
     JobInfo job =
         requireNonNull(client).scheduler().submit(spec).thenCompose(Job::completion).get();
     checkState(job.state() == JobState.COMPLETED, "%s", job);
-    return Long.parseLong(Files.readString(output).strip());
+    return Duration.between(
+        asked, Instant.EPOCH.plusNanos(Long.parseLong(Files.readString(output).strip())));
   }
 
   double millisForACommand() throws Exception {
@@ -114,5 +116,6 @@ final class MusterSite extends Site implements AutoCloseable {
       Thread.currentThread().interrupt();
       throw new InterruptedIOException("the cluster in " + cluster + " may still be up");
     }
+    MoreFiles.deleteRecursively(directory, RecursiveDeleteOption.ALLOW_INSECURE);
   }
 }

@@ -6,41 +6,47 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
 /** A cluster of real daemons on this machine, driven through its own commands. */
 abstract class Site {
-  private static final Duration PATIENCE = Duration.ofMinutes(10);
+  static final Duration PATIENCE = Duration.ofMinutes(10);
+
+  /** Prints the nanoseconds since 1970. */
+  static final String NOW = "date +%s%N";
+
+  private static final int ARRAY_NODES = 4;
+  private static final Duration SETTLE = Duration.ofMillis(20);
 
   final Path directory;
 
-  private final Map<String, String> environment;
+  /** They are n1 and so on, with four CPUs each. */
+  final int nodes;
 
-  Site(Path directory, Map<String, String> environment) {
-    this.environment = environment;
+  Site(Path directory, int nodes) {
     this.directory = directory;
+    this.nodes = nodes;
   }
 
   /**
-   * Runs a batch script with these options on the first few nodes, and returns when it has ended.
+   * Submits a job with these options of sbatch, and returns when it has ended. If all goes well, it
+   * writes so many lines to the result.
    */
-  abstract void batch(int nodes, String script, String... options) throws Exception;
+  abstract void batch(List<String> options, Path result, int lines) throws Exception;
 
-  /** The time in nanoseconds since 1970 at which a job's first instruction ran. */
-  abstract long firstInstruction() throws Exception;
+  /** Runs {@link #NOW} as a job, and gives the time from asking until that ran. */
+  abstract Duration delayToStart() throws Exception;
 
+  /** From the start of the client until the last task has left the queue. */
   double arrayTasksPerSecond(int count) throws Exception {
     Path done = freshFile();
-    double rate =
-        Race.perSecond(
-            count,
-            () -> batch(4, "true; echo $SLURM_ARRAY_TASK_ID >>" + done, "--array=1-" + count));
+    List<String> options =
+        options(ARRAY_NODES, "true; echo $SLURM_ARRAY_TASK_ID >>" + done, "--array=1-" + count);
+    double rate = Race.perSecond(count, () -> batch(options, done, count));
     List<String> ran = Files.readAllLines(done);
     checkState(
         ran.size() == count && Set.copyOf(ran).size() == count,
@@ -50,27 +56,34 @@ abstract class Site {
     return rate;
   }
 
-  double stepsPerSecond(int nodes, int count) throws Exception {
-    Path times = freshFile();
-    String now = "date +%s%N >>" + times;
-    batch(
-        nodes,
-        now + "; for i in $(seq " + count + "); do srun true || exit; done; " + now,
-        "--nodes=" + nodes);
-    List<String> lines = Files.readAllLines(times);
-    checkState(lines.size() == 2, "a step failed");
+  /** Timed within the job. A last step, which is not timed, shows where the others ran. */
+  double stepsPerSecond(int width, int count) throws Exception {
+    Path result = freshFile();
+    String script =
+        "exec >>%s; %s; for i in $(seq %s); do srun true || exit; done; %2$s; srun printenv SLURMD_NODENAME"
+            .formatted(result, NOW, count);
+    batch(options(width, script, "--nodes=" + width), result, 2 + width);
+    List<String> lines = Files.readAllLines(result);
+    checkState(Set.copyOf(lines).size() == 2 + width, "a step failed: %s", lines);
     return count * 1e9 / (Long.parseLong(lines.get(1)) - Long.parseLong(lines.get(0)));
   }
 
   double medianMillisToStart(int count) throws Exception {
     double[] millis = new double[count];
     for (int i = 0; i < count; i++) {
-      Instant asked = Instant.now();
-      millis[i] =
-          Duration.between(asked, Instant.EPOCH.plusNanos(firstInstruction())).toNanos() / 1e6;
+      Thread.sleep(SETTLE.toMillis());
+      millis[i] = delayToStart().toNanos() / 1e6;
     }
     Arrays.sort(millis);
     return millis[count / 2];
+  }
+
+  /** For a script that may use the first few nodes. */
+  private List<String> options(int usable, String script, String size) {
+    List<String> options = List.of("--output=/dev/null", "--wrap", script, size);
+    return usable < nodes
+        ? words(options, "--exclude=n[" + (usable + 1) + "-" + nodes + "]")
+        : options;
   }
 
   final Path freshFile() throws IOException {
@@ -80,15 +93,24 @@ abstract class Site {
   /** Gives a command's output, and fails unless it succeeds. */
   final String command(List<String> words) throws IOException, InterruptedException {
     Path output = freshFile();
-    ProcessBuilder builder = new ProcessBuilder(words).directory(directory.toFile());
-    builder.environment().putAll(environment);
-    Process process = builder.redirectErrorStream(true).redirectOutput(output.toFile()).start();
+    Process process =
+        process(words, directory).redirectErrorStream(true).redirectOutput(output.toFile()).start();
     boolean ended = process.waitFor(PATIENCE.toSeconds(), TimeUnit.SECONDS);
     process.destroyForcibly();
     String text = Files.readString(output).strip();
     Files.delete(output);
     checkState(ended && process.exitValue() == 0, "%s failed: %s", words, text);
     return text;
+  }
+
+  /** A command that is deaf to any Slurm job in which the benchmark itself may run. */
+  static ProcessBuilder process(List<String> words, Path directory) {
+    ProcessBuilder builder = new ProcessBuilder(words).directory(directory.toFile());
+    builder
+        .environment()
+        .keySet()
+        .removeIf(name -> name.matches("(SLURMD?|SBATCH|SRUN|SQUEUE|SINFO)_.*"));
+    return builder;
   }
 
   static List<String> words(List<String> first, String... rest) {
