@@ -69,8 +69,11 @@ class SlurmTablesTest {
   static void stopCluster() {
     try (SlurmTasks tasks = slurm;
         LocalCluster nodes = cluster) {
-      assertThat(home.resolve("jobs")).as("released with each job").isEmptyDirectory();
+      assertThat(home.resolve("jobs"))
+          .as("released with each job")
+          .isDirectoryNotContaining("glob:**/muster-job-*");
     }
+    assertThat(home.resolve("jobs")).isEmptyDirectory();
   }
 
   static Stream<Object[]> layouts() throws IOException {

@@ -79,7 +79,7 @@ class SrunRestartTest {
       controller.scheduler().cancel(job.id()).join();
       job.completion().join();
       for (String name : NODES) {
-        assertThat(srunHome(name)).isEmptyDirectory();
+        assertThat(srunHome(name)).isDirectoryNotContaining("glob:**/muster-job-*");
       }
     }
   }

@@ -14,6 +14,7 @@ import dev.muster.api.spi.StepContext;
 import dev.muster.api.spi.TaskDraft;
 import dev.muster.api.spi.TaskSetup;
 import dev.muster.slurm.srun.Home;
+import dev.muster.slurm.srun.Receptions;
 import dev.muster.slurm.srun.SrunService;
 import dev.muster.slurm.task.FilePattern;
 import dev.muster.slurm.task.HeldAllocation;
@@ -59,6 +60,7 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
   }
 
   private final Home home;
+  private final Receptions receptions;
   private final CompletableFuture<Scheduler> scheduler = new CompletableFuture<>();
   private final Map<Key, SrunService> services = new HashMap<>();
   private boolean closed;
@@ -76,6 +78,7 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
 
   private SlurmTasks(Home home) {
     this.home = home;
+    receptions = new Receptions(home);
   }
 
   /** As {@link #durable(Path, Duration)}, with 15 minutes. */
@@ -195,6 +198,7 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
       remaining = List.copyOf(services.values());
       services.clear();
     }
+    receptions.close();
     for (SrunService service : remaining) {
       try {
         if (home.durable()) {
@@ -251,7 +255,8 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
     if (closed) {
       throw new IllegalStateException("the Slurm task setup is closed");
     }
-    return services.computeIfAbsent(Key.of(job), key -> new SrunService(home, job, scheduler));
+    return services.computeIfAbsent(
+        Key.of(job), key -> new SrunService(receptions, job, scheduler));
   }
 
   private static Redirect expand(Redirect redirect, TaskDraft task) {

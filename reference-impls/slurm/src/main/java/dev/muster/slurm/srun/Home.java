@@ -6,6 +6,7 @@ import dev.muster.api.JobId;
 import dev.muster.api.spi.JobContext;
 import dev.muster.slurm.task.Account;
 import java.io.IOException;
+import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -26,6 +27,7 @@ import org.slf4j.LoggerFactory;
 public record Home(Path path, boolean durable, Duration patience) {
   private static final Logger LOG = LoggerFactory.getLogger(Home.class);
   private static final Pattern JOB_DIRECTORY = Pattern.compile("muster-job-(\\d{1,18})-(\\d{1,9})");
+  private static final String SPARE = "muster-spare-";
   private static final int WRITABLE_BY_OTHERS = 0022;
   private static final int OPEN_TO_OTHERS = 0001;
   private static final int STICKY = 01000;
@@ -57,6 +59,11 @@ public record Home(Path path, boolean durable, Duration patience) {
         LOG.warn("Only root's jobs will have srun, because other users cannot enter {}", above);
       }
     }
+    try (DirectoryStream<Path> spares = Files.newDirectoryStream(path, SPARE + "*")) {
+      for (Path ofKilledAgent : spares) {
+        ClientFiles.deleteTree(ofKilledAgent);
+      }
+    }
     return new Home(path, true, patience);
   }
 
@@ -80,6 +87,17 @@ public record Home(Path path, boolean durable, Duration patience) {
 
   Path directoryOf(Attempt attempt) {
     return path.resolve("muster-job-" + attempt.job.value() + "-" + attempt.restarts);
+  }
+
+  /** The name under which a job gets a spare. Only a durable one must be found again. */
+  Path directoryOf(JobContext job, long spare) {
+    return durable
+        ? directoryOf(Attempt.of(job))
+        : path.resolve("muster-job-" + job.id() + "-" + spare);
+  }
+
+  Path spare(long number) {
+    return path.resolve(SPARE + number);
   }
 
   /** Whose tasks a job's are, if not this process's. Only root can run them as another. */

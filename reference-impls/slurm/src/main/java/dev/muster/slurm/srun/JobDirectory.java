@@ -23,10 +23,12 @@ import java.nio.file.attribute.FileAttribute;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -41,7 +43,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class JobDirectory {
   private static final String CLIENT = new String(ClientFiles.resource("srun.sh"), UTF_8);
-  private static final byte[] LOGIN = ClientFiles.resource("login.bash");
+  private static final String LOGIN_FILE = "login.bash";
+  private static final byte[] LOGIN = ClientFiles.resource(LOGIN_FILE);
   private static final Pattern ANY_BIN = Pattern.compile("/[^:]*?muster-job-\\d+-\\d+/bin");
   private static final Pattern LOGIN_BASH =
       Pattern.compile("#![^\\n]*\\bbash\\h(?:[^\\n]*\\h)?(?:-[a-zA-Z]*l|--login)");
@@ -55,19 +58,17 @@ final class JobDirectory {
 
   private static final String FORMAT = "muster-srun 1";
 
-  private final Path path;
-  private final String text;
-  private final Optional<Account> guest;
+  final Optional<Account> guest;
+
+  private volatile Path path;
 
   private JobDirectory(Path path, Optional<Account> guest) {
     this.path = path;
     this.guest = guest;
-    text = OsPaths.text(path);
   }
 
   /** Takes over the directory that an earlier agent made for this job, or makes one. */
-  static JobDirectory open(Home home, JobContext job) throws IOException {
-    Optional<Account> guest = home.guest(job);
+  static JobDirectory open(Home home, JobContext job, Optional<Account> guest) throws IOException {
     if (!home.durable()) {
       return new JobDirectory(
               Files.createTempDirectory(home.path(), "muster-job-" + job.id() + "-"), guest)
@@ -87,6 +88,27 @@ final class JobDirectory {
 
   Path resolve(String name) {
     return path.resolve(name);
+  }
+
+  /** False if it cannot be renamed, as when an earlier agent has left files under that name. */
+  boolean moveTo(Path other) {
+    try {
+      path = Files.move(path, other, ATOMIC_MOVE);
+      return true;
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
+  /** Whether it has its commands and these files, and no others. A script may have changed that. */
+  boolean holdsOnly(List<String> names) {
+    String[] listed = path.toFile().list();
+    Set<String> found = new HashSet<>(listed == null ? List.of() : Arrays.asList(listed));
+    found.remove(LABEL);
+    found.remove(LOGIN_FILE);
+    return found.remove("bin")
+        && found.equals(Set.copyOf(names))
+        && Files.exists(resolve("bin/scontrol"));
   }
 
   /** Makes FIFOs for the job's user, in place of any that have these names. */
@@ -140,7 +162,7 @@ final class JobDirectory {
     StepSpec spec = task.step().spec();
     Map<String, String> environment = task.environment();
     String given = variable(task, "PATH");
-    String bin = text + "/bin";
+    String bin = OsPaths.text(resolve("bin"));
     if (given != null && spec.attributes().containsKey(Attributes.FROM_SRUN)) {
       // The caller has chosen where srun stands in its PATH, if anywhere.
       environment.put("PATH", ANY_BIN.matcher(given).replaceAll(Matcher.quoteReplacement(bin)));
@@ -148,15 +170,18 @@ final class JobDirectory {
       environment.put("PATH", bin + ":" + Objects.toString(given, Variables.DEFAULT_PATH));
     }
     if (task.step().id().isBatch() && isLoginBash(spec.program())) {
-      publish("login.bash", new String(LOGIN, UTF_8));
+      publish(LOGIN_FILE, new String(LOGIN, UTF_8));
       environment.compute("MUSTER_BASH_ENV", (name, old) -> variable(task, "BASH_ENV"));
-      environment.put("BASH_ENV", text + "/login.bash");
+      environment.put("BASH_ENV", OsPaths.text(resolve(LOGIN_FILE)));
     }
   }
 
   void addToPath(Map<String, String> environment) {
     environment.put(
-        "PATH", text + "/bin:" + environment.getOrDefault("PATH", Variables.DEFAULT_PATH));
+        "PATH",
+        OsPaths.text(resolve("bin"))
+            + ":"
+            + environment.getOrDefault("PATH", Variables.DEFAULT_PATH));
   }
 
   void delete(List<String> expected) throws IOException {
@@ -165,7 +190,7 @@ final class JobDirectory {
       for (String name : expected) {
         Files.deleteIfExists(resolve(name));
       }
-      for (String name : List.of(LABEL, "bin/srun", "bin/scontrol", "bin", "login.bash", "")) {
+      for (String name : List.of(LABEL, "bin/srun", "bin/scontrol", "bin", LOGIN_FILE, "")) {
         Files.deleteIfExists(resolve(name));
       }
     } catch (IOException e) {

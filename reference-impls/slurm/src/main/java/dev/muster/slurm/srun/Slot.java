@@ -67,7 +67,9 @@ record Slot(JobDirectory directory, int number) {
   }
 
   private void empty(String kind) throws IOException {
-    FileChannel.open(file(kind), WRITE, TRUNCATE_EXISTING, NOFOLLOW_LINKS).close();
+    if (Files.size(file(kind)) > 0) {
+      FileChannel.open(file(kind), WRITE, TRUNCATE_EXISTING, NOFOLLOW_LINKS).close();
+    }
   }
 
   private String name(String kind) {

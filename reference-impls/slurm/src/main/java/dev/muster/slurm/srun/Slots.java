@@ -42,6 +42,10 @@ final class Slots implements Closeable {
     count = found;
   }
 
+  boolean isEmpty() {
+    return count == 0;
+  }
+
   /** The FIFO that must exist before {@link #openGate}. */
   String firstGate() {
     return gateAt(count);

@@ -29,6 +29,10 @@ public final class OsPaths {
 
   /** The absolute form of a path. */
   public static String text(Path path) {
+    String plain = path.toAbsolutePath().toString();
+    if (plain.chars().allMatch(c -> c < 0x80 && c != '?')) {
+      return plain; // Making a URI asks the file system.
+    }
     String uri = path.toUri().getRawPath();
     int end = uri.length() > 1 && uri.endsWith("/") ? uri.length() - 1 : uri.length();
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();

@@ -86,6 +86,8 @@ connect() {
     9<>"$at.in" 7>"$at.in" \
     9<>"$job/alive.$service" 8<"$job/alive.$service" \
     9<>"$at.orders" 4<"$at.orders"
+  echo "hello $service $out_bytes $err_bytes $memo" >&3
+  echo "$slot $token" 1<>"$job/requests"
   # Until the service has opened the orders, this helper keeps them open for as long as it lives.
   {
     exec >&- 2>&- 3>&- 4<&- 5<&- 6<&- 7>&-
@@ -93,8 +95,6 @@ connect() {
   } &
   stand_in=$!
   exec 8<&- 9<&-
-  echo "hello $service $out_bytes $err_bytes $memo" >&3
-  echo "$slot $token" 1<>"$job/requests"
 }
 
 name_file() {
@@ -210,7 +210,8 @@ while :; do
     [ -n "$interrupted" ] || reconnect
     continue
   fi
-  if [ -n "$stand_in" ]; then
+  # The step waits for the answer about its program, and later there is time.
+  if [ -n "$stand_in" ] && [ "$order" != program ]; then
     dismiss "$stand_in"
     stand_in=
   fi

@@ -1,0 +1,220 @@
+package dev.muster.slurm.srun;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.channels.ClosedChannelException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Listens in a job's directory, and gives each {@code srun} that calls there a session. */
+final class Reception {
+  private static final System.Logger LOG = System.getLogger(Reception.class.getName());
+  private static final Duration STOP_TIMEOUT = Duration.ofSeconds(10);
+  private static final Pattern MORE = Pattern.compile("more (\\d{1,9})");
+  private static final Pattern CALL = Pattern.compile("(\\d{1,9}) ([0-9a-f-]+)");
+  private static final String REQUESTS = "requests";
+
+  /** The file that gives clients the number of the latest service. */
+  private static final String SERVICE = "service";
+
+  /** Nothing is ever written to this FIFO: clients see its end when the service is gone. */
+  private final String alive;
+
+  private final long number = ThreadLocalRandom.current().nextLong(Long.MAX_VALUE);
+
+  private enum Use {
+    /** A job has it, and nobody has called. */
+    UNUSED,
+    USED,
+    SPARE
+  }
+
+  final JobDirectory directory;
+
+  private final Home home;
+  private final ExecutorService threads = Executors.newCachedThreadPool(this::newThread);
+  private final List<Closeable> channels = new CopyOnWriteArrayList<>();
+  private final AtomicReference<Use> use = new AtomicReference<>(Use.UNUSED);
+  private volatile JobSteps steps;
+  private @Nullable Slots slots;
+  private boolean listening;
+
+  /** Only one thread at a time may call its methods. */
+  Reception(Home home, JobDirectory directory, JobSteps steps) {
+    this.home = home;
+    this.directory = directory;
+    this.steps = steps;
+    alive = "alive." + number;
+  }
+
+  /** Begins to listen, unless it has. */
+  void open() throws IOException {
+    if (!listening) {
+      try {
+        start(directory);
+        listening = true;
+      } catch (IOException e) {
+        stopListening();
+        throw e;
+      }
+    }
+  }
+
+  /** Takes it away from its job. False if it is not as good as new, and must be closed. */
+  boolean setAside() {
+    return listening
+        && use.compareAndSet(Use.UNUSED, Use.SPARE)
+        && directory.moveTo(home.spare(number));
+  }
+
+  /** Gives a spare to another job. False if it must be closed instead. */
+  boolean reassign(JobSteps next) {
+    steps = next;
+    return directory.holdsOnly(names())
+        && directory.moveTo(home.directoryOf(next.job, number))
+        && use.compareAndSet(Use.SPARE, Use.UNUSED);
+  }
+
+  /** Cancels the steps that are left, and removes the directory. */
+  void close() throws IOException {
+    stop();
+    directory.delete(names());
+  }
+
+  private List<String> names() {
+    List<String> names = new ArrayList<>(List.of(REQUESTS, SERVICE, alive));
+    names.addAll(slots == null ? List.of() : slots.allNames());
+    return names;
+  }
+
+  private Thread newThread(Runnable task) {
+    Thread thread = new Thread(task, "muster-srun");
+    thread.setDaemon(true);
+    return thread;
+  }
+
+  private void start(JobDirectory at) throws IOException {
+    Slots pool = new Slots(at, number);
+    slots = pool;
+    if (!pool.isEmpty()) {
+      use.set(Use.USED);
+    }
+    List<String> fifos = new ArrayList<>(List.of(alive, pool.firstGate()));
+    if (at.read(SERVICE).isEmpty() || !Files.exists(at.resolve(REQUESTS))) {
+      fifos.add(REQUESTS);
+    }
+    at.makeFifos(fifos);
+    channels.add(pool);
+    pool.openGate();
+    channels.add(Fifos.openBothEnds(at.resolve(alive)));
+    FileChannel requests = Fifos.openBothEnds(at.resolve(REQUESTS));
+    channels.add(requests);
+    for (Slot slot : pool.inherited()) {
+      admit(pool, slot.number(), slot.token(), true);
+    }
+    at.publish(SERVICE, number + "\n");
+    threads.execute(() -> listen(requests, pool, at));
+  }
+
+  void stop() {
+    threads.shutdownNow();
+    stopListening();
+    try {
+      if (!threads.awaitTermination(STOP_TIMEOUT.toSeconds(), TimeUnit.SECONDS)) {
+        LOG.log(
+            System.Logger.Level.WARNING, "srun threads of job {0} have not ended", steps.job.id());
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private void stopListening() {
+    for (Closeable channel : channels) {
+      try {
+        channel.close();
+      } catch (IOException e) {
+        LOG.log(System.Logger.Level.WARNING, "Cannot close a FIFO of job " + steps.job.id(), e);
+      }
+    }
+  }
+
+  /** Tells every client that has not been served, now or later. It needs no file descriptor. */
+  private void giveUp(JobDirectory at, IOException cause) {
+    use.set(Use.USED);
+    LOG.log(
+        System.Logger.Level.WARNING, "Job {0} loses srun: {1}", steps.job.id(), cause.toString());
+    try {
+      Files.deleteIfExists(at.resolve(REQUESTS));
+    } catch (IOException e) {
+      LOG.log(System.Logger.Level.WARNING, "Cannot remove a FIFO of job " + steps.job.id(), e);
+    }
+    stopListening();
+  }
+
+  private void listen(FileChannel requests, Slots pool, JobDirectory at) {
+    try {
+      Fifos.readLines(
+          requests,
+          line -> {
+            if (use.getAndSet(Use.USED) == Use.SPARE) {
+              throw new IOException("a process that has outlived its job has called");
+            }
+            Matcher more = MORE.matcher(line);
+            Matcher call = CALL.matcher(line);
+            if (more.matches()) {
+              pool.growFrom(Integer.parseInt(more.group(1)));
+            } else if (call.matches()) {
+              admit(pool, Integer.parseInt(call.group(1)), call.group(2), false);
+            }
+          });
+    } catch (RejectedExecutionException e) {
+      // The service is closing.
+    } catch (IOException e) {
+      if (!threads.isShutdown()) {
+        giveUp(at, e);
+      }
+    }
+  }
+
+  private void admit(Slots pool, int slot, String token, boolean inherited) throws IOException {
+    pool.take(slot, token)
+        .ifPresent(taken -> threads.execute(() -> serve(pool, taken, token, inherited)));
+  }
+
+  private void serve(Slots pool, Slot slot, String token, boolean inherited) {
+    try {
+      boolean tidy;
+      try (Client client = new Client(slot, number)) {
+        // The token is random, and the same for every service that this srun meets.
+        String key = "srun " + token.replaceAll("[^0-9a-f-]", "");
+        tidy =
+            new Session(client, steps, new Session.Setting(key, inherited, home.durable()), threads)
+                .run();
+      } catch (NoSuchFileException e) {
+        tidy = false; // An earlier service died while it was rebuilding the slot.
+      }
+      pool.giveBack(slot, tidy);
+    } catch (InterruptedException | RejectedExecutionException | ClosedChannelException e) {
+      // The service is closing, which the client learns from its closed FIFOs.
+    } catch (IOException e) {
+      if (!threads.isShutdown()) {
+        giveUp(slot.directory(), e);
+      }
+    }
+  }
+}

@@ -1,0 +1,86 @@
+package dev.muster.slurm.srun;
+
+import dev.muster.slurm.task.Account;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gives each job its reception. Making one takes a process, a thread and seven files, which is more
+ * than a short job costs otherwise. So one at which nobody has called is kept as a spare, under a
+ * name that no job knows, for the same user's next job.
+ */
+public final class Receptions {
+  private static final System.Logger LOG = System.getLogger(Receptions.class.getName());
+  private static final int MAX_SPARES = 32;
+
+  final Home home;
+
+  /** The newest is first. */
+  private final Deque<Reception> spares = new ArrayDeque<>();
+
+  private boolean closed;
+
+  public Receptions(Home home) {
+    this.home = home;
+  }
+
+  Reception take(JobSteps steps) throws IOException {
+    Optional<Account> guest = home.guest(steps.job);
+    Reception spare = takeSpare(guest);
+    if (spare != null) {
+      if (spare.reassign(steps)) {
+        return spare;
+      }
+      discard(spare);
+    }
+    return new Reception(home, JobDirectory.open(home, steps.job, guest), steps);
+  }
+
+  void giveBack(Reception reception) throws IOException {
+    Reception surplus = reception.setAside() ? keep(reception) : reception;
+    if (surplus != null) {
+      surplus.close();
+    }
+  }
+
+  /** Removes the spares, and keeps no more. */
+  public void close() {
+    List<Reception> all;
+    synchronized (this) {
+      closed = true;
+      all = List.copyOf(spares);
+      spares.clear();
+    }
+    all.forEach(Receptions::discard);
+  }
+
+  private synchronized @Nullable Reception takeSpare(Optional<Account> guest) {
+    for (Iterator<Reception> each = spares.iterator(); each.hasNext(); ) {
+      Reception spare = each.next();
+      if (spare.directory.guest.equals(guest)) {
+        each.remove();
+        return spare;
+      }
+    }
+    return null;
+  }
+
+  /** Gives the one for which there is no room, if any. */
+  private synchronized @Nullable Reception keep(Reception spare) {
+    spares.addFirst(spare);
+    return closed || spares.size() > MAX_SPARES ? spares.removeLast() : null;
+  }
+
+  private static void discard(Reception spare) {
+    try {
+      spare.close();
+    } catch (IOException e) {
+      LOG.log(System.Logger.Level.WARNING, "Cannot remove a spare job directory", e);
+    }
+  }
+}
