@@ -22,6 +22,10 @@ import java.util.stream.Stream;
 /** One daemon of a cluster that {@code up} made, as other processes see and handle it. */
 public record LocalDaemon(ClusterDirectory directory, String name) {
   private static final Duration DEATH = Duration.ofSeconds(10);
+
+  /** With no more, the optimizing compiler takes time from the jobs for minutes before it pays. */
+  private static final int FEW_CPUS = 4;
+
   private static final int LOG_TAIL = 8192;
   private static final String ERROR = "muster: error: ";
 
@@ -135,8 +139,10 @@ public record LocalDaemon(ClusterDirectory directory, String name) {
         "-XX:+ExitOnOutOfMemoryError",
         "-Xlog:disable",
         "--enable-native-access=ALL-UNNAMED");
-    command.addAll(
-        isController() ? List.of("-Xms32m") : List.of("-Xms8m", "-XX:TieredStopAtLevel=1"));
+    command.add(isController() ? "-Xms32m" : "-Xms8m");
+    if (!isController() || Runtime.getRuntime().availableProcessors() <= FEW_CPUS) {
+      command.add("-XX:TieredStopAtLevel=1");
+    }
     Invocation.jvmOption("-XX:SharedArchiveFile=").ifPresent(command::add);
     String classPath =
         Stream.of(System.getProperty("java.class.path").split(":", -1))
