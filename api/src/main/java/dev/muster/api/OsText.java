@@ -15,11 +15,16 @@ import java.nio.charset.CharsetDecoder;
  */
 public final class OsText {
   private static final int ESCAPE = 0xDC00;
+  private static final int REPLACEMENT = 0xFFFD;
 
   private OsText() {}
 
   /** The string for these bytes. */
   public static String decode(byte[] bytes) {
+    String plain = new String(bytes, UTF_8);
+    if (plain.indexOf(REPLACEMENT) < 0) {
+      return plain;
+    }
     CharsetDecoder decoder = UTF_8.newDecoder();
     ByteBuffer in = ByteBuffer.wrap(bytes);
     CharBuffer out = CharBuffer.allocate(bytes.length);

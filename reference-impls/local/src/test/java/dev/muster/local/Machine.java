@@ -25,7 +25,7 @@ final class Machine {
   private static final Pattern OWN_DESCRIPTOR =
       Pattern.compile(
           "(pipe|anon_inode|pidfd):.*|.*/(ns_last_pid|cgroup.(events|kill|procs))( .*)?"
-              + "|.*/muster-(bell|barrier|script)-.*");
+              + "|.*/muster-(barrier|script)-.*");
 
   private Machine() {}
 

@@ -86,7 +86,7 @@ final class SessionScan {
       if (to.equals(from)) {
         break;
       }
-      sift(PidCursor.candidates(from, to), tasksEnded, members);
+      sift(from, to, tasksEnded, members);
       from = to;
     }
     knownStartTimes = new HashMap<>();
@@ -94,9 +94,14 @@ final class SessionScan {
     return List.copyOf(members.values());
   }
 
-  private void sift(int[] candidates, boolean tasksEnded, Map<Integer, ProcStat> members) {
+  private void sift(
+      PidCursor.Mark from, PidCursor.Mark to, boolean tasksEnded, Map<Integer, ProcStat> members) {
+    boolean narrow = PidCursor.isNarrow(from, to);
     List<ProcStat> strangers = new ArrayList<>();
-    for (int pid : candidates) {
+    for (int pid : PidCursor.candidates(from, to)) {
+      if (narrow && tracker.ended.contains(to.run(), pid)) {
+        continue;
+      }
       int session = Processes.session(pid);
       ProcessId task = sessions.get(session);
       boolean endedTask = task != null && task.isChild() && tasksEnded && pid == session;
@@ -107,6 +112,9 @@ final class SessionScan {
       }
       ProcStat process = ProcStat.read(pid);
       if (process == null || process.isThread() || process.isDead()) {
+        if (narrow) { // It was there a moment ago, so it is not one that is still being forked.
+          tracker.ended.add(to.run(), pid);
+        }
         continue;
       }
       if (isInTasksSession(process) || wasFoundBefore(process)) {

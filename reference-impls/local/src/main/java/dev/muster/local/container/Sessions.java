@@ -19,6 +19,8 @@ public final class Sessions implements Boundary.Factory {
 
   private static final int NO_KEEPER = -1;
 
+  final EndedPids ended = new EndedPids();
+
   private final NativeKit kit;
   private final int ownSession = Processes.session(0);
   private final boolean adoptsOrphans = Processes.adoptsOrphans();

@@ -6,18 +6,21 @@ import dev.muster.local.linux.Fds;
 import java.io.IOException;
 import java.net.UnixDomainSocketAddress;
 import java.nio.ByteBuffer;
+import java.nio.channels.CancelledKeyException;
+import java.nio.channels.ClosedSelectorException;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
-import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.ThreadFactory;
+import java.util.ArrayDeque;
+import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Frames over a Unix socket. Any thread may send, and never waits: a thread of its own writes, as
- * many frames at once as have gathered. Every frame answers another or is awaited, which bounds
+ * Frames over a Unix socket. Any thread may send, and never waits: what the socket does not take at
+ * once is written by the thread that reads. Every frame answers another or is awaited, which bounds
  * them.
  */
 final class Connection implements AutoCloseable {
@@ -32,15 +35,20 @@ final class Connection implements AutoCloseable {
   private final SocketChannel channel;
   private final int maxFrameBytes;
   private final ByteBuffer in = ByteBuffer.allocateDirect(BUFFER_BYTES).flip();
-  private final BlockingQueue<ByteBuffer> unsent = new LinkedBlockingQueue<>();
-  private final Thread writer;
-  private volatile boolean broken;
+  private final ByteBuffer out = ByteBuffer.allocateDirect(BUFFER_BYTES).flip();
+  private final Queue<ByteBuffer> unsent = new ArrayDeque<>();
+  private final Selector selector;
+  private final SelectionKey key;
+  private boolean broken;
 
-  Connection(SocketChannel channel, int maxFrameBytes, ThreadFactory threads) {
+  /** Takes over the channel, unless it throws. */
+  Connection(SocketChannel channel, int maxFrameBytes) throws IOException {
     this.channel = channel;
     this.maxFrameBytes = maxFrameBytes;
-    writer = threads.newThread(this::writeAll);
-    writer.start();
+    // A channel that does not block is also not closed by a sender's interrupt.
+    channel.configureBlocking(false);
+    selector = Selector.open();
+    key = channel.register(selector, SelectionKey.OP_READ);
   }
 
   /** An address holds about 100 bytes, so it names the socket by way of its open directory. */
@@ -54,40 +62,43 @@ final class Connection implements AutoCloseable {
     }
   }
 
-  void send(FrameWriter frame) {
-    if (!broken) {
-      unsent.add(frame.finish());
+  synchronized void send(FrameWriter frame) {
+    if (broken) {
+      return;
+    }
+    boolean congested = out.hasRemaining();
+    unsent.add(frame.finish());
+    if (!congested && !flush()) {
+      selector.wakeup();
     }
   }
 
-  private void writeAll() {
-    ByteBuffer out = ByteBuffer.allocateDirect(BUFFER_BYTES);
+  /** Writes as much as the socket takes, and says whether that leaves nothing. */
+  private synchronized boolean flush() {
     try {
-      while (true) {
-        for (ByteBuffer frame = unsent.take(); frame != null; frame = unsent.poll()) {
-          while (frame.hasRemaining()) {
-            int count = Math.min(frame.remaining(), out.remaining());
-            out.put(frame.slice(frame.position(), count));
-            frame.position(frame.position() + count);
-            if (!out.hasRemaining()) {
-              flush(out);
-            }
-          }
+      while (!broken && (out.hasRemaining() || gather())) {
+        channel.write(out);
+        if (out.hasRemaining()) {
+          return false;
         }
-        flush(out);
       }
-    } catch (IOException | InterruptedException e) {
+    } catch (IOException e) {
       broken = true; // The reader sees the end too, after all that the other side had said.
       unsent.clear();
     }
+    return true;
   }
 
-  private void flush(ByteBuffer out) throws IOException {
-    out.flip();
-    while (out.hasRemaining()) {
-      channel.write(out);
-    }
+  private boolean gather() {
     out.clear();
+    for (ByteBuffer frame; out.hasRemaining() && (frame = unsent.peek()) != null; ) {
+      int count = Math.min(frame.remaining(), out.remaining());
+      out.put(frame.array(), frame.arrayOffset() + frame.position(), count);
+      if (!frame.position(frame.position() + count).hasRemaining()) {
+        unsent.remove();
+      }
+    }
+    return out.flip().hasRemaining();
   }
 
   /** The next frame, or null once the other side has gone. For one thread. */
@@ -118,9 +129,12 @@ final class Connection implements AutoCloseable {
   }
 
   private boolean refill() {
+    in.clear();
     try {
-      return channel.read(in.clear()) >= 0;
-    } catch (IOException resetOrClosed) {
+      key.interestOps(SelectionKey.OP_READ | (flush() ? 0 : SelectionKey.OP_WRITE));
+      selector.select(ready -> {});
+      return channel.read(in) >= 0;
+    } catch (IOException | CancelledKeyException | ClosedSelectorException resetOrClosed) {
       return false;
     } finally {
       in.flip();
@@ -128,10 +142,9 @@ final class Connection implements AutoCloseable {
   }
 
   @Override
-  public void close() {
+  public synchronized void close() {
     broken = true;
-    writer.interrupt();
-    try {
+    try (selector) {
       channel.close();
     } catch (IOException e) {
       LOG.debug("Cannot close a keeper's socket", e);

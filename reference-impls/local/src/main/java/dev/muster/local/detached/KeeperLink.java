@@ -74,11 +74,11 @@ public final class KeeperLink {
     SocketChannel channel = SocketChannel.open(StandardProtocolFamily.UNIX);
     try {
       Connection.withAddress(directory.resolve(name.toString()), channel::connect);
+      connection = new Connection(channel, Message.MAX_BYTES_TO_AGENT);
     } catch (IOException | RuntimeException e) {
       channel.close();
       throw e;
     }
-    connection = new Connection(channel, Message.MAX_BYTES_TO_AGENT, threads);
   }
 
   void begin(Duration agentTimeout, Runnable whenGone) {

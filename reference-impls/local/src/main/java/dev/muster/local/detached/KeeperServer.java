@@ -3,9 +3,9 @@ package dev.muster.local.detached;
 import dev.muster.local.container.Sessions;
 import dev.muster.local.keeper.InProcessKeeper;
 import dev.muster.local.linux.NativeKit;
-import dev.muster.local.threads.DaemonThreads;
 import dev.muster.local.threads.Deadline;
 import dev.muster.local.threads.Stages;
+import java.io.IOException;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.List;
@@ -23,7 +23,7 @@ final class KeeperServer {
   private final NativeKit kit;
   private final Sessions sessions;
   private final int uid;
-  private final DaemonThreads threads = new DaemonThreads("writer");
+
   private final Map<String, KeptTasks> containers = new ConcurrentHashMap<>();
   private final AtomicLong keptBytes = new AtomicLong();
   private InProcessKeeper spawner;
@@ -43,11 +43,12 @@ final class KeeperServer {
    * @return how long to wait for the next
    */
   Duration serve(SocketChannel channel) {
-    try (Connection agent = new Connection(channel, Message.MAX_BYTES_TO_KEEPER, threads)) {
+    try (channel;
+        Connection agent = new Connection(channel, Message.MAX_BYTES_TO_KEEPER)) {
       for (Frame frame; (frame = agent.read()) != null; ) {
         handle(frame, agent);
       }
-    } catch (RuntimeException e) {
+    } catch (IOException | RuntimeException e) {
       LOG.error("Hanging up on the agent", e);
     }
     setRetiring(false);

@@ -12,6 +12,7 @@ import dev.muster.local.linux.Processes;
 import dev.muster.local.linux.Spawn;
 import dev.muster.local.threads.Deadline;
 import dev.muster.spi.proctrack.StartException;
+import java.io.File;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -32,13 +33,13 @@ import org.slf4j.LoggerFactory;
  * open files there, and opening a FIFO can block. So the child:
  *
  * <ol>
- *   <li>takes a descriptor of the barrier FIFO, by which it is recognised in {@code /proc};
- *   <li>opens and closes the bell FIFO, which wakes a thread here;
- *   <li>blocks opening the barrier, until that thread has moved it and opens the other end;
- *   <li>looks up the bell again. If the move failed the bell is gone, and the child never execs.
+ *   <li>takes a descriptor of the gate's FIFO, by which it is recognised in {@code /proc};
+ *   <li>opens it for writing and closes it, which wakes a reader here;
+ *   <li>blocks opening it for reading, until it has been moved and the other end is opened;
+ *   <li>looks it up again. If the move failed it has been renamed, and the child never execs.
  * </ol>
  *
- * <p>The FIFOs are never reused: another half-spawned child may hold a copy of an open end.
+ * <p>The FIFO is never reused: another half-spawned child may hold a copy of an open end.
  */
 final class CgroupGate implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(CgroupGate.class);
@@ -51,8 +52,7 @@ final class CgroupGate implements AutoCloseable {
   private final Poller poller;
   private final PidCursor pids;
   private final Executor workers;
-  private final Path bell = TempFiles.newName("bell");
-  private final Path barrier = TempFiles.newName(Badges.PURPOSE);
+  private volatile Path barrier = TempFiles.newName(Badges.PURPOSE);
   private final List<Descriptor> ends = new ArrayList<>(2);
   private volatile @Nullable String failure;
   private volatile boolean closed;
@@ -73,14 +73,14 @@ final class CgroupGate implements AutoCloseable {
     } catch (OsException e) {
       gate.close();
       throw StartException.nodeFault(
-          "cannot make a FIFO in " + gate.bell.getParent() + ": " + e.text());
+          "cannot make a FIFO in " + gate.barrier.getParent() + ": " + e.text());
     }
   }
 
   private synchronized void listen() {
-    Fds.makeFifo(bell);
+
     Fds.makeFifo(barrier);
-    Descriptor ear = poller.own(Fds.open(bell, Fds.O_RDONLY | Fds.O_NONBLOCK));
+    Descriptor ear = poller.own(Fds.open(barrier, Fds.O_RDONLY | Fds.O_NONBLOCK));
     ends.add(ear);
     PidCursor.Mark before = pids.mark();
     ear.whenReadable(() -> offThePoller(() -> admit(before)));
@@ -89,10 +89,10 @@ final class CgroupGate implements AutoCloseable {
   /** Adds the gate to a spawn's file actions, and runs it. */
   int pass(Spawn spawn, IntSupplier run) {
     spawn.open(Badges.FD, barrier, Fds.O_PATH);
-    spawn.open(SCRATCH_FD, bell, Fds.O_WRONLY);
+    spawn.open(SCRATCH_FD, barrier, Fds.O_WRONLY);
     spawn.closeOne(SCRATCH_FD);
     spawn.open(SCRATCH_FD, barrier, Fds.O_RDONLY);
-    spawn.open(SCRATCH_FD, bell, Fds.O_PATH);
+    spawn.open(SCRATCH_FD, barrier, Fds.O_PATH);
     spawn.closeFrom(Badges.FD);
     try {
       return run.getAsInt();
@@ -117,26 +117,37 @@ final class CgroupGate implements AutoCloseable {
     if (closed) {
       return;
     }
-    // The bell has rung. Its descriptor may be the only one to be had for the steps below.
+    // The child has come. The reader's descriptor may be the only one to be had for the steps
+    // below.
     ends.forEach(Descriptor::close);
-    String badge = String.valueOf(barrier.getFileName());
+
     int[] leaders = {};
     try {
       leaders =
           Arrays.stream(PidCursor.candidates(before, pids.mark()))
               .filter(pid -> Processes.session(pid) == pid)
               .toArray();
-      usher.admit(badge, leaders);
+      usher.admit(badge(), leaders);
     } catch (RuntimeException | LinkageError e) { // Loading a class can take a descriptor too.
       failure =
           (e instanceof StartException ? "" : "cannot move a task into its cgroup: ")
               + e.getMessage();
-      TempFiles.delete(bell);
     }
-    if (!lift()) {
+    if ((failure != null && !renameBarrier()) || !lift()) {
       LOG.error("A new task cannot be let past {}, and is given up", barrier);
-      Processes.signalGroup(Badges.wearer(badge, leaders), Signal.KILL);
+      Processes.signalGroup(Badges.wearer(badge(), leaders), Signal.KILL);
     }
+  }
+
+  private String badge() {
+    return String.valueOf(barrier.getFileName());
+  }
+
+  private boolean renameBarrier() {
+    File refusing = new File(barrier + "-refused");
+    boolean renamed = barrier.toFile().renameTo(refusing);
+    barrier = renamed ? refusing.toPath() : barrier;
+    return renamed;
   }
 
   /**
@@ -177,7 +188,6 @@ final class CgroupGate implements AutoCloseable {
     synchronized (this) {
       ends.forEach(Descriptor::close);
     }
-    TempFiles.delete(bell);
     TempFiles.delete(barrier);
   }
 }

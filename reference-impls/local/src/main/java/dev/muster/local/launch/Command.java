@@ -4,13 +4,17 @@ import dev.muster.api.OsText;
 import dev.muster.api.Program;
 import dev.muster.spi.proctrack.StartException;
 import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.channels.Channels;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.FileAttribute;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -28,6 +32,13 @@ public final class Command implements AutoCloseable {
   private static final int MAX_INTERPRETER_LINE = 4096;
   private static final Pattern INTERPRETER_LINE =
       Pattern.compile("#![ \t]*+([^ \t\r]++)[ \t]*+(.*?)[ \t\r]*", Pattern.DOTALL);
+
+  private static final Set<StandardOpenOption> NEW_FILE =
+      Set.of(StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
+
+  /** For scripts that run {@code "$0"} again. */
+  private static final FileAttribute<?> EXECUTABLE =
+      PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------"));
 
   private final List<String> words;
   private final @Nullable Path script;
@@ -77,10 +88,12 @@ public final class Command implements AutoCloseable {
   private static Path write(byte[] content) {
     Path file = TempFiles.newName("script");
     try {
-      // Executable, for scripts that run "$0" again.
-      Files.createFile(
-          file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
-      return Files.write(file, content, StandardOpenOption.WRITE);
+
+      try (OutputStream out =
+          Channels.newOutputStream(Files.newByteChannel(file, NEW_FILE, EXECUTABLE))) {
+        out.write(content);
+      }
+      return file;
     } catch (IOException e) {
       TempFiles.delete(file);
       throw StartException.nodeFault("cannot write the script to a temporary file: " + e);

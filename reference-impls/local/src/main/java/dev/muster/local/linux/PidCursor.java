@@ -46,9 +46,14 @@ public final class PidCursor implements AutoCloseable {
     return new Mark(run, pid);
   }
 
+  /** Whether the candidates between these marks are only pids that their run has handed out. */
+  public static boolean isNarrow(Mark from, Mark to) {
+    return from.run == to.run && to.lastPid - from.lastPid <= MAX_RANGE;
+  }
+
   /** Ascending ids, among which is every living process that was born between the marks. */
   public static int[] candidates(Mark from, Mark to) {
-    return from.run == to.run && to.lastPid - from.lastPid <= MAX_RANGE
+    return isNarrow(from, to)
         ? IntStream.rangeClosed(from.lastPid + 1, to.lastPid).toArray()
         : ProcFiles.allPids();
   }

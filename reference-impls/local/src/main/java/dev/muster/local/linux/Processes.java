@@ -37,6 +37,8 @@ public final class Processes {
   /** The kernel's count of resident pages is approximate. */
   private static final long RSS_SLACK_KIB = 8 << 10;
 
+  private static volatile long ownPeakKib;
+
   /** How a child ended. */
   public record Exit(ExitStatus status, Usage usage) {}
 
@@ -156,8 +158,13 @@ public final class Processes {
    * figure no higher than this JVM's own therefore says nothing of the task, and is left out.
    */
   private static long peakBytes(long[] usage) {
-    long[] own = new long[RUSAGE_LONGS];
-    Libc.check(Libc.getrusage(0, own));
-    return usage[RU_MAXRSS] > own[RU_MAXRSS] + RSS_SLACK_KIB ? usage[RU_MAXRSS] << 10 : 0;
+    long peak = usage[RU_MAXRSS];
+    if (peak > ownPeakKib + RSS_SLACK_KIB) { // Ours only grows, and asking visits every thread.
+      long[] own = new long[RUSAGE_LONGS];
+      Libc.check(Libc.getrusage(0, own));
+      ownPeakKib = own[RU_MAXRSS];
+      return peak > own[RU_MAXRSS] + RSS_SLACK_KIB ? peak << 10 : 0;
+    }
+    return 0;
   }
 }

@@ -97,7 +97,7 @@ class FaultyKeeperTest {
       keepers = newKeepers();
       socket = server.accept();
     }
-    agent = new Connection(socket, Message.MAX_BYTES_TO_KEEPER, threads);
+    agent = new Connection(socket, Message.MAX_BYTES_TO_KEEPER);
     Redirect none = Redirect.discard();
     Launch launch =
         new Launch(
