@@ -19,10 +19,12 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Listens in a job's directory, and gives each {@code srun} that calls there a session. */
 final class Reception {
-  private static final System.Logger LOG = System.getLogger(Reception.class.getName());
+  private static final Logger LOG = LoggerFactory.getLogger(Reception.class);
   private static final Duration STOP_TIMEOUT = Duration.ofSeconds(10);
   private static final Pattern MORE = Pattern.compile("more (\\d{1,9})");
   private static final Pattern CALL = Pattern.compile("(\\d{1,9}) ([0-9a-f-]+)");
@@ -135,8 +137,7 @@ final class Reception {
     stopListening();
     try {
       if (!threads.awaitTermination(STOP_TIMEOUT.toSeconds(), TimeUnit.SECONDS)) {
-        LOG.log(
-            System.Logger.Level.WARNING, "srun threads of job {0} have not ended", steps.job.id());
+        LOG.warn("srun threads of job {} have not ended", steps.job.id());
       }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
@@ -148,7 +149,7 @@ final class Reception {
       try {
         channel.close();
       } catch (IOException e) {
-        LOG.log(System.Logger.Level.WARNING, "Cannot close a FIFO of job " + steps.job.id(), e);
+        LOG.warn("Cannot close a FIFO of job " + steps.job.id(), e);
       }
     }
   }
@@ -156,12 +157,11 @@ final class Reception {
   /** Tells every client that has not been served, now or later. It needs no file descriptor. */
   private void giveUp(JobDirectory at, IOException cause) {
     use.set(Use.USED);
-    LOG.log(
-        System.Logger.Level.WARNING, "Job {0} loses srun: {1}", steps.job.id(), cause.toString());
+    LOG.warn("Job {} loses srun: {}", steps.job.id(), cause.toString());
     try {
       Files.deleteIfExists(at.resolve(REQUESTS));
     } catch (IOException e) {
-      LOG.log(System.Logger.Level.WARNING, "Cannot remove a FIFO of job " + steps.job.id(), e);
+      LOG.warn("Cannot remove a FIFO of job " + steps.job.id(), e);
     }
     stopListening();
   }

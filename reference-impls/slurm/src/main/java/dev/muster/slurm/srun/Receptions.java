@@ -8,6 +8,8 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Gives each job its reception. Making one takes a process, a thread and seven files, which is more
@@ -15,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * name that no job knows, for the same user's next job.
  */
 public final class Receptions {
-  private static final System.Logger LOG = System.getLogger(Receptions.class.getName());
+  private static final Logger LOG = LoggerFactory.getLogger(Receptions.class);
   private static final int MAX_SPARES = 32;
 
   final Home home;
@@ -80,7 +82,7 @@ public final class Receptions {
     try {
       spare.close();
     } catch (IOException e) {
-      LOG.log(System.Logger.Level.WARNING, "Cannot remove a spare job directory", e);
+      LOG.warn("Cannot remove a spare job directory", e);
     }
   }
 }
