@@ -11,6 +11,8 @@ import dev.muster.api.JobState;
 import dev.muster.api.NodeQuery;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Scheduler;
+import dev.muster.api.Statistics;
+import dev.muster.api.StepState;
 import dev.muster.api.spi.JobContext;
 import dev.muster.sim.Observation;
 import dev.muster.sim.SimulatedCluster;
@@ -107,6 +109,7 @@ final class FaultRun {
       if (world.violations.isEmpty()) {
         inspect(JobQuery.all());
         world.promises.audit();
+        world.ask("the statistics", world.scheduler().statistics(), this::checkNothingIsCounted);
         world.clock.advance(ofMillis(100));
         invariants.forEach(Invariant::atEnd);
       }
@@ -243,6 +246,20 @@ final class FaultRun {
         "the waits",
         scheduler.waits(Duration.ZERO),
         waits -> waits.forEach(wait -> check(invariant -> invariant.inspect(wait))));
+  }
+
+  /** The cluster is at rest, so any count but zero has missed a transition. */
+  private void checkNothingIsCounted(Statistics counts) {
+    for (JobState state : JobState.values()) {
+      if (!state.isEnded() && counts.jobs(state) != 0) {
+        world.violation("the statistics count " + counts.jobs(state) + " jobs as " + state);
+      }
+    }
+    for (StepState state : StepState.values()) {
+      if (!state.isEnded() && counts.steps(state) != 0) {
+        world.violation("the statistics count " + counts.steps(state) + " steps as " + state);
+      }
+    }
   }
 
   private void observe(Observation seen) {
