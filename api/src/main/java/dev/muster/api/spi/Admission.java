@@ -15,7 +15,8 @@ import java.util.concurrent.CompletionStage;
 public interface Admission {
   /**
    * Completes with the spec to queue: the one given, or an amended one. One with no user keeps the
-   * user of the one given.
+   * user of the one given. It must keep the key, or a repeated submission is queued twice, and must
+   * be an allocation if and only if the one given is.
    */
   CompletionStage<JobSpec> admit(JobSpec submitted);
 }

@@ -17,12 +17,18 @@ public interface Clock {
   /** The date and time, for records only. It may jump either way. */
   Instant wall();
 
-  /** Runs {@code action} once, on any thread, when the delay has passed. The action is brief. */
+  /**
+   * Runs {@code action} once, on any thread, when the delay has passed. The action is brief. It may
+   * set the next alarm. The delay is by {@link #monotonic()}, from zero to many years.
+   */
   Alarm schedule(Duration delay, Runnable action);
 
   /** A scheduled action. */
   interface Alarm {
-    /** Says that the action is no longer needed. It does no harm if it runs all the same. */
+    /**
+     * Says that the action is no longer needed. It does no harm if it runs all the same. May come
+     * twice, or after it has run.
+     */
     void cancel();
   }
 }

@@ -21,6 +21,6 @@ public interface HookActivity {
     return "";
   }
 
-  /** Kills all of it. The hook should start nothing more. */
+  /** Kills all of it. The hook should start nothing more. Harmless if it has ended. */
   void kill();
 }

@@ -4,7 +4,10 @@ package dev.muster.api.spi;
 public enum HookPoint {
   /** Before a job's first task on the node. A failure drains the node and requeues the job. */
   PROLOG,
-  /** After a job's tasks are gone, if and only if its prolog phase began here. Failing drains. */
+  /**
+   * After a job's tasks are gone, if and only if its prolog phase began here. The prolog may have
+   * failed. Failing drains.
+   */
   EPILOG,
   /** Once for each step whose processes survive SIGKILL. A failure is only logged. */
   UNKILLABLE,

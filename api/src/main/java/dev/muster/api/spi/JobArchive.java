@@ -22,7 +22,7 @@ import java.util.Set;
 public interface JobArchive {
   /**
    * The records of jobs that match, in order of id. It may stop short of the limit to bound its
-   * memory, but is empty only if none matches.
+   * memory, but is empty only if none matches. Users, like keys, are compared exactly.
    */
   List<ArchiveRecord> jobs(ArchiveQuery query) throws IOException;
 

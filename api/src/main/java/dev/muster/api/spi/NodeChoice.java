@@ -9,7 +9,10 @@ public interface NodeChoice {
   /** The job. */
   QueuedJob job();
 
-  /** The first 4,096 nodes with room for some of it. Made on demand, at a cost for each node. */
+  /**
+   * The first 4,096 nodes with room for some of it. Made on demand, at a cost for each node.
+   * Unmodifiable.
+   */
   List<Candidate> candidates();
 
   /** A node with room. */

@@ -18,7 +18,10 @@ import java.util.List;
  * its {@link QueuedJob#priority()} or the first nodes that fit.
  */
 public interface Policy {
-  /** The name by which a configuration chooses it. Called once. */
+  /**
+   * The name by which a configuration chooses it. Called once. A stored configuration keeps it, so
+   * it must not change.
+   */
   String name();
 
   /**

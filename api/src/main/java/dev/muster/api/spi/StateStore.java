@@ -20,7 +20,8 @@ import java.util.function.Consumer;
 public interface StateStore {
   /**
    * Becomes the journal's only writer, and hands over its entries in order. It may wait for an
-   * earlier writer to go; from its return on, that writer's appends must fail.
+   * earlier writer to go; from its return on, that writer's appends must fail. What {@code replay}
+   * throws must come out of this call.
    *
    * @throws IOException if the store is in use, damaged or of a later version, saying where. What
    *     it holds is left as it is, also when {@code replay} throws.
@@ -33,7 +34,7 @@ public interface StateStore {
    *
    * <p>After a failure, or {@link dev.muster.api.ClusterConfig#pluginTimeout()} without an answer,
    * the controller refuses changes. It repeats a failed call with the same entry until it succeeds,
-   * so an entry that is already there is no error.
+   * so an entry that is already there is no error. An entry may have tens of MiB.
    *
    * @throws Deposed if another writer has opened the store. The controller then closes.
    */

@@ -17,7 +17,10 @@ public interface TaskDraft {
   /** Its position among the step's tasks on this node. */
   int localRank();
 
-  /** Its variables, to change at will. The agent's lie beneath them if the step's spec inherits. */
+  /**
+   * Its variables, to change at will. The agent's lie beneath them if the step's spec inherits. No
+   * name is empty or holds {@code =}, and no name or value is null or holds NUL.
+   */
   Map<String, String> environment();
 
   /** Its standard input. */

@@ -6,7 +6,8 @@ package dev.muster.api.spi;
  * <p><b>Threading.</b> {@link #send} is called on a loop, for the two lanes possibly at the same
  * time, and must not block. <b>Failure.</b> Packets may be lost, repeated, delayed and reordered,
  * but not altered. Muster repeats what matters until it is acknowledged, and a send that throws
- * counts as a loss.
+ * counts as a loss. It never opens a transport again, so one with connections must renew them by
+ * itself.
  */
 public interface Transport extends AutoCloseable {
   /** Starts to deliver incoming packets. Called once, before any send. */
@@ -40,7 +41,8 @@ public interface Transport extends AutoCloseable {
   /** Muster's side of a transport. Its methods may be called on any thread, and do not block. */
   interface Receiver {
     /**
-     * Hands over a packet whose {@link Packet#peer()} is its authenticated sender.
+     * Hands over a packet whose {@link Packet#peer()} is its authenticated sender. Its array is
+     * read after the call, so it must not be reused.
      *
      * @return false if it was dropped because the machine is overloaded or closed
      */

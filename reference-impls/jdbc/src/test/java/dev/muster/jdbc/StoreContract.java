@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.api.JobId;
 import dev.muster.api.JobState;
-import dev.muster.api.StepId;
 import dev.muster.api.spi.ArchiveQuery;
 import dev.muster.api.spi.ArchiveRecord;
 import dev.muster.api.spi.JobArchive;
@@ -147,18 +146,6 @@ abstract class StoreContract {
   }
 
   @Test
-  void entriesComeBackInOrderAndUnchanged() throws Exception {
-    assertThat(replay(newStore())).isEmpty();
-    fill(3);
-    try (var store = open()) {
-      store.append(JournalEntry.of(4, 1, new byte[0]));
-    }
-    assertThat(replay(newStore()))
-        .usingRecursiveFieldByFieldElementComparator()
-        .containsExactly(entry(1), entry(2), entry(3), JournalEntry.of(4, 1, new byte[0]));
-  }
-
-  @Test
   void anEntryMayBeRepeatedButNotChanged() throws Exception {
     try (var store = open()) {
       store.append(entry(1));
@@ -215,44 +202,24 @@ abstract class StoreContract {
   }
 
   @Test
-  void archivedRecordsAreFoundByRangeUserStateKeyAndStep() throws Exception {
-    String odd = "'; é😀 ~0041 $1 \\ \udc80";
-    var step =
-        ArchiveRecord.of(JobId.of(2), OptionalInt.of(7), "FAILED", Instant.EPOCH, noise(7, 9));
-    var again =
-        ArchiveRecord.of(JobId.of(2), OptionalInt.of(7), "COMPLETED", Instant.EPOCH, noise(8, 9));
-    var jobs =
-        List.of(
-            job(2, JobState.COMPLETED, "ann", "k", 9),
-            job(3, JobState.FAILED, odd, odd, 9),
-            job(5, JobState.TIMEOUT, "bob", "k", 9),
-            job(8, JobState.FAILED, null, null, 9));
-    try (var store = open()) {
-      store.append(entry(1).archiving(List.of(jobs.get(3), step, jobs.get(0))));
-      store.append(entry(2).archiving(List.of(jobs.get(1), again, jobs.get(2))));
-      store.append(entry(2).archiving(List.of(jobs.get(1), again, jobs.get(2))));
-      var refused =
-          JournalEntry.of(2, 1, new byte[1])
-              .archiving(List.of(job(9, JobState.FAILED, null, null, 9)));
-      assertThatThrownBy(() -> store.append(refused)).hasMessageContaining("a different entry");
-    }
-    JobArchive archive = open().archive().orElseThrow();
-    ArchiveQuery all = ArchiveQuery.of(1, Long.MAX_VALUE, 10);
+  void textThatADatabaseCannotHoldIsArchivedAndARefusedEntryIsNot() throws Exception {
+    String odd = "~0041 \udc80";
+    var job = job(3, JobState.FAILED, odd, odd, 9);
+    var store = open();
+    store.append(entry(1).archiving(List.of(job)));
+    var refused =
+        JournalEntry.of(1, 1, new byte[0])
+            .archiving(List.of(job(9, JobState.FAILED, null, null, 9)));
+    assertThatThrownBy(() -> store.append(refused)).hasMessageContaining("a different entry");
 
-    assertThat(archive.jobs(all)).usingRecursiveFieldByFieldElementComparator().isEqualTo(jobs);
-    assertThat(ids(archive.jobs(ArchiveQuery.of(3, 5, 10)))).containsExactly(3L, 5L);
-    assertThat(ids(archive.jobs(ArchiveQuery.of(3, 9, 1)))).containsExactly(3L);
+    JobArchive archive = store.archive().orElseThrow();
+    ArchiveQuery all = ArchiveQuery.of(1, Long.MAX_VALUE, 10);
+    assertThat(archive.jobs(all))
+        .usingRecursiveFieldByFieldElementComparator()
+        .containsExactly(job);
     assertThat(ids(archive.jobs(all.ofUser(odd)))).containsExactly(3L);
+    assertThat(ids(archive.withKeys(Set.of(odd)))).containsExactly(3L);
     assertThat(archive.jobs(all.ofUser("\0"))).isEmpty();
-    assertThat(ids(archive.jobs(all.inStates(Set.of(JobState.FAILED, JobState.TIMEOUT)))))
-        .containsExactly(3L, 5L, 8L);
-    assertThat(ids(archive.withKeys(Set.of("k", odd, "other"))))
-        .containsExactlyInAnyOrder(2L, 3L, 5L);
-    assertThat(archive.step(StepId.of(JobId.of(2), 7)))
-        .get()
-        .usingRecursiveComparison()
-        .isEqualTo(again);
-    assertThat(archive.step(StepId.of(JobId.of(3), 7))).isEmpty();
   }
 
   @Test

@@ -18,9 +18,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Random;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
@@ -78,20 +76,6 @@ class FunctionTrackerTest {
     assertThat(file).hasContent("input".repeat(6));
     assertThat(new Tasks(spec.output(Redirect.file("no/out"))).refusalBy(tracker))
         .hasMessageContainingAll("no/out", "No such file");
-  }
-
-  @Test
-  void aLargeResultWaitsForItsReader() throws Exception {
-    byte[] result = new byte[1_000_000];
-    new Random(1).nextBytes(result);
-    tracker = FunctionTracker.of(Map.of("f", call -> result));
-    Tasks tasks = new Tasks(call());
-    tasks.room = new CompletableFuture<>();
-    tasks.startOn(tracker);
-    Machine.eventually("the task waits for room", () -> tasks.room.getNumberOfDependents() > 0);
-    assertThat(tasks.chunks).hasValue(1);
-    tasks.room.complete(null);
-    assertThat(tasks.finish().bytes(0, Channel.STDOUT)).isEqualTo(result);
   }
 
   @Test

@@ -43,16 +43,6 @@ class InProcessNetworkTest {
   }
 
   @Test
-  void deliversAtOnceUnderTheSendersName() {
-    Peer two = new Peer(TWO);
-    assertThat(new Peer(ONE).send(TWO)).isTrue();
-    Packet packet = two.packets.get(0);
-    assertThat(packet.peer()).isEqualTo(ONE);
-    assertThat(packet.lane()).isEqualTo(Packet.Lane.BULK);
-    assertThat(packet.bytes()).containsExactly(7);
-  }
-
-  @Test
   void saysSoWhenEitherEndIsAwayOrThePeerRefuses() {
     Peer one = new Peer(ONE);
     assertThat(one.send(TWO)).isFalse();

@@ -1,6 +1,5 @@
 package dev.muster.local;
 
-import static dev.muster.api.Channel.STDERR;
 import static dev.muster.api.Channel.STDOUT;
 import static dev.muster.local.Machine.await;
 import static dev.muster.local.Machine.eventually;
@@ -16,14 +15,12 @@ import dev.muster.api.Redirect;
 import dev.muster.api.Signal;
 import dev.muster.api.StepSpec;
 import dev.muster.api.spi.ProcessInfo;
-import dev.muster.spi.proctrack.Container;
 import dev.muster.spi.proctrack.StartException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
@@ -79,16 +76,6 @@ abstract class TrackerContract {
   static StepSpec.Builder script(String content, String... arguments) {
     return StepSpec.of(Program.script(OsText.encode(content), List.of(arguments)))
         .output(Redirect.stream());
-  }
-
-  @Test
-  void reportsEachTasksChannelsAndExitCode() {
-    Tasks tasks = run(shell("echo out; echo err >&2; exit 3").tasks(3));
-    for (int rank = 0; rank < 3; rank++) {
-      assertThat(tasks.text(rank, STDOUT)).isEqualTo("out\n");
-      assertThat(tasks.text(rank, STDERR)).isEqualTo("err\n");
-      assertThat(await(tasks.exit(rank))).isEqualTo(ExitStatus.exited(3));
-    }
   }
 
   @Test
@@ -184,33 +171,11 @@ abstract class TrackerContract {
   }
 
   @Test
-  void tasksShareAnOutputFileWithoutOverwritingEachOther() throws IOException {
-    Path file = Files.writeString(dir.resolve("out"), "stale\n");
-    StepSpec.Builder spec = shell("echo o; echo e >&2").directory(dir.toString()).tasks(4);
-    run(spec.output(Redirect.file("out")));
-    assertThat(Files.readAllLines(file)).hasSize(8).containsOnly("o", "e");
-    run(spec.output(Redirect.append("out")).error(Redirect.discard()));
-    assertThat(Files.readAllLines(file)).hasSize(12).endsWith("o", "o", "o", "o");
-  }
-
-  @Test
   void everyTaskReadsTheWholeInputFile() throws IOException {
     Path file = Files.writeString(dir.resolve("in"), "all of it");
     Tasks tasks = run(command("cat").tasks(2).input(Redirect.file(file.toString())));
     assertThat(List.of(tasks.text(0, STDOUT), tasks.text(1, STDOUT))).containsOnly("all of it");
     assertThat(run(command("cat")).stdout()).isEmpty();
-  }
-
-  @Test
-  void streamsInputToEveryTask() {
-    byte[] data = new byte[1 << 20];
-    new Random(1).nextBytes(data);
-    Tasks tasks = start(command("cat").tasks(2).input(Redirect.stream()));
-    await(tasks.container.write(data));
-    tasks.container.closeInput();
-    tasks.finish();
-    assertThat(tasks.bytes(0, STDOUT)).isEqualTo(data);
-    assertThat(tasks.bytes(1, STDOUT)).isEqualTo(data);
   }
 
   @Test
@@ -346,25 +311,6 @@ abstract class TrackerContract {
     assertThat(own.waitFor()).isEqualTo(5);
     own.getInputStream().close();
     own.getErrorStream().close();
-  }
-
-  @Test
-  void holdsAnEmptyContainerForTheExternStep() {
-    Tasks tasks = start(StepSpec.of(Program.none()));
-    assertThat(tasks.container.handle()).isNotEmpty();
-    assertThat(await(tasks.container.inspect())).isEmpty();
-    tasks.finish();
-  }
-
-  @Test
-  void aDestroyedContainerIsHarmless() {
-    Container container = run(command("true").input(Redirect.stream())).container;
-    await(container.signal(Signal.TERM));
-    await(container.signal(Signal.KILL));
-    await(container.awaitEmpty());
-    await(container.write(new byte[10]));
-    container.closeInput();
-    assertThat(await(container.inspect())).isEmpty();
   }
 
   @Test

@@ -87,10 +87,14 @@ public abstract class Contract {
   /** Calls the author's factory. */
   final <T> T make(String factory, Callable<T> call) {
     T plugin = rule("It must give a plugin that is ready for use.").call(factory, call);
+    closeIfCloseable(plugin);
+    return plugin;
+  }
+
+  final void closeIfCloseable(Object plugin) {
     if (plugin instanceof AutoCloseable resource) {
       closeAfterCheck(resource);
     }
-    return plugin;
   }
 
   /** Closes a plugin before its check ends, and not again after it. */

@@ -132,13 +132,13 @@ public abstract class ProcessTrackerContract extends Contract {
     Path file = Files.writeString(scratch.resolve("out"), "This is left from an earlier job.\n");
     Rule rule =
         rule(
-            "Open equal files once for all tasks, and empty one unless it is to be appended to."
+            "Open equal files once for all tasks, from the step's directory, and empty one unless it"
+                + " is to be appended to."
                 + " A tracker that cannot write files refuses with StartException.jobFault.");
     String expected = "";
-    for (Redirect output :
-        List.of(Redirect.file(file.toString()), Redirect.append(file.toString()))) {
+    for (Redirect output : List.of(Redirect.file(file.toString()), Redirect.append("out"))) {
       StepSpec.Builder spec = spec(SampleProgram.GREET).output(output).error(output);
-      request(spec).startUnlessRefusedBy(tracker()).finish();
+      request(spec.directory(scratch.toString())).startUnlessRefusedBy(tracker()).finish();
       expected += "hello\nhello\n";
       String text = Files.readString(file);
       rule.require(
@@ -385,8 +385,8 @@ public abstract class ProcessTrackerContract extends Contract {
   private void restart() {
     ProcessTracker old = tracker();
     current = rule("It must give a tracker.").call("afterRestart()", () -> afterRestart(old));
-    if (current != old && current instanceof AutoCloseable resource) {
-      closeAfterCheck(resource);
+    if (current != old) {
+      closeIfCloseable(current);
     }
   }
 

@@ -32,6 +32,9 @@ public interface NodeFeatures {
    */
   CompletionStage<Set<String>> active(FeatureQuery query) throws Exception;
 
-  /** Makes one feature active: at once if it needs no reboot, else from the next boot. */
+  /**
+   * Makes one feature active: at once if it needs no reboot, else from the next boot. Those that it
+   * excludes then cease to be active.
+   */
   CompletionStage<?> apply(FeatureChange change) throws Exception;
 }

@@ -25,7 +25,10 @@ public interface Container {
    */
   String handle();
 
-  /** Sends a signal to everything in the container. */
+  /**
+   * Sends a signal to everything in the container. One that cannot be delivered is ignored: SIGCONT
+   * comes before each SIGTERM, and must not kill.
+   */
   CompletionStage<Void> signal(Signal signal);
 
   /**
@@ -41,7 +44,8 @@ public interface Container {
 
   /**
    * Completes when nothing is left in the container, however long that takes: the plugin timeout
-   * does not apply. Must not block. It is called after the first SIGTERM or SIGKILL.
+   * does not apply. Must not block. It is called after the first SIGTERM or SIGKILL. It must not
+   * wait for output to be taken.
    */
   CompletionStage<Void> awaitEmpty();
 

@@ -11,7 +11,7 @@ import java.util.concurrent.CompletionStage;
  *
  * <p>A tracker has no timeouts of its own, and never decides to kill: the agent runs the one kill
  * sequence through {@link Container}. Several agents may share a tracker. Whoever made it closes
- * it.
+ * it. A container is known by its step's id, its node and its job's restarts.
  *
  * <p><b>Threading.</b> {@link #start} is called on the plugin executor, once for each step and
  * node, for several steps at once; it may block. The other methods are called once or on the loop,
@@ -37,7 +37,8 @@ public interface ProcessTracker {
    * instruction. The listener may be called before the stage completes.
    *
    * <p>Throwing and failing the stage are the same, and mean that nothing is left running. A {@link
-   * StartException} says whose fault it is; any other exception is taken as the node's.
+   * StartException} says whose fault it is; any other exception is taken as the node's. A redirect
+   * that the tracker cannot serve is the job's fault, and must not be ignored.
    */
   CompletionStage<Container> start(StartRequest request);
 

@@ -10,7 +10,10 @@ import java.util.concurrent.CompletionStage;
  * end of output and an {@linkplain Container#awaitEmpty() empty container} may come in any order.
  */
 public interface TaskListener {
-  /** Reports, once, that a task has ended. What it started may live on. */
+  /**
+   * Reports, once, that a task has ended. What it started may live on. One that was killed has not
+   * succeeded.
+   */
   void exited(int rank, ExitStatus status, Usage usage);
 
   /**
@@ -27,7 +30,10 @@ public interface TaskListener {
    */
   default void outputResumes(int rank, Channel channel, long offset) {}
 
-  /** Reports, once for each streamed channel of each task, that nothing more will come. */
+  /**
+   * Reports, once for each streamed channel of each task, that nothing more will come. Never for
+   * another channel, since the agent counts them.
+   */
   void outputEnded(int rank, Channel channel);
 
   /** Says why a task is failing, such as the exception that a function threw. Call before exit. */
