@@ -1,12 +1,16 @@
 package dev.muster.cli.daemon;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.muster.api.Signal;
 import dev.muster.cli.console.Patience;
 import java.io.IOException;
+import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.channels.FileLock;
+import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
@@ -35,6 +39,9 @@ public final class DaemonLock implements AutoCloseable {
 
   /** A daemon that was killed a moment ago may not have let go yet. */
   private static final Duration PREDECESSOR = Duration.ofSeconds(1);
+
+  private static final Duration DYING = Duration.ofSeconds(10);
+  private static final String PENDING_SIGNALS = "ShdPnd:";
 
   private final FileChannel channel;
 
@@ -73,7 +80,33 @@ public final class DaemonLock implements AutoCloseable {
   }
 
   /** Not for the holder's own process, which would lose its locks by closing the file. */
-  static synchronized Optional<Holder> holder(Path directory) throws IOException {
+  static Optional<Holder> holder(Path directory) throws IOException {
+    // A killed JVM keeps its lock while the kernel frees its memory, and would pass for alive.
+    Patience patience = new Patience(DYING);
+    Optional<Holder> holder = look(directory);
+    try {
+      while (holder.isPresent() && isKilled(holder.get().pid()) && patience.pause()) {
+        holder = look(directory);
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+    return holder;
+  }
+
+  /** Also if it has gone since its lock was seen. A SIGKILL stays pending until the very end. */
+  private static boolean isKilled(long pid) {
+    try {
+      return Files.readAllLines(Path.of("/proc/" + pid + "/status"), ISO_8859_1).stream()
+          .filter(line -> line.startsWith(PENDING_SIGNALS))
+          .map(line -> new BigInteger(line.substring(PENDING_SIGNALS.length()).strip(), 16))
+          .anyMatch(pending -> pending.testBit(Signal.KILL.number() - 1));
+    } catch (IOException gone) {
+      return ProcessHandle.of(pid).isEmpty();
+    }
+  }
+
+  private static synchronized Optional<Holder> look(Path directory) throws IOException {
     try (FileChannel channel = FileChannel.open(directory.resolve(FILE));
         FileLock free = channel.tryLock(DESCRIBED, 1, true)) {
       if (free != null) {
