@@ -187,6 +187,7 @@ public final class PowerSaving {
                   } else {
                     lifecycle.start(node, "it was not switched off");
                     lifecycle.probes.insist(node);
+                    lifecycle.retirements().removeIfDue(node);
                   }
                 });
     node.phaseTimer = call;

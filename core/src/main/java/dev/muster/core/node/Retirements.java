@@ -50,7 +50,9 @@ public final class Retirements {
     }
     boolean waitsForLeftovers =
         node.phase == NodePhase.UP && !retirement.overdue && !node.shares.isEmpty();
-    if (waitsForLeftovers || node.hasJobs()) {
+    // A call to suspend it could switch off the next node of this name.
+    boolean beingSwitchedOff = node.off && node.phase == NodePhase.POWERING_DOWN;
+    if (waitsForLeftovers || beingSwitchedOff || node.hasJobs()) {
       return false;
     }
     retirement.timer.cancel();

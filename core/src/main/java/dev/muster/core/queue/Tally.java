@@ -62,12 +62,15 @@ final class Tally {
     return Optional.empty();
   }
 
-  /** Whether it could take so many more whole nodes like this one. */
-  boolean allowsWhole(int nodes, NodeSpec node) {
+  /**
+   * Whether it has CPUs for so many whole nodes like this one, and resources in one of so many
+   * parts.
+   */
+  boolean allowsWhole(int nodes, int parts, NodeSpec node) {
     return (quota.maxCpus().isEmpty()
             || cpus + (long) nodes * node.cpus() <= quota.maxCpus().getAsInt())
         && resourcesLeft().stream()
-            .allMatch(left -> amount(left, node.resources()) <= left.count() / nodes);
+            .allMatch(left -> amount(left, node.resources()) <= left.count() / parts);
   }
 
   /** How much more it may have of each limited resource. */

@@ -249,6 +249,20 @@ class PowerSavingTest extends NodeStory {
   }
 
   @Test
+  void aNodeIsNotRemovedWhileACallMayStillSwitchOffItsSuccessor() {
+    parts.nodes("node1", node -> node.cpus(2));
+    suspend = taking(ofSeconds(5));
+    start();
+    await(scheduler.powerDown("node1"));
+    clock.advance(ofSeconds(1));
+
+    await(scheduler.retire("node1", Duration.ZERO));
+
+    assertThat(suspended).containsExactly("node1");
+    assertNow(SWITCH_OFF);
+  }
+
+  @Test
   void aNodeIsSwitchedOnAndThenChangedForOneJob() {
     offerDriversAndMig();
     startPoweredDown("node1");

@@ -1,9 +1,11 @@
 package dev.muster.sim;
 
+import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.JobInfo;
 import dev.muster.api.JobSpec;
+import dev.muster.api.NodeSpec;
 import dev.muster.api.Quota;
 import dev.muster.api.Resource;
 import dev.muster.api.Wait;
@@ -19,6 +21,7 @@ class QuotaFitTest extends QueueStory {
         node -> node.cpus(8).resource(Resource.gpus("a100", 2)).resource(Resource.gpus("t4", 1)));
     scheduling.user("ann", Quota.unlimited().maxCpus(2));
     scheduling.user("bob", Quota.unlimited().maxResource(Resource.gpus("a100", 0)));
+    scheduling.user("cy", Quota.unlimited().maxResource(Resource.gpus("a100", 1)));
     start("small[1-2]", 2);
   }
 
@@ -42,6 +45,17 @@ class QuotaFitTest extends QueueStory {
         .containsExactly(Resource.gpus("t4", 1));
     assertUnsatisfiable(
         endless().user("bob").resourcePerNode(Resource.gpus(2)), "user bob may have 0");
+  }
+
+  @Test
+  void oneNodeMayTakeAllOfAQuotaThatIsTooSmallToDivide() {
+    NodeSpec modest = NodeSpec.named("modest").cpus(8).resource(Resource.gpus("a100", 1)).build();
+    await(scheduler.drain("small1", "test", "so that an even split finds one node too few"));
+    await(scheduler.addNode(modest));
+    clock.advance(ofSeconds(1));
+
+    assertThat(started(endless().user("cy").nodes(2).exclusive(true)).nodes())
+        .containsExactly("small2", "modest");
   }
 
   @Test
