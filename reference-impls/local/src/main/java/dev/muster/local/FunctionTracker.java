@@ -4,7 +4,7 @@ import dev.muster.api.Program;
 import dev.muster.api.Signal;
 import dev.muster.api.spi.StepContext;
 import dev.muster.local.function.FunctionContainer;
-import dev.muster.local.threads.Pool;
+import dev.muster.local.threads.Crew;
 import dev.muster.spi.proctrack.Container;
 import dev.muster.spi.proctrack.ProcessTracker;
 import dev.muster.spi.proctrack.StartException;
@@ -16,6 +16,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
 
 /**
  * The tracker {@code function}, whose tasks are Java functions registered by name. Any number of
@@ -26,16 +27,20 @@ import java.util.concurrent.ConcurrentHashMap;
  */
 public final class FunctionTracker implements ProcessTracker, AutoCloseable {
   private final Map<String, TaskFunction> functions;
-  private final Pool threads = Pool.elastic("function");
+  private final Executor threads;
+  private final Runnable endThreads;
   private final Set<FunctionContainer> live = ConcurrentHashMap.newKeySet();
 
-  private FunctionTracker(Map<String, TaskFunction> functions) {
+  FunctionTracker(Map<String, TaskFunction> functions, Executor threads, Runnable endThreads) {
+    this.threads = threads;
+    this.endThreads = endThreads;
     this.functions = Map.copyOf(functions);
   }
 
   /** A tracker for these functions, by name. */
   public static FunctionTracker of(Map<String, TaskFunction> functions) {
-    return new FunctionTracker(functions);
+    Crew crew = new Crew("function");
+    return new FunctionTracker(functions, crew, crew::close);
   }
 
   @Override
@@ -64,7 +69,7 @@ public final class FunctionTracker implements ProcessTracker, AutoCloseable {
   @Override
   public void close() {
     live.forEach(container -> container.signal(Signal.KILL));
-    threads.close();
+    endThreads.run();
   }
 
   private record Call(StepContext step, StartRequest.Task task) implements FunctionCall {

@@ -25,7 +25,7 @@ import dev.muster.local.cluster.Agents;
 import dev.muster.local.cluster.JobSweep;
 import dev.muster.local.cluster.NodeFollower;
 import dev.muster.local.cluster.Site;
-import dev.muster.local.threads.Pool;
+import dev.muster.local.threads.Crew;
 import dev.muster.spi.features.NodeFeatures;
 import dev.muster.spi.proctrack.ProcessTracker;
 import java.time.Duration;
@@ -59,7 +59,6 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  */
 public final class LocalCluster implements AutoCloseable {
-  private static final int MAX_AGENT_THREADS = 8;
 
   private final Deque<Runnable> toClose = new ArrayDeque<>();
   private final Scheduler scheduler;
@@ -110,30 +109,26 @@ public final class LocalCluster implements AutoCloseable {
 
   /** Each part is noted as it is made, and so closed after those that use it. */
   private Scheduler start(Builder builder) {
-    Pool callbacks = own(Pool.elastic("callback"));
-    Pool plugins = own(Pool.elastic("plugin"));
-    Site site = site(builder);
+    Crew crew = new Crew("worker");
+    toClose.push(crew::close);
+    Site site = site(builder, crew);
     SystemClock clock = new SystemClock();
     toClose.push(clock::close);
     Function<Address, Transport> transports =
         builder.transports == null ? new InProcessNetwork()::transport : builder.transports;
-    int cores = Runtime.getRuntime().availableProcessors();
-    Pool agentLoops = own(Pool.fixed("agent", Math.min(cores, MAX_AGENT_THREADS)));
-    Pool controllerLoop = own(Pool.fixed("controller", 1));
-
-    MachineExecutors executors = MachineExecutors.of(agentLoops, plugins, callbacks);
+    MachineExecutors executors = MachineExecutors.of(crew.urgently(), crew, crew);
     Agents agents =
         new Agents(
             name ->
                 Agent.builder(name, clock, transports.apply(Address.node(name)))
                     .executors(executors),
             site,
-            plugins);
+            crew);
 
     Controller.Builder plan =
         Controller.builder(clock, transports.apply(Address.CONTROLLER))
             .config(builder.config)
-            .executors(MachineExecutors.of(controllerLoop, plugins, callbacks));
+            .executors(executors);
     builder.nodes.values().forEach(plan::node);
     if (builder.admission != null) {
       plan.admission(builder.admission);
@@ -155,16 +150,11 @@ public final class LocalCluster implements AutoCloseable {
     return controller.scheduler();
   }
 
-  private Pool own(Pool pool) {
-    toClose.push(pool::close);
-    return pool;
-  }
-
   /** What every agent gets. Copied now, since agents may start after the builder has changed. */
-  private Site site(Builder builder) {
+  private Site site(Builder builder, Crew crew) {
     List<ProcessTracker> trackers = new ArrayList<>(builder.trackers);
     if (!builder.functions.isEmpty() || noneRuns(trackers, Program.Kind.FUNCTION)) {
-      FunctionTracker functions = FunctionTracker.of(builder.functions);
+      FunctionTracker functions = new FunctionTracker(builder.functions, crew, () -> {});
       toClose.push(functions::close);
       trackers.add(functions);
     }
