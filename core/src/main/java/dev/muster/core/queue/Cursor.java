@@ -3,6 +3,8 @@ package dev.muster.core.queue;
 import static java.util.Objects.requireNonNull;
 
 import java.util.Iterator;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A walk through one pool's order, which may change on the way. Cursors compare by their lanes. */
 final class Cursor implements Comparable<Cursor> {
@@ -10,6 +12,7 @@ final class Cursor implements Comparable<Cursor> {
   private final int tier;
   private Iterator<Lane> rest;
   private long changes;
+  private @Nullable Shortlist shortlist;
   private Lane lane;
   private Rank rank;
 
@@ -17,7 +20,6 @@ final class Cursor implements Comparable<Cursor> {
   boolean blocked;
 
   int failures;
-  int failuresWhenAsked;
 
   /** The pool has a lane. */
   Cursor(Pool pool) {
@@ -46,18 +48,31 @@ final class Cursor implements Comparable<Cursor> {
     return lane.rank != null && lane.rank.compareTo(rank) <= 0;
   }
 
+  boolean isNarrowed() {
+    return shortlist != null;
+  }
+
+  /** From here on it visits only the lanes of these shapes that have not failed in this pass. */
+  void narrowTo(List<Shape> shapes, long pass) {
+    shortlist = new Shortlist(shapes, pass, rank);
+  }
+
   /** Returns whether there is another lane. */
   boolean advance() {
+    Lane next = shortlist != null ? shortlist.after(rank) : nextInOrder();
+    if (next != null) {
+      lane = next;
+      rank = requireNonNull(lane.rank);
+    }
+    return next != null;
+  }
+
+  private @Nullable Lane nextInOrder() {
     if (changes != pool.changes) {
       changes = pool.changes;
       rest = pool.order.tailMap(rank, false).values().iterator();
     }
-    if (!rest.hasNext()) {
-      return false;
-    }
-    lane = rest.next();
-    rank = requireNonNull(lane.rank);
-    return true;
+    return rest.hasNext() ? rest.next() : null;
   }
 
   @Override

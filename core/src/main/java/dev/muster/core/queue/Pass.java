@@ -7,6 +7,7 @@ import dev.muster.core.placement.Demand;
 import dev.muster.core.placement.Placement;
 import dev.muster.core.protocol.Footprint;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
@@ -81,18 +82,17 @@ final class Pass {
     return true;
   }
 
-  /**
-   * Trying each shape with its shortest time limit shows whether any of the pool's jobs can start.
-   */
-  private boolean anyShapeFits(Pool pool, Budget budget) {
+  /** Trying each shape with its shortest time limit shows whose jobs may start at all. */
+  private List<Shape> shapesThatFit(Pool pool, Budget budget) {
+    List<Shape> fitting = new ArrayList<>();
     for (Shape shape : pool.shapes.values()) {
-      long shortest = shape.timeLimits.elementSet().first();
+      long shortest = shape.shortestLimit();
       budget.spend(1);
       if (!isHopeless(shape, shortest) && place(shape, shortest, budget).isPresent()) {
-        return true;
+        fitting.add(shape);
       }
     }
-    return false;
+    return fitting;
   }
 
   private boolean isHopeless(Shape shape, long timeLimit) {
@@ -108,10 +108,10 @@ final class Pass {
       return false;
     }
     // Asked after as many failures as it costs, it at most doubles the work of a walk that goes on.
-    if (cursor.failures - cursor.failuresWhenAsked > cursor.pool.shapes.size()
+    if (!cursor.isNarrowed()
+        && cursor.failures > cursor.pool.shapes.size()
         && cursor.pool.order.size() > 4 * cursor.pool.shapes.size()) {
-      cursor.failuresWhenAsked = cursor.failures;
-      return anyShapeFits(cursor.pool, budget);
+      cursor.narrowTo(shapesThatFit(cursor.pool, budget), id);
     }
     return true;
   }

@@ -76,9 +76,11 @@ final class Ranking {
     if (!Objects.equals(rank, lane.rank)) {
       if (lane.rank != null) {
         lane.pool.order.remove(lane.rank);
+        lane.shape.order.remove(lane.rank);
       }
       if (rank != null) {
         lane.pool.order.put(rank, lane);
+        lane.shape.order.put(rank, lane);
       }
       lane.rank = rank;
       lane.pool.changes++;

@@ -9,7 +9,9 @@ import dev.muster.core.placement.Demand;
 import dev.muster.core.placement.Placement;
 import java.util.BitSet;
 import java.util.List;
+import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,6 +53,9 @@ final class Shape {
   /** Those of its lanes in the queue. */
   final SortedMultiset<Long> timeLimits = TreeMultiset.create();
 
+  /** Its part of its pool's order. */
+  final NavigableMap<Rank, Lane> order = new TreeMap<>();
+
   private final JobQueue queue;
   private final JobSpec spec;
   private @Nullable Demand demand;
@@ -91,6 +96,11 @@ final class Shape {
   double size() {
     demand();
     return size;
+  }
+
+  /** It has a lane in the queue. */
+  long shortestLimit() {
+    return timeLimits.elementSet().first();
   }
 
   List<Resource> licenses() {
