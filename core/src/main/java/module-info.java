@@ -10,6 +10,8 @@ module dev.muster.core {
   exports dev.muster.core;
   exports dev.muster.core.loop to
       dev.muster.benchmarks;
+  exports dev.muster.core.protocol to
+      dev.muster.benchmarks;
   exports dev.muster.core.tree to
       dev.muster.benchmarks;
   exports dev.muster.core.wire to

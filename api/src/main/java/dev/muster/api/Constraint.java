@@ -117,8 +117,9 @@ public final class Constraint {
 
     /** Whether a node with these features passes. */
     public boolean admits(Set<String> features) {
-      for (Set<String> alternative : alternatives) {
-        if (features.containsAll(alternative)) {
+      for (int i = 0; i < alternatives.size(); i++) {
+        Set<String> alternative = alternatives.get(i);
+        if (alternative.isEmpty() || features.containsAll(alternative)) {
           return true;
         }
       }

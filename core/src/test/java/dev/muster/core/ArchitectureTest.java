@@ -15,7 +15,7 @@ class ArchitectureTest {
   private static final JavaClasses MUSTER =
       new ClassFileImporter()
           .withImportOption(new ImportOption.DoNotIncludeTests())
-          .importPackages("dev.muster");
+          .importPackages("dev.muster.api", "dev.muster.spi", "dev.muster.core");
 
   @Test
   void packagesHaveNoCycles() {
@@ -46,6 +46,8 @@ class ArchitectureTest {
   @Test
   void theCoreStartsNoProcessAndOpensNoSocketOrFile() {
     noClasses()
+        .that()
+        .resideInAPackage("dev.muster.core..")
         .should()
         .dependOnClassesThat()
         .haveNameMatching(

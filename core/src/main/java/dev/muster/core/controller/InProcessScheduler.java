@@ -3,7 +3,6 @@ package dev.muster.core.controller;
 import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.collect.Comparators;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.EventListener;
 import dev.muster.api.ExitStatus;
@@ -35,30 +34,25 @@ import dev.muster.core.event.EventBatch;
 import dev.muster.core.event.ExplanationView;
 import dev.muster.core.job.JobMachine;
 import dev.muster.core.job.Jobs;
-import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Text;
 import dev.muster.core.node.Fleet;
 import dev.muster.core.node.Node;
 import dev.muster.core.remote.BaseScheduler;
 import dev.muster.core.stream.Ownership;
 import java.time.Duration;
-import java.time.Instant;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 
 /** The controller as one caller may use it. It checks that, and hands each request on. */
 class InProcessScheduler extends BaseScheduler {
 
-  private static final int MAX_WAITS = 1000;
   private static final Duration MAX_GRACE = Duration.ofDays(3650);
 
   private final ControllerMachine controller;
   private final Address caller;
-  private final Machine machine;
+
   private final Requests requests;
   private final Jobs jobs;
   private final Fleet fleet;
@@ -67,7 +61,7 @@ class InProcessScheduler extends BaseScheduler {
     super(controller.streams);
     this.caller = caller;
     this.controller = controller;
-    this.machine = controller.machine;
+
     this.requests = controller.requests;
     this.jobs = controller.jobs;
     this.fleet = controller.fleet;
@@ -181,25 +175,12 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<List<Wait>> waits(Duration atLeast) {
-    return requests.read(
-        () -> {
-          Instant now = machine.loop().wall();
-          Stream<Wait> ofNodes =
-              fleet.table().all().stream().flatMap(node -> fleet.waits().own(node).stream());
-          List<Wait> oldest =
-              Stream.concat(jobs.views().allWaits(), ofNodes)
-                  .filter(wait -> wait.kind() != Wait.Kind.RUNNING)
-                  .filter(wait -> Duration.between(wait.since(), now).compareTo(atLeast) >= 0)
-                  .collect(Comparators.least(MAX_WAITS, Comparator.comparing(Wait::since)));
-          return Stream.concat(requests.storeWait().stream(), oldest.stream()).toList();
-        });
+    return requests.readInSlices(new WaitSurvey(controller, atLeast)::advance);
   }
 
   @Override
   public CompletableFuture<Statistics> statistics() {
-    long asked = machine.loop().readClock();
-    return requests.read(
-        () -> Survey.of(controller, Duration.ofNanos(machine.loop().readClock() - asked)));
+    return requests.readInSlices(new Survey(controller)::advance);
   }
 
   @Override

@@ -81,6 +81,26 @@ final class Requests {
         });
   }
 
+  /** A query that is too long for one turn. Its handler is called until it has an answer. */
+  <T> CompletableFuture<T> readInSlices(Supplier<Optional<T>> handler) {
+    CompletableFuture<T> reply = new LoopFuture<>();
+    readSlice(handler, reply);
+    return reply;
+  }
+
+  private <T> void readSlice(Supplier<Optional<T>> handler, CompletableFuture<T> reply) {
+    var unused =
+        read(handler)
+            .whenComplete(
+                (answer, failure) -> {
+                  if (failure != null) {
+                    reply.completeExceptionally(failure);
+                  } else {
+                    answer.ifPresentOrElse(reply::complete, () -> readSlice(handler, reply));
+                  }
+                });
+  }
+
   /** The reply waits for the next commit, but not for a store that fails. */
   void awaitCommit(CompletableFuture<?> reply) {
     if (committer != null) {

@@ -13,71 +13,77 @@ import dev.muster.api.Wait;
 import dev.muster.core.count.Census;
 import dev.muster.core.count.Histogram;
 import dev.muster.core.count.StateCounts;
-import dev.muster.core.node.Fleet;
 import dev.muster.core.node.Node;
 import dev.muster.core.view.StatisticsView;
 import dev.muster.core.view.StatisticsView.Figure;
 import java.time.Duration;
-import java.time.Instant;
-import java.util.EnumMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** Takes a controller's statistics: its running totals, and one look at each node. */
 final class Survey {
+  private final ControllerMachine controller;
+  private final long askedAt;
+  private final NodeWalk nodes;
   private final Map<String, Long> numbers = new TreeMap<>();
   private final Map<String, Histogram.Snapshot> durations = new TreeMap<>();
+  private final Multiset<NodeState> states = EnumMultiset.create(NodeState.class);
+  private final Multiset<NodeFlag> flags = EnumMultiset.create(NodeFlag.class);
+  private final Multiset<NodeHold.Cause> holds = EnumMultiset.create(NodeHold.Cause.class);
+  private final Multiset<Wait.Kind> waits = EnumMultiset.create(Wait.Kind.class);
+  private long cpus;
+  private long freeCpus;
+  private @Nullable Duration loopLag;
 
-  private Survey() {}
-
-  static Statistics of(ControllerMachine controller, Duration loopLag) {
-    Survey survey = new Survey();
-    Census census = controller.events.census();
-    survey.add(Figure.JOBS, census.jobs, JobState.values());
-    survey.numbers.merge(
-        Figure.JOBS.of(JobState.PENDING), controller.jobs.waitingArrayTasks(), Long::sum);
-    survey.add(Figure.STEPS, census.steps, StepState.values());
-    survey.add(Figure.DRAINS, census.drains);
-    survey.durations.put(Figure.QUEUE_WAIT.name(), census.queueWait.snapshot());
-    for (NodePhase phase : NodePhase.values()) {
-      survey.durations.put(Figure.PHASES.of(phase), census.stays(phase).snapshot());
-    }
-    survey.addNodes(controller.fleet);
-    survey.addWaits(controller.fleet, controller.machine.loop().wall());
-    return new StatisticsView(controller.startTime, loopLag, survey.numbers, survey.durations);
+  /** Any thread. */
+  Survey(ControllerMachine controller) {
+    this.controller = controller;
+    this.askedAt = controller.machine.loop().readClock();
+    this.nodes = new NodeWalk(controller.fleet.table());
   }
 
-  private void addNodes(Fleet fleet) {
-    Multiset<NodeState> states = EnumMultiset.create(NodeState.class);
-    Multiset<NodeFlag> flags = EnumMultiset.create(NodeFlag.class);
-    Multiset<NodeHold.Cause> holds = EnumMultiset.create(NodeHold.Cause.class);
-    long cpus = 0;
-    long free = 0;
-    for (Node node : fleet.table().all()) {
-      states.add(node.state());
-      flags.addAll(fleet.views().flags(node));
-      node.holds().forEach(hold -> holds.add(hold.cause()));
-      cpus += node.spec().cpus();
-      free += node.freeCpus();
+  /** Gives the result after the last slice. */
+  Optional<Statistics> advance() {
+    if (loopLag == null) {
+      loopLag = Duration.ofNanos(controller.machine.loop().readClock() - askedAt);
+    }
+    if (!nodes.visitSlice(this::count)) {
+      return Optional.empty();
     }
     add(Figure.NODES, states);
     add(Figure.FLAGS, flags);
     add(Figure.HOLDS, holds);
+    add(Figure.WAITS, waits);
     numbers.put(Figure.CPUS.name(), cpus);
-    numbers.put(Figure.ALLOCATED_CPUS.name(), cpus - free);
+    numbers.put(Figure.ALLOCATED_CPUS.name(), cpus - freeCpus);
+    addTotals(controller.events.census());
+    return Optional.of(new StatisticsView(controller.startTime, loopLag, numbers, durations));
   }
 
-  private void addWaits(Fleet fleet, Instant now) {
-    Multiset<Wait.Kind> kinds = EnumMultiset.create(Wait.Kind.class);
-    Map<Wait.Kind, Long> longest = new EnumMap<>(Wait.Kind.class);
-    for (Node node : fleet.table().all()) {
-      for (Wait wait : fleet.waits().all(node)) {
-        kinds.add(wait.kind());
-        longest.merge(wait.kind(), Duration.between(wait.since(), now).toNanos(), Math::max);
-      }
+  private void addTotals(Census census) {
+    add(Figure.JOBS, census.jobs, JobState.values());
+    numbers.merge(Figure.JOBS.of(JobState.PENDING), controller.jobs.waitingArrayTasks(), Long::sum);
+    add(Figure.STEPS, census.steps, StepState.values());
+    add(Figure.DRAINS, census.drains);
+    durations.put(Figure.QUEUE_WAIT.name(), census.queueWait.snapshot());
+    for (NodePhase phase : NodePhase.values()) {
+      durations.put(Figure.PHASES.of(phase), census.stays(phase).snapshot());
     }
-    add(Figure.WAITS, kinds);
-    longest.forEach((kind, nanos) -> numbers.put(Figure.LONGEST_WAIT.of(kind), Math.max(0, nanos)));
+  }
+
+  private void count(Node node) {
+    states.add(node.state());
+    flags.addAll(controller.fleet.views().flags(node));
+    node.holds().forEach(hold -> holds.add(hold.cause()));
+    cpus += node.spec().cpus();
+    freeCpus += node.freeCpus();
+    for (Wait wait : controller.fleet.waits().all(node)) {
+      waits.add(wait.kind());
+      long age = Duration.between(wait.since(), controller.machine.loop().wall()).toNanos();
+      numbers.merge(Figure.LONGEST_WAIT.of(wait.kind()), Math.max(0, age), Math::max);
+    }
   }
 
   private <S extends Enum<S>> void add(Figure figure, StateCounts<S> counts, S[] states) {

@@ -2,11 +2,11 @@ package dev.muster.core.event;
 
 import dev.muster.api.Event;
 import dev.muster.api.Evidence;
+import dev.muster.core.journal.Encoding;
 import dev.muster.core.journal.Fact;
 import dev.muster.core.journal.Journal;
 import dev.muster.core.journal.Recovered;
-import java.util.ArrayDeque;
-import java.util.Deque;
+import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -14,10 +14,14 @@ import java.util.stream.Stream;
 public final class History {
   private static final int MAX_EVENTS = 64;
   private static final int MAX_EVIDENCE = 8;
+  private static final Event[] NO_EVENTS = {};
 
   private final Journal journal;
   private final long owner;
-  private final Deque<Event> events = new ArrayDeque<>(2);
+
+  /** As long as it has to be, since most jobs in a long queue have one event. */
+  private Event[] events = NO_EVENTS;
+
   private List<Evidence> evidence = List.of();
   private long evidenceCount;
 
@@ -28,12 +32,11 @@ public final class History {
   }
 
   public void add(Event event) {
-    if (events.size() == MAX_EVENTS) {
-      journal.remove(Fact.Kind.EVENT.of(owner, events.removeFirst().cursor()));
+    if (events.length == MAX_EVENTS) {
+      journal.remove(Fact.Kind.EVENT.of(owner, events[0].cursor()));
     }
-    events.addLast(event);
-    journal.put(
-        Fact.Kind.EVENT.of(owner, event.cursor()), out -> StoryCodecs.EVENT.write(event, out));
+    keep(event);
+    journal.putLive(Fact.Kind.EVENT.of(owner, event.cursor()), encoding(event));
   }
 
   public void add(Evidence captured) {
@@ -45,7 +48,7 @@ public final class History {
   }
 
   public List<Event> events() {
-    return List.copyOf(events);
+    return List.of(events);
   }
 
   public List<Evidence> evidence() {
@@ -54,7 +57,13 @@ public final class History {
 
   public void restore(Recovered stored) {
     stored.forEach(
-        Fact.Kind.EVENT, owner, (fact, in) -> events.addLast(StoryCodecs.EVENT.read(in)));
+        Fact.Kind.EVENT,
+        owner,
+        (fact, in) -> {
+          Event event = StoryCodecs.EVENT.read(in);
+          keep(event);
+          journal.restored(fact, encoding(event));
+        });
     stored.forEach(
         Fact.Kind.EVIDENCE,
         owner,
@@ -66,10 +75,24 @@ public final class History {
 
   /** Its job or node is forgotten. */
   public void erase() {
-    events.forEach(event -> journal.remove(Fact.Kind.EVENT.of(owner, event.cursor())));
+    if (!journal.isKept()) {
+      return;
+    }
+    for (Event event : events) {
+      journal.remove(Fact.Kind.EVENT.of(owner, event.cursor()));
+    }
     for (int age = 1; age <= evidence.size(); age++) {
       journal.remove(Fact.Kind.EVIDENCE.of(owner, evidenceCount - age));
     }
+  }
+
+  private static Encoding encoding(Event event) {
+    return out -> StoryCodecs.EVENT.write(event, out);
+  }
+
+  private void keep(Event event) {
+    events = Arrays.copyOfRange(events, events.length == MAX_EVENTS ? 1 : 0, events.length + 1);
+    events[events.length - 1] = event;
   }
 
   private void keep(Evidence captured) {

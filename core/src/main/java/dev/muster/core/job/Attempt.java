@@ -273,7 +273,7 @@ final class Attempt implements Tenant, StepHost {
 
   @Override
   public History history() {
-    return job.history;
+    return job.history();
   }
 
   @Override

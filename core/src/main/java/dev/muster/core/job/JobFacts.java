@@ -3,6 +3,8 @@ package dev.muster.core.job;
 import dev.muster.api.HostList;
 import dev.muster.api.JobId;
 import dev.muster.api.JobState;
+import dev.muster.core.event.History;
+import dev.muster.core.journal.Encoding;
 import dev.muster.core.journal.Fact;
 import dev.muster.core.journal.Journal;
 import dev.muster.core.journal.Recovered;
@@ -23,12 +25,15 @@ final class JobFacts {
   private JobFacts() {}
 
   static void saveSpec(JobMachine job, Journal journal) {
-    journal.put(
-        Fact.Kind.JOB_SPEC.of(job.id.value()),
-        out -> {
-          Codec.JOB_SPEC.write(job.spec, out);
-          Codec.INSTANT.write(job.submitTime, out);
-        });
+    journal.putLive(Fact.Kind.JOB_SPEC.of(job.id.value()), submission(job));
+  }
+
+  private static Encoding submission(JobMachine job) {
+    return out -> {
+      Codec.JOB_SPEC.write(job.spec, out);
+      Codec.INSTANT.write(job.submitTime, out);
+      out.putLong(job.submissionCursor);
+    };
   }
 
   /** What never changes, and may be large. */
@@ -46,43 +51,50 @@ final class JobFacts {
         });
   }
 
-  static void save(JobMachine job, Machine machine, Journal journal) {
-    journal.put(
-        Fact.Kind.JOB.of(job.id.value()),
-        out -> {
-          Fields.putEnum(out, job.state);
-          Moments.put(out, machine, job.stateSince);
-          Codec.TEXT
-              .optional()
-              .write(
-                  Optional.ofNullable(job.reason),
-                  out.putBoolean(job.eligibility.held).putInt(job.restarts).putInt(job.faults));
-          Codec.INSTANT.optional().write(Optional.ofNullable(job.endTime), out);
-          Fields.putEnum(out, job.wish);
-          Verdict.CODEC.write(job.cancellation, out);
-          Moments.putOptional(
-              out,
-              machine,
-              job.eligibility.backOffUntil > machine.now() ? job.eligibility.backOffUntil : 0);
-          Fields.putOptional(
-              out,
-              Optional.ofNullable(job.attempt),
-              attempt -> out.putRecord(fields -> write(attempt, fields)));
-          Fields.putOptional(
-              out,
-              Optional.ofNullable(job.eligibility.conditions),
-              conditions -> out.putRecord(conditions::write));
-          if (job.tasks != null) {
-            ArrayTasks tasks = job.tasks;
-            out.putRecord(fields -> write(tasks, fields));
-          }
-        });
+  static void save(JobMachine job, Journal journal) {
+    Fact fact = Fact.Kind.JOB.of(job.id.value());
+    if (job.onlyQueues()) {
+      journal.putLive(fact, job);
+    } else {
+      journal.put(fact, job);
+    }
+  }
+
+  static void write(JobMachine job, Machine machine, WireWriter out) {
+    Fields.putEnum(out, job.state);
+    Moments.put(out, machine, job.stateSince);
+    Codec.TEXT
+        .optional()
+        .write(
+            Optional.ofNullable(job.reason),
+            out.putBoolean(job.eligibility.held).putInt(job.restarts).putInt(job.faults));
+    Codec.INSTANT.optional().write(Optional.ofNullable(job.endTime), out);
+    Fields.putEnum(out, job.wish);
+    Verdict.CODEC.write(job.cancellation, out);
+    Moments.putOptional(
+        out,
+        machine,
+        job.eligibility.backOffUntil > machine.now() ? job.eligibility.backOffUntil : 0);
+    Fields.putOptional(
+        out,
+        Optional.ofNullable(job.attempt),
+        attempt -> out.putRecord(fields -> write(attempt, fields)));
+    Fields.putOptional(
+        out,
+        Optional.ofNullable(job.eligibility.conditions),
+        conditions -> out.putRecord(conditions::write));
+    if (job.tasks != null) {
+      ArrayTasks tasks = job.tasks;
+      out.putRecord(fields -> write(tasks, fields));
+    }
   }
 
   static void erase(JobMachine job, Journal journal) {
     journal.remove(Fact.Kind.JOB_SPEC.of(job.id.value()));
     journal.remove(Fact.Kind.JOB.of(job.id.value()));
-    job.history.erase();
+    if (job.history != null) {
+      job.history.erase();
+    }
     if (job.tasks != null) {
       job.tasks.bits.erase();
     }
@@ -115,7 +127,12 @@ final class JobFacts {
       read(job.tasks, in.getRecord());
       job.tasks.bits.restore(stored);
     }
-    job.history.restore(stored);
+    History history = new History(jobs.journal, id);
+    history.restore(stored);
+    job.history = history.events().isEmpty() ? null : history;
+    if (job.onlyQueues()) {
+      jobs.journal.restored(Fact.Kind.JOB.of(id), job);
+    }
     return job;
   }
 
@@ -187,8 +204,12 @@ final class JobFacts {
           array.submitTime,
           siblings);
     }
-    WireReader in = stored.get(Fact.Kind.JOB_SPEC.of(id));
-    return new JobMachine(
-        jobs, JobId.of(id), Codec.JOB_SPEC.read(in), Codec.INSTANT.read(in), null);
+    Fact fact = Fact.Kind.JOB_SPEC.of(id);
+    WireReader in = stored.get(fact);
+    JobMachine job =
+        new JobMachine(jobs, JobId.of(id), Codec.JOB_SPEC.read(in), Codec.INSTANT.read(in), null);
+    job.submissionCursor = in.getLong();
+    jobs.journal.restored(fact, submission(job));
+    return job;
   }
 }

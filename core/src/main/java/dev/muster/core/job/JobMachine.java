@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Comparators;
 import dev.muster.api.Event;
+import dev.muster.api.Evidence;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
@@ -12,8 +13,10 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.SchedulerException;
 import dev.muster.core.count.Census;
+import dev.muster.core.event.EventRecord;
 import dev.muster.core.event.History;
 import dev.muster.core.journal.Durable;
+import dev.muster.core.journal.Encoding;
 import dev.muster.core.journal.Journal;
 import dev.muster.core.loop.Milestone;
 import dev.muster.core.loop.Text;
@@ -21,13 +24,14 @@ import dev.muster.core.placement.Placement;
 import dev.muster.core.queue.Applicant;
 import dev.muster.core.queue.Association;
 import dev.muster.core.queue.Throttle;
+import dev.muster.core.wire.WireWriter;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** One job's state machine, across all its attempts. An array has tasks in place of attempts. */
-public final class JobMachine extends Applicant implements Durable {
+public final class JobMachine extends Applicant implements Durable, Encoding {
   /** What is to happen once the present attempt has been cleaned up, whatever its verdict. */
   enum Wish {
     NONE,
@@ -39,7 +43,7 @@ public final class JobMachine extends Applicant implements Durable {
   final JobId id;
   final JobSpec spec;
   final Instant submitTime;
-  final History history;
+
   final Eligibility eligibility = new Eligibility(this);
   final @Nullable Lease lease;
 
@@ -61,13 +65,19 @@ public final class JobMachine extends Applicant implements Durable {
   Verdict cancellation = Verdict.CANCELLED;
   int faults;
 
+  /** Null while its submission is its only event, as it is for most of a long queue. */
+  @Nullable History history;
+
+  /** Of that event; 0 for an array's task. */
+  long submissionCursor;
+
   private final long turn;
 
   /** Set until it has ended. */
   private @Nullable Association association;
 
   JobMachine(Jobs jobs, JobId id, JobSpec spec, Instant submitTime, @Nullable ArrayTasks siblings) {
-    this.history = new History(jobs.journal, id.value());
+
     this.jobs = jobs;
     this.id = id;
     this.spec = spec;
@@ -88,8 +98,13 @@ public final class JobMachine extends Applicant implements Durable {
   @Override
   public void save(Journal journal) {
     if (jobs.remembers(this)) {
-      JobFacts.save(this, jobs.machine, journal);
+      JobFacts.save(this, journal);
     }
+  }
+
+  @Override
+  public void write(WireWriter out) {
+    JobFacts.write(this, jobs.machine, out);
   }
 
   @Override
@@ -219,7 +234,13 @@ public final class JobMachine extends Applicant implements Durable {
     attempt.begin();
   }
 
-  /** It has just been submitted, or split off its array. */
+  void submitted() {
+    activate();
+    submissionCursor = jobs.events.job(id, JobState.PENDING, submissionCause()).cursor();
+    changed();
+  }
+
+  /** It has just been split off its array. */
   void begin(String cause) {
     activate();
     record(jobs.events.job(id, JobState.PENDING, cause));
@@ -356,8 +377,47 @@ public final class JobMachine extends Applicant implements Durable {
   }
 
   void record(Event event) {
-    history.add(event);
+    history().add(event);
     changed();
+  }
+
+  History history() {
+    if (history == null) {
+      List<Event> soFar = events();
+      history = new History(jobs.journal, id.value());
+      soFar.forEach(history::add);
+    }
+    return history;
+  }
+
+  List<Event> events() {
+    if (history != null) {
+      return history.events();
+    }
+    return submissionCursor == 0
+        ? List.of()
+        : List.of(
+            new EventRecord(
+                submissionCursor,
+                submitTime,
+                Event.Type.JOB_STATE,
+                id,
+                null,
+                null,
+                JobState.PENDING.name(),
+                submissionCause()));
+  }
+
+  List<Evidence> evidence() {
+    return history == null ? List.of() : history.evidence();
+  }
+
+  /** Whether it is a plain job that has no nodes, and so changes seldom. */
+  boolean onlyQueues() {
+    return state == JobState.PENDING
+        && tasks == null
+        && lease == null
+        && eligibility.conditions == null;
   }
 
   void changed() {
@@ -383,6 +443,10 @@ public final class JobMachine extends Applicant implements Durable {
     if (state == JobState.PENDING && !next.isEnded()) {
       census.queueWait.add(stayed);
     }
+  }
+
+  private String submissionCause() {
+    return spec.held() ? "submitted, held" : "submitted";
   }
 
   private void activate() {

@@ -29,14 +29,15 @@ import dev.muster.core.stream.Ownership;
 import dev.muster.core.view.JobHandle;
 import dev.muster.core.view.JobView;
 import dev.muster.core.view.QueryFilter;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /** Handles, snapshots and explanations of jobs. */
 public final class JobViews {
@@ -115,8 +116,8 @@ public final class JobViews {
         waits(job, pending -> forecast.orElseThrow().obstacle()),
         forecast.flatMap(
             known -> known.start().stream().mapToObj(jobs.machine.loop()::wallAt).findFirst()),
-        job.history.events(),
-        job.history.evidence());
+        job.events(),
+        job.evidence());
   }
 
   public Explanation explain(JobMachine job, StepId id) {
@@ -126,17 +127,28 @@ public final class JobViews {
         step.state().name(),
         requireNonNull(job.attempt).steps.waitsOf(id),
         Optional.empty(),
-        job.history.events().stream()
-            .filter(event -> event.step().equals(Optional.of(id)))
-            .toList(),
-        job.history.evidence());
+        job.events().stream().filter(event -> event.step().equals(Optional.of(id))).toList(),
+        job.evidence());
   }
 
-  /** The waits of all jobs, made one job at a time. */
-  public Stream<Wait> allWaits() {
+  /**
+   * Gives the waits of so many jobs from an id on, and returns the id to go on from. It may leave
+   * out those that began at a time that is not wanted.
+   */
+  public OptionalLong waitsFrom(
+      long id, int count, Predicate<Instant> wanted, Consumer<Wait> found) {
     Diagnosis diagnosis = new Diagnosis(jobs.queue);
-    return jobs.byId.values().stream()
-        .flatMap(job -> waits(job, pending -> obstacle(pending, diagnosis)).stream());
+    int left = count;
+    for (JobMachine job : jobs.byId.tailMap(id).values()) {
+      if (left-- == 0) {
+        return OptionalLong.of(job.id.value());
+      }
+
+      if (!job.onlyQueues() || wanted.test(jobs.machine.loop().wallAt(job.stateSince))) {
+        waits(job, pending -> obstacle(pending, diagnosis)).forEach(found);
+      }
+    }
+    return OptionalLong.empty();
   }
 
   private String headline(JobMachine job) {

@@ -15,7 +15,6 @@ import dev.muster.core.node.Fleet;
 import dev.muster.core.queue.JobQueue;
 import dev.muster.core.queue.Policies;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -35,7 +34,12 @@ public final class Jobs {
   final NavigableMap<Long, JobMachine> byId = new TreeMap<>();
   private final NavigableMap<Long, ArrayTasks> arrays = new TreeMap<>();
   private final EndedJobs ended = new EndedJobs(this, this::forget);
-  private final Map<Submission, JobMachine> byKey = new HashMap<>();
+
+  /** A tree, since a hash table of a million would stop the loop to grow. */
+  private final Map<Submission, JobMachine> byKey =
+      new TreeMap<>(
+          Comparator.comparing(Submission::key).thenComparing(key -> key.user.orElse("")));
+
   private long lastId;
 
   private record Submission(Optional<String> user, String key) {
@@ -235,8 +239,8 @@ public final class Jobs {
     JobMachine job = new JobMachine(this, JobId.of(++lastId), spec, machine.loop().wall(), null);
     lastId = job.tasks == null ? lastId : job.tasks.lastId().value();
     remember(job);
+    job.submitted();
     JobFacts.saveSpec(job, journal);
-    job.begin(spec.held() ? "submitted, held" : "submitted");
     job.eligibility.held = spec.held();
     job.eligibility.conditions = dependent ? new Conditions(job) : null;
     if (dependent) {

@@ -1,7 +1,9 @@
 package dev.muster.core.journal;
 
-import java.util.Arrays;
+import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Maps;
 import java.util.Comparator;
+import java.util.List;
 
 /** Names one piece of stored state. Its latest value is all that counts. */
 public record Fact(Kind kind, long owner, long item) implements Comparable<Fact> {
@@ -40,6 +42,9 @@ public record Fact(Kind kind, long owner, long item) implements Comparable<Fact>
     RUN_ORDER(41),
     RESULT(42);
 
+    private static final ImmutableMap<Integer, Kind> BY_CODE =
+        Maps.uniqueIndex(List.of(values()), kind -> kind.code);
+
     final int code;
 
     Kind(int code) {
@@ -59,13 +64,11 @@ public record Fact(Kind kind, long owner, long item) implements Comparable<Fact>
     }
 
     static Kind withCode(int code) {
-      return Arrays.stream(values())
-          .filter(kind -> kind.code == code)
-          .findFirst()
-          .orElseThrow(
-              () ->
-                  new Seal.LaterVersion(
-                      "it has a kind of fact, " + code + ", from a later version"));
+      Kind kind = BY_CODE.get(code);
+      if (kind == null) {
+        throw new Seal.LaterVersion("it has a kind of fact, " + code + ", from a later version");
+      }
+      return kind;
     }
   }
 

@@ -6,15 +6,12 @@ import dev.muster.api.spi.ArchiveRecord;
 import dev.muster.api.spi.JournalEntry;
 import dev.muster.api.spi.StateStore;
 import dev.muster.core.wire.WireException;
-import dev.muster.core.wire.WireWriter;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.Set;
-import java.util.TreeMap;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Collects what has changed since the last commit. With no store, it does nothing at all. */
@@ -24,7 +21,7 @@ public final class Journal {
 
   final @Nullable Ledger ledger;
   private final boolean hasArchive;
-  private final Set<Durable> touched = new LinkedHashSet<>();
+  private Set<Durable> touched = new LinkedHashSet<>();
   private Runnable onChange = () -> {};
 
   private Journal(@Nullable Ledger ledger, boolean hasArchive) {
@@ -67,7 +64,7 @@ public final class Journal {
   }
 
   public Recovered recovered() {
-    return new Recovered(ledger == null ? new TreeMap<>() : ledger.all());
+    return ledger == null ? new Recovered(new FactTable()) : ledger.snapshot();
   }
 
   /** Has this saved before the next commit. Saving what has not changed writes nothing. */
@@ -77,12 +74,26 @@ public final class Journal {
     }
   }
 
-  public void put(Fact fact, Consumer<WireWriter> value) {
+  public void put(Fact fact, Encoding value) {
     if (ledger != null) {
-      WireWriter out = new WireWriter();
-      value.accept(out);
-      ledger.set(fact, out.toBytes());
+      ledger.set(fact, value.toBytes());
       onChange.run();
+    }
+  }
+
+  /**
+   * As {@link #put}, but keeps no copy: the value is encoded again whenever a snapshot needs it. It
+   * must be put again whenever it changes, and is then always written.
+   */
+  public void putLive(Fact fact, Encoding value) {
+    put(fact, value);
+    restored(fact, value);
+  }
+
+  /** Lets go of the copy of such a value, which has been read back. */
+  public void restored(Fact fact, Encoding value) {
+    if (ledger != null) {
+      ledger.dropBytesFor(fact, value);
     }
   }
 
@@ -91,6 +102,11 @@ public final class Journal {
       ledger.set(fact, EntryFormat.removed());
       onChange.run();
     }
+  }
+
+  /** Whether there is a store. */
+  public boolean isKept() {
+    return ledger != null;
   }
 
   public boolean hasArchive() {
@@ -116,8 +132,10 @@ public final class Journal {
   }
 
   void saveTouched() {
-    List<Durable> saving = List.copyOf(touched);
-    touched.clear();
-    saving.forEach(changed -> changed.save(this));
+    if (!touched.isEmpty()) {
+      Set<Durable> saving = touched;
+      touched = new LinkedHashSet<>(); // Clearing costs as much as the set has ever held.
+      saving.forEach(changed -> changed.save(this));
+    }
   }
 }

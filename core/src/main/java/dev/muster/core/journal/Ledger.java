@@ -1,21 +1,19 @@
 package dev.muster.core.journal;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.collect.ImmutableList;
-import com.google.common.collect.Maps;
 import com.google.common.primitives.Longs;
 import dev.muster.api.spi.ArchiveRecord;
 import dev.muster.api.spi.JournalEntry;
 import dev.muster.core.wire.WireException;
 import java.util.ArrayDeque;
-import java.util.Arrays;
 import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.TreeMap;
 
 /**
  * The facts that hold, in the order they were last written, and the changes since the last entry.
@@ -32,10 +30,10 @@ final class Ledger {
   private static final long MOST_REPEATED = 32 << 20;
   private static final int OVERHEAD = 16;
 
-  private final Map<Fact, Value> facts = new LinkedHashMap<>();
+  private final FactTable facts = new FactTable();
   private final Deque<Integer> entrySizes = new ArrayDeque<>();
   private Map<Fact, byte[]> changes = new LinkedHashMap<>();
-  private final Map<List<Object>, ArchiveRecord> archiving = new LinkedHashMap<>();
+  private Map<List<Object>, ArchiveRecord> archiving = new LinkedHashMap<>();
   private List<ArchiveRecord> lastArchived = List.of();
   private long archivingBytes;
   private long lastSequence;
@@ -43,9 +41,6 @@ final class Ledger {
   private long changedBytes;
   private long liveBytes;
   private long journalBytes;
-
-  @SuppressWarnings("ArrayRecordComponent") // Never modified.
-  private record Value(byte[] bytes, long sequence) {}
 
   void replay(JournalEntry entry) {
     if (lastSequence != 0 && entry.sequence() != lastSequence + 1) {
@@ -64,26 +59,30 @@ final class Ledger {
         : OptionalLong.empty();
   }
 
-  NavigableMap<Fact, byte[]> all() {
-    return new TreeMap<>(Maps.transformValues(facts, Value::bytes));
+  Recovered snapshot() {
+    return new Recovered(facts);
   }
 
   Optional<byte[]> find(Fact fact) {
-    return Optional.ofNullable(facts.get(fact)).map(Value::bytes);
+    return Optional.ofNullable(facts.get(fact)).map(FactTable.Row::bytes);
   }
 
   void set(Fact fact, byte[] value) {
-    Value old = facts.get(fact);
-    if (old == null ? value.length > 0 : !Arrays.equals(old.bytes, value)) {
+    FactTable.Row old = facts.get(fact);
+    if (old == null ? value.length > 0 : !old.isKnownToHold(value)) {
       apply(fact, value, lastSequence + 1);
       byte[] replaced = changes.put(fact, value);
-      changedBytes += sizeOf(value) - (replaced == null ? 0 : sizeOf(replaced));
+      changedBytes += sizeOf(value.length) - (replaced == null ? 0 : sizeOf(replaced.length));
     }
+  }
+
+  void dropBytesFor(Fact fact, Encoding encoding) {
+    requireNonNull(facts.get(fact)).dropBytesFor(encoding);
   }
 
   void archive(ArchiveRecord record) {
     archiving.put(List.of(record.job(), record.step()), record);
-    archivingBytes += sizeOf(record.bytes());
+    archivingBytes += sizeOf(record.bytes().length);
   }
 
   /** The records that the archive may not have yet, oldest first. */
@@ -117,11 +116,12 @@ final class Ledger {
       repeatOldest(Longs.constrainToRange(2 * changedBytes, LEAST_REPEATED, MOST_REPEATED));
     }
     long sequence = lastSequence + 1;
-    long oldestNeeded = facts.isEmpty() ? sequence : facts.values().iterator().next().sequence;
+    FactTable.Row oldest = facts.oldest();
+    long oldestNeeded = oldest == null ? sequence : sequenceOf(oldest);
     lastArchived = List.copyOf(archiving.values());
     JournalEntry entry =
         EntryFormat.encode(sequence, oldestNeeded, changes).archiving(lastArchived);
-    archiving.clear();
+    archiving = new LinkedHashMap<>();
     archivingBytes = 0;
     changes = new LinkedHashMap<>();
     changedBytes = 0;
@@ -133,25 +133,35 @@ final class Ledger {
   }
 
   private void repeatOldest(long budget) {
-    for (long left = budget; left > 0 && !facts.isEmpty(); ) {
-      Map.Entry<Fact, Value> oldest = facts.entrySet().iterator().next();
-      Value value = oldest.getValue();
-      if (value.sequence > lastSequence) {
+    for (long left = budget; left > 0; ) {
+      FactTable.Row oldest = facts.oldest();
+      if (oldest == null || sequenceOf(oldest) > lastSequence) {
         return;
       }
-      changes.put(oldest.getKey(), value.bytes);
-      apply(oldest.getKey(), value.bytes, lastSequence + 1);
-      left -= sizeOf(value.bytes);
+      Fact fact = oldest.fact();
+      byte[] value = oldest.bytes();
+      changes.put(fact, value);
+      apply(fact, value, lastSequence + 1);
+      oldest.encoding().ifPresent(encoding -> dropBytesFor(fact, encoding));
+      left -= sizeOf(value.length);
     }
   }
 
   private void apply(Fact fact, byte[] value, long sequence) {
-    Value old = facts.remove(fact);
-    liveBytes -= old == null ? 0 : sizeOf(old.bytes);
-    if (value.length > 0) {
-      facts.put(fact, new Value(value, sequence));
-      liveBytes += sizeOf(value);
+    FactTable.Row old = facts.get(fact);
+    if (old != null) {
+      facts.remove(old);
+      liveBytes -= sizeOf(old.length);
     }
+    if (value.length > 0) {
+      facts.add(new FactTable.Row(fact, value, sequence));
+      liveBytes += sizeOf(value.length);
+    }
+  }
+
+  private long sequenceOf(FactTable.Row row) {
+    int ahead = row.sequence - (int) lastSequence;
+    return lastSequence + ahead;
   }
 
   private void count(JournalEntry entry) {
@@ -164,7 +174,7 @@ final class Ledger {
     return lastSequence - entrySizes.size() + 1;
   }
 
-  private static long sizeOf(byte[] value) {
-    return (long) value.length + OVERHEAD;
+  private static long sizeOf(int length) {
+    return (long) length + OVERHEAD;
   }
 }

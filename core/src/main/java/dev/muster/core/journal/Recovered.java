@@ -2,14 +2,24 @@ package dev.muster.core.journal;
 
 import dev.muster.core.wire.WireException;
 import dev.muster.core.wire.WireReader;
-import java.util.NavigableMap;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.BiConsumer;
 
 /** The facts that a store held when it was opened. */
 public final class Recovered {
-  private final NavigableMap<Fact, byte[]> facts;
+  private static final Comparator<FactTable.Row> ORDER =
+      (first, second) ->
+          first.owner != second.owner
+              ? Long.compare(first.owner, second.owner)
+              : Long.compare(first.item, second.item);
+
+  private final Map<Fact.Kind, List<FactTable.Row>> byKind = new EnumMap<>(Fact.Kind.class);
 
   /** A fact cannot be read, or does not fit with the others. */
   public static final class Unusable extends WireException {
@@ -28,16 +38,20 @@ public final class Recovered {
     }
   }
 
-  Recovered(NavigableMap<Fact, byte[]> facts) {
-    this.facts = facts;
+  Recovered(FactTable facts) {
+    facts.forEach(row -> byKind.computeIfAbsent(row.kind, kind -> new ArrayList<>()).add(row));
+    byKind.values().forEach(rows -> rows.sort(ORDER));
   }
 
   public Optional<WireReader> find(Fact fact) {
-    return Optional.ofNullable(facts.get(fact)).map(WireReader::new);
+    return from(fact).stream()
+        .findFirst()
+        .filter(row -> row.owner == fact.owner() && row.item == fact.item())
+        .map(row -> new WireReader(row.bytes()));
   }
 
-  public Set<Fact> facts() {
-    return facts.keySet();
+  public List<Fact> facts() {
+    return byKind.values().stream().flatMap(List::stream).map(FactTable.Row::fact).toList();
   }
 
   public WireReader get(Fact fact) {
@@ -46,23 +60,32 @@ public final class Recovered {
 
   /** In order of owner, then item. */
   public void forEach(Fact.Kind kind, BiConsumer<Fact, WireReader> reader) {
-    read(kind.of(Long.MIN_VALUE, Long.MIN_VALUE), kind.of(Long.MAX_VALUE, Long.MAX_VALUE), reader);
+    byKind.getOrDefault(kind, List.of()).forEach(row -> read(row, reader));
   }
 
   public void forEach(Fact.Kind kind, long owner, BiConsumer<Fact, WireReader> reader) {
-    read(kind.of(owner, Long.MIN_VALUE), kind.of(owner, Long.MAX_VALUE), reader);
+    for (FactTable.Row row : from(kind.of(owner, Long.MIN_VALUE))) {
+      if (row.owner != owner) {
+        return;
+      }
+      read(row, reader);
+    }
   }
 
-  private void read(Fact from, Fact to, BiConsumer<Fact, WireReader> reader) {
-    facts
-        .subMap(from, true, to, true)
-        .forEach(
-            (fact, value) -> {
-              try {
-                reader.accept(fact, new WireReader(value));
-              } catch (RuntimeException e) {
-                throw new Unusable(fact.toString(), fact.subject(), e);
-              }
-            });
+  /** The rows of its kind that do not come before it. */
+  private List<FactTable.Row> from(Fact first) {
+    List<FactTable.Row> rows = byKind.getOrDefault(first.kind(), List.of());
+    int found =
+        Collections.binarySearch(rows, new FactTable.Row(first, EntryFormat.removed(), 0), ORDER);
+    return rows.subList(found < 0 ? -found - 1 : found, rows.size());
+  }
+
+  private static void read(FactTable.Row row, BiConsumer<Fact, WireReader> reader) {
+    Fact fact = row.fact();
+    try {
+      reader.accept(fact, new WireReader(row.bytes()));
+    } catch (RuntimeException e) {
+      throw new Unusable(fact.toString(), fact.subject(), e);
+    }
   }
 }

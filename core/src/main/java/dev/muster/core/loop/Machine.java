@@ -36,6 +36,7 @@ public final class Machine {
   private Instant storedOrigin = Instant.EPOCH;
   private long configVersion;
   private boolean released;
+  private @Nullable SchedulerException closure;
 
   /** What everything that the machine says has to pass. */
   public interface Outlet {
@@ -108,6 +109,10 @@ public final class Machine {
     outlet = through;
   }
 
+  public boolean holdsOutput() {
+    return outlet != Outlet.OPEN;
+  }
+
   /** Runs an action that the outside will notice, once what led to it is stored. */
   public void whenStored(Runnable action) {
     outlet.pass(action, null);
@@ -169,6 +174,12 @@ public final class Machine {
             }
           });
     }
+  }
+
+  /** As {@link #closed()}, but always the same, since a million stack traces can fill the heap. */
+  public SchedulerException closure() {
+    closure = closure != null ? closure : closed();
+    return closure;
   }
 
   public static SchedulerException closed() {

@@ -6,12 +6,17 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A point in a job's or step's life that clients, and the loop itself, can wait for. */
+/**
+ * A point in a job's or step's life that clients, and the loop itself, can wait for. Most are never
+ * waited for, so the clients' future is made only when one asks, under this object's lock.
+ */
 public final class Milestone<T> {
   private final Machine machine;
   private @Nullable CompletableFuture<T> shared;
   private List<Waiter<T>> waiters = List.of();
   private @Nullable T reached;
+  private boolean viewed;
+  private boolean aborted;
 
   private record Waiter<T>(Consumer<T> action, CompletableFuture<?> dependent) {}
 
@@ -26,14 +31,13 @@ public final class Milestone<T> {
   }
 
   public View<T> view() {
-    if (shared == null) {
-      shared = new LoopFuture<>();
+    if (!viewed) {
+      viewed = true;
       if (reached != null) {
-        // It may not be stored yet.
-        machine.complete(shared, reached);
+        announce(reached);
       }
     }
-    return shared::copy;
+    return () -> shared().copy();
   }
 
   /** Runs an action on the loop when the point is reached, or fails its future if it never is. */
@@ -54,8 +58,8 @@ public final class Milestone<T> {
   public void reach(T value) {
     if (reached == null) {
       reached = value;
-      if (shared != null) {
-        machine.complete(shared, value);
+      if (viewed) {
+        announce(value);
       }
       waiters.forEach(waiter -> waiter.action.accept(value));
       waiters = List.of();
@@ -65,10 +69,36 @@ public final class Milestone<T> {
   /** The machine is closing. */
   public void abort() {
     if (reached == null) {
-      if (shared != null) {
-        machine.fail(shared, Machine.closed());
+      if (!abortUnnoticed()) {
+        machine.fail(shared(), machine.closure());
       }
-      waiters.forEach(waiter -> machine.fail(waiter.dependent, Machine.closed()));
+      waiters.forEach(waiter -> machine.fail(waiter.dependent, machine.closure()));
     }
+  }
+
+  private synchronized CompletableFuture<T> shared() {
+    if (shared == null) {
+      shared = new LoopFuture<>();
+      if (aborted) {
+        shared.completeExceptionally(Machine.closed());
+      }
+    }
+    return shared;
+  }
+
+  private synchronized boolean abortUnnoticed() {
+    aborted = true;
+    return shared == null;
+  }
+
+  private void announce(T value) {
+    if (machine.holdsOutput() || !completeUnnoticed(value)) {
+      machine.complete(shared(), value);
+    }
+  }
+
+  /** If nobody's code follows the future yet, the loop may complete it. */
+  private synchronized boolean completeUnnoticed(T value) {
+    return shared == null && shared().complete(value);
   }
 }

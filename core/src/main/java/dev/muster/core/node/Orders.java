@@ -1,5 +1,7 @@
 package dev.muster.core.node;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.muster.api.NodePhase;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Silence;
@@ -12,6 +14,7 @@ import dev.muster.core.tree.NodeSet;
 import dev.muster.core.tree.Root;
 import java.util.Arrays;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Sends orders down trees, and sets a node DOWN that does not confirm one in time. */
 public final class Orders {
@@ -93,15 +96,18 @@ public final class Orders {
     private final NodeSet nodes;
     private final Order order;
     private final long since = machine.now();
-    private final Silence deadline;
-    private final Broadcast broadcast;
-    private boolean settled;
+    private @Nullable Unsettled unsettled;
+
+    /** What a running job has no need to keep, such as the order's bytes. */
+    private record Unsettled(Silence deadline, Broadcast broadcast) {}
 
     private Dispatch(NodeSet nodes, Order order) {
       this.nodes = nodes;
       this.order = order;
-      this.deadline = Silence.after(machine.loop(), machine.config().nodeTimeout(), this::expire);
-      this.broadcast = root.broadcast(nodes, order.encode(), this::settle);
+      this.unsettled =
+          new Unsettled(
+              Silence.after(machine.loop(), machine.config().nodeTimeout(), this::expire),
+              root.broadcast(nodes, order.encode(), this::cancel));
     }
 
     public Order order() {
@@ -109,25 +115,28 @@ public final class Orders {
     }
 
     public boolean isSettled() {
-      return settled;
+      return unsettled == null;
     }
 
     public void excuse(Node node) {
       int rank = nodes.rankOf(node.index);
-      if (rank >= 0 && !settled) {
-        broadcast.excuse(rank);
+      if (rank >= 0 && unsettled != null) {
+        unsettled.broadcast.excuse(rank);
       }
     }
 
     public void cancel() {
-      settle();
-      broadcast.cancel();
+      if (unsettled != null) {
+        unsettled.deadline.cancel();
+        unsettled.broadcast.cancel();
+        unsettled = null;
+      }
     }
 
     /** Whether this node has yet to confirm it. */
     public boolean awaits(Node node) {
       int rank = nodes.rankOf(node.index);
-      return !settled && rank >= 0 && !broadcast.confirmed(rank);
+      return unsettled != null && rank >= 0 && !unsettled.broadcast.confirmed(rank);
     }
 
     long since() {
@@ -135,19 +144,14 @@ public final class Orders {
     }
 
     long deadline() {
-      return deadline.deadline();
-    }
-
-    private void settle() {
-      settled = true;
-      deadline.cancel();
+      return requireNonNull(unsettled).deadline.deadline();
     }
 
     private void expire() {
       String reason =
           "it did not confirm an order in " + Text.duration(machine.config().nodeTimeout());
       List<Node> deaf =
-          Arrays.stream(broadcast.unconfirmed())
+          Arrays.stream(requireNonNull(unsettled).broadcast.unconfirmed())
               .mapToObj(rank -> table.get(nodes.node(rank)))
               .toList();
       for (Node node : deaf) {

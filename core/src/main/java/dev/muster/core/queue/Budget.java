@@ -4,8 +4,8 @@ package dev.muster.core.queue;
 final class Budget {
   static final long PER_TURN = 100_000;
 
-  /** Of giving a job one node. */
-  static final int START = 200;
+  /** Of giving a job one node, and storing that. */
+  static final int START = 600;
 
   private final long limit;
   private long spent;

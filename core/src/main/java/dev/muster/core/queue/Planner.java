@@ -57,7 +57,7 @@ final class Planner {
     this.job = job;
     this.demand = lane.shape.demand();
     this.nodes = lane.pool.among(queue.nodes.inService());
-    this.changed = lane.pool.among(queue.nodes.withFreeCpus());
+    this.changed = lane.shape.mayHaveRoom();
     Reserved inside = lane.pool.reserved();
     this.time =
         Longs.max(

@@ -126,13 +126,20 @@ final class Shape {
 
   /** A new set of the nodes that may have room now; empty if there are too few. */
   BitSet candidates() {
+    updateProspects();
+    return isKnownNotToFit() ? new BitSet(0) : mayHaveRoom();
+  }
+
+  /** The same, however few they are. */
+  BitSet mayHaveRoom() {
+    updateProspects();
+    return prospects == null ? pool.among(queue.nodes.withFreeCpus()) : prospects.nodes();
+  }
+
+  private void updateProspects() {
     if (prospects != null && !prospects.update(queue.version(), pool.nodes())) {
       forgetProspects();
     }
-    if (prospects == null) {
-      return pool.among(queue.nodes.withFreeCpus());
-    }
-    return prospects.areTooFew() ? new BitSet(0) : prospects.nodes();
   }
 
   boolean isKnownNotToFit() {

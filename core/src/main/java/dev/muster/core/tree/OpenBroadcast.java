@@ -68,7 +68,11 @@ final class OpenBroadcast implements Broadcast, Runnable {
 
   boolean awaits(int node) {
     int rank = nodes.rankOf(node);
-    return rank >= 0 && !confirmed.contains(rank);
+    return !over && rank >= 0 && !confirmed.contains(rank);
+  }
+
+  int node(int rank) {
+    return nodes.node(rank);
   }
 
   void repeatTo(int node) {

@@ -4,8 +4,6 @@ import static com.google.common.base.Preconditions.checkState;
 
 import dev.muster.core.loop.Timers;
 import dev.muster.core.wire.WireReader;
-import java.util.Comparator;
-import java.util.List;
 
 /**
  * The controller's end of every tree.
@@ -24,6 +22,7 @@ public final class Root {
   private final long epoch;
   private final Runs ranks = new Runs();
   private final Totals totals = new Totals();
+  private final OwedOrders owed = new OwedOrders(this);
   private long lastBroadcastId;
 
   /** No two roots of a cluster may have the same epoch. */
@@ -83,10 +82,7 @@ public final class Root {
 
   /** The link to this node has come up: repeats at once every order that it has not confirmed. */
   public void reachable(int node) {
-    List<OpenBroadcast> owed = broadcasts.values();
-    owed.removeIf(broadcast -> !broadcast.awaits(node));
-    owed.sort(Comparator.comparingLong(OpenBroadcast::id));
-    owed.forEach(broadcast -> broadcast.repeatTo(node));
+    owed.to(node, lastBroadcastId).forEach(broadcast -> broadcast.repeatTo(node));
   }
 
   private void onReceipt(WireReader in) {

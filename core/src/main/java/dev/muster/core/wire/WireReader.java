@@ -4,7 +4,6 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -145,7 +144,7 @@ public final class WireReader {
     int header = getInt();
     int length = header >>> 1;
     if ((header & 1) == 0) {
-      return new String(bytes, take(length), length, StandardCharsets.ISO_8859_1);
+      return RecentStrings.latin1(bytes, take(length), length);
     }
     return ByteBuffer.wrap(bytes, take(2 * length), 2 * length).asCharBuffer().toString();
   }

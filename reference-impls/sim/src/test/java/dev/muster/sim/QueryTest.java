@@ -4,6 +4,8 @@ import static dev.muster.api.JobState.CANCELLED;
 import static dev.muster.api.JobState.RUNNING;
 import static dev.muster.api.SchedulerException.Code.INVALID;
 import static dev.muster.api.SchedulerException.Code.NOT_FOUND;
+import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.Job;
@@ -16,11 +18,14 @@ import dev.muster.api.NodeSpec;
 import dev.muster.api.Page;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepState;
+import dev.muster.api.Wait;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class QueryTest extends ClusterStory {
@@ -86,6 +91,23 @@ class QueryTest extends ClusterStory {
     List<JobId> ended = IntStream.range(0, 4).mapToObj(i -> end(submit(sleep(1))).id()).toList();
     assertThat(all(JobQuery.all())).containsExactly(running.id(), ended.get(2), ended.get(3));
     assertRefused(scheduler.find(ended.get(0)), NOT_FOUND);
+  }
+
+  @Test
+  void theOldestWaitsAreFoundAnywhereInALongQueue() {
+    start("node1", 1);
+    submit(endless());
+    List<Job> early = Stream.generate(() -> submit(endless().held(true))).limit(4100).toList();
+    advance(ofSeconds(1));
+    Job oldest = submit(endless());
+    advance(ofSeconds(1));
+    early.forEach(job -> await(scheduler.release(job.id())));
+
+    List<Wait> waits = await(scheduler.waits(Duration.ZERO));
+
+    assertThat(waits).hasSize(1000).isSortedAccordingTo(Comparator.comparing(Wait::since));
+    assertThat(waits.get(0).job()).contains(oldest.id());
+    assertThat(await(scheduler.waits(ofMillis(900)))).hasSize(1);
   }
 
   @Test

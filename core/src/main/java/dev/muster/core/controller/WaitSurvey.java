@@ -1,0 +1,64 @@
+package dev.muster.core.controller;
+
+import dev.muster.api.Wait;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the oldest waits of all jobs and nodes, in slices that do not hold up the loop. */
+final class WaitSurvey {
+  private static final int MAX_WAITS = 1000;
+  private static final int SLICE = 2000;
+
+  private final ControllerMachine controller;
+  private final Duration atLeast;
+  private final NodeWalk nodes;
+  private final List<Wait> oldest = new ArrayList<>();
+  private OptionalLong nextJob = OptionalLong.of(0);
+
+  /** Set once there are enough. */
+  private @Nullable Instant youngestKept;
+
+  WaitSurvey(ControllerMachine controller, Duration atLeast) {
+    this.controller = controller;
+    this.atLeast = atLeast;
+    this.nodes = new NodeWalk(controller.fleet.table());
+  }
+
+  /** Gives the result after the last slice. */
+  Optional<List<Wait>> advance() {
+    if (nextJob.isPresent()) {
+      nextJob =
+          controller.jobs.views().waitsFrom(nextJob.getAsLong(), SLICE, this::counts, this::offer);
+    }
+    boolean done =
+        nextJob.isEmpty()
+            && nodes.visitSlice(node -> controller.fleet.waits().own(node).forEach(this::offer));
+    oldest.sort(Comparator.comparing(Wait::since));
+    if (oldest.size() >= MAX_WAITS) {
+      oldest.subList(MAX_WAITS, oldest.size()).clear();
+      youngestKept = oldest.get(MAX_WAITS - 1).since();
+    }
+    return done
+        ? Optional.of(
+            Stream.concat(controller.requests.storeWait().stream(), oldest.stream()).toList())
+        : Optional.empty();
+  }
+
+  private void offer(Wait wait) {
+    if (wait.kind() != Wait.Kind.RUNNING && counts(wait.since())) {
+      oldest.add(wait);
+    }
+  }
+
+  private boolean counts(Instant since) {
+    return Duration.between(since, controller.machine.loop().wall()).compareTo(atLeast) >= 0
+        && (youngestKept == null || since.isBefore(youngestKept));
+  }
+}
