@@ -14,12 +14,20 @@ public final class Compare {
 
   private static final Map<String, Row> ROWS =
       ImmutableMap.of(
-          "daemons", DaemonRows::run,
-          "processes", ProcessRows::run,
-          "functions", FunctionRows::run,
-          "placement", PlacementRows::run,
-          "durable", DurableRows::run,
-          "scale", ScaleRows::run);
+          "daemons",
+          DaemonRows::run,
+          "processes",
+          ProcessRows::run,
+          "functions",
+          FunctionRows::run,
+          "placement",
+          PlacementRows::run,
+          "durable",
+          DurableRows::run,
+          "scale",
+          ScaleRows::run,
+          "steps",
+          StepRows::run);
 
   private Compare() {}
 

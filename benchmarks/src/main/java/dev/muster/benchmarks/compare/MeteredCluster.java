@@ -1,77 +1,125 @@
 package dev.muster.benchmarks.compare;
 
 import static com.google.common.base.Preconditions.checkState;
+import static java.util.Objects.requireNonNull;
 
+import com.google.common.io.MoreFiles;
+import com.google.common.io.RecursiveDeleteOption;
 import dev.muster.api.ClusterConfig;
-import dev.muster.api.ExitStatus;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.NodeState;
-import dev.muster.api.Program;
 import dev.muster.api.Resource;
 import dev.muster.api.Scheduler;
-import dev.muster.api.Signal;
-import dev.muster.api.Usage;
 import dev.muster.api.spi.Address;
-import dev.muster.api.spi.ProcessInfo;
-import dev.muster.core.Agent;
 import dev.muster.core.Controller;
 import dev.muster.core.MachineExecutors;
+import dev.muster.jdbc.JdbcStore;
 import dev.muster.local.InProcessNetwork;
 import dev.muster.sim.VirtualClock;
-import dev.muster.spi.proctrack.Container;
-import dev.muster.spi.proctrack.ProcessTracker;
-import dev.muster.spi.proctrack.StartRequest;
-import dev.muster.spi.proctrack.TaskListener;
+import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The real controller and real agents on one thread and a virtual clock, with tasks that only
- * sleep. It measures the CPU time of the controller's turns, which leaves garbage collection out.
+ * The real controller and simulated agents on one thread and a virtual clock. It measures the CPU
+ * time of the controller's turns, which leaves garbage collection out.
  */
-final class MeteredCluster {
+final class MeteredCluster implements AutoCloseable {
   private static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
 
   final VirtualClock clock = VirtualClock.seeded(1);
-  final Scheduler scheduler;
+  private final InProcessNetwork network = new InProcessNetwork();
+  private final int nodes;
+  private final int cpus;
+  private final ClusterConfig config;
+  private final @Nullable Path state;
+  private @Nullable JdbcStore store;
+  private @Nullable Controller controller;
+
   long tasksStarted;
   long controllerNanos;
   long longestTurnNanos;
 
-  MeteredCluster(int nodes, int cpus, ClusterConfig config) {
-    InProcessNetwork network = new InProcessNetwork();
-    Executor others = clock.executor();
-    Controller.Builder controller =
-        Controller.builder(clock, network.transport(Address.CONTROLLER))
-            .config(config)
-            .executors(
-                MachineExecutors.of(turn -> others.execute(() -> meter(turn)), others, others));
+  private MeteredCluster(int nodes, int cpus, ClusterConfig config, @Nullable Path state) {
+    this.nodes = nodes;
+    this.cpus = cpus;
+    this.config = config;
+    this.state = state;
+    startController();
+    SleepingNode.Fleet fleet = new SleepingNode.Fleet(clock, config, () -> tasksStarted++);
     for (int i = 0; i < nodes; i++) {
-      NodeSpec.Builder node = NodeSpec.named("n" + i).cpus(cpus).memoryMb(cpus * 4096L);
-      controller.node((i % 10 == 0 ? node.resource(Resource.gpus(4)) : node).build());
-    }
-    scheduler = controller.start().scheduler();
-    ProcessTracker tracker = new Sleepers();
-    MachineExecutors shared = MachineExecutors.of(others, others, others);
-    for (int i = 0; i < nodes; i++) {
-      Agent.builder("n" + i, clock, network.transport(Address.node("n" + i)))
-          .tracker(tracker)
-          .executors(shared)
-          .start();
+      new SleepingNode(fleet, network.transport(SleepingNode.address(i))).start();
       if (i % 1000 == 0) {
         clock.advance(Duration.ofMillis(100));
       }
     }
     clock.advance(Duration.ofSeconds(1));
     checkState(
-        await(scheduler.node("n" + (nodes - 1))).state() == NodeState.IDLE,
+        await(scheduler().node("n" + (nodes - 1))).state() == NodeState.IDLE,
         "the nodes did not come up");
+  }
+
+  static MeteredCluster inMemory(int nodes, int cpus, ClusterConfig config) {
+    return new MeteredCluster(nodes, cpus, config, null);
+  }
+
+  /** Its SQLite store is in shared memory, since a real disk would only make the run longer. */
+  static MeteredCluster durable(int nodes, int cpus) throws IOException {
+    Path state = Files.createTempDirectory(Path.of("/dev/shm"), "muster-benchmark");
+    return new MeteredCluster(nodes, cpus, ClusterConfig.defaults(), state);
+  }
+
+  Scheduler scheduler() {
+    return requireNonNull(controller).scheduler();
+  }
+
+  void startController() {
+    Executor others = clock.executor();
+    Controller.Builder plan =
+        Controller.builder(clock, network.transport(Address.CONTROLLER))
+            .config(config)
+            .executors(
+                MachineExecutors.of(turn -> others.execute(() -> meter(turn)), others, others));
+    for (int i = 0; i < nodes; i++) {
+      NodeSpec.Builder node = NodeSpec.named("n" + i).cpus(cpus).memoryMb(cpus * 4096L);
+      plan.node((i % 10 == 0 ? node.resource(Resource.gpus(4)) : node).build());
+    }
+    if (state != null) {
+      store = JdbcStore.sqlite(state);
+      plan.store(store);
+    }
+    controller = plan.start();
+  }
+
+  void stopController() {
+    if (controller != null) {
+      await(controller.stop());
+      controller = null;
+    }
+    if (store != null) {
+      store.close();
+      store = null;
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    stopController();
+    if (state != null) {
+      MoreFiles.deleteRecursively(state, RecursiveDeleteOption.ALLOW_INSECURE);
+    }
+  }
+
+  static double heapMib() {
+    System.gc();
+    return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed() / 1048576.0;
   }
 
   /** A job whose one task runs for this long. */
@@ -96,59 +144,5 @@ final class MeteredCluster {
     long spent = THREADS.getCurrentThreadCpuTime() - start;
     controllerNanos += spent;
     longestTurnNanos = Math.max(longestTurnNanos, spent);
-  }
-
-  private final class Sleepers implements ProcessTracker {
-    @Override
-    public String name() {
-      return "sleepers";
-    }
-
-    @Override
-    public boolean runs(Program.Kind kind) {
-      return true;
-    }
-
-    @Override
-    public CompletionStage<Container> start(StartRequest request) {
-      tasksStarted++;
-      Duration time =
-          Duration.ofMillis(Long.parseLong(request.step().spec().program().arguments().get(0)));
-      TaskListener listener = request.listener();
-      List<Integer> ranks = request.step().ranks();
-      clock.schedule(
-          time, () -> ranks.forEach(rank -> listener.exited(rank, ExitStatus.SUCCESS, Usage.NONE)));
-      return CompletableFuture.completedStage(Ended.CONTAINER);
-    }
-  }
-
-  /** Nothing is killed here, so a container is asked only after its tasks have ended. */
-  private enum Ended implements Container {
-    CONTAINER;
-
-    @Override
-    public String handle() {
-      return "";
-    }
-
-    @Override
-    public CompletionStage<Void> signal(Signal signal) {
-      return awaitEmpty();
-    }
-
-    @Override
-    public CompletionStage<List<ProcessInfo>> inspect() {
-      return CompletableFuture.completedStage(List.of());
-    }
-
-    @Override
-    public CompletionStage<Void> awaitEmpty() {
-      return CompletableFuture.allOf();
-    }
-
-    @Override
-    public CompletionStage<Void> destroy() {
-      return awaitEmpty();
-    }
   }
 }

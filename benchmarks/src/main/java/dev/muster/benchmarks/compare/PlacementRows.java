@@ -33,7 +33,7 @@ final class PlacementRows {
   static void run(Race race) throws Exception {
     int nodes = race.size(10_000, 20);
     int jobs = race.size(10_000, 20);
-    MeteredCluster cluster = new MeteredCluster(nodes, CPUS, inState(Partition.State.DOWN));
+    MeteredCluster cluster = MeteredCluster.inMemory(nodes, CPUS, inState(Partition.State.DOWN));
     race.run(
         String.format(Locale.ROOT, "Placing one-CPU jobs on %,d nodes", nodes),
         "/s",
@@ -54,14 +54,14 @@ final class PlacementRows {
   private static double muster(MeteredCluster cluster, int jobs) {
     JobSpec spec = MeteredCluster.sleeping(Duration.ofSeconds(1)).build();
     IntStream.range(0, jobs)
-        .mapToObj(i -> cluster.scheduler.submit(spec))
+        .mapToObj(i -> cluster.scheduler().submit(spec))
         .toList()
         .forEach(cluster::await);
     cluster.resetMeters();
-    cluster.await(cluster.scheduler.reconfigure(inState(Partition.State.UP)));
+    cluster.await(cluster.scheduler().reconfigure(inState(Partition.State.UP)));
     checkState(cluster.tasksStarted == jobs, "%s of %s jobs started", cluster.tasksStarted, jobs);
     double rate = jobs * 1e9 / cluster.controllerNanos;
-    cluster.await(cluster.scheduler.reconfigure(inState(Partition.State.DOWN)));
+    cluster.await(cluster.scheduler().reconfigure(inState(Partition.State.DOWN)));
     cluster.clock.advance(Duration.ofSeconds(2));
     return rate;
   }

@@ -37,6 +37,15 @@ final class Race {
     return count * 1e9 / (System.nanoTime() - start);
   }
 
+  boolean isBrief() {
+    return brief;
+  }
+
+  /** The same race with nobody watching, to warm up with. */
+  Race muted() {
+    return new Race(brief, line -> {});
+  }
+
   int size(int full, int whenBrief) {
     return brief ? whenBrief : full;
   }

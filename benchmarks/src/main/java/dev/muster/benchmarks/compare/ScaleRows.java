@@ -9,7 +9,9 @@ import dev.muster.api.JobQuery;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.Resource;
-import java.lang.management.ManagementFactory;
+import dev.muster.api.Scheduler;
+import dev.muster.api.Subscription;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -17,69 +19,117 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 
-/** A full cluster with ten pending jobs of mixed shapes for each node, at two sizes. */
+/** A full, durable cluster with ten pending jobs of mixed shapes for each node, at two sizes. */
 final class ScaleRows {
   private static final int CPUS = 16;
-  private static final int USERS = 50;
+  private static final List<String> USERS =
+      IntStream.range(0, 50).mapToObj(i -> "user" + i).toList();
+  private static final List<Duration> LIMITS =
+      IntStream.range(0, 6).mapToObj(i -> Duration.ofMinutes(15L << i)).toList();
 
   private final SplittableRandom random = new SplittableRandom(1);
   private final MeteredCluster cluster;
   private final int nodes;
   private long completed;
+  private long submitted;
 
-  private ScaleRows(int nodes) {
+  private ScaleRows(MeteredCluster cluster, int nodes) {
     this.nodes = nodes;
-    this.cluster = new MeteredCluster(nodes, CPUS, ClusterConfig.defaults());
-    cluster.scheduler.subscribe(
-        event ->
-            completed +=
-                event.type() == Event.Type.JOB_STATE
-                        && event.state().equals(Optional.of("COMPLETED"))
-                    ? 1
-                    : 0);
+    this.cluster = cluster;
   }
 
-  static void run(Race race) {
+  static void run(Race race) throws IOException {
     int nodes = Integer.getInteger("muster.nodes", race.size(100_000, 200));
-    int jobs = race.size(20_000, 20);
-    double small = new ScaleRows(nodes / 10).measure(race, jobs);
-    double large = new ScaleRows(nodes).measure(race, jobs);
+    if (!race.isBrief()) {
+      measure(race.muted(), nodes / 50);
+    }
+    double small = measure(race, nodes / 10);
+    double large = measure(race, nodes);
     race.report("Scale", "Cost per job, large / small", large / small, "");
   }
 
   /** Returns the controller's microseconds for each job that ends. */
-  private double measure(Race race, int jobs) {
-    String work = String.format(Locale.ROOT, "%,d nodes, %,d pending", nodes, 10 * nodes);
-    cluster.resetMeters();
-    Duration beat = ClusterConfig.defaults().nodeTimeout().dividedBy(3);
-    cluster.clock.advance(beat.multipliedBy(3));
-    race.report(
-        work, "Controller's time per heartbeat", cluster.controllerNanos / 3e3 / nodes, " µs");
+  private static double measure(Race race, int nodes) throws IOException {
+    try (MeteredCluster cluster = MeteredCluster.durable(nodes, CPUS)) {
+      ScaleRows rows = new ScaleRows(cluster, nodes);
+      rows.heartbeats(race);
+      double perJob = rows.jobs(race);
+      rows.queries(race);
+      rows.restart(race);
+      return perJob;
+    }
+  }
 
+  private void heartbeats(Race race) {
     cluster.resetMeters();
-    long submitted = 0;
-    for (; submitted - cluster.tasksStarted < 10L * nodes; submitted += nodes / 10) {
-      submit(nodes / 10);
+    cluster.clock.advance(ClusterConfig.defaults().nodeTimeout());
+    race.report(
+        String.format(Locale.ROOT, "%,d nodes, %,d pending", nodes, 10 * nodes),
+        "Controller's time per heartbeat",
+        cluster.controllerNanos / 3e3 / nodes,
+        " µs");
+  }
+
+  private double jobs(Race race) {
+    int jobs = race.size(20_000, 20);
+    Subscription ends = cluster.scheduler().subscribe(this::count);
+    cluster.resetMeters();
+    while (submitted - cluster.tasksStarted < 10L * nodes) {
+      submit(Math.min(nodes / 10, 1000));
     }
     race.report("", "Per submission", cluster.controllerNanos / 1e3 / submitted, " µs");
-    long longestTurn = cluster.longestTurnNanos;
     turnOver(jobs);
+    long longestTurn = cluster.longestTurnNanos;
+
     cluster.resetMeters();
     long ended = turnOver(jobs);
     double perJob = cluster.controllerNanos / 1e3 / ended;
+    ends.close();
     race.report("", "Per job ended and replaced", perJob, " µs");
     race.report("", "Longest turn", Math.max(longestTurn, cluster.longestTurnNanos) / 1e6, " ms");
-    System.gc();
-    long used = ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
-    race.report("", "Heap, agents included", used / 1048576.0, " MiB");
-    checkState(
-        !cluster
-            .await(cluster.scheduler.jobs(JobQuery.all().inState(JobState.PENDING).limit(1)))
-            .items()
-            .isEmpty(),
-        "the queue is empty");
+    race.report("", "Live heap, simulated agents included", MeteredCluster.heapMib(), " MiB");
     return perJob;
+  }
+
+  private void count(Event event) {
+    if (event.type() == Event.Type.JOB_STATE && event.state().equals(Optional.of("COMPLETED"))) {
+      completed++;
+    }
+  }
+
+  private void queries(Race race) {
+    Scheduler scheduler = cluster.scheduler();
+    cluster.resetMeters();
+    Job last = cluster.await(scheduler.submit(nextJob()));
+    checkState(!cluster.await(scheduler.why(last.id())).waits().isEmpty(), "it has no reason");
+    checkState(
+        !cluster.await(scheduler.jobs(JobQuery.all())).items().isEmpty(), "the queue is empty");
+    checkState(!cluster.await(scheduler.waits(Duration.ZERO)).isEmpty(), "nothing waits");
+    checkState(pending() > 0, "nothing is pending");
+    race.report(
+        "",
+        "Longest turn of why, jobs, waits and statistics",
+        cluster.longestTurnNanos / 1e6,
+        " ms");
+  }
+
+  private void restart(Race race) {
+    long pending = pending();
+    checkState(pending >= 9L * nodes, "only %s jobs are pending", pending);
+    cluster.stopController();
+    System.gc();
+
+    long start = System.nanoTime();
+    cluster.startController();
+    long restored = pending();
+    race.report("", "Restart, until it answers", (System.nanoTime() - start) / 1e9, " s");
+    checkState(restored == pending, "%s of %s pending jobs were restored", restored, pending);
+  }
+
+  private long pending() {
+    return cluster.await(cluster.scheduler().statistics()).jobs(JobState.PENDING);
   }
 
   /** Lets at least so many jobs end, and submits one for each. */
@@ -96,18 +146,19 @@ final class ScaleRows {
   private void submit(int count) {
     List<CompletableFuture<Job>> answers = new ArrayList<>();
     for (int i = 0; i < count; i++) {
-      answers.add(cluster.scheduler.submit(nextJob()));
+      answers.add(cluster.scheduler().submit(nextJob()));
     }
+    submitted += count;
     answers.forEach(cluster::await);
   }
 
   /** Most take part of a node, a tenth several, and one in 10,000 a hundredth of the cluster. */
   private JobSpec nextJob() {
-    Duration limit = Duration.ofMinutes(15L << random.nextInt(6));
+    Duration limit = LIMITS.get(random.nextInt(LIMITS.size()));
     JobSpec.Builder job =
         MeteredCluster.sleeping(Duration.ofMillis(1 + random.nextLong(limit.toMillis() - 1)))
             .timeLimit(limit)
-            .user("user" + random.nextInt(USERS))
+            .user(USERS.get(random.nextInt(USERS.size())))
             .memoryPerCpuMb(1024 << random.nextInt(3));
     int kind = random.nextInt(10_000);
     if (kind == 0) {

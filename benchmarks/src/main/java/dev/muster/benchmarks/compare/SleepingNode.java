@@ -1,0 +1,186 @@
+package dev.muster.benchmarks.compare;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.ExitStatus;
+import dev.muster.api.spi.Address;
+import dev.muster.api.spi.Packet;
+import dev.muster.api.spi.Transport;
+import dev.muster.core.loop.Timer;
+import dev.muster.core.loop.Timers;
+import dev.muster.core.protocol.Change;
+import dev.muster.core.protocol.Condition;
+import dev.muster.core.protocol.FrameType;
+import dev.muster.core.protocol.Heartbeat;
+import dev.muster.core.protocol.Notice;
+import dev.muster.core.protocol.NoticeFrame;
+import dev.muster.core.protocol.Order;
+import dev.muster.core.protocol.Probe;
+import dev.muster.core.protocol.Pulse;
+import dev.muster.core.protocol.Severity;
+import dev.muster.core.protocol.StepRef;
+import dev.muster.core.protocol.Trees;
+import dev.muster.core.tree.Links;
+import dev.muster.core.tree.Position;
+import dev.muster.core.tree.Relay;
+import dev.muster.core.tree.Tally;
+import dev.muster.core.tree.TreeFrames;
+import dev.muster.core.tree.TreeSettings;
+import dev.muster.core.wire.WireReader;
+import dev.muster.sim.VirtualClock;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A simulated agent, small enough for 100,000 to share the controller's heap. It speaks the real
+ * protocol through a real relay, on a network that loses nothing, and its tasks only sleep.
+ */
+final class SleepingNode implements Transport.Receiver {
+  private static final Condition READY =
+      new Condition(true, false, List.of(), 0, Change.Stage.ENDED);
+  private static final Tally SUCCESS =
+      new Tally(Severity.of(ExitStatus.SUCCESS, false), 0, 0, 0, 0);
+
+  private final Fleet fleet;
+  private final Transport transport;
+  private final List<StepRef> running = new ArrayList<>(0);
+  private @Nullable Relay relay;
+  private long session;
+  private long configVersion;
+  private long beats;
+  private long lastPulse;
+  private long echo;
+  private long notices;
+
+  /** What all the nodes share. */
+  static final class Fleet implements Timers {
+    private final VirtualClock clock;
+    private final Executor executor;
+    private final TreeSettings trees;
+    private final Duration beatInterval;
+    private final Runnable onLaunch;
+
+    Fleet(VirtualClock clock, ClusterConfig config, Runnable onLaunch) {
+      this.clock = clock;
+      this.executor = clock.executor();
+      this.trees = Trees.settings(config, true);
+      this.beatInterval = config.nodeTimeout().dividedBy(3);
+      this.onLaunch = onLaunch;
+    }
+
+    @Override
+    public long now() {
+      return clock.monotonic().toNanos();
+    }
+
+    @Override
+    public Timer after(long delayNanos, Runnable action) {
+      return clock.schedule(Duration.ofNanos(delayNanos), action)::cancel;
+    }
+  }
+
+  SleepingNode(Fleet fleet, Transport transport) {
+    this.fleet = fleet;
+    this.transport = transport;
+  }
+
+  /** Nodes are listed in the order of their indexes. */
+  static Address address(int index) {
+    return index == Links.CONTROLLER ? Address.CONTROLLER : Address.node("n" + index);
+  }
+
+  void start() {
+    transport.open(this);
+    fleet.after(fleet.beatInterval, this::beatForEver);
+  }
+
+  @Override
+  public boolean receive(Packet packet) {
+    fleet.executor.execute(() -> onFrame(packet.peer(), packet.bytes()));
+    return true;
+  }
+
+  @Override
+  public void reachable(Address peer) {
+    fleet.executor.execute(this::beat);
+  }
+
+  private void onFrame(Address from, byte[] frame) {
+    int type = WireReader.typeOf(frame);
+    if (type == FrameType.PULSE) {
+      onPulse(Pulse.read(WireReader.frame(frame)));
+    } else if (type == FrameType.PROBE) {
+      echo = Probe.read(WireReader.frame(frame)).token();
+      beat();
+    } else if (TreeFrames.isTreeFrame(type) && relay != null) {
+      boolean direct = from.equals(Address.CONTROLLER);
+      relay.onFrame(direct ? Links.CONTROLLER : TreeFrames.senderOf(frame), frame);
+    }
+  }
+
+  private void onPulse(Pulse pulse) {
+    lastPulse = Math.max(lastPulse, pulse.serial());
+    Pulse.Setup setup = pulse.setup().orElse(null);
+    if (setup == null) {
+      return;
+    }
+    if (pulse.session() != session) {
+      relay =
+          new Relay(setup.index(), pulse.epoch(), this::send, fleet, fleet.trees, this::carryOut);
+    }
+    session = pulse.session();
+    configVersion = setup.configVersion();
+    beat();
+  }
+
+  private boolean carryOut(Position position, WireReader body) {
+    Order order = Order.read(body).orElseThrow();
+    if (order instanceof Order.Launch launch && !running.contains(launch.step())) {
+      StepRef step = launch.step();
+      running.add(step);
+      fleet.onLaunch.run();
+      long millis = Long.parseLong(launch.spec().program().arguments().get(0));
+      fleet.after(Duration.ofMillis(millis), () -> report(step, position));
+    } else if (order instanceof Order.Terminate) {
+      Notice released = new Notice.Released(order.attempt());
+      send(Links.CONTROLLER, NoticeFrame.encode(1, 1, ++notices, released));
+    }
+    return true;
+  }
+
+  private void report(StepRef step, Position position) {
+    requireNonNull(relay).report(step.key(), position, SUCCESS, () -> running.remove(step));
+  }
+
+  private void beatForEver() {
+    beat();
+    fleet.after(fleet.beatInterval, this::beatForEver);
+  }
+
+  private void beat() {
+    List<Long> attempts = running.stream().map(StepRef::attempt).distinct().toList();
+    Heartbeat beat =
+        new Heartbeat(
+            1,
+            1,
+            "boot",
+            ++beats,
+            session,
+            echo,
+            configVersion,
+            lastPulse,
+            READY,
+            attempts,
+            List.of(),
+            "");
+    send(Links.CONTROLLER, beat.encode());
+  }
+
+  private void send(int node, byte[] frame) {
+    transport.send(Packet.of(address(node), Packet.Lane.CONTROL, frame));
+  }
+}
