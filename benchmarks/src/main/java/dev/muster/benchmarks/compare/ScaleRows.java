@@ -87,8 +87,12 @@ final class ScaleRows {
     long ended = turnOver(jobs);
     double perJob = cluster.controllerNanos / 1e3 / ended;
     ends.close();
+    longestTurn = Math.max(longestTurn, cluster.longestTurnNanos);
+    for (long lacking; (lacking = 10L * nodes - pending()) > 0; ) {
+      submit((int) Math.min(lacking, 1000));
+    }
     race.report("", "Per job ended and replaced", perJob, " µs");
-    race.report("", "Longest turn", Math.max(longestTurn, cluster.longestTurnNanos) / 1e6, " ms");
+    race.report("", "Longest turn", longestTurn / 1e6, " ms");
     race.report("", "Live heap, simulated agents included", MeteredCluster.heapMib(), " MiB");
     return perJob;
   }

@@ -59,7 +59,10 @@ public final class Diagnosis {
     Estimate estimate = new Estimate(queue, lane, job, obstacle.until());
     String detail = obstacle.detail();
     if (obstacle.kind() == Wait.Kind.PRIORITY && estimate.jobsAhead() > 1) {
-      detail += "; " + estimate.jobsAhead() + " jobs are ahead of it";
+      detail +=
+          (estimate.countIsExact() ? "; " : "; about ")
+              + estimate.jobsAhead()
+              + " jobs are ahead of it";
     } else if (obstacle.kind() == Wait.Kind.RESOURCES) {
       detail += estimate.claim().map(this::inTheWayOf).orElse("");
     }

@@ -16,7 +16,7 @@ import java.util.Set;
 final class Estimate {
   private static final int JOBS_PLANNED = 64;
   private static final int LANES_SEEN = 10_000;
-  private static final int JOBS_COUNTED = 200_000;
+  private static final int JOBS_COUNTED = 20_000;
 
   private record Ahead(Lane lane, Applicant job, Rank rank) {}
 
@@ -30,9 +30,10 @@ final class Estimate {
 
   private final JobQueue queue;
   private final Calendar calendar;
-  private final Budget budget = new Budget(4 * Budget.PER_TURN);
+  private final Budget budget = new Budget(Budget.PER_TURN / 2);
   private final Ahead own;
   private long jobsAhead;
+  private boolean countIsExact = true;
   private double unplannedCpuNanos;
   private long lastPlannedStart;
   private Optional<Claim> claim = Optional.empty();
@@ -51,7 +52,7 @@ final class Estimate {
             lane,
             job,
             Math.max(notBefore, queue.ranking.backfills() ? 0 : lastPlannedStart),
-            new Budget(4 * Budget.PER_TURN));
+            new Budget(Budget.PER_TURN));
   }
 
   /** Whether something else than room keeps a lane waiting. */
@@ -63,6 +64,10 @@ final class Estimate {
 
   long jobsAhead() {
     return jobsAhead;
+  }
+
+  boolean countIsExact() {
+    return countIsExact;
   }
 
   Optional<Claim> claim() {
@@ -148,12 +153,21 @@ final class Estimate {
   private void countRest(Ahead rest, int limit) {
     Applicant last = rest.lane.jobs.last();
     boolean all = isAhead(new Ahead(rest.lane, last, queue.ranking.rankOf(rest.lane, last)));
-    long count =
-        rest.lane.jobs.tailSet(rest.job, true).stream()
-            .takeWhile(job -> all || job == rest.job || job.turn() < own.job.turn())
-            .limit(limit)
-            .mapToLong(Applicant::count)
-            .sum();
+    long lastAhead = all ? last.turn() : Math.min(last.turn(), own.job.turn());
+    long count = 0;
+    int seen = 0;
+    for (Applicant job : rest.lane.jobs.tailSet(rest.job, true)) {
+      if (job != rest.job && !all && job.turn() >= own.job.turn()) {
+        break;
+      } else if (seen++ == limit) {
+        // The others are taken to have arrived at an even rate.
+        double part = (lastAhead - job.turn() + 1.0) / (last.turn() - job.turn() + 1);
+        count += (long) (part * (rest.lane.jobs.size() - limit));
+        countIsExact = false;
+        break;
+      }
+      count += job.count();
+    }
     jobsAhead += count;
     addWork(rest.lane, count);
   }

@@ -17,6 +17,7 @@ import dev.muster.api.Wait;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class BackfillTest extends QueueStory {
@@ -134,6 +135,31 @@ class BackfillTest extends QueueStory {
     assertThat(waitOf(jobs.get(199), Wait.Kind.PRIORITY).detail())
         .isEqualTo(
             "job 3 is first in the queue, and other jobs hold the 2 CPUs that it needs; 197 jobs are ahead of it");
+  }
+
+  @Test
+  void farBackInAQueueTheJobsAheadAreCountedRoughly() {
+    start("node1", 1);
+    List<Job> jobs = Stream.generate(() -> submit(job(1, 1))).limit(24_000).toList();
+
+    assertThat(why(jobs.get(10_000)).toString()).contains("; 9999 jobs are ahead");
+    assertThat(why(jobs.get(22_050)).toString())
+        .containsPattern("; about 22[01]\\d\\d jobs are ahead");
+  }
+
+  @Test
+  void aGapIsFilledFromBehindManyKindsOfJobThatDoNotFitIt() {
+    scheduling.backfillDepth(20);
+    start("node1", 4);
+    submit(job(3, 60));
+    for (int minutes = 1; minutes <= 100; minutes++) {
+      submit(job(4, minutes));
+    }
+    Job tooLong = submit(job(1, 61));
+    Job brief = submit(job(1, 30));
+
+    assertThat(starts(brief)).containsExactly(0L);
+    assertThat(info(tooLong.id()).state()).isEqualTo(JobState.PENDING);
   }
 
   @Test
