@@ -8,6 +8,7 @@ import com.netflix.fenzo.TaskRequest;
 import com.netflix.fenzo.TaskScheduler;
 import com.netflix.fenzo.VMTaskFitnessCalculator;
 import com.netflix.fenzo.VirtualMachineLease;
+import com.netflix.fenzo.plugins.BinPackingFitnessCalculators;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.JobSpec;
 import dev.muster.api.Partition;
@@ -33,13 +34,15 @@ final class PlacementRows {
   static void run(Race race) throws Exception {
     int nodes = race.size(10_000, 20);
     int jobs = race.size(10_000, 20);
+    int fenzoJobs = race.size(2000, 20);
     MeteredCluster cluster = MeteredCluster.inMemory(nodes, CPUS, inState(Partition.State.DOWN));
     race.run(
         String.format(Locale.ROOT, "Placing one-CPU jobs on %,d nodes", nodes),
         "/s",
         3,
         new Race.Contender("Muster", () -> muster(cluster, jobs)),
-        new Race.Contender("Fenzo, first fit", () -> fenzo(nodes, jobs)));
+        new Race.Contender("Fenzo, first fit", () -> fenzo(nodes, fenzoJobs, firstFit())),
+        new Race.Contender("Fenzo, best fit", () -> fenzo(nodes, fenzoJobs / 10, bestFit())));
   }
 
   private static ClusterConfig inState(Partition.State state) {
@@ -66,13 +69,18 @@ final class PlacementRows {
     return rate;
   }
 
-  private static double fenzo(int nodes, int jobs) throws Exception {
+  private static TaskScheduler.Builder firstFit() {
+    return new TaskScheduler.Builder().withFitnessGoodEnoughFunction(fitness -> true);
+  }
+
+  private static TaskScheduler.Builder bestFit() {
+    return new TaskScheduler.Builder()
+        .withFitnessCalculator(BinPackingFitnessCalculators.cpuBinPacker);
+  }
+
+  private static double fenzo(int nodes, int jobs, TaskScheduler.Builder fit) throws Exception {
     TaskScheduler fenzo =
-        new TaskScheduler.Builder()
-            .withLeaseOfferExpirySecs(Integer.MAX_VALUE)
-            .withLeaseRejectAction(lease -> {})
-            .withFitnessGoodEnoughFunction(fitness -> true)
-            .build();
+        fit.withLeaseOfferExpirySecs(Integer.MAX_VALUE).withLeaseRejectAction(lease -> {}).build();
     try {
       fenzo.scheduleOnce(
           List.of(),
