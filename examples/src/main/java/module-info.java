@@ -5,4 +5,9 @@ module dev.muster.examples {
   requires dev.muster.jdbc;
   requires dev.muster.local;
   requires dev.muster.netty;
+  requires java.net.http;
+
+  provides dev.muster.api.spi.Plugin with
+      dev.muster.examples.CpuGovernor.Provider,
+      dev.muster.examples.ShortestFirstPlugin;
 }

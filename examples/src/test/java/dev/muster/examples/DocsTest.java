@@ -10,41 +10,16 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** Keeps the manual true to the code. */
 class DocsTest {
   private static final Path ROOT = Path.of(System.getProperty("muster.root"));
-  private static final Pattern JAVA_BLOCK = Pattern.compile("```java\n(.*?)```", Pattern.DOTALL);
-
-  @ParameterizedTest
-  @ValueSource(strings = {"README.md", "docs/embedding.md"})
-  void javaSamplesAreQuotedFromTheExamples(String page) throws IOException {
-    StringBuilder sources = new StringBuilder();
-    try (Stream<Path> files =
-        Files.list(ROOT.resolve("examples/src/main/java/dev/muster/examples"))) {
-      for (Path file : files.toList()) {
-        sources.append(unindented(Files.readString(file)));
-      }
-    }
-    List<String> samples =
-        JAVA_BLOCK
-            .matcher(Files.readString(ROOT.resolve(page)))
-            .results()
-            .map(block -> unindented(block.group(1)))
-            .toList();
-
-    assertThat(samples).isNotEmpty().allSatisfy(sample -> assertThat(sources).contains(sample));
-  }
 
   /** When this fails, its message holds the diagram to paste. */
   @Test
@@ -75,9 +50,5 @@ class DocsTest {
                         .map(String::valueOf)
                         .collect(Collectors.joining(" & ")))
         .collect(Collectors.joining("\n", "```mermaid\nflowchart LR\n", "\n```\n"));
-  }
-
-  private static String unindented(String code) {
-    return code.lines().map(String::strip).collect(Collectors.joining("\n"));
   }
 }

@@ -34,7 +34,8 @@ class ExamplesTest {
   @Test
   void aHostCanAssembleItsOwnParts() throws Exception {
     assertThat(run(OwnParts.class))
-        .containsExactly("prolog of job 1 on worker", "hello", "Job 1 is COMPLETED");
+        .containsExactly(
+            "prolog of job 1 on worker, in host-worker", "hello", "Job 1 is COMPLETED");
   }
 
   @Test
