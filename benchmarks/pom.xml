@@ -93,6 +93,8 @@
           <systemPropertyVariables>
             <!-- The smoke test measures nothing, so it need not wait for other runs of JMH. -->
             <jmh.ignoreLock>true</jmh.ignoreLock>
+            <!-- One test measures a policy that fails on purpose. -->
+            <org.slf4j.simpleLogger.log.dev.muster.core.queue>error</org.slf4j.simpleLogger.log.dev.muster.core.queue>
           </systemPropertyVariables>
         </configuration>
       </plugin>

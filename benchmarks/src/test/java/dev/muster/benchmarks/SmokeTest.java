@@ -5,27 +5,41 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.sun.management.ThreadMXBean;
 import dev.muster.core.tree.Relay;
 import java.lang.management.ManagementFactory;
+import java.util.Collection;
 import org.junit.jupiter.api.Test;
+import org.openjdk.jmh.results.RunResult;
 import org.openjdk.jmh.runner.Runner;
 import org.openjdk.jmh.runner.RunnerException;
+import org.openjdk.jmh.runner.options.ChainedOptionsBuilder;
 import org.openjdk.jmh.runner.options.OptionsBuilder;
 import org.openjdk.jmh.runner.options.TimeValue;
 import org.openjdk.jmh.runner.options.VerboseMode;
 
 class SmokeTest {
+  static final int AGENTS = 3;
+
+  static ChainedOptionsBuilder once() {
+    return new OptionsBuilder()
+        .param("nodes", "1000")
+        .param("agents", "" + AGENTS)
+        .param("jobs", "32")
+        .forks(0)
+        .warmupIterations(0)
+        .measurementIterations(1)
+        .measurementTime(TimeValue.milliseconds(1))
+        .shouldFailOnError(true)
+        .verbosity(VerboseMode.SILENT);
+  }
+
+  static Collection<RunResult> run(ChainedOptionsBuilder options) throws RunnerException {
+    return new Runner(options.build()).run();
+  }
+
   @Test
   void everyBenchmarkPassesItsOwnChecksAndHasARow() throws RunnerException {
-    var options =
-        new OptionsBuilder()
-            .param("nodes", "1000")
-            .forks(0)
-            .warmupIterations(0)
-            .measurementIterations(1)
-            .measurementTime(TimeValue.milliseconds(1))
-            .shouldFailOnError(true)
-            .verbosity(VerboseMode.SILENT);
-    var results = new Runner(options.build()).run();
-    assertThat(results).hasSize(17);
+    var results = run(once());
+
+    assertThat(results).hasSize(22);
     assertThat(RatioTable.of(results).lines().filter(line -> line.contains("| 1,000 | 16 |")))
         .hasSize(8);
   }
