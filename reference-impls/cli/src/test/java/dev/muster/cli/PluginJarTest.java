@@ -59,12 +59,16 @@ class PluginJarTest {
 
   @Test
   void runUsesThePluginsThatTheConfigurationNames() throws Exception {
-    Files.writeString(work.resolve("slurm.conf"), SITE + POLICY);
+    Files.writeString(work.resolve("slurm.conf"), SITE + POLICY + "Prolog=prolog");
+    Muster.script(work.resolve("prolog"), "#!/bin/sh\necho script >>'" + work + "/notes'\n");
 
     Result result = shell("\"$@\" run --config slurm.conf -C turbo --wrap false");
 
     assertThat(result).isEqualTo(new Result(0, "", ""));
-    assertThat(notes()).containsSubsequence(ONE_JOB).contains("ranked first");
+    assertThat(notes())
+        .containsSubsequence(ONE_JOB)
+        .containsSequence("PROLOG on n1", "script")
+        .contains("ranked first");
   }
 
   @Test
