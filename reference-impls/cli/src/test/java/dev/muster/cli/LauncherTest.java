@@ -51,13 +51,12 @@ class LauncherTest {
         run(
             """
             ./link </dev/null >/dev/null &
-            echo input | MUSTER_PLUGINS=bin ./link run '' 'a b' >said & wait
+            echo input | ./link run '' 'a b' >said & wait
             grep -c "^pid $!$" said; tail -6 said | sed 's|.*/launcher/||'; wc -l <builds
             touch -d '1 minute' 'check out/core/src/main'; ./link >/dev/null; wc -l <builds
             """);
     assertThat(result)
-        .isEqualTo(
-            new Result(0, "1\nlib/*:bin/*\ndev.muster.cli.Main\nrun\n\na b\ninput\n1\n2\n", ""));
+        .isEqualTo(new Result(0, "1\nlib/*\ndev.muster.cli.Main\nrun\n\na b\ninput\n1\n2\n", ""));
   }
 
   @Test
