@@ -13,6 +13,7 @@ import dev.muster.spi.proctrack.ProcessTracker;
 import dev.muster.testkit.ProcessTrackerContract;
 import dev.muster.testkit.SampleProgram;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import java.util.List;
@@ -28,7 +29,7 @@ class HttpTrackerTest extends ProcessTrackerContract {
 
   @BeforeEach
   void serve() throws IOException {
-    service = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 0);
+    service = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
     answer("/SUCCEED", 200);
     answer("/FAIL", 500);
     service.createContext("/HANG", unanswered -> {});
@@ -52,7 +53,7 @@ class HttpTrackerTest extends ProcessTrackerContract {
 
   @Override
   protected ProcessTracker newTracker() {
-    return new HttpTracker(URI.create("http://127.0.0.1:" + service.getAddress().getPort()));
+    return new HttpTracker(URI.create("http://localhost:" + service.getAddress().getPort()));
   }
 
   @Override
