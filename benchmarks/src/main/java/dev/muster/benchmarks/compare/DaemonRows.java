@@ -38,11 +38,11 @@ final class DaemonRows {
         rows.sites.put("Muster with cgroups", contained);
       }
       reportIdleAgent(race, muster.lastAgent());
-      rows.rate("Array of `true` scripts, 4 nodes of 4 CPUs", 5, Site::arrayTasksPerSecond);
+      rows.rate("Array of `true` scripts, 4 nodes of 4 CPUs", 4, Site::arrayTasksPerSecond);
       rows.rate(
           "Sequential `srun true`, 1 node", 2, (site, count) -> site.stepsPerSecond(1, count));
       rows.rate(
-          "Sequential `srun true`, 8 nodes", 2, (site, count) -> site.stepsPerSecond(nodes, count));
+          "Sequential `srun true`, 8 nodes", 3, (site, count) -> site.stepsPerSecond(nodes, count));
       rows.race(
           "Submission to first instruction",
           " ms",

@@ -16,6 +16,7 @@ import dev.muster.netty.Credentials;
 import dev.muster.netty.NettyTransport;
 import java.io.IOException;
 import java.io.InterruptedIOException;
+import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
@@ -30,6 +31,10 @@ final class MusterSite extends Site implements AutoCloseable {
   private final List<String> muster = List.of(System.getProperty("muster.command"));
   private final Path cluster;
   private final SystemClock clock = new SystemClock();
+
+  /** The daemons have sessions of their own, so an interrupt of the benchmark does not end them. */
+  private final Thread onInterrupt = new Thread(this::downOrComplain);
+
   private @Nullable Client client;
 
   private MusterSite(Path directory, int nodes) {
@@ -41,6 +46,7 @@ final class MusterSite extends Site implements AutoCloseable {
   static MusterSite start(int nodes, String tracker) throws IOException, InterruptedException {
     MusterSite site = new MusterSite(Files.createTempDirectory("muster-daemons"), nodes);
     try {
+      Runtime.getRuntime().addShutdownHook(site.onInterrupt);
       site.up(tracker);
       return site;
     } catch (IOException | InterruptedException | RuntimeException e) {
@@ -89,8 +95,7 @@ final class MusterSite extends Site implements AutoCloseable {
     JobInfo job =
         requireNonNull(client).scheduler().submit(spec).thenCompose(Job::completion).get();
     checkState(job.state() == JobState.COMPLETED, "%s", job);
-    return Duration.between(
-        asked, Instant.EPOCH.plusNanos(Long.parseLong(Files.readString(output).strip())));
+    return Duration.between(asked, timeIn(output));
   }
 
   double millisForACommand() throws Exception {
@@ -110,6 +115,19 @@ final class MusterSite extends Site implements AutoCloseable {
       client.close();
     }
     clock.close();
+    Runtime.getRuntime().removeShutdownHook(onInterrupt);
+    down();
+  }
+
+  private void downOrComplain() {
+    try {
+      down();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private void down() throws IOException {
     try {
       command(words(muster, "down", cluster.toString()));
     } catch (InterruptedException e) {

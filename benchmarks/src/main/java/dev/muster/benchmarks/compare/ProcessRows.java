@@ -47,7 +47,7 @@ final class ProcessRows {
         race.run(
             work,
             "/s",
-            12,
+            9,
             new Race.Contender(
                 "Muster", () -> Batch.jobsPerSecond(cluster.scheduler(), spec, count)),
             floor);

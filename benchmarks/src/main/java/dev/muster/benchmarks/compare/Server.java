@@ -29,7 +29,8 @@ final class Server implements AutoCloseable {
 
   /** {@code wrapper} is the command, if any, that runs the script's shell. */
   Server(List<String> wrapper, String resource, String... arguments) throws IOException {
-    directory = Files.createTempDirectory("muster-peer");
+    // Other users must be able to reach it, which java.io.tmpdir does not promise.
+    directory = Files.createTempDirectory(Path.of("/tmp"), "muster-peer");
     Files.setPosixFilePermissions(directory, PosixFilePermissions.fromString("rwxr-xr-x"));
     Path log = directory.resolve("log");
     List<String> command = new ArrayList<>(wrapper);

@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
@@ -41,19 +42,22 @@ abstract class Site {
   /** Runs {@link #NOW} as a job, and gives the time from asking until that ran. */
   abstract Duration delayToStart() throws Exception;
 
-  /** From the start of the client until the last task has left the queue. */
+  /** From the start of the first task, so without the client's, until the queue is empty. */
   double arrayTasksPerSecond(int count) throws Exception {
+    Path began = freshFile();
     Path done = freshFile();
-    List<String> options =
-        options(ARRAY_NODES, "true; echo $SLURM_ARRAY_TASK_ID >>" + done, "--array=1-" + count);
-    double rate = Race.perSecond(count, () -> batch(options, done, count));
+    String script =
+        "i=$SLURM_ARRAY_TASK_ID; [ $i != 1 ] || %s >%s; true; echo $i >>%s"
+            .formatted(NOW, began, done);
+    batch(options(ARRAY_NODES, script, "--array=1-" + count), done, count);
+    Instant ended = Instant.now();
     List<String> ran = Files.readAllLines(done);
     checkState(
         ran.size() == count && Set.copyOf(ran).size() == count,
         "%s of %s tasks ran",
         ran.size(),
         count);
-    return rate;
+    return count * 1e9 / Duration.between(timeIn(began), ended).toNanos();
   }
 
   /** Timed within the job. A last step, which is not timed, shows where the others ran. */
@@ -84,6 +88,11 @@ abstract class Site {
     return usable < nodes
         ? words(options, "--exclude=n[" + (usable + 1) + "-" + nodes + "]")
         : options;
+  }
+
+  /** What {@link #NOW} has written there. */
+  static Instant timeIn(Path file) throws IOException {
+    return Instant.EPOCH.plusNanos(Long.parseLong(Files.readString(file).strip()));
   }
 
   final Path freshFile() throws IOException {
