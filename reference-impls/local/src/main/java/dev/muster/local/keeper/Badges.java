@@ -19,9 +19,10 @@ public final class Badges {
 
   /** Which of these pids wears the badge; throws if none does. */
   public static int wearer(String badge, int[] candidates) {
-    for (int i = candidates.length - 1; i >= 0; i--) {
-      if (of(candidates[i]).equals(badge)) {
-        return candidates[i];
+    for (int pid :
+        candidates) { // The search began just before its birth, so it is among the first.
+      if (of(pid).equals(badge)) {
+        return pid;
       }
     }
     throw new IllegalStateException("it cannot be seen in /proc");
