@@ -2,27 +2,20 @@ package dev.muster.core.work;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.muster.api.NodeHold;
-import dev.muster.api.StepId;
-import dev.muster.api.UnkillableStepAction;
 import dev.muster.api.Wait;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.api.spi.StepContext;
-import dev.muster.api.spi.TaskSetup;
 import dev.muster.core.journal.Durable;
 import dev.muster.core.journal.Fact;
 import dev.muster.core.journal.Journal;
-import dev.muster.core.loop.Plugins;
-import dev.muster.core.loop.Text;
 import dev.muster.core.protocol.JobOutline;
 import dev.muster.core.protocol.Notice;
 import dev.muster.core.protocol.Order;
 import dev.muster.core.protocol.StepNumber;
 import dev.muster.core.protocol.StepRef;
-import dev.muster.core.supervise.Inspection;
 import dev.muster.core.tree.Position;
 import dev.muster.core.tree.Tally;
 import dev.muster.core.uplink.Outbox;
@@ -38,8 +31,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * One attempt on this node: its prolog, its steps, and the one teardown.
@@ -47,7 +38,6 @@ import org.slf4j.LoggerFactory;
  * <p>The epilog runs if and only if the prolog phase began, and only after every process is gone.
  */
 final class JobWork implements Durable {
-  private static final Logger LOG = LoggerFactory.getLogger(JobWork.class);
 
   enum Phase {
     /** Only an order to kill has come so far, or the prolog gave up its turn. */
@@ -258,19 +248,7 @@ final class JobWork implements Durable {
   }
 
   void unkillable(StepContext step, List<ProcessInfo> survivors) {
-    String summary =
-        Text.line(
-            "step "
-                + step.id()
-                + " of job "
-                + step.job().id()
-                + " survived SIGKILL for "
-                + Text.duration(shop.config().unkillableStepTimeout())
-                + (survivors.isEmpty() ? "" : ": " + Inspection.summary(survivors)));
-    tell(new Notice.Captured(attempt, summary, Inspection.evidence(survivors)));
-    if (shop.config().unkillableStepAction() != UnkillableStepAction.NONE) {
-      tell(new Notice.Hold(NodeHold.Cause.UNKILLABLE_STEP, holdAuthor(step.id()), summary, false));
-    }
+    UnkillableNotices.found(shop.config(), attempt, step, survivors).forEach(this::tell);
     unkillableHooks++;
     changed();
     HookRun.startIfAny(
@@ -283,25 +261,13 @@ final class JobWork implements Durable {
     advance();
   }
 
-  void stepGone(StepRun step, Optional<StepId> wasUnkillable) {
+  void stepGone(StepRun step) {
     steps.remove(step.number());
-    if (wasUnkillable.isPresent()
-        && shop.config().unkillableStepAction() != UnkillableStepAction.DRAIN) {
-      Notice lift =
-          new Notice.Unhold(NodeHold.Cause.UNKILLABLE_STEP, holdAuthor(wasUnkillable.get()));
-      if (ending == null) {
-        tell(lift);
-      } else {
-        afterEpilog.add(lift);
-      }
+    if (step.stuck) {
+      UnkillableNotices.gone(shop.config(), step.context)
+          .ifPresent(ending == null ? this::tell : afterEpilog::add);
     }
     advance();
-  }
-
-  /** Two attempts of one job may be stuck on the same node, and each lifts only its own hold. */
-  private String holdAuthor(StepId step) {
-    int restarts = requireNonNull(context).restarts();
-    return "step " + step + (restarts == 0 ? "" : " after restart " + restarts);
   }
 
   private void throughGate(Runnable then) {
@@ -397,36 +363,21 @@ final class JobWork implements Durable {
   private void cleanUp() {
     boolean prologBegan = phase != Phase.NOT_BEGUN;
     phase = Phase.CLEANING;
-    Runnable work = () -> releaseSetups(hadSteps ? shop.site.setups() : List.of(), this::runEpilog);
     if (!prologBegan) {
       cleaned();
     } else if (pass.isInside()) {
-      work.run();
+      releaseSetups();
     } else {
-      throughGate(work); // It stood aside, and a reboot may have the gate by now.
+      throughGate(this::releaseSetups); // It stood aside, and a reboot may have the gate by now.
     }
   }
 
-  private void releaseSetups(List<TaskSetup> setups, Runnable then) {
-    if (setups.isEmpty()) {
-      then.run();
-      return;
+  private void releaseSetups() {
+    if (hadSteps) {
+      SetupRelease.inReverse(shop, wait, context(), shop.site.setups(), this::runEpilog);
+    } else {
+      runEpilog();
     }
-    JobContext job = requireNonNull(context);
-    Duration timeout = shop.config().pluginTimeout();
-    wait.bounded(Wait.Kind.CLEANUP, timeout, "its task setup will be given up");
-    shop.machine
-        .plugins()
-        .callWithin(
-            timeout,
-            Plugins.blocking(() -> setups.get(setups.size() - 1).release(job)),
-            outcome -> {
-              if (outcome.failed()) {
-                LOG.warn("A task setup could not clean up after {}: {}", job, outcome.error());
-              }
-              wait.clear();
-              releaseSetups(setups.subList(0, setups.size() - 1), then);
-            });
   }
 
   private void runEpilog() {

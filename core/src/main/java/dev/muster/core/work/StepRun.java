@@ -1,13 +1,8 @@
 package dev.muster.core.work;
 
-import static java.util.Objects.requireNonNull;
-
 import com.google.common.math.LongMath;
-import dev.muster.api.Channel;
 import dev.muster.api.ExitStatus;
-import dev.muster.api.NodeHold;
 import dev.muster.api.Signal;
-import dev.muster.api.Usage;
 import dev.muster.api.Wait;
 import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.ProcessInfo;
@@ -15,27 +10,16 @@ import dev.muster.api.spi.StepContext;
 import dev.muster.core.journal.Durable;
 import dev.muster.core.journal.Journal;
 import dev.muster.core.loop.Deadline;
-import dev.muster.core.loop.Outcome;
-import dev.muster.core.loop.PluginCall;
-import dev.muster.core.loop.Plugins;
-import dev.muster.core.loop.Text;
 import dev.muster.core.loop.Timer;
 import dev.muster.core.protocol.Notice;
 import dev.muster.core.protocol.Order;
-import dev.muster.core.supervise.Inspection;
 import dev.muster.core.tree.Position;
 import dev.muster.core.uplink.Waits;
 import dev.muster.spi.proctrack.Container;
-import dev.muster.spi.proctrack.ProcessTracker;
-import dev.muster.spi.proctrack.StartException;
-import dev.muster.spi.proctrack.StartRequest;
-import dev.muster.spi.proctrack.TaskListener;
 import java.time.Duration;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CompletionStage;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -44,7 +28,8 @@ import org.slf4j.LoggerFactory;
  * One step on this node, from its launch order until its container is destroyed.
  *
  * <p>Its result is reported when the container is empty, every task has exited and all output has
- * ended, which are three events with a deadline each.
+ * ended, which are three events with a deadline each. {@link StepStart} gets it the container, and
+ * {@link StepListener} hears of its tasks.
  */
 final class StepRun implements KillSequence.Owner, Durable {
   static final long NO_LIMIT = Long.MAX_VALUE;
@@ -78,24 +63,22 @@ final class StepRun implements KillSequence.Owner, Durable {
   }
 
   private final Workshop shop;
-  private final JobWork job;
+  final JobWork job;
   final Order.Launch launch;
   final Position position;
-  private final StepContext context;
+  final StepContext context;
   final TaskLedger ledger;
-  private final Waits.Slot wait;
+  final Waits.Slot wait;
   final KillSequence kill;
-  private final StepPipes pipes;
+  final StepPipes pipes;
+  private final StepStart start;
   final BitSet signalsSeen = new BitSet(0);
   Phase phase = Phase.AWAITING_PROLOG;
-  private @Nullable PluginCall starting;
   private @Nullable Container container;
   Ending onceStarted = Ending.NONE;
   Optional<String> handle = Optional.empty();
   long limitAt = NO_LIMIT;
   private Timer timeLimit = Timer.NONE;
-  private boolean inherited;
-  private boolean adopted;
   boolean remarked;
   boolean failureTold;
   boolean reported;
@@ -112,6 +95,7 @@ final class StepRun implements KillSequence.Owner, Durable {
     this.wait = shop.waits.slot(launch.attempt(), launch.step().number());
     this.kill = new KillSequence(shop.machine, wait, this);
     this.pipes = new StepPipes(shop, launch);
+    this.start = new StepStart(shop, this);
   }
 
   /** The order is new. */
@@ -123,9 +107,8 @@ final class StepRun implements KillSequence.Owner, Durable {
     changed();
   }
 
-  /** It is an earlier agent's. A start that may have happened is never repeated. */
+  /** It is an earlier agent's. */
   void carryOn() {
-    inherited = true;
     if (stuck) {
       pipes.close();
     } else if (!reported) {
@@ -133,33 +116,7 @@ final class StepRun implements KillSequence.Owner, Durable {
       enforceTimeLimit(
           Math.max(limitAt, shop.machine.now() + shop.config().retryInterval().toNanos()));
     }
-    if (phase == Phase.AWAITING_PROLOG) {
-      return;
-    }
-    adopted = true;
-    if (!ledger.knowsChannels()) {
-      ledger.expectChannels(
-          TaskLedger.streamedChannels(Draft.request(context, List.of(), new Listener())));
-    }
-    ProcessTracker tracker = shop.site.trackerFor(launch.spec()).orElse(null);
-    if (tracker == null) {
-      recovered(
-          new Outcome<>(null, new IllegalStateException(shop.site.whyNoTracker(launch.spec()))));
-      return;
-    }
-    Adoption adoption = new Adoption(context, handle, new Listener());
-    awaitContainer(
-        tracker,
-        () -> adoption.carryOut(shop.site.setups(), tracker),
-        outcome -> {
-          if (isUntouched()
-              && Optional.empty().equals(outcome.value())
-              && adoption.neverStarted(tracker)) {
-            startAfterAll();
-          } else {
-            recovered(outcome);
-          }
-        });
+    start.recover();
   }
 
   @Override
@@ -183,21 +140,11 @@ final class StepRun implements KillSequence.Owner, Durable {
 
   /** The prolog is done. */
   void start() {
-    if (phase != Phase.AWAITING_PROLOG || shop.intents.isDetaching()) {
-      return;
-    }
-    if (inherited && !job.isConfirmed()) {
-      return; // While no agent was here, the job may have been cancelled, or have run elsewhere.
-    }
-    ProcessTracker tracker = shop.site.trackerFor(launch.spec()).orElse(null);
-    if (tracker != null) {
-      phase = Phase.INTENDED;
-      changed();
-      shop.intents.afterStoring(wait, () -> startWith(tracker));
-    } else if (!context.id().isExtern()) { // With no tracker to hold it, that is only accounted.
-      phase = Phase.STARTING;
-      started(new Outcome<>(null, StartException.jobFault(shop.site.whyNoTracker(launch.spec()))));
-    }
+    start.start();
+  }
+
+  void tell(Notice.Trouble trouble, String message) {
+    job.tell(new Notice.StepTrouble(launch.step(), trouble, message));
   }
 
   void terminate() {
@@ -246,7 +193,7 @@ final class StepRun implements KillSequence.Owner, Durable {
       return;
     }
     stuck = true;
-    List<ProcessInfo> survivors = container == null ? requireNonNull(starting).stack() : found;
+    List<ProcessInfo> survivors = container == null ? start.stack() : found;
     job.unkillable(context, survivors);
     report();
   }
@@ -272,99 +219,9 @@ final class StepRun implements KillSequence.Owner, Durable {
     }
   }
 
-  private void startWith(ProcessTracker tracker) {
-    if (phase != Phase.INTENDED) {
-      return;
-    }
-    phase = Phase.STARTING;
-    this.<Container>awaitContainer(
-        tracker,
-        () -> {
-          StartRequest request = Draft.request(context, shop.site.setups(), new Listener());
-          int channels = TaskLedger.streamedChannels(request);
-          if (channels > 0) {
-            shop.machine.loop().post(() -> ledger.expectChannels(channels));
-          }
-          return tracker.start(request);
-        },
-        this::started);
-  }
-
-  private <T> void awaitContainer(
-      ProcessTracker tracker, Plugins.Work<T> work, Consumer<Outcome<T>> then) {
-    Duration timeout = tracker.startTimeout();
-    wait.until(
-        Wait.Kind.LAUNCH,
-        timeout,
-        shop.node().name() + " will be drained",
-        () -> startOverdue(tracker.name(), timeout));
-    shop.intents.began();
-    starting =
-        shop.machine
-            .plugins()
-            .call(
-                work,
-                outcome -> {
-                  if (phase == Phase.STARTING) {
-                    shop.intents.ended();
-                  }
-                  then.accept(outcome);
-                });
-  }
-
-  /** Whether no agent has seen any sign of its tasks. */
-  private boolean isUntouched() {
-    return phase == Phase.STARTING
-        && handle.isEmpty()
-        && !reported
-        && !failureTold
-        && !kill.hasBegun()
-        && !ledger.anyExited();
-  }
-
-  /** The last agent died between its intent and the launch. */
-  private void startAfterAll() {
-    phase = Phase.AWAITING_PROLOG;
-    adopted = false;
-    wait.clear();
-    changed();
-    if (onceStarted == Ending.NONE) {
-      start();
-    } else {
-      if (onceStarted == Ending.AT_ONCE) {
-        ledger.writeOff(ExitStatus.signalled(Signal.KILL), true);
-      }
-      kill.emptied();
-    }
-  }
-
-  private void recovered(Outcome<Optional<Container>> outcome) {
-    Optional<Container> found = outcome.value();
-    if (found != null && found.isPresent()) {
-      started(new Outcome<>(found.get(), null));
-      return;
-    }
-    if (phase == Phase.STARTING && found == null) {
-      blameNode("step " + context.id() + " could not be recovered: " + outcome.error());
-    } else if (phase == Phase.STARTING
-        && !kill.hasBegun()
-        && (context.ranks().isEmpty() || !ledger.allExited())) {
-      job.tell(
-          new Notice.StepTrouble(
-              launch.step(),
-              Notice.Trouble.NODE_FAULT,
-              "step " + context.id() + " was lost when the agent restarted"));
-    }
-    kill.emptied();
-  }
-
-  private void started(Outcome<Container> outcome) {
-    container = outcome.value();
-    if (container == null) {
-      startFailed(outcome);
-      kill.emptied();
-      return;
-    }
+  /** Its container has been started or recovered, perhaps after the deadline. */
+  void started(Container container) {
+    this.container = container;
     if (!ledger.knowsChannels()) {
       ledger.expectChannels(0);
     }
@@ -380,42 +237,6 @@ final class StepRun implements KillSequence.Owner, Durable {
     }
     end(onceStarted);
     advance();
-  }
-
-  private void startFailed(Outcome<Container> outcome) {
-    if (phase != Phase.STARTING) {
-      return; // It was overdue, and that has been reported.
-    }
-    String message = "step " + context.id() + " could not start: " + outcome.error();
-    if (outcome.failure() instanceof StartException refusal && !refusal.isNodeFault()) {
-      ledger.writeOff(refusal.exitStatus(), false);
-      job.tell(new Notice.StepTrouble(launch.step(), Notice.Trouble.STEP_FAILED, message));
-    } else {
-      blameNode(message);
-    }
-  }
-
-  private void startOverdue(String tracker, Duration timeout) {
-    String message =
-        "tracker "
-            + tracker
-            + (adopted ? " did not recover step " : " did not start step ")
-            + context.id()
-            + " within "
-            + Text.duration(timeout);
-    PluginCall call = requireNonNull(starting);
-    job.tell(new Notice.Captured(launch.attempt(), message, Inspection.evidence(call.stack())));
-    blameNode(message);
-    call.interrupt();
-    shop.intents.ended();
-    phase = Phase.RUNNING;
-    kill.carryOn();
-    kill.killNow();
-  }
-
-  private void blameNode(String message) {
-    job.tell(new Notice.Hold(NodeHold.Cause.LAUNCH_FAILED, "launch", message, false));
-    job.tell(new Notice.StepTrouble(launch.step(), Notice.Trouble.NODE_FAULT, message));
   }
 
   private long jobLimit() {
@@ -437,42 +258,13 @@ final class StepRun implements KillSequence.Owner, Durable {
     if (!kill.hasBegun()) {
       Notice.Trouble trouble =
           jobLimit() <= stepLimit() ? Notice.Trouble.JOB_TIMEOUT : Notice.Trouble.STEP_TIMEOUT;
-      job.tell(new Notice.StepTrouble(launch.step(), trouble, "the time limit was reached"));
+      tell(trouble, "the time limit was reached");
       // Or a later agent could find the tasks dead, and not know why.
       shop.notebook.whenStoredOrFailing(this::terminate);
     }
   }
 
-  private void taskExited(int rank, ExitStatus status, Usage usage) {
-    boolean killed = kill.hasBegun();
-    if (!ledger.exited(rank, status, usage, killed)) {
-      return;
-    }
-    changed();
-    if (!status.succeeded() && !killed && launch.spec().killOnBadExit().orElse(false)) {
-
-      fail(Notice.Trouble.STEP_FAILED, "task " + rank + " ended with " + status);
-    }
-    advance();
-  }
-
-  private void taskLost(int rank, String reason) {
-    if (ledger.exited(rank, ExitStatus.exited(1), Usage.NONE, false)) {
-      fail(Notice.Trouble.STEP_FAILED, "the status of task " + rank + " was lost: " + reason);
-      advance();
-    }
-  }
-
-  /** The step cannot go on. Only the first cause is told. */
-  private void fail(Notice.Trouble trouble, String message) {
-    if (!failureTold && !reported) {
-      failureTold = true;
-      job.tell(new Notice.StepTrouble(launch.step(), trouble, Text.line(message)));
-      terminate();
-    }
-  }
-
-  private void advance() {
+  void advance() {
     if (phase == Phase.RUNNING
         && !kill.hasBegun()
         && !context.ranks().isEmpty()
@@ -543,61 +335,6 @@ final class StepRun implements KillSequence.Owner, Durable {
     phase = Phase.GONE;
     changed();
     wait.clear();
-    job.stepGone(this, stuck ? Optional.of(context.id()) : Optional.empty());
-  }
-
-  /** The tracker's side, on any thread. */
-  private final class Listener implements TaskListener {
-    @Override
-    public void exited(int rank, ExitStatus status, Usage usage) {
-      shop.machine.loop().post(() -> taskExited(rank, status, usage));
-    }
-
-    @Override
-    public CompletionStage<Void> output(int rank, Channel channel, byte[] bytes) {
-      return pipes.output(rank, channel, bytes);
-    }
-
-    @Override
-    public void outputResumes(int rank, Channel channel, long offset) {
-      pipes.outputResumes(rank, channel, offset);
-    }
-
-    @Override
-    public void outputEnded(int rank, Channel channel) {
-      shop.machine
-          .loop()
-          .post(
-              () -> {
-                ledger.outputEnded(rank, channel);
-                advance();
-              });
-    }
-
-    @Override
-    public void lost(int rank, String reason) {
-      shop.machine.loop().post(() -> taskLost(rank, reason));
-    }
-
-    @Override
-    public void outOfMemory(String detail) {
-      String message = "it ran out of memory" + (detail.isBlank() ? "" : ": " + detail);
-      shop.machine.loop().post(() -> fail(Notice.Trouble.OUT_OF_MEMORY, message));
-    }
-
-    @Override
-    public void failed(int rank, String reason) {
-      String message = Text.line("task " + rank + " failed: " + reason);
-      shop.machine
-          .loop()
-          .post(
-              () -> {
-                if (!remarked && !reported) {
-                  remarked = true;
-                  changed();
-                  job.tell(new Notice.StepTrouble(launch.step(), Notice.Trouble.REMARK, message));
-                }
-              });
-    }
+    job.stepGone(this);
   }
 }
