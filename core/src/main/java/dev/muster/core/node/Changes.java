@@ -7,7 +7,6 @@ import dev.muster.api.NodeHold;
 import dev.muster.api.NodePhase;
 import dev.muster.api.RebootSpec;
 import dev.muster.api.SchedulerException;
-import dev.muster.core.loop.Silence;
 import dev.muster.core.loop.Text;
 import dev.muster.core.protocol.Change;
 import dev.muster.core.protocol.Condition;
@@ -200,15 +199,14 @@ public final class Changes {
   private void awaitBoot(Node node) {
     Duration timeout = lifecycle.machine.config().resumeTimeout();
     node.phaseTimer =
-        Silence.after(lifecycle.machine.loop(), timeout, () -> timedOut(node, timeout));
+        node.session.awaitAgent(
+            lifecycle.machine.loop(),
+            timeout,
+            () -> awaitBoot(node),
+            () -> timedOut(node, timeout));
   }
 
   private void timedOut(Node node, Duration timeout) {
-    if (node.session.knocking) {
-      node.session.knocking = false;
-      awaitBoot(node);
-      return;
-    }
     RebootRequest request =
         requireNonNull(node.change).kind() == Change.Kind.REBOOT ? node.reboot : null;
     String failure =

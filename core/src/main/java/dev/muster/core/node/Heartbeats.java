@@ -51,7 +51,7 @@ public final class Heartbeats {
       if (!couldTakeOrders && session.configVersion != 0) {
         orders.reachable(node);
       }
-      lifecycle.heard(node, newAgent, newBoot);
+      lifecycle.news.heard(node, newAgent, newBoot);
     }
     machine.send(node.address, pulse(node, beat).encode());
   }
@@ -88,7 +88,7 @@ public final class Heartbeats {
     session.strays.clear();
     session.strays.addAll(beat.attempts());
     if (oldBoot != null) {
-      lifecycle.agentReplaced(node, !oldBoot.equals(beat.bootId()));
+      lifecycle.news.agentReplaced(node, !oldBoot.equals(beat.bootId()));
     }
   }
 

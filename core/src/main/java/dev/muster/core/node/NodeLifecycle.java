@@ -1,20 +1,16 @@
 package dev.muster.core.node;
 
 import static com.google.common.base.Preconditions.checkState;
-import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.Event;
 import dev.muster.api.NodeHold;
 import dev.muster.api.NodePhase;
 import dev.muster.api.NodeSpec;
-import dev.muster.api.ReturnToService;
 import dev.muster.api.SchedulerException;
-import dev.muster.api.UnkillableStepAction;
 import dev.muster.api.spi.Power;
 import dev.muster.core.event.EventLog;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Text;
-import dev.muster.core.protocol.Notice;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -26,7 +22,8 @@ import org.slf4j.LoggerFactory;
  * The node state machine: every change of phase or holds, and what it does to jobs.
  *
  * <p>{@link #advance} is the one place that decides what a node does next. Reboots, power and
- * retirement each have a class of their own for the steps in between.
+ * retirement each have a class of their own for the steps in between, and {@link AgentNews} follows
+ * its agent.
  */
 public final class NodeLifecycle {
   private static final Logger LOG = LoggerFactory.getLogger(NodeLifecycle.class);
@@ -35,18 +32,17 @@ public final class NodeLifecycle {
   static final Set<NodeHold.Cause> DELIBERATE =
       Set.of(NodeHold.Cause.ADMINISTRATOR, NodeHold.Cause.REBOOTING, NodeHold.Cause.RETIRING);
 
-  private static final Holds.Owner STORE = new Holds.Owner(NodeHold.Cause.STORE_FAILED, "agent");
-
   final Machine machine;
   final NodeTable table;
   final Liveness liveness;
   final Probes probes;
+  final AgentNews news;
   private final EventLog events;
   private final Changes changes;
   private final PowerSaving power;
   private final Retirements retirements;
 
-  /** Tokens start at {@code firstToken}, above those of any earlier controller. */
+  /** The {@code epoch} puts its tokens above those of any earlier controller. */
   public NodeLifecycle(
       Machine machine, NodeTable table, EventLog events, @Nullable Power plugin, long epoch) {
     this.machine = machine;
@@ -54,6 +50,7 @@ public final class NodeLifecycle {
     this.events = events;
     this.liveness = new Liveness(machine, this::missedHeartbeat, this::fellSilent);
     this.probes = new Probes(machine, Fleet.firstId(epoch));
+    this.news = new AgentNews(this);
     this.changes = new Changes(this);
     this.power = new PowerSaving(this, plugin, epoch);
     this.retirements = new Retirements(this);
@@ -202,97 +199,6 @@ public final class NodeLifecycle {
     }
   }
 
-  /** A heartbeat came from the node's registered agent, whose first one it may be. */
-  void heard(Node node, boolean newAgent, boolean newBoot) {
-    if (!node.responding) {
-      node.responding = true;
-      note(node, "responding again");
-    }
-    if (newAgent || node.phase != NodePhase.UP) {
-      node.changed();
-    }
-    followStore(node);
-    boolean expectedBoot = newBoot && node.bootExpected;
-    if (expectedBoot && node.phase != NodePhase.POWERING_DOWN) {
-      changes.booted(node);
-    }
-    switch (node.phase) {
-      case UNKNOWN, POWERING_UP -> {
-        if (newAgent || !node.session.awaitsProof) {
-          start(node, newAgent ? "registered" : "heard again");
-        }
-      }
-      case UP, POWERED_DOWN -> {
-        if (node.phase == NodePhase.UP ? newAgent : newBoot) {
-          start(node, "registered");
-        }
-      }
-      case CHANGING, REBOOTING -> changes.heard(node);
-      case POWERING_DOWN -> power.heard(node);
-      case DOWN -> heardWhileDown(node, newAgent, newBoot, expectedBoot);
-      case STARTING, RETIRED -> {}
-    }
-    if (node.phase == NodePhase.STARTING) {
-      comeUpIfReady(node);
-    }
-    watch(node);
-  }
-
-  /** A new agent has replaced the old one, and knows nothing of its jobs. */
-  void agentReplaced(Node node, boolean rebooted) {
-    boolean surprise = rebooted && !node.bootExpected;
-    String what =
-        surprise
-            ? "rebooted unexpectedly"
-            : rebooted ? "rebooted" : "lost its jobs when its agent restarted";
-    boolean tolerated =
-        machine.config().returnToService() == ReturnToService.ALWAYS
-            || !node.holds.isEmpty()
-            || node.phase == NodePhase.UNKNOWN // Whoever resumed it has vouched for it.
-            || node.phase == NodePhase.CHANGING
-            || node.isDownByAdministrator();
-    List<Share> lost = node.shares.values().stream().filter(share -> !share.waiting).toList();
-    if (surprise && !tolerated) {
-      down(node, new Outage(Outage.Cause.REBOOTED, what));
-    } else {
-      note(node, rebooted ? what : "its agent restarted");
-    }
-    if (node.phase == NodePhase.UP) {
-      start(node, "registered"); // Before its shares go, so that it is not taken for idle.
-    }
-    lost.forEach(table::free);
-    lost.forEach(share -> share.vacate(node.name() + " " + what));
-    // No process survives a boot, so a hold that only waited for some to go has served.
-    if (rebooted
-        && machine.config().unkillableStepAction() == UnkillableStepAction.DRAIN_UNTIL_GONE) {
-      liftAll(node, NodeHold.Cause.UNKILLABLE_STEP::equals);
-    } else if (!rebooted) {
-      takeOverUnwatchedHolds(node);
-    }
-    if (node.change != null) {
-      node.change = node.change.withdrawn(false); // The old agent may have left it half done.
-    }
-    retirements.removeIfDue(node);
-  }
-
-  void agentLeaving(Node node, Notice.Leaving notice) {
-    boolean isOldNews = notice.instance() != node.session.instance;
-    // A machine that is going down as it was told stops its agent on the way.
-    boolean expected = node.phase == NodePhase.CHANGING && node.bootExpected;
-    if (!notice.killsJobs()) {
-      if (!isOldNews && node.phase == NodePhase.UP) {
-        start(node, "its agent is restarting");
-      }
-    } else if (isOldNews) {
-      List.copyOf(node.shares.values()).stream()
-          .filter(share -> !share.waiting)
-          .forEach(
-              share -> share.vacate(node.name() + " lost its jobs when its agent was stopped"));
-    } else if (node.owesHeartbeats() && !expected) {
-      down(node, new Outage(Outage.Cause.STOPPED, "its agent was stopped"));
-    }
-  }
-
   void down(Node node, Outage outage) {
     if (node.phase == NodePhase.RETIRED) {
       return;
@@ -385,67 +291,6 @@ public final class NodeLifecycle {
 
   void note(Node node, String message) {
     record(node, Event.Type.NODE_NOTE, null, message);
-  }
-
-  /** The new agent knows nothing of the unkillable processes, and will not say when they go. */
-  private void takeOverUnwatchedHolds(Node node) {
-    for (Holds.Hold hold : List.copyOf(node.holds.all())) {
-      if (hold.cause() == NodeHold.Cause.UNKILLABLE_STEP
-          && !hold.author().endsWith(Holds.UNWATCHED)) {
-        hold(
-            node,
-            new Holds.Owner(hold.cause(), hold.author() + Holds.UNWATCHED),
-            hold.reason(),
-            false);
-        lift(node, new Holds.Owner(hold.cause(), hold.author()));
-      }
-    }
-  }
-
-  /** An agent whose store fails starts nothing, so its jobs cannot wait for it for ever. */
-  private void followStore(Node node) {
-    if (node.session.storeFailure.isEmpty()) {
-      lift(node, STORE);
-      return;
-    }
-    hold(node, STORE, Outage.ofStore(node).reason(), false);
-    if ((node.phase == NodePhase.UP || node.phase == NodePhase.STARTING)
-        && machine.now() - node.holds.placedAt(STORE) >= machine.config().nodeTimeout().toNanos()) {
-      down(node, Outage.ofStore(node));
-    }
-  }
-
-  private void heardWhileDown(Node node, boolean newAgent, boolean newBoot, boolean expectedBoot) {
-    if (node.off && ((newBoot && machine.now() > node.suspendEnds) || node.change == null)) {
-      node.off = false;
-      node.change = null;
-    }
-    if (node.off) {
-      return;
-    }
-    Outage outage = requireNonNull(node.outage);
-    boolean goesOn = outage.cause() == Outage.Cause.STORE && !node.session.storeFailure.isEmpty();
-    if (!goesOn
-        && outage.endsWhenHeard(machine.config().returnToService(), newAgent, expectedBoot)) {
-      start(node, newAgent ? "registered" : "heard again");
-    } else if (node.reboot != null) {
-      changes.issueReboot(node, node.reboot);
-    }
-  }
-
-  private void comeUpIfReady(Node node) {
-    Session session = node.session;
-    if (!session.condition.ready() || session.lastPulseSeen == 0) {
-      return; // An agent drops orders until it has had its first pulse, and beats when it has.
-    }
-    if (session.lastPulseSeen < session.lastPulseWithChange) {
-      probes.insist(node); // A pulse that is still on its way could yet begin a change.
-    } else {
-      node.bootExpected = false;
-      node.features.reported(session.condition.features());
-      enter(node, NodePhase.UP, "ready");
-      advance(node);
-    }
   }
 
   private void missedHeartbeat(Node node) {

@@ -65,7 +65,7 @@ public final class Notices {
     } else if (notice instanceof Notice.Unhold unhold && isNodesOwn(unhold.cause())) {
       lifecycle.lift(node, new Holds.Owner(unhold.cause(), unhold.author()));
     } else if (notice instanceof Notice.Leaving leaving) {
-      lifecycle.agentLeaving(node, leaving);
+      lifecycle.news.agentLeaving(node, leaving);
     }
   }
 

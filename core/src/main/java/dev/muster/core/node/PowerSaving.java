@@ -211,25 +211,19 @@ public final class PowerSaving {
   }
 
   private void switchOn(Node node, PowerCalls power) {
-    lifecycle.demandProof(
-        node); // It may never have gone off, and then there is no new boot to wait for.
+    // It may never have gone off, and then there is no new boot to wait for.
+    lifecycle.demandProof(node);
     PowerCalls.Pending call = power.resume(node, failure -> notResumed(node, failure));
     awaitAgent(node, call, machine.config().resumeTimeout());
   }
 
   private void awaitAgent(Node node, PowerCalls.Pending call, Duration timeout) {
     Silence silence =
-        Silence.after(
+        node.session.awaitAgent(
             machine.loop(),
             timeout,
-            () -> {
-              if (node.session.knocking) {
-                node.session.knocking = false;
-                awaitAgent(node, call, timeout);
-              } else {
-                notResumed(node, "it did not power up within " + Text.duration(timeout));
-              }
-            });
+            () -> awaitAgent(node, call, timeout),
+            () -> notResumed(node, "it did not power up within " + Text.duration(timeout)));
     node.phaseTimer = Deadline.with(silence, call);
   }
 

@@ -1,9 +1,12 @@
 package dev.muster.core.node;
 
 import dev.muster.core.loop.Repeater;
+import dev.muster.core.loop.Silence;
+import dev.muster.core.loop.Timers;
 import dev.muster.core.protocol.Condition;
 import dev.muster.core.protocol.NodeWait;
 import dev.muster.core.protocol.Notice;
+import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.NavigableMap;
@@ -62,5 +65,20 @@ final class Session {
       prober.stop();
       prober = null;
     }
+  }
+
+  /** Waits for an agent to register. One that has knocked in that time earns another wait. */
+  Silence awaitAgent(Timers timers, Duration timeout, Runnable waitAgain, Runnable giveUp) {
+    return Silence.after(
+        timers,
+        timeout,
+        () -> {
+          if (knocking) {
+            knocking = false;
+            waitAgain.run();
+          } else {
+            giveUp.run();
+          }
+        });
   }
 }
