@@ -3,10 +3,7 @@ package dev.muster.sim;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.ClusterConfig;
-import dev.muster.api.Event;
 import dev.muster.api.HostList;
-import dev.muster.api.NodeInfo;
-import dev.muster.api.NodePhase;
 import dev.muster.api.NodeQuery;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Program;
@@ -31,14 +28,10 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.HashMap;
-import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.StringJoiner;
-import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
@@ -71,12 +64,7 @@ public final class SimulatedCluster implements AutoCloseable {
   private final Function<Daemon, Controller> controllers;
   private final SimulatedStore store;
   private final StepLauncher launcher;
-  private final NodeImage image;
-  private final SimulatedFeatures features;
-  private final Map<String, SimulatedNode> nodes = new LinkedHashMap<>();
-
-  /** Nodes that were started with the cluster and have not registered yet. */
-  private final Set<String> starting = new HashSet<>();
+  private final Machines machines;
 
   private Daemon daemon;
   private Controller controller;
@@ -88,7 +76,8 @@ public final class SimulatedCluster implements AutoCloseable {
     daemon = new Daemon(clock);
     store = new SimulatedStore(Address.CONTROLLER.name(), clock, recorder);
     launcher = new StepLauncher(this::scheduler, network);
-    features = builder.simulatedFeatures.orElseGet(() -> SimulatedFeatures.of(FeatureRules.none()));
+    SimulatedFeatures features =
+        builder.simulatedFeatures.orElseGet(() -> SimulatedFeatures.of(FeatureRules.none()));
     Optional<NodeFeatures> featuresPlugin =
         builder
             .simulatedFeatures
@@ -109,8 +98,7 @@ public final class SimulatedCluster implements AutoCloseable {
           Optional.ofNullable(builder.power).ifPresent(plugin -> parts.power(plugin.apply(this)));
           return parts.start();
         };
-    controller = controllers.apply(daemon);
-    image =
+    NodeImage image =
         new NodeImage(
             Map.copyOf(builder.programs),
             new EnumMap<>(builder.hooks),
@@ -118,6 +106,12 @@ public final class SimulatedCluster implements AutoCloseable {
             List.copyOf(builder.taskSetups),
             List.copyOf(builder.trackers),
             builder.agentStores);
+    machines =
+        new Machines(
+            name ->
+                new SimulatedNode(
+                    name, clock, network, recorder, launcher, image, features.stateOf(name)));
+    controller = controllers.apply(daemon);
   }
 
   /** A builder with no nodes, the default configuration and the seed 0. */
@@ -154,16 +148,12 @@ public final class SimulatedCluster implements AutoCloseable {
    * @throws IllegalArgumentException if there is none
    */
   public SimulatedNode node(String name) {
-    SimulatedNode node = nodes.get(name);
-    if (node == null) {
-      throw new IllegalArgumentException("the simulation has no node named " + name);
-    }
-    return node;
+    return machines.get(name);
   }
 
   /** The names of all machines, in the order they were first added. */
   public List<String> nodes() {
-    return List.copyOf(nodes.keySet());
+    return machines.names();
   }
 
   /** Stops the controller for a time. Its timers, packets, requests and callbacks wait. */
@@ -190,7 +180,9 @@ public final class SimulatedCluster implements AutoCloseable {
     launcher.reconnect();
     // The last controller may have stored a node's arrival, and not lived to announce it.
     var unused =
-        scheduler().nodes(NodeQuery.all()).thenAccept(page -> page.items().forEach(this::provide));
+        scheduler()
+            .nodes(NodeQuery.all())
+            .thenAccept(page -> page.items().forEach(machines::provide));
   }
 
   /** Runs everything that is due within this time, its last instant included. */
@@ -235,7 +227,7 @@ public final class SimulatedCluster implements AutoCloseable {
   /** Switches everything off, and fails the futures that are outstanding. */
   @Override
   public void close() {
-    nodes.values().forEach(SimulatedNode::crash);
+    machines.crashAll();
     controller.close();
     clock.advance(Duration.ZERO);
   }
@@ -256,17 +248,9 @@ public final class SimulatedCluster implements AutoCloseable {
   }
 
   private void boot(List<NodeSpec> specs) {
-    for (NodeSpec spec : specs) {
-      SimulatedNode machine = machine(spec.name());
-      if (!spec.startsPoweredDown()) {
-        starting.add(spec.name());
-        machine.reboot();
-      }
-    }
+    specs.forEach(machines::boot);
     subscribe();
-    if (!clock.runUntil(starting::isEmpty, DEFAULT_LIMIT)) {
-      throw new IllegalStateException("nodes did not register: " + new TreeSet<>(starting));
-    }
+    machines.awaitBooted(clock, DEFAULT_LIMIT);
   }
 
   private void subscribe() {
@@ -276,39 +260,14 @@ public final class SimulatedCluster implements AutoCloseable {
             0,
             event -> {
               if (source == controller) {
-                follow(event);
+                recorder.note(event);
+                machines.follow(event);
               }
             });
   }
 
-  private void provide(NodeInfo node) {
-    if (!nodes.containsKey(node.name())) {
-      SimulatedNode machine = machine(node.name());
-      if (!node.spec().startsPoweredDown()) {
-        machine.reboot();
-      }
-    }
-  }
-
-  private void follow(Event event) {
-    recorder.note(event);
-    String name = event.node().orElse("");
-    if (event.type() == Event.Type.NODE_UP) {
-      starting.remove(name);
-    } else if (event.type() == Event.Type.NODE_ADDED && !starting.contains(name)) {
-      SimulatedNode machine = machine(name);
-      if (!event.state().orElseThrow().equals(NodePhase.POWERED_DOWN.name())) {
-        machine.reboot();
-      }
-    } else if (event.type() == Event.Type.NODE_RETIRED && node(name).isOn()) {
-      node(name).shutDown();
-    }
-  }
-
   private SimulatedNode machine(String name) {
-    return nodes.computeIfAbsent(
-        name,
-        n -> new SimulatedNode(n, clock, network, recorder, launcher, image, features.stateOf(n)));
+    return machines.getOrMake(name);
   }
 
   /** Collects a cluster's parts. */
