@@ -2,7 +2,6 @@ package dev.muster.core.node;
 
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.NodeSpec;
-import dev.muster.api.spi.HookActivity;
 import dev.muster.api.spi.Power;
 import dev.muster.api.spi.PowerRequest;
 import dev.muster.api.spi.Supervised;
@@ -11,6 +10,7 @@ import dev.muster.core.event.History;
 import dev.muster.core.loop.Deadline;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.supervise.SupervisedCall;
+import dev.muster.core.supervise.SupervisedRequest;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -64,17 +64,7 @@ final class PowerCalls {
   }
 
   private record Request(List<NodeSpec> nodes, long epoch, Supervised supervision)
-      implements PowerRequest {
-    @Override
-    public Duration timeout() {
-      return supervision.timeout();
-    }
-
-    @Override
-    public void report(HookActivity activity) {
-      supervision.report(activity);
-    }
-  }
+      implements SupervisedRequest, PowerRequest {}
 
   PowerCalls(Machine machine, Power plugin, long epoch) {
     this.epoch = epoch;

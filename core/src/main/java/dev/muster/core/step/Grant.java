@@ -21,6 +21,10 @@ record Grant(
     int[] heldMemoryMb,
     boolean holdsGpus) {
   HostList hosts() {
+    return hostsOf(shares);
+  }
+
+  static HostList hostsOf(List<Share> shares) {
     return HostList.of(shares.stream().map(share -> share.node().name()).toList());
   }
 }

@@ -3,7 +3,6 @@ package dev.muster.core.step;
 import com.google.common.base.Joiner;
 import com.google.common.math.IntMath;
 import dev.muster.api.ClusterConfig;
-import dev.muster.api.HostList;
 import dev.muster.api.JobSpec;
 import dev.muster.api.Resource;
 import dev.muster.api.SchedulerException;
@@ -118,10 +117,7 @@ final class StepDemand {
         all
             ? host.nodes()
             : NodeSet.of(shares.stream().mapToInt(share -> share.node().index()).toArray());
-    String hosts =
-        all
-            ? job.hosts()
-            : HostList.of(shares.stream().map(share -> share.node().name()).toList()).toString();
+    String hosts = all ? job.hosts() : Grant.hostsOf(shares).toString();
     return new Grant(
         shares,
         nodes,

@@ -5,9 +5,9 @@ import static java.util.Objects.requireNonNull;
 import dev.muster.api.NodeHold;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Wait;
-import dev.muster.api.spi.HookActivity;
 import dev.muster.api.spi.Supervised;
 import dev.muster.core.protocol.StepNumber;
+import dev.muster.core.supervise.SupervisedRequest;
 import dev.muster.spi.features.FeatureChange;
 import dev.muster.spi.features.FeatureQuery;
 import dev.muster.spi.features.NodeFeatures;
@@ -22,17 +22,7 @@ public record FeatureHelper(NodeFeatures plugin, Set<String> offered, Duration t
   static final String AUTHOR = "features";
 
   private record Request(NodeSpec node, String feature, Supervised supervision)
-      implements FeatureQuery, FeatureChange {
-    @Override
-    public Duration timeout() {
-      return supervision.timeout();
-    }
-
-    @Override
-    public void report(HookActivity activity) {
-      supervision.report(activity);
-    }
-  }
+      implements SupervisedRequest, FeatureQuery, FeatureChange {}
 
   /** A query that fails drains the node, and finds no feature active. */
   void read(Workshop shop, Consumer<List<String>> then) {

@@ -9,7 +9,6 @@ import dev.muster.api.PrologFlag;
 import dev.muster.api.StepId;
 import dev.muster.api.Wait;
 import dev.muster.api.spi.Hook;
-import dev.muster.api.spi.HookActivity;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.HookRequest;
 import dev.muster.api.spi.JobContext;
@@ -19,6 +18,7 @@ import dev.muster.core.loop.Text;
 import dev.muster.core.protocol.Notice;
 import dev.muster.core.protocol.StepNumber;
 import dev.muster.core.supervise.SupervisedCall;
+import dev.muster.core.supervise.SupervisedRequest;
 import dev.muster.core.uplink.Waits;
 import java.time.Duration;
 import java.util.List;
@@ -138,7 +138,7 @@ final class HookRun {
 
   /** The hook's side, on any thread. */
   private record Request(Workshop shop, HookCall call, NodeSpec node, Supervised supervision)
-      implements HookRequest {
+      implements SupervisedRequest, HookRequest {
     @Override
     public HookPoint point() {
       return call.point();
@@ -167,16 +167,6 @@ final class HookRun {
     @Override
     public List<String> features() {
       return call.features();
-    }
-
-    @Override
-    public Duration timeout() {
-      return supervision.timeout();
-    }
-
-    @Override
-    public void report(HookActivity activity) {
-      supervision.report(activity);
     }
 
     @Override

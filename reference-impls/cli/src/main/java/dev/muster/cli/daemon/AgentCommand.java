@@ -36,11 +36,7 @@ public final class AgentCommand implements Callable<Integer> {
       description = "The node's name; by default this machine's.")
   private @Nullable String name;
 
-  @Option(
-      names = "--listen",
-      paramLabel = "ADDRESS",
-      description = "Listens there in place of its configured address.")
-  private @Nullable String listen;
+  @Mixin private ListenOption listen = new ListenOption();
 
   @Option(
       names = "--register",

@@ -33,7 +33,6 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 
 /** Runs one agent after another for a node, until it is told to stop. */
@@ -65,7 +64,7 @@ final class AgentDaemon {
       ConfFile conf,
       String node,
       Optional<NodeSpec> offer,
-      @Nullable String listen,
+      ListenOption listen,
       Logger log) {
     this.directory = directory;
     this.conf = conf;
@@ -75,7 +74,7 @@ final class AgentDaemon {
     this.log = log;
     sharedMachine = directory.isLocal();
     address =
-        ThisHost.listenAt(
+        listen.orElse(
             conf.addresses()
                 .nodes()
                 .apply(node)
@@ -85,8 +84,7 @@ final class AgentDaemon {
                             directory.portsFile()
                                 + " has no port for "
                                 + node
-                                + "; 'muster up' starts this cluster's agents")),
-            listen);
+                                + "; 'muster up' starts this cluster's agents")));
     home =
         new NodeDirectory(
             conf.get()

@@ -38,11 +38,7 @@ public final class ControllerCommand implements Callable<Integer> {
       description = "Which SlurmctldHost this is; by default the one with this machine's name.")
   private @Nullable String name;
 
-  @Option(
-      names = "--listen",
-      paramLabel = "ADDRESS",
-      description = "Listens there in place of its configured address.")
-  private @Nullable String listen;
+  @Mixin private ListenOption listen = new ListenOption();
 
   @Override
   public Integer call() throws IOException, InterruptedException {
@@ -58,8 +54,7 @@ public final class ControllerCommand implements Callable<Integer> {
           self
               + " is not the first SlurmctldHost, and a standby needs a StateStoreURL: SQLite cannot be shared");
     }
-    new ControllerDaemon(
-            directory.get(), conf, ThisHost.listenAt(requireNonNull(hosts.get(self)), listen), log)
+    new ControllerDaemon(directory.get(), conf, listen.orElse(requireNonNull(hosts.get(self))), log)
         .run();
     return ExitCode.OK;
   }

@@ -1,10 +1,8 @@
 package dev.muster.cli.daemon;
 
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import org.jspecify.annotations.Nullable;
 
 /** The machine that a daemon runs on. */
 final class ThisHost {
@@ -21,12 +19,5 @@ final class ThisHost {
 
   static String bootId() throws IOException {
     return Files.readString(Path.of("/proc/sys/kernel/random/boot_id")).strip();
-  }
-
-  /** The daemon's configured address, unless {@code --listen} has named another host. */
-  static InetSocketAddress listenAt(InetSocketAddress configured, @Nullable String host) {
-    return host == null
-        ? configured
-        : InetSocketAddress.createUnresolved(host, configured.getPort());
   }
 }

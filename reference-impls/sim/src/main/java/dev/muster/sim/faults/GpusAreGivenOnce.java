@@ -1,31 +1,19 @@
 package dev.muster.sim.faults;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.muster.api.Resource;
-import dev.muster.api.StepId;
 import dev.muster.api.WorkSpec;
-import dev.muster.api.spi.HookRequest;
 import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.StepContext;
 import dev.muster.sim.Observation;
-import java.util.ArrayList;
 import java.util.Collections;
-import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
 
 /** A job has the GPUs that it asked for, and no other job or step uses them meanwhile. */
 final class GpusAreGivenOnce implements Invariant {
   private static final Resource ANY = Resource.gpus(1);
 
   private final World world;
-  private final Map<String, List<StepContext>> alive = new HashMap<>();
-
-  /** Steps that survived SIGKILL: their job goes on without them. */
-  private final Set<StepId> abandoned = new HashSet<>();
+  private final LiveSteps alive = new LiveSteps();
 
   GpusAreGivenOnce(World world) {
     this.world = world;
@@ -33,24 +21,18 @@ final class GpusAreGivenOnce implements Invariant {
 
   @Override
   public void observe(Observation seen) {
-    switch (seen.kind()) {
-      case CONTAINER_CREATED -> {
-        StepContext step = seen.step().orElseThrow();
-        List<StepContext> others = alive.computeIfAbsent(seen.machine(), node -> new ArrayList<>());
-        checkGrant(step);
-        others.forEach(other -> checkApart(step, other));
-        others.add(step);
-      }
-      case CONTAINER_EMPTIED ->
-          requireNonNull(alive.get(seen.machine())).remove(seen.step().orElseThrow());
-      case HOOK_STARTED -> seen.hook().flatMap(HookRequest::step).ifPresent(abandoned::add);
-      default -> {}
+    alive.observe(seen);
+    if (seen.kind() == Observation.Kind.CONTAINER_CREATED) {
+      StepContext step = seen.step().orElseThrow();
+      List<StepContext> steps = alive.on(seen.machine());
+      checkGrant(step);
+      steps.subList(0, steps.size() - 1).forEach(other -> checkApart(step, other));
     }
   }
 
   @Override
   public void wiped(String node) {
-    alive.remove(node);
+    alive.wiped(node);
   }
 
   private void checkGrant(StepContext step) {
@@ -112,7 +94,7 @@ final class GpusAreGivenOnce implements Invariant {
   }
 
   private boolean hasItsOwn(StepContext step) {
-    return asks(step) && !step.spec().overlap() && !abandoned.contains(step.id());
+    return asks(step) && !step.spec().overlap() && !alive.isAbandoned(step);
   }
 
   private static boolean asks(StepContext step) {

@@ -1,29 +1,18 @@
 package dev.muster.sim.faults;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.muster.api.NodeInfo;
 import dev.muster.api.NodeSpec;
-import dev.muster.api.StepId;
-import dev.muster.api.spi.HookRequest;
 import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.StepContext;
 import dev.muster.sim.Observation;
-import java.util.ArrayList;
-import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 
 /** No CPU or memory is given to two jobs, or two steps, whose processes live at the same time. */
 final class ResourcesAreGivenOnce implements Invariant {
   private final World world;
-  private final Map<String, List<StepContext>> alive = new HashMap<>();
-
-  /** Steps that survived SIGKILL: their job goes on without them. */
-  private final Set<StepId> abandoned = new HashSet<>();
+  private final LiveSteps alive = new LiveSteps();
 
   ResourcesAreGivenOnce(World world) {
     this.world = world;
@@ -31,24 +20,18 @@ final class ResourcesAreGivenOnce implements Invariant {
 
   @Override
   public void observe(Observation seen) {
-    switch (seen.kind()) {
-      case CONTAINER_CREATED -> {
-        StepContext step = seen.step().orElseThrow();
-        List<StepContext> steps = alive.computeIfAbsent(seen.machine(), node -> new ArrayList<>());
-        steps.add(step);
-        checkJobs(step.job().node(), steps);
-        checkSteps(step.job(), steps);
-      }
-      case CONTAINER_EMPTIED ->
-          requireNonNull(alive.get(seen.machine())).remove(seen.step().orElseThrow());
-      case HOOK_STARTED -> seen.hook().flatMap(HookRequest::step).ifPresent(abandoned::add);
-      default -> {}
+    alive.observe(seen);
+    if (seen.kind() == Observation.Kind.CONTAINER_CREATED) {
+      StepContext step = seen.step().orElseThrow();
+      List<StepContext> steps = alive.on(seen.machine());
+      checkJobs(step.job().node(), steps);
+      checkSteps(step.job(), steps);
     }
   }
 
   @Override
   public void wiped(String node) {
-    alive.remove(node);
+    alive.wiped(node);
   }
 
   @Override
@@ -101,7 +84,7 @@ final class ResourcesAreGivenOnce implements Invariant {
           && step.id().number().isPresent()
           && !step.spec().overlap()
           && !step.spec().overcommit()
-          && !abandoned.contains(step.id())) {
+          && !alive.isAbandoned(step)) {
         cpus += step.cpus();
       }
     }
