@@ -1,5 +1,6 @@
 package dev.muster.local;
 
+import static dev.muster.local.Tasks.command;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -24,6 +25,8 @@ import org.junit.jupiter.api.io.TempDirFactory;
 
 /** Opens spools here and in other JVMs. After each test, killing all must leave nothing. */
 abstract class SpoolTestBase {
+  static final String SLEEPER = "echo $$; exec env -i sleep 600";
+
   /** Root refuses a spool below a directory of another user, which the checkout may be. */
   static final class InTmp implements TempDirFactory {
     @Override
@@ -174,5 +177,11 @@ abstract class SpoolTestBase {
     void kill9() throws InterruptedException {
       process.destroyForcibly().waitFor();
     }
+  }
+
+  static Tasks recovered(ProcessTracker tracker, String handle) {
+    Tasks tasks = new Tasks(command("not-used"));
+    assertThat(tasks.recoverOn(tracker, handle)).isTrue();
+    return tasks;
   }
 }

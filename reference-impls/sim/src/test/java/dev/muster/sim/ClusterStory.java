@@ -124,6 +124,14 @@ abstract class ClusterStory {
     return cluster.await(stage, Duration.ofHours(3));
   }
 
+  void restartControllerAfter(Duration away) {
+    cluster.crashController();
+    advance(away);
+    cluster.startController();
+    scheduler = cluster.scheduler();
+    advance(MOMENT);
+  }
+
   void advance(Duration time) {
     cluster.advance(time);
   }

@@ -55,14 +55,6 @@ class ReportedRestartFailuresTest extends ClusterStory {
     parts.simulatedStore().agentStores();
   }
 
-  private void restartControllerAfter(Duration away) {
-    cluster.crashController();
-    advance(away);
-    cluster.startController();
-    scheduler = cluster.scheduler();
-    advance(MOMENT);
-  }
-
   private Job again(Job job) {
     return await(scheduler.find(job.id()));
   }

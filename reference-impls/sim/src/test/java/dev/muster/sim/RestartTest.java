@@ -50,14 +50,6 @@ class RestartTest extends ClusterStory {
     parts.store(store);
   }
 
-  private void restartAfter(Duration away) {
-    cluster.crashController();
-    advance(away);
-    cluster.startController();
-    scheduler = cluster.scheduler();
-    advance(MOMENT);
-  }
-
   private Job again(Job job) {
     return cluster.await(scheduler.find(job.id()));
   }
@@ -81,7 +73,7 @@ class RestartTest extends ClusterStory {
     advance(MOMENT);
     List<Object> before = view(hung);
 
-    restartAfter(ofSeconds(5));
+    restartControllerAfter(ofSeconds(5));
 
     assertThat(view(hung))
         .usingRecursiveComparison()
@@ -105,7 +97,7 @@ class RestartTest extends ClusterStory {
     start("node1", 1);
     Job job = submit(sleep(10).timeLimit(ofSeconds(20)));
     advance(ofSeconds(1));
-    restartAfter(ofMinutes(30));
+    restartControllerAfter(ofMinutes(30));
 
     assertThat(end(again(job)).state()).isEqualTo(JobState.COMPLETED);
     assertThat(seen(Observation.Kind.TASK_STARTED)).hasSize(1);
@@ -119,13 +111,13 @@ class RestartTest extends ClusterStory {
     Job evicted = submit(endless().requeue(false));
     var unused = scheduler.retire("node2", ofMinutes(8));
     advance(ofMinutes(4));
-    restartAfter(ofMinutes(1));
+    restartControllerAfter(ofMinutes(1));
 
     assertThat(end(again(evicted)).state()).isEqualTo(JobState.NODE_FAIL);
     assertNow(ofMinutes(8));
     assertThat(end(again(job)).state()).isEqualTo(JobState.TIMEOUT);
     assertNow(ofMinutes(10));
-    restartAfter(Duration.ZERO);
+    restartControllerAfter(Duration.ZERO);
     assertThat(node("node2").jobs()).as("listed by the host, and so added anew").isEmpty();
   }
 
@@ -137,10 +129,10 @@ class RestartTest extends ClusterStory {
     advance(MOMENT);
     cluster.network().partition("node1");
     cluster.await(scheduler.signal(job.id(), Signal.USR1));
-    restartAfter(ofSeconds(1));
+    restartControllerAfter(ofSeconds(1));
     cluster.network().heal();
     advance(ofSeconds(5));
-    restartAfter(ofSeconds(1));
+    restartControllerAfter(ofSeconds(1));
 
     assertThat(times(Signal.USR1)).hasSize(1);
   }
@@ -150,7 +142,7 @@ class RestartTest extends ClusterStory {
     start("node1", 1);
     cluster.await(scheduler.reconfigure(config.build().toBuilder().maxJobCount(1).build()));
     submit(endless());
-    restartAfter(Duration.ZERO);
+    restartControllerAfter(Duration.ZERO);
 
     assertRefused(scheduler.submit(endless().build()), SchedulerException.Code.LIMIT);
   }
@@ -235,7 +227,7 @@ class RestartTest extends ClusterStory {
     }
     assertThat(store.bytes()).isLessThan(1_500_000);
 
-    restartAfter(Duration.ZERO);
+    restartControllerAfter(Duration.ZERO);
     assertThat(store.jobs).hasSize(1490);
     assertThat(info(old).held()).isTrue();
   }
