@@ -20,6 +20,7 @@ import dev.muster.api.NodeSpec;
 import dev.muster.api.Page;
 import dev.muster.api.RebootSpec;
 import dev.muster.api.Reservation;
+import dev.muster.api.Scheduler;
 import dev.muster.api.Signal;
 import dev.muster.api.Statistics;
 import dev.muster.api.Step;

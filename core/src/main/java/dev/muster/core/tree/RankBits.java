@@ -1,6 +1,7 @@
 package dev.muster.core.tree;
 
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.Objects;
 
 /**

@@ -1,6 +1,7 @@
 package dev.muster.core.tree;
 
 import dev.muster.core.loop.Timers;
+import dev.muster.core.wire.WireException;
 import dev.muster.core.wire.WireReader;
 import org.jspecify.annotations.Nullable;
 

@@ -3,6 +3,7 @@ package dev.muster.core.tree;
 import static com.google.common.base.Preconditions.checkState;
 
 import dev.muster.core.loop.Timers;
+import dev.muster.core.wire.WireException;
 import dev.muster.core.wire.WireReader;
 
 /**

@@ -1,6 +1,7 @@
 package dev.muster.local.keeper;
 
 import dev.muster.local.launch.Launch;
+import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.TaskListener;
 import java.util.Optional;
 import java.util.function.IntConsumer;

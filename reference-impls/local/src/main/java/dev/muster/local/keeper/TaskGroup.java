@@ -3,6 +3,7 @@ package dev.muster.local.keeper;
 import dev.muster.api.Channel;
 import dev.muster.api.Signal;
 import dev.muster.local.procfs.ProcessId;
+import dev.muster.spi.proctrack.Container;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;

@@ -1,5 +1,6 @@
 package dev.muster.local.launch;
 
+import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.TaskListener;
 
 /** One way of containing processes. Thread-safe. */

@@ -5,6 +5,7 @@ import dev.muster.local.threads.Deadline;
 import dev.muster.local.threads.Pool;
 import dev.muster.local.threads.Stages;
 import dev.muster.spi.proctrack.Container;
+import dev.muster.spi.proctrack.ProcessTracker;
 import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.TaskListener;
 import java.time.Duration;

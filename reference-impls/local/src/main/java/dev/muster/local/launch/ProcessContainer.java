@@ -1,6 +1,7 @@
 package dev.muster.local.launch;
 
 import dev.muster.spi.proctrack.Container;
+import dev.muster.spi.proctrack.StartException;
 import java.util.concurrent.CompletionStage;
 
 /** A container as its {@link Backend} makes it: before its tasks have started. */

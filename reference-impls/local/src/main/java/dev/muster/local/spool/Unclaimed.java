@@ -7,6 +7,7 @@ import dev.muster.local.launch.ProcessContainer;
 import dev.muster.local.launch.Teardown;
 import dev.muster.local.threads.Stages;
 import dev.muster.spi.proctrack.Container;
+import dev.muster.spi.proctrack.ProcessTracker;
 import dev.muster.spi.proctrack.RecoverRequest;
 import dev.muster.spi.proctrack.StartException;
 import java.util.LinkedHashMap;
