@@ -9,8 +9,9 @@ module dev.muster.sim {
   requires org.slf4j;
 
   exports dev.muster.sim;
-  exports dev.muster.sim.faults;
   exports dev.muster.sim.replay;
+  exports dev.muster.sim.faults to
+      dev.muster.cli;
   exports dev.muster.sim.logging to
       org.slf4j;
 }

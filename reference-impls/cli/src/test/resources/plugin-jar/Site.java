@@ -40,7 +40,7 @@ public final class Site {
       return type;
     }
 
-    public Set<String> settings() {
+    public Set<String> settingKeys() {
       return Set.of("word");
     }
   }
@@ -71,10 +71,11 @@ public final class Site {
     }
 
     public Admission create(PluginContext context) {
-      return job ->
-          job.name().equals("bad")
+      return request ->
+          request.spec().name().equals("bad")
               ? CompletableFuture.failedStage(new IOException("no bad jobs"))
-              : CompletableFuture.completedStage(job.toBuilder().name("admitted").build());
+              : CompletableFuture.completedStage(
+                  request.spec().toBuilder().name("admitted").build());
     }
   }
 
@@ -147,7 +148,7 @@ public final class Site {
         }
 
         public CompletionStage<?> resume(PowerRequest request) {
-          return note("resumed " + request.hosts());
+          return note("resumed " + request.nodeNames());
         }
       };
     }

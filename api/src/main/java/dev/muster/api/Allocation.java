@@ -2,7 +2,10 @@ package dev.muster.api;
 
 import java.util.concurrent.CompletableFuture;
 
-/** Nodes that a host holds in order to run steps on them. */
+/**
+ * Nodes that a host holds in order to run steps on them. Only Muster implements it, so methods may
+ * be added.
+ */
 public interface Allocation extends Job, AutoCloseable {
   /** The nodes. */
   HostList nodes();

@@ -1,6 +1,8 @@
 package dev.muster.api;
 
-/** How far the tasks of a job array have got. */
+/**
+ * How far the tasks of a job array have got. Only Muster implements it, so methods may be added.
+ */
 public interface ArrayProgress {
   /** The tasks that have yet to become jobs of their own, as a task does when it starts. */
   int waiting();

@@ -499,9 +499,9 @@ public final class ClusterConfig {
       return this;
     }
 
-    /** Nodes that are not switched off for being idle. */
-    public Builder suspendExcludedNodes(HostList value) {
-      suspendExcludedNodes = requireNonNull(value);
+    /** A host list of nodes that are not switched off for being idle. */
+    public Builder suspendExcludedNodes(String hostList) {
+      suspendExcludedNodes = HostList.parse(hostList);
       return this;
     }
 

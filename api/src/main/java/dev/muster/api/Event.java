@@ -3,7 +3,10 @@ package dev.muster.api;
 import java.time.Instant;
 import java.util.Optional;
 
-/** Something that happened in the cluster. Also an entry in a job's or node's history. */
+/**
+ * Something that happened in the cluster. Also an entry in a job's or node's history. Only Muster
+ * implements it, so methods may be added.
+ */
 public interface Event {
   /** The kinds of event. More may be added. */
   enum Type {
@@ -13,9 +16,11 @@ public interface Event {
     STEP_STATE,
     /** Something else befell a job: it was held or signalled, or a node finished a hook. */
     JOB_NOTE,
+    /** A node joined the cluster. */
     NODE_ADDED,
     /** A node registered, or came back into service. */
     NODE_UP,
+    /** A node went DOWN. */
     NODE_DOWN,
     /** A node entered a {@link NodePhase} that has no type of its own here. */
     NODE_PHASE,

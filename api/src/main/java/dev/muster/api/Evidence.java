@@ -3,7 +3,10 @@ package dev.muster.api;
 import java.time.Instant;
 import java.util.Optional;
 
-/** What a node captured about something stuck, just before it acted on it. */
+/**
+ * What a node captured about something stuck, just before it acted on it. Only Muster implements
+ * it, so methods may be added.
+ */
 public interface Evidence {
   /** When the controller received it. */
   Instant time();

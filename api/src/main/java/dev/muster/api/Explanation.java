@@ -4,7 +4,10 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 
-/** The answer to {@code why}. {@code toString()} gives it in plain sentences. */
+/**
+ * The answer to {@code why}. {@code toString()} gives it in plain sentences. Only Muster implements
+ * it, so methods may be added.
+ */
 public interface Explanation {
   /** The name of the subject's {@link JobState}, {@link StepState} or {@link NodeState}. */
   String state();

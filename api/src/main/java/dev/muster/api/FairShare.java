@@ -2,7 +2,10 @@ package dev.muster.api;
 
 import java.util.Optional;
 
-/** How much of the cluster one user has had, within one account. */
+/**
+ * How much of the cluster one user has had, within one account. Only Muster implements it, so
+ * methods may be added.
+ */
 public interface FairShare {
   /** The account; empty for jobs that have none. */
   Optional<String> account();

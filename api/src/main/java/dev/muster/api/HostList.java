@@ -9,15 +9,20 @@ import org.jspecify.annotations.Nullable;
 /**
  * An immutable list of node names with a short text form, such as {@code node[01-16,20],login}.
  *
- * <p>Order and repeats are kept. A list holds at most {@value #MAX_SIZE} names of at most {@value
- * #MAX_NAME_LENGTH} characters.
+ * <p>Order and repeats are kept. A list holds at most {@link #MAX_SIZE} names of at most 255
+ * characters.
  */
 public final class HostList extends AbstractList<String> implements RandomAccess {
-  /** The most names in one list. */
-  public static final int MAX_SIZE = 1 << 20;
+  /** The most names in one list: 1,048,576 in this release. */
+  public static final int MAX_SIZE;
+
+  static {
+    // Not a constant expression, which callers would compile in: the limit may be raised.
+    MAX_SIZE = 1 << 20;
+  }
 
   /** The longest name. */
-  public static final int MAX_NAME_LENGTH = 255;
+  static final int MAX_NAME_LENGTH = 255;
 
   private static final HostList EMPTY = new HostList(List.of());
 

@@ -2,7 +2,10 @@ package dev.muster.api;
 
 import java.util.concurrent.CompletableFuture;
 
-/** A handle on a job. Cancelling one of its futures does not cancel the job. */
+/**
+ * A handle on a job. Cancelling one of its futures does not cancel the job. Only Muster implements
+ * it, so methods may be added.
+ */
 public interface Job {
   /** The id. */
   JobId id();

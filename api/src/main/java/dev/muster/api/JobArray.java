@@ -16,8 +16,13 @@ import org.jspecify.annotations.Nullable;
  * The indexes of a job array's tasks, in ascending order, and how many may run at once. Immutable.
  */
 public final class JobArray {
-  /** The highest index. */
-  public static final int MAX_INDEX = (1 << 24) - 1;
+  /** The highest index: 16,777,215 in this release. */
+  public static final int MAX_INDEX;
+
+  static {
+    // Not a constant expression, which callers would compile in: the limit may be raised.
+    MAX_INDEX = (1 << 24) - 1;
+  }
 
   private static final int MAX_TEXT = 1 << 20;
   private static final long MAX_LISTED = 4L * MAX_INDEX;

@@ -4,7 +4,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 
-/** A snapshot of a job. */
+/** A snapshot of a job. Only Muster implements it, so methods may be added. */
 public interface JobInfo {
   /** The id. */
   JobId id();

@@ -9,13 +9,19 @@ public enum JobState {
   PENDING,
   /** It has its nodes, which are getting ready. */
   CONFIGURING,
+  /** Its program runs, or its allocation takes steps. */
   RUNNING,
   /** Its verdict is fixed; nodes are killing what is left and running epilogs. */
   COMPLETING,
+  /** It succeeded. */
   COMPLETED,
+  /** Its program failed or could not start, or its allocation was finished with a failure. */
   FAILED,
+  /** It was cancelled: on request, or for the cause that its reason gives. */
   CANCELLED,
+  /** It reached its time limit. */
   TIMEOUT,
+  /** One of its nodes failed, and it was not requeued. */
   NODE_FAIL,
   /** Its nodes did not power up, or did not take on the features that it needs. */
   BOOT_FAIL,

@@ -19,8 +19,10 @@ public enum NodeFlag {
   REBOOT_ISSUED,
   /** It takes no new job, and is switched off when it has none. */
   POWER_DOWN_REQUESTED,
+  /** It is being switched off. */
   POWERING_DOWN,
   /** It is off. A job that needs it switches it on. */
   POWERED_DOWN,
+  /** It is being switched on. */
   POWERING_UP
 }

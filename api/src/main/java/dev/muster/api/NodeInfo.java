@@ -4,7 +4,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
-/** A snapshot of a node. */
+/** A snapshot of a node. Only Muster implements it, so methods may be added. */
 public interface NodeInfo {
   /** The name. */
   String name();

@@ -12,14 +12,19 @@ public enum NodePhase {
   UNKNOWN,
   /** Its agent is heard, and has yet to read its features and finish a health check. */
   STARTING,
+  /** It is in service, and takes work unless it has a hold. */
   UP,
   /** It was told to change features or to reboot, and is shutting other work out to do so. */
   CHANGING,
   /** Its reboot hook has been called, and a new boot id is awaited. */
   REBOOTING,
+  /** It is being switched off. */
   POWERING_DOWN,
+  /** It is off. */
   POWERED_DOWN,
+  /** It is being switched on, and its agent is awaited. */
   POWERING_UP,
+  /** It is out of service, through a fault or by order. */
   DOWN,
   /** It has left the cluster. */
   RETIRED;

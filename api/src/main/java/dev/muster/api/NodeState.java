@@ -4,10 +4,12 @@ package dev.muster.api;
 public enum NodeState {
   /** Its agent has not been heard yet, or is still checking it. */
   UNKNOWN,
+  /** None of its CPUs is allocated. See its flags for whether it takes work. */
   IDLE,
   /** Some of its CPUs are allocated. */
   MIXED,
   /** All of its CPUs are allocated. */
   ALLOCATED,
+  /** It is out of service. */
   DOWN
 }

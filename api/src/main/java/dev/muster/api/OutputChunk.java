@@ -1,6 +1,9 @@
 package dev.muster.api;
 
-/** Some bytes that a task wrote. They need not be whole lines, or whole characters. */
+/**
+ * Some bytes that a task wrote. They need not be whole lines, or whole characters. Only Muster
+ * implements it, so methods may be added.
+ */
 public interface OutputChunk {
   /** The task's rank in its step. */
   int rank();

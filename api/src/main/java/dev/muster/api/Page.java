@@ -4,7 +4,7 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * One part of a query's answer.
+ * One part of a query's answer. Only Muster implements it, so methods may be added.
  *
  * @param <T> what was asked for
  */

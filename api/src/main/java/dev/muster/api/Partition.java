@@ -4,12 +4,16 @@ import static java.util.Objects.requireNonNull;
 
 import java.time.Duration;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A named set of nodes, with rules for the jobs that run there. Sets may overlap. Immutable. */
 public final class Partition {
-  /** Whether jobs may be submitted, and whether they start. Running jobs are never affected. */
+  /**
+   * Whether jobs may be submitted, and whether they start. Running jobs are never affected. More
+   * states may be added.
+   */
   public enum State {
     /** Accepts jobs and starts them. */
     UP,
@@ -82,9 +86,11 @@ public final class Partition {
     return values.minNodes;
   }
 
-  /** The most nodes that a job may have. */
-  public int maxNodes() {
-    return values.maxNodes;
+  /** The most nodes that a job may have, if limited. */
+  public OptionalInt maxNodes() {
+    return values.maxNodes == HostList.MAX_SIZE
+        ? OptionalInt.empty()
+        : OptionalInt.of(values.maxNodes);
   }
 
   /** Jobs of a higher tier go first, whatever their priority, and may preempt; 1 unless given. */

@@ -5,7 +5,12 @@ import java.util.List;
 /** What a task runs. Arguments may total 4 MiB, and a script or a function's input 4 MiB. */
 public final class Program {
   /** The most bytes in a script or in a function's input. */
-  public static final int MAX_BYTES = 4 << 20;
+  public static final int MAX_BYTES;
+
+  static {
+    // Not a constant expression, which callers would compile in: the limit may be raised.
+    MAX_BYTES = 4 << 20;
+  }
 
   private static final byte[] NO_BYTES = {};
   static final Program NONE = new Program(Kind.NONE, "", List.of(), NO_BYTES);

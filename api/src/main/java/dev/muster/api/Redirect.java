@@ -12,10 +12,15 @@ public final class Redirect {
 
   /** The kinds of redirect. More may be added. */
   public enum Kind {
+    /** See {@link Redirect#discard}. */
     DISCARD,
+    /** See {@link Redirect#inherit}. */
     INHERIT,
+    /** See {@link Redirect#stream}. */
     STREAM,
+    /** See {@link Redirect#file}. */
     FILE,
+    /** See {@link Redirect#append}. */
     APPEND
   }
 

@@ -16,8 +16,13 @@ public final class Resource {
   /** The resource whose units are devices with an index, shown in {@code CUDA_VISIBLE_DEVICES}. */
   public static final String GPU = "gpu";
 
-  /** The largest count. */
-  public static final long MAX_COUNT = 1L << 42;
+  /** The largest count: 2<sup>42</sup> in this release. */
+  public static final long MAX_COUNT;
+
+  static {
+    // Not a constant expression, which callers would compile in: the limit may be raised.
+    MAX_COUNT = 1L << 42;
+  }
 
   static final int MAX_GPUS_PER_NODE = 4096;
   private static final int MAX_IN_LIST = 64;

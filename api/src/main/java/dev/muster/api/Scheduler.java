@@ -98,12 +98,12 @@ public interface Scheduler {
   CompletableFuture<Statistics> statistics();
 
   /** Delivers every event from now on. */
-  Subscription subscribe(EventListener listener);
+  Subscription subscribe(ClusterListener listener);
 
   /**
    * Delivers the events after this {@link Event#cursor()}, or all for 0. The last 65,536 are kept.
    */
-  Subscription subscribe(long afterCursor, EventListener listener);
+  Subscription subscribe(long afterCursor, ClusterListener listener);
 
   /** The {@link Event#cursor()} of the latest event, or 0 before the first. */
   CompletableFuture<Long> eventCursor();

@@ -13,13 +13,28 @@ public final class Signal {
           "PIPE", "ALRM", "TERM", "STKFLT", "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG",
           "XCPU", "XFSZ", "VTALRM", "PROF", "WINCH", "IO", "PWR", "SYS");
 
+  /** SIGHUP. */
   public static final Signal HUP = new Signal(1);
+
+  /** SIGINT. */
   public static final Signal INT = new Signal(2);
+
+  /** SIGKILL. */
   public static final Signal KILL = new Signal(9);
+
+  /** SIGUSR1. */
   public static final Signal USR1 = new Signal(10);
+
+  /** SIGUSR2. */
   public static final Signal USR2 = new Signal(12);
+
+  /** SIGTERM. */
   public static final Signal TERM = new Signal(15);
+
+  /** SIGCONT. */
   public static final Signal CONT = new Signal(18);
+
+  /** SIGSTOP. */
   public static final Signal STOP = new Signal(19);
 
   private final int number;

@@ -9,7 +9,7 @@ import java.util.NavigableMap;
  * tasks. Only Muster implements it, so methods may be added.
  */
 public interface Statistics {
-  /** Lengths of time, summed up. */
+  /** Lengths of time, summed up. Only Muster implements it, so methods may be added. */
   interface Durations {
     /** How many there are. */
     long count();

@@ -2,7 +2,10 @@ package dev.muster.api;
 
 import java.util.concurrent.CompletableFuture;
 
-/** A handle on a step. Cancelling its future does not cancel the step. */
+/**
+ * A handle on a step. Cancelling its future does not cancel the step. Only Muster implements it, so
+ * methods may be added.
+ */
 public interface Step {
   /** The id. */
   StepId id();

@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** A snapshot of a step. */
+/** A snapshot of a step. Only Muster implements it, so methods may be added. */
 public interface StepInfo {
   /** The id. */
   StepId id();

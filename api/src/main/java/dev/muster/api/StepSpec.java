@@ -87,7 +87,7 @@ public final class StepSpec extends WorkSpec {
   }
 
   /** The attempt that it is meant for, as {@link JobInfo#restarts()} counts them; else any. */
-  public OptionalInt restarts() {
+  public OptionalInt requiredRestarts() {
     return values.restarts < 0 ? OptionalInt.empty() : OptionalInt.of(values.restarts);
   }
 
@@ -173,7 +173,7 @@ public final class StepSpec extends WorkSpec {
      * Refuses the step unless its job has been requeued exactly this often. A program inside a job
      * says so, because on a node that is cut off it can outlive its attempt.
      */
-    public Builder afterRestarts(int count) {
+    public Builder requireRestarts(int count) {
       restarts = Checks.range("the restarts", count, 0, Integer.MAX_VALUE - 1);
       return this;
     }
@@ -181,7 +181,7 @@ public final class StepSpec extends WorkSpec {
     /**
      * Makes the start safe to repeat after a lost answer: while the job's attempt remembers a step
      * with this key, starting gives that step. It remembers those that have not ended, and at least
-     * the last 10,000 that have. For a job that can be requeued, give {@link #afterRestarts} too.
+     * the last 10,000 that have. For a job that can be requeued, give {@link #requireRestarts} too.
      */
     public Builder key(String key) {
       this.key = Checks.name("the key", key, 256);

@@ -7,14 +7,19 @@ import java.util.Set;
 public enum StepState {
   /** Waiting for CPUs that other steps hold. */
   PENDING,
+  /** It has its CPUs, and its tasks are starting or running. */
   RUNNING,
   /** Its verdict is fixed, and its tasks are being killed. */
   COMPLETING,
+  /** All its tasks succeeded. */
   COMPLETED,
+  /** A task failed or could not start. */
   FAILED,
   /** Ended on request, with its job, or by any signal. */
   CANCELLED,
+  /** It reached a time limit. */
   TIMEOUT,
+  /** One of its nodes failed. */
   NODE_FAIL,
   /** Its memory limit killed one of its processes. */
   OUT_OF_MEMORY;

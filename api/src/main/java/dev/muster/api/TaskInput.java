@@ -2,7 +2,10 @@ package dev.muster.api;
 
 import java.util.concurrent.CompletableFuture;
 
-/** Feeds the standard input of a step's tasks. Use it from one thread at a time. */
+/**
+ * Feeds the standard input of a step's tasks. Use it from one thread at a time. Only Muster
+ * implements it, so methods may be added.
+ */
 public interface TaskInput extends AutoCloseable {
   /**
    * Sends up to 1 MiB, and completes when there is room for more: wait for that before the next

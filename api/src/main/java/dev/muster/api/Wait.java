@@ -3,7 +3,10 @@ package dev.muster.api;
 import java.time.Instant;
 import java.util.Optional;
 
-/** One thing that a job, step or node is waiting for. {@code toString()} gives it as a sentence. */
+/**
+ * One thing that a job, step or node is waiting for. {@code toString()} gives it as a sentence.
+ * Only Muster implements it, so methods may be added.
+ */
 public interface Wait {
   /** What can be waited for. More kinds may be added. */
   enum Kind {
@@ -38,6 +41,7 @@ public interface Wait {
     NODE_ANSWER,
     /** Work waits for its turn on a node. */
     GATE,
+    /** A prolog is running. */
     PROLOG,
     /** A process tracker is starting tasks. */
     LAUNCH,
@@ -55,18 +59,23 @@ public interface Wait {
     AGENT_STORE,
     /** A process tracker is cleaning up. */
     CLEANUP,
+    /** An epilog is running. */
     EPILOG,
     /** A node is finishing its jobs before it leaves the cluster. */
     RETIRING,
     /** A job is cancelled unless its client renews its lease. */
     LEASE,
+    /** A health check is running. */
     HEALTH_CHECK,
     /** A node is reading or applying features. */
     FEATURES,
     /** A reboot or power-off was requested, and waits for the node's jobs to end. */
     IDLE_NODE,
+    /** A node is rebooting. */
     REBOOT,
+    /** A node is being switched on. */
     POWER_UP,
+    /** A node is being switched off. */
     POWER_DOWN,
     /** The controller stands still, because its state store fails. */
     STORE

@@ -17,10 +17,10 @@ import org.jspecify.annotations.Nullable;
 /** What a {@link JobSpec} and a {@link StepSpec} have in common. Immutable. */
 public abstract class WorkSpec {
   /** The most tasks in a job or step. */
-  public static final int MAX_TASKS = 1 << 24;
+  static final int MAX_TASKS = 1 << 24;
 
   /** The most characters in an environment, names included. */
-  public static final int MAX_ENVIRONMENT = 4 << 20;
+  static final int MAX_ENVIRONMENT = 4 << 20;
 
   private final Builder<?> values;
 
@@ -263,7 +263,7 @@ public abstract class WorkSpec {
       return self();
     }
 
-    /** The number of tasks in all. */
+    /** The number of tasks in all, up to 16,777,216. */
     public B tasks(int tasks) {
       this.tasks = Checks.range("the number of tasks", tasks, 1, MAX_TASKS);
       return self();
@@ -348,7 +348,7 @@ public abstract class WorkSpec {
       return environment(Map.of(name, value));
     }
 
-    /** Sets these variables. */
+    /** Sets these variables. All together may have 4,194,304 characters, names included. */
     public B environment(Map<String, String> variables) {
       if (variables.isEmpty()) {
         return self();

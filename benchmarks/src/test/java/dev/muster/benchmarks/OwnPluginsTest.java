@@ -50,7 +50,7 @@ class OwnPluginsTest {
     }
 
     @Override
-    public Set<String> settings() {
+    public Set<String> settingKeys() {
       return Set.of("rank");
     }
 

@@ -74,7 +74,7 @@ public final class CpuGovernor implements NodeFeatures {
     }
 
     @Override
-    public Set<String> settings() {
+    public Set<String> settingKeys() {
       return Set.of("directory");
     }
 

@@ -8,6 +8,7 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Scheduler;
 import dev.muster.api.StepId;
+import dev.muster.api.spi.AdmissionRequest;
 import dev.muster.local.FunctionCall;
 import dev.muster.local.LocalCluster;
 import java.time.Duration;
@@ -51,7 +52,8 @@ public final class RenderFarm {
     return (new String(call.input(), UTF_8) + " rendered on " + node).getBytes(UTF_8);
   }
 
-  private static CompletionStage<JobSpec> admit(JobSpec spec) {
+  private static CompletionStage<JobSpec> admit(AdmissionRequest request) {
+    JobSpec spec = request.spec();
     if (!spec.attributes().containsKey("tenant")) {
       throw new IllegalArgumentException("every job needs a tenant");
     }

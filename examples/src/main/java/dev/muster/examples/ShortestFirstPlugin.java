@@ -18,7 +18,7 @@ public final class ShortestFirstPlugin implements Plugin<Policy> {
   }
 
   @Override
-  public Set<String> settings() {
+  public Set<String> settingKeys() {
     return Set.of("backfill");
   }
 

@@ -16,7 +16,9 @@ public final class Address {
 
   /** The kinds of end. More may be added. */
   public enum Role {
+    /** The controller. */
     CONTROLLER,
+    /** A node's agent. */
     NODE,
     /** A client that may do anything. */
     ADMINISTRATOR,

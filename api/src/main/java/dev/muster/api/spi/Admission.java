@@ -18,5 +18,5 @@ public interface Admission {
    * user of the one given. It must keep the key, or a repeated submission is queued twice, and must
    * be an allocation if and only if the one given is.
    */
-  CompletionStage<JobSpec> admit(JobSpec submitted);
+  CompletionStage<JobSpec> admit(AdmissionRequest request);
 }

@@ -9,7 +9,10 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 
-/** What a {@link Hook} is told, and what it can do to its node. Thread-safe. */
+/**
+ * What a {@link Hook} is told, and what it can do to its node. Thread-safe. Only Muster implements
+ * it, so methods may be added.
+ */
 public interface HookRequest extends Supervised {
   /** Which hook is due. */
   HookPoint point();

@@ -8,7 +8,10 @@ import dev.muster.api.Resource;
 import java.util.List;
 import java.util.OptionalLong;
 
-/** One attempt of a job, as one of its nodes sees it. Immutable. */
+/**
+ * One attempt of a job, as one of its nodes sees it. Immutable. Only Muster implements it, so
+ * methods may be added.
+ */
 public interface JobContext {
   /** The job's id. */
   JobId id();

@@ -23,7 +23,7 @@ record LoadedPlugin(Plugin<?> plugin, String name, Class<?> type, Set<String> ke
               .formatted(className, name));
     }
     Set<String> keys = new TreeSet<>(CASE_INSENSITIVE_ORDER);
-    keys.addAll(requireNonNull(plugin.settings(), className + ".settings() is null"));
+    keys.addAll(requireNonNull(plugin.settingKeys(), className + ".settingKeys() is null"));
     Class<?> type = requireNonNull(plugin.type(), className + ".type() is null");
     return new LoadedPlugin(plugin, name, type, keys, className + " in " + place);
   }
@@ -47,7 +47,8 @@ record LoadedPlugin(Plugin<?> plugin, String name, Class<?> type, Set<String> ke
       @Override
       public Optional<String> setting(String key) {
         if (!keys.contains(key)) {
-          throw new IllegalStateException("it reads " + key + ", which its settings() leaves out");
+          throw new IllegalStateException(
+              "it reads " + key + ", which its settingKeys() leaves out");
         }
         return Optional.ofNullable(values.get(key));
       }

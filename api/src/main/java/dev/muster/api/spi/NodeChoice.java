@@ -4,7 +4,10 @@ import dev.muster.api.NodeSpec;
 import java.util.List;
 import java.util.OptionalLong;
 
-/** A job that can start now, and the nodes that it could have. */
+/**
+ * A job that can start now, and the nodes that it could have. Only Muster implements it, so methods
+ * may be added.
+ */
 public interface NodeChoice {
   /** The job. */
   QueuedJob job();
@@ -15,7 +18,7 @@ public interface NodeChoice {
    */
   List<Candidate> candidates();
 
-  /** A node with room. */
+  /** A node with room. Only Muster implements it, so methods may be added. */
   interface Candidate {
     /** The node. */
     NodeSpec node();

@@ -6,7 +6,7 @@ import static java.util.Objects.requireNonNull;
  * Opaque bytes on their way to or from a peer. Nobody modifies the array once it is in a packet.
  */
 public final class Packet {
-  /** The most bytes that Muster puts in one packet. */
+  /** The most bytes that Muster puts in one packet, in this and every later release. */
   public static final int MAX_BYTES = 64 << 20;
 
   /** A transport must not let one lane delay the other. More lanes may be added. */

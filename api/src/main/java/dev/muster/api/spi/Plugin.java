@@ -25,7 +25,7 @@ public interface Plugin<T> {
   Class<T> type();
 
   /** The keys of the settings that it takes. Any other is refused before {@link #create}. */
-  default Set<String> settings() {
+  default Set<String> settingKeys() {
     return Set.of();
   }
 

@@ -9,7 +9,7 @@ public interface PluginContext {
   /**
    * A setting's value, if one was given.
    *
-   * @throws IllegalStateException if the key is not one of {@link Plugin#settings()}
+   * @throws IllegalStateException if the key is not one of {@link Plugin#settingKeys()}
    */
   Optional<String> setting(String key);
 

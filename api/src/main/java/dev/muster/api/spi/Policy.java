@@ -4,7 +4,8 @@ import java.util.List;
 
 /**
  * Decides the order of the queue, and which nodes a job prefers. It only gives advice: Muster still
- * checks every limit and does the allocating.
+ * checks every limit and does the allocating. It has no deadline: a call that hangs stops the
+ * controller.
  *
  * <p>Jobs that differ in nothing but their program, environment and files are taken in order of
  * submission, and the policy sees only the first of them. Higher {@linkplain

@@ -4,7 +4,7 @@ import dev.muster.api.HostList;
 import dev.muster.api.NodeSpec;
 import java.util.List;
 
-/** The nodes to switch. */
+/** The nodes to switch. Only Muster implements it, so methods may be added. */
 public interface PowerRequest extends Supervised {
   /** The nodes, with their attributes. */
   List<NodeSpec> nodes();
@@ -17,7 +17,7 @@ public interface PowerRequest extends Supervised {
   long epoch();
 
   /** Their names. */
-  default HostList hosts() {
+  default HostList nodeNames() {
     return HostList.of(nodes().stream().map(NodeSpec::name).toList());
   }
 }

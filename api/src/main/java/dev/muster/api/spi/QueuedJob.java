@@ -7,7 +7,9 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 
-/** A job that could start, if there were room. */
+/**
+ * A job that could start, if there were room. Only Muster implements it, so methods may be added.
+ */
 public interface QueuedJob {
   /** Its id; that of the array for tasks that have not started. */
   JobId id();
@@ -42,7 +44,7 @@ public interface QueuedJob {
   /** The last eight of its user's jobs to have run, newest first. */
   List<PastRun> recentRuns();
 
-  /** A job that has ended. */
+  /** A job that has ended. Only Muster implements it, so methods may be added. */
   interface PastRun {
     /** Its {@link QueuedJob#cpus()}. */
     long cpus();

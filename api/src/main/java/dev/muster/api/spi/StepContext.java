@@ -6,7 +6,10 @@ import dev.muster.api.StepSpec;
 import java.util.List;
 import java.util.OptionalLong;
 
-/** A step, as one of its nodes sees it. Immutable. */
+/**
+ * A step, as one of its nodes sees it. Immutable. Only Muster implements it, so methods may be
+ * added.
+ */
 public interface StepContext {
   /** The step's id. */
   StepId id();

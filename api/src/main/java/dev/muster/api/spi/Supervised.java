@@ -5,7 +5,7 @@ import java.time.Duration;
 /**
  * The part of a request that puts a plugin's work under a deadline. When it passes, Muster captures
  * evidence, kills the reported activity, interrupts the thread if it is still in the plugin, and
- * counts the call as failed. Thread-safe.
+ * counts the call as failed. Thread-safe. Only Muster implements it, so methods may be added.
  */
 public interface Supervised {
   /** How long the call may take. */

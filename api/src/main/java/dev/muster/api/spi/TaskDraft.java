@@ -5,7 +5,8 @@ import java.util.Map;
 
 /**
  * A task that is about to start, open to changes. Valid only during {@link TaskSetup#prepare}. A
- * redirect can be made a stream only in the direction in which the step's spec has one.
+ * redirect can be made a stream only in the direction in which the step's spec has one. Only Muster
+ * implements it, so methods may be added.
  */
 public interface TaskDraft {
   /** Its step. */

@@ -21,12 +21,12 @@ public interface TaskSetup {
   void prepare(TaskDraft task) throws IOException;
 
   /**
-   * What a step's tasks run on this node, which may wrap {@code program}: the step's own, or an
-   * earlier setup's answer. Called once they are prepared, and fails as {@link #prepare} does. The
-   * tracker was chosen for the step's own program.
+   * What a step's tasks run on this node, which may wrap {@link ProgramRequest#program()}. Called
+   * once they are prepared, and fails as {@link #prepare} does. The tracker was chosen for the
+   * step's own program.
    */
-  default Program program(StepContext step, Program program) throws IOException {
-    return program;
+  default Program program(ProgramRequest request) throws IOException {
+    return request.program();
   }
 
   /**

@@ -32,13 +32,16 @@ public interface Transport extends AutoCloseable {
    * Tells the controller's transport that its store fails, or works again. Meanwhile a standby may
    * take over unnoticed, so peers that know of other controllers should try them now and then.
    */
-  default void standStill(boolean still) {}
+  default void storeFailing(boolean failing) {}
 
   /** Stops delivering. Called once, when the machine closes. */
   @Override
   void close();
 
-  /** Muster's side of a transport. Its methods may be called on any thread, and do not block. */
+  /**
+   * Muster's side of a transport. Its methods may be called on any thread, and do not block. Only
+   * Muster implements it, so methods may be added.
+   */
   interface Receiver {
     /**
      * Hands over a packet whose {@link Packet#peer()} is its authenticated sender. Its array is

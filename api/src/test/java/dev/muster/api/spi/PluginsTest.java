@@ -39,7 +39,7 @@ class PluginsTest {
         public static class Good implements Plugin<Policy> {
           public String name() { return "mine"; }
           public Class<Policy> type() { return Policy.class; }
-          public Set<String> settings() { return Set.of("word", "size"); }
+          public Set<String> settingKeys() { return Set.of("word", "size"); }
           public Policy create(PluginContext context) throws Exception {
             String word = context.requiredSetting("word");
             return switch (word) {

@@ -5,6 +5,7 @@ import dev.muster.api.Job;
 import dev.muster.api.JobSpec;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.spi.Admission;
+import dev.muster.api.spi.AdmissionRequest;
 import dev.muster.core.job.Jobs;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Outcome;
@@ -85,7 +86,7 @@ final class Admissions {
           .plugins()
           .<JobSpec>callWithin(
               machine.config().pluginTimeout(),
-              () -> plugin.admit(next.spec),
+              () -> plugin.admit(AdmissionRequest.of(next.spec)),
               answer -> {
                 next.answer = answer;
                 advance(plugin);

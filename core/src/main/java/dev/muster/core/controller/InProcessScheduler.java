@@ -4,7 +4,7 @@ import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.ClusterConfig;
-import dev.muster.api.EventListener;
+import dev.muster.api.ClusterListener;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.Explanation;
 import dev.muster.api.FairShare;
@@ -184,7 +184,7 @@ class InProcessScheduler extends BaseScheduler {
   }
 
   @Override
-  public Subscription subscribe(long afterCursor, EventListener listener) {
+  public Subscription subscribe(long afterCursor, ClusterListener listener) {
     checkArgument(afterCursor >= 0, "a cursor cannot be negative");
     return controller.events.subscribe(afterCursor, requireNonNull(listener));
   }

@@ -1,7 +1,7 @@
 package dev.muster.core.event;
 
+import dev.muster.api.ClusterListener;
 import dev.muster.api.Event;
-import dev.muster.api.EventListener;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 import org.slf4j.Logger;
@@ -17,7 +17,7 @@ public record EventBatch(long missed, List<Event> events, long cursor) {
   private static final Logger LOG = LoggerFactory.getLogger(EventBatch.class);
 
   /** Tells a listener, on the calling thread, for as long as it is subscribed. */
-  public void tell(EventListener listener, BooleanSupplier subscribed) {
+  public void tell(ClusterListener listener, BooleanSupplier subscribed) {
     if (missed > 0) {
       shielded(subscribed, () -> listener.onMissed(missed));
     }

@@ -1,7 +1,7 @@
 package dev.muster.core.event;
 
+import dev.muster.api.ClusterListener;
 import dev.muster.api.Event;
-import dev.muster.api.EventListener;
 import dev.muster.api.JobId;
 import dev.muster.api.JobState;
 import dev.muster.api.NodePhase;
@@ -74,7 +74,7 @@ public final class EventLog {
   }
 
   /** Any thread. A cursor beyond the last event means from now on. */
-  public Subscription subscribe(long afterCursor, EventListener listener) {
+  public Subscription subscribe(long afterCursor, ClusterListener listener) {
     Reader reader = new Reader(listener);
     machine
         .loop()
@@ -151,12 +151,12 @@ public final class EventLog {
   }
 
   private final class Reader implements Subscription {
-    private final EventListener listener;
+    private final ClusterListener listener;
     private volatile boolean closed;
     private long cursor;
     private boolean busy;
 
-    Reader(EventListener listener) {
+    Reader(ClusterListener listener) {
       this.listener = listener;
     }
 

@@ -28,7 +28,7 @@ public final class Dependents {
   private static final int VERDICTS_KEPT = 1 << 17;
 
   /** Each is looked at within one input. */
-  private static final long MAX_CORRESPONDING_PAIRS = JobArray.MAX_INDEX + 1;
+  private static final long MAX_CORRESPONDING_PAIRS = JobArray.MAX_INDEX + 1L;
 
   record Listener(Conditions conditions, int index) {}
 

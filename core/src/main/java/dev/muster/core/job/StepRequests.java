@@ -31,7 +31,7 @@ public final class StepRequests {
           SchedulerException.Code.INVALID, "job " + job.id + " is an array: name one of its tasks");
     }
     job.require(JobState.RUNNING, "given a step");
-    if (step.restarts().orElse(job.restarts) != job.restarts) {
+    if (step.requiredRestarts().orElse(job.restarts) != job.restarts) {
       throw new SchedulerException(
           SchedulerException.Code.WRONG_STATE,
           "the step is for another attempt of job " + job.id + " than the one that is running");

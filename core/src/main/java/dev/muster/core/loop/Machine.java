@@ -102,7 +102,7 @@ public final class Machine {
   /** Holds the timers, and lets the transport know. */
   public void standStill(boolean still) {
     loop.holdTimers(still);
-    transport.standStill(still);
+    transport.storeFailing(still);
   }
 
   public void holdOutput(Outlet through) {

@@ -250,7 +250,8 @@ public final class Demand {
 
   private Selection.Size within(Selection.Size own, Partition partition) {
     int least = Math.max(own.least(), Math.min(partition.minNodes(), ceiling(own)));
-    int most = Math.max(least, Math.min(own.most(), partition.maxNodes()));
+    int most =
+        Math.max(least, Math.min(own.most(), partition.maxNodes().orElse(Integer.MAX_VALUE)));
     return new Selection.Size(
         least, Ints.constrainToRange(own.wanted(), least, most), most, own.tasks());
   }

@@ -1,7 +1,6 @@
 package dev.muster.core.protocol;
 
 import dev.muster.api.ClusterConfig;
-import dev.muster.api.HostList;
 import dev.muster.api.PrologFlag;
 import dev.muster.api.ReturnToService;
 import dev.muster.api.UnkillableStepAction;
@@ -71,7 +70,7 @@ public final class ConfigCodec {
         .resumeTimeout(Fields.getDuration(in))
         .suspendTime(Fields.getDuration(in))
         .suspendTimeout(Fields.getDuration(in))
-        .suspendExcludedNodes(HostList.parse(in.getString()))
+        .suspendExcludedNodes(in.getString())
         .returnToService(Fields.getEnum(in, ReturnToService.class))
         .requeue(in.getBoolean())
         .maxRequeues(in.getInt())

@@ -149,7 +149,7 @@ public final class SchedulingCodecs {
   private static void putPartition(Partition partition, WireWriter out) {
     Fields.putEnum(
         out.putString(partition.name()).putBoolean(partition.isDefault()), partition.state());
-    out.putInt(partition.minNodes()).putInt(partition.maxNodes());
+    out.putInt(partition.minNodes()).putInt(partition.maxNodes().orElse(HostList.MAX_SIZE));
     Fields.putEnum(
         out.putInt(partition.tier()).putInt(partition.priorityFactor()), partition.preemption());
     Codec.DURATION.write(partition.graceTime(), out);

@@ -81,7 +81,7 @@ public final class SpecCodec {
     out.putBoolean(spec.exact()).putBoolean(spec.overlap()).putInt(spec.skippedNodes());
     Fields.putOptional(out, spec.killOnBadExit(), out::putBoolean);
     Fields.putOptional(out, spec.maxWait(), wait -> Fields.putDuration(out, wait));
-    out.putInt(spec.inputRank().orElse(-1) + 1).putInt(spec.restarts().orElse(-1) + 1);
+    out.putInt(spec.inputRank().orElse(-1) + 1).putInt(spec.requiredRestarts().orElse(-1) + 1);
     Fields.putOptional(out, spec.key(), out::putString);
   }
 
@@ -95,7 +95,7 @@ public final class SpecCodec {
       spec.maxWait(Fields.getDuration(in));
     }
     ifPositive(in.getInt(), rank -> spec.inputRank(rank - 1));
-    ifPositive(in.getInt(), attempt -> spec.afterRestarts(attempt - 1));
+    ifPositive(in.getInt(), attempt -> spec.requireRestarts(attempt - 1));
     if (in.hasMore() && in.getBoolean()) {
       spec.key(in.getString());
     }

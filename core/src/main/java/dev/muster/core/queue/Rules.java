@@ -275,11 +275,11 @@ public final class Rules {
               + Text.duration(partition.maxTime().get())
               + ", and it has "
               + spec.timeLimit().map(Text::duration).orElse("none"));
-    } else if (nodes > partition.maxNodes()) {
+    } else if (nodes > partition.maxNodes().orElse(Integer.MAX_VALUE)) {
       return Optional.of(
           named(partition)
               + " allows "
-              + Text.count(partition.maxNodes(), "node")
+              + Text.count(partition.maxNodes().orElseThrow(), "node")
               + ", and it needs "
               + nodes);
     } else if (nodes < partition.minNodes()) {

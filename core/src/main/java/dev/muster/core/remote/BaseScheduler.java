@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.Allocation;
 import dev.muster.api.Channel;
-import dev.muster.api.EventListener;
+import dev.muster.api.ClusterListener;
 import dev.muster.api.JobSpec;
 import dev.muster.api.OutputChunk;
 import dev.muster.api.Scheduler;
@@ -73,7 +73,7 @@ public abstract class BaseScheduler implements Scheduler {
   }
 
   @Override
-  public final Subscription subscribe(EventListener listener) {
+  public final Subscription subscribe(ClusterListener listener) {
     return subscribe(Long.MAX_VALUE, listener);
   }
 

@@ -1,6 +1,6 @@
 package dev.muster.core.remote;
 
-import dev.muster.api.EventListener;
+import dev.muster.api.ClusterListener;
 import dev.muster.api.Subscription;
 import dev.muster.core.event.EventBatch;
 import dev.muster.core.loop.Machine;
@@ -10,11 +10,11 @@ final class RemoteSubscription implements Subscription {
   private final Machine machine;
   private final RemoteScheduler scheduler;
   private final ClientSession session;
-  private final EventListener listener;
+  private final ClusterListener listener;
   private volatile boolean closed;
 
   RemoteSubscription(
-      Machine machine, RemoteScheduler scheduler, ClientSession session, EventListener listener) {
+      Machine machine, RemoteScheduler scheduler, ClientSession session, ClusterListener listener) {
     this.machine = machine;
     this.scheduler = scheduler;
     this.session = session;

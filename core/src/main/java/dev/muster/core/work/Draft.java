@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import dev.muster.api.Program;
 import dev.muster.api.Redirect;
 import dev.muster.api.StepSpec;
+import dev.muster.api.spi.ProgramRequest;
 import dev.muster.api.spi.StepContext;
 import dev.muster.api.spi.TaskDraft;
 import dev.muster.api.spi.TaskSetup;
@@ -61,14 +62,14 @@ final class Draft implements TaskDraft, StartRequest.Task {
     }
     Program program = step.spec().program();
     for (TaskSetup setup : tasks.isEmpty() ? List.<TaskSetup>of() : setups) {
-      Program before = program;
-      program =
-          blaming(
-              () -> requireNonNull(setup.program(step, before), "a task setup gave no program"));
+      ProgramRequest asked = new Asked(step, program);
+      program = blaming(() -> requireNonNull(setup.program(asked), "a task setup gave no program"));
     }
     return new Request(
         Contexts.running(program, step), Collections.unmodifiableList(tasks), listener);
   }
+
+  private record Asked(StepContext step, Program program) implements ProgramRequest {}
 
   private interface SetupCall<T> {
     T call() throws IOException;

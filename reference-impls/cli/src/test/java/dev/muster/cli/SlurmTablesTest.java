@@ -13,6 +13,7 @@ import dev.muster.api.SchedulerException;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.local.LocalCluster;
 import dev.muster.slurm.Sbatch;
+import dev.muster.slurm.SlurmHooks;
 import dev.muster.slurm.SlurmTasks;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -58,8 +59,8 @@ class SlurmTablesTest {
     cluster =
         LocalCluster.builder()
             .nodes("n[1-4]", node -> node.cpus(4).features("intel"))
-            .scriptHook(HookPoint.PROLOG, List.of(hook.toString()), SlurmTasks::hookEnvironment)
-            .scriptHook(HookPoint.EPILOG, List.of(hook.toString()), SlurmTasks::hookEnvironment)
+            .scriptHook(HookPoint.PROLOG, List.of(hook.toString()), SlurmHooks::hookEnvironment)
+            .scriptHook(HookPoint.EPILOG, List.of(hook.toString()), SlurmHooks::hookEnvironment)
             .taskSetup(slurm)
             .start();
     slurm.connect(cluster.scheduler());

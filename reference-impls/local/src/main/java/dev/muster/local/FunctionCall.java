@@ -5,7 +5,7 @@ import java.util.Map;
 
 /** What a {@link TaskFunction} is given. Only Muster implements it, so methods may be added. */
 public interface FunctionCall {
-  /** The bytes from the job's or step's spec. The array is the caller's to keep. */
+  /** The bytes from the job's or step's spec. The array is the function's to keep. */
   byte[] input();
 
   /** The task's rank in its step. */

@@ -59,7 +59,7 @@ public final class ScriptPower implements Power {
   }
 
   private CompletionStage<?> run(Path program, PowerRequest request) {
-    return new Script(program, List.of(request.hosts().toString()), environment.apply(request))
+    return new Script(program, List.of(request.nodeNames().toString()), environment.apply(request))
         .run(launcher, request);
   }
 }

@@ -214,7 +214,7 @@ class LocalClusterTest extends ClusterTestBase {
   void admissionCanRefuseAJob() {
     start(
         nodes("node1", 1)
-            .admission(spec -> CompletableFuture.failedStage(new IOException("over quota"))));
+            .admission(request -> CompletableFuture.failedStage(new IOException("over quota"))));
     assertThatThrownBy(() -> submit(JobSpec.command("true"))).hasMessageContaining("over quota");
   }
 

@@ -100,19 +100,19 @@ public final class NettyTransport implements Transport {
     }
   }
 
+  @Override
+  public void storeFailing(boolean failing) {
+    Switchboard open = board;
+    if (open != null) {
+      open.standStill(failing);
+    }
+  }
+
   /**
    * {@inheritDoc}
    *
    * @throws IllegalArgumentException if the packet is larger than {@link Packet#MAX_BYTES}
    */
-  @Override
-  public void standStill(boolean still) {
-    Switchboard open = board;
-    if (open != null) {
-      open.standStill(still);
-    }
-  }
-
   @Override
   public boolean send(Packet packet) {
     if (packet.bytes().length > Packet.MAX_BYTES) {

@@ -58,7 +58,7 @@ class ConnectionLifeTest extends NetworkTestBase {
     End connected = dial.apply("n1");
     controller.awaitBothLanes(N1);
 
-    controller.transport.standStill(true);
+    controller.transport.storeFailing(true);
     standby.awaitBothLanes(N1);
     connected.close();
     standby.close();

@@ -9,7 +9,10 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.OptionalInt;
 
-/** Something that really happened in the simulated world, whatever the controller believes. */
+/**
+ * Something that really happened in the simulated world, whatever the controller believes. Only
+ * Muster implements it, so methods may be added.
+ */
 public interface Observation {
   /** The kinds of observation. More may be added. */
   enum Kind {

@@ -38,7 +38,7 @@ record SimulatedPower(
       Consumer<SimulatedNode> effect) {
     List<String> names = request.nodes().stream().map(NodeSpec::name).toList();
     if (names.stream().map(nodes).anyMatch(node -> node.powerEpoch > request.epoch())) {
-      throw new IllegalStateException("a later controller has switched " + request.hosts());
+      throw new IllegalStateException("a later controller has switched " + request.nodeNames());
     }
     names.stream().map(nodes).forEach(node -> node.powerEpoch = request.epoch());
     return new HookProcess(

@@ -62,7 +62,7 @@ final class StepLauncher {
     var unused =
         schedulers
             .get()
-            .start(job.id(), spec.toBuilder().afterRestarts(job.restarts()).build())
+            .start(job.id(), spec.toBuilder().requireRestarts(job.restarts()).build())
             .whenComplete(
                 (step, refusal) -> {
                   if (refusal != null) {

@@ -19,14 +19,15 @@ class AdmissionTest extends ClusterStory {
   @Test
   void aHostAmendsOrRefusesJobs() {
     parts.admission(
-        spec ->
-            switch (spec.user().orElseThrow()) {
+        request ->
+            switch (request.spec().user().orElseThrow()) {
               case "thrown" -> throw new IllegalArgumentException("no such tenant");
               case "failed" -> CompletableFuture.failedStage(new IOException("over quota"));
-              case "greedy" -> CompletableFuture.completedStage(spec.toBuilder().nodes(9).build());
+              case "greedy" ->
+                  CompletableFuture.completedStage(request.spec().toBuilder().nodes(9).build());
               default ->
                   CompletableFuture.completedStage(
-                      spec.toBuilder().timeLimit(ofSeconds(5)).build());
+                      request.spec().toBuilder().timeLimit(ofSeconds(5)).build());
             });
     start("node1", 1);
     assertRefused(scheduler.submit(endless().user("thrown").build()), REFUSED)
@@ -40,7 +41,8 @@ class AdmissionTest extends ClusterStory {
   @Test
   void jobsEnterInTheOrderOfSubmissionAndASilentAdmissionTimesOut() {
     parts.admission(
-        spec -> {
+        request -> {
+          JobSpec spec = request.spec();
           CompletableFuture<JobSpec> verdict = new CompletableFuture<>();
           clock.schedule(ofSeconds(Long.parseLong(spec.name())), () -> verdict.complete(spec));
           return verdict;

@@ -173,7 +173,7 @@ class ClientTest extends ClusterStory {
 
   @Test
   void aUsersJobKeepsItsUserThoughTheHostReplacesItsSpec() {
-    parts.admission(spec -> CompletableFuture.completedFuture(sleep(1).build()));
+    parts.admission(request -> CompletableFuture.completedFuture(sleep(1).build()));
     start("node1", 1);
 
     Job job = answer(as("ann").submit(sleep(2).build()));
@@ -355,16 +355,18 @@ class ClientTest extends ClusterStory {
     advance(MOMENT);
 
     assertRefused(
-        scheduler.start(job.id(), sleepStep(1).afterRestarts(0).build()),
+        scheduler.start(job.id(), sleepStep(1).requireRestarts(0).build()),
         SchedulerException.Code.WRONG_STATE);
     assertThat(
             answer(
-                    answer(asAdministrator().start(job.id(), sleepStep(1).afterRestarts(1).build()))
+                    answer(
+                            asAdministrator()
+                                .start(job.id(), sleepStep(1).requireRestarts(1).build()))
                         .completion())
                 .state())
         .isEqualTo(StepState.COMPLETED);
     assertRefused(
-        asAdministrator().start(job.id(), sleepStep(1).afterRestarts(2).build()),
+        asAdministrator().start(job.id(), sleepStep(1).requireRestarts(2).build()),
         SchedulerException.Code.WRONG_STATE);
   }
 }

@@ -2,8 +2,8 @@ package dev.muster.sim;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.muster.api.ClusterListener;
 import dev.muster.api.Event;
-import dev.muster.api.EventListener;
 import dev.muster.api.Job;
 import dev.muster.api.JobState;
 import dev.muster.api.Subscription;
@@ -71,7 +71,7 @@ class EventTest extends ClusterStory {
     List<Long> cursors = new ArrayList<>();
     scheduler.subscribe(
         10,
-        new EventListener() {
+        new ClusterListener() {
           @Override
           public void onEvent(Event event) {
             cursors.add(event.cursor());

@@ -88,11 +88,11 @@ abstract class NodeStory extends ClusterStory {
   void withPower() {
     parts.simulatedPower(
         request -> {
-          suspended.add(request.hosts().toString());
+          suspended.add(request.nodeNames().toString());
           return suspend;
         },
         request -> {
-          resumed.add(request.hosts().toString());
+          resumed.add(request.nodeNames().toString());
           return resume.bootingIn(BOOT);
         });
   }

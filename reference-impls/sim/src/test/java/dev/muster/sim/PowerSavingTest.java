@@ -17,7 +17,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.Event;
-import dev.muster.api.HostList;
 import dev.muster.api.Job;
 import dev.muster.api.JobState;
 import dev.muster.api.NodeFlag;
@@ -71,7 +70,7 @@ class PowerSavingTest extends NodeStory {
 
   @Test
   void busyDrainedAndExcludedNodesStayOn() {
-    config.suspendExcludedNodes(HostList.parse("node3"));
+    config.suspendExcludedNodes("node3");
     start("node[1-4]", 2);
     submit(endless().requireNodes("node1"));
     advance(ofMinutes(10));

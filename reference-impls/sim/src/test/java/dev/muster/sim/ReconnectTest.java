@@ -10,8 +10,8 @@ import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.Allocation;
+import dev.muster.api.ClusterListener;
 import dev.muster.api.Event;
-import dev.muster.api.EventListener;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.Job;
 import dev.muster.api.JobInfo;
@@ -171,7 +171,7 @@ class ReconnectTest extends ClusterStory {
     connect()
         .subscribe(
             0,
-            new EventListener() {
+            new ClusterListener() {
               @Override
               public void onEvent(Event event) {
                 cursors.add(event.cursor());

@@ -8,7 +8,7 @@ import java.util.Optional;
 
 /** The changeable features that a {@code helpers.conf} describes. Immutable. */
 public final class HelpersConf {
-  /** The program that serves one feature. */
+  /** The program that serves one feature. Only Muster implements it, so methods may be added. */
   public interface Helper {
     /** The feature. */
     String feature();

@@ -39,6 +39,11 @@ public final class SlurmHooks implements AutoCloseable {
     parent = directory.toAbsolutePath();
   }
 
+  /** The whole environment of a hook's script, for a host that needs no {@code scontrol} there. */
+  public static Map<String, String> hookEnvironment(HookRequest request) {
+    return Variables.of(request);
+  }
+
   /** The whole environment of a program that is no hook: a feature helper or a power program. */
   public static Map<String, String> programEnvironment(ClusterConfig config) {
     return Map.of("PATH", Variables.DEFAULT_PATH, "SLURM_CLUSTER_NAME", config.clusterName());

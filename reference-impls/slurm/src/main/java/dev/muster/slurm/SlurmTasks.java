@@ -8,8 +8,8 @@ import dev.muster.api.Program;
 import dev.muster.api.Redirect;
 import dev.muster.api.Scheduler;
 import dev.muster.api.SchedulerException;
-import dev.muster.api.spi.HookRequest;
 import dev.muster.api.spi.JobContext;
+import dev.muster.api.spi.ProgramRequest;
 import dev.muster.api.spi.StepContext;
 import dev.muster.api.spi.TaskDraft;
 import dev.muster.api.spi.TaskSetup;
@@ -104,11 +104,6 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
     return new SlurmTasks(Home.durable(directory, patience));
   }
 
-  /** The whole environment for the script of a prolog, epilog or other hook. */
-  public static Map<String, String> hookEnvironment(HookRequest request) {
-    return Variables.of(request);
-  }
-
   /**
    * Gives the tasks that start from now on what a configuration has for them: its {@code
    * TaskProlog}, which needs {@code /bin/bash}.
@@ -155,7 +150,9 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
   }
 
   @Override
-  public Program program(StepContext step, Program program) throws IOException {
+  public Program program(ProgramRequest request) throws IOException {
+    StepContext step = request.step();
+    Program program = request.program();
     String prolog = taskProlog.orElse(null);
     if (prolog != null && program.kind() == Program.Kind.SCRIPT) {
       String file = serviceFor(step.job()).keep("script." + step.id().name(), program.bytes());

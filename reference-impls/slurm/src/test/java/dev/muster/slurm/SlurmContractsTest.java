@@ -59,7 +59,7 @@ class SlurmContractsTest {
     protected Admission newAdmission() throws IOException {
       String text = "NodeName=n1 RealMemory=1000\nMaxArraySize=5\nDefMemPerNode=100\n";
       SlurmConf conf = SlurmConf.read(Files.writeString(dir.resolve("slurm.conf"), text));
-      return job -> completedStage(conf.admit(job));
+      return request -> completedStage(conf.admit(request.spec()));
     }
   }
 }

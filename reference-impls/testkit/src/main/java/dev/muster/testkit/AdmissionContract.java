@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.muster.api.JobArray;
 import dev.muster.api.JobSpec;
 import dev.muster.api.spi.Admission;
+import dev.muster.api.spi.AdmissionRequest;
 import java.time.Duration;
 import java.util.ConcurrentModificationException;
 import java.util.List;
@@ -72,7 +73,8 @@ public abstract class AdmissionContract extends Contract {
             JobSpec.command("true").user("ann").array(JobArray.range(0, 9)))) {
       JobSpec spec = job.key(UUID.randomUUID().toString()).build();
       String call = "admit() of a " + spec.program().kind() + " job";
-      Answer<JobSpec> answer = rule.attemptStage(call, () -> admission.admit(spec));
+      Answer<JobSpec> answer =
+          rule.attemptStage(call, () -> admission.admit(AdmissionRequest.of(spec)));
       Throwable failure = answer.failure();
       if (failure == null) {
         compare(spec, rule.valueOf(call, answer));
@@ -89,7 +91,7 @@ public abstract class AdmissionContract extends Contract {
 
   private void admit(Admission admission, String key, String advice) {
     JobSpec spec = admissibleJob().key(key).build();
-    compare(spec, rule(advice).get("admit()", () -> admission.admit(spec)));
+    compare(spec, rule(advice).get("admit()", () -> admission.admit(AdmissionRequest.of(spec))));
   }
 
   private void compare(JobSpec submitted, JobSpec admitted) {

@@ -94,7 +94,7 @@ public abstract class PowerContract extends Contract {
 
   private void turn(Power power, boolean on, List<NodeSpec> nodes, String advice) {
     Request request = new Request(nodes);
-    String call = (on ? "resume(" : "suspend(") + request.hosts() + ")";
+    String call = (on ? "resume(" : "suspend(") + request.nodeNames() + ")";
     Rule rule = rule(advice);
     request.<Object>supervise(
         rule, call, () -> on ? power.resume(request) : power.suspend(request));

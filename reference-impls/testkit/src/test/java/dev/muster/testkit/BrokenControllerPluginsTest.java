@@ -119,19 +119,23 @@ class BrokenControllerPluginsTest {
 
     @Override
     protected Admission newAdmission() {
-      return job ->
+      return request ->
           completedStage(
               switch (flaw) {
-                case "builds afresh" -> JobSpec.of(job.program()).build();
+                case "builds afresh" -> JobSpec.of(request.spec().program()).build();
                 case "needs a tenant" ->
-                    job.toBuilder().account(job.attributes().get("tenant").strip()).build();
+                    request.spec().toBuilder()
+                        .account(request.spec().attributes().get("tenant").strip())
+                        .build();
                 case "gives no reason" -> throw new IllegalArgumentException();
                 case "wraps every program" ->
-                    job.toBuilder().program(Program.command("time", List.of())).build();
+                    request.spec().toBuilder().program(Program.command("time", List.of())).build();
                 default ->
-                    job.toBuilder()
+                    request.spec().toBuilder()
                         .user(
-                            job.user()
+                            request
+                                .spec()
+                                .user()
                                 .orElseThrow(() -> new IllegalArgumentException("name a user")))
                         .build();
               });

@@ -3,7 +3,10 @@ package dev.muster.spi.proctrack;
 import dev.muster.api.spi.StepContext;
 import java.util.Optional;
 
-/** A step that an earlier agent of this node started, or began to start, in the present boot. */
+/**
+ * A step that an earlier agent of this node started, or began to start, in the present boot. Only
+ * Muster implements it, so methods may be added.
+ */
 public interface RecoverRequest {
   /** The step, as {@link StartRequest#step()} gave it. */
   StepContext step();

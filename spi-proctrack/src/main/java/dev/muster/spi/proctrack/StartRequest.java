@@ -5,7 +5,7 @@ import dev.muster.api.spi.StepContext;
 import java.util.List;
 import java.util.Map;
 
-/** The tasks to start. */
+/** The tasks to start. Only Muster implements it, so methods may be added. */
 public interface StartRequest {
   /** The step: its program, directory, attributes and granted resources, and its job and node. */
   StepContext step();
@@ -16,7 +16,7 @@ public interface StartRequest {
   /** Where to report what the tasks do. */
   TaskListener listener();
 
-  /** What differs from task to task. */
+  /** What differs from task to task. Only Muster implements it, so methods may be added. */
   interface Task {
     /** Its rank in the step. */
     int rank();

@@ -8,6 +8,7 @@ import java.util.concurrent.CompletionStage;
 /**
  * The agent's ear. Its methods may be called on any thread, do not block and do not throw. Exit,
  * end of output and an {@linkplain Container#awaitEmpty() empty container} may come in any order.
+ * Only Muster implements it, so methods may be added.
  */
 public interface TaskListener {
   /**

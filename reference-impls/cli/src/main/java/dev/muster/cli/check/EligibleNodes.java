@@ -89,7 +89,7 @@ final class EligibleNodes {
   private static boolean admits(Partition partition, JobSpec job) {
     return partition.state() != Partition.State.INACTIVE
         && partition.state() != Partition.State.DRAIN
-        && job.minNodes().orElse(1) <= partition.maxNodes()
+        && job.minNodes().orElse(1) <= partition.maxNodes().orElse(Integer.MAX_VALUE)
         && job.maxNodes().orElse(Integer.MAX_VALUE) >= partition.minNodes()
         && job.timeLimit()
             .flatMap(limit -> partition.maxTime().filter(most -> most.compareTo(limit) < 0))

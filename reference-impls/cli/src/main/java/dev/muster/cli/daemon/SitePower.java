@@ -81,7 +81,7 @@ final class SitePower implements Power, AutoCloseable {
       return;
     }
     try {
-      for (String node : request.hosts()) {
+      for (String node : request.nodeNames()) {
         action.apply(new LocalDaemon(directory, node));
       }
     } catch (IOException | InterruptedException e) {

@@ -31,11 +31,11 @@ public final class Chains {
 
   /** Each sees the job as the one before has amended it. */
   public static Admission ofAdmissions(List<Admission> admissions) {
-    return submitted -> {
-      JobSpec job = submitted;
+    return request -> {
+      JobSpec job = request.spec();
       try {
         for (Admission admission : admissions) {
-          JobSpec amended = await(admission.admit(job));
+          JobSpec amended = await(admission.admit(request.withSpec(job)));
           job =
               amended.user().isEmpty() && job.user().isPresent()
                   ? amended.toBuilder().user(job.user().get()).build()

@@ -1,13 +1,11 @@
 package dev.muster.cli.site;
 
-import dev.muster.api.HostList;
 import dev.muster.api.Partition;
 import dev.muster.api.SchedulingConfig;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 
 /** What {@code check} and {@code partitions} show of a partition. */
 public final class PartitionFields {
@@ -29,11 +27,11 @@ public final class PartitionFields {
     fields.put("max_time_seconds", partition.maxTime().map(Duration::toSeconds));
     fields.put("default_time_seconds", partition.defaultTime().map(Duration::toSeconds));
     fields.put("min_nodes", partition.minNodes());
-    fields.put("max_nodes", Optional.of(partition.maxNodes()).filter(n -> n < HostList.MAX_SIZE));
+    fields.put("max_nodes", partition.maxNodes().stream().boxed().findAny());
     fields.put("tier", partition.tier());
     fields.put("priority_factor", partition.priorityFactor());
     fields.put("preempt_mode", partition.preemption());
-    fields.put("grace_seconds", partition.graceTime().toSeconds());
+    fields.put("grace_time_seconds", partition.graceTime().toSeconds());
     fields.put("accounts", partition.accounts());
     return fields;
   }

@@ -4,6 +4,7 @@ import dev.muster.api.ClusterConfig;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.spi.Admission;
+import dev.muster.api.spi.AdmissionRequest;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.Power;
@@ -71,7 +72,7 @@ public final class SitePlugins {
    */
   public static Admission admission(NamedPlugins named, Supplier<SlurmConf> conf) {
     Admission plugins = Chains.ofAdmissions(named.all(PluginKey.ADMISSION));
-    return job -> plugins.admit(job).thenApply(conf.get()::admit);
+    return request -> plugins.admit(request).thenApply(conf.get()::admit);
   }
 
   /**
@@ -84,7 +85,7 @@ public final class SitePlugins {
     Admission admission = admission(named, named::conf);
     Duration timeout = named.conf().config().pluginTimeout();
     try {
-      return CompletableFuture.supplyAsync(() -> admission.admit(job))
+      return CompletableFuture.supplyAsync(() -> admission.admit(AdmissionRequest.of(job)))
           .thenCompose(stage -> stage)
           .orTimeout(timeout.toMillis(), TimeUnit.MILLISECONDS)
           .join();

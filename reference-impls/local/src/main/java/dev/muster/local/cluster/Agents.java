@@ -55,12 +55,12 @@ public final class Agents implements AutoCloseable {
     return new Power() {
       @Override
       public CompletionStage<?> suspend(PowerRequest request) throws Exception {
-        return power.suspend(request).thenRun(() -> request.hosts().forEach(Agents.this::off));
+        return power.suspend(request).thenRun(() -> request.nodeNames().forEach(Agents.this::off));
       }
 
       @Override
       public CompletionStage<?> resume(PowerRequest request) throws Exception {
-        return power.resume(request).thenRun(() -> request.hosts().forEach(Agents.this::on));
+        return power.resume(request).thenRun(() -> request.nodeNames().forEach(Agents.this::on));
       }
     };
   }

@@ -3,7 +3,7 @@ package dev.muster.local.cluster;
 import dev.muster.api.JobId;
 import dev.muster.api.Program;
 import dev.muster.api.spi.JobContext;
-import dev.muster.api.spi.StepContext;
+import dev.muster.api.spi.ProgramRequest;
 import dev.muster.api.spi.TaskDraft;
 import dev.muster.api.spi.TaskSetup;
 import java.io.IOException;
@@ -31,8 +31,8 @@ final class BootSetup implements TaskSetup {
   }
 
   @Override
-  public Program program(StepContext step, Program program) throws IOException {
-    return setup.program(step, program);
+  public Program program(ProgramRequest request) throws IOException {
+    return setup.program(request);
   }
 
   @Override

@@ -1,7 +1,7 @@
 package dev.muster.local.cluster;
 
+import dev.muster.api.ClusterListener;
 import dev.muster.api.Event;
-import dev.muster.api.EventListener;
 import dev.muster.api.NodeInfo;
 import dev.muster.api.NodePhase;
 import dev.muster.api.NodeQuery;
@@ -15,7 +15,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /** Tells the {@link Agents} which nodes the controller knows. */
-public final class NodeFollower implements EventListener {
+public final class NodeFollower implements ClusterListener {
   private final Scheduler scheduler;
   private final Agents agents;
   private final Arrivals arrivals;

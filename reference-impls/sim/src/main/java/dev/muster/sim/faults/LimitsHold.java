@@ -110,7 +110,7 @@ final class LimitsHold implements Invariant {
     return tenancy.seen.flatMap(JobInfo::partition).map(partition.name()::equals).orElse(true)
         && (partition.state() == Partition.State.UP || partition.state() == Partition.State.DRAIN)
         && partition.nodes().map(nodes -> nodes.containsAll(tenancy.nodes)).orElse(true)
-        && tenancy.nodes.size() <= partition.maxNodes()
+        && tenancy.nodes.size() <= partition.maxNodes().orElse(Integer.MAX_VALUE)
         && partition
             .maxTime()
             .map(most -> spec.timeLimit().filter(limit -> limit.compareTo(most) <= 0).isPresent())

@@ -2,7 +2,10 @@ package dev.muster.sim.replay;
 
 import java.time.Duration;
 
-/** What became of one job. Times count from the trace's first submission. */
+/**
+ * What became of one job. Times count from the trace's first submission. Only Muster implements it,
+ * so methods may be added.
+ */
 public interface ReplayedJob {
   /** Its number in the trace. */
   long number();

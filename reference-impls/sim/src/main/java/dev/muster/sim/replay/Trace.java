@@ -20,7 +20,7 @@ import java.util.StringJoiner;
  * time or its requested time, whichever is less. Status and recorded waits are ignored.
  */
 public final class Trace {
-  /** Why a record is left out. It counts under the first cause that applies. May grow. */
+  /** Why a record is left out. It counts under the first cause that applies. More may be added. */
   public enum Skip {
     /** Its submit time is negative. */
     NO_SUBMIT_TIME,

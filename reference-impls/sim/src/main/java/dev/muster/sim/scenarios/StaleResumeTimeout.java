@@ -149,7 +149,7 @@ final class StaleResumeTimeout {
         };
     stage.fault("RESUME_" + failure);
     stage.parts.simulatedPower(
-        request -> suspend, request -> request.hosts().contains("node1") ? resume : sound);
+        request -> suspend, request -> request.nodeNames().contains("node1") ? resume : sound);
     startPoweredDown(2);
 
     JobInfo done = stage.end(stage.submit(sleep(60)));

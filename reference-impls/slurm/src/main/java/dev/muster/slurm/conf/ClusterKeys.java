@@ -138,7 +138,7 @@ final class ClusterKeys {
     setting(
         "SuspendExcNodes",
         ClusterKeys::keptOn,
-        Builder::suspendExcludedNodes,
+        (config, nodes) -> config.suspendExcludedNodes(nodes.toString()),
         c -> c.suspendExcludedNodes().toString());
     key("NodeFeaturesPlugins", ClusterKeys::chooseFeatures, ClusterKeys::featuresPlugin);
     PluginLines.declare();

@@ -60,7 +60,7 @@ final class JobSteps {
       throws InterruptedException, ExecutionException {
     StepSpec pinned =
         spec.toBuilder()
-            .afterRestarts(job.restarts())
+            .requireRestarts(job.restarts())
             .key(key)
             .attribute(Attributes.FROM_SRUN, key)
             .build();

@@ -5,7 +5,7 @@ package dev.muster.api;
  * delays or affects nobody else.
  */
 @FunctionalInterface
-public interface EventListener {
+public interface ClusterListener {
   /** Takes the next event. */
   void onEvent(Event event);
 

@@ -1,0 +1,17 @@
+package dev.muster.api.spi;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.JobSpec;
+
+/** The one {@link AdmissionRequest}. It lives here so that it grows with the interface. */
+record SubmittedJob(JobSpec spec) implements AdmissionRequest {
+  SubmittedJob {
+    requireNonNull(spec);
+  }
+
+  @Override
+  public AdmissionRequest withSpec(JobSpec amended) {
+    return new SubmittedJob(amended);
+  }
+}
