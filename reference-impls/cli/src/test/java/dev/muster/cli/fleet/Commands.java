@@ -21,8 +21,12 @@ final class Commands {
 
   private Commands() {}
 
+  /** The child may start JVMs in turn, so it gets the properties that {@link ChildJvm} reads. */
   static List<String> java(Class<?> main) {
-    return ChildJvm.command(main, "-Xmx256m");
+    String root = "-Dmuster.root=" + System.getProperty("muster.root");
+    return System.getProperty("test") == null
+        ? ChildJvm.command(main, "-Xmx256m", root)
+        : ChildJvm.command(main, "-Xmx256m", root, "-Dtest");
   }
 
   static List<String> muster(String... arguments) {
