@@ -11,8 +11,7 @@ import com.netflix.fenzo.VirtualMachineLease;
 import com.netflix.fenzo.plugins.BinPackingFitnessCalculators;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.JobSpec;
-import dev.muster.api.Partition;
-import dev.muster.api.SchedulingConfig;
+import dev.muster.api.Reservation;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -35,36 +34,33 @@ final class PlacementRows {
     int nodes = race.size(10_000, 20);
     int jobs = race.size(10_000, 20);
     int fenzoJobs = race.size(2000, 20);
-    MeteredCluster cluster = MeteredCluster.inMemory(nodes, CPUS, inState(Partition.State.DOWN));
+    MeteredCluster cluster = MeteredCluster.inMemory(nodes, CPUS, ClusterConfig.defaults());
     race.run(
         String.format(Locale.ROOT, "Placing one-CPU jobs on %,d nodes", nodes),
         "/s",
         3,
-        new Race.Contender("Muster", () -> muster(cluster, jobs)),
+        new Race.Contender("Muster", () -> muster(cluster, nodes, jobs)),
         new Race.Contender("Fenzo, first fit", () -> fenzo(nodes, fenzoJobs, firstFit())),
         new Race.Contender("Fenzo, best fit", () -> fenzo(nodes, fenzoJobs / 10, bestFit())));
   }
 
-  private static ClusterConfig inState(Partition.State state) {
-    return ClusterConfig.builder()
-        .scheduling(
-            SchedulingConfig.builder()
-                .partition(Partition.named("all").state(state).build())
-                .build())
-        .build();
-  }
-
-  private static double muster(MeteredCluster cluster, int jobs) {
+  private static double muster(MeteredCluster cluster, int nodes, int jobs) {
+    Reservation closed =
+        Reservation.of("closed", cluster.clock.wall(), Duration.ofDays(1))
+            .nodes("n[0-" + (nodes - 1) + "]")
+            .maintenance(true)
+            .build();
+    cluster.await(cluster.scheduler().reserve(closed));
     JobSpec spec = MeteredCluster.sleeping(Duration.ofSeconds(1)).build();
     IntStream.range(0, jobs)
         .mapToObj(i -> cluster.scheduler().submit(spec))
         .toList()
         .forEach(cluster::await);
     cluster.resetMeters();
-    cluster.await(cluster.scheduler().reconfigure(inState(Partition.State.UP)));
+    cluster.await(cluster.scheduler().cancelReservation("closed"));
     checkState(cluster.tasksStarted == jobs, "%s of %s jobs started", cluster.tasksStarted, jobs);
     double rate = jobs * 1e9 / cluster.controllerNanos;
-    cluster.await(cluster.scheduler().reconfigure(inState(Partition.State.DOWN)));
+
     cluster.clock.advance(Duration.ofSeconds(2));
     return rate;
   }

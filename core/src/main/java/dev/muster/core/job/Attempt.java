@@ -46,7 +46,7 @@ final class Attempt implements Tenant, StepHost {
   private final JobMachine job;
   private final JobOutline outline;
   private final NodeSet nodes;
-  private final List<Share> shares = new ArrayList<>();
+  private final List<Share> shares;
   final BitSet awaitedPrologs = new BitSet(0);
   final Steps steps = new Steps(this);
   final HostList hosts;
@@ -76,6 +76,7 @@ final class Attempt implements Tenant, StepHost {
     this.job = job;
     this.outline = outline;
     this.nodes = nodes;
+    this.shares = new ArrayList<>(nodes.size());
     this.hosts = hosts;
     this.startTime = startTime;
     this.lastStamp = startTime;
@@ -96,7 +97,7 @@ final class Attempt implements Tenant, StepHost {
                 specIn(partition, job.spec),
                 placement.footprint(),
                 preparesNodes),
-            NodeSet.of(placement.nodes().stream().mapToInt(Node::index).toArray()),
+            NodeSet.of(placement.indexes()),
             placement.hosts(),
             Comparators.max(job.submitTime, jobs.machine.loop().wall()));
     for (Node node : placement.nodes()) {
@@ -135,7 +136,8 @@ final class Attempt implements Tenant, StepHost {
     shares.forEach(jobs.fleet.table()::allocate);
     tenure.begin();
     nodesAwaited = shares.size();
-    List<Share> waiting = shares.stream().filter(Share::isWaiting).toList();
+    List<Share> waiting = new ArrayList<>(shares);
+    waiting.removeIf(share -> !share.isWaiting());
     nodesComingUp = waiting.size();
     if (nodesComingUp > 0 || outline.awaitsProlog()) {
       job.enter(JobState.CONFIGURING, "allocated " + outline.footprint().hosts());

@@ -2,6 +2,7 @@ package dev.muster.core.job;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Iterables;
 import com.google.common.primitives.Ints;
 import dev.muster.api.Explanation;
 import dev.muster.api.HostList;
@@ -22,6 +23,7 @@ import dev.muster.core.event.WaitView;
 import dev.muster.core.loop.Text;
 import dev.muster.core.node.NodeWaits;
 import dev.muster.core.node.Share;
+import dev.muster.core.protocol.Footprint;
 import dev.muster.core.protocol.SpecCodec;
 import dev.muster.core.queue.Diagnosis;
 import dev.muster.core.queue.Obstacle;
@@ -68,7 +70,9 @@ public final class JobViews {
   }
 
   private JobInfo info(JobMachine job, JobSpec shown, Diagnosis diagnosis) {
-    Optional<Attempt> attempt = Optional.ofNullable(job.attempt);
+    Attempt attempt = job.attempt;
+    Footprint held = attempt == null ? null : attempt.outline().footprint();
+    List<String> partitions = (attempt == null ? job.spec : attempt.outline().spec()).partitions();
     return new JobView(
         job.id,
         shown,
@@ -78,22 +82,16 @@ public final class JobViews {
         job.exitStatus(),
         job.restarts,
         job.eligibility.held,
-        attempt.map(latest -> latest.hosts).orElse(HostList.empty()),
-        attempt
-            .map(
-                latest ->
-                    Collections.unmodifiableList(Ints.asList(latest.outline().footprint().cpus())))
-            .orElse(List.of()),
-        attempt.map(latest -> latest.outline().spec()).orElse(job.spec).partitions().stream()
-            .findFirst(),
-        attempt.map(latest -> latest.outline().footprint().resourcesInAll()).orElse(List.of()),
+        attempt == null ? HostList.empty() : attempt.hosts,
+        held == null ? List.of() : Collections.unmodifiableList(Ints.asList(held.cpus())),
+        Optional.ofNullable(Iterables.getFirst(partitions, null)),
+        held == null ? List.of() : held.resourcesInAll(),
         Optional.ofNullable(job.tasks).map(ArrayTasks::progress),
         job.submitTime,
-        job.tasks != null
-            ? Optional.ofNullable(job.tasks.startTime)
-            : attempt.map(latest -> latest.startTime),
+        Optional.ofNullable(
+            job.tasks != null ? job.tasks.startTime : attempt == null ? null : attempt.startTime),
         Optional.ofNullable(job.endTime),
-        attempt.map(latest -> latest.steps.infos()).orElse(List.of()));
+        attempt == null ? List.of() : attempt.steps.infos());
   }
 
   public Page<JobInfo> page(JobQuery query, Address caller) {

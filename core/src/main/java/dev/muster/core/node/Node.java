@@ -1,5 +1,6 @@
 package dev.muster.core.node;
 
+import dev.muster.api.HostList;
 import dev.muster.api.NodeHold;
 import dev.muster.api.NodePhase;
 import dev.muster.api.NodeSpec;
@@ -47,6 +48,7 @@ public final class Node {
   final History history;
   final Journal journal;
   private final Durable facts;
+  private @Nullable HostList alone;
   FeatureSet features;
   NodePhase phase = NodePhase.UNKNOWN;
   long phaseSince;
@@ -100,6 +102,12 @@ public final class Node {
 
   public String name() {
     return spec.name();
+  }
+
+  /** A list of just this node, which its one-node jobs share. */
+  public HostList alone() {
+    alone = alone != null ? alone : HostList.of(List.of(name()));
+    return alone;
   }
 
   public NodeSpec spec() {

@@ -1,5 +1,6 @@
 package dev.muster.core.placement;
 
+import com.google.common.collect.Lists;
 import com.google.common.math.IntMath;
 import com.google.common.math.LongMath;
 import com.google.common.primitives.Ints;
@@ -207,7 +208,8 @@ public final class Demand {
               : resources.pick(rooms.apply(node), tasks[i], planned ? 0 : i, cpus.length);
       holdings.add(new Holding(held, Gpus.assign(held, node)));
     }
-    HostList hosts = HostList.of(nodes.stream().map(Node::name).toList());
+    HostList hosts =
+        nodes.size() == 1 ? nodes.get(0).alone() : HostList.of(Lists.transform(nodes, Node::name));
     return new Placement(
         nodes,
         hosts,

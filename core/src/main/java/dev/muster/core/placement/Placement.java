@@ -3,6 +3,7 @@ package dev.muster.core.placement;
 import dev.muster.api.HostList;
 import dev.muster.core.node.Node;
 import dev.muster.core.protocol.Footprint;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 
@@ -12,4 +13,10 @@ import java.util.Set;
  * @param features the changeable ones that each node must have active before the job starts
  */
 public record Placement(
-    List<Node> nodes, HostList hosts, Footprint footprint, Set<String> features) {}
+    List<Node> nodes, HostList hosts, Footprint footprint, Set<String> features) {
+  public int[] indexes() {
+    int[] indexes = new int[nodes.size()];
+    Arrays.setAll(indexes, rank -> nodes.get(rank).index());
+    return indexes;
+  }
+}

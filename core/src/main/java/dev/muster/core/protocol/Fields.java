@@ -1,6 +1,5 @@
 package dev.muster.core.protocol;
 
-import com.google.common.base.Enums;
 import dev.muster.core.loop.Text;
 import dev.muster.core.wire.WireException;
 import dev.muster.core.wire.WireReader;
@@ -82,10 +81,11 @@ public final class Fields {
 
   public static <E extends Enum<E>> E getEnum(WireReader in, Class<E> type) {
     String name = in.getString();
-    return Enums.getIfPresent(type, name)
-        .toJavaUtil()
-        .orElseThrow(
-            () -> new WireException(Text.line("Unknown " + type.getSimpleName() + ": " + name)));
+    try {
+      return Enum.valueOf(type, name);
+    } catch (IllegalArgumentException e) {
+      throw new WireException(Text.line("Unknown " + type.getSimpleName() + ": " + name));
+    }
   }
 
   public static <T> void putOptional(WireWriter out, Optional<T> value, Consumer<T> put) {

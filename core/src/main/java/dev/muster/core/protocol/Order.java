@@ -16,7 +16,7 @@ public sealed interface Order {
   void write(WireWriter out);
 
   default byte[] encode() {
-    WireWriter out = new WireWriter();
+    WireWriter out = new WireWriter(256);
     write(out);
     return out.toBytes();
   }

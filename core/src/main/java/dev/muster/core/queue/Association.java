@@ -75,6 +75,11 @@ public final class Association implements Durable {
     recentRuns = Collections.unmodifiableList(runs);
   }
 
+  /** Whether anything limits what its jobs may hold. */
+  boolean hasQuotas() {
+    return tallies.get(0).limitsUse() || tallies.get(1).limitsUse();
+  }
+
   /** CPU-seconds: the integral of the CPUs held, with each moment's part decayed since. */
   double usage(long now) {
     double lifetime = machine.config().scheduling().usageHalfLife().toNanos() / Math.log(2);

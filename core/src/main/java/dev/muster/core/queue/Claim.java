@@ -29,10 +29,10 @@ final class Claim {
     this.licenses = job.spec().licenses();
     this.from = window.from();
     this.to = window.to();
-    this.indexes = new int[placement.nodes().size()];
+    this.indexes = placement.indexes();
     for (int rank = 0; rank < indexes.length; rank++) {
       Node node = placement.nodes().get(rank);
-      indexes[rank] = node.index();
+
       nodes.set(node.index());
       boolean mustBeIdle = !node.featuresWithin(false).containsAll(placement.features());
       whole.set(

@@ -183,17 +183,21 @@ final class Pass {
     if (placement.isEmpty()) {
       return Outcome.WAITS;
     }
-    Placement chosen = withinQuotas(lane, placement.get(), budget);
-    Footprint footprint = chosen.footprint();
-    lane.overQuota =
-        queue
-            .rules
-            .ofQuotas(lane, 1, footprint.cpusInAll(), footprint.resourcesInAll())
-            .orElse(null);
+    Placement chosen = placement.get();
+    lane.overQuota = null;
+    if (lane.key.association().hasQuotas()) {
+      chosen = withinQuotas(lane, chosen, budget);
+      Footprint footprint = chosen.footprint();
+      lane.overQuota =
+          queue
+              .rules
+              .ofQuotas(lane, 1, footprint.cpusInAll(), footprint.resourcesInAll())
+              .orElse(null);
+    }
     if (lane.overQuota != null) {
       return Outcome.WAITS;
     }
-    budget.spend((long) Budget.START * footprint.cpus().length);
+    budget.spend((long) Budget.START * chosen.nodes().size());
     startedThisTurn = true;
     queue.start(lane, chosen, !cursor.blocked);
     return Outcome.STARTED;

@@ -67,7 +67,9 @@ public final class Rules {
                   + " at a time",
               "it can start when one of them ends"));
     }
-    return ofQuotas(lane, jobs, lane.shape.demand().cpus(), lane.shape.resources());
+    return lane.key.association().hasQuotas()
+        ? ofQuotas(lane, jobs, lane.shape.demand().cpus(), lane.shape.resources())
+        : Optional.empty();
   }
 
   /**

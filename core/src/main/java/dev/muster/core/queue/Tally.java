@@ -80,6 +80,10 @@ final class Tally {
         .toList();
   }
 
+  boolean limitsUse() {
+    return limitsSize() || quota.maxRunningJobs().isPresent();
+  }
+
   boolean limitsSize() {
     return quota.maxCpus().isPresent() || !quota.maxResources().isEmpty();
   }
@@ -91,6 +95,9 @@ final class Tally {
 
   /** The limit that one such job exceeds by itself. */
   Optional<String> neverAllows(long cpusNeeded, List<Resource> resourcesNeeded) {
+    if (!limitsSize()) {
+      return Optional.empty();
+    }
     if (cpusNeeded > quota.maxCpus().orElse(Integer.MAX_VALUE) && quota.maxCpus().isPresent()) {
       return Optional.of(
           "it needs "

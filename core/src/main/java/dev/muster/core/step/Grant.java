@@ -25,6 +25,8 @@ record Grant(
   }
 
   static HostList hostsOf(List<Share> shares) {
-    return HostList.of(shares.stream().map(share -> share.node().name()).toList());
+    return shares.size() == 1
+        ? shares.get(0).node().alone()
+        : HostList.of(shares.stream().map(share -> share.node().name()).toList());
   }
 }

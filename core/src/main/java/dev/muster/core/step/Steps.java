@@ -22,6 +22,7 @@ import dev.muster.core.protocol.StepRef;
 import dev.muster.core.wire.WireReader;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -148,7 +149,9 @@ public final class Steps {
   }
 
   public List<StepInfo> infos() {
-    return records.values().stream().map(StepRecord::info).toList();
+    List<StepInfo> infos = new ArrayList<>(records.size());
+    records.values().forEach(record -> infos.add(record.info()));
+    return Collections.unmodifiableList(infos);
   }
 
   /** What the live steps wait for, apart from what their nodes report. */
@@ -268,8 +271,10 @@ public final class Steps {
 
   private void erase(StepRecord record) {
     record.key.ifPresent(byKey::remove);
-    host.journal().remove(StepFacts.record(record.id));
-    host.journal().remove(StepFacts.launch(record.id));
+    if (host.journal().isKept()) {
+      host.journal().remove(StepFacts.record(record.id));
+      host.journal().remove(StepFacts.launch(record.id));
+    }
   }
 
   private StepMachine create(int number, StepSpec spec) {

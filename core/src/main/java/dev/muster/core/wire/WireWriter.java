@@ -3,7 +3,6 @@ package dev.muster.core.wire;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import java.nio.ByteBuffer;
-import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.Objects;
 import java.util.function.Consumer;
@@ -21,11 +20,18 @@ public final class WireWriter {
   static final int VERSION = 1;
   private static final int MAX_VARINT_BYTES = 10;
 
-  private byte[] buffer = new byte[64];
+  private byte[] buffer;
   private int size;
 
   /** Starts bare fields, with no version or type. */
-  public WireWriter() {}
+  public WireWriter() {
+    this(64);
+  }
+
+  /** The same, with room for so many bytes before it has to grow. */
+  public WireWriter(int capacity) {
+    buffer = new byte[capacity];
+  }
 
   /** Starts a frame of a type from 1 to 255. */
   public static WireWriter frame(int type) {
@@ -103,7 +109,9 @@ public final class WireWriter {
       ByteBuffer.wrap(buffer, size, 2 * length).asCharBuffer().put(text);
       size += 2 * length;
     } else {
-      System.arraycopy(text.getBytes(StandardCharsets.ISO_8859_1), 0, buffer, size, length);
+      for (int i = 0; i < length; i++) {
+        buffer[size + i] = (byte) text.charAt(i);
+      }
       size += length;
     }
     return this;

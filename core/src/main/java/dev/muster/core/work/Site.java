@@ -20,10 +20,13 @@ public record Site(
     @Nullable FeatureHelper features) {
   /** The tracker that a step names, or else the first that runs its kind of program. */
   Optional<ProcessTracker> trackerFor(StepSpec spec) {
-    return trackers.stream()
-        .filter(tracker -> spec.tracker().map(tracker.name()::equals).orElse(true))
-        .filter(tracker -> tracker.runs(spec.program().kind()))
-        .findFirst();
+    for (ProcessTracker tracker : trackers) {
+      if (spec.tracker().orElse(tracker.name()).equals(tracker.name())
+          && tracker.runs(spec.program().kind())) {
+        return Optional.of(tracker);
+      }
+    }
+    return Optional.empty();
   }
 
   String whyNoTracker(StepSpec spec) {
