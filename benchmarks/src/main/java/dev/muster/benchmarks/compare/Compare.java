@@ -22,6 +22,8 @@ public final class Compare {
           FunctionRows::run,
           "placement",
           PlacementRows::run,
+          "trees",
+          TreeRows::run,
           "durable",
           DurableRows::run,
           "scale",

@@ -33,7 +33,9 @@ class CompareTest {
     "functions, Quartz",
     "placement, Fenzo",
     "durable, SQLite",
-    "scale, Cost per job"
+    "trees, whole tree",
+    "scale, Cost per job",
+    "steps, Heap at the end"
   })
   void eachRowRuns(String row, String expected) throws Exception {
     List<String> table = new ArrayList<>();
