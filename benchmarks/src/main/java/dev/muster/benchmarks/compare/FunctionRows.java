@@ -55,7 +55,8 @@ public final class FunctionRows {
                     calls.getAndSet(0) == count, "the function did not run once for each job");
                 return rate;
               }),
-          new Race.Contender("Quartz", () -> Race.perSecond(count, () -> runOn(quartz, count))));
+          new Race.Contender("Quartz", () -> Race.perSecond(count, () -> runOn(quartz, count)))
+              .target(2));
     } finally {
       quartz.shutdown(true);
     }

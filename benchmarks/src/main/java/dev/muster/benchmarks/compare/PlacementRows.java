@@ -40,7 +40,8 @@ final class PlacementRows {
         "/s",
         3,
         new Race.Contender("Muster", () -> muster(cluster, nodes, jobs)),
-        new Race.Contender("Fenzo, first fit", () -> fenzo(nodes, fenzoJobs, firstFit())),
+        new Race.Contender("Fenzo, first fit", () -> fenzo(nodes, fenzoJobs, firstFit()))
+            .target(100),
         new Race.Contender("Fenzo, best fit", () -> fenzo(nodes, fenzoJobs / 10, bestFit())));
   }
 

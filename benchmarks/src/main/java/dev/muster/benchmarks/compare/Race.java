@@ -2,6 +2,7 @@ package dev.muster.benchmarks.compare;
 
 import java.util.Arrays;
 import java.util.Locale;
+import java.util.OptionalDouble;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -9,6 +10,11 @@ import org.jspecify.annotations.Nullable;
  * Lets contenders take turns, after the same number of rounds to warm up, and prints the result.
  */
 final class Race {
+  static final String HEADER =
+"""
+| Work | Contender | Median | Least to most | Muster's speed / this one's | Target |
+|---|---|--:|--:|--:|--:|""";
+
   private final boolean brief;
   private final Consumer<String> out;
 
@@ -18,7 +24,16 @@ final class Race {
   }
 
   /** A round of null stands for a peer that is not installed. */
-  record Contender(String name, @Nullable Round round) {}
+  record Contender(String name, @Nullable Round round, OptionalDouble target) {
+    Contender(String name, @Nullable Round round) {
+      this(name, round, OptionalDouble.empty());
+    }
+
+    /** Muster is meant to be so many times as fast as this one. */
+    Contender target(double times) {
+      return new Contender(name, round, OptionalDouble.of(times));
+    }
+  }
 
   interface Work {
     void run() throws Exception;
@@ -27,8 +42,6 @@ final class Race {
   Race(boolean brief, Consumer<String> out) {
     this.brief = brief;
     this.out = out;
-    out.accept("| Work | Contender | Median | Least to most | Muster / this |");
-    out.accept("|---|---|--:|--:|--:|");
   }
 
   static double perSecond(int count, Work work) throws Exception {
@@ -50,7 +63,7 @@ final class Race {
     return brief ? whenBrief : full;
   }
 
-  /** The first contender is Muster. */
+  /** The first contender is Muster. More is faster if the unit is "/s", and else less is. */
   void run(String work, String unit, int warmUps, Contender... contenders) throws Exception {
     int rounds = size(5, 1);
     double[][] figures = new double[contenders.length][rounds];
@@ -62,31 +75,34 @@ final class Race {
     }
     for (int i = 0; i < contenders.length; i++) {
       Arrays.sort(figures[i]);
+      Contender contender = contenders[i];
       double median = figures[i][rounds / 2];
+      double ratio = figures[0][rounds / 2] / median;
       String label = i == 0 ? work : "";
-      if (contenders[i].round == null) {
-        line(label, contenders[i].name, "skipped: not available", "", "");
+      if (contender.round == null) {
+        line(label, contender.name, "skipped: not available", "", "", "");
       } else {
         line(
             label,
-            contenders[i].name,
+            contender.name,
             figure(median) + unit,
             figure(figures[i][0]) + " to " + figure(figures[i][rounds - 1]),
-            i == 0 ? "" : figure(figures[0][rounds / 2] / median));
+            i == 0 ? "" : figure(unit.equals("/s") ? ratio : 1 / ratio),
+            contender.target.isPresent() ? figure(contender.target.getAsDouble()) : "");
       }
     }
   }
 
   /** A figure that is measured once, and has no peer. */
   void report(String work, String subject, double value, String unit) {
-    line(work, subject, figure(value) + unit, "", "");
+    line(work, subject, figure(value) + unit, "", "", "");
   }
 
   private void line(String... cells) {
     out.accept("| " + String.join(" | ", cells) + " |");
   }
 
-  private static String figure(double value) {
+  static String figure(double value) {
     return String.format(
         Locale.ROOT, value >= 100 ? "%,.0f" : value >= 10 ? "%.1f" : "%.2f", value);
   }

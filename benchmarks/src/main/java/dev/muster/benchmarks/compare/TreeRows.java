@@ -17,20 +17,22 @@ final class TreeRows {
   private TreeRows() {}
 
   static void run(Race race) throws Exception {
-    run(race, "Fanout, controller", "Controller.fanout");
-    run(race, "Step completion, controller", "Controller.completion");
-    run(race, "Fanout, whole tree", "WholeTree.fanout");
-    run(race, "Step completion, whole tree", "WholeTree.completion");
+    run(race, "Fanout, controller", "Controller.fanout", 100);
+    run(race, "Step completion, controller", "Controller.completion", 100);
+    run(race, "Fanout, whole tree", "WholeTree.fanout", 1 / 1.5);
+    run(race, "Step completion, whole tree", "WholeTree.completion", 1 / 1.5);
   }
 
-  private static void run(Race race, String work, String benchmark) throws Exception {
+  private static void run(Race race, String work, String benchmark, double target)
+      throws Exception {
     int nodes = race.size(10_000, 100);
     race.run(
         String.format(Locale.ROOT, "%s, for each of %,d nodes", work, nodes),
         " ns",
         0,
         new Race.Contender("Muster", () -> nanos(race, benchmark, nodes, TREE) / nodes),
-        new Race.Contender("Flat", () -> nanos(race, benchmark, nodes, FLAT) / nodes));
+        new Race.Contender("Flat", () -> nanos(race, benchmark, nodes, FLAT) / nodes)
+            .target(target));
   }
 
   private static double nanos(Race race, String benchmark, int nodes, int width)

@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -24,6 +25,14 @@ class CompareTest {
             .formatted(System.getProperty("java.home"), System.getProperty("java.class.path")));
     assertThat(command.toFile().setExecutable(true)).isTrue();
     System.setProperty("muster.command", command.toString());
+  }
+
+  @Test
+  void theChartInTheDocsIsThatOfTheirTable() throws IOException {
+    Path docs = Path.of(System.getProperty("muster.root"), "docs");
+
+    assertThat(docs.resolve("performance.svg"))
+        .hasContent(Chart.of(Files.readAllLines(docs.resolve("performance.md"))));
   }
 
   @ParameterizedTest
