@@ -38,14 +38,18 @@ final class DaemonRows {
         rows.sites.put("Muster with cgroups", contained);
       }
       reportIdleAgent(race, muster.lastAgent());
-      rows.rate("Array of `true` scripts, 4 nodes of 4 CPUs", 4, Site::arrayTasksPerSecond);
+      rows.rate("Array of `true` scripts, 4 nodes of 4 CPUs", 10, 4, Site::arrayTasksPerSecond);
       rows.rate(
-          "Sequential `srun true`, 1 node", 2, (site, count) -> site.stepsPerSecond(1, count));
+          "Sequential `srun true`, 1 node", 4, 2, (site, count) -> site.stepsPerSecond(1, count));
       rows.rate(
-          "Sequential `srun true`, 8 nodes", 3, (site, count) -> site.stepsPerSecond(nodes, count));
+          "Sequential `srun true`, 8 nodes",
+          4,
+          3,
+          (site, count) -> site.stepsPerSecond(nodes, count));
       rows.race(
           "Submission to first instruction",
           " ms",
+          5,
           site -> () -> site.medianMillisToStart(race.size(21, 1)));
       race.run(
           "`muster nodes`, start to end",
@@ -65,10 +69,11 @@ final class DaemonRows {
   }
 
   /** Each round is as much work as that site did in so many seconds of its last. */
-  private void rate(String work, int seconds, Measure measure) throws Exception {
+  private void rate(String work, double target, int seconds, Measure measure) throws Exception {
     race(
         work,
         "/s",
+        target,
         site -> {
           AtomicInteger count = new AtomicInteger(race.size(40 * seconds, 2));
           return () -> {
@@ -79,11 +84,13 @@ final class DaemonRows {
         });
   }
 
-  private void race(String work, String unit, Function<Site, Race.Round> rounds) throws Exception {
+  private void race(String work, String unit, double target, Function<Site, Race.Round> rounds)
+      throws Exception {
     List<Race.Contender> contenders = new ArrayList<>();
     sites.forEach(
         (name, site) ->
             contenders.add(new Race.Contender(name, site == null ? null : rounds.apply(site))));
+    contenders.set(1, contenders.get(1).target(target));
     race.run(work, unit, 4, contenders.toArray(Race.Contender[]::new));
   }
 

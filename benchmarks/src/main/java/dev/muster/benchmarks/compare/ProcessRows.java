@@ -50,7 +50,7 @@ final class ProcessRows {
             9,
             new Race.Contender(
                 "Muster", () -> Batch.jobsPerSecond(cluster.scheduler(), spec, count)),
-            floor);
+            floor.target(kind.getKey().equals("pgid") ? 0.6 : 0.35));
       }
     }
   }
