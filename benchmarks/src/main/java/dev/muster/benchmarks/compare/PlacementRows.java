@@ -32,7 +32,7 @@ final class PlacementRows {
 
   static void run(Race race) throws Exception {
     int nodes = race.size(10_000, 20);
-    int jobs = race.size(10_000, 20);
+    int jobs = race.size(50_000, 20);
     int fenzoJobs = race.size(2000, 20);
     MeteredCluster cluster = MeteredCluster.inMemory(nodes, CPUS, ClusterConfig.defaults());
     race.run(
