@@ -9,6 +9,7 @@ import dev.muster.api.Scheduler;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
 
 /** Pushes jobs through a scheduler's public API, from submission to completion. */
 final class Batch {
@@ -17,7 +18,8 @@ final class Batch {
 
   private Batch() {}
 
-  static double jobsPerSecond(Scheduler scheduler, JobSpec spec, int count) throws Exception {
+  static double jobsPerSecond(Scheduler scheduler, Supplier<JobSpec> specs, int count)
+      throws Exception {
     Semaphore room = new Semaphore(IN_FLIGHT);
     AtomicInteger completed = new AtomicInteger();
     double rate =
@@ -28,7 +30,7 @@ final class Batch {
                 room.acquire();
                 var unused =
                     scheduler
-                        .submit(spec)
+                        .submit(specs.get())
                         .thenCompose(Job::completion)
                         .whenComplete(
                             (job, failure) -> {

@@ -24,6 +24,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** Jobs that do nothing, on a controller that stores each step of their lives. */
@@ -68,7 +69,8 @@ final class DurableRows {
   private static void run(Race race, String database, JdbcStore store) throws Exception {
     int count = race.size(20_000, 50);
     InProcessNetwork network = new InProcessNetwork();
-    JobSpec spec = JobSpec.function("nothing", new byte[0]).output(Redirect.discard()).build();
+    Supplier<JobSpec> spec =
+        () -> JobSpec.function("nothing", new byte[0]).output(Redirect.discard()).build();
     try (store;
         SystemClock clock = new SystemClock();
         FunctionTracker tracker = FunctionTracker.of(Map.of("nothing", call -> new byte[0]));

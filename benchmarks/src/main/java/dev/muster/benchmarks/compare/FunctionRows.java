@@ -9,6 +9,7 @@ import java.util.Properties;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
 import org.quartz.JobBuilder;
 import org.quartz.JobExecutionContext;
 import org.quartz.TriggerBuilder;
@@ -31,7 +32,8 @@ public final class FunctionRows {
   static void run(Race race) throws Exception {
     int count = race.size(100_000, 200);
     AtomicInteger calls = new AtomicInteger();
-    JobSpec spec = JobSpec.function("nothing", new byte[0]).output(Redirect.discard()).build();
+    Supplier<JobSpec> spec =
+        () -> JobSpec.function("nothing", new byte[0]).output(Redirect.discard()).build();
     org.quartz.Scheduler quartz = quartz();
     try (LocalCluster cluster =
         LocalCluster.builder()

@@ -12,6 +12,9 @@ import dev.muster.api.NodeState;
 import dev.muster.api.Resource;
 import dev.muster.api.Scheduler;
 import dev.muster.api.spi.Address;
+import dev.muster.api.spi.JobArchive;
+import dev.muster.api.spi.JournalEntry;
+import dev.muster.api.spi.StateStore;
 import dev.muster.core.Controller;
 import dev.muster.core.MachineExecutors;
 import dev.muster.jdbc.JdbcStore;
@@ -23,8 +26,10 @@ import java.lang.management.ThreadMXBean;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,6 +50,10 @@ final class MeteredCluster implements AutoCloseable {
 
   long tasksStarted;
   long controllerNanos;
+  long controllerWallNanos;
+  long heartbeats;
+  long lastEntry;
+  long oldestEntry;
   long longestTurnNanos;
 
   private MeteredCluster(int nodes, int cpus, ClusterConfig config, @Nullable Path state) {
@@ -53,7 +62,8 @@ final class MeteredCluster implements AutoCloseable {
     this.config = config;
     this.state = state;
     startController();
-    SleepingNode.Fleet fleet = new SleepingNode.Fleet(clock, config, () -> tasksStarted++);
+    SleepingNode.Fleet fleet =
+        new SleepingNode.Fleet(clock, config, () -> tasksStarted++, () -> heartbeats++);
     for (int i = 0; i < nodes; i++) {
       new SleepingNode(fleet, network.transport(SleepingNode.address(i))).start();
       if (i % 1000 == 0) {
@@ -93,7 +103,7 @@ final class MeteredCluster implements AutoCloseable {
     }
     if (state != null) {
       store = JdbcStore.sqlite(state);
-      plan.store(store);
+      plan.store(new Watched(store));
     }
     controller = plan.start();
   }
@@ -135,14 +145,44 @@ final class MeteredCluster implements AutoCloseable {
   void resetMeters() {
     tasksStarted = 0;
     controllerNanos = 0;
+    controllerWallNanos = 0;
+    heartbeats = 0;
     longestTurnNanos = 0;
   }
 
   private void meter(Runnable turn) {
     long start = THREADS.getCurrentThreadCpuTime();
+    long wallStart = System.nanoTime();
     turn.run();
+    controllerWallNanos += System.nanoTime() - wallStart;
     long spent = THREADS.getCurrentThreadCpuTime() - start;
     controllerNanos += spent;
     longestTurnNanos = Math.max(longestTurnNanos, spent);
+  }
+
+  /** Notes how far the journal reaches. */
+  private final class Watched implements StateStore {
+    private final StateStore real;
+
+    Watched(StateStore real) {
+      this.real = real;
+    }
+
+    @Override
+    public void open(Consumer<JournalEntry> replay) throws IOException {
+      real.open(replay);
+    }
+
+    @Override
+    public void append(JournalEntry entry) throws IOException {
+      real.append(entry);
+      lastEntry = entry.sequence();
+      oldestEntry = entry.oldestNeeded();
+    }
+
+    @Override
+    public Optional<JobArchive> archive() {
+      return real.archive();
+    }
   }
 }

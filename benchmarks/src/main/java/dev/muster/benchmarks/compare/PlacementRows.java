@@ -60,7 +60,7 @@ final class PlacementRows {
     cluster.resetMeters();
     cluster.await(cluster.scheduler().cancelReservation("closed"));
     checkState(cluster.tasksStarted == jobs, "%s of %s jobs started", cluster.tasksStarted, jobs);
-    double rate = jobs * 1e9 / cluster.controllerNanos;
+    double rate = jobs * 1e9 / cluster.controllerWallNanos;
 
     cluster.clock.advance(Duration.ofSeconds(2));
     return rate;

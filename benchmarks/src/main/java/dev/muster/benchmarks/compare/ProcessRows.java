@@ -22,8 +22,8 @@ final class ProcessRows {
 
   static void run(Race race) throws Exception {
     int count = race.size(3000, 20);
-    JobSpec spec =
-        JobSpec.command("/bin/true").clearEnvironment().output(Redirect.discard()).build();
+    Supplier<JobSpec> spec =
+        () -> JobSpec.command("/bin/true").clearEnvironment().output(Redirect.discard()).build();
     Race.Contender floor =
         new Race.Contender(
             "posix_spawn", () -> Race.perSecond(count, () -> spawnOnEachCore(count)));

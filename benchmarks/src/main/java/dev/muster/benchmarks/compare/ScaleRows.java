@@ -2,6 +2,7 @@ package dev.muster.benchmarks.compare;
 
 import static com.google.common.base.Preconditions.checkState;
 
+import dev.muster.api.Allocation;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.Event;
 import dev.muster.api.Job;
@@ -10,6 +11,8 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.Resource;
 import dev.muster.api.Scheduler;
+import dev.muster.api.StepSpec;
+import dev.muster.api.StepState;
 import dev.muster.api.Subscription;
 import java.io.IOException;
 import java.time.Duration;
@@ -55,7 +58,10 @@ final class ScaleRows {
     try (MeteredCluster cluster = MeteredCluster.durable(nodes, CPUS)) {
       ScaleRows rows = new ScaleRows(cluster, nodes);
       rows.heartbeats(race);
+      Allocation spare =
+          cluster.await(cluster.scheduler().allocate(JobSpec.allocation().tasks(1).build()));
       double perJob = rows.jobs(race);
+      rows.snapshot(race, spare);
       rows.queries(race);
       rows.restart(race);
       return perJob;
@@ -67,8 +73,8 @@ final class ScaleRows {
     cluster.clock.advance(ClusterConfig.defaults().nodeTimeout());
     race.report(
         String.format(Locale.ROOT, "%,d nodes, %,d pending", nodes, 10 * nodes),
-        "Controller's time per heartbeat",
-        cluster.controllerNanos / 3e3 / nodes,
+        "Per heartbeat, before any job",
+        cluster.controllerNanos / 1e3 / cluster.heartbeats,
         " µs");
   }
 
@@ -101,6 +107,16 @@ final class ScaleRows {
     if (event.type() == Event.Type.JOB_STATE && event.state().equals(Optional.of("COMPLETED"))) {
       completed++;
     }
+  }
+
+  /** Bulky steps stand in for hours of history, until every stored fact has been written anew. */
+  private void snapshot(Race race, Allocation spare) {
+    StepSpec bulky = StepSpec.command("sleep", "0", "x".repeat(64 << 10)).build();
+    cluster.resetMeters();
+    for (long before = cluster.lastEntry; cluster.oldestEntry <= before; ) {
+      checkState(cluster.await(spare.run(bulky)).state() == StepState.COMPLETED, "a step failed");
+    }
+    race.report("", "Longest turn of a whole snapshot", cluster.longestTurnNanos / 1e6, " ms");
   }
 
   private void queries(Race race) {

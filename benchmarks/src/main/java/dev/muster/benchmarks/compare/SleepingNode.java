@@ -63,8 +63,10 @@ final class SleepingNode implements Transport.Receiver {
     private final TreeSettings trees;
     private final Duration beatInterval;
     private final Runnable onLaunch;
+    private final Runnable onBeat;
 
-    Fleet(VirtualClock clock, ClusterConfig config, Runnable onLaunch) {
+    Fleet(VirtualClock clock, ClusterConfig config, Runnable onLaunch, Runnable onBeat) {
+      this.onBeat = onBeat;
       this.clock = clock;
       this.executor = clock.executor();
       this.trees = Trees.settings(config, true);
@@ -162,6 +164,7 @@ final class SleepingNode implements Transport.Receiver {
   }
 
   private void beat() {
+    fleet.onBeat.run();
     List<Long> attempts = running.stream().map(StepRef::attempt).distinct().toList();
     Heartbeat beat =
         new Heartbeat(

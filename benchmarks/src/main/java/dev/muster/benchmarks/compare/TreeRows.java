@@ -17,32 +17,33 @@ final class TreeRows {
   private TreeRows() {}
 
   static void run(Race race) throws Exception {
-    run(race, "Fanout, controller", "Controller.fanout", 100);
-    run(race, "Step completion, controller", "Controller.completion", 100);
-    run(race, "Fanout, whole tree", "WholeTree.fanout", 1 / 1.5);
-    run(race, "Step completion, whole tree", "WholeTree.completion", 1 / 1.5);
+    run(race, "Fanout, controller", "Controller.fanout", "contiguous", 100);
+    run(race, "Fanout, controller", "Controller.fanout", "scattered", 100);
+    run(race, "Completion, controller", "Controller.completion", "contiguous", 100);
+    run(race, "Fanout, whole tree", "WholeTree.fanout", "contiguous", 1 / 1.5);
+    run(race, "Completion, whole tree", "WholeTree.completion", "contiguous", 1 / 1.5);
   }
 
-  private static void run(Race race, String work, String benchmark, double target)
+  private static void run(Race race, String work, String benchmark, String layout, double target)
       throws Exception {
     int nodes = race.size(10_000, 100);
     race.run(
-        String.format(Locale.ROOT, "%s, for each of %,d nodes", work, nodes),
-        " ns",
+        String.format(Locale.ROOT, "%s, %,d %s nodes", work, nodes, layout),
+        " ns a node",
         0,
-        new Race.Contender("Muster", () -> nanos(race, benchmark, nodes, TREE) / nodes),
-        new Race.Contender("Flat", () -> nanos(race, benchmark, nodes, FLAT) / nodes)
+        new Race.Contender("Muster", () -> nanos(race, benchmark, layout, nodes, TREE) / nodes),
+        new Race.Contender("Flat", () -> nanos(race, benchmark, layout, nodes, FLAT) / nodes)
             .target(target));
   }
 
-  private static double nanos(Race race, String benchmark, int nodes, int width)
+  private static double nanos(Race race, String benchmark, String layout, int nodes, int width)
       throws RunnerException {
     TimeValue iteration = TimeValue.milliseconds(race.size(300, 1));
     Options options =
         new OptionsBuilder()
             .include("\\." + Pattern.quote(benchmark) + "$")
             .param("nodes", Integer.toString(nodes))
-            .param("layout", "contiguous")
+            .param("layout", layout)
             .param("width", Integer.toString(width))
             .forks(race.size(1, 0))
             .warmupIterations(race.size(6, 0))

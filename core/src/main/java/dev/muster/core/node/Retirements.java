@@ -56,6 +56,12 @@ public final class Retirements {
       return false;
     }
     retirement.timer.cancel();
+    if (node.off && lifecycle.machine.now() < node.suspendEnds) { // It was set DOWN meanwhile.
+      retirement.overdue = true;
+      retirement.timer =
+          Deadline.at(lifecycle.machine.loop(), node.suspendEnds, () -> evictAll(node, retirement));
+      return false;
+    }
     node.session.stopProbing();
     lifecycle.enter(node, NodePhase.RETIRED, "retired");
     lifecycle.table.remove(node);

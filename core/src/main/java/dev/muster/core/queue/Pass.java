@@ -208,13 +208,17 @@ final class Pass {
     Demand demand = lane.shape.demand();
     QuotaFit fit =
         new QuotaFit(
-            lane.key.association().tallies, demand, area -> queue.placer.place(demand, area));
+            queue.nodes,
+            lane.key.association().tallies,
+            demand,
+            area -> queue.placer.place(demand, area));
     if (fit.allows(first)) {
       return first;
     }
     Area area = areaFor(lane.shape, lane.windowFrom(queue.machine.now()));
-    budget.spend(4L * area.nodes().cardinality());
-    return fit.within(area).orElse(first);
+    Optional<Placement> within = fit.within(area);
+    budget.spend(4L * area.nodes().cardinality() * fit.searches());
+    return within.orElse(first);
   }
 
   private Optional<Placement> place(Lane lane, Budget budget) {

@@ -1,6 +1,7 @@
 package dev.muster.core.queue;
 
 import dev.muster.core.node.Node;
+import dev.muster.core.node.NodeTable;
 import dev.muster.core.placement.Area;
 import dev.muster.core.placement.Demand;
 import dev.muster.core.placement.Placement;
@@ -20,13 +21,24 @@ final class QuotaFit {
   private static final int FAVOURITES_TRIED = 16;
 
   private final List<Tally> tallies;
+  private final NodeTable table;
   private final Demand demand;
   private final Function<Area, Optional<Placement>> placer;
+  private int searches;
 
-  QuotaFit(List<Tally> tallies, Demand demand, Function<Area, Optional<Placement>> placer) {
+  QuotaFit(
+      NodeTable table,
+      List<Tally> tallies,
+      Demand demand,
+      Function<Area, Optional<Placement>> placer) {
     this.tallies = tallies;
+    this.table = table;
     this.demand = demand;
     this.placer = placer;
+  }
+
+  int searches() {
+    return searches;
   }
 
   boolean allows(Placement placement) {
@@ -48,6 +60,7 @@ final class QuotaFit {
   /** What is left may be too little to divide, and enough if a single node takes it all. */
   private Optional<Placement> onOneNode(Area area) {
     return area.nodes().stream()
+        .filter(index -> !table.get(index).spec().resources().isEmpty())
         .limit(FAVOURITES_TRIED)
         .mapToObj(index -> within(area, node -> node.index() == index ? 1 : Integer.MAX_VALUE))
         .flatMap(Optional::stream)
@@ -61,6 +74,7 @@ final class QuotaFit {
             area.nodes(),
             node -> narrow(node, area.rooms().apply(node), parts.applyAsInt(node)),
             area.first());
+    searches++;
     Optional<Placement> found = placer.apply(narrowed);
     if (found.isEmpty() || allows(found.get())) {
       return found;

@@ -248,7 +248,8 @@ public final class Rules {
     }
     Demand demand = shape.demand();
     List<Tally> idle = association.tallies.stream().map(Tally::idle).toList();
-    QuotaFit fit = new QuotaFit(idle, demand, area -> queue.placer.foresee(demand, area));
+    QuotaFit fit =
+        new QuotaFit(queue.nodes, idle, demand, area -> queue.placer.foresee(demand, area));
     Area all = new Area(shape.pool.nodes(), node -> Room.idle(node, demand));
     return queue
         .placer

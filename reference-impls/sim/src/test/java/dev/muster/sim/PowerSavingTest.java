@@ -31,6 +31,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class PowerSavingTest extends NodeStory {
   private static final Duration IDLE = ofMinutes(20);
@@ -247,13 +248,17 @@ class PowerSavingTest extends NodeStory {
     assertThat(resumed).isEmpty();
   }
 
-  @Test
-  void aNodeIsNotRemovedWhileACallMayStillSwitchOffItsSuccessor() {
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aNodeIsNotRemovedWhileACallMayStillSwitchOffItsSuccessor(boolean setDown) {
     parts.nodes("node1", node -> node.cpus(2));
     suspend = taking(ofSeconds(5));
     start();
     await(scheduler.powerDown("node1"));
     clock.advance(ofSeconds(1));
+    if (setDown) {
+      await(scheduler.down("node1", "in the middle"));
+    }
 
     await(scheduler.retire("node1", Duration.ZERO));
 

@@ -26,6 +26,10 @@ public final class Crew implements Executor, AutoCloseable {
   private static final int CORES = Runtime.getRuntime().availableProcessors();
 
   private final Pool threads;
+
+  /** Runs the urgent tasks when the machine has no thread to give. */
+  private final Pool reserve;
+
   private final Queue<Job> urgent = new ConcurrentLinkedQueue<>();
   private final Queue<Job> ordinary = new ConcurrentLinkedQueue<>();
   private final AtomicBoolean hasLookout = new AtomicBoolean();
@@ -40,7 +44,13 @@ public final class Crew implements Executor, AutoCloseable {
 
   /** The threads are called {@code muster-NAME-1} and so on. */
   public Crew(String name) {
-    threads = Pool.elastic(name);
+    this(name, Pool.elastic(name));
+  }
+
+  Crew(String name, Pool threads) {
+    this.threads = threads;
+    this.reserve = Pool.fixed(name + "-reserve", 1);
+    reserve.execute(() -> {}); // Starts its thread while that is possible.
   }
 
   @Override
@@ -61,6 +71,7 @@ public final class Crew implements Executor, AutoCloseable {
   public void close() {
     closed = true;
     threads.close();
+    reserve.close();
   }
 
   private void add(Queue<Job> queue, Runnable task) {
@@ -72,7 +83,7 @@ public final class Crew implements Executor, AutoCloseable {
     try {
       postLookout();
     } catch (RejectedExecutionException | OutOfMemoryError noThread) {
-      if (queue.remove(job)) {
+      if ((queue != urgent || closed) && queue.remove(job)) {
         throw noThread;
       }
     }
@@ -84,6 +95,9 @@ public final class Crew implements Executor, AutoCloseable {
         threads.execute(this::lookOut);
       } catch (RejectedExecutionException | OutOfMemoryError noThread) {
         hasLookout.set(false);
+        if (!urgent.isEmpty()) {
+          reserve.execute(() -> runSome(urgent, Integer.MAX_VALUE));
+        }
         throw noThread;
       }
     }

@@ -63,6 +63,20 @@ class CrewTest {
   }
 
   @Test
+  void urgentTasksRunWhenNoThreadCanBeStarted() throws Exception {
+    Pool exhausted = Pool.elastic("none");
+    exhausted.close();
+    CompletableFuture<Boolean> ran = new CompletableFuture<>();
+    try (Crew starved = new Crew("starved", exhausted)) {
+      starved.urgently().execute(() -> starved.urgently().execute(() -> ran.complete(true)));
+
+      assertThat(ran.get(1, TimeUnit.MINUTES)).isTrue();
+      assertThatThrownBy(() -> starved.execute(() -> {}))
+          .isInstanceOf(RejectedExecutionException.class);
+    }
+  }
+
+  @Test
   void anInterruptDoesNotReachTheNextTask() throws Exception {
     CompletableFuture<Boolean> interrupted = new CompletableFuture<>();
     crew.execute(
