@@ -47,8 +47,9 @@ class HostApplicationTest {
             "--enable-native-access=ALL-UNNAMED",
             "-Dorg.slf4j.simpleLogger.defaultLogLevel=info",
             "-Dorg.slf4j.simpleLogger.log.dev.muster.core.node.NodeLifecycle=info",
-            // It tells of what other JVMs on this machine have left behind.
-            "-Dorg.slf4j.simpleLogger.log.dev.muster.local.container.AbandonedTrees=warn",
+            // They tell of what other JVMs on this machine have left behind.
+            "-Dorg.slf4j.simpleLogger.log.dev.muster.local.container.AbandonedTrees=error",
+            "-Dorg.slf4j.simpleLogger.log.dev.muster.local.container.Cgroup=error",
             "-cp",
             System.getProperty("java.class.path"),
             Host.class.getName(),

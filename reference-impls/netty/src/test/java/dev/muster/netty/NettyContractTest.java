@@ -6,12 +6,15 @@ import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Transport;
 import dev.muster.testkit.TransportContract;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.ServerSocket;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -36,7 +39,7 @@ class NettyContractTest extends TransportContract {
         switch (self.role()) {
           case CONTROLLER ->
               NettyTransport.builder(authority.issueController())
-                  .listen(controller == null ? 0 : controller.getPort());
+                  .listen(controller == null ? freePort() : controller.getPort());
           case NODE -> dialling(authority.issueNode(self.name())).listen(0);
           case USER -> dialling(authority.issueUser(self.name()));
           case ADMINISTRATOR -> dialling(authority.issueAdministrator(self.name()));
@@ -51,6 +54,19 @@ class NettyContractTest extends TransportContract {
   @Override
   protected Duration patience() {
     return ofSeconds(End.PATIENCE_SECONDS);
+  }
+
+  /** Below the ports of outgoing connections, which could take it while the controller restarts. */
+  private static int freePort() {
+    for (int tries = 0; tries < 100; tries++) {
+      int port = ThreadLocalRandom.current().nextInt(10_000, 20_000);
+      try (ServerSocket probe = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
+        return probe.getLocalPort();
+      } catch (IOException taken) {
+        // The next may be free.
+      }
+    }
+    throw new AssertionError("no port is free");
   }
 
   private NettyTransport.Builder dialling(Credentials credentials) {

@@ -111,7 +111,6 @@ public final class Connection implements AutoCloseable {
     return connection;
   }
 
-  /** The name in its certificate. */
   private static Address addressOf(Credentials client) {
     long instance = ThreadLocalRandom.current().nextLong();
     return client.role() == Address.Role.USER
@@ -119,6 +118,7 @@ public final class Connection implements AutoCloseable {
         : Address.administrator(client.name(), instance);
   }
 
+  /** The name in its certificate. */
   String user() {
     return credentials.name();
   }

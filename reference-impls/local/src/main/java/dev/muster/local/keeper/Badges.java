@@ -19,8 +19,8 @@ public final class Badges {
 
   /** Which of these pids wears the badge; throws if none does. */
   public static int wearer(String badge, int[] candidates) {
-    for (int pid :
-        candidates) { // The search began just before its birth, so it is among the first.
+    // The search began just before its birth, so it is among the first.
+    for (int pid : candidates) {
       if (of(pid).equals(badge)) {
         return pid;
       }
