@@ -275,7 +275,7 @@ final class Attempt implements Tenant, StepHost {
 
   @Override
   public History history() {
-    return job.history();
+    return JobHistory.of(job);
   }
 
   @Override

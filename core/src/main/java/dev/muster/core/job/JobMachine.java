@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Comparators;
 import dev.muster.api.Event;
-import dev.muster.api.Evidence;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
@@ -13,7 +12,6 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.SchedulerException;
 import dev.muster.core.count.Census;
-import dev.muster.core.event.EventRecord;
 import dev.muster.core.event.History;
 import dev.muster.core.journal.Durable;
 import dev.muster.core.journal.Encoding;
@@ -65,7 +63,7 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
   Verdict cancellation = Verdict.CANCELLED;
   int faults;
 
-  /** Null while its submission is its only event, as it is for most of a long queue. */
+  /** Null while its submission is its only event: see {@link JobHistory}. */
   @Nullable History history;
 
   /** Of that event; 0 for an array's task. */
@@ -236,7 +234,7 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
 
   void submitted() {
     activate();
-    submissionCursor = jobs.events.job(id, JobState.PENDING, submissionCause()).cursor();
+    JobHistory.submitted(this);
     changed();
   }
 
@@ -377,39 +375,8 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
   }
 
   void record(Event event) {
-    history().add(event);
+    JobHistory.of(this).add(event);
     changed();
-  }
-
-  History history() {
-    if (history == null) {
-      List<Event> soFar = events();
-      history = new History(jobs.journal, id.value());
-      soFar.forEach(history::add);
-    }
-    return history;
-  }
-
-  List<Event> events() {
-    if (history != null) {
-      return history.events();
-    }
-    return submissionCursor == 0
-        ? List.of()
-        : List.of(
-            new EventRecord(
-                submissionCursor,
-                submitTime,
-                Event.Type.JOB_STATE,
-                id,
-                null,
-                null,
-                JobState.PENDING.name(),
-                submissionCause()));
-  }
-
-  List<Evidence> evidence() {
-    return history == null ? List.of() : history.evidence();
   }
 
   /** Whether it is a plain job that has no nodes, and so changes seldom. */
@@ -443,10 +410,6 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
     if (state == JobState.PENDING && !next.isEnded()) {
       census.queueWait.add(stayed);
     }
-  }
-
-  private String submissionCause() {
-    return spec.held() ? "submitted, held" : "submitted";
   }
 
   private void activate() {

@@ -114,8 +114,8 @@ public final class JobViews {
         waits(job, pending -> forecast.orElseThrow().obstacle()),
         forecast.flatMap(
             known -> known.start().stream().mapToObj(jobs.machine.loop()::wallAt).findFirst()),
-        job.events(),
-        job.evidence());
+        JobHistory.events(job),
+        JobHistory.evidence(job));
   }
 
   public Explanation explain(JobMachine job, StepId id) {
@@ -125,8 +125,10 @@ public final class JobViews {
         step.state().name(),
         requireNonNull(job.attempt).steps.waitsOf(id),
         Optional.empty(),
-        job.events().stream().filter(event -> event.step().equals(Optional.of(id))).toList(),
-        job.evidence());
+        JobHistory.events(job).stream()
+            .filter(event -> event.step().equals(Optional.of(id)))
+            .toList(),
+        JobHistory.evidence(job));
   }
 
   /**
