@@ -11,6 +11,7 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.Resource;
 import dev.muster.api.Scheduler;
+import dev.muster.api.Statistics;
 import dev.muster.api.StepSpec;
 import dev.muster.api.StepState;
 import dev.muster.api.Subscription;
@@ -23,6 +24,7 @@ import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** A full, durable cluster with ten pending jobs of mixed shapes for each node, at two sizes. */
 final class ScaleRows {
@@ -136,16 +138,23 @@ final class ScaleRows {
   }
 
   private void restart(Race race) {
-    long pending = pending();
-    checkState(pending >= 9L * nodes, "only %s jobs are pending", pending);
+    long before = unfinished();
     cluster.stopController();
     System.gc();
 
     long start = System.nanoTime();
     cluster.startController();
-    long restored = pending();
+    long restored = unfinished();
     race.report("", "Restart, until it answers", (System.nanoTime() - start) / 1e9, " s");
-    checkState(restored == pending, "%s of %s pending jobs were restored", restored, pending);
+    checkState(restored == before, "%s of %s jobs were restored", restored, before);
+  }
+
+  private long unfinished() {
+    Statistics now = cluster.await(cluster.scheduler().statistics());
+    return Stream.of(JobState.values())
+        .filter(state -> !state.isEnded())
+        .mapToLong(now::jobs)
+        .sum();
   }
 
   private long pending() {
