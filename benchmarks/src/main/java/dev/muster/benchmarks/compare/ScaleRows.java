@@ -60,10 +60,7 @@ final class ScaleRows {
     try (MeteredCluster cluster = MeteredCluster.durable(nodes, CPUS)) {
       ScaleRows rows = new ScaleRows(cluster, nodes);
       rows.heartbeats(race);
-      Allocation spare =
-          cluster.await(cluster.scheduler().allocate(JobSpec.allocation().tasks(1).build()));
-      double perJob = rows.jobs(race);
-      rows.snapshot(race, spare);
+      double perJob = rows.work(race);
       rows.queries(race);
       rows.restart(race);
       return perJob;
@@ -78,6 +75,17 @@ final class ScaleRows {
         "Per heartbeat, before any job",
         cluster.controllerNanos / 1e3 / cluster.heartbeats,
         " µs");
+  }
+
+  /**
+   * A method of its own, since the allocation would keep this controller in the heap for the next.
+   */
+  private double work(Race race) {
+    Allocation spare =
+        cluster.await(cluster.scheduler().allocate(JobSpec.allocation().tasks(1).build()));
+    double perJob = jobs(race);
+    snapshot(race, spare);
+    return perJob;
   }
 
   private double jobs(Race race) {
@@ -147,6 +155,7 @@ final class ScaleRows {
     long restored = unfinished();
     race.report("", "Restart, until it answers", (System.nanoTime() - start) / 1e9, " s");
     checkState(restored == before, "%s of %s jobs were restored", restored, before);
+    race.report("", "Live heap after it", MeteredCluster.heapMib(), " MiB");
   }
 
   private long unfinished() {
