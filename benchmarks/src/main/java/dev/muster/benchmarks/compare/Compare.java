@@ -34,6 +34,8 @@ public final class Compare {
           DurableRows::run,
           "scale",
           ScaleRows::run,
+          "restart",
+          ScaleRows::runRestart,
           "steps",
           StepRows::run);
 
@@ -72,9 +74,16 @@ public final class Compare {
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
     // The parallel collector keeps a third of the heap for young objects, which scale cannot spare.
-    command.add(row.equals("scale") ? "-XX:+UseG1GC" : "-XX:+UseParallelGC");
+    command.add(
+        row.equals("scale") || row.equals("restart") ? "-XX:+UseG1GC" : "-XX:+UseParallelGC");
+    String heap = row.equals("restart") ? "3g" : "2g";
     Collections.addAll(
-        command, "-Xms2g", "-Xmx2g", "-XX:+UseTransparentHugePages", "-D" + FORKED + "=true");
+        command,
+        "-Xms" + heap,
+        "-Xmx" + heap,
+        "-XX:+ExitOnOutOfMemoryError",
+        "-XX:+UseTransparentHugePages",
+        "-D" + FORKED + "=true");
     Collections.addAll(
         command, "-cp", System.getProperty("java.class.path"), Compare.class.getName(), row);
     if (brief) {

@@ -55,46 +55,48 @@ final class ScaleRows {
     race.report("Scale", "Cost per job, large / small", large / small, "");
   }
 
+  static void runRestart(Race race) throws IOException {
+    int nodes = Integer.getInteger("muster.nodes", race.size(100_000, 200));
+    try (MeteredCluster cluster = MeteredCluster.durable(nodes, CPUS)) {
+      ScaleRows rows = new ScaleRows(cluster, nodes);
+      rows.fill();
+      rows.restart(race);
+    }
+  }
+
   /** Returns the controller's microseconds for each job that ends. */
   private static double measure(Race race, int nodes) throws IOException {
     try (MeteredCluster cluster = MeteredCluster.durable(nodes, CPUS)) {
       ScaleRows rows = new ScaleRows(cluster, nodes);
       rows.heartbeats(race);
-      double perJob = rows.work(race);
+      Allocation spare =
+          cluster.await(cluster.scheduler().allocate(JobSpec.allocation().tasks(1).build()));
+      double perJob = rows.jobs(race);
+      rows.snapshot(race, spare);
       rows.queries(race);
-      rows.restart(race);
       return perJob;
     }
+  }
+
+  private String size() {
+    return String.format(Locale.ROOT, "%,d nodes, %,d pending", nodes, 10 * nodes);
   }
 
   private void heartbeats(Race race) {
     cluster.resetMeters();
     cluster.clock.advance(ClusterConfig.defaults().nodeTimeout());
     race.report(
-        String.format(Locale.ROOT, "%,d nodes, %,d pending", nodes, 10 * nodes),
+        size(),
         "Per heartbeat, before any job",
         cluster.controllerNanos / 1e3 / cluster.heartbeats,
         " µs");
-  }
-
-  /**
-   * A method of its own, since the allocation would keep this controller in the heap for the next.
-   */
-  private double work(Race race) {
-    Allocation spare =
-        cluster.await(cluster.scheduler().allocate(JobSpec.allocation().tasks(1).build()));
-    double perJob = jobs(race);
-    snapshot(race, spare);
-    return perJob;
   }
 
   private double jobs(Race race) {
     int jobs = race.size(20_000, 20);
     Subscription ends = cluster.scheduler().subscribe(this::count);
     cluster.resetMeters();
-    while (submitted - cluster.tasksStarted < 10L * nodes) {
-      submit(Math.min(nodes / 10, 1000));
-    }
+    fill();
     race.report("", "Per submission", cluster.controllerNanos / 1e3 / submitted, " µs");
     turnOver(jobs);
     long longestTurn = cluster.longestTurnNanos;
@@ -111,6 +113,12 @@ final class ScaleRows {
     race.report("", "Longest turn", longestTurn / 1e6, " ms");
     race.report("", "Live heap, simulated agents included", MeteredCluster.heapMib(), " MiB");
     return perJob;
+  }
+
+  private void fill() {
+    while (submitted - cluster.tasksStarted < 10L * nodes) {
+      submit(Math.min(nodes / 10, 1000));
+    }
   }
 
   private void count(Event event) {
@@ -153,7 +161,8 @@ final class ScaleRows {
     long start = System.nanoTime();
     cluster.startController();
     long restored = unfinished();
-    race.report("", "Restart, until it answers", (System.nanoTime() - start) / 1e9, " s");
+    race.report(
+        "Restart with " + size(), "Until it answers", (System.nanoTime() - start) / 1e9, " s");
     checkState(restored == before, "%s of %s jobs were restored", restored, before);
     race.report("", "Live heap after it", MeteredCluster.heapMib(), " MiB");
   }

@@ -44,6 +44,7 @@ class CompareTest {
     "durable, SQLite",
     "trees, whole tree",
     "scale, Cost per job",
+    "restart, Until it answers",
     "steps, Heap at the end"
   })
   void eachRowRuns(String row, String expected) throws Exception {
