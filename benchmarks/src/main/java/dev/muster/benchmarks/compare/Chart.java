@@ -35,7 +35,7 @@ final class Chart {
             <rect width="100%%" height="100%%" fill="#fff"/>
             <text x="%d" y="18">Muster's speed / the peer's. A black mark is the target; orange falls short.</text>
             """,
-            width, bottom + 10, LEFT));
+            width, bottom + 10, LEFT / 2));
     for (int power = LOWEST_POWER; power <= HIGHEST_POWER; power++) {
       double ratio = Math.pow(10, power);
       svg.append(
