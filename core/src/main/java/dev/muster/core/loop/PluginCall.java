@@ -1,6 +1,7 @@
 package dev.muster.core.loop;
 
 import dev.muster.api.spi.ProcessInfo;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -8,19 +9,24 @@ import org.jspecify.annotations.Nullable;
 /** A call to a plugin, for as long as it occupies a thread. */
 public final class PluginCall {
   private static final int MAX_FRAMES = 64;
+  private static final long NOT_BEGUN = -1;
 
   private @Nullable Thread thread;
   private boolean interrupted;
-  private boolean begun;
+  private long begunAt = NOT_BEGUN;
 
   PluginCall() {}
 
-  public synchronized boolean hasBegun() {
-    return begun;
+  /**
+   * How much longer a call is owed when its timer fires. A timer that is late shows that this
+   * machine was paused, and then the call's time counts from when it could begin.
+   */
+  public synchronized long timeOwed(long now, long due, Duration timeout) {
+    return now <= due ? 0 : (begunAt == NOT_BEGUN ? now : begunAt) + timeout.toNanos() - now;
   }
 
-  synchronized boolean enter() {
-    begun = true;
+  synchronized boolean enter(long now) {
+    begunAt = now;
     thread = interrupted ? null : Thread.currentThread();
     return !interrupted;
   }

@@ -70,9 +70,9 @@ public final class Plugins {
   }
 
   @SuppressWarnings("FutureReturnValueIgnored") // The stage's failure goes to the consumer.
-  private static <T extends @Nullable Object> void invoke(
+  private <T extends @Nullable Object> void invoke(
       PluginCall call, Work<T> work, BiConsumer<@Nullable T, @Nullable Throwable> deliver) {
-    if (!call.enter()) {
+    if (!call.enter(loop.readClock())) {
       deliver.accept(null, new TimeoutException("no plugin thread was free before the deadline"));
       return;
     }
@@ -96,15 +96,23 @@ public final class Plugins {
 
     void start(Duration timeout, Work<T> work) {
       PluginCall call = call(work, this::answer);
+      long due = loop.now() + timeout.toNanos();
       deadline =
           loop.after(
               timeout,
               () -> {
-                call.interrupt();
-                answer(
-                    new Outcome<>(
-                        null, new TimeoutException("no answer in " + Text.duration(timeout))));
+                long owed = call.timeOwed(loop.now(), due, timeout);
+                if (owed > 0) {
+                  deadline = loop.after(owed, () -> expire(call, timeout));
+                } else {
+                  expire(call, timeout);
+                }
               });
+    }
+
+    private void expire(PluginCall call, Duration timeout) {
+      call.interrupt();
+      answer(new Outcome<>(null, new TimeoutException("no answer in " + Text.duration(timeout))));
     }
 
     private void answer(Outcome<T> outcome) {

@@ -145,10 +145,10 @@ public final class SupervisedCall<T extends @Nullable Object> implements Supervi
     nextLook = machine.loop().after(delay, () -> inspect(watched, update));
   }
 
-  /** A call that this machine's own pause has kept from beginning gets its time once more. */
   private void expireUnlessPaused(long due) {
-    if (machine.now() > due && !requireNonNull(call).hasBegun()) {
-      deadline = machine.loop().after(timeout, this::expire);
+    long owed = requireNonNull(call).timeOwed(machine.now(), due, timeout);
+    if (owed > 0) {
+      deadline = machine.loop().after(owed, this::expire);
     } else {
       expire();
     }
