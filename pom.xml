@@ -44,6 +44,8 @@
     <maven.deploy.skip>${muster.skipInstall}</maven.deploy.skip>
     <!-- Most tests are over before the optimizing compiler has paid for itself. -->
     <argLine>-XX:TieredStopAtLevel=1</argLine>
+    <!-- The JUnit tags that Surefire leaves out. -->
+    <excludedGroups>slow</excludedGroups>
     <jackson.version>2.22.3</jackson.version>
     <slf4j.version>2.0.20</slf4j.version>
     <errorprone.options>-XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/generated-sources/.*</errorprone.options>
@@ -287,6 +289,18 @@
   </build>
 
   <profiles>
+    <!-- Also runs the tests tagged "slow". Naming a test with -Dtest turns it on. -->
+    <profile>
+      <id>slow</id>
+      <activation>
+        <property>
+          <name>test</name>
+        </property>
+      </activation>
+      <properties>
+        <excludedGroups/>
+      </properties>
+    </profile>
     <!-- On unless -Dquick is given, as the launchers do: they only need the classes. -->
     <profile>
       <id>checks</id>

@@ -11,10 +11,12 @@ import dev.muster.api.spi.Transport;
 import dev.muster.local.InProcessNetwork;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.openjdk.jmh.runner.RunnerException;
 
 /** Points the benchmarks at plugins, which are on the test's class path. */
+@Tag("slow")
 class OwnPluginsTest {
   private static final AtomicInteger ENDS = new AtomicInteger();
 

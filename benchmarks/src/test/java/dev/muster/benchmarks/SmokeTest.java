@@ -6,6 +6,7 @@ import com.sun.management.ThreadMXBean;
 import dev.muster.core.tree.Relay;
 import java.lang.management.ManagementFactory;
 import java.util.Collection;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.openjdk.jmh.results.RunResult;
 import org.openjdk.jmh.runner.Runner;
@@ -15,6 +16,7 @@ import org.openjdk.jmh.runner.options.OptionsBuilder;
 import org.openjdk.jmh.runner.options.TimeValue;
 import org.openjdk.jmh.runner.options.VerboseMode;
 
+@Tag("slow")
 class SmokeTest {
   static final int AGENTS = 3;
 

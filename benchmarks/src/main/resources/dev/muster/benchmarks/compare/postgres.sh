@@ -1,5 +1,6 @@
 # Runs a PostgreSQL server with default settings in the working directory, until its standard input
 # ends. $1 holds its programs, and $2 is a free port.
+# shellcheck shell=bash
 set -eu
 bin=$1 port=$2 owner=()
 password=$(</proc/sys/kernel/random/uuid)

@@ -1,6 +1,7 @@
 # Runs a Slurm of $1 nodes in the working directory, until its standard input ends.
 # It is pid 1 of new pid, network and host-name namespaces: it can reach nothing but itself, orphans
 # are reaped at once (Slurm waits seconds for a zombie), and all daemons end with it.
+# shellcheck shell=bash
 set -eu
 nodes=$1 home=$PWD
 export SLURM_CONF=$home/slurm.conf PATH=$PATH:/usr/sbin:/sbin

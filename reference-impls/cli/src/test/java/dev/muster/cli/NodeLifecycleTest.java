@@ -11,10 +11,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Feature changes, health checks, power saving and hung hooks, through the real command. */
+@Tag("slow")
 class NodeLifecycleTest {
   private static final String DRIVER = "--constraint=driver=450";
   private static final String USER = System.getProperty("user.name");

@@ -10,10 +10,12 @@ import java.util.List;
 import java.util.spi.ToolProvider;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The command with a jar in MUSTER_PLUGINS that is not on its class path. */
+@Tag("slow")
 class PluginJarTest {
   private static final String SITE =
       """

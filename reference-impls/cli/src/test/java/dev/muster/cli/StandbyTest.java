@@ -15,10 +15,12 @@ import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.UUID;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Daemons in the foreground, as on real hosts, each with a loopback address of its own. */
+@Tag("slow")
 class StandbyTest {
   private final String schema = "cli_" + UUID.randomUUID().toString().replace("-", "");
   private final String server = System.getenv("MUSTER_TEST_POSTGRES");

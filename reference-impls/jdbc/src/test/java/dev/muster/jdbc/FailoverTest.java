@@ -29,12 +29,14 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /**
  * Two hosts, each of which stands by again whenever it is deposed, with a real agent and network.
  */
+@Tag("slow")
 class FailoverTest {
   @TempDir Path temp;
   private final BlockingQueue<Controller> leaders = new LinkedBlockingQueue<>();

@@ -2,7 +2,9 @@ package dev.muster.local;
 
 import dev.muster.local.container.Limits;
 import java.util.Optional;
+import org.junit.jupiter.api.Tag;
 
+@Tag("slow")
 class CgroupKeeperTest extends KeeperContract {
   @Override
   Optional<Limits> cgroups() {

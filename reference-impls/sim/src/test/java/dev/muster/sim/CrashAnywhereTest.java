@@ -34,6 +34,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -41,6 +42,7 @@ import org.junit.jupiter.params.provider.MethodSource;
  * Kills the controller between any two inputs, again and again, over a bad network. The nodes are
  * healthy, so nothing may be lost, repeated or blamed on them.
  */
+@Tag("slow")
 class CrashAnywhereTest {
   private static final Usage ONE_SECOND = Usage.of(ofSeconds(1), Duration.ZERO, 0);
   private static final int JOBS = 12;

@@ -9,12 +9,14 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.CleanupMode;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Submits the example, as it is, to a real Slurm that has namespaces of its own. */
+@Tag("slow")
 class InsideSlurmTest {
   private static final Path ROOT = Path.of(System.getProperty("muster.root"));
   private static final Path SLURM_LOCAL = ROOT.resolveSibling("shared/peers/slurm-local");

@@ -21,6 +21,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.CleanupMode;
@@ -30,6 +31,7 @@ import org.junit.jupiter.api.io.TempDir;
  * Two controllers, three nodes and PostgreSQL, on a network of their own with no link to the
  * machine's. The story runs in a child JVM inside that network, where it is also the client.
  */
+@Tag("slow")
 class PartitionTest {
   private static final String SETTINGS =
       """

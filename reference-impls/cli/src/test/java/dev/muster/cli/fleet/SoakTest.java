@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.CleanupMode;
@@ -19,6 +20,7 @@ import org.junit.jupiter.api.io.TempDir;
  * 10,000 jobs through 60 kills and more. A run that fails leaves its directory, with the logs.
  */
 @Timeout(value = 1, unit = TimeUnit.HOURS) // The workload itself notices when nothing moves.
+@Tag("slow")
 class SoakTest {
   private static final boolean FULL = Boolean.getBoolean("muster.soak");
   private static final int JOBS = FULL ? 10_000 : 150;

@@ -9,10 +9,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Two logs of the Parallel Workloads Archive, which are not shipped with Muster. */
+@Tag("slow")
 class ArchiveTracesTest {
   @ParameterizedTest
   @CsvSource({

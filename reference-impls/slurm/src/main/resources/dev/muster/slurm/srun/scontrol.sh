@@ -10,14 +10,14 @@ refuse() {
 }
 
 lower() {
-  printf %s "$1" | LC_ALL=C tr A-Z a-z
+  printf %s "$1" | LC_ALL=C tr '[:upper:]' '[:lower:]'
 }
 
 [ -n "$MUSTER_HOOK" ] || refuse "MUSTER_HOOK is not set, so this is no hook"
 [ "$(lower "$1")" = update ] || refuse "\"$1\" is not supported"
 shift
 
-node= state= reason=
+node='' state='' reason=''
 for word; do
   case $word in *=*) ;; *) refuse "\"$word\" is not key=value" ;; esac
   case $(lower "${word%%=*}") in

@@ -1,4 +1,7 @@
 #!/bin/sh
+# FIFOs are opened at both ends on purpose, traps call functions, and every sh on Linux has -ef.
+# shellcheck disable=SC2094,SC2317,SC3013
+#
 # Muster's srun. It hands its arguments, directory and environment to the service that owns the
 # job's directory, and then follows that service's orders. Client.java is the other end.
 # Called as scontrol, it does just the same.
@@ -136,7 +139,7 @@ finish_copy() {
     interrupted=
     wait "$2"
     copied=$?
-    [ "$copied" -gt 128 ] && [ -n "$interrupted" ] || break
+    if [ "$copied" -le 128 ] || [ -z "$interrupted" ]; then break; fi
   done
   [ "$copied" = 0 ] || while read -r line; do
     case $line in dd:*) echo "srun: error: cannot write the step's output: ${line##*: }" >&2 ;; esac
