@@ -32,9 +32,14 @@ final class Muster implements AutoCloseable {
 
   /** Starts it through {@code shell}, a bash command in which {@code "$@"} is the command. */
   private Muster(Path directory, String shell, String... arguments) throws IOException {
+    this(directory, directory, shell, arguments);
+  }
+
+  /** Keeps its own files in {@code scratch}, so that the working directory has only the job's. */
+  Muster(Path directory, Path scratch, String shell, String... arguments) throws IOException {
     this.directory = directory;
-    temporary = Files.createTempDirectory(directory, "tmp");
-    errors = Files.createTempFile(directory, "stderr", "");
+    temporary = Files.createTempDirectory(scratch, "tmp");
+    errors = Files.createTempFile(scratch, "stderr", "");
     List<String> command = new ArrayList<>(List.of("bash", "-c", shell, "bash"));
     // A build that runs in the background hands down an ignored SIGINT.
     Collections.addAll(command, "env", "--default-signal=INT");

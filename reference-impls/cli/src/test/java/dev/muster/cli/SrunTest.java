@@ -3,39 +3,17 @@ package dev.muster.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.cli.Muster.Result;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Every test is a bash script that runs inside one job of two nodes. */
+/** Every test is a bash script that runs as a job of two nodes. */
+@OnPresets
 class SrunTest {
-  @TempDir static Path home;
-  private static Muster muster;
-
-  @TempDir Path directory;
-
-  @BeforeAll
-  static void startJob() throws IOException {
-    String loop =
-        "while read -r d; do cd $d; timeout 60 bash case </dev/null >out 2>err; echo $?; done";
-    muster = Muster.start(home, "run", "-N2", "--exclusive", "-i/dev/stdin", "--wrap", loop);
-  }
-
-  @AfterAll
-  static void endJob() throws Exception {
-    try (Muster job = muster) {
-      assertThat(job.finish()).isEqualTo(new Result(0, "", ""));
-    }
-  }
+  Story story;
 
   @Test
-  void argumentsEnvironmentAndDirectoryPassExactly() throws IOException {
+  void argumentsEnvironmentAndDirectoryPassExactly() throws Exception {
     assertPrints(
         "hi\n",
         """
@@ -52,7 +30,7 @@ class SrunTest {
   }
 
   @Test
-  void aCommandIsLookedForOnThePathAndThenInTheWorkingDirectory() throws IOException {
+  void aCommandIsLookedForOnThePathAndThenInTheWorkingDirectory() throws Exception {
     assertPrints(
         "here\nbelow\nreal\n",
         """
@@ -68,7 +46,7 @@ class SrunTest {
   }
 
   @Test
-  void streamsAreBinaryExactAndKeptApart() throws IOException {
+  void streamsAreBinaryExactAndKeptApart() throws Exception {
     assertPrints(
         "",
         """
@@ -81,7 +59,7 @@ class SrunTest {
   }
 
   @Test
-  void inputGoesToEveryTaskOrTheChosenOneOrIsLeftAlone() throws IOException {
+  void inputGoesToEveryTaskOrTheChosenOneOrIsLeftAlone() throws Exception {
     assertPrints(
         "0: a\n1: a\n1: b\nc\n",
         """
@@ -93,7 +71,7 @@ class SrunTest {
   }
 
   @Test
-  void inputThatNeverEndsHoldsNothingUp() throws IOException {
+  void inputThatNeverEndsHoldsNothingUp() throws Exception {
     assertPrints(
         "y\nlater\n",
         """
@@ -105,13 +83,13 @@ class SrunTest {
   }
 
   @Test
-  void outputJoinsThatOfTheScriptInAFile() throws IOException {
+  void outputJoinsThatOfTheScriptInAFile() throws Exception {
     assertPrints(
         "1\n2\n3\n4\n", "{ echo 1; srun -n1 echo 2; srun -n1 sh -c 'echo 3 >&2'; echo 4; } 2>&1");
   }
 
   @Test
-  void labelsLineUpAndLinesOfManyTasksStayWhole() throws IOException {
+  void labelsLineUpAndLinesOfManyTasksStayWhole() throws Exception {
     assertPrints(
         " 0: x\n10: x\n11\n20000\n4\n",
         """
@@ -123,7 +101,7 @@ class SrunTest {
   }
 
   @Test
-  void theStatusIsTheWorstTasks() throws IOException {
+  void theStatusIsTheWorstTasks() throws Exception {
     Result result =
         run(
             """
@@ -133,7 +111,7 @@ class SrunTest {
             srun -K sh -c '[ $SLURM_PROCID = 1 ] && exit 5; sleep 600'; echo $?
             srun -N3 true; echo $?
             srun --mpi=pmix true; echo $?
-            srun --jobid=2 true; echo $?
+            srun --jobid=$((SLURM_JOB_ID + 1)) true; echo $?
             """);
     assertThat(result.out()).isEqualTo("2\n137\n127\n5\n1\n1\n1\n");
     assertThat(result.err().lines()).hasSize(7).allMatch(line -> line.startsWith("srun: error: "));
@@ -141,7 +119,7 @@ class SrunTest {
   }
 
   @Test
-  void filesAreSharedOrSeparateAndABadOneRunsNothing() throws IOException {
+  void filesAreSharedOrSeparateAndABadOneRunsNothing() throws Exception {
     Result result =
         run(
             """
@@ -150,7 +128,7 @@ class SrunTest {
             srun -n1 -o both --open-mode=append -e 'e %j' sh -c 'echo more; echo apart >&2'
             srun -o 'task%t' printenv SLURMD_NODENAME
             srun -o missing/file touch ran
-            echo $?; sort both; cat 'e 1' task0 task1; [ ! -e ran ]
+            echo $?; sort both; cat "e $SLURM_JOB_ID" task0 task1; [ ! -e ran ]
             """);
     assertThat(result.out())
         .isEqualTo("1\n0: err\n0: out\n1: err\n1: out\nmore\napart\nnode1\nnode2\n");
@@ -159,14 +137,13 @@ class SrunTest {
   }
 
   @Test
-  void aClosedReaderEndsTheStep() throws IOException {
+  void aClosedReaderEndsTheStep() throws Exception {
     assertPrints("y\n141\n", "srun yes | head -1; echo ${PIPESTATUS[0]}");
   }
 
   @ParameterizedTest
   @CsvSource({"TERM, 143", "KILL, 137"})
-  void killingItCancelsItsStepWhetherRunningOrPending(String signal, int status)
-      throws IOException {
+  void killingItCancelsItsStepWhetherRunningOrPending(String signal, int status) throws Exception {
     Result result =
         run(
             """
@@ -186,7 +163,7 @@ class SrunTest {
   }
 
   @Test
-  void userSignalsReachTheTasksAndTheirLastWordsArrive() throws IOException {
+  void userSignalsReachTheTasksAndTheirLastWordsArrive() throws Exception {
     assertPrints(
         "usr1\nbye\n3\n",
         """
@@ -200,7 +177,7 @@ class SrunTest {
   }
 
   @Test
-  void manyRunAtOnceAndOneInsideAnother() throws IOException {
+  void manyRunAtOnceAndOneInsideAnother() throws Exception {
     assertPrints(
         "40\nnode1\n",
         """
@@ -215,7 +192,7 @@ class SrunTest {
   }
 
   @Test
-  void itFailsAtOnceIfItsServiceIsGone() throws IOException {
+  void itFailsAtOnceIfItsServiceIsGone() throws Exception {
     Result result =
         run(
             """
@@ -230,17 +207,12 @@ class SrunTest {
     assertThat(result.err()).isEqualTo("srun: error: the job's srun service is gone\n".repeat(2));
   }
 
-  private void assertPrints(String expected, String script) throws IOException {
+  private void assertPrints(String expected, String script) throws Exception {
     assertThat(run(script)).isEqualTo(new Result(0, expected, ""));
   }
 
-  private Result run(String script) throws IOException {
-    Files.writeString(directory.resolve("case"), script);
-    muster.writeLine(directory.toString());
-    int status = Integer.parseInt(muster.readLine());
-    return new Result(
-        status,
-        Files.readString(directory.resolve("out")),
-        Files.readString(directory.resolve("err")));
+  private Result run(String script) throws Exception {
+    story.write("case", "#!/bin/bash\n" + script);
+    return story.run("-N2", "--exclusive", "-t2", "case").result();
   }
 }

@@ -2,22 +2,19 @@ package dev.muster.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.muster.cli.Muster.Result;
-import java.nio.file.Files;
-import java.nio.file.Path;
+import dev.muster.cli.Story.Outcome;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
+@OnPresets
 class TaskPrologTest {
-  @TempDir Path directory;
+  Story story;
 
   @Test
   void itsOutputShapesEachTaskAndItsFailureFailsOne() throws Exception {
-    Files.writeString(
-        directory.resolve("slurm.conf"), "NodeName=n Gres=gpu:2\nTaskProlog=prolog\n");
-    Files.writeString(directory.resolve("gres.conf"), "Name=gpu Flags=amd_gpu_env\n");
-    Muster.script(
-        directory.resolve("prolog"),
+    story.configure("NodeName=n Gres=gpu:2\nTaskProlog=prolog\n");
+    story.siteFile("gres.conf", "Name=gpu Flags=amd_gpu_env\n");
+    story.siteFile(
+        "prolog",
         """
         #!/bin/sh
         echo 'export  TEXT ="a  b" $(touch never)'; echo 'unset GONE'; echo chatter; echo noise >&2
@@ -25,8 +22,8 @@ class TaskPrologTest {
         printf 'export PID=%s' $SLURM_TASK_PID
         exit ${FAIL-0}
         """);
-    Files.writeString(
-        directory.resolve("job.sh"),
+    story.write(
+        "job.sh",
         """
         #!/bin/bash -u
         #SBATCH --gres=gpu:1 --mem=0
@@ -36,11 +33,9 @@ class TaskPrologTest {
         FAIL=3 srun echo never || echo $?
         srun --wait=60 true || echo refused
         """);
-    Result result =
-        Muster.runFromShell(
-            directory, "GONE=1 exec \"$@\"", "run", "--config=slurm.conf", "job.sh", "x y");
-    assertThat(result.out().lines())
-        .as(result.err())
+    Outcome job = story.runFromShell("GONE=1 exec \"$@\"", "job.sh", "x y");
+    assertThat(job.out().lines())
+        .as(job.toString())
         .containsExactly(
             "prolog_task batch",
             "\"a  b\" $(touch never)|gone|x y|1|unset|0",
@@ -48,8 +43,9 @@ class TaskPrologTest {
             "loaded input",
             "3",
             "refused");
-    assertThat(result.err())
+    assertThat(job.err())
         .contains("/prolog failed with status 3", "--wait has no effect")
         .doesNotContain("noise");
+    assertThat(job.state()).isEqualTo("COMPLETED");
   }
 }

@@ -123,7 +123,7 @@ public final class Connection implements AutoCloseable {
     return credentials.name();
   }
 
-  Scheduler scheduler() {
+  public Scheduler scheduler() {
     return client.scheduler();
   }
 

@@ -18,12 +18,7 @@ import dev.muster.cli.plugin.NamedPlugins;
 import dev.muster.cli.plugin.PluginKey;
 import dev.muster.cli.site.ConfigOption;
 import dev.muster.cli.site.SitePlugins;
-import dev.muster.local.LocalCluster;
-import dev.muster.local.LocalTracker;
-import dev.muster.local.ProcessTrackers;
 import dev.muster.slurm.SlurmConf;
-import dev.muster.slurm.SlurmHooks;
-import dev.muster.slurm.SlurmTasks;
 import dev.muster.slurm.text.OsPaths;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -34,7 +29,6 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -131,46 +125,14 @@ public final class RunCommand extends JobArguments implements Callable<Integer> 
         new JobWatcher(conf.map(RunCommand::timeToRecover).orElse(Duration.ZERO), running);
     Signals.handle(watcher::onSignal, "INT", "TERM", "HUP");
 
-    try (LocalTracker tracker = tracker(conf.flatMap(SlurmConf::processTracking));
-        SlurmTasks slurm = new SlurmTasks();
-        SlurmHooks hooks = new SlurmHooks()) {
-      // The watcher waits for the nodes' checks, since it can explain that and be interrupted.
-      LocalCluster.Builder builder =
-          LocalCluster.builder().waitForChecks(Duration.ZERO).taskSetup(slurm);
-      builder.tracker(named.flatMap(plugins -> plugins.one(PluginKey.TRACKER)).orElse(tracker));
-      named.ifPresentOrElse(
-          plugins -> addSite(builder, plugins, tracker, hooks, running),
-          () -> nodes.forEach(builder.config(FittedNodes.config(job))::node));
-      conf.ifPresent(slurm::configure);
-      try (LocalCluster cluster = builder.start()) {
-        slurm.connect(cluster.scheduler());
-        Offline.reserve(cluster.scheduler(), job, nodes);
-        return watcher.run(cluster.scheduler(), job);
-      }
+    // The watcher waits for the nodes' checks, since it can explain that and be interrupted.
+    try (EmbeddedCluster cluster =
+        named.isPresent()
+            ? EmbeddedCluster.of(named.get(), running)
+            : EmbeddedCluster.fittedTo(job, nodes)) {
+      Offline.reserve(cluster.scheduler(), job, nodes);
+      return watcher.run(cluster.scheduler(), job);
     }
-  }
-
-  private static void addSite(
-      LocalCluster.Builder cluster,
-      NamedPlugins named,
-      LocalTracker tracker,
-      SlurmHooks hooks,
-      RunningHooks running) {
-    SlurmConf conf = named.conf();
-    cluster.config(SitePlugins.config(conf)).nodeFeatures(SitePlugins.features(named, tracker));
-    SitePlugins.nodes(conf).forEach(cluster::node);
-    named
-        .one(PluginKey.POWER)
-        .or(() -> SitePlugins.powerPrograms(conf, () -> tracker))
-        .ifPresent(cluster::power);
-    named.one(PluginKey.POLICY).ifPresent(cluster::policy);
-    named.all(PluginKey.TASK_SETUP).forEach(cluster::taskSetup);
-    SitePlugins.warnOfSystemReboot(conf);
-    Set<HookPoint> ofJobs = Set.of(HookPoint.PROLOG, HookPoint.EPILOG);
-    SitePlugins.hooks(named, tracker, hooks, /* sharedMachine= */ true)
-        .forEach(
-            (point, hook) ->
-                cluster.hook(point, ofJobs.contains(point) ? running.watch(hook) : hook));
   }
 
   /** How long a job waits for health checks to give it nodes back: five of them, up to a minute. */
@@ -183,15 +145,6 @@ public final class RunCommand extends JobArguments implements Callable<Integer> 
     return !checks || interval.compareTo(most) > 0
         ? Duration.ZERO
         : Collections.min(List.of(interval.multipliedBy(5), most));
-  }
-
-  private static LocalTracker tracker(Optional<String> proctrackType) {
-    if (proctrackType.isEmpty()) {
-      return ProcessTrackers.automatic();
-    }
-    return proctrackType.get().equals("cgroup")
-        ? ProcessTrackers.cgroup()
-        : ProcessTrackers.processGroup();
   }
 
   /** Nobody wants to learn of a mistyped path after the job has run. */

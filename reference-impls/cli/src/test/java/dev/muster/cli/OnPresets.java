@@ -1,0 +1,20 @@
+package dev.muster.cli;
+
+import java.lang.annotation.ElementType;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import java.lang.annotation.Target;
+import org.junit.jupiter.api.ClassTemplate;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+/**
+ * Runs a class's tests once on each {@link Preset}, and gives each test a new {@link Story} in the
+ * class's field of that type. {@code -Dpreset=daemons} or {@code embedded} runs only that half.
+ */
+@Target(ElementType.TYPE)
+@Retention(RetentionPolicy.RUNTIME)
+@ClassTemplate
+@ExtendWith(Presets.class)
+@interface OnPresets {
+  Preset[] value() default {Preset.EMBEDDED, Preset.DAEMONS};
+}

@@ -1,0 +1,160 @@
+package dev.muster.cli;
+
+import static dev.muster.cli.TestCluster.await;
+import static dev.muster.cli.TestCluster.succeed;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.muster.api.JobInfo;
+import dev.muster.api.JobQuery;
+import dev.muster.api.JobSpec;
+import dev.muster.api.JobState;
+import dev.muster.api.NodeInfo;
+import dev.muster.api.NodePhase;
+import dev.muster.api.Scheduler;
+import dev.muster.cli.client.Connection;
+import dev.muster.cli.plugin.NamedPlugins;
+import dev.muster.cli.run.EmbeddedCluster;
+import dev.muster.cli.site.ClusterDirectory;
+import dev.muster.cli.site.NodeChanges;
+import dev.muster.cli.site.OwnFiles;
+import dev.muster.cli.site.SitePlugins;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** One preset's cluster, which goes on from test to test for as long as they want the same site. */
+final class SharedCluster implements AutoCloseable {
+  private static final JobQuery UNFINISHED =
+      JobQuery.all()
+          .inState(JobState.PENDING, JobState.CONFIGURING, JobState.RUNNING, JobState.COMPLETING);
+  private static final Set<NodePhase> ARRIVING = Set.of(NodePhase.UNKNOWN, NodePhase.STARTING);
+
+  private final Preset preset;
+  private Map<String, String> site = Map.of();
+  private ClusterDirectory directory;
+  private Scheduler scheduler;
+  private NamedPlugins plugins;
+  private EmbeddedCluster embedded;
+  private Connection connection;
+
+  SharedCluster(Preset preset) {
+    this.preset = preset;
+  }
+
+  Preset preset() {
+    return preset;
+  }
+
+  /** The directory that holds these files, by name. A cluster of other files is stopped first. */
+  Path prepare(Map<String, String> files) throws IOException {
+    if (!files.equals(site)) {
+      close();
+      directory = new ClusterDirectory(Files.createTempDirectory("site").toRealPath());
+      write(files);
+    }
+    return directory.root();
+  }
+
+  /** Starts the cluster of these files, unless it is running. */
+  Scheduler start(Map<String, String> files) throws Exception {
+    prepare(files);
+    if (scheduler == null && preset == Preset.EMBEDDED) {
+      plugins = new NamedPlugins(directory.readConf(), null);
+      embedded = EmbeddedCluster.of(plugins);
+      scheduler = embedded.scheduler();
+      await(
+          "the nodes have checked themselves",
+          () -> nodes().stream().noneMatch(node -> ARRIVING.contains(node.phase())));
+    } else if (scheduler == null) {
+      succeed("up", directory.root().toString());
+      connection = Connection.open(directory, directory.administratorKey(), Duration.ofMinutes(1));
+      scheduler = connection.scheduler();
+    }
+    return scheduler;
+  }
+
+  /** Does for the embedded cluster what a daemon's controller does by itself. */
+  JobSpec admit(JobSpec job) {
+    return preset == Preset.DAEMONS
+        ? job
+        : SitePlugins.admit(plugins, job.toBuilder().user(System.getProperty("user.name")).build());
+  }
+
+  /** Changes the files under the running cluster. */
+  void write(Map<String, String> files) throws IOException {
+    for (Map.Entry<String, String> file : files.entrySet()) {
+      if (!file.getValue().equals(site.get(file.getKey()))) {
+        Story.write(directory.root().resolve(file.getKey()), file.getValue());
+      }
+    }
+    site = Map.copyOf(files);
+  }
+
+  /** Cancels what a test has left, and stops the cluster unless that leaves it as good as new. */
+  void tidy() throws Exception {
+    if (scheduler == null) {
+      return;
+    }
+    await(
+        "the test's jobs have ended",
+        () -> {
+          List<JobInfo> left = scheduler.jobs(UNFINISHED).join().items();
+          // A job may end between the listing and the request, which is then refused.
+          left.forEach(job -> scheduler.cancel(job.id()).exceptionally(ended -> null).join());
+          return left.isEmpty();
+        });
+    if (!scheduler.reservations().join().isEmpty()
+        || !nodes().stream().allMatch(SharedCluster::isIdle)) {
+      close();
+    }
+  }
+
+  /** What the daemons have logged, for the report of a failed test. */
+  String logs() throws IOException {
+    StringBuilder text = new StringBuilder();
+    if (directory != null && Files.isDirectory(directory.logs())) {
+      try (Stream<Path> files = Files.list(directory.logs())) {
+        for (Path file : files.sorted().toList()) {
+          String log = new String(Files.readAllBytes(file), UTF_8);
+          text.append("\n== ").append(file.getFileName()).append('\n');
+          text.append(log, Math.max(0, log.length() - 2000), log.length());
+        }
+      }
+    }
+    return text.toString();
+  }
+
+  @Override
+  public void close() throws IOException {
+    ClusterDirectory old = directory;
+    try (NamedPlugins named = plugins;
+        EmbeddedCluster cluster = embedded;
+        Connection line = connection) {
+      site = Map.of();
+      directory = null;
+      scheduler = null;
+      plugins = null;
+      embedded = null;
+      connection = null;
+    }
+    if (old != null) {
+      if (old.isLocal()) {
+        succeed("down", old.root().toString());
+      }
+      OwnFiles.deleteTree(old.root());
+    }
+  }
+
+  private List<NodeInfo> nodes() {
+    return NodeChanges.listNodes(scheduler).join();
+  }
+
+  private static boolean isIdle(NodeInfo node) {
+    return node.phase() == NodePhase.UP && node.holds().isEmpty() && node.jobs().isEmpty();
+  }
+}
