@@ -209,6 +209,11 @@ public final class ClusterConfig {
     return values.suspendExcludedNodes;
   }
 
+  /** What is hidden from users; nothing by default. Only the controller is told of it. */
+  public Set<PrivateData> privateData() {
+    return values.privateData;
+  }
+
   /** Partitions, priorities, quotas and licences. Only the controller is told of them. */
   public SchedulingConfig scheduling() {
     return values.scheduling;
@@ -225,6 +230,7 @@ public final class ClusterConfig {
     private Duration epilogTimeout = Duration.ofMinutes(5);
     private boolean keepHungHooks;
     private Set<PrologFlag> prologFlags = Set.of();
+    private Set<PrivateData> privateData = Set.of();
     private Duration pluginTimeout = Duration.ofSeconds(30);
     private Duration nodeTimeout = Duration.ofMinutes(5);
     private ReturnToService returnToService = ReturnToService.NEVER;
@@ -264,6 +270,7 @@ public final class ClusterConfig {
       epilogTimeout = from.epilogTimeout;
       keepHungHooks = from.keepHungHooks;
       prologFlags = from.prologFlags;
+      privateData = from.privateData;
       pluginTimeout = from.pluginTimeout;
       nodeTimeout = from.nodeTimeout;
       returnToService = from.returnToService;
@@ -352,6 +359,14 @@ public final class ClusterConfig {
         all.add(PrologFlag.ALLOC);
       }
       prologFlags = Collections.unmodifiableSet(all);
+      return this;
+    }
+
+    /** What is hidden from users. */
+    public Builder privateData(PrivateData... kinds) {
+      Set<PrivateData> all = EnumSet.noneOf(PrivateData.class);
+      Collections.addAll(all, kinds);
+      privateData = Collections.unmodifiableSet(all);
       return this;
     }
 

@@ -8,6 +8,7 @@ import dev.muster.api.HostList;
 import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
+import dev.muster.api.PrivateData;
 import dev.muster.api.RebootSpec;
 import dev.muster.api.Signal;
 import dev.muster.api.StepId;
@@ -81,10 +82,15 @@ public record Codec<T>(BiConsumer<T, WireWriter> writer, Function<WireReader, T>
           (config, out) -> {
             out.putRecord(shared -> ConfigCodec.put(shared, config));
             SchedulingCodecs.CONFIG.write(config.scheduling(), out);
+            Codec.of(PrivateData.class).set().write(config.privateData(), out);
           },
           in ->
               ConfigCodec.get(in.getRecord()).toBuilder()
                   .scheduling(SchedulingCodecs.CONFIG.read(in))
+                  .privateData(
+                      in.hasMore()
+                          ? Codec.of(PrivateData.class).list().read(in).toArray(PrivateData[]::new)
+                          : new PrivateData[0])
                   .build());
   public static final Codec<RebootSpec> REBOOT =
       Codec.record(SpecCodec::putReboot, SpecCodec::getReboot);

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
+import dev.muster.api.PrivateData;
 import dev.muster.api.Redirect;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -45,10 +46,10 @@ class SitesTest {
     SlurmConf conf = site("university");
     assertThat(conf.nodes()).hasSize(37).allMatch(node -> node.cpus() == 40);
     assertThat(conf.taskProlog()).hasValue("/etc/slurm/task_prolog.sh");
+    assertThat(conf.config().privateData()).containsExactly(PrivateData.USAGE);
     assertThat(unsupported(conf))
         .containsExactly(
             "JobSubmitPlugins",
-            "PrivateData",
             "TaskEpilog",
             "AccountingStorageEnforce",
             "MemSpecLimit",

@@ -34,6 +34,7 @@ class SlurmConfTest {
             MaxTasksPerNode=15 EndedJobsKept=16 StreamWindow=17k OutputRetention=18min
             HealthCheckInterval=19 HealthCheckTimeout=20 ResumeTimeout=21 SuspendTime=22
             SuspendTimeout=23 SuspendExcNodes=n[1-3]:2,login MinJobAge=24 ArchiveRetention=25
+            PrivateData=Jobs,partitions,users,cloud
             """)
             .config();
     Map<String, String> changed = new TreeMap<>();
@@ -48,6 +49,7 @@ class SlurmConfTest {
       }
     }
     assertThat(changed)
+        .containsEntry("privateData", "[JOBS, NODES, USAGE]")
         .containsEntry("prologTimeout", "PT4S")
         .containsEntry("epilogTimeout", "PT5S")
         .containsEntry("relayTimeout", "PT0.009S")

@@ -83,6 +83,7 @@ final class ClusterKeys {
         "PrologFlags",
         ClusterKeys::prologFlags,
         s -> s.config().prologFlags().stream().map(FLAG_NAMES::get).toList());
+    setting("PrivateData", PrivateDataValues::read, Builder::privateData, PrivateDataValues::show);
     flag("KeepHungHooks", Builder::keepHungHooks, ClusterConfig::keepHungHooks);
     time("PluginTimeout", Builder::pluginTimeout, ClusterConfig::pluginTimeout);
     key(

@@ -33,7 +33,7 @@ final class Ignored {
         "MaxMemPerCPU MaxMemPerNode MaxCPUsPerNode MaxCPUsPerSocket QOS");
     leadsTo(
         "only this file's AccountName and UserName lines set limits", "AccountingStorageEnforce");
-    leadsTo("users see each other's jobs", "PrivateData");
+
     leadsTo("jobs of several users may share a node", "ExclusiveUser");
     leadsTo("jobs may take all that the node has", "CoreSpecCount CpuSpecList MemSpecLimit");
     leadsTo("jobs end at their time limit", "OverTimeLimit");

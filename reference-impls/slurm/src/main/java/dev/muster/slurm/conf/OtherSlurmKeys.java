@@ -29,7 +29,7 @@ final class OtherSlurmKeys {
       PowerParameters PowerPlugin PreemptExemptTime PreemptParameters PrEpParameters PrEpPlugins
       PriorityCalcPeriod PriorityFlags PriorityParameters PrioritySiteFactorParameters
       PrioritySiteFactorPlugin PriorityUsageResetPeriod PriorityWeightAssoc PriorityWeightQOS
-      PriorityWeightTRES PrivateData PrologSlurmctld PropagatePrioProcess PropagateResourceLimits
+      PriorityWeightTRES PrologSlurmctld PropagatePrioProcess PropagateResourceLimits
       PropagateResourceLimitsExcept ReconfigFlags RequeueExit RequeueExitHold ResumeFailProgram
       ResumeRate ResvEpilog ResvOverRun ResvProlog RoutePlugin SallocDefaultCommand SbcastParameters
       SchedulerAuth SchedulerPort SchedulerRootFilter SchedulerTimeSlice ScronParameters

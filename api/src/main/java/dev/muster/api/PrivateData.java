@@ -1,0 +1,15 @@
+package dev.muster.api;
+
+/** What a cluster can hide from users. Administrators see everything. More kinds may be added. */
+public enum PrivateData {
+  /** The events of nodes, reservations, the configuration and other users' jobs. */
+  EVENTS,
+  /** Other users' jobs, with their steps, waits and events. */
+  JOBS,
+  /** Nodes, with their waits and events. */
+  NODES,
+  /** The reservations that the user cannot use. */
+  RESERVATIONS,
+  /** Other users' fair shares, and so their names and accounts. */
+  USAGE
+}
