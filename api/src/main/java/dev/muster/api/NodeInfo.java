@@ -50,4 +50,12 @@ public interface NodeInfo {
 
   /** The version of the {@link ClusterConfig} that its agent runs; 0 before it has one. */
   long configVersion();
+
+  /**
+   * What its trackers do not promise, such as a limit that is not enforced, in a sentence each. It
+   * is what its agent last reported, and is empty until this controller has heard that agent.
+   */
+  default List<String> caveats() {
+    return List.of();
+  }
 }

@@ -41,7 +41,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class SleepingNode implements Transport.Receiver {
   private static final Condition READY =
-      new Condition(true, false, List.of(), 0, Change.Stage.ENDED);
+      new Condition(true, false, List.of(), 0, Change.Stage.ENDED, List.of());
   private static final Tally SUCCESS =
       new Tally(Severity.of(ExitStatus.SUCCESS, false), 0, 0, 0, 0);
 

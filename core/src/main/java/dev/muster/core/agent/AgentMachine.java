@@ -104,6 +104,7 @@ public final class AgentMachine {
       transport.open(
           new Inlet(
               machine.loop(), this::onControl, machine.loop(), this::onBulk, this::reachable));
+      upkeep.askForCaveats();
     } catch (RuntimeException e) {
       machine.loop().postAlways(machine.loop()::close);
       throw e;

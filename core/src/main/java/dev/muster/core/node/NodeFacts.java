@@ -169,7 +169,8 @@ final class NodeFacts {
     session.instance = in.getFixedLong();
     session.lineage = in.getFixedLong();
     session.noticesHandled = in.getLong();
-    session.condition = new Condition(false, in.getBoolean(), List.of(), 0, Change.Stage.ENDED);
+    session.condition =
+        new Condition(false, in.getBoolean(), List.of(), 0, Change.Stage.ENDED, List.of());
     session.strays.addAll(Codec.LONG.set().read(in));
   }
 

@@ -55,7 +55,8 @@ public final class NodeViews {
         Holding.sum(node.shares.values().stream().map(Share::holding)),
         jobs(node),
         Optional.ofNullable(node.session.bootId),
-        node.session.configVersion);
+        node.session.configVersion,
+        node.session.condition.caveats());
   }
 
   public Page<NodeInfo> page(NodeQuery query) {

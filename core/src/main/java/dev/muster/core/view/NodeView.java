@@ -28,7 +28,8 @@ public record NodeView(
     List<Resource> allocatedResources,
     List<JobId> jobs,
     Optional<String> bootId,
-    long configVersion)
+    long configVersion,
+    List<String> caveats)
     implements NodeInfo {
   @Override
   public String toString() {

@@ -118,7 +118,7 @@ public final class ViewCodecs {
         out.putInt(node.allocatedCpus()).putLong(node.allocatedMemoryMb()));
     Codec.JOB_ID.list().write(node.jobs(), out);
     MAYBE_TEXT.write(node.bootId(), out);
-    out.putLong(node.configVersion());
+    Codec.TEXT.list().write(node.caveats(), out.putLong(node.configVersion()));
   }
 
   private static NodeInfo getNode(WireReader in) {
@@ -138,7 +138,8 @@ public final class ViewCodecs {
         SchedulingCodecs.RESOURCES.read(in),
         Codec.JOB_ID.list().read(in),
         MAYBE_TEXT.read(in),
-        in.getLong());
+        in.getLong(),
+        in.hasMore() ? Codec.TEXT.list().read(in) : List.of());
   }
 
   private static void putHold(NodeHold hold, WireWriter out) {

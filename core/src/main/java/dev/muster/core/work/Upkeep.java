@@ -3,14 +3,17 @@ package dev.muster.core.work;
 import dev.muster.api.NodeHold;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.core.journal.Recovered;
+import dev.muster.core.loop.Text;
 import dev.muster.core.loop.Timer;
 import dev.muster.core.protocol.Change;
 import dev.muster.core.protocol.Condition;
 import dev.muster.core.protocol.Notice;
 import dev.muster.core.uplink.Heart;
+import dev.muster.spi.proctrack.ProcessTracker;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,12 +24,14 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Upkeep {
   static final String HEALTH_CHECK = "health check";
+  private static final int MAX_CAVEATS = 16;
 
   private final Workshop shop;
   private final Gate.Pass pass;
   final Heart heart;
   private @Nullable ChangeRun run;
   private List<String> features = List.of();
+  private List<String> caveats = List.of();
   private Timer nextCheck = Timer.NONE;
   private boolean selfCheckDue;
   private boolean checking;
@@ -57,7 +62,28 @@ public final class Upkeep {
         shop.site.hooks().containsKey(HookPoint.REBOOT),
         features,
         run == null ? 0 : run.change.id(),
-        run == null ? Change.Stage.ENDED : run.stage);
+        run == null ? Change.Stage.ENDED : run.stage,
+        caveats);
+  }
+
+  /** Has the heartbeats carry each tracker's caveats, from when it knows them. Any thread. */
+  public void askForCaveats() {
+    for (ProcessTracker tracker : shop.site.trackers()) {
+      tracker
+          .caveats()
+          .thenAccept(
+              found -> {
+                if (!found.isEmpty()) {
+                  List<String> lines = found.stream().map(Text::line).toList();
+                  shop.machine.loop().post(() -> addCaveats(lines));
+                }
+              });
+    }
+  }
+
+  private void addCaveats(List<String> more) {
+    caveats = Stream.concat(caveats.stream(), more.stream()).distinct().limit(MAX_CAVEATS).toList();
+    changed();
   }
 
   /** Takes the change that the latest pulse asks for, if any. */

@@ -2,6 +2,7 @@ package dev.muster.spi.proctrack;
 
 import dev.muster.api.Program;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -30,6 +31,16 @@ public interface ProcessTracker {
    */
   default Duration startTimeout() {
     return Duration.ofSeconds(60);
+  }
+
+  /**
+   * What this tracker does not promise on this machine, in a sentence each: processes that it can
+   * miss, and limits that it does not enforce. The node shows up to 16. Asked once by each agent.
+   * The stage may complete on any thread, as late as the tracker finds out; a failure counts as
+   * none.
+   */
+  default CompletionStage<List<String>> caveats() {
+    return CompletableFuture.completedStage(List.of());
   }
 
   /**

@@ -1,11 +1,13 @@
 package dev.muster.cli.client;
 
+import dev.muster.api.HostList;
 import dev.muster.api.NodeInfo;
 import dev.muster.api.Resource;
 import dev.muster.cli.console.Columns;
 import dev.muster.cli.console.JsonList;
 import dev.muster.cli.console.Terminal;
 import dev.muster.cli.site.NodeChanges;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -16,7 +18,7 @@ import picocli.CommandLine.Option;
 
 @Command(
     name = "nodes",
-    description = "Lists the nodes, and why any of them takes no work.",
+    description = "Lists the nodes, why any of them takes no work, and what any does not enforce.",
     footerHeading = ClientCommand.EXAMPLES,
     footer = {"  muster nodes", "  muster nodes --json"})
 public final class NodesCommand extends ClientCommand {
@@ -46,6 +48,19 @@ public final class NodesCommand extends ClientCommand {
           node.reason());
     }
     Terminal.result(table.text());
+    printCaveats(nodes);
+  }
+
+  /** Each is said once, of all the nodes that have it. */
+  private static void printCaveats(List<NodeInfo> nodes) {
+    Map<String, List<String>> having = new LinkedHashMap<>();
+    for (NodeInfo node : nodes) {
+      node.caveats()
+          .forEach(
+              caveat -> having.computeIfAbsent(caveat, c -> new ArrayList<>()).add(node.name()));
+    }
+    having.forEach(
+        (caveat, names) -> Terminal.result(Terminal.inert(HostList.of(names) + ": " + caveat)));
   }
 
   private static Map<String, Object> fields(NodeInfo node) {
@@ -54,6 +69,7 @@ public final class NodesCommand extends ClientCommand {
     fields.put("state", node.state());
     fields.put("flags", node.flags());
     fields.put("reason", node.reason());
+    fields.put("caveats", node.caveats());
     fields.put("features", node.features());
     fields.put("active_features", node.activeFeatures());
     fields.put("config_version", node.configVersion());

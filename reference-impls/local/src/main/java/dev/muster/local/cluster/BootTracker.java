@@ -31,6 +31,11 @@ record BootTracker(ProcessTracker tracker, Leftovers leftovers, Executor workers
   }
 
   @Override
+  public CompletionStage<List<String>> caveats() {
+    return tracker.caveats();
+  }
+
+  @Override
   public CompletionStage<Container> start(StartRequest request) {
     return tracker
         .start(request)
