@@ -98,6 +98,7 @@ public final class Controller implements AutoCloseable {
     private @Nullable StateStore store;
     private int selfRegistrationLimit;
     private long epoch;
+    private long heap = Runtime.getRuntime().maxMemory();
 
     private Builder(Clock clock, Transport transport) {
       this.clock = requireNonNull(clock);
@@ -180,6 +181,16 @@ public final class Controller implements AutoCloseable {
       return this;
     }
 
+    /**
+     * The bytes of heap that the controller may count on, by default all that the JVM can have. It
+     * refuses new work with {@code LIMIT} while that still leaves room to run, cancel and restart.
+     */
+    public Builder heap(long bytes) {
+      checkArgument(bytes >= 1 << 20, "the heap must be at least 1 MiB, not %s bytes", bytes);
+      heap = bytes;
+      return this;
+    }
+
     /** The threads to run on. By default it has daemon threads of its own. */
     public Builder executors(MachineExecutors executors) {
       this.executors = requireNonNull(executors);
@@ -212,6 +223,7 @@ public final class Controller implements AutoCloseable {
               List.copyOf(nodes.values()),
               selfRegistrationLimit,
               leastEpoch,
+              heap,
               features,
               known,
               admission,

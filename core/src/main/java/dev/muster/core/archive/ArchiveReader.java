@@ -33,7 +33,7 @@ public final class ArchiveReader {
   /** These three bound the work for one page, however little of the archive matches. */
   private static final int IDS_PER_PAGE = 50_000;
 
-  private static final int BYTES_PER_PAGE = 16 << 20;
+  private static final int BYTES_PER_PAGE = 2 << 20;
   private static final int RECORDS_PER_CALL = 1000;
 
   private final JobArchive archive;

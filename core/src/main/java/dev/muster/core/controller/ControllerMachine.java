@@ -112,7 +112,7 @@ public final class ControllerMachine {
             transport.connectsAgents(),
             epoch);
     this.membership = new Membership(fleet.lifecycle(), setup.selfRegistrationLimit());
-    this.jobs = new Jobs(machine, fleet, events, journal, policies, before.lastJob());
+    this.jobs = new Jobs(machine, fleet, events, journal, policies, setup.heap(), before.lastJob());
     this.admissions = new Admissions(machine, requests, jobs, setup.admission());
     this.archive =
         store == null
@@ -122,7 +122,12 @@ public final class ControllerMachine {
     this.streams = new StreamClient(streamMachine, false);
     this.sessions =
         new Sessions(
-            streamMachine, epoch, before.epoch() != 0, Fleet.firstId(epoch), this::schedulerFor);
+            streamMachine,
+            epoch,
+            before.epoch() != 0,
+            Fleet.firstId(epoch),
+            setup.heap(),
+            this::schedulerFor);
     this.scheduler = schedulerFor(Address.CONTROLLER);
     try {
       fleet.restore(stored, listed);

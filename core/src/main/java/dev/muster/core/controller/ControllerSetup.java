@@ -16,6 +16,7 @@ public record ControllerSetup(
     List<NodeSpec> nodes,
     int selfRegistrationLimit,
     long epoch,
+    long heap,
     FeatureRules features,
     Policies policies,
     @Nullable Admission admission,

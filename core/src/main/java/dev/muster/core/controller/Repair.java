@@ -150,6 +150,7 @@ public final class Repair {
                   List.of(),
                   0,
                   1,
+                  Long.MAX_VALUE,
                   FeatureRules.none(),
                   new Policies(List.of()),
                   null,

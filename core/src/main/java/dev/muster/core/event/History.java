@@ -2,6 +2,7 @@ package dev.muster.core.event;
 
 import dev.muster.api.Event;
 import dev.muster.api.Evidence;
+import dev.muster.core.count.Weights;
 import dev.muster.core.journal.Encoding;
 import dev.muster.core.journal.Fact;
 import dev.muster.core.journal.Journal;
@@ -45,6 +46,15 @@ public final class History {
     journal.put(
         Fact.Kind.EVIDENCE.of(owner, evidenceCount++),
         out -> StoryCodecs.EVIDENCE.write(captured, out));
+  }
+
+  /** The bytes of heap that it takes. Evidence is held twice, since the journal keeps a copy. */
+  public long weight() {
+    long weight = (long) Weights.EVENT * events.length;
+    for (Evidence kept : evidence) {
+      weight += 2L * kept.text().length();
+    }
+    return weight;
   }
 
   public List<Event> events() {

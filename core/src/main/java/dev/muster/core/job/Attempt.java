@@ -11,7 +11,9 @@ import dev.muster.api.PrologFlag;
 import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepState;
+import dev.muster.core.count.MemoryBudget;
 import dev.muster.core.count.StateCounts;
+import dev.muster.core.count.Weights;
 import dev.muster.core.event.History;
 import dev.muster.core.journal.Journal;
 import dev.muster.core.loop.Machine;
@@ -155,6 +157,10 @@ final class Attempt implements Tenant, StepHost {
     }
   }
 
+  long weight() {
+    return Weights.ATTEMPT + (long) Weights.SHARE * shares.size() + steps.weight();
+  }
+
   boolean awaitsProlog(Share share) {
     return awaitedPrologs.get(share.rank());
   }
@@ -286,6 +292,11 @@ final class Attempt implements Tenant, StepHost {
   @Override
   public Fleet fleet() {
     return jobs.fleet;
+  }
+
+  @Override
+  public MemoryBudget memory() {
+    return jobs.memory;
   }
 
   @Override

@@ -33,7 +33,14 @@ final class EndedJobs {
 
   void add(JobMachine job) {
     ended.add(job);
-    if (next == Timer.NONE || ended.size() > jobs.machine.config().endedJobsKept()) {
+    if (next == Timer.NONE || areTooMany()) {
+      evict();
+    }
+  }
+
+  /** Ended jobs give way to new ones. */
+  void makeRoom() {
+    if (areTooMany()) {
       evict();
     }
   }
@@ -49,7 +56,7 @@ final class EndedJobs {
     ClusterConfig config = jobs.machine.config();
     for (Iterator<JobMachine> oldest = ended.iterator(); oldest.hasNext(); ) {
       JobMachine job = oldest.next();
-      boolean tooMany = ended.size() > config.endedJobsKept();
+      boolean tooMany = areTooMany();
       if (jobs.journal.hasArchive()) {
         Duration age = Duration.between(requireNonNull(job.endTime), jobs.machine.loop().wall());
         boolean due = tooMany || age.compareTo(config.minJobAge()) >= 0;
@@ -68,5 +75,9 @@ final class EndedJobs {
       oldest.remove();
       forget.accept(job);
     }
+  }
+
+  private boolean areTooMany() {
+    return ended.size() > jobs.machine.config().endedJobsKept() || jobs.memory.hasTooManyEnded();
   }
 }

@@ -209,6 +209,7 @@ final class JobFacts {
     JobMachine job =
         new JobMachine(jobs, JobId.of(id), Codec.JOB_SPEC.read(in), Codec.INSTANT.read(in), null);
     job.submissionCursor = in.getLong();
+    job.specWeight = JobWeights.weigh(job.spec);
     jobs.journal.restored(fact, submission(job));
     return job;
   }

@@ -12,6 +12,8 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.SchedulerException;
 import dev.muster.core.count.Census;
+import dev.muster.core.count.MemoryBudget;
+import dev.muster.core.count.Weights;
 import dev.muster.core.event.History;
 import dev.muster.core.journal.Durable;
 import dev.muster.core.journal.Encoding;
@@ -68,6 +70,15 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
 
   /** Of that event; 0 for an array's task. */
   long submissionCursor;
+
+  /** The bytes of its spec that it does not share with other jobs. */
+  int specWeight;
+
+  /** The bytes that {@link JobWeights} has charged for it. */
+  long charged;
+
+  /** Null while the controller does not remember it. */
+  MemoryBudget.@Nullable Use chargedFor;
 
   private final long turn;
 
@@ -166,6 +177,7 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
     } else if (state.isEnded()) {
       jobs.checkRoom();
       jobs.queue.accounting().of(spec).checkRoomFor(1);
+      jobs.memory.checkRoomForJob(Weights.JOB + (long) specWeight);
       revive();
     } else if (state != JobState.PENDING) {
       if (wish == Wish.NO_MORE_ATTEMPTS) {
@@ -389,6 +401,7 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
 
   void changed() {
     jobs.journal.touch(this);
+    jobs.weights.update(this);
   }
 
   void abort() {

@@ -16,7 +16,9 @@ import dev.muster.api.Page;
 import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
 import dev.muster.api.Wait;
+import dev.muster.api.WorkSpec;
 import dev.muster.api.spi.Address;
+import dev.muster.core.count.Weights;
 import dev.muster.core.event.ExplanationView;
 import dev.muster.core.event.PageView;
 import dev.muster.core.event.WaitView;
@@ -102,6 +104,7 @@ public final class JobViews {
         query.after(),
         query.limit(),
         matches,
+        job -> caller.equals(Address.CONTROLLER) ? 0 : Weights.of((WorkSpec) job.spec),
         job -> info(job, caller, diagnosis));
   }
 

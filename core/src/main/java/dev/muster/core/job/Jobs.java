@@ -6,6 +6,8 @@ import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.SchedulerException;
+import dev.muster.core.count.MemoryBudget;
+import dev.muster.core.count.Weights;
 import dev.muster.core.event.EventLog;
 import dev.muster.core.journal.Fact;
 import dev.muster.core.journal.Journal;
@@ -29,6 +31,8 @@ public final class Jobs {
   final EventLog events;
   final Journal journal;
   final JobQueue queue;
+  final MemoryBudget memory;
+  final JobWeights weights;
   final Dependents dependents = new Dependents(this);
   final JobViews views = new JobViews(this);
   final NavigableMap<Long, JobMachine> byId = new TreeMap<>();
@@ -54,13 +58,16 @@ public final class Jobs {
       EventLog events,
       Journal journal,
       Policies policies,
+      long heap,
       long lastId) {
     this.journal = journal;
     this.lastId = lastId;
     this.machine = machine;
     this.fleet = fleet;
     this.events = events;
-    this.queue = new JobQueue(machine, fleet, events, journal, policies);
+    this.memory = new MemoryBudget(heap, fleet.table()::size);
+    this.weights = new JobWeights(this, memory);
+    this.queue = new JobQueue(machine, fleet, events, journal, policies, memory);
     queue.reservations().onEnd(this::reservationEnded);
   }
 
@@ -118,6 +125,7 @@ public final class Jobs {
       return job;
     }
     checkRoom();
+    memory.checkRoomForJob(Weights.JOB);
     return job.siblings.splitOff(job);
   }
 
@@ -199,6 +207,7 @@ public final class Jobs {
 
   void remember(JobMachine job) {
     byId.put(job.id.value(), job);
+    weights.add(job);
     if (job.siblings == null) {
       Submission.of(job.spec).ifPresent(key -> byKey.put(key, job));
     }
@@ -236,7 +245,10 @@ public final class Jobs {
     if (dependent) {
       dependents.check(spec);
     }
+    ended.makeRoom();
+    int weight = weights.admit(spec);
     JobMachine job = new JobMachine(this, JobId.of(++lastId), spec, machine.loop().wall(), null);
+    job.specWeight = weight;
     lastId = job.tasks == null ? lastId : job.tasks.lastId().value();
     remember(job);
     job.submitted();
@@ -262,6 +274,7 @@ public final class Jobs {
 
   private void forget(JobMachine job) {
     byId.remove(job.id.value());
+    weights.remove(job);
     arrays.remove(job.id.value());
     dependents.remember(job.id, job.state);
     JobFacts.erase(job, journal);

@@ -55,6 +55,10 @@ public final class NodeTable {
   }
 
   /** It hears of changes that may let a waiting job start. */
+  public int size() {
+    return byName.size();
+  }
+
   public void listen(Runnable listener) {
     this.listener = listener;
   }

@@ -4,6 +4,7 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.Partition;
 import dev.muster.api.PriorityFactor;
 import dev.muster.api.SchedulingConfig;
+import dev.muster.core.count.MemoryBudget;
 import dev.muster.core.event.EventLog;
 import dev.muster.core.journal.Journal;
 import dev.muster.core.journal.Recovered;
@@ -43,6 +44,7 @@ public final class JobQueue {
   final Licenses licenses = new Licenses(this);
   final Rules rules = new Rules(this);
   final Ranking ranking;
+  final MemoryBudget memory;
 
   private final Map<Pool.Key, Pool> pools = new HashMap<>();
   private final Set<Pool> activePools = new LinkedHashSet<>();
@@ -64,7 +66,13 @@ public final class JobQueue {
   private boolean passing;
 
   public JobQueue(
-      Machine machine, Fleet fleet, EventLog events, Journal journal, Policies policies) {
+      Machine machine,
+      Fleet fleet,
+      EventLog events,
+      Journal journal,
+      Policies policies,
+      MemoryBudget memory) {
+    this.memory = memory;
     this.machine = machine;
     this.nodes = fleet.table();
     this.events = events;
@@ -305,7 +313,8 @@ public final class JobQueue {
     licenses.configure(config);
   }
 
-  private void wantPass() {
+  /** Has the queue looked at again, since something may now let a job start. */
+  public void wantPass() {
     passWanted = true;
     if (!turnScheduled) {
       turnScheduled = true;

@@ -50,7 +50,20 @@ public final class Rules {
 
   /** What keeps a lane's first job from starting, however much room there is. */
   Optional<Obstacle> obstacle(Lane lane) {
-    return ofPartition(lane).or(() -> ofReservation(lane)).or(() -> ofLimits(lane, 1));
+    return ofPartition(lane)
+        .or(() -> ofReservation(lane))
+        .or(this::ofMemory)
+        .or(() -> ofLimits(lane, 1));
+  }
+
+  private Optional<Obstacle> ofMemory() {
+    return queue.memory.hasRoomToStart()
+        ? Optional.empty()
+        : Optional.of(
+            new Obstacle(
+                Wait.Kind.LIMIT,
+                queue.memory.describeFull(),
+                "it can start when running jobs have ended"));
   }
 
   /** What keeps so many of a lane's jobs from running besides those that do. */

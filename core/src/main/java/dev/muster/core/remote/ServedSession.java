@@ -13,8 +13,12 @@ import dev.muster.core.stream.Conversation;
 import dev.muster.core.wire.WireException;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -28,9 +32,10 @@ import org.slf4j.LoggerFactory;
 final class ServedSession {
   private static final Logger LOG = LoggerFactory.getLogger(ServedSession.class);
 
-  /** A client that lets this much pile up unread, or has so many answers to come, is dropped. */
-  private static final long MAX_BACKLOG = 256L << 20;
+  /** While a client has this much to read, further answers wait to be encoded. */
+  private static final long MAX_BACKLOG = 1 << 20;
 
+  /** A client that has so many answers to come is dropped. */
   private static final int MAX_OPEN_ANSWERS = 1 << 23;
 
   final long key;
@@ -39,11 +44,14 @@ final class ServedSession {
   private final Address client;
   private final BaseScheduler scheduler;
   private final Conversation conversation;
+  private final Intake intake;
+  private final Deque<Runnable> unsent = new ArrayDeque<>();
   private final Runnable forget;
   private Timer silence = Timer.NONE;
   private boolean heard;
   private boolean ended;
   private int openAnswers;
+  private int openSpecs;
 
   ServedSession(
       Machine machine,
@@ -51,26 +59,38 @@ final class ServedSession {
       long key,
       Greeting greeting,
       BaseScheduler scheduler,
+      Intake intake,
       Runnable forget) {
     this.machine = machine;
     this.client = client;
     this.key = key;
     this.greeting = greeting;
     this.scheduler = scheduler;
+    this.intake = intake;
     this.forget = forget;
     this.conversation =
         new Conversation(machine, client, key, Conversation.MAX_REQUEST, this::onRequest);
+    conversation.takeOnlyWhile(() -> unsent.isEmpty() && (openSpecs == 0 || intake.hasRoom()));
     watch();
   }
 
   void onFrame(int type, WireReader in) {
     heard = true;
+    if (type == FrameType.SESSION_GONE) {
+      end();
+    } else {
+      proceedAfter(() -> conversation.onFrame(type, in));
+    }
+  }
+
+  /** Whatever has happened may have made room to send answers and to take requests. */
+  private void proceedAfter(Runnable news) {
     try {
-      if (type == FrameType.SESSION_GONE) {
-        end();
-      } else {
-        conversation.onFrame(type, in);
+      news.run();
+      while (!unsent.isEmpty() && conversation.backlog() < MAX_BACKLOG) {
+        unsent.removeFirst().run();
       }
+      conversation.resume();
     } catch (WireException e) {
       drop(String.valueOf(e.getMessage()));
     }
@@ -80,6 +100,7 @@ final class ServedSession {
     if (!ended) {
       ended = true;
       silence.cancel();
+      unsent.clear();
       conversation.close();
       forget.run();
     }
@@ -114,7 +135,11 @@ final class ServedSession {
                 "a node may only run and follow the steps of jobs that are on it"));
         return;
       }
+      int bytes = in.remaining();
       answers = procedure.run(scheduler, in);
+      if (procedure.equals(Procedures.SUBMIT) || procedure.equals(Procedures.START)) {
+        countUntil(answers.get(0).value(), bytes);
+      }
     } catch (RuntimeException e) { // Whatever a client sends may fail only its own request.
       refuse(
           id,
@@ -127,6 +152,19 @@ final class ServedSession {
     if (openAnswers > MAX_OPEN_ANSWERS) {
       drop("it waits for more than " + MAX_OPEN_ANSWERS + " answers");
     }
+  }
+
+  /** Counts a spec as under way until the controller has stored or refused it. */
+  private void countUntil(CompletableFuture<?> answered, int bytes) {
+    openSpecs++;
+    intake.add(bytes);
+    Runnable done =
+        () -> {
+          openSpecs--;
+          intake.add(-bytes);
+        };
+    var unused =
+        answered.whenComplete((value, failure) -> machine.loop().post(() -> proceedAfter(done)));
   }
 
   /** A request's answers go out in their order, and none follows a refusal. */
@@ -162,9 +200,7 @@ final class ServedSession {
     openAnswers--;
     R value = outcome.value();
     if (value != null) {
-      WireWriter out = new WireWriter().putLong(id).putInt(place).putBoolean(true);
-      codec.write(value, out);
-      send(out);
+      send(id, place, out -> codec.write(value, out.putBoolean(true)));
     } else if (!(outcome.failure() instanceof SchedulerException refusal)) {
       refuse(
           id,
@@ -178,15 +214,27 @@ final class ServedSession {
   }
 
   private void refuse(long id, int place, SchedulerException refusal) {
-    WireWriter out = new WireWriter().putLong(id).putInt(place).putBoolean(false);
-    send(out.putString(refusal.code().name()).putString(String.valueOf(refusal.getMessage())));
+    String message = String.valueOf(refusal.getMessage());
+    send(
+        id,
+        place,
+        out -> out.putBoolean(false).putString(refusal.code().name()).putString(message));
   }
 
-  private void send(WireWriter message) {
-    if (conversation.backlog() > MAX_BACKLOG) {
-      drop("it does not read its answers");
+  private void send(long id, int place, Consumer<WireWriter> body) {
+    if (ended) {
+      return;
+    }
+    Runnable encode =
+        () -> {
+          WireWriter out = new WireWriter().putLong(id).putInt(place);
+          body.accept(out);
+          conversation.send(out);
+        };
+    if (unsent.isEmpty() && conversation.backlog() < MAX_BACKLOG) {
+      encode.run();
     } else {
-      conversation.send(message);
+      unsent.addLast(encode);
     }
   }
 

@@ -22,6 +22,7 @@ public final class Sessions {
   private final Function<Address, BaseScheduler> schedulerFor;
   private final Map<Address, ServedSession> byClient = new LinkedHashMap<>();
   private final Multiset<String> people = HashMultiset.create();
+  private final Intake intake;
   private long lastKey;
 
   /** Keys start above {@code firstKey}, which is above those of any earlier controller. */
@@ -30,11 +31,13 @@ public final class Sessions {
       long epoch,
       boolean restored,
       long firstKey,
+      long heap,
       Function<Address, BaseScheduler> schedulerFor) {
     this.machine = machine;
     this.epoch = epoch;
     this.restored = restored;
     this.lastKey = firstKey;
+    this.intake = new Intake(heap);
     this.schedulerFor = schedulerFor;
   }
 
@@ -70,6 +73,7 @@ public final class Sessions {
               ++lastKey,
               greeting,
               schedulerFor.apply(client),
+              intake,
               () -> forget(client));
       byClient.put(client, session);
       people.add(client.toString());

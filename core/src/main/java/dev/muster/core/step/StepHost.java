@@ -3,6 +3,7 @@ package dev.muster.core.step;
 import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepState;
+import dev.muster.core.count.MemoryBudget;
 import dev.muster.core.count.StateCounts;
 import dev.muster.core.journal.Journal;
 import dev.muster.core.loop.Machine;
@@ -20,6 +21,8 @@ public interface StepHost {
   Fleet fleet();
 
   Journal journal();
+
+  MemoryBudget memory();
 
   JobOutline outline();
 

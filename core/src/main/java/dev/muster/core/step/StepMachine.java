@@ -11,6 +11,7 @@ import dev.muster.api.StepInfo;
 import dev.muster.api.StepSpec;
 import dev.muster.api.StepState;
 import dev.muster.api.Wait;
+import dev.muster.core.count.Weights;
 import dev.muster.core.event.WaitView;
 import dev.muster.core.journal.Durable;
 import dev.muster.core.journal.Journal;
@@ -51,6 +52,7 @@ public final class StepMachine implements Durable {
   final StepRef ref;
   final StepRecord record;
   final StepSpec spec;
+  final long weight;
   private final List<Orders.Dispatch> orders = new ArrayList<>(2);
   @Nullable Grant grant;
   @Nullable Gather results;
@@ -63,11 +65,17 @@ public final class StepMachine implements Durable {
     this.host = host;
     this.steps = steps;
     this.spec = spec;
+    this.weight = weigh(spec);
     this.id = record.id;
     this.ref = record.ref;
     this.record = record;
     this.since = host.machine().now();
     host.stepCounts().add(record.state, 1);
+  }
+
+  /** A live step holds its spec, and the encodings of it that are stored and sent. */
+  static long weigh(StepSpec spec) {
+    return Weights.STEP + 2 * Weights.of(spec);
   }
 
   @Override

@@ -13,6 +13,7 @@ import dev.muster.api.StepSpec;
 import dev.muster.api.StepState;
 import dev.muster.api.Wait;
 import dev.muster.core.archive.ArchivedStep;
+import dev.muster.core.count.Weights;
 import dev.muster.core.journal.Fact;
 import dev.muster.core.journal.Recovered;
 import dev.muster.core.node.Node;
@@ -51,6 +52,7 @@ public final class Steps {
   private final Map<String, StepRecord> byKey = new HashMap<>(0);
   private @Nullable StepPlanner planner;
   private int nextNumber;
+  private long liveWeight;
   private boolean ending;
   private boolean erased;
 
@@ -89,6 +91,10 @@ public final class Steps {
     planner = planner == null ? new StepPlanner(host) : planner;
     StepDemand demand = planner.check(spec);
     StepSpec resolved = StepSpecs.numbered(spec, host.outline().spec(), config.killOnBadExit());
+    // One step at a time is what a job was started for, so that is never refused.
+    if (live.ceilingKey(0) != null) {
+      host.memory().checkRoomForStep(StepMachine.weigh(resolved), liveWeight);
+    }
     StepMachine step = create(nextNumber++, resolved);
     Step handle = step.record.handle();
     Optional<Grant> grant = planner.take(demand);
@@ -169,6 +175,11 @@ public final class Steps {
     live.values().forEach(step -> step.record.abort());
   }
 
+  /** The bytes of heap that its steps take. */
+  public long weight() {
+    return liveWeight + (long) Weights.STEP * (records.size() + unlisted.size());
+  }
+
   public int nextNumber() {
     return nextNumber;
   }
@@ -198,6 +209,7 @@ public final class Steps {
   void ended(StepMachine step, @Nullable Grant grant) {
     int number = step.ref.number();
     live.remove(number);
+    liveWeight -= step.weight;
     waiting.remove(step);
     if (number < 0) {
       return;
@@ -237,6 +249,7 @@ public final class Steps {
     }
     StepMachine step = StepFacts.restore(host, this, record, stored, in);
     live.put(number, step);
+    liveWeight += step.weight;
     if (number >= 0) {
       planner = planner == null ? new StepPlanner(host) : planner;
       if (step.grant == null) {
@@ -285,6 +298,7 @@ public final class Steps {
     records.put(number, step.record);
     record.key.ifPresent(key -> byKey.put(key, record));
     live.put(number, step);
+    liveWeight += step.weight;
     return step;
   }
 }

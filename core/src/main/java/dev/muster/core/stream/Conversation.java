@@ -8,9 +8,12 @@ import dev.muster.core.protocol.FrameType;
 import dev.muster.core.wire.WireException;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Deque;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
 /** Whole messages both ways, once and in order, over a pair of streams on the control lane. */
@@ -33,6 +36,8 @@ public final class Conversation {
   private final int maxMessage;
   private final Consumer<WireReader> onMessage;
   private final List<byte[]> parts = new ArrayList<>();
+  private final Deque<Receiver.Arrival> untaken = new ArrayDeque<>();
+  private BooleanSupplier wanted = () -> true;
   private WireWriter bundle = new WireWriter();
   private long partBytes;
   private boolean closed;
@@ -41,7 +46,7 @@ public final class Conversation {
       Machine machine, Address with, long key, int maxMessage, Consumer<WireReader> onMessage) {
     this.peer = new Peer(machine, with, key, Flow.SESSION);
     this.sender = new Sender(machine);
-    this.receiver = new Receiver(peer, LINK, this::take);
+    this.receiver = new Receiver(peer, LINK, this::arrived);
     this.maxMessage = maxMessage;
     this.onMessage = onMessage;
     sender.attach(peer, LINK);
@@ -55,6 +60,18 @@ public final class Conversation {
   /** The bytes that the other end has yet to take. */
   public long backlog() {
     return sender.backlog() + bundle.size();
+  }
+
+  /** Takes messages only while this holds, so that the other end's window closes otherwise. */
+  public void takeOnlyWhile(BooleanSupplier condition) {
+    wanted = condition;
+  }
+
+  /** Hands on the messages that have arrived, as far as they are wanted. */
+  public void resume() {
+    while (!closed && !untaken.isEmpty() && wanted.getAsBoolean()) {
+      take(untaken.removeFirst());
+    }
   }
 
   /** The small messages of one turn of the loop travel together. */
@@ -95,6 +112,11 @@ public final class Conversation {
     closed = true;
     sender.close();
     peer.gone();
+  }
+
+  private void arrived(Receiver.Arrival arrival) {
+    untaken.addLast(arrival);
+    resume();
   }
 
   private void take(Receiver.Arrival arrival) {

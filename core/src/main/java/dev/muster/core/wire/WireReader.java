@@ -136,6 +136,10 @@ public final class WireReader {
   }
 
   /** Where the next field starts in the array. */
+  public int remaining() {
+    return end - position;
+  }
+
   public int position() {
     return position;
   }

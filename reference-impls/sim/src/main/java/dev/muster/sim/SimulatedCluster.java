@@ -89,6 +89,7 @@ public final class SimulatedCluster implements AutoCloseable {
           Controller.Builder parts =
               Controller.builder(process, network.connect(Address.CONTROLLER, process))
                   .config(builder.config)
+                  .heap(builder.controllerHeap)
                   .executors(process.executors(store));
           builder.nodes.forEach(parts::node);
           Optional.ofNullable(builder.admission).ifPresent(parts::admission);
@@ -280,6 +281,7 @@ public final class SimulatedCluster implements AutoCloseable {
     private final List<Consumer<? super Observation>> observers = new ArrayList<>();
     private ClusterConfig config = ClusterConfig.defaults();
     private long seed;
+    private long controllerHeap = Runtime.getRuntime().maxMemory();
     private @Nullable VirtualClock clock;
     private @Nullable Admission admission;
     private final List<Policy> policies = new ArrayList<>();
@@ -290,6 +292,12 @@ public final class SimulatedCluster implements AutoCloseable {
     private @Nullable Function<SimulatedCluster, Power> power;
 
     private Builder() {}
+
+    /** As {@link Controller.Builder#heap}. */
+    public Builder controllerHeap(long bytes) {
+      controllerHeap = bytes;
+      return this;
+    }
 
     /** Adds the nodes of a host list, each set up by {@code settings}. */
     public Builder nodes(String hostList, Consumer<NodeSpec.Builder> settings) {

@@ -1,0 +1,196 @@
+package dev.muster.sim;
+
+import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.api.Allocation;
+import dev.muster.api.Dependency;
+import dev.muster.api.Job;
+import dev.muster.api.JobArray;
+import dev.muster.api.JobQuery;
+import dev.muster.api.JobSpec;
+import dev.muster.api.JobState;
+import dev.muster.api.Scheduler;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.StepState;
+import dev.muster.api.Wait;
+import dev.muster.api.spi.Address;
+import dev.muster.core.Client;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** A controller with a small heap refuses work while it can still run, cancel and restart. */
+class ControllerMemoryTest extends ClusterStory {
+  private static final Map<String, String> BULKY = Map.of("BULK", "x".repeat(10_000));
+
+  @BeforeEach
+  void smallHeap() {
+    parts.controllerHeap(4 << 20);
+  }
+
+  /** Repeats a request until it is refused for memory, and returns what was accepted. */
+  private <T> List<T> untilFull(Supplier<CompletableFuture<T>> request) {
+    List<T> accepted = new ArrayList<>();
+    while (true) {
+      assertThat(accepted).hasSizeLessThan(100);
+      CompletableFuture<T> answer = request.get();
+      Throwable refusal = await(answer.handle((value, failure) -> failure));
+      if (refusal != null) {
+        assertThat(refusal)
+            .isInstanceOfSatisfying(
+                SchedulerException.class,
+                e -> assertThat(e.code()).isEqualTo(SchedulerException.Code.LIMIT))
+            .hasMessageContaining("the controller's memory, a heap of 4 MiB, is full");
+        return accepted;
+      }
+      accepted.add(answer.join());
+    }
+  }
+
+  private List<Job> fillQueue() {
+    return untilFull(() -> scheduler.submit(sleep(1).environment(BULKY).held(true).build()));
+  }
+
+  private Scheduler connect() {
+    Daemon process = new Daemon(clock);
+    return Client.builder(process, cluster.network().connect(Address.user("ann", 1), process))
+        .executors(process.executors())
+        .start()
+        .scheduler();
+  }
+
+  @Test
+  void aFullControllerRunsWhatItAcceptedAndThenTakesAsMuchAgain() {
+    start("node1", 4);
+    List<Job> accepted = fillQueue();
+    assertThat(accepted).hasSizeGreaterThan(50);
+
+    accepted.forEach(job -> await(scheduler.release(job.id())));
+
+    assertThat(accepted)
+        .allSatisfy(
+            job -> assertThat(await(job.completion()).state()).isEqualTo(JobState.COMPLETED));
+    assertThat(fillQueue()).hasSameSizeAs(accepted);
+  }
+
+  @Test
+  void aRestartedControllerIsAsFullAndCancellingMakesRoom() {
+    parts.simulatedStore();
+    start("node1", 4);
+    List<Job> accepted = fillQueue();
+
+    restartControllerAfter(ofSeconds(1));
+
+    assertThat(fillQueue()).isEmpty();
+    accepted.subList(0, 10).forEach(job -> await(scheduler.cancel(job.id())));
+    assertThat(fillQueue()).hasSize(10);
+  }
+
+  @Test
+  void aRepeatedSubmissionGetsItsJobFromAFullController() {
+    start("node1", 4);
+    JobSpec.Builder keyed = endless().environment(BULKY).key("once");
+    Job first = submit(keyed);
+    fillQueue();
+
+    assertThat(submit(keyed).id()).isEqualTo(first.id());
+  }
+
+  @Test
+  void oneSpecThatIsSubmittedManyTimesCountsOnceUnlessItIsStored() {
+    start("node1", 1);
+    JobSpec spec = endless().environment(BULKY).build();
+
+    assertThat(Stream.generate(() -> await(scheduler.submit(spec))).limit(300)).hasSize(300);
+
+    cluster.close();
+    parts.simulatedStore();
+    start();
+    assertThat(untilFull(() -> scheduler.submit(spec))).isNotEmpty();
+  }
+
+  @Test
+  void tasksThatWouldNotFitWaitAndSayWhy() {
+    start("node1", 200);
+    Job array = submit(sleep(10).environment(BULKY).array(JobArray.range(0, 199)));
+    advance(MOMENT);
+
+    assertThat(await(scheduler.node("node1")).allocatedCpus()).isBetween(20, 50);
+    assertThat(await(scheduler.why(array.id().task(199))).toString())
+        .contains("the controller's memory, a heap of 4 MiB, is full");
+    assertThat(await(scheduler.waits(ofMillis(0))))
+        .extracting(Wait::kind)
+        .contains(Wait.Kind.LIMIT);
+    assertThat(await(array.completion()).state()).isEqualTo(JobState.COMPLETED);
+  }
+
+  @Test
+  void oneJobsStepsLeaveOthersRoomToStartAndToRunSteps() {
+    start("node1", 2);
+    Job held = submit(JobSpec.allocation().tasks(1).environment(BULKY).held(true));
+    Allocation greedy = allocate(JobSpec.allocation().tasks(1).environment(BULKY));
+
+    untilFull(() -> scheduler.start(greedy.id(), endlessStep().build()));
+
+    await(scheduler.release(held.id()));
+    await(held.started());
+    launch(held, endlessStep().overlap(true));
+    assertThat(run(held, sleepStep(1).overlap(true)).state()).isEqualTo(StepState.COMPLETED);
+  }
+
+  @Test
+  void aClientThatOutrunsTheControllerIsSlowedAndNotRefused() {
+    AtomicInteger asked = new AtomicInteger();
+    CompletableFuture<Void> slow = new CompletableFuture<>();
+    parts.admission(
+        request -> {
+          asked.incrementAndGet();
+          return slow.thenApply(done -> request.spec());
+        });
+    start("node1", 4);
+    Scheduler client = connect();
+
+    List<CompletableFuture<Job>> submissions =
+        Stream.generate(() -> client.submit(sleep(1).environment(BULKY).build()))
+            .limit(30)
+            .toList();
+    advance(ofSeconds(20));
+
+    assertThat(asked).hasValueBetween(1, 13);
+    slow.complete(null);
+    assertThat(submissions)
+        .allSatisfy(
+            job ->
+                assertThat(await(await(job).completion()).state()).isEqualTo(JobState.COMPLETED));
+  }
+
+  @Test
+  void aClientsPageOfBulkyJobsIsShortAndTheAnswersOfManyAllArrive() {
+    parts.controllerHeap(1 << 30);
+    start("node1", 4);
+    Scheduler client = connect();
+    Job first = await(client.submit(endless().held(true).build()));
+    JobSpec dependant =
+        sleep(1).environment(BULKY).dependency(Dependency.parse("afterok:" + first.id())).build();
+    List<Job> dependants =
+        Stream.generate(() -> await(client.submit(dependant))).limit(400).toList();
+
+    var page = await(client.jobs(JobQuery.all()));
+    assertThat(page.items()).hasSizeBetween(150, 250);
+    assertThat(await(client.jobs(JobQuery.all().after(page.next().orElseThrow()))).items())
+        .hasSize(401 - page.items().size());
+
+    await(client.cancel(first.id()));
+    assertThat(dependants)
+        .allSatisfy(
+            job -> assertThat(await(job.completion()).state()).isEqualTo(JobState.CANCELLED));
+  }
+}
