@@ -60,6 +60,15 @@ public final class JobSpec extends WorkSpec {
     return Optional.ofNullable(values.user);
   }
 
+  /**
+   * Whether its tasks run under the account of its {@link #user()} or not at all, if given. That
+   * account may not have uid 0. It is true for every job that comes with a user's key, unless an
+   * admission sets it to false. Otherwise the user is a label, which a tracker may ignore.
+   */
+  public Optional<Boolean> runAsUser() {
+    return Optional.ofNullable(values.runAsUser);
+  }
+
   /** Points that are added to its priority, where higher starts first; 0 unless given. */
   public int priority() {
     return values.priority;
@@ -161,6 +170,7 @@ public final class JobSpec extends WorkSpec {
   /** Collects a job's settings. */
   public static final class Builder extends WorkSpec.Builder<Builder> {
     private @Nullable String user;
+    private @Nullable Boolean runAsUser;
     private int priority;
     private @Nullable Boolean exclusive;
     private Constraint constraint = Constraint.NONE;
@@ -185,6 +195,7 @@ public final class JobSpec extends WorkSpec {
     private Builder(Builder from) {
       super(from);
       user = from.user;
+      runAsUser = from.runAsUser;
       priority = from.priority;
       exclusive = from.exclusive;
       constraint = from.constraint;
@@ -211,6 +222,12 @@ public final class JobSpec extends WorkSpec {
     /** Submits on this user's behalf. */
     public Builder user(String user) {
       this.user = Checks.name("the user", user, 256);
+      return this;
+    }
+
+    /** Whether its tasks run as its user or not at all. */
+    public Builder runAsUser(boolean required) {
+      runAsUser = required;
       return this;
     }
 

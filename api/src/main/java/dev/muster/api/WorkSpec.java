@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import java.time.Duration;
 import java.util.Collections;
+import java.util.EnumMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -136,6 +137,21 @@ public abstract class WorkSpec {
     return Optional.ofNullable(values.directory);
   }
 
+  /** The umask of its processes, under which its output files are made too, if given. */
+  public OptionalInt umask() {
+    return values.umask < 0 ? OptionalInt.empty() : OptionalInt.of(values.umask);
+  }
+
+  /** The soft limits that were set for its processes. A function has its JVM's. */
+  public Map<ResourceLimit, Long> resourceLimits() {
+    return values.resourceLimits;
+  }
+
+  /** Whether a step's {@link #resourceLimits()} lie on top of its job's, or only of the agent's. */
+  public boolean inheritsResourceLimits() {
+    return values.inheritsResourceLimits;
+  }
+
   /** Standard input; empty unless given. */
   public Redirect input() {
     return values.input;
@@ -199,6 +215,9 @@ public abstract class WorkSpec {
     private Map<String, String> environment = Map.of();
     private boolean inheritsEnvironment = true;
     private @Nullable String directory;
+    private int umask = -1;
+    private Map<ResourceLimit, Long> resourceLimits = Map.of();
+    private boolean inheritsResourceLimits = true;
     private Redirect input = Redirect.discard();
     private @Nullable Redirect output;
     private @Nullable Redirect error;
@@ -230,6 +249,9 @@ public abstract class WorkSpec {
       environment = from.environment;
       inheritsEnvironment = from.inheritsEnvironment;
       directory = from.directory;
+      umask = from.umask;
+      resourceLimits = from.resourceLimits;
+      inheritsResourceLimits = from.inheritsResourceLimits;
       input = from.input;
       output = from.output;
       error = from.error;
@@ -379,6 +401,32 @@ public abstract class WorkSpec {
     /** The working directory. A step follows its job unless told, and a job its agent. */
     public B directory(String path) {
       directory = Checks.name("the working directory", path, 4096);
+      return self();
+    }
+
+    /** The umask, such as {@code 0077}. A step follows its job unless told, and a job its agent. */
+    public B umask(int mask) {
+      umask = Checks.range("the umask", mask, 0, 0777);
+      return self();
+    }
+
+    /**
+     * Sets a soft limit, perhaps to {@link ResourceLimit#UNLIMITED}. A value above the node's hard
+     * limit is lowered to that, with a warning on standard error.
+     */
+    public B resourceLimit(ResourceLimit limit, long value) {
+      int least = limit == ResourceLimit.NOFILE ? 8 : 0;
+      Map<ResourceLimit, Long> merged = new EnumMap<>(ResourceLimit.class);
+      merged.putAll(resourceLimits);
+      merged.put(limit, Checks.range("the limit " + limit, value, least, ResourceLimit.UNLIMITED));
+      resourceLimits = Collections.unmodifiableMap(merged);
+      return self();
+    }
+
+    /** Starts from the agent's resource limits: none set so far, and none of the job's. */
+    public B clearResourceLimits() {
+      resourceLimits = Map.of();
+      inheritsResourceLimits = false;
       return self();
     }
 

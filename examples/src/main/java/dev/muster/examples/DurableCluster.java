@@ -79,7 +79,7 @@ public final class DurableCluster {
   private static Client client(
       CertificateAuthority authority, Clock clock, InetSocketAddress controller) {
     NettyTransport link =
-        NettyTransport.builder(authority.issueUser("ann")).controller(controller).build();
+        NettyTransport.builder(authority.issueAdministrator("ann")).controller(controller).build();
     return Client.builder(clock, link).start();
   }
 }

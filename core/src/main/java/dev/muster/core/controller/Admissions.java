@@ -96,9 +96,12 @@ final class Admissions {
 
   /** A job with no user would run as its agent's, and be out of its submitter's hands. */
   private static JobSpec withUserOf(JobSpec submitted, JobSpec admitted) {
-    return admitted.user().isEmpty() && submitted.user().isPresent()
-        ? admitted.toBuilder().user(submitted.user().get()).build()
-        : admitted;
+    if (submitted.user().isEmpty()) {
+      return admitted;
+    }
+    JobSpec.Builder job = admitted.toBuilder().user(admitted.user().orElse(submitted.user().get()));
+    admitted.runAsUser().or(submitted::runAsUser).ifPresent(job::runAsUser);
+    return job.build();
   }
 
   private void queue(JobSpec spec, CompletableFuture<Job> reply) {

@@ -335,6 +335,9 @@ class InProcessScheduler extends BaseScheduler {
     if (caller.role() == Address.Role.USER && spec.priority() > 0) {
       throw forbidden("raise a job's priority");
     }
+    if (caller.role() == Address.Role.USER) {
+      return spec.toBuilder().user(caller.name()).runAsUser(true).build();
+    }
     return caller.isClient() && spec.user().isEmpty()
         ? spec.toBuilder().user(caller.name()).build()
         : spec;

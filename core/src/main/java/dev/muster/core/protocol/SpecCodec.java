@@ -7,8 +7,10 @@ import dev.muster.api.NodeSpec;
 import dev.muster.api.Program;
 import dev.muster.api.RebootSpec;
 import dev.muster.api.Redirect;
+import dev.muster.api.ResourceLimit;
 import dev.muster.api.StepSpec;
 import dev.muster.api.WorkSpec;
+import dev.muster.core.wire.WireException;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
 import java.util.List;
@@ -19,6 +21,7 @@ import java.util.function.IntConsumer;
 /** Encodes specs. Decoding goes through their builders, so it checks the same limits. */
 public final class SpecCodec {
   private static final byte[] EMPTY_SCRIPT = {'#', '!'};
+  private static final List<ResourceLimit> LIMITS = List.of(ResourceLimit.values());
 
   private SpecCodec() {}
 
@@ -54,6 +57,7 @@ public final class SpecCodec {
     Fields.putOptional(out, spec.lease(), lease -> Fields.putDuration(out, lease));
     Fields.putOptional(out, spec.key(), out::putString);
     SchedulingCodecs.putTerms(spec, dependency, out);
+    Fields.putOptional(out, spec.runAsUser(), out::putBoolean);
   }
 
   public static JobSpec getJob(WireReader in) {
@@ -73,6 +77,9 @@ public final class SpecCodec {
       spec.key(in.getString());
     }
     SchedulingCodecs.getTerms(in, spec);
+    if (in.hasMore() && in.getBoolean()) {
+      spec.runAsUser(in.getBoolean());
+    }
     return spec.build();
   }
 
@@ -151,6 +158,28 @@ public final class SpecCodec {
     SchedulingCodecs.RESOURCES.write(spec.resourcesPerNode(), out);
     SchedulingCodecs.RESOURCES.write(spec.resourcesPerTask(), out);
     SchedulingCodecs.RESOURCES.write(spec.resources(), out);
+    out.putInt(spec.umask().orElse(-1) + 1).putBoolean(spec.inheritsResourceLimits());
+    out.putInt(spec.resourceLimits().size());
+    // The commonest value, UNLIMITED, wraps round to 0 and so takes one byte.
+    spec.resourceLimits()
+        .forEach(
+            (limit, value) ->
+                out.putInt(LIMITS.indexOf(limit)).putLong((value + 1) & Long.MAX_VALUE));
+  }
+
+  private static void getLimits(WireReader in, WorkSpec.Builder<?> spec) {
+    ifPositive(in.getInt(), mask -> spec.umask(mask - 1));
+    if (!in.getBoolean()) {
+      spec.clearResourceLimits();
+    }
+    for (int left = in.getCount(); left > 0; left--) {
+      int limit = in.getInt();
+      long value = (in.getLong() - 1) & Long.MAX_VALUE;
+      if (limit < 0 || limit >= LIMITS.size()) {
+        throw new WireException("Unknown ResourceLimit: " + limit);
+      }
+      spec.resourceLimit(LIMITS.get(limit), value);
+    }
   }
 
   private static <B extends WorkSpec.Builder<B>> B getWork(
@@ -192,6 +221,9 @@ public final class SpecCodec {
     SchedulingCodecs.RESOURCES.read(in).forEach(spec::resourcePerNode);
     SchedulingCodecs.RESOURCES.read(in).forEach(spec::resourcePerTask);
     SchedulingCodecs.RESOURCES.read(in).forEach(spec::resource);
+    if (in.hasMore()) {
+      getLimits(in, spec);
+    }
     return spec;
   }
 

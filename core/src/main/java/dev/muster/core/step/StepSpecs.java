@@ -32,6 +32,11 @@ final class StepSpecs {
       }
       resolved.environment(job.environment()).environment(step.environment());
     }
+    if (step.inheritsResourceLimits()) {
+      job.resourceLimits().forEach(resolved::resourceLimit);
+      step.resourceLimits().forEach(resolved::resourceLimit);
+    }
+    (step.umask().isPresent() ? step : job).umask().ifPresent(resolved::umask);
     step.directory().or(job::directory).ifPresent(resolved::directory);
     step.distribution().or(job::distribution).ifPresent(resolved::distribution);
     // A tracker that was chosen for processes is no use to a function, nor the other way round.

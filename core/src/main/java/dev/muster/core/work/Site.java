@@ -1,6 +1,8 @@
 package dev.muster.core.work;
 
 import com.google.common.base.Ascii;
+import dev.muster.api.JobSpec;
+import dev.muster.api.Program;
 import dev.muster.api.StepSpec;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
@@ -18,18 +20,38 @@ public record Site(
     Map<HookPoint, Hook> hooks,
     List<TaskSetup> setups,
     @Nullable FeatureHelper features) {
-  /** The tracker that a step names, or else the first that runs its kind of program. */
-  Optional<ProcessTracker> trackerFor(StepSpec spec) {
+  private static final String AGENT_USER = System.getProperty("user.name", "");
+
+  /** The tracker that a step names, or else the first that can run it as the right user. */
+  Optional<ProcessTracker> trackerFor(StepSpec spec, JobSpec job) {
     for (ProcessTracker tracker : trackers) {
-      if (spec.tracker().orElse(tracker.name()).equals(tracker.name())
-          && tracker.runs(spec.program().kind())) {
+      if (fits(tracker, spec) && (anyWillDo(spec, job) || tracker.runsAsJobUser())) {
         return Optional.of(tracker);
       }
     }
     return Optional.empty();
   }
 
-  String whyNoTracker(StepSpec spec) {
+  private static boolean fits(ProcessTracker tracker, StepSpec spec) {
+    return spec.tracker().orElse(tracker.name()).equals(tracker.name())
+        && tracker.runs(spec.program().kind());
+  }
+
+  /** Whether the step may run as the agent's user. The JVM calls an unknown user "?". */
+  private static boolean anyWillDo(StepSpec spec, JobSpec job) {
+    return !job.runAsUser().orElse(false)
+        || spec.program().kind() == Program.Kind.NONE
+        || (job.user().equals(Optional.of(AGENT_USER))
+            && !List.of("root", "?").contains(AGENT_USER));
+  }
+
+  String whyNoTracker(StepSpec spec, JobSpec job) {
+    for (ProcessTracker tracker : trackers) {
+      if (fits(tracker, spec)) {
+        return "the job must run as the user %s, and the tracker %s would run it as %s"
+            .formatted(Text.line(job.user().orElse("")), tracker.name(), AGENT_USER);
+      }
+    }
     String kind = Ascii.toLowerCase(spec.program().kind().name());
     return "no tracker"
         + spec.tracker().map(name -> " named " + Text.line(name)).orElse("")

@@ -46,7 +46,7 @@ final class StepStart {
     if (inherited && !run.job.isConfirmed()) {
       return; // While no agent was here, the job may have been cancelled, or have run elsewhere.
     }
-    ProcessTracker tracker = shop.site.trackerFor(run.launch.spec()).orElse(null);
+    ProcessTracker tracker = tracker();
     if (tracker != null) {
       run.phase = Phase.INTENDED;
       run.changed();
@@ -54,8 +54,7 @@ final class StepStart {
     } else if (!run.context.id().isExtern()) {
       // With no tracker to hold it, the extern step is only accounted.
       run.phase = Phase.STARTING;
-      started(
-          new Outcome<>(null, StartException.jobFault(shop.site.whyNoTracker(run.launch.spec()))));
+      started(new Outcome<>(null, StartException.jobFault(whyNoTracker())));
     }
   }
 
@@ -74,11 +73,9 @@ final class StepStart {
           TaskLedger.streamedChannels(
               Draft.request(run.context, List.of(), new StepListener(shop, run))));
     }
-    ProcessTracker tracker = shop.site.trackerFor(run.launch.spec()).orElse(null);
+    ProcessTracker tracker = tracker();
     if (tracker == null) {
-      recovered(
-          new Outcome<>(
-              null, new IllegalStateException(shop.site.whyNoTracker(run.launch.spec()))));
+      recovered(new Outcome<>(null, new IllegalStateException(whyNoTracker())));
       return;
     }
     Adoption adoption = new Adoption(run.context, run.handle, new StepListener(shop, run));
@@ -99,6 +96,14 @@ final class StepStart {
   /** What the tracker's call is doing, for as long as it has given no container. */
   List<ProcessInfo> stack() {
     return requireNonNull(starting).stack();
+  }
+
+  private @Nullable ProcessTracker tracker() {
+    return shop.site.trackerFor(run.launch.spec(), run.context.job().spec()).orElse(null);
+  }
+
+  private String whyNoTracker() {
+    return shop.site.whyNoTracker(run.launch.spec(), run.context.job().spec());
   }
 
   private void startWith(ProcessTracker tracker) {

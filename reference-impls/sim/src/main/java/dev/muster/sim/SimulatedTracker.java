@@ -37,6 +37,12 @@ final class SimulatedTracker implements ProcessTracker {
     return true;
   }
 
+  /** No task has an account, so none can have the wrong one. */
+  @Override
+  public boolean runsAsJobUser() {
+    return true;
+  }
+
   @Override
   public CompletionStage<Container> start(StartRequest request) {
     List<SimulatedTask> plans = new ArrayList<>();

@@ -26,6 +26,17 @@ public interface ProcessTracker {
   boolean runs(Program.Kind kind);
 
   /**
+   * Whether it runs every task under the account of its job's {@linkplain
+   * dev.muster.api.JobSpec#user() user}, opens the job's files as that user, and refuses the job
+   * where it cannot. If the job {@linkplain dev.muster.api.JobSpec#runAsUser() requires} that, it
+   * also refuses an account with uid 0. Any other tracker gets such a job only if the agent itself
+   * runs as that user.
+   */
+  default boolean runsAsJobUser() {
+    return false;
+  }
+
+  /**
    * How long {@link #start} may take. After that the node is at fault, the calling thread is
    * interrupted, and a container that still arrives is killed.
    */
@@ -49,7 +60,8 @@ public interface ProcessTracker {
    *
    * <p>Throwing and failing the stage are the same, and mean that nothing is left running. A {@link
    * StartException} says whose fault it is; any other exception is taken as the node's. A redirect
-   * that the tracker cannot serve is the job's fault, and must not be ignored.
+   * that the tracker cannot serve is the job's fault, and must not be ignored. A process has the
+   * umask and the resource limits of its step's spec.
    */
   CompletionStage<Container> start(StartRequest request);
 

@@ -26,6 +26,11 @@ record BootTracker(ProcessTracker tracker, Leftovers leftovers, Executor workers
   }
 
   @Override
+  public boolean runsAsJobUser() {
+    return tracker.runsAsJobUser();
+  }
+
+  @Override
   public Duration startTimeout() {
     return tracker.startTimeout();
   }

@@ -6,6 +6,7 @@ import dev.muster.local.threads.Deadline;
 import dev.muster.spi.proctrack.StartException;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Decides whom a job runs as. The name service is asked about a user once a minute at most. */
@@ -30,6 +31,16 @@ public final class JobUsers {
       answers.put(name, answer);
     }
     return answer.user;
+  }
+
+  /** Throws {@link StartException} unless this is a user whose uid is not 0. May block. */
+  public void refuseRoot(Optional<String> name) {
+    if (name.map(this::named).orElse(own).uid() == 0) {
+      throw StartException.jobFault(
+          "the user "
+              + name.orElse("of the agent")
+              + " has uid 0 on this node, and only an administrator's job may run as root");
+    }
   }
 
   private JobUser lookUp(String name) {

@@ -152,6 +152,10 @@ public final class SpoolBackend implements Backend {
     };
   }
 
+  JobUsers users() {
+    return users;
+  }
+
   CompletionStage<Optional<Container>> recover(RecoverRequest request) {
     return unclaimed.recover(request);
   }

@@ -1,11 +1,13 @@
 package dev.muster.local.spool;
 
+import dev.muster.api.JobSpec;
 import dev.muster.api.Program;
 import dev.muster.local.launch.Launch;
 import dev.muster.local.launch.Launcher;
 import dev.muster.spi.proctrack.Container;
 import dev.muster.spi.proctrack.ProcessTracker;
 import dev.muster.spi.proctrack.RecoverRequest;
+import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.StartRequest;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -33,7 +35,20 @@ public final class SpoolTracker implements ProcessTracker, AutoCloseable {
   }
 
   @Override
+  public boolean runsAsJobUser() {
+    return true;
+  }
+
+  @Override
   public CompletionStage<Container> start(StartRequest request) {
+    try {
+      JobSpec job = request.step().job().spec();
+      if (job.runAsUser().orElse(false)) {
+        backend.users().refuseRoot(job.user());
+      }
+    } catch (StartException e) {
+      return CompletableFuture.failedStage(e);
+    }
     return launcher.start(Launch.of(request), request.listener());
   }
 
