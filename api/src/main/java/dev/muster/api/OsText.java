@@ -3,9 +3,12 @@ package dev.muster.api;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.ByteArrayOutputStream;
+import java.net.URI;
 import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
 import java.nio.charset.CharsetDecoder;
+import java.nio.file.Path;
+import java.util.HexFormat;
 
 /**
  * Converts between strings and the bytes of arguments, variables and paths, without loss.
@@ -32,6 +35,18 @@ public final class OsText {
       out.put((char) (ESCAPE | (in.get() & 0xFF)));
     }
     return out.flip().toString();
+  }
+
+  /**
+   * The file that this absolute path names. {@code Path.of(String)} loses what the locale cannot
+   * spell, but a file URI carries a path's bytes as they are.
+   */
+  public static Path path(String absolute) {
+    StringBuilder uri = new StringBuilder("file://");
+    for (byte b : encode(absolute.replaceAll("/+", "/"))) {
+      uri.append(b == '/' ? "/" : "%" + HexFormat.of().toHexDigits(b));
+    }
+    return Path.of(URI.create(uri.toString()));
   }
 
   /** The bytes for this string. */

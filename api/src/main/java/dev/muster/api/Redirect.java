@@ -18,7 +18,7 @@ public final class Redirect {
     INHERIT,
     /** See {@link Redirect#stream}. */
     STREAM,
-    /** See {@link Redirect#file}. */
+    /** See {@link Redirect#file} and {@link Redirect#overwrite}. */
     FILE,
     /** See {@link Redirect#append}. */
     APPEND
@@ -26,10 +26,16 @@ public final class Redirect {
 
   private final Kind kind;
   private final String path;
+  private final boolean overwrites;
 
   private Redirect(Kind kind, String path) {
+    this(kind, path, false);
+  }
+
+  private Redirect(Kind kind, String path, boolean overwrites) {
     this.kind = kind;
     this.path = path;
+    this.overwrites = overwrites;
   }
 
   /** Output is thrown away; input is empty. */
@@ -53,9 +59,18 @@ public final class Redirect {
   /**
    * A file on the node, relative to the working directory. An output file is emptied once by each
    * node that opens it, so nodes that share one should use {@link #append}.
+   *
+   * <p>Muster's trackers make an output file's missing directories. After a requeue they first
+   * rename the file, by adding {@link dev.muster.api.spi.JobContext#earlierOutputSuffix()}, so that
+   * the last attempt's output stays beside the new one.
    */
   public static Redirect file(String path) {
     return new Redirect(Kind.FILE, Checks.name("the path", path, MAX_PATH));
+  }
+
+  /** As {@link #file}, but what an earlier attempt of the job wrote there is lost. */
+  public static Redirect overwrite(String path) {
+    return new Redirect(Kind.FILE, Checks.name("the path", path, MAX_PATH), true);
   }
 
   /** As {@link #file}, but output is added to what the file holds. */
@@ -73,20 +88,26 @@ public final class Redirect {
     return path;
   }
 
+  /** Whether it was made by {@link #overwrite}. */
+  public boolean overwrites() {
+    return overwrites;
+  }
+
   @Override
   public boolean equals(@Nullable Object other) {
     return other instanceof Redirect redirect
         && redirect.kind == kind
-        && redirect.path.equals(path);
+        && redirect.path.equals(path)
+        && redirect.overwrites == overwrites;
   }
 
   @Override
   public int hashCode() {
-    return Objects.hash(kind, path);
+    return Objects.hash(kind, path, overwrites);
   }
 
   @Override
   public String toString() {
-    return path.isEmpty() ? kind.toString() : kind + " " + path;
+    return path.isEmpty() ? kind.toString() : (overwrites ? "OVERWRITE" : kind) + " " + path;
   }
 }

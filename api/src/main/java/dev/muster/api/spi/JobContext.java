@@ -5,7 +5,10 @@ import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Resource;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 
 /**
@@ -18,6 +21,30 @@ public interface JobContext {
 
   /** How often the job was requeued before this attempt. */
   int restarts();
+
+  /** When this attempt was given its nodes; empty if an older controller did not say. */
+  default Optional<Instant> startTime() {
+    return Optional.empty();
+  }
+
+  /**
+   * What is added to the name of an output file to keep it from being emptied by this attempt, such
+   * as {@code .before-restart1-20300131T160000Z}. Empty in the first attempt. If a file of that
+   * name exists, this attempt has already set the earlier output aside.
+   */
+  default Optional<String> earlierOutputSuffix() {
+    if (restarts() == 0) {
+      return Optional.empty();
+    }
+    // The time tells this job's files from those that another job has left under the same name.
+    String time =
+        startTime()
+            .map(
+                start ->
+                    "-" + start.truncatedTo(ChronoUnit.SECONDS).toString().replaceAll("[-:]", ""))
+            .orElse("");
+    return Optional.of(".before-restart" + restarts() + time);
+  }
 
   /**
    * The request, with its one partition, its account and its time limit filled in. It lacks its

@@ -74,8 +74,8 @@ class FunctionTrackerTest {
     assertThat(file).hasContent("input".repeat(3));
     new Tasks(spec.output(Redirect.append("out"))).startOn(tracker).finish();
     assertThat(file).hasContent("input".repeat(6));
-    assertThat(new Tasks(spec.output(Redirect.file("no/out"))).refusalBy(tracker))
-        .hasMessageContainingAll("no/out", "No such file");
+    assertThat(new Tasks(spec.output(Redirect.file("out/x"))).refusalBy(tracker))
+        .hasMessageContainingAll("out/x", "Not a directory");
   }
 
   @Test

@@ -24,6 +24,7 @@ import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.StartRequest;
 import dev.muster.spi.proctrack.TaskListener;
 import java.io.ByteArrayOutputStream;
+import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
 import java.util.ArrayList;
 import java.util.List;
@@ -87,7 +88,10 @@ final class Tasks implements StartRequest, TaskListener {
           Proxy.newProxyInstance(
               JobContext.class.getClassLoader(),
               new Class<?>[] {JobContext.class},
-              (proxy, method, arguments) -> given.answer(method.getName()));
+              (proxy, method, arguments) ->
+                  method.isDefault()
+                      ? InvocationHandler.invokeDefault(proxy, method, arguments)
+                      : given.answer(method.getName()));
     }
 
     @Override

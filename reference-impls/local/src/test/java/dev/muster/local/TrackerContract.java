@@ -19,6 +19,7 @@ import dev.muster.spi.proctrack.StartException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -130,11 +131,37 @@ abstract class TrackerContract {
     assertRefused(command(plain), 126, plain, "Permission denied");
     assertRefused(command("true").directory(missing), 126, "directory " + missing, "No such file");
     assertRefused(command("true").directory(plain), 126, "directory " + plain, "Not a directory");
-    assertRefused(command("true").output(Redirect.file(missing)), 126, "output", "No such file");
+    assertRefused(
+        command("true").output(Redirect.file(plain + "/x")), 126, "output", "Not a directory");
     assertRefused(command("true").input(Redirect.file(missing)), 126, "input", "No such file");
     assertRefused(command("true", "x".repeat(3 << 20)), 126, "Argument list too long");
     String fifo = Machine.fifo(dir.resolve("nobody-reads")).toString();
     assertRefused(command("true").output(Redirect.file(fifo)), 126, fifo, "FIFO");
+  }
+
+  @Test
+  void makesAnOutputFilesDirectoriesAndKeepsWhatAnEarlierAttemptWrote() throws IOException {
+    Redirect file = Redirect.file("runs/42/log");
+    Path log = dir.resolve(file.path());
+    echo("first", file, 0);
+    Files.setPosixFilePermissions(log, PosixFilePermissions.fromString("rw-------"));
+    echo("second", file, 1);
+    echo("second again", file, 1);
+    assertThat(log).hasContent("second again");
+    assertThat(Files.getPosixFilePermissions(log))
+        .isEqualTo(PosixFilePermissions.fromString("rw-------"));
+    assertThat(Path.of(log + ".before-restart1")).hasContent("first");
+
+    echo("third", Redirect.overwrite(file.path()), 2);
+    Files.createSymbolicLink(dir.resolve("link"), log);
+    echo("fourth", Redirect.file("link"), 3);
+    assertThat(log).hasContent("third\nfourth");
+    assertThat(log.getParent().toFile().list()).containsOnly("log", "log.before-restart1");
+  }
+
+  private void echo(String text, Redirect output, int restarts) {
+    StepSpec.Builder spec = command("echo", text).directory(dir.toString()).output(output);
+    new Tasks(spec, Tasks.Job.PLAIN.restarts(restarts)).startOn(tracker).finish();
   }
 
   @Test

@@ -27,7 +27,10 @@ public interface StartRequest {
     /** Its standard input. A stream is fed through {@link Container#write}. */
     Redirect input();
 
-    /** Its standard output. A stream goes to {@link TaskListener#output}. */
+    /**
+     * Its standard output. A stream goes to {@link TaskListener#output}. {@link Redirect#file} says
+     * what to do before a file is emptied.
+     */
     Redirect output();
 
     /** Its standard error. Equal files, of any tasks in a request, are opened once and shared. */

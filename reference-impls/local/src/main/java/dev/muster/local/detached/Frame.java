@@ -19,6 +19,11 @@ final class Frame {
     container = getText();
   }
 
+  /** Whether fields are left. An older sender leaves out those that were added since. */
+  boolean hasMore() {
+    return buffer.hasRemaining();
+  }
+
   int getInt() {
     return buffer.getInt();
   }

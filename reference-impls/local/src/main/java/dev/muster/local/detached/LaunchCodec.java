@@ -11,6 +11,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /** A launch in a frame. Each task's variables are given as changes to those of the task before. */
 final class LaunchCodec {
@@ -34,6 +35,9 @@ final class LaunchCodec {
         out.putText(redirect.kind().name()).putText(redirect.path());
       }
     }
+    out.putText(launch.earlierOutputSuffix().orElse(""));
+    out.putTexts(
+        launch.outputFiles().stream().filter(Redirect::overwrites).map(Redirect::path).toList());
     return out;
   }
 
@@ -69,7 +73,25 @@ final class LaunchCodec {
       }
       tasks.add(new Launch.Task(rank, variables, redirect(in), redirect(in), redirect(in)));
     }
-    return new Launch(in.container, program, Optional.of(directory), inherits, tasks);
+    Optional<String> suffix =
+        Optional.of(in.hasMore() ? in.getText() : "").filter(text -> !text.isEmpty());
+    Set<String> overwritten = in.hasMore() ? Set.copyOf(in.getTexts()) : Set.of();
+    tasks.replaceAll(
+        task ->
+            new Launch.Task(
+                task.rank(),
+                task.environment(),
+                task.input(),
+                marked(task.output(), overwritten),
+                marked(task.error(), overwritten)));
+    return new Launch(
+        in.container, program, Optional.of(directory), inherits, tasks, Optional.empty(), suffix);
+  }
+
+  private static Redirect marked(Redirect output, Set<String> overwritten) {
+    return output.kind() == Redirect.Kind.FILE && overwritten.contains(output.path())
+        ? Redirect.overwrite(output.path())
+        : output;
   }
 
   private static Redirect redirect(Frame in) {

@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.Channel;
 import dev.muster.api.Redirect;
+import dev.muster.api.spi.StepContext;
 import dev.muster.local.launch.FileErrors;
+import dev.muster.local.launch.OutputFile;
 import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.StartRequest;
 import java.io.FileOutputStream;
@@ -49,15 +51,19 @@ final class Results implements AutoCloseable {
     if (redirect.path().isEmpty() || files.containsKey(redirect)) {
       return;
     }
+    StepContext step = request.step();
     try {
-      Path file = Path.of(request.step().spec().directory().orElse("")).resolve(redirect.path());
+      Path file = Path.of(step.spec().directory().orElse("")).resolve(redirect.path());
       if (FileErrors.isFifo(file)) {
         throw new IOException(file + " (a function cannot write to a FIFO)");
       }
-      if (redirect.kind() == Redirect.Kind.FILE) {
+      if (OutputFile.prepare(step.spec().directory(), redirect, step.job().earlierOutputSuffix())) {
         new FileOutputStream(file.toFile()).close();
       }
       files.put(redirect, new FileOutputStream(file.toFile(), true));
+    } catch (StartException e) {
+      close();
+      throw e;
     } catch (IOException | InvalidPathException e) {
       close();
       throw StartException.jobFault("cannot open the output file " + e.getMessage());

@@ -11,6 +11,7 @@ import static dev.muster.local.linux.Fds.O_WRONLY;
 
 import dev.muster.api.Redirect;
 import dev.muster.local.launch.Launch;
+import dev.muster.local.launch.OutputFile;
 import dev.muster.local.linux.Fds;
 import dev.muster.local.linux.OsException;
 import java.nio.file.Path;
@@ -30,7 +31,10 @@ final class JobFiles implements AutoCloseable {
     try {
       launch.directory().ifPresent(files::enter);
       for (Redirect file : launch.outputFiles()) {
-        int truncate = file.kind() == Redirect.Kind.FILE ? O_TRUNC : 0;
+        int truncate =
+            OutputFile.prepare(launch.directory(), file, launch.earlierOutputSuffix())
+                ? O_TRUNC
+                : 0;
         files.shared.put(
             file, files.open("output", file.path(), O_WRONLY | O_CREAT | O_APPEND | truncate));
       }

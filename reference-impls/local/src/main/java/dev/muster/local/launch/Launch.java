@@ -17,6 +17,7 @@ import java.util.function.UnaryOperator;
  * The processes to start in one container, as plain data.
  *
  * @param label names the container for people; safe as part of a file name
+ * @param earlierOutputSuffix see {@link OutputFile#prepare}
  */
 public record Launch(
     String label,
@@ -24,7 +25,8 @@ public record Launch(
     Optional<String> directory,
     boolean inheritsEnvironment,
     List<Task> tasks,
-    Optional<Grant> grant) {
+    Optional<Grant> grant,
+    Optional<String> earlierOutputSuffix) {
 
   /** A launch that is no job's, such as a hook's. */
   public Launch(
@@ -33,7 +35,7 @@ public record Launch(
       Optional<String> directory,
       boolean inheritsEnvironment,
       List<Task> tasks) {
-    this(label, program, directory, inheritsEnvironment, tasks, Optional.empty());
+    this(label, program, directory, inheritsEnvironment, tasks, Optional.empty(), Optional.empty());
   }
 
   /** What differs from task to task. */
@@ -53,12 +55,14 @@ public record Launch(
         spec.directory(),
         spec.inheritsEnvironment(),
         tasks,
-        Optional.of(Grant.of(request.step())));
+        Optional.of(Grant.of(request.step())),
+        request.step().job().earlierOutputSuffix());
   }
 
   /** This launch in another working directory. */
   public Launch in(String other) {
-    return new Launch(label, program, Optional.of(other), inheritsEnvironment, tasks, grant);
+    return new Launch(
+        label, program, Optional.of(other), inheritsEnvironment, tasks, grant, earlierOutputSuffix);
   }
 
   /** This launch with each task's variables rewritten. */
@@ -68,7 +72,8 @@ public record Launch(
       changed.add(
           new Task(task.rank, change.apply(task.environment), task.input, task.output, task.error));
     }
-    return new Launch(label, program, directory, inheritsEnvironment, changed, grant);
+    return new Launch(
+        label, program, directory, inheritsEnvironment, changed, grant, earlierOutputSuffix);
   }
 
   /** The distinct files that tasks write to. */

@@ -4,6 +4,7 @@ import dev.muster.api.Redirect;
 import dev.muster.local.launch.Command;
 import dev.muster.local.launch.FileErrors;
 import dev.muster.local.launch.Launch;
+import dev.muster.local.launch.OutputFile;
 import dev.muster.spi.proctrack.StartException;
 import java.io.File;
 import java.io.FileInputStream;
@@ -49,7 +50,9 @@ final class Builders {
     }
     for (Redirect file : launch.outputFiles()) {
       try {
-        new FileOutputStream(file(file), file.kind() == Redirect.Kind.APPEND).close();
+        boolean empties =
+            OutputFile.prepare(launch.directory(), file, launch.earlierOutputSuffix());
+        new FileOutputStream(file(file), !empties).close();
       } catch (IOException e) {
         throw StartException.jobFault("cannot open the output file " + e.getMessage());
       }

@@ -3,7 +3,6 @@ package dev.muster.slurm.text;
 import dev.muster.api.OsText;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.net.URI;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileSystemException;
 import java.nio.file.NoSuchFileException;
@@ -19,12 +18,7 @@ public final class OsPaths {
 
   /** The path that this text names, seen from {@code directory}. */
   public static Path resolve(Path directory, String text) {
-    String absolute = text.startsWith("/") ? text : text(directory) + "/" + text;
-    StringBuilder uri = new StringBuilder("file://");
-    for (byte b : OsText.encode(absolute.replaceAll("/+", "/"))) {
-      uri.append(b == '/' ? "/" : "%" + HexFormat.of().toHexDigits(b));
-    }
-    return Path.of(URI.create(uri.toString()));
+    return OsText.path(text.startsWith("/") ? text : text(directory) + "/" + text);
   }
 
   /** The absolute form of a path. */
