@@ -109,9 +109,10 @@ class SlurmTablesTest {
   }
 
   static Stream<Object[]> patterns() throws IOException {
-    // "muster run" has no default file, and takes "all.out" for a name.
+    // "muster run" has no default file, and takes "all.out" for a name. Slurm 22.05 had no %b,
+    // and made no directories.
     return rows("output-pattern.tsv")
-        .filter(row -> !Set.of("", "all.out").contains(row.get(1)))
+        .filter(row -> !Set.of("", "all.out", "%b.out", "missing/%j.out").contains(row.get(1)))
         .map(row -> new Object[] {row.get(0), row.get(1).translateEscapes(), row});
   }
 
@@ -125,8 +126,7 @@ class SlurmTablesTest {
           case "array" -> run(List.of("-J", "demo", "--array=7", "-o", pattern), "true");
           default -> run("-J demo -N2 -n3", "srun true; srun -J inner -o '" + pattern + "' true");
         };
-    assertThat(job.state())
-        .isEqualTo(files.equals("JOB_FAILS") ? JobState.FAILED : JobState.COMPLETED);
+    assertThat(job.state()).isEqualTo(JobState.COMPLETED);
 
     // Only Slurm's job ids have four digits, and the pattern's width is what pads them.
     Matcher width = Pattern.compile("%(\\d+)[jJA]").matcher(pattern);
@@ -139,7 +139,7 @@ class SlurmTablesTest {
     String names =
         files.replaceAll("0*" + slurmId, ownId).replace("root", System.getProperty("user.name"));
     Set<String> expected =
-        Set.of("NO_FILE", "JOB_FAILS").contains(files)
+        files.equals("NO_FILE")
             ? Set.of()
             : new HashSet<>(
                 context.equals("step") ? List.of(names.split(" ", -1)) : List.of(names));

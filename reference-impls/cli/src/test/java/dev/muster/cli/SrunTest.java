@@ -127,12 +127,12 @@ class SrunTest {
             srun -l -o both sh -c 'echo out; echo err >&2'
             srun -n1 -o both --open-mode=append -e 'e %j' sh -c 'echo more; echo apart >&2'
             srun -o 'task%t' printenv SLURMD_NODENAME
-            srun -o missing/file touch ran
+            srun -o both/file touch ran
             echo $?; sort both; cat "e $SLURM_JOB_ID" task0 task1; [ ! -e ran ]
             """);
     assertThat(result.out())
         .isEqualTo("1\n0: err\n0: out\n1: err\n1: out\nmore\napart\nnode1\nnode2\n");
-    assertThat(result.err()).contains("missing/file");
+    assertThat(result.err()).contains("both/file");
     assertThat(result.status()).isZero();
   }
 

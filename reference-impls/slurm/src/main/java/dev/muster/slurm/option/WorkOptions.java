@@ -49,9 +49,10 @@ public final class WorkOptions {
     if (isNone(pattern)) {
       return Redirect.discard();
     }
-    return options.get(Options.APPEND).orElse(false)
-        ? Redirect.append(pattern)
-        : Redirect.file(pattern);
+    return options
+        .get(Options.APPEND)
+        .map(appends -> appends ? Redirect.append(pattern) : Redirect.overwrite(pattern))
+        .orElse(Redirect.file(pattern));
   }
 
   /** Where an input file's name leads. The name is still a pattern. */

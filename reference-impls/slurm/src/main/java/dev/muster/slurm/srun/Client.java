@@ -123,6 +123,11 @@ final class Client implements Closeable {
     }
   }
 
+  /** Has the client rename the next file that it would empty, by adding this suffix. */
+  void keepEarlierOutput(String suffix) {
+    order("keep " + suffix, "");
+  }
+
   /** Has the client copy a channel to a file, or for {@link Redirect#inherit} to its own. */
   void copy(Channel channel, Redirect target) {
     switch (target.kind()) {

@@ -202,7 +202,11 @@ final class Session implements Client.Listener, JobSteps.Waiter {
   }
 
   private void copy(Route route, StepId step) {
-    client.copy(route.fifo(), FilePattern.expand(route.atClient(), steps.job, step, 0, 0));
+    Redirect target = FilePattern.expand(route.atClient(), steps.job, step, 0, 0);
+    if (target.kind() == Redirect.Kind.FILE && !target.overwrites()) {
+      steps.job.earlierOutputSuffix().ifPresent(client::keepEarlierOutput);
+    }
+    client.copy(route.fifo(), target);
   }
 
   private void explainAnyWait(Step step) throws InterruptedException, ExecutionException {

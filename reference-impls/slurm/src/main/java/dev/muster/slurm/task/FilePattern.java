@@ -3,16 +3,20 @@ package dev.muster.slurm.task;
 import dev.muster.api.Redirect;
 import dev.muster.api.StepId;
 import dev.muster.api.spi.JobContext;
+import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** A file name in which {@code %j} and the like stand for facts about the job, step and task. */
 public record FilePattern(String text) {
-  private static final Pattern FIELD = Pattern.compile("%%|%(\\d{0,9})([AaJjNnstux])");
+  /** The letters that may follow a percent sign. */
+  public static final String LETTERS = "AabJjNnrSstux";
+
+  private static final Pattern FIELD = Pattern.compile("%%|%(\\d{0,9})([" + LETTERS + "])");
   private static final int MAX_WIDTH = 10;
 
   /** What Slurm writes for {@code %a} outside an array. */
-  private static final String NO_ARRAY_TASK = "4294967294";
+  private static final long NO_ARRAY_TASK = 4294967294L;
 
   /** Whether tasks or nodes get files of their own. */
   public boolean differsWithinStep() {
@@ -30,8 +34,15 @@ public record FilePattern(String text) {
     if (redirect.path().isEmpty()) {
       return redirect;
     }
-    String path = new FilePattern(redirect.path()).expand(job, step, nodeRank, rank);
-    return redirect.kind() == Redirect.Kind.APPEND ? Redirect.append(path) : Redirect.file(path);
+    FilePattern pattern = new FilePattern(redirect.path());
+    String path = pattern.expand(job, step, nodeRank, rank);
+    if (redirect.kind() == Redirect.Kind.APPEND) {
+      return Redirect.append(path);
+    }
+    // No earlier attempt has written to a file that is named after this one.
+    return redirect.overwrites() || pattern.uses("rS")
+        ? Redirect.overwrite(path)
+        : Redirect.file(path);
   }
 
   private String expand(JobContext job, StepId step, int nodeRank, int rank) {
@@ -53,8 +64,11 @@ public record FilePattern(String text) {
                     case "A" -> pad(job.id().array().orElse(job.id()), width);
                     case "a" ->
                         job.id().index().isEmpty()
-                            ? NO_ARRAY_TASK
+                            ? Long.toString(NO_ARRAY_TASK)
                             : pad(job.id().index().getAsInt(), width);
+                    case "b" -> pad(arrayIndex(job) % 10, width);
+                    case "r" -> pad(job.restarts(), width);
+                    case "S" -> attemptId(job);
                     case "J" -> step.isBatch() ? jobId : jobId + "." + step.name();
                     case "s" -> step.number().isEmpty() ? step.name() : pad(step.name(), width);
                     case "N" -> job.node().name();
@@ -64,6 +78,16 @@ public record FilePattern(String text) {
                     default -> job.spec().name();
                   });
             });
+  }
+
+  private static long arrayIndex(JobContext job) {
+    return job.id().index().isEmpty() ? NO_ARRAY_TASK : job.id().index().getAsInt();
+  }
+
+  /** Stands in for Slurm's SLUID: {@code s} and 13 characters, which differ for each attempt. */
+  private static String attemptId(JobContext job) {
+    String digits = Long.toUnsignedString((job.id().value() << 20) + job.restarts(), 32);
+    return "s" + "0".repeat(13 - digits.length()) + digits.toUpperCase(Locale.ROOT);
   }
 
   /** A backslash anywhere turns all the fields off. */

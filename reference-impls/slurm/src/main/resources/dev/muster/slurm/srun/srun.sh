@@ -19,7 +19,7 @@ set +aeuxC
 export LC_ALL=C PATH="/usr/bin:/bin:$PATH"
 job=${0%/*}/.. called_as=${0##*/}
 patience=@PATIENCE@ most_slots=@SLOTS@
-cancelled='' feeder='' stand_in='' memo=- opened=''
+cancelled='' feeder='' stand_in='' memo=- opened='' suffix=''
 out_copier='' err_copier='' out_bytes=0 err_bytes=0
 
 fail() {
@@ -107,6 +107,15 @@ name_file() {
   esac
 }
 
+# Keeps what an earlier attempt wrote to $file under a name with $suffix, as OutputFile.java does on
+# a node. What cannot be renamed is added to.
+set_aside() {
+  [ ! -e "$file$suffix" ] || return 0
+  detail=append
+  [ -f "$file" ] && [ -s "$file" ] && [ ! -h "$file" ] && mv -- "$file" "$file$suffix" &&
+    (umask 077 && true >>"$file") && chmod -- "$(stat -c %a -- "$file$suffix")" "$file"
+} 2>/dev/null
+
 # Copies channel $1 from descriptor $2 to the file that the order names, else to descriptor $3. The
 # copier outlives signals that are sent to the whole job, so that the tasks' last words arrive. It is
 # dd because that counts.
@@ -115,16 +124,26 @@ copy() {
     command exec 9>&"$3"
   else
     name_file
+    case $file in
+      ?*/*)
+        [ -d "${file%/*}" ] || cause=$(mkdir -p -- "${file%/*}" 2>&1) ||
+          fail "cannot make the directory of the output file $file: ${cause##*: }"
+        ;;
+    esac
+    case $opened in
+      *"$1"*) detail=append ;;
+      *) [ -z "$suffix" ] || set_aside ;;
+    esac
     if [ ! -w "$file" ] || [ -d "$file" ]; then
       # A trial, so that the shell's complaint can be cut down to its cause.
       cause=$({ true >>"$file"; } 2>&1) || fail "cannot open the output file $file: ${cause##*: }"
     fi
-    case $detail$opened in
-      append* | *"$1"*) command exec 9>>"$file" ;;
+    case $detail in
+      append) command exec 9>>"$file" ;;
       *) command exec 9>"$file" ;;
     esac
   fi || fail "cannot open the step's output"
-  opened="$opened $1"
+  opened="$opened $1" suffix=
   {
     trap '' HUP TERM USR1 USR2
     exec dd bs=128k <&"$2" >&9 2>>"$at.$1-count" 3>&- 4<&- 5<&- 6<&- 7>&- 9>&-
@@ -243,6 +262,7 @@ while :; do
       name_file
       if [ -f "$file" ] && [ -x "$file" ]; then echo yes; else echo no; fi >&3
       ;;
+    keep) suffix=$detail ;;
     confirm) echo yes >&3 ;;
     memo) memo=$detail ;;
     say) printf '%s: %b\n' "$called_as" "$text" >&2 ;;
