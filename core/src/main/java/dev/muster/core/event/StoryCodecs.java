@@ -84,12 +84,19 @@ public final class StoryCodecs {
   private static void putEvidence(Evidence evidence, WireWriter out) {
     Codec.INSTANT.write(evidence.time(), out);
     MAYBE_JOB.write(evidence.job(), out.putString(evidence.node()));
-    out.putString(evidence.summary()).putString(evidence.text());
+    out.putString(evidence.summary())
+        .putString(evidence.text())
+        .putBoolean(((EvidenceRecord) evidence).forOwner());
   }
 
   private static Evidence getEvidence(WireReader in) {
     return new EvidenceRecord(
-        Codec.INSTANT.read(in), in.getString(), MAYBE_JOB.read(in), in.getString(), in.getString());
+        Codec.INSTANT.read(in),
+        in.getString(),
+        MAYBE_JOB.read(in),
+        in.getString(),
+        in.getString(),
+        in.hasMore() && in.getBoolean());
   }
 
   private static void putExplanation(Explanation why, WireWriter out) {

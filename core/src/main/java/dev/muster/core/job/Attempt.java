@@ -2,6 +2,7 @@ package dev.muster.core.job;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.base.Splitter;
 import com.google.common.collect.Comparators;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.HostList;
@@ -14,6 +15,7 @@ import dev.muster.api.StepState;
 import dev.muster.core.count.MemoryBudget;
 import dev.muster.core.count.StateCounts;
 import dev.muster.core.count.Weights;
+import dev.muster.core.event.EvidenceRecord;
 import dev.muster.core.event.History;
 import dev.muster.core.journal.Journal;
 import dev.muster.core.loop.Machine;
@@ -213,7 +215,15 @@ final class Attempt implements Tenant, StepHost {
 
   @Override
   public void stepTrouble(Share share, Notice.StepTrouble trouble) {
-    String message = "on " + share.node().name() + ", " + trouble.message();
+    String node = share.node().name();
+    List<String> parts = Splitter.on('\n').limit(2).splitToList(trouble.message());
+    String message = "on " + node + ", " + parts.get(0);
+    if (parts.size() > 1) {
+      history()
+          .add(
+              new EvidenceRecord(
+                  stamp(), node, Optional.of(job.id), parts.get(0), parts.get(1), true));
+    }
     switch (trouble.trouble()) {
       case NODE_FAULT -> end(Verdict.ofNode(JobState.NODE_FAIL, message));
       case JOB_TIMEOUT -> {

@@ -115,7 +115,8 @@ public final class Heartbeats {
       if (share.ending == null) {
         live.add(share.attempt);
       } else {
-        ending.add(share.ending);
+        // Once the job has moved on, its output file may be another attempt's.
+        ending.add(share.tenant == null ? share.ending.announcing("") : share.ending);
       }
     }
     boolean upToDate =

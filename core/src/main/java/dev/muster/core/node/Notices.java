@@ -101,7 +101,8 @@ public final class Notices {
             node.name(),
             share.map(held -> held.job),
             captured.summary(),
-            EvidenceRecord.withRecentEvents(captured.text(), histories));
+            EvidenceRecord.withRecentEvents(captured.text(), histories),
+            false);
     histories.forEach(history -> history.add(evidence));
   }
 }

@@ -151,7 +151,8 @@ final class PowerCalls {
                 member.node.name(),
                 Optional.empty(),
                 subject + failure,
-                text));
+                text,
+                false));
       }
     }
 

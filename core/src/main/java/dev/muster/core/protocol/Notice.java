@@ -58,7 +58,7 @@ public sealed interface Notice {
 
   /** What can go wrong with a step on one node. */
   enum Trouble {
-    /** Only explains the status that will follow. */
+    /** Only explains the status that will follow. Lines after the first are evidence. */
     REMARK,
     /** The step cannot go on, through the job's own fault. */
     STEP_FAILED,

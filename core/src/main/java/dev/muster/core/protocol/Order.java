@@ -29,7 +29,12 @@ public sealed interface Order {
           case Launch.TAG -> Launch.read(in);
           case Kill.TAG -> new Kill(StepRef.read(in));
           case SendSignal.TAG ->
-              new SendSignal(StepRef.read(in), in.getInt(), Codec.SIGNAL.read(in), in.getBoolean());
+              new SendSignal(
+                  StepRef.read(in),
+                  in.getInt(),
+                  Codec.SIGNAL.read(in),
+                  in.getBoolean(),
+                  in.hasMore() ? in.getString() : "");
           case Terminate.TAG -> Terminate.readFields(in);
           default -> null;
         });
@@ -100,8 +105,11 @@ public sealed interface Order {
 
   /**
    * Signal a step. The serial number, from 0 for each step, keeps a repeat from signalling twice.
+   *
+   * @param announcement as that of {@link Terminate}
    */
-  record SendSignal(StepRef step, int serial, Signal signal, boolean tasksOnly) implements Order {
+  record SendSignal(StepRef step, int serial, Signal signal, boolean tasksOnly, String announcement)
+      implements Order {
     static final int TAG = 4;
 
     @Override
@@ -112,13 +120,26 @@ public sealed interface Order {
     @Override
     public void write(WireWriter out) {
       step.write(out.putInt(TAG));
-      out.putInt(serial).putInt(signal.number()).putBoolean(tasksOnly);
+      out.putInt(serial).putInt(signal.number()).putBoolean(tasksOnly).putString(announcement);
     }
   }
 
-  /** Kill what is left of an attempt, run its epilog, and refuse it from now on. */
-  record Terminate(long attempt, Optional<ExitStatus> status) implements Order {
+  /**
+   * Kill what is left of an attempt, run its epilog, and refuse it from now on.
+   *
+   * @param announcement what the job's own output is told first; may be empty
+   */
+  record Terminate(long attempt, Optional<ExitStatus> status, String announcement)
+      implements Order {
     static final int TAG = 5;
+
+    public Terminate(long attempt, Optional<ExitStatus> status) {
+      this(attempt, status, "");
+    }
+
+    public Terminate announcing(String text) {
+      return new Terminate(attempt, status, text);
+    }
 
     @Override
     public void write(WireWriter out) {
@@ -126,11 +147,21 @@ public sealed interface Order {
     }
 
     public void writeFields(WireWriter out) {
+      writeBrief(out);
+      out.putString(announcement);
+    }
+
+    public static Terminate readFields(WireReader in) {
+      return readBrief(in).announcing(in.hasMore() ? in.getString() : "");
+    }
+
+    /** Without the announcement, for a list whose entries cannot grow. */
+    void writeBrief(WireWriter out) {
       out.putLong(attempt)
           .putInt(status.map(exit -> Severity.of(exit, false)).orElse(Severity.UNKNOWN));
     }
 
-    public static Terminate readFields(WireReader in) {
+    static Terminate readBrief(WireReader in) {
       return new Terminate(in.getLong(), Severity.status(in.getInt()));
     }
   }

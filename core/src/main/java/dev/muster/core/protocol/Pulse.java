@@ -4,6 +4,7 @@ import dev.muster.api.ClusterConfig;
 import dev.muster.api.NodeSpec;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
@@ -29,14 +30,16 @@ public record Pulse(
 
   /** Who the node is, and the rules that it runs under. */
   public record Setup(int index, NodeSpec node, long configVersion, ClusterConfig config) {
+    private static final Codec<ClusterConfig> CONFIG =
+        Codec.record((config, out) -> ConfigCodec.put(out, config), ConfigCodec::get);
+
     public void write(WireWriter out) {
       out.putInt(index).putRecord(record -> SpecCodec.putNode(record, node));
-      out.putLong(configVersion).putRecord(record -> ConfigCodec.put(record, config));
+      CONFIG.write(config, out.putLong(configVersion));
     }
 
     public static Setup read(WireReader in) {
-      return new Setup(
-          in.getInt(), Codec.NODE_SPEC.read(in), in.getLong(), ConfigCodec.get(in.getRecord()));
+      return new Setup(in.getInt(), Codec.NODE_SPEC.read(in), in.getLong(), CONFIG.read(in));
     }
   }
 
@@ -44,23 +47,27 @@ public record Pulse(
     WireWriter out = WireWriter.frame(FrameType.PULSE);
     out.putLong(epoch).putLong(serial).putFixedLong(instance).putLong(answers).putLong(session);
     Fields.putLongs(out.putLong(horizon), live);
-    Fields.putList(out, ending, Order.Terminate::writeFields);
+    Fields.putList(out, ending, Order.Terminate::writeBrief);
     Fields.putOptional(out, change, present -> out.putRecord(present::write));
     Fields.putOptional(out, setup, present -> out.putRecord(present::write));
+    ending.forEach(order -> out.putString(order.announcement()));
     return out.toBytes();
   }
 
   public static Pulse read(WireReader in) {
-    return new Pulse(
-        in.getLong(),
-        in.getLong(),
-        in.getFixedLong(),
-        in.getLong(),
-        in.getLong(),
-        in.getLong(),
-        Fields.getLongs(in),
-        Fields.getList(in, Order.Terminate::readFields),
-        in.getBoolean() ? Optional.of(Change.read(in.getRecord())) : Optional.empty(),
-        in.getBoolean() ? Optional.of(Setup.read(in.getRecord())) : Optional.empty());
+    Pulse pulse =
+        new Pulse(
+            in.getLong(),
+            in.getLong(),
+            in.getFixedLong(),
+            in.getLong(),
+            in.getLong(),
+            in.getLong(),
+            Fields.getLongs(in),
+            new ArrayList<>(Fields.getList(in, Order.Terminate::readBrief)),
+            in.getBoolean() ? Optional.of(Change.read(in.getRecord())) : Optional.empty(),
+            in.getBoolean() ? Optional.of(Setup.read(in.getRecord())) : Optional.empty());
+    pulse.ending.replaceAll(order -> in.hasMore() ? order.announcing(in.getString()) : order);
+    return pulse;
   }
 }

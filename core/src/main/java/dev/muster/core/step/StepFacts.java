@@ -103,7 +103,11 @@ final class StepFacts {
             in,
             fields ->
                 new Order.SendSignal(
-                    record.ref, fields.getInt(), Signal.of(fields.getInt()), fields.getBoolean()));
+                    record.ref,
+                    fields.getInt(),
+                    Signal.of(fields.getInt()),
+                    fields.getBoolean(),
+                    ""));
     step.carryOn(signals, in.getBoolean() ? in.getRecord() : null);
     return step;
   }

@@ -169,7 +169,7 @@ public final class StepMachine implements Durable {
           SchedulerException.Code.LIMIT,
           "step " + id + " has " + MAX_UNCONFIRMED_ORDERS + " undelivered signals");
     }
-    send(new Order.SendSignal(ref, signalsSent++, signal, tasksOnly));
+    send(new Order.SendSignal(ref, signalsSent++, signal, tasksOnly, ""));
     changed();
   }
 

@@ -135,6 +135,7 @@ final class OpenGather implements Gather {
   @Override
   public void write(WireWriter out) {
     Totals.write(out.putInts(counted.absent()).putInts(settled.absent()), total.toTally());
+    out.putLong(total.toTally().culprit());
   }
 
   @Override
@@ -142,6 +143,7 @@ final class OpenGather implements Gather {
     addAllBut(counted, in.getInts());
     addAllBut(settled, in.getInts());
     total.read(in);
+    total.readCulprit(in);
   }
 
   private void addAllBut(RankBits ranks, int[] absent) {

@@ -14,6 +14,7 @@ final class Totals {
   private long systemMicros;
   private long maxRssKib;
   private long streamedBytes;
+  private long culprit;
 
   void set(Tally tally) {
     status = tally.status();
@@ -21,10 +22,14 @@ final class Totals {
     systemMicros = tally.systemMicros();
     maxRssKib = tally.maxRssKib();
     streamedBytes = tally.streamedBytes();
+    culprit = tally.culprit();
   }
 
   void add(Totals other) {
-    status = Math.max(status, other.status);
+    if (other.status > status || (other.status == status && other.culprit < culprit)) {
+      status = other.status;
+      culprit = other.culprit;
+    }
     userMicros += other.userMicros;
     systemMicros += other.systemMicros;
     maxRssKib = Math.max(maxRssKib, other.maxRssKib);
@@ -39,7 +44,7 @@ final class Totals {
   }
 
   Tally toTally() {
-    return new Tally(status, userMicros, systemMicros, maxRssKib, streamedBytes);
+    return new Tally(status, userMicros, systemMicros, maxRssKib, streamedBytes, culprit);
   }
 
   void read(WireReader in) {
@@ -48,6 +53,11 @@ final class Totals {
     systemMicros = amount(in);
     maxRssKib = Math.min(amount(in), MAX_AMOUNT / 1024);
     streamedBytes = amount(in);
+  }
+
+  /** The culprit is the last field of a report, and earlier versions send none. */
+  void readCulprit(WireReader in) {
+    culprit = in.hasMore() ? amount(in) : 0;
   }
 
   private static long amount(WireReader in) {

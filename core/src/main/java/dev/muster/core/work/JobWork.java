@@ -188,7 +188,7 @@ final class JobWork implements Durable {
   boolean signal(Order.SendSignal order) {
     StepRun step = steps.get(order.step().number());
     if (step != null) {
-      step.signal(order.serial(), order.signal(), order.tasksOnly());
+      step.signal(order);
     }
     return hasSeen(order.step().number());
   }
@@ -196,6 +196,7 @@ final class JobWork implements Durable {
   void terminate(Order.Terminate order, boolean withGrace) {
     if (ending == null) {
       ending = order;
+      steps.values().forEach(step -> step.announce(order.announcement()));
       List.copyOf(unconfirmed).forEach(shop.tree::hurry);
       if (phase == Phase.AT_GATE || (phase == Phase.PROLOG && requireNonNull(hook).withdraw())) {
         hook = null;

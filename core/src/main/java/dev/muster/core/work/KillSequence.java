@@ -117,6 +117,11 @@ final class KillSequence {
     signals.send(signal, tasksOnly);
   }
 
+  /** Writes a line to the tasks' standard error, ahead of the signals. */
+  void announce(String line) {
+    signals.announce(line);
+  }
+
   void terminate() {
     if (phase == Phase.NOT_BEGUN) {
       signals.send(Signal.CONT);

@@ -44,7 +44,8 @@ final class RunFacts {
               .putBoolean(run.stuck)
               .putBytes(run.signalsSeen.toByteArray())
               .putRecord(run.ledger::write)
-              .putRecord(run.kill::write);
+              .putRecord(run.kill::write)
+              .putString(run.announced);
         });
   }
 
@@ -65,6 +66,7 @@ final class RunFacts {
     run.signalsSeen.or(BitSet.valueOf(in.getBytes()));
     run.ledger.read(in.getRecord());
     run.kill.read(in.getRecord());
+    run.announced = in.hasMore() ? in.getString() : "";
     return run;
   }
 

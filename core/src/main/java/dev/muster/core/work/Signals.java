@@ -3,6 +3,7 @@ package dev.muster.core.work;
 import dev.muster.api.Signal;
 import dev.muster.core.loop.Machine;
 import dev.muster.spi.proctrack.Container;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.function.Consumer;
@@ -17,10 +18,14 @@ final class Signals {
   /** More than this can only pile up behind a tracker that hangs, and are dropped. */
   private static final int MAX_QUEUED = 1024;
 
+  /** A job's output may be on a file system that hangs, which must not put off its end. */
+  private static final Duration ANNOUNCEMENT_TIMEOUT = Duration.ofSeconds(2);
+
   private final Machine machine;
   private final Consumer<Signal> afterEach;
   private final Deque<Queued> queue = new ArrayDeque<>(2);
   private @Nullable Container container;
+  private @Nullable String announcement;
   private boolean sending;
 
   private record Queued(Signal signal, boolean tasksOnly) {}
@@ -38,6 +43,12 @@ final class Signals {
   /** The container is empty, and is not to be signalled again. */
   void disconnect() {
     container = null;
+  }
+
+  /** Has the line written before any signal that has yet to be sent. */
+  void announce(String line) {
+    announcement = line;
+    sendNext();
   }
 
   void send(Signal signal) {
@@ -58,10 +69,14 @@ final class Signals {
 
   private void sendNext() {
     Container target = container;
-    if (sending || target == null || queue.isEmpty()) {
+    if (sending || target == null || (queue.isEmpty() && announcement == null)) {
       return;
     }
     sending = true;
+    if (announcement != null) {
+      write(target, announcement);
+      return;
+    }
     Queued next = queue.removeFirst();
     Signal signal = next.signal;
     machine
@@ -75,6 +90,22 @@ final class Signals {
               }
               sending = false;
               afterEach.accept(signal);
+              sendNext();
+            });
+  }
+
+  private void write(Container target, String line) {
+    announcement = null;
+    machine
+        .plugins()
+        .<@Nullable Void>callWithin(
+            ANNOUNCEMENT_TIMEOUT,
+            () -> target.announce(line),
+            outcome -> {
+              if (outcome.failed()) {
+                LOG.debug("A job was not told why it is being stopped: {}", outcome.error());
+              }
+              sending = false;
               sendNext();
             });
   }

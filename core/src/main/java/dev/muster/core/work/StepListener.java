@@ -2,8 +2,10 @@ package dev.muster.core.work;
 
 import dev.muster.api.Channel;
 import dev.muster.api.ExitStatus;
+import dev.muster.api.JobState;
 import dev.muster.api.Usage;
 import dev.muster.core.loop.Text;
+import dev.muster.core.protocol.Announcement;
 import dev.muster.core.protocol.Notice;
 import dev.muster.spi.proctrack.TaskListener;
 import java.util.concurrent.CompletionStage;
@@ -57,7 +59,16 @@ final class StepListener implements TaskListener {
 
   @Override
   public void failed(int rank, String reason) {
-    String message = Text.line("task " + rank + " failed: " + reason);
+    remark(Text.line("task " + rank + " failed: " + reason));
+  }
+
+  @Override
+  public void threw(int rank, Throwable thrown) {
+    Thrown text = Thrown.of(thrown);
+    remark(Text.line("task " + rank + " failed: " + text.summary()) + "\n" + text.stacks());
+  }
+
+  private void remark(String message) {
     shop.machine
         .loop()
         .post(
@@ -94,6 +105,9 @@ final class StepListener implements TaskListener {
     if (!run.failureTold && !run.reported) {
       run.failureTold = true;
       run.tell(trouble, Text.line(message));
+      if (trouble == Notice.Trouble.OUT_OF_MEMORY && run.announced.isEmpty()) {
+        run.announce(Announcement.of(JobState.OUT_OF_MEMORY, Text.line(message)));
+      }
       run.terminate();
     }
   }

@@ -2,6 +2,7 @@ package dev.muster.core.work;
 
 import com.google.common.math.LongMath;
 import dev.muster.api.ExitStatus;
+import dev.muster.api.Program;
 import dev.muster.api.Signal;
 import dev.muster.api.Wait;
 import dev.muster.api.spi.JobContext;
@@ -11,6 +12,7 @@ import dev.muster.core.journal.Durable;
 import dev.muster.core.journal.Journal;
 import dev.muster.core.loop.Deadline;
 import dev.muster.core.loop.Timer;
+import dev.muster.core.protocol.Announcement;
 import dev.muster.core.protocol.Notice;
 import dev.muster.core.protocol.Order;
 import dev.muster.core.tree.Position;
@@ -79,6 +81,10 @@ final class StepRun implements KillSequence.Owner, Durable {
   Optional<String> handle = Optional.empty();
   long limitAt = NO_LIMIT;
   private Timer timeLimit = Timer.NONE;
+
+  /** What its job's output was last told; empty if nothing. */
+  String announced = "";
+
   boolean remarked;
   boolean failureTold;
   boolean reported;
@@ -91,7 +97,7 @@ final class StepRun implements KillSequence.Owner, Durable {
     this.launch = launch;
     this.position = position;
     this.context = Contexts.step(jobContext, launch, position.rank());
-    this.ledger = new TaskLedger(context.ranks());
+    this.ledger = new TaskLedger(position.rank(), context.ranks());
     this.wait = shop.waits.slot(launch.attempt(), launch.step().number());
     this.kill = new KillSequence(shop.machine, wait, this);
     this.pipes = new StepPipes(shop, launch);
@@ -147,6 +153,19 @@ final class StepRun implements KillSequence.Owner, Durable {
     job.tell(new Notice.StepTrouble(launch.step(), trouble, message));
   }
 
+  /** Tells the job's own output why it is about to be stopped. A function's output is data. */
+  void announce(String text) {
+    if (!text.isEmpty()
+        && !text.equals(announced)
+        && !kill.hasBegun()
+        && context.id().isBatch()
+        && launch.spec().program().kind() != Program.Kind.FUNCTION) {
+      announced = text;
+      changed();
+      kill.announce("muster: *** job " + context.id().job() + " " + text + " ***");
+    }
+  }
+
   void terminate() {
     end(Ending.WITH_GRACE);
   }
@@ -155,9 +174,11 @@ final class StepRun implements KillSequence.Owner, Durable {
     end(Ending.AT_ONCE);
   }
 
-  void signal(int serial, Signal signal, boolean tasksOnly) {
-    if (!signalsSeen.get(serial)) {
-      signalsSeen.set(serial);
+  void signal(Order.SendSignal order) {
+    Signal signal = order.signal();
+    if (!signalsSeen.get(order.serial())) {
+      signalsSeen.set(order.serial());
+      announce(order.announcement());
       changed();
       if (signal.equals(Signal.KILL)) {
         if (phase == Phase.AWAITING_PROLOG || phase == Phase.INTENDED) {
@@ -166,7 +187,7 @@ final class StepRun implements KillSequence.Owner, Durable {
         }
         killNow();
       } else {
-        kill.pass(signal, tasksOnly);
+        kill.pass(signal, order.tasksOnly());
       }
     }
   }
@@ -259,6 +280,9 @@ final class StepRun implements KillSequence.Owner, Durable {
       Notice.Trouble trouble =
           jobLimit() <= stepLimit() ? Notice.Trouble.JOB_TIMEOUT : Notice.Trouble.STEP_TIMEOUT;
       tell(trouble, "the time limit was reached");
+      if (announced.isEmpty()) {
+        announce(Announcement.ofTimeLimit(launch.job().spec()));
+      }
       // Or a later agent could find the tasks dead, and not know why.
       shop.notebook.whenStoredOrFailing(this::terminate);
     }

@@ -4,6 +4,7 @@ import com.google.common.math.LongMath;
 import dev.muster.api.Channel;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.Usage;
+import dev.muster.core.protocol.Culprit;
 import dev.muster.core.protocol.Severity;
 import dev.muster.core.stream.Streams;
 import dev.muster.core.tree.Tally;
@@ -20,16 +21,19 @@ import java.util.concurrent.TimeUnit;
 final class TaskLedger {
   private static final int UNKNOWN = -1;
 
+  private final int nodeRank;
   private final List<Integer> ranks;
   private final BitSet exited = new BitSet();
   private final BitSet endedChannels = new BitSet(0);
   private int streamedChannels = UNKNOWN;
   private int severity = Severity.UNKNOWN;
+  private long culprit = Culprit.NONE;
   private long userMicros;
   private long systemMicros;
   private long maxRssKib;
 
-  TaskLedger(List<Integer> ranks) {
+  TaskLedger(int nodeRank, List<Integer> ranks) {
+    this.nodeRank = nodeRank;
     this.ranks = ranks;
   }
 
@@ -52,7 +56,7 @@ final class TaskLedger {
   /** The end of output is not stored: a later agent hears it again, after the output. */
   void write(WireWriter out) {
     out.putBytes(exited.toByteArray()).putInt(streamedChannels + 1).putInt(severity);
-    out.putLong(userMicros).putLong(systemMicros).putLong(maxRssKib);
+    out.putLong(userMicros).putLong(systemMicros).putLong(maxRssKib).putLong(culprit);
   }
 
   void read(WireReader in) {
@@ -62,6 +66,7 @@ final class TaskLedger {
     userMicros = in.getLong();
     systemMicros = in.getLong();
     maxRssKib = in.getLong();
+    culprit = in.hasMore() ? in.getLong() : Culprit.NONE;
   }
 
   /** Returns false for a rank that is not here, or that has been reported already. */
@@ -71,7 +76,11 @@ final class TaskLedger {
       return false;
     }
     exited.set(local);
-    severity = Math.max(severity, Severity.of(status, killed));
+    int own = Severity.of(status, killed);
+    if (own > severity) {
+      severity = own;
+      culprit = killed || status.succeeded() ? Culprit.NONE : new Culprit(nodeRank, rank).encode();
+    }
     userMicros += TimeUnit.MICROSECONDS.convert(usage.userCpu());
     systemMicros += TimeUnit.MICROSECONDS.convert(usage.systemCpu());
     maxRssKib =
@@ -104,6 +113,6 @@ final class TaskLedger {
   }
 
   Tally tally(long streamedBytes) {
-    return new Tally(severity, userMicros, systemMicros, maxRssKib, streamedBytes);
+    return new Tally(severity, userMicros, systemMicros, maxRssKib, streamedBytes, culprit);
   }
 }

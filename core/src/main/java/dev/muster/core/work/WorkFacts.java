@@ -4,6 +4,7 @@ import dev.muster.core.journal.Fact;
 import dev.muster.core.journal.Journal;
 import dev.muster.core.journal.Recovered;
 import dev.muster.core.protocol.Codec;
+import dev.muster.core.protocol.Culprit;
 import dev.muster.core.protocol.Fields;
 import dev.muster.core.protocol.JobOutline;
 import dev.muster.core.protocol.Notice;
@@ -48,7 +49,8 @@ final class WorkFacts {
                 .putLong(tally.userMicros())
                 .putLong(tally.systemMicros())
                 .putLong(tally.maxRssKib())
-                .putLong(tally.streamedBytes()));
+                .putLong(tally.streamedBytes())
+                .putLong(tally.culprit()));
   }
 
   static void save(JobWork work, Journal journal) {
@@ -114,7 +116,8 @@ final class WorkFacts {
                   result.getLong(),
                   result.getLong(),
                   result.getLong(),
-                  result.getLong());
+                  result.getLong(),
+                  result.hasMore() ? result.getLong() : Culprit.NONE);
           work.unconfirmed.add(fact.item());
           reports.add(() -> work.send(fact.item(), position, tally));
         });

@@ -39,6 +39,15 @@ public interface Container {
     return signal(signal);
   }
 
+  /**
+   * Adds a line that says why a job is being stopped to its program's standard error, if that is a
+   * file or is inherited. The file must be opened as the job's user. The signals that follow wait
+   * for this, but for no more than two seconds. The default writes nothing.
+   */
+  default CompletionStage<Void> announce(String line) {
+    return CompletableFuture.completedStage(null);
+  }
+
   /** Describes everything in the container, parents first. */
   CompletionStage<List<ProcessInfo>> inspect();
 

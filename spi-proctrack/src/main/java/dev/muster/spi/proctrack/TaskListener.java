@@ -37,8 +37,16 @@ public interface TaskListener {
    */
   void outputEnded(int rank, Channel channel);
 
-  /** Says why a task is failing, such as the exception that a function threw. Call before exit. */
+  /** Says why a task is failing. Call before exit. */
   void failed(int rank, String reason);
+
+  /**
+   * As {@link #failed}, for a task that threw. The exception and its causes become the reason, and
+   * their stacks become evidence that the job's owner can see.
+   */
+  default void threw(int rank, Throwable thrown) {
+    failed(rank, thrown.toString());
+  }
 
   /**
    * Reports, in place of {@link #exited}, that nobody can tell how a task ends, as when its parent

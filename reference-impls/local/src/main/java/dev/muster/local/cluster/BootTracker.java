@@ -87,6 +87,11 @@ record BootTracker(ProcessTracker tracker, Leftovers leftovers, Executor workers
     }
 
     @Override
+    public CompletionStage<Void> announce(String line) {
+      return container.announce(line);
+    }
+
+    @Override
     public CompletionStage<List<ProcessInfo>> inspect() {
       return container.inspect();
     }

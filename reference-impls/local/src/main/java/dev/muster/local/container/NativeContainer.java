@@ -111,6 +111,11 @@ public final class NativeContainer implements ProcessContainer {
   }
 
   @Override
+  public CompletionStage<Void> announce(String line) {
+    return destroying.get() ? Stages.DONE : tasks.announce(line);
+  }
+
+  @Override
   public CompletionStage<List<ProcessInfo>> inspect() {
     return CompletableFuture.completedStage(
         destroying.get() ? List.of() : ProcInspector.describe(boundary.members()));

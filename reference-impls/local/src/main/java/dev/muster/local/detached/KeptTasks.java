@@ -186,6 +186,9 @@ final class KeptTasks implements TaskListener {
         input = input.thenCompose(free -> group.write(bytes));
         Stages.whenDone(input, () -> agent.send(Message.WRITTEN.about(name)));
       }
+      case ANNOUNCE ->
+          Stages.whenDone(
+              group.announce(frame.getText()), () -> agent.send(Message.ANNOUNCED.about(name)));
       case CLOSE_INPUT -> Stages.whenDone(input, group::closeInput);
       default -> {}
     }

@@ -16,6 +16,7 @@ enum Message {
   RELEASE(10),
   PING(11),
   RETIRE(12),
+  ANNOUNCE(20),
 
   PONG(64),
   AT_GATE(65),
@@ -26,6 +27,7 @@ enum Message {
   OUTPUT_ENDED(70),
   WRITTEN(71),
   RELEASED(72),
+  ANNOUNCED(80),
 
   /** One that a later version added, which is skipped. */
   UNKNOWN(0);

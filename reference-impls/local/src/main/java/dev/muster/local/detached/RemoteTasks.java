@@ -44,6 +44,7 @@ final class RemoteTasks implements TaskGroup {
   private final CompletableFuture<Void> released = new CompletableFuture<>();
   private final AtomicBoolean atGate = new AtomicBoolean();
   private volatile CompletableFuture<Void> written = new CompletableFuture<>();
+  private volatile CompletableFuture<Void> announced = new CompletableFuture<>();
   private volatile @Nullable StartException moveFailure;
   private volatile boolean inherited;
 
@@ -121,6 +122,7 @@ final class RemoteTasks implements TaskGroup {
       }
       case OUTPUT_ENDED -> reports.outputEnded(frame.getStream());
       case WRITTEN -> written.complete(null);
+      case ANNOUNCED -> announced.complete(null);
       case RELEASED -> released.complete(null);
       default -> {}
     }
@@ -202,6 +204,17 @@ final class RemoteTasks implements TaskGroup {
   @Override
   public CompletableFuture<Void> exited() {
     return reports.allExited();
+  }
+
+  @Override
+  public CompletionStage<Void> announce(String line) {
+    if (!held) {
+      return Stages.DONE;
+    }
+    CompletableFuture<Void> done = new CompletableFuture<>();
+    announced = done;
+    link.send(Message.ANNOUNCE.about(name).putText(line));
+    return done;
   }
 
   @Override

@@ -62,7 +62,7 @@ final class FunctionTask {
       status = ExitStatus.signalled(signal);
     } else if (failure != null) {
       LOG.debug("A function failed", failure);
-      listener.failed(task.rank(), failure.toString());
+      listener.threw(task.rank(), failure);
       status = ExitStatus.exited(1);
     }
     if (task.output().kind() == Redirect.Kind.STREAM) {

@@ -25,6 +25,7 @@ import org.jspecify.annotations.Nullable;
 final class Children implements TaskGroup {
   private @Nullable Launch unstarted;
 
+  private final ErrorOutput errors;
   private final TaskListener listener;
   private final Spawner spawner;
   private final Poller poller;
@@ -37,6 +38,7 @@ final class Children implements TaskGroup {
 
   Children(Launch launch, TaskListener listener, Spawner spawner, Poller poller, Executor workers) {
     this.unstarted = launch;
+    this.errors = ErrorOutput.of(launch);
     this.listener = listener;
     this.spawner = spawner;
     this.poller = poller;
@@ -102,6 +104,11 @@ final class Children implements TaskGroup {
   @Override
   public CompletableFuture<Void> exited() {
     return exited;
+  }
+
+  @Override
+  public CompletionStage<Void> announce(String line) {
+    return CompletableFuture.runAsync(() -> errors.println(line), workers);
   }
 
   @Override

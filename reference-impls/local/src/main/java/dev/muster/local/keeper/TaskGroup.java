@@ -24,6 +24,11 @@ public interface TaskGroup {
   /** Completes when every task that was started has ended. */
   CompletableFuture<Void> exited();
 
+  /** As {@link Container#announce}. */
+  default CompletionStage<Void> announce(String line) {
+    return CompletableFuture.completedStage(null);
+  }
+
   /** As {@link Container#write}. */
   CompletionStage<Void> write(byte[] bytes);
 

@@ -69,6 +69,11 @@ public final class Fds {
     return Libc.faccessat(directory, Libc.cString(path), F_OK, 0) == 0;
   }
 
+  /** Writes a short text in one call, so that it is not mixed with what others append. */
+  public static void write(int fd, String text) {
+    writeControl(fd, text);
+  }
+
   /** Writes a value to a kernel control file. */
   public static void writeControl(Path file, String value) {
     int fd = open(file, O_WRONLY);

@@ -1,5 +1,6 @@
 package dev.muster.local.portable;
 
+import dev.muster.api.Redirect;
 import dev.muster.api.Signal;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.local.launch.Command;
@@ -10,6 +11,9 @@ import dev.muster.local.procfs.ProcStat;
 import dev.muster.local.threads.Stages;
 import dev.muster.spi.proctrack.TaskListener;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -140,6 +144,22 @@ final class PortableContainer implements ProcessContainer {
       Thread.currentThread().interrupt();
       return CompletableFuture.failedStage(e);
     }
+  }
+
+  @Override
+  public CompletionStage<Void> announce(String line) {
+    Redirect target = launch.tasks().isEmpty() ? Redirect.discard() : launch.tasks().get(0).error();
+    if (target.kind() == Redirect.Kind.INHERIT) {
+      System.err.println(line);
+    } else if (!target.path().isEmpty()) {
+      Path file = Path.of(launch.directory().orElse("")).resolve(target.path());
+      try {
+        Files.writeString(file, line + "\n", StandardOpenOption.APPEND);
+      } catch (IOException e) {
+        return CompletableFuture.failedStage(e);
+      }
+    }
+    return Stages.DONE;
   }
 
   @Override
