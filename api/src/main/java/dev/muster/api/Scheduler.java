@@ -64,6 +64,15 @@ public interface Scheduler {
   /** Ends a job's present attempt, if it has one, and queues it again. Not for allocations. */
   CompletableFuture<Void> requeue(JobId job);
 
+  /**
+   * As {@link #requeue}, for a job that asks for it itself. It ends only the attempt that has this
+   * many {@linkplain JobInfo#restarts() restarts}, and does nothing once that one has been
+   * requeued, so it is harmless to repeat. It is refused if the job has ended or was cancelled.
+   */
+  default CompletableFuture<Void> requeueAttempt(JobId job, int restarts) {
+    return CompletableFuture.failedFuture(new UnsupportedOperationException("requeueAttempt"));
+  }
+
   /** A snapshot of a job. */
   CompletableFuture<JobInfo> job(JobId job);
 

@@ -34,6 +34,7 @@ import dev.muster.core.event.EventBatch;
 import dev.muster.core.event.ExplanationView;
 import dev.muster.core.job.JobMachine;
 import dev.muster.core.job.Jobs;
+import dev.muster.core.job.OwnRequeue;
 import dev.muster.core.loop.Text;
 import dev.muster.core.node.Fleet;
 import dev.muster.core.node.Node;
@@ -131,6 +132,11 @@ class InProcessScheduler extends BaseScheduler {
   @Override
   public CompletableFuture<Void> requeue(JobId job) {
     return requests.run(() -> owned(job).requeue());
+  }
+
+  @Override
+  public CompletableFuture<Void> requeueAttempt(JobId job, int restarts) {
+    return requests.run(() -> OwnRequeue.request(jobs.get(job), restarts, () -> owned(job)));
   }
 
   @Override

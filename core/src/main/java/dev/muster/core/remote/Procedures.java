@@ -47,6 +47,7 @@ import dev.muster.core.stream.StreamRoute;
 import dev.muster.core.view.FairShareView;
 import dev.muster.core.view.StatisticsView;
 import dev.muster.core.view.ViewCodecs;
+import dev.muster.core.wire.WireReader;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -124,6 +125,12 @@ final class Procedures {
   static final Procedure<JobId> HOLD = command(16, JOB_ID, Scheduler::hold);
   static final Procedure<JobId> RELEASE = command(17, JOB_ID, Scheduler::release);
   static final Procedure<JobId> REQUEUE = command(18, JOB_ID, Scheduler::requeue);
+  static final Procedure<Pair<JobId, Integer>> REQUEUE_ATTEMPT =
+      command(
+          19,
+          JOB_ID,
+          new Codec<Integer>((count, out) -> out.putInt(count), WireReader::getInt),
+          Scheduler::requeueAttempt);
 
   static final Simple<JobId, JobInfo> JOB = query(30, JOB_ID, ViewCodecs.JOB, Scheduler::job);
   static final Simple<StepId, StepInfo> STEP = query(31, STEP_ID, ViewCodecs.STEP, Scheduler::step);
@@ -194,6 +201,7 @@ final class Procedures {
           CLAIM_AGAIN,
           SIGNAL_STEP,
           CANCEL_STEP,
+          REQUEUE_ATTEMPT,
           JOB.procedure(),
           STEP.procedure());
 

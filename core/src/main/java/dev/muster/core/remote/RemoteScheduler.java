@@ -178,6 +178,11 @@ class RemoteScheduler extends BaseScheduler {
   }
 
   @Override
+  public CompletableFuture<Void> requeueAttempt(JobId job, int restarts) {
+    return command(Procedures.REQUEUE_ATTEMPT, new Pair<>(job, restarts));
+  }
+
+  @Override
   public CompletableFuture<JobInfo> job(JobId job) {
     return ask(Procedures.JOB, job);
   }

@@ -2,6 +2,7 @@ package dev.muster.sim;
 
 import static dev.muster.api.SchedulerException.Code.FORBIDDEN;
 import static dev.muster.api.SchedulerException.Code.UNAVAILABLE;
+import static dev.muster.api.SchedulerException.Code.WRONG_STATE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.time.Duration.ofMillis;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -10,6 +11,8 @@ import dev.muster.api.AgentScheduler;
 import dev.muster.api.Allocation;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.Job;
+import dev.muster.api.JobInfo;
+import dev.muster.api.JobState;
 import dev.muster.api.Redirect;
 import dev.muster.api.Scheduler;
 import dev.muster.api.Signal;
@@ -75,6 +78,33 @@ class NodeSchedulerTest extends ClusterStory {
     Step step = await(node1.start(own.id(), endlessStep().build()));
     await(node1.cancel(step.id()));
     assertThat(end(step).state()).isEqualTo(StepState.CANCELLED);
+  }
+
+  @Test
+  void aNodeRequeuesOnlyThePresentAttemptOfAJobThatIsOnIt() {
+    start("node[1-2]", 1);
+    Job job = submit(endless().requireNodes("node1"));
+    AgentScheduler node1 = cluster.node("node1").scheduler();
+
+    assertRefused(cluster.node("node2").scheduler().requeueAttempt(job.id(), 0), FORBIDDEN);
+    assertRefused(node1.requeueAttempt(job.id(), 1), WRONG_STATE);
+    await(node1.requeueAttempt(job.id(), 0));
+    cluster.advance(Duration.ofMinutes(1));
+    await(node1.requeueAttempt(job.id(), 0));
+    cluster.advance(Duration.ofMinutes(1));
+
+    JobInfo info = await(node1.job(job.id()));
+    assertThat(info.state()).isEqualTo(JobState.RUNNING);
+    assertThat(info.restarts()).isOne();
+  }
+
+  @Test
+  void aNodeDoesNotReviveAJobThatHasEnded() {
+    start("node1", 1);
+    Job job = submit(sleep(1));
+    end(job);
+
+    assertRefused(cluster.node("node1").scheduler().requeueAttempt(job.id(), 0), WRONG_STATE);
   }
 
   @Test

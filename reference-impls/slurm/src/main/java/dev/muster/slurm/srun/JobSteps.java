@@ -95,15 +95,10 @@ final class JobSteps {
     return insist(() -> scheduler.job(job.id()), waiter);
   }
 
-  /** Looks first, so that a repeated request does not end the next attempt too. */
   void requeue(Waiter waiter) throws InterruptedException, ExecutionException {
     Scheduler scheduler = awaitScheduler();
-    Function<JobInfo, CompletableFuture<JobInfo>> ifStillThis =
-        now ->
-            now.restarts() == job.restarts()
-                ? scheduler.requeue(job.id()).thenApply(done -> now)
-                : CompletableFuture.completedFuture(now);
-    insist(() -> scheduler.job(job.id()).thenCompose(ifStillThis), waiter);
+    insist(
+        () -> scheduler.requeueAttempt(job.id(), job.restarts()).thenApply(done -> true), waiter);
   }
 
   CompletableFuture<StepInfo> info(Step step) {
