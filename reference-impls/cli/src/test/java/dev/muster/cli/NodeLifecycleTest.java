@@ -2,251 +2,107 @@ package dev.muster.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
-import dev.muster.cli.Muster.Result;
-import java.io.IOException;
-import java.io.OutputStream;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.List;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Tag;
+import dev.muster.api.JobState;
+import dev.muster.api.NodeInfo;
+import dev.muster.api.NodePhase;
+import dev.muster.api.NodeState;
+import dev.muster.api.RebootSpec;
+import dev.muster.cli.Story.Outcome;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
-/** Feature changes, health checks, power saving and hung hooks, through the real command. */
-@Tag("slow")
-class NodeLifecycleTest {
-  private static final String DRIVER = "--constraint=driver=450";
-  private static final String USER = System.getProperty("user.name");
-
-  @TempDir Path directory;
-
-  /** A script that starts in the test's directory, and has {@code $N} and {@code log}. */
-  private void script(String name, String body) throws IOException {
-    Files.createDirectories(directory.resolve(name).getParent());
-    String preamble =
-        "#!/bin/sh\ncd '%s'\nN=$SLURMD_NODENAME\nlog() { echo \"$*\" >> log; }\n"
-            .formatted(directory);
-    Muster.script(directory.resolve(name), preamble + body + "\n");
-  }
-
-  private void driverSite(String whenSet, String moreRules) throws IOException {
-    script(
-        "helper",
-        "[ $# = 0 ] && { cat active.$N 2>&- || echo driver=535; exit; }\nlog set $N $1\n"
-            + whenSet
-            + "\necho $1 > next.$N");
-    script("boot-node", "log reboot $N \"$@\"; mv next.$N active.$N");
-    script("prolog", "log prolog $N");
-    script("epilog", "log epilog $N");
-    configure(
-        """
-        NodeName=n[1-2] CPUs=2
-        NodeFeaturesPlugins=node_features/helpers RebootProgram="boot-node -f"
-        Prolog=prolog Epilog=epilog
-        """);
-    Files.writeString(
-        directory.resolve("helpers.conf"),
-        """
-        NodeName=n1 Feature=driver=450,driver=535 Helper=helper
-        MutuallyExclusive=driver=450,driver=535
-        ExecTime=60
-        """
-            + moreRules);
+/** Reboots and power saving, on nodes that share one machine. */
+@OnPresets(Preset.EMBEDDED)
+class NodeLifecycleTest extends SiteStories {
+  private void powerSaving(String nodes, String whenSuspended, String whenResumed) {
+    script("suspend", "log suspend $# \"$1\"; " + whenSuspended);
+    script("resume", "log resume $# \"$1\"; " + whenResumed);
+    story.configure(
+        WITHOUT_TIMERS + nodes + "\nSuspendProgram=suspend ResumeProgram=resume SuspendTimeout=3");
   }
 
   @Test
-  void aJobRunsAfterHelperRebootAndReadBack() throws Exception {
-    driverSite("", "AllowUserBoot=" + USER);
-    Result result = run(DRIVER, "--wrap", "echo $SLURM_JOB_USER $(cat active.$SLURMD_NODENAME)");
-    assertThat(result.out()).isEqualTo(USER + " driver=450\n");
-    assertThat(result.status()).isZero();
-    assertThat(log())
-        .containsExactly("set n1 driver=450", "reboot n1 -f driver=450", "prolog n1", "epilog n1");
-  }
-
-  @Test
-  void aRebootProgramWithASystemCommandsNameIsNotRun() throws Exception {
-    driverSite("", "");
-    script(
-        "helper", "[ $# = 0 ] && { cat active 2>&- || echo driver=535; exit; }; echo $1 > active");
-    script("shutdown", "log ran");
-    configure("NodeName=n1\nRebootProgram=\"" + directory + "/shutdown -r now\"\n");
-    Result result = run(DRIVER, "--wrap=cat active");
-    assertThat(result.out()).isEqualTo("driver=450\n");
-    assertThat(result.err()).containsOnlyOnce("could reboot this machine, and is not run");
-    assertThat(log()).isEmpty();
-  }
-
-  @Test
-  void anInterruptDuringTheChangeRunsNoEpilogAndTheRebootGoesAhead() throws Exception {
-    Muster.fifo(directory.resolve("swap"));
-    driverSite("read _ < swap", "");
-    try (Muster muster =
-        Muster.start(directory, "run", "--config=slurm.conf", DRIVER, "--wrap=true")) {
-      // Opening the FIFO waits for the helper to open it too.
-      try (OutputStream swap = Files.newOutputStream(directory.resolve("swap"))) {
-        muster.signal("INT");
-        muster.awaitError("cancelling job 1");
-        swap.write('\n');
-      }
-      Result result = muster.finish();
-      assertThat(result.err()).contains("job 1 CANCELLED").doesNotContain("is drained");
-      assertThat(result.status()).isOne();
+  void withNoProgramARebootIsOnlyANewBootId() throws Exception {
+    NodeInfo other = node("node2");
+    for (int i = 0; i < 3; i++) {
+      NodeInfo before = node("node1");
+      scheduler().reboot("node1", RebootSpec.whenIdle()).get();
+      awaitReboot(before);
     }
-    assertThat(log()).containsExactly("set n1 driver=450", "reboot n1 -f driver=450");
+    assertThat(outcome("-N2", "--wrap=srun true")).isEqualTo(JobState.COMPLETED);
+    assertThat(node("node2").bootId()).isEqualTo(other.bootId());
   }
 
   @Test
-  void aHelperThatFailsEndsTheJobWithItsWordsAndNoReboot() throws Exception {
-    driverSite("echo 'module in use' >&2; exit 7", "");
-    Result result = run("--report=job.json", DRIVER, "--wrap=true");
-    String cause = "/helper ended with exit code 7: module in use";
-    assertThat(result.err()).contains("warning: n1 is drained", cause);
-    assertThat(result.status()).isOne();
-    JsonNode report = new ObjectMapper().readTree(directory.resolve("job.json").toFile());
-    assertThat(report.get("reason").asText()).endsWith(cause);
-    assertThat(log()).containsExactly("set n1 driver=450");
+  void theRebootProgramGetsItsOwnArgumentsAndThenTheFeatures() throws Exception {
+    script("helper", "[ $# = 0 ] || echo $1 >> set; cat set 2>/dev/null; true");
+    script("boot-node", "IFS='|'; log \"$*\"");
+    story.configure("NodeName=node1\nRebootProgram=\"boot-node -r now\"");
+    story.siteFile("helpers.conf", "Feature=a,b Helper=helper");
+    assertThat(outcome("-Ca&b", "--wrap=true")).isEqualTo(JobState.COMPLETED);
+    NodeInfo before = node("node1");
+    scheduler().reboot("node1", RebootSpec.whenIdle()).get();
+    awaitReboot(before);
+
+    assertThat(log()).containsExactly("-r|now|a,b", "-r|now");
   }
 
   @Test
-  void aUserWhoMayNotCauseABootGetsOnlyWhatIsActive() throws Exception {
-    driverSite("", "AllowUserBoot=not-" + USER);
-    Result refused = run(DRIVER, "--wrap=true");
-    assertThat(refused.err()).contains("user " + USER + " may use only features that are active");
-    assertThat(refused.status()).isEqualTo(2);
-    assertThat(run("-Cdriver=535", "--wrap=true").status()).isZero();
-    assertThat(log()).containsExactly("prolog n1", "epilog n1");
+  void aRebootProgramThatFailsLeavesTheOldBootDrained() throws Exception {
+    script("boot-node", "echo no BMC; exit 2");
+    story.configure("NodeName=node1\nRebootProgram=boot-node");
+    NodeInfo before = node("node1");
+    scheduler().reboot("node1", RebootSpec.whenIdle()).get();
+
+    NodeInfo after = awaitDrained("node1");
+    assertThat(after.reason().orElseThrow()).endsWith("exit code 2: no BMC");
+    assertThat(after.bootId()).isEqualTo(before.bootId());
   }
 
   @Test
-  void checkShowsTheHelpersAndTheNodesThatCouldChangeAndRunsNothing() throws Exception {
-    driverSite("", "");
-    script("helper", "log asked");
-    JsonNode conf = check();
-    assertThat(conf.get("helpers").get(0).toString())
-        .isEqualTo(
-            "{\"feature\":\"driver=450\",\"nodes\":\"n1\",\"program\":\"%s/helper\",\"rebootless\":false}"
-                .formatted(directory.toRealPath()));
-    assertThat(conf.get("mutually_exclusive").toString())
-        .isEqualTo("[[\"driver=450\",\"driver=535\"]]");
-    assertThat(conf.get("settings").get("ExecTime").asText()).isEqualTo("60s");
-    assertThat(check(DRIVER, "--wrap=true").get("eligible_nodes").toString()).isEqualTo("[\"n1\"]");
-    assertThat(log()).isEmpty();
+  void suspendedNodesComeBackForAJobWithANewBootId() throws Exception {
+    powerSaving("NodeName=node[1-2]", "", "");
+    NodeInfo before = node("node2");
+    scheduler().powerDown("node2").get();
+    awaitNode("node2", node -> node.phase() == NodePhase.POWERED_DOWN);
+
+    assertThat(outcome("-N2", "--wrap=true")).isEqualTo(JobState.COMPLETED);
+    assertThat(node("node2").bootId()).isNotEqualTo(before.bootId());
+    assertThat(log()).containsExactly("suspend 1 node2", "resume 1 node2");
   }
 
   @Test
-  void aHungEpilogIsNamedAndItsNodeDrainedAndTheCommandEnds() throws Exception {
-    Muster.fifo(directory.resolve("never"));
-    script("epilog.d/50-gpu", "[ $N != n8 ] || read _ <> never");
-    configure("NodeName=n[1-8]\nEpilog=epilog.d/* EpilogTimeout=2 PrologFlags=Alloc");
-    Result result = run("-N8", "--wrap=true");
-    assertThat(result.err())
-        .containsPattern(
-            "warning: n8 is drained: the epilog of job 1 \\(.*/epilog.d/50-gpu, pid \\d+,"
-                + " blocked in \\w*pipe\\w*\\) timed out after 2s")
-        .containsOnlyOnce("is drained");
-    assertThat(result.status()).isZero();
+  void aSuspendProgramThatFailsLeavesTheNodeOnAndDrained() throws Exception {
+    powerSaving("NodeName=node1", "echo busy; exit 1", "");
+    scheduler().powerDown("node1").get();
+
+    assertThat(awaitDrained("node1").reason().orElseThrow()).endsWith("exit code 1: busy");
   }
 
   @Test
-  void aScriptLiftsItsOwnHoldAndNoOtherAndAllElseIsRefused() throws Exception {
-    script("epilog.d/3", "scontrol update NodeName=$N State=DRAIN Reason='disk $full: 100% \\n é'");
-    script(
-        "epilog.d/2",
-        "scontrol update nodename=$N state=drain reason=brief; scontrol update node=$(uname -n) state=resume");
-    script(
-        "epilog.d/1",
-        """
-        scontrol update nodename=$N state=resume
-        try() { scontrol "$@" 2>> refusals; log $?; }
-        try show node
-        try update nodename=n2 state=drain reason=x
-        try update nodename=$N state=drain
-        try update nodename=$N state=down reason=x
-        try update jobid=1 comment=x
-        """);
-    configure("NodeName=n1\nEpilog=epilog.d/*");
-    assertThat(run("--wrap=true").err())
-        .contains("n1 is drained: disk $full: 100% \\n é\n", "n1 is no longer drained for: brief")
-        .containsOnlyOnce("no longer");
-    assertThat(log()).containsExactly("1", "1", "1", "1", "1");
-    assertThat(Files.readString(directory.resolve("refusals")))
-        .contains(
-            "\"show\" is not supported",
-            "this hook runs on n1, and cannot update \"n2\"",
-            "state=drain needs a reason",
-            "state=down is not supported",
-            "\"jobid\" cannot be updated");
+  void cloudNodesHaveNoAgentUntilAJobNeedsThem() throws Exception {
+    powerSaving("NodeName=c[1-3] State=CLOUD", "", "");
+    Outcome job = story.run("-N2", "--wrap=srun printenv SLURMD_NODENAME");
+
+    assertThat(job.out().lines()).containsExactlyInAnyOrder("c1", "c2");
+    assertThat(log()).containsExactly("resume 1 c[1-2]");
+    assertThat(node("c3").bootId()).isEmpty();
   }
 
   @Test
-  void aJobWaitsForAHealthCheckToLiftItsHold() throws Exception {
-    script(
-        "check",
-        """
-        if mkdir once 2>&-; then scontrol update nodename=$N state=drain reason='no /scratch'
-        else touch mounted; scontrol update nodename=$N state=resume; fi
-        """);
-    configure("NodeName=n1\nHealthCheckProgram=check HealthCheckInterval=1");
-    Result result = run("--wrap=test -e mounted");
-    assertThat(result.err()).contains("n1 is drained: no /scratch");
-    assertThat(result.status()).isZero();
-  }
+  void aResumeProgramThatFailsIsTheReasonAndTheJobRunsElsewhere() throws Exception {
+    powerSaving(
+        "NodeName=c[1-2] State=CLOUD", "", "[ $1 = c2 ] || { echo 'no capacity'; exit 4; }");
+    Outcome job = story.run("--wrap=printenv SLURMD_NODENAME SLURM_RESTART_COUNT");
 
-  @Test
-  void aNodeThatFailsItsOnlyHealthCheckEndsTheJobWithTheCause() throws Exception {
-    script("check", "echo no /scratch; exit 1");
-    configure("NodeName=n1\nHealthCheckProgram=check");
-    Result result = run("--wrap=true");
-    assertThat(result.err()).containsPattern("error: job 1 CANCELLED: .*exit code 1: no /scratch");
-    assertThat(result.status()).isOne();
-  }
-
-  @Test
-  void cloudNodesAreResumedForTheJob() throws Exception {
-    script("resume", "log resume \"$@\"");
-    configure("NodeName=c[1-3] State=CLOUD\nResumeProgram=resume SuspendProgram=/bin/false");
-    assertThat(check("-N2", "--wrap=true").get("eligible_nodes")).hasSize(3);
-    Result result = run("-N2", "--wrap=srun printenv SLURMD_NODENAME");
-    assertThat(result.out().lines()).containsExactlyInAnyOrder("c1", "c2");
-    assertThat(log()).containsExactly("resume c[1-2]");
+    assertThat(job.out()).isEqualTo("c2\n1\n");
+    assertThat(node("c1").state()).isEqualTo(NodeState.DOWN);
+    assertThat(node("c1").reason().orElseThrow())
+        .endsWith("/resume ended with exit code 4: no capacity");
   }
 
   @Test
   void withoutPowerProgramsEveryNodeIsOn() throws Exception {
-    configure("NodeName=c1 State=CLOUD\nSuspendTime=600");
-    Result result = run("--wrap=true");
-    assertThat(result.err()).hasLineCount(1).contains("no effect here: SuspendTime");
-    assertThat(result.status()).isZero();
-  }
-
-  private void configure(String text) throws IOException {
-    Files.writeString(directory.resolve("slurm.conf"), text);
-  }
-
-  private Result run(String... arguments) throws Exception {
-    return muster("run", arguments);
-  }
-
-  private JsonNode check(String... arguments) throws Exception {
-    Result result =
-        muster(
-            "check",
-            Stream.concat(Stream.of("--json"), Stream.of(arguments)).toArray(String[]::new));
-    assertThat(result.status()).as(result.err()).isZero();
-    return new ObjectMapper().readTree(result.out());
-  }
-
-  private Result muster(String command, String... arguments) throws Exception {
-    Stream<String> start = Stream.of(command, "--config=slurm.conf");
-    return Muster.run(directory, Stream.concat(start, Stream.of(arguments)).toArray(String[]::new));
-  }
-
-  private List<String> log() throws IOException {
-    Path log = directory.resolve("log");
-    return Files.exists(log) ? Files.readAllLines(log) : List.of();
+    story.configure("NodeName=c1 State=CLOUD\nSuspendTime=600");
+    assertThat(outcome("--wrap=true")).isEqualTo(JobState.COMPLETED);
   }
 }

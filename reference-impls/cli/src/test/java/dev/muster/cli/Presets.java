@@ -11,6 +11,8 @@ import org.junit.jupiter.api.extension.ClassTemplateInvocationContextProvider;
 import org.junit.jupiter.api.extension.Extension;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.jupiter.api.extension.ExtensionContext.Namespace;
+import org.junit.platform.commons.support.HierarchyTraversalMode;
+import org.junit.platform.commons.support.ReflectionSupport;
 
 /** The JUnit extension behind {@link OnPresets}. */
 final class Presets implements ClassTemplateInvocationContextProvider {
@@ -58,10 +60,12 @@ final class Presets implements ClassTemplateInvocationContextProvider {
               .getOrComputeIfAbsent(preset, SharedCluster::new, SharedCluster.class);
       Story story = new Story(cluster);
       context.getStore(OURS).put(Story.class, story);
-      for (Field field : context.getRequiredTestClass().getDeclaredFields()) {
-        if (field.getType() == Story.class) {
-          field.set(context.getRequiredTestInstance(), story);
-        }
+      for (Field field :
+          ReflectionSupport.findFields(
+              context.getRequiredTestClass(),
+              any -> any.getType() == Story.class,
+              HierarchyTraversalMode.TOP_DOWN)) {
+        field.set(context.getRequiredTestInstance(), story);
       }
     }
 

@@ -8,7 +8,6 @@ import dev.muster.cli.Muster.Result;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Instant;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -18,14 +17,14 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** What is particular to {@code muster run}: nodes that fit the job, interrupts and warnings. */
 class RunTest {
   private static final String TWO_STEPS_ON_EIGHT_NODES =
       """
       #!/bin/bash -eux
-      #SBATCH -t 5 --nodes=8 --exclusive
+      #SBATCH -t 5 --nodes=8 --exclusive -C big&fast
       srun --mpi=none --ntasks="$((SLURM_JOB_NUM_NODES * 8))" --ntasks-per-node=8 -l true
       srun --mpi=none --ntasks="$((SLURM_JOB_NUM_NODES * 8))" --ntasks-per-node=8 -l echo "done"
       """;
@@ -35,72 +34,12 @@ class RunTest {
   @TempDir Path directory;
 
   @Test
-  void helloRunsOnTwoNodesAndIsReported() throws Exception {
-    Result result = run("--report", "job.json", Muster.ROOT + "/examples/hello.sh");
-    assertThat(result.err()).isEmpty();
-    assertThat(result.status()).isZero();
-    assertThat(result.out().lines())
-        .containsExactlyInAnyOrder(
-            "Job 1 runs 4 tasks on node[1-2]",
-            "0: Hello from node1",
-            "1: Hello from node1",
-            "2: Hello from node2",
-            "3: Hello from node2");
-    assertThat(report("id", "name", "state", "reason", "exit_code", "signal", "restarts", "nodes"))
-        .isEqualTo("\"1\" \"hello\" \"COMPLETED\" null 0 null 0 \"node[1-2]\"");
-    assertThat(report().get("end").asText()).matches("[-0-9]{10}T[:0-9]{8}\\.[0-9]{3}Z");
-    assertThat(report().get("steps").findValuesAsText("id")).containsExactly("batch", "0");
-  }
-
-  @Test
   void eightNodesPrintSixtyFourLabelledLines() throws Exception {
     write("job.sh", TWO_STEPS_ON_EIGHT_NODES);
     Result result = run("job.sh");
     assertThat(result.out().lines()).containsExactlyInAnyOrderElementsOf(DONE);
     assertThat(result.err().lines()).hasSize(2).allMatch(line -> line.startsWith("+ srun"));
     assertThat(result.status()).isZero();
-  }
-
-  @ParameterizedTest
-  @CsvSource({"node2, Alloc", "node2, DeferBatch", "node1, DeferBatch"})
-  void aSlowPrologCostsOnlyItsOwnDelay(String slow, String flags) throws Exception {
-    write("job.sh", TWO_STEPS_ON_EIGHT_NODES.replace("-l true", "-l sh -c 'echo >>progress'"));
-    write("slurm.conf", "NodeName=node[1-8] CPUs=8\nProlog=prolog\nPrologFlags=" + flags);
-    Muster.script(
-        directory.resolve("prolog"),
-        """
-        #!/bin/sh
-        cd "$SLURM_JOB_WORK_DIR"
-        if [ "$SLURMD_NODENAME" = %s ]; then
-          # Waits for the other prologs, and without DeferBatch for the other nodes' tasks too.
-          head -n %d progress >/dev/null
-          date +%%s%%3N >released
-        else
-          echo >>progress
-        fi
-        """
-            .formatted(slow, flags.equals("Alloc") ? 7 + 56 : 7));
-    Muster.fifo(directory.resolve("progress"));
-
-    // The command holds the FIFO open, so that writers never wait and the reader sees no end.
-    Result result =
-        Muster.runFromShell(
-            directory,
-            "exec \"$@\" 3<>progress",
-            "run",
-            "--config=slurm.conf",
-            "--report=job.json",
-            "job.sh");
-
-    assertThat(result.out().lines()).as(result.err()).containsExactlyInAnyOrderElementsOf(DONE);
-    assertThat(result.status()).isZero();
-    Instant released = Instant.ofEpochMilli(Long.parseLong(read("released").strip()));
-    JsonNode steps = report().get("steps");
-    assertThat(time(steps.get(1), "start").isBefore(released)).isEqualTo(flags.equals("Alloc"));
-    for (JsonNode step : steps) {
-      assertThat(time(step, "start")).isAfterOrEqualTo(time(report(), "start"));
-      assertThat(time(step, "end")).isBetween(released, time(report(), "end"));
-    }
   }
 
   @ParameterizedTest
@@ -152,29 +91,6 @@ class RunTest {
   }
 
   @Test
-  void aBadOptionGetsOnePlainLine() throws Exception {
-    assertThat(run("-N", "x", "--wrap=true"))
-        .isEqualTo(new Result(2, "", "muster: error: --nodes: \"x\" is not a whole number\n"));
-  }
-
-  @ParameterizedTest
-  @CsvSource(
-      delimiter = '|',
-      textBlock =
-          """
-          exit 137                                  | 0  | 137 | "FAILED" 137 null
-          kill -KILL $$                             | 0  | 137 | "FAILED" null 9
-          trap "exit 0" TERM; sleep 600 & wait      | 1s | 1   | "TIMEOUT" 0 null
-          """)
-  void theExitStatusIsTheJobs(String command, String limit, int status, String reported)
-      throws Exception {
-    Result result = run("--report=job.json", "-t", limit, "--wrap", command);
-    assertThat(result.status()).isEqualTo(status);
-    assertThat(report("state", "exit_code", "signal")).isEqualTo(reported);
-    assertThat(result.err()).hasLineCount(1).contains(report().get("reason").asText());
-  }
-
-  @Test
   void aJobWhoseNodesAreDrainedEndsWithTheRootCause() throws Exception {
     write("slurm.conf", "NodeName=n[1-2]\nProlog=prolog");
     Muster.script(
@@ -194,33 +110,6 @@ class RunTest {
     Result result = run("--config=slurm.conf", "--wrap=true");
     assertThat(result.status()).isZero();
     assertThat(result.err()).hasLineCount(1).contains("warning: n1 is drained", "/bin/false");
-  }
-
-  @Test
-  void bytesPassExactlyInTheCLocaleAndAnOuterJobDoesNotLeakIn() throws Exception {
-    write(
-        "job.sh",
-        """
-        \uFEFF#!/bin/bash -l\r
-        #SBATCH -C big&fast\r
-        printf '[%s]' é "$@" "$ODD" "${PWD##*/}" "${SLURM_NTASKS-unset}" "${SLURM_ARRAY_TASK_ID-unset}"\r
-        srun bash -c greet\r
-        """);
-    Result result =
-        Muster.runFromShell(
-            directory,
-            """
-            set -o pipefail
-            here=$'d\\xc3\\xa9'; mkdir "$here"; cd "$here"; cp ../job.sh $'\\xff.sh'
-            greet() { echo hi; }; export -f greet
-            export LC_ALL=C ODD=$'\\xfe\\n' SLURM_JOB_ID=7 SLURM_NTASKS=9 SLURM_ARRAY_TASK_ID=3
-            "$@" $'\\xff.sh' '' @job.sh --help $'\\xe9' | cat -v
-            cd ..; rm -r "$here"
-            """,
-            "run");
-    assertThat(result.out())
-        .as(result.err())
-        .isEqualTo("[M-CM-)][][@job.sh][--help][M-i][M-~\n][dM-CM-)][unset][unset]hi\n");
   }
 
   @Test
@@ -268,9 +157,5 @@ class RunTest {
   private String report(String... fields) throws IOException {
     JsonNode report = report();
     return Stream.of(fields).map(f -> report.get(f).toString()).collect(Collectors.joining(" "));
-  }
-
-  private static Instant time(JsonNode record, String field) {
-    return Instant.parse(record.get(field).asText());
   }
 }

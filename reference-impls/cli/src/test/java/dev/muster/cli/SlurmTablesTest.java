@@ -4,17 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.muster.api.Job;
 import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
-import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.SchedulerException;
-import dev.muster.api.spi.HookPoint;
-import dev.muster.local.LocalCluster;
-import dev.muster.slurm.Sbatch;
-import dev.muster.slurm.SlurmHooks;
-import dev.muster.slurm.SlurmTasks;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -26,55 +19,32 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** Compares jobs on a cluster that a Java host has set up with what Slurm did for the same. */
+/** Compares jobs with what Slurm did for the same. */
+@OnPresets
 class SlurmTablesTest {
   /** What Muster has no use for: ports, pids, and what stands for them. */
   private static final Pattern NOT_SET =
       Pattern.compile(
           "SLURM_(CONF|NODE_ALIASES|WORKING_CLUSTER|UMASK|TASK_PID|SRUN_COMM_.*|.*_PORT|.*_GROUP_0)");
 
-  @TempDir static Path home;
-  private static SlurmTasks slurm;
-  private static LocalCluster cluster;
+  Story story;
+  private Path directory;
 
-  @TempDir Path directory;
-
-  @BeforeAll
-  static void startCluster() throws IOException {
-    Path hook = home.resolve("hook");
-    Muster.script(
-        hook,
+  @BeforeEach
+  void useTheNodesThatSlurmHad() {
+    directory = story.directory();
+    story.configure("NodeName=n[1-4] CPUs=4 Features=intel\nProlog=hook Epilog=hook\n");
+    story.siteFile(
+        "hook",
         """
         #!/bin/sh
         [ -z "$SLURM_JOB_COMMENT" ] || env >"$SLURM_JOB_WORK_DIR/${SLURM_SCRIPT_CONTEXT%_*}.$SLURMD_NODENAME"
         """);
-    slurm = new SlurmTasks(Files.createDirectory(home.resolve("jobs")));
-    cluster =
-        LocalCluster.builder()
-            .nodes("n[1-4]", node -> node.cpus(4).features("intel"))
-            .scriptHook(HookPoint.PROLOG, List.of(hook.toString()), SlurmHooks::hookEnvironment)
-            .scriptHook(HookPoint.EPILOG, List.of(hook.toString()), SlurmHooks::hookEnvironment)
-            .taskSetup(slurm)
-            .start();
-    slurm.connect(cluster.scheduler());
-  }
-
-  @AfterAll
-  static void stopCluster() {
-    try (SlurmTasks tasks = slurm;
-        LocalCluster nodes = cluster) {
-      assertThat(home.resolve("jobs"))
-          .as("released with each job")
-          .isDirectoryNotContaining("glob:**/muster-job-*");
-    }
-    assertThat(home.resolve("jobs")).isEmptyDirectory();
   }
 
   static Stream<Object[]> layouts() throws IOException {
@@ -83,7 +53,7 @@ class SlurmTablesTest {
 
   @ParameterizedTest(name = "sbatch {0}, srun {1}")
   @MethodSource("layouts")
-  void tasksAreLaidOutAsInSlurm(String job, String step, List<String> row) throws IOException {
+  void tasksAreLaidOutAsInSlurm(String job, String step, List<String> row) throws Exception {
     String script =
         """
         echo "$SLURM_JOB_NODELIST"; echo "$SLURM_JOB_CPUS_PER_NODE"; echo "$SLURM_TASKS_PER_NODE"
@@ -118,7 +88,7 @@ class SlurmTablesTest {
 
   @ParameterizedTest(name = "{0} {1}")
   @MethodSource("patterns")
-  void filesAreNamedAsInSlurm(String context, String pattern, List<String> row) throws IOException {
+  void filesAreNamedAsInSlurm(String context, String pattern, List<String> row) throws Exception {
     String files = row.get(5);
     JobInfo job =
         switch (context) {
@@ -152,7 +122,7 @@ class SlurmTablesTest {
     "array, --array=2-6:2 --ntasks-per-node=2 --mem-per-cpu=200",
     "full, -J demo -N2 -n3 -c2 --mem=1G -t 5 -C intel -A proj --comment=note"
   })
-  void variablesAreSlurms(String name, String options) throws IOException {
+  void variablesAreSlurms(String name, String options) throws Exception {
     JobInfo job =
         run(
             options,
@@ -187,15 +157,14 @@ class SlurmTablesTest {
     };
   }
 
-  private JobInfo run(String options, String script) {
+  private JobInfo run(String options, String script) throws Exception {
     return run(Stream.of(options.split(" ", -1)).filter(word -> !word.isEmpty()).toList(), script);
   }
 
-  private JobInfo run(List<String> options, String script) {
+  private JobInfo run(List<String> options, String script) throws Exception {
     List<String> arguments = new ArrayList<>(options);
     arguments.add("--wrap=" + script);
-    JobSpec spec = Sbatch.parse(arguments).read(directory, System.getenv()).spec();
-    return cluster.scheduler().submit(spec).thenCompose(Job::completion).join();
+    return story.submit(arguments.toArray(String[]::new)).completion().get();
   }
 
   private static Stream<List<String>> rows(String table) throws IOException {

@@ -1,5 +1,6 @@
 package dev.muster.cli;
 
+import java.nio.file.Path;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.cli.Muster.Result;
@@ -205,6 +206,13 @@ class SrunTest {
             """);
     assertThat(result.out()).isEqualTo("700\n1\n1\n");
     assertThat(result.err()).isEqualTo("srun: error: the job's srun service is gone\n".repeat(2));
+  }
+
+  @Test
+  void itsDirectoryGoesWithTheJob() throws Exception {
+    Result result = run("srun true; command -v srun");
+    assertThat(result.out()).endsWith("/bin/srun\n");
+    assertThat(Path.of(result.out().strip()).getParent().getParent()).doesNotExist();
   }
 
   private void assertPrints(String expected, String script) throws Exception {

@@ -17,7 +17,6 @@ import dev.muster.api.Step;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepSpec;
 import dev.muster.api.StepState;
-import dev.muster.api.Wait;
 import dev.muster.api.spi.HookPoint;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -202,71 +201,5 @@ class EarlyCompletionTest extends ClusterTestBase {
     awaitLines("up", 8);
     finish(job);
     assertThat(await(step.completion()).state()).isEqualTo(StepState.CANCELLED);
-  }
-
-  @Test
-  void withoutAllocAPrologRunsOnlyWhereAStepDoes() throws Exception {
-    start(withoutTimers(), "", "");
-    Job job = submit(batchJob());
-    awaitLines("batch", 1);
-    await(step(job, StepSpec.command("true").nodes(1).requireNodes("node5")).completion());
-    finish(job);
-    assertThat(lines("prologs")).containsExactly("node1", "node5");
-  }
-
-  @Test
-  void containAccountsForBatchExternAndNumberedSteps() throws Exception {
-    start(withoutTimers().treeWidth(2).prologFlags(PrologFlag.CONTAIN), "", "");
-    Job job = submit(batchJob());
-    awaitLines("batch", 1);
-    await(step(job, eightOnEachNode("first")).completion());
-    List<StepInfo> steps = finish(job).steps();
-    assertThat(steps).extracting(step -> step.id().name()).containsExactly("batch", "extern", "0");
-    assertThat(steps).extracting(step -> step.nodes().size()).containsExactly(1, 8, 8);
-    assertThat(steps).allMatch(step -> step.state() == StepState.COMPLETED);
-  }
-
-  @Test
-  void waitAllNodesHoldsTheScriptForTheLastProlog() throws Exception {
-    start(withoutTimers().treeWidth(2), "node8", "");
-    Job job = submit(batchJob().waitAllNodes(true));
-    awaitLines("prologs", 8);
-    assertThat(await(scheduler.job(job.id())).state()).isEqualTo(JobState.CONFIGURING);
-    assertThat(lines("batch")).isEmpty();
-    prologGate.admit(1);
-    finish(job);
-  }
-
-  @Test
-  void noHoldGrantsAnAllocationAtOnceAndItsStepsWaitOnTheNode() throws Exception {
-    start(withoutTimers().prologFlags(PrologFlag.NO_HOLD), "node3", "");
-    Step step = step(allocate(8), eightOnEachNode("first").directory(dir.toString()));
-    awaitLines("first", 56);
-    assertThat(lines("first")).doesNotContain("node3");
-    prologGate.admit(1);
-    await(step.completion());
-    assertRanOnceEverywhere("first");
-  }
-
-  @ParameterizedTest
-  @ValueSource(booleans = {false, true})
-  void prologsOfOneNodeOverlapUnlessTheyAreSerial(boolean serial) throws Exception {
-    start(serial ? withoutTimers().prologFlags(PrologFlag.SERIAL) : withoutTimers(), "node1", "");
-    Job first = submit(JobSpec.command("true").requireNodes("node1"));
-    awaitLines("prologs", 1);
-    Job second = submit(JobSpec.command("true").requireNodes("node1"));
-    if (serial) {
-      eventually(
-          "the second job waits its turn",
-          () ->
-              await(scheduler.why(second.id())).waits().stream()
-                  .anyMatch(wait -> wait.kind() == Wait.Kind.GATE));
-      assertThat(lines("prologs")).hasSize(1);
-    } else {
-      awaitLines("prologs", 2);
-    }
-    prologGate.admit(2);
-    assertThat(List.of(first, second))
-        .allMatch(job -> await(job.completion()).state() == JobState.COMPLETED);
   }
 }

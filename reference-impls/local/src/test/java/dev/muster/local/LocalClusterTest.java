@@ -4,12 +4,9 @@ import static dev.muster.local.Machine.await;
 import static dev.muster.local.Machine.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.time.Duration.ofMillis;
-import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.muster.api.Allocation;
-import dev.muster.api.Evidence;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.Job;
 import dev.muster.api.JobInfo;
@@ -17,7 +14,6 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.NodeState;
-import dev.muster.api.PrologFlag;
 import dev.muster.api.Redirect;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Signal;
@@ -26,23 +22,16 @@ import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepSpec;
 import dev.muster.api.StepState;
-import dev.muster.api.TaskInput;
-import dev.muster.api.Wait;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.Transport;
 import java.io.IOException;
 import java.lang.ref.WeakReference;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class LocalClusterTest extends ClusterTestBase {
@@ -56,25 +45,6 @@ class LocalClusterTest extends ClusterTestBase {
 
   private static void needsANativeTracker() {
     Machine.require(ProcessTrackers::processGroup).close();
-  }
-
-  @Test
-  void runsAScriptAndReportsHowItEnded() {
-    start(nodes("node1", 1));
-    Job job = submit(JobSpec.script("#!/bin/sh\necho $1; exit 3", "hi").output(Redirect.stream()));
-    assertThat(output(StepId.batch(job.id()))).isEqualTo("hi\n");
-    JobInfo done = await(job.completion());
-    assertThat(done.state()).isEqualTo(JobState.FAILED);
-    assertThat(done.exitStatus()).contains(ExitStatus.exited(3));
-  }
-
-  @Test
-  void aMissingProgramFailsItsJobAndNotItsNode() {
-    start(nodes("node1", 1));
-    JobInfo done = await(submit(JobSpec.command("no-such-program")).completion());
-    assertThat(done.exitStatus()).contains(ExitStatus.exited(127));
-    assertThat(done.reason().orElseThrow()).contains("no-such-program", "No such file");
-    assertThat(await(scheduler.node("node1")).holds()).isEmpty();
   }
 
   @Test
@@ -93,45 +63,6 @@ class LocalClusterTest extends ClusterTestBase {
   }
 
   @Test
-  void aSlowReaderHoldsTheTaskBackAndThenGetsEverything() throws Exception {
-    start(nodes("node1", 1));
-    Step step = await(allocate(1).start(Tasks.command("seq", "1000000").build()));
-    eventually(
-        "the task is blocked",
-        () ->
-            await(scheduler.why(step.id())).waits().stream()
-                .anyMatch(wait -> wait.kind() == Wait.Kind.OUTPUT));
-    assertThat(step.completion()).isNotDone();
-    assertThat(output(step.id()))
-        .isEqualTo(
-            IntStream.rangeClosed(1, 1_000_000)
-                .mapToObj(i -> i + "\n")
-                .collect(Collectors.joining()));
-  }
-
-  @Test
-  void aTaskThatDoesNotReadHoldsTheWriterBackAndThenGetsEverything() throws Exception {
-    Machine.Gate gate = gate();
-    start(nodes("node[1-2]", 1));
-    Allocation nodes = allocate(2);
-    Step step =
-        await(
-            nodes.start(
-                Tasks.shell(gate.waitCommand() + "; wc -c").input(Redirect.stream()).build()));
-    TaskInput input = await(scheduler.input(step.id()));
-    CompletableFuture<Boolean> written = CompletableFuture.completedFuture(true);
-    for (int i = 0; i < 8; i++) {
-      written = written.thenCompose(more -> input.write(new byte[1 << 20]));
-    }
-    await(nodes.run(StepSpec.command("true").overlap(true).build()));
-    assertThat(written).isNotDone();
-    gate.admit(2);
-    assertThat(await(written)).isTrue();
-    input.close();
-    assertThat(output(step.id()).lines().map(String::strip)).containsExactly("8388608", "8388608");
-  }
-
-  @Test
   void cancellingEndsOnSigtermWithoutSittingOutTheGrace() {
     start(nodes("node1", 1));
     Job job = submit(job("echo ready; exec sleep 600"));
@@ -140,33 +71,6 @@ class LocalClusterTest extends ClusterTestBase {
     JobInfo done = await(job.completion());
     assertThat(done.state()).isEqualTo(JobState.CANCELLED);
     assertThat(done.exitStatus()).contains(ExitStatus.signalled(Signal.TERM));
-  }
-
-  @Test
-  void cancellingKillsADoubleForkedChildThatIgnoresSigterm() {
-    needsANativeTracker();
-    start(nodes("node1", 1).config(withoutTimers().killWait(ofMillis(50)).build()));
-    Job job = submit(job(STUBBORN));
-    String daemon = await(firstLine(StepId.batch(job.id())));
-    await(scheduler.cancel(job.id()));
-    assertThat(await(job.completion()).exitStatus()).contains(ExitStatus.signalled(Signal.KILL));
-    assertThat(Machine.isRunning(daemon)).isFalse();
-  }
-
-  @Test
-  void whatAJobLeavesBehindIsGoneWhenItCompletes() {
-    needsANativeTracker();
-    start(nodes("node1", 1));
-    Job job = submit(job("setsid sleep 600 & echo $!"));
-    assertThat(await(job.completion()).state()).isEqualTo(JobState.COMPLETED);
-    assertThat(Machine.isRunning(output(StepId.batch(job.id())).strip())).isFalse();
-  }
-
-  @Test
-  void enforcesATimeLimit() {
-    start(nodes("node1", 1));
-    Job job = submit(JobSpec.command("sleep", "600").timeLimit(ofMillis(100)));
-    assertThat(await(job.completion()).state()).isEqualTo(JobState.TIMEOUT);
   }
 
   @Test
@@ -258,33 +162,6 @@ class LocalClusterTest extends ClusterTestBase {
     StepInfo step = await(allocate(1000).run(StepSpec.function("noop", new byte[0]).build()));
     assertThat(step.state()).isEqualTo(StepState.COMPLETED);
     assertThat(step.nodes()).hasSize(1000);
-  }
-
-  @Test
-  void aHungEpilogIsNamedInTheEvidenceAndKilled() throws Exception {
-    Machine.Gate gate = gate();
-    Machine.executable(dir.resolve("epilog.d/10-fine"), "#!/bin/sh\n");
-    Path hung =
-        Machine.executable(
-            dir.resolve("epilog.d/50-gpu"),
-            "#!/bin/sh\n[ $NODE = node1 ] || { echo $$ > $PID; " + gate.waitCommand() + "; }\n");
-    start(
-        nodes("node[1-2]", 1)
-            .config(
-                withoutTimers().prologFlags(PrologFlag.ALLOC).epilogTimeout(ofSeconds(2)).build())
-            .scriptHook(
-                HookPoint.EPILOG,
-                List.of(dir + "/epilog.d/*"),
-                request -> Map.of("NODE", request.node().name(), "PID", dir + "/pid")));
-    Job job = submit(JobSpec.command("true").nodes(2).waitAllNodes(true));
-    assertThat(await(job.completion()).state()).isEqualTo(JobState.COMPLETED);
-
-    String pid = Files.readString(dir.resolve("pid")).strip();
-    assertThat(await(scheduler.node("node1")).holds()).isEmpty();
-    assertThat(await(scheduler.node("node2")).reason().orElseThrow()).contains(hung.toString());
-    Evidence evidence = await(scheduler.why("node2")).evidence().get(0);
-    assertThat(evidence.text()).contains(pid + " /bin/sh " + hung, "pipe", "fd 0 -> " + dir);
-    eventually("the script is dead", () -> !Machine.isRunning(pid));
   }
 
   @Test

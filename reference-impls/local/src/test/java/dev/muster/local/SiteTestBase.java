@@ -11,10 +11,7 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.NodeInfo;
 import dev.muster.api.NodePhase;
-import dev.muster.api.StepId;
 import dev.muster.api.spi.HookRequest;
-import dev.muster.api.spi.ProcessInfo;
-import dev.muster.spi.features.FeatureRules;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;
@@ -23,13 +20,10 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import org.junit.jupiter.api.BeforeEach;
 
 /** A cluster with a site's scripts, which note in one log what ran on which node. */
 abstract class SiteTestBase extends ClusterTestBase {
-  static final String DRIVER = "driver=450";
-
   final List<Event> events = new CopyOnWriteArrayList<>();
   LocalTracker tracker;
 
@@ -63,31 +57,11 @@ abstract class SiteTestBase extends ClusterTestBase {
   }
 
   private static Map<String, String> variables(HookRequest request) {
-    return Map.of(
-        "SLURMD_NODENAME", request.node().name(),
-        "JOB", request.job().map(job -> job.id().toString()).orElse(""),
-        "STEP", request.step().map(StepId::toString).orElse(""),
-        "PIDS", request.survivors().stream().map(ProcessInfo::id).collect(Collectors.joining(" ")));
-  }
-
-  /** A helper that runs {@code whenSet}, and reads back what {@link #rebootProgram} made active. */
-  ScriptFeatures.Builder driverHelper(String whenSet) throws IOException {
-    String helper =
-        script(
-            "helper",
-            """
-            [ $# = 0 ] && { cat active.$N 2>/dev/null; exit 0; }
-            log set $N "$@"
-            %s
-            echo "$1" > next.$N
-            """
-                .formatted(whenSet));
-    return ScriptFeatures.builder(FeatureRules.builder().offer(DRIVER).build())
-        .helper(DRIVER, helper);
+    return Map.of("SLURMD_NODENAME", request.node().name());
   }
 
   ScriptHook rebootProgram() throws IOException {
-    return hook(script("reboot", "log reboot $N \"$@\"; [ ! -e next.$N ] || mv next.$N active.$N"));
+    return hook(script("reboot", "log reboot $N \"$@\""));
   }
 
   JobSpec.Builder shell(String commands) {
@@ -134,10 +108,6 @@ abstract class SiteTestBase extends ClusterTestBase {
 
   JobInfo awaitRequeue(Job job) throws Exception {
     return awaitJob(job, info -> info.state() == JobState.PENDING && info.restarts() == 1);
-  }
-
-  Explanation awaitWhy(Job job, String words) throws Exception {
-    return awaitValue(() -> why(job), why -> why.toString().contains(words), () -> why(job));
   }
 
   Explanation why(Job job) {

@@ -12,7 +12,6 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.NodeInfo;
 import dev.muster.api.NodePhase;
-import dev.muster.api.NodeState;
 import dev.muster.api.RebootSpec;
 import dev.muster.api.StepSpec;
 import dev.muster.api.StepState;
@@ -69,19 +68,6 @@ class StaleResumeTimeoutTest extends SiteTestBase {
         .allMatch(event -> event.node().orElseThrow().equals("node5"));
     assertThat(log())
         .containsExactly("resume node4", "reboot node4", "resume node[1-3]", "resume node5");
-  }
-
-  @Test
-  void aResumeProgramThatFailsIsTheReasonAndTheJobRunsElsewhere() throws Exception {
-    start(cloud("node[1-2]", "[ $1 = node2 ] || { echo 'no capacity'; exit 4; }"));
-    JobInfo done = awaitJob(submit(shell("true")), job -> job.state().isEnded());
-
-    assertThat(done.state()).isEqualTo(JobState.COMPLETED);
-    assertThat(done.nodes()).containsExactly("node2");
-    assertThat(done.restarts()).isOne();
-    assertThat(node("node1").state()).isEqualTo(NodeState.DOWN);
-    assertThat(node("node1").reason().orElseThrow())
-        .endsWith(dir + "/resume ended with exit code 4: no capacity");
   }
 
   @Test

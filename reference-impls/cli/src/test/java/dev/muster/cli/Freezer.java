@@ -1,4 +1,4 @@
-package dev.muster.local;
+package dev.muster.cli;
 
 import static org.junit.jupiter.api.Assumptions.abort;
 
@@ -36,7 +36,7 @@ final class Freezer implements AutoCloseable {
   void freeze(String pid) throws Exception {
     Files.writeString(cgroup.resolve("cgroup.procs"), pid);
     Files.writeString(cgroup.resolve("freezer.state"), "FROZEN");
-    Machine.eventually(
+    TestCluster.await(
         pid + " is frozen",
         () -> Files.readString(cgroup.resolve("freezer.state")).strip().equals("FROZEN"));
   }
