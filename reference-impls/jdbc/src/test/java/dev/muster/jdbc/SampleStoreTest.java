@@ -45,11 +45,7 @@ import java.util.concurrent.CompletionStage;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/**
- * Every later version must open the committed sample, and find in it what this test expects. With
- * the property {@code muster.sample.write} it is written afresh, which is for unreleased formats
- * only.
- */
+/** Every later version must open the committed sample, and find in it what this test expects. */
 class SampleStoreTest {
   private static final Path SAMPLE =
       Path.of(
@@ -65,10 +61,6 @@ class SampleStoreTest {
 
   @Test
   void theCommittedSampleOpensWhole() throws Exception {
-    if (Boolean.getBoolean("muster.sample.write")) {
-      Files.createDirectories(SAMPLE.getParent());
-      Files.write(SAMPLE, Files.readAllBytes(write(temp.resolve("fresh"))));
-    }
     Files.copy(SAMPLE, temp.resolve("muster.db"));
 
     check(temp);
