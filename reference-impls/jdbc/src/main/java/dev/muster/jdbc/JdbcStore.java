@@ -36,13 +36,22 @@ public final class JdbcStore implements StateStore, AutoCloseable {
     this.database = database;
   }
 
-  /** A store in a directory on a local file system. The directory is made if it is missing. */
+  /**
+   * A store in a directory, which is made if it is missing. {@link #open} refuses one on a network
+   * file system.
+   */
   public static JdbcStore sqlite(Path directory) {
-    return new JdbcStore(new Sqlite(directory.toAbsolutePath()));
+    return sqlite(directory, Mounts.OF_THIS_PROCESS);
+  }
+
+  static JdbcStore sqlite(Path directory, Mounts mounts) {
+    return new JdbcStore(new Sqlite(directory.toAbsolutePath(), mounts));
   }
 
   /**
    * A store in the current schema of {@code jdbc:postgresql://host:port/database?name=value&...}.
+   * Unless the URL says otherwise, a server that is not on loopback is reached with {@code
+   * sslmode=verify-full}, and of several hosts the primary is taken.
    *
    * @throws IllegalArgumentException if the URL has another form
    */
@@ -52,8 +61,8 @@ public final class JdbcStore implements StateStore, AutoCloseable {
 
   /**
    * A store in the current schema of a PostgreSQL data source, which must have a login timeout of
-   * its own. The store keeps three connections and changes their settings, so it aborts them rather
-   * than handing them back to a pool.
+   * its own, and verify the server. The store keeps three connections and changes their settings,
+   * so it aborts them rather than handing them back to a pool.
    */
   public static PostgresBuilder postgres(DataSource source) {
     return new PostgresBuilder(PostgresServer.behind(requireNonNull(source)));

@@ -22,6 +22,12 @@ final class PostgresServer {
       Pattern.compile("jdbc:postgresql:(//[\\w.,:%\\[\\]-]*/)?[\\p{L}\\w.%+$-]*");
   private static final Pattern PASSWORD = Pattern.compile("(?i)(password=)\\S+");
 
+  private static final Pattern LOOPBACK =
+      Pattern.compile("(?i)|localhost|127(\\.[0-9]{1,3}){3}|\\[(::1|(0:){7}1)]");
+  private static final String TLS_ADVICE =
+      ". A server on another host must show a TLS certificate for its name, from an authority in"
+          + " ~/.postgresql/root.crt or the URL's sslrootcert, unless the URL has an sslmode";
+
   /** The parameters that the driver reads from a URL only. */
   private static final Set<String> URL_ONLY = Set.of("service", "host", "port", "dbname");
 
@@ -31,14 +37,17 @@ final class PostgresServer {
 
   private final String name;
   private final Connector connector;
+  private final boolean verifiesByDefault;
 
-  private PostgresServer(String name, Connector connector) {
+  private PostgresServer(String name, Connector connector, boolean verifiesByDefault) {
+    this.verifiesByDefault = verifiesByDefault;
     this.name = name;
     this.connector = connector;
   }
 
   static PostgresServer behind(DataSource source) {
-    return new PostgresServer("the PostgreSQL data source", timeout -> source.getConnection());
+    return new PostgresServer(
+        "the PostgreSQL data source", timeout -> source.getConnection(), false);
   }
 
   /** The driver logs a URL that it dislikes, so the parameters reach it as properties. */
@@ -58,13 +67,28 @@ final class PostgresServer {
       }
     }
     String url = parts[0] + kept;
-    if (PASSWORD.matcher(url).find() || Driver.parseURL(url, given) == null) {
+    Properties parsed = PASSWORD.matcher(url).find() ? null : Driver.parseURL(url, given);
+    if (parsed == null) {
       throw malformed();
+    }
+    List<String> hosts = List.of(parsed.getProperty("PGHOST").split(",", -1));
+    // The driver would take the first host that answers, also if that is a replica.
+    if (hosts.size() > 1 && !parsed.containsKey("targetServerType")) {
+      given.setProperty("targetServerType", "primary");
+    }
+    // The driver would believe any server, and whoever poses as the store can run any job.
+    boolean verifies =
+        !parsed.containsKey("sslmode")
+            && !parsed.containsKey("ssl")
+            && !hosts.stream().allMatch(LOOPBACK.asMatchPredicate());
+    if (verifies) {
+      given.setProperty("sslmode", "verify-full");
     }
     String schema = given.getProperty("currentSchema");
     return new PostgresServer(
         scrub(schema == null ? url : url + " (schema " + schema + ")"),
-        timeout -> connect(url, given, timeout));
+        timeout -> connect(url, given, timeout),
+        verifies);
   }
 
   private static Connection connect(String url, Properties given, Duration timeout)
@@ -98,7 +122,10 @@ final class PostgresServer {
 
   /** It has no cause attached, because a data source's exception may quote its URL. */
   IOException failure(String what, SQLException e) {
-    return new IOException(what + " " + name + ": " + describe(e));
+    String cause = describe(e);
+    boolean ofTls = verifiesByDefault && (cause.contains("SSL") || cause.contains("verified"));
+    return new IOException(
+        what + " " + name + ": " + (ofTls ? cause.replaceFirst("\\.?$", TLS_ADVICE) : cause));
   }
 
   static String describe(SQLException e) {

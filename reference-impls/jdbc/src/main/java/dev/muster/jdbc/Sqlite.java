@@ -56,13 +56,15 @@ final class Sqlite implements Database {
 
   private final Path directory;
   private final Path file;
+  private final Mounts mounts;
   private final SqliteArchive archive = new SqliteArchive(this);
   private @Nullable StoreDirectory lock;
   private @Nullable Object inode;
   private @Nullable Connection writer;
   private boolean closed;
 
-  Sqlite(Path directory) {
+  Sqlite(Path directory, Mounts mounts) {
+    this.mounts = mounts;
     this.directory = directory;
     this.file = directory.resolve(StoreDirectory.DATABASE);
   }
@@ -73,6 +75,7 @@ final class Sqlite implements Database {
       throw closed();
     }
     try {
+      mounts.requireLocal(directory);
       takeLock();
       if (!Files.exists(file)) {
         create();

@@ -35,7 +35,7 @@ import org.junit.jupiter.api.io.TempDir;
 class PartitionTest {
   private static final String SETTINGS =
       """
-      StateStoreURL="jdbc:postgresql://%s/postgres?user=muster" SlurmctldTimeout=3
+      StateStoreURL="jdbc:postgresql://%s/postgres?user=muster&sslmode=disable" SlurmctldTimeout=3
       TreeWidth=2 EndedJobsKept=20 ProctrackType=proctrack/pgid
       """
           .formatted(Hosts.HUB);
