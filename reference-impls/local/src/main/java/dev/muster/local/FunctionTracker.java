@@ -3,6 +3,8 @@ package dev.muster.local;
 import dev.muster.api.Program;
 import dev.muster.api.Signal;
 import dev.muster.api.spi.StepContext;
+import dev.muster.local.container.Caveat;
+import dev.muster.local.container.Caveats;
 import dev.muster.local.function.FunctionContainer;
 import dev.muster.local.threads.Crew;
 import dev.muster.spi.proctrack.Container;
@@ -11,6 +13,7 @@ import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.StartRequest;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -30,6 +33,8 @@ public final class FunctionTracker implements ProcessTracker, AutoCloseable {
   private final Executor threads;
   private final Runnable endThreads;
   private final Set<FunctionContainer> live = ConcurrentHashMap.newKeySet();
+  private final Caveats caveats =
+      Caveats.of(List.of(new Caveat("Functions are not held to their CPUs or memory", true)));
 
   FunctionTracker(Map<String, TaskFunction> functions, Executor threads, Runnable endThreads) {
     this.threads = threads;
@@ -51,6 +56,11 @@ public final class FunctionTracker implements ProcessTracker, AutoCloseable {
   @Override
   public boolean runs(Program.Kind kind) {
     return kind == Program.Kind.FUNCTION;
+  }
+
+  @Override
+  public CompletionStage<List<String>> caveats() {
+    return caveats.ask();
   }
 
   @Override

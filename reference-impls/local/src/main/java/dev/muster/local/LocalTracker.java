@@ -1,11 +1,13 @@
 package dev.muster.local;
 
 import dev.muster.api.Program;
+import dev.muster.local.container.Caveats;
 import dev.muster.local.launch.Launch;
 import dev.muster.local.launch.Launcher;
 import dev.muster.spi.proctrack.Container;
 import dev.muster.spi.proctrack.ProcessTracker;
 import dev.muster.spi.proctrack.StartRequest;
+import java.util.List;
 import java.util.concurrent.CompletionStage;
 
 /**
@@ -14,8 +16,14 @@ import java.util.concurrent.CompletionStage;
  */
 public final class LocalTracker implements ProcessTracker, AutoCloseable {
   private final Launcher launcher;
+  private final Caveats caveats;
 
   LocalTracker(Launcher launcher) {
+    this(launcher, Caveats.of(List.of()));
+  }
+
+  LocalTracker(Launcher launcher, Caveats caveats) {
+    this.caveats = caveats;
     this.launcher = launcher;
   }
 
@@ -31,6 +39,11 @@ public final class LocalTracker implements ProcessTracker, AutoCloseable {
   @Override
   public boolean runs(Program.Kind kind) {
     return Launcher.runs(kind);
+  }
+
+  @Override
+  public CompletionStage<List<String>> caveats() {
+    return caveats.ask();
   }
 
   @Override

@@ -1,7 +1,11 @@
 package dev.muster.local;
 
+import dev.muster.local.container.Caveat;
+import dev.muster.local.container.Caveats;
 import dev.muster.local.container.Limits;
 import dev.muster.local.container.NativeBackend;
+import dev.muster.local.container.OomScore;
+import dev.muster.local.container.OwnCgroup;
 import dev.muster.local.launch.Backend;
 import dev.muster.local.launch.Launcher;
 import dev.muster.local.launch.LazyBackend;
@@ -10,8 +14,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import java.util.stream.Stream;
 
 /**
  * The trackers that run processes. Whoever makes one closes it.
@@ -20,7 +23,11 @@ import org.slf4j.LoggerFactory;
  * works here by running one short process before it is handed out.
  */
 public final class ProcessTrackers {
-  private static final Logger LOG = LoggerFactory.getLogger(ProcessTrackers.class);
+  private record Choice(Backend backend, List<Caveat> caveats) {
+    LocalTracker tracker() {
+      return new LocalTracker(new Launcher(backend), Caveats.of(caveats));
+    }
+  }
 
   private ProcessTrackers() {}
 
@@ -28,11 +35,20 @@ public final class ProcessTrackers {
    * The first that works here of {@link #cgroup()}, {@link #processGroup}, {@link #processBuilder}.
    */
   public static LocalTracker automatic() {
-    return tracker(bestBackend());
+    return automatic(Set.of(), MemoryRule.EXACT);
   }
 
   /**
-   * The tracker {@code cgroup}, which gives each step a cgroup (v2) below this JVM's own.
+   * As {@link #automatic()}, and enforces these limits where it can. Its {@linkplain
+   * LocalTracker#caveats() caveats} say where it cannot.
+   */
+  public static LocalTracker automatic(Set<CgroupLimit> limits, MemoryRule rule) {
+    return best(limits(limits, rule)).tracker();
+  }
+
+  /**
+   * The tracker {@code cgroup}, which gives each step a cgroup below this JVM's own. Under systemd
+   * the JVM's unit must have {@code Delegate=yes}.
    *
    * @throws UnsupportedOperationException if it does not work here, saying why
    */
@@ -46,11 +62,20 @@ public final class ProcessTrackers {
    * its cgroup, and is moved to a new one below that.
    */
   public static LocalTracker cgroup(Set<CgroupLimit> limits) {
-    return tracker(cgroupBackend(limits(limits)));
+    return cgroup(limits, MemoryRule.EXACT);
   }
 
-  static Limits limits(Set<CgroupLimit> limits) {
-    return new Limits(limits.contains(CgroupLimit.CPUS), limits.contains(CgroupLimit.MEMORY));
+  /** As {@link #cgroup(Set)}, with another rule for memory. */
+  public static LocalTracker cgroup(Set<CgroupLimit> limits, MemoryRule rule) {
+    return cgroups(limits(limits, rule)).tracker();
+  }
+
+  static Limits limits(Set<CgroupLimit> limits, MemoryRule rule) {
+    return new Limits(
+        limits.contains(CgroupLimit.CPUS),
+        limits.contains(CgroupLimit.MEMORY),
+        rule::ramMb,
+        rule::swapMb);
   }
 
   /**
@@ -60,7 +85,7 @@ public final class ProcessTrackers {
    * @throws UnsupportedOperationException if it does not work here, saying why
    */
   public static LocalTracker processGroup() {
-    return tracker(processGroupBackend());
+    return sessions(chosen("pgid")).tracker();
   }
 
   /**
@@ -68,44 +93,75 @@ public final class ProcessTrackers {
    * measures no usage, and needs threads for each task.
    */
   public static LocalTracker processBuilder() {
-    return tracker(new PortableBackend());
+    return descendants(chosen("process-builder")).tracker();
   }
 
   /** As {@link #automatic}, but named {@code automatic}, and loads nothing before its first use. */
   static LocalTracker onDemand() {
-    return tracker(new LazyBackend("automatic", ProcessTrackers::bestBackend));
+    Caveats caveats = new Caveats();
+    Supplier<Backend> loader =
+        () -> {
+          Choice best = best(limits(Set.of(), MemoryRule.EXACT));
+          caveats.settle(best.caveats);
+          return best.backend;
+        };
+    return new LocalTracker(new Launcher(new LazyBackend("automatic", loader)), caveats);
   }
 
-  private static LocalTracker tracker(Backend backend) {
-    return new LocalTracker(new Launcher(backend));
-  }
-
-  private static Backend bestBackend() {
-    List<Supplier<Backend>> natives =
-        List.of(() -> cgroupBackend(Limits.NONE), ProcessTrackers::processGroupBackend);
-    for (Supplier<Backend> candidate : natives) {
+  private static Choice best(Limits limits) {
+    try {
+      return cgroups(limits);
+    } catch (UnsupportedOperationException noCgroups) {
       try {
-        Backend backend = candidate.get();
-        LOG.debug("Using the {} tracker", backend.name());
-        return backend;
-      } catch (UnsupportedOperationException e) {
-        LOG.debug("Trying the next tracker, because {}", e.getMessage());
+        return sessions(forced(noCgroups));
+      } catch (UnsupportedOperationException noSessions) {
+        return descendants(forced(noSessions));
       }
     }
-    LOG.debug("Using the process-builder tracker");
-    return new PortableBackend();
   }
 
-  private static Backend cgroupBackend(Limits limits) {
-    return load("cgroup", name -> NativeBackend.cgroups(name, limits));
+  private static Choice cgroups(Limits limits) {
+    return load(
+        "cgroup",
+        name -> {
+          NativeBackend backend = NativeBackend.cgroups(name, limits, OwnCgroup.read());
+          return new Choice(backend, backend.caveats());
+        });
   }
 
-  private static Backend processGroupBackend() {
-    return load("pgid", name -> NativeBackend.sessions(name));
+  private static Choice sessions(Caveat why) {
+    return load("pgid", name -> new Choice(NativeBackend.sessions(name), ofSessions(why)));
+  }
+
+  private static Choice descendants(Caveat why) {
+    return new Choice(
+        new PortableBackend(),
+        List.of(unlimited("what a task leaves in the background outlives its job", why)));
+  }
+
+  static List<Caveat> ofSessions(Caveat why) {
+    return Stream.concat(
+            Stream.of(unlimited("a process that hides from its job can outlive it", why)),
+            OomScore.caveats().stream())
+        .toList();
+  }
+
+  private static Caveat unlimited(String leak, Caveat why) {
+    return new Caveat(
+        "CPU and memory limits are not enforced, and " + leak + ", because " + why.text(),
+        why.chosen());
+  }
+
+  static Caveat chosen(String tracker) {
+    return new Caveat("the " + tracker + " tracker was chosen", true);
+  }
+
+  static Caveat forced(UnsupportedOperationException betterOneFailed) {
+    return new Caveat(String.valueOf(betterOneFailed.getMessage()), false);
   }
 
   /** The loader is a lambda, so that a missing JNA shows only in here. */
-  private static Backend load(String name, Function<String, Backend> loader) {
+  private static Choice load(String name, Function<String, Choice> loader) {
     try {
       return loader.apply(name);
     } catch (RuntimeException | LinkageError e) {

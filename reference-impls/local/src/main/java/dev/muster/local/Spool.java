@@ -3,6 +3,8 @@ package dev.muster.local;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.spi.StateStore;
+import dev.muster.local.container.Caveat;
+import dev.muster.local.container.Caveats;
 import dev.muster.local.container.Sessions;
 import dev.muster.local.detached.Keepers;
 import dev.muster.local.launch.Launcher;
@@ -44,12 +46,16 @@ public final class Spool implements AutoCloseable {
 
   private Spool(SpoolDirectory directory, Builder builder) throws IOException {
     this.directory = directory;
-    SpoolBackend.Settings settings = builder.settings();
+    Optional<Caveat> whyNoCgroups = builder.whyNoCgroups();
+    SpoolBackend.Settings settings = builder.settings(whyNoCgroups.isEmpty());
     SpoolDirectory.Boot boot = enterBoot(directory, builder.bootId);
     bootId = boot.id();
     journal = new FileJournal(directory.journal());
     SpoolBackend backend = new SpoolBackend(directory, boot.tag(), settings);
-    tracker = new SpoolTracker(backend);
+    tracker =
+        new SpoolTracker(
+            backend,
+            Caveats.of(whyNoCgroups.map(ProcessTrackers::ofSessions).orElseGet(backend::caveats)));
     hookTracker = new LocalTracker(new Launcher(backend.hooks()));
   }
 
@@ -157,6 +163,7 @@ public final class Spool implements AutoCloseable {
 
     private final Path directory;
     private final Set<CgroupLimit> limits = EnumSet.allOf(CgroupLimit.class);
+    private MemoryRule memoryRule = MemoryRule.EXACT;
     private @Nullable String bootId;
     private String tracker = "automatic";
     private Duration claimTimeout = Duration.ofMinutes(5);
@@ -200,6 +207,12 @@ public final class Spool implements AutoCloseable {
       return this;
     }
 
+    /** How a grant of memory becomes a limit; by default {@link MemoryRule#EXACT}. */
+    public Builder memoryRule(MemoryRule rule) {
+      memoryRule = requireNonNull(rule);
+      return this;
+    }
+
     /**
      * How long after the opening an earlier agent's steps can be recovered; then they are killed. 5
      * minutes by default.
@@ -232,28 +245,29 @@ public final class Spool implements AutoCloseable {
       return this;
     }
 
-    private SpoolBackend.Settings settings() {
+    private SpoolBackend.Settings settings(boolean usesCgroups) {
       return new SpoolBackend.Settings(
-          usesCgroups() ? Optional.of(ProcessTrackers.limits(limits)) : Optional.empty(),
+          usesCgroups ? Optional.of(ProcessTrackers.limits(limits, memoryRule)) : Optional.empty(),
           claimTimeout,
           new Keepers.Timing(keeperTick, keeperIdle, agentTimeout));
     }
 
-    /** Making a tracker tries it out. */
-    private boolean usesCgroups() {
+    /** Why containers cannot be cgroups; empty if they can. Making a tracker tries it out. */
+    private Optional<Caveat> whyNoCgroups() {
+      Caveat why = ProcessTrackers.chosen("pgid");
       if (!tracker.equals("pgid")) {
         try {
           ProcessTrackers.cgroup().close();
-          return true;
+          return Optional.empty();
         } catch (UnsupportedOperationException e) {
           if (tracker.equals("cgroup")) {
             throw e;
           }
-          LOG.debug("Using the pgid tracker, because {}", e.getMessage());
+          why = ProcessTrackers.forced(e);
         }
       }
       ProcessTrackers.processGroup().close();
-      return false;
+      return Optional.of(why);
     }
 
     /**

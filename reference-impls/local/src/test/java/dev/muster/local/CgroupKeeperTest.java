@@ -1,6 +1,7 @@
 package dev.muster.local;
 
 import dev.muster.local.container.Limits;
+import java.util.EnumSet;
 import java.util.Optional;
 import org.junit.jupiter.api.Tag;
 
@@ -9,6 +10,6 @@ class CgroupKeeperTest extends KeeperContract {
   @Override
   Optional<Limits> cgroups() {
     ProcessTrackers.cgroup().close();
-    return Optional.of(new Limits(true, true));
+    return Optional.of(ProcessTrackers.limits(EnumSet.allOf(CgroupLimit.class), MemoryRule.EXACT));
   }
 }

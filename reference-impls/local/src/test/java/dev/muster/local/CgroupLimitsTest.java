@@ -19,19 +19,19 @@ class CgroupLimitsTest extends SpoolTestBase {
   private static final Tasks.Job SMALL = Tasks.Job.PLAIN.granted(1, 64);
 
   /** Needs a buffer of this size for a moment. */
-  private static StepSpec.Builder using(int mb) {
+  static StepSpec.Builder using(int mb) {
     return command("dd", "if=/dev/zero", "of=/dev/null", "count=1", "bs=" + mb + "M");
   }
 
   /** Fills a buffer of this size, and keeps it while it waits for a reader that never reads. */
-  private static StepSpec.Builder holding(int mb) {
+  static StepSpec.Builder holding(int mb) {
     return shell(
         "dd if=/dev/zero count=1 bs="
             + mb
             + "M | { head -c1 >/dev/null; echo full; exec sleep 600; }");
   }
 
-  private static ProcessTracker limiting(ProcessTracker tracker) {
+  static ProcessTracker limiting(ProcessTracker tracker) {
     Tasks probe = new Tasks(command("cat", "/proc/self/cgroup"), SMALL).startOn(tracker).finish();
     boolean v1 = probe.stdout().lines().filter(line -> line.contains("/job-")).count() == 2;
     Machine.require(
@@ -92,6 +92,26 @@ class CgroupLimitsTest extends SpoolTestBase {
     ProcessTracker tracker = open(builder("cgroup").limit(CgroupLimit.MEMORY, false));
     assertThat(new Tasks(using(100), SMALL).startOn(tracker).finish().status().succeeded())
         .isTrue();
+    assertThat(await(tracker.caveats()))
+        .contains("Memory limits are not enforced: they are not switched on");
+  }
+
+  @Test
+  void aRuleTurnsGrantsIntoLimitsAndLeavesThoseOfRunningJobs() throws Exception {
+    Tasks holder = new Tasks(holding(8), SMALL).startOn(limiting(open("cgroup")));
+    holder.nextLine();
+    MemoryRule halves =
+        new MemoryRule() {
+          @Override
+          public long ramMb(long grantedMb, long nodeMb) {
+            return grantedMb == 0 ? nodeMb / 25 : grantedMb / 2;
+          }
+        };
+    ProcessTracker tracker = open(builder("cgroup").memoryRule(halves));
+    assertThat(new Tasks(using(44), SMALL.step(1)).startOn(tracker).finish().outOfMemory).isEmpty();
+    assertKilledForMemory(new Tasks(using(44), SMALL.restarts(1)).startOn(tracker), "is 32 MiB");
+    assertKilledForMemory(
+        new Tasks(using(44), Tasks.Job.PLAIN.restarts(2)).startOn(tracker), "is 40 MiB");
   }
 
   @Test

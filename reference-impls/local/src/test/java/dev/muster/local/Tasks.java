@@ -8,6 +8,7 @@ import dev.muster.api.ExitStatus;
 import dev.muster.api.HostList;
 import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
+import dev.muster.api.NodeSpec;
 import dev.muster.api.OsText;
 import dev.muster.api.Program;
 import dev.muster.api.Redirect;
@@ -69,6 +70,7 @@ final class Tasks implements StartRequest, TaskListener {
         case "nodeRank" -> 0;
         case "cpusPerNode" -> List.of(cpus);
         case "memoryMb" -> memoryMb;
+        case "node" -> NodeSpec.named("node1").memoryMb(1000).build();
         case "spec" ->
             (user == null ? JobSpec.allocation() : JobSpec.allocation().user(user)).build();
         default -> throw new AssertionError("a tracker should not need the job's " + question);

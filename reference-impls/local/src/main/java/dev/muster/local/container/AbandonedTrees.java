@@ -2,12 +2,12 @@ package dev.muster.local.container;
 
 import dev.muster.local.keeper.Badges;
 import dev.muster.local.launch.TempFiles;
-import dev.muster.local.linux.Fds;
 import dev.muster.local.linux.OsException;
 import dev.muster.local.procfs.Owner;
 import dev.muster.local.procfs.ProcFiles;
 import dev.muster.local.threads.Deadline;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -36,11 +36,11 @@ final class AbandonedTrees {
   /**
    * Looks beside this JVM's trees, for those of its own user. Survivors wait for the next sweep.
    */
-  static void sweep() {
+  static void sweep(Delegation delegation) {
     Deadline deadline = Deadline.after(PATIENCE);
-    sweep(Delegation.parentFor(OwnCgroup.find()), tree -> kill(tree, deadline));
-    for (String controller : new Limits(true, true).controllers()) {
-      OwnCgroup.findV1(controller).ifPresent(parent -> sweep(parent, tree -> {}));
+    sweep(delegation.tracking(), tree -> kill(tree, deadline));
+    for (CgroupController controller : CgroupController.values()) {
+      delegation.v1(controller.kernelName).ifPresent(parent -> sweep(parent, tree -> {}));
     }
   }
 
@@ -70,12 +70,11 @@ final class AbandonedTrees {
 
   private static void kill(Path tree, Deadline deadline) {
     try {
-      Fds.writeControl(tree.resolve("cgroup.kill"), "1");
-      while (Files.readString(tree.resolve("cgroup.events")).contains("populated 1")
-          && !deadline.hasPassed()) {
+      CgroupProcesses.killEach(tree);
+      while (!CgroupProcesses.pids(tree).isEmpty() && !deadline.hasPassed()) {
         LockSupport.parkNanos(PAUSE_NANOS);
       }
-    } catch (IOException | OsException e) {
+    } catch (UncheckedIOException | OsException e) {
       LOG.debug("Cannot empty {}, which another JVM may have swept: {}", tree, e.toString());
     }
   }

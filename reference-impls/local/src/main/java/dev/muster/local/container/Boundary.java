@@ -19,6 +19,11 @@ public interface Boundary {
     /** A new one, under a name that is unique in this tracker. */
     Boundary create(String name, Optional<Grant> grant);
 
+    /** The limits that it could enforce, and does not. */
+    default List<Caveat> caveats() {
+      return List.of();
+    }
+
     @Override
     default void close() {}
   }

@@ -7,56 +7,73 @@ import dev.muster.local.launch.Grant;
 import dev.muster.local.launch.Launch;
 import dev.muster.local.linux.Descriptor;
 import dev.muster.local.linux.Fds;
+import dev.muster.local.linux.NativeKit;
 import dev.muster.local.linux.OsException;
-import dev.muster.local.linux.Poller;
 import dev.muster.local.procfs.ProcStat;
 import dev.muster.local.threads.Stages;
 import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.TaskListener;
-import java.io.File;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
-import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executor;
+import java.util.concurrent.locks.LockSupport;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A boundary that the kernel keeps: a cgroup v2, with any that its tasks make below it.
+ * A boundary that the kernel keeps: a cgroup, with any that its tasks make below it.
  *
  * <p>The files that end it are opened before anything runs in it. When descriptors have run out,
- * ending containers is what frees some, so that must not need any.
+ * ending containers is what frees some, so that must not need any. Version 1 has neither file, and
+ * version 2 lacks {@code cgroup.kill} before Linux 5.14.
  */
 public final class Cgroup implements Boundary {
   private static final Logger LOG = LoggerFactory.getLogger(Cgroup.class);
+  private static final long FIRST_PAUSE_NANOS = 1_000_000;
+  private static final long LONGEST_PAUSE_NANOS = 200_000_000;
 
   private final CgroupPaths paths;
   private final Optional<Grant> grant;
   private final Path directory;
-  private final Descriptor killSwitch;
-  private final Descriptor events;
+  private final Executor workers;
+  private final Optional<Descriptor> killSwitch;
+  private final Optional<Descriptor> events;
+  private final long jobOomsBefore;
+  private volatile boolean released;
 
-  /** Opens cgroups that exist. Throws {@link OsException}. */
-  public Cgroup(CgroupPaths paths, Optional<Grant> grant, Poller poller) {
+  /** Opens the cgroups of an earlier agent. Throws {@link OsException}. */
+  public Cgroup(CgroupPaths paths, Optional<Grant> grant, NativeKit kit) {
+    this(paths, grant, kit, 0);
+  }
+
+  Cgroup(CgroupPaths paths, Optional<Grant> grant, NativeKit kit, long jobOomsBefore) {
     this.paths = paths;
     this.grant = grant;
-    directory = paths.unified();
-    killSwitch = poller.own(Fds.open(directory.resolve("cgroup.kill"), Fds.O_WRONLY));
+    this.jobOomsBefore = jobOomsBefore;
+    directory = paths.tracking();
+    workers = kit.workers();
+    killSwitch = openIfPresent("cgroup.kill", Fds.O_WRONLY, kit);
     try {
-      events = poller.own(Fds.open(directory.resolve("cgroup.events"), Fds.O_RDONLY));
+      events = openIfPresent("cgroup.events", Fds.O_RDONLY, kit);
     } catch (OsException e) {
-      killSwitch.close();
+      killSwitch.ifPresent(Descriptor::close);
       throw e;
+    }
+  }
+
+  private Optional<Descriptor> openIfPresent(String file, int flags, NativeKit kit) {
+    try {
+      return Optional.of(kit.poller().own(Fds.open(directory.resolve(file), flags)));
+    } catch (OsException e) {
+      if (e.errno() != OsException.ENOENT) {
+        throw e;
+      }
+      return Optional.empty();
     }
   }
 
@@ -83,6 +100,7 @@ public final class Cgroup implements Boundary {
             : StartException.nodeFault(message);
       }
     }
+    OomScore.of(grant).ifPresent(score -> score.giveTo(pid));
   }
 
   @Override
@@ -91,47 +109,21 @@ public final class Cgroup implements Boundary {
       return listener;
     }
     Path memory = paths.memory().get();
-    return new MemoryWatch(listener, memory, memory.equals(directory), grant.get());
+    boolean unified = events.isPresent() && memory.equals(directory);
+    return new MemoryWatch(listener, new MemoryCgroup(memory, unified), grant.get(), jobOomsBefore);
   }
 
   @Override
   public List<ProcStat> members() {
-    List<ProcStat> members = new ArrayList<>();
-    for (int pid : pids()) {
-      ProcStat process = ProcStat.read(pid);
-      if (process != null && !process.isDead()) {
-        members.add(process);
-      }
-    }
-    if (!members.isEmpty()) {
-      // A pid that was reused before its start time was read is not in the second listing.
-      Set<Integer> still = pids();
-      members.removeIf(process -> !still.contains(process.pid()));
-    }
-    return members;
-  }
-
-  private Set<Integer> pids() {
-    Set<Integer> pids = new TreeSet<>();
-    for (Path cgroup : deepestFirst(directory)) {
-      try {
-        Files.readAllLines(cgroup.resolve("cgroup.procs"))
-            .forEach(line -> pids.add(Integer.parseInt(line)));
-      } catch (IOException e) {
-        // One that a task made may be threaded, or just removed; its parent then has the list.
-        if (cgroup.equals(directory) && !(e instanceof NoSuchFileException)) {
-          throw new UncheckedIOException(e);
-        }
-      }
-    }
-    return pids;
+    return CgroupProcesses.living(directory);
   }
 
   @Override
   public void kill(TaskGroup tasks) {
     tasks.signalGroups(Signal.KILL); // A privileged task may have moved itself out.
     try {
-      killSwitch.writeControl("1");
+      killSwitch.ifPresentOrElse(
+          file -> file.writeControl("1"), () -> CgroupProcesses.killEach(directory));
     } catch (OsException e) {
       if (Files.exists(directory)) {
         throw e;
@@ -145,14 +137,14 @@ public final class Cgroup implements Boundary {
       return Stages.DONE; // Only an empty cgroup can be removed.
     }
     CompletableFuture<Void> empty = new CompletableFuture<>();
-    check(empty);
+    events.ifPresentOrElse(file -> check(file, empty), () -> workers.execute(() -> poll(empty)));
     return empty;
   }
 
-  private void check(CompletableFuture<Void> empty) {
+  private static void check(Descriptor events, CompletableFuture<Void> empty) {
     try {
       if (events.readControl().contains("populated 1")) {
-        events.whenChanged(() -> check(empty));
+        events.whenChanged(() -> check(events, empty));
       } else {
         empty.complete(null);
       }
@@ -161,10 +153,28 @@ public final class Cgroup implements Boundary {
     }
   }
 
+  /** Version 1 raises no event. As a rule the first look finds it empty. */
+  private void poll(CompletableFuture<Void> empty) {
+    try {
+      long pause = FIRST_PAUSE_NANOS;
+      while (!CgroupProcesses.pids(directory).isEmpty()) {
+        LockSupport.parkNanos(pause);
+        pause = Math.min(2 * pause, LONGEST_PAUSE_NANOS);
+        if (released || Thread.currentThread().isInterrupted()) {
+          return;
+        }
+      }
+      empty.complete(null);
+    } catch (RuntimeException e) {
+      empty.completeExceptionally(e);
+    }
+  }
+
   @Override
   public void release() {
-    killSwitch.close();
-    events.close();
+    released = true;
+    killSwitch.ifPresent(Descriptor::close);
+    events.ifPresent(Descriptor::close);
   }
 
   @Override
@@ -178,23 +188,11 @@ public final class Cgroup implements Boundary {
       return; // As a rule there is nothing below it.
     }
     try {
-      for (Path cgroup : deepestFirst(top)) {
+      for (Path cgroup : CgroupProcesses.deepestFirst(top)) {
         Files.deleteIfExists(cgroup);
       }
     } catch (IOException e) {
       LOG.warn("Cannot remove the cgroup {}: {}", top, e.toString());
     }
-  }
-
-  private static List<Path> deepestFirst(Path top) {
-    List<Path> tree = new ArrayList<>(List.of(top));
-    for (int i = 0; i < tree.size(); i++) {
-      File[] children = tree.get(i).toFile().listFiles(File::isDirectory);
-      if (children != null) {
-        Arrays.stream(children).map(File::toPath).forEach(tree::add);
-      }
-    }
-    Collections.reverse(tree);
-    return tree;
   }
 }

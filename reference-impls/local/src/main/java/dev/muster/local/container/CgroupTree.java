@@ -3,18 +3,18 @@ package dev.muster.local.container;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.local.launch.Grant;
+import dev.muster.local.linux.NativeKit;
 import dev.muster.local.linux.OsException;
-import dev.muster.local.linux.Poller;
 import dev.muster.spi.proctrack.StartException;
 import java.io.IOException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import java.util.stream.Stream;
 
 /**
  * A tracker's own cgroup in each hierarchy, below the JVM's. It holds one cgroup for each
@@ -22,65 +22,109 @@ import org.slf4j.LoggerFactory;
  * grant.
  */
 public final class CgroupTree implements Boundary.Factory {
-  private static final Logger LOG = LoggerFactory.getLogger(CgroupTree.class);
-
-  private final Poller poller;
+  private final Limits limits;
+  private final Delegation delegation;
+  private final NativeKit kit;
+  private final List<Caveat> caveats = new ArrayList<>();
   private final CgroupPaths roots;
-  private final List<String> unifiedControllers;
+  private final EarlierTrees earlier;
 
   /**
    * Makes the tree, or takes it over.
    *
    * @param beforeMaking is told of each root before it exists
+   * @param found the containers that earlier agents have left
    */
-  public CgroupTree(String name, Limits limits, Poller poller, Consumer<Path> beforeMaking) {
-    this.poller = poller;
-    Path parent = Delegation.parentFor(OwnCgroup.find());
-    Path root = parent.resolve(name);
+  public CgroupTree(
+      String name,
+      Limits limits,
+      Delegation delegation,
+      NativeKit kit,
+      Consumer<Path> beforeMaking,
+      List<CgroupPaths> found) {
+    this.limits = limits;
+    this.delegation = delegation;
+    this.kit = kit;
+    Path root = delegation.tracking().resolve(name);
     beforeMaking.accept(root);
     make(root);
-    if (!Files.exists(root.resolve("cgroup.kill"))) {
-      Cgroup.removeTree(root);
-      throw new IllegalStateException("the kernel has no cgroup.kill, which came with Linux 5.14");
-    }
-    unifiedControllers = Delegation.enable(parent, limits.controllers());
-    Delegation.passDown(root, unifiedControllers);
     roots =
         new CgroupPaths(
             root,
-            limits.cpus() ? rootFor("cpu", root, beforeMaking) : Optional.empty(),
-            limits.memory() ? rootFor("memory", root, beforeMaking) : Optional.empty());
+            rootFor(CgroupController.CPU, root, beforeMaking),
+            rootFor(CgroupController.MEMORY, root, beforeMaking));
+    earlier = new EarlierTrees(found, roots, delegation.isUnified());
+    caveats.addAll(earlier.caveats());
   }
 
-  private Optional<Path> rootFor(String controller, Path unified, Consumer<Path> beforeMaking) {
-    if (unifiedControllers.contains(controller)) {
-      return Optional.of(unified);
+  private Optional<Path> rootFor(
+      CgroupController controller, Path tracking, Consumer<Path> beforeMaking) {
+    String unenforced = controller.limits + " are not enforced: ";
+    if (!limits.includes(controller)) {
+      caveats.add(new Caveat(unenforced + "they are not switched on", true));
+      return Optional.empty();
     }
-    Optional<Path> root =
-        OwnCgroup.findV1(controller)
-            .filter(Files::isWritable)
-            .map(own -> own.resolve(unified.getFileName()));
-    root.ifPresentOrElse(
-        beforeMaking.andThen(CgroupTree::make),
-        () ->
-            LOG.warn(
-                "No {} limit is enforced: this process cannot use that cgroup controller",
-                controller));
-    return root;
+    Optional<Path> made = Optional.empty();
+    try {
+      Path root = delegation.enable(controller).resolve(tracking.getFileName());
+      if (!root.equals(tracking)) {
+        beforeMaking.accept(root);
+        make(root);
+        made = Optional.of(root);
+      }
+      prepare(controller, root, delegation.isUnified() && root.equals(tracking));
+      return Optional.of(root);
+    } catch (IOException | OsException | StartException e) {
+      made.ifPresent(root -> root.toFile().delete());
+      caveats.add(new Caveat(unenforced + e.getMessage(), false));
+      return Optional.empty();
+    }
+  }
+
+  private void prepare(CgroupController controller, Path root, boolean unified) throws IOException {
+    if (controller == CgroupController.MEMORY) {
+      MemoryCgroup memory = new MemoryCgroup(root, unified);
+      memory.includeChildren();
+      if (!memory.canLimitSwap() && hasSwap()) {
+        caveats.add(new Caveat("Swap is not limited: the kernel does not account for it", false));
+      }
+    } else if (!new CpuCgroup(root, unified).canLimit()) {
+      throw new IOException("the kernel has no CPU quotas");
+    }
+    if (unified) {
+      Delegation.passDown(root, List.of(controller));
+    }
+  }
+
+  private static boolean hasSwap() throws IOException {
+    Path areas = Path.of("/proc/swaps");
+    return Files.exists(areas) && Files.readAllLines(areas).size() > 1; // The first is a heading.
+  }
+
+  @Override
+  public List<Caveat> caveats() {
+    return List.copyOf(caveats);
   }
 
   /** Where a container will be. Nothing is made yet. */
   public CgroupPaths plan(String name, Optional<Grant> grant) {
     if (grant.isEmpty()) {
-      return new CgroupPaths(roots.unified().resolve(name), Optional.empty(), Optional.empty());
+      return new CgroupPaths(roots.tracking().resolve(name), Optional.empty(), Optional.empty());
     }
-    Grant given = grant.get();
-    String inJob = CgroupPaths.JOB_PREFIX + given.job() + "/" + name;
-    boolean counted = given.ofJob().memoryMb() > 0 || given.ofStep().memoryMb() > 0;
+    String job = CgroupPaths.JOB_PREFIX + grant.get().job();
+    String inJob = job + "/" + name;
+    CgroupPaths base = earlier.rootsOf(job);
     return new CgroupPaths(
-        roots.unified().resolve(unifiedControllers.isEmpty() ? name : inJob),
-        roots.cpu().map(root -> root.resolve(inJob)),
-        roots.memory().filter(root -> counted).map(root -> root.resolve(inJob)));
+        base.tracking().resolve(sharingHierarchy(base).isEmpty() ? name : inJob),
+        base.cpu().map(root -> root.resolve(inJob)),
+        base.memory().map(root -> root.resolve(inJob)));
+  }
+
+  /** The controllers that are in the tracking hierarchy. */
+  private static List<CgroupController> sharingHierarchy(CgroupPaths paths) {
+    return Stream.of(CgroupController.values())
+        .filter(controller -> paths.of(controller).equals(Optional.of(paths.tracking())))
+        .toList();
   }
 
   @Override
@@ -91,66 +135,78 @@ public final class CgroupTree implements Boundary.Factory {
   /** Makes what was planned, or throws {@link StartException} and leaves nothing. */
   public Boundary create(CgroupPaths paths, Optional<Grant> grant) {
     try {
-      paths.all().forEach(step -> makeInJob(step, step.equals(paths.unified())));
-      grant.ifPresent(given -> limit(paths, given));
-      return new Cgroup(paths, grant, poller);
+      paths.all().forEach(CgroupTree::makeInJob);
+      if (delegation.isUnified()) {
+        Delegation.passDown(requireNonNull(paths.tracking().getParent()), sharingHierarchy(paths));
+      }
+      long jobOoms = 0;
+      if (paths.cpu().isPresent()) {
+        limitCpus(paths.cpu().get(), isUnified(paths.cpu().get(), paths), grant.orElseThrow());
+      }
+      if (paths.memory().isPresent()) {
+        MemoryCgroup step =
+            new MemoryCgroup(paths.memory().get(), isUnified(paths.memory().get(), paths));
+        limitMemory(step, grant.orElseThrow());
+        jobOoms = step.parent().ooms();
+      }
+      return new Cgroup(paths, grant, kit, jobOoms);
+    } catch (IOException | OsException e) {
+      paths.remove();
+      throw StartException.nodeFault(
+          "cannot set up the cgroup " + paths.tracking() + ": " + e.getMessage());
     } catch (RuntimeException e) {
       paths.remove();
-      throw e instanceof OsException cause
-          ? StartException.nodeFault(
-              "cannot set up the cgroup " + paths.unified() + ": " + cause.text())
-          : e;
+      throw e;
     }
   }
 
-  private void makeInJob(Path step, boolean unified) {
-    Path job = requireNonNull(step.getParent());
-    if (job.equals(roots.unified())) {
+  private boolean isUnified(Path step, CgroupPaths paths) {
+    return delegation.isUnified() && step.equals(paths.tracking());
+  }
+
+  private static void makeInJob(Path step) {
+    Path parent = requireNonNull(step.getParent());
+    if (!String.valueOf(parent.getFileName()).startsWith(CgroupPaths.JOB_PREFIX)) {
       make(step);
       return;
     }
     synchronized (CgroupPaths.JOBS) {
-      make(job);
+      make(parent);
       make(step);
     }
-    if (unified) {
-      Delegation.passDown(job, unifiedControllers);
-    }
-  }
-
-  private static void limit(CgroupPaths paths, Grant grant) {
-    paths
-        .cpu()
-        .ifPresent(
-            step ->
-                limit(
-                    step.equals(paths.unified())
-                        ? CgroupController.CPU_V2
-                        : CgroupController.CPU_V1,
-                    step,
-                    grant.ofJob().cpus(),
-                    grant.ofStep().cpus()));
-    paths
-        .memory()
-        .ifPresent(
-            step ->
-                limit(
-                    step.equals(paths.unified())
-                        ? CgroupController.MEMORY_V2
-                        : CgroupController.MEMORY_V1,
-                    step,
-                    grant.ofJob().memoryMb(),
-                    grant.ofStep().memoryMb()));
   }
 
   /** Every step sets its job's limit, as the one that made the job's cgroup may not have yet. */
-  private static void limit(CgroupController controller, Path step, long ofJob, long ofStep) {
+  private static void limitCpus(Path step, boolean unified, Grant grant) {
+    int ofJob = grant.ofJob().cpus();
     if (ofJob > 0) {
-      controller.limit(requireNonNull(step.getParent()), ofJob);
+      new CpuCgroup(requireNonNull(step.getParent()), unified).limit(ofJob);
     }
-    if (ofStep > 0 && (ofJob == 0 || ofStep < ofJob)) {
-      controller.limit(step, ofStep);
+    if (isOwnLimit(grant.ofStep().cpus(), ofJob)) {
+      new CpuCgroup(step, unified).limit(grant.ofStep().cpus());
     }
+  }
+
+  /** A job keeps the limit that it started with: a new rule must not kill what runs. */
+  private void limitMemory(MemoryCgroup step, Grant grant) throws IOException {
+    long ofJob = grant.ofJob().memoryMb();
+    if (step.parent().limitMb().isEmpty()) {
+      limit(step.parent(), ofJob, grant.nodeMemoryMb());
+    }
+    if (isOwnLimit(grant.ofStep().memoryMb(), ofJob)) {
+      limit(step, grant.ofStep().memoryMb(), grant.nodeMemoryMb());
+    }
+  }
+
+  private void limit(MemoryCgroup cgroup, long grantedMb, long nodeMb) {
+    long ramMb = limits.ramMb().applyAsLong(grantedMb, nodeMb);
+    if (ramMb != Limits.UNLIMITED) {
+      cgroup.limit(ramMb, limits.swapMb().applyAsLong(grantedMb, nodeMb));
+    }
+  }
+
+  private static boolean isOwnLimit(long ofStep, long ofJob) {
+    return ofStep > 0 && (ofJob == 0 || ofStep < ofJob);
   }
 
   private static void make(Path cgroup) {
@@ -163,8 +219,14 @@ public final class CgroupTree implements Boundary.Factory {
     }
   }
 
+  /** Frees what this JVM holds of it, and leaves the cgroups to the next agent. */
+  public void release() {
+    earlier.close();
+  }
+
   @Override
   public void close() {
+    release();
     roots.all().forEach(Cgroup::removeTree);
   }
 }

@@ -1,21 +1,18 @@
 package dev.muster.local.container;
 
-import java.util.ArrayList;
-import java.util.List;
+import java.util.function.LongBinaryOperator;
 
-/** Which limits a tracker is to enforce, where the kernel lets it. */
-public record Limits(boolean cpus, boolean memory) {
-  public static final Limits NONE = new Limits(false, false);
+/**
+ * Which limits a tracker is to enforce, where the kernel lets it.
+ *
+ * @param ramMb the limit for a grant on a node of some size; {@link #UNLIMITED} for none
+ * @param swapMb likewise, the swap that is allowed beyond it
+ */
+public record Limits(
+    boolean cpus, boolean memory, LongBinaryOperator ramMb, LongBinaryOperator swapMb) {
+  static final long UNLIMITED = Long.MAX_VALUE;
 
-  /** The kernel's names for the controllers. */
-  List<String> controllers() {
-    List<String> names = new ArrayList<>();
-    if (cpus) {
-      names.add("cpu");
-    }
-    if (memory) {
-      names.add("memory");
-    }
-    return names;
+  boolean includes(CgroupController controller) {
+    return controller == CgroupController.CPU ? cpus : memory;
   }
 }

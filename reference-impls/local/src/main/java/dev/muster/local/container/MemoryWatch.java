@@ -6,65 +6,83 @@ import dev.muster.api.Usage;
 import dev.muster.local.launch.Grant;
 import dev.muster.spi.proctrack.TaskListener;
 import java.io.IOException;
-import java.nio.file.Path;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletionStage;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Tells a listener, before an exit, if the kernel has killed in the step's memory cgroup. */
+/**
+ * Tells a listener, before an exit, if the kernel has killed in the step's memory cgroup, and
+ * whether the job was to blame.
+ */
 final class MemoryWatch implements TaskListener {
   private static final Logger LOG = LoggerFactory.getLogger(MemoryWatch.class);
 
   private final TaskListener listener;
-  private final Path cgroup;
-  private final boolean unified;
+  private final MemoryCgroup step;
   private final Grant grant;
+  private final long jobOomsBefore;
   private boolean told;
 
-  MemoryWatch(TaskListener listener, Path cgroup, boolean unified, Grant grant) {
+  /** What the job's limit did to its earlier steps is not held against this one. */
+  MemoryWatch(TaskListener listener, MemoryCgroup step, Grant grant, long jobOomsBefore) {
     this.listener = listener;
-    this.cgroup = cgroup;
-    this.unified = unified;
+    this.step = step;
     this.grant = grant;
+    this.jobOomsBefore = jobOomsBefore;
   }
 
-  private synchronized void check() {
+  private synchronized void check(int rank) {
     try {
-      long kills = told ? 0 : CgroupController.oomKills(cgroup, unified);
+      long kills = told ? 0 : step.oomKills();
       if (kills > 0) {
-        told = true;
-        listener.outOfMemory(
+        tell(
+            rank,
             "the kernel killed "
                 + (kills == 1 ? "a process" : kills + " processes")
-                + " for lack of memory; "
-                + limit());
+                + " for lack of memory");
+        told = true;
       }
     } catch (IOException e) {
-      LOG.debug("Cannot tell whether {} ran out of memory: {}", cgroup, e.toString());
+      LOG.debug("Cannot tell whether {} ran out of memory: {}", step.directory(), e.toString());
     }
   }
 
-  private String limit() {
-    long job = grant.ofJob().memoryMb();
-    long step = grant.ofStep().memoryMb();
-    if (step == 0 || (job > 0 && step >= job)) {
-      return "the job's limit on this node is " + job + " MiB";
+  private void tell(int rank, String killed) throws IOException {
+    OptionalLong ofJob = step.parent().limitMb();
+    OptionalLong ofStep = step.limitMb();
+    if (ofStep.isPresent() && step.hasReachedLimit(0)) {
+      listener.outOfMemory(
+          killed
+              + "; the step's limit on this node is "
+              + ofStep.getAsLong()
+              + " MiB"
+              + (ofJob.isPresent() ? ", of the job's " + ofJob.getAsLong() : ""));
+    } else if (ofJob.isPresent() && step.parent().hasReachedLimit(jobOomsBefore)) {
+      listener.outOfMemory(
+          killed + "; the job's limit on this node is " + ofJob.getAsLong() + " MiB");
+    } else if (grant.ofJob().memoryMb() == 0) {
+      listener.outOfMemory(
+          killed + "; the job asked for none, so it goes first when the node runs short");
+    } else {
+      listener.failed(
+          rank,
+          killed
+              + ", though the job was within its "
+              + grant.ofJob().memoryMb()
+              + " MiB on this node");
     }
-    return "the step's limit on this node is "
-        + step
-        + " MiB"
-        + (job > 0 ? ", of the job's " + job : "");
   }
 
   @Override
   public void exited(int rank, ExitStatus status, Usage usage) {
-    check();
+    check(rank);
     listener.exited(rank, status, usage);
   }
 
   @Override
   public void lost(int rank, String reason) {
-    check();
+    check(rank);
     listener.lost(rank, reason);
   }
 

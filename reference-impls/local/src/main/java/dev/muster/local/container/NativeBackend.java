@@ -39,6 +39,7 @@ public final class NativeBackend implements Backend {
     toClose.push(kit::close);
     try {
       Owner.self(); // Read now, while descriptors are not short.
+      OomScore.load();
       keeper = new InProcessKeeper(kit, ProcEnvironment.own());
       boundaries = plan.apply(kit);
       toClose.push(boundaries::close);
@@ -50,17 +51,19 @@ public final class NativeBackend implements Backend {
   }
 
   /** Bounds containers by cgroups, or throws with the reason why that does not work here. */
-  public static Backend cgroups(String name, Limits limits) {
+  public static NativeBackend cgroups(String name, Limits limits, OwnCgroup own) {
+    Delegation delegation = Delegation.of(own);
     return new NativeBackend(
         name,
         kit -> {
-          AbandonedTrees.sweep();
-          return new CgroupTree(AbandonedTrees.newName(), limits, kit.poller(), root -> {});
+          AbandonedTrees.sweep(delegation);
+          return new CgroupTree(
+              AbandonedTrees.newName(), limits, delegation, kit, root -> {}, List.of());
         });
   }
 
   /** Bounds containers by sessions, or throws with the reason why that does not work here. */
-  public static Backend sessions(String name) {
+  public static NativeBackend sessions(String name) {
     return new NativeBackend(name, kit -> new Sessions(kit, Sessions.newTag()));
   }
 
@@ -91,6 +94,11 @@ public final class NativeBackend implements Backend {
       Deadline.after(TRIAL_TIMEOUT).awaitDone(container.awaitEmpty());
       container.destroy();
     }
+  }
+
+  /** The limits that were asked for and are not enforced, and those that were not asked for. */
+  public List<Caveat> caveats() {
+    return boundaries.caveats();
   }
 
   @Override

@@ -35,6 +35,7 @@ final class SessionBoundary implements Boundary {
   private final Poller poller;
   private final Executor workers;
   private final Set<Descriptor> watched = ConcurrentHashMap.newKeySet();
+  private volatile Optional<OomScore> score = Optional.empty();
   private volatile boolean tasksEnded;
 
   /** Once the tasks have ended and a scan finds nothing, nothing can appear again. */
@@ -56,6 +57,7 @@ final class SessionBoundary implements Boundary {
 
   @Override
   public TaskGroup enclose(Keeper keeper, Launch launch, TaskListener listener) {
+    score = OomScore.of(launch.grant());
     Launch marked = launch.withEnvironments(variables -> tracker.mark(variables, markerValue));
     TaskGroup tasks = keeper.keep(marked, Optional.empty(), listener);
     Stages.whenDone(tasks.exited(), () -> tasksEnded = true);
@@ -65,6 +67,7 @@ final class SessionBoundary implements Boundary {
   @Override
   public void add(ProcessId task) {
     scan.addTask(task);
+    score.ifPresent(given -> given.giveToFamily(task.pid()));
   }
 
   @Override

@@ -45,7 +45,7 @@ record ContainerRecord(
     line(text, "tmp", temporaryDirectory);
     cgroups.ifPresent(
         paths -> {
-          line(text, "cgroup", paths.unified());
+          line(text, "cgroup", paths.tracking());
           paths.cpu().ifPresent(path -> line(text, "cpu", path));
           paths.memory().ifPresent(path -> line(text, "memory", path));
         });
@@ -98,7 +98,8 @@ record ContainerRecord(
             path(lines, "tmp").orElseThrow(),
             path(lines, "cgroup")
                 .map(
-                    unified -> new CgroupPaths(unified, path(lines, "cpu"), path(lines, "memory"))),
+                    tracking ->
+                        new CgroupPaths(tracking, path(lines, "cpu"), path(lines, "memory"))),
             new Roster(list(lines, "ranks", Integer::valueOf), streams),
             lines.containsKey("begun"),
             list(lines, "started", ProcessId::parse)));

@@ -149,8 +149,8 @@ final class Containers implements AutoCloseable {
   private Boundary boundary(ContainerRecord record, Optional<Grant> grant) {
     if (record.cgroups().isPresent()) {
       CgroupPaths paths = record.cgroups().get();
-      if (Files.exists(paths.unified())) {
-        return new Cgroup(paths, grant, kit.poller());
+      if (Files.exists(paths.tracking())) {
+        return new Cgroup(paths, grant, kit);
       }
       paths.remove(); // Half made or half removed, so nothing is in them.
     }

@@ -1,7 +1,10 @@
 package dev.muster.local.spool;
 
+import dev.muster.local.container.Caveat;
 import dev.muster.local.container.CgroupTree;
+import dev.muster.local.container.Delegation;
 import dev.muster.local.container.Limits;
+import dev.muster.local.container.OwnCgroup;
 import dev.muster.local.detached.JobUser;
 import dev.muster.local.detached.JobUsers;
 import dev.muster.local.detached.KeeperLink;
@@ -68,7 +71,14 @@ public final class SpoolBackend implements Backend {
       tree =
           settings.cgroups.map(
               limits ->
-                  new CgroupTree("muster-spool-" + tag, limits, kit.poller(), ledger::addRoot));
+                  new CgroupTree(
+                      "muster-spool-" + tag,
+                      limits,
+                      Delegation.of(OwnCgroup.read()),
+                      kit,
+                      ledger::addRoot,
+                      found.stream().flatMap(record -> record.cgroups().stream()).toList()));
+      tree.ifPresent(cgroups -> toClose.push(cgroups::release));
 
       keepers =
           new Keepers(
@@ -150,6 +160,11 @@ public final class SpoolBackend implements Backend {
       @Override
       public void close() {}
     };
+  }
+
+  /** Those of its cgroups, if it has any. */
+  public List<Caveat> caveats() {
+    return tree.map(CgroupTree::caveats).orElse(List.of());
   }
 
   JobUsers users() {

@@ -2,6 +2,7 @@ package dev.muster.local.spool;
 
 import dev.muster.api.JobSpec;
 import dev.muster.api.Program;
+import dev.muster.local.container.Caveats;
 import dev.muster.local.launch.Launch;
 import dev.muster.local.launch.Launcher;
 import dev.muster.spi.proctrack.Container;
@@ -9,6 +10,7 @@ import dev.muster.spi.proctrack.ProcessTracker;
 import dev.muster.spi.proctrack.RecoverRequest;
 import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.StartRequest;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -17,9 +19,11 @@ import java.util.concurrent.CompletionStage;
 public final class SpoolTracker implements ProcessTracker, AutoCloseable {
   private final SpoolBackend backend;
   private final Launcher launcher;
+  private final Caveats caveats;
   private volatile boolean closed;
 
-  public SpoolTracker(SpoolBackend backend) {
+  public SpoolTracker(SpoolBackend backend, Caveats caveats) {
+    this.caveats = caveats;
     this.backend = backend;
     launcher = new Launcher(backend);
   }
@@ -37,6 +41,11 @@ public final class SpoolTracker implements ProcessTracker, AutoCloseable {
   @Override
   public boolean runsAsJobUser() {
     return true;
+  }
+
+  @Override
+  public CompletionStage<List<String>> caveats() {
+    return caveats.ask();
   }
 
   @Override
