@@ -30,6 +30,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -111,6 +112,7 @@ public final class Agent implements AutoCloseable {
     private @Nullable StateStore store;
     private @Nullable NodeSpec offer;
     private Runnable configured = () -> {};
+    private Consumer<String> refused = reason -> {};
     private @Nullable MachineExecutors executors;
 
     private Builder(String nodeName, Clock clock, Transport transport) {
@@ -121,7 +123,8 @@ public final class Agent implements AutoCloseable {
 
     /**
      * Text that stays the same until the machine reboots, such as the kernel's boot id. Without it,
-     * every start of the agent counts as a boot.
+     * a new agent counts as a boot only where a reboot or power-up was asked for, and a reboot that
+     * nobody asked for goes unnoticed.
      */
     public Builder bootId(String bootId) {
       checkArgument(
@@ -148,6 +151,15 @@ public final class Agent implements AutoCloseable {
      */
     public Builder onConfigured(Runnable listener) {
       configured = requireNonNull(listener);
+      return this;
+    }
+
+    /**
+     * Hears, on the callback executor, why the controller has refused this agent: another has the
+     * node's name and still answers. By then the agent has begun to {@linkplain Agent#stop() stop}.
+     */
+    public Builder onRefused(Consumer<String> listener) {
+      refused = requireNonNull(listener);
       return this;
     }
 
@@ -225,7 +237,7 @@ public final class Agent implements AutoCloseable {
       AgentSetup setup =
           new AgentSetup(
               nodeName,
-              bootId != null ? bootId : Long.toHexString(instance),
+              bootId != null ? bootId : "",
               instance,
               new Site(List.copyOf(trackers), Map.copyOf(hooks), List.copyOf(setups), features),
               store);
@@ -242,7 +254,7 @@ public final class Agent implements AutoCloseable {
         throw new UncheckedIOException(
             new IOException("the stored state cannot be used: " + e.getMessage(), e));
       }
-      machine.start(shared, offer, configured);
+      machine.start(shared, offer, configured, refused);
       return new Agent(machine, shared, threads);
     }
   }

@@ -1,5 +1,7 @@
 package dev.muster.api.spi;
 
+import java.util.OptionalInt;
+
 /**
  * One machine's connection to the others.
  *
@@ -26,6 +28,17 @@ public interface Transport extends AutoCloseable {
    */
   default boolean connectsAgents() {
     return true;
+  }
+
+  /**
+   * How many ends are open under a node's address, or empty if the transport cannot be sure. The
+   * controller asks on its loop when a new agent of that node appears. With one end, the new agent
+   * takes over at once. Otherwise the registered agent is given time to answer, and more of it if
+   * there are known to be several. So a transport that lets several be open should send each packet
+   * for the node to all of them.
+   */
+  default OptionalInt ends(Address node) {
+    return OptionalInt.empty();
   }
 
   /**

@@ -149,7 +149,7 @@ final class SleepingNode implements Transport.Receiver {
       fleet.after(Duration.ofMillis(millis), () -> report(step, position));
     } else if (order instanceof Order.Terminate) {
       Notice released = new Notice.Released(order.attempt());
-      send(Links.CONTROLLER, NoticeFrame.encode(1, 1, ++notices, released));
+      send(Links.CONTROLLER, NoticeFrame.encode(1, 1, ++notices, released, 1));
     }
     return true;
   }

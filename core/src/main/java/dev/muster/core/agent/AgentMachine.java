@@ -19,6 +19,7 @@ import dev.muster.core.protocol.NoticeFrame;
 import dev.muster.core.protocol.Order;
 import dev.muster.core.protocol.Probe;
 import dev.muster.core.protocol.Pulse;
+import dev.muster.core.protocol.Refusal;
 import dev.muster.core.protocol.StepRef;
 import dev.muster.core.stream.NodeStreams;
 import dev.muster.core.tree.Position;
@@ -34,14 +35,19 @@ import dev.muster.core.work.Workshop;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Wires an agent's parts together, and leads packets to them. */
 public final class AgentMachine {
+  private static final Logger LOG = LoggerFactory.getLogger(AgentMachine.class);
   private static final Fact SETUP = Fact.Kind.AGENT_SETUP.of(0);
 
   private final Machine machine;
   private final Notebook notebook;
+  private final String node;
   private final Identity identity;
   private final List<Runnable> carryOn;
   private final Runnable release;
@@ -54,6 +60,7 @@ public final class AgentMachine {
   private final Upkeep upkeep;
   private final CompletableFuture<Void> closed = new LoopFuture<>();
   private Runnable configured = () -> {};
+  private Consumer<String> refused = reason -> {};
   private boolean leaving;
 
   /** Reads the store, if there is one, on the calling thread. */
@@ -64,8 +71,9 @@ public final class AgentMachine {
     this.machine = machine;
     this.release = release;
     this.notebook = new Notebook(machine, journal, store, this::close);
+    this.node = setup.node();
     this.identity = Identity.claim(setup, journal);
-    this.outbox = new Outbox(machine, notebook, identity.lineage());
+    this.outbox = new Outbox(machine, notebook, identity.instance(), identity.lineage());
     this.heart =
         new Heart(
             machine,
@@ -89,8 +97,13 @@ public final class AgentMachine {
         });
   }
 
-  public void start(Transport transport, @Nullable NodeSpec offer, Runnable configured) {
+  public void start(
+      Transport transport,
+      @Nullable NodeSpec offer,
+      Runnable configured,
+      Consumer<String> refused) {
     this.configured = configured;
+    this.refused = refused;
     heart.offer(offer);
     // Posted first, so that no packet finds the adopted jobs at a standstill.
     machine
@@ -202,13 +215,19 @@ public final class AgentMachine {
   }
 
   private void onControl(Address from, int type, byte[] frame) {
-    if (TreeFrames.isTreeFrame(type)) {
+    if (heart.isRefused()) {
+      return;
+    }
+    if (TreeFrames.isTreeFrame(type) && heart.holdsName()) {
       tree.onFrame(from, frame);
+    } else if (TreeFrames.isTreeFrame(type)) {
+      tree.hold(from, frame);
     } else if (from.equals(Address.CONTROLLER)) {
       WireReader in = WireReader.frame(frame);
       switch (type) {
         case FrameType.PULSE -> onPulse(Pulse.read(in));
         case FrameType.PROBE -> heart.onProbe(Probe.read(in));
+        case FrameType.REFUSAL -> onRefusal(Refusal.read(in));
         case FrameType.NOTICE_ACK -> outbox.onAck(NoticeFrame.Ack.read(in));
         case FrameType.DIRECTORY -> tree.onNames(Names.read(in));
         default -> {} // From a later version.
@@ -217,7 +236,24 @@ public final class AgentMachine {
   }
 
   private void onBulk(Address from, int type, byte[] frame) {
-    streams.onFrame(from, type, WireReader.frame(frame));
+    // What the controller sends may be meant for another agent of this name.
+    if (!heart.isRefused() && (heart.isRegistered() || !from.equals(Address.CONTROLLER))) {
+      streams.onFrame(from, type, WireReader.frame(frame));
+    }
+  }
+
+  /** Whatever runs here is a copy, or belongs to an attempt that was given up, so it is killed. */
+  private void onRefusal(Refusal refusal) {
+    if (heart.accept(refusal)) {
+      LOG.warn("The controller refuses this agent, which stops: {}", refusal.reason());
+      tree.close();
+      Identity.renounce(node, notebook.journal());
+      if (refusal.lineage() == identity.lineage()) {
+        shop.intents().disownHooks();
+      }
+      var unused = stop();
+      machine.callback(() -> refused.accept(refusal.reason()));
+    }
   }
 
   private void onPulse(Pulse pulse) {
@@ -242,11 +278,14 @@ public final class AgentMachine {
     }
     works.reconcile(pulse);
     upkeep.reconcile(pulse.change());
+    if (heart.holdsName()) {
+      tree.resume();
+    }
   }
 
   private void reachable(Address peer) {
     if (peer.equals(Address.CONTROLLER)) {
-      heart.beatSoon();
+      heart.reconnected();
       outbox.repeat();
     }
     tree.reachable(peer);

@@ -40,6 +40,11 @@ record Identity(long instance, long lineage) {
     return new Identity(instance, instance);
   }
 
+  /** Marks the journal as that of no boot, so that no later agent takes its jobs for the node's. */
+  static void renounce(String node, Journal journal) {
+    journal.put(FACT, out -> out.putString(node).putString("").putFixedLong(0));
+  }
+
   boolean isSuccessor() {
     return lineage != instance;
   }

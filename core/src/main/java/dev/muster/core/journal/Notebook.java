@@ -52,6 +52,7 @@ public final class Notebook {
   private String trouble = "";
   private boolean due;
   private boolean committing;
+  private boolean verifying;
 
   private record Waiter(Runnable action, boolean outlastsFailure) {}
 
@@ -96,6 +97,12 @@ public final class Notebook {
       next = new ArrayList<>();
       commitSoon();
     }
+  }
+
+  /** As {@link #urge}, and appends even if nothing has changed, which fails if it is deposed. */
+  public void verify() {
+    verifying = true;
+    urge();
   }
 
   /** Runs an action once every commit that was urged is done. */
@@ -145,10 +152,11 @@ public final class Notebook {
     current = next;
     next = null;
     Ledger ledger = requireNonNull(journal.ledger);
-    if (!ledger.hasChanges()) {
+    if (!ledger.hasChanges() && !verifying) {
       committed();
       return;
     }
+    verifying = false;
     Duration timeout =
         Comparators.min(
             machine.config().pluginTimeout(),

@@ -8,6 +8,7 @@ import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Packet;
 import dev.muster.api.spi.Transport;
 import java.time.Instant;
+import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
@@ -103,6 +104,16 @@ public final class Machine {
   public void standStill(boolean still) {
     loop.holdTimers(still);
     transport.storeFailing(still);
+  }
+
+  /** As {@link Transport#ends}. A transport that throws is not sure. */
+  public OptionalInt ends(Address node) {
+    try {
+      return transport.ends(node);
+    } catch (RuntimeException e) {
+      LOG.warn("The transport could not count the ends of {}: {}", node, e.toString());
+      return OptionalInt.empty();
+    }
   }
 
   public void holdOutput(Outlet through) {

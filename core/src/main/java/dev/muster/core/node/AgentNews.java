@@ -98,6 +98,7 @@ final class AgentNews {
 
   void agentLeaving(Node node, Notice.Leaving notice) {
     boolean isOldNews = notice.instance() != node.session.instance;
+    node.session.leaving |= !isOldNews;
     // A machine that is going down as it was told stops its agent on the way.
     boolean expected = node.phase == NodePhase.CHANGING && node.bootExpected;
     if (!notice.killsJobs()) {

@@ -30,15 +30,12 @@ public final class Heartbeats {
   public void onHeartbeat(Node node, Heartbeat beat) {
     Session session = node.session;
     boolean newAgent = session.id == 0 || beat.instance() != session.instance;
-    if (newAgent && session.id != 0 && beat.echo() <= session.id) {
-      // It may be a late word from an agent that has since died. A live one can echo a new token.
-      session.knocking = true;
-      lifecycle.probes.send(node);
+    if (newAgent && session.id != 0 && !lifecycle.claims.admits(node, beat)) {
       return;
     }
-    boolean newBoot = newAgent && !beat.bootId().equals(session.bootId);
+    boolean newBoot = newAgent && node.isNewBoot(beat.bootId());
     if (newAgent) {
-      register(node, beat);
+      register(node, beat, newBoot);
     }
     if (node.phase == NodePhase.RETIRED) {
       return;
@@ -46,6 +43,7 @@ public final class Heartbeats {
     if (beat.serial() > session.lastHeartbeat) {
       boolean couldTakeOrders = session.configVersion != 0;
       absorb(session, beat);
+      lifecycle.claims.heard(node, beat);
       node.inFlight.heard(
           beat.condition(), newBoot, machine.now() + machine.config().resumeTimeout().toNanos());
       if (!couldTakeOrders && session.configVersion != 0) {
@@ -67,7 +65,7 @@ public final class Heartbeats {
     machine.send(asker.address, new Names(table.namesVersion(), entries).encode());
   }
 
-  private void register(Node node, Heartbeat beat) {
+  private void register(Node node, Heartbeat beat, boolean newBoot) {
     Session session = node.session;
     String oldBoot = session.bootId;
     boolean adopts = beat.bootId().equals(oldBoot) && beat.lineage() == session.lineage;
@@ -78,6 +76,7 @@ public final class Heartbeats {
     session.lastHeartbeat = 0;
     session.lastPulseWithChange = 0;
     session.knocking = false;
+    session.leaving = false;
     session.stopProbing(); // It comes up only after it has answered a pulse, which is proof enough.
     if (adopts) {
       lifecycle.note(node, "its agent restarted, and kept its jobs");
@@ -88,7 +87,7 @@ public final class Heartbeats {
     session.strays.clear();
     session.strays.addAll(beat.attempts());
     if (oldBoot != null) {
-      lifecycle.news.agentReplaced(node, !oldBoot.equals(beat.bootId()));
+      lifecycle.news.agentReplaced(node, newBoot);
     }
   }
 

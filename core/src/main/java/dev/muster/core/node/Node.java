@@ -197,6 +197,19 @@ public final class Node {
     return session.condition.canReboot();
   }
 
+  /**
+   * Whether a new agent with this boot id shows that the machine has booted. Where an id is
+   * lacking, a new agent is all that there is to see of a boot, and counts only if one was asked
+   * for.
+   */
+  boolean isNewBoot(String bootId) {
+    String last = session.bootId;
+    if (last != null && (last.isEmpty() || bootId.isEmpty())) {
+      return bootExpected || off;
+    }
+    return !bootId.equals(last);
+  }
+
   boolean isDownByAdministrator() {
     return outage != null && outage.cause() == Outage.Cause.ADMINISTRATOR;
   }

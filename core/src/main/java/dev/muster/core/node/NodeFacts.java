@@ -162,6 +162,7 @@ final class NodeFacts {
         .putLong(session.noticesHandled)
         .putBoolean(session.condition.canReboot());
     Codec.LONG.set().write(session.strays, out);
+    out.putBoolean(session.leaving);
   }
 
   private static void read(Session session, WireReader in) {
@@ -172,6 +173,7 @@ final class NodeFacts {
     session.condition =
         new Condition(false, in.getBoolean(), List.of(), 0, Change.Stage.ENDED, List.of());
     session.strays.addAll(Codec.LONG.set().read(in));
+    session.leaving = in.hasMore() && in.getBoolean();
   }
 
   private static void write(Holds.Hold hold, Machine machine, WireWriter out) {

@@ -37,6 +37,7 @@ public final class NodeLifecycle {
   final Liveness liveness;
   final Probes probes;
   final AgentNews news;
+  final Claims claims;
   private final EventLog events;
   private final Changes changes;
   private final PowerSaving power;
@@ -51,6 +52,7 @@ public final class NodeLifecycle {
     this.liveness = new Liveness(machine, this::missedHeartbeat, this::fellSilent);
     this.probes = new Probes(machine, Fleet.firstId(epoch));
     this.news = new AgentNews(this);
+    this.claims = new Claims(this, epoch);
     this.changes = new Changes(this);
     this.power = new PowerSaving(this, plugin, epoch);
     this.retirements = new Retirements(this);
@@ -210,6 +212,11 @@ public final class NodeLifecycle {
       return;
     }
     node.outage = outage;
+    if (outage.cause() == Outage.Cause.ADMINISTRATOR || outage.cause() == Outage.Cause.STOPPED) {
+      LOG.info("{} is down: {}", node.name(), outage.reason());
+    } else {
+      LOG.warn("{} is down: {}", node.name(), outage.reason());
+    }
     if (node.phase == NodePhase.DOWN) {
       note(node, "down: " + outage.reason());
       return;
@@ -218,9 +225,6 @@ public final class NodeLifecycle {
       node.change = null; // Otherwise its power may still go at any moment.
     }
     enter(node, NodePhase.DOWN, outage.reason());
-    if (outage.cause() != Outage.Cause.ADMINISTRATOR && outage.cause() != Outage.Cause.STOPPED) {
-      LOG.warn("{} is down: {}", node.name(), outage.reason());
-    }
     node.session.stopProbing();
     for (Share share : List.copyOf(node.shares.values())) {
       share.vacate(node.name() + " is down: " + outage.reason());

@@ -54,7 +54,7 @@ public final class NodeViews {
         node.allocatedMemoryMb,
         Holding.sum(node.shares.values().stream().map(Share::holding)),
         jobs(node),
-        Optional.ofNullable(node.session.bootId),
+        Optional.ofNullable(node.session.bootId).filter(id -> !id.isEmpty()),
         node.session.configVersion,
         node.session.condition.caveats());
   }

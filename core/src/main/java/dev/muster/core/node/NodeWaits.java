@@ -24,10 +24,12 @@ import org.jspecify.annotations.Nullable;
 public final class NodeWaits {
   private final Machine machine;
   private final Liveness liveness;
+  private final Claims claims;
 
   NodeWaits(NodeLifecycle lifecycle) {
     this.machine = lifecycle.machine;
     this.liveness = lifecycle.liveness;
+    this.claims = lifecycle.claims;
   }
 
   /** What a node waits for, apart from what its jobs list as their own waits. */
@@ -39,6 +41,7 @@ public final class NodeWaits {
     List<Wait> waits = withPhase ? phaseWaits(node, UnaryOperator.identity()) : new ArrayList<>();
     addHolds(node, waits);
     addRequests(node, waits);
+    addClaims(node, waits);
     reported(node)
         .filter(wait -> wait.attempt() != 0 && !isAwaited(node, wait))
         .forEach(wait -> waits.add(view(node, wait)));
@@ -127,6 +130,17 @@ public final class NodeWaits {
     return !features.isEmpty() || node.reboot == null
         ? "to take on " + String.join(",", features)
         : Text.line(node.reboot.spec.reason());
+  }
+
+  private void addClaims(Node node, List<Wait> waits) {
+    for (Claims.Claim claim : node.session.claims.values()) {
+      if (!claim.granted) {
+        waits.add(
+            wait(node, Wait.Kind.NODE_ANSWER, claim.since)
+                .detail("from its registered agent, since a new agent claims its name")
+                .until(claims.deadline(node, claim), "the new agent will take over"));
+      }
+    }
   }
 
   private void addHolds(Node node, List<Wait> waits) {

@@ -30,6 +30,11 @@ public final class Notices {
 
   public void onNotice(Node node, NoticeFrame frame) {
     Session session = node.session;
+    long sender = frame.instance().orElse(session.instance);
+    if (sender != session.instance
+        && (frame.lineage() == session.lineage || sender == session.refused)) {
+      return; // A successor repeats it once it is registered, and a clone's must not count.
+    }
     if (session.id == 0 || frame.lineage() != session.lineage) {
       lifecycle.note(node, "ignored a report from an agent that is not the registered one");
       lifecycle.probes.send(node);

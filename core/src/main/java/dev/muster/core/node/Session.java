@@ -8,7 +8,9 @@ import dev.muster.core.protocol.NodeWait;
 import dev.muster.core.protocol.Notice;
 import java.time.Duration;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
@@ -22,7 +24,10 @@ final class Session {
 
   long instance;
   long lineage;
+
+  /** Null until an agent has registered, and empty if its host gave none. */
   @Nullable String bootId;
+
   long lastHeartbeat;
   long configVersion;
   Condition condition = Condition.UNKNOWN;
@@ -32,6 +37,15 @@ final class Session {
 
   /** Whether a new agent has been heard in this phase, and has yet to prove that it is alive. */
   boolean knocking;
+
+  /** Whether the agent has said that it is going. */
+  boolean leaving;
+
+  /** The other agents that want the node's name, by instance. */
+  final Map<Long, Claims.Claim> claims = new LinkedHashMap<>(0);
+
+  /** The instance that was last refused the name. */
+  long refused;
 
   /** A token that the agent has yet to echo; 0 if none. */
   long probe;

@@ -15,6 +15,7 @@ public final class FrameType {
   public static final int SESSION_DATA = 26;
   public static final int SESSION_ACK = 27;
   public static final int SESSION_GONE = 28;
+  public static final int REFUSAL = 29;
 
   // To the node that a step's tasks are on.
   public static final int OUTPUT_ATTACH = 32;

@@ -9,6 +9,7 @@ import java.util.List;
  *
  * @param instance differs for every start of an agent
  * @param lineage is the same for agents that take over each other's jobs and notices
+ * @param bootId empty if the host has given none
  * @param serial grows with each heartbeat of the instance
  * @param session the registration that the agent believes it has; 0 for none
  * @param echo the token of the last probe or challenge, which proves that this one is fresh

@@ -3,13 +3,21 @@ package dev.muster.core.protocol;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
 
-/** Asks an agent for a heartbeat that echoes this token. Tokens only grow. */
-public record Probe(long token) {
+/**
+ * Asks an agent for a heartbeat that echoes this token. Tokens only grow.
+ *
+ * @param contested whether the answer decides between two agents of one name
+ */
+public record Probe(long token, boolean contested) {
+  public Probe(long token) {
+    this(token, false);
+  }
+
   public byte[] encode() {
-    return WireWriter.frame(FrameType.PROBE).putLong(token).toBytes();
+    return WireWriter.frame(FrameType.PROBE).putLong(token).putBoolean(contested).toBytes();
   }
 
   public static Probe read(WireReader in) {
-    return new Probe(in.getLong());
+    return new Probe(in.getLong(), in.hasMore() && in.getBoolean());
   }
 }

@@ -12,6 +12,7 @@ import dev.muster.core.protocol.FrameType;
 import dev.muster.core.protocol.Heartbeat;
 import dev.muster.core.protocol.Probe;
 import dev.muster.core.protocol.Pulse;
+import dev.muster.core.protocol.Refusal;
 import dev.muster.core.wire.WireWriter;
 import java.util.List;
 import java.util.function.Supplier;
@@ -48,6 +49,12 @@ public final class Heart {
   private long session;
   private long epoch;
   private long lastPulse;
+
+  /** The first heartbeat since the controller last became reachable. */
+  private long firstOnLink;
+
+  private long lastAnswered;
+  private boolean refused;
 
   public Heart(
       Machine machine,
@@ -91,6 +98,9 @@ public final class Heart {
   }
 
   public void onProbe(Probe probe) {
+    if (probe.contested()) {
+      notebook.verify(); // An agent whose store has passed to a successor must not keep the name.
+    }
     echo = Math.max(echo, probe.token());
     beatSoon();
   }
@@ -106,6 +116,7 @@ public final class Heart {
     offer = null;
     epoch = pulse.epoch();
     lastPulse = pulse.serial();
+    lastAnswered = Math.max(lastAnswered, pulse.answers());
     if (pulse.answers() >= newsSerial) {
       repeater.stop();
     }
@@ -114,6 +125,34 @@ public final class Heart {
       afterAnswer = null;
     }
     return true;
+  }
+
+  /** Returns whether the refusal is for this agent. If so, it beats no more. */
+  public boolean accept(Refusal refusal) {
+    if (refusal.instance() == instance && refusal.epoch() >= epoch) {
+      refused = true;
+      repeater.stop();
+    }
+    return refused;
+  }
+
+  public boolean isRegistered() {
+    return session != 0;
+  }
+
+  public boolean isRefused() {
+    return refused;
+  }
+
+  /** The controller can be reached again, and may have given the name to another meanwhile. */
+  public void reconnected() {
+    firstOnLink = serial + 1;
+    beatSoon();
+  }
+
+  /** Whether the controller has shown, since it could last be reached, that this is its agent. */
+  public boolean holdsName() {
+    return lastAnswered >= Math.max(1, firstOnLink);
   }
 
   public boolean isNewSession(Pulse pulse) {
@@ -128,6 +167,9 @@ public final class Heart {
 
   private void beat() {
     beatDeferred = false;
+    if (refused) {
+      return;
+    }
     send();
     newsSerial = serial;
     repeater.start();

@@ -24,6 +24,7 @@ public final class Outbox {
 
   private final Machine machine;
   private final Notebook notebook;
+  private final long instance;
   private final long lineage;
   private final Repeater repeater;
   private final Deque<Entry> unacknowledged = new ArrayDeque<>();
@@ -54,9 +55,10 @@ public final class Outbox {
     }
   }
 
-  public Outbox(Machine machine, Notebook notebook, long lineage) {
+  public Outbox(Machine machine, Notebook notebook, long instance, long lineage) {
     this.machine = machine;
     this.notebook = notebook;
+    this.instance = instance;
     this.lineage = lineage;
     this.repeater = new Repeater(machine, this::repeat);
   }
@@ -138,6 +140,7 @@ public final class Outbox {
   private void transmit(Entry entry) {
     long oldest = unacknowledged.getFirst().serial;
     machine.send(
-        Address.CONTROLLER, NoticeFrame.encode(lineage, oldest, entry.serial, entry.notice));
+        Address.CONTROLLER,
+        NoticeFrame.encode(lineage, oldest, entry.serial, entry.notice, instance));
   }
 }

@@ -13,18 +13,24 @@ import dev.muster.core.tree.Relay;
 import dev.muster.core.tree.Tally;
 import dev.muster.core.tree.TreeFrames;
 import dev.muster.core.tree.TreeSettings;
+import java.util.ArrayDeque;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
 /** The agent's place in the trees. Results are kept across a new registration until confirmed. */
 public final class TreeLink {
+  /** Frames beyond this many are lost while the link is held, and the tree repeats them. */
+  private static final int MAX_HELD = 1024;
+
   private final Machine machine;
   private final Notebook notebook;
   private final Recipient recipient;
   private final Map<Long, Result> unconfirmed = new LinkedHashMap<>();
   private Directory directory;
   private @Nullable Relay relay;
+  private final Queue<Runnable> held = new ArrayDeque<>(0);
 
   private record Result(Position position, Tally tally, Runnable confirmed) {}
 
@@ -36,9 +42,7 @@ public final class TreeLink {
   }
 
   public void registered(int index, long epoch) {
-    if (relay != null) {
-      relay.close();
-    }
+    close();
     directory = new Directory(machine);
     relay = new Relay(index, epoch, this::send, machine.loop(), settings(), recipient);
     new LinkedHashMap<>(unconfirmed)
@@ -54,6 +58,27 @@ public final class TreeLink {
   public void onFrame(Address from, byte[] frame) {
     if (relay != null) {
       relay.onFrame(directory.heard(from, frame), frame);
+    }
+  }
+
+  /** Keeps a frame until {@link #resume}. */
+  public void hold(Address from, byte[] frame) {
+    if (relay != null && held.size() < MAX_HELD) {
+      held.add(() -> onFrame(from, frame));
+    }
+  }
+
+  public void resume() {
+    for (Runnable next; (next = held.poll()) != null; ) {
+      next.run();
+    }
+  }
+
+  /** Sends nothing more. */
+  public void close() {
+    if (relay != null) {
+      relay.close();
+      relay = null;
     }
   }
 

@@ -43,6 +43,7 @@ final class HookRun {
   private final boolean serial;
   private boolean intended;
   private boolean begun;
+  private boolean withdrawn;
 
   /** {@code onIntent} has {@link #mayHaveBegun} stored. {@code then} gets the failure, or "". */
   HookRun(Workshop shop, Hook hook, HookCall call, Runnable onIntent, Consumer<String> then) {
@@ -66,6 +67,21 @@ final class HookRun {
   }
 
   void start() {
+    if (!call.bracketsJob()) {
+      intend();
+      return;
+    }
+    shop.intents.whenOwnerIsKnown(
+        () -> {
+          if (!withdrawn && shop.intents.hasDisownedHooks()) {
+            then.accept("");
+          } else if (!withdrawn) {
+            awaitTurn();
+          }
+        });
+  }
+
+  private void awaitTurn() {
     if (!serial) {
       intend();
       return;
@@ -90,6 +106,7 @@ final class HookRun {
   boolean withdraw() {
     if (!begun) {
       intended = false;
+      withdrawn = true;
       turn.clear();
       shop.serialHooks.leave(admitted);
     }

@@ -2,6 +2,8 @@ package dev.muster.core.work;
 
 import dev.muster.api.Wait;
 import dev.muster.core.uplink.Waits;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,7 +15,11 @@ public final class Intents {
   private int unstored;
   private int underWay;
   private boolean detaching;
+  private boolean disowned;
   private @Nullable Runnable whenAtRest;
+
+  /** The hooks of adopted jobs, until it is known whose they are. Null from then on. */
+  private @Nullable List<Runnable> parked = new ArrayList<>(0);
 
   Intents(Workshop shop) {
     this.shop = shop;
@@ -30,6 +36,32 @@ public final class Intents {
   public void restSoon() {
     if (whenAtRest != null) {
       shop.machine.loop().defer(this::rest);
+    }
+  }
+
+  /** The journal is a copy of a live agent's, which runs the hooks of its jobs itself. */
+  public void disownHooks() {
+    disowned = true;
+  }
+
+  boolean hasDisownedHooks() {
+    return disowned;
+  }
+
+  /** Runs an action once the controller has answered, or the agent is stopping. */
+  void whenOwnerIsKnown(Runnable action) {
+    if (parked == null) {
+      action.run();
+    } else {
+      parked.add(action);
+    }
+  }
+
+  void ownerIsKnown() {
+    List<Runnable> due = parked;
+    parked = null;
+    if (due != null) {
+      due.forEach(Runnable::run);
     }
   }
 

@@ -126,6 +126,7 @@ public final class Works {
                 && !byAttempt.containsKey(attempt));
     if (!reconciled) {
       reconciled = true;
+      shop.intents.ownerIsKnown();
       List.copyOf(byAttempt.values()).forEach(JobWork::confirmed);
     }
   }
@@ -143,6 +144,7 @@ public final class Works {
       terminated.add(attempt);
       requireNonNull(byAttempt.get(attempt)).abandon(leaving);
     }
+    shop.intents.ownerIsKnown();
     whenAtRest = then;
     progressed();
   }

@@ -6,6 +6,7 @@ import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Packet;
 import dev.muster.api.spi.Transport;
 import java.util.Map;
+import java.util.OptionalInt;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -60,6 +61,11 @@ public final class InProcessNetwork {
       return own != null
           && theirs != null
           && theirs.receive(Packet.of(self, packet.lane(), packet.bytes()));
+    }
+
+    @Override
+    public OptionalInt ends(Address node) {
+      return OptionalInt.of(receivers.containsKey(node) ? 1 : 0);
     }
 
     @Override

@@ -58,7 +58,7 @@ final class Connection extends ChannelDuplexHandler {
   private boolean ended;
 
   /** What the handshake found out. */
-  record Peer(Address address, Packet.Lane lane, Instant expiry, boolean dialled) {}
+  record Peer(Address address, long instance, Packet.Lane lane, Instant expiry, boolean dialled) {}
 
   Connection(Switchboard board, SocketChannel channel, Peer peer, Quotas.Quota quota) {
     this.board = board;

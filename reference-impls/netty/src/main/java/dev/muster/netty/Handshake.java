@@ -116,6 +116,7 @@ final class Handshake extends ChannelInboundHandlerAdapter {
     Connection.Peer peer =
         new Connection.Peer(
             identity.address(theirs.instance()),
+            theirs.instance(),
             dial != null ? dial.link().lane() : theirs.lane(),
             certificate().getNotAfter().toInstant(),
             dial != null);
@@ -145,7 +146,7 @@ final class Handshake extends ChannelInboundHandlerAdapter {
   }
 
   private void greet(ChannelHandlerContext context, Packet.Lane lane) {
-    byte[] bytes = new Preamble(lane, board.self().instance()).encode();
+    byte[] bytes = new Preamble(lane, board.instance()).encode();
     context.channel().writeAndFlush(Unpooled.wrappedBuffer(bytes));
   }
 

@@ -45,6 +45,7 @@ final class Link {
   private final Switchboard board;
   private final Address peer;
   private final Lane lane;
+  private final long instance;
   private final Kind kind;
   private Deque<byte[]> queue = new ArrayDeque<>();
   private long queuedBytes;
@@ -64,10 +65,11 @@ final class Link {
   private long stayUntil = System.nanoTime();
   private boolean retired;
 
-  Link(Switchboard board, Address peer, Lane lane, Kind kind) {
+  Link(Switchboard board, Address peer, Lane lane, long instance, Kind kind) {
     this.board = board;
     this.peer = peer;
     this.lane = lane;
+    this.instance = instance;
     this.kind = kind;
   }
 
@@ -77,6 +79,15 @@ final class Link {
 
   Lane lane() {
     return lane;
+  }
+
+  /** Which of the peer's transports it leads to, at the controller. Elsewhere it is 0. */
+  long instance() {
+    return instance;
+  }
+
+  synchronized boolean isConnected() {
+    return writer() != null;
   }
 
   private @Nullable Connection writer() {
@@ -168,8 +179,7 @@ final class Link {
       return;
     }
     if (kind == Kind.KEPT) {
-      // Only a connection that lasted ends the back-off: two agents of one name displace each
-      // other.
+      // Only a connection that lasted ends the back-off, or one that is always dropped would spin.
       if (connection.age().compareTo(Timing.MAX_BACK_OFF) > 0) {
         failures = 0;
       }

@@ -14,6 +14,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
@@ -125,6 +126,14 @@ public final class NettyTransport implements Transport {
     } catch (RejectedExecutionException e) {
       return false; // Closed meanwhile.
     }
+  }
+
+  /** Is sure only of two or more, since an agent that is not connected may be dialling. */
+  @Override
+  public OptionalInt ends(Address node) {
+    Switchboard open = board;
+    int connected = open == null ? 0 : open.connected(node);
+    return connected > 1 ? OptionalInt.of(connected) : OptionalInt.empty();
   }
 
   /** Whether {@link Builder#nodeAddresses} was given. */

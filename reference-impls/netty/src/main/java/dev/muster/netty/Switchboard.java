@@ -10,12 +10,15 @@ import io.netty.channel.EventLoop;
 import io.netty.util.concurrent.Future;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.security.SecureRandom;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** An open transport: finds the {@link Link} for each packet and connection. Thread-safe. */
@@ -28,7 +31,11 @@ final class Switchboard {
   private final Sockets sockets;
   private final IoThreads threads;
   private final EventLoop loop;
-  private final Map<Key, Link> links = new ConcurrentHashMap<>();
+  private final long instance;
+
+  /** A key has several only at the controller, while several agents use one name. */
+  private final Map<Key, List<Link>> links = new ConcurrentHashMap<>();
+
   private volatile boolean closed;
   private volatile boolean standsStill;
 
@@ -38,6 +45,7 @@ final class Switchboard {
     this.settings = settings;
     this.self = self;
     this.receiver = receiver;
+    instance = self.isClient() ? self.instance() : new SecureRandom().nextLong();
     warnings = new Warnings(Identity.of(self), settings.warnings());
     quotas = new Quotas(settings.maxConnections(), Quotas.MAX_PARTIAL_BYTES);
     var tls = Tls.context(settings.credentials());
@@ -51,7 +59,7 @@ final class Switchboard {
     InetSocketAddress bound = settings.listen() == null ? null : sockets.listen(settings.listen());
     if (!isController()) {
       for (Lane lane : Lane.values()) {
-        link(Address.CONTROLLER, lane).dialController();
+        link(Address.CONTROLLER, lane, 0).dialController();
       }
     }
     return bound;
@@ -62,16 +70,44 @@ final class Switchboard {
   }
 
   boolean send(Packet packet) {
+    if (isController()) {
+      boolean taken = false;
+      for (Link link : linksTo(packet.peer(), packet.lane())) {
+        taken |= !closed && link.offer(packet.bytes()) == Link.Offer.TAKEN;
+      }
+      return taken;
+    }
     Link.Offer offer = Link.Offer.RETIRED;
     while (offer == Link.Offer.RETIRED && !closed) {
-      offer = link(packet.peer(), packet.lane()).offer(packet.bytes());
+      offer = link(packet.peer(), packet.lane(), 0).offer(packet.bytes());
     }
     return offer == Link.Offer.TAKEN;
   }
 
-  private Link link(Address peer, Lane lane) {
-    return links.computeIfAbsent(
-        new Key(peer, lane), key -> new Link(this, peer, lane, kindOf(peer)));
+  /** How many of a peer's transports are connected to this controller. */
+  int connected(Address peer) {
+    return (int) linksTo(peer, Lane.CONTROL).stream().filter(Link::isConnected).count();
+  }
+
+  private List<Link> linksTo(Address peer, Lane lane) {
+    return links.getOrDefault(new Key(peer, lane), List.of());
+  }
+
+  private Link link(Address peer, Lane lane, long theirs) {
+    while (true) {
+      for (Link link : linksTo(peer, lane)) {
+        if (link.instance() == theirs) {
+          return link;
+        }
+      }
+      links.merge(
+          new Key(peer, lane),
+          List.of(new Link(this, peer, lane, theirs, kindOf(peer))),
+          (old, added) ->
+              old.stream().anyMatch(link -> link.instance() == theirs)
+                  ? old
+                  : Stream.concat(old.stream(), added.stream()).toList());
+    }
   }
 
   private Link.Kind kindOf(Address peer) {
@@ -83,19 +119,20 @@ final class Switchboard {
 
   Link attach(Connection connection) {
     Address peer = connection.peer().address();
+    long theirs = isController() ? connection.peer().instance() : 0;
     if (isController()) {
       // The peer dials every lane, and an answer on one may be due before that one has arrived.
       for (Lane lane : Lane.values()) {
-        onLiveLink(peer, lane, Link::expect);
+        onLiveLink(peer, lane, theirs, Link::expect);
       }
     }
-    return onLiveLink(peer, connection.peer().lane(), link -> link.attach(connection));
+    return onLiveLink(peer, connection.peer().lane(), theirs, link -> link.attach(connection));
   }
 
   /** Repeats an action that met a link in the moment of its retirement. */
-  private Link onLiveLink(Address peer, Lane lane, Predicate<Link> action) {
+  private Link onLiveLink(Address peer, Lane lane, long theirs, Predicate<Link> action) {
     while (true) {
-      Link link = link(peer, lane);
+      Link link = link(peer, lane, theirs);
       if (action.test(link)) {
         return link;
       }
@@ -103,7 +140,12 @@ final class Switchboard {
   }
 
   void forget(Link link) {
-    links.remove(new Key(link.peer(), link.lane()), link);
+    links.computeIfPresent(
+        new Key(link.peer(), link.lane()),
+        (key, all) -> {
+          List<Link> rest = all.stream().filter(other -> other != link).toList();
+          return rest.isEmpty() ? null : rest;
+        });
   }
 
   /** Returns false if the packet should be offered again later. */
@@ -168,8 +210,9 @@ final class Switchboard {
     return settings.controllers().size() > 1;
   }
 
-  Address self() {
-    return self;
+  /** The random number that tells this transport from others with the same credentials. */
+  long instance() {
+    return instance;
   }
 
   Timing timing() {
@@ -190,7 +233,7 @@ final class Switchboard {
 
   void close() {
     closed = true;
-    links.values().forEach(Link::cancelTimer);
+    links.values().forEach(all -> all.forEach(Link::cancelTimer));
     try {
       sockets.close();
     } finally {

@@ -121,11 +121,24 @@ class ConnectionLifeTest extends NetworkTestBase {
   }
 
   @Test
-  void aNewConnectionReplacesAHalfOpenOne() throws Exception {
+  void aNewConnectionReplacesAHalfOpenOneOfTheSameTransport() throws Exception {
     startController();
-    RawPeer old = closeLater(RawPeer.greeted(authority.issueNode("n1"), controller, 0));
-    node("n1").talkTo(controller);
+    RawPeer old = closeLater(RawPeer.greeted(authority.issueNode("n1"), controller, 7));
+    RawPeer next = closeLater(RawPeer.greeted(authority.issueNode("n1"), controller, 7));
     old.awaitHangUp();
+    controller.say(N1, CONTROL, "again");
+    assertThat(next.readPacket()).isEqualTo("again");
+    assertThat(controller.transport.ends(N1)).isEmpty();
+    assertThat(controller.warnings).isEmpty();
+  }
+
+  @Test
+  void twoTransportsOfOneNodeBothStayConnectedAndAreCounted() throws Exception {
+    startController();
+    RawPeer first = closeLater(RawPeer.greeted(authority.issueNode("n1"), controller, 7));
+    node("n1").talkTo(controller);
+    assertThat(first.readPacket()).isEqualTo("answer");
+    assertThat(controller.transport.ends(N1)).hasValue(2);
     assertThat(controller.warnings).isEmpty();
   }
 

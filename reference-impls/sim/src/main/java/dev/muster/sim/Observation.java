@@ -54,7 +54,12 @@ public interface Observation {
     STATUS_LOST,
     /** The last process in a container is gone. */
     CONTAINER_EMPTIED,
-    CONTAINER_DESTROYED
+    CONTAINER_DESTROYED,
+    /** Another agent started under a node's name. */
+    SECOND_AGENT_STARTED,
+    SECOND_AGENT_REFUSED,
+    /** It was asked to start a step, or ran a prolog or epilog. */
+    SECOND_AGENT_WORKED
   }
 
   /** The calls to plugins that are not hooks. More may be added. */

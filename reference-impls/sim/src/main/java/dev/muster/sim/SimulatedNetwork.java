@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalInt;
 import java.util.SplittableRandom;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
@@ -29,6 +30,7 @@ public final class SimulatedNetwork {
   private final SplittableRandom random;
   private final Map<Address, Port> ports = new HashMap<>();
   private int partitions;
+  private boolean knowsEnds = true;
   private long minDelay;
   private long maxDelay;
   private double loss;
@@ -102,6 +104,15 @@ public final class SimulatedNetwork {
     return this;
   }
 
+  /**
+   * Whether the controller's transport {@linkplain Transport#ends knows} that a node has only one
+   * agent, as it does at first. One over TCP does not, and a new agent then has to wait a little.
+   */
+  public SimulatedNetwork knowsEnds(boolean knows) {
+    knowsEnds = knows;
+    return this;
+  }
+
   /** Changes packets on their way, which no real transport may do: for testing decoders. */
   void alter(UnaryOperator<byte[]> how) {
     alteration = how;
@@ -144,7 +155,20 @@ public final class SimulatedNetwork {
     }
     long delay = minDelay == maxDelay ? minDelay : random.nextLong(minDelay, maxDelay + 1);
     Packet arriving = Packet.of(from.address, packet.lane(), alteration.apply(packet.bytes()));
-    clock.schedule(delay + extra, () -> to.deliver(receiver -> receiver.receive(arriving)));
+    clock.schedule(delay + extra, () -> arrive(to, arriving));
+  }
+
+  /** Of two agents with one name, the controller reaches both, and a node either. */
+  private void arrive(Port to, Packet packet) {
+    if (to.listeners.size() > 1
+        && to.address.role() == Address.Role.NODE
+        && packet.peer().role() == Address.Role.NODE) {
+      to.listeners
+          .get(random.nextInt(to.listeners.size()))
+          .deliver(receiver -> receiver.receive(packet));
+    } else {
+      to.deliver(receiver -> receiver.receive(packet));
+    }
   }
 
   private boolean happens(double probability) {
@@ -166,7 +190,6 @@ public final class SimulatedNetwork {
   private static final class Port {
     final Address address;
 
-    /** Only a controller has a rival. An agent takes its address over. */
     final List<Endpoint> listeners = new ArrayList<>(1);
 
     int side;
@@ -178,9 +201,7 @@ public final class SimulatedNetwork {
     }
 
     void deliver(Consumer<Transport.Receiver> delivery) {
-      for (Endpoint endpoint : List.copyOf(listeners)) {
-        endpoint.daemon.run(() -> delivery.accept(requireNonNull(endpoint.receiver)));
-      }
+      List.copyOf(listeners).forEach(endpoint -> endpoint.deliver(delivery));
     }
   }
 
@@ -197,12 +218,21 @@ public final class SimulatedNetwork {
     @Override
     public void open(Receiver receiver) {
       this.receiver = receiver;
-      port.listeners.removeIf(
-          old -> old.daemon.isDead() || !port.address.equals(Address.CONTROLLER));
+      port.listeners.removeIf(old -> old.daemon.isDead());
       port.listeners.add(this);
       if (port.address.role() == Address.Role.NODE && reachesController(port.address.name())) {
         clock.execute(() -> port(Address.CONTROLLER).deliver(peer -> peer.reachable(port.address)));
       }
+    }
+
+    void deliver(Consumer<Receiver> delivery) {
+      daemon.run(() -> delivery.accept(requireNonNull(receiver)));
+    }
+
+    @Override
+    public OptionalInt ends(Address node) {
+      int open = (int) port(node).listeners.stream().filter(end -> !end.daemon.isDead()).count();
+      return knowsEnds || open > 1 ? OptionalInt.of(open) : OptionalInt.empty();
     }
 
     // A peer that closed its transport refuses packets; one that died just does not answer.

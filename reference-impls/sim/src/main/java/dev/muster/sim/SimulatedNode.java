@@ -3,6 +3,7 @@ package dev.muster.sim;
 import dev.muster.api.AgentScheduler;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Clock;
+import dev.muster.api.spi.Transport;
 import dev.muster.core.Agent;
 import dev.muster.sim.Observation.Kind;
 import java.time.Duration;
@@ -11,6 +12,16 @@ import org.jspecify.annotations.Nullable;
 
 /** A node's machine, and what can be done to it behind the controller's back. */
 public final class SimulatedNode {
+  /** How much a second agent has in common with the node's own. More may be added. */
+  public enum Likeness {
+    /** Only the name. */
+    NAME,
+    /** The boot id too. */
+    BOOT,
+    /** The boot id, and a copy of the store. */
+    STORE
+  }
+
   private record Running(
       Agent agent, Daemon daemon, Workspace workspace, Daemon keeperProcess, Keeper keeper) {}
 
@@ -25,6 +36,9 @@ public final class SimulatedNode {
   private int boots;
   private Clock.@Nullable Alarm comingBoot;
   private @Nullable Running running;
+  private Runnable stopSecondAgent = () -> {};
+  private boolean registered;
+  private boolean leaving;
 
   /** What is left to do of an orderly reboot or power-off, once the agent has gone. */
   private @Nullable Runnable afterAgent;
@@ -68,6 +82,7 @@ public final class SimulatedNode {
   /** Cuts the power, if it is on. Everything on the node ends, and nobody is told. */
   public void crash() {
     if (running != null) {
+      agentLeaves();
       running.daemon().kill();
       running.keeperProcess().kill();
       running = null;
@@ -112,16 +127,51 @@ public final class SimulatedNode {
    * @throws IllegalStateException if the node is off
    */
   public void upgradeAgent(Duration away) {
-    Running leaving = requireOn();
-    leaving
-        .workspace()
+    Running old = requireOn();
+    agentLeaves();
+    old.workspace()
         .when(
-            leaving.agent().detach(),
+            old.agent().detach(),
             () -> {
               if (killAgent("detached")) {
                 startAgentAfter(away);
               }
             });
+  }
+
+  /** Whether its agent has registered, and has not begun to go. */
+  public boolean hasAgent() {
+    return registered && !leaving;
+  }
+
+  /**
+   * Starts a second agent under the node's name, as on a cloned machine, in place of any earlier
+   * one. Its work is only observed. It is switched off after this time, or as soon as the node's
+   * own agent begins to go: {@link #reboot} and {@link #restartAgent} simulate a successor.
+   *
+   * @throws IllegalStateException if the node is off
+   */
+  public void startSecondAgent(Likeness likeness, Duration time) {
+    requireOn();
+    stopSecondAgent.run();
+    Daemon daemon = new Daemon(clock);
+    Transport transport = network.connect(Address.node(name), daemon);
+    Agent.Builder agent =
+        Agent.builder(name, daemon, transport)
+            .bootId(likeness == Likeness.NAME ? "elsewhere" : bootId())
+            .executors(daemon.executors());
+    if (likeness == Likeness.STORE) {
+      agent.store(store.copy().connect());
+    }
+    new SecondAgent(name, recorder).install(agent);
+    recorder.machine(Kind.SECOND_AGENT_STARTED, name, likeness);
+    agent.start();
+    stopSecondAgent =
+        () -> {
+          daemon.kill();
+          transport.close();
+        };
+    clock.schedule(time, stopSecondAgent);
   }
 
   /**
@@ -233,8 +283,14 @@ public final class SimulatedNode {
     return running;
   }
 
+  private void agentLeaves() {
+    leaving = true;
+    stopSecondAgent.run();
+  }
+
   private void stopAgent(Runnable then) {
     Running stopping = requireOn();
+    agentLeaves();
     if (stopping.daemon().isDead()) {
       then.run();
     } else {
@@ -245,6 +301,7 @@ public final class SimulatedNode {
   /** Returns whether the machine stays on. */
   private boolean killAgent(String how) {
     Daemon agent = requireOn().daemon();
+    agentLeaves();
     if (!agent.isDead()) {
       agent.kill();
       recorder.machine(image.agentStores() ? Kind.AGENT_LEFT : Kind.AGENT_KILLED, name, how);
@@ -268,11 +325,14 @@ public final class SimulatedNode {
   }
 
   private void startAgent() {
+    registered = false;
+    leaving = false;
     Daemon daemon = new Daemon(clock);
     Workspace workspace = new Workspace(clock, daemon, recorder, launcher);
     Agent.Builder agent =
         Agent.builder(name, daemon, network.connect(Address.node(name), daemon))
             .bootId(bootId())
+            .onConfigured(() -> registered = true)
             .executors(daemon.executors(store));
     Daemon keeperProcess = daemon;
     Keeper keeper = new Keeper(workspace);

@@ -4,6 +4,7 @@ import dev.muster.api.spi.JournalEntry;
 import dev.muster.api.spi.StateStore;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.concurrent.Executor;
@@ -48,6 +49,13 @@ public final class SimulatedStore {
   /** For this time, appends take effect and fail all the same, as when a connection breaks. */
   public void loseAnswers(Duration time) {
     unansweredUntil = after(time);
+  }
+
+  /** Another store with the entries that this one has now. Its appends are not observed. */
+  SimulatedStore copy() {
+    SimulatedStore copy = new SimulatedStore(machine, clock, new Recorder(clock, List.of()));
+    copy.entries.putAll(entries);
+    return copy;
   }
 
   /** A process's way to the store. */

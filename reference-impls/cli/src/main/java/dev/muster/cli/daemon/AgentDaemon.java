@@ -42,7 +42,8 @@ final class AgentDaemon {
   private enum News {
     SIGNALLED,
     CONFIGURED,
-    REBOOTED
+    REBOOTED,
+    REFUSED
   }
 
   private final ClusterDirectory directory;
@@ -58,6 +59,7 @@ final class AgentDaemon {
   private final NodeDirectory home;
   private final boolean sharedMachine;
   private final BlockingQueue<News> news = new LinkedBlockingQueue<>();
+  private volatile String refusal = "";
 
   AgentDaemon(
       ClusterDirectory directory,
@@ -101,7 +103,9 @@ final class AgentDaemon {
       Files.deleteIfExists(home.shutdownRequest());
       for (News end = serve(clock, lock); end != News.SIGNALLED; end = serve(clock, lock)) {
         news.removeIf(old -> old != News.SIGNALLED);
-        if (end == News.REBOOTED) {
+        if (!refusal.isEmpty()) {
+          throw new IllegalArgumentException("the controller refuses this agent: " + refusal);
+        } else if (end == News.REBOOTED) {
           log.info("Starting afresh with a new boot id, in place of a reboot");
           home.pretendToReboot();
         } else {
@@ -129,7 +133,8 @@ final class AgentDaemon {
               .tracker(tracker)
               .taskSetup(tasks)
               .nodeFeatures(SitePlugins.features(named, spool.hookTracker()))
-              .onConfigured(() -> news.add(News.CONFIGURED));
+              .onConfigured(() -> news.add(News.CONFIGURED))
+              .onRefused(this::refused);
       offer.ifPresent(builder::offer);
       named.all(PluginKey.TASK_SETUP).forEach(builder::taskSetup);
       Map<HookPoint, Hook> hooks =
@@ -163,6 +168,11 @@ final class AgentDaemon {
         agent.stop().join(); // For a closed agent, this only waits for its port to be free.
       }
     }
+  }
+
+  private void refused(String reason) {
+    refusal = reason;
+    news.add(News.REFUSED);
   }
 
   private Transport transport() throws IOException {

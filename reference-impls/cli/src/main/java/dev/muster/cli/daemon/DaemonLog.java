@@ -16,7 +16,7 @@ final class DaemonLog {
             "dateTimeFormat",
             "yyyy-MM-dd'T'HH:mm:ss.SSSXXX",
             "log.dev.muster.core.node.NodeLifecycle",
-            "warn",
+            "info",
             "log.dev.muster.jdbc",
             "info",
             "log." + name,

@@ -100,7 +100,7 @@ final class Administrator {
     perhapsLater(Fault.RESUME_NODE, () -> resume(node));
   }
 
-  private void retire(String node) {
+  void retire(String node) {
     Duration grace = dice.upTo(ofSeconds(20));
     world.harmed.add(node);
     logbook.retire(node);

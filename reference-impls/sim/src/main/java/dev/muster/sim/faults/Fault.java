@@ -26,6 +26,7 @@ enum Fault {
   // Struck at random moments, by Outages.
   AGENT_RESTART,
   AGENT_UPGRADE,
+  SECOND_AGENT,
   KEEPER_CRASH,
   AGENT_STORE_FAILS,
   AGENT_STORE_STALLS,
@@ -100,7 +101,7 @@ enum Fault {
   /** Whether it bears on a node's own lifecycle, as against the network, a job or a task. */
   boolean strikesNodes() {
     return within(NODE_CRASH, NODE_SWITCHED_ON)
-        || within(AGENT_RESTART, AGENT_UPGRADE)
+        || within(AGENT_RESTART, SECOND_AGENT)
         || within(CONTROLLER_CRASH, FAILOVER)
         || within(DRAIN_NODE, POWER_UP)
         || within(HEALTH_CHECK_FAILS, BOOT_NEVER_COMES);

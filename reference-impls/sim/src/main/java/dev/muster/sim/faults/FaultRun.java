@@ -8,6 +8,7 @@ import dev.muster.api.Event;
 import dev.muster.api.JobId;
 import dev.muster.api.JobQuery;
 import dev.muster.api.JobState;
+import dev.muster.api.NodePhase;
 import dev.muster.api.NodeQuery;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Scheduler;
@@ -55,6 +56,7 @@ final class FaultRun {
             new GpusAreGivenOnce(world),
             new WorkLiesBetweenHooks(world),
             new NothingStartsTwice(world),
+            new NamesAreKept(world),
             new LifecyclesAreKept(world),
             new VerdictsAreTrue(world),
             new DeadlinesAreKept(world),
@@ -161,6 +163,7 @@ final class FaultRun {
     if (dice.chance(0.7)) {
       world.cluster().network().delay(Duration.ZERO, ofMillis(dice.between(1, 5)));
     }
+    world.cluster().network().knowsEnds(dice.chance(0.5));
     if (dice.chance(0.7)) {
       SimulatedCluster cluster = world.cluster();
       cluster.store().delay(ofMillis(dice.between(1, 10)));
@@ -286,6 +289,11 @@ final class FaultRun {
     check(invariant -> invariant.onEvent(event));
     if (event.type() == Event.Type.NODE_PHASE || event.type() == Event.Type.NODE_DOWN) {
       provoke(NODE_EAGERNESS * eagerness, event.node().orElseThrow(), Optional.empty());
+      // A node quiesces for only a moment, which a later strike would miss.
+      if (event.state().equals(Optional.of(NodePhase.POWERING_DOWN.name()))
+          && world.strikes(Fault.RETIRE_NODE, 0.1)) {
+        new Administrator(world).retire(event.node().orElseThrow());
+      }
     } else if (event.type() == Event.Type.JOB_STATE
         && JobState.valueOf(event.state().orElseThrow()).isEnded()
         && world.strikes(

@@ -30,6 +30,9 @@ final class Outages {
   /** More than an agent waits for a store that does not answer. */
   private static final Duration STALL = ofSeconds(4);
 
+  /** Less than a connected agent has to answer in, so that no clone could rightly take over. */
+  private static final Duration CLONE_LIFE = ofSeconds(10);
+
   private final World world;
   private final Dice dice;
   private final SimulatedCluster cluster;
@@ -47,6 +50,7 @@ final class Outages {
     Map<Fault, Consumer<String>> strikes = new EnumMap<>(Fault.class);
     strikes.put(Fault.AGENT_RESTART, node -> replaceAgent(node, SimulatedNode::restartAgent));
     strikes.put(Fault.AGENT_UPGRADE, node -> replaceAgent(node, SimulatedNode::upgradeAgent));
+    strikes.put(Fault.SECOND_AGENT, this::cloneAgent);
     strikes.put(Fault.KEEPER_CRASH, node -> running(node).ifPresent(SimulatedNode::crashKeeper));
     if (world.equipment.agentStores()) {
       strikes.put(Fault.AGENT_STORE_FAILS, node -> breakStore(node, "fails", SimulatedStore::fail));
@@ -142,6 +146,18 @@ final class Outages {
                 world.harmed.add(node);
               }
               how.accept(machine, away);
+            });
+  }
+
+  /** The node is not harmed by this, so whatever it suffers is a violation. */
+  private void cloneAgent(String node) {
+    running(node)
+        .filter(SimulatedNode::hasAgent)
+        .ifPresent(
+            machine -> {
+              world.disturb(CLONE_LIFE); // Relays may reach the wrong agent.
+              machine.startSecondAgent(
+                  dice.oneOf(List.of(SimulatedNode.Likeness.values())), CLONE_LIFE);
             });
   }
 
