@@ -11,6 +11,10 @@
   <artifactId>muster-netty</artifactId>
   <description>A TCP transport with mutual TLS, and its certificate authority</description>
 
+  <properties>
+    <netty41.tests>**/HostEnvironmentTest.java,**/ClusterTest.java</netty41.tests>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.muster</groupId>
@@ -52,9 +56,58 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <argLine>${argLine} --enable-native-access=ALL-UNNAMED</argLine>
+          <!-- Only the optimizing compiler encrypts large packets at speed. -->
+          <argLine>${argLine} -XX:TieredStopAtLevel=4 --enable-native-access=ALL-UNNAMED</argLine>
         </configuration>
+        <executions>
+          <!-- Many hosts pin Netty 4.1, as Spring Boot 3 does. -->
+          <execution>
+            <id>netty-4.1</id>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <includes>${netty41.tests}</includes>
+              <reportNameSuffix>netty-4.1</reportNameSuffix>
+              <classpathDependencyExcludes>io.netty:*</classpathDependencyExcludes>
+              <additionalClasspathDependencies>
+                <dependency>
+                  <groupId>io.netty</groupId>
+                  <artifactId>netty-handler</artifactId>
+                  <version>4.1.128.Final</version>
+                  <!-- Surefire would fetch these, although they are optional. -->
+                  <exclusions>
+                    <exclusion>
+                      <groupId>io.netty</groupId>
+                      <artifactId>netty-tcnative</artifactId>
+                    </exclusion>
+                    <exclusion>
+                      <groupId>org.conscrypt</groupId>
+                      <artifactId>*</artifactId>
+                    </exclusion>
+                    <exclusion>
+                      <groupId>org.bouncycastle</groupId>
+                      <artifactId>*</artifactId>
+                    </exclusion>
+                  </exclusions>
+                </dependency>
+              </additionalClasspathDependencies>
+              <systemPropertyVariables>
+                <muster.netty>4.1</muster.netty>
+              </systemPropertyVariables>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>slow</id>
+      <properties>
+        <netty41.tests>**/*Test.java</netty41.tests>
+      </properties>
+    </profile>
+  </profiles>
 </project>

@@ -1,8 +1,6 @@
 package dev.muster.netty;
 
 import io.netty.channel.EventLoopGroup;
-import io.netty.channel.MultiThreadIoEventLoopGroup;
-import io.netty.channel.nio.NioIoHandler;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.netty.util.concurrent.EventExecutor;
 import io.netty.util.concurrent.Future;
@@ -25,11 +23,12 @@ final class IoThreads {
   private final ThreadPoolExecutor lookups;
   private int users;
 
+  @SuppressWarnings("deprecation") // Its successor is not in Netty 4.1, which many hosts pin.
   private IoThreads() {
     int count = Math.max(2, Math.min(MAX_LOOPS, Runtime.getRuntime().availableProcessors()));
     loops =
-        new MultiThreadIoEventLoopGroup(
-            count, new DefaultThreadFactory("muster-net", true), NioIoHandler.newFactory());
+        new io.netty.channel.nio.NioEventLoopGroup(
+            count, new DefaultThreadFactory("muster-net", true));
     lookups =
         new ThreadPoolExecutor(
             LOOKUP_THREADS,

@@ -3,13 +3,13 @@ package dev.muster.netty;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelFactory;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInitializer;
 import io.netty.channel.ChannelOption;
+import io.netty.channel.ServerChannel;
 import io.netty.channel.group.ChannelGroup;
 import io.netty.channel.group.DefaultChannelGroup;
-import io.netty.channel.socket.nio.NioServerSocketChannel;
-import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.handler.ssl.SslHandler;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -49,7 +49,7 @@ final class Sockets {
     ChannelFuture bound =
         new ServerBootstrap()
             .group(threads.loops())
-            .channel(NioServerSocketChannel.class)
+            .channelFactory((ChannelFactory<ServerChannel>) NumberedChannels.Listener::new)
             .childOption(ChannelOption.TCP_NODELAY, true)
             .childHandler(initializer(this::accept))
             .bind(resolve(address))
@@ -79,7 +79,7 @@ final class Sockets {
     ChannelFuture registered =
         new Bootstrap()
             .group(threads.loops())
-            .channel(NioSocketChannel.class)
+            .channelFactory((ChannelFactory<Channel>) NumberedChannels.Stream::new)
             .option(ChannelOption.TCP_NODELAY, true)
             .handler(initializer(channel -> shakeHands(channel, dial, () -> {})))
             .register();

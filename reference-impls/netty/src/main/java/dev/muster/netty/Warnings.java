@@ -41,7 +41,9 @@ final class Warnings {
 
   /** For what happens on a healthy cluster too. */
   void note(String action, Trouble trouble) {
-    LOG.atDebug().log(() -> line(action, trouble));
+    if (LOG.isDebugEnabled()) {
+      LOG.debug("{}", line(action, trouble));
+    }
   }
 
   private String line(String action, Trouble trouble) {
