@@ -44,6 +44,30 @@ class SimTest {
         .endsWith("0 violations\n");
   }
 
+  /** The signal is sent once the threads that run the seeds exist. */
+  @Test
+  void anInterruptedRunReportsTheSeedsThatItFinished() throws Exception {
+    String shell =
+        "\"$@\" & until grep -qs ForkJoinPool /proc/$!/task/*/comm; do kill -0 $! || exit; sleep 0.05; done;"
+            + " kill -INT $!; wait $!";
+
+    Result result =
+        Muster.runFromShell(
+            directory,
+            shell,
+            "sim",
+            "--scenario=hung-epilog",
+            "--seed=5",
+            "--seeds=1000000",
+            "--json");
+
+    long done = new ObjectMapper().readTree(result.out()).get("seeds").asLong();
+    assertThat(done).isBetween(1L, 999_999L);
+    assertThat(result.status()).isEqualTo(130);
+    assertThat(result.err())
+        .isEqualTo("muster: interrupted; --seed " + (5 + done) + " goes on from here\n");
+  }
+
   @Test
   void oneRandomSeedNamesWhatItDidNotReach() throws Exception {
     Result result = Muster.run(directory, "sim", "--seed", "7");

@@ -8,15 +8,24 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.StringJoiner;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** A table for people: one row a line, under headings. */
 public final class Columns {
   private static final String UNSET = "-";
 
-  /** A longer cell pushes the rest of its own row aside, and no other's. */
+  /** A longer cell is cut, unless it is the first, which names its row, or the last. */
   private static final int MAX_WIDTH = 40;
+
+  private static final String CUT = "...";
+  private static final Pattern NO_WIDTH = Pattern.compile("[\\p{Mn}\\p{Me}\\p{Cf}]");
+
+  /** The main blocks that Unicode calls wide: those of Chinese, Japanese and Korean, and emoji. */
+  private static final Pattern WIDE =
+      Pattern.compile(
+          "[\\x{1100}-\\x{115f}\\x{2e80}-\\x{a4cf}\\x{ac00}-\\x{d7a3}\\x{f900}-\\x{faff}"
+              + "\\x{fe30}-\\x{fe6f}\\x{ff00}-\\x{ff60}\\x{1f300}-\\x{1faff}\\x{20000}-\\x{3fffd}]");
 
   private final List<List<String>> rows = new ArrayList<>();
 
@@ -26,26 +35,53 @@ public final class Columns {
 
   /** An empty cell, or an empty {@link Optional}, is shown as a dash. */
   public void add(Object... cells) {
-    rows.add(Stream.of(cells).map(Columns::text).toList());
+    List<String> row = new ArrayList<>();
+    for (int i = 0; i < cells.length; i++) {
+      row.add(i == 0 || i == cells.length - 1 ? text(cells[i]) : shortened(text(cells[i])));
+    }
+    rows.add(row);
   }
 
   public String text() {
-    int[] widths = new int[rows.get(0).size()];
+    int[] widths = new int[rows.get(0).size() - 1];
     for (List<String> row : rows) {
       for (int i = 0; i < widths.length; i++) {
-        widths[i] = Math.max(widths[i], Math.min(MAX_WIDTH, row.get(i).length()));
+        widths[i] = Math.max(widths[i], width(row.get(i)));
       }
     }
     StringJoiner lines = new StringJoiner("\n");
     for (List<String> row : rows) {
       StringBuilder line = new StringBuilder();
       for (int i = 0; i < widths.length; i++) {
-        line.append(row.get(i))
-            .append(" ".repeat(2 + Math.max(0, widths[i] - row.get(i).length())));
+        line.append(row.get(i)).append(" ".repeat(2 + widths[i] - width(row.get(i))));
       }
-      lines.add(line.toString().stripTrailing());
+      lines.add(line.append(row.get(widths.length)));
     }
     return lines.toString();
+  }
+
+  private static String shortened(String cell) {
+    if (width(cell) <= MAX_WIDTH) {
+      return cell;
+    }
+    int end = 0;
+    for (int used = CUT.length(); (used += width(cell.codePointAt(end))) <= MAX_WIDTH; ) {
+      end = cell.offsetByCodePoints(end, 1);
+    }
+    return cell.substring(0, end) + CUT;
+  }
+
+  private static int width(String text) {
+    return text.codePoints().map(Columns::width).sum();
+  }
+
+  /** How many of a terminal's columns a character takes. */
+  private static int width(int character) {
+    if (character < 0x300) {
+      return 1;
+    }
+    String text = Character.toString(character);
+    return NO_WIDTH.matcher(text).matches() ? 0 : WIDE.matcher(text).matches() ? 2 : 1;
   }
 
   private static String text(Object cell) {

@@ -1,7 +1,9 @@
 package dev.muster.cli.sim;
 
+import dev.muster.api.Signal;
 import dev.muster.cli.console.Json;
 import dev.muster.cli.console.ProgressBar;
+import dev.muster.cli.console.Signals;
 import dev.muster.cli.console.Terminal;
 import dev.muster.sim.faults.FaultSimulation;
 import dev.muster.sim.faults.Scenario;
@@ -10,6 +12,8 @@ import java.util.Iterator;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -69,19 +73,40 @@ public final class SimCommand implements Callable<Integer> {
       throw new IllegalArgumentException("--seeds must be at least 1, not " + count);
     }
     SimulationReport report;
+    AtomicInteger interrupted = new AtomicInteger();
+    Signals.handle(name -> noteInterrupt(interrupted, name), "INT", "TERM", "HUP");
     try (ProgressBar bar = new ProgressBar(count, "seeds")) {
+      // The thread is interrupted only between seeds, so that none of them can notice.
+      LongConsumer progress =
+          done -> {
+            bar.show(done);
+            if (interrupted.get() != 0) {
+              Thread.currentThread().interrupt();
+            }
+          };
       report =
           scenario == null
-              ? FaultSimulation.run(first, count, bar::show)
-              : Scenario.named(scenario).run(first, count, bar::show);
+              ? FaultSimulation.run(first, count, progress)
+              : Scenario.named(scenario).run(first, count, progress);
     }
     SimOutput output = new SimOutput(report, first, Optional.ofNullable(scenario));
     Terminal.result(json ? Json.text(output.fields()) : output.text());
-    if (report.violations().isEmpty()) {
-      return ExitCode.OK;
+    if (!report.violations().isEmpty()) {
+      Terminal.error(output.firstFailure());
+      return ExitCode.SOFTWARE;
     }
-    Terminal.error(output.firstFailure());
-    return ExitCode.SOFTWARE;
+    if (report.seeds() < count) {
+      Terminal.note("interrupted; --seed " + (first + report.seeds()) + " goes on from here");
+      return interrupted.get();
+    }
+    return ExitCode.OK;
+  }
+
+  /** Keeps the exit status that the signal stands for. A second signal does not wait. */
+  private static void noteInterrupt(AtomicInteger status, String signal) {
+    if (status.getAndSet(128 + Signal.parse(signal).number()) != 0) {
+      System.exit(status.get());
+    }
   }
 
   static final class Names implements Iterable<String> {
