@@ -16,8 +16,13 @@ class NodeLifecycleTest extends SiteStories {
   private void powerSaving(String nodes, String whenSuspended, String whenResumed) {
     script("suspend", "log suspend $# \"$1\"; " + whenSuspended);
     script("resume", "log resume $# \"$1\"; " + whenResumed);
+    // A node counts as off only after this time, within which a daemon must also have been killed.
+    int seconds = story.preset() == Preset.EMBEDDED ? 1 : 15;
     story.configure(
-        WITHOUT_TIMERS + nodes + "\nSuspendProgram=suspend ResumeProgram=resume SuspendTimeout=3");
+        WITHOUT_TIMERS
+            + nodes
+            + "\nSuspendProgram=suspend ResumeProgram=resume SuspendTimeout="
+            + seconds);
   }
 
   @Test

@@ -21,6 +21,7 @@ import dev.muster.cli.site.SitePlugins;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -55,6 +56,8 @@ final class SharedCluster implements AutoCloseable {
     if (!files.equals(site)) {
       close();
       directory = new ClusterDirectory(Files.createTempDirectory("site").toRealPath());
+      // Other users' tasks pass through it to their srun.
+      Files.setPosixFilePermissions(directory.root(), PosixFilePermissions.fromString("rwx--x--x"));
       write(files);
     }
     return directory.root();

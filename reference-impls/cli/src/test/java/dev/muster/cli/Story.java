@@ -141,6 +141,14 @@ final class Story {
     return new TestCluster(site());
   }
 
+  /** Starts the daemons from a bash command in which {@code "$@"} stands for {@code muster up}. */
+  void upFromShell(String shell) throws Exception {
+    // The daemons outlive the command, so they must not bear its mark or use its temporary files.
+    String outliving = "unset TEST_MARK TMPDIR; " + shell;
+    assertThat(Muster.runFromShell(home, outliving, "up", site().toString()))
+        .isEqualTo(new Result(0, "", ""));
+  }
+
   /** Puts another configuration in force on the running daemons, with these files beside it. */
   void reconfigure(String text, Map<String, String> files) throws Exception {
     TestCluster daemons = daemons();

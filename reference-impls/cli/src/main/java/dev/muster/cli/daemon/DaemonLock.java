@@ -79,6 +79,10 @@ public final class DaemonLock implements AutoCloseable {
     return lock;
   }
 
+  static boolean exists(Path directory) {
+    return Files.exists(directory.resolve(FILE));
+  }
+
   /** Not for the holder's own process, which would lose its locks by closing the file. */
   static Optional<Holder> holder(Path directory) throws IOException {
     // A killed JVM keeps its lock while the kernel frees its memory, and would pass for alive.

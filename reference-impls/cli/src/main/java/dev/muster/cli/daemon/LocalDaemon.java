@@ -10,8 +10,10 @@ import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -33,9 +35,48 @@ public record LocalDaemon(ClusterDirectory directory, String name) {
     return name.equals(ClusterDirectory.CONTROLLER);
   }
 
-  /** Empty if it is dead. The pid file is only for scripts, since its pid may be another's now. */
+  /** Empty if it is dead. */
   public Optional<DaemonLock.Holder> holder() throws IOException {
-    return DaemonLock.holder(isController() ? directory.state() : directory.spool(name));
+    if (DaemonLock.exists(lockedDirectory())) {
+      return DaemonLock.holder(lockedDirectory());
+    }
+    return withoutLock().map(process -> new DaemonLock.Holder(process.pid(), Optional.empty()));
+  }
+
+  /** Throws if it has been running for longer than a start takes, and its lock has been removed. */
+  public void checkHasItsFiles(Duration start) throws IOException {
+    Optional<Instant> since =
+        DaemonLock.exists(lockedDirectory())
+            ? Optional.empty()
+            : withoutLock().flatMap(process -> process.info().startInstant());
+    if (since.isPresent() && since.get().plus(start).isBefore(Instant.now())) {
+      throw new IOException(
+          name
+              + " runs, but its files in "
+              + lockedDirectory()
+              + " have been removed; run 'muster down' first");
+    }
+  }
+
+  private Path lockedDirectory() {
+    return isController() ? directory.state() : directory.spool(name);
+  }
+
+  /** The pid in the file may be another's by now, so the command line has to agree. */
+  private Optional<ProcessHandle> withoutLock() throws IOException {
+    try {
+      long pid = Long.parseLong(Files.readString(directory.pidFile(name)).strip());
+      return ClusterProcesses.isDaemon(pid, arguments()) ? ProcessHandle.of(pid) : Optional.empty();
+    } catch (NoSuchFileException | NumberFormatException e) {
+      return Optional.empty();
+    }
+  }
+
+  private List<String> arguments() throws IOException {
+    String root = directory.root().toRealPath().toString();
+    return isController()
+        ? List.of("controller", "--dir", root)
+        : List.of("agent", "--dir", root, "--name=" + name);
   }
 
   public Path log() {
@@ -47,14 +88,7 @@ public record LocalDaemon(ClusterDirectory directory, String name) {
     OwnFiles.privateDirectory(directory.logs());
     List<String> command = new ArrayList<>(List.of("setsid"));
     command.addAll(java());
-    Collections.addAll(
-        command,
-        isController() ? "controller" : "agent",
-        "--dir",
-        directory.root().toRealPath().toString());
-    if (!isController()) {
-      command.add("--name=" + name);
-    }
+    command.addAll(arguments());
     ProcessBuilder builder =
         new ProcessBuilder(command)
             .directory(directory.root().toFile())
@@ -96,6 +130,7 @@ public record LocalDaemon(ClusterDirectory directory, String name) {
   public void requestShutdown() throws IOException {
     Optional<DaemonLock.Holder> holder = holder();
     if (holder.isPresent() && !isController()) {
+      OwnFiles.passage(home().root());
       Files.writeString(home().shutdownRequest(), "");
     }
     holder.flatMap(live -> ProcessHandle.of(live.pid())).ifPresent(ProcessHandle::destroy);

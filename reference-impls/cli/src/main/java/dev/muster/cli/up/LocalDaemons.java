@@ -1,15 +1,18 @@
 package dev.muster.cli.up;
 
 import dev.muster.api.HostList;
+import dev.muster.api.NodeHold;
 import dev.muster.api.NodeInfo;
 import dev.muster.api.NodePhase;
 import dev.muster.api.NodeSpec;
+import dev.muster.api.Wait;
 import dev.muster.api.spi.Address;
 import dev.muster.cli.cert.Keys;
 import dev.muster.cli.client.Connection;
 import dev.muster.cli.client.Reconfiguration;
 import dev.muster.cli.console.Patience;
 import dev.muster.cli.console.Terminal;
+import dev.muster.cli.daemon.ClusterProcesses;
 import dev.muster.cli.daemon.LocalDaemon;
 import dev.muster.cli.plugin.NamedPlugins;
 import dev.muster.cli.plugin.PluginKey;
@@ -130,6 +133,7 @@ final class LocalDaemons implements AutoCloseable {
     stop(
         living(agents()),
         /* inOrder= */ false); // The controller may have switched one on meanwhile.
+    ClusterProcesses.killAll(directory);
   }
 
   private void provide(SlurmConf conf, boolean mayMovePorts) throws IOException {
@@ -168,8 +172,10 @@ final class LocalDaemons implements AutoCloseable {
       throws InterruptedException {
     Patience patience = new Patience(START);
     while (true) {
+      List<NodeInfo> all = connection.read(NodeChanges::listNodes);
+      checkStores(connection, all);
       Optional<String> late =
-          connection.read(NodeChanges::listNodes).stream()
+          all.stream()
               .filter(node -> nodes.contains(node.name()))
               .filter(
                   node ->
@@ -183,6 +189,23 @@ final class LocalDaemons implements AutoCloseable {
       if (!patience.pause()) {
         Terminal.warning(connection.read(scheduler -> scheduler.why(late.get())).toString());
         return;
+      }
+    }
+  }
+
+  /** Daemons whose stores fail still answer, but the cluster takes no job. */
+  private static void checkStores(Connection connection, List<NodeInfo> nodes)
+      throws InterruptedException {
+    for (Wait wait : connection.read(scheduler -> scheduler.waits(Duration.ofDays(365)))) {
+      if (wait.kind() == Wait.Kind.STORE) {
+        throw new IllegalStateException(wait.toString());
+      }
+    }
+    for (NodeInfo node : nodes) {
+      for (NodeHold hold : node.holds()) {
+        if (hold.cause() == NodeHold.Cause.STORE_FAILED) {
+          throw new IllegalStateException(node.name() + " is drained: " + hold.reason());
+        }
       }
     }
   }

@@ -18,6 +18,9 @@ final class Startup {
   /** More at once would only starve each other, until their handshakes time out. */
   private static final int AT_ONCE = 2 * Runtime.getRuntime().availableProcessors();
 
+  /** A daemon that another command has started has taken its directory by then. */
+  private static final Duration UNTIL_LOCKED = Duration.ofSeconds(30);
+
   private final Duration patience;
   private final Map<LocalDaemon, Process> started = new HashMap<>();
 
@@ -36,10 +39,10 @@ final class Startup {
     await(daemons, holder -> holder.fingerprint().isPresent());
   }
 
-  /** Kills those that it started and that have not yet taken their directories. */
+  /** Kills those that it started and that are not yet ready. */
   void abandon() throws IOException {
     for (Map.Entry<LocalDaemon, Process> entry : started.entrySet()) {
-      if (entry.getKey().holder().isEmpty()) {
+      if (entry.getKey().holder().flatMap(DaemonLock.Holder::fingerprint).isEmpty()) {
         entry.getValue().destroyForcibly().onExit().join();
       }
     }
@@ -64,6 +67,8 @@ final class Startup {
             && process == null
             && waiting.stream().filter(started::containsKey).count() < AT_ONCE) {
           started.put(daemon, daemon.start());
+        } else if (process == null) {
+          daemon.checkHasItsFiles(UNTIL_LOCKED);
         }
       }
       if (!waiting.isEmpty() && !progress.pause()) {

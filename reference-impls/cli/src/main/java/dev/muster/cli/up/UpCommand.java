@@ -27,6 +27,9 @@ import picocli.CommandLine.Parameters;
       "  export MUSTER_DIR=/tmp/demo; muster nodes"
     })
 public final class UpCommand implements Callable<Integer> {
+  /** With less, the daemons may start and their stores fail at the first job. */
+  private static final long LEAST_ROOM_MB = 4;
+
   @Parameters(
       paramLabel = "DIR",
       description = "The cluster's directory, which is made if it is missing.")
@@ -50,6 +53,10 @@ public final class UpCommand implements Callable<Integer> {
         Optional.ofNullable(configFile).map(file -> SlurmConf.read(Invocation.file(file)));
     given.ifPresent(LocalDaemons::check);
     OwnFiles.passage(directory.root());
+    if (Files.getFileStore(directory.root()).getUsableSpace() < (LEAST_ROOM_MB << 20)) {
+      throw new IOException(
+          "the file system of " + name + " has less than " + LEAST_ROOM_MB + " MiB free");
+    }
     try (LocalDaemons daemons = new LocalDaemons(directory)) {
       boolean fileIsNew =
           configFile != null

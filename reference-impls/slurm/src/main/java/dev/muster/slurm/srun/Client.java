@@ -9,6 +9,7 @@ import dev.muster.api.Channel;
 import dev.muster.api.OsText;
 import dev.muster.api.Redirect;
 import dev.muster.api.Signal;
+import dev.muster.slurm.option.Options;
 import dev.muster.slurm.text.TextFiles;
 import java.io.Closeable;
 import java.io.IOException;
@@ -98,7 +99,30 @@ final class Client implements Closeable {
     return true;
   }
 
+  /** Tells the holder of a slot that it will be served later, and why unless it is to be quiet. */
+  static void putOff(Slot slot) throws IOException {
+    String why =
+        isQuiet(slot)
+            ? ""
+            : "waiting for other sruns to end, since this node's limit on open files allows no more at once";
+    try (FileChannel orders = Fifos.openBothEnds(slot.file("orders"))) {
+      Fifos.write(orders, UTF_8.encode("wait - " + why + "\n"));
+    }
+  }
+
+  private static boolean isQuiet(Slot slot) throws IOException {
+    try {
+      return slot.isScontrol() || new StepCommand(request(slot)).options().has(Options.QUIET);
+    } catch (IllegalArgumentException badRequest) {
+      return false; // Its session will say what is wrong.
+    }
+  }
+
   Request request() throws IOException {
+    return request(slot);
+  }
+
+  private static Request request(Slot slot) throws IOException {
     return Request.decode(TextFiles.bytes(slot.file("request"), "the request", MAX_REQUEST_MB));
   }
 

@@ -10,6 +10,7 @@ import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -41,6 +42,28 @@ public record Home(Path path, boolean durable, Duration patience) {
 
   /** Makes the directory if need be, and checks that nobody else can change what is in it. */
   public static Home durable(Path directory, Duration patience) throws IOException {
+    Path path = makeSafe(directory);
+    try (DirectoryStream<Path> spares = Files.newDirectoryStream(path, SPARE + "*")) {
+      for (Path ofKilledAgent : spares) {
+        ClientFiles.deleteTree(ofKilledAgent);
+      }
+    }
+    return new Home(path, true, patience);
+  }
+
+  /** Makes the directory again if it has been removed. */
+  void make() throws IOException {
+    if (Files.isDirectory(path)) {
+      return;
+    }
+    if (durable) {
+      makeSafe(path);
+    } else {
+      Files.createDirectories(path, ClientFiles.PRIVATE_DIRECTORY);
+    }
+  }
+
+  private static Path makeSafe(Path directory) throws IOException {
     if (!Files.isDirectory(directory)) {
       Files.createDirectories(directory);
       Files.setPosixFilePermissions(directory, PosixFilePermissions.fromString("rwx--x--x"));
@@ -59,12 +82,7 @@ public record Home(Path path, boolean durable, Duration patience) {
         LOG.warn("Only root's jobs will have srun, because other users cannot enter {}", above);
       }
     }
-    try (DirectoryStream<Path> spares = Files.newDirectoryStream(path, SPARE + "*")) {
-      for (Path ofKilledAgent : spares) {
-        ClientFiles.deleteTree(ofKilledAgent);
-      }
-    }
-    return new Home(path, true, patience);
+    return path;
   }
 
   /** The attempts that have directories here. */
@@ -96,6 +114,12 @@ public record Home(Path path, boolean durable, Duration patience) {
         : path.resolve("muster-job-" + job.id() + "-" + spare);
   }
 
+  /** A name for the fallback. Only a durable one must be found again. */
+  Path fallback() {
+    return path.resolve(
+        "muster-fallback-" + (durable ? 0 : new SecureRandom().nextLong() & Long.MAX_VALUE));
+  }
+
   Path spare(long number) {
     return path.resolve(SPARE + number);
   }
@@ -107,7 +131,7 @@ public record Home(Path path, boolean durable, Duration patience) {
         : Optional.empty();
   }
 
-  private static boolean isOwn(Path path) throws IOException {
+  static boolean isOwn(Path path) throws IOException {
     String owner =
         Integer.toUnsignedString((Integer) Files.getAttribute(path, "unix:uid", NOFOLLOW_LINKS));
     return Account.own().filter(own -> own.uid().equals(owner)).isPresent();

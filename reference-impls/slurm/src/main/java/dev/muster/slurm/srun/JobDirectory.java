@@ -21,7 +21,6 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.FileAttribute;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.time.Duration;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
@@ -42,10 +41,10 @@ import org.jspecify.annotations.Nullable;
  * no more than read and write them. Nobody else can open them.
  */
 final class JobDirectory {
-  private static final String CLIENT = new String(ClientFiles.resource("srun.sh"), UTF_8);
   private static final String LOGIN_FILE = "login.bash";
-  private static final byte[] LOGIN = ClientFiles.resource(LOGIN_FILE);
+  private static final String LOGIN = new String(ClientFiles.resource(LOGIN_FILE), UTF_8);
   private static final Pattern ANY_BIN = Pattern.compile("/[^:]*?muster-job-\\d+-\\d+/bin");
+  private static final Pattern ANY_FALLBACK = Pattern.compile("/[^:]*?muster-fallback-\\d+/bin");
   private static final Pattern LOGIN_BASH =
       Pattern.compile("#![^\\n]*\\bbash\\h(?:[^\\n]*\\h)?(?:-[a-zA-Z]*l|--login)");
   private static final FileAttribute<?> PRIVATE =
@@ -61,6 +60,7 @@ final class JobDirectory {
   final Optional<Account> guest;
 
   private volatile Path path;
+  private @Nullable Path formerPath;
 
   private JobDirectory(Path path, Optional<Account> guest) {
     this.path = path;
@@ -69,21 +69,41 @@ final class JobDirectory {
 
   /** Takes over the directory that an earlier agent made for this job, or makes one. */
   static JobDirectory open(Home home, JobContext job, Optional<Account> guest) throws IOException {
+    home.make();
     if (!home.durable()) {
       return new JobDirectory(
               Files.createTempDirectory(home.path(), "muster-job-" + job.id() + "-"), guest)
-          .furnish(Duration.ZERO);
+          .furnish(home);
     }
     JobDirectory directory = new JobDirectory(home.directoryOf(Home.Attempt.of(job)), guest);
     String label = FORMAT + " " + guest.map(Account::uid).orElse("own") + "\n";
-    if (!directory.read(LABEL).equals(label)) {
+    if (directory.read(LABEL).equals(label)) {
+      directory.installClient(home); // The earlier agent may have been of another version.
+    } else {
       ClientFiles.deleteTree(directory.path);
-      Files.createDirectory(
-          directory.path,
-          PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
-      directory.furnish(home.patience()).publish(LABEL, label);
+      Files.createDirectory(directory.path, ClientFiles.PRIVATE_DIRECTORY);
+      directory.furnish(home).publish(LABEL, label);
     }
     return directory;
+  }
+
+  /**
+   * Clears away what is left of it, and makes a new one under its name, which is on the tasks'
+   * {@code PATH}. Whoever still uses this object finds no files, and so cannot touch the new ones.
+   */
+  JobDirectory replace(Home home, JobContext job) throws IOException {
+    Path known = formerPath != null ? formerPath : path;
+    formerPath = known;
+    path = known.resolve("removed");
+    home.make();
+    if (Files.exists(known, NOFOLLOW_LINKS) && !Home.isOwn(known)) {
+      throw new IOException(known + " now belongs to another user");
+    }
+    ClientFiles.deleteTree(known);
+    return home.durable()
+        ? open(home, job, guest)
+        : new JobDirectory(Files.createDirectory(known, ClientFiles.PRIVATE_DIRECTORY), guest)
+            .furnish(home);
   }
 
   Path resolve(String name) {
@@ -158,28 +178,35 @@ final class JobDirectory {
   }
 
   /** Puts this directory's {@code srun} on a task's {@code PATH}, in place of any other's. */
-  void addToPath(TaskDraft task) throws IOException {
+  void addToPath(TaskDraft task, String fallback) throws IOException {
     StepSpec spec = task.step().spec();
     Map<String, String> environment = task.environment();
     String given = variable(task, "PATH");
     String bin = OsPaths.text(resolve("bin"));
     if (given != null && spec.attributes().containsKey(Attributes.FROM_SRUN)) {
       // The caller has chosen where srun stands in its PATH, if anywhere.
-      environment.put("PATH", ANY_BIN.matcher(given).replaceAll(Matcher.quoteReplacement(bin)));
+      String own = ANY_BIN.matcher(given).replaceAll(Matcher.quoteReplacement(bin));
+      environment.put(
+          "PATH", ANY_FALLBACK.matcher(own).replaceAll(Matcher.quoteReplacement(fallback)));
     } else {
-      environment.put("PATH", bin + ":" + Objects.toString(given, Variables.DEFAULT_PATH));
+      environment.put(
+          "PATH", String.join(":", bin, fallback, Objects.toString(given, Variables.DEFAULT_PATH)));
     }
     if (task.step().id().isBatch() && isLoginBash(spec.program())) {
-      publish(LOGIN_FILE, new String(LOGIN, UTF_8));
+      publish(
+          LOGIN_FILE,
+          LOGIN.replace("@FALLBACK@", fallback.substring(fallback.lastIndexOf("/muster-"))));
       environment.compute("MUSTER_BASH_ENV", (name, old) -> variable(task, "BASH_ENV"));
       environment.put("BASH_ENV", OsPaths.text(resolve(LOGIN_FILE)));
     }
   }
 
-  void addToPath(Map<String, String> environment) {
+  void addToPath(Map<String, String> environment, String fallback) {
     environment.put(
         "PATH",
         OsPaths.text(resolve("bin"))
+            + ":"
+            + fallback
             + ":"
             + environment.getOrDefault("PATH", Variables.DEFAULT_PATH));
   }
@@ -198,16 +225,15 @@ final class JobDirectory {
     }
   }
 
-  private JobDirectory furnish(Duration patience) throws IOException {
-    String script =
-        CLIENT
-            .replace("@PATIENCE@", Long.toString(patience.toSeconds()))
-            .replace("@SLOTS@", Integer.toString(Slots.MAX));
+  private void installClient(Home home) throws IOException {
+    ClientFiles.installSrun(path, home, /* isFallback= */ false);
+    giveAway(resolve("bin/srun"));
+  }
+
+  private JobDirectory furnish(Home home) throws IOException {
     try {
-      ClientFiles.install(path, "srun", script.getBytes(UTF_8));
-      Files.createSymbolicLink(resolve("bin/scontrol"), Path.of("srun"));
+      installClient(home);
       if (guest.isPresent()) {
-        giveAway(resolve("bin/srun"));
         for (Path directory : List.of(resolve("bin"), path)) {
           Files.setPosixFilePermissions(directory, PosixFilePermissions.fromString("rwx--x--x"));
         }

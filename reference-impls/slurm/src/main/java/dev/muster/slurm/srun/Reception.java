@@ -1,5 +1,7 @@
 package dev.muster.slurm.srun;
 
+import static java.util.Objects.requireNonNull;
+
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.ClosedChannelException;
@@ -18,6 +20,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -47,6 +50,7 @@ final class Reception {
 
   final JobDirectory directory;
 
+  private final Receptions all;
   private final Home home;
   private final ExecutorService threads = Executors.newCachedThreadPool(this::newThread);
   private final List<Closeable> channels = new CopyOnWriteArrayList<>();
@@ -54,10 +58,12 @@ final class Reception {
   private volatile JobSteps steps;
   private @Nullable Slots slots;
   private boolean listening;
+  private volatile boolean replaced;
 
   /** Only one thread at a time may call its methods. */
-  Reception(Home home, JobDirectory directory, JobSteps steps) {
-    this.home = home;
+  Reception(Receptions all, JobDirectory directory, JobSteps steps) {
+    this.all = all;
+    this.home = all.home;
     this.directory = directory;
     this.steps = steps;
     alive = "alive." + number;
@@ -74,6 +80,21 @@ final class Reception {
         throw e;
       }
     }
+  }
+
+  /** Whether it has been listening, and something has removed files that a call needs. */
+  boolean isDamaged() {
+    return listening
+        && !(Stream.of("bin/scontrol", REQUESTS, SERVICE, alive)
+                .allMatch(name -> Files.exists(directory.resolve(name)))
+            && requireNonNull(slots).areWhole());
+  }
+
+  /** Makes another in its place. This one takes no more calls, but sees its own to their ends. */
+  Reception replace() throws IOException {
+    replaced = true;
+    stopListening();
+    return new Reception(all, directory.replace(home, steps.job), steps);
   }
 
   /** Takes it away from its job. False if it is not as good as new, and must be closed. */
@@ -132,6 +153,15 @@ final class Reception {
     threads.execute(() -> listen(requests, pool, at));
   }
 
+  /** Stops one that has been replaced, and says so, if its last call is over. */
+  boolean stopIfIdle() {
+    boolean idle = !all.sruns.isServing(this) && !all.scontrols.isServing(this);
+    if (idle) {
+      stop();
+    }
+    return idle;
+  }
+
   void stop() {
     threads.shutdownNow();
     stopListening();
@@ -145,6 +175,8 @@ final class Reception {
   }
 
   private void stopListening() {
+    all.sruns.forget(this);
+    all.scontrols.forget(this);
     for (Closeable channel : channels) {
       try {
         channel.close();
@@ -156,8 +188,14 @@ final class Reception {
 
   /** Tells every client that has not been served, now or later. It needs no file descriptor. */
   private void giveUp(JobDirectory at, IOException cause) {
+    if (replaced) {
+      return;
+    }
     use.set(Use.USED);
-    LOG.warn("Job {} loses srun: {}", steps.job.id(), cause.toString());
+    LOG.warn(
+        "Job {} has no srun until its directory is made again: {}",
+        steps.job.id(),
+        cause.toString());
     try {
       Files.deleteIfExists(at.resolve(REQUESTS));
     } catch (IOException e) {
@@ -192,13 +230,44 @@ final class Reception {
   }
 
   private void admit(Slots pool, int slot, String token, boolean inherited) throws IOException {
-    pool.take(slot, token)
-        .ifPresent(taken -> threads.execute(() -> serve(pool, taken, token, inherited)));
+    Slot taken = pool.take(slot, token).orElse(null);
+    if (taken == null) {
+      return;
+    }
+    Turns turns = taken.isScontrol() ? all.scontrols : all.sruns;
+    Runnable begin = () -> begin(turns, () -> serve(pool, taken, token, inherited));
+    if (inherited && !taken.isWaiting()) {
+      turns.take(this); // Its step may be running.
+      begin.run();
+    } else if (turns.tryTake(this)) {
+      begin.run();
+    } else {
+      taken.putOff();
+      turns.await(this, begin);
+    }
+  }
+
+  /** Runs a session that has a place, and then gives that back. */
+  private void begin(Turns turns, Runnable session) {
+    try {
+      threads.execute(
+          () -> {
+            try {
+              session.run();
+            } finally {
+              turns.giveBack(this);
+            }
+          });
+    } catch (RejectedExecutionException closing) {
+      turns.forget(this);
+      turns.giveBack(this);
+    }
   }
 
   private void serve(Slots pool, Slot slot, String token, boolean inherited) {
     try {
       boolean tidy;
+      slot.endWait();
       try (Client client = new Client(slot, number)) {
         // The token is random, and the same for every service that this srun meets.
         String key = "srun " + token.replaceAll("[^0-9a-f-]", "");

@@ -1,6 +1,7 @@
 package dev.muster.slurm.srun;
 
 import dev.muster.slurm.task.Account;
+import dev.muster.slurm.text.OpenFiles;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -20,7 +21,17 @@ public final class Receptions {
   private static final Logger LOG = LoggerFactory.getLogger(Receptions.class);
   private static final int MAX_SPARES = 32;
 
+  /** Five FIFOs and a log here, a task's pipes, pidfd and cgroup files, and some to spare. */
+  private static final int DESCRIPTORS_PER_SRUN = 24;
+
+  private static final int SCONTROLS_AT_ONCE = 8;
+
   final Home home;
+  final DirectoryWatch watch;
+  final Turns sruns = new Turns(OpenFiles.limit().orElse(Long.MAX_VALUE) / DESCRIPTORS_PER_SRUN);
+
+  /** These have places of their own, so that a job can requeue itself while its sruns wait. */
+  final Turns scontrols = new Turns(SCONTROLS_AT_ONCE);
 
   /** The newest is first. */
   private final Deque<Reception> spares = new ArrayDeque<>();
@@ -29,6 +40,7 @@ public final class Receptions {
 
   public Receptions(Home home) {
     this.home = home;
+    watch = new DirectoryWatch(home);
   }
 
   Reception take(JobSteps steps) throws IOException {
@@ -40,7 +52,7 @@ public final class Receptions {
       }
       discard(spare);
     }
-    return new Reception(home, JobDirectory.open(home, steps.job, guest), steps);
+    return new Reception(this, JobDirectory.open(home, steps.job, guest), steps);
   }
 
   void giveBack(Reception reception) throws IOException {
@@ -52,6 +64,7 @@ public final class Receptions {
 
   /** Removes the spares, and keeps no more. */
   public void close() {
+    watch.close();
     List<Reception> all;
     synchronized (this) {
       closed = true;

@@ -1,5 +1,7 @@
 package dev.muster.slurm.srun;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookRequest;
 import dev.muster.slurm.text.OsPaths;
@@ -25,37 +27,73 @@ import org.slf4j.LoggerFactory;
 public final class Scontrol implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Scontrol.class);
 
-  private final Path directory;
-  private final FileChannel bell;
-  private final Thread listener = new Thread(this::listen, "muster-scontrol");
+  private final Path parent;
   private final Map<String, HoldRequests> runs = new ConcurrentHashMap<>();
   private final AtomicLong lastRun = new AtomicLong();
+  private Desk desk;
+  private boolean closed;
 
-  private Scontrol(Path directory) throws IOException {
-    this.directory = directory;
-    ClientFiles.install(directory, "scontrol", ClientFiles.resource("scontrol.sh"));
-    Fifos.create(directory, "bell");
-    bell = Fifos.openBothEnds(directory.resolve("bell"));
+  /** A directory that only its owner can enter, with the client and the FIFO. */
+  private record Desk(Path directory, FileChannel bell) {
+    boolean isWhole() {
+      return Files.exists(directory.resolve("bin/scontrol"))
+          && Files.exists(directory.resolve("bell"));
+    }
+
+    void close() {
+      try {
+        bell.close();
+        ClientFiles.deleteTree(directory);
+      } catch (IOException e) {
+        LOG.warn("Cannot remove " + directory, e);
+      }
+    }
   }
 
-  /** Makes a directory that only its owner can enter, and listens there. */
+  private Scontrol(Path parent) throws IOException {
+    this.parent = parent;
+    desk = open();
+  }
+
+  /** Makes a directory in this one, and listens there. */
   public static Scontrol start(Path parent) throws IOException {
+    return new Scontrol(parent);
+  }
+
+  private Desk open() throws IOException {
+    if (Files.notExists(parent)) {
+      Files.createDirectories(requireNonNull(parent.getParent()));
+      Files.createDirectories(parent, ClientFiles.PRIVATE_DIRECTORY);
+    }
     Path directory = Files.createTempDirectory(parent, "muster-hooks-");
     try {
-      Scontrol scontrol = new Scontrol(directory);
-      scontrol.listener.setDaemon(true);
-      scontrol.listener.start();
-      return scontrol;
+      ClientFiles.install(directory, "scontrol", ClientFiles.resource("scontrol.sh"));
+      Fifos.create(directory, "bell");
+      FileChannel bell = Fifos.openBothEnds(directory.resolve("bell"));
+      Thread listener = new Thread(() -> listen(bell), "muster-scontrol");
+      listener.setDaemon(true);
+      listener.start();
+      return new Desk(directory, bell);
     } catch (IOException e) {
       ClientFiles.deleteTree(directory);
       throw e;
     }
   }
 
+  /** If a cleaner has been there, a script would find another {@code scontrol} or none. */
+  private synchronized Path wholeDirectory() throws IOException {
+    if (!closed && !desk.isWhole()) {
+      desk.close();
+      desk = open();
+    }
+    return desk.directory;
+  }
+
   /** Runs a hook, and passes on all that its scripts have asked for before it counts as done. */
   public CompletionStage<?> serve(
       HookRequest request, Map<String, String> variables, Function<Map<String, String>, Hook> hook)
       throws Exception {
+    Path directory = wholeDirectory();
     String name = Long.toString(lastRun.incrementAndGet());
     Map<String, String> all = new HashMap<>(variables);
     all.put("MUSTER_HOOK", OsPaths.text(directory.resolve(name)));
@@ -77,7 +115,7 @@ public final class Scontrol implements AutoCloseable {
     }
   }
 
-  private void listen() {
+  private void listen(FileChannel bell) {
     try {
       Fifos.readLines(
           bell, name -> Optional.ofNullable(runs.get(name)).ifPresent(HoldRequests::catchUp));
@@ -89,12 +127,8 @@ public final class Scontrol implements AutoCloseable {
   }
 
   @Override
-  public void close() {
-    try {
-      bell.close();
-      ClientFiles.deleteTree(directory);
-    } catch (IOException e) {
-      LOG.warn("Cannot remove " + directory, e);
-    }
+  public synchronized void close() {
+    closed = true;
+    desk.close();
   }
 }

@@ -18,6 +18,9 @@ record Slot(JobDirectory directory, int number) {
   private static final String CLAIM = "claim";
   private static final String LOG = "log";
 
+  /** While this file exists, the holder is waiting for its turn and has no step. */
+  private static final String WAITING = "waiting";
+
   Path file(String kind) {
     return directory.resolve(name(kind));
   }
@@ -40,12 +43,34 @@ record Slot(JobDirectory directory, int number) {
     return Files.size(file("request")) > 0;
   }
 
+  boolean isScontrol() throws IOException {
+    return directory.read(name("request")).startsWith("scontrol\0");
+  }
+
+  boolean isWaiting() {
+    return Files.exists(file(WAITING), NOFOLLOW_LINKS);
+  }
+
+  /** Tells the holder to wait for its turn, and keeps no file open for it. */
+  void putOff() throws IOException {
+    if (!isWaiting()) {
+      directory.makeFile(name(WAITING));
+      Client.putOff(this);
+    }
+  }
+
+  void endWait() throws IOException {
+    Files.deleteIfExists(file(WAITING));
+  }
+
   List<String> fifos() {
     return FIFOS.stream().map(this::name).toList();
   }
 
   Stream<String> allNames() {
-    return Stream.of(FIFOS, FILES, List.of(CLAIM, LOG)).flatMap(List::stream).map(this::name);
+    return Stream.of(FIFOS, FILES, List.of(CLAIM, LOG, WAITING))
+        .flatMap(List::stream)
+        .map(this::name);
   }
 
   /** Makes its plain files anew, which offers it to the next {@code srun}. */

@@ -30,6 +30,10 @@ final class Slots implements Closeable {
   private final Set<Integer> served = new HashSet<>();
   private @Nullable FileChannel gate;
   private volatile int count;
+
+  /** How many have all their files, which lags behind the count while more are made. */
+  private volatile int offered;
+
   private boolean closed;
 
   Slots(JobDirectory directory, long service) {
@@ -40,10 +44,16 @@ final class Slots implements Closeable {
       found++;
     }
     count = found;
+    offered = found;
   }
 
   boolean isEmpty() {
     return count == 0;
+  }
+
+  /** False if one has been removed, which a cleaner does to those that were not used for long. */
+  boolean areWhole() {
+    return IntStream.range(0, offered).allMatch(number -> new Slot(directory, number).exists());
   }
 
   /** The FIFO that must exist before {@link #openGate}. */
@@ -74,6 +84,7 @@ final class Slots implements Closeable {
             new Slot(directory, number).makeFiles();
           }
         });
+    offered = wanted;
   }
 
   /** Those that were in use when an earlier service ended. */

@@ -4,19 +4,28 @@ import dev.muster.api.Scheduler;
 import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.TaskDraft;
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Serves the {@code srun} calls of one job on one node. Whatever arrives in this service's
  * directory is a step of this job: a request cannot name another.
  */
 public final class SrunService {
+  private static final Logger LOG = LoggerFactory.getLogger(SrunService.class);
+
   private final Receptions receptions;
   private final JobSteps steps;
   private @Nullable Reception reception;
   private boolean ended;
+
+  /** Those whose directory was removed, and which may still be serving a call. */
+  private final List<Reception> replaced = new ArrayList<>();
 
   /** A service that starts with its first task. */
   public SrunService(
@@ -27,12 +36,12 @@ public final class SrunService {
 
   /** Lets a task call {@code srun}. */
   public void offerTo(TaskDraft task) throws IOException {
-    open().addToPath(task);
+    open().addToPath(task, receptions.watch.fallbackBin());
   }
 
   /** Lets a command with this environment call {@code srun}. */
   public void offerTo(Map<String, String> environment) throws IOException {
-    open().addToPath(environment);
+    open().addToPath(environment, receptions.watch.fallbackBin());
   }
 
   /** Gives the job a script for as long as it is on this node, and says where. */
@@ -49,6 +58,7 @@ public final class SrunService {
   public synchronized void leave() {
     ended = true;
     steps.leave();
+    replaced.forEach(Reception::stop);
     if (reception != null) {
       reception.stop();
     }
@@ -57,10 +67,30 @@ public final class SrunService {
   /** Cancels the steps that are left, and takes the directory away. */
   public synchronized void close() throws IOException {
     ended = true;
+    receptions.watch.remove(this);
+    replaced.forEach(Reception::stop);
     Reception last = reception;
     reception = null;
     if (last != null) {
       receptions.giveBack(last);
+    }
+  }
+
+  /** Makes the directory again if something has removed it, or a part of it. */
+  synchronized void repair() {
+    try {
+      if (!ended && reception != null) {
+        if (reception.isDamaged()) {
+          Reception next = reception.replace();
+          LOG.warn("Making the directory of job {} again, since files are gone", steps.job.id());
+          replaced.removeIf(Reception::stopIfIdle);
+          replaced.add(reception);
+          reception = next;
+        }
+        reception.open();
+      }
+    } catch (IOException e) {
+      LOG.debug("Cannot make the directory of job {} again", steps.job.id(), e);
     }
   }
 
@@ -70,6 +100,7 @@ public final class SrunService {
       throw new IllegalStateException("job " + job.id() + " has left " + job.node().name());
     }
     if (reception == null) {
+      receptions.watch.add(this);
       reception = receptions.take(steps);
     }
     reception.open();

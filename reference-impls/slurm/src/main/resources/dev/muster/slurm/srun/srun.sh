@@ -18,8 +18,8 @@
 set +aeuxC
 export LC_ALL=C PATH="/usr/bin:/bin:$PATH"
 job=${0%/*}/.. called_as=${0##*/}
-patience=@PATIENCE@ most_slots=@SLOTS@
-cancelled='' feeder='' stand_in='' memo=- opened='' suffix=''
+patience=@PATIENCE@ most_slots=@SLOTS@ is_fallback=@FALLBACK@
+cancelled='' waiting='' feeder='' stand_in='' memo=- opened='' suffix=''
 out_copier='' err_copier='' out_bytes=0 err_bytes=0
 
 fail() {
@@ -36,6 +36,26 @@ dismiss() {
 
 find_service() {
   [ -p "$job/requests" ] && read -r service <"$job/service"
+} 2>/dev/null
+
+# The fallback is a copy of this script that stands behind the job's own on the PATH. It runs only
+# if the job's directory has been removed, and waits for the service to make that again.
+await_directory() {
+  case $PATH: in
+    */muster-job-*/bin:*) ;;
+    *) fail "no job's directory is on the PATH" ;;
+  esac
+  job=${PATH%%/muster-job-*} name=${PATH#*/muster-job-} tries=0
+  job=${job##*:}/muster-job-${name%%/*}
+  until [ -e "$job/bin/$called_as" ] && find_service; do
+    [ $((tries += 1)) -le 100 ] || fail "the job's directory $job has been removed"
+    sleep 0.2
+  done
+}
+
+# False once the job's directory has been removed. A new one has the slot too, but for somebody else.
+has_slot() {
+  read -r holder <"$at.claim" && [ "$holder" = "$token" ]
 } 2>/dev/null
 
 await_next_service() {
@@ -75,7 +95,7 @@ claim_slot() {
     fi
     if [ ! -s "$at.claim" ]; then
       echo "$token" >>"$at.claim" || fail "cannot write in the job's directory"
-      read -r holder <"$at.claim" && [ "$holder" = "$token" ] && return
+      has_slot && return
     fi
     slot=$((slot + 1))
   done
@@ -144,9 +164,11 @@ copy() {
     esac
   fi || fail "cannot open the step's output"
   opened="$opened $1" suffix=
+  tally=$at.$1-count
+  has_slot || tally=/dev/null
   {
     trap '' HUP TERM USR1 USR2
-    exec dd bs=128k <&"$2" >&9 2>>"$at.$1-count" 3>&- 4<&- 5<&- 6<&- 7>&- 9>&-
+    exec dd bs=128k <&"$2" >&9 2>>"$tally" 3>&- 4<&- 5<&- 6<&- 7>&- 9>&-
   } &
   exec 9>&-
 }
@@ -160,7 +182,7 @@ finish_copy() {
     copied=$?
     if [ "$copied" -le 128 ] || [ -z "$interrupted" ]; then break; fi
   done
-  [ "$copied" = 0 ] || while read -r line; do
+  [ "$copied" = 0 ] || ! has_slot || while read -r line; do
     case $line in dd:*) echo "srun: error: cannot write the step's output: ${line##*: }" >&2 ;; esac
   done <"$at.$1-count"
   return "$copied"
@@ -183,12 +205,14 @@ reconnect() {
   dismiss "$stand_in"
   dismiss "$feeder"
   exec 4<&- 5<&- 6<&- 7>&-
+  has_slot || gone
   count_copy out "$out_copier"
   out_bytes=$((out_bytes + count))
   count_copy err "$err_copier"
   err_bytes=$((err_bytes + count))
   out_copier='' err_copier='' feeder=''
   await_next_service
+  has_slot || gone
   connect
 }
 
@@ -202,8 +226,10 @@ cancel() {
   trap - HUP INT TERM
   cancelled=$1
   call "cancel $1"
+  [ -z "$waiting" ] || exit $((128 + $1))
 }
 
+[ "$is_fallback" = no ] || await_directory
 find_service || gone
 [ -w "$job/requests" ] || fail "this srun belongs to another user's job"
 
@@ -232,6 +258,13 @@ while :; do
     [ -n "$interrupted" ] || reconnect
     continue
   fi
+  if [ "$order" = wait ]; then # The service will open the orders again when it has room.
+    waiting=1
+    [ -z "$cancelled" ] || exit $((128 + cancelled))
+    [ -z "$text" ] || printf '%s: %s\n' "$called_as" "$text" >&2
+    continue
+  fi
+  waiting=
   # The step waits for the answer about its program, and later there is time.
   if [ -n "$stand_in" ] && [ "$order" != program ]; then
     dismiss "$stand_in"

@@ -1,0 +1,68 @@
+package dev.muster.cli;
+
+import static dev.muster.cli.TestCluster.await;
+import static dev.muster.cli.TestCluster.execute;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.muster.cli.Muster.Result;
+import dev.muster.cli.site.OwnFiles;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** {@code up} and {@code down}, with a directory that has lost files or has no room. */
+@Tag("slow")
+@OnPresets(Preset.DAEMONS)
+class DamagedDirectoryTest extends SiteStories {
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void downEndsEverythingThoughTheSpoolAndStateAreGone(boolean agentIsDead) throws Exception {
+    story.configure("NodeName=n1").discardCluster();
+    TestCluster daemons = story.daemons();
+    story.submit("--wrap=sleep 600 & echo pids $$ $! $PPID >>log; wait");
+    List<String> pids = new ArrayList<>(List.of(awaitLog("pids").split(" ", -1)));
+    pids.add(Long.toString(daemons.pid("n1")));
+    pids.add(Long.toString(daemons.pid("controller")));
+    if (agentIsDead) {
+      daemons.kill("n1");
+    }
+    OwnFiles.deleteTree(daemons.root().resolve("spool"));
+    OwnFiles.deleteTree(daemons.root().resolve("state"));
+
+    assertThat(execute("down", daemons.root().toString())).isEqualTo(new Result(0, "", ""));
+    await("all of " + pids + " have gone", () -> pids.stream().noneMatch(SiteStories::runs));
+  }
+
+  @Test
+  void upFailsOnAFullDiskAndWhenTheStoreDoes() throws Exception {
+    boolean mayMount = new ProcessBuilder("unshare", "-m", "true").start().waitFor() == 0;
+    assumeTrue(mayMount || Boolean.parseBoolean(System.getenv("CI")), "needs to mount a tmpfs");
+    Path script =
+        story.write(
+            "script",
+            """
+            #!/bin/bash
+            mkdir -p small c/state; echo NodeName=n1 >conf
+            mount -t tmpfs -o size=1500k tmpfs small
+            "$@" up small/c --config conf; echo $?
+            mount -t tmpfs -o size=4m,mode=700 tmpfs c/state
+            "$@" up c --config conf; echo $?
+            cat /dev/zero >c/state/fill 2>/dev/null
+            FAT=$(head -c 100000 /dev/urandom | base64 | head -c 100000) "$@" submit --dir c --hold --wrap true >/dev/null 2>&1 &
+            until grep -q 'state store fails' c/log/controller.log; do sleep 0.1; done
+            "$@" up c; echo $?
+            kill $! 2>/dev/null; wait; rm c/state/fill; "$@" down c
+            """);
+    Result result = Muster.runFromShell(story.directory(), "exec unshare -m " + script + " \"$@\"");
+
+    assertThat(result.out()).as(result.err()).isEqualTo("1\n0\n1\n");
+    assertThat(result.err()).contains("small/c has less than", "disk is full");
+    assertThat(Files.exists(story.directory().resolve("c/controller.pid"))).isFalse();
+  }
+}
