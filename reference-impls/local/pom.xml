@@ -34,6 +34,17 @@
       <artifactId>muster-testkit</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-launcher</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-loader-tools</artifactId>
+      <version>3.5.16</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

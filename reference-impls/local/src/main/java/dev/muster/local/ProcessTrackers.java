@@ -19,8 +19,8 @@ import java.util.stream.Stream;
 /**
  * The trackers that run processes. Whoever makes one closes it.
  *
- * <p>The two native ones need Linux on x86-64 or AArch64, glibc 2.34 and JNA. Each proves that it
- * works here by running one short process before it is handed out.
+ * <p>The two native ones need Linux on x86-64 or AArch64, glibc 2.28 or musl, and JNA. Each proves
+ * that it works here by running one short process before it is handed out.
  */
 public final class ProcessTrackers {
   private record Choice(Backend backend, List<Caveat> caveats) {

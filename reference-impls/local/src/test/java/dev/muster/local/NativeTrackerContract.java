@@ -8,19 +8,25 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.muster.api.Channel;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.OsText;
 import dev.muster.api.Redirect;
+import dev.muster.api.ResourceLimit;
 import dev.muster.api.Signal;
 import dev.muster.api.StepSpec;
 import dev.muster.api.Usage;
+import dev.muster.local.linux.Pidfds;
 import dev.muster.spi.proctrack.StartException;
+import java.io.Closeable;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.regex.Matcher;
@@ -172,11 +178,46 @@ abstract class NativeTrackerContract extends TrackerContract {
 
   @Test
   void needsNoThreadForEachTask() {
+    assumeTrue(Pidfds.exist(), "without pidfds a thread waits for each task");
     int before = Machine.threads().size();
     Tasks tasks = start(command("sleep", "600").tasks(100).input(Redirect.stream()));
     assertThat(await(tasks.container.inspect())).hasSize(100);
     assertThat(Machine.threads()).hasSizeLessThan(before + 20);
     tasks.kill();
+  }
+
+  @Test
+  void noDescriptorLeaksWhileTheHostOpensMore() throws Exception {
+    List<Closeable> held = new ArrayList<>();
+    try {
+      for (int round = 0; round < 8; round++) {
+        CompletableFuture<Tasks> started =
+            CompletableFuture.supplyAsync(() -> start(shell("ls /proc/$$/fd").tasks(4)));
+        for (int i = 0; i < 100; i++) {
+          held.add(new FileInputStream("/dev/null"));
+        }
+        Tasks tasks = started.join().finish();
+        for (int rank = 0; rank < 4; rank++) {
+          assertThat(tasks.text(rank, Channel.STDOUT)).isEqualTo("0\n1\n2\n");
+        }
+      }
+    } finally {
+      for (Closeable file : held) {
+        file.close();
+      }
+    }
+  }
+
+  @Test
+  void aUmaskAndLimitsLeaveTheEnvironmentAndTheHostAlone() throws IOException {
+    String before = Files.readString(Path.of("/proc/self/limits"));
+    StepSpec.Builder spec = command("/usr/bin/env").clearEnvironment().environment("A.B", "c");
+    Tasks tasks = run(spec.umask(0077).resourceLimit(ResourceLimit.STACK, 3 << 20));
+    assertThat(tasks.stdout().lines().filter(line -> !line.startsWith("MUSTER_CONTAINER_")))
+        .containsExactly("A.B=c");
+    assertThat(Path.of("/proc/self/limits")).hasContent(before);
+    assertThat(Files.readString(Path.of("/proc/self/status")))
+        .contains(run(shell("grep Umask /proc/$$/status")).stdout());
   }
 
   @Test

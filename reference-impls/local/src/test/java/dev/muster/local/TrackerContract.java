@@ -7,11 +7,15 @@ import static dev.muster.local.Tasks.command;
 import static dev.muster.local.Tasks.shell;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.muster.api.Channel;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.OsText;
 import dev.muster.api.Program;
 import dev.muster.api.Redirect;
+import dev.muster.api.ResourceLimit;
 import dev.muster.api.Signal;
 import dev.muster.api.StepSpec;
 import dev.muster.api.spi.ProcessInfo;
@@ -24,13 +28,18 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** What every process tracker does. Each test also shows that closing leaves nothing behind. */
 abstract class TrackerContract {
@@ -77,6 +86,88 @@ abstract class TrackerContract {
   static StepSpec.Builder script(String content, String... arguments) {
     return StepSpec.of(Program.script(OsText.encode(content), List.of(arguments)))
         .output(Redirect.stream());
+  }
+
+  private static List<String> limitsOf(String row, String table) {
+    String line = table.lines().filter(each -> each.startsWith(row)).findFirst().orElseThrow();
+    return List.of(line.substring(row.length()).strip().split(" +")).subList(0, 2);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "AS, Max address space, 8589934592",
+    "CORE, Max core file size, 2048",
+    "CPU, Max cpu time, 777",
+    "DATA, Max data size, 4294967296",
+    "FSIZE, Max file size, 1048576",
+    "MEMLOCK, Max locked memory, 32768",
+    "NOFILE, Max open files, 8",
+    "NPROC, Max processes, 999",
+    "RSS, Max resident set, 1048576",
+    "STACK, Max stack size, 1048576"
+  })
+  void setsASoftLimitAndNoHardOne(ResourceLimit limit, String row, long value) throws IOException {
+    String hard = limitsOf(row, Files.readString(Path.of("/proc/self/limits"))).get(1);
+    assumeTrue(hard.equals("unlimited") || Long.parseLong(hard) >= value, "the hard limit is low");
+    Tasks tasks = run(command("cat", "/proc/self/limits").resourceLimit(limit, value));
+    assertThat(limitsOf(row, tasks.stdout())).containsExactly("" + value, hard);
+  }
+
+  @Test
+  void aLimitAboveTheHardOneIsLoweredWithAWarning() throws IOException {
+    String row = "Max open files"; // The kernel always limits this one.
+    String hard = limitsOf(row, Files.readString(Path.of("/proc/self/limits"))).get(1);
+    StepSpec.Builder spec = command("cat", "/proc/self/limits");
+    Tasks tasks = run(spec.resourceLimit(ResourceLimit.NOFILE, ResourceLimit.UNLIMITED));
+    assertThat(limitsOf(row, tasks.stdout())).containsExactly(hard, hard);
+    assertThat(tasks.text(0, Channel.STDERR))
+        .contains("RLIMIT_NOFILE is " + hard + " in place of unlimited");
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"AS", "DATA", "STACK", "NPROC", "FSIZE"})
+  void aLimitOfZeroIsNeverTheNodesFault(ResourceLimit limit) {
+    try {
+      assertThat(run(command("true").resourceLimit(limit, 0)).status()).isNotNull();
+    } catch (CompletionException e) {
+      assertThat(((StartException) e.getCause()).isNodeFault()).as(e.toString()).isFalse();
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0077, rw-------, rwx------", "0000, rw-rw-rw-, rwxrwxrwx"})
+  void outputAndItsDirectoriesAreMadeUnderTheUmask(String umask, String file, String directory)
+      throws IOException {
+    Path link = Files.createSymbolicLink(dir.resolve("link"), Path.of("errors"));
+    run(
+        shell("umask; : >own")
+            .umask(Integer.parseInt(umask, 8))
+            .directory(dir.toString())
+            .output(Redirect.file("logs/out"))
+            .error(Redirect.append(link.toString())));
+    assertThat(dir.resolve("logs/out")).hasContent(umask);
+    assertThat(Stream.of("logs/out", "errors", "own", "logs"))
+        .map(
+            name -> PosixFilePermissions.toString(Files.getPosixFilePermissions(dir.resolve(name))))
+        .containsExactly(file, file, file, directory);
+  }
+
+  @Test
+  void aTaskThatAsksToDieWithItsParentOutlivesTheThreadThatStartedIt() throws Exception {
+    Machine.require(Files.isExecutable(Path.of("/usr/bin/setpriv")), "setpriv");
+    Tasks tasks =
+        new Tasks(command("setpriv", "--pdeathsig", "KILL", "cat").input(Redirect.stream()));
+    Thread starter =
+        new Thread(
+            () -> {
+              await(tasks.startOn(tracker).container.write("asked\n".getBytes(UTF_8)));
+              assertThatCode(tasks::nextLine).doesNotThrowAnyException();
+            });
+    starter.start();
+    starter.join();
+    await(tasks.container.write("still here\n".getBytes(UTF_8)));
+    tasks.container.closeInput();
+    assertThat(tasks.finish().stdout()).isEqualTo("asked\nstill here\n");
   }
 
   @Test

@@ -58,6 +58,11 @@ class TrackerContractsTest {
     }
 
     @Override
+    public boolean runsAsJobUser() {
+      return tracker.runsAsJobUser();
+    }
+
+    @Override
     public CompletionStage<Container> start(StartRequest request) {
       return tracker.start(request);
     }

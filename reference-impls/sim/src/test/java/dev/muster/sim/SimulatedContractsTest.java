@@ -116,7 +116,7 @@ class SimulatedContractsTest {
     /** A simulated node has no files. */
     @Override
     protected Set<String> skippedChecks() {
-      return Set.of("tasksShareAnOutputFile");
+      return Set.of("tasksShareAnOutputFile", "makesOutputFilesUnderTheUmask");
     }
 
     @Override

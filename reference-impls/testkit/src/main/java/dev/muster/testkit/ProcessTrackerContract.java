@@ -5,8 +5,10 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.muster.api.Channel;
 import dev.muster.api.ExitStatus;
+import dev.muster.api.JobSpec;
 import dev.muster.api.Program;
 import dev.muster.api.Redirect;
+import dev.muster.api.ResourceLimit;
 import dev.muster.api.Signal;
 import dev.muster.api.StepId;
 import dev.muster.api.StepSpec;
@@ -17,6 +19,7 @@ import dev.muster.spi.proctrack.StartException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -32,9 +35,11 @@ import org.junit.jupiter.api.Test;
  * What Muster relies on in a {@link ProcessTracker} and its containers.
  *
  * <p><b>What it calls.</b> It runs the {@link SampleProgram}s, two tasks to a step and up to eight
- * steps at once, for made-up jobs with no user. It signals and destroys only those. For a tracker
- * of commands or scripts they need {@code sh}, {@code sleep}, {@code cat} and {@code dd}. Any other
- * tracker says through {@link #step} how they are run.
+ * steps at once, for made-up jobs. They have no user, unless the tracker {@linkplain
+ * ProcessTracker#runsAsJobUser() changes user}: then some are {@code nobody}'s. It signals and
+ * destroys only those. For a tracker of commands or scripts they need {@code sh}, {@code sleep},
+ * {@code cat}, {@code dd} and {@code id}. Any other tracker says through {@link #step} how they are
+ * run.
  */
 public abstract class ProcessTrackerContract extends Contract {
   private static final int FLOOD_BYTES = 1 << 20;
@@ -125,6 +130,71 @@ public abstract class ProcessTrackerContract extends Contract {
             Channel.STDOUT,
             TrackedStep::variableOf,
             "Give each task its Task.environment() unchanged, not that of the step's spec.");
+  }
+
+  @Test
+  void givesTasksTheirUmaskAndLimits() {
+    run(spec(SampleProgram.PRINT_LIMITS).umask(0067).resourceLimit(ResourceLimit.NOFILE, 77))
+        .expectOutput(
+            Channel.STDOUT,
+            rank -> "0067\n77\n",
+            "Give each task the umask() and the resourceLimits() of the step's spec.");
+  }
+
+  @Test
+  void makesOutputFilesUnderTheUmask() throws IOException {
+    Path file = scratch.resolve("private");
+    Redirect output = Redirect.file(file.toString());
+    request(spec(SampleProgram.GREET).umask(0007).output(output).error(output))
+        .startUnlessRefusedBy(tracker())
+        .finish();
+    String mode = PosixFilePermissions.toString(Files.getPosixFilePermissions(file));
+    rule("Make output files under the umask() of the step's spec.")
+        .require(mode.equals("rw-rw----"), "Under the umask 0007, an output file is " + mode);
+  }
+
+  @Test
+  void runsTasksAsTheirJobsUserIfItSaysSo() {
+    requestOf("nobody", spec(SampleProgram.PRINT_USER))
+        .startUnlessRefusedBy(tracker())
+        .finish()
+        .expectOutput(
+            Channel.STDOUT,
+            rank -> "nobody\n",
+            "runsAsJobUser() is true, so run each task as its job's user, or refuse the job.");
+  }
+
+  @Test
+  void refusesRootAndStrangersIfItChangesUser() {
+    expectRefusal("root", spec(SampleProgram.PRINT_USER), "has uid 0");
+    expectRefusal("muster-contract", spec(SampleProgram.PRINT_USER), "has no account");
+  }
+
+  @Test
+  void opensFilesAsTheJobsUserIfItChangesUser() throws IOException {
+    assumeTrue(!System.getProperty("user.name").equals("nobody"), "the test runs as nobody");
+    Files.setPosixFilePermissions(scratch, PosixFilePermissions.fromString("rwx------"));
+    Redirect output = Redirect.file(scratch.resolve("out").toString());
+    expectRefusal(
+        "nobody", spec(SampleProgram.PRINT_USER).output(output), "may not write the output file");
+  }
+
+  private void expectRefusal(String user, StepSpec.Builder spec, String because) {
+    TrackedStep step = requestOf(user, spec);
+    Answer<Container> answer = step.tryToStartOn(tracker());
+    if (answer.failure() == null) {
+      step.started(answer);
+    }
+    rule("runsAsJobUser() is true, so refuse this job with StartException.jobFault.")
+        .require(
+            answer.failure() instanceof StartException refusal && !refusal.isNodeFault(),
+            "A job was not refused, though its user " + user + " " + because);
+  }
+
+  private TrackedStep requestOf(String user, StepSpec.Builder spec) {
+    assumeTrue(tracker().runsAsJobUser(), "the tracker does not change user");
+    SampleJob job = SampleJob.of(JobSpec.allocation().user(user).runAsUser(true));
+    return new TrackedStep(this, job.step(0, spec.build()));
   }
 
   @Test

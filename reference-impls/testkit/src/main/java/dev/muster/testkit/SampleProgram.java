@@ -26,5 +26,9 @@ public enum SampleProgram {
   /** Begins to ignore SIGTERM, writes something to its standard output, and runs until SIGKILL. */
   IGNORE_TERM,
   /** Starts a child that behaves as {@link #IGNORE_TERM}, and itself behaves as {@link #HANG}. */
-  STUBBORN_CHILD
+  STUBBORN_CHILD,
+  /** Writes its umask in four octal digits and its soft limit on open files, as two lines. */
+  PRINT_LIMITS,
+  /** Writes the name of its user and a line feed. */
+  PRINT_USER
 }

@@ -48,6 +48,8 @@ final class ShellSamples {
       case GREET -> "echo hello";
       case COMPLAIN -> "echo sorry >&2; exit 3";
       case PRINT_VARIABLE -> "printf %s \"$SAMPLE\"";
+      case PRINT_LIMITS -> "umask; ulimit -S -n";
+      case PRINT_USER -> "exec id -un";
       case FLOOD -> "exec dd if=/dev/zero bs=1024 count=1024 2>/dev/null";
       case COPY_INPUT -> "exec cat";
       case IGNORE_TERM -> STUBBORN + "exec sleep 600";

@@ -50,6 +50,9 @@ class BrokenNodePluginsTest {
       ignores back-pressure | outputWaitsForItsReaderAndHoldsUpNoOtherStep | had no room
       reuses its buffer | outputWaitsForItsReaderAndHoldsUpNoOtherStep | pass a copy
       denies every step | neverDeniesAStepThatRuns | start it a second time
+      ignores the umask | givesTasksTheirUmaskAndLimits | umask() and the resourceLimits()
+      claims to change user | runsTasksAsTheirJobsUserIfItSaysSo | run each task as its job's user
+      claims to change user | refusesRootAndStrangersIfItChangesUser | root has uid 0
       """)
   void trackers(String flaw, String check, String words) throws Exception {
     Verdicts.expect(Trackers::new, flaw, check, words);

@@ -1,5 +1,6 @@
 package dev.muster.testkit;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedStage;
 import static java.util.concurrent.CompletableFuture.failedStage;
 
@@ -32,6 +33,11 @@ record FlawedTracker(String flaw) implements ProcessTracker {
   }
 
   @Override
+  public boolean runsAsJobUser() {
+    return true;
+  }
+
+  @Override
   public boolean neverStarted(RecoverRequest request) {
     return flaw.equals("denies every step");
   }
@@ -44,6 +50,10 @@ record FlawedTracker(String flaw) implements ProcessTracker {
           flaw.equals("lets IOException out")
               ? new IOException("no")
               : StartException.notFound("no"));
+    }
+    if (!request.step().job().spec().user().orElse("nobody").equals("nobody")
+        && !flaw.equals("claims to change user")) {
+      return failedStage(StartException.jobFault("no"));
     }
     if (sample == SampleProgram.HANG && flaw.equals("completes at the end")) {
       return new CompletableFuture<>();
@@ -59,6 +69,11 @@ record FlawedTracker(String flaw) implements ProcessTracker {
     void run() {
       if (sample == SampleProgram.IGNORE_TERM) {
         request.step().ranks().forEach(rank -> write(rank, new byte[1]));
+      } else if (sample == SampleProgram.PRINT_LIMITS || sample == SampleProgram.PRINT_USER) {
+        String right = sample == SampleProgram.PRINT_USER ? "nobody\n" : "0067\n77\n";
+        String text = flaw.equals(Verdicts.SOUND) ? right : "the agent's";
+        request.step().ranks().forEach(rank -> write(rank, text.getBytes(UTF_8)));
+        end(ExitStatus.SUCCESS);
       } else if (sample == SampleProgram.FLOOD) {
         var unused =
             CompletableFuture.allOf(

@@ -5,6 +5,7 @@ import dev.muster.local.keeper.Keeper;
 import dev.muster.local.keeper.TaskGroup;
 import dev.muster.local.launch.Launch;
 import dev.muster.local.linux.Descriptor;
+import dev.muster.local.linux.Pidfds;
 import dev.muster.local.linux.Poller;
 import dev.muster.local.linux.Processes;
 import dev.muster.local.procfs.ProcStat;
@@ -29,6 +30,8 @@ final class SessionBoundary implements Boundary {
   /** How many members are watched at a time; when they have gone, the next scan finds the rest. */
   private static final int MAX_WATCHED = 64;
 
+  private static final long LONGEST_PAUSE_MILLIS = 250;
+
   private final Sessions tracker;
   private final String markerValue;
   private final SessionScan scan;
@@ -37,6 +40,7 @@ final class SessionBoundary implements Boundary {
   private final Set<Descriptor> watched = ConcurrentHashMap.newKeySet();
   private volatile Optional<OomScore> score = Optional.empty();
   private volatile boolean tasksEnded;
+  private volatile boolean released;
 
   /** Once the tasks have ended and a scan finds nothing, nothing can appear again. */
   private volatile boolean empty;
@@ -121,6 +125,13 @@ final class SessionBoundary implements Boundary {
   private void watchMembers(CompletableFuture<Void> done) {
     try {
       List<ProcStat> members = members();
+      for (long pause = 1; !members.isEmpty() && !Pidfds.exist(); members = members()) {
+        // Nothing else tells of the end of a process that is not a child.
+        ProcessId first = ProcessId.of(members.get(0));
+        for (; first.isAlive() && !released; pause = Math.min(2 * pause, LONGEST_PAUSE_MILLIS)) {
+          Thread.sleep(pause);
+        }
+      }
       if (members.isEmpty()) {
         done.complete(null);
       } else {
@@ -128,13 +139,13 @@ final class SessionBoundary implements Boundary {
             Stages.all(members.stream().limit(MAX_WATCHED).map(this::endOf)),
             () -> workers.execute(() -> watchMembers(done)));
       }
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | InterruptedException e) {
       done.completeExceptionally(e);
     }
   }
 
   private CompletionStage<Void> endOf(ProcStat member) {
-    OptionalInt fd = Processes.pidfd(member);
+    OptionalInt fd = Pidfds.of(member);
     if (fd.isEmpty()) {
       return Stages.DONE;
     }
@@ -153,6 +164,7 @@ final class SessionBoundary implements Boundary {
   @Override
   public void release() {
     scan.forget();
+    released = true;
     watched.forEach(Descriptor::close);
   }
 }

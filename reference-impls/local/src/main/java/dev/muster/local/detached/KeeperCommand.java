@@ -2,17 +2,12 @@ package dev.muster.local.detached;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.sun.jna.Native;
 import dev.muster.api.OsText;
-import dev.muster.api.Program;
-import dev.muster.spi.proctrack.TaskListener;
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
-import java.net.URISyntaxException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.security.CodeSource;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,8 +17,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
-import org.slf4j.Logger;
 
 /** Starts keepers, from wherever this JVM has its own code. */
 final class KeeperCommand {
@@ -58,33 +51,14 @@ final class KeeperCommand {
   private final Path directory;
   private final String tag;
   private final String java = System.getProperty("java.home") + "/bin/java";
-  private final List<File> classPath =
-      Stream.of(KeeperMain.class, Program.class, TaskListener.class, Native.class, Logger.class)
-          .map(KeeperCommand::location)
-          .distinct()
-          .toList();
-  private final int codeStamp =
-      Objects.hash(java, classPath, classPath.stream().map(File::lastModified).toList());
+  private final List<File> classPath;
+  private final int codeStamp;
 
-  KeeperCommand(Path directory, String tag) {
+  KeeperCommand(Path directory, String tag) throws IOException {
     this.directory = directory;
     this.tag = tag;
-  }
-
-  private static File location(Class<?> type) {
-    CodeSource source = type.getProtectionDomain().getCodeSource();
-    try {
-      if (source != null && source.getLocation().getProtocol().equals("file")) {
-        return new File(source.getLocation().toURI());
-      }
-    } catch (URISyntaxException e) {
-      throw new UnsupportedOperationException(
-          "a keeper cannot be started from " + source.getLocation(), e);
-    }
-    throw new UnsupportedOperationException(
-        "a keeper cannot be started, because "
-            + type.getName()
-            + " is not in a plain jar or directory");
+    classPath = KeeperClassPath.find(directory);
+    codeStamp = Objects.hash(java, classPath, classPath.stream().map(File::lastModified).toList());
   }
 
   String stamp(JobUser user) {

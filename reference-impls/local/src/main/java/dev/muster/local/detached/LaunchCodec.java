@@ -3,14 +3,18 @@ package dev.muster.local.detached;
 import dev.muster.api.OsText;
 import dev.muster.api.Program;
 import dev.muster.api.Redirect;
+import dev.muster.api.ResourceLimit;
 import dev.muster.local.launch.Launch;
+import dev.muster.local.launch.ProcessSettings;
 import dev.muster.spi.proctrack.StartException;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.Set;
 
 /** A launch in a frame. Each task's variables are given as changes to those of the task before. */
@@ -38,6 +42,8 @@ final class LaunchCodec {
     out.putText(launch.earlierOutputSuffix().orElse(""));
     out.putTexts(
         launch.outputFiles().stream().filter(Redirect::overwrites).map(Redirect::path).toList());
+    out.putInt(launch.settings().umask().orElse(-1)).putInt(launch.settings().limits().size());
+    launch.settings().limits().forEach((limit, value) -> out.putText(limit.name()).putLong(value));
     return out;
   }
 
@@ -85,7 +91,23 @@ final class LaunchCodec {
                 marked(task.output(), overwritten),
                 marked(task.error(), overwritten)));
     return new Launch(
-        in.container, program, Optional.of(directory), inherits, tasks, Optional.empty(), suffix);
+        in.container,
+        program,
+        Optional.of(directory),
+        inherits,
+        tasks,
+        Optional.empty(),
+        suffix,
+        in.hasMore() ? settings(in) : ProcessSettings.NONE);
+  }
+
+  private static ProcessSettings settings(Frame in) {
+    int umask = in.getInt();
+    Map<ResourceLimit, Long> limits = new EnumMap<>(ResourceLimit.class);
+    for (int left = in.getCount(Long.BYTES); left > 0; left--) {
+      limits.put(ResourceLimit.valueOf(in.getText()), in.getLong());
+    }
+    return new ProcessSettings(umask < 0 ? OptionalInt.empty() : OptionalInt.of(umask), limits);
   }
 
   private static Redirect marked(Redirect output, Set<String> overwritten) {

@@ -7,6 +7,7 @@ import dev.muster.api.Redirect;
 import dev.muster.api.spi.StepContext;
 import dev.muster.local.launch.FileErrors;
 import dev.muster.local.launch.OutputFile;
+import dev.muster.local.launch.ProcessSettings;
 import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.StartRequest;
 import java.io.FileOutputStream;
@@ -57,7 +58,11 @@ final class Results implements AutoCloseable {
       if (FileErrors.isFifo(file)) {
         throw new IOException(file + " (a function cannot write to a FIFO)");
       }
-      if (OutputFile.prepare(step.spec().directory(), redirect, step.job().earlierOutputSuffix())) {
+      if (OutputFile.prepare(
+          step.spec().directory(),
+          redirect,
+          step.job().earlierOutputSuffix(),
+          ProcessSettings.of(step.spec()))) {
         new FileOutputStream(file.toFile()).close();
       }
       files.put(redirect, new FileOutputStream(file.toFile(), true));

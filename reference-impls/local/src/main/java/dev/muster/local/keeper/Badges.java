@@ -9,23 +9,27 @@ import dev.muster.local.procfs.ProcStat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Optional;
 
-/** Recognises the children that wait at a {@link CgroupGate}, by the name of a file they hold. */
+/** Recognises the children that wait at a {@link SpawnGate}, by the name of a file they hold. */
 public final class Badges {
   static final int FD = 3;
   static final String PURPOSE = "barrier";
 
   private Badges() {}
 
-  /** Which of these pids wears the badge; throws if none does. */
+  /** The pid that wears the badge, most likely one of these; throws if none does. */
   public static int wearer(String badge, int[] candidates) {
-    // The search began just before its birth, so it is among the first.
-    for (int pid : candidates) {
-      if (of(pid).equals(badge)) {
-        return pid;
-      }
-    }
-    throw new IllegalStateException("it cannot be seen in /proc");
+    // The search began just before its birth, so it is among the first, unless /proc hid it from
+    // its keeper.
+    return among(candidates, badge)
+        .or(() -> among(ProcFiles.allPids(), badge))
+        .orElseThrow(() -> new IllegalStateException("it cannot be seen in /proc"));
+  }
+
+  private static Optional<Integer> among(int[] pids, String badge) {
+    return Arrays.stream(pids).filter(pid -> of(pid).equals(badge)).boxed().findFirst();
   }
 
   private static String of(int pid) {

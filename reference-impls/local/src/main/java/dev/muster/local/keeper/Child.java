@@ -5,12 +5,14 @@ import dev.muster.api.Signal;
 import dev.muster.api.Usage;
 import dev.muster.local.linux.Descriptor;
 import dev.muster.local.linux.OsException;
+import dev.muster.local.linux.Pidfds;
 import dev.muster.local.linux.Poller;
 import dev.muster.local.linux.Processes;
 import dev.muster.local.threads.Stages;
 import dev.muster.spi.proctrack.TaskListener;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
 import org.jspecify.annotations.Nullable;
 
 /** One task's process, from its spawn until it is reaped. */
@@ -37,7 +39,11 @@ final class Child {
   /** Begins to wait for its end. If that fails it is killed, as nobody would hear of it again. */
   void watch(Poller poller) {
     try {
-      Descriptor descriptor = poller.own(Processes.pidfdOfChild(pid));
+      if (!Pidfds.exist()) {
+        waitOnAThread();
+        return;
+      }
+      Descriptor descriptor = poller.own(Pidfds.ofChild(pid));
       synchronized (this) {
         pidfd = descriptor;
       }
@@ -48,6 +54,14 @@ final class Child {
       }
       collect(true);
       throw e;
+    }
+  }
+
+  private void waitOnAThread() {
+    try {
+      workers.execute(() -> collect(true));
+    } catch (RejectedExecutionException | OutOfMemoryError noThread) {
+      throw new OsException(OsException.EAGAIN);
     }
   }
 

@@ -18,16 +18,17 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** A task group whose tasks are children of this JVM. */
 final class Children implements TaskGroup {
   private @Nullable Launch unstarted;
+  private final Function<Launch, Spawner> spawners;
 
   private final ErrorOutput errors;
   private final TaskListener listener;
-  private final Spawner spawner;
   private final Poller poller;
   private final Executor workers;
   private final Queue<Child> children = new ConcurrentLinkedQueue<>();
@@ -36,11 +37,16 @@ final class Children implements TaskGroup {
   private final CompletableFuture<Void> exited = new CompletableFuture<>();
   private volatile @Nullable Command command;
 
-  Children(Launch launch, TaskListener listener, Spawner spawner, Poller poller, Executor workers) {
+  Children(
+      Launch launch,
+      TaskListener listener,
+      Function<Launch, Spawner> spawners,
+      Poller poller,
+      Executor workers) {
     this.unstarted = launch;
     this.errors = ErrorOutput.of(launch);
     this.listener = listener;
-    this.spawner = spawner;
+    this.spawners = spawners;
     this.poller = poller;
     this.workers = workers;
   }
@@ -66,18 +72,23 @@ final class Children implements TaskGroup {
   private void spawnAll(Launch launch, Consumer<ProcessId> started) {
     Command prepared = Command.of(launch.program());
     command = prepared;
+    Spawner spawner = spawners.apply(launch);
     try (JobFiles files = JobFiles.open(launch)) {
       for (Launch.Task task : launch.tasks()) {
         if (Thread.currentThread().isInterrupted()) {
           throw StartException.nodeFault("interrupted while starting task " + task.rank());
         }
-        spawn(prepared, task, files, started);
+        spawn(spawner, prepared, task, files, started);
       }
     }
   }
 
   private void spawn(
-      Command prepared, Launch.Task task, JobFiles files, Consumer<ProcessId> started) {
+      Spawner spawner,
+      Command prepared,
+      Launch.Task task,
+      JobFiles files,
+      Consumer<ProcessId> started) {
     try (TaskStreams streams = new TaskStreams(task, files, poller)) {
       int pid = spawner.spawn(prepared, task, files.directory(), streams.open());
       Child child = new Child(task.rank(), pid, workers);

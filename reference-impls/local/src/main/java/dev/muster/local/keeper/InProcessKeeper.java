@@ -6,7 +6,6 @@ import dev.muster.spi.proctrack.TaskListener;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.IntConsumer;
-import java.util.function.Supplier;
 
 /** The keeper whose tasks are children of this JVM. It waits only for pids that it spawned. */
 public final class InProcessKeeper implements Keeper {
@@ -30,8 +29,11 @@ public final class InProcessKeeper implements Keeper {
 
   /** As {@link #keep}, for a keeper that may neither see nor move its children itself. */
   public TaskGroup keepWithUsher(Launch launch, Optional<Usher> usher, TaskListener listener) {
-    Optional<Supplier<CgroupGate>> gates = usher.map(one -> () -> CgroupGate.open(one, kit));
     return new Children(
-        launch, listener, new Spawner(launch, environments, gates), kit.poller(), kit.workers());
+        launch,
+        listener,
+        each -> new Spawner(each, environments, usher, kit),
+        kit.poller(),
+        kit.workers());
   }
 }

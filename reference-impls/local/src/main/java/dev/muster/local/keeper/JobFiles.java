@@ -32,7 +32,8 @@ final class JobFiles implements AutoCloseable {
       launch.directory().ifPresent(files::enter);
       for (Redirect file : launch.outputFiles()) {
         int truncate =
-            OutputFile.prepare(launch.directory(), file, launch.earlierOutputSuffix())
+            OutputFile.prepare(
+                    launch.directory(), file, launch.earlierOutputSuffix(), launch.settings())
                 ? O_TRUNC
                 : 0;
         files.shared.put(

@@ -110,6 +110,10 @@ public final class Command implements AutoCloseable {
     return words;
   }
 
+  public List<String> arguments() {
+    return words.subList(1, words.size());
+  }
+
   /** The files that the name may mean, in order, given a task's {@code PATH}. */
   public List<String> candidates(String path) {
     if (!isSearched()) {

@@ -26,7 +26,8 @@ public record Launch(
     boolean inheritsEnvironment,
     List<Task> tasks,
     Optional<Grant> grant,
-    Optional<String> earlierOutputSuffix) {
+    Optional<String> earlierOutputSuffix,
+    ProcessSettings settings) {
 
   /** A launch that is no job's, such as a hook's. */
   public Launch(
@@ -35,7 +36,15 @@ public record Launch(
       Optional<String> directory,
       boolean inheritsEnvironment,
       List<Task> tasks) {
-    this(label, program, directory, inheritsEnvironment, tasks, Optional.empty(), Optional.empty());
+    this(
+        label,
+        program,
+        directory,
+        inheritsEnvironment,
+        tasks,
+        Optional.empty(),
+        Optional.empty(),
+        ProcessSettings.NONE);
   }
 
   /** What differs from task to task. */
@@ -56,13 +65,21 @@ public record Launch(
         spec.inheritsEnvironment(),
         tasks,
         Optional.of(Grant.of(request.step())),
-        request.step().job().earlierOutputSuffix());
+        request.step().job().earlierOutputSuffix(),
+        ProcessSettings.of(spec));
   }
 
   /** This launch in another working directory. */
   public Launch in(String other) {
     return new Launch(
-        label, program, Optional.of(other), inheritsEnvironment, tasks, grant, earlierOutputSuffix);
+        label,
+        program,
+        Optional.of(other),
+        inheritsEnvironment,
+        tasks,
+        grant,
+        earlierOutputSuffix,
+        settings);
   }
 
   /** This launch with each task's variables rewritten. */
@@ -73,7 +90,14 @@ public record Launch(
           new Task(task.rank, change.apply(task.environment), task.input, task.output, task.error));
     }
     return new Launch(
-        label, program, directory, inheritsEnvironment, changed, grant, earlierOutputSuffix);
+        label,
+        program,
+        directory,
+        inheritsEnvironment,
+        changed,
+        grant,
+        earlierOutputSuffix,
+        settings);
   }
 
   /** The distinct files that tasks write to. */

@@ -89,6 +89,12 @@ public final class Fds {
     Libc.check(Libc.write(fd, bytes, bytes.length));
   }
 
+  /** Writes a short text, for a reader whose absence is no failure. */
+  public static void writeIfPossible(int fd, String text) {
+    byte[] bytes = OsText.encode(text);
+    Libc.write(fd, bytes, bytes.length);
+  }
+
   /** The present value of an open kernel control file, up to 256 bytes. */
   static String readControl(int fd) {
     byte[] buffer = new byte[256];

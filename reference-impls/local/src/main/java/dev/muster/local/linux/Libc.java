@@ -5,12 +5,40 @@ import com.sun.jna.Platform;
 import dev.muster.api.OsText;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /** The C library, mapped directly. Pointers are longs, so only 64-bit systems will do. */
 final class Libc {
   static final int WNOHANG = 1;
 
+  /** The loader of musl takes this name to mean itself. */
+  private static final String NAME = "libc.so.6";
+
   private static boolean loaded;
+  private static volatile boolean hasChdirAction;
+  private static volatile boolean hasCloseFromAction;
+  private static volatile boolean isGlibc;
+
+  /** In glibc since 2.29, and in musl since 1.1.24. */
+  static final class ChdirAction {
+    private ChdirAction() {}
+
+    static native int posix_spawn_file_actions_addfchdir_np(long actions, int fd);
+  }
+
+  /** In glibc since 2.34. */
+  static final class CloseFromAction {
+    private CloseFromAction() {}
+
+    static native int posix_spawn_file_actions_addclosefrom_np(long actions, int from);
+  }
+
+  /** Not in musl. */
+  static final class Glibc {
+    private Glibc() {}
+
+    static native String gnu_get_libc_version();
+  }
 
   private Libc() {}
 
@@ -26,8 +54,33 @@ final class Libc {
               + " on "
               + Platform.ARCH);
     }
-    Native.register(Libc.class, "libc.so.6");
+    Native.register(Libc.class, NAME);
+    hasChdirAction = linkIfPresent(ChdirAction.class);
+    hasCloseFromAction = linkIfPresent(CloseFromAction.class);
+    isGlibc = linkIfPresent(Glibc.class);
+    Pidfds.probe();
     loaded = true;
+  }
+
+  private static boolean linkIfPresent(Class<?> functions) {
+    try {
+      Native.register(functions, NAME);
+      return true;
+    } catch (UnsatisfiedLinkError e) {
+      return false;
+    }
+  }
+
+  static boolean hasChdirAction() {
+    return hasChdirAction;
+  }
+
+  static boolean hasCloseFromAction() {
+    return hasCloseFromAction;
+  }
+
+  static boolean isGlibc() {
+    return isGlibc;
   }
 
   static boolean isX86() {
@@ -101,6 +154,18 @@ final class Libc {
 
   static native int prctl(int option, long value, long third, long fourth, long fifth);
 
+  static native int prctl(int option, byte[] value, long third, long fourth, long fifth);
+
+  static native int prlimit(int pid, int resource, long @Nullable [] now, long @Nullable [] old);
+
+  static native int unshare(int flags);
+
+  static native int umask(int mask);
+
+  static native int chdir(byte[] path);
+
+  static native int fchdir(int fd);
+
   static native int setsid();
 
   static native int setgroups(long count, int[] groups);
@@ -146,8 +211,4 @@ final class Libc {
 
   static native int posix_spawn_file_actions_addopen(
       long actions, int fd, byte[] path, int flags, int mode);
-
-  static native int posix_spawn_file_actions_addfchdir_np(long actions, int fd);
-
-  static native int posix_spawn_file_actions_addclosefrom_np(long actions, int from);
 }

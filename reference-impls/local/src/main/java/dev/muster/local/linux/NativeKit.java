@@ -3,11 +3,13 @@ package dev.muster.local.linux;
 import dev.muster.local.threads.Pool;
 
 /** What all native containers and tasks of one tracker share. */
-public record NativeKit(Poller poller, PidCursor pids, Pool workers) implements AutoCloseable {
+public record NativeKit(Poller poller, PidCursor pids, Pool workers, SpawnThreads parents)
+    implements AutoCloseable {
   public static NativeKit start() {
     Poller poller = Poller.start();
     try {
-      return new NativeKit(poller, new PidCursor(poller), Pool.elastic("tracker"));
+      return new NativeKit(
+          poller, new PidCursor(poller), Pool.elastic("tracker"), new SpawnThreads());
     } catch (RuntimeException e) {
       poller.close();
       throw e;
@@ -17,6 +19,7 @@ public record NativeKit(Poller poller, PidCursor pids, Pool workers) implements 
   @Override
   public void close() {
     pids.close();
+    parents.close();
     workers.close();
     poller.close();
   }

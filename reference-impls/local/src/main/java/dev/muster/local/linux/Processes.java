@@ -1,23 +1,27 @@
 package dev.muster.local.linux;
 
 import dev.muster.api.ExitStatus;
+import dev.muster.api.ResourceLimit;
 import dev.muster.api.Signal;
 import dev.muster.api.Usage;
+import dev.muster.local.procfs.OwnSettings;
 import dev.muster.local.procfs.ProcStat;
 import dev.muster.local.procfs.ProcessId;
 import dev.muster.local.threads.Deadline;
 import java.time.Duration;
-import java.util.OptionalInt;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** Signals processes and collects their status. */
 public final class Processes {
-  private static final int SYS_PIDFD_SEND_SIGNAL = 424;
-  private static final int SYS_PIDFD_OPEN = 434;
   private static final int SYS_WAITID_X86 = 247;
   private static final int SYS_WAITID_ARM = 95;
   private static final int PR_GET_CHILD_SUBREAPER = 37;
+  private static final int PR_GET_DUMPABLE = 3;
+  private static final int F_SETOWN = 8;
+  private static final int F_SETSIG = 10;
+  private static final int O_ASYNC = 0x2000;
+  private static final long RLIM_INFINITY = -1;
   private static final int P_PID = 1;
   private static final int WEXITED = 4;
   private static final int WNOWAIT = 0x1000000;
@@ -57,38 +61,44 @@ public final class Processes {
         || isSubreaper[0] != 0;
   }
 
-  /** A descriptor that becomes readable when this unreaped child has ended. */
-  public static int pidfdOfChild(int pid) {
-    return Libc.check(Libc.syscall(SYS_PIDFD_OPEN, pid, 0, 0, 0));
+  /** Whether /proc shows a child before exec. With hidepid, a change of user has hidden it. */
+  public static boolean seesNewChildren() {
+    return Libc.prctl(PR_GET_DUMPABLE, 0L, 0, 0, 0) == 1 || ProcStat.read(1) != null;
   }
 
-  /** A descriptor for exactly this process, never a later one with its pid; empty if it is gone. */
-  public static OptionalInt pidfd(ProcStat process) {
-    int fd = (int) Libc.syscall(SYS_PIDFD_OPEN, process.pid(), 0, 0, 0);
-    if (fd < 0) {
-      OsException failure = new OsException(Libc.errno());
-      if (failure.isExhaustion()) {
-        throw failure;
-      }
-      return OptionalInt.empty();
-    }
-    boolean current = false;
-    try {
-      current = process.isCurrent();
-      return current ? OptionalInt.of(fd) : OptionalInt.empty();
-    } finally {
-      if (!current) {
-        Fds.close(fd);
-      }
-    }
+  /** Sets a soft limit of an unreaped child, and leaves the hard one as it is. */
+  public static void setSoftLimit(int child, ResourceLimit limit, long value) {
+    long[] softAndHard = new long[2];
+    Libc.check(Libc.prlimit(child, OwnSettings.number(limit), null, softAndHard));
+    softAndHard[0] = value == ResourceLimit.UNLIMITED ? RLIM_INFINITY : value;
+    Libc.check(Libc.prlimit(child, OwnSettings.number(limit), softAndHard, null));
   }
 
   /** Signals exactly this process, if it still exists and may be signalled. */
   public static void signal(ProcStat process, Signal signal) {
-    OptionalInt pidfd = pidfd(process);
-    if (pidfd.isPresent()) {
-      Libc.syscall(SYS_PIDFD_SEND_SIGNAL, pidfd.getAsInt(), signal.number(), 0, 0);
-      Fds.close(pidfd.getAsInt());
+    if (Pidfds.exist()) {
+      Pidfds.signal(process, signal);
+    } else {
+      signalAsOwnerOfPipe(process, signal);
+    }
+  }
+
+  /**
+   * The kernel signals a pipe's owner when there is something to read; see fcntl(2). It holds on to
+   * the owner itself and not to its number, just as a pidfd does.
+   */
+  private static void signalAsOwnerOfPipe(ProcStat process, Signal signal) {
+    Fds.Pipe pipe = Fds.pipe();
+    try {
+      if (Libc.fcntl(pipe.readEnd(), F_SETOWN, process.pid()) == 0 && process.isCurrent()) {
+        Libc.check(Libc.fcntl(pipe.readEnd(), F_SETSIG, signal.number()));
+        Fds.setFlags(pipe.readEnd(), O_ASYNC);
+        Fds.writeIfPossible(pipe.writeEnd(), "!");
+        Fds.setFlags(pipe.readEnd(), 0); // Closing the other end would signal it again.
+      }
+    } finally {
+      Fds.close(pipe.readEnd());
+      Fds.close(pipe.writeEnd());
     }
   }
 

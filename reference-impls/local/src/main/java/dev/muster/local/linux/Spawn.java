@@ -1,5 +1,6 @@
 package dev.muster.local.linux;
 
+import dev.muster.local.procfs.ProcFiles;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Path;
@@ -22,6 +23,7 @@ public final class Spawn implements AutoCloseable {
   private final List<Long> allocations = new ArrayList<>(3);
   private final long actions;
   private final long attributes;
+  private volatile int closedBelow;
 
   public Spawn() {
     actions = allocate(2 * STRUCT_BYTES);
@@ -37,8 +39,22 @@ public final class Spawn implements AutoCloseable {
         Libc.posix_spawnattr_setflags(attributes, (short) (SETSIGDEF | SETSIGMASK | SETSID)));
   }
 
+  public static boolean canChangeDirectory() {
+    return Libc.hasChdirAction();
+  }
+
+  /** Whether {@link #closeFrom} needs no check by {@link #mayHaveMissedDescriptors}. */
+  public static boolean closesEveryDescriptor() {
+    return Libc.hasCloseFromAction();
+  }
+
+  /** Whether a spawn can begin while another waits for its child. musl holds a lock. */
+  public static boolean canOverlap() {
+    return Libc.isGlibc();
+  }
+
   public void changeDirectory(int fd) {
-    Libc.checkReturned(Libc.posix_spawn_file_actions_addfchdir_np(actions, fd));
+    Libc.checkReturned(Libc.ChdirAction.posix_spawn_file_actions_addfchdir_np(actions, fd));
   }
 
   public void duplicate(int fd, int childFd) {
@@ -55,8 +71,29 @@ public final class Spawn implements AutoCloseable {
     Libc.checkReturned(Libc.posix_spawn_file_actions_addclose(actions, childFd));
   }
 
+  /** Without the C library's help, it closes every number that this JVM's table has room for. */
   public void closeFrom(int childFd) {
-    Libc.checkReturned(Libc.posix_spawn_file_actions_addclosefrom_np(actions, childFd));
+    if (closesEveryDescriptor()) {
+      Libc.checkReturned(
+          Libc.CloseFromAction.posix_spawn_file_actions_addclosefrom_np(actions, childFd));
+      return;
+    }
+    closedBelow = ProcFiles.ownDescriptorSlots();
+    for (int fd = childFd; fd < closedBelow; fd++) {
+      int error = Libc.posix_spawn_file_actions_addclose(actions, fd);
+      if (error == OsException.EBADF) {
+        break; // The table is larger than the limit on open files.
+      }
+      Libc.checkReturned(error);
+    }
+  }
+
+  /**
+   * Whether the table has grown since {@link #closeFrom}. It never shrinks, so if it has not by the
+   * time that the child exists, the child has closed everything.
+   */
+  public boolean mayHaveMissedDescriptors() {
+    return !closesEveryDescriptor() && ProcFiles.ownDescriptorSlots() > closedBelow;
   }
 
   /** Gives the child's pid once it is past exec. A child that fails before is already reaped. */

@@ -5,6 +5,8 @@ import dev.muster.local.launch.Command;
 import dev.muster.local.launch.FileErrors;
 import dev.muster.local.launch.Launch;
 import dev.muster.local.launch.OutputFile;
+import dev.muster.local.launch.ProcessSettings;
+import dev.muster.local.launch.ShellPrelude;
 import dev.muster.spi.proctrack.StartException;
 import java.io.File;
 import java.io.FileInputStream;
@@ -51,7 +53,8 @@ final class Builders {
     for (Redirect file : launch.outputFiles()) {
       try {
         boolean empties =
-            OutputFile.prepare(launch.directory(), file, launch.earlierOutputSuffix());
+            OutputFile.prepare(
+                launch.directory(), file, launch.earlierOutputSuffix(), launch.settings());
         new FileOutputStream(file(file), !empties).close();
       } catch (IOException e) {
         throw StartException.jobFault("cannot open the output file " + e.getMessage());
@@ -68,8 +71,7 @@ final class Builders {
     task.environment()
         .forEach((name, value) -> checkEncodable("the variable " + name, name + value));
     environment.putAll(task.environment());
-    List<String> words = new ArrayList<>(command.words());
-    words.set(0, find(environment.getOrDefault("PATH", Command.DEFAULT_PATH)));
+    List<String> words = words(find(environment.getOrDefault("PATH", Command.DEFAULT_PATH)), task);
     try {
       return builder
           .command(words)
@@ -87,6 +89,19 @@ final class Builders {
           ? StartException.notFound(message)
           : StartException.jobFault(message);
     }
+  }
+
+  private List<String> words(String executable, Launch.Task task) {
+    ProcessSettings changes = launch.settings().changes();
+    ShellPrelude prelude = new ShellPrelude();
+    if (task.rank() == launch.tasks().get(0).rank()) {
+      prelude.warn(launch.settings().warnings());
+    }
+    changes.umask().ifPresent(prelude::umask);
+    changes.limits().forEach(prelude::limit);
+    List<String> words = new ArrayList<>(command.words());
+    words.set(0, executable);
+    return prelude.isEmpty() ? words : prelude.before(executable, command.arguments());
   }
 
   /** The JDK would search this JVM's PATH, not the task's. */

@@ -9,6 +9,7 @@ import dev.muster.spi.proctrack.TaskListener;
 /** Containers that need only the JDK, and a thread for each task and each of its streams. */
 public final class PortableBackend implements Backend {
   private final Pool threads = Pool.elastic("process");
+  private final Pool parents = Pool.forParents("spawn");
 
   @Override
   public String name() {
@@ -17,11 +18,12 @@ public final class PortableBackend implements Backend {
 
   @Override
   public ProcessContainer create(Launch launch, TaskListener listener) {
-    return new PortableContainer(launch, listener, threads);
+    return new PortableContainer(launch, listener, threads, parents);
   }
 
   @Override
   public void close() {
+    parents.close();
     threads.close();
   }
 }

@@ -8,6 +8,7 @@ import dev.muster.local.launch.Launch;
 import dev.muster.local.launch.ProcessContainer;
 import dev.muster.local.procfs.ProcInspector;
 import dev.muster.local.procfs.ProcStat;
+import dev.muster.local.threads.Pool;
 import dev.muster.local.threads.Stages;
 import dev.muster.spi.proctrack.TaskListener;
 import java.io.IOException;
@@ -36,6 +37,7 @@ final class PortableContainer implements ProcessContainer {
   private final Launch launch;
   private final TaskListener listener;
   private final Executor threads;
+  private final Pool parents;
   private final Queue<PortableTask> tasks = new ConcurrentLinkedQueue<>();
   private final Set<Signal> sent = ConcurrentHashMap.newKeySet();
   private final Set<ProcessHandle> known = new LinkedHashSet<>();
@@ -44,10 +46,11 @@ final class PortableContainer implements ProcessContainer {
   private volatile CompletionStage<Void> exitsReported = Stages.DONE;
   private @Nullable CompletableFuture<Void> empty;
 
-  PortableContainer(Launch launch, TaskListener listener, Executor threads) {
+  PortableContainer(Launch launch, TaskListener listener, Executor threads, Pool parents) {
     this.launch = launch;
     this.listener = listener;
     this.threads = threads;
+    this.parents = parents;
   }
 
   @Override
@@ -59,7 +62,8 @@ final class PortableContainer implements ProcessContainer {
     command = prepared;
     Builders builders = new Builders(launch, prepared);
     for (Launch.Task task : launch.tasks()) {
-      PortableTask started = new PortableTask(task, builders.start(task), threads);
+      PortableTask started =
+          new PortableTask(task, parents.call(() -> builders.start(task)), threads);
       tasks.add(started);
       synchronized (known) {
         known.add(started.handle());

@@ -18,6 +18,8 @@ public final class ProcFiles {
   /** The name comes first, but a line feed in it is escaped. */
   private static final Pattern UID = Pattern.compile("\nUid:\t([0-9]+)");
 
+  private static final Pattern SLOTS = Pattern.compile("\nFDSize:\t([0-9]+)");
+
   private ProcFiles() {}
 
   /** Every process that can be seen, by ascending pid. */
@@ -41,6 +43,16 @@ public final class ProcFiles {
 
   public static int ownUid() {
     return uid((int) ProcessHandle.current().pid());
+  }
+
+  /** How many descriptors this JVM's table has room for at present. */
+  public static int ownDescriptorSlots() {
+    Matcher line =
+        SLOTS.matcher(OsText.decode(read((int) ProcessHandle.current().pid(), "status")));
+    if (!line.find()) {
+      throw new IllegalStateException("/proc does not show this process");
+    }
+    return Integer.parseInt(line.group(1));
   }
 
   public static Path path(int pid, String name) {

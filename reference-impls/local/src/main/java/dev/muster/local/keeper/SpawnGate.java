@@ -27,7 +27,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Holds one child between clone and exec while it is moved into a cgroup.
+ * Holds one child between clone and exec while it is moved into a cgroup or given its limits.
  *
  * <p>posix_spawn runs no code of ours in the child, and tells the pid only after exec. But it does
  * open files there, and opening a FIFO can block. So the child:
@@ -35,14 +35,14 @@ import org.slf4j.LoggerFactory;
  * <ol>
  *   <li>takes a descriptor of the gate's FIFO, by which it is recognised in {@code /proc};
  *   <li>opens it for writing and closes it, which wakes a reader here;
- *   <li>blocks opening it for reading, until it has been moved and the other end is opened;
- *   <li>looks it up again. If the move failed it has been renamed, and the child never execs.
+ *   <li>blocks opening it for reading, until that is done and the other end is opened;
+ *   <li>looks it up again. If that failed it has been renamed, and the child never execs.
  * </ol>
  *
  * <p>The FIFO is never reused: another half-spawned child may hold a copy of an open end.
  */
-final class CgroupGate implements AutoCloseable {
-  private static final Logger LOG = LoggerFactory.getLogger(CgroupGate.class);
+final class SpawnGate implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(SpawnGate.class);
   private static final Duration LIFT_TIMEOUT = Duration.ofSeconds(10);
 
   private static final int SCRATCH_FD = 4;
@@ -57,7 +57,7 @@ final class CgroupGate implements AutoCloseable {
   private volatile @Nullable String failure;
   private volatile boolean closed;
 
-  private CgroupGate(Usher usher, NativeKit kit) {
+  private SpawnGate(Usher usher, NativeKit kit) {
     this.usher = usher;
     poller = kit.poller();
     pids = kit.pids();
@@ -65,8 +65,8 @@ final class CgroupGate implements AutoCloseable {
   }
 
   /** A gate that is ready for one child. */
-  static CgroupGate open(Usher usher, NativeKit kit) {
-    CgroupGate gate = new CgroupGate(usher, kit);
+  static SpawnGate open(Usher usher, NativeKit kit) {
+    SpawnGate gate = new SpawnGate(usher, kit);
     try {
       gate.listen();
       return gate;
@@ -93,7 +93,8 @@ final class CgroupGate implements AutoCloseable {
     spawn.closeOne(SCRATCH_FD);
     spawn.open(SCRATCH_FD, barrier, Fds.O_RDONLY);
     spawn.open(SCRATCH_FD, barrier, Fds.O_PATH);
-    spawn.closeFrom(Badges.FD);
+    spawn.closeOne(SCRATCH_FD);
+    spawn.closeOne(Badges.FD);
     try {
       return run.getAsInt();
     } catch (OsException e) {
@@ -129,9 +130,7 @@ final class CgroupGate implements AutoCloseable {
               .toArray();
       usher.admit(badge(), leaders);
     } catch (RuntimeException | LinkageError e) { // Loading a class can take a descriptor too.
-      failure =
-          (e instanceof StartException ? "" : "cannot move a task into its cgroup: ")
-              + e.getMessage();
+      failure = (e instanceof StartException ? "" : "cannot prepare a new task: ") + e.getMessage();
     }
     if ((failure != null && !renameBarrier()) || !lift()) {
       LOG.error("A new task cannot be let past {}, and is given up", barrier);
@@ -173,6 +172,9 @@ final class CgroupGate implements AutoCloseable {
 
   /** Has another child open the barrier: it has descriptors of its own, and can reuse one. */
   private void liftForAMoment() {
+    if (!Spawn.canOverlap()) {
+      return;
+    }
     try (Spawn opener = new Spawn()) {
       opener.closeOne(SCRATCH_FD);
       opener.open(SCRATCH_FD, barrier, Fds.O_RDWR);
