@@ -4,19 +4,23 @@ import static java.util.function.Predicate.not;
 
 import dev.muster.api.JobSpec;
 import dev.muster.api.Redirect;
-import dev.muster.slurm.option.Option;
+import dev.muster.slurm.option.Export;
 import dev.muster.slurm.option.OptionValues;
 import dev.muster.slurm.option.Options;
 import dev.muster.slurm.option.WorkOptions;
 import dev.muster.slurm.task.Attributes;
+import dev.muster.slurm.task.RequestVariables;
 import dev.muster.slurm.task.ThisMachine;
 import dev.muster.slurm.text.Units;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeSet;
 
 /** A job script with its options, as {@link Sbatch} understood them. Immutable. */
 public final class BatchJob {
+  private static final int MAX_ARGUMENT = 64 << 10;
+
   private final JobSpec spec;
   private final OptionValues options;
 
@@ -27,6 +31,7 @@ public final class BatchJob {
       String directory,
       Map<String, String> environment) {
     this.options = options;
+    keepArguments(options, builder);
     WorkOptions.apply(options, builder, directory, environment);
     applyTerms(options, builder);
     options.apply(Options.CONSTRAINT, constraint -> builder.constraint(constraint.toString()));
@@ -41,10 +46,19 @@ public final class BatchJob {
         .held(options.has(Options.HOLD))
         .priority(priority(options));
     redirect(options, builder);
+    if (options.has(Options.USER_ENVIRONMENT)
+        || options.get(Options.EXPORT).filter(Export::wantsLogin).isPresent()) {
+      builder.attribute(Attributes.LOGIN_ENVIRONMENT, "");
+    }
     try {
       spec = builder.build();
     } catch (IllegalArgumentException e) {
       throw new IllegalArgumentException(source + ": " + e.getMessage(), e);
+    }
+    if (options.get(Options.NO_KILL).filter(String::isBlank).isPresent()
+        && mayHaveSeveralNodes(spec)) {
+      throw options.error(
+          Options.NO_KILL, "it is not supported on several nodes: a job ends when it loses one");
     }
   }
 
@@ -70,6 +84,11 @@ public final class BatchJob {
   /** The {@code --output} as written, if given. */
   public Optional<String> output() {
     return options.get(Options.OUTPUT);
+  }
+
+  /** Whether {@code --wait} asks the submitter to wait for the job's end. */
+  public boolean waits() {
+    return options.has(Options.WAIT);
   }
 
   /** One line for each thing that was asked for and will have no effect. */
@@ -98,12 +117,29 @@ public final class BatchJob {
       options.warn(
           "--kill-on-invalid-dep=no has no effect here: a job that can never start is cancelled");
     }
-    for (Option<?> option :
-        List.of(Options.GPUS, Options.GPUS_PER_NODE, Options.GPUS_PER_TASK, Options.CPUS_PER_GPU)) {
-      options
-          .text(option)
-          .ifPresent(text -> spec.attribute(Attributes.ofOption(option.toString()), text));
+  }
+
+  /** Keeps the arguments that the job's variables repeat. */
+  private static void keepArguments(OptionValues options, JobSpec.Builder spec) {
+    for (String name : new TreeSet<>(RequestVariables.BY_OPTION.keySet())) {
+      Optional<String> text =
+          switch (name) {
+            case "--mem-per-gpu" -> options.get(Options.MEMORY_PER_GPU).map(String::valueOf);
+            case "--oom-kill-step" -> options.text(name).map(given -> "1");
+            default -> options.text(name);
+          };
+      // A job may depend on more jobs than a variable can list.
+      text.filter(given -> given.length() <= MAX_ARGUMENT)
+          .ifPresent(given -> spec.attribute(Attributes.ofOption(name), given));
     }
+  }
+
+  private static boolean mayHaveSeveralNodes(JobSpec spec) {
+    return spec.maxNodes().isPresent()
+        ? spec.maxNodes().getAsInt() > 1
+        : spec.tasks().orElse(1) > 1
+            || spec.requiredNodes().size() > 1
+            || !spec.resources().isEmpty();
   }
 
   private static int priority(OptionValues options) {
@@ -112,7 +148,6 @@ public final class BatchJob {
   }
 
   private static void redirect(OptionValues options, JobSpec.Builder spec) {
-    options.text(Options.APPEND).ifPresent(mode -> spec.attribute(Attributes.OPEN_MODE, mode));
     options.apply(Options.INPUT, file -> spec.input(WorkOptions.inputFile(file)));
     options.apply(Options.OUTPUT, file -> spec.output(WorkOptions.outputFile(options, file)));
     if (!options.has(Options.OUTPUT)) {

@@ -4,10 +4,10 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.OsText;
 import dev.muster.api.Program;
 import dev.muster.slurm.option.Command;
+import dev.muster.slurm.option.InputVariables;
 import dev.muster.slurm.option.OptionParser;
 import dev.muster.slurm.option.OptionValues;
 import dev.muster.slurm.option.Options;
-import dev.muster.slurm.option.SbatchVariables;
 import dev.muster.slurm.option.ScriptHeader;
 import dev.muster.slurm.option.Word;
 import dev.muster.slurm.task.Attributes;
@@ -54,8 +54,25 @@ public final class Sbatch {
    */
   public static Sbatch parse(
       List<String> arguments, Set<String> hostFlags, Set<String> hostOptionsWithValue) {
+    return parse(Command.SBATCH, arguments, hostFlags, hostOptionsWithValue);
+  }
+
+  /**
+   * As {@link #parse(List, Set, Set)}, with the options of {@code salloc}, for {@link
+   * #readAllocation}.
+   */
+  public static Sbatch parseAllocation(
+      List<String> arguments, Set<String> hostFlags, Set<String> hostOptionsWithValue) {
+    return parse(Command.SALLOC, arguments, hostFlags, hostOptionsWithValue);
+  }
+
+  private static Sbatch parse(
+      Command command,
+      List<String> arguments,
+      Set<String> hostFlags,
+      Set<String> hostOptionsWithValue) {
     List<String> taken = new ArrayList<>();
-    OptionParser parser = new OptionParser(Command.SBATCH, Word.of(arguments));
+    OptionParser parser = new OptionParser(command, Word.of(arguments));
     OptionValues options =
         parser.parse(
             rest -> {
@@ -105,7 +122,7 @@ public final class Sbatch {
               + Spelling.quote(operands.get(0))
               + " follows");
     }
-    OptionValues all = SbatchVariables.under(options, environment);
+    OptionValues all = InputVariables.of(Command.SBATCH).under(options, environment);
     JobSpec.Builder spec = JobSpec.script("#!/bin/sh\n" + wrapped.get() + "\n").name("wrap");
     return new BatchJob(spec, "--wrap", all, OsPaths.text(directory), environment);
   }
@@ -115,13 +132,13 @@ public final class Sbatch {
     return operands;
   }
 
-  /** Reads the options as {@code salloc} would: for an allocation, named after the command. */
+  /**
+   * Reads the options and the {@code SALLOC_*} variables as {@code salloc} would: for an
+   * allocation, named after the command.
+   */
   public BatchJob readAllocation(Path directory, Map<String, String> environment) {
-    if (options.has(Options.WRAP)) {
-      throw new IllegalArgumentException("--wrap: an allocation takes its command after --");
-    }
-    OptionValues all = new OptionValues(Command.SBATCH);
-    all.overrideWith(options);
+    OptionValues all =
+        InputVariables.of(Command.SALLOC).under(options.of(Command.SALLOC), environment);
     String command = operands.isEmpty() ? "" : operands.get(0).replaceFirst(".*/", "");
     JobSpec.Builder spec = JobSpec.allocation().name(command.isEmpty() ? "interactive" : command);
     return new BatchJob(spec, "the allocation", all, OsPaths.text(directory), environment);
@@ -141,7 +158,9 @@ public final class Sbatch {
         JobSpec.of(Program.script(OsText.encode(script), operands.subList(1, operands.size())))
             .name(file.substring(file.lastIndexOf('/') + 1))
             .attribute(Attributes.SCRIPT, OsPaths.text(OsPaths.resolve(directory, file)));
-    OptionValues all = ScriptHeader.read(text, file, SbatchVariables.under(options, environment));
+    OptionValues all =
+        ScriptHeader.read(
+            text, file, InputVariables.of(Command.SBATCH).under(options, environment));
     return new BatchJob(spec, file, all, OsPaths.text(directory), environment);
   }
 }

@@ -138,6 +138,20 @@ class SbatchTest {
           -G4 --gres=gpu:2 -N3  | --gpus: that many fill 2 nodes
           --cpus-per-gpu=2      | the job asks for no GPUs
           -c2 --cpus-per-gpu=2  | exclude each other
+          --ntasks-per-gpu=2    | give a number of GPUs or of tasks
+          --ntasks-per-gpu=2 -n3 | 3 tasks are no multiple of 2
+          --ntasks-per-gpu=2 -G2 -n3 | the GPUs make --ntasks=4, not 3
+          --ntasks-per-gpu=2 -G3 -N2 | 3 GPUs do not divide among 2 nodes
+          --ntasks-per-gpu=2 -G2 -N1-2 | a range of nodes
+          --ntasks-per-gpu=1 --gpus-per-task=1 | exclude each other
+          --gpu-bind=nearest    | is not none, closest, single:N
+          --gpu-bind=mask_gpu:g | is not a hexadecimal mask
+          --tres-bind=gres/nic:closest | only gres/gpu can be bound
+          --tres-per-task=license/x=1 | give cpu=N or gres/gpu
+          -N2 --no-kill         | a job ends when it loses one
+          --oom-kill-step=0     | ignoring it would change the result
+          --container-image=x   | --container-image belongs to a SPANK plugin
+          -deadline=noon        | --deadline is not supported
           hetjob                | heterogeneous jobs are not supported
           --tiem=2              | did you mean --time?
           --ntask-per-node=2    | did you mean --ntasks-per-node?
@@ -191,9 +205,17 @@ class SbatchTest {
           -N2 --gres=gpu:4 --gpus-per-task=2           | node=[gpu:4] nodes=2 each=2
           -N2 -n4 --gres=gpu:4 --gpus-per-task=1       | node=[gpu:4] nodes=2 tasks=4 each=4
           --gres=gpu:4 --cpus-per-gpu=3 --mem-per-gpu=5 | node=[gpu:4] cpus=12 mem=20
+          -N2 --gres=gpu:4 --ntasks-per-gpu=2          | node=[gpu:4] nodes=2 each=8
+          -n16 --gres=gpu:4 --ntasks-per-gpu=2         | node=[gpu:4] nodes=2 tasks=16 each=8
+          -G3 --ntasks-per-gpu=2 --cpus-per-gpu=4      | all=[gpu:3] tasks=6 cpus=2
+          -n6 --ntasks-per-gpu=2                       | all=[gpu:3] tasks=6
+          -n2 --tres-per-task=cpu=4,gres/gpu:a100=2    | task=[gpu:a100:2] tasks=2 cpus=4
+          -N2 --sockets-per-node=2 --cores-per-socket=3 | nodes=2 tasks=12
+          -N1 -B 2:*:2                                 | nodes=1 tasks=4
+          -N1 -n3 --threads-per-core=2 --no-kill       | nodes=1 tasks=3
           -n2 -G4 --cpus-per-gpu=3 --mem-per-gpu=30    | all=[gpu:4] tasks=2 cpus=6 cpumem=10
           """)
-  void gpusThatAreAskedForInSeveralWaysAddUpToOne(String options, String expected) {
+  void aSizeThatIsAskedForInSeveralWaysAddsUpToOne(String options, String expected) {
     JobSpec spec = read((options + " --wrap=true").split(" ", -1)).spec();
     Map<String, Object> given = new LinkedHashMap<>();
     given.put("node", spec.resourcesPerNode());
@@ -211,12 +233,45 @@ class SbatchTest {
   }
 
   @Test
+  void noHintLeadsToAnOptionThatIsRefused() {
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> read("--container-imge=x"))
+        .withMessage("unknown option \"--container-imge\"");
+  }
+
+  @Test
+  void theHeaderOrAVariableMayAskToWait() throws IOException {
+    script("#SBATCH --wait");
+    assertThat(read("job.sh").waits()).isTrue();
+    Sbatch plain = Sbatch.parse(List.of("--wrap=true"));
+    assertThat(plain.read(directory, Map.of("SBATCH_WAIT", "")).waits()).isTrue();
+    assertThat(plain.read(directory, Map.of("SBATCH_WAIT", "never")).waits()).isFalse();
+  }
+
+  @Test
+  void aRangeOfNodesMayAskForItsFewest() {
+    assertThat(read("-N2-8", "--use-min-nodes", "--wrap=true").spec().maxNodes()).hasValue(2);
+  }
+
+  @Test
+  void anAllocationHasOptionsAndVariablesOfItsOwn() {
+    Sbatch salloc = Sbatch.parseAllocation(List.of("--no-bell", "-N2"), Set.of(), Set.of());
+    Map<String, String> variables = Map.of("SALLOC_ACCOUNT", "mine", "SBATCH_ACCOUNT", "other");
+    assertThat(salloc.readAllocation(directory, variables).spec().account()).hasValue("mine");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> salloc.readAllocation(directory, Map.of("SALLOC_IMMEDIATE", "5")))
+        .withMessageStartingWith("SALLOC_IMMEDIATE: --immediate is not supported");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> Sbatch.parse(List.of("-olog")).readAllocation(directory, Map.of()))
+        .withMessage("--output is not an option of salloc");
+  }
+
+  @Test
   void whatHasNoEffectIsWarnedAbout() throws IOException {
-    script("#SBATCH --mail-type=END -W\n #SBATCH -N2\ntrue\n#SBATCH -N3");
+    script("#SBATCH --mail-type=END\n #SBATCH -N2\ntrue\n#SBATCH -N3");
     assertThat(read("job.sh").warnings())
         .containsExactly(
             "job.sh:2: --mail-type has no effect here, and is ignored",
-            "job.sh:2: --wait has an effect only on the command line",
             "job.sh:3: this line has no effect: #SBATCH must start the line, in capitals",
             "job.sh:5: this line has no effect: it comes after the first command");
   }

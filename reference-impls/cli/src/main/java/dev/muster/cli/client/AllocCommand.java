@@ -7,11 +7,13 @@ import dev.muster.cli.console.Invocation;
 import dev.muster.cli.console.Terminal;
 import dev.muster.cli.job.JobArguments;
 import dev.muster.slurm.BatchJob;
+import dev.muster.slurm.Sbatch;
 import dev.muster.slurm.SlurmConf;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -20,18 +22,23 @@ import picocli.CommandLine.Mixin;
 @Command(
     name = "alloc",
     preprocessor = JobArguments.Splitter.class,
-    customSynopsis = "muster alloc [sbatch options] [-- COMMAND [ARGS]]",
+    customSynopsis = "muster alloc [salloc options] [-- COMMAND [ARGS]]",
     description = {
       "Holds an allocation while a command runs on this machine, in which srun starts steps.",
       "The command is your shell unless given, and the exit status is its own. If muster is killed, the allocation is cancelled after InactiveLimit."
     },
-    footerHeading = JobArguments.SBATCH_HELP,
+    footerHeading = JobArguments.SALLOC_HELP,
     footer = {"  muster alloc -N2 -- srun -l hostname", "  muster alloc -n8 -t 30"})
 public final class AllocCommand extends JobArguments implements Callable<Integer> {
   /** An srun gives up on a controller that has been away for this long, as it does on a node. */
   private static final Duration SILENCE = Duration.ofHours(1);
 
   @Mixin private ConnectionOptions options = new ConnectionOptions();
+
+  @Override
+  protected Sbatch parse(List<String> arguments, Set<String> flags, Set<String> withValue) {
+    return Sbatch.parseAllocation(arguments, flags, withValue);
+  }
 
   @Override
   public Integer call() throws IOException, InterruptedException {

@@ -101,6 +101,7 @@ final class HeldJob {
           runCommand(
               words,
               slurm.allocationEnvironment(granted, config.clusterName(), Invocation.environment()),
+              granted.spec().directory().orElse("."),
               ended);
     }
     Optional<JobInfo> lost =
@@ -143,9 +144,12 @@ final class HeldJob {
 
   /** The command does not outlive the allocation: it gets SIGTERM, and SIGKILL after KillWait. */
   private int runCommand(
-      List<String> words, Map<String, String> environment, CompletableFuture<JobInfo> ended)
+      List<String> words,
+      Map<String, String> environment,
+      String directory,
+      CompletableFuture<JobInfo> ended)
       throws IOException, InterruptedException {
-    Process process = LocalCommand.start(words, environment);
+    Process process = LocalCommand.start(words, environment, directory);
     command = process;
     try {
       CountDownLatch over = new CountDownLatch(1);

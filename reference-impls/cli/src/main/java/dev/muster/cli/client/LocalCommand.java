@@ -1,8 +1,10 @@
 package dev.muster.cli.client;
 
 import dev.muster.cli.console.Invocation;
+import dev.muster.slurm.text.OsPaths;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -12,10 +14,15 @@ import java.util.stream.Stream;
 final class LocalCommand {
   private LocalCommand() {}
 
-  static Process start(List<String> words, Map<String, String> environment) throws IOException {
+  static Process start(List<String> words, Map<String, String> environment, String directory)
+      throws IOException {
     List<String> command = new ArrayList<>(words);
-    command.set(0, find(words.get(0), environment.getOrDefault("PATH", "")));
+    command.set(0, find(words.get(0), environment.getOrDefault("PATH", ""), directory));
     ProcessBuilder builder = new ProcessBuilder(command).inheritIO();
+    // This process's own directory is inherited, whatever bytes its name has.
+    if (!Invocation.file(directory).equals(Invocation.directory())) {
+      builder.directory(Invocation.file(directory).toFile());
+    }
     // A variable that is left alone keeps its bytes, even if they are not UTF-8.
     Map<String, String> own = Invocation.environment();
     builder.environment().keySet().removeIf(name -> !environment.containsKey(name));
@@ -29,19 +36,20 @@ final class LocalCommand {
   }
 
   /** The JDK would search its own PATH, which lacks srun. */
-  private static String find(String program, String searchPath) {
+  private static String find(String program, String searchPath, String start) {
     Stream<String> places =
         program.contains("/")
             ? Stream.of(program)
             : Stream.of(searchPath.split(":", -1))
                 .map(directory -> (directory.isEmpty() ? "." : directory) + "/" + program);
     return places
-        .filter(
-            place ->
-                Files.isRegularFile(Invocation.file(place))
-                    && Files.isExecutable(Invocation.file(place)))
+        .filter(place -> isProgram(OsPaths.resolve(Invocation.file(start), place)))
         .findFirst()
         .orElseThrow(
             () -> new IllegalArgumentException(program + " was not found, or is not executable"));
+  }
+
+  private static boolean isProgram(Path file) {
+    return Files.isRegularFile(file) && Files.isExecutable(file);
   }
 }

@@ -9,6 +9,7 @@ import dev.muster.api.SchedulerException;
 import dev.muster.cli.console.Terminal;
 import dev.muster.cli.job.JobArguments;
 import dev.muster.cli.job.JobRecord;
+import dev.muster.slurm.BatchJob;
 import java.io.IOException;
 import java.util.UUID;
 import java.util.concurrent.Callable;
@@ -48,11 +49,12 @@ public final class SubmitCommand extends JobArguments implements Callable<Intege
 
   @Override
   public Integer call() throws IOException, InterruptedException {
-    JobSpec spec = awayFromTerminal(readJob().spec()).key(key).build();
+    BatchJob job = readJob();
+    JobSpec spec = awayFromTerminal(job.spec()).key(key).build();
     try (Connection controller = options.connect()) {
       JobId id = submit(controller, spec);
       Terminal.result(id.toString());
-      return wait ? awaitEnd(controller, id) : ExitCode.OK;
+      return wait || job.waits() ? awaitEnd(controller, id) : ExitCode.OK;
     }
   }
 

@@ -18,25 +18,38 @@ import picocli.CommandLine.Model.OptionSpec;
 
 /** What the subcommands that take a job have in common: {@code sbatch} options. */
 public abstract class JobArguments {
-  public static final String SBATCH_HELP =
+  private static final String COMMON_OPTIONS =
       """
-      %nCommon sbatch options, which beat the script's #SBATCH lines:
         -N, --nodes=MIN[-MAX]    -n, --ntasks=N        --ntasks-per-node=N
         -c, --cpus-per-task=N    --mem=SIZE            --mem-per-cpu=SIZE
         -t, --time=TIME          -C, --constraint=X    --exclusive
         -p, --partition=LIST     -A, --account=NAME    --reservation=NAME
         -G, --gpus=[TYPE:]N      --gres=LIST           -L, --licenses=LIST
-        -a, --array=0-9%%2        -b, --begin=TIME      --signal=[B:]SIG[@SECONDS]
-        -d, --dependency=afterok:JOB                   --nice[=N]
-        -J, --job-name=NAME      -D, --chdir=DIR       --export=ALL|NONE|LIST
+        -J, --job-name=NAME      -b, --begin=TIME      --signal=[B:]SIG[@SECONDS]
+        -D, --chdir=DIR          --nice[=N]            -d, --dependency=afterok:JOB
+      """;
+
+  public static final String SBATCH_HELP =
+      "%nCommon sbatch options, which beat the script's #SBATCH lines:%n"
+          + COMMON_OPTIONS
+          + """
         -o, --output=FILE        -e, --error=FILE      -i, --input=FILE
+        -a, --array=0-9%%2        --export=ALL|NONE|LIST
         --wrap=COMMAND           in place of a script
       %nExamples:%n""";
+
+  public static final String SALLOC_HELP =
+      "%nCommon salloc options:%n" + COMMON_OPTIONS + "%nExamples:%n";
 
   private Sbatch sbatch = Sbatch.parse(List.of());
 
   protected final Sbatch sbatch() {
     return sbatch;
+  }
+
+  /** Reads a command line in which the subcommand has these options of its own. */
+  protected Sbatch parse(List<String> arguments, Set<String> flags, Set<String> withValue) {
+    return Sbatch.parse(arguments, flags, withValue);
   }
 
   public final boolean hasScript() {
@@ -63,8 +76,9 @@ public abstract class JobArguments {
       }
       List<String> arguments = new ArrayList<>(stack);
       Collections.reverse(arguments);
-      Sbatch sbatch = Sbatch.parse(arguments, flags, withValue);
-      ((JobArguments) command.userObject()).sbatch = sbatch;
+      JobArguments target = (JobArguments) command.userObject();
+      Sbatch sbatch = target.parse(arguments, flags, withValue);
+      target.sbatch = sbatch;
       stack.clear();
       stack.addAll(sbatch.hostArguments());
       Collections.reverse(stack);

@@ -75,6 +75,11 @@ final class Arguments {
     };
   }
 
+  /** The fewest sockets, cores or threads, where {@code *} is any and a range's end is dropped. */
+  static int atLeast(String text) {
+    return text.strip().equals("*") ? 1 : NodeCount.parse(text).min();
+  }
+
   static int nice(String text) {
     return text.isEmpty() ? DEFAULT_NICE : Units.signed(text);
   }

@@ -1,7 +1,8 @@
 package dev.muster.slurm.option;
 
-/** The two commands that share the table of {@link Options}. */
+/** The commands that share the table of {@link Options}. */
 public enum Command {
   SBATCH,
+  SALLOC,
   SRUN
 }

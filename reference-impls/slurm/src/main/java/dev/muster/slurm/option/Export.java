@@ -18,7 +18,7 @@ public final class Export {
   /** Every variable. */
   public static final Export ALL = parse("ALL");
 
-  /** Stands in for the login environment that Slurm builds when not everything is exported. */
+  /** What a login shell starts from, when not everything is exported. */
   private static final Set<String> LOGIN = Set.of("HOME", "LOGNAME", "SHELL", "USER");
 
   private final Set<String> keywords = new HashSet<>();
@@ -59,12 +59,23 @@ public final class Export {
     return entries;
   }
 
-  /** What is exported from these variables. */
+  /** Whether a job starts from its user's login environment, since it lacks the caller's. */
+  public boolean wantsLogin() {
+    return !keywords.contains("all") && !keywords.contains("nil");
+  }
+
+  /** What is exported from these variables. Slurm's own always are. */
   public Map<String, String> from(Map<String, String> caller) {
     Map<String, String> exported = new LinkedHashMap<>(caller);
     if (!keywords.contains("all")) {
-      boolean login = !keywords.contains("nil");
-      exported.keySet().removeIf(name -> !names.contains(name) && !(login && LOGIN.contains(name)));
+      boolean login = wantsLogin();
+      exported
+          .keySet()
+          .removeIf(
+              name ->
+                  !names.contains(name)
+                      && !name.startsWith("SLURM_")
+                      && !(login && LOGIN.contains(name)));
     }
     exported.putAll(assignments);
     return exported;

@@ -2,6 +2,8 @@ package dev.muster.slurm.option;
 
 import dev.muster.api.Resource;
 import dev.muster.api.WorkSpec;
+import dev.muster.slurm.task.Attributes;
+import dev.muster.slurm.task.GpuBinding;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -54,16 +56,26 @@ final class GpuOptions {
   private void applyToStep() {
     if (!perTask.isEmpty()) {
       perTask.forEach(spec::resourcePerTask);
+      scale(count(perTask), 1);
     } else if (!perNode.isEmpty()) {
       perNode.forEach(spec::resourcePerNode);
-    } else if (!inAll.isEmpty()) {
+      scale(count(perNode) * nodes, allTasks());
+    } else {
       inAll.forEach(spec::resource);
-    } else if (asksForNone()) {
-      spec.resourcePerNode(Resource.gpus(0));
+      if (inAll.isEmpty() && namesGpus(options)) {
+        spec.resourcePerNode(Resource.gpus(0));
+      }
+      scale(count(inAll), allTasks());
     }
+    options
+        .text(Options.GPU_BINDING)
+        .filter(binding -> !GpuBinding.parse(binding).isOpen())
+        .or(() -> options.get(Options.TASKS_PER_GPU).map(each -> "single:" + each))
+        .ifPresent(binding -> spec.attribute(Attributes.GPU_BINDING, binding));
   }
 
-  private boolean asksForNone() {
+  /** Whether any option gives a number of GPUs, which may be 0. */
+  static boolean namesGpus(OptionValues options) {
     return Stream.of(Options.GRES, Options.GPUS, Options.GPUS_PER_NODE, Options.GPUS_PER_TASK)
         .flatMap(option -> options.get(option).stream().flatMap(List::stream))
         .anyMatch(GpuOptions::isGpu);
@@ -131,7 +143,8 @@ final class GpuOptions {
   private void scale(long gpus, long among) {
     for (Option<?> option : List.of(Options.CPUS_PER_GPU, Options.MEMORY_PER_GPU)) {
       if (gpus == 0 && options.has(option)) {
-        throw options.error(option, "the job asks for no GPUs");
+        String asker = options.command() == Command.SRUN ? "step" : "job";
+        throw options.error(option, "the " + asker + " asks for no GPUs");
       }
     }
     double cpus =
@@ -143,7 +156,7 @@ final class GpuOptions {
     options.apply(
         Options.MEMORY_PER_GPU,
         each -> {
-          if (perNode.isEmpty()) {
+          if (perNode.isEmpty() || (options.command() == Command.SRUN && !perTask.isEmpty())) {
             spec.memoryPerCpuMb((long) Math.ceil((double) each * gpus / among / cpus));
           } else {
             spec.memoryPerNodeMb((long) ((double) each * count(perNode)));
@@ -174,6 +187,11 @@ final class GpuOptions {
 
   private static boolean isGpu(Resource resource) {
     return resource.name().equals(Resource.GPU);
+  }
+
+  /** How many GPUs an option asks for. */
+  static long count(OptionValues options, Option<List<Resource>> option) {
+    return count(gpus(options, option));
   }
 
   private static long count(List<Resource> resources) {

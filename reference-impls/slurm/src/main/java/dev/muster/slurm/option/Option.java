@@ -33,6 +33,7 @@ public final class Option<T> {
   private final List<String> spellings = new ArrayList<>();
   private final Argument argument;
   private final Support sbatch;
+  private final Support salloc;
   private final Support srun;
   private final Function<String, T> reader;
 
@@ -43,7 +44,7 @@ public final class Option<T> {
    *     needs an argument or {@code ?} if it may have one
    * @param reader is given the argument, or an empty string if there is none
    */
-  Option(String syntax, Support sbatch, Support srun, Function<String, T> reader) {
+  Option(String syntax, Support sbatch, Support salloc, Support srun, Function<String, T> reader) {
     argument =
         syntax.endsWith("=")
             ? Argument.REQUIRED
@@ -53,6 +54,7 @@ public final class Option<T> {
       spellings.add((name.length() == 1 ? "-" : "--").concat(name));
     }
     this.sbatch = sbatch;
+    this.salloc = salloc;
     this.srun = srun;
     this.reader = reader;
   }
@@ -66,7 +68,11 @@ public final class Option<T> {
   }
 
   Support support(Command command) {
-    return command == Command.SBATCH ? sbatch : srun;
+    return switch (command) {
+      case SBATCH -> sbatch;
+      case SALLOC -> salloc;
+      case SRUN -> srun;
+    };
   }
 
   T read(String text) {

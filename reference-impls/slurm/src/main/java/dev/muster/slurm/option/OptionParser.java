@@ -74,7 +74,8 @@ public final class OptionParser {
   private void readLetters(Word word) {
     String text = word.text();
     String meant = "-" + text.split("=", 2)[0];
-    if (Options.of(command).containsKey(meant)) {
+    if (Options.of(command).containsKey(meant) || Options.OF_PLUGINS.contains(meant)) {
+      values.checkSupported(find(meant, word), word);
       throw word.error(Spelling.quote(text) + " needs two dashes: " + meant);
     }
     for (int i = 1; i < text.length(); i++) {
@@ -108,6 +109,9 @@ public final class OptionParser {
     if (exact != null) {
       return exact;
     }
+    if (Options.OF_PLUGINS.contains(spelling)) {
+      throw word.error(spelling + " belongs to a SPANK plugin, and those are not supported");
+    }
     Set<Option<?>> candidates = new LinkedHashSet<>();
     known.forEach(
         (name, option) -> {
@@ -116,10 +120,7 @@ public final class OptionParser {
           }
         });
     if (candidates.isEmpty()) {
-      throw word.error(
-          "unknown option "
-              + Spelling.quote(spelling)
-              + Spelling.suggestion(spelling, known.keySet()));
+      throw word.error("unknown option " + Spelling.quote(spelling) + hint(spelling));
     }
     if (candidates.size() > 1) {
       throw word.error(
@@ -128,5 +129,17 @@ public final class OptionParser {
               + candidates.stream().map(Option::toString).collect(Collectors.joining(", ")));
     }
     return candidates.iterator().next();
+  }
+
+  /** Names the nearest option, unless that one would be refused too. */
+  private String hint(String spelling) {
+    Map<String, Option<?>> known = Options.of(command);
+    List<String> accepted =
+        known.entrySet().stream()
+            .filter(entry -> entry.getValue().support(command) != Option.Support.REFUSED)
+            .map(Map.Entry::getKey)
+            .toList();
+    String hint = Spelling.suggestion(spelling, accepted);
+    return hint.equals(Spelling.suggestion(spelling, known.keySet())) ? hint : "";
   }
 }

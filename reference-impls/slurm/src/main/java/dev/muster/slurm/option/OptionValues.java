@@ -3,6 +3,7 @@ package dev.muster.slurm.option;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.slurm.option.Option.Support;
+import dev.muster.slurm.text.Units;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -18,7 +19,8 @@ public final class OptionValues {
   private static final List<List<Option<?>>> RIVALS =
       List.of(
           List.of(Options.MEMORY, Options.MEMORY_PER_CPU, Options.MEMORY_PER_GPU),
-          List.of(Options.CPUS_PER_TASK, Options.CPUS_PER_GPU));
+          List.of(Options.CPUS_PER_TASK, Options.CPUS_PER_GPU),
+          List.of(Options.GPUS_PER_TASK, Options.TASKS_PER_GPU));
 
   private final Command command;
   private final Map<Option<?>, Given> given = new LinkedHashMap<>();
@@ -31,11 +33,8 @@ public final class OptionValues {
 
   /** Adds an option with its argument. */
   public void add(Option<?> option, Word argument) {
-    Support support = option.support(command);
-    if (support == Support.REFUSED) {
-      throw argument.error(option + " is not supported, and ignoring it would change the result");
-    }
-    if (support == Support.IGNORED) {
+    checkSupported(option, argument);
+    if (option.support(command) == Support.IGNORED) {
       warn(argument.place() + option + " has no effect here, and is ignored");
     }
     try {
@@ -43,12 +42,32 @@ public final class OptionValues {
     } catch (IllegalArgumentException e) {
       throw blame(option, argument, e);
     }
+    if (get(option).orElseThrow() instanceof Shorthand shorthand) {
+      shorthand.options().forEach((meant, text) -> add(meant, new Word(text, argument.place())));
+    }
     for (List<Option<?>> group : RIVALS) {
       List<String> both = group.stream().filter(this::has).map(Option::toString).toList();
       if (both.size() > 1) {
         throw argument.error(String.join(" and ", both) + " exclude each other");
       }
     }
+  }
+
+  void checkSupported(Option<?> option, Word word) {
+    if (option.support(command) == Support.REFUSED) {
+      throw word.error(option + " is not supported, and ignoring it would change the result");
+    }
+    if (option.support(command) == Support.ABSENT) {
+      throw word.error(option + " is not an option of " + Units.plain(command.name()));
+    }
+  }
+
+  /** These options as another command takes them. */
+  public OptionValues of(Command other) {
+    OptionValues values = new OptionValues(other);
+    given.forEach((option, value) -> values.checkSupported(option, value.word()));
+    values.overrideWith(this);
+    return values;
   }
 
   Command command() {
@@ -72,6 +91,11 @@ public final class OptionValues {
       remove(Options.NO_REQUEUE);
     }
     given.put(option, value);
+  }
+
+  /** Adds an option whose number follows from the others. */
+  public void set(Option<?> option, long value) {
+    add(option, new Word(Long.toString(value), ""));
   }
 
   /** Forgets an option. */
@@ -104,13 +128,18 @@ public final class OptionValues {
     return Optional.ofNullable(given.get(option)).map(entry -> entry.word().text());
   }
 
+  /** The argument of the option with this long name, as it was written. */
+  public Optional<String> text(String name) {
+    return Optional.ofNullable(Options.of(command).get(name)).flatMap(this::text);
+  }
+
   /** Where an option that was given stands, as the start of a message. */
   String place(Option<?> option) {
     return requireNonNull(given.get(option)).word().place();
   }
 
   /** The error for an option that was given, and cannot be had. */
-  IllegalArgumentException error(Option<?> option, String message) {
+  public IllegalArgumentException error(Option<?> option, String message) {
     return new IllegalArgumentException(place(option) + option + ": " + message);
   }
 

@@ -15,167 +15,234 @@ import dev.muster.api.JobId;
 import dev.muster.api.Resource;
 import dev.muster.api.TimeWarning;
 import dev.muster.slurm.option.Option.Support;
+import dev.muster.slurm.task.GpuBinding;
 import dev.muster.slurm.text.Dates;
 import dev.muster.slurm.text.Resources;
 import dev.muster.slurm.text.Units;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
 
 /**
- * Every option of {@code sbatch} and {@code srun}. To make one work, move it from the lists at the
- * end to a constant, and read that constant where the spec is built.
+ * Every option of {@code sbatch}, {@code salloc} and {@code srun}, in that order of columns. To
+ * make one work, move it from the lists at the end to a constant, and read that constant where the
+ * spec is built.
  */
 public final class Options {
-  private static final Map<String, Option<?>> OF_SBATCH = new TreeMap<>();
-  private static final Map<String, Option<?>> OF_SRUN = new TreeMap<>();
+  private static final Map<Command, Map<String, Option<?>>> BY_SPELLING =
+      new EnumMap<>(Command.class);
+
+  /** Options that well-known SPANK plugins add: Pyxis, Shifter, Singularity, uenv and AUKS. */
+  static final Set<String> OF_PLUGINS =
+      Set.of(
+          """
+          --container-image --container-mounts --container-workdir --container-name --container-save
+          --container-env --container-entrypoint --no-container-entrypoint --container-entrypoint-log
+          --container-mount-home --no-container-mount-home --container-remap-root
+          --no-container-remap-root --container-writable --container-readonly --image --volume
+          --module --singularity-container --singularity-bind --singularity-args --uenv --view
+          --environment --auks"""
+              .split("\\s+", -1));
 
   // Jobs and steps.
-  public static final Option<String> NAME = text("J|job-name=", WORKS, WORKS);
-  public static final Option<NodeCount> NODES = row("N|nodes=", WORKS, WORKS, NodeCount::parse);
-  public static final Option<Integer> TASKS = row("n|ntasks=", WORKS, WORKS, Units::positive);
+  public static final Option<String> NAME = text("J|job-name=", WORKS, WORKS, WORKS);
+  public static final Option<NodeCount> NODES =
+      row("N|nodes=", WORKS, WORKS, WORKS, NodeCount::parse);
+  public static final Option<Integer> TASKS =
+      row("n|ntasks=", WORKS, WORKS, WORKS, Units::positive);
   public static final Option<Integer> TASKS_PER_NODE =
-      row("ntasks-per-node|tasks-per-node=", WORKS, WORKS, Units::positive);
+      row("ntasks-per-node|tasks-per-node=", WORKS, WORKS, WORKS, Units::positive);
   public static final Option<Integer> CPUS_PER_TASK =
-      row("c|cpus-per-task=", WORKS, WORKS, Units::positive);
-  public static final Option<Long> MEMORY = row("mem=", WORKS, WORKS, Units::mebibytes);
+      row("c|cpus-per-task=", WORKS, WORKS, WORKS, Units::positive);
+  public static final Option<Long> MEMORY = row("mem=", WORKS, WORKS, WORKS, Units::mebibytes);
   public static final Option<Long> MEMORY_PER_CPU =
-      row("mem-per-cpu=", WORKS, WORKS, Units::mebibytes);
-  public static final Option<Duration> TIME = row("t|time=", WORKS, WORKS, Units::timeLimit);
+      row("mem-per-cpu=", WORKS, WORKS, WORKS, Units::mebibytes);
+  public static final Option<Duration> TIME = row("t|time=", WORKS, WORKS, WORKS, Units::timeLimit);
   public static final Option<Distribution> DISTRIBUTION =
-      row("m|distribution=", WORKS, WORKS, Arguments::distribution);
-  public static final Option<String> OVERCOMMIT = text("O|overcommit", WORKS, WORKS);
+      row("m|distribution=", WORKS, WORKS, WORKS, Arguments::distribution);
+  public static final Option<String> OVERCOMMIT = text("O|overcommit", WORKS, WORKS, WORKS);
   public static final Option<String> EXCLUSIVE =
-      row("exclusive?", WORKS, WORKS, Arguments.only(""));
+      row("exclusive?", WORKS, WORKS, WORKS, Arguments.only(""));
   public static final Option<HostList> NODE_LIST =
-      row("w|nodelist=", WORKS, WORKS, HostList::parse);
-  public static final Option<HostList> EXCLUDE = row("x|exclude=", WORKS, WORKS, HostList::parse);
-  public static final Option<String> DIRECTORY = text("D|chdir=", WORKS, WORKS);
-  public static final Option<Export> EXPORT = row("export=", WORKS, WORKS, Export::parse);
-  public static final Option<String> INPUT = row("i|input=", WORKS, WORKS, Arguments::file);
-  public static final Option<String> OUTPUT = row("o|output=", WORKS, WORKS, Arguments::file);
-  public static final Option<String> ERROR = row("e|error=", WORKS, WORKS, Arguments::file);
-  public static final Option<Boolean> APPEND = row("open-mode=", WORKS, WORKS, Arguments::appends);
-  public static final Option<String> COMMENT = text("comment=", WORKS, WORKS);
-  public static final Option<String> QUIET = text("Q|quiet", WORKS, WORKS);
-  public static final Option<List<Resource>> GRES = row("gres=", WORKS, WORKS, Arguments::gres);
-  public static final Option<List<Resource>> GPUS = row("G|gpus=", WORKS, WORKS, Resources::gpus);
+      row("w|nodelist=", WORKS, WORKS, WORKS, HostList::parse);
+  public static final Option<HostList> EXCLUDE =
+      row("x|exclude=", WORKS, WORKS, WORKS, HostList::parse);
+  public static final Option<String> DIRECTORY = text("D|chdir=", WORKS, WORKS, WORKS);
+  public static final Option<Export> EXPORT = row("export=", WORKS, ABSENT, WORKS, Export::parse);
+  public static final Option<String> INPUT = row("i|input=", WORKS, ABSENT, WORKS, Arguments::file);
+  public static final Option<String> OUTPUT =
+      row("o|output=", WORKS, ABSENT, WORKS, Arguments::file);
+  public static final Option<String> ERROR = row("e|error=", WORKS, ABSENT, WORKS, Arguments::file);
+  public static final Option<Boolean> APPEND =
+      row("open-mode=", WORKS, ABSENT, WORKS, Arguments::appends);
+  public static final Option<String> COMMENT = text("comment=", WORKS, WORKS, WORKS);
+  public static final Option<String> QUIET = text("Q|quiet", WORKS, WORKS, WORKS);
+  public static final Option<List<Resource>> GRES =
+      row("gres=", WORKS, WORKS, WORKS, Arguments::gres);
+  public static final Option<List<Resource>> GPUS =
+      row("G|gpus=", WORKS, WORKS, WORKS, Resources::gpus);
   public static final Option<List<Resource>> GPUS_PER_NODE =
-      row("gpus-per-node=", WORKS, WORKS, Resources::gpus);
+      row("gpus-per-node=", WORKS, WORKS, WORKS, Resources::gpus);
   public static final Option<List<Resource>> GPUS_PER_TASK =
-      row("gpus-per-task=", WORKS, WORKS, Resources::gpus);
+      row("gpus-per-task=", WORKS, WORKS, WORKS, Resources::gpus);
+  public static final Option<Integer> CPUS_PER_GPU =
+      row("cpus-per-gpu=", WORKS, WORKS, WORKS, Units::positive);
+  public static final Option<Long> MEMORY_PER_GPU =
+      row("mem-per-gpu=", WORKS, WORKS, WORKS, Units::mebibytes);
+  public static final Option<Integer> TASKS_PER_GPU =
+      row("ntasks-per-gpu=", WORKS, WORKS, WORKS, Units::positive);
+  public static final Option<GpuBinding> GPU_BINDING =
+      row("gpu-bind=", WORKS, WORKS, WORKS, GpuBinding::parse);
+  public static final Option<Integer> SOCKETS =
+      row("sockets-per-node=", WORKS, WORKS, WORKS, Arguments::atLeast);
+  public static final Option<Integer> CORES =
+      row("cores-per-socket=", WORKS, WORKS, WORKS, Arguments::atLeast);
+  public static final Option<Integer> THREADS =
+      row("threads-per-core=", WORKS, WORKS, WORKS, Arguments::atLeast);
+  public static final Option<String> USE_MIN_NODES = text("use-min-nodes", WORKS, WORKS, WORKS);
+  public static final Option<String> OOM_KILL_STEP =
+      row("oom-kill-step?", WORKS, WORKS, WORKS, Arguments.only("", "1"));
 
   // Jobs.
-  public static final Option<String> WRAP = text("wrap=", WORKS, ABSENT);
-  public static final Option<String> PARTITION = text("p|partition=", WORKS, MOOT);
-  public static final Option<String> ACCOUNT = text("A|account=", WORKS, MOOT);
+  public static final Option<String> WRAP = text("wrap=", WORKS, ABSENT, ABSENT);
+  public static final Option<String> PARTITION = text("p|partition=", WORKS, WORKS, MOOT);
+  public static final Option<String> ACCOUNT = text("A|account=", WORKS, WORKS, MOOT);
   public static final Option<Constraint> CONSTRAINT =
-      row("C|constraint=", WORKS, REFUSED, Constraint::parse);
-  public static final Option<String> REQUEUE = text("requeue", WORKS, ABSENT);
-  public static final Option<String> NO_REQUEUE = text("no-requeue", WORKS, ABSENT);
-  public static final Option<String> HOLD = text("H|hold", WORKS, MOOT);
+      row("C|constraint=", WORKS, WORKS, REFUSED, Constraint::parse);
+  public static final Option<String> REQUEUE =
+      row("requeue?", WORKS, ABSENT, ABSENT, Arguments.only("", "expedite"));
+  public static final Option<String> NO_REQUEUE = text("no-requeue", WORKS, ABSENT, ABSENT);
+  public static final Option<String> HOLD = text("H|hold", WORKS, WORKS, MOOT);
   public static final Option<Boolean> WAIT_ALL_NODES =
-      row("wait-all-nodes=", WORKS, ABSENT, Units::yesOrNo);
-  public static final Option<Integer> NICE = row("nice?", WORKS, MOOT, Arguments::nice);
-  public static final Option<Integer> PRIORITY = row("priority=", WORKS, MOOT, Arguments::priority);
+      row("wait-all-nodes=", WORKS, WORKS, ABSENT, Units::yesOrNo);
+  public static final Option<Integer> NICE = row("nice?", WORKS, WORKS, MOOT, Arguments::nice);
+  public static final Option<Integer> PRIORITY =
+      row("priority=", WORKS, WORKS, MOOT, Arguments::priority);
   public static final Option<Optional<JobArray>> ARRAY =
-      row("a|array=", WORKS, ABSENT, Arguments::array);
+      row("a|array=", WORKS, ABSENT, ABSENT, Arguments::array);
   public static final Option<Dependency> DEPENDENCY =
-      row("d|dependency=", WORKS, IGNORED, Dependency::parse);
+      row("d|dependency=", WORKS, WORKS, IGNORED, Dependency::parse);
   public static final Option<Boolean> KILL_ON_INVALID_DEPENDENCY =
-      row("kill-on-invalid-dep=", WORKS, ABSENT, Units::yesOrNo);
-  public static final Option<Instant> BEGIN = row("b|begin=", WORKS, IGNORED, Dates::parse);
+      row("kill-on-invalid-dep=", WORKS, ABSENT, ABSENT, Units::yesOrNo);
+  public static final Option<Instant> BEGIN = row("b|begin=", WORKS, WORKS, IGNORED, Dates::parse);
   public static final Option<TimeWarning> SIGNAL =
-      row("signal=", WORKS, IGNORED, Arguments::warning);
+      row("signal=", WORKS, WORKS, IGNORED, Arguments::warning);
   public static final Option<List<Resource>> LICENSES =
-      row("L|licenses=", WORKS, IGNORED, Resources::licenses);
-  public static final Option<String> RESERVATION = text("reservation=", WORKS, MOOT);
-  public static final Option<Integer> CPUS_PER_GPU =
-      row("cpus-per-gpu=", WORKS, REFUSED, Units::positive);
-  public static final Option<Long> MEMORY_PER_GPU =
-      row("mem-per-gpu=", WORKS, REFUSED, Units::mebibytes);
-  public static final Option<String> WAIT = text("W|wait", MOOT, ABSENT);
-  public static final Option<String> IGNORE_PBS = text("ignore-pbs", WORKS, ABSENT);
+      row("L|licenses=", WORKS, WORKS, IGNORED, Resources::licenses);
+  public static final Option<String> RESERVATION = text("reservation=", WORKS, WORKS, MOOT);
+  public static final Option<String> NO_KILL =
+      row("k|no-kill?", WORKS, WORKS, IGNORED, Arguments.only("", "off"));
+  public static final Option<String> USER_ENVIRONMENT =
+      text("get-user-env?", WORKS, IGNORED, ABSENT);
+  public static final Option<String> WAIT = text("W|wait", WORKS, ABSENT, ABSENT);
+  public static final Option<String> IGNORE_PBS = text("ignore-pbs", WORKS, ABSENT, ABSENT);
 
   // Steps.
-  public static final Option<String> LABEL = text("l|label", ABSENT, WORKS);
-  public static final Option<String> UNBUFFERED = text("u|unbuffered", ABSENT, WORKS);
-  public static final Option<String> EXACT = text("exact", ABSENT, WORKS);
+  public static final Option<String> LABEL = text("l|label", ABSENT, ABSENT, WORKS);
+  public static final Option<String> UNBUFFERED = text("u|unbuffered", ABSENT, ABSENT, WORKS);
+  public static final Option<String> EXACT = text("exact", ABSENT, ABSENT, WORKS);
   public static final Option<String> OVERLAP =
-      row("overlap?", ABSENT, WORKS, Arguments.only("", "force"));
+      row("overlap?", ABSENT, ABSENT, WORKS, Arguments.only("", "force"));
   public static final Option<Boolean> KILL_ON_BAD_EXIT =
-      row("K|kill-on-bad-exit?", ABSENT, WORKS, text -> text.isEmpty() || Units.yesOrNo(text));
-  public static final Option<Integer> RELATIVE = row("r|relative=", ABSENT, WORKS, Units::count);
+      row(
+          "K|kill-on-bad-exit?",
+          ABSENT,
+          ABSENT,
+          WORKS,
+          text -> text.isEmpty() || Units.yesOrNo(text));
+  public static final Option<Integer> RELATIVE =
+      row("r|relative=", ABSENT, ABSENT, WORKS, Units::count);
   public static final Option<Duration> IMMEDIATE =
-      row("I|immediate?", ABSENT, WORKS, text -> Units.seconds(text.isEmpty() ? "0" : text));
-  public static final Option<Integer> STRAGGLER_WAIT = row("W|wait=", ABSENT, WORKS, Units::count);
-  public static final Option<JobId> JOB_ID = row("jobid=", ABSENT, WORKS, JobId::parse);
-  public static final Option<String> HELP = text("h|help|usage", REFUSED, WORKS);
-  public static final Option<String> VERSION = text("V|version", REFUSED, WORKS);
+      row(
+          "I|immediate?",
+          ABSENT,
+          REFUSED,
+          WORKS,
+          text -> Units.seconds(text.isEmpty() ? "0" : text));
+  public static final Option<Integer> STRAGGLER_WAIT =
+      row("W|wait=", ABSENT, ABSENT, WORKS, Units::count);
+  public static final Option<String> EXTERNAL_LAUNCHER =
+      text("external-launcher", ABSENT, ABSENT, WORKS);
+  public static final Option<JobId> JOB_ID = row("jobid=", ABSENT, ABSENT, WORKS, JobId::parse);
+  public static final Option<String> HELP = text("h|help|usage", REFUSED, REFUSED, WORKS);
+  public static final Option<String> VERSION = text("V|version", REFUSED, REFUSED, WORKS);
 
   static {
-    // It works only with the value that asks for nothing.
-    row("mpi=", ABSENT, MOOT, Arguments.only("none"));
+    // These work only with the values that ask for what Muster does anyway.
+    row("mpi=", ABSENT, ABSENT, WORKS, Arguments.only("none"));
+    row("K|kill-command?", ABSENT, WORKS, ABSENT, Arguments.only("", "15", "term", "sigterm"));
 
-    rows(MOOT, ABSENT, "parsable");
-    rows(ABSENT, MOOT, "whole X|disable-status quit-on-interrupt");
+    // These stand for other options.
+    row("B|extra-node-info=", WORKS, WORKS, WORKS, Shorthand::nodeShape);
+    row("tres-bind=", WORKS, WORKS, WORKS, Shorthand::binding);
+    row("tres-per-task=", WORKS, WORKS, WORKS, Shorthand::perTask);
+
+    rows(MOOT, ABSENT, REFUSED, "parsable");
+    rows(ABSENT, MOOT, ABSENT, "bell no-bell");
+    rows(ABSENT, ABSENT, MOOT, "whole X|disable-status quit-on-interrupt");
     rows(
+        IGNORED,
         IGNORED,
         IGNORED,
         """
-        acctg-freq= B|extra-node-info= cluster-constraint= contiguous cores-per-socket= cpu-freq=
-        delay-boot= extra= gpu-bind= gpu-freq= gres-flags= hint= k|no-kill? mail-type= mail-user=
-        mcs-label= mem-bind|mem_bind= network= ntasks-per-core= ntasks-per-socket= oom-kill-step?
-        power= prefer= profile= propagate? q|qos= S|core-spec= s|oversubscribe sockets-per-node=
-        spread-job switches= thread-spec= threads-per-core= time-min= tmp= tres-bind= use-min-nodes
-        v|verbose wckey=""");
-    rows(IGNORED, ABSENT, "consolidate-segments get-user-env? spread-segments stepmgr");
+        acctg-freq= cluster-constraint= consolidate-segments contiguous cpu-freq= delay-boot= extra=
+        gpu-freq= gres-flags= hint= mail-type= mail-user= mcs-label= mem-bind|mem_bind= mem-update=
+        network= ntasks-per-core= ntasks-per-socket= power= prefer= profile= q|qos= S|core-spec=
+        s|oversubscribe segment= spread-job spread-segments stepmgr switches= thread-spec= time-min=
+        tmp= v|verbose wckey=""");
+    rows(IGNORED, ABSENT, IGNORED, "propagate?");
     rows(
+        ABSENT,
         ABSENT,
         IGNORED,
         """
-        accel-bind= compress? cpu-bind|cpu_bind= msg-timeout= slurmd-debug= T|threads=""");
+        accel-bind= bcast-exclude= compress? cpu-bind|cpu_bind= msg-timeout= send-libs?
+        slurmd-debug= T|threads= treewidth=""");
     rows(
+        REFUSED,
         REFUSED,
         REFUSED,
         """
-        bb= bbf= container= container-id= deadline= F|nodefile= gid= gpus-per-socket=
-        M|clusters|cluster= mincpus= ntasks-per-gpu= reboot resv-ports? segment= test-only
-        tres-per-task= uid= x11?""");
-    rows(REFUSED, ABSENT, "batch= export-file=");
+        bb= bbf= container= container-id= container-type= deadline= F|nodefile= gid=
+        gpus-per-socket= M|clusters|cluster= mincpus= reboot resources= resv-ports? test-only uid=
+        x11?""");
+    rows(REFUSED, ABSENT, ABSENT, "batch= export-file=");
+    rows(ABSENT, REFUSED, ABSENT, "no-shell");
     rows(
+        ABSENT,
         ABSENT,
         REFUSED,
         """
-        bcast? bcast-exclude= E|preserve-env epilog= external-launcher het-group|pack-group=
-        multi-prog prolog= pty? send-libs? task-epilog= task-prolog= wait-for-children
-        Z|no-allocate""");
+        async bcast? E|preserve-env epilog= het-group|pack-group= ignore-signals= multi-prog prolog=
+        pty? task-epilog= task-prolog= wait-for-children Z|no-allocate""");
   }
 
   private Options() {}
 
   /** A command's options by every spelling, such as {@code -N} and {@code --nodes}. */
   static Map<String, Option<?>> of(Command command) {
-    return command == Command.SBATCH ? OF_SBATCH : OF_SRUN;
+    return BY_SPELLING.computeIfAbsent(command, unused -> new TreeMap<>());
   }
 
-  private static void rows(Support sbatch, Support srun, String syntaxes) {
+  private static void rows(Support sbatch, Support salloc, Support srun, String syntaxes) {
     for (String syntax : syntaxes.split("\\s+", -1)) {
-      text(syntax, sbatch, srun);
+      text(syntax, sbatch, salloc, srun);
     }
   }
 
-  private static Option<String> text(String syntax, Support sbatch, Support srun) {
-    return row(syntax, sbatch, srun, Function.identity());
+  private static Option<String> text(String syntax, Support sbatch, Support salloc, Support srun) {
+    return row(syntax, sbatch, salloc, srun, Function.identity());
   }
 
   private static <T> Option<T> row(
-      String syntax, Support sbatch, Support srun, Function<String, T> reader) {
-    Option<T> option = new Option<>(syntax, sbatch, srun, reader);
+      String syntax, Support sbatch, Support salloc, Support srun, Function<String, T> reader) {
+    Option<T> option = new Option<>(syntax, sbatch, salloc, srun, reader);
     for (Command command : Command.values()) {
       for (String spelling : option.spellings()) {
         if (option.support(command) != ABSENT && of(command).put(spelling, option) != null) {

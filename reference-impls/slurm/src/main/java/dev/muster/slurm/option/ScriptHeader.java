@@ -110,9 +110,6 @@ public final class ScriptHeader {
         command -> {
           throw new IllegalArgumentException("it belongs on the command line");
         });
-    if (options.has(Options.WAIT)) {
-      options.warn(options.place(Options.WAIT) + "--wait has an effect only on the command line");
-    }
     warnings.forEach(options::warn);
     return options;
   }

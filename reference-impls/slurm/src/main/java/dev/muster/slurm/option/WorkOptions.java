@@ -4,6 +4,7 @@ import dev.muster.api.Redirect;
 import dev.muster.api.WorkSpec;
 import dev.muster.slurm.task.Attributes;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** Applies the options that mean the same for a job and for a step. */
 public final class WorkOptions {
@@ -15,6 +16,8 @@ public final class WorkOptions {
       WorkSpec.Builder<?> spec,
       String directory,
       Map<String, String> environment) {
+    countTasksByShape(options);
+    TasksPerGpu.resolve(options, environment);
     options.apply(Options.NAME, spec::name);
     options.apply(Options.NODES, nodes -> applyNodes(options, spec, nodes));
     options.apply(Options.TASKS, spec::tasks);
@@ -75,6 +78,23 @@ public final class WorkOptions {
     options.warn("--wait has no effect here: only a task that fails ends the others");
   }
 
+  /** With a number of nodes and none of tasks, each thread that is asked for gets a task. */
+  private static void countTasksByShape(OptionValues options) {
+    double threads =
+        Stream.of(Options.SOCKETS, Options.CORES, Options.THREADS)
+            .mapToDouble(level -> options.get(level).orElse(1))
+            .reduce(1, (a, b) -> a * b);
+    boolean counted =
+        Stream.of(
+                Options.TASKS, Options.TASKS_PER_NODE, Options.TASKS_PER_GPU, Options.GPUS_PER_TASK)
+            .anyMatch(options::has);
+    if (threads > 1 && !counted) {
+      options
+          .get(Options.NODES)
+          .ifPresent(nodes -> options.set(Options.TASKS, (long) (threads * nodes.min())));
+    }
+  }
+
   private static boolean isNone(String pattern) {
     return pattern.equalsIgnoreCase("none") || pattern.equals("/dev/null");
   }
@@ -84,6 +104,8 @@ public final class WorkOptions {
     if (tasks < nodes.min()) {
       options.warn("--ntasks=" + tasks + " cannot use " + nodes.min() + " nodes; using " + tasks);
     }
-    spec.nodes(Math.min(nodes.min(), tasks), Math.min(nodes.max(), tasks));
+    // A given number of tasks may need more than the fewest, and is the same on any number.
+    boolean fewest = options.has(Options.USE_MIN_NODES) && !options.has(Options.TASKS);
+    spec.nodes(Math.min(nodes.min(), tasks), fewest ? nodes.min() : Math.min(nodes.max(), tasks));
   }
 }

@@ -9,7 +9,6 @@ import dev.muster.api.Channel;
 import dev.muster.api.OsText;
 import dev.muster.api.Redirect;
 import dev.muster.api.Signal;
-import dev.muster.slurm.option.Options;
 import dev.muster.slurm.text.TextFiles;
 import java.io.Closeable;
 import java.io.IOException;
@@ -112,7 +111,7 @@ final class Client implements Closeable {
 
   private static boolean isQuiet(Slot slot) throws IOException {
     try {
-      return slot.isScontrol() || new StepCommand(request(slot)).options().has(Options.QUIET);
+      return slot.isScontrol() || StepCommand.isQuiet(request(slot));
     } catch (IllegalArgumentException badRequest) {
       return false; // Its session will say what is wrong.
     }

@@ -1,49 +1,93 @@
 package dev.muster.slurm.srun;
 
+import dev.muster.api.spi.JobContext;
 import dev.muster.slurm.option.Command;
+import dev.muster.slurm.option.InputVariables;
 import dev.muster.slurm.option.NodeCount;
 import dev.muster.slurm.option.Option;
 import dev.muster.slurm.option.OptionValues;
 import dev.muster.slurm.option.Options;
-import dev.muster.slurm.option.Word;
-import dev.muster.slurm.text.Units;
+import dev.muster.slurm.task.RequestVariables;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 
 /** The options that {@code srun} takes from its environment, where its command line is silent. */
 final class InheritedOptions {
+  /**
+   * These give a job's size. While one holds what the job was given, it asks nothing of a step,
+   * which shares all that. A script that changes it means its steps.
+   */
+  private static final List<String> OF_WHOLE_JOB =
+      List.of(
+          "SLURM_CPUS_PER_GPU",
+          "SLURM_GPUS",
+          "SLURM_GPUS_PER_NODE",
+          "SLURM_MEM_PER_CPU",
+          "SLURM_MEM_PER_GPU",
+          "SLURM_MEM_PER_NODE",
+          "SLURM_THREADS_PER_CORE",
+          "SLURM_TRES_PER_TASK");
+
+  private static final List<Option<?>> GPU_COUNTS =
+      List.of(Options.GRES, Options.GPUS, Options.GPUS_PER_NODE, Options.GPUS_PER_TASK);
+
+  /** What a launcher's own step does without, since the ranks that it starts use the whole job. */
+  private static final List<Option<?>> SHARES =
+      List.of(
+          Options.CPUS_PER_TASK,
+          Options.CPUS_PER_GPU,
+          Options.MEMORY,
+          Options.MEMORY_PER_CPU,
+          Options.MEMORY_PER_GPU,
+          Options.TASKS_PER_GPU,
+          Options.GPU_BINDING,
+          Options.EXACT,
+          Options.EXCLUSIVE);
+
   private final Map<String, String> environment;
   private final OptionValues given;
-  private final OptionValues options = new OptionValues(Command.SRUN);
+  private final OptionValues options;
 
   private InheritedOptions(Map<String, String> environment, OptionValues given) {
     this.environment = environment;
     this.given = given;
+    options = InputVariables.of(Command.SRUN).under(given, environment);
   }
 
-  /** The command line's options, completed from the environment. */
-  static OptionValues under(OptionValues given, Map<String, String> environment) {
-    return new InheritedOptions(environment, given).complete();
+  /** The command line's options, completed from the environment of a caller in this job. */
+  static OptionValues under(OptionValues given, Map<String, String> environment, JobContext job) {
+    Map<String, String> meant = new HashMap<>(environment);
+    Map<String, String> ofJob = RequestVariables.of(job.spec());
+    OF_WHOLE_JOB.forEach(name -> meant.remove(name, ofJob.get(name)));
+    meant.remove("SLURM_JOB_ID", Long.toString(job.id().value()));
+    if (given.has(Options.EXTERNAL_LAUNCHER)) {
+      meant.keySet().removeIf(name -> name.matches("SLURM_(MPI_TYPE|NPROCS|NTASKS.*)"));
+    }
+    if (!meant.getOrDefault("SLURM_HOSTFILE", "").isEmpty() && !given.has(Options.NODE_LIST)) {
+      throw new IllegalArgumentException(
+          "SLURM_HOSTFILE is not supported: unset it, or give --nodelist");
+    }
+    return new InheritedOptions(meant, given).complete();
   }
 
   private OptionValues complete() {
-    inherit(Options.TASKS, "SLURM_NTASKS", "SLURM_NPROCS");
-    inherit(Options.TASKS_PER_NODE, "SLURM_NTASKS_PER_NODE");
-    inherit(Options.CPUS_PER_TASK, "SRUN_CPUS_PER_TASK", "SLURM_CPUS_PER_TASK");
-    inherit(Options.DISTRIBUTION, "SLURM_DISTRIBUTION");
-    inherit(Options.KILL_ON_BAD_EXIT, "SLURM_KILL_BAD_EXIT");
-    inherit(Options.EXPORT, "SRUN_EXPORT_ENV", "SLURM_EXPORT_ENV");
-    // Without a request, a step sees all that the job's other GPU options gave it.
-    if (Stream.of(Options.GRES, Options.GPUS, Options.GPUS_PER_NODE).noneMatch(given::has)) {
-      inherit(Options.GPUS_PER_TASK, "SLURM_GPUS_PER_TASK");
+    // The command line's way of asking for GPUs replaces the environment's.
+    if (GPU_COUNTS.stream().anyMatch(given::has) || given.has(Options.TASKS_PER_GPU)) {
+      GPU_COUNTS.stream().filter(option -> !given.has(option)).forEach(options::remove);
     }
-    inheritFlag(Options.OVERCOMMIT, "SLURM_OVERCOMMIT");
-    inheritFlag(Options.OVERLAP, "SLURM_OVERLAP");
-    inheritFlag(Options.EXACT, "SLURM_EXACT");
-    inheritFlag(Options.LABEL, "SLURM_LABELIO");
-    inheritFlag(Options.UNBUFFERED, "SLURM_UNBUFFEREDIO");
-    options.overrideWith(given);
+    if (given.has(Options.EXTERNAL_LAUNCHER)) {
+      GPU_COUNTS.forEach(options::remove);
+      SHARES.forEach(options::remove);
+      if (!given.has(Options.TASKS)) {
+        options.set(Options.TASKS_PER_NODE, 1);
+      }
+    }
+    if (given.has(Options.TASKS_PER_GPU)) {
+      countTasksByGpus();
+    }
     if (!given.has(Options.NODES)) {
       inferNodes();
     }
@@ -51,21 +95,31 @@ final class InheritedOptions {
     return options;
   }
 
+  /**
+   * The job's count of tasks gives way if the step has GPUs of its own, or if it too came from
+   * GPUs.
+   */
+  private void countTasksByGpus() {
+    if (GPU_COUNTS.stream().anyMatch(given::has)
+        || environment.containsKey("SLURM_NTASKS_PER_GPU")) {
+      Stream.of(Options.TASKS, Options.TASKS_PER_NODE)
+          .filter(option -> !given.has(option))
+          .forEach(options::remove);
+    }
+  }
+
   /** A step spreads over all the job's nodes, or those that it names, as far as its tasks go. */
   private void inferNodes() {
     int named = given.get(Options.NODE_LIST).map(nodes -> Set.copyOf(nodes).size()).orElse(0);
-    boolean fullySized = given.has(Options.TASKS) && given.has(Options.TASKS_PER_NODE);
-    if (fullySized) {
-      return;
-    }
-    if (named > 0) {
-      set(Options.NODES, named);
-    } else if (!given.has(Options.EXCLUDE) && !given.has(Options.RELATIVE)) {
-      inherit(Options.NODES, "SLURM_JOB_NUM_NODES", "SLURM_NNODES");
-      int tasks = options.get(Options.TASKS).orElse(Integer.MAX_VALUE);
-      if (options.get(Options.NODES).filter(nodes -> nodes.min() > tasks).isPresent()) {
-        set(Options.NODES, tasks);
-      }
+    int tasks = options.get(Options.TASKS).orElse(Integer.MAX_VALUE);
+    if (given.has(Options.TASKS) && given.has(Options.TASKS_PER_NODE)) {
+      options.remove(Options.NODES);
+    } else if (named > 0) {
+      options.set(Options.NODES, named);
+    } else if (given.has(Options.EXCLUDE) || given.has(Options.RELATIVE)) {
+      options.remove(Options.NODES);
+    } else if (options.get(Options.NODES).filter(nodes -> nodes.min() > tasks).isPresent()) {
+      options.set(Options.NODES, tasks);
     }
   }
 
@@ -81,32 +135,13 @@ final class InheritedOptions {
       return;
     }
     if (!tasksGiven && (!perNodeGiven || environment.containsKey("SLURM_NTASKS_PER_NODE"))) {
-      set(Options.TASKS, room); // The job's count only followed from its own tasks per node.
+      options.set(
+          Options.TASKS, room); // The job's count only followed from its own tasks per node.
       return;
     }
     if (perNodeGiven) {
       options.warn("--ntasks-per-node is ignored: it leaves no room for SLURM_NTASKS=" + tasks);
     }
     options.remove(Options.TASKS_PER_NODE);
-  }
-
-  private void inherit(Option<?> option, String... variables) {
-    for (String name : variables) {
-      String value = environment.getOrDefault(name, "");
-      if (!value.isEmpty() && !given.has(option)) {
-        options.add(option, new Word(value, name + ": "));
-        return;
-      }
-    }
-  }
-
-  private void inheritFlag(Option<?> option, String variable) {
-    if (!Set.of("", "0", "no").contains(Units.plain(environment.getOrDefault(variable, "")))) {
-      options.add(option, new Word("", variable + ": "));
-    }
-  }
-
-  private void set(Option<?> option, long value) {
-    options.add(option, new Word(Long.toString(value), ""));
   }
 }

@@ -21,6 +21,12 @@ record Request(
     Map<String, String> environment) {
   private static final int HEADER = 5;
 
+  /** The exit status that a variable chooses for a kind of error. It is never that of success. */
+  int status(String variable) {
+    String text = environment.getOrDefault(variable, "");
+    return text.matches("[1-9]\\d{0,2}") ? Math.min(255, Integer.parseInt(text)) : 1;
+  }
+
   static Request decode(byte[] bytes) {
     List<String> fields = NulSeparated.split(bytes);
     if (fields.size() < HEADER || Units.count(fields.get(4)) > fields.size() - HEADER) {

@@ -66,6 +66,11 @@ final class Session implements Client.Listener, JobSteps.Waiter {
   private boolean mayHaveUnknownStep;
   private boolean quiet;
 
+  /** The status for an error of srun's own, and for a step that {@code --immediate} gave up on. */
+  private int errorStatus = 1;
+
+  private int busyStatus = 1;
+
   Session(Client client, JobSteps steps, Setting setting, Executor threads) {
     this.client = client;
     this.steps = steps;
@@ -98,7 +103,9 @@ final class Session implements Client.Listener, JobSteps.Waiter {
         printAndExit(new JobControl(steps, this).run(request));
         return;
       }
-      StepCommand command = new StepCommand(request);
+      errorStatus = request.status("SLURM_EXIT_ERROR");
+      busyStatus = request.status("SLURM_EXIT_IMMEDIATE");
+      StepCommand command = new StepCommand(request, steps.job);
       Optional<String> information = command.information();
       if (information.isPresent()) {
         printAndExit(information.get());
@@ -108,16 +115,17 @@ final class Session implements Client.Listener, JobSteps.Waiter {
     } catch (ClosedChannelException e) {
       throw e;
     } catch (IllegalArgumentException | IOException e) {
-      client.exit(1, "error: " + e.getMessage());
+      client.exit(errorStatus, "error: " + e.getMessage());
     } catch (ExecutionException e) {
       if (setting.durable && JobSteps.hasCode(e, SchedulerException.Code.CLOSED)) {
         steps.leave();
         throw new ClosedChannelException(); // The agent is going, and the next one will go on.
       }
-      client.exit(1, "error: " + Objects.requireNonNullElse(e.getCause(), e).getMessage());
+      client.exit(
+          errorStatus, "error: " + Objects.requireNonNullElse(e.getCause(), e).getMessage());
     } catch (RuntimeException e) { // A client that is told nothing would wait for another service.
       LOG.warn("An srun of job " + steps.job.id() + " failed", e);
-      client.exit(1, "error: " + e);
+      client.exit(errorStatus, "error: " + e);
     }
   }
 
@@ -162,7 +170,7 @@ final class Session implements Client.Listener, JobSteps.Waiter {
     StepInfo ended = step.completion().get();
     unfinishedStep = null;
     input.loss().ifPresent(losses::add);
-    exit(ended);
+    exit(ended, spec.maxWait().isPresent() && started.nodes().isEmpty() ? busyStatus : errorStatus);
   }
 
   private Optional<Step> obtainStep(StepSpec spec, Memo before)
@@ -246,7 +254,7 @@ final class Session implements Client.Listener, JobSteps.Waiter {
     }
   }
 
-  private void exit(StepInfo step) throws IOException {
+  private void exit(StepInfo step, int statusOfError) throws IOException {
     int status = step.exitStatus().map(ExitStatus::shellCode).orElse(0);
     Signal cause = abandoned.getNow(null);
     List<String> errors = new ArrayList<>();
@@ -261,7 +269,7 @@ final class Session implements Client.Listener, JobSteps.Waiter {
     if (errors.isEmpty()) {
       client.exit(status, "");
     } else {
-      client.exit(Math.max(1, status), "error: " + String.join("; ", errors));
+      client.exit(status == 0 ? statusOfError : status, "error: " + String.join("; ", errors));
     }
   }
 

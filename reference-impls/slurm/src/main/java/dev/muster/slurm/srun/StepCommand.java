@@ -5,6 +5,7 @@ import dev.muster.api.JobId;
 import dev.muster.api.Program;
 import dev.muster.api.Redirect;
 import dev.muster.api.StepSpec;
+import dev.muster.api.spi.JobContext;
 import dev.muster.slurm.option.Command;
 import dev.muster.slurm.option.OptionParser;
 import dev.muster.slurm.option.OptionValues;
@@ -28,6 +29,7 @@ final class StepCommand {
         -n, --ntasks=N           -N, --nodes=MIN[-MAX]      --ntasks-per-node=N
         -c, --cpus-per-task=N    --mem=SIZE                 --mem-per-cpu=SIZE
         -G, --gpus=[TYPE:]N      --gpus-per-task=[TYPE:]N   --gres=gpu[:TYPE]:N|none
+        --ntasks-per-gpu=N       --gpu-bind=none|single:N|per_task:N|map_gpu:LIST
         -w, --nodelist=LIST      -x, --exclude=LIST         -r, --relative=N
         --exact                  --overlap                  -O, --overcommit
         -t, --time=TIME          -I, --immediate[=SECONDS]  -K, --kill-on-bad-exit[=0|1]
@@ -37,6 +39,9 @@ final class StepCommand {
         -Q, --quiet              -m, --distribution=block|cyclic|plane=N
       """;
 
+  /** The manual that it follows, in the form from which Open MPI and others read the version. */
+  private static final String VERSION = "slurm 26.05.0-muster\n";
+
   /** A lone colon is an ordinary argument unless the size of another step follows it. */
   private static final Pattern NEXT_COMPONENT =
       Pattern.compile("\0:\0(?:-[nN]\0?\\d|--ntasks|--nodes)");
@@ -45,11 +50,16 @@ final class StepCommand {
   private final OptionValues options;
   private final List<String> command;
 
-  StepCommand(Request request) {
+  StepCommand(Request request, JobContext job) {
     this.request = request;
     OptionParser parser = new OptionParser(Command.SRUN, Word.of(request.arguments()));
-    options = InheritedOptions.under(parser.parse(), request.environment());
+    options = InheritedOptions.under(parser.parse(), request.environment(), job);
     command = parser.operands().stream().map(Word::text).toList();
+  }
+
+  /** Whether the request asks for no notices, which only its command line can. */
+  static boolean isQuiet(Request request) {
+    return new OptionParser(Command.SRUN, Word.of(request.arguments())).parse().has(Options.QUIET);
   }
 
   OptionValues options() {
@@ -61,7 +71,7 @@ final class StepCommand {
     return options
         .get(Options.HELP)
         .map(given -> USAGE)
-        .or(() -> options.get(Options.VERSION).map(given -> "srun (Muster)\n"));
+        .or(() -> options.get(Options.VERSION).map(given -> VERSION));
   }
 
   /** The caller's view of the files. */
@@ -91,7 +101,7 @@ final class StepCommand {
     options.apply(Options.IMMEDIATE, spec::maxWait);
     redirectInput(spec);
     return spec.exact(options.has(Options.EXACT) || options.has(Options.EXCLUSIVE))
-        .overlap(options.has(Options.OVERLAP))
+        .overlap(options.has(Options.OVERLAP) || options.has(Options.EXTERNAL_LAUNCHER))
         .output(outputs.route(Channel.STDOUT).onNode())
         .error(outputs.route(Channel.STDERR).onNode())
         .build();

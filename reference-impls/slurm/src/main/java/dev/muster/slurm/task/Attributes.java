@@ -1,5 +1,7 @@
 package dev.muster.slurm.task;
 
+import java.util.Optional;
+
 /** The attributes in which jobs and steps carry what only Slurm has a name for. */
 public final class Attributes {
   /** The partition that a job named on a cluster that has none. */
@@ -19,6 +21,12 @@ public final class Attributes {
   /** The {@code --open-mode} of a job that gave one. */
   public static final String OPEN_MODE = "slurm.open-mode";
 
+  /** Marks a job that starts from its user's login environment. */
+  public static final String LOGIN_ENVIRONMENT = "slurm.get-user-env";
+
+  /** Of a step: which of its GPUs each task sees, as {@link GpuBinding} reads it. */
+  public static final String GPU_BINDING = "slurm.step-gpu-bind";
+
   /** Of a node: the variables that name a task's GPUs, if not the usual three. */
   public static final String GPU_VARIABLES = "slurm.gpu-variables";
 
@@ -29,5 +37,12 @@ public final class Attributes {
    */
   public static String ofOption(String option) {
     return "slurm." + option.substring("--".length());
+  }
+
+  /** The reverse of {@link #ofOption}. */
+  static Optional<String> option(String attribute) {
+    return attribute.startsWith("slurm.")
+        ? Optional.of("--" + attribute.substring("slurm.".length()))
+        : Optional.empty();
   }
 }

@@ -8,8 +8,10 @@ import dev.muster.api.JobState;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Resource;
 import dev.muster.api.spi.JobContext;
+import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 
 /** An allocation as its holder sees it. The first of its nodes stands in for "this node". */
@@ -30,6 +32,11 @@ public record HeldAllocation(JobInfo info, String clusterName) implements JobCon
   @Override
   public int restarts() {
     return info.restarts();
+  }
+
+  @Override
+  public Optional<Instant> startTime() {
+    return info.startTime();
   }
 
   @Override

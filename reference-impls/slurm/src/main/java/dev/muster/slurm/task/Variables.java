@@ -1,5 +1,6 @@
 package dev.muster.slurm.task;
 
+import dev.muster.api.Distribution;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.JobArray;
 import dev.muster.api.JobId;
@@ -16,12 +17,14 @@ import dev.muster.api.spi.TaskDraft;
 import dev.muster.slurm.text.Units;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
-import java.util.OptionalLong;
 import java.util.StringJoiner;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
@@ -37,6 +40,12 @@ public final class Variables {
   private static final String GPU_VARIABLES =
       CUDA_DEVICES + ",ROCR_VISIBLE_DEVICES,GPU_DEVICE_ORDINAL";
   private static final String DEFAULT_PARTITION = "main";
+
+  /**
+   * When a job with no time limit is said to end. Scripts subtract from that to plan their work.
+   */
+  private static final Duration UNLIMITED = Duration.ofDays(365);
+
   private static final List<String> OF_OUTER_JOB =
       System.getenv("SLURM_JOB_ID") == null
           ? List.of()
@@ -59,7 +68,13 @@ public final class Variables {
     Variables variables = new Variables(environment);
     variables.describeJob(step.job());
     variables.describeTask(task);
-    variables.describeGpus(step);
+    // The pid is the caller's, and a preamble sets the task's own where that is wanted.
+    environment.remove("SLURM_TASK_PID");
+    if (environment.getOrDefault("TMPDIR", inherited(step.spec(), "TMPDIR")).isEmpty()
+        && !Preambles.logsIn(step)) {
+      environment.put("TMPDIR", Preambles.DEFAULT_TMPDIR);
+    }
+    variables.describeGpus(step, task.localRank());
     if (step.id().isBatch()) {
       variables.describeBatchStep(step.job());
     } else {
@@ -99,6 +114,11 @@ public final class Variables {
           request.survivors().stream().map(ProcessInfo::id).collect(Collectors.joining(" ")));
     }
     return variables.environment;
+  }
+
+  /** The agent's variable that lies beneath a step's own; empty if there is none. */
+  static String inherited(WorkSpec step, String name) {
+    return step.inheritsEnvironment() ? System.getenv().getOrDefault(name, "") : "";
   }
 
   static String user(JobContext job) {
@@ -152,6 +172,11 @@ public final class Variables {
     job.spec().array().ifPresent(array -> describeArrayTask(job.id(), array));
     set("SLURM_JOB_NODELIST", "SLURM_NODELIST", job.nodes());
     set("SLURM_JOB_NUM_NODES", job.nodes().size());
+    Duration limit = job.spec().timeLimit().orElse(UNLIMITED);
+    set("SLURM_JOB_START_TIME", job.startTime().map(Instant::getEpochSecond).orElse(null));
+    set(
+        "SLURM_JOB_END_TIME",
+        job.startTime().map(start -> start.plus(limit).getEpochSecond()).orElse(null));
     set("SLURM_JOB_CPUS_PER_NODE", counts(job.cpusPerNode()));
   }
 
@@ -169,13 +194,24 @@ public final class Variables {
   }
 
   /** The core has set CUDA's variable for the task, if the node has GPUs. */
-  private void describeGpus(StepContext step) {
+  private void describeGpus(StepContext step, int localRank) {
     if (step.job().node().resources().stream().anyMatch(Resource.gpus(0)::includes)) {
-      String visible = environment.getOrDefault(CUDA_DEVICES, "");
+      String binding = step.spec().attributes().get(Attributes.GPU_BINDING);
+      String visible =
+          binding == null
+              ? environment.getOrDefault(CUDA_DEVICES, "")
+              : Objects.toString(
+                  joined(GpuBinding.parse(binding).choose(step.gpus(), localRank)), "");
       showDevices(step.job(), visible);
       set("SLURM_STEP_GPUS", step.id().isBatch() || visible.isEmpty() ? null : visible);
     }
     set("SLURM_GPUS_ON_NODE", step.gpus().isEmpty() ? null : step.gpus().size());
+    long shards =
+        step.job().resources().stream()
+            .filter(held -> held.name().equals("shard"))
+            .mapToLong(Resource::count)
+            .sum();
+    set("SLURM_SHARDS_ON_NODE", shards == 0 ? null : shards);
   }
 
   private void showDevices(JobContext job, @Nullable String indexes) {
@@ -189,17 +225,9 @@ public final class Variables {
     set("SLURM_SUBMIT_DIR", spec.attributes().get(Attributes.SUBMIT_DIRECTORY));
     set("SLURM_SUBMIT_HOST", spec.attributes().get(Attributes.SUBMIT_HOST));
     set("SLURM_RESTART_COUNT", job.restarts() == 0 ? null : job.restarts());
-    // Zero asks for all of a node, and is no size to give a program.
-    set(
-        "SLURM_MEM_PER_NODE",
-        spec.memoryPerNodeMb().orElse(0) == 0 ? null : boxed(spec.memoryPerNodeMb()));
-    set("SLURM_MEM_PER_CPU", boxed(spec.memoryPerCpuMb()));
-    for (String option : List.of("gpus", "gpus-per-node", "gpus-per-task", "cpus-per-gpu")) {
-      String asWritten = spec.attributes().get(Attributes.ofOption("--" + option));
-      if (asWritten != null) {
-        set("SLURM_" + option.toUpperCase(Locale.ROOT).replace('-', '_'), asWritten);
-      }
-    }
+    environment.remove("SLURM_MEM_PER_NODE");
+    environment.remove("SLURM_MEM_PER_CPU");
+    environment.putAll(RequestVariables.of(spec));
   }
 
   private void describeTask(TaskDraft task) {
@@ -240,6 +268,7 @@ public final class Variables {
     set("SLURM_NTASKS", "SLURM_NPROCS", tasks);
     set("SLURM_STEP_TASKS_PER_NODE", "SLURM_TASKS_PER_NODE", counts(step.tasksPerNode()));
     set("SLURM_CPUS_ON_NODE", step.cpus());
+    set("SLURM_JOB_NODES", step.job().nodes().size());
     describeShape(step.spec());
   }
 
@@ -247,6 +276,12 @@ public final class Variables {
     set("SLURM_NTASKS_PER_NODE", boxed(spec.tasksPerNode()));
     set("SLURM_CPUS_PER_TASK", boxed(spec.cpusPerTask()));
     set("SLURM_DISTRIBUTION", spec.distribution().orElse(null));
+    set(
+        "SLURM_DIST_PLANESIZE",
+        spec.distribution()
+            .filter(way -> way.toString().startsWith("plane"))
+            .map(Distribution::ranksPerTurn)
+            .orElse(null));
   }
 
   private void describeJobToHook(JobContext job) {
@@ -294,10 +329,6 @@ public final class Variables {
 
   private static @Nullable Integer boxed(OptionalInt value) {
     return value.isPresent() ? value.getAsInt() : null;
-  }
-
-  private static @Nullable Long boxed(OptionalLong value) {
-    return value.isPresent() ? value.getAsLong() : null;
   }
 
   private static int sum(List<Integer> counts) {
