@@ -6,8 +6,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.sun.jna.Function;
+import com.sun.jna.Platform;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.Redirect;
+import dev.muster.api.ResourceLimit;
 import dev.muster.api.Signal;
 import dev.muster.api.StepSpec;
 import dev.muster.spi.proctrack.ProcessTracker;
@@ -31,6 +34,34 @@ class SpoolUsersTest extends SpoolTestBase {
 
   private String output(String... command) throws IOException {
     return new String(run(List.of(command)).getInputStream().readAllBytes(), UTF_8);
+  }
+
+  @Test
+  void anotherUserHasNoneOfTheKeysInRootsSession() throws Exception {
+    Machine.require(Machine.isRoot() && Files.exists(Path.of("/proc/keys")), "root and keyrings");
+    ProcessTracker tracker = open("pgid");
+    // The keyring is this thread's alone, and that of the keepers which it starts.
+    Function syscall = Function.getFunction("c", "syscall");
+    long keyctl = Platform.isARM() ? 219 : 250;
+    long addKey = Platform.isARM() ? 217 : 248;
+    assertThat(syscall.invokeLong(new Object[] {keyctl, 1L, null})).isPositive();
+    assertThat(syscall.invokeLong(new Object[] {addKey, "user", "muster-test", "x", 1L, -3L}))
+        .isPositive();
+
+    StepSpec.Builder list = command("cat", "/proc/keys");
+    assertThat(new Tasks(list).startOn(tracker).finish().stdout()).contains("muster-test");
+    assertThat(new Tasks(list, NOBODY).startOn(tracker).finish().stdout())
+        .doesNotContain("muster-test");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"cgroup", "pgid"})
+  void anotherUsersTasksGetTheirUmaskAndLimits(String kind) throws Exception {
+    Machine.require(Machine.isRoot(), "root");
+    StepSpec.Builder spec =
+        shell("umask; ulimit -S -s").umask(0027).resourceLimit(ResourceLimit.STACK, 3 << 20);
+    assertThat(new Tasks(spec, NOBODY).startOn(open(kind)).finish().stdout())
+        .isEqualTo("0027\n3072\n");
   }
 
   @ParameterizedTest

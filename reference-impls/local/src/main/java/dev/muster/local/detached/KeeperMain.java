@@ -34,6 +34,10 @@ public final class KeeperMain {
 
   /** Takes the sockets' directory, the spool's tag, the stamp, the uid, and any gid and groups. */
   public static void main(String[] arguments) throws IOException {
+    boolean changesUser = arguments.length > 4;
+    if (changesUser) {
+      Account.leaveSessionKeyring(); // Before there are threads that could start a task.
+    }
     NativeKit kit = NativeKit.start();
     Processes.leadNewSession();
     holdOnToCode();
@@ -44,7 +48,7 @@ public final class KeeperMain {
     Connection.withAddress(Path.of(arguments[0], name.toString()), server::bind);
     Selector selector = Selector.open();
     server.configureBlocking(false).register(selector, SelectionKey.OP_ACCEPT);
-    if (arguments.length > 4) {
+    if (changesUser) {
       int[] groups =
           Arrays.stream(arguments, 5, arguments.length).mapToInt(Integer::parseInt).toArray();
       Account.become(uid, Integer.parseInt(arguments[4]), groups);

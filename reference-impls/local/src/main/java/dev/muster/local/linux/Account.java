@@ -14,6 +14,9 @@ public record Account(
   private static final int ENTRY_BYTES = 64 << 10;
   private static final int MAX_GROUPS = 65536;
   private static final int PR_SET_DUMPABLE = 4;
+  private static final int SYS_KEYCTL_X86 = 250;
+  private static final int SYS_KEYCTL_ARM = 219;
+  private static final int KEYCTL_JOIN_SESSION_KEYRING = 1;
 
   // The size of struct passwd, and positions in it.
   private static final int PASSWD_BYTES = 48;
@@ -55,6 +58,20 @@ public record Account(
     return string == null
         ? ""
         : OsText.decode(string.getByteArray(0, (int) string.indexOf(0, (byte) 0)));
+  }
+
+  /**
+   * Gives this thread, and those that it starts, an empty session keyring. Whoever inherits root's
+   * can read the keys in it, whatever their uid. A system that refuses the call has no keyrings.
+   */
+  public static void leaveSessionKeyring() {
+    Libc.load();
+    int keyctl = Libc.isX86() ? SYS_KEYCTL_X86 : SYS_KEYCTL_ARM;
+    if (Libc.syscall(keyctl, KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0) < 0
+        && Libc.errno() != OsException.ENOSYS
+        && Libc.errno() != OsException.EPERM) {
+      throw new OsException(Libc.errno());
+    }
   }
 
   /**

@@ -4,6 +4,7 @@ package dev.muster.local.linux;
 public final class OsException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
+  public static final int EPERM = 1;
   public static final int ENOENT = 2;
   public static final int ESRCH = 3;
   public static final int EINTR = 4;
@@ -16,6 +17,7 @@ public final class OsException extends RuntimeException {
   public static final int ENFILE = 23;
   public static final int EMFILE = 24;
   public static final int ETXTBSY = 26;
+  public static final int ENOSYS = 38;
 
   private final int errno;
 
