@@ -124,10 +124,18 @@ public interface Scheduler {
    * <p>The reader is called on the callback executor, one chunk at a time, in order for each task
    * and channel. While it blocks, the tasks are held back. If it throws, the future fails and the
    * rest is discarded. The future completes when the step has ended and all its output was read.
+   *
+   * <p>It fails with NO_RESULT if the step never starts or is a function that does not complete,
+   * and with REQUEUED if the program's job is requeued: ask again for the next attempt. A host that
+   * has restarted may ask again too, and gets what its earlier reader had not consumed.
    */
   CompletableFuture<Void> output(StepId step, Consumer<? super OutputChunk> reader);
 
-  /** All of a step's streamed standard output, up to 64 MiB: for a function, its result. */
+  /**
+   * All of a step's streamed standard output, task after task, up to 64 MiB: for a function, its
+   * result. If a program's job is requeued, this gives the output of its final attempt. It fails as
+   * {@link #output} does, and also if an earlier reader has taken a part.
+   */
   CompletableFuture<byte[]> readOutput(StepId step);
 
   /** Opens the input of a step that takes it from {@link Redirect#stream()}. Once for each step. */

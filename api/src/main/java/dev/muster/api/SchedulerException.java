@@ -31,7 +31,11 @@ public final class SchedulerException extends RuntimeException {
     /** Contact or the store was lost after the request was made: it may or may not take effect. */
     OUTCOME_UNKNOWN,
     /** The scheduler was closed. */
-    CLOSED
+    CLOSED,
+    /** The step whose output was asked for never started, or is a function that did not return. */
+    NO_RESULT,
+    /** The job whose output was being read is to run again, and will write it anew. */
+    REQUEUED
   }
 
   private final Code code;

@@ -41,7 +41,9 @@ class ExamplesTest {
   @Test
   void aJobOutlivesItsControllerOverTlsAndSqlite(@TempDir Path home) throws Exception {
     assertThat(run(DurableCluster.class, home.toString()))
-        .containsSubsequence("Job 1 is RUNNING", "Job 1 is FAILED: it ended with SIGUSR1");
+        .containsSubsequence(
+            "Job 1 is RUNNING",
+            "Job 1 is FAILED: on worker, it ended with SIGUSR1, sent on request of user ann");
   }
 
   private static List<String> run(Class<?> example, String... arguments)

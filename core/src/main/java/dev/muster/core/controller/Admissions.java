@@ -6,6 +6,7 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.spi.Admission;
 import dev.muster.api.spi.AdmissionRequest;
+import dev.muster.core.job.JobMachine;
 import dev.muster.core.job.Jobs;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Outcome;
@@ -49,7 +50,7 @@ final class Admissions {
   void submit(JobSpec spec, CompletableFuture<Job> reply) {
     // A repeat gets the first answer, even if the host would not admit the job a second time.
     if (admission == null || jobs.submittedBefore(spec).isPresent()) {
-      queue(spec, reply);
+      queue(spec, false, reply);
     } else if (waiting.size() == MAX_WAITING) {
       throw new SchedulerException(
           SchedulerException.Code.LIMIT, MAX_WAITING + " jobs are waiting for admission");
@@ -75,7 +76,7 @@ final class Admissions {
             new SchedulerException(
                 SchedulerException.Code.REFUSED, "the job was not admitted: " + answer.error()));
       } else {
-        queue(withUserOf(first.spec, admitted), first.reply);
+        queue(withUserOf(first.spec, admitted), admitted.held() && !first.spec.held(), first.reply);
         requests.awaitCommit(first.reply);
       }
     }
@@ -104,9 +105,14 @@ final class Admissions {
     return job.build();
   }
 
-  private void queue(JobSpec spec, CompletableFuture<Job> reply) {
+  private void queue(JobSpec spec, boolean heldByHost, CompletableFuture<Job> reply) {
     try {
-      machine.complete(reply, jobs.views().handle(jobs.submit(spec)));
+      boolean hold = heldByHost && jobs.submittedBefore(spec).isEmpty();
+      JobMachine job = jobs.submit(spec);
+      if (hold) {
+        job.holdOnAdmission();
+      }
+      machine.complete(reply, jobs.views().handle(job));
     } catch (SchedulerException refusal) {
       machine.fail(reply, refusal);
     }

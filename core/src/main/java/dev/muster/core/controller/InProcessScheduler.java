@@ -35,6 +35,7 @@ import dev.muster.core.event.ExplanationView;
 import dev.muster.core.job.JobMachine;
 import dev.muster.core.job.Jobs;
 import dev.muster.core.job.OwnRequeue;
+import dev.muster.core.job.Requester;
 import dev.muster.core.loop.Text;
 import dev.muster.core.node.Fleet;
 import dev.muster.core.node.Node;
@@ -54,6 +55,7 @@ class InProcessScheduler extends BaseScheduler {
   private final ControllerMachine controller;
   private final Address caller;
 
+  private final Requester requester;
   private final Requests requests;
   private final Jobs jobs;
   private final Fleet fleet;
@@ -61,6 +63,7 @@ class InProcessScheduler extends BaseScheduler {
   InProcessScheduler(ControllerMachine controller, Address caller) {
     super(controller.streams);
     this.caller = caller;
+    this.requester = new Requester(caller);
     this.controller = controller;
 
     this.requests = controller.requests;
@@ -101,42 +104,43 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Void> signal(JobId job, Signal signal) {
-    return requests.run(() -> owned(job).steps().signalAll(signal));
+    return requests.run(() -> owned(job).steps().signalAll(signal, requester));
   }
 
   @Override
   public CompletableFuture<Void> signal(StepId step, Signal signal) {
-    return requests.run(() -> owned(step.job()).steps().signal(step, signal));
+    return requests.run(() -> owned(step.job()).steps().signal(step, signal, requester));
   }
 
   @Override
   public CompletableFuture<Void> cancel(JobId job) {
-    return requests.run(() -> owned(job).cancel());
+    return requests.run(() -> owned(job).cancel(requester));
   }
 
   @Override
   public CompletableFuture<Void> cancel(StepId step) {
-    return requests.run(() -> owned(step.job()).steps().cancel(step));
+    return requests.run(() -> owned(step.job()).steps().cancel(step, requester));
   }
 
   @Override
   public CompletableFuture<Void> hold(JobId job) {
-    return requests.run(() -> owned(job).hold(true));
+    return requests.run(() -> owned(job).hold(requester));
   }
 
   @Override
   public CompletableFuture<Void> release(JobId job) {
-    return requests.run(() -> owned(job).hold(false));
+    return requests.run(() -> owned(job).release(requester));
   }
 
   @Override
   public CompletableFuture<Void> requeue(JobId job) {
-    return requests.run(() -> owned(job).requeue());
+    return requests.run(() -> owned(job).requeue(requester));
   }
 
   @Override
   public CompletableFuture<Void> requeueAttempt(JobId job, int restarts) {
-    return requests.run(() -> OwnRequeue.request(jobs.get(job), restarts, () -> owned(job)));
+    return requests.run(
+        () -> OwnRequeue.request(jobs.get(job), restarts, requester, () -> owned(job)));
   }
 
   @Override

@@ -83,11 +83,11 @@ final class ArrayTasks {
       return null;
     }
     JobMachine task = newTask(position);
-    task.eligibility.held = array.eligibility.held;
+    task.eligibility.hold = array.eligibility.hold;
     task.stateSince = array.stateSince;
     if (bits.hasEnded(position)) {
       task.state = JobState.CANCELLED;
-      task.reason = array.cancellation.reason();
+      task.reason = array.wishCause.reason();
       task.carryOn();
     }
     return task;
@@ -96,7 +96,7 @@ final class ArrayTasks {
   /** Makes a waiting task a job of its own, which goes on waiting. */
   JobMachine splitOff(JobMachine standIn) {
     JobMachine task = split(positionOf(standIn));
-    task.eligibility.held = array.eligibility.held;
+    task.eligibility.hold = array.eligibility.hold;
     Conditions conditions = array.eligibility.conditions;
     task.eligibility.conditions = conditions == null ? null : conditions.copyFor(task);
     task.stateSince = array.stateSince;
@@ -144,7 +144,7 @@ final class ArrayTasks {
     }
   }
 
-  void revived(JobMachine task) {
+  void revived(JobMachine task, String cause) {
     bits.reopen(positionOf(task));
     if (bits.failed() == 0 || verdictOf(task).equals(worst)) {
       worst = null;
@@ -152,7 +152,7 @@ final class ArrayTasks {
       array.changed();
     }
     if (array.state.isEnded()) {
-      array.revive();
+      array.revive(cause);
       settle();
     }
   }
@@ -307,7 +307,7 @@ final class ArrayTasks {
   /** Cancels the waiting tasks at these positions. */
   private void drop(int from, int to, Verdict cause) {
     worst = worst != null ? worst : cause;
-    array.cancellation = cause;
+    array.wishCause = cause;
     int dropped = bits.drop(from, to);
     array.association().addUnfinished(-dropped);
     jobs.events.census().jobs.add(JobState.CANCELLED, dropped);

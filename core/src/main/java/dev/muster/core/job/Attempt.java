@@ -19,12 +19,14 @@ import dev.muster.core.event.EvidenceRecord;
 import dev.muster.core.event.History;
 import dev.muster.core.journal.Journal;
 import dev.muster.core.loop.Machine;
+import dev.muster.core.loop.Milestone;
 import dev.muster.core.node.Fleet;
 import dev.muster.core.node.Node;
 import dev.muster.core.node.Orders;
 import dev.muster.core.node.Share;
 import dev.muster.core.node.Tenant;
 import dev.muster.core.placement.Placement;
+import dev.muster.core.protocol.Announcement;
 import dev.muster.core.protocol.JobOutline;
 import dev.muster.core.protocol.Notice;
 import dev.muster.core.protocol.Order;
@@ -63,6 +65,8 @@ final class Attempt implements Tenant, StepHost {
   Orders.@Nullable Dispatch order;
 
   final Tenure tenure;
+
+  private @Nullable Milestone<Verdict> over;
 
   /** Until this is 0, no node has been told of the attempt. */
   private int nodesComingUp;
@@ -122,8 +126,7 @@ final class Attempt implements Tenant, StepHost {
     nodesAwaited = (int) shares.stream().filter(Share::isAwaited).count();
     nodesComingUp = (int) shares.stream().filter(Share::isWaiting).count();
     if (verdict != null) {
-      Orders.Dispatch terminate =
-          jobs.fleet.orders().send(nodes, new Order.Terminate(outline.attempt(), exitStatus));
+      Orders.Dispatch terminate = jobs.fleet.orders().send(nodes, terminate(verdict));
       shares.stream()
           .filter(share -> !share.isAwaited())
           .forEach(share -> terminate.excuse(share.node()));
@@ -191,12 +194,46 @@ final class Attempt implements Tenant, StepHost {
       return;
     }
     steps.condemnAll(cause.forSteps(), "its job ended: " + cause.reason());
-    Order.Terminate terminate = new Order.Terminate(outline.attempt(), exitStatus);
+    Order.Terminate terminate = terminate(cause);
     shares.forEach(share -> share.end(terminate));
     if (order != null) {
       order.cancel();
     }
     order = jobs.fleet.orders().send(nodes, terminate);
+  }
+
+  /** The job is cancelled, so the preemption that would have requeued it is not what ends it. */
+  void forgetPreemption(Verdict cancellation) {
+    if (verdict != null && verdict.equals(tenure.preemption)) {
+      verdict = cancellation;
+      job.reason = cancellation.reason();
+    }
+    tenure.preemption = null;
+  }
+
+  /** Reached when its last node is released, and the job has ended or is back in the queue. */
+  Milestone<Verdict> over() {
+    over = over == null ? new Milestone<>(jobs.machine) : over;
+    return over;
+  }
+
+  void abort() {
+    steps.abort();
+    if (over != null) {
+      over.abort();
+    }
+  }
+
+  /** What the job's own output is told. */
+  String announcement(Verdict cause) {
+    return job.isToBeRequeued()
+        ? Announcement.ofRequeue(cause.reason())
+        : Announcement.of(cause.state(), cause.reason());
+  }
+
+  private Order.Terminate terminate(Verdict cause) {
+    boolean running = steps.findLive(StepId.batch(job.id)).isPresent();
+    return new Order.Terminate(outline.attempt(), exitStatus, running ? announcement(cause) : "");
   }
 
   @Override
@@ -253,6 +290,9 @@ final class Attempt implements Tenant, StepHost {
     if (--nodesAwaited == 0) {
       tenure.released(requireNonNull(verdict));
       job.attemptEnded(verdict);
+      if (over != null) {
+        over.reach(verdict);
+      }
     }
   }
 
@@ -260,7 +300,7 @@ final class Attempt implements Tenant, StepHost {
   public void stepEnded(StepInfo step) {
     if (step.id().isBatch()) {
       exitStatus = step.exitStatus();
-      end(Verdict.of(Verdict.after(step.state()), step.reason().orElse("its program is done")));
+      end(Verdict.ofBatch(step, steps.failureBehind(step)));
     } else if (step.id().isExtern() && step.state() != StepState.COMPLETED) {
       end(
           Verdict.of(

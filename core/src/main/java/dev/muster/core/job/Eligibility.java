@@ -27,7 +27,9 @@ final class Eligibility {
   /** Whether anything but the queue has kept it waiting since it was last eligible. */
   private boolean keptOut;
 
-  boolean held;
+  /** An administrator's stays when the job ends, and then counts again after a requeue. */
+  @Nullable Hold hold;
+
   long backOffUntil;
 
   /** Until then it waits for its begin time, even if the wall clock has been set past that. */
@@ -49,13 +51,32 @@ final class Eligibility {
     review();
   }
 
-  void hold(boolean hold) {
-    if (hold != held) {
-      held = hold;
-      job.stateSince = now();
-      job.note(null, hold ? "held" : "released");
-      review();
+  boolean isHeld() {
+    return hold != null && job.state == JobState.PENDING;
+  }
+
+  boolean isHeldByAdministrator() {
+    return hold != null && hold.ofAdministrator();
+  }
+
+  /** An administrator's hold takes the place of the owner's, and never the other way round. */
+  void hold(Hold next) {
+    if (hold == null || (next.ofAdministrator() && !hold.ofAdministrator())) {
+      change(next, next.reason());
     }
+  }
+
+  void release(Requester by) {
+    if (hold != null) {
+      change(null, by.asked("released"));
+    }
+  }
+
+  private void change(@Nullable Hold next, String cause) {
+    hold = next;
+    job.stateSince = now();
+    job.note(null, cause);
+    review();
   }
 
   void pauseIfItKeepsFailing(int faultsSoFar) {
@@ -108,9 +129,15 @@ final class Eligibility {
   }
 
   Optional<Obstacle> obstacle() {
-    if (held) {
+    if (hold != null) {
       return Optional.of(
-          new Obstacle(Wait.Kind.HELD, "held on request", "it can start once it is released", 0));
+          new Obstacle(
+              Wait.Kind.HELD,
+              hold.reason(),
+              hold.ofAdministrator()
+                  ? "it can start once an administrator releases it"
+                  : "it can start once it is released",
+              0));
     } else if (backOffUntil > now()) {
       return Optional.of(
           new Obstacle(
@@ -149,6 +176,7 @@ final class Eligibility {
 
   void started() {
     ended();
+    hold = null;
     conditions = null;
   }
 
@@ -157,7 +185,7 @@ final class Eligibility {
     alarm.cancel();
     alarm = Timer.NONE;
     backOffUntil = 0;
-    held = false;
+    hold = isHeldByAdministrator() ? hold : null;
     keptOut = false;
     if (conditions != null) {
       conditions.unwatch();

@@ -22,6 +22,8 @@ import java.util.Optional;
 
 /** Writes jobs and their attempts to the journal, and reads them back. */
 final class JobFacts {
+  private static final Codec<Optional<Hold>> HOLD = Hold.CODEC.optional();
+
   private JobFacts() {}
 
   static void saveSpec(JobMachine job, Journal journal) {
@@ -67,10 +69,10 @@ final class JobFacts {
         .optional()
         .write(
             Optional.ofNullable(job.reason),
-            out.putBoolean(job.eligibility.held).putInt(job.restarts).putInt(job.faults));
+            out.putBoolean(job.eligibility.isHeld()).putInt(job.restarts).putInt(job.faults));
     Codec.INSTANT.optional().write(Optional.ofNullable(job.endTime), out);
     Fields.putEnum(out, job.wish);
-    Verdict.CODEC.write(job.cancellation, out);
+    Verdict.CODEC.write(job.wishCause, out);
     Moments.putOptional(
         out,
         machine,
@@ -87,6 +89,7 @@ final class JobFacts {
       ArrayTasks tasks = job.tasks;
       out.putRecord(fields -> write(tasks, fields));
     }
+    HOLD.write(Optional.ofNullable(job.eligibility.hold), out);
   }
 
   static void erase(JobMachine job, Journal journal) {
@@ -113,19 +116,24 @@ final class JobFacts {
     JobMachine job = submitted(jobs, stored, id);
     job.state = Fields.getEnum(in, JobState.class);
     job.stateSince = Moments.getPast(in, machine);
-    job.eligibility.held = in.getBoolean();
+    boolean held = in.getBoolean();
     job.restarts = in.getInt();
     job.faults = in.getInt();
     job.reason = Codec.TEXT.optional().read(in).orElse(null);
     job.endTime = Codec.INSTANT.optional().read(in).orElse(null);
     job.wish = Fields.getEnum(in, JobMachine.Wish.class);
-    job.cancellation = Verdict.CODEC.read(in);
+    job.wishCause = Verdict.CODEC.read(in);
     job.eligibility.backOffUntil = Moments.getOptionalDeadline(in, machine);
     job.attempt = in.getBoolean() ? readAttempt(jobs, job, stored, in.getRecord()) : null;
     job.eligibility.conditions = in.getBoolean() ? new Conditions(job).read(in.getRecord()) : null;
     if (job.tasks != null) {
       read(job.tasks, in.getRecord());
       job.tasks.bits.restore(stored);
+    }
+    if (in.hasMore()) {
+      job.eligibility.hold = HOLD.read(in).orElse(null);
+    } else if (held) {
+      job.eligibility.hold = job.spec.held() ? Hold.OF_SUBMITTER : Hold.OF_UNKNOWN;
     }
     History history = new History(jobs.journal, id);
     history.restore(stored);

@@ -26,6 +26,7 @@ import dev.muster.core.queue.Association;
 import dev.muster.core.queue.Throttle;
 import dev.muster.core.wire.WireWriter;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -62,7 +63,10 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
   Milestone<JobInfo> started;
   Milestone<JobInfo> ended;
   Wish wish = Wish.NONE;
-  Verdict cancellation = Verdict.CANCELLED;
+
+  /** The cancellation or the request to requeue that the wish comes from. */
+  Verdict wishCause = Verdict.CANCELLED;
+
   int faults;
 
   /** Null while its submission is its only event: see {@link JobHistory}. */
@@ -135,8 +139,8 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
     return new StepRequests(this);
   }
 
-  public void cancel() {
-    cancel(Verdict.CANCELLED);
+  public void cancel(Requester by) {
+    cancel(Verdict.cancelledBy(by));
   }
 
   public void renew() {
@@ -152,19 +156,44 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
     lease.renew();
   }
 
-  /** Holds or releases it; for an array, all its tasks that are pending. */
-  public void hold(boolean held) {
-    List<JobMachine> pending = tasks == null ? List.of() : tasks.inState(JobState.PENDING::equals);
-    if (pending.isEmpty()) {
-      require(JobState.PENDING, held ? "held" : "released");
-    }
-    pending.forEach(task -> task.hold(held));
+  public void hold(Requester by) {
+    pendingParts("held").forEach(part -> part.eligibility.hold(Hold.by(by)));
+  }
+
+  /** The host's admission has asked for the hold that its spec has. */
+  public void holdOnAdmission() {
     if (state == JobState.PENDING) {
-      eligibility.hold(held);
+      eligibility.hold(Hold.OF_ADMISSION);
     }
   }
 
-  public void requeue() {
+  public void release(Requester by) {
+    List<JobMachine> parts = pendingParts("released");
+    for (JobMachine part : parts) {
+      if (!by.isAdministrator() && part.eligibility.isHeldByAdministrator()) {
+        throw new SchedulerException(
+            SchedulerException.Code.FORBIDDEN,
+            "only an administrator may release job "
+                + part.id
+                + ", which was "
+                + requireNonNull(part.eligibility.hold).reason());
+      }
+    }
+    parts.forEach(part -> part.eligibility.release(by));
+  }
+
+  /** What a hold is about: the job, or an array and its pending tasks. */
+  private List<JobMachine> pendingParts(String toBe) {
+    List<JobMachine> parts =
+        new ArrayList<>(tasks == null ? List.of() : tasks.inState(JobState.PENDING::equals));
+    if (parts.isEmpty() || state == JobState.PENDING) {
+      require(JobState.PENDING, toBe);
+      parts.add(this);
+    }
+    return parts;
+  }
+
+  public void requeue(Requester by) {
     Optional<String> refusal = whyNotRequeued();
     if (refusal.isPresent()) {
       throw new SchedulerException(
@@ -173,19 +202,23 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
     if (tasks != null) {
       tasks.inState(any -> true).stream()
           .filter(task -> task.whyNotRequeued().isEmpty())
-          .forEach(JobMachine::requeue);
+          .forEach(task -> task.requeue(by));
     } else if (state.isEnded()) {
       jobs.checkRoom();
       jobs.queue.accounting().of(spec).checkRoomFor(1);
       jobs.memory.checkRoomForJob(Weights.JOB + (long) specWeight);
-      revive();
+      if (by.isAdministrator()) {
+        eligibility.hold = null;
+      }
+      revive(by.asked("requeued"));
     } else if (state != JobState.PENDING) {
       if (wish == Wish.NO_MORE_ATTEMPTS) {
         renewAnyLease();
       }
       wish = Wish.REQUEUE;
+      wishCause = Verdict.requeuedBy(by);
       changed();
-      requireNonNull(attempt).end(Verdict.REQUEUED);
+      requireNonNull(attempt).end(wishCause);
     }
   }
 
@@ -271,23 +304,26 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
     }
   }
 
-  void revive() {
+  void revive(String cause) {
     jobs.unbury(this);
     started = new Milestone<>(jobs.machine);
     ended = new Milestone<>(jobs.machine);
     faults = 0;
     activate();
     if (siblings != null) {
-      siblings.revived(this);
+      siblings.revived(this, cause);
     }
-    returnToQueue(Verdict.REQUEUED.reason());
+    returnToQueue(cause);
   }
 
   void cancel(Verdict cause) {
     if (state.isEnded()) {
       return;
     }
-    cancellation = wish == Wish.NO_MORE_ATTEMPTS ? cancellation : cause;
+    if (wish == Wish.REQUEUE && attempt != null) {
+      attempt.forgetPreemption(cause);
+    }
+    wishCause = wish == Wish.NO_MORE_ATTEMPTS ? wishCause : cause;
     wish = Wish.NO_MORE_ATTEMPTS;
     changed();
     if (tasks != null) {
@@ -304,20 +340,30 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
     return !spec.isAllocation() && spec.requeue().orElse(jobs.machine.config().requeue());
   }
 
+  /** Whether another attempt follows the present one, unless the job is cancelled first. */
+  boolean isToBeRequeued() {
+    Verdict verdict = attempt == null ? null : attempt.verdict;
+    return wish == Wish.REQUEUE || (wish == Wish.NONE && verdict != null && wouldRetry(verdict));
+  }
+
+  private boolean wouldRetry(Verdict verdict) {
+    return verdict.nodeFault() && isRequeueable() && faults < jobs.machine.config().maxRequeues();
+  }
+
   /** The attempt's last node is released. */
   void attemptEnded(Verdict verdict) {
     boolean mayRetry = verdict.nodeFault() && isRequeueable();
-    boolean wouldRetry = mayRetry && faults < jobs.machine.config().maxRequeues();
+    boolean wouldRetry = wouldRetry(verdict);
     if (wish == Wish.REQUEUE) {
       returnToQueue(
           verdict.state() == JobState.PREEMPTED
               ? "requeued: " + verdict.reason()
-              : Verdict.REQUEUED.reason());
+              : (wishCause.isRequeue() ? wishCause : Verdict.REQUEUED).reason());
     } else if (wish == Wish.NONE && wouldRetry) {
       eligibility.pauseIfItKeepsFailing(++faults);
       returnToQueue("requeued: " + verdict.reason());
-    } else if (wish == Wish.NO_MORE_ATTEMPTS && (verdict.equals(Verdict.REQUEUED) || wouldRetry)) {
-      conclude(JobState.CANCELLED, cancellation.reason());
+    } else if (wish == Wish.NO_MORE_ATTEMPTS && (verdict.isRequeue() || wouldRetry)) {
+      conclude(JobState.CANCELLED, wishCause.reason());
     } else {
       conclude(
           verdict.state(),
@@ -408,7 +454,7 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
     started.abort();
     ended.abort();
     if (attempt != null) {
-      attempt.steps.abort();
+      attempt.abort();
     }
   }
 
@@ -459,6 +505,9 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
     attempt = null;
     endTime = null;
     wish = Wish.NONE;
+    if (siblings != null && siblings.array.eligibility.isHeldByAdministrator()) {
+      eligibility.hold = siblings.array.eligibility.hold;
+    }
     reason = cause;
     restarts++;
     if (started.isReached()) {

@@ -83,7 +83,7 @@ public final class JobViews {
             job.state == JobState.PENDING ? pendingReason(job, diagnosis) : job.reason),
         job.exitStatus(),
         job.restarts,
-        job.eligibility.held,
+        job.eligibility.isHeld(),
         attempt == null ? HostList.empty() : attempt.hosts,
         held == null ? List.of() : Collections.unmodifiableList(Ints.asList(held.cpus())),
         Optional.ofNullable(Iterables.getFirst(partitions, null)),

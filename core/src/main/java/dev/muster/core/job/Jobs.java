@@ -253,7 +253,7 @@ public final class Jobs {
     remember(job);
     job.submitted();
     JobFacts.saveSpec(job, journal);
-    job.eligibility.held = spec.held();
+    job.eligibility.hold = spec.held() ? Hold.OF_SUBMITTER : null;
     job.eligibility.conditions = dependent ? new Conditions(job) : null;
     if (dependent) {
       dependents.soon(job.eligibility::begin);

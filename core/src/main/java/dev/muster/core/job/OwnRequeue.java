@@ -15,7 +15,8 @@ public final class OwnRequeue {
    * @param authorized gives the job if the caller may act on it. A repeated request does not get
    *     that far, since the next attempt may be on other nodes
    */
-  public static void request(JobMachine job, int restarts, Supplier<JobMachine> authorized) {
+  public static void request(
+      JobMachine job, int restarts, Requester by, Supplier<JobMachine> authorized) {
     if (restarts >= 0 && restarts < job.restarts) {
       return;
     }
@@ -26,7 +27,7 @@ public final class OwnRequeue {
     if (job.wish == JobMachine.Wish.NO_MORE_ATTEMPTS) {
       throw refusal("job " + job.id + " was cancelled, and cannot requeue itself");
     }
-    own.requeue();
+    own.requeue(by);
   }
 
   private static SchedulerException refusal(String why) {

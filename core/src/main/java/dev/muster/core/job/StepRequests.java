@@ -9,6 +9,7 @@ import dev.muster.api.Step;
 import dev.muster.api.StepId;
 import dev.muster.api.StepSpec;
 import dev.muster.api.StepState;
+import dev.muster.core.step.Delivery;
 import dev.muster.core.step.StepMachine;
 import dev.muster.core.step.StepRecord;
 import dev.muster.core.stream.StreamRoute;
@@ -39,7 +40,7 @@ public final class StepRequests {
     return requireNonNull(job.attempt).steps.start(step);
   }
 
-  public void signalAll(Signal signal) {
+  public void signalAll(Signal signal, Requester by) {
     if (job.tasks != null) {
       List<JobMachine> running =
           job.tasks.inState(state -> state == JobState.RUNNING || state == JobState.COMPLETING);
@@ -47,35 +48,39 @@ public final class StepRequests {
         throw new SchedulerException(
             SchedulerException.Code.WRONG_STATE, "no task of array " + job.id + " is running");
       }
-      running.forEach(task -> task.steps().signalAll(signal));
+      running.forEach(task -> task.steps().signalAll(signal, by));
       return;
     }
     if (job.state != JobState.COMPLETING) {
       job.require(JobState.RUNNING, "signalled");
     }
-    job.note(null, "sent " + signal);
-    requireNonNull(job.attempt).steps.signalAll(signal);
+    job.note(null, by.asked("sent " + signal));
+    requireNonNull(job.attempt).steps.signalAll(delivery(signal, by));
   }
 
-  public void signal(StepId step, Signal signal) {
+  public void signal(StepId step, Signal signal, Requester by) {
     live(step)
         .orElseThrow(
             () ->
                 new SchedulerException(
                     SchedulerException.Code.WRONG_STATE, "step " + step + " has ended"))
-        .signal(signal);
-    job.note(null, "sent " + signal + " to step " + step.name());
+        .signal(delivery(signal, by));
+    job.note(null, by.asked("sent " + signal + " to step " + step.name()));
   }
 
-  public void cancel(StepId step) {
+  private static Delivery delivery(Signal signal, Requester by) {
+    return new Delivery(signal, false, by.asked("sent"), "");
+  }
+
+  public void cancel(StepId step, Requester by) {
     Optional<StepMachine> live = live(step);
     if (step.isExtern()) {
       throw new SchedulerException(
           SchedulerException.Code.INVALID, "the extern step ends only with its job");
     } else if (live.isPresent() && step.isBatch()) {
-      job.cancel();
+      job.cancel(by);
     } else {
-      live.ifPresent(running -> running.kill(StepState.CANCELLED, Verdict.CANCELLED.reason()));
+      live.ifPresent(running -> running.kill(StepState.CANCELLED, by.asked("cancelled")));
     }
   }
 
@@ -92,27 +97,63 @@ public final class StepRequests {
   /** Finds a step's stream. That of a batch step may be asked for before the job has started. */
   public void claimStream(
       StepId step, boolean input, boolean again, CompletableFuture<Optional<StreamRoute>> route) {
-    boolean notYet =
-        job.tasks == null && (job.state == JobState.PENDING || job.state == JobState.CONFIGURING);
     if (!step.isBatch()
-        || !notYet
+        || job.tasks != null
+        || hasBatchStep()
         || !(input ? Streams.ofInput(job.spec) : Streams.ofOutput(job.spec))) {
-      get(step).claimStream(input, again, route);
+      claimNow(step, input, again, route);
       return;
     }
     job.started.onLoop(
         info -> {
           try {
-            if (job.state.isEnded()) {
-              route.complete(Optional.empty());
+            if (hasBatchStep()) {
+              claimNow(step, input, again, route);
             } else {
-              get(step).claimStream(input, again, route);
+              StepRecord.neverStarted(input, info.toString(), route);
             }
           } catch (SchedulerException e) {
             route.completeExceptionally(e);
           }
         },
         route);
+  }
+
+  private boolean hasBatchStep() {
+    return job.attempt != null && job.attempt.steps.find(StepId.batch(job.id)).isPresent();
+  }
+
+  private void claimNow(
+      StepId step, boolean input, boolean again, CompletableFuture<Optional<StreamRoute>> route) {
+    StepRecord record = get(step);
+    Attempt attempt = requireNonNull(job.attempt);
+    record.claimStream(
+        input,
+        again,
+        route,
+        input || !step.isBatch()
+            ? CompletableFuture::complete
+            : (end, how) -> endOutput(attempt, end, how));
+  }
+
+  /** Whether a requeue really happens is known only when the attempt is over. */
+  private void endOutput(
+      Attempt attempt, CompletableFuture<StreamRoute.End> end, StreamRoute.End how) {
+    if (job.state.isEnded() || !job.isToBeRequeued()) {
+      end.complete(how);
+      return;
+    }
+    attempt
+        .over()
+        .onLoop(
+            verdict ->
+                end.complete(
+                    job.attempt == attempt
+                        ? how
+                        : how.failing(
+                            SchedulerException.Code.REQUEUED,
+                            "job " + job.id + " was requeued: " + verdict.reason())),
+            end);
   }
 
   private Optional<StepMachine> live(StepId step) {

@@ -16,6 +16,7 @@ import dev.muster.core.protocol.JobOutline;
 import dev.muster.core.protocol.Moments;
 import dev.muster.core.queue.Booking;
 import dev.muster.core.queue.Timeline;
+import dev.muster.core.step.Delivery;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
 import java.time.Duration;
@@ -82,8 +83,11 @@ final class Tenure implements Booking.Holder {
     graceEnds = graceBegan + rules.graceTime().toNanos();
     job.note(
         null, preemption.reason() + ", with a grace time of " + Text.duration(rules.graceTime()));
-    attempt.steps.signalEach(step -> !step.isExtern(), Signal.CONT, false);
-    attempt.steps.signalEach(step -> !step.isExtern(), Signal.TERM, false);
+    String cause = "sent since its job was " + preemption.reason();
+    attempt.steps.signalEach(step -> !step.isExtern(), new Delivery(Signal.CONT, false, cause, ""));
+    attempt.steps.signalEach(
+        step -> !step.isExtern(),
+        new Delivery(Signal.TERM, false, cause, attempt.announcement(preemption)));
     awaitGrace(preemption);
   }
 
@@ -200,8 +204,8 @@ final class Tenure implements Booking.Holder {
     job.note(null, "sent " + warning.signal() + ", since its time is nearly up");
     attempt.steps.signalEach(
         step -> warning.forBatchStep() ? step.isBatch() : step.number().isPresent(),
-        warning.signal(),
-        warning.forBatchStep());
+        new Delivery(
+            warning.signal(), warning.forBatchStep(), "sent since its time was nearly up", ""));
   }
 
   private void awaitGrace(Verdict verdict) {

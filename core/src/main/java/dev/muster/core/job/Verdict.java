@@ -1,9 +1,12 @@
 package dev.muster.core.job;
 
 import dev.muster.api.JobState;
+import dev.muster.api.StepInfo;
 import dev.muster.api.StepState;
 import dev.muster.core.protocol.Codec;
 import dev.muster.core.protocol.Fields;
+import dev.muster.core.step.Steps;
+import java.util.Optional;
 
 /**
  * Why an attempt ends.
@@ -28,6 +31,14 @@ record Verdict(JobState state, String reason, boolean nodeFault) {
     return new Verdict(state, reason, false);
   }
 
+  static Verdict cancelledBy(Requester requester) {
+    return of(JobState.CANCELLED, requester.asked("cancelled"));
+  }
+
+  static Verdict requeuedBy(Requester requester) {
+    return of(JobState.CANCELLED, requester.asked("requeued"));
+  }
+
   static Verdict ofNode(JobState state, String reason) {
     return new Verdict(state, reason, true);
   }
@@ -39,6 +50,34 @@ record Verdict(JobState state, String reason, boolean nodeFault) {
       case OUT_OF_MEMORY -> JobState.OUT_OF_MEMORY;
       default -> JobState.FAILED;
     };
+  }
+
+  /**
+   * The verdict that a batch step gives its job. A script that fails after one of its steps has
+   * failed usually only passes that on, so the step comes first.
+   */
+  static Verdict ofBatch(StepInfo batch, Optional<StepInfo> failedStep) {
+    String own = batch.reason().orElse("its program is done");
+    if (batch.state() != StepState.FAILED || failedStep.isEmpty()) {
+      return of(after(batch.state()), own);
+    }
+    StepInfo step = failedStep.get();
+    boolean outOfMemory = step.state() == StepState.OUT_OF_MEMORY && Steps.passesOn(batch, step);
+    return of(
+        outOfMemory ? JobState.OUT_OF_MEMORY : JobState.FAILED,
+        "step "
+            + step.id()
+            + " was "
+            + step.state()
+            + ": "
+            + step.reason().orElse("")
+            + "; then its program failed: "
+            + own);
+  }
+
+  /** Whether its only cause is a request to requeue. */
+  boolean isRequeue() {
+    return state == JobState.CANCELLED && reason.startsWith(REQUEUED.reason);
   }
 
   /** What becomes of the steps that are still running. */

@@ -3,7 +3,6 @@ package dev.muster.core.remote;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.Allocation;
-import dev.muster.api.Channel;
 import dev.muster.api.ClusterListener;
 import dev.muster.api.JobSpec;
 import dev.muster.api.OutputChunk;
@@ -15,9 +14,9 @@ import dev.muster.api.Subscription;
 import dev.muster.api.TaskInput;
 import dev.muster.core.event.EventBatch;
 import dev.muster.core.loop.LoopFuture;
+import dev.muster.core.loop.Outcome;
 import dev.muster.core.stream.StreamClient;
 import dev.muster.core.stream.StreamRoute;
-import java.io.ByteArrayOutputStream;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -25,7 +24,6 @@ import java.util.function.Consumer;
 
 /** What a scheduler does the same way in the controller's process and in a client's. */
 public abstract class BaseScheduler implements Scheduler {
-  private static final int MAX_COLLECTED_OUTPUT = 64 << 20;
 
   private final StreamClient streams;
 
@@ -80,8 +78,7 @@ public abstract class BaseScheduler implements Scheduler {
   @Override
   public final CompletableFuture<Void> output(StepId step, Consumer<? super OutputChunk> reader) {
     requireNonNull(reader);
-    return claim(step, false, false)
-        .thenCompose(claim -> streams.read(claim.route, Map.of(), reader));
+    return claim(step, false, false).thenCompose(claim -> streams.readRest(claim.route, reader));
   }
 
   @Override
@@ -91,19 +88,23 @@ public abstract class BaseScheduler implements Scheduler {
 
   @Override
   public final CompletableFuture<byte[]> readOutput(StepId step) {
-    ByteArrayOutputStream collected = new ByteArrayOutputStream();
-    Consumer<OutputChunk> collect =
-        chunk -> {
-          if (chunk.channel() == Channel.STDOUT) {
-            collected.writeBytes(chunk.bytes());
-          }
-          if (collected.size() > MAX_COLLECTED_OUTPUT) {
-            throw new SchedulerException(
-                SchedulerException.Code.LIMIT,
-                "step " + step + " wrote more than 64 MiB: read it in chunks");
-          }
-        };
-    return output(step, collect).thenApply(done -> collected.toByteArray());
+    return collect(step, false);
+  }
+
+  /** Starts afresh with each attempt. A numbered step has no successor in the next one. */
+  private CompletableFuture<byte[]> collect(StepId step, boolean again) {
+    CollectedOutput collected = new CollectedOutput(step);
+    return claim(step, false, again)
+        .thenCompose(claim -> streams.read(claim.route, Map.of(), collected))
+        .thenApply(done -> collected.toBytes())
+        .exceptionallyCompose(
+            failure ->
+                step.isBatch()
+                        && new Outcome<>(null, failure).failure()
+                            instanceof SchedulerException refusal
+                        && refusal.code() == SchedulerException.Code.REQUEUED
+                    ? collect(step, true)
+                    : CompletableFuture.failedFuture(failure));
   }
 
   @Override

@@ -64,11 +64,27 @@ final class Procedures {
 
   static final Codec<Optional<Pair<StepRef, HostList>>> ROUTE =
       new Codec<>(StepRef::write, StepRef::read).and(Codec.HOSTS).optional();
-  static final Codec<StreamRoute.End> STREAM_END =
-      LONG.and(TEXT.as(Address::name, Address::node).set())
+  private static final Codec<Set<Address>> NODE_ADDRESSES =
+      TEXT.as(Address::name, Address::node).set();
+  private static final Codec<Optional<SchedulerException>> FAILURE =
+      Codec.of(SchedulerException.Code.class)
+          .and(TEXT)
           .as(
-              end -> new Pair<>(end.bytes(), end.lostNodes()),
-              pair -> new StreamRoute.End(pair.first(), pair.second()));
+              (SchedulerException failure) ->
+                  new Pair<>(failure.code(), String.valueOf(failure.getMessage())),
+              pair -> new SchedulerException(pair.first(), pair.second()))
+          .optional();
+  static final Codec<StreamRoute.End> STREAM_END =
+      new Codec<>(
+          (end, out) -> {
+            NODE_ADDRESSES.write(end.lostNodes(), out.putLong(end.bytes()));
+            FAILURE.write(end.failure(), out);
+          },
+          in ->
+              new StreamRoute.End(
+                  in.getLong(),
+                  NODE_ADDRESSES.read(in),
+                  in.hasMore() ? FAILURE.read(in) : Optional.empty()));
 
   static final Simple<Boolean, Boolean> PING =
       query(1, FLAG, FLAG, (scheduler, flag) -> CompletableFuture.completedFuture(flag));
@@ -241,13 +257,13 @@ final class Procedures {
                 found -> {
                   if (run != 0 && found.filter(same -> same.step().key() == run).isEmpty()) {
                     throw new SchedulerException(
-                        SchedulerException.Code.NOT_FOUND,
+                        SchedulerException.Code.REQUEUED,
                         "the step's job was requeued while the controller was out of reach");
                   }
                   return found;
                 });
     CompletableFuture<StreamRoute.End> nothing =
-        CompletableFuture.completedFuture(new StreamRoute.End(0, Set.of()));
+        CompletableFuture.completedFuture(new StreamRoute.End(0, Set.of(), Optional.empty()));
     Function<StreamRoute, Pair<StepRef, HostList>> onWire =
         found ->
             new Pair<>(

@@ -72,6 +72,7 @@ final class StepFacts {
                     out,
                     Optional.ofNullable(step.results),
                     results -> out.putRecord(results::write));
+                Codec.MAP.write(step.signalCauses, out);
               }
             });
   }
@@ -108,7 +109,11 @@ final class StepFacts {
                     Signal.of(fields.getInt()),
                     fields.getBoolean(),
                     ""));
-    step.carryOn(signals, in.getBoolean() ? in.getRecord() : null);
+    WireReader progress = in.getBoolean() ? in.getRecord() : null;
+    if (in.hasMore()) {
+      step.signalCauses.putAll(Codec.MAP.read(in));
+    }
+    step.carryOn(signals, progress);
     return step;
   }
 

@@ -3,9 +3,7 @@ package dev.muster.core.step;
 import static com.google.common.base.Preconditions.checkState;
 import static java.util.Objects.requireNonNull;
 
-import dev.muster.api.ExitStatus;
 import dev.muster.api.SchedulerException;
-import dev.muster.api.Signal;
 import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepSpec;
@@ -26,14 +24,14 @@ import dev.muster.core.node.Share;
 import dev.muster.core.protocol.Moments;
 import dev.muster.core.protocol.Notice;
 import dev.muster.core.protocol.Order;
-import dev.muster.core.protocol.Severity;
 import dev.muster.core.protocol.StepRef;
 import dev.muster.core.tree.Gather;
 import dev.muster.core.tree.Tally;
 import dev.muster.core.wire.WireReader;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Optional;
+import java.util.Map;
 import java.util.function.LongUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -59,6 +57,10 @@ public final class StepMachine implements Durable {
   @Nullable StepState verdict;
   long since;
   int signalsSent;
+
+  /** Why each signal was last sent, by its name. */
+  final Map<String, String> signalCauses = new LinkedHashMap<>(0);
+
   private Timer timer = Timer.NONE;
 
   StepMachine(StepHost host, Steps steps, StepRecord record, StepSpec spec) {
@@ -155,11 +157,7 @@ public final class StepMachine implements Durable {
     return true;
   }
 
-  public void signal(Signal signal) {
-    signal(signal, false);
-  }
-
-  void signal(Signal signal, boolean tasksOnly) {
+  public void signal(Delivery delivery) {
     if (grant == null) {
       throw new SchedulerException(
           SchedulerException.Code.WRONG_STATE, "step " + id + " has not started");
@@ -169,7 +167,10 @@ public final class StepMachine implements Durable {
           SchedulerException.Code.LIMIT,
           "step " + id + " has " + MAX_UNCONFIRMED_ORDERS + " undelivered signals");
     }
-    send(new Order.SendSignal(ref, signalsSent++, signal, tasksOnly, ""));
+    signalCauses.put(delivery.signal().toString(), delivery.cause());
+    send(
+        new Order.SendSignal(
+            ref, signalsSent++, delivery.signal(), delivery.tasksOnly(), delivery.announcement()));
     changed();
   }
 
@@ -300,27 +301,15 @@ public final class StepMachine implements Durable {
     timer.cancel();
     orders.forEach(Orders.Dispatch::cancel);
     Tally total = results == null ? Tally.ZERO : results.total();
-    Optional<ExitStatus> status =
-        id.isExtern() ? Optional.of(ExitStatus.SUCCESS) : Severity.status(total.status());
-    StepState state =
-        verdict != null ? verdict : verdictOf(status, Severity.wasKilled(total.status()));
-    if (state != StepState.COMPLETED && record.reason == null) {
-      record.reason =
-          status.map(exit -> "it ended with " + exit).orElse("its nodes did not run it");
-    }
-    record.ended(status, total, host.stamp());
+    StepOutcome outcome = StepOutcome.of(this, total);
+    StepState state = outcome.state();
+    record.reason = outcome.reason();
+    record.ended(outcome.status(), total, host.stamp());
     enter(
         state, state == StepState.COMPLETED ? "its tasks are done" : requireNonNull(record.reason));
     StepInfo info = record.announceEnd();
     steps.ended(this, grant);
     host.stepEnded(info);
-  }
-
-  private static StepState verdictOf(Optional<ExitStatus> status, boolean killed) {
-    if (killed || status.isEmpty() || status.get().signal().isPresent()) {
-      return StepState.CANCELLED;
-    }
-    return status.get().succeeded() ? StepState.COMPLETED : StepState.FAILED;
   }
 
   private void enter(StepState state, String cause) {

@@ -3,6 +3,7 @@ package dev.muster.core.step;
 import com.google.common.primitives.Ints;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.HostList;
+import dev.muster.api.Program;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Step;
 import dev.muster.api.StepId;
@@ -33,6 +34,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** What clients can learn of a step, which is all that is kept once it has ended. */
@@ -43,7 +45,12 @@ public final class StepRecord {
   Optional<String> key = Optional.empty();
   private final String name;
   private final Map<String, String> attributes;
-  private boolean outputOnOffer;
+  private boolean streamsOutput;
+
+  /** Not stored: a reader in the host's own process is gone with its controller. */
+  private boolean outputTaken;
+
+  private boolean isFunction;
   private boolean inputOnOffer;
   StepState state = StepState.PENDING;
   @Nullable String reason;
@@ -61,7 +68,8 @@ public final class StepRecord {
   StepRecord(Machine machine, StepId id, StepRef ref, StepSpec spec) {
     this(machine, id, ref, spec.name(), spec.attributes());
     this.key = spec.key();
-    this.outputOnOffer = Streams.ofOutput(spec);
+    this.streamsOutput = Streams.ofOutput(spec);
+    this.isFunction = spec.program().kind() == Program.Kind.FUNCTION;
     this.inputOnOffer = Streams.ofInput(spec);
   }
 
@@ -87,11 +95,12 @@ public final class StepRecord {
     record.startTime = info.startTime().orElse(null);
     record.endTime = info.endTime().orElse(null);
     record.reason = Codec.TEXT.optional().read(in).orElse(null);
-    record.outputOnOffer = in.getBoolean();
+    record.streamsOutput = in.getBoolean();
     record.inputOnOffer = in.getBoolean();
     record.streamedBytes = in.getLong();
     Codec.TEXT.list().read(in).forEach(node -> record.lostNodes.add(Address.node(node)));
     record.key = in.hasMore() ? Codec.TEXT.optional().read(in) : Optional.empty();
+    record.isFunction = in.hasMore() && in.getBoolean();
     if (info.state().isEnded()) {
       record.announceEnd();
     } else if (info.state() != StepState.PENDING) {
@@ -104,9 +113,10 @@ public final class StepRecord {
     ViewCodecs.STEP.write(info(), out);
     ref.write(out);
     Codec.TEXT.optional().write(Optional.ofNullable(reason), out);
-    out.putBoolean(outputOnOffer).putBoolean(inputOnOffer).putLong(streamedBytes);
+    out.putBoolean(streamsOutput).putBoolean(inputOnOffer).putLong(streamedBytes);
     Codec.TEXT.list().write(lostNodes.stream().map(Address::name).toList(), out);
     Codec.TEXT.optional().write(key, out);
+    out.putBoolean(isFunction);
   }
 
   public Step handle() {
@@ -139,11 +149,17 @@ public final class StepRecord {
   }
 
   /**
-   * Gives the step's one reader or writer its route, when there is one; empty if it never starts.
+   * Gives the step's one reader or writer its route, when there is one. If it never starts, that of
+   * a writer is empty.
+   *
+   * @param ending passes on how the streams ended, at once or later
    */
   public void claimStream(
-      boolean input, boolean again, CompletableFuture<Optional<StreamRoute>> route) {
-    if (!again && !(input ? inputOnOffer : outputOnOffer)) {
+      boolean input,
+      boolean again,
+      CompletableFuture<Optional<StreamRoute>> route,
+      BiConsumer<CompletableFuture<StreamRoute.End>, StreamRoute.End> ending) {
+    if (!again && !(input ? inputOnOffer : streamsOutput && !outputTaken)) {
       throw new SchedulerException(
           SchedulerException.Code.WRONG_STATE,
           "the "
@@ -153,18 +169,39 @@ public final class StepRecord {
               + " is not streamed, or is already taken");
     }
     inputOnOffer &= !input;
-    outputOnOffer &= input;
+    outputTaken |= !input;
     CompletableFuture<StreamRoute.End> end = new CompletableFuture<>();
-    ended.onLoop(
-        info -> end.complete(new StreamRoute.End(streamedBytes, Set.copyOf(lostNodes))), end);
+    ended.onLoop(info -> ending.accept(end, streamsEnd(info)), end);
     started.onLoop(
-        info ->
+        info -> {
+          if (nodes.isEmpty()) {
+            neverStarted(input, info.toString(), route);
+          } else {
             route.complete(
-                nodes.isEmpty()
-                    ? Optional.empty()
-                    : Optional.of(
-                        new StreamRoute(id, ref, nodes.stream().map(Address::node).toList(), end))),
+                Optional.of(
+                    new StreamRoute(id, ref, nodes.stream().map(Address::node).toList(), end)));
+          }
+        },
         route);
+  }
+
+  /** A writer has nothing to do then, and a reader must not take that for empty output. */
+  public static void neverStarted(
+      boolean input, String fate, CompletableFuture<Optional<StreamRoute>> route) {
+    if (input) {
+      route.complete(Optional.empty());
+    } else {
+      route.completeExceptionally(
+          new SchedulerException(SchedulerException.Code.NO_RESULT, "there is no output. " + fate));
+    }
+  }
+
+  private StreamRoute.End streamsEnd(StepInfo info) {
+    StreamRoute.End end =
+        new StreamRoute.End(streamedBytes, Set.copyOf(lostNodes), Optional.empty());
+    return isFunction && info.state() != StepState.COMPLETED
+        ? end.failing(SchedulerException.Code.NO_RESULT, "the function has no result. " + info)
+        : end;
   }
 
   void started(Grant grant, Instant now) {

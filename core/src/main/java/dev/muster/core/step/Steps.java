@@ -3,9 +3,9 @@ package dev.muster.core.step;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.ClusterConfig;
+import dev.muster.api.ExitStatus;
 import dev.muster.api.Program;
 import dev.muster.api.SchedulerException;
-import dev.muster.api.Signal;
 import dev.muster.api.Step;
 import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
@@ -117,7 +117,7 @@ public final class Steps {
     return Optional.ofNullable(live.get(StepNumber.of(id)));
   }
 
-  public void signalAll(Signal signal) {
+  public void signalAll(Delivery signal) {
     for (StepMachine step : List.copyOf(live.values())) {
       if (step.hasStarted() && !step.id.isExtern()) {
         step.signal(signal);
@@ -126,10 +126,10 @@ public final class Steps {
   }
 
   /** For the controller's own signals, which nobody is there to hear a refusal of. */
-  public void signalEach(Predicate<StepId> chosen, Signal signal, boolean tasksOnly) {
+  public void signalEach(Predicate<StepId> chosen, Delivery signal) {
     for (StepMachine step : List.copyOf(live.values())) {
       if (chosen.test(step.id) && step.takesSignals()) {
-        step.signal(signal, tasksOnly);
+        step.signal(signal);
       }
     }
   }
@@ -139,6 +139,30 @@ public final class Steps {
     if (step != null) {
       step.trouble(trouble.trouble(), message);
     }
+  }
+
+  /**
+   * The numbered step that a failed script most recently had trouble with: the last to end if that
+   * failed, or else the last whose status the script ended with.
+   */
+  public Optional<StepInfo> failureBehind(StepInfo batch) {
+    if (batch.state() != StepState.FAILED) {
+      return Optional.empty();
+    }
+    boolean last = true;
+    for (var numbers = endedNumbers.descendingIterator(); numbers.hasNext(); last = false) {
+      StepInfo step = requireNonNull(records.get(numbers.next())).info();
+      if (step.state() != StepState.COMPLETED && (last || passesOn(batch, step))) {
+        return Optional.of(step);
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** Whether a script ended with the code that {@code srun} gives for a step that failed. */
+  public static boolean passesOn(StepInfo batch, StepInfo step) {
+    int code = Math.max(1, step.exitStatus().map(ExitStatus::shellCode).orElse(0));
+    return batch.exitStatus().filter(status -> status.shellCode() == code).isPresent();
   }
 
   /** The job is ending, and its order to terminate does the killing. */

@@ -10,7 +10,8 @@ import java.util.Arrays;
  * Bytes of one stream. An empty chunk ends the stream, and takes up one place in it.
  *
  * @param start its place in the stream, which mixes a node's tasks in the order they were heard
- * @param offset its place in what one task wrote to one channel, which no restart changes
+ * @param offset its place in what one task wrote to one channel, which no restart changes. At the
+ *     end of the stream, how much all of the node's tasks wrote
  */
 @SuppressWarnings("ArrayRecordComponent") // Handed from task to reader without a copy.
 record Chunk(long start, int rank, Channel channel, long offset, byte[] bytes)

@@ -36,6 +36,10 @@ final class OutputReader {
   private List<Receiver.Arrival> ready = new ArrayList<>();
   private Timer silence = Timer.NONE;
   private StreamRoute.@Nullable End end;
+
+  /** All that was written on the nodes whose streams have ended here, whoever consumed it. */
+  private long delivered;
+
   private boolean consuming;
   private boolean finished;
 
@@ -151,12 +155,14 @@ final class OutputReader {
         machine.callback(() -> consume(news, batch));
       }
     } else if (end != null && (open.isEmpty() || nothingCanFollow(end))) {
-      finish(loss(end));
+      finish(end.failure().isPresent() ? end.failure().get() : loss(end));
     }
   }
 
   private boolean nothingCanFollow(StreamRoute.End how) {
-    return how.lostNodes().isEmpty() && tape.hasReached(how.bytes());
+    return how.lostNodes().isEmpty()
+        && tape.hasReached(how.bytes())
+        && tape.missingOf(how.bytes()) == 0;
   }
 
   private void consume(List<Chunk> news, List<Receiver.Arrival> batch) {
@@ -172,8 +178,8 @@ final class OutputReader {
   private void consumed(List<Receiver.Arrival> batch) {
     for (Receiver.Arrival arrival : batch) {
       arrival.consumed();
-      if (arrival.chunk().isEnd()) {
-        open.remove(arrival.from());
+      if (arrival.chunk().isEnd() && open.remove(arrival.from()) != null) {
+        delivered += arrival.chunk().offset();
       }
     }
     consuming = false;
@@ -183,13 +189,16 @@ final class OutputReader {
   private @Nullable SchedulerException loss(StreamRoute.End how) {
     long missing = tape.missingOf(how.bytes());
     boolean cutOff = !unreachable.isEmpty() && !nothingCanFollow(how);
-    if (missing == 0 && !cutOff) {
+    boolean readEarlier = delivered >= how.bytes();
+    if (!cutOff && (missing == 0 || (readEarlier && tape.takesOver))) {
       return null;
     }
     String why =
         cutOff
             ? "contact with " + HostList.of(unreachable) + " was lost"
-            : Text.count(missing, "byte") + " are no longer kept by its nodes";
+            : Text.count(missing, "byte")
+                + " went to an earlier reader"
+                + (readEarlier ? "" : ", or are no longer kept by its nodes");
     return new SchedulerException(
         SchedulerException.Code.OUTPUT_LOST,
         "the output of step " + route.id() + " is incomplete: " + why);

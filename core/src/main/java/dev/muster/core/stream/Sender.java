@@ -91,9 +91,14 @@ final class Sender {
   }
 
   void end() {
+    end(0);
+  }
+
+  /** The total includes what earlier senders delivered. */
+  void end(long total) {
     if (!ended) {
       ended = true;
-      add(new Chunk(written, 0, Channel.STDOUT, 0, new byte[0]));
+      add(new Chunk(written, 0, Channel.STDOUT, total, new byte[0]));
     }
   }
 

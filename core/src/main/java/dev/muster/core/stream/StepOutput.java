@@ -105,11 +105,11 @@ public final class StepOutput {
       return;
     }
     ended = true;
-    if (discarded || (bytesDelivered == bytesWritten && !sender.isAttached())) {
+    if (discarded || (bytesWritten == 0 && !sender.isAttached())) {
       discard();
       return;
     }
-    sender.end();
+    sender.end(bytesWritten);
     resumeIfRoom();
     keepForTheReader();
     streams.retain(this, sender.backlog());

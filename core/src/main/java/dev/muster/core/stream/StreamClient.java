@@ -43,12 +43,24 @@ public final class StreamClient {
     this.resumes = resumes;
   }
 
-  /** Reads a step's output once its route is known; empty if it never started. Any thread. */
+  /** Reads all of a step's output, but for so much, once its route is known. Any thread. */
   public CompletableFuture<Void> read(
       CompletableFuture<Optional<StreamRoute>> route,
       Map<Channel, Map<Integer, Long>> alreadyRead,
       Consumer<? super OutputChunk> consumer) {
-    Tape tape = new Tape(alreadyRead);
+    return read(route, new Tape(alreadyRead, false), consumer);
+  }
+
+  /** Reads what no earlier reader has consumed. Any thread. */
+  public CompletableFuture<Void> readRest(
+      CompletableFuture<Optional<StreamRoute>> route, Consumer<? super OutputChunk> consumer) {
+    return read(route, new Tape(Map.of(), true), consumer);
+  }
+
+  private CompletableFuture<Void> read(
+      CompletableFuture<Optional<StreamRoute>> route,
+      Tape tape,
+      Consumer<? super OutputChunk> consumer) {
     CompletableFuture<Void> done = new LoopFuture<>();
     whenDone(
         route,

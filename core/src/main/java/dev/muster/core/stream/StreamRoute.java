@@ -1,9 +1,11 @@
 package dev.muster.core.stream;
 
+import dev.muster.api.SchedulerException;
 import dev.muster.api.StepId;
 import dev.muster.api.spi.Address;
 import dev.muster.core.protocol.StepRef;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 
@@ -19,6 +21,11 @@ public record StreamRoute(
    *
    * @param bytes what the tasks wrote on the nodes that reported
    * @param lostNodes those that failed before they reported
+   * @param failure why the output is not the step's result, even if none of it is missing
    */
-  public record End(long bytes, Set<Address> lostNodes) {}
+  public record End(long bytes, Set<Address> lostNodes, Optional<SchedulerException> failure) {
+    public End failing(SchedulerException.Code code, String message) {
+      return new End(bytes, lostNodes, Optional.of(new SchedulerException(code, message)));
+    }
+  }
 }

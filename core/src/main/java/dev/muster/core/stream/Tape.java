@@ -11,11 +11,15 @@ import java.util.Optional;
  * How far each task's channels have been read. It finds repeats and gaps, whoever has restarted.
  */
 final class Tape {
+  /** Whether its reader can do without what an earlier reader has consumed. */
+  final boolean takesOver;
+
   private final Map<Pipe, Long> reached = new HashMap<>();
   private long total;
   private long skipped;
 
-  Tape(Map<Channel, Map<Integer, Long>> alreadyRead) {
+  Tape(Map<Channel, Map<Integer, Long>> alreadyRead, boolean takesOver) {
+    this.takesOver = takesOver;
     alreadyRead.forEach(
         (channel, byRank) ->
             byRank.forEach(

@@ -27,7 +27,9 @@ interface JobStories extends OnSharedCluster {
     assertThat(first)
         .isEqualTo(
             new Result(
-                3, id + "\n", "muster: error: job " + id + " FAILED: it ended with exit code 3\n"));
+                3,
+                id + "\n",
+                "muster: error: job " + id + " FAILED: on node1, it ended with exit code 3\n"));
     assertThat(Files.readAllLines(work().resolve("slurm-" + id + ".out")))
         .containsExactlyInAnyOrder("0: node1", "1: node2", "oops");
     assertThat(cluster().run("submit", job)).isEqualTo(first);

@@ -49,7 +49,8 @@ class ArrayTest extends QueueStory {
     JobInfo done = end(again(array));
     assertThat(done.state()).isEqualTo(JobState.CANCELLED);
     assertThat(done.array().orElseThrow().failed()).isEqualTo(1_000_000);
-    assertThat(info(array.id().task(500_000)).reason()).contains("cancelled on request");
+    assertThat(info(array.id().task(500_000)).reason())
+        .contains("cancelled on request of the host application");
     assertThat(starts(again(after))).containsExactly(0L);
     assertThat(listed()).hasSize(4);
   }
@@ -167,7 +168,8 @@ class ArrayTest extends QueueStory {
     cancel(array);
     end(array);
     await(scheduler.requeue(array.id().task(1)));
-    assertThat(info(array.id().task(3)).reason()).contains("cancelled on request");
+    assertThat(info(array.id().task(3)).reason())
+        .contains("cancelled on request of the host application");
   }
 
   @Test
