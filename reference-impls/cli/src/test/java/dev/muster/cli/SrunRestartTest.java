@@ -207,7 +207,8 @@ class SrunRestartTest {
     assertThat(said.readLine()).isEqualTo("nobody");
 
     stop("node1");
-    try (Stream<Path> files = Files.walk(srunHome("node1").resolve("muster-job-" + job.id() + "-0"))) {
+    try (Stream<Path> files =
+        Files.walk(srunHome("node1").resolve("muster-job-" + job.id() + "-0"))) {
       assertThat(files.filter(file -> !Files.isDirectory(file)))
           .hasSizeGreaterThan(10)
           .allSatisfy(
