@@ -58,10 +58,11 @@ public final class Agent implements AutoCloseable {
    * A scheduler for what runs inside jobs, such as {@code srun}. It costs nothing until it is used.
    *
    * <p>It can start, find, signal and cancel the steps of the jobs that are on this node and use
-   * their streams, {@linkplain Scheduler#requeueAttempt requeue their present attempts}, and look
-   * up a job or step without its secrets. All else is {@code FORBIDDEN}. It acts for all those jobs
-   * alike, so whoever serves a job's requests must take the job from the channel that they arrive
-   * on. It behaves as a {@link Client}'s does with a timeout of an hour, and closes with the agent.
+   * their streams, {@linkplain dev.muster.api.Scheduler#requeueAttempt requeue their present
+   * attempts}, and look up a job or step without its secrets. All else is {@code FORBIDDEN}. It
+   * acts for all those jobs alike, so whoever serves a job's requests must take the job from the
+   * channel that they arrive on. It behaves as a {@link Client}'s does with a timeout of an hour,
+   * and closes with the agent.
    */
   public AgentScheduler scheduler() {
     return transport.scheduler();
