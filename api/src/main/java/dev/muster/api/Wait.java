@@ -1,6 +1,7 @@
 package dev.muster.api;
 
 import java.time.Instant;
+import java.util.List;
 import java.util.Optional;
 
 /**
@@ -106,4 +107,12 @@ public interface Wait {
 
   /** What happens at the deadline, or what ends a wait that has none. */
   String outcome();
+
+  /**
+   * The waits as sentences. Of three or more that differ only in their step or node, the first is
+   * given whole, and the others are named.
+   */
+  static List<String> sentences(List<Wait> waits) {
+    return WaitSentences.of(waits);
+  }
 }

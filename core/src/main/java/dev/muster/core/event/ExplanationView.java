@@ -57,8 +57,9 @@ public record ExplanationView(
   @Override
   public String toString() {
     StringBuilder text = new StringBuilder(headline).append(headline.endsWith(".") ? "" : ".");
-    waits.stream().limit(WAITS_IN_TEXT).forEach(wait -> text.append(' ').append(wait));
-    if (waits.size() > WAITS_IN_TEXT) {
+    List<String> sentences = Wait.sentences(waits);
+    sentences.stream().limit(WAITS_IN_TEXT).forEach(wait -> text.append(' ').append(wait));
+    if (sentences.size() > WAITS_IN_TEXT) {
       text.append(" There are more waits.");
     }
     estimatedStart.ifPresent(

@@ -3,6 +3,7 @@ package dev.muster.core.node;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Sets;
+import dev.muster.api.HostList;
 import dev.muster.api.NodeHold;
 import dev.muster.api.NodePhase;
 import dev.muster.api.RebootSpec;
@@ -55,6 +56,11 @@ public final class Changes {
 
   public void cancelReboot(List<Node> nodes) {
     nodes.forEach(node -> refuseIf(isUnderWay(node), node, "is already rebooting"));
+    if (nodes.stream().allMatch(node -> node.reboot == null)) {
+      throw new SchedulerException(
+          SchedulerException.Code.WRONG_STATE,
+          "no reboot is requested of " + HostList.of(nodes.stream().map(Node::name).toList()));
+    }
     for (Node node : nodes) {
       if (node.reboot != null) {
         lifecycle.note(node, "its reboot was cancelled");

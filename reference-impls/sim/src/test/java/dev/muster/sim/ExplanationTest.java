@@ -75,6 +75,51 @@ class ExplanationTest extends ClusterStory {
   }
 
   @Test
+  void aHealthyNodeThatWasJustGivenAJobIsNotThreatened() {
+    start("node1", 1);
+    cluster.network().delay(ofSeconds(1), ofSeconds(1));
+    Job job = submit(endless());
+
+    assertThat(why(job).toString())
+        .contains("node1 has been asked for an answer", "It has ")
+        .doesNotContain("DOWN");
+    assertThat(waitOf(job, Wait.Kind.NODE_ANSWER).deadline()).isPresent();
+  }
+
+  @Test
+  void aNodeThatStaysSilentIsToldOfItsFate() {
+    start("node1", 1);
+    cluster.node("node1").crash();
+    Job job = submit(endless());
+    advance(ofSeconds(30));
+
+    assertThat(why(job).toString()).contains("node1 will be set DOWN, unless it is heard");
+  }
+
+  @Test
+  void likeWaitsOfManyNodesOrStepsAreOneSentence() {
+    config.prologFlags(PrologFlag.DEFER_BATCH);
+    hook(HookPoint.PROLOG, SimulatedHook.taking(ofMinutes(4)));
+    start("node[1-6]", 1);
+    Job job = submit(endless().nodes(6));
+    advance(ofMinutes(3));
+
+    assertThat(why(job).waits()).hasSize(6);
+    assertThat(why(job).toString())
+        .containsOnlyOnce("in its prolog")
+        .endsWith("5 more wait in the same way: node[2-6].");
+
+    await(job.started());
+    for (int i = 0; i < 8; i++) {
+      launch(job, endlessStep().nodes(6));
+    }
+    advance(MOMENT);
+    assertThat(why(job).toString())
+        .containsOnlyOnce("waiting for resources")
+        .endsWith("6 more wait in the same way: steps 1.2, 1.3, 1.4, 1.5, 1.6 and others.");
+  }
+
+  @Test
   void explanationsAreBounded() {
     config.prologFlags(PrologFlag.DEFER_BATCH);
     hook(HookPoint.PROLOG, SimulatedHook.hanging());

@@ -146,6 +146,18 @@ class RebootTest extends NodeStory {
   }
 
   @Test
+  void cancellingARebootThatNobodyAskedForIsRefused() {
+    start("node[1-3]", 1);
+    submit(endless().nodes(3));
+    await(scheduler.reboot("node3", whenIdle()));
+
+    assertRefused(scheduler.cancelReboot("node[1-2]"), WRONG_STATE)
+        .withMessage("no reboot is requested of node[1-2]");
+    await(scheduler.cancelReboot("node[1-3]"));
+    assertThat(node("node3").flags()).isEmpty();
+  }
+
+  @Test
   void anIssuedRebootCanBeNeitherCancelledNorRequestedAgain() {
     start("node[1-2]", 1);
     submit(endless().requireNodes("node2"));

@@ -94,6 +94,11 @@ public final class EventsCommand extends ClientCommand {
   }
 
   static String line(Event event) {
+    return heading(event) + ": " + event.message();
+  }
+
+  /** When it happened, to what, and the state that was entered. */
+  static String heading(Event event) {
     StringJoiner text = new StringJoiner(" ").add(Json.time(event.time()));
     event
         .step()
@@ -101,7 +106,7 @@ public final class EventsCommand extends ClientCommand {
         .or(() -> event.job().map(job -> "job " + job))
         .ifPresent(text::add);
     event.node().ifPresent(node -> text.add(event.job().isPresent() ? "on " + node : node));
-    return text.add(event.state().orElse(event.type().name())) + ": " + event.message();
+    return text.add(event.state().orElse(event.type().name())).toString();
   }
 
   static Map<String, Object> fields(Event event) {

@@ -1,5 +1,6 @@
 package dev.muster.cli.client;
 
+import dev.muster.api.Event;
 import dev.muster.api.Evidence;
 import dev.muster.api.Explanation;
 import dev.muster.api.JobId;
@@ -9,6 +10,7 @@ import dev.muster.api.Wait;
 import dev.muster.cli.console.Json;
 import dev.muster.cli.console.Terminal;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -66,8 +68,8 @@ public final class WhyCommand extends ClientCommand {
             time ->
                 text.add(
                     "It is expected to start at " + time.truncatedTo(ChronoUnit.SECONDS) + "."));
-    section(text, "Waits", why.waits());
-    section(text, "History", why.history().stream().map(EventsCommand::line).toList());
+    section(text, "Waits", Wait.sentences(why.waits()));
+    section(text, "History", history(why));
     for (Evidence evidence : why.evidence()) {
       String title =
           "Evidence from "
@@ -80,6 +82,18 @@ public final class WhyCommand extends ClientCommand {
           text, title, evidence.text().lines().map(line -> line.replace("\t", "    ")).toList());
     }
     return text.toString();
+  }
+
+  /** One cause leads to several transitions, and is given only where it is new. */
+  private static List<String> history(Explanation why) {
+    List<String> lines = new ArrayList<>();
+    String lastCause = "";
+    for (Event event : why.history()) {
+      boolean repeats = event.state().isPresent() && event.message().equals(lastCause);
+      lines.add(repeats ? EventsCommand.heading(event) : EventsCommand.line(event));
+      lastCause = event.message();
+    }
+    return lines;
   }
 
   /** An explanation's text goes on with its first waits, which are listed in full below. */
