@@ -22,6 +22,8 @@ public record WaitView(
     String outcome,
     Instant asOf)
     implements Wait {
+  /** A healthy node may take this long, so no sentence speaks of setting it DOWN before then. */
+  private static final Duration USUAL_ANSWER = Duration.ofSeconds(10);
 
   /** A wait that began at a moment of the loop's monotonic clock. */
   public static Builder of(Loop loop, Wait.Kind kind, long since) {
@@ -31,17 +33,22 @@ public record WaitView(
   @Override
   public String toString() {
     String waited = Text.duration(Duration.between(since, asOf));
+    String particulars = detail.isEmpty() ? "" : " (" + detail + ")";
+    if (kind == Kind.NODE_ANSWER
+        && since.plus(USUAL_ANSWER).isAfter(asOf)
+        && deadline.isPresent()) {
+      return node.orElse("A node")
+          + " has been asked for an answer"
+          + particulars
+          + ". It has "
+          + Text.duration(Duration.between(asOf, deadline.get()))
+          + " to give it.";
+    }
     String then =
         deadline
             .map(at -> "In " + Text.duration(Duration.between(asOf, at)) + " " + outcome)
             .orElseGet(() -> Ascii.toUpperCase(outcome.charAt(0)) + outcome.substring(1));
-    return activity()
-        + (detail.isEmpty() ? "" : " (" + detail + ")")
-        + " for "
-        + waited
-        + ". "
-        + then
-        + ".";
+    return activity() + particulars + " for " + waited + ". " + then + ".";
   }
 
   private String activity() {
