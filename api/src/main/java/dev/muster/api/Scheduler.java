@@ -176,7 +176,10 @@ public interface Scheduler {
   /** As {@link #drain(String, String)}, but marks the nodes as broken: {@link NodeFlag#FAIL}. */
   CompletableFuture<Void> fail(String hostList, String reason);
 
-  /** Lifts this author's hold, and no other. */
+  /**
+   * Lifts this author's hold, and no other. Fails with {@code WRONG_STATE} if none of the nodes has
+   * one.
+   */
   CompletableFuture<Void> undrain(String hostList, String author);
 
   /** Sets nodes DOWN at once. Their jobs are requeued or fail. */

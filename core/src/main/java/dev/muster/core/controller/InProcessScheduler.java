@@ -291,7 +291,8 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Void> undrain(String hostList, String author) {
-    return onNodes(hostList, node -> fleet.lifecycle().undrain(node, given("an author", author)));
+    return requests.run(
+        () -> fleet.lifecycle().undrain(nodesOf(hostList), given("an author", author)));
   }
 
   @Override

@@ -2,17 +2,20 @@ package dev.muster.core.node;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.api.HostList;
 import dev.muster.api.NodeHold;
 import dev.muster.core.loop.Loop;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The reasons why a node takes no new job. Each owner can lift only its own. */
 final class Holds {
   static final int MAX_HOLDS = 256;
+  private static final int MAX_NAMED = 8;
 
   /** Ends the author of a hold for processes that nobody watches any more. */
   static final String UNWATCHED = ", before its agent restarted";
@@ -23,6 +26,26 @@ final class Holds {
 
   record Hold(Cause cause, String author, String reason, Instant since, long placedAt, boolean fail)
       implements NodeHold {}
+
+  /** Says that the author has no hold on these nodes, and who has. */
+  static String noneOf(String author, List<Node> nodes) {
+    List<String> others =
+        nodes.stream()
+            .flatMap(node -> node.holds.all().stream())
+            .map(
+                hold ->
+                    hold.cause() == NodeHold.Cause.ADMINISTRATOR
+                        ? "one by \"" + hold.author() + '"'
+                        : "one for " + hold.cause())
+            .distinct()
+            .limit(MAX_NAMED)
+            .toList();
+    return "\"%s\" has no hold on %s; there is %s"
+        .formatted(
+            author,
+            HostList.of(nodes.stream().map(Node::name).toList()),
+            others.isEmpty() ? "none at all" : String.join(", ", others));
+  }
 
   boolean isEmpty() {
     return byOwner.isEmpty();

@@ -94,8 +94,13 @@ public final class NodeLifecycle {
     nodes.forEach(node -> hold(node, owner, reason, fail));
   }
 
-  public void undrain(Node node, String author) {
-    lift(node, new Holds.Owner(NodeHold.Cause.ADMINISTRATOR, author));
+  public void undrain(List<Node> nodes, String author) {
+    Holds.Owner owner = new Holds.Owner(NodeHold.Cause.ADMINISTRATOR, author);
+    if (nodes.stream().noneMatch(node -> node.holds.has(owner))) {
+      throw new SchedulerException(
+          SchedulerException.Code.WRONG_STATE, Holds.noneOf(author, nodes));
+    }
+    nodes.forEach(node -> lift(node, owner));
   }
 
   public void setDown(Node node, String reason) {

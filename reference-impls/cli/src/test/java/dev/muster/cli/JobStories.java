@@ -44,6 +44,16 @@ interface JobStories extends OnSharedCluster {
   }
 
   @Test
+  default void whyGivesTheCauseOfAFailureAtItsTopAndOnceInTheHistory() throws Exception {
+    String id = cluster().ok("submit", "-o/dev/null", "--wrap", "exit 37");
+    cluster().awaitJob(id, "FAILED");
+    String why = cluster().ok("why", id);
+    int history = why.indexOf("History:");
+    assertThat(why.substring(0, history)).containsOnlyOnce("code 37");
+    assertThat(why.substring(history)).containsOnlyOnce("code 37");
+  }
+
+  @Test
   default void jobsAreHeldReleasedRequeuedAndCancelled() throws Exception {
     String id = cluster().ok("submit", "--hold", "-o/dev/null", "--wrap", "exec sleep 300");
     assertThat(cluster().json("why", id).get("waits").findValuesAsText("kind"))

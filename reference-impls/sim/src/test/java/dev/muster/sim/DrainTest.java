@@ -9,6 +9,7 @@ import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.api.Event;
 import dev.muster.api.Job;
@@ -55,6 +56,20 @@ class DrainTest extends ClusterStory {
     assertThat(node("node1").holds()).extracting(NodeHold::author).containsExactly("network team");
     assertThat(events(Event.Type.NODE_UNDRAINED)).hasSize(1);
     await(scheduler.resume("node1"));
+    assertIdle("node1");
+  }
+
+  @Test
+  void liftingAHoldThatIsNotThereIsRefusedAndNamesThoseThatAre() {
+    start("node[1-2]", 1);
+    assertThatThrownBy(() -> await(scheduler.undrain("node1", "disk")))
+        .hasMessageContaining("\"disk\" has no hold on node1; there is none at all");
+    await(scheduler.drain("node1", "disk"));
+    assertThatThrownBy(() -> await(scheduler.undrain("node1", "disk")))
+        .hasMessageContaining("there is one by \"administrator\"");
+    assertThat(node("node1").flags()).containsExactly(NodeFlag.DRAIN);
+
+    await(scheduler.undrain("node[1-2]", "administrator"));
     assertIdle("node1");
   }
 
