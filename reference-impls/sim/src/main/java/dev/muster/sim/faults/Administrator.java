@@ -51,8 +51,7 @@ final class Administrator {
       orders.put(
           Fault.POWER_DOWN,
           node -> world.order("power down " + node, world.scheduler().powerDown(node)));
-      orders.put(
-          Fault.POWER_UP, node -> world.order("power up " + node, world.scheduler().powerUp(node)));
+      orders.put(Fault.POWER_UP, this::powerUp);
     } else {
       orders.put(Fault.BAD_RECONFIGURE, node -> reconfigureBadly());
     }
@@ -92,6 +91,11 @@ final class Administrator {
     String author = dice.oneOf(AUTHORS);
     logbook.undrain(node, author);
     world.order("undrain " + node + " as " + author, world.scheduler().undrain(node, author));
+  }
+
+  private void powerUp(String node) {
+    world.order("power up " + node, world.scheduler().powerUp(node));
+    perhapsLater(Fault.RETIRE_NODE, () -> retire(node));
   }
 
   private void down(String node) {
