@@ -35,7 +35,11 @@ public interface Event {
     /** A reservation was made, was cancelled or has ended. */
     RESERVATION,
     /** The configuration changed. */
-    RECONFIGURED
+    RECONFIGURED,
+    /**
+     * Stands for an event that {@link PrivateData} hides from this user, and says nothing of it.
+     */
+    HIDDEN
   }
 
   /** The event's place in the cluster's sequence, which starts at 1 and has no gaps. */

@@ -17,6 +17,9 @@ public interface Admission {
    * Completes with the spec to queue: the one given, or an amended one. One with no user keeps the
    * user of the one given. It must keep the key, or a repeated submission is queued twice, and must
    * be an allocation if and only if the one given is.
+   *
+   * <p>A hold that it adds is an administrator's. The hold that a user's key asks for is not in the
+   * spec given, and is placed afterwards.
    */
   CompletionStage<JobSpec> admit(AdmissionRequest request);
 }

@@ -76,7 +76,12 @@ final class Admissions {
             new SchedulerException(
                 SchedulerException.Code.REFUSED, "the job was not admitted: " + answer.error()));
       } else {
-        queue(withUserOf(first.spec, admitted), admitted.held() && !first.spec.held(), first.reply);
+        boolean heldByHost = admitted.held() && !toJudge(first.spec).held();
+        JobSpec spec = withUserOf(first.spec, admitted);
+        queue(
+            isHeldByUser(first.spec) ? spec.toBuilder().held(true).build() : spec,
+            heldByHost,
+            first.reply);
         requests.awaitCommit(first.reply);
       }
     }
@@ -87,12 +92,21 @@ final class Admissions {
           .plugins()
           .<JobSpec>callWithin(
               machine.config().pluginTimeout(),
-              () -> plugin.admit(AdmissionRequest.of(next.spec)),
+              () -> plugin.admit(AdmissionRequest.of(toJudge(next.spec))),
               answer -> {
                 next.answer = answer;
                 advance(plugin);
               });
     }
+  }
+
+  /** A user's own hold would mask the admission's, and the user could then lift both. */
+  private static JobSpec toJudge(JobSpec spec) {
+    return isHeldByUser(spec) ? spec.toBuilder().held(false).build() : spec;
+  }
+
+  private static boolean isHeldByUser(JobSpec spec) {
+    return spec.held() && spec.runAsUser().orElse(false);
   }
 
   /** A job with no user would run as its agent's, and be out of its submitter's hands. */

@@ -19,9 +19,6 @@ import dev.muster.core.archive.ArchiveCalls;
 import dev.muster.core.archive.ArchiveReader;
 import dev.muster.core.archive.ArchivedJob;
 import dev.muster.core.event.ExplanationView;
-import dev.muster.core.protocol.SpecCodec;
-import dev.muster.core.stream.Ownership;
-import dev.muster.core.view.JobView;
 import java.io.IOException;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -31,7 +28,6 @@ import java.util.function.Function;
 final class ArchiveScheduler extends InProcessScheduler {
   private final ControllerMachine controller;
   private final ArchiveCalls archive;
-  private final Address caller;
 
   private interface Reading<T> {
     T from(ArchiveReader reader) throws IOException;
@@ -41,12 +37,11 @@ final class ArchiveScheduler extends InProcessScheduler {
     super(controller, caller);
     this.controller = controller;
     this.archive = archive;
-    this.caller = caller;
   }
 
   @Override
   public CompletableFuture<JobInfo> job(JobId job) {
-    return orArchived(super.job(job), job, past -> visible(past.info()));
+    return orArchived(super.job(job), job, past -> visible.of(shown(past)));
   }
 
   @Override
@@ -56,13 +51,20 @@ final class ArchiveScheduler extends InProcessScheduler {
 
   @Override
   public CompletableFuture<Explanation> why(JobId job) {
-    return orArchived(super.why(job), job, past -> censored(past.why()));
+    return orArchived(
+        super.why(job),
+        job,
+        past -> visible.of(past.why(), "Job " + past.info().id(), shown(past).spec()));
   }
 
   @Override
   public CompletableFuture<StepInfo> step(StepId step) {
     return ifNotFound(
-        super.step(step), () -> job(step.job()).thenCompose(job -> stepOf(job, step)));
+        super.step(step),
+        () ->
+            job(step.job())
+                .thenCompose(
+                    job -> stepOf(job, step).thenApply(info -> visible.of(info, job.spec()))));
   }
 
   @Override
@@ -78,12 +80,14 @@ final class ArchiveScheduler extends InProcessScheduler {
 
   @Override
   public CompletableFuture<Page<JobInfo>> jobs(JobQuery query) {
-    if (!query.states().isEmpty() && query.states().stream().noneMatch(JobState::isEnded)) {
+    Optional<JobQuery> narrowed = visible.narrow(query);
+    if (narrowed.isEmpty()
+        || (!query.states().isEmpty() && query.states().stream().noneMatch(JobState::isEnded))) {
       return super.jobs(query);
     }
     return Futures.plain(
-        super.jobs(query)
-            .thenCompose(live -> read(reader -> reader.merge(query, live, this::visible))));
+        super.jobs(narrowed.get())
+            .thenCompose(live -> read(reader -> reader.merge(narrowed.get(), live, visible::of))));
   }
 
   @Override
@@ -138,9 +142,8 @@ final class ArchiveScheduler extends InProcessScheduler {
     return job;
   }
 
-  private JobInfo visible(JobInfo job) {
-    return Ownership.permits(caller, job.spec())
-        ? job
-        : ((JobView) job).withSpec(SpecCodec.outline(job.spec()));
+  private JobInfo shown(ArchivedJob job) {
+    visible.requireJob(job.info().id(), job.info().spec());
+    return job.info();
   }
 }

@@ -32,6 +32,7 @@ import dev.muster.api.Wait;
 import dev.muster.api.spi.Address;
 import dev.muster.core.event.EventBatch;
 import dev.muster.core.event.ExplanationView;
+import dev.muster.core.event.PageView;
 import dev.muster.core.job.JobMachine;
 import dev.muster.core.job.Jobs;
 import dev.muster.core.job.OwnRequeue;
@@ -41,6 +42,7 @@ import dev.muster.core.node.Fleet;
 import dev.muster.core.node.Node;
 import dev.muster.core.remote.BaseScheduler;
 import dev.muster.core.stream.Ownership;
+import dev.muster.core.view.Visibility;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -56,6 +58,7 @@ class InProcessScheduler extends BaseScheduler {
   private final Address caller;
 
   private final Requester requester;
+  final Visibility visible;
   private final Requests requests;
   private final Jobs jobs;
   private final Fleet fleet;
@@ -69,6 +72,7 @@ class InProcessScheduler extends BaseScheduler {
     this.requests = controller.requests;
     this.jobs = controller.jobs;
     this.fleet = controller.fleet;
+    this.visible = new Visibility(caller, controller.machine::config, jobs::userOf);
   }
 
   @Override
@@ -145,47 +149,69 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<JobInfo> job(JobId job) {
-    return requests.read(() -> jobs.views().info(jobs.get(job), caller));
+    return requests.read(() -> jobs.views().info(shown(job), visible));
   }
 
   @Override
   public CompletableFuture<StepInfo> step(StepId step) {
-    return requests.read(() -> jobs.get(step.job()).steps().get(step).info());
+    return requests.read(
+        () -> {
+          JobMachine job = shown(step.job());
+          return visible.of(job.steps().get(step).info(), job.spec());
+        });
   }
 
   @Override
   public CompletableFuture<NodeInfo> node(String name) {
-    return requests.read(() -> fleet.views().info(fleet.table().get(name)));
+    return requests.read(() -> fleet.views().info(shown(name), visible));
   }
 
   @Override
   public CompletableFuture<Page<JobInfo>> jobs(JobQuery query) {
-    return requests.read(() -> jobs.views().page(query, caller));
+    return requests.read(
+        () ->
+            visible
+                .narrow(query)
+                .map(narrowed -> jobs.views().page(narrowed, caller, visible))
+                .orElseGet(() -> new PageView<>(List.of(), Optional.empty())));
   }
 
   @Override
   public CompletableFuture<Page<NodeInfo>> nodes(NodeQuery query) {
-    return requests.read(() -> fleet.views().page(query));
+    return requests.read(
+        () -> {
+          visible.requireNodes();
+          return fleet.views().page(query, visible);
+        });
   }
 
   @Override
   public CompletableFuture<Explanation> why(JobId job) {
-    return requests.read(() -> present(jobs.views().explain(jobs.get(job))));
+    return requests.read(
+        () -> {
+          JobMachine found = shown(job);
+          return present(
+              visible.of(jobs.views().explain(found), "Job " + found.id(), found.spec()));
+        });
   }
 
   @Override
   public CompletableFuture<Explanation> why(StepId step) {
-    return requests.read(() -> present(jobs.views().explain(jobs.get(step.job()), step)));
+    return requests.read(
+        () -> {
+          JobMachine job = shown(step.job());
+          return present(visible.of(jobs.views().explain(job, step), "Step " + step, job.spec()));
+        });
   }
 
   @Override
   public CompletableFuture<Explanation> why(String node) {
-    return requests.read(() -> present(fleet.views().explain(fleet.table().get(node))));
+    return requests.read(() -> present(fleet.views().explain(shown(node), visible)));
   }
 
   @Override
   public CompletableFuture<List<Wait>> waits(Duration atLeast) {
-    return requests.readInSlices(new WaitSurvey(controller, atLeast)::advance);
+    return requests.readInSlices(new WaitSurvey(controller, atLeast, visible)::advance);
   }
 
   @Override
@@ -204,7 +230,7 @@ class InProcessScheduler extends BaseScheduler {
     return requests.post(
         reply -> {
           checkArgument(cursor >= 0, "a cursor cannot be negative");
-          controller.events.poll(cursor, reply);
+          controller.events.poll(cursor, visible::of, reply);
         });
   }
 
@@ -239,12 +265,14 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<List<Reservation>> reservations() {
-    return requests.read(() -> jobs.queue().reservations().list());
+    return requests.read(
+        () -> jobs.queue().reservations().list().stream().filter(visible::lists).toList());
   }
 
   @Override
   public CompletableFuture<List<FairShare>> fairShares() {
-    return requests.read(() -> jobs.queue().accounting().fairShares());
+    return requests.read(
+        () -> jobs.queue().accounting().fairShares().stream().filter(visible::lists).toList());
   }
 
   @Override
@@ -354,6 +382,17 @@ class InProcessScheduler extends BaseScheduler {
         : spec;
   }
 
+  private JobMachine shown(JobId id) {
+    JobMachine job = jobs.get(id);
+    visible.requireJob(id, job.spec());
+    return job;
+  }
+
+  private Node shown(String node) {
+    visible.requireNodes();
+    return fleet.table().get(node);
+  }
+
   private JobMachine owned(JobId id) {
     JobMachine job = jobs.get(id);
     if (caller.role() != Address.Role.NODE) {
@@ -372,18 +411,13 @@ class InProcessScheduler extends BaseScheduler {
 
   /** While the store fails, that is what everything waits for. */
   private Explanation present(Explanation why) {
-    return censored(requests.storeWait().map(((ExplanationView) why)::withFirst).orElse(why));
+    return requests.storeWait().map(((ExplanationView) why)::withFirst).orElse(why);
   }
 
   private void requireAdministrator() {
     if (caller.role() == Address.Role.USER) {
       throw forbidden("change nodes, reservations or the configuration");
     }
-  }
-
-  /** Evidence has the command lines and open files of whatever was on a node. */
-  final Explanation censored(Explanation why) {
-    return caller.role() == Address.Role.USER ? ((ExplanationView) why).withoutEvidence() : why;
   }
 
   private SchedulerException forbidden(String action) {

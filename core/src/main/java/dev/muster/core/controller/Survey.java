@@ -14,6 +14,7 @@ import dev.muster.core.count.Census;
 import dev.muster.core.count.Histogram;
 import dev.muster.core.count.StateCounts;
 import dev.muster.core.node.Node;
+import dev.muster.core.view.HoldView;
 import dev.muster.core.view.StatisticsView;
 import dev.muster.core.view.StatisticsView.Figure;
 import java.time.Duration;
@@ -79,7 +80,7 @@ final class Survey {
     node.holds().forEach(hold -> holds.add(hold.cause()));
     cpus += node.spec().cpus();
     freeCpus += node.freeCpus();
-    for (Wait wait : controller.fleet.waits().all(node)) {
+    for (Wait wait : controller.fleet.waits().all(node, HoldView::of)) {
       waits.add(wait.kind());
       long age = Duration.between(wait.since(), controller.machine.loop().wall()).toNanos();
       numbers.merge(Figure.LONGEST_WAIT.of(wait.kind()), Math.max(0, age), Math::max);

@@ -1,6 +1,7 @@
 package dev.muster.core.controller;
 
 import dev.muster.api.Wait;
+import dev.muster.core.view.Visibility;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -18,6 +19,7 @@ final class WaitSurvey {
 
   private final ControllerMachine controller;
   private final Duration atLeast;
+  private final Visibility visible;
   private final NodeWalk nodes;
   private final List<Wait> oldest = new ArrayList<>();
   private OptionalLong nextJob = OptionalLong.of(0);
@@ -25,7 +27,8 @@ final class WaitSurvey {
   /** Set once there are enough. */
   private @Nullable Instant youngestKept;
 
-  WaitSurvey(ControllerMachine controller, Duration atLeast) {
+  WaitSurvey(ControllerMachine controller, Duration atLeast, Visibility visible) {
+    this.visible = visible;
     this.controller = controller;
     this.atLeast = atLeast;
     this.nodes = new NodeWalk(controller.fleet.table());
@@ -39,7 +42,8 @@ final class WaitSurvey {
     }
     boolean done =
         nextJob.isEmpty()
-            && nodes.visitSlice(node -> controller.fleet.waits().own(node).forEach(this::offer));
+            && nodes.visitSlice(
+                node -> controller.fleet.waits().own(node, visible::of).forEach(this::offer));
     oldest.sort(Comparator.comparing(Wait::since));
     if (oldest.size() >= MAX_WAITS) {
       oldest.subList(MAX_WAITS, oldest.size()).clear();
@@ -53,7 +57,7 @@ final class WaitSurvey {
 
   private void offer(Wait wait) {
     if (wait.kind() != Wait.Kind.RUNNING && counts(wait.since())) {
-      oldest.add(wait);
+      visible.of(wait).ifPresent(oldest::add);
     }
   }
 

@@ -3,6 +3,7 @@ package dev.muster.core.event;
 import dev.muster.api.ClusterListener;
 import dev.muster.api.Event;
 import dev.muster.api.JobId;
+import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.NodePhase;
 import dev.muster.api.SchedulerException;
@@ -13,6 +14,7 @@ import dev.muster.core.count.Census;
 import dev.muster.core.loop.Machine;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -28,11 +30,20 @@ public final class EventLog {
   private final Machine machine;
   private final Census census = new Census();
   private final List<Event> ring = new ArrayList<>();
+
+  /** The user of each event's job, who may still ask for it when the job is forgotten. */
+  private final List<@Nullable String> owners = new ArrayList<>();
+
   private final List<Reader> readers = new ArrayList<>();
   private final List<Runnable> polls = new ArrayList<>();
   private final long first;
   private long last;
   private boolean deliveryDeferred;
+
+  /** Gives what a reader may see of an event, whose job has this user. */
+  public interface Filter {
+    Event show(Event event, Optional<String> owner);
+  }
 
   /** The events up to {@code lastCursor} were an earlier controller's, and count as missed. */
   public EventLog(Machine machine, long lastCursor) {
@@ -49,28 +60,29 @@ public final class EventLog {
     return last;
   }
 
-  public Event job(JobId job, JobState entered, String cause) {
-    return append(Event.Type.JOB_STATE, job, null, null, entered, cause);
+  public Event job(JobId job, JobSpec spec, JobState entered, String cause) {
+    return append(Event.Type.JOB_STATE, spec, job, null, null, entered, cause);
   }
 
-  public Event step(StepId step, StepState entered, String cause) {
-    return append(Event.Type.STEP_STATE, step.job(), step, null, entered, cause);
+  public Event step(StepId step, JobSpec spec, StepState entered, String cause) {
+    return append(Event.Type.STEP_STATE, spec, step.job(), step, null, entered, cause);
   }
 
-  public Event jobNote(JobId job, @Nullable String node, String message) {
-    return append(Event.Type.JOB_NOTE, job, null, node, null, message);
+  public Event jobNote(JobId job, JobSpec spec, @Nullable String node, String message) {
+    return append(Event.Type.JOB_NOTE, spec, job, null, node, null, message);
   }
 
   public Event node(Event.Type type, String node, @Nullable NodePhase entered, String message) {
-    return append(type, null, null, node, entered, message);
+    return append(type, null, null, null, node, entered, message);
   }
 
   public void reservation(String message) {
-    append(Event.Type.RESERVATION, null, null, null, null, message);
+    append(Event.Type.RESERVATION, null, null, null, null, null, message);
   }
 
   public void reconfigured(long version) {
-    append(Event.Type.RECONFIGURED, null, null, null, null, "configuration version " + version);
+    append(
+        Event.Type.RECONFIGURED, null, null, null, null, null, "configuration version " + version);
   }
 
   /** Any thread. A cursor beyond the last event means from now on. */
@@ -88,29 +100,31 @@ public final class EventLog {
   }
 
   /** Answers once there are events after the cursor; at once if the cursor is beyond the last. */
-  public void poll(long afterCursor, CompletableFuture<EventBatch> reply) {
+  public void poll(long afterCursor, Filter filter, CompletableFuture<EventBatch> reply) {
     if (afterCursor != last) {
-      machine.complete(reply, batchAfter(Math.min(afterCursor, last)));
+      machine.complete(reply, batchAfter(Math.min(afterCursor, last), filter));
     } else if (polls.size() == MAX_POLLS) {
       throw new SchedulerException(
           SchedulerException.Code.LIMIT, MAX_POLLS + " clients are waiting for events");
     } else {
-      polls.add(() -> machine.complete(reply, batchAfter(afterCursor)));
+      polls.add(() -> machine.complete(reply, batchAfter(afterCursor, filter)));
     }
   }
 
-  private EventBatch batchAfter(long afterCursor) {
+  private EventBatch batchAfter(long afterCursor, Filter filter) {
     long missed = Math.max(0, last - ring.size() - afterCursor);
     long cursor = afterCursor + missed;
     List<Event> batch = new ArrayList<>();
     while (cursor < last && batch.size() < BATCH) {
-      batch.add(ring.get(slot(++cursor)));
+      int slot = slot(++cursor);
+      batch.add(filter.show(ring.get(slot), Optional.ofNullable(owners.get(slot))));
     }
     return new EventBatch(missed, batch, cursor);
   }
 
   private Event append(
       Event.Type type,
+      @Nullable JobSpec spec,
       @Nullable JobId job,
       @Nullable StepId step,
       @Nullable String node,
@@ -126,10 +140,13 @@ public final class EventLog {
             node,
             entered == null ? null : entered.name(),
             message);
+    String owner = spec == null ? null : spec.user().orElse(null);
     if (ring.size() < CAPACITY) {
       ring.add(event);
+      owners.add(owner);
     } else {
       ring.set(slot(last), event);
+      owners.set(slot(last), owner);
     }
     LOG.debug("{}", event);
     if (!(readers.isEmpty() && polls.isEmpty()) && !deliveryDeferred) {
@@ -170,7 +187,7 @@ public final class EventLog {
       if (busy || closed || cursor == last) {
         return;
       }
-      EventBatch batch = batchAfter(cursor);
+      EventBatch batch = batchAfter(cursor, (event, owner) -> event);
       cursor = batch.cursor();
       busy = true;
       machine.callback(

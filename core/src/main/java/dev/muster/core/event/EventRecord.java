@@ -19,6 +19,10 @@ public record EventRecord(
     @Nullable String entered,
     String message)
     implements Event {
+  public Event saying(String other) {
+    return new EventRecord(cursor, time, type, jobId, stepId, nodeName, entered, other);
+  }
+
   @Override
   public Optional<JobId> job() {
     return Optional.ofNullable(jobId);

@@ -50,10 +50,6 @@ public record ExplanationView(
         evidence);
   }
 
-  public Explanation withoutEvidence() {
-    return new ExplanationView(headline, state, waits, estimatedStart, history, List.of());
-  }
-
   @Override
   public String toString() {
     StringBuilder text = new StringBuilder(headline).append(headline.endsWith(".") ? "" : ".");

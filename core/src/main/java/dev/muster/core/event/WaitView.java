@@ -30,6 +30,10 @@ public record WaitView(
     return new Builder(loop, kind, since);
   }
 
+  public Wait withoutDetail() {
+    return new WaitView(kind, job, step, node, "", since, deadline, outcome, asOf);
+  }
+
   @Override
   public String toString() {
     String waited = Text.duration(Duration.between(since, asOf));

@@ -315,7 +315,7 @@ final class Attempt implements Tenant, StepHost {
 
   @Override
   public void entered(StepId step, StepState state, String cause) {
-    job.record(jobs.events.step(step, state, cause));
+    job.record(jobs.events.step(step, job.spec, state, cause));
   }
 
   @Override

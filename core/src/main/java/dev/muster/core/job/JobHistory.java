@@ -12,7 +12,8 @@ final class JobHistory {
   private JobHistory() {}
 
   static void submitted(JobMachine job) {
-    job.submissionCursor = job.jobs.events.job(job.id, JobState.PENDING, cause(job)).cursor();
+    job.submissionCursor =
+        job.jobs.events.job(job.id, job.spec, JobState.PENDING, cause(job)).cursor();
   }
 
   /** For adding to. */

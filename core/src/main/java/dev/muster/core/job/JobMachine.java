@@ -286,7 +286,7 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
   /** It has just been split off its array. */
   void begin(String cause) {
     activate();
-    record(jobs.events.job(id, JobState.PENDING, cause));
+    record(jobs.events.job(id, spec, JobState.PENDING, cause));
   }
 
   /** Sets a stored job going, apart from its place in the queue. */
@@ -379,7 +379,7 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
     }
     state = next;
     stateSince = jobs.machine.now();
-    record(jobs.events.job(id, next, cause));
+    record(jobs.events.job(id, spec, next, cause));
   }
 
   /** It is RUNNING, with whatever it starts by itself. */
@@ -429,7 +429,7 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
   }
 
   void note(@Nullable String node, String message) {
-    record(jobs.events.jobNote(id, node, message));
+    record(jobs.events.jobNote(id, spec, node, message));
   }
 
   void record(Event event) {

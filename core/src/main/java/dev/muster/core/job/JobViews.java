@@ -10,7 +10,6 @@ import dev.muster.api.Job;
 import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
 import dev.muster.api.JobQuery;
-import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.Page;
 import dev.muster.api.StepId;
@@ -26,13 +25,12 @@ import dev.muster.core.loop.Text;
 import dev.muster.core.node.NodeWaits;
 import dev.muster.core.node.Share;
 import dev.muster.core.protocol.Footprint;
-import dev.muster.core.protocol.SpecCodec;
 import dev.muster.core.queue.Diagnosis;
 import dev.muster.core.queue.Obstacle;
-import dev.muster.core.stream.Ownership;
 import dev.muster.core.view.JobHandle;
 import dev.muster.core.view.JobView;
 import dev.muster.core.view.QueryFilter;
+import dev.muster.core.view.Visibility;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -56,31 +54,27 @@ public final class JobViews {
   }
 
   public JobInfo info(JobMachine job) {
-    return info(job, job.spec, new Diagnosis(jobs.queue));
+    return info(job, true, new Diagnosis(jobs.queue));
   }
 
-  /** What this caller may see. */
-  public JobInfo info(JobMachine job, Address caller) {
-    return info(job, caller, new Diagnosis(jobs.queue));
+  public JobInfo info(JobMachine job, Visibility visible) {
+    return info(job, visible, new Diagnosis(jobs.queue));
   }
 
-  private JobInfo info(JobMachine job, Address caller, Diagnosis diagnosis) {
-    return info(
-        job,
-        Ownership.permits(caller, job.spec) ? job.spec : SpecCodec.outline(job.spec),
-        diagnosis);
+  private JobInfo info(JobMachine job, Visibility visible, Diagnosis diagnosis) {
+    return visible.of(info(job, visible.owns(job.spec.user()), diagnosis));
   }
 
-  private JobInfo info(JobMachine job, JobSpec shown, Diagnosis diagnosis) {
+  private JobInfo info(JobMachine job, boolean forOwner, Diagnosis diagnosis) {
     Attempt attempt = job.attempt;
     Footprint held = attempt == null ? null : attempt.outline().footprint();
     List<String> partitions = (attempt == null ? job.spec : attempt.outline().spec()).partitions();
     return new JobView(
         job.id,
-        shown,
+        job.spec,
         job.state,
         Optional.ofNullable(
-            job.state == JobState.PENDING ? pendingReason(job, diagnosis) : job.reason),
+            job.state == JobState.PENDING ? pendingReason(job, forOwner, diagnosis) : job.reason),
         job.exitStatus(),
         job.restarts,
         job.eligibility.isHeld(),
@@ -96,7 +90,7 @@ public final class JobViews {
         attempt == null ? List.of() : attempt.steps.infos());
   }
 
-  public Page<JobInfo> page(JobQuery query, Address caller) {
+  public Page<JobInfo> page(JobQuery query, Address caller, Visibility visible) {
     Predicate<JobMachine> matches = job -> QueryFilter.matches(query, job.state, job.spec);
     Diagnosis diagnosis = new Diagnosis(jobs.queue);
     return PageView.of(
@@ -105,7 +99,7 @@ public final class JobViews {
         query.limit(),
         matches,
         job -> caller.equals(Address.CONTROLLER) ? 0 : Weights.of((WorkSpec) job.spec),
-        job -> info(job, caller, diagnosis));
+        job -> info(job, visible, diagnosis));
   }
 
   public Explanation explain(JobMachine job) {
@@ -177,8 +171,10 @@ public final class JobViews {
     return is + (job.reason == null ? "" : " (" + job.reason + ")") + ": " + released + " released";
   }
 
-  private String pendingReason(JobMachine job, Diagnosis diagnosis) {
-    return obstacle(job, diagnosis).detail() + (job.reason == null ? "" : "; " + job.reason);
+  /** Its owner also learns why it was requeued. */
+  private String pendingReason(JobMachine job, boolean forOwner, Diagnosis diagnosis) {
+    return obstacle(job, diagnosis).detail()
+        + (job.reason == null || !forOwner ? "" : "; " + job.reason);
   }
 
   private List<Wait> waits(JobMachine job, Function<JobMachine, Obstacle> obstacle) {

@@ -119,6 +119,11 @@ public final class Jobs {
     return job;
   }
 
+  /** Empty also if the job is forgotten. */
+  public Optional<String> userOf(JobId id) {
+    return Optional.ofNullable(find(id)).flatMap(job -> job.spec.user());
+  }
+
   /** What {@link #get} gave, made fit to be acted on and waited for. */
   public JobMachine withRecord(JobMachine job) {
     if (job.siblings == null || remembers(job) || job.state.isEnded()) {

@@ -10,8 +10,8 @@ import dev.muster.api.Page;
 import dev.muster.core.event.ExplanationView;
 import dev.muster.core.event.PageView;
 import dev.muster.core.protocol.Holding;
-import dev.muster.core.view.HoldView;
 import dev.muster.core.view.NodeView;
+import dev.muster.core.view.Visibility;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.List;
@@ -39,7 +39,8 @@ public final class NodeViews {
     inMaintenance = ofNode;
   }
 
-  public NodeInfo info(Node node) {
+  public NodeInfo info(Node node, Visibility visible) {
+    List<NodeHold> holds = node.holds.all().stream().map(visible::of).toList();
     return new NodeView(
         node.name(),
         node.spec,
@@ -48,41 +49,40 @@ public final class NodeViews {
         node.features.available(),
         node.features.active(),
         flags(node),
-        reason(node),
-        node.holds.all().stream().map(HoldView::of).toList(),
+        reason(node, holds),
+        holds,
         node.allocatedCpus,
         node.allocatedMemoryMb,
         Holding.sum(node.shares.values().stream().map(Share::holding)),
-        jobs(node),
+        jobs(node, visible),
         Optional.ofNullable(node.session.bootId).filter(id -> !id.isEmpty()),
         node.session.configVersion,
         node.session.condition.caveats());
   }
 
-  public Page<NodeInfo> page(NodeQuery query) {
+  public Page<NodeInfo> page(NodeQuery query, Visibility visible) {
     return PageView.of(
         table.byArrival(),
         query.after(),
         query.limit(),
         node -> node.spec.attributes().entrySet().containsAll(query.attributes().entrySet()),
-        this::info);
+        node -> info(node, visible));
   }
 
-  public Explanation explain(Node node) {
+  public Explanation explain(Node node, Visibility visible) {
     // The reasons are left to the waits.
     StringJoiner condition = new StringJoiner("+").add(node.state().name());
     flags(node).forEach(flag -> condition.add(flag.name()));
     return new ExplanationView(
-        node.name() + " is " + condition + tenants(node),
+        node.name() + " is " + condition + tenants(jobs(node, visible)),
         node.state().name(),
-        waits.all(node),
+        waits.all(node, visible::of).stream().flatMap(wait -> visible.of(wait).stream()).toList(),
         Optional.empty(),
-        node.history.events(),
-        node.history.evidence());
+        visible.history(node.history.events(), Optional.empty()),
+        visible.ofNode(node.history.evidence()));
   }
 
-  private static String tenants(Node node) {
-    List<JobId> jobs = jobs(node);
+  private static String tenants(List<JobId> jobs) {
     if (jobs.isEmpty()) {
       return "";
     }
@@ -92,8 +92,12 @@ public final class NodeViews {
     return (jobs.size() == 1 ? " with job " : " with jobs ") + named + more;
   }
 
-  private static List<JobId> jobs(Node node) {
-    return node.shares.values().stream().map(share -> share.job).distinct().toList();
+  private static List<JobId> jobs(Node node, Visibility visible) {
+    return node.shares.values().stream()
+        .map(share -> share.job)
+        .distinct()
+        .filter(visible::lists)
+        .toList();
   }
 
   public Set<NodeFlag> flags(Node node) {
@@ -128,10 +132,10 @@ public final class NodeViews {
     return Collections.unmodifiableSet(flags);
   }
 
-  private static Optional<String> reason(Node node) {
+  private static Optional<String> reason(Node node, List<NodeHold> holds) {
     return Stream.concat(
             Stream.ofNullable(node.outage).map(Outage::reason),
-            node.holds.all().stream().map(NodeHold::reason))
+            holds.stream().map(NodeHold::reason))
         .reduce((first, second) -> first + "; " + second);
   }
 }

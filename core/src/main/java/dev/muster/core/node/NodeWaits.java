@@ -12,7 +12,6 @@ import dev.muster.core.loop.Machine;
 import dev.muster.core.loop.Text;
 import dev.muster.core.protocol.NodeWait;
 import dev.muster.core.protocol.StepNumber;
-import dev.muster.core.view.HoldView;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
@@ -33,13 +32,13 @@ public final class NodeWaits {
   }
 
   /** What a node waits for, apart from what its jobs list as their own waits. */
-  public List<Wait> own(Node node) {
-    return own(node, node.waitingShares().isEmpty());
+  public List<Wait> own(Node node, UnaryOperator<NodeHold> shown) {
+    return own(node, node.waitingShares().isEmpty(), shown);
   }
 
-  private List<Wait> own(Node node, boolean withPhase) {
+  private List<Wait> own(Node node, boolean withPhase, UnaryOperator<NodeHold> shown) {
     List<Wait> waits = withPhase ? phaseWaits(node, UnaryOperator.identity()) : new ArrayList<>();
-    addHolds(node, waits);
+    addHolds(node, shown, waits);
     addRequests(node, waits);
     addClaims(node, waits);
     reported(node)
@@ -48,8 +47,8 @@ public final class NodeWaits {
     return waits;
   }
 
-  public List<Wait> all(Node node) {
-    List<Wait> waits = own(node, true);
+  public List<Wait> all(Node node, UnaryOperator<NodeHold> shown) {
+    List<Wait> waits = own(node, true, shown);
     reported(node)
         .filter(wait -> isAwaited(node, wait))
         .forEach(wait -> waits.add(view(node, wait)));
@@ -143,7 +142,7 @@ public final class NodeWaits {
     }
   }
 
-  private void addHolds(Node node, List<Wait> waits) {
+  private void addHolds(Node node, UnaryOperator<NodeHold> shown, List<Wait> waits) {
     if (node.outage != null) {
       boolean automatic =
           node.outage.endsWhenHeard(machine.config().returnToService(), true, node.bootExpected);
@@ -159,7 +158,7 @@ public final class NodeWaits {
       if (hold.cause() != NodeHold.Cause.RETIRING && hold.cause() != NodeHold.Cause.REBOOTING) {
         waits.add(
             wait(node, Wait.Kind.HELD, hold.placedAt())
-                .detail(HoldView.of(hold).toString())
+                .detail(shown.apply(hold).toString())
                 .open("it stays drained until " + whatLifts(hold)));
       }
     }

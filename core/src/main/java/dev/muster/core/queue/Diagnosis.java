@@ -1,6 +1,7 @@
 package dev.muster.core.queue;
 
 import dev.muster.api.JobId;
+import dev.muster.api.PrivateData;
 import dev.muster.api.Resource;
 import dev.muster.api.Wait;
 import dev.muster.core.node.Share;
@@ -175,12 +176,14 @@ public final class Diagnosis {
   }
 
   private Obstacle behind(Reserved reserved) {
+    boolean hidden = queue.machine.config().privateData().contains(PrivateData.RESERVATIONS);
+    String named = hidden ? "a reservation" : reserved.toString();
     return new Obstacle(
         Wait.Kind.RESERVATION,
         reserved.from <= queue.machine.now()
-            ? reserved + " has nodes that it needs"
+            ? named + " has nodes that it needs"
             : "it might run into "
-                + reserved
+                + named
                 + ", which begins at "
                 + reserved.spec.start().truncatedTo(ChronoUnit.SECONDS),
         "it can start after the reservation, or on other nodes when they are free");

@@ -32,26 +32,6 @@ public record JobView(
     Optional<Instant> endTime,
     List<StepInfo> steps)
     implements JobInfo {
-  public JobView withSpec(JobSpec shown) {
-    return new JobView(
-        id,
-        shown,
-        state,
-        reason,
-        exitStatus,
-        restarts,
-        held,
-        nodes,
-        cpusPerNode,
-        partition,
-        resources,
-        array,
-        submitTime,
-        startTime,
-        endTime,
-        steps);
-  }
-
   @Override
   public String toString() {
     return "Job " + id + " is " + state + reason.map(why -> ": " + why).orElse("");

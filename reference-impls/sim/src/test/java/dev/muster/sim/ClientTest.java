@@ -196,8 +196,8 @@ class ClientTest extends ClusterStory {
       assertThat(why.evidence()).isEmpty();
     }
     assertThat(answer(bob.node("node1")).reason().orElseThrow())
-        .contains("stuck")
-        .doesNotContain("secret");
+        .contains("survived SIGKILL")
+        .doesNotContain("stuck", "secret");
     assertThat(answer(cluster.scheduler().why(id)).evidence())
         .anyMatch(found -> found.text().contains("--token=secret"));
   }

@@ -1,7 +1,9 @@
 package dev.muster.cli.client;
 
-import dev.muster.api.NodeInfo;
-import dev.muster.api.NodeQuery;
+import dev.muster.api.JobId;
+import dev.muster.api.JobInfo;
+import dev.muster.api.JobQuery;
+import dev.muster.api.JobState;
 import dev.muster.api.Page;
 import dev.muster.api.Scheduler;
 import dev.muster.api.SchedulerException;
@@ -44,6 +46,12 @@ public final class Connection implements AutoCloseable {
   private static final Duration SILENCE = Duration.ofSeconds(12);
 
   /** How long a change whose answer was lost is repeated: enough for a standby to take over. */
+  /** A query that costs nothing, and that no user is refused. */
+  private static final JobQuery PING =
+      JobQuery.all()
+          .inState(JobState.PENDING)
+          .between(JobId.of(Long.MAX_VALUE), JobId.of(Long.MAX_VALUE));
+
   private static final Duration DOUBT = Duration.ofMinutes(5);
 
   private static final Duration FOR_EVER = Duration.ofDays(365_000);
@@ -172,8 +180,8 @@ public final class Connection implements AutoCloseable {
     }
   }
 
-  static CompletableFuture<Page<NodeInfo>> ping(Scheduler scheduler) {
-    return scheduler.nodes(NodeQuery.all().limit(1));
+  static CompletableFuture<Page<JobInfo>> ping(Scheduler scheduler) {
+    return scheduler.jobs(PING);
   }
 
   private <T> T repeat(Request<T> request, Patience limit, Set<Code> passing)

@@ -59,6 +59,9 @@ public final class EventsCommand extends ClientCommand {
                   + (event.cursor() - 1));
         }
         cursor = event.cursor();
+        if (event.type() == Event.Type.HIDDEN) {
+          continue;
+        }
         if (json && !follow) {
           list.add(fields(event));
         } else {
