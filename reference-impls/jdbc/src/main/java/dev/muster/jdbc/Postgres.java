@@ -107,6 +107,17 @@ final class Postgres implements Database {
   @Override
   public void open(Reader reader) throws IOException {
     try {
+      // One name or key that the database cannot spell would fail its append for ever.
+      String encoding =
+          session.query("SHOW server_encoding", row -> row.next() ? row.getString(1) : "");
+      if (!encoding.equals("UTF8") && !encoding.equals("SQL_ASCII")) {
+        throw new IOException(
+            this
+                + " has the encoding "
+                + encoding
+                + ", which cannot hold every user's name. Make a database"
+                + " with the encoding UTF8; 'muster repair' copies a store into it");
+      }
       session.update(CREATE);
     } catch (SQLException e) {
       throw server.failure("cannot open", e);

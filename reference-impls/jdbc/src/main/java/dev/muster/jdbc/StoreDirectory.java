@@ -136,6 +136,13 @@ final class StoreDirectory {
     }
     if (!shared) {
       Files.setPosixFilePermissions(directory, PRIVATE_DIRECTORY);
+    } else if (Files.getPosixFilePermissions(directory)
+        .contains(PosixFilePermission.OTHERS_WRITE)) {
+      throw new IOException(
+          "anyone can write to "
+              + directory
+              + ", and so could replace the store and run any job."
+              + " Give the store a directory of its own, or chmod o-w this one");
     }
   }
 }

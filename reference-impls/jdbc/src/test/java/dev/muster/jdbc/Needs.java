@@ -20,7 +20,7 @@ final class Needs {
   /** Mounts a file system of 1 MiB. */
   static AutoCloseable smallDisk(Path directory) throws Exception {
     String disk = Files.createDirectories(directory).toString();
-    need(run("mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", disk), "to mount a tmpfs");
+    need(run("mount", "-t", "tmpfs", "-o", "size=1m,mode=700", "tmpfs", disk), "to mount a tmpfs");
     return () -> assertThat(run("umount", disk)).isTrue();
   }
 

@@ -103,6 +103,15 @@ class PostgresHostsTest {
     append(remote("other.test", primary) + parameter);
   }
 
+  @Test
+  void aDatabaseThatCannotHoldEveryNameIsRefused() throws Exception {
+    String create = "$bin/createdb -h 127.0.0.1 -p %d -U muster -T template0 -E LATIN1 latin";
+    assertThat(shell(create.formatted(primary))).isEmpty();
+
+    assertThatThrownBy(() -> append("//127.0.0.1:" + primary + "/latin?user=muster"))
+        .hasMessageContainingAll("has the encoding LATIN1", "UTF8");
+  }
+
   private static void assertRefused(String url, String cause) {
     assertThatThrownBy(() -> append(url))
         .isInstanceOf(IOException.class)

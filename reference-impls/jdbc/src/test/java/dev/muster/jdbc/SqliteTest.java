@@ -87,6 +87,14 @@ class SqliteTest extends StoreContract {
   }
 
   @Test
+  void aSharedDirectoryThatAnyoneCanWriteToIsRefused() throws Exception {
+    Files.createFile(Files.createDirectories(directory).resolve("notes"));
+    Files.setPosixFilePermissions(directory, PosixFilePermissions.fromString("rwxrwxrwx"));
+    assertRefused("anyone can write to");
+    assertThat(directory.toFile().list()).containsExactly("notes");
+  }
+
+  @Test
   void anotherNameForTheDirectoryIsRefusedToo() throws Exception {
     open();
     Path link = Files.createSymbolicLink(temp.resolve("link"), directory);
