@@ -224,4 +224,16 @@ public interface Scheduler {
    * jobs have. Other nodes stay as they are.
    */
   CompletableFuture<Long> reconfigure(ClusterConfig config, List<NodeSpec> nodes);
+
+  /**
+   * Has the controller refuse these keys for good, and end their connections. Agents do the same as
+   * soon as they hear of it, with a new version of the configuration. Jobs that the holders have
+   * submitted stay. It is harmless to repeat.
+   *
+   * <p>It is refused whole if the transport {@linkplain dev.muster.api.spi.Transport#revoke has no
+   * keys}, if a revocation is dated more than a day ahead, or beyond 10,000 holders in all.
+   */
+  default CompletableFuture<Void> revoke(List<Revocation> revocations) {
+    return CompletableFuture.failedFuture(new UnsupportedOperationException("revoke"));
+  }
 }

@@ -1,5 +1,7 @@
 package dev.muster.api.spi;
 
+import dev.muster.api.Revocation;
+import java.util.List;
 import java.util.OptionalInt;
 
 /**
@@ -46,6 +48,18 @@ public interface Transport extends AutoCloseable {
    * take over unnoticed, so peers that know of other controllers should try them now and then.
    */
   default void storeFailing(boolean failing) {}
+
+  /**
+   * Gives the controller's or an agent's transport all revocations, at most one for each holder.
+   * From now on it delivers nothing that came with those keys, and it ends their connections. It is
+   * called on the loop, or before {@link #open}, and may repeat. It must not block or throw.
+   *
+   * @return whether this transport has keys that can be revoked. If not, {@link
+   *     dev.muster.api.Scheduler#revoke} is refused.
+   */
+  default boolean revoke(List<Revocation> all) {
+    return false;
+  }
 
   /** Stops delivering. Called once, when the machine closes. */
   @Override

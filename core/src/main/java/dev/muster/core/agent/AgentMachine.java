@@ -1,6 +1,7 @@
 package dev.muster.core.agent;
 
 import dev.muster.api.NodeSpec;
+import dev.muster.api.Revocation;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.StateStore;
 import dev.muster.api.spi.Transport;
@@ -34,8 +35,10 @@ import dev.muster.core.work.Works;
 import dev.muster.core.work.Workshop;
 import java.io.IOException;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -61,6 +64,7 @@ public final class AgentMachine {
   private final CompletableFuture<Void> closed = new LoopFuture<>();
   private Runnable configured = () -> {};
   private Consumer<String> refused = reason -> {};
+  private Set<Address> distrusted = Set.of();
   private boolean leaving;
 
   /** Reads the store, if there is one, on the calling thread. */
@@ -167,6 +171,7 @@ public final class AgentMachine {
         .ifPresent(
             setup -> {
               machine.configure(setup.config(), setup.configVersion());
+              machine.revoke(setup.revocations());
               shop.node(setup.node());
             });
     outbox.restore(stored);
@@ -215,7 +220,7 @@ public final class AgentMachine {
   }
 
   private void onControl(Address from, int type, byte[] frame) {
-    if (heart.isRefused()) {
+    if (heart.isRefused() || distrusted.contains(from)) {
       return;
     }
     if (TreeFrames.isTreeFrame(type) && heart.holdsName()) {
@@ -264,6 +269,7 @@ public final class AgentMachine {
     boolean registers = heart.isNewSession(pulse);
     if (setup != null && (registers || setup.configVersion() != machine.configVersion())) {
       machine.configure(setup.config(), setup.configVersion());
+      revoke(setup.revocations());
       shop.node(setup.node());
       notebook.journal().put(SETUP, setup::write);
       if (registers) {
@@ -280,6 +286,29 @@ public final class AgentMachine {
     upkeep.reconcile(pulse.change());
     if (heart.holdsName()) {
       tree.resume();
+    }
+  }
+
+  /**
+   * Frames that came with a revoked key may be held or queued already, and an order among them
+   * would be obeyed. Those of a node that has a new key are lost with them, and come again.
+   */
+  private void revoke(List<Revocation> all) {
+    if (!all.equals(machine.revocations())) {
+      machine.revoke(all);
+      distrusted =
+          all.stream()
+              .filter(Revocation::isOfNode)
+              .map(revocation -> Address.node(revocation.name()))
+              .collect(Collectors.toSet());
+      tree.dropHeld(distrusted);
+      machine.loop().post(() -> trustAgain(all));
+    }
+  }
+
+  private void trustAgain(List<Revocation> applied) {
+    if (applied.equals(machine.revocations())) {
+      distrusted = Set.of();
     }
   }
 

@@ -5,6 +5,7 @@ import dev.muster.api.Job;
 import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
+import dev.muster.api.Revocation;
 import dev.muster.api.Scheduler;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.StateStore;
@@ -130,6 +131,7 @@ public final class ControllerMachine {
             this::schedulerFor);
     this.scheduler = schedulerFor(Address.CONTROLLER);
     try {
+      Revocations.restore(machine, stored);
       fleet.restore(stored, listed);
       jobs.restore(stored);
       fleet.carryOn();
@@ -235,15 +237,29 @@ public final class ControllerMachine {
     }
     policies.check(config.scheduling());
     membership.check(nodes);
-    long version = machine.configVersion() + 1;
-    machine.configure(config, version);
-    streamMachine.loop().post(() -> streamMachine.configure(config, version));
+    long version = nextVersion(config);
     StoredConfig.replace(config, journal);
-    events.reconfigured(version);
+    events.reconfigured(version, "");
     nodes.forEach(membership::define);
     fleet.orders().reconfigured();
     fleet.lifecycle().reconfigured();
     jobs.reconfigured();
+    return version;
+  }
+
+  /** The version changes so that agents fetch their setup, which lists the revocations. */
+  void revoke(List<Revocation> more) {
+    if (Revocations.add(machine, journal, more)) {
+      // Users see this event, so only the log says whose they are.
+      events.reconfigured(nextVersion(machine.config()), " revokes keys");
+      fleet.lifecycle().reconfigured();
+    }
+  }
+
+  private long nextVersion(ClusterConfig config) {
+    long version = machine.configVersion() + 1;
+    machine.configure(config, version);
+    streamMachine.loop().post(() -> streamMachine.configure(config, version));
     return version;
   }
 

@@ -20,6 +20,7 @@ import dev.muster.api.NodeSpec;
 import dev.muster.api.Page;
 import dev.muster.api.RebootSpec;
 import dev.muster.api.Reservation;
+import dev.muster.api.Revocation;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Signal;
 import dev.muster.api.Statistics;
@@ -362,6 +363,18 @@ class InProcessScheduler extends BaseScheduler {
         () -> {
           requireAdministrator();
           return controller.reconfigure(config, specs);
+        });
+  }
+
+  @Override
+  public CompletableFuture<Void> revoke(List<Revocation> revocations) {
+    List<Revocation> copy = List.copyOf(revocations);
+    return requests.run(
+        () -> {
+          if (caller.role() == Address.Role.USER) {
+            throw forbidden("revoke keys");
+          }
+          controller.revoke(copy);
         });
   }
 

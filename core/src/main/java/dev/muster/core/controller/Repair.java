@@ -1,6 +1,7 @@
 package dev.muster.core.controller;
 
 import dev.muster.api.ClusterConfig;
+import dev.muster.api.Revocation;
 import dev.muster.api.spi.ArchiveRecord;
 import dev.muster.api.spi.Clock;
 import dev.muster.api.spi.JournalEntry;
@@ -192,6 +193,11 @@ public final class Repair {
     @Override
     public boolean send(Packet packet) {
       return false;
+    }
+
+    @Override
+    public boolean revoke(List<Revocation> all) {
+      return true;
     }
 
     @Override

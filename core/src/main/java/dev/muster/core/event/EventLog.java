@@ -80,9 +80,9 @@ public final class EventLog {
     append(Event.Type.RESERVATION, null, null, null, null, null, message);
   }
 
-  public void reconfigured(long version) {
-    append(
-        Event.Type.RECONFIGURED, null, null, null, null, null, "configuration version " + version);
+  public void reconfigured(long version, String remark) {
+    String message = "configuration version " + version + remark;
+    append(Event.Type.RECONFIGURED, null, null, null, null, null, message);
   }
 
   /** Any thread. A cursor beyond the last event means from now on. */

@@ -26,6 +26,7 @@ public record Fact(Kind kind, long owner, long item) implements Comparable<Fact>
     ARRAY_TASKS(12),
     USAGE(13),
     RESERVATION(14),
+    REVOCATIONS(15),
 
     CLOCK(31),
 

@@ -3,11 +3,13 @@ package dev.muster.core.loop;
 import com.google.common.math.LongMath;
 import com.google.common.primitives.Ints;
 import dev.muster.api.ClusterConfig;
+import dev.muster.api.Revocation;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Packet;
 import dev.muster.api.spi.Transport;
 import java.time.Instant;
+import java.util.List;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -36,6 +38,7 @@ public final class Machine {
   private Outlet outlet = Outlet.OPEN;
   private Instant storedOrigin = Instant.EPOCH;
   private long configVersion;
+  private List<Revocation> revocations = List.of();
   private boolean released;
   private @Nullable SchedulerException closure;
 
@@ -92,6 +95,16 @@ public final class Machine {
   public void configure(ClusterConfig config, long version) {
     this.config = config;
     this.configVersion = version;
+  }
+
+  public List<Revocation> revocations() {
+    return revocations;
+  }
+
+  /** As {@link Transport#revoke}. */
+  public boolean revoke(List<Revocation> all) {
+    revocations = all;
+    return transport.revoke(all);
   }
 
   /** How long to wait for an answer to a message that has been repeated so often. */

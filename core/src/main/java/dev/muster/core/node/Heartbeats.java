@@ -138,6 +138,11 @@ public final class Heartbeats {
         upToDate
             ? Optional.empty()
             : Optional.of(
-                new Pulse.Setup(node.index, node.spec, machine.configVersion(), machine.config())));
+                new Pulse.Setup(
+                    node.index,
+                    node.spec,
+                    machine.configVersion(),
+                    machine.config(),
+                    machine.revocations())));
   }
 }

@@ -2,6 +2,7 @@ package dev.muster.core.protocol;
 
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.NodeSpec;
+import dev.muster.api.Revocation;
 import dev.muster.core.wire.WireReader;
 import dev.muster.core.wire.WireWriter;
 import java.util.ArrayList;
@@ -29,17 +30,28 @@ public record Pulse(
     Optional<Setup> setup) {
 
   /** Who the node is, and the rules that it runs under. */
-  public record Setup(int index, NodeSpec node, long configVersion, ClusterConfig config) {
+  public record Setup(
+      int index,
+      NodeSpec node,
+      long configVersion,
+      ClusterConfig config,
+      List<Revocation> revocations) {
     private static final Codec<ClusterConfig> CONFIG =
         Codec.record((config, out) -> ConfigCodec.put(out, config), ConfigCodec::get);
 
     public void write(WireWriter out) {
       out.putInt(index).putRecord(record -> SpecCodec.putNode(record, node));
       CONFIG.write(config, out.putLong(configVersion));
+      RevocationCodec.LIST.write(revocations, out);
     }
 
     public static Setup read(WireReader in) {
-      return new Setup(in.getInt(), Codec.NODE_SPEC.read(in), in.getLong(), CONFIG.read(in));
+      return new Setup(
+          in.getInt(),
+          Codec.NODE_SPEC.read(in),
+          in.getLong(),
+          CONFIG.read(in),
+          in.hasMore() ? RevocationCodec.LIST.read(in) : List.of());
     }
   }
 

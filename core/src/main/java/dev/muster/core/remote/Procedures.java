@@ -25,6 +25,7 @@ import dev.muster.api.NodeSpec;
 import dev.muster.api.Page;
 import dev.muster.api.RebootSpec;
 import dev.muster.api.Reservation;
+import dev.muster.api.Revocation;
 import dev.muster.api.Scheduler;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Signal;
@@ -39,6 +40,7 @@ import dev.muster.core.event.EventBatch;
 import dev.muster.core.event.StoryCodecs;
 import dev.muster.core.protocol.Codec;
 import dev.muster.core.protocol.Codec.Pair;
+import dev.muster.core.protocol.RevocationCodec;
 import dev.muster.core.protocol.SchedulingCodecs;
 import dev.muster.core.protocol.StepRef;
 import dev.muster.core.remote.Procedure.Answer;
@@ -206,6 +208,9 @@ final class Procedures {
           Codec.CONFIG.and(Codec.NODE_SPEC.list()),
           LONG,
           (scheduler, pair) -> scheduler.reconfigure(pair.first(), pair.second()));
+
+  static final Procedure<List<Revocation>> REVOKE =
+      command(62, RevocationCodec.LIST, Scheduler::revoke);
 
   /** All that a node's key may ask. The scheduler checks that the job is on that node. */
   static final Set<Procedure<?>> OF_NODES =

@@ -20,6 +20,7 @@ import dev.muster.api.NodeSpec;
 import dev.muster.api.Page;
 import dev.muster.api.RebootSpec;
 import dev.muster.api.Reservation;
+import dev.muster.api.Revocation;
 import dev.muster.api.Scheduler;
 import dev.muster.api.Signal;
 import dev.muster.api.Statistics;
@@ -315,6 +316,11 @@ class RemoteScheduler extends BaseScheduler {
   @Override
   public CompletableFuture<Long> reconfigure(ClusterConfig config, List<NodeSpec> nodes) {
     return ask(Procedures.RECONFIGURE, new Pair<>(config, nodes));
+  }
+
+  @Override
+  public CompletableFuture<Void> revoke(List<Revocation> revocations) {
+    return command(Procedures.REVOKE, revocations);
   }
 
   private <A> CompletableFuture<Job> job(Procedure<A> procedure, A arguments, boolean repeatable) {

@@ -1,12 +1,14 @@
 package dev.muster.core.remote;
 
 import dev.muster.api.AgentScheduler;
+import dev.muster.api.Revocation;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Packet;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.protocol.FrameType;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -70,6 +72,11 @@ public final class SharedTransport implements Transport {
   @Override
   public boolean connectsAgents() {
     return network.connectsAgents();
+  }
+
+  @Override
+  public boolean revoke(List<Revocation> all) {
+    return network.revoke(all);
   }
 
   @Override

@@ -17,6 +17,7 @@ import java.util.ArrayDeque;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Queue;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The agent's place in the trees. Results are kept across a new registration until confirmed. */
@@ -30,7 +31,9 @@ public final class TreeLink {
   private final Map<Long, Result> unconfirmed = new LinkedHashMap<>();
   private Directory directory;
   private @Nullable Relay relay;
-  private final Queue<Runnable> held = new ArrayDeque<>(0);
+  private final Queue<Held> held = new ArrayDeque<>(0);
+
+  private record Held(Address from, Runnable delivery) {}
 
   private record Result(Position position, Tally tally, Runnable confirmed) {}
 
@@ -64,13 +67,17 @@ public final class TreeLink {
   /** Keeps a frame until {@link #resume}. */
   public void hold(Address from, byte[] frame) {
     if (relay != null && held.size() < MAX_HELD) {
-      held.add(() -> onFrame(from, frame));
+      held.add(new Held(from, () -> onFrame(from, frame)));
     }
   }
 
+  public void dropHeld(Set<Address> senders) {
+    held.removeIf(frame -> senders.contains(frame.from()));
+  }
+
   public void resume() {
-    for (Runnable next; (next = held.poll()) != null; ) {
-      next.run();
+    for (Held next; (next = held.poll()) != null; ) {
+      next.delivery().run();
     }
   }
 

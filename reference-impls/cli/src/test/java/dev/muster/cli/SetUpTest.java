@@ -10,8 +10,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -77,6 +79,32 @@ class SetUpTest {
     assertThat(home.resolve("keys/users/root.pem")).doesNotExist();
     assertThat(cluster.run("nodes", "--credentials", home + "/keys/nodes/n1.pem").err())
         .contains("is a daemon's key");
+  }
+
+  @Test
+  void keysThatAreIssuedOrRenewedTogetherExpireOnDifferentDays() throws IOException {
+    new TestCluster(home).configure("NodeName=n[1-3]");
+    String directory = "--dir=" + home;
+
+    assertThat(daysLeft(succeed("cert", "init", directory)))
+        .containsExactly("ADMINISTRATOR 730", "NODE 775", "NODE 820", "NODE 865", "CONTROLLER 910");
+    assertThat(daysLeft(succeed("cert", "node", "n[1-3]", "--replace", directory)))
+        .containsExactly("NODE 730", "NODE 820", "NODE 910");
+  }
+
+  private static List<String> daysLeft(String files) {
+    Instant earlier = Instant.now().minus(Duration.ofHours(1));
+    return succeed(
+            Stream.concat(Stream.of("cert", "show"), files.lines().sorted()).toArray(String[]::new))
+        .lines()
+        .skip(1)
+        .map(line -> line.split(" +", -1))
+        .map(
+            row ->
+                row[0]
+                    + " "
+                    + Duration.between(earlier, Instant.parse(row[row.length - 1])).toDays())
+        .toList();
   }
 
   @Test

@@ -5,6 +5,9 @@ import static dev.muster.cli.TestCluster.succeed;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.muster.api.spi.Address;
+import dev.muster.api.spi.Address.Role;
+import dev.muster.netty.Credentials;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -14,6 +17,7 @@ import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.Instant;
 import java.util.UUID;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -49,13 +53,12 @@ class StandbyTest {
     second.configure(conf);
     succeed("cert", "init", "--dir", first.root().toString());
     succeed("cert", "node", "localhost", "--dir", first.root().toString());
-    succeed(
-        "cert",
-        "controller",
-        "--dir",
-        first.root().toString(),
-        "--out",
-        second.root() + "/keys/controller.pem");
+    OldKeys.save(
+        first,
+        Role.CONTROLLER,
+        Address.CONTROLLER.name(),
+        second.root().resolve("keys/controller.pem"));
+    String ann = succeed("cert", "user", "ann", "--dir", first.root().toString());
 
     try (Muster head1 = Muster.start(home, first.words("controller", "--name=head1"));
         Muster agent =
@@ -74,6 +77,8 @@ class StandbyTest {
                 "echo ran >>marks; until [ -e go ]; do sleep 0.05; done");
         await("the job runs", () -> Files.exists(home.resolve("marks")));
         head2.awaitError("Waiting for the lease");
+        head2.awaitError("This controller needs a new key");
+        succeed("cert", "revoke", ann, "--dir", first.root().toString());
 
         head1.signal("STOP");
         head2.awaitError("Leading at 127.0.0.2");
@@ -82,6 +87,8 @@ class StandbyTest {
         Files.createFile(home.resolve("go"));
         assertThat(first.awaitJob(id, "COMPLETED").get("restarts").intValue()).isZero();
         assertThat(home.resolve("marks")).hasContent("ran");
+        assertThat(first.run("queue", "--patience=30", "--credentials", ann).err())
+            .contains("has been revoked");
 
         head2.signal("TERM");
         assertThat(head2.finish().status()).isZero();
@@ -105,6 +112,20 @@ class StandbyTest {
     Muster.Result result = Muster.run(home, cluster.words("controller", "--name=head2"));
     assertThat(result.status()).isEqualTo(2);
     assertThat(result.err()).contains("a standby needs a StateStoreURL");
+  }
+
+  @Test
+  void aControllerWithAnExpiredKeyStopsBeforeItWaitsForTheStore() throws Exception {
+    TestCluster cluster = host("late");
+    cluster.configure("SlurmctldHost=head1(127.0.0.1) SlurmctldPort=" + freePort());
+    String directory = "--dir=" + cluster.root();
+    succeed("cert", "init", directory);
+    Path key = Path.of(succeed("cert", "controller", "--replace", "--valid=1s", directory));
+    await("it has expired", () -> Instant.now().isAfter(Credentials.load(key).expiry()));
+
+    Muster.Result result = Muster.run(home, cluster.words("controller", "--name=head1"));
+    assertThat(result.status()).isEqualTo(2);
+    assertThat(result.err()).contains(key + " expired at");
   }
 
   private TestCluster host(String name) throws IOException {

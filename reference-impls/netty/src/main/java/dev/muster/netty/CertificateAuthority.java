@@ -99,6 +99,10 @@ public final class CertificateAuthority {
   }
 
   Credentials issue(Identity identity, Instant expiry) {
-    return new Credentials(identity, Certificates.member(keys, identity, expiry));
+    return issue(identity, new Validity(Instant.now(), expiry));
+  }
+
+  Credentials issue(Identity identity, Validity period) {
+    return new Credentials(identity, Certificates.member(keys, identity, period));
   }
 }

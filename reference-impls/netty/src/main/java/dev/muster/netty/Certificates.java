@@ -10,7 +10,6 @@ import java.security.PublicKey;
 import java.security.SecureRandom;
 import java.security.cert.X509Certificate;
 import java.security.spec.ECGenParameterSpec;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Date;
@@ -32,9 +31,6 @@ import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
 
 /** Makes P-256 keys and their X.509 certificates. */
 final class Certificates {
-  /** How far another machine's clock may lag and still accept a new certificate. */
-  private static final Duration BACKDATING = Duration.ofDays(1);
-
   private static final int MAX_COMMON_NAME = 64;
   private static final SecureRandom RANDOM = new SecureRandom();
 
@@ -45,7 +41,7 @@ final class Certificates {
       KeyPair pair = newKeys();
       X500Principal name = new X500Principal("CN=Authority " + UUID.randomUUID() + ",O=Muster");
       X509v3CertificateBuilder draft =
-          draft(name, name, pair.getPublic(), expiry)
+          draft(name, name, pair.getPublic(), Instant.now(), expiry)
               .addExtension(Extension.basicConstraints, true, new BasicConstraints(0))
               .addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.keyCertSign));
       return new KeyFile(pair.getPrivate(), List.of(sign(draft, pair.getPrivate())));
@@ -54,12 +50,17 @@ final class Certificates {
     }
   }
 
-  static KeyFile member(KeyFile authority, Identity identity, Instant expiry) {
+  static KeyFile member(KeyFile authority, Identity identity, Validity validity) {
     try {
       KeyPair pair = newKeys();
       X509Certificate issuer = authority.certificate();
       X509v3CertificateBuilder draft =
-          draft(issuer.getSubjectX500Principal(), subject(identity), pair.getPublic(), expiry)
+          draft(
+                  issuer.getSubjectX500Principal(),
+                  subject(identity),
+                  pair.getPublic(),
+                  validity.issued(),
+                  validity.expiry())
               .addExtension(Extension.basicConstraints, true, new BasicConstraints(false))
               .addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.digitalSignature))
               .addExtension(Extension.extendedKeyUsage, false, purposes(identity))
@@ -103,12 +104,12 @@ final class Certificates {
   }
 
   private static X509v3CertificateBuilder draft(
-      X500Principal issuer, X500Principal subject, PublicKey key, Instant expiry)
+      X500Principal issuer, X500Principal subject, PublicKey key, Instant issued, Instant expiry)
       throws GeneralSecurityException, IOException {
     return new JcaX509v3CertificateBuilder(
             issuer,
             new BigInteger(127, RANDOM).setBit(127),
-            Date.from(Instant.now().minus(BACKDATING)),
+            Date.from(issued.minus(Validity.BACKDATING)),
             Date.from(expiry),
             subject,
             key)

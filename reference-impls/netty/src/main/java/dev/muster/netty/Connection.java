@@ -32,6 +32,7 @@ final class Connection extends ChannelDuplexHandler {
   private final Switchboard board;
   private final SocketChannel channel;
   private final Peer peer;
+  private final Identity holder;
   private final Quotas.Quota quota;
   private final FrameReader reader;
   private final Deque<ByteBuf> unread = new ArrayDeque<>();
@@ -50,6 +51,7 @@ final class Connection extends ChannelDuplexHandler {
   private Future<?> ticker;
 
   private @Nullable Packet refused;
+  private long ticks;
   private int silentTicks;
   private int idleTicks;
   private boolean writing;
@@ -58,12 +60,13 @@ final class Connection extends ChannelDuplexHandler {
   private boolean ended;
 
   /** What the handshake found out. */
-  record Peer(Address address, long instance, Packet.Lane lane, Instant expiry, boolean dialled) {}
+  record Peer(Address address, long instance, Packet.Lane lane, Validity key, boolean dialled) {}
 
   Connection(Switchboard board, SocketChannel channel, Peer peer, Quotas.Quota quota) {
     this.board = board;
     this.channel = channel;
     this.peer = peer;
+    this.holder = Identity.of(peer.address());
     this.quota = quota;
     this.reader = new FrameReader(quota);
   }
@@ -162,7 +165,7 @@ final class Connection extends ChannelDuplexHandler {
   /** Keeps a packet that the receiver refuses, and lets TCP hold the sender back meanwhile. */
   private void deliver(Packet packet) {
     idleTicks = 0;
-    if (!board.deliver(packet)) {
+    if (!endIfRevoked() && !board.deliver(packet)) {
       refused = packet;
       channel.config().setAutoRead(false);
       channel.eventLoop().schedule(() -> resume(packet), PAUSE_MILLIS, TimeUnit.MILLISECONDS);
@@ -184,8 +187,11 @@ final class Connection extends ChannelDuplexHandler {
       idleTicks = 0;
     }
     Timing timing = board.timing();
-    if (Instant.now().isAfter(peer.expiry())) {
-      fail(Trouble.expired(Identity.of(peer.address()), peer.expiry()));
+    if (ticks++ % Timing.TICKS_PER_EXPIRY_WARNING == 0) {
+      warnOfExpiry();
+    }
+    if (Instant.now().isAfter(peer.key().expiry())) {
+      fail(Trouble.expired(holder, peer.key().expiry()));
     } else if (refused == null && ++silentTicks > timing.silentTicks()) {
       link.preferNextController();
       long millis = timing.tick().multipliedBy(timing.silentTicks()).toMillis();
@@ -197,13 +203,42 @@ final class Connection extends ChannelDuplexHandler {
     }
   }
 
+  /** The controller's log tells of nodes' keys too, since nobody reads the log of every node. */
+  private void warnOfExpiry() {
+    if (board.isController()
+        && !peer.address().isClient()
+        && peer.lane() == Packet.Lane.CONTROL
+        && peer.key().endsSoon(Instant.now())) {
+      board
+          .warnings()
+          .warn(
+              "will lose " + holder,
+              new Trouble(Trouble.Kind.PEER_EXPIRY, "its key expires at " + peer.key().expiry()));
+    }
+  }
+
+  @Override
+  public void userEventTriggered(ChannelHandlerContext unused, Object event) {
+    if (event instanceof Revoked) {
+      endIfRevoked();
+    }
+  }
+
+  private boolean endIfRevoked() {
+    boolean revoked = board.revoked().includes(holder, peer.key());
+    if (revoked) {
+      fail(Trouble.revoked(holder));
+    }
+    return revoked;
+  }
+
   @Override
   public void exceptionCaught(ChannelHandlerContext unused, Throwable cause) {
     fail(Trouble.of(cause));
   }
 
   private void fail(Trouble trouble) {
-    String action = "dropped its connection with " + Identity.of(peer.address());
+    String action = "dropped its connection with " + holder;
     if (ended || trouble.kind() == Trouble.Kind.NETWORK || board.isClosed()) {
       board.warnings().note(action, trouble);
     } else {

@@ -1,5 +1,6 @@
 package dev.muster.netty;
 
+import dev.muster.api.Revocation;
 import dev.muster.api.spi.Address;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -60,6 +61,29 @@ public final class Credentials {
   /** When peers stop accepting them, on open connections too. */
   public Instant expiry() {
     return keys.expiry();
+  }
+
+  /** Whether less than 60 days are left of them, and less than a quarter of their whole time. */
+  public boolean expiresSoon() {
+    return Validity.of(keys.certificate()).endsSoon(Instant.now());
+  }
+
+  /**
+   * What voids these credentials and their holder's earlier ones, for {@link
+   * dev.muster.api.Scheduler#revoke}.
+   *
+   * @throws IllegalStateException if they are a controller's
+   */
+  public Revocation revocation() {
+    Instant issued = Validity.of(keys.certificate()).issued();
+    return switch (role()) {
+      case NODE -> Revocation.ofNode(name(), issued);
+      case USER, ADMINISTRATOR -> Revocation.ofPerson(name(), issued);
+      case CONTROLLER ->
+          throw new IllegalStateException(
+              "a controller's key cannot be revoked, since others learn of revocations from the"
+                  + " controller: make a new authority and replace every key");
+    };
   }
 
   Identity identity() {

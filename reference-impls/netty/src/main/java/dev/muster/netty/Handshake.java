@@ -104,6 +104,13 @@ final class Handshake extends ChannelInboundHandlerAdapter {
 
   private void establish(ChannelHandlerContext context) throws IOException, CertificateException {
     Identity identity = authenticate();
+    Validity key = Validity.of(certificate());
+    if (board.revoked().includes(identity, key)) {
+      if (dial == null) {
+        context.channel().writeAndFlush(Unpooled.wrappedBuffer(Preamble.revoked()));
+      }
+      throw Trouble.revoked(identity);
+    }
     Preamble theirs;
     try {
       theirs = Preamble.decode(preamble.array());
@@ -118,7 +125,7 @@ final class Handshake extends ChannelInboundHandlerAdapter {
             identity.address(theirs.instance()),
             theirs.instance(),
             dial != null ? dial.link().lane() : theirs.lane(),
-            certificate().getNotAfter().toInstant(),
+            key,
             dial != null);
     Quotas.Quota quota = board.quotas().enter(identity);
     finish();

@@ -2,6 +2,7 @@ package dev.muster.netty;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.api.Revocation;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Packet;
 import dev.muster.api.spi.Transport;
@@ -38,6 +39,7 @@ public final class NettyTransport implements Transport {
 
   private final Settings settings;
   private final Address self;
+  private final Revoked revoked = new Revoked();
   private boolean used;
   private volatile @Nullable Switchboard board;
   private volatile @Nullable InetSocketAddress bound;
@@ -89,7 +91,7 @@ public final class NettyTransport implements Transport {
           "the credentials of " + Identity.of(self) + " expired at " + expiry);
     }
     used = true;
-    Switchboard opened = new Switchboard(settings, self, receiver);
+    Switchboard opened = new Switchboard(settings, self, receiver, revoked);
     board = opened;
     try {
       bound = opened.start();
@@ -107,6 +109,16 @@ public final class NettyTransport implements Transport {
     if (open != null) {
       open.standStill(failing);
     }
+  }
+
+  @Override
+  public boolean revoke(List<Revocation> all) {
+    boolean changed = revoked.replace(all);
+    Switchboard open = board;
+    if (changed && open != null) {
+      open.recheckPeers();
+    }
+    return true;
   }
 
   /**
@@ -177,6 +189,7 @@ public final class NettyTransport implements Transport {
     private int maxConnections = Quotas.MAX_CONNECTIONS;
     private Consumer<String> warnings = Warnings::log;
     private BiConsumer<InetSocketAddress, String> controllerFailures = (address, cause) -> {};
+    private Runnable revoked = () -> {};
 
     private Builder(Credentials credentials) {
       this.credentials = credentials;
@@ -241,6 +254,15 @@ public final class NettyTransport implements Transport {
       return this;
     }
 
+    /**
+     * Hears whenever a controller turns this end away because its key has been revoked, which no
+     * later dial will mend. It is called as {@link #onControllerUnreachable}'s listener is.
+     */
+    public Builder onRevoked(Runnable listener) {
+      revoked = requireNonNull(listener);
+      return this;
+    }
+
     Builder timing(Timing timing) {
       this.timing = timing;
       return this;
@@ -270,7 +292,8 @@ public final class NettyTransport implements Transport {
               timing,
               maxConnections,
               warnings,
-              controllerFailures),
+              controllerFailures,
+              revoked),
           identity.address(INSTANCES.nextLong()));
     }
   }

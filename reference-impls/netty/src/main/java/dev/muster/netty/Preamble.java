@@ -11,6 +11,7 @@ record Preamble(Lane lane, long instance) {
 
   private static final byte[] MAGIC = {'M', 'U', 'S', 'T', 'E', 'R'};
   private static final byte VERSION = 1;
+  private static final int REVOKED = 255;
   private static final List<Lane> LANES = List.of(Lane.CONTROL, Lane.BULK);
 
   static Preamble decode(byte[] bytes) throws Trouble {
@@ -25,10 +26,18 @@ record Preamble(Lane lane, long instance) {
           "it speaks version " + version + " of the transport, and this end version " + VERSION);
     }
     int lane = Byte.toUnsignedInt(in.get());
-    if (lane >= LANES.size()) {
+    if (lane == REVOKED) {
+      throw new Trouble(
+          Trouble.Kind.OWN_REVOCATION, "it says that this end's key has been revoked");
+    } else if (lane >= LANES.size()) {
       throw new Trouble(Trouble.Kind.PROTOCOL, "it asks for the unknown lane " + lane);
     }
     return new Preamble(LANES.get(lane), in.getLong());
+  }
+
+  /** The answer to a dialler whose key has been revoked. */
+  static byte[] revoked() {
+    return ByteBuffer.allocate(BYTES).put(MAGIC).put(VERSION).put((byte) REVOKED).array();
   }
 
   byte[] encode() {

@@ -17,4 +17,5 @@ record Settings(
     Timing timing,
     int maxConnections,
     Consumer<String> warnings,
-    BiConsumer<InetSocketAddress, String> controllerFailures) {}
+    BiConsumer<InetSocketAddress, String> controllerFailures,
+    Runnable revoked) {}

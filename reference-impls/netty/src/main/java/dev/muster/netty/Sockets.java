@@ -143,6 +143,11 @@ final class Sockets {
     };
   }
 
+  /** Each socket gets the event on its own thread, so either before its handshake ends or after. */
+  void tellAll(Object event) {
+    channels.forEach(channel -> channel.pipeline().fireUserEventTriggered(event));
+  }
+
   void close() {
     Channel listening = listener;
     if (listening != null) {

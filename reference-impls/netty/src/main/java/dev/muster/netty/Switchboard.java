@@ -28,6 +28,7 @@ final class Switchboard {
   private final Transport.Receiver receiver;
   private final Warnings warnings;
   private final Quotas quotas;
+  private final Revoked revoked;
   private final Sockets sockets;
   private final IoThreads threads;
   private final EventLoop loop;
@@ -36,12 +37,14 @@ final class Switchboard {
   /** A key has several only at the controller, while several agents use one name. */
   private final Map<Key, List<Link>> links = new ConcurrentHashMap<>();
 
+  private volatile @Nullable Future<?> expiryWatch;
   private volatile boolean closed;
   private volatile boolean standsStill;
 
   private record Key(Address peer, Lane lane) {}
 
-  Switchboard(Settings settings, Address self, Transport.Receiver receiver) {
+  Switchboard(Settings settings, Address self, Transport.Receiver receiver, Revoked revoked) {
+    this.revoked = revoked;
     this.settings = settings;
     this.self = self;
     this.receiver = receiver;
@@ -57,6 +60,10 @@ final class Switchboard {
   /** Returns where it listens, if it does. */
   @Nullable InetSocketAddress start() throws IOException {
     InetSocketAddress bound = settings.listen() == null ? null : sockets.listen(settings.listen());
+    warnOfOwnExpiry();
+    long period = timing().tick().multipliedBy(Timing.TICKS_PER_EXPIRY_WARNING).toNanos();
+    expiryWatch =
+        loop.scheduleWithFixedDelay(this::warnOfOwnExpiry, period, period, TimeUnit.NANOSECONDS);
     if (!isController()) {
       for (Lane lane : Lane.values()) {
         link(Address.CONTROLLER, lane, 0).dialController();
@@ -65,7 +72,24 @@ final class Switchboard {
     return bound;
   }
 
-  private boolean isController() {
+  private void warnOfOwnExpiry() {
+    if (settings.credentials().expiresSoon()) {
+      warnings.warn(
+          "needs a new key",
+          new Trouble(
+              Trouble.Kind.OWN_EXPIRY, "its own expires at " + settings.credentials().expiry()));
+    }
+  }
+
+  Revoked revoked() {
+    return revoked;
+  }
+
+  void recheckPeers() {
+    sockets.tellAll(revoked);
+  }
+
+  boolean isController() {
     return self.equals(Address.CONTROLLER);
   }
 
@@ -186,6 +210,9 @@ final class Switchboard {
   void dialFailed(Handshake.Dial dial, Trouble trouble) {
     dial.link().dialFailed();
     if (dial.link().peer().equals(Address.CONTROLLER) && !closed) {
+      if (trouble.kind() == Trouble.Kind.OWN_REVOCATION) {
+        settings.revoked().run();
+      }
       settings.controllerFailures().accept(dial.target(), String.valueOf(trouble.getMessage()));
     }
   }
@@ -233,6 +260,7 @@ final class Switchboard {
 
   void close() {
     closed = true;
+    Optional.ofNullable(expiryWatch).ifPresent(watch -> watch.cancel(false));
     links.values().forEach(all -> all.forEach(Link::cancelTimer));
     try {
       sockets.close();

@@ -14,6 +14,9 @@ import java.util.concurrent.ThreadLocalRandom;
 record Timing(Duration handshake, Duration tick, int silentTicks, int idleTicks) {
   static final Timing DEFAULT = new Timing(Duration.ofSeconds(10), Duration.ofSeconds(5), 4, 60);
 
+  /** A day, at the default tick. */
+  static final int TICKS_PER_EXPIRY_WARNING = 17_280;
+
   static final Duration MAX_BACK_OFF = Duration.ofSeconds(5);
   private static final long FIRST_BACK_OFF_MILLIS = 50;
 

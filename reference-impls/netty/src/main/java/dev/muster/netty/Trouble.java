@@ -25,6 +25,10 @@ final class Trouble extends IOException {
     TIMEOUT,
     AUTHORITY,
     VALIDITY,
+    OWN_REVOCATION,
+    PEER_REVOCATION,
+    OWN_EXPIRY,
+    PEER_EXPIRY,
     IDENTITY,
     TLS,
     PROTOCOL,
@@ -49,6 +53,10 @@ final class Trouble extends IOException {
 
   static Trouble expired(Identity peer, Instant expiry) {
     return new Trouble(Kind.VALIDITY, "the certificate of " + peer + " expired at " + expiry);
+  }
+
+  static Trouble revoked(Identity peer) {
+    return new Trouble(Kind.PEER_REVOCATION, "the key of " + peer + " has been revoked");
   }
 
   /** Goes by the innermost cause that says something. */

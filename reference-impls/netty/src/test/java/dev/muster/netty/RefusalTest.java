@@ -61,7 +61,7 @@ class RefusalTest extends NetworkTestBase {
     KeyFile real = KeyFile.read(dir.resolve("authority/authority.pem"));
     KeyFile namesake = new KeyFile(stranger().keys().key(), real.chain());
     Identity root = new Identity(Address.Role.ADMINISTRATOR, "root");
-    KeyFile keys = Certificates.member(namesake, root, real.expiry());
+    KeyFile keys = Certificates.member(namesake, root, Validity.of(real.certificate()));
     refusesAtTheDoor(
         RawPeer.tls(new Credentials(root, keys), controller), "not from this cluster's authority");
   }

@@ -14,6 +14,9 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -33,8 +36,10 @@ import picocli.CommandLine.Parameters;
       "  muster cert init --dir /etc/muster",
       "  muster cert node 'node[9-12]'",
       "  muster cert user ann --valid 90d --out ann.pem",
-      "  muster cert show ann.pem"
-    })
+      "  muster cert show ann.pem",
+      "  muster cert revoke --user ann"
+    },
+    subcommands = RevokeCommand.class)
 public final class CertCommand {
   /** What the commands that issue credentials have in common. */
   static final class Issue {
@@ -43,7 +48,8 @@ public final class CertCommand {
     @Option(
         names = "--valid",
         paramLabel = "TIME",
-        description = "How long they last, such as 30d; two years by default.")
+        description =
+            "How long they last, such as 30d; by default two years, and for several nodes up to 180 days more.")
     private @Nullable String validity;
 
     @Option(
@@ -54,17 +60,25 @@ public final class CertCommand {
 
     @Option(
         names = "--replace",
-        description = "Overwrites a file that exists. Its copies stay valid until they expire.")
+        description =
+            "Overwrites a file that exists. Its copies stay valid until they expire or are revoked.")
     private boolean replace;
 
     void write(
         Function<ClusterDirectory, Path> place, Function<CertificateAuthority, Credentials> kind)
         throws IOException {
+      write(place, kind, Keys.validity(0, 1));
+    }
+
+    void write(
+        Function<ClusterDirectory, Path> place,
+        Function<CertificateAuthority, Credentials> kind,
+        Duration usual)
+        throws IOException {
       Path file = out != null ? Invocation.file(out) : place.apply(directory.get());
       CertificateAuthority authority = Keys.authority(directory.get());
       Credentials credentials =
-          kind.apply(
-              validity == null ? authority : authority.withValidity(Units.seconds(validity)));
+          kind.apply(authority.withValidity(validity == null ? usual : Units.seconds(validity)));
       if (Files.notExists(file)) {
         credentials.save(file);
       } else if (replace) {
@@ -106,8 +120,12 @@ public final class CertCommand {
       throw new IllegalArgumentException(
           nodes.isEmpty() ? "the host list is empty" : "--out takes the key of one node");
     }
+    int issued = 0;
     for (String node : nodes) {
-      issue.write(directory -> directory.nodeKey(node), authority -> authority.issueNode(node));
+      issue.write(
+          directory -> directory.nodeKey(node),
+          authority -> authority.issueNode(node),
+          Keys.validity(issued++, nodes.size()));
     }
   }
 
@@ -135,11 +153,17 @@ public final class CertCommand {
 
   @Command(
       name = "show",
-      description = "Prints whose credentials a file holds, and when they expire.")
-  void show(@Parameters(paramLabel = "FILE") String file) throws IOException {
-    Credentials credentials = ClusterDirectory.load(Invocation.file(file));
+      description =
+          "Prints whose credentials the files hold, and when they expire, the soonest first.")
+  void show(@Parameters(paramLabel = "FILE", arity = "1..*") List<String> files)
+      throws IOException {
+    List<Credentials> keys = new ArrayList<>();
+    for (String file : files) {
+      keys.add(ClusterDirectory.load(Invocation.file(file)));
+    }
+    keys.sort(Comparator.comparing(Credentials::expiry));
     Columns table = new Columns("ROLE", "NAME", "EXPIRES");
-    table.add(credentials.role(), credentials.name(), credentials.expiry());
+    keys.forEach(key -> table.add(key.role(), key.name(), key.expiry()));
     Terminal.result(table.text());
   }
 }

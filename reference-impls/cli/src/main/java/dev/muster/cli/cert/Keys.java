@@ -6,6 +6,7 @@ import dev.muster.netty.Credentials;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -14,18 +15,24 @@ import java.util.function.Function;
 
 /** Fills a cluster's directory with keys. */
 public final class Keys {
+  private static final Duration SHORTEST = Duration.ofDays(2 * 365);
+
+  /** Keys that are issued together expire one by one over this time. */
+  private static final Duration SPREAD = Duration.ofDays(180);
+
   private Keys() {}
 
   /** Makes whichever is missing of the authority, and the keys of controller, invoker and nodes. */
   public static void makeMissing(
       ClusterDirectory directory, List<String> nodes, Consumer<Path> made) throws IOException {
     Map<Path, Function<CertificateAuthority, Credentials>> wanted = new LinkedHashMap<>();
-    wanted.put(directory.controllerKey(), CertificateAuthority::issueController);
+    // The administrator's key expires first, since every command warns of that.
     wanted.put(
         directory.administratorKey(),
         authority -> authority.issueAdministrator(System.getProperty("user.name")));
     nodes.forEach(
         node -> wanted.put(directory.nodeKey(node), authority -> authority.issueNode(node)));
+    wanted.put(directory.controllerKey(), CertificateAuthority::issueController);
     boolean isNew =
         Files.notExists(directory.controllerKey()) && Files.notExists(authorityFile(directory));
     wanted.keySet().removeIf(Files::exists);
@@ -34,10 +41,17 @@ public final class Keys {
     }
     CertificateAuthority authority =
         isNew ? CertificateAuthority.create(directory.authority()) : authority(directory);
+    int issued = 0;
     for (var key : wanted.entrySet()) {
-      key.getValue().apply(authority).save(key.getKey());
+      Duration validity = validity(issued++, wanted.size());
+      key.getValue().apply(authority.withValidity(validity)).save(key.getKey());
       made.accept(key.getKey());
     }
+  }
+
+  /** How long one of {@code count} keys lasts that are issued together. */
+  static Duration validity(int index, int count) {
+    return SHORTEST.plus(SPREAD.multipliedBy(index).dividedBy(Math.max(1, count - 1)));
   }
 
   static CertificateAuthority authority(ClusterDirectory directory) throws IOException {

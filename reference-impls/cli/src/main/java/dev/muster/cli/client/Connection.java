@@ -23,6 +23,7 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -55,6 +56,8 @@ public final class Connection implements AutoCloseable {
   private static final Duration DOUBT = Duration.ofMinutes(5);
 
   private static final Duration FOR_EVER = Duration.ofDays(365_000);
+  private static final String IN_DOUBT = "the request may or may not have taken effect: ";
+  private static final String RENEWAL = "; an administrator can issue another with 'muster cert'";
   private static final long LOOK_MILLIS = 100;
   private static final long GOODBYE_MILLIS = 1000;
 
@@ -67,6 +70,7 @@ public final class Connection implements AutoCloseable {
   private final Duration patience;
   private final Map<InetSocketAddress, String> failedDials = new ConcurrentHashMap<>();
   private final Client client;
+  private volatile boolean revoked;
 
   private Connection(
       Credentials credentials,
@@ -85,6 +89,7 @@ public final class Connection implements AutoCloseable {
                         addresses
                             .dialling(credentials)
                             .onControllerUnreachable(failedDials::put)
+                            .onRevoked(() -> revoked = true)
                             .build()))
             .timeout(
                 Collections.max(
@@ -112,6 +117,9 @@ public final class Connection implements AutoCloseable {
       throw new IllegalArgumentException(
           key + " is a daemon's key, not a user's or an administrator's");
     }
+    if (credentials.expiresSoon() && Instant.now().isBefore(credentials.expiry())) {
+      Terminal.warning("your key " + key + " expires at " + credentials.expiry() + RENEWAL);
+    }
     Optional<Transport> plugin =
         conf.flatMap(site -> NamedPlugins.transport(site, addressOf(credentials)));
     Connection connection = new Connection(credentials, addresses, plugin, patience, silence);
@@ -124,6 +132,10 @@ public final class Connection implements AutoCloseable {
     return client.role() == Address.Role.USER
         ? Address.user(client.name(), instance)
         : Address.administrator(client.name(), instance);
+  }
+
+  public Credentials credentials() {
+    return credentials;
   }
 
   /** The name in its certificate. */
@@ -215,12 +227,25 @@ public final class Connection implements AutoCloseable {
             ? refusal
             : new CompletionException(e.getCause());
       } catch (TimeoutException e) {
+        requireValidKey(ifUnreachable);
         if (limit.isOver() && allDialsFailed()) {
           throw ifUnreachable == Code.UNAVAILABLE
               ? new SchedulerException(Code.UNAVAILABLE, unreachable())
               : inDoubt(unreachable());
         }
       }
+    }
+  }
+
+  /** No controller will answer such a key, however long the command waits. */
+  private void requireValidKey(Code ifUnreachable) {
+    if (revoked || Instant.now().isAfter(credentials.expiry())) {
+      String why =
+          "your key "
+              + (revoked ? "has been revoked" : "expired at " + credentials.expiry())
+              + RENEWAL;
+      throw new SchedulerException(
+          Code.FORBIDDEN, ifUnreachable == Code.UNAVAILABLE ? why : IN_DOUBT + why);
     }
   }
 
@@ -245,8 +270,7 @@ public final class Connection implements AutoCloseable {
   }
 
   private static SchedulerException inDoubt(String why) {
-    return new SchedulerException(
-        Code.OUTCOME_UNKNOWN, "the request may or may not have taken effect: " + why);
+    return new SchedulerException(Code.OUTCOME_UNKNOWN, IN_DOUBT + why);
   }
 
   /** Frees the controller's session, if that can be done at once. */

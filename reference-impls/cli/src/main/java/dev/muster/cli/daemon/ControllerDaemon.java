@@ -32,11 +32,13 @@ import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 
@@ -68,6 +70,7 @@ final class ControllerDaemon {
 
   private final BlockingQueue<News> news = new LinkedBlockingQueue<>();
   private volatile @Nullable OpenStore awaited;
+  private volatile @Nullable Credentials key;
   private volatile boolean stopping;
 
   ControllerDaemon(
@@ -143,6 +146,11 @@ final class ControllerDaemon {
       throw new IllegalArgumentException(
           directory.controllerKey() + " is not a controller's key, but " + credentials);
     }
+    if (Instant.now().isAfter(credentials.expiry())) {
+      throw new IllegalArgumentException(
+          directory.controllerKey() + " expired at " + credentials.expiry());
+    }
+    key = credentials;
     return NettyTransport.builder(credentials)
         .listen(address)
         .nodeAddresses(node -> conf.addresses().nodes().apply(node))
@@ -176,6 +184,7 @@ final class ControllerDaemon {
   /** Empty if a signal came first. */
   private Optional<Controller> startWhenFree(Controller.Builder builder, OpenStore store) {
     awaited = store;
+    warnOfExpiryWhileAwaiting(store);
     try {
       return stopping ? Optional.empty() : Optional.of(builder.start());
     } catch (UncheckedIOException | IllegalStateException e) {
@@ -185,6 +194,18 @@ final class ControllerDaemon {
       throw e;
     } finally {
       awaited = null;
+    }
+  }
+
+  /** A standby's transport is not open, and so does not warn. */
+  private void warnOfExpiryWhileAwaiting(OpenStore store) {
+    Credentials own = key;
+    if (own != null && store.equals(awaited)) {
+      if (own.expiresSoon()) {
+        log.warn("This controller needs a new key: its own expires at {}", own.expiry());
+      }
+      CompletableFuture.delayedExecutor(1, TimeUnit.DAYS)
+          .execute(() -> warnOfExpiryWhileAwaiting(store));
     }
   }
 
