@@ -38,9 +38,9 @@ public interface TaskSetup {
 
   /**
    * Removes whatever was made for a job on this node. Called once, after its tasks are gone and
-   * before its epilog, if it had any steps here. None of their tasks may have been prepared. A
-   * failure, or exceeding {@link dev.muster.api.ClusterConfig#pluginTimeout()}, is logged and the
-   * job goes on ending.
+   * before its epilog, if it had any steps here. The setup that was added last is released first.
+   * None of their tasks may have been prepared. A failure, or exceeding {@link
+   * dev.muster.api.ClusterConfig#pluginTimeout()}, is logged and the job goes on ending.
    */
   default void release(JobContext job) throws IOException {}
 }
