@@ -63,7 +63,7 @@ final class Revocations {
     }
     machine.revoke(all);
     journal.put(FACT, out -> RevocationCodec.LIST.write(all, out));
-    more.forEach(revocation -> LOG.info("Revoking {}", revocation));
+    more.forEach(revocation -> LOG.warn("Revoking {}", revocation));
     return true;
   }
 }
