@@ -38,6 +38,7 @@ public final class NodeLifecycle {
   final Probes probes;
   final AgentNews news;
   final Claims claims;
+  final SuspectHolds suspects;
   private final EventLog events;
   private final Changes changes;
   private final PowerSaving power;
@@ -53,6 +54,7 @@ public final class NodeLifecycle {
     this.probes = new Probes(machine, Fleet.firstId(epoch));
     this.news = new AgentNews(this);
     this.claims = new Claims(this, epoch);
+    this.suspects = new SuspectHolds(this);
     this.changes = new Changes(this);
     this.power = new PowerSaving(this, plugin, epoch);
     this.retirements = new Retirements(this);
@@ -146,6 +148,7 @@ public final class NodeLifecycle {
       probes.send(node);
     }
     watch(node);
+    suspects.carryOn(node);
     changes.carryOn(node);
     power.carryOn(node);
     retirements.carryOn(node);

@@ -156,10 +156,12 @@ public final class NodeWaits {
     }
     for (Holds.Hold hold : node.holds.all()) {
       if (hold.cause() != NodeHold.Cause.RETIRING && hold.cause() != NodeHold.Cause.REBOOTING) {
+        var held = wait(node, Wait.Kind.HELD, hold.placedAt()).detail(shown.apply(hold).toString());
         waits.add(
-            wait(node, Wait.Kind.HELD, hold.placedAt())
-                .detail(shown.apply(hold).toString())
-                .open("it stays drained until " + whatLifts(hold)));
+            SuspectHolds.isPause(hold)
+                ? held.until(
+                    hold.placedAt() + SuspectHolds.PAUSE.toNanos(), "the hold will be lifted")
+                : held.open("it stays drained until " + whatLifts(hold)));
       }
     }
   }

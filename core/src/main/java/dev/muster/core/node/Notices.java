@@ -8,6 +8,7 @@ import dev.muster.core.event.History;
 import dev.muster.core.loop.Machine;
 import dev.muster.core.protocol.Notice;
 import dev.muster.core.protocol.NoticeFrame;
+import dev.muster.core.protocol.Suspect;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -65,7 +66,10 @@ public final class Notices {
     } else if (notice instanceof Notice.Hold hold) {
       Holds.Owner owner = new Holds.Owner(hold.cause(), hold.author());
       if (isNodesOwn(hold.cause()) && node.holds.hasRoomFor(owner)) {
-        lifecycle.hold(node, owner, hold.reason(), hold.fail());
+        Suspect.of(hold.cause(), hold.author())
+            .ifPresentOrElse(
+                job -> lifecycle.suspects.place(node, hold.cause(), job, hold.reason()),
+                () -> lifecycle.hold(node, owner, hold.reason(), hold.fail()));
       }
     } else if (notice instanceof Notice.Unhold unhold && isNodesOwn(unhold.cause())) {
       lifecycle.lift(node, new Holds.Owner(unhold.cause(), unhold.author()));

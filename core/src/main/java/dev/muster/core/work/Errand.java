@@ -6,6 +6,7 @@ import dev.muster.api.NodeHold;
 import dev.muster.api.Wait;
 import dev.muster.core.loop.Text;
 import dev.muster.core.protocol.Notice;
+import dev.muster.core.protocol.Suspect;
 import dev.muster.core.supervise.SupervisedCall;
 import dev.muster.core.uplink.Waits;
 import java.time.Duration;
@@ -18,11 +19,13 @@ import org.slf4j.LoggerFactory;
  *
  * @param title what it is called in a reason
  * @param author of the hold that its failure places
+ * @param suspect the job that may make it fail, and is then the author
  * @param cause of that hold; null if a failure is only logged
  */
 record Errand(
     String title,
     String author,
+    @Nullable Suspect suspect,
     Wait.Kind kind,
     Duration timeout,
     NodeHold.@Nullable Cause cause,
@@ -56,13 +59,13 @@ record Errand(
   /** An earlier agent began it, and nobody knows what came of that. Returns the failure. */
   String interrupted(Workshop shop) {
     return failed(
-        shop, "was interrupted when the agent restarted, and may still be running", false);
+        shop, author, "was interrupted when the agent restarted, and may still be running", false);
   }
 
-  private String failed(Workshop shop, String failure, boolean keptAlive) {
+  private String failed(Workshop shop, String holdAuthor, String failure, boolean keptAlive) {
     String reason = describe(failure);
     if (cause != null) {
-      shop.outbox.send(new Notice.Hold(cause, author, reason, keptAlive));
+      shop.outbox.send(new Notice.Hold(cause, holdAuthor, reason, keptAlive));
     } else {
       LOG.warn("On {}, {}", shop.node().name(), reason);
     }
@@ -128,7 +131,9 @@ record Errand(
       if (errand.delaysDetaching()) {
         shop.intents.ended();
       }
-      then.ended(value, failure.isEmpty() ? "" : errand.failed(shop, failure, keptAlive != null));
+      boolean kept = keptAlive != null;
+      String author = errand.suspect == null || kept ? errand.author : errand.suspect.author();
+      then.ended(value, failure.isEmpty() ? "" : errand.failed(shop, author, failure, kept));
     }
 
     @Override

@@ -65,6 +65,7 @@ public record FeatureHelper(NodeFeatures plugin, Set<String> offered, Duration t
     return new Errand(
         title,
         AUTHOR,
+        null,
         Wait.Kind.FEATURES,
         timeout,
         NodeHold.Cause.FEATURES_FAILED,

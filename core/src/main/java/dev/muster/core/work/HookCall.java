@@ -10,6 +10,7 @@ import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.api.spi.StepContext;
 import dev.muster.core.protocol.StepNumber;
+import dev.muster.core.protocol.Suspect;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -85,6 +86,8 @@ record HookCall(
     return new Errand(
         title,
         name,
+        // No job may follow an epilog that has failed to clean up, whoever is to blame.
+        point == HookPoint.PROLOG ? Suspect.of(job.orElseThrow().id()) : null,
         kind,
         timeout,
         cause,

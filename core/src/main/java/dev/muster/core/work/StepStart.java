@@ -12,6 +12,7 @@ import dev.muster.core.loop.PluginCall;
 import dev.muster.core.loop.Plugins;
 import dev.muster.core.loop.Text;
 import dev.muster.core.protocol.Notice;
+import dev.muster.core.protocol.Suspect;
 import dev.muster.core.supervise.Inspection;
 import dev.muster.core.work.StepRun.Ending;
 import dev.muster.core.work.StepRun.Phase;
@@ -27,6 +28,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Gets a step its container within a deadline: starts one, or recovers an earlier agent's. */
 final class StepStart {
+  /** The author of a hold for a step that could not be recovered, which is no job's doing. */
+  private static final String RECOVERY = "launch";
+
   private final Workshop shop;
   private final StepRun run;
   private @Nullable PluginCall starting;
@@ -180,7 +184,8 @@ final class StepStart {
       return;
     }
     if (run.phase == Phase.STARTING && found == null) {
-      blameNode("step " + run.context.id() + " could not be recovered: " + outcome.error());
+      blameNode(
+          RECOVERY, "step " + run.context.id() + " could not be recovered: " + outcome.error());
     } else if (run.phase == Phase.STARTING
         && !run.kill.hasBegun()
         && (run.context.ranks().isEmpty() || !run.ledger.allExited())) {
@@ -210,7 +215,7 @@ final class StepStart {
       run.ledger.writeOff(refusal.exitStatus(), false);
       run.tell(Notice.Trouble.STEP_FAILED, message);
     } else {
-      blameNode(message);
+      blameNodeForStart(message);
     }
   }
 
@@ -225,7 +230,7 @@ final class StepStart {
     PluginCall call = requireNonNull(starting);
     run.job.tell(
         new Notice.Captured(run.launch.attempt(), message, Inspection.evidence(call.stack())));
-    blameNode(message);
+    blameNode(adopted ? RECOVERY : suspect().author(), message);
     call.interrupt();
     shop.intents.ended();
     run.phase = Phase.RUNNING;
@@ -233,8 +238,26 @@ final class StepStart {
     run.kill.killNow();
   }
 
-  private void blameNode(String message) {
-    run.job.tell(new Notice.Hold(NodeHold.Cause.LAUNCH_FAILED, "launch", message, false));
+  /**
+   * A shortage passes, so it only pauses the node. If a job meets one in a step of its own, its
+   * tasks have most likely caused it, and would do so again on any other node.
+   */
+  private void blameNodeForStart(String message) {
+    boolean shortage = Shortage.isCauseOf(message);
+    if (shortage && run.context.id().number().isPresent()) {
+      run.ledger.writeOff(StartException.jobFault(message).exitStatus(), false);
+      run.tell(Notice.Trouble.STEP_FAILED, message);
+    } else {
+      blameNode(suspect().pausing(shortage).author(), message);
+    }
+  }
+
+  private Suspect suspect() {
+    return Suspect.of(run.context.job().id());
+  }
+
+  private void blameNode(String author, String message) {
+    run.job.tell(new Notice.Hold(NodeHold.Cause.LAUNCH_FAILED, author, message, false));
     run.tell(Notice.Trouble.NODE_FAULT, message);
   }
 }

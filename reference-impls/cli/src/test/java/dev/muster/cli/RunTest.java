@@ -92,15 +92,13 @@ class RunTest {
 
   @Test
   void aJobWhoseNodesAreDrainedEndsWithTheRootCause() throws Exception {
-    write("slurm.conf", "NodeName=n[1-2]\nProlog=prolog");
+    write("slurm.conf", "NodeName=n1\nProlog=prolog");
     Muster.script(
         directory.resolve("prolog"), "#!/bin/sh\necho no disk on $SLURMD_NODENAME; exit 9");
     Result result = run("--config=slurm.conf", "--report=job.json", "--wrap=echo ran");
     assertThat(result.status()).isEqualTo(1);
     assertThat(result.out()).isEmpty();
-    assertThat(result.err())
-        .hasLineCount(3)
-        .contains("warning: n1 is drained", "warning: n2 is drained", "error: job 1");
+    assertThat(result.err()).hasLineCount(2).contains("warning: n1 is drained", "error: job 1");
     assertThat(report().get("reason").asText()).contains("no disk on n");
   }
 
