@@ -75,6 +75,16 @@ interface JobStories extends OnSharedCluster {
   }
 
   @Test
+  default void anAllocationsCommandAndStepsHaveTheCallersUmaskAndLimits() throws Exception {
+    String show = "echo $(umask) $(ulimit -S -s) $(ulimit -S -n)";
+    String[] words =
+        cluster().words("alloc", "--", "sh", "-c", show + "; srun sh -c '" + show + "'");
+
+    assertThat(Muster.runFromShell(work(), PropagationTest.STRICT, words).out())
+        .isEqualTo("0077 4096 500\n0077 4096 500\n");
+  }
+
+  @Test
   default void aCommandDoesNotOutliveItsAllocation() throws Exception {
     try (Muster holder =
         Muster.start(

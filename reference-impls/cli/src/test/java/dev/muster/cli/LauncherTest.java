@@ -60,6 +60,12 @@ class LauncherTest {
   }
 
   @Test
+  void notesTheLimitOnOpenFilesBeforeTheJvmRaisesIt() throws Exception {
+    assertThat(run("ulimit -S -n 500; ./link").out().lines())
+        .contains("-Dmuster.callerOpenFiles=500");
+  }
+
+  @Test
   void aFailedBuildIsShownAndTriedAgain() throws Exception {
     Result result = run("touch broken; ./link; echo $?; rm broken; ./link | tail -1");
     assertThat(result.out()).isEqualTo("1\ndev.muster.cli.Main\n");

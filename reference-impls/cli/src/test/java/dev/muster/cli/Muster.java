@@ -69,6 +69,11 @@ final class Muster implements AutoCloseable {
     }
   }
 
+  /** A shell command that becomes the command, with these options after the word "java". */
+  static String withJvmOptions(String options) {
+    return "exec \"${@:1:3}\" " + options + " \"${@:4}\"";
+  }
+
   static void script(Path file, String text) throws IOException {
     assertThat(Files.writeString(file, text).toFile().setExecutable(true)).isTrue();
   }

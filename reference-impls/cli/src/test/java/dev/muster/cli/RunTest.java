@@ -42,6 +42,16 @@ class RunTest {
     assertThat(result.status()).isZero();
   }
 
+  @Test
+  void withoutNativeCodeItWarnsThatProcessesCanLeakAndSaysWhy() throws Exception {
+    String shell = Muster.withJvmOptions("-Djna.nounpack=true -Djna.nosys=true");
+    Result result = Muster.runFromShell(directory, shell, "run", "--wrap=echo ran");
+    assertThat(result.out()).isEqualTo("ran\n");
+    assertThat(result.err())
+        .containsOnlyOnce("what a task leaves in the background outlives its job")
+        .contains("UnsatisfiedLinkError");
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"INT", "TERM"})
   void anInterruptCancelsTheJobAndLeavesNothingBehind(String signal) throws Exception {

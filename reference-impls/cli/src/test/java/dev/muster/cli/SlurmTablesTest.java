@@ -30,7 +30,7 @@ class SlurmTablesTest {
   /** What Muster has no use for: ports, pids, and what stands for them. */
   private static final Pattern NOT_SET =
       Pattern.compile(
-          "SLURM_(CONF|NODE_ALIASES|WORKING_CLUSTER|UMASK|TASK_PID|SRUN_COMM_.*|.*_PORT|.*_GROUP_0)");
+          "SLURM_(CONF|NODE_ALIASES|WORKING_CLUSTER|TASK_PID|SRUN_COMM_.*|.*_PORT|.*_GROUP_0)");
 
   Story story;
   private Path directory;

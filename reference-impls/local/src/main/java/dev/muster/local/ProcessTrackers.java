@@ -115,7 +115,9 @@ public final class ProcessTrackers {
       try {
         return sessions(forced(noCgroups));
       } catch (UnsupportedOperationException noSessions) {
-        return descendants(forced(noSessions));
+        // Only the first attempt to load a class tells why that fails.
+        return descendants(
+            forced(noCgroups.getCause() instanceof LinkageError ? noCgroups : noSessions));
       }
     }
   }

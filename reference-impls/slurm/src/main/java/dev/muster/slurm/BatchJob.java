@@ -7,6 +7,7 @@ import dev.muster.api.Redirect;
 import dev.muster.slurm.option.Export;
 import dev.muster.slurm.option.OptionValues;
 import dev.muster.slurm.option.Options;
+import dev.muster.slurm.option.Propagation;
 import dev.muster.slurm.option.WorkOptions;
 import dev.muster.slurm.task.Attributes;
 import dev.muster.slurm.task.RequestVariables;
@@ -33,6 +34,10 @@ public final class BatchJob {
     this.options = options;
     keepArguments(options, builder);
     WorkOptions.apply(options, builder, directory, environment);
+    Propagation.ofThisProcess().applyTo(builder, options, Propagation.ALL, environment);
+    if (!options.has(Options.PROPAGATE)) {
+      builder.attribute(Attributes.SITE_CHOOSES_LIMITS, "");
+    }
     applyTerms(options, builder);
     options.apply(Options.CONSTRAINT, constraint -> builder.constraint(constraint.toString()));
     options.apply(Options.WAIT_ALL_NODES, builder::waitAllNodes);
@@ -65,7 +70,7 @@ public final class BatchJob {
   /**
    * What to submit. Its file names are patterns, which {@link SlurmTasks} expands. Output for which
    * no file is named is {@linkplain Redirect#inherit() inherited}. The attribute {@code comment}
-   * holds that option.
+   * holds that option. It has this process's umask and soft resource limits.
    */
   public JobSpec spec() {
     return spec;

@@ -18,6 +18,11 @@ final class LocalCommand {
       throws IOException {
     List<String> command = new ArrayList<>(words);
     command.set(0, find(words.get(0), environment.getOrDefault("PATH", ""), directory));
+    // The JVM has raised its limit on open files. If the launcher noted the caller's, bash exists.
+    Invocation.callersOpenFiles()
+        .map(limit -> "ulimit -S -n " + limit + "; exec \"$@\"")
+        .ifPresent(
+            script -> command.addAll(0, List.of("bash", "--norc", "-p", "-c", script, "muster")));
     ProcessBuilder builder = new ProcessBuilder(command).inheritIO();
     // This process's own directory is inherited, whatever bytes its name has.
     if (!Invocation.file(directory).equals(Invocation.directory())) {

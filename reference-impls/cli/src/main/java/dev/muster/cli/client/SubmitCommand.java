@@ -50,7 +50,7 @@ public final class SubmitCommand extends JobArguments implements Callable<Intege
   @Override
   public Integer call() throws IOException, InterruptedException {
     BatchJob job = readJob();
-    JobSpec spec = awayFromTerminal(job.spec()).key(key).build();
+    JobSpec spec = awayFromTerminal(specOf(job)).key(key).build();
     try (Connection controller = options.connect()) {
       JobId id = submit(controller, spec);
       Terminal.result(id.toString());

@@ -43,6 +43,11 @@ public final class Invocation {
     return variables;
   }
 
+  /** The caller's soft limit on open files, which the JVM raises, if the launcher has noted it. */
+  public static Optional<Long> callersOpenFiles() {
+    return Optional.ofNullable(Long.getLong("muster.callerOpenFiles"));
+  }
+
   public static Path directory() {
     try {
       return Files.readSymbolicLink(SELF.resolve("cwd"));

@@ -72,7 +72,7 @@ public final class RunCommand extends JobArguments implements Callable<Integer> 
 
   private int call(Optional<NamedPlugins> named) throws InterruptedException {
     Optional<SlurmConf> conf = named.map(NamedPlugins::conf);
-    JobSpec asked = readJob().spec().toBuilder().user(System.getProperty("user.name")).build();
+    JobSpec asked = specOf(readJob()).toBuilder().user(System.getProperty("user.name")).build();
     if (asked.held()) {
       throw new IllegalArgumentException("--hold: nobody could release the job of 'muster run'");
     }

@@ -13,6 +13,7 @@ import dev.muster.api.HostList;
 import dev.muster.api.JobArray;
 import dev.muster.api.JobId;
 import dev.muster.api.Resource;
+import dev.muster.api.ResourceLimit;
 import dev.muster.api.TimeWarning;
 import dev.muster.slurm.option.Option.Support;
 import dev.muster.slurm.task.GpuBinding;
@@ -75,6 +76,8 @@ public final class Options {
       row("x|exclude=", WORKS, WORKS, WORKS, HostList::parse);
   public static final Option<String> DIRECTORY = text("D|chdir=", WORKS, WORKS, WORKS);
   public static final Option<Export> EXPORT = row("export=", WORKS, ABSENT, WORKS, Export::parse);
+  public static final Option<Set<ResourceLimit>> PROPAGATE =
+      row("propagate?", WORKS, ABSENT, WORKS, Propagation::names);
   public static final Option<String> INPUT = row("i|input=", WORKS, ABSENT, WORKS, Arguments::file);
   public static final Option<String> OUTPUT =
       row("o|output=", WORKS, ABSENT, WORKS, Arguments::file);
@@ -196,7 +199,6 @@ public final class Options {
         network= ntasks-per-core= ntasks-per-socket= power= prefer= profile= q|qos= S|core-spec=
         s|oversubscribe segment= spread-job spread-segments stepmgr switches= thread-spec= time-min=
         tmp= v|verbose wckey=""");
-    rows(IGNORED, ABSENT, IGNORED, "propagate?");
     rows(
         ABSENT,
         ABSENT,

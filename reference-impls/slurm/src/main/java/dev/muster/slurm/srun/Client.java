@@ -151,6 +151,11 @@ final class Client implements Closeable {
     order("keep " + suffix, "");
   }
 
+  /** Has the client make its output files under this umask. */
+  void setUmask(int mask) {
+    order("umask 0" + Integer.toOctalString(mask), "");
+  }
+
   /** Has the client copy a channel to a file, or for {@link Redirect#inherit} to its own. */
   void copy(Channel channel, Redirect target) {
     switch (target.kind()) {

@@ -272,7 +272,11 @@ final class Reception {
         // The token is random, and the same for every service that this srun meets.
         String key = "srun " + token.replaceAll("[^0-9a-f-]", "");
         tidy =
-            new Session(client, steps, new Session.Setting(key, inherited, home.durable()), threads)
+            new Session(
+                    client,
+                    steps,
+                    new Session.Setting(key, inherited, home.durable(), all.propagated),
+                    threads)
                 .run();
       } catch (NoSuchFileException e) {
         tidy = false; // An earlier service died while it was rebuilding the slot.

@@ -1,5 +1,7 @@
 package dev.muster.slurm.srun;
 
+import dev.muster.api.ResourceLimit;
+import dev.muster.slurm.option.Propagation;
 import dev.muster.slurm.task.Account;
 import dev.muster.slurm.text.OpenFiles;
 import java.io.IOException;
@@ -8,6 +10,7 @@ import java.util.Deque;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -33,6 +36,8 @@ public final class Receptions {
   /** These have places of their own, so that a job can requeue itself while its sruns wait. */
   final Turns scontrols = new Turns(SCONTROLS_AT_ONCE);
 
+  volatile Set<ResourceLimit> propagated = Propagation.ALL;
+
   /** The newest is first. */
   private final Deque<Reception> spares = new ArrayDeque<>();
 
@@ -41,6 +46,11 @@ public final class Receptions {
   public Receptions(Home home) {
     this.home = home;
     watch = new DirectoryWatch(home);
+  }
+
+  /** Chooses the limits that pass from an srun's caller to its step. */
+  public void propagate(Set<ResourceLimit> limits) {
+    propagated = limits;
   }
 
   Reception take(JobSteps steps) throws IOException {

@@ -1,5 +1,8 @@
 package dev.muster.slurm.srun;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.muster.slurm.option.Propagation;
 import dev.muster.slurm.text.NulSeparated;
 import dev.muster.slurm.text.Units;
 import java.util.List;
@@ -11,6 +14,7 @@ import java.util.Map;
  * @param command the name that it was called by, which may also be {@code scontrol}
  * @param hasInput false if its standard input is closed or {@code /dev/null}
  * @param oneOutput whether its standard output and error lead to the same place
+ * @param propagation its caller's umask and limits, which follow the last NUL
  */
 record Request(
     String command,
@@ -18,7 +22,8 @@ record Request(
     boolean oneOutput,
     String directory,
     List<String> arguments,
-    Map<String, String> environment) {
+    Map<String, String> environment,
+    Propagation propagation) {
   private static final int HEADER = 5;
 
   /** The exit status that a variable chooses for a kind of error. It is never that of success. */
@@ -32,6 +37,7 @@ record Request(
     if (fields.size() < HEADER || Units.count(fields.get(4)) > fields.size() - HEADER) {
       throw new IllegalArgumentException("the request is incomplete");
     }
+    String text = new String(bytes, ISO_8859_1);
     int end = HEADER + Units.count(fields.get(4));
     return new Request(
         fields.get(0),
@@ -39,6 +45,7 @@ record Request(
         fields.get(2).equals("1"),
         fields.get(3),
         fields.subList(HEADER, end),
-        NulSeparated.variables(fields.subList(end, fields.size())));
+        NulSeparated.variables(fields.subList(end, fields.size())),
+        Propagation.parse(text.substring(text.lastIndexOf(0) + 1)));
   }
 }

@@ -4,6 +4,7 @@ import dev.muster.api.Channel;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.OsText;
 import dev.muster.api.Redirect;
+import dev.muster.api.ResourceLimit;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Signal;
 import dev.muster.api.Step;
@@ -23,6 +24,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
@@ -49,8 +51,9 @@ final class Session implements Client.Listener, JobSteps.Waiter {
    * @param key its step's
    * @param inherited whether an earlier service may have started that step
    * @param durable whether a later service may take over
+   * @param propagated the limits that pass to its step unless {@code --propagate} names others
    */
-  record Setting(String key, boolean inherited, boolean durable) {}
+  record Setting(String key, boolean inherited, boolean durable, Set<ResourceLimit> propagated) {}
 
   private final Client client;
   private final JobSteps steps;
@@ -141,7 +144,10 @@ final class Session implements Client.Listener, JobSteps.Waiter {
   private void runStep(StepCommand command, OutputPlan outputs)
       throws IOException, InterruptedException, ExecutionException {
     OptionValues options = command.options();
-    StepSpec spec = command.spec(steps.job.id(), outputs, client::isProgram);
+    StepSpec spec = command.spec(steps.job.id(), outputs, setting.propagated, client::isProgram);
+    if (command.changesUmask(spec)) {
+      client.setUmask(spec.umask().orElseThrow());
+    }
     Memo before = client.memo();
     quiet = options.has(Options.QUIET);
     if (!before.hasStep()) {

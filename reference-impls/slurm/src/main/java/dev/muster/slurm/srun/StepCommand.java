@@ -4,6 +4,7 @@ import dev.muster.api.Channel;
 import dev.muster.api.JobId;
 import dev.muster.api.Program;
 import dev.muster.api.Redirect;
+import dev.muster.api.ResourceLimit;
 import dev.muster.api.StepSpec;
 import dev.muster.api.spi.JobContext;
 import dev.muster.slurm.option.Command;
@@ -17,6 +18,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.regex.Pattern;
 
 /** An {@code srun} command line, understood. Bad input throws IllegalArgumentException. */
@@ -79,7 +81,7 @@ final class StepCommand {
     boolean isProgram(String path) throws IOException, InterruptedException;
   }
 
-  StepSpec spec(JobId job, OutputPlan outputs, Caller caller)
+  StepSpec spec(JobId job, OutputPlan outputs, Set<ResourceLimit> propagated, Caller caller)
       throws IOException, InterruptedException {
     if (command.isEmpty()) {
       throw new IllegalArgumentException("give a command to run");
@@ -96,6 +98,7 @@ final class StepCommand {
       options.remove(Options.MEMORY); // Asks to use the job's memory without taking any.
     }
     WorkOptions.apply(options, spec, callersDirectory(), request.environment());
+    request.propagation().applyTo(spec, options, propagated, request.environment());
     options.apply(Options.KILL_ON_BAD_EXIT, spec::killOnBadExit);
     options.apply(Options.RELATIVE, spec::skipNodes);
     options.apply(Options.IMMEDIATE, spec::maxWait);
@@ -105,6 +108,11 @@ final class StepCommand {
         .output(outputs.route(Channel.STDOUT).onNode())
         .error(outputs.route(Channel.STDERR).onNode())
         .build();
+  }
+
+  /** Whether the step has another umask than its caller. */
+  boolean changesUmask(StepSpec spec) {
+    return !spec.umask().equals(request.propagation().umask());
   }
 
   /** The client's shell leaves it empty if it has been deleted. */

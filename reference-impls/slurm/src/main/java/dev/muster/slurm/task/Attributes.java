@@ -27,6 +27,9 @@ public final class Attributes {
   /** Of a step: which of its GPUs each task sees, as {@link GpuBinding} reads it. */
   public static final String GPU_BINDING = "slurm.step-gpu-bind";
 
+  /** Marks a job that has all its submitter's limits, since it gave no {@code --propagate}. */
+  public static final String SITE_CHOOSES_LIMITS = "slurm.site-chooses-limits";
+
   /** Of a node: the variables that name a task's GPUs, if not the usual three. */
   public static final String GPU_VARIABLES = "slurm.gpu-variables";
 

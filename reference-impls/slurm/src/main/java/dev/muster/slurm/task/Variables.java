@@ -77,7 +77,10 @@ public final class Variables {
     variables.describeGpus(step, task.localRank());
     if (step.id().isBatch()) {
       variables.describeBatchStep(step.job());
+      // Otherwise a script's own umask command would not reach its steps.
+      environment.remove("SLURM_UMASK");
     } else {
+      step.spec().umask().ifPresent(mask -> variables.set("SLURM_UMASK", "%04o".formatted(mask)));
       variables.describeNumberedStep(step);
     }
     if (step.spec().inheritsEnvironment()) {

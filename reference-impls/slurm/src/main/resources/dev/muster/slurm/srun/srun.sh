@@ -2,8 +2,8 @@
 # FIFOs are opened at both ends on purpose, traps call functions, and every sh on Linux has -ef.
 # shellcheck disable=SC2094,SC2317,SC3013
 #
-# Muster's srun. It hands its arguments, directory and environment to the service that owns the
-# job's directory, and then follows that service's orders. Client.java is the other end.
+# Muster's srun. It hands its arguments, directory, environment and limits to the service that owns
+# the job's directory, and then follows that service's orders. Client.java is the other end.
 # Called as scontrol, it does just the same.
 #
 # It cannot make files there, so it borrows a slot of them (Slots.java). If the service dies, it tells
@@ -248,7 +248,8 @@ trap 'dismiss "$feeder"; dismiss "$stand_in"' EXIT
 
 # The shell's own copy of the environment lacks exported functions and unusual names.
 {
-  printf '%s\0' "$called_as" "$has_input" "$one_output" "$PWD" $# "$@" && cat /proc/$$/environ
+  printf '%s\0' "$called_as" "$has_input" "$one_output" "$PWD" $# "$@" &&
+    cat /proc/$$/environ /proc/$$/limits /proc/$$/status
 } >>"$at.request" || fail "cannot write the request"
 connect
 
@@ -295,6 +296,7 @@ while :; do
       name_file
       if [ -f "$file" ] && [ -x "$file" ]; then echo yes; else echo no; fi >&3
       ;;
+    umask) umask "$detail" ;;
     keep) suffix=$detail ;;
     confirm) echo yes >&3 ;;
     memo) memo=$detail ;;
