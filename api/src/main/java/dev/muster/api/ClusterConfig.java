@@ -184,6 +184,11 @@ public final class ClusterConfig {
     return values.healthCheckInterval;
   }
 
+  /** Whether a check at an interval is left out while the node has a job; false by default. */
+  public boolean healthChecksOnlyWhenIdle() {
+    return values.healthChecksOnlyWhenIdle;
+  }
+
   /** The deadline of a health check; 60 s by default. */
   public Duration healthCheckTimeout() {
     return values.healthCheckTimeout;
@@ -251,6 +256,7 @@ public final class ClusterConfig {
     private int streamWindow = 256 * 1024;
     private Duration outputRetention = Duration.ofMinutes(5);
     private Duration healthCheckInterval = Duration.ZERO;
+    private boolean healthChecksOnlyWhenIdle;
     private Duration healthCheckTimeout = Duration.ofMinutes(1);
     private Duration resumeTimeout = Duration.ofMinutes(10);
     private Duration suspendTime = Duration.ZERO;
@@ -291,6 +297,7 @@ public final class ClusterConfig {
       streamWindow = from.streamWindow;
       outputRetention = from.outputRetention;
       healthCheckInterval = from.healthCheckInterval;
+      healthChecksOnlyWhenIdle = from.healthChecksOnlyWhenIdle;
       healthCheckTimeout = from.healthCheckTimeout;
       resumeTimeout = from.resumeTimeout;
       suspendTime = from.suspendTime;
@@ -487,6 +494,12 @@ public final class ClusterConfig {
     /** The time between health checks. */
     public Builder healthCheckInterval(Duration value) {
       healthCheckInterval = Checks.notNegative("healthCheckInterval", value);
+      return this;
+    }
+
+    /** Leaves out the checks at intervals while the node has a job. */
+    public Builder healthChecksOnlyWhenIdle(boolean value) {
+      healthChecksOnlyWhenIdle = value;
       return this;
     }
 

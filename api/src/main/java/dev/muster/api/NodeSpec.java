@@ -1,9 +1,11 @@
 package dev.muster.api;
 
+import java.time.Duration;
 import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -43,9 +45,17 @@ public final class NodeSpec {
     return values.memoryMb == 0 ? OptionalLong.empty() : OptionalLong.of(values.memoryMb);
   }
 
-  /** Its GPUs and other counted resources. GPUs are numbered from 0 in this order. */
+  /** Its GPUs and other counted resources. */
   public List<Resource> resources() {
     return values.resources;
+  }
+
+  /**
+   * The numbers by which tasks know its GPUs, in the order of {@link #resources()}. If empty, they
+   * are numbered from 0.
+   */
+  public List<Integer> gpuIndexes() {
+    return values.gpuIndexes;
   }
 
   /** The features that the node always has. */
@@ -63,6 +73,14 @@ public final class NodeSpec {
     return values.startsPoweredDown;
   }
 
+  /**
+   * What replaces its partitions' and the cluster's {@link ClusterConfig#suspendTime()}, if
+   * anything; zero means never.
+   */
+  public Optional<Duration> suspendTime() {
+    return Optional.ofNullable(values.suspendTime);
+  }
+
   @Override
   public boolean equals(@Nullable Object other) {
     return other instanceof NodeSpec spec && spec.parts().equals(parts());
@@ -75,7 +93,15 @@ public final class NodeSpec {
 
   private List<Object> parts() {
     return List.of(
-        name(), cpus(), memoryMb(), resources(), features(), attributes(), startsPoweredDown());
+        name(),
+        cpus(),
+        memoryMb(),
+        resources(),
+        features(),
+        attributes(),
+        startsPoweredDown(),
+        gpuIndexes(),
+        suspendTime());
   }
 
   @Override
@@ -92,6 +118,8 @@ public final class NodeSpec {
     private Set<String> features = Set.of();
     private List<Resource> resources = List.of();
     private Map<String, String> attributes = Map.of();
+    private List<Integer> gpuIndexes = List.of();
+    private @Nullable Duration suspendTime;
 
     private Builder(String name) {
       this.name = name;
@@ -105,6 +133,8 @@ public final class NodeSpec {
       features = from.features;
       resources = from.resources;
       attributes = from.attributes;
+      gpuIndexes = from.gpuIndexes;
+      suspendTime = from.suspendTime;
     }
 
     /** The CPUs that jobs can have. */
@@ -122,9 +152,19 @@ public final class NodeSpec {
     /** Adds a counted resource: up to 64 entries, and 4,096 GPUs. */
     public Builder resource(Resource resource) {
       List<Resource> all = Resource.appended(resources, resource);
-      long gpus = all.stream().filter(Resource.gpus(0)::includes).mapToLong(Resource::count).sum();
-      Checks.range("a node's GPUs", gpus, 0, Resource.MAX_GPUS_PER_NODE);
+      Checks.range("a node's GPUs", gpus(all), 0, Resource.MAX_GPUS_PER_NODE);
       resources = all;
+      return this;
+    }
+
+    /** One number below 4,096 for each GPU, as for a node with a broken one that is left out. */
+    public Builder gpuIndexes(List<Integer> indexes) {
+      indexes.forEach(
+          index -> Checks.range("a GPU's index", index, 0, Resource.MAX_GPUS_PER_NODE - 1));
+      if (Set.copyOf(indexes).size() < indexes.size()) {
+        throw new IllegalArgumentException("two GPUs of " + name + " have the same index");
+      }
+      gpuIndexes = List.copyOf(indexes);
       return this;
     }
 
@@ -151,9 +191,24 @@ public final class NodeSpec {
       return this;
     }
 
+    /** How long it is idle before it is switched off; zero means never. */
+    public Builder suspendTime(Duration time) {
+      suspendTime = Checks.notNegative("suspendTime", time);
+      return this;
+    }
+
     /** The spec. */
     public NodeSpec build() {
+      if (!gpuIndexes.isEmpty() && gpuIndexes.size() != gpus(resources)) {
+        throw new IllegalArgumentException(
+            "%s has %s GPUs, and indexes for %s"
+                .formatted(name, gpus(resources), gpuIndexes.size()));
+      }
       return new NodeSpec(new Builder(this));
+    }
+
+    private static long gpus(List<Resource> all) {
+      return all.stream().filter(Resource.gpus(0)::includes).mapToLong(Resource::count).sum();
     }
   }
 }

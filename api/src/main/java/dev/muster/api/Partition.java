@@ -3,6 +3,7 @@ package dev.muster.api;
 import static java.util.Objects.requireNonNull;
 
 import java.time.Duration;
+import java.util.Collections;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
@@ -37,6 +38,9 @@ public final class Partition {
 
   private final Builder values;
 
+  /** Its nodes as a set, made when first needed, since a host list is slow to search. */
+  private volatile @Nullable Set<String> names;
+
   private Partition(Builder values) {
     this.values = values;
   }
@@ -56,9 +60,34 @@ public final class Partition {
     return values.name;
   }
 
-  /** Its nodes, which need not exist yet; empty if it has all that the cluster ever gets. */
+  /**
+   * The nodes that it has by name, which need not exist yet; empty if it has all that the cluster
+   * ever gets.
+   */
   public Optional<HostList> nodes() {
-    return Optional.ofNullable(values.nodes);
+    return values.nodes == null && !values.features.isEmpty()
+        ? Optional.of(HostList.empty())
+        : Optional.ofNullable(values.nodes);
+  }
+
+  /** It also has each node whose spec has one of these features, whenever that node joins. */
+  public Set<String> features() {
+    return values.features;
+  }
+
+  /** Whether it has this node, by name or by a feature. */
+  public boolean includes(NodeSpec node) {
+    return !Collections.disjoint(values.features, node.features())
+        || nodes().map(list -> namesOf(list).contains(node.name())).orElse(true);
+  }
+
+  private Set<String> namesOf(HostList list) {
+    Set<String> known = names;
+    if (known == null) {
+      known = Set.copyOf(list);
+      names = known;
+    }
+    return known;
   }
 
   /** Whether jobs that name no partition go here. If none says so, the first is the default. */
@@ -118,6 +147,39 @@ public final class Partition {
     return values.accounts;
   }
 
+  /** The accounts whose jobs it refuses, even if they are among its {@link #accounts()}. */
+  public Set<String> deniedAccounts() {
+    return values.deniedAccounts;
+  }
+
+  /** Whether it accepts a job with this account, or with none. Case does not matter. */
+  public boolean accepts(Optional<String> account) {
+    return (accounts().isEmpty() || isAmong(account, accounts()))
+        && !isAmong(account, deniedAccounts());
+  }
+
+  /** How its jobs are given memory, if not as {@link SchedulingConfig#memory()} says. */
+  public Optional<MemoryRules> memory() {
+    return Optional.ofNullable(values.memory);
+  }
+
+  /** What replaces {@link SchedulingConfig#overTimeLimit()} for its jobs, if anything. */
+  public Optional<Duration> overTimeLimit() {
+    return Optional.ofNullable(values.overTimeLimit);
+  }
+
+  /**
+   * What replaces {@link ClusterConfig#suspendTime()} for its nodes, if anything; zero means never.
+   * For a node in several partitions that have one, the longest counts.
+   */
+  public Optional<Duration> suspendTime() {
+    return Optional.ofNullable(values.suspendTime);
+  }
+
+  private static boolean isAmong(Optional<String> account, Set<String> names) {
+    return account.isPresent() && names.stream().anyMatch(account.get()::equalsIgnoreCase);
+  }
+
   @Override
   public String toString() {
     return "Partition[" + name() + "]";
@@ -138,6 +200,11 @@ public final class Partition {
     private Preemption preemption = Preemption.OFF;
     private Duration graceTime = Duration.ZERO;
     private Set<String> accounts = Set.of();
+    private Set<String> deniedAccounts = Set.of();
+    private Set<String> features = Set.of();
+    private @Nullable MemoryRules memory;
+    private @Nullable Duration overTimeLimit;
+    private @Nullable Duration suspendTime;
 
     private Builder(String name) {
       this.name = name;
@@ -157,11 +224,22 @@ public final class Partition {
       preemption = from.preemption;
       graceTime = from.graceTime;
       accounts = from.accounts;
+      deniedAccounts = from.deniedAccounts;
+      features = from.features;
+      memory = from.memory;
+      overTimeLimit = from.overTimeLimit;
+      suspendTime = from.suspendTime;
     }
 
     /** Only the nodes of this host list. */
     public Builder nodes(String hostList) {
       nodes = HostList.parse(hostList);
+      return this;
+    }
+
+    /** Only the nodes with one of these features, besides any that are named. */
+    public Builder features(String... names) {
+      features = Checks.names("a feature", names);
       return this;
     }
 
@@ -228,6 +306,30 @@ public final class Partition {
     /** Accepts only the jobs of these accounts. */
     public Builder accounts(String... names) {
       accounts = Checks.names("an account", names);
+      return this;
+    }
+
+    /** Refuses the jobs of these accounts. */
+    public Builder deniedAccounts(String... names) {
+      deniedAccounts = Checks.names("an account", names);
+      return this;
+    }
+
+    /** How its jobs are given memory. */
+    public Builder memory(MemoryRules rules) {
+      memory = requireNonNull(rules);
+      return this;
+    }
+
+    /** How long its jobs may run past their time limits. */
+    public Builder overTimeLimit(Duration time) {
+      overTimeLimit = Checks.notNegative("overTimeLimit", time);
+      return this;
+    }
+
+    /** How long its nodes are idle before they are switched off; zero means never. */
+    public Builder suspendTime(Duration time) {
+      suspendTime = Checks.notNegative("suspendTime", time);
       return this;
     }
 

@@ -3,6 +3,7 @@ package dev.muster.api;
 import static java.util.Objects.requireNonNull;
 
 import java.time.Duration;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.HashMap;
@@ -11,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /** Who may run where, and in what order. Immutable. */
@@ -111,6 +113,42 @@ public final class SchedulingConfig {
     return values.members.getOrDefault(account, Set.of());
   }
 
+  /** How jobs are given memory, unless their partition says. */
+  public MemoryRules memory() {
+    return values.memory;
+  }
+
+  /** How long a job runs before it can be preempted; zero by default. */
+  public Duration preemptExemptTime() {
+    return values.preemptExemptTime;
+  }
+
+  /**
+   * How long a job may run past its time limit; zero by default. Plans go by the limit alone, so
+   * such a job can delay others.
+   */
+  public Duration overTimeLimit() {
+    return values.overTimeLimit;
+  }
+
+  /**
+   * The exit codes with which a job's program has it queued again, any number of times, unless it
+   * was submitted as not to be requeued.
+   */
+  public Set<Integer> requeueExitCodes() {
+    return values.requeueExitCodes;
+  }
+
+  /** The exit codes that do the same, and leave the job held. */
+  public Set<Integer> requeueHoldExitCodes() {
+    return values.requeueHoldExitCodes;
+  }
+
+  /** No new job gets a lower id than this; 1 by default. */
+  public long firstJobId() {
+    return values.firstJobId;
+  }
+
   /** Collects the settings; each is described at its getter. */
   public static final class Builder {
     private final Map<String, Partition> partitions = new LinkedHashMap<>();
@@ -126,6 +164,12 @@ public final class SchedulingConfig {
     private Duration usageHalfLife = Duration.ofDays(7);
     private Duration starvationLimit = Duration.ofDays(7);
     private Quota defaultUser = Quota.unlimited();
+    private MemoryRules memory = MemoryRules.defaults();
+    private Duration preemptExemptTime = Duration.ZERO;
+    private Duration overTimeLimit = Duration.ZERO;
+    private Set<Integer> requeueExitCodes = Set.of();
+    private Set<Integer> requeueHoldExitCodes = Set.of();
+    private long firstJobId = 1;
 
     private Builder() {}
 
@@ -143,6 +187,12 @@ public final class SchedulingConfig {
       usageHalfLife = from.usageHalfLife;
       starvationLimit = from.starvationLimit;
       defaultUser = from.defaultUser;
+      memory = from.memory;
+      preemptExemptTime = from.preemptExemptTime;
+      overTimeLimit = from.overTimeLimit;
+      requeueExitCodes = from.requeueExitCodes;
+      requeueHoldExitCodes = from.requeueHoldExitCodes;
+      firstJobId = from.firstJobId;
     }
 
     /** The policy's name. */
@@ -221,6 +271,42 @@ public final class SchedulingConfig {
       return put(accounts, name, quota, "accounts", MAX_ENTRIES);
     }
 
+    /** How jobs are given memory. */
+    public Builder memory(MemoryRules rules) {
+      memory = requireNonNull(rules);
+      return this;
+    }
+
+    /** How long a job runs before it can be preempted. */
+    public Builder preemptExemptTime(Duration time) {
+      preemptExemptTime = Checks.notNegative("preemptExemptTime", time);
+      return this;
+    }
+
+    /** How long a job may run past its time limit. */
+    public Builder overTimeLimit(Duration time) {
+      overTimeLimit = Checks.notNegative("overTimeLimit", time);
+      return this;
+    }
+
+    /** The exit codes that requeue a job, from 0 to 255. */
+    public Builder requeueExitCodes(Collection<Integer> codes) {
+      requeueExitCodes = exitCodes(codes);
+      return this;
+    }
+
+    /** The exit codes that requeue a job and hold it, from 0 to 255. */
+    public Builder requeueHoldExitCodes(Collection<Integer> codes) {
+      requeueHoldExitCodes = exitCodes(codes);
+      return this;
+    }
+
+    /** The lowest id for a new job, up to 2^32. */
+    public Builder firstJobId(long id) {
+      firstJobId = Checks.range("the first job id", id, 1, 1L << 32);
+      return this;
+    }
+
     /** The configuration. */
     public SchedulingConfig build() {
       List<String> defaults =
@@ -230,6 +316,11 @@ public final class SchedulingConfig {
             "only one partition can be the default, not " + String.join(" and ", defaults));
       }
       return new SchedulingConfig(new Builder(this));
+    }
+
+    private static Set<Integer> exitCodes(Collection<Integer> codes) {
+      codes.forEach(code -> Checks.range("an exit code", code, 0, 255));
+      return Collections.unmodifiableSet(new TreeSet<>(codes));
     }
 
     private <T> Builder put(Map<String, T> map, String key, T value, String what, int limit) {

@@ -15,6 +15,7 @@ import dev.muster.api.spi.StateStore;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.controller.ControllerMachine;
 import dev.muster.core.controller.ControllerSetup;
+import dev.muster.core.node.PowerSaving;
 import dev.muster.core.queue.Policies;
 import dev.muster.core.wire.WireException;
 import dev.muster.spi.features.FeatureRules;
@@ -205,8 +206,8 @@ public final class Controller implements AutoCloseable {
     public Controller start() {
       checkArgument(
           power != null
-              || (config.suspendTime().isZero()
-                  && nodes.values().stream().noneMatch(NodeSpec::startsPoweredDown)),
+              || (!PowerSaving.isWantedBy(config)
+                  && nodes.values().stream().noneMatch(PowerSaving::isWantedBy)),
           "a suspend time, or a node that starts powered down, needs a power plugin");
       MachineExecutors threads =
           executors != null ? executors : MachineExecutors.own("muster-controller", 2);

@@ -22,6 +22,7 @@ import dev.muster.core.loop.Machine;
 import dev.muster.core.node.Fleet;
 import dev.muster.core.node.Membership;
 import dev.muster.core.node.Node;
+import dev.muster.core.node.PowerSaving;
 import dev.muster.core.protocol.Codec;
 import dev.muster.core.protocol.FrameType;
 import dev.muster.core.protocol.Inlet;
@@ -232,7 +233,7 @@ public final class ControllerMachine {
   }
 
   long reconfigure(ClusterConfig config, List<NodeSpec> nodes) {
-    if (!config.suspendTime().isZero()) {
+    if (PowerSaving.isWantedBy(config)) {
       fleet.lifecycle().power().requirePlugin("the configuration cannot have a suspend time");
     }
     policies.check(config.scheduling());

@@ -86,6 +86,11 @@ final class Eligibility {
     }
   }
 
+  /** Keeps a program that has itself requeued at once from doing so thousands of times a second. */
+  void pauseBriefly() {
+    backOffUntil = now() + FIRST_BACK_OFF.toNanos();
+  }
+
   /** Puts the job into the queue, takes it out or cancels it, as things now stand. */
   void review() {
     nextClockCheck = Long.MIN_VALUE;

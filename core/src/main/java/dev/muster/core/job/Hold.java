@@ -20,6 +20,11 @@ record Hold(String reason, boolean ofAdministrator) {
           (hold, out) -> out.putString(hold.reason()).putBoolean(hold.ofAdministrator()),
           in -> new Hold(in.getString(), in.getBoolean()));
 
+  /** The job's own program has asked for it, so its owner may lift it. */
+  static Hold afterExit(int code) {
+    return new Hold("held after it exited with code " + code + " (RequeueExitHold)", false);
+  }
+
   static Hold by(Requester requester) {
     return new Hold(requester.asked("held"), requester.isAdministrator());
   }

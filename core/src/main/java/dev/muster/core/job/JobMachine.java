@@ -11,6 +11,7 @@ import dev.muster.api.JobInfo;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.SchedulerException;
+import dev.muster.api.SchedulingConfig;
 import dev.muster.core.count.Census;
 import dev.muster.core.count.MemoryBudget;
 import dev.muster.core.count.Weights;
@@ -359,6 +360,8 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
           verdict.state() == JobState.PREEMPTED
               ? "requeued: " + verdict.reason()
               : (wishCause.isRequeue() ? wishCause : Verdict.REQUEUED).reason());
+    } else if (wish == Wish.NONE && exitAsksForRequeue(verdict)) {
+      requeueForExit(exitStatus().orElseThrow().code());
     } else if (wish == Wish.NONE && wouldRetry) {
       eligibility.pauseIfItKeepsFailing(++faults);
       returnToQueue("requeued: " + verdict.reason());
@@ -368,6 +371,28 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
       conclude(
           verdict.state(),
           verdict.reason() + (mayRetry ? " (after " + Text.count(faults, "requeue") + ")" : ""));
+    }
+  }
+
+  /** Only a program that ended by itself can ask. */
+  private boolean exitAsksForRequeue(Verdict verdict) {
+    SchedulingConfig config = jobs.machine.config().scheduling();
+    ExitStatus status = exitStatus().orElse(null);
+    return status != null
+        && (config.requeueExitCodes().contains(status.code())
+            || config.requeueHoldExitCodes().contains(status.code()))
+        && status.signal().isEmpty()
+        && !verdict.nodeFault()
+        && (verdict.state() == JobState.FAILED || verdict.state() == JobState.COMPLETED)
+        && !spec.isAllocation()
+        && spec.requeue().orElse(true);
+  }
+
+  private void requeueForExit(int code) {
+    eligibility.pauseBriefly();
+    returnToQueue("requeued: it exited with code " + code);
+    if (jobs.machine.config().scheduling().requeueHoldExitCodes().contains(code)) {
+      eligibility.hold(Hold.afterExit(code));
     }
   }
 

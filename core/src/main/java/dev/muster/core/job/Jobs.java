@@ -252,6 +252,7 @@ public final class Jobs {
     }
     ended.makeRoom();
     int weight = weights.admit(spec);
+    lastId = Math.max(lastId, machine.config().scheduling().firstJobId() - 1);
     JobMachine job = new JobMachine(this, JobId.of(++lastId), spec, machine.loop().wall(), null);
     job.specWeight = weight;
     lastId = job.tasks == null ? lastId : job.tasks.lastId().value();

@@ -40,6 +40,9 @@ final class Tenure implements Booking.Holder {
   /** The same without the grace after a restart, which is no extra time for steps. */
   long dueAt;
 
+  /** How much of the time until {@link #limitAt} lies beyond its time limit, in nanoseconds. */
+  private long overtime;
+
   private boolean endsWithReservation;
   private boolean warned;
   private boolean ran;
@@ -68,6 +71,11 @@ final class Tenure implements Booking.Holder {
   }
 
   @Override
+  public long runningSince() {
+    return job.state == JobState.RUNNING ? job.stateSince : machine.now();
+  }
+
+  @Override
   public void preempt(Partition rules, JobId by) {
     preemption = Verdict.of(JobState.PREEMPTED, "preempted by job " + by);
     if (rules.preemption() == Partition.Preemption.REQUEUE
@@ -93,18 +101,20 @@ final class Tenure implements Booking.Holder {
 
   /** It has its nodes. */
   void begin() {
-    booking = timeline.book(this, job, limitAt != 0 ? limitAt : latestEnd());
+    booking = timeline.book(this, job, limitAt != 0 ? limitAt - overtime : latestEnd(0));
   }
 
   void run() {
     ran = true;
-    limitAt = latestEnd();
+    long allowed = job.jobs.queue.rules().overTimeLimit(outline().spec()).toNanos();
+    limitAt = latestEnd(allowed);
+    overtime = limitAt - latestEnd(0);
     dueAt = limitAt;
     endsWithReservation =
         limitAt != 0
             && job.spec
                 .timeLimit()
-                .map(limit -> machine.now() + limit.toNanos() > limitAt)
+                .map(limit -> machine.now() + limit.toNanos() + allowed > limitAt)
                 .orElse(true);
     setTimers();
   }
@@ -130,7 +140,10 @@ final class Tenure implements Booking.Holder {
                     + Text.line(job.spec.reservation().orElseThrow())
                     + " has ended"
                 : "it reached its time limit of "
-                    + Text.duration(job.spec.timeLimit().orElseThrow())));
+                    + Text.duration(job.spec.timeLimit().orElseThrow())
+                    + (overtime == 0
+                        ? ""
+                        : ", and ran " + Text.duration(Duration.ofNanos(overtime)) + " over it")));
   }
 
   /** Its verdict is fixed. */
@@ -158,6 +171,7 @@ final class Tenure implements Booking.Holder {
     Moments.putOptional(out, machine, graceBegan);
     Moments.putOptional(out, machine, graceEnds);
     Verdict.CODEC.optional().write(Optional.ofNullable(preemption), out);
+    out.putLong(overtime);
   }
 
   void read(WireReader in) {
@@ -169,12 +183,16 @@ final class Tenure implements Booking.Holder {
     graceBegan = Math.min(machine.now(), Moments.getOptional(in, machine));
     graceEnds = Moments.getOptionalDeadline(in, machine);
     preemption = Verdict.CODEC.optional().read(in).orElse(null);
+    overtime = in.hasMore() ? in.getLong() : 0;
   }
 
   /** If it began to run now; 0 for never. Its reservation may have ended since it got its nodes. */
-  private long latestEnd() {
+  private long latestEnd(long extra) {
     long end =
-        job.spec.timeLimit().map(limit -> machine.now() + limit.toNanos()).orElse(Long.MAX_VALUE);
+        job.spec
+            .timeLimit()
+            .map(limit -> machine.now() + limit.toNanos() + extra)
+            .orElse(Long.MAX_VALUE);
     if (job.spec.reservation().isPresent()) {
       end =
           Math.min(
@@ -190,11 +208,12 @@ final class Tenure implements Booking.Holder {
 
   private void setTimers() {
     if (limitAt != 0) {
-      timeline.move(requireNonNull(booking), limitAt);
+      timeline.move(requireNonNull(booking), limitAt - overtime);
       job.spec
           .warning()
           .filter(warning -> !warned)
-          .ifPresent(warning -> at(limitAt - warning.before().toNanos(), () -> warn(warning)));
+          .ifPresent(
+              warning -> at(limitAt - overtime - warning.before().toNanos(), () -> warn(warning)));
       at(limitAt, this::timedOut);
     }
   }

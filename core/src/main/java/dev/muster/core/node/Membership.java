@@ -28,6 +28,9 @@ public final class Membership {
     int total = table.all().size();
     for (NodeSpec spec : specs) {
       checkArgument(names.add(spec.name()), "node %s is given twice", spec.name());
+      if (spec.suspendTime().filter(time -> !time.isZero()).isPresent()) {
+        lifecycle.power().requirePlugin("node " + spec.name() + " cannot have a suspend time");
+      }
       Node node = table.find(spec.name());
       if (node != null) {
         checkJobsFit(node, spec);
@@ -63,7 +66,10 @@ public final class Membership {
   private static void checkJobsFit(Node node, NodeSpec spec) {
     boolean resourcesHeld =
         node.shares.values().stream().anyMatch(share -> !share.holding.resources().isEmpty());
-    if (resourcesHeld && !spec.resources().equals(node.spec.resources())) {
+    boolean sameResources =
+        spec.resources().equals(node.spec.resources())
+            && spec.gpuIndexes().equals(node.spec.gpuIndexes());
+    if (resourcesHeld && !sameResources) {
       throw new SchedulerException(
           SchedulerException.Code.WRONG_STATE,
           "the counted resources of "

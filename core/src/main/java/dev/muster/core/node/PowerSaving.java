@@ -6,6 +6,7 @@ import dev.muster.api.ClusterConfig;
 import dev.muster.api.HostList;
 import dev.muster.api.NodeHold;
 import dev.muster.api.NodePhase;
+import dev.muster.api.NodeSpec;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.spi.Power;
 import dev.muster.core.loop.Deadline;
@@ -16,6 +17,7 @@ import dev.muster.core.loop.Timer;
 import dev.muster.core.protocol.Change;
 import dev.muster.core.protocol.Condition;
 import java.time.Duration;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -37,6 +39,20 @@ public final class PowerSaving {
     this.lifecycle = lifecycle;
     this.machine = lifecycle.machine;
     this.calls = plugin == null ? null : new PowerCalls(machine, plugin, epoch);
+  }
+
+  /** Whether the cluster's settings, or a partition's, would have idle nodes switched off. */
+  public static boolean isWantedBy(ClusterConfig config) {
+    return !config.suspendTime().isZero()
+        || config.scheduling().partitions().stream()
+            .flatMap(partition -> partition.suspendTime().stream())
+            .anyMatch(time -> !time.isZero());
+  }
+
+  /** Whether a node starts switched off, or has a time of its own after which it would be. */
+  public static boolean isWantedBy(NodeSpec node) {
+    return node.startsPoweredDown()
+        || node.suspendTime().filter(time -> !time.isZero()).isPresent();
   }
 
   public boolean hasPlugin() {
@@ -81,8 +97,8 @@ public final class PowerSaving {
         && node.shares.isEmpty()
         && node.powerWish == Node.PowerWish.DOWN) {
       quiesce(node, "told to power down on request");
-    } else if (mayIdleOut(node) && node.phaseTimer == Timer.NONE) {
-      Duration idle = machine.config().suspendTime();
+    } else if (node.phaseTimer == Timer.NONE && mayIdleOut(node)) {
+      Duration idle = suspendTime(node.spec);
       node.phaseTimer = machine.loop().after(idle, () -> idledOut(node, idle));
     }
   }
@@ -143,10 +159,26 @@ public final class PowerSaving {
       excluded = Set.copyOf(excludedList);
     }
     return node.phase == NodePhase.UP
-        && !config.suspendTime().isZero()
         && node.shares.isEmpty()
         && node.holds.isEmpty()
-        && !excluded.contains(node.name());
+        && !excluded.contains(node.name())
+        && !suspendTime(node.spec).isZero();
+  }
+
+  /** The node's own, else the longest of its partitions', else the cluster's. Zero is never. */
+  private Duration suspendTime(NodeSpec node) {
+    return node.suspendTime()
+        .or(
+            () ->
+                machine.config().scheduling().partitions().stream()
+                    .filter(
+                        partition ->
+                            partition.suspendTime().isPresent() && partition.includes(node))
+                    .flatMap(partition -> partition.suspendTime().stream())
+                    .max(
+                        Comparator.comparing(Duration::isZero)
+                            .thenComparing(Comparator.naturalOrder())))
+        .orElse(machine.config().suspendTime());
   }
 
   private void quiesce(Node node, String cause) {

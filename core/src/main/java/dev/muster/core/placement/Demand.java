@@ -2,7 +2,6 @@ package dev.muster.core.placement;
 
 import com.google.common.collect.Lists;
 import com.google.common.math.IntMath;
-import com.google.common.math.LongMath;
 import com.google.common.primitives.Ints;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.Constraint;
@@ -24,12 +23,11 @@ import java.util.function.Supplier;
 
 /** A job's request in numbers, with the defaults filled in. */
 public final class Demand {
-  private static final long UNSET = -1;
-
   final JobSpec spec;
   final Selection.Size size;
   final int cpusPerTask;
   final ResourceDemand resources;
+  final MemoryDemand memory;
 
   /** The ways to meet its constraint. */
   final List<FeatureDemand> features;
@@ -41,8 +39,6 @@ public final class Demand {
 
   private final int tasksPerNode;
   private final int maxTasksPerNode;
-  private final long memoryPerNode;
-  private final long memoryPerCpu;
   private final boolean exclusive;
 
   /** The job gets as many nodes as its partition allows, if its own bounds leave that open. */
@@ -61,8 +57,11 @@ public final class Demand {
     this.cpusPerTask = spec.cpusPerTask().orElse(1);
     this.tasksPerNode = spec.tasksPerNode().orElse(0);
     this.maxTasksPerNode = config.maxTasksPerNode();
-    this.memoryPerNode = spec.memoryPerNodeMb().orElse(UNSET);
-    this.memoryPerCpu = spec.memoryPerCpuMb().orElse(config.defaultMemoryPerCpuMb());
+    this.memory =
+        new MemoryDemand(
+            spec,
+            partition.memory().orElse(config.scheduling().memory()),
+            config.defaultMemoryPerCpuMb());
     Selection.Size own = size(spec);
     this.size = within(resources.isSpread() ? fixed(own, nodes.get()) : own, partition);
   }
@@ -77,14 +76,14 @@ public final class Demand {
 
   /** The CPUs that it takes at the least, on all its nodes. */
   public long cpus() {
-    return cpusPerTask * (spec.overcommit() ? size.least() : leastTasks());
+    return Math.max(
+        cpusPerTask * (spec.overcommit() ? size.least() : leastTasks()),
+        memory.leastCpus() * size.least());
   }
 
   /** The MiB that it asks for on all its nodes. */
   public long memoryMb() {
-    return memoryPerNode == UNSET
-        ? LongMath.saturatedMultiply(memoryPerCpu, cpus())
-        : memoryPerNode * size.least();
+    return memory.total(cpus(), size.least());
   }
 
   /** The counted resources that it takes at the least, on all its nodes. */
@@ -129,14 +128,14 @@ public final class Demand {
 
   /** The CPUs that one node must have free at the least. */
   long leastCpus() {
-    return spec.overcommit() ? cpusPerTask : (long) cpusPerTask * Math.max(1, tasksPerNode);
+    long forTasks =
+        spec.overcommit() ? cpusPerTask : (long) cpusPerTask * Math.max(1, tasksPerNode);
+    return Math.max(forTasks, memory.leastCpus());
   }
 
   /** The MiB that go with {@link #leastCpus}; 0 if the job wants none, or all there is. */
   long leastMemoryMb() {
-    return memoryPerNode == UNSET
-        ? LongMath.saturatedMultiply(memoryPerCpu, leastCpus())
-        : memoryPerNode;
+    return memory.total(leastCpus(), 1);
   }
 
   List<Resource> leastResources() {
@@ -149,16 +148,7 @@ public final class Demand {
     if (exclusive && room.cpus < node.cpus()) {
       return 0;
     }
-    long cpus = room.cpus;
-    if (node.memoryMb().isPresent()) {
-      long free = node.memoryMb().getAsLong() - room.takenMemoryMb;
-      if (free < 0 || memoryPerNode > free || (memoryPerNode == 0 && room.takenMemoryMb > 0)) {
-        return 0;
-      }
-      if (memoryPerNode == UNSET && memoryPerCpu > 0) {
-        cpus = Math.min(cpus, free / memoryPerCpu);
-      }
-    }
+    long cpus = memory.usableCpus(room);
     if (cpus < leastCpus()) {
       return 0;
     }
@@ -191,12 +181,13 @@ public final class Demand {
       boolean planned) {
     int[] tasks = tasks(capacities);
     int[] cpus = new int[nodes.size()];
-    int[] memory = new int[nodes.size()];
+    int[] memoryMb = new int[nodes.size()];
     boolean holds = countsResources();
     for (int i = 0; i < cpus.length; i++) {
       NodeSpec node = nodes.get(i).spec();
-      cpus[i] = exclusive ? node.cpus() : spec.overcommit() ? cpusPerTask : tasks[i] * cpusPerTask;
-      memory[i] = memoryMb(node, cpus[i]);
+      int forTasks = spec.overcommit() ? cpusPerTask : tasks[i] * cpusPerTask;
+      cpus[i] = exclusive ? node.cpus() : (int) Math.max(forTasks, memory.leastCpus());
+      memoryMb[i] = memory.held(node, cpus[i]);
       holds |= exclusive && !node.resources().isEmpty();
     }
     List<Holding> holdings = new ArrayList<>(holds ? cpus.length : 0);
@@ -213,7 +204,7 @@ public final class Demand {
     return new Placement(
         nodes,
         hosts,
-        new Footprint(hosts.toString(), tasks, cpus, memory, List.copyOf(holdings)),
+        new Footprint(hosts.toString(), tasks, cpus, memoryMb, List.copyOf(holdings)),
         changeable);
   }
 
@@ -274,14 +265,5 @@ public final class Demand {
     return exclusive || spec.overcommit() || resources.isSpread()
         ? TaskLayout.balanced(tasks, capacities)
         : TaskLayout.packed(tasks, capacities);
-  }
-
-  private int memoryMb(NodeSpec node, int cpus) {
-    long all = node.memoryMb().orElse(0);
-    if (memoryPerNode == 0 || (memoryPerNode == UNSET && memoryPerCpu == 0 && exclusive)) {
-      return (int) all;
-    }
-    long asked = memoryPerNode == UNSET ? memoryPerCpu * cpus : memoryPerNode;
-    return (int) Math.min(asked, all == 0 ? Integer.MAX_VALUE : all);
   }
 }

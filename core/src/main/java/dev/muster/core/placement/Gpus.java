@@ -6,7 +6,7 @@ import dev.muster.core.node.Node;
 import java.util.BitSet;
 import java.util.List;
 
-/** Numbers a node's GPUs, in the order in which its spec lists them. */
+/** Numbers a node's GPUs, as its spec says or else in the order in which it lists them. */
 public final class Gpus {
   private Gpus() {}
 
@@ -16,14 +16,19 @@ public final class Gpus {
 
   /** The indexes of those that would meet a request. */
   public static BitSet meeting(Resource wanted, NodeSpec node) {
-    BitSet indexes = new BitSet();
+    BitSet positions = new BitSet();
     int first = 0;
     for (Resource offered : node.resources()) {
       if (isGpu(offered)) {
-        indexes.set(first, first + (int) offered.count(), wanted.includes(offered));
+        positions.set(first, first + (int) offered.count(), wanted.includes(offered));
         first += (int) offered.count();
       }
     }
+    if (node.gpuIndexes().isEmpty()) {
+      return positions;
+    }
+    BitSet indexes = new BitSet();
+    positions.stream().map(node.gpuIndexes()::get).forEach(indexes::set);
     return indexes;
   }
 

@@ -11,6 +11,7 @@ import java.util.Collection;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
@@ -54,10 +55,17 @@ final class Misfit {
   }
 
   private String tooSmall(List<Node> nodes) {
+    Optional<String> overLimit = demand.memory.breach(demand.leastCpus());
+    if (overLimit.isPresent()) {
+      return overLimit.get();
+    }
     int cpus = nodes.stream().mapToInt(node -> node.spec().cpus()).max().orElseThrow();
     if (demand.leastCpus() > cpus) {
       return "it needs "
           + Text.count(demand.leastCpus(), "CPU")
+          + (demand.memory.leastCpus() == demand.leastCpus()
+              ? " for its memory (MaxMemPerCPU)"
+              : "")
           + " on one node, and the largest it may use has "
           + cpus;
     }
@@ -125,7 +133,11 @@ final class Misfit {
                 .map(each -> " and " + each)
                 .collect(Collectors.joining());
     if (room < demand.size.tasks()) {
-      return "it needs " + tasks + " each, and the nodes it may use have room for " + room;
+      return "it needs "
+          + tasks
+          + " each, and the nodes it may use have room for "
+          + room
+          + demand.memory.withinLimit();
     }
     return spec.constraint().equals(Constraint.NONE)
         ? "the nodes that it requires leave no room for its " + tasks + " each"

@@ -43,6 +43,7 @@ public final class ConfigCodec {
     out.putInt(config.maxTasksPerNode()).putInt(config.endedJobsKept());
     Fields.putDuration(out, config.minJobAge());
     Fields.putDuration(out, config.archiveRetention());
+    out.putBoolean(config.healthChecksOnlyWhenIdle());
   }
 
   public static ClusterConfig get(WireReader in) {
@@ -83,6 +84,7 @@ public final class ConfigCodec {
         .endedJobsKept(in.getInt())
         .minJobAge(Fields.getDuration(in))
         .archiveRetention(Fields.getDuration(in))
+        .healthChecksOnlyWhenIdle(in.hasMore() && in.getBoolean())
         .build();
   }
 }

@@ -4,6 +4,7 @@ import dev.muster.api.Dependency;
 import dev.muster.api.HostList;
 import dev.muster.api.JobArray;
 import dev.muster.api.JobSpec;
+import dev.muster.api.MemoryRules;
 import dev.muster.api.Partition;
 import dev.muster.api.PriorityFactor;
 import dev.muster.api.Quota;
@@ -33,6 +34,18 @@ public final class SchedulingCodecs {
   private static final Codec<Optional<String>> MAYBE_TEXT = Codec.TEXT.optional();
   private static final Codec<Quota> QUOTA =
       Codec.record(SchedulingCodecs::putQuota, SchedulingCodecs::getQuota);
+
+  private static final Codec<MemoryRules> MEMORY =
+      Codec.record(
+          (rules, out) ->
+              out.putBoolean(rules.counted())
+                  .putLong(rules.maxPerCpuMb().orElse(0))
+                  .putLong(rules.maxPerNodeMb().orElse(0)),
+          in ->
+              MemoryRules.defaults()
+                  .counted(in.getBoolean())
+                  .maxPerCpuMb(in.getLong())
+                  .maxPerNodeMb(in.getLong()));
 
   private SchedulingCodecs() {}
 
@@ -125,6 +138,12 @@ public final class SchedulingCodecs {
           QUOTA.write(account.getValue(), fields.putString(account.getKey()));
           Fields.putStrings(fields, config.members(account.getKey()));
         });
+    MEMORY.write(config.memory(), out);
+    Codec.DURATION.write(config.preemptExemptTime(), out);
+    Codec.DURATION.write(config.overTimeLimit(), out);
+    Codec.INTS.write(List.copyOf(config.requeueExitCodes()), out);
+    Codec.INTS.write(List.copyOf(config.requeueHoldExitCodes()), out);
+    out.putLong(config.firstJobId());
   }
 
   private static SchedulingConfig getConfig(WireReader in) {
@@ -143,6 +162,15 @@ public final class SchedulingCodecs {
     forEachRecord(in, fields -> config.user(fields.getString(), QUOTA.read(fields)));
     forEachRecord(
         in, fields -> config.account(fields.getString(), QUOTA.read(fields), getNames(fields)));
+    if (in.hasMore()) {
+      config
+          .memory(MEMORY.read(in))
+          .preemptExemptTime(Codec.DURATION.read(in))
+          .overTimeLimit(Codec.DURATION.read(in))
+          .requeueExitCodes(Codec.INTS.read(in))
+          .requeueHoldExitCodes(Codec.INTS.read(in))
+          .firstJobId(in.getLong());
+    }
     return config.build();
   }
 
@@ -157,6 +185,11 @@ public final class SchedulingCodecs {
     MAYBE_TEXT.write(partition.nodes().map(HostList::toString), out);
     MAYBE_DURATION.write(partition.maxTime(), out);
     MAYBE_DURATION.write(partition.defaultTime(), out);
+    Fields.putStrings(out, partition.deniedAccounts());
+    Fields.putStrings(out, partition.features());
+    MEMORY.optional().write(partition.memory(), out);
+    MAYBE_DURATION.write(partition.overTimeLimit(), out);
+    MAYBE_DURATION.write(partition.suspendTime(), out);
   }
 
   private static Partition getPartition(WireReader in) {
@@ -174,6 +207,12 @@ public final class SchedulingCodecs {
     MAYBE_TEXT.read(in).ifPresent(partition::nodes);
     MAYBE_DURATION.read(in).ifPresent(partition::maxTime);
     MAYBE_DURATION.read(in).ifPresent(partition::defaultTime);
+    if (in.hasMore()) {
+      partition.deniedAccounts(getNames(in)).features(getNames(in));
+      MEMORY.optional().read(in).ifPresent(partition::memory);
+      MAYBE_DURATION.read(in).ifPresent(partition::overTimeLimit);
+      MAYBE_DURATION.read(in).ifPresent(partition::suspendTime);
+    }
     return partition.build();
   }
 

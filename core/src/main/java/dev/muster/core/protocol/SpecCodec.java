@@ -114,6 +114,8 @@ public final class SpecCodec {
     Fields.putStrings(out, spec.features());
     Fields.putMap(out, spec.attributes());
     SchedulingCodecs.RESOURCES.write(spec.resources(), out.putBoolean(spec.startsPoweredDown()));
+    Codec.INTS.write(spec.gpuIndexes(), out);
+    Codec.DURATION.optional().write(spec.suspendTime(), out);
   }
 
   public static NodeSpec getNode(WireReader in) {
@@ -123,6 +125,10 @@ public final class SpecCodec {
     Fields.getMap(in).forEach(spec::attribute);
     spec.startsPoweredDown(in.getBoolean());
     SchedulingCodecs.RESOURCES.read(in).forEach(spec::resource);
+    if (in.hasMore()) {
+      spec.gpuIndexes(Codec.INTS.read(in));
+      Codec.DURATION.optional().read(in).ifPresent(spec::suspendTime);
+    }
     return spec.build();
   }
 

@@ -27,6 +27,9 @@ public final class Booking {
 
     List<Share> shares();
 
+    /** The moment at which it began to run; the present, if it has not yet. */
+    long runningSince();
+
     void preempt(Partition rules, JobId by);
   }
 

@@ -57,7 +57,9 @@ public final class Diagnosis {
     if (!predictable) {
       return new Forecast(obstacle, OptionalLong.empty());
     }
-    Estimate estimate = new Estimate(queue, lane, job, obstacle.until());
+    // Room may come free before a job's exemption from preemption ends.
+    long notBefore = obstacle.kind() == Wait.Kind.RESOURCES ? 0 : obstacle.until();
+    Estimate estimate = new Estimate(queue, lane, job, notBefore);
     String detail = obstacle.detail();
     if (obstacle.kind() == Wait.Kind.PRIORITY && estimate.jobsAhead() > 1) {
       detail +=
@@ -161,9 +163,21 @@ public final class Diagnosis {
     BitSet nodes = lane.pool.among(queue.nodes.inService());
     if (!isShutOut(lane)
         && queue.placer.place(demand, new Area(nodes, node -> Room.now(node, demand))).isEmpty()) {
+      String lacking = queue.placer.whyItWaits(demand, nodes);
       return Optional.of(
-          new Obstacle(
-              Wait.Kind.RESOURCES, queue.placer.whyItWaits(demand, nodes), "it is next to start"));
+          new Preemption(queue, calendar, lane)
+              .nextExemption()
+              .map(
+                  exempt ->
+                      new Obstacle(
+                          Wait.Kind.RESOURCES,
+                          lacking
+                              + "; job "
+                              + exempt.job()
+                              + " has not run for PreemptExemptTime yet",
+                          "it may preempt that job",
+                          exempt.until()))
+              .orElseGet(() -> new Obstacle(Wait.Kind.RESOURCES, lacking, "it is next to start")));
     }
     if (queue.placer.place(demand, calendar.area(nodes, demand, window)).isEmpty()) {
       return nodes.stream()

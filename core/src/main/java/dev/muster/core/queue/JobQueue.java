@@ -8,7 +8,9 @@ import dev.muster.core.count.MemoryBudget;
 import dev.muster.core.event.EventLog;
 import dev.muster.core.journal.Journal;
 import dev.muster.core.journal.Recovered;
+import dev.muster.core.loop.Deadline;
 import dev.muster.core.loop.Machine;
+import dev.muster.core.loop.Timer;
 import dev.muster.core.node.Fleet;
 import dev.muster.core.node.NodeTable;
 import dev.muster.core.placement.Placement;
@@ -61,6 +63,8 @@ public final class JobQueue {
 
   private @Nullable Pass paused;
   private long passes;
+  private Timer alarm = Timer.NONE;
+  private long alarmAt = Long.MAX_VALUE;
   private boolean passWanted;
   private boolean turnScheduled;
   private boolean passing;
@@ -319,6 +323,22 @@ public final class JobQueue {
     if (!turnScheduled) {
       turnScheduled = true;
       machine.loop().defer(this::takeTurn);
+    }
+  }
+
+  /** Only the earliest such wish is kept, since the pass that it brings makes the others anew. */
+  void wantPassAt(long moment) {
+    if (moment < alarmAt) {
+      alarm.cancel();
+      alarmAt = moment;
+      alarm =
+          Deadline.at(
+              machine.loop(),
+              moment,
+              () -> {
+                alarmAt = Long.MAX_VALUE;
+                wantPass();
+              });
     }
   }
 

@@ -163,9 +163,11 @@ final class Pass {
       if (!planAll(budget)) {
         return Outcome.PAUSED;
       }
-      if (new Preemption(queue, calendar, lane).makeRoom(budget)) {
+      Preemption preemption = new Preemption(queue, calendar, lane);
+      if (preemption.makeRoom(budget)) {
         return Outcome.WAITS;
       }
+      preemption.nextExemption().ifPresent(exemption -> queue.wantPassAt(exemption.until()));
     }
     cursor.blocked = true;
     unplanned.addLast(lane);

@@ -1,12 +1,15 @@
 package dev.muster.core.queue;
 
+import dev.muster.api.HostList;
 import dev.muster.api.JobSpec;
 import dev.muster.api.Partition;
 import java.util.BitSet;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -61,13 +64,25 @@ final class Pool {
     if (nodesVersion != queue.layoutVersion()) {
       nodesVersion = queue.layoutVersion();
       nodes = (BitSet) queue.nodes.configured().clone();
-      rules().nodes().map(queue.nodes::indexesOf).ifPresent(nodes::and);
+      rules().nodes().map(this::withFeatured).ifPresent(nodes::and);
       Reserved reserved = reserved();
       if (reserved != null && !reserved.spec.nodes().isEmpty()) {
         nodes.and(reserved.nodes(queue.nodes));
       }
     }
     return nodes;
+  }
+
+  /** The nodes that its partition names, and those that it has by a feature. */
+  private BitSet withFeatured(HostList named) {
+    BitSet members = queue.nodes.indexesOf(named);
+    Set<String> features = rules().features();
+    if (!features.isEmpty()) {
+      queue.nodes.all().stream()
+          .filter(node -> !Collections.disjoint(features, node.spec().features()))
+          .forEach(node -> members.set(node.index()));
+    }
+    return members;
   }
 
   /** A new set, of those of these nodes that its jobs may use. */

@@ -2,6 +2,7 @@ package dev.muster.core.queue;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.api.JobId;
 import dev.muster.api.Partition;
 import dev.muster.core.node.Node;
 import dev.muster.core.node.Share;
@@ -67,6 +68,24 @@ final class Preemption {
       }
     }
     return true;
+  }
+
+  /** A job that could be preempted but has not run for long enough, and the moment when it has. */
+  record Exemption(JobId job, long until) {}
+
+  /** The first to end, of those that keep the lane's jobs from preempting. */
+  Optional<Exemption> nextExemption() {
+    if (queue.machine.config().scheduling().preemptExemptTime().isZero()) {
+      return Optional.empty();
+    }
+    return lane.pool.among(queue.nodes.inService()).stream()
+        .mapToObj(queue.nodes::get)
+        .flatMap(node -> node.shares().stream())
+        .map(queue.timeline::of)
+        .filter(booking -> booking != null && isOutranked(booking))
+        .map(booking -> new Exemption(booking.job(), exemptUntil(booking)))
+        .filter(exemption -> exemption.until() > queue.machine.now())
+        .min(Comparator.comparingLong(Exemption::until));
   }
 
   private boolean makeRoomFor(Applicant job, Budget budget) {
@@ -161,10 +180,18 @@ final class Preemption {
 
   private boolean isVictim(Share share) {
     Booking booking = queue.timeline.of(share);
-    return booking != null
-        && !booking.leaving
+    return booking != null && isOutranked(booking) && exemptUntil(booking) <= queue.machine.now();
+  }
+
+  private boolean isOutranked(Booking booking) {
+    return !booking.leaving
         && rulesOf(booking).preemption() != Partition.Preemption.OFF
         && rulesOf(booking).tier() < tier;
+  }
+
+  private long exemptUntil(Booking booking) {
+    return booking.holder.runningSince()
+        + queue.machine.config().scheduling().preemptExemptTime().toNanos();
   }
 
   private Partition rulesOf(Booking booking) {

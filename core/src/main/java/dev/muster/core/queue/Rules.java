@@ -14,6 +14,7 @@ import dev.muster.core.placement.Area;
 import dev.muster.core.placement.Demand;
 import dev.muster.core.placement.Placement;
 import dev.muster.core.placement.Room;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -46,6 +47,13 @@ public final class Rules {
           "the job can never run: " + String.join("; ", refusals));
     }
     return spec;
+  }
+
+  /** How long an attempt, whose spec names its one partition, may run past its time limit. */
+  public Duration overTimeLimit(JobSpec spec) {
+    return Optional.ofNullable(queue.partition(JobQueue.partitionsOf(spec).get(0)))
+        .flatMap(Partition::overTimeLimit)
+        .orElse(queue.machine.config().scheduling().overTimeLimit());
   }
 
   /** What keeps a lane's first job from starting, however much room there is. */
@@ -305,8 +313,7 @@ public final class Rules {
               + partition.minNodes()
               + " nodes, and it can use "
               + nodes);
-    } else if (!partition.accounts().isEmpty()
-        && spec.account().filter(partition.accounts()::contains).isEmpty()) {
+    } else if (!partition.accepts(spec.account())) {
       return Optional.of(
           named(partition)
               + " is closed to "

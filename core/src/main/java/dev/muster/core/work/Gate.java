@@ -37,6 +37,11 @@ final class Gate {
     return new Pass(mode);
   }
 
+  /** Whether any work shares it, or stands aside. */
+  boolean isShared() {
+    return sharing > 0 || aside > 0;
+  }
+
   private void admit() {
     while (!queue.isEmpty() && mayEnter(queue.getFirst().mode)) {
       Pass next = queue.removeFirst();

@@ -212,7 +212,15 @@ public final class Upkeep {
     nextCheck.cancel();
     Duration interval = shop.config().healthCheckInterval();
     if (!interval.isZero() && shop.site.hooks().containsKey(HookPoint.HEALTH_CHECK)) {
-      nextCheck = shop.machine.loop().after(interval, this::check);
+      nextCheck = shop.machine.loop().after(interval, this::checkAtInterval);
+    }
+  }
+
+  private void checkAtInterval() {
+    if (shop.config().healthChecksOnlyWhenIdle() && shop.gate.isShared()) {
+      scheduleHealthCheck();
+    } else {
+      check();
     }
   }
 
