@@ -2,6 +2,7 @@ package dev.muster.api.spi;
 
 import dev.muster.api.Program;
 import java.io.IOException;
+import java.util.Optional;
 
 /**
  * Adjusts each task on its node, just before it starts: variables, and where its streams go.
@@ -28,6 +29,20 @@ public interface TaskSetup {
   default Program program(ProgramRequest request) throws IOException {
     return request.program();
   }
+
+  /**
+   * What is run once for each of a step's tasks on this node when they are all gone, however they
+   * ended, and before the step's result is reported. Asked when the step starts, and again by an
+   * agent that adopts it. The step's tracker starts it in a container of its own, with no streams.
+   * It is killed at {@link dev.muster.api.ClusterConfig#epilogTimeout()}, a failure is logged, and
+   * it is not repeated after an agent's restart.
+   */
+  default Optional<Program> epilog(StepContext step) {
+    return Optional.empty();
+  }
+
+  /** Gives one task's run of this setup's {@link #epilog} its variables. */
+  default void prepareEpilog(TaskDraft task) throws IOException {}
 
   /**
    * Learns of a step that an earlier agent of this node prepared, so that it can serve its tasks

@@ -11,6 +11,7 @@ import dev.muster.api.spi.StepContext;
 import dev.muster.api.spi.TaskDraft;
 import dev.muster.api.spi.TaskSetup;
 import dev.muster.core.loop.Outcome;
+import dev.muster.core.placement.Contexts;
 import dev.muster.core.stream.Streams;
 import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.StartRequest;
@@ -64,6 +65,24 @@ final class Draft implements TaskDraft, StartRequest.Task {
     for (TaskSetup setup : tasks.isEmpty() ? List.<TaskSetup>of() : setups) {
       ProgramRequest asked = new Asked(step, program);
       program = blaming(() -> requireNonNull(setup.program(asked), "a task setup gave no program"));
+    }
+    return new Request(
+        Contexts.running(program, step), Collections.unmodifiableList(tasks), listener);
+  }
+
+  /** The request for a setup's epilog, which runs once for each of the step's tasks. */
+  static StartRequest epilog(
+      StepContext step, TaskSetup setup, Program program, TaskListener listener)
+      throws IOException {
+    List<StartRequest.Task> tasks = new ArrayList<>();
+    for (int localRank = 0; localRank < step.ranks().size(); localRank++) {
+      Draft draft = new Draft(step, localRank);
+      draft.environment = new LinkedHashMap<>(draft.environment);
+      setup.prepareEpilog(draft);
+      draft.input = Redirect.discard();
+      draft.output = Redirect.discard();
+      draft.error = Redirect.discard();
+      tasks.add(draft);
     }
     return new Request(
         Contexts.running(program, step), Collections.unmodifiableList(tasks), listener);

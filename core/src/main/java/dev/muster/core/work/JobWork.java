@@ -11,6 +11,7 @@ import dev.muster.api.spi.StepContext;
 import dev.muster.core.journal.Durable;
 import dev.muster.core.journal.Fact;
 import dev.muster.core.journal.Journal;
+import dev.muster.core.placement.Contexts;
 import dev.muster.core.protocol.JobOutline;
 import dev.muster.core.protocol.Notice;
 import dev.muster.core.protocol.Order;

@@ -45,7 +45,8 @@ final class RunFacts {
               .putBytes(run.signalsSeen.toByteArray())
               .putRecord(run.ledger::write)
               .putRecord(run.kill::write)
-              .putString(run.announced);
+              .putString(run.announced)
+              .putBoolean(run.epilogs.begun);
         });
   }
 
@@ -67,6 +68,7 @@ final class RunFacts {
     run.ledger.read(in.getRecord());
     run.kill.read(in.getRecord());
     run.announced = in.hasMore() ? in.getString() : "";
+    run.epilogs.begun = in.hasMore() && in.getBoolean();
     return run;
   }
 

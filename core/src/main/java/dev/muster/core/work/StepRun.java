@@ -12,6 +12,7 @@ import dev.muster.core.journal.Durable;
 import dev.muster.core.journal.Journal;
 import dev.muster.core.loop.Deadline;
 import dev.muster.core.loop.Timer;
+import dev.muster.core.placement.Contexts;
 import dev.muster.core.protocol.Announcement;
 import dev.muster.core.protocol.Notice;
 import dev.muster.core.protocol.Order;
@@ -74,6 +75,7 @@ final class StepRun implements KillSequence.Owner, Durable {
   final KillSequence kill;
   final StepPipes pipes;
   private final StepStart start;
+  final TaskEpilogs epilogs;
   final BitSet signalsSeen = new BitSet(0);
   Phase phase = Phase.AWAITING_PROLOG;
   private @Nullable Container container;
@@ -102,6 +104,7 @@ final class StepRun implements KillSequence.Owner, Durable {
     this.kill = new KillSequence(shop.machine, wait, this);
     this.pipes = new StepPipes(shop, launch);
     this.start = new StepStart(shop, this);
+    this.epilogs = new TaskEpilogs(shop, this);
   }
 
   /** The order is new. */
@@ -305,6 +308,14 @@ final class StepRun implements KillSequence.Owner, Durable {
 
   private void finish() {
     phase = Phase.DESTROYING;
+    if (container == null) {
+      conclude();
+    } else {
+      epilogs.runAll(this::conclude);
+    }
+  }
+
+  private void conclude() {
     report();
     pipes.close(); // If an earlier agent has reported, this one has only replayed the output.
     Container empty = container;

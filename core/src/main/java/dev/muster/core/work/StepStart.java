@@ -85,7 +85,10 @@ final class StepStart {
     Adoption adoption = new Adoption(run.context, run.handle, new StepListener(shop, run));
     awaitContainer(
         tracker,
-        () -> adoption.carryOut(shop.site.setups(), tracker),
+        () -> {
+          run.epilogs.askSetups(tracker);
+          return adoption.carryOut(shop.site.setups(), tracker);
+        },
         outcome -> {
           if (isUntouched()
               && Optional.empty().equals(outcome.value())
@@ -120,6 +123,7 @@ final class StepStart {
         () -> {
           StartRequest request =
               Draft.request(run.context, shop.site.setups(), new StepListener(shop, run));
+          run.epilogs.askSetups(tracker);
           int channels = TaskLedger.streamedChannels(request);
           if (channels > 0) {
             shop.machine.loop().post(() -> run.ledger.expectChannels(channels));

@@ -15,8 +15,9 @@ import java.util.concurrent.CompletionStage;
  * it. A container is known by its step's id, its node and its job's restarts.
  *
  * <p><b>Threading.</b> {@link #start} is called on the plugin executor, once for each step and
- * node, for several steps at once; it may block. The other methods are called once or on the loop,
- * and must not block.
+ * node, for several steps at once; it may block. Once that container is empty, it is called again
+ * for each {@linkplain dev.muster.api.spi.TaskSetup#epilog epilog} of the step. The other methods
+ * are called once or on the loop, and must not block.
  */
 public interface ProcessTracker {
   /** The name by which a spec chooses this tracker. */

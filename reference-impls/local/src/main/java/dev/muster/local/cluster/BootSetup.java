@@ -4,9 +4,11 @@ import dev.muster.api.JobId;
 import dev.muster.api.Program;
 import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.ProgramRequest;
+import dev.muster.api.spi.StepContext;
 import dev.muster.api.spi.TaskDraft;
 import dev.muster.api.spi.TaskSetup;
 import java.io.IOException;
+import java.util.Optional;
 
 /** A task setup that is told to release the jobs that a boot's end has cut off. */
 final class BootSetup implements TaskSetup {
@@ -33,6 +35,16 @@ final class BootSetup implements TaskSetup {
   @Override
   public Program program(ProgramRequest request) throws IOException {
     return setup.program(request);
+  }
+
+  @Override
+  public Optional<Program> epilog(StepContext step) {
+    return setup.epilog(step);
+  }
+
+  @Override
+  public void prepareEpilog(TaskDraft task) throws IOException {
+    setup.prepareEpilog(task);
   }
 
   @Override
