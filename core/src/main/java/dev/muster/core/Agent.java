@@ -184,8 +184,9 @@ public final class Agent implements AutoCloseable {
       return this;
     }
 
-    /** Sets the hook for one point. */
+    /** Sets the hook for one of a node's points. */
     public Builder hook(HookPoint point, Hook hook) {
+      checkArgument(!point.isOnController(), "the %s hook belongs to the controller", point);
       checkArgument(
           hooks.putIfAbsent(point, requireNonNull(hook)) == null, "there are two %s hooks", point);
       return this;

@@ -9,6 +9,8 @@ import dev.muster.api.NodeSpec;
 import dev.muster.api.Scheduler;
 import dev.muster.api.spi.Admission;
 import dev.muster.api.spi.Clock;
+import dev.muster.api.spi.Hook;
+import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.Policy;
 import dev.muster.api.spi.Power;
 import dev.muster.api.spi.StateStore;
@@ -23,6 +25,7 @@ import dev.muster.spi.features.NodeFeatures;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -91,6 +94,7 @@ public final class Controller implements AutoCloseable {
     private final Transport transport;
     private final Map<String, NodeSpec> nodes = new LinkedHashMap<>();
     private final List<Policy> policies = new ArrayList<>();
+    private final Map<HookPoint, Hook> hooks = new EnumMap<>(HookPoint.class);
     private ClusterConfig config = ClusterConfig.defaults();
     private FeatureRules features = FeatureRules.none();
     private @Nullable Admission admission;
@@ -152,6 +156,14 @@ public final class Controller implements AutoCloseable {
     /** Lets jobs ask for changeable features. The controller reads only the plugin's rules. */
     public Builder nodeFeatures(NodeFeatures plugin) {
       features = requireNonNull(plugin.rules());
+      return this;
+    }
+
+    /** Sets the hook for one of {@linkplain HookPoint#isOnController its points}. */
+    public Builder hook(HookPoint point, Hook hook) {
+      checkArgument(point.isOnController(), "the %s hook belongs to an agent", point);
+      checkArgument(
+          hooks.putIfAbsent(point, requireNonNull(hook)) == null, "there are two %s hooks", point);
       return this;
     }
 
@@ -228,6 +240,7 @@ public final class Controller implements AutoCloseable {
               features,
               known,
               admission,
+              Map.copyOf(hooks),
               power,
               store);
       ControllerMachine machine;

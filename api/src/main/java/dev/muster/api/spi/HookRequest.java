@@ -17,7 +17,7 @@ public interface HookRequest extends Supervised {
   /** Which hook is due. */
   HookPoint point();
 
-  /** The node. */
+  /** The node. For a controller's hook, it is the job's first. */
   NodeSpec node();
 
   /** The job that the hook runs for. */
@@ -35,10 +35,16 @@ public interface HookRequest extends Supervised {
   /** For the reboot hook, the features that were applied for it; none for an administrator's. */
   List<String> features();
 
-  /** Places a hold on the node, under an owner's name of the hook's choosing. */
+  /**
+   * Places a hold on the node, under an owner's name of the hook's choosing. A controller's hook
+   * has no node of its own, and gets an {@link IllegalStateException}.
+   */
   void drain(String owner, String reason);
 
-  /** Lifts the hold that a hook placed under this name, and no other. */
+  /**
+   * Lifts the hold that a hook placed under this name, and no other. It throws as {@link #drain}
+   * does.
+   */
   void undrain(String owner);
 
   /**

@@ -114,7 +114,16 @@ public final class ControllerMachine {
             transport.connectsAgents(),
             epoch);
     this.membership = new Membership(fleet.lifecycle(), setup.selfRegistrationLimit());
-    this.jobs = new Jobs(machine, fleet, events, journal, policies, setup.heap(), before.lastJob());
+    this.jobs =
+        new Jobs(
+            machine,
+            fleet,
+            events,
+            journal,
+            policies,
+            setup.hooks(),
+            setup.heap(),
+            before.lastJob());
     this.admissions = new Admissions(machine, requests, jobs, setup.admission());
     this.archive =
         store == null

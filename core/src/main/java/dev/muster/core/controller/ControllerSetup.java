@@ -3,11 +3,14 @@ package dev.muster.core.controller;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.spi.Admission;
+import dev.muster.api.spi.Hook;
+import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.Power;
 import dev.muster.api.spi.StateStore;
 import dev.muster.core.queue.Policies;
 import dev.muster.spi.features.FeatureRules;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** What a host has given its controller. The epoch is the lowest that it may have. */
@@ -20,5 +23,6 @@ public record ControllerSetup(
     FeatureRules features,
     Policies policies,
     @Nullable Admission admission,
+    Map<HookPoint, Hook> hooks,
     @Nullable Power power,
     @Nullable StateStore store) {}

@@ -25,6 +25,7 @@ import dev.muster.spi.features.FeatureRules;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
@@ -155,6 +156,7 @@ public final class Repair {
                   FeatureRules.none(),
                   new Policies(List.of()),
                   null,
+                  Map.of(),
                   nothing,
                   Copy.inMemory(facts)),
               () -> {});

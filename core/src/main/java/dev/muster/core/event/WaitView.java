@@ -79,7 +79,7 @@ public record WaitView(
       case NODE_ANSWER -> where + " has owed an answer";
       case GATE ->
           subject + " has been waiting for its turn" + (job.isPresent() ? " on " + where : "");
-      case PROLOG -> where + " has been in its prolog";
+      case PROLOG -> inHook(subject, "prolog");
       case LAUNCH -> where + " has been starting " + work;
       case TERMINATING -> where + " has been waiting for " + work + " to obey SIGTERM";
       case CORE_DUMP -> where + " has been waiting for a core dump of " + work;
@@ -88,7 +88,7 @@ public record WaitView(
       case OUTPUT -> subject + " has been blocked on " + where + " by output that is not read";
       case CLEANUP -> where + " has been cleaning up" + (job.isPresent() ? " after " + work : "");
       case AGENT_STORE -> where + " has been waiting for its agent's store";
-      case EPILOG -> where + " has been in its epilog";
+      case EPILOG -> inHook(subject, "epilog");
       case RETIRING -> where + " has been retiring";
       case LEASE -> subject + " has gone without a renewal of its lease";
       case HEALTH_CHECK -> where + " has been in its health check";
@@ -99,6 +99,11 @@ public record WaitView(
       case POWER_DOWN -> where + " has been powering down";
       case STORE -> "The controller has been waiting for its state store";
     };
+  }
+
+  private String inHook(String subject, String hook) {
+    return node.map(name -> name + " has been in its " + hook)
+        .orElse(subject + " has been in the controller's " + hook);
   }
 
   /** Collects a wait's parts; the outcome comes last. */

@@ -12,6 +12,7 @@ import dev.muster.api.PrologFlag;
 import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepState;
+import dev.muster.api.spi.HookPoint;
 import dev.muster.core.count.MemoryBudget;
 import dev.muster.core.count.StateCounts;
 import dev.muster.core.count.Weights;
@@ -68,8 +69,16 @@ final class Attempt implements Tenant, StepHost {
 
   private @Nullable Milestone<Verdict> over;
 
-  /** Until this is 0, no node has been told of the attempt. */
+  /**
+   * The nodes that are not up yet, and one more while the controller's prolog is owed. Until this
+   * is 0, no node has been told of the attempt.
+   */
   private int nodesComingUp;
+
+  boolean owesControllerProlog;
+
+  /** The controller's prolog or epilog, while it runs. */
+  @Nullable ControllerHookRun hook;
 
   Instant lastStamp;
 
@@ -125,6 +134,10 @@ final class Attempt implements Tenant, StepHost {
     tenure.carryOn();
     nodesAwaited = (int) shares.stream().filter(Share::isAwaited).count();
     nodesComingUp = (int) shares.stream().filter(Share::isWaiting).count();
+    if (verdict != null && nodesAwaited == 0) {
+      runControllerEpilog();
+      return;
+    }
     if (verdict != null) {
       Orders.Dispatch terminate = jobs.fleet.orders().send(nodes, terminate(verdict));
       shares.stream()
@@ -133,6 +146,7 @@ final class Attempt implements Tenant, StepHost {
       order = terminate;
       return;
     }
+    runControllerPrologIfOwed();
     if (nodesComingUp == 0 && outline.awaitsProlog()) {
       order = jobs.fleet.orders().send(nodes, new Order.Prepare(outline));
     }
@@ -146,6 +160,8 @@ final class Attempt implements Tenant, StepHost {
     List<Share> waiting = new ArrayList<>(shares);
     waiting.removeIf(share -> !share.isWaiting());
     nodesComingUp = waiting.size();
+    owesControllerProlog = jobs.hooks.containsKey(HookPoint.CONTROLLER_PROLOG);
+    runControllerPrologIfOwed();
     if (nodesComingUp > 0 || outline.awaitsProlog()) {
       job.enter(JobState.CONFIGURING, "allocated " + outline.footprint().hosts());
     }
@@ -287,12 +303,8 @@ final class Attempt implements Tenant, StepHost {
       order.excuse(share.node());
     }
     steps.excuse(share.node(), fault != null);
-    if (--nodesAwaited == 0) {
-      tenure.released(requireNonNull(verdict));
-      job.attemptEnded(verdict);
-      if (over != null) {
-        over.reach(verdict);
-      }
+    if (--nodesAwaited == 0 && hook == null) {
+      lastNodeReleased();
     }
   }
 
@@ -367,6 +379,48 @@ final class Attempt implements Tenant, StepHost {
   @Override
   public NodeSet nodes() {
     return nodes;
+  }
+
+  private void runControllerPrologIfOwed() {
+    if (owesControllerProlog) {
+      nodesComingUp++;
+      hook =
+          new ControllerHookRun(job, this, HookPoint.CONTROLLER_PROLOG, this::controllerPrologDone);
+    }
+  }
+
+  private void controllerPrologDone(String failure) {
+    hook = null;
+    owesControllerProlog = false;
+    job.changed();
+    if (nodesAwaited == 0) {
+      lastNodeReleased(); // The attempt ended meanwhile, and its epilog follows its prolog.
+    } else if (failure.isEmpty()) {
+      nodeReady();
+    } else {
+      end(Verdict.ofNode(JobState.FAILED, failure));
+    }
+  }
+
+  private void lastNodeReleased() {
+    if (jobs.hooks.containsKey(HookPoint.CONTROLLER_EPILOG)) {
+      runControllerEpilog();
+    } else {
+      conclude();
+    }
+  }
+
+  private void runControllerEpilog() {
+    hook = new ControllerHookRun(job, this, HookPoint.CONTROLLER_EPILOG, failure -> conclude());
+  }
+
+  private void conclude() {
+    hook = null;
+    tenure.released(requireNonNull(verdict));
+    job.attemptEnded(verdict);
+    if (over != null) {
+      over.reach(verdict);
+    }
   }
 
   private void prepareNodes() {

@@ -149,7 +149,7 @@ final class JobFacts {
     Verdict.CODEC.optional().write(Optional.ofNullable(attempt.verdict), out);
     out.putRecord(attempt.tenure::write);
     Codec.INSTANT.write(attempt.lastStamp, out.putBytes(attempt.awaitedPrologs.toByteArray()));
-    out.putInt(attempt.steps.nextNumber());
+    out.putInt(attempt.steps.nextNumber()).putBoolean(attempt.owesControllerProlog);
   }
 
   private static Attempt readAttempt(Jobs jobs, JobMachine job, Recovered stored, WireReader in) {
@@ -185,6 +185,7 @@ final class JobFacts {
     attempt.awaitedPrologs.or(BitSet.valueOf(in.getBytes()));
     attempt.lastStamp = Codec.INSTANT.read(in);
     attempt.steps.restore(stored, in.getInt(), attempt.verdict != null);
+    attempt.owesControllerProlog = in.hasMore() && in.getBoolean();
     return attempt;
   }
 

@@ -211,6 +211,9 @@ public final class JobViews {
                 .until(attempt.tenure.graceEnds, "it will be killed"));
       }
     }
+    if (attempt.hook != null) {
+      waits.add(attempt.hook.describe());
+    }
     attempt.shares().stream()
         .filter(Share::isAwaited)
         .forEach(share -> addWaitsOn(share, job, attempt, waits));

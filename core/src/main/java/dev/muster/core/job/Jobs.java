@@ -6,6 +6,8 @@ import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.SchedulerException;
+import dev.muster.api.spi.Hook;
+import dev.muster.api.spi.HookPoint;
 import dev.muster.core.count.MemoryBudget;
 import dev.muster.core.count.Weights;
 import dev.muster.core.event.EventLog;
@@ -31,6 +33,7 @@ public final class Jobs {
   final EventLog events;
   final Journal journal;
   final JobQueue queue;
+  final Map<HookPoint, Hook> hooks;
   final MemoryBudget memory;
   final JobWeights weights;
   final Dependents dependents = new Dependents(this);
@@ -58,6 +61,7 @@ public final class Jobs {
       EventLog events,
       Journal journal,
       Policies policies,
+      Map<HookPoint, Hook> hooks,
       long heap,
       long lastId) {
     this.journal = journal;
@@ -65,6 +69,7 @@ public final class Jobs {
     this.machine = machine;
     this.fleet = fleet;
     this.events = events;
+    this.hooks = hooks;
     this.memory = new MemoryBudget(heap, fleet.table()::size);
     this.weights = new JobWeights(this, memory);
     this.queue = new JobQueue(machine, fleet, events, journal, policies, memory);

@@ -77,6 +77,8 @@ record HookCall(
               Wait.Kind.REBOOT,
               config.resumeTimeout(),
               NodeHold.Cause.REBOOT_FAILED);
+      case CONTROLLER_PROLOG, CONTROLLER_EPILOG ->
+          throw new IllegalStateException(point + " is not a node's hook");
     };
   }
 

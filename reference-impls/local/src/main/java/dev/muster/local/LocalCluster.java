@@ -134,6 +134,7 @@ public final class LocalCluster implements AutoCloseable {
       plan.admission(builder.admission);
     }
     builder.policies.forEach(plan::policy);
+    site.hooks(true).forEach(plan::hook);
     site.features().ifPresent(plan::nodeFeatures);
     if (builder.power != null) {
       plan.power(agents.switchedBy(builder.power));

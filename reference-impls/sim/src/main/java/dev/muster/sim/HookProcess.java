@@ -1,6 +1,7 @@
 package dev.muster.sim;
 
 import dev.muster.api.spi.HookActivity;
+import dev.muster.api.spi.HookRequest;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.api.spi.Supervised;
 import dev.muster.sim.Observation.Kind;
@@ -42,6 +43,14 @@ final class HookProcess implements HookActivity {
     this.observer = observer;
     this.effect = effect;
     pid = workspace.nextPid();
+  }
+
+  /** Starts a hook's call, and has it observed. The effect follows from its success. */
+  static CompletionStage<Void> run(
+      Workspace workspace, SimulatedHook plan, HookRequest request, Runnable effect) {
+    return new HookProcess(
+            workspace, plan, stage -> workspace.recorder.hook(stage.ofHook, request), effect)
+        .start(request);
   }
 
   CompletionStage<Void> start(Supervised request) {

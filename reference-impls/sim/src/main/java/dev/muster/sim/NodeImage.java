@@ -32,9 +32,7 @@ record NodeImage(
           SimulatedHook plan = plans.apply(request);
           Runnable effect =
               request.point() == HookPoint.REBOOT ? () -> node.cycle(plan.switching) : () -> {};
-          return new HookProcess(
-                  workspace, plan, stage -> workspace.recorder.hook(stage.ofHook, request), effect)
-              .start(request);
+          return HookProcess.run(workspace, plan, request, effect);
         };
   }
 

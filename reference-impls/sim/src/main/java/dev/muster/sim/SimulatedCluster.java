@@ -94,6 +94,7 @@ public final class SimulatedCluster implements AutoCloseable {
           builder.nodes.forEach(parts::node);
           Optional.ofNullable(builder.admission).ifPresent(parts::admission);
           builder.policies.forEach(parts::policy);
+          builder.controllerHooks.forEach((point, hook) -> parts.hook(point, hook.apply(this)));
           Optional.ofNullable(builder.store).ifPresent(kept -> parts.store(kept.apply(store)));
           featuresPlugin.ifPresent(parts::nodeFeatures);
           Optional.ofNullable(builder.power).ifPresent(plugin -> parts.power(plugin.apply(this)));
@@ -284,6 +285,8 @@ public final class SimulatedCluster implements AutoCloseable {
     private long controllerHeap = Runtime.getRuntime().maxMemory();
     private @Nullable VirtualClock clock;
     private @Nullable Admission admission;
+    private final Map<HookPoint, Function<SimulatedCluster, Hook>> controllerHooks =
+        new EnumMap<>(HookPoint.class);
     private final List<Policy> policies = new ArrayList<>();
     private @Nullable Function<SimulatedStore, StateStore> store;
     private boolean agentStores;
@@ -381,20 +384,33 @@ public final class SimulatedCluster implements AutoCloseable {
       return this;
     }
 
-    /** Gives every node the host's own hook at this point. Its calls are not observed. */
+    /** Gives every node, or the controller, the host's own hook. Its calls are not observed. */
     public Builder hook(HookPoint point, Hook hook) {
       requireNonNull(hook);
-      hooks.put(point, (node, workspace) -> hook);
+      if (point.isOnController()) {
+        controllerHooks.put(point, cluster -> hook);
+      } else {
+        hooks.put(point, (node, workspace) -> hook);
+      }
       return this;
     }
 
     /**
-     * Gives every node a hook at this point, which does what {@code plan} says for each call. A
-     * {@code REBOOT} hook that succeeds reboots its machine.
+     * Gives every node, or the controller, a hook at this point, which does what {@code plan} says
+     * for each call. A {@code REBOOT} hook that succeeds reboots its machine.
      */
     public Builder simulatedHook(HookPoint point, Function<HookRequest, SimulatedHook> plan) {
       requireNonNull(plan);
-      hooks.put(point, NodeImage.simulatedHook(plan));
+      if (point.isOnController()) {
+        controllerHooks.put(
+            point,
+            cluster ->
+                request ->
+                    HookProcess.run(
+                        cluster.besideController(), plan.apply(request), request, () -> {}));
+      } else {
+        hooks.put(point, NodeImage.simulatedHook(plan));
+      }
       return this;
     }
 

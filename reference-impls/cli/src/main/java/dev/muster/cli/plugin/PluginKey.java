@@ -39,14 +39,12 @@ public record PluginKey<T>(String key, Class<T> type, String noun, List<String> 
 
   /** Those that a controller takes anew when they change. */
   public static final List<PluginKey<?>> OF_CONTROLLER =
-      List.of(POLICY, FEATURES, ADMISSION, POWER);
+      Stream.<PluginKey<?>>concat(Stream.of(POLICY, FEATURES, ADMISSION, POWER), hooks(true))
+          .toList();
 
   /** Those that an agent takes anew when they change. */
   public static final List<PluginKey<?>> OF_AGENT =
-      Stream.<PluginKey<?>>concat(
-              Stream.of(TRACKER, FEATURES, TASK_SETUP),
-              Stream.of(HookPoint.values()).map(PluginKey::hook))
-          .toList();
+      Stream.<PluginKey<?>>concat(Stream.of(TRACKER, FEATURES, TASK_SETUP), hooks(false)).toList();
 
   static final List<PluginKey<?>> ALL =
       Stream.of(OF_CONTROLLER, OF_AGENT, List.<PluginKey<?>>of(STORE, TRANSPORT))
@@ -58,6 +56,12 @@ public record PluginKey<T>(String key, Class<T> type, String noun, List<String> 
     return new PluginKey<>(key, type, noun, List.of(builtIn));
   }
 
+  private static Stream<PluginKey<Hook>> hooks(boolean onController) {
+    return Stream.of(HookPoint.values())
+        .filter(point -> point.isOnController() == onController)
+        .map(PluginKey::hook);
+  }
+
   public static PluginKey<Hook> hook(HookPoint point) {
     String key =
         switch (point) {
@@ -66,6 +70,8 @@ public record PluginKey<T>(String key, Class<T> type, String noun, List<String> 
           case UNKILLABLE -> "UnkillableStepPlugins";
           case HEALTH_CHECK -> "HealthCheckPlugins";
           case REBOOT -> "RebootPlugins";
+          case CONTROLLER_PROLOG -> "PrologSlurmctldPlugins";
+          case CONTROLLER_EPILOG -> "EpilogSlurmctldPlugins";
         };
     return of(key, Hook.class, "hook plugin");
   }

@@ -23,7 +23,7 @@ final class Boot {
     site.setups().forEach(setup -> plan.taskSetup(new BootSetup(setup, leftovers)));
     site.features().ifPresent(plan::nodeFeatures);
     Map<HookPoint, Hook> hooks = new EnumMap<>(HookPoint.class);
-    site.hooks().forEach((point, hook) -> hooks.put(point, new BootHook(hook, leftovers)));
+    site.hooks(false).forEach((point, hook) -> hooks.put(point, new BootHook(hook, leftovers)));
     Hook beforeReboot = hooks.getOrDefault(HookPoint.REBOOT, request -> Stages.DONE);
     hooks.put(
         HookPoint.REBOOT, request -> beforeReboot.run(request).thenRun(() -> reboot.accept(this)));

@@ -5,6 +5,7 @@ import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.TaskSetup;
 import dev.muster.spi.features.NodeFeatures;
 import dev.muster.spi.proctrack.ProcessTracker;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -14,4 +15,13 @@ public record Site(
     List<ProcessTracker> trackers,
     Map<HookPoint, Hook> hooks,
     List<TaskSetup> setups,
-    Optional<NodeFeatures> features) {}
+    Optional<NodeFeatures> features) {
+
+  /** The controller's hooks, or else those of a node. */
+  public Map<HookPoint, Hook> hooks(boolean onController) {
+    Map<HookPoint, Hook> chosen = new EnumMap<>(HookPoint.class);
+    chosen.putAll(hooks);
+    chosen.keySet().removeIf(point -> point.isOnController() != onController);
+    return chosen;
+  }
+}

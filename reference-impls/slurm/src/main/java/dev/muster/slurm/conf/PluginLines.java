@@ -29,6 +29,8 @@ public final class PluginLines {
             "TaskSetupPlugins",
             "PrologPlugins",
             "EpilogPlugins",
+            "PrologSlurmctldPlugins",
+            "EpilogSlurmctldPlugins",
             "HealthCheckPlugins",
             "UnkillableStepPlugins",
             "RebootPlugins")) {
