@@ -30,6 +30,7 @@ import dev.muster.cli.sim.SimCommand;
 import dev.muster.cli.up.DownCommand;
 import dev.muster.cli.up.ReconfigureCommand;
 import dev.muster.cli.up.UpCommand;
+import dev.muster.slurm.InvalidConfException;
 import dev.muster.slurm.text.OsPaths;
 import dev.muster.slurm.text.Spelling;
 import java.io.File;
@@ -200,6 +201,10 @@ public final class Main {
   private static int failed(Throwable failure) {
     if (failure instanceof CompletionException && failure.getCause() != null) {
       return failed(failure.getCause());
+    }
+    if (failure instanceof InvalidConfException invalid) {
+      invalid.faults().forEach(Terminal::error);
+      return ExitCode.USAGE;
     }
     Terminal.error(
         failure instanceof FileSystemException e && e.getReason() == null

@@ -23,10 +23,15 @@ public final class SlurmConf {
    * Reads a file and those that it includes, 16 MiB in all, and likewise the {@code helpers.conf},
    * {@code gres.conf} and {@code cgroup.conf} beside it.
    *
-   * @throws IllegalArgumentException if one cannot be read or understood, naming the file and line
+   * @throws InvalidConfException if one cannot be read or understood, or has keys that Muster lacks
+   *     and on which a job's result, privacy or protection depends. It names all of those.
    */
   public static SlurmConf read(Path file) {
-    return new SlurmConf(Settings.read(file));
+    Settings settings = Settings.read(file);
+    if (!settings.faults().isEmpty()) {
+      throw new InvalidConfException(settings.faults());
+    }
+    return new SlurmConf(settings);
   }
 
   /** The settings. */
@@ -69,6 +74,11 @@ public final class SlurmConf {
     return settings.taskProlog();
   }
 
+  /** The absolute path of {@code TaskEpilog}, for {@link SlurmTasks#configure}. */
+  public Optional<String> taskEpilog() {
+    return settings.taskEpilog();
+  }
+
   /** The changeable features. They are left out of the features of the {@link #nodes}. */
   public HelpersConf helpers() {
     return new HelpersConf(settings.helpers());
@@ -103,10 +113,11 @@ public final class SlurmConf {
 
   /**
    * For an {@link dev.muster.api.spi.Admission}: applies the keys that {@link #config} has no
-   * setting for. Those are {@code MaxArraySize}, {@code JobFileAppend}, whole nodes, and the
-   * default CPUs and memory. If no partition is defined, a job may name any.
+   * setting for. Those are who may use a partition, {@code MaxArraySize}, {@code JobFileAppend},
+   * whole nodes, and the default CPUs and memory. If no partition is defined, a job may name any.
+   * It may block, to look up the user's groups.
    *
-   * @throws IllegalArgumentException if its array is too large
+   * @throws IllegalArgumentException if its user is kept out, or its array or script is too large
    */
   public JobSpec admit(JobSpec job) {
     return settings.scheduling().admit(job);

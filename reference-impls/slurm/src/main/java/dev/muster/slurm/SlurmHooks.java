@@ -2,6 +2,7 @@ package dev.muster.slurm;
 
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.spi.Hook;
+import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.HookRequest;
 import dev.muster.slurm.srun.Scontrol;
 import dev.muster.slurm.task.Variables;
@@ -10,6 +11,8 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +28,15 @@ import org.jspecify.annotations.Nullable;
  * <p>From the first hook until it is closed, it has one thread and one private directory.
  */
 public final class SlurmHooks implements AutoCloseable {
+  private static final Set<String> OF_A_NODE =
+      Set.of(
+          "SLURMD_NODENAME",
+          "SLURM_JOB_GPUS",
+          "CUDA_VISIBLE_DEVICES",
+          "ROCR_VISIBLE_DEVICES",
+          "GPU_DEVICE_ORDINAL",
+          "ZE_AFFINITY_MASK");
+
   private final Path parent;
   private @Nullable Scontrol scontrol;
   private boolean closed;
@@ -41,7 +53,14 @@ public final class SlurmHooks implements AutoCloseable {
 
   /** The whole environment of a hook's script, for a host that needs no {@code scontrol} there. */
   public static Map<String, String> hookEnvironment(HookRequest request) {
-    return Variables.of(request);
+    Map<String, String> variables = new TreeMap<>(Variables.of(request));
+    if (request.point().isOnController()) {
+      boolean isProlog = request.point() == HookPoint.CONTROLLER_PROLOG;
+      variables.put("SLURM_SCRIPT_CONTEXT", isProlog ? "prolog_slurmctld" : "epilog_slurmctld");
+      // These describe the job's first node, where the script does not run.
+      variables.keySet().removeAll(OF_A_NODE);
+    }
+    return variables;
   }
 
   /** The whole environment of a program that is no hook: a feature helper or a power program. */
@@ -59,7 +78,7 @@ public final class SlurmHooks implements AutoCloseable {
   public Hook hook(Function<Function<HookRequest, Map<String, String>>, Hook> scripts) {
     Scontrol service = scontrol();
     return request ->
-        service.serve(request, Variables.of(request), all -> scripts.apply(unused -> all));
+        service.serve(request, hookEnvironment(request), all -> scripts.apply(unused -> all));
   }
 
   /** Removes the directory and the thread. Scripts that still run are no longer heard. */

@@ -65,6 +65,7 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
   private final Map<Key, SrunService> services = new HashMap<>();
   private boolean closed;
   private volatile Optional<String> taskProlog = Optional.empty();
+  private volatile Optional<String> taskEpilog = Optional.empty();
 
   /** Keeps the jobs' directories in {@code java.io.tmpdir}. */
   public SlurmTasks() {
@@ -106,10 +107,11 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
 
   /**
    * Gives the tasks that start from now on what a configuration has for them: its {@code
-   * TaskProlog}, which needs {@code /bin/bash}.
+   * TaskProlog}, which needs {@code /bin/bash}, and its {@code TaskEpilog}.
    */
   public void configure(SlurmConf conf) {
     taskProlog = conf.taskProlog();
+    taskEpilog = conf.taskEpilog();
   }
 
   /** Says, once, where {@code srun} starts its steps. An {@code srun} waits 30 s for this. */
@@ -161,6 +163,19 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
     return prolog != null && program.kind() == Program.Kind.COMMAND
         ? TaskProlog.before(program, prolog)
         : program;
+  }
+
+  @Override
+  public Optional<Program> epilog(StepContext step) {
+    return taskEpilog
+        .filter(unused -> step.spec().program().kind() != Program.Kind.FUNCTION)
+        .map(path -> Program.command(path, List.of()));
+  }
+
+  @Override
+  public void prepareEpilog(TaskDraft task) {
+    Variables.setFor(task);
+    task.environment().put("SLURM_SCRIPT_CONTEXT", "epilog_task");
   }
 
   @Override

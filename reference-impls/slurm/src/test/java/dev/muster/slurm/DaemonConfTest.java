@@ -42,10 +42,8 @@ class DaemonConfTest {
     assertThat(conf.daemons().limitsCpus()).isFalse();
     assertThat(conf.daemons().limitsMemory()).isTrue();
     assertThat(conf.relativeFiles()).containsExactly("cgroup.conf");
-    assertThat(conf.warnings())
-        .singleElement()
-        .asString()
-        .startsWith("ConstrainDevices is not supported");
+    assertThatThrownBy(() -> read("NodeName=n1 Gres=gpu:1"))
+        .hasMessageContaining("cgroup.conf:2: \"ConstrainDevices=yes\" is refused");
 
     Files.writeString(file, "\nConstrainCore=yes");
     assertThatThrownBy(() -> read("NodeName=n1"))

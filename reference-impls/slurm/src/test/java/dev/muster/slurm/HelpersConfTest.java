@@ -55,9 +55,7 @@ class HelpersConfTest {
         .extracting(NodeSpec::features)
         .containsExactly(Set.of("ib"), Set.of("ib"), Set.of("ib", "mig=on"));
     assertThat(conf.warnings())
-        .containsExactly(
-            "these keys have no effect here: BootTime",
-            "MutuallyExclusive names features that have no helper: drivr=535");
+        .containsExactly("MutuallyExclusive names features that have no helper: drivr=535");
   }
 
   @Test

@@ -33,10 +33,12 @@ class SchedulingConfTest {
       StarvationLimit=2d PriorityMaxAge=1-12 PriorityDecayHalfLife=90 PriorityFavorSmall=YES
       PriorityWeightAge=1 PriorityWeightJobSize=2 PriorityWeightPartition=3 PriorityWeightFairshare=4
       PreemptType=preempt/partition_prio PreemptMode=CANCEL Licenses=MATLAB:2,db@server,old*3
+      MaxMemPerCPU=1G PreemptExemptTime=5 OverTimeLimit=6 RequeueExit=1-3,9 RequeueExitHold=4 FirstJobId=100
       PartitionName=DEFAULT MaxTime=1-0 DefaultTime=30
       PartitionName=rest Nodes=ALL MaxTime=INFINITE DefaultTime=NONE MaxNodes=UNLIMITED
       PartitionName=p Nodes=n[1-2],quick Default=YES State=DRAIN MinNodes=2 MaxNodes=3 \\
-        PriorityTier=5 PriorityJobFactor=6 PreemptMode=requeue GraceTime=7 AllowAccounts=lab
+        PriorityTier=5 PriorityJobFactor=6 PreemptMode=requeue GraceTime=7 AllowAccounts=lab \\
+        DenyAccounts=guest MaxMemPerNode=2G SelectTypeParameters=CR_Core OverTimeLimit=8 SuspendTime=9
       AccountName=lab Users=ann,bob Fairshare=2 GrpJobs=3 GrpSubmitJobs=4 GrpTRES=cpu=5,gres/gpu=6
       UserName=DEFAULT MaxJobs=8 MaxSubmitJobs=9
       UserName=ann,bob MaxJobs=-1 MaxTRESPerUser=gres/gpu:a100=1
@@ -50,6 +52,10 @@ class SchedulingConfTest {
     assertThat(changes(config, SchedulingConfig.defaults()))
         .containsEntry("policy", "Optional[responsive]")
         .containsEntry("backfillDepth", "7")
+        .containsEntry("memory", "counted, at most 1024 MiB per CPU")
+        .containsEntry("preemptExemptTime", "PT5M")
+        .containsEntry("overTimeLimit", "PT6M")
+        .containsEntry("requeueExitCodes", "[1, 2, 3, 9]")
         .containsEntry("starvationLimit", "PT48H")
         .containsEntry("maxAge", "PT36H")
         .containsEntry("usageHalfLife", "PT1H30M")
@@ -61,6 +67,10 @@ class SchedulingConfTest {
         .containsEntry("maxTime", "Optional[PT24H]")
         .containsEntry("defaultTime", "Optional[PT30M]")
         .containsEntry("tier", "5")
+        .containsEntry("features", "[fast]")
+        .containsEntry("deniedAccounts", "[guest]")
+        .containsEntry("memory", "Optional[not counted, at most 2048 MiB per node]")
+        .containsEntry("overTimeLimit", "Optional[PT8M]")
         .containsEntry("priorityFactor", "6")
         .containsEntry("preemption", "REQUEUE")
         .containsEntry("graceTime", "PT7S");

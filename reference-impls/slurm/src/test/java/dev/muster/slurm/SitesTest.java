@@ -10,9 +10,13 @@ import dev.muster.api.Redirect;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -20,13 +24,42 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** Whole configurations, written in the habits of three kinds of site. */
 class SitesTest {
-  private static SlurmConf site(String name) {
-    return SlurmConf.read(
+  private static final Pattern REFUSAL =
+      Pattern.compile("(.*):(\\d+): (?:\\w+: )?\"(.*)\" is refused: .*");
+
+  @TempDir Path copy;
+  private final List<String> refused = new ArrayList<>();
+
+  /** Reads a site's files after taking out of them what is refused, as its administrator would. */
+  private SlurmConf site(String name) throws IOException {
+    Path original =
         Path.of(
             System.getProperty("muster.root"),
             "reference-impls/slurm/src/test/resources/sites",
-            name,
-            "slurm.conf"));
+            name);
+    try (Stream<Path> files = Files.list(original)) {
+      for (Path file : files.toList()) {
+        Files.copy(file, copy.resolve(file.getFileName()));
+      }
+    }
+    try {
+      return SlurmConf.read(copy.resolve("slurm.conf"));
+    } catch (InvalidConfException e) {
+      for (String fault : e.faults()) {
+        Matcher refusal = REFUSAL.matcher(fault);
+        assertThat(refusal.matches()).as(fault).isTrue();
+        String what = refusal.group(3);
+        refused.add(what);
+        Path file = Path.of(refusal.group(1));
+        List<String> lines = new ArrayList<>(Files.readAllLines(file));
+        int index = Integer.parseInt(refusal.group(2)) - 1;
+        String line = lines.get(index);
+        lines.set(
+            index, line.contains("Name=" + what) ? "" : line.replaceAll(",?" + what + "\\S*", ""));
+        Files.write(file, lines);
+      }
+      return SlurmConf.read(copy.resolve("slurm.conf"));
+    }
   }
 
   private static JobSpec admitted(SlurmConf conf, String options) {
@@ -34,36 +67,26 @@ class SitesTest {
     return conf.admit(Sbatch.parse(words).read(Path.of("/"), Map.of()).spec());
   }
 
-  private static List<String> unsupported(SlurmConf conf) {
-    return conf.warnings().stream()
-        .filter(warning -> warning.contains(" is not supported: "))
-        .map(warning -> warning.substring(0, warning.indexOf(' ')))
-        .toList();
-  }
-
   @Test
-  void aUniversity() {
+  void aUniversity() throws IOException {
     SlurmConf conf = site("university");
     assertThat(conf.nodes()).hasSize(37).allMatch(node -> node.cpus() == 40);
     assertThat(conf.taskProlog()).hasValue("/etc/slurm/task_prolog.sh");
     assertThat(conf.config().privateData()).containsExactly(PrivateData.USAGE);
-    assertThat(unsupported(conf))
+    assertThat(refused)
         .containsExactly(
-            "JobSubmitPlugins",
-            "TaskEpilog",
-            "AccountingStorageEnforce",
-            "MemSpecLimit",
-            "MaxMemPerNode",
-            "AllowGroups",
-            "QOS",
-            "ConstrainDevices");
-    assertThat(conf.warnings()).noneMatch(warning -> warning.contains("wrong GPUs"));
+            "JobSubmitPlugins=lua",
+            "LaunchParameters=use_interactive_step",
+            "AccountingStorageEnforce=associations,limits,qos,safe",
+            "QoS=gpu",
+            "ConstrainDevices=yes");
+    assertThat(conf.nodes().get(0).memoryMb()).hasValue(191_000 - 4096);
 
     assertThat(admitted(conf, "-pwide -N2").exclusive()).isTrue();
     assertThat(admitted(conf, "-N2").exclusive()).isFalse();
     assertThat(admitted(conf, "-oout").output()).isEqualTo(Redirect.append("out"));
     assertThat(admitted(conf, "-oout --open-mode=truncate").output())
-        .isEqualTo(Redirect.file("out"));
+        .isEqualTo(Redirect.overwrite("out"));
   }
 
   @ParameterizedTest
@@ -74,7 +97,8 @@ class SitesTest {
     "--gres=gpu:2 -c2 --mem=1G, 2, 1024, 0",
     "-n4, 0, 0, 0"
   })
-  void gpusBringTheirCpusAndMemory(String options, int cpus, long perNode, long perCpu) {
+  void gpusBringTheirCpusAndMemory(String options, int cpus, long perNode, long perCpu)
+      throws IOException {
     JobSpec job = admitted(site("university"), "-pgpu " + options);
     assertThat(job.cpusPerTask().orElse(0)).isEqualTo(cpus);
     assertThat(job.memoryPerNodeMb().orElse(0)).isEqualTo(perNode);
@@ -82,18 +106,19 @@ class SitesTest {
   }
 
   @Test
-  void aGpuFleet() {
+  void aGpuFleet() throws IOException {
     SlurmConf conf = site("gpu");
-    assertThat(unsupported(conf))
+    assertThat(refused)
         .containsExactly(
-            "MpiDefault",
-            "PlugStackConfig",
-            "PrologSlurmctld",
-            "JobContainerType",
-            "ResumeFailProgram",
-            "OverSubscribe=FORCE:4",
-            "Name=shard");
-    assertThat(conf.warnings()).anyMatch(warning -> warning.contains("wrong GPUs on mixed:"));
+            "MpiDefault=pmix",
+            "PlugStackConfig=/etc/slurm/plugstack.conf",
+            "JobContainerType=job_container/tmpfs",
+            "ResumeFailProgram=/opt/slurm/bin/suspend",
+            "shard",
+            "shard");
+    assertThat(conf.warnings())
+        .contains("OverSubscribe=FORCE:4 is not supported: jobs never share a CPU");
+    assertThat(conf.nodes().get(14).gpuIndexes()).containsExactly(2, 3, 0, 1);
     assertThat(
             conf.nodes().stream()
                 .collect(
@@ -105,11 +130,11 @@ class SitesTest {
   }
 
   @Test
-  void anOldCluster() {
+  void anOldCluster() throws IOException {
     SlurmConf conf = site("old");
     assertThat(conf.nodes()).hasSize(16);
     assertThat(conf.daemons().controllers().get("master").getHostString()).isEqualTo("192.168.1.1");
-    assertThat(unsupported(conf)).isEmpty();
+    assertThat(refused).isEmpty();
     assertThat(admitted(conf, "-n1").exclusive()).isTrue();
   }
 
@@ -121,7 +146,7 @@ class SitesTest {
       Name=gpu Fiel=/dev/nvidia0              | did you mean File?
       Type=a100 File=/dev/nvidia0             | needs a Name
       Name=gpu File=/dev/nvidia[0-99999]      | the limit is
-      Name=gpu Flags=amd                      | is not a flag
+      Name=gpu Flags=amd                      | unknown value "Flags=amd"
       """)
   void aBrokenGresLineIsRefused(String line, String cause, @TempDir Path directory)
       throws IOException {

@@ -34,6 +34,7 @@ class SlurmConfTest {
             MaxTasksPerNode=15 EndedJobsKept=16 StreamWindow=17k OutputRetention=18min
             HealthCheckInterval=19 HealthCheckTimeout=20 ResumeTimeout=21 SuspendTime=22
             SuspendTimeout=23 SuspendExcNodes=n[1-3]:2,login MinJobAge=24 ArchiveRetention=25
+            HealthCheckNodeState=IDLE,CYCLE
             PrivateData=Jobs,partitions,users,cloud
             """)
             .config();
@@ -94,8 +95,7 @@ class SlurmConfTest {
     assertThat(conf.processTracking()).hasValue("pgid");
     assertThat(conf.warnings())
         .containsExactly(
-            "these keys have no effect here: SlurmUser, AuthType",
-            "nodes not in service are left out: later");
+            "these keys have no effect here: AuthType", "nodes not in service are left out: later");
   }
 
   @ParameterizedTest
@@ -119,7 +119,14 @@ class SlurmConfTest {
           PartitionName=p MaxTime=x   | MaxTime: "x" is not a time
           NodeName=a Gres=gpu:a:b     | Gres: "b" is not a whole number
           NodeName=a Gres=gpu,gpu:a   | overlap
-          PreemptMode=kill            | is not OFF, REQUEUE or CANCEL
+          PreemptMode=kill            | unknown value "PreemptMode=kill"
+          PrologFlags=Allok           | did you mean Alloc?
+          PartitionName=p MaxTime=0   | is not a time in which a job can run
+          SuspendExcParts=p           | there is no partition p
+          NodeName=a MemSpecLimit=1   | must be less than RealMemory
+          NodeName=a CoreSpecCount=1  | leaves no CPU for jobs
+          NodeName=all                | ALL stands for every node
+          RequeueExit=9-1             | is not a number or a rising range
           SchedulerType=sched/wiki    | is not sched/backfill or sched/builtin
           UserName=a GrpTRES=mem=1G   | is not cpu=N or gres/NAME[:TYPE]=N
           AccountName=a,a             | a is defined twice

@@ -94,8 +94,7 @@ final class EligibleNodes {
         && job.timeLimit()
             .flatMap(limit -> partition.maxTime().filter(most -> most.compareTo(limit) < 0))
             .isEmpty()
-        && (partition.accounts().isEmpty()
-            || job.account().filter(partition.accounts()::contains).isPresent());
+        && partition.accepts(job.account());
   }
 
   private static Set<String> attainable(NodeSpec node, FeatureRules rules) {

@@ -11,7 +11,6 @@ import dev.muster.cli.site.NodeChanges;
 import dev.muster.cli.site.PartitionFields;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -75,10 +74,6 @@ public final class PartitionsCommand extends ClientCommand {
   }
 
   private static List<NodeInfo> members(Partition partition, List<NodeInfo> all) {
-    return partition
-        .nodes()
-        .map(Set::copyOf)
-        .map(names -> all.stream().filter(node -> names.contains(node.name())).toList())
-        .orElse(all);
+    return all.stream().filter(node -> partition.includes(node.spec())).toList();
   }
 }

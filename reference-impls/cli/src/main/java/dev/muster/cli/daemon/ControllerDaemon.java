@@ -107,6 +107,7 @@ final class ControllerDaemon {
       while (!stopping) {
         SlurmConf built = conf.get();
         try (NamedPlugins named = new NamedPlugins(built, Address.CONTROLLER);
+            ControllerScripts scripts = new ControllerScripts(scratch);
             OpenStore store = store(state)) {
           Controller.Builder builder =
               Controller.builder(clock, transport())
@@ -116,6 +117,7 @@ final class ControllerDaemon {
                   .admission(SitePlugins.admission(named, conf::get))
                   .power(power);
           named.one(PluginKey.POLICY).ifPresent(builder::policy);
+          scripts.hooks(named).forEach(builder::hook);
           Optional<Controller> controller = startWhenFree(builder.store(store.store()), store);
           if (controller.isPresent()) {
             lead(controller.get(), store.store(), Fingerprints.ofController(built), lock);
@@ -248,7 +250,7 @@ final class ControllerDaemon {
   private boolean isUpToDate(String fingerprint) {
     boolean same = Fingerprints.ofController(conf.reread()).equals(fingerprint);
     if (!same) {
-      log.info("Starting afresh, for the new plugins, helpers.conf or MaxNodeCount");
+      log.info("Starting afresh, for the new plugins, hooks, helpers.conf or MaxNodeCount");
     }
     return same;
   }

@@ -100,6 +100,8 @@ public final class EmbeddedCluster implements AutoCloseable {
         .forEach(
             (point, hook) ->
                 cluster.hook(point, ofJobs.contains(point) ? running.watch(hook) : hook));
+    SitePlugins.controllerHooks(named, () -> tracker, hooks)
+        .forEach((point, hook) -> cluster.hook(point, running.watch(hook)));
   }
 
   private static LocalTracker tracker(Optional<String> proctrackType) {

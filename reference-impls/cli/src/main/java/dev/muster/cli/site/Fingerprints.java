@@ -20,6 +20,7 @@ public final class Fingerprints {
     return digest(
         List.of(
             helpers(conf),
+            scripts(conf, true),
             conf.daemons().maxNodeCount(),
             ofPlugins(conf, PluginKey.OF_CONTROLLER)));
   }
@@ -27,13 +28,12 @@ public final class Fingerprints {
   public static String ofAgent(SlurmConf conf) {
     return digest(
         List.of(
-            Stream.of(HookPoint.values())
-                .map(point -> List.of(conf.scripts(point), conf.arguments(point)))
-                .toList(),
+            scripts(conf, false),
             helpers(conf),
             ofPlugins(conf, PluginKey.OF_AGENT),
             conf.processTracking(),
             conf.taskProlog(),
+            conf.taskEpilog(),
             conf.daemons().limitsCpus(),
             conf.daemons().limitsMemory(),
             conf.config().clusterName(),
@@ -42,6 +42,13 @@ public final class Fingerprints {
 
   public static List<String> ofPlugins(SlurmConf conf, List<PluginKey<?>> keys) {
     return keys.stream().map(key -> key.summary(conf)).toList();
+  }
+
+  private static List<?> scripts(SlurmConf conf, boolean onController) {
+    return Stream.of(HookPoint.values())
+        .filter(point -> point.isOnController() == onController)
+        .map(point -> List.of(conf.scripts(point), conf.arguments(point)))
+        .toList();
   }
 
   private static List<Object> helpers(SlurmConf conf) {

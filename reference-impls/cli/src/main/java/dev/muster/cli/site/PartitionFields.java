@@ -1,5 +1,6 @@
 package dev.muster.cli.site;
 
+import dev.muster.api.MemoryRules;
 import dev.muster.api.Partition;
 import dev.muster.api.SchedulingConfig;
 import java.time.Duration;
@@ -33,6 +34,11 @@ public final class PartitionFields {
     fields.put("preempt_mode", partition.preemption());
     fields.put("grace_time_seconds", partition.graceTime().toSeconds());
     fields.put("accounts", partition.accounts());
+    fields.put("denied_accounts", partition.deniedAccounts());
+    fields.put("node_features", partition.features());
+    fields.put("memory", partition.memory().map(MemoryRules::toString));
+    fields.put("over_time_limit_seconds", partition.overTimeLimit().map(Duration::toSeconds));
+    fields.put("suspend_time_seconds", partition.suspendTime().map(Duration::toSeconds));
     return fields;
   }
 }

@@ -3,6 +3,7 @@ package dev.muster.cli.site;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
+import dev.muster.api.SchedulingConfig;
 import dev.muster.api.spi.Admission;
 import dev.muster.api.spi.AdmissionRequest;
 import dev.muster.api.spi.Hook;
@@ -104,9 +105,27 @@ public final class SitePlugins {
    */
   public static Map<HookPoint, Hook> hooks(
       NamedPlugins named, LocalTracker tracker, SlurmHooks slurm, boolean sharedMachine) {
+    return hooks(named, () -> tracker, slurm, sharedMachine, false);
+  }
+
+  /** The controller's prolog and epilog. The tracker is asked for only if one is a script. */
+  public static Map<HookPoint, Hook> controllerHooks(
+      NamedPlugins named, Supplier<LocalTracker> tracker, SlurmHooks slurm) {
+    return hooks(named, tracker, slurm, false, true);
+  }
+
+  private static Map<HookPoint, Hook> hooks(
+      NamedPlugins named,
+      Supplier<LocalTracker> tracker,
+      SlurmHooks slurm,
+      boolean sharedMachine,
+      boolean onController) {
     SlurmConf conf = named.conf();
     Map<HookPoint, Hook> hooks = new EnumMap<>(HookPoint.class);
     for (HookPoint point : HookPoint.values()) {
+      if (point.isOnController() != onController) {
+        continue;
+      }
       boolean guarded = point == HookPoint.REBOOT && sharedMachine;
       List<Hook> chain = new ArrayList<>(guarded ? List.of() : named.all(PluginKey.hook(point)));
       List<String> scripts = conf.scripts(point);
@@ -114,7 +133,8 @@ public final class SitePlugins {
       if (!scripts.isEmpty() && !(guarded && couldRebootMachine(conf))) {
         chain.add(
             slurm.hook(
-                variables -> ScriptHook.of(tracker, scripts, variables).withArguments(arguments)));
+                variables ->
+                    ScriptHook.of(tracker.get(), scripts, variables).withArguments(arguments)));
       }
       if (!chain.isEmpty()) {
         hooks.put(point, Chains.ofHooks(chain));
@@ -153,11 +173,17 @@ public final class SitePlugins {
   }
 
   public static ClusterConfig alwaysOn(ClusterConfig config) {
-    return config.toBuilder().suspendTime(Duration.ZERO).build();
+    SchedulingConfig.Builder scheduling = config.scheduling().toBuilder();
+    config.scheduling().partitions().stream()
+        .filter(partition -> partition.suspendTime().isPresent())
+        .forEach(each -> scheduling.partition(each.toBuilder().suspendTime(Duration.ZERO).build()));
+    return config.toBuilder().suspendTime(Duration.ZERO).scheduling(scheduling.build()).build();
   }
 
   public static NodeSpec alwaysOn(NodeSpec node) {
-    return node.toBuilder().startsPoweredDown(false).build();
+    NodeSpec.Builder on = node.toBuilder().startsPoweredDown(false);
+    node.suspendTime().ifPresent(time -> on.suspendTime(Duration.ZERO));
+    return on.build();
   }
 
   public static NodeFeatures features(NamedPlugins named, LocalTracker tracker) {

@@ -40,7 +40,7 @@ final class ConfCopy {
     }
     originals.put(directory.confFile(), file);
     boolean differed = false;
-    for (String beside : List.of("helpers.conf", "cgroup.conf")) {
+    for (String beside : List.of("helpers.conf", "cgroup.conf", "gres.conf")) {
       if (Files.notExists(source.resolve(beside))) {
         differed |= Files.deleteIfExists(directory.root().resolve(beside));
       }

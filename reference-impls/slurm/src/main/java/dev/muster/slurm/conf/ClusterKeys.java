@@ -1,5 +1,7 @@
 package dev.muster.slurm.conf;
 
+import static dev.muster.api.spi.HookPoint.CONTROLLER_EPILOG;
+import static dev.muster.api.spi.HookPoint.CONTROLLER_PROLOG;
 import static dev.muster.api.spi.HookPoint.EPILOG;
 import static dev.muster.api.spi.HookPoint.HEALTH_CHECK;
 import static dev.muster.api.spi.HookPoint.PROLOG;
@@ -8,7 +10,6 @@ import static dev.muster.api.spi.HookPoint.UNKILLABLE;
 
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.ClusterConfig.Builder;
-import dev.muster.api.HostList;
 import dev.muster.api.PrologFlag;
 import dev.muster.api.ReturnToService;
 import dev.muster.api.UnkillableStepAction;
@@ -44,20 +45,15 @@ final class ClusterKeys {
           PrologFlag.SERIAL,
           "Serial");
 
+  /** The keys that start a line of their own are here so that they are suggested. */
   static final Keys<Settings> KEYS =
       new Keys<Settings>()
-          .ignore(OtherSlurmKeys.CLUSTER)
-          .ignore(
-              "NodeName PartitionName NodeSet DownNodes AccountName UserName PluginName"); // Only
-  // so
-  // that
-  // they
-  // are suggested.
+          .accept("NodeName PartitionName NodeSet DownNodes AccountName UserName PluginName");
 
   private static final Map<String, Function<Settings, Object>> GETTERS = new LinkedHashMap<>();
 
   static {
-    setting("ClusterName", text -> text, Builder::clusterName, ClusterConfig::clusterName);
+    key("ClusterName", Settings::clusterName, s -> s.config().clusterName());
     time("KillWait", Builder::killWait, ClusterConfig::killWait);
     time("CoreDumpGrace", Builder::coreDumpGrace, ClusterConfig::coreDumpGrace);
     time(
@@ -75,14 +71,20 @@ final class ClusterKeys {
         s -> s.scripts(UNKILLABLE));
     key("Prolog", (s, v) -> s.addScript(PROLOG, v), s -> s.scripts(PROLOG));
     key("Epilog", (s, v) -> s.addScript(EPILOG, v), s -> s.scripts(EPILOG));
+    key(
+        "PrologSlurmctld",
+        (s, v) -> s.addScript(CONTROLLER_PROLOG, v),
+        s -> s.scripts(CONTROLLER_PROLOG));
+    key(
+        "EpilogSlurmctld",
+        (s, v) -> s.addScript(CONTROLLER_EPILOG, v),
+        s -> s.scripts(CONTROLLER_EPILOG));
+    key("TaskEpilog", (s, v) -> s.taskEpilog = s.program(v), s -> s.taskEpilog.orElse(""));
     key("TaskProlog", (s, v) -> s.taskProlog = s.program(v), s -> s.taskProlog.orElse(""));
     key("PrologTimeout", (s, v) -> s.prologTimeout(timeout(v)), s -> s.config().prologTimeout());
     key("EpilogTimeout", (s, v) -> s.epilogTimeout(timeout(v)), s -> s.config().epilogTimeout());
     KEYS.add("PrologEpilogTimeout", (s, v) -> s.hookTimeout(timeout(v)));
-    key(
-        "PrologFlags",
-        ClusterKeys::prologFlags,
-        s -> s.config().prologFlags().stream().map(FLAG_NAMES::get).toList());
+    declarePrologFlags();
     setting("PrivateData", PrivateDataValues::read, Builder::privateData, PrivateDataValues::show);
     flag("KeepHungHooks", Builder::keepHungHooks, ClusterConfig::keepHungHooks);
     time("PluginTimeout", Builder::pluginTimeout, ClusterConfig::pluginTimeout);
@@ -122,6 +124,7 @@ final class ClusterKeys {
         (s, v) -> s.replaceScript(HEALTH_CHECK, v),
         s -> s.scripts(HEALTH_CHECK));
     time("HealthCheckInterval", Builder::healthCheckInterval, ClusterConfig::healthCheckInterval);
+    HealthCheckStates.declare();
     time("HealthCheckTimeout", Builder::healthCheckTimeout, ClusterConfig::healthCheckTimeout);
     key("RebootProgram", Settings::rebootProgram, ClusterKeys::rebootCommand);
     key("ResumeProgram", (s, v) -> s.resumeProgram = s.program(v), s -> s.resumeProgram.orElse(""));
@@ -130,21 +133,13 @@ final class ClusterKeys {
         (s, v) -> s.suspendProgram = s.program(v),
         s -> s.suspendProgram.orElse(""));
     time("ResumeTimeout", Builder::resumeTimeout, ClusterConfig::resumeTimeout);
-    setting(
-        "SuspendTime",
-        ClusterKeys::suspendTime,
-        Builder::suspendTime,
-        c -> c.suspendTime().isZero() ? "INFINITE" : c.suspendTime());
     time("SuspendTimeout", Builder::suspendTimeout, ClusterConfig::suspendTimeout);
-    setting(
-        "SuspendExcNodes",
-        ClusterKeys::keptOn,
-        (config, nodes) -> config.suspendExcludedNodes(nodes.toString()),
-        c -> c.suspendExcludedNodes().toString());
+    PowerKeys.declare();
     key("NodeFeaturesPlugins", ClusterKeys::chooseFeatures, ClusterKeys::featuresPlugin);
     PluginLines.declare();
     Scheduling.declare();
     DaemonKeys.declare();
+    OtherSlurmKeys.declare(KEYS);
     // These two are written in helpers.conf.
     GETTERS.put("AllowUserBoot", s -> s.helpers().users().isEmpty() ? "ALL" : s.helpers().users());
     GETTERS.put("ExecTime", s -> s.helpers().execTime());
@@ -172,6 +167,10 @@ final class ClusterKeys {
   static void key(
       String name, BiConsumer<Settings, String> setter, Function<Settings, Object> getter) {
     KEYS.add(name, setter);
+    shows(name, getter);
+  }
+
+  static void shows(String name, Function<Settings, Object> getter) {
     GETTERS.put(name, getter);
   }
 
@@ -209,20 +208,6 @@ final class ClusterKeys {
   static Duration timeout(String value) {
     Duration timeout = duration(value);
     return timeout.isZero() ? UNLIMITED : timeout;
-  }
-
-  /** Slurm's zero is "at once", and the setting's is "never". */
-  private static Duration suspendTime(String value) {
-    if (Units.isUnlimited(value) || Units.plain(value).equals("none")) {
-      return Duration.ZERO;
-    }
-    Duration idle = Units.seconds(value);
-    return idle.isZero() ? Duration.ofMillis(1) : idle;
-  }
-
-  /** Where Slurm keeps any four of {@code n[1-9]:4} on, all nine stay on. */
-  private static HostList keptOn(String value) {
-    return HostList.parse(value.replaceAll(":\\d+", ""));
   }
 
   private static void chooseFeatures(Settings settings, String value) {
@@ -264,25 +249,23 @@ final class ClusterKeys {
     return RETURNS.get(Integer.parseInt(value));
   }
 
-  private static void prologFlags(Settings settings, String value) {
-    settings.config.prologFlags(
-        Units.list(value).stream()
-            .map(name -> prologFlag(settings, name))
-            .toArray(PrologFlag[]::new));
+  private static void declarePrologFlags() {
+    Keys<Settings> flags = KEYS.flags("PrologFlags", s -> s.config.prologFlags());
+    FLAG_NAMES.forEach((flag, name) -> flags.add(name, (s, v) -> addPrologFlag(s, flag)));
+    // These two count for the flag that they imply.
+    flags
+        .add("X11", (s, v) -> addPrologFlag(s, PrologFlag.CONTAIN))
+        .add("RunInJob", (s, v) -> addPrologFlag(s, PrologFlag.CONTAIN))
+        .refuse(
+            "ForceRequeueOnFail",
+            "a job with --no-requeue would end when its prolog fails",
+            "write Alloc in its place");
+    shows("PrologFlags", s -> s.config().prologFlags().stream().map(FLAG_NAMES::get).toList());
   }
 
-  private static PrologFlag prologFlag(Settings settings, String name) {
-    for (Map.Entry<PrologFlag, String> flag : FLAG_NAMES.entrySet()) {
-      if (flag.getValue().equalsIgnoreCase(name)) {
-        return flag.getKey();
-      }
-    }
-    // Slurm's other flags count only for what they imply.
-    settings.withoutEffect.add("PrologFlags=" + name);
-    return switch (Units.plain(name)) {
-      case "x11", "runinjob" -> PrologFlag.CONTAIN;
-      case "forcerequeueonfail" -> PrologFlag.ALLOC;
-      default -> throw Units.expected(name, "Alloc, Contain, DeferBatch, NoHold or Serial");
-    };
+  private static void addPrologFlag(Settings settings, PrologFlag flag) {
+    settings.config.prologFlags(
+        Stream.concat(settings.config().prologFlags().stream(), Stream.of(flag))
+            .toArray(PrologFlag[]::new));
   }
 }

@@ -18,7 +18,7 @@ import java.util.Set;
 /** What the lines of a {@code helpers.conf} add up to. */
 public final class HelperLines {
   private static final String ANY_NODE = "";
-  private static final Keys<HelperLines> KEYS =
+  static final Keys<HelperLines> KEYS =
       new Keys<HelperLines>()
           .add("NodeName", (h, v) -> h.line.nodes = Optional.of(nodes(v)))
           .add("Feature", (h, v) -> h.line.features = features(v))
@@ -27,7 +27,7 @@ public final class HelperLines {
           .add("MutuallyExclusive", (h, v) -> h.exclusive.add(features(v)))
           .add("AllowUserBoot", HelperLines::allowUsers)
           .add("ExecTime", (h, v) -> h.execTime = ClusterKeys.timeout(v))
-          .add("BootTime", HelperLines::bootTime);
+          .add("BootTime", (h, v) -> h.power.allowResume(ClusterKeys.timeout(v)));
 
   /** One feature of one line. No nodes stands for all. */
   public record Offer(
@@ -44,7 +44,8 @@ public final class HelperLines {
   private record Declared(boolean rebootless, Map<String, String> programsByNode) {}
 
   private final Programs programs;
-  private final Ignored withoutEffect;
+  private final PowerKeys power;
+  private final Findings findings;
   private final List<Offer> offers = new ArrayList<>();
   private final Map<String, Declared> declared = new HashMap<>();
   private final List<List<String>> exclusive = new ArrayList<>();
@@ -52,9 +53,10 @@ public final class HelperLines {
   private Duration execTime = Duration.ofSeconds(10);
   private Line line = new Line();
 
-  HelperLines(Programs programs, Ignored withoutEffect) {
+  HelperLines(Programs programs, PowerKeys power, Findings findings) {
+    this.power = power;
     this.programs = programs;
-    this.withoutEffect = withoutEffect;
+    this.findings = findings;
   }
 
   void read(List<Pair> pairs) {
@@ -62,7 +64,7 @@ public final class HelperLines {
     Pair first = pairs.get(0);
     Set<String> keys = new HashSet<>();
     for (Pair pair : pairs) {
-      KEYS.apply(pair, this, withoutEffect);
+      KEYS.apply(pair, this, findings);
       if (!keys.add(Units.plain(pair.key())) && !pair.key().equalsIgnoreCase("MutuallyExclusive")) {
         throw first.error(pair.key() + " is given twice on one line");
       }
@@ -131,12 +133,6 @@ public final class HelperLines {
     if (!value.equalsIgnoreCase("ALL")) {
       users.addAll(Units.list(value));
     }
-  }
-
-  /** Slurm only plans with it; a reboot's deadline is {@code ResumeTimeout}. */
-  private void bootTime(String value) {
-    ClusterKeys.timeout(value);
-    withoutEffect.add("BootTime");
   }
 
   private static HostList nodes(String value) {

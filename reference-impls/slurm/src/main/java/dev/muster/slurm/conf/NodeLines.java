@@ -6,6 +6,8 @@ import dev.muster.api.Resource;
 import dev.muster.slurm.conf.ConfLines.Pair;
 import dev.muster.slurm.text.Resources;
 import dev.muster.slurm.text.Units;
+import java.time.Duration;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -13,15 +15,18 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Reads {@code NodeName} lines. */
 final class NodeLines {
-  private static final Keys<Line> KEYS =
+  private static final int MAX_CPU = 65_535;
+
+  static final Keys<Line> KEYS =
       new Keys<Line>()
           .add("CPUs", (n, v) -> n.cpus = Units.positive(v))
           .add("Procs", (n, v) -> n.cpus = Units.positive(v))
           .add("Boards", (n, v) -> n.boards = Units.positive(v))
-          .add("Sockets", (n, v) -> n.sockets = Units.positive(v))
+          .add("Sockets", (n, v) -> n.socketsPerBoard = Units.positive(v))
           .add("SocketsPerBoard", (n, v) -> n.socketsPerBoard = Units.positive(v))
           .add("CoresPerSocket", (n, v) -> n.cores = Units.positive(v))
           .add("ThreadsPerCore", (n, v) -> n.threads = Units.positive(v))
@@ -33,17 +38,31 @@ final class NodeLines {
           .add("NodeHostname", (n, v) -> n.hostNames = oneOrList(v))
           .add("NodeAddr", (n, v) -> n.addresses = oneOrList(v))
           .add("Port", (n, v) -> n.ports = ports(v))
-          .ignore(OtherSlurmKeys.NODE);
+          .add("CoreSpecCount", (n, v) -> n.reservedCores = Units.count(v))
+          .add("CpuSpecList", (n, v) -> n.reservedCpus = Units.numbers(v, MAX_CPU))
+          .add("MemSpecLimit", (n, v) -> n.reservedMemoryMb = Units.mebibytes(v))
+          .add("SuspendTime", (n, v) -> n.suspendTime = PowerKeys.suspendTime(v))
+          .refuse(
+              "RestrictedCoresPerGPU",
+              "jobs without GPUs could take those cores",
+              "keep them off these nodes with partitions, and remove it")
+          .ignore(
+              "BcastAddr Comment CpuBind Extra Parameters Reason TmpDisk Topology TRESWeights Weight");
+
+  static final Keys<Line> DOWN_KEYS = new Keys<Line>().add("State", Line::state).ignore("Reason");
 
   /** One line's values; zero is not given. */
   private static final class Line {
     int cpus;
     int boards = 1;
-    int sockets;
     int socketsPerBoard;
-    int cores = 1;
+    int cores;
     int threads = 1;
     long memoryMb;
+    int reservedCores;
+    List<Integer> reservedCpus = List.of();
+    long reservedMemoryMb;
+    @Nullable Duration suspendTime;
     List<String> features = List.of();
     List<String> hostNames = List.of();
     List<String> addresses = List.of();
@@ -58,6 +77,12 @@ final class NodeLines {
       String plain = Units.plain(value).replaceAll("\\(s:[^()]*\\)", "");
       notConsumed = plain.contains(":no_consume");
       resources = Resources.generic(plain.replace(":no_consume", ""));
+      for (Resource resource : resources) {
+        if (GresLines.SHARED_GPUS.contains(resource.name())) {
+          throw new IllegalArgumentException(
+              Keys.refusal("", resource.name(), GresLines.NO_GPU, OtherSlurmKeys.REMOVE));
+        }
+      }
     }
 
     void state(String value) {
@@ -72,44 +97,79 @@ final class NodeLines {
           pick("Port", ports, index, count).orElse(0));
     }
 
+    /** The product of what is given; a product too large for a node is refused with its spec. */
+    int allThreads() {
+      return (int) ((double) boards * Math.max(1, socketsPerBoard) * Math.max(1, cores) * threads);
+    }
+
+    /** As a line does that gives a small node's cores beneath a DEFAULT line for large ones. */
+    boolean hasTooManyCpus() {
+      return socketsPerBoard > 0 && cores > 0 && cpus > allThreads();
+    }
+
+    /** Without those that are kept for the system, which are whole cores. */
+    int cpusForJobs() {
+      int all = cpus == 0 || hasTooManyCpus() ? allThreads() : cpus;
+      boolean countsThreads = cores == 0 || all > allThreads() / threads;
+      int perCore = countsThreads ? threads : 1;
+      long kept =
+          reservedCpus.isEmpty()
+              ? reservedCores
+              : reservedCpus.stream().map(cpu -> cpu / perCore).distinct().count();
+      if (kept * perCore >= all) {
+        throw new IllegalArgumentException("CoreSpecCount or CpuSpecList leaves no CPU for jobs");
+      }
+      return (int) (all - kept * perCore);
+    }
+
     NodeSpec spec(String name) {
-      double allSockets =
-          socketsPerBoard == 0 && sockets > 0
-              ? sockets
-              : (double) boards * Math.max(1, socketsPerBoard);
       NodeSpec.Builder node =
           NodeSpec.named(name)
-              .cpus(cpus > 0 ? cpus : (int) (allSockets * cores * threads))
+              .cpus(cpusForJobs())
               .startsPoweredDown(cloud)
               .features(features.toArray(new String[0]));
       resources.forEach(node::resource);
-      return (memoryMb > 0 ? node.memoryMb(memoryMb) : node).build();
+      Optional.ofNullable(suspendTime).ifPresent(node::suspendTime);
+      if (reservedMemoryMb > 0 && reservedMemoryMb >= memoryMb) {
+        throw new IllegalArgumentException("MemSpecLimit must be less than RealMemory");
+      }
+      return (memoryMb > 0 ? node.memoryMb(memoryMb - reservedMemoryMb) : node).build();
     }
   }
 
-  private final Ignored withoutEffect;
+  private final Findings findings;
   private final Defaults defaults = new Defaults();
   private final Map<String, NodeSpec> nodes = new LinkedHashMap<>();
   private final Map<String, DaemonKeys.Place> places = new HashMap<>();
   private final Set<String> outOfService = new LinkedHashSet<>();
 
-  NodeLines(Ignored withoutEffect) {
-    this.withoutEffect = withoutEffect;
+  NodeLines(Findings findings) {
+    this.findings = findings;
   }
 
   void read(List<Pair> pairs) {
     Line line = new Line();
-    defaults.under(pairs).forEach(pair -> KEYS.apply(pair, line, withoutEffect));
+    defaults.under(pairs).forEach(pair -> KEYS.apply(pair, line, findings));
     if (line.notConsumed) {
-      withoutEffect.add("Gres=no_consume");
+      findings.ignore("Gres=no_consume");
     }
     if (!Defaults.areSetBy(pairs)) {
+      if (line.hasTooManyCpus()) {
+        findings.warn(
+            pairs.get(0).place()
+                + "CPUs="
+                + line.cpus
+                + " is more than the sockets, cores and threads make, so "
+                + line.allThreads()
+                + " are used");
+      }
       pairs.get(0).apply(names -> define(HostList.parse(names), line));
     }
   }
 
   /** Reads a {@code DownNodes} line. */
   void readDown(List<Pair> pairs) {
+    pairs.stream().skip(1).forEach(pair -> DOWN_KEYS.apply(pair, new Line(), findings));
     pairs.get(0).apply(names -> outOfService.addAll(HostList.parse(names)));
   }
 
@@ -117,16 +177,27 @@ final class NodeLines {
   void dropChangeable(HelperLines helpers) {
     nodes.replaceAll(
         (name, spec) -> {
-          String[] fixed =
-              spec.features().stream()
-                  .filter(f -> !helpers.isOffered(f, name))
-                  .toArray(String[]::new);
-          NodeSpec.Builder node =
-              NodeSpec.named(name).cpus(spec.cpus()).startsPoweredDown(spec.startsPoweredDown());
-          spec.memoryMb().ifPresent(node::memoryMb);
-          spec.resources().forEach(node::resource);
-          return fixed.length == spec.features().size() ? spec : node.features(fixed).build();
+          List<String> fixed =
+              spec.features().stream().filter(f -> !helpers.isOffered(f, name)).toList();
+          return fixed.size() == spec.features().size()
+              ? spec
+              : with(spec, fixed, spec.resources()).build();
         });
+  }
+
+  /** The node with fewer features or resources, which its own builder cannot take away. */
+  static NodeSpec.Builder with(
+      NodeSpec spec, Collection<String> features, List<Resource> resources) {
+    NodeSpec.Builder node =
+        NodeSpec.named(spec.name())
+            .cpus(spec.cpus())
+            .startsPoweredDown(spec.startsPoweredDown())
+            .features(features.toArray(new String[0]));
+    spec.memoryMb().ifPresent(node::memoryMb);
+    spec.suspendTime().ifPresent(node::suspendTime);
+    spec.attributes().forEach(node::attribute);
+    resources.forEach(node::resource);
+    return node;
   }
 
   /** Every node that was defined, in service or not. */
@@ -155,6 +226,9 @@ final class NodeLines {
       DaemonKeys.Place place = line.place(index++, names.size());
       if (!place.equals(DaemonKeys.Place.UNSAID)) {
         places.put(name, place);
+      }
+      if (name.equalsIgnoreCase("ALL")) {
+        throw new IllegalArgumentException("ALL stands for every node, and cannot name one");
       }
       if (name.contains("=")) {
         throw Units.expected(name, "a node's name; is a quote or comma misplaced?");

@@ -1,69 +1,115 @@
 package dev.muster.slurm.conf;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.muster.api.HostList;
+import dev.muster.api.MemoryRules;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Partition;
 import dev.muster.api.Partition.Preemption;
 import dev.muster.api.SchedulingConfig;
 import dev.muster.slurm.conf.ConfLines.Pair;
+import dev.muster.slurm.conf.NodeSets.Members;
 import dev.muster.slurm.text.Units;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Reads {@code PartitionName} and {@code NodeSet} lines. */
+/** Reads {@code PartitionName} lines. */
 final class Partitions {
-  private static final Keys<Line> PARTITION_KEYS =
+  static final Keys<Line> KEYS =
       new Keys<Line>()
-          .add("Nodes", (p, v) -> p.nodes = HostList.parse(v))
+          .add("Nodes", (p, v) -> p.nodes = Members.of(v))
           .add("Default", (p, v) -> p.isDefault = Units.yesOrNo(v))
           .add("State", (p, v) -> p.partition.state(state(v)))
-          .add("MaxTime", (p, v) -> p.maxTime = Units.timeLimit(v))
+          .add("Alternate", (p, v) -> p.alternate = Units.plain(v).matches(Keys.OFF) ? "" : v)
+          .add("MaxTime", (p, v) -> p.maxTime = maxTime(v))
           .add("DefaultTime", (p, v) -> p.defaultTime = defaultTime(v))
+          .add("OverTimeLimit", Line::overTimeLimit)
           .add("MinNodes", (p, v) -> p.partition.minNodes(Math.max(1, Units.count(v))))
           .add("MaxNodes", (p, v) -> p.partition.maxNodes(maxNodes(v)))
           .add("PriorityTier", (p, v) -> p.partition.tier(Units.count(v)))
           .add("PriorityJobFactor", (p, v) -> p.partition.priorityFactor(Units.count(v)))
           .add(
               "Priority", (p, v) -> p.partition.tier(Units.count(v)).priorityFactor(Units.count(v)))
-          .add("PreemptMode", (p, v) -> p.preemption = Scheduling.preemption(v, p.withoutEffect))
           .add("GraceTime", (p, v) -> p.partition.graceTime(Units.seconds(v)))
           .add("AllowAccounts", (p, v) -> p.partition.accounts(Keys.namesOrAll(v)))
+          .add(
+              "DenyAccounts",
+              (p, v) -> p.partition.deniedAccounts(Units.list(v).toArray(new String[0])))
+          .add("AllowGroups", (p, v) -> p.access.groups = List.of(Keys.namesOrAll(v)))
+          .add("RootOnly", (p, v) -> p.access.rootOnly = Units.yesOrNo(v))
+          .add("DisableRootJobs", (p, v) -> p.access.disablesRoot = Units.yesOrNo(v))
+          .add("ReqResv", (p, v) -> p.access.needsReservation = Units.yesOrNo(v))
           .add("DefMemPerCPU", (p, v) -> p.defaults.memory(0, ClusterKeys.memory(v)))
           .add("DefMemPerNode", (p, v) -> p.defaults.memory(ClusterKeys.memory(v), 0))
           .add("DefMemPerGPU", (p, v) -> p.defaults.memoryPerGpuMb = ClusterKeys.memory(v))
           .add("DefCpuPerGPU", (p, v) -> p.defaults.cpusPerGpu = Units.count(v))
+          .add("MaxMemPerCPU", (p, v) -> p.memory.maxPerCpu(ClusterKeys.memory(v)))
+          .add("MaxMemPerNode", (p, v) -> p.memory.maxPerNode(ClusterKeys.memory(v)))
           .add("OverSubscribe", Line::overSubscribe)
           .add("Shared", Line::overSubscribe)
-          .add("Exclusive", Line::exclusive)
-          .ignore(OtherSlurmKeys.PARTITION);
-  private static final Keys<Line> NODE_SET_KEYS =
-      new Keys<Line>()
-          .add("Nodes", (p, v) -> p.nodes = HostList.parse(v))
-          .add("Feature", (p, v) -> p.feature = v);
+          .add("SuspendTime", (p, v) -> p.partition.suspendTime(PowerKeys.suspendTime(v)))
+          .add("ResumeTimeout", (p, v) -> p.power.allowResume(ClusterKeys.duration(v)))
+          .add("SuspendTimeout", (p, v) -> p.power.allowSuspend(ClusterKeys.duration(v)))
+          .refuseUnless(
+              "AllocNodes",
+              "all",
+              "jobs could be submitted from any machine",
+              "give keys only to those machines, and remove it")
+          .refuseUnless("AllowQos", "all", Line.NO_QOS, Line.USE_ACCOUNTS)
+          .refuse("DenyQos QOS", Line.NO_QOS, Line.USE_ACCOUNTS)
+          .refuseUnless(
+              "MaxCPUsPerNode MaxCPUsPerSocket",
+              "unlimited|infinite|-1",
+              "its jobs could take all of a node's CPUs",
+              "give it nodes of its own, and remove the key")
+          .refuse("ExclusiveUser ExclusiveTopo", Line.SHARED_NODES, Line.USE_WHOLE_NODES)
+          .refuse(
+              "PowerDownOnIdle",
+              "a node would go from one job to the next",
+              "use Exclusive=NODE with an Epilog that cleans up, and remove it")
+          .ignore("CpuBind Hidden LLN Topology TRESBillingWeights");
+
+  static {
+    KEYS.flags("Exclusive", p -> p.exclusive = false)
+        .add("NODE", (p, v) -> p.exclusive = true)
+        .accept("NO")
+        .refuse("USER TOPO", Line.SHARED_NODES, Line.USE_WHOLE_NODES);
+    Scheduling.declarePreemptMode(KEYS, (p, mode) -> p.preemption = mode);
+    MemoryKeys.declare(KEYS, p -> p.memory);
+  }
 
   private static final class Line {
+    static final String NO_QOS = "there is no QOS here to keep anybody out or set a limit";
+    static final String USE_ACCOUNTS = "use AllowAccounts, and AccountName or UserName lines";
+    static final String SHARED_NODES = "any jobs could share a node or a switch";
+    static final String USE_WHOLE_NODES = "use Exclusive=NODE";
+
     final Pair name;
-    final Ignored withoutEffect;
+    final Findings findings;
+    final PowerKeys power;
     final Partition.Builder partition;
-    HostList nodes = HostList.empty();
-    String feature = "";
+    final JobDefaults defaults = new JobDefaults();
+    final Access access = new Access();
+    final MemoryKeys memory = new MemoryKeys();
+    Members nodes = new Members();
+    String alternate = "";
     boolean isDefault;
+    boolean exclusive;
     Duration maxTime = Duration.ZERO;
     Duration defaultTime = Duration.ZERO;
-    final JobDefaults defaults = new JobDefaults();
     @Nullable Preemption preemption;
 
-    Line(Pair name, Ignored withoutEffect) {
+    Line(Pair name, Findings findings, PowerKeys power) {
       this.name = name;
-      this.withoutEffect = withoutEffect;
+      this.findings = findings;
+      this.power = power;
       partition = name.read(Partition::named);
     }
 
@@ -74,44 +120,43 @@ final class Partitions {
       }
       defaults.wholeNodes = mode.equals("exclusive");
       if (mode.matches("(yes|force).*") && !mode.endsWith(":1")) {
-        withoutEffect.unsupported("OverSubscribe=" + value, "jobs never share a CPU");
+        findings.unsupported("OverSubscribe=" + value, "jobs never share a CPU");
       }
     }
 
-    void exclusive(String value) {
-      switch (Units.plain(value)) {
-        case "no" -> defaults.wholeNodes = false;
-        case "node" -> defaults.wholeNodes = true;
-        default -> withoutEffect.unsupported("Exclusive=" + value, "any jobs may share a node");
+    /** Slurm shows NONE for a partition that goes by the cluster. */
+    void overTimeLimit(String value) {
+      if (!Units.plain(value).equals("none")) {
+        partition.overTimeLimit(Scheduling.overTime(value));
       }
     }
   }
 
   private final Map<String, NodeSpec> nodes;
-  private final Ignored withoutEffect;
+  private final NodeSets nodeSets;
+  private final PowerKeys power;
+  private final Findings findings;
   private final Defaults defaults = new Defaults();
   private final Map<String, Line> partitions = new LinkedHashMap<>();
-  private final Map<String, Line> nodeSets = new HashMap<>();
   private @Nullable String defaultName;
 
-  Partitions(Map<String, NodeSpec> nodes, Ignored withoutEffect) {
+  Partitions(Map<String, NodeSpec> nodes, NodeSets nodeSets, PowerKeys power, Findings findings) {
     this.nodes = nodes;
-    this.withoutEffect = withoutEffect;
+    this.nodeSets = nodeSets;
+    this.power = power;
+    this.findings = findings;
   }
 
-  void readPartition(List<Pair> pairs) {
-    Line line = new Line(pairs.get(0), withoutEffect);
-    defaults.under(pairs).forEach(pair -> PARTITION_KEYS.apply(pair, line, withoutEffect));
+  void read(List<Pair> pairs) {
+    Line line = new Line(pairs.get(0), findings, power);
+    defaults.under(pairs).forEach(pair -> KEYS.apply(pair, line, findings));
+    line.defaults.wholeNodes |= line.exclusive;
     if (!Defaults.areSetBy(pairs)) {
-      define(partitions, line);
+      if (partitions.put(line.name.value(), line) != null) {
+        throw line.name.error(line.name.value() + " is defined twice");
+      }
       defaultName = line.isDefault ? line.name.value() : defaultName;
     }
-  }
-
-  void readNodeSet(List<Pair> pairs) {
-    Line line = new Line(pairs.get(0), withoutEffect);
-    pairs.stream().skip(1).forEach(pair -> NODE_SET_KEYS.apply(pair, line, withoutEffect));
-    define(nodeSets, line);
   }
 
   /**
@@ -121,31 +166,70 @@ final class Partitions {
    */
   void addTo(
       SchedulingConfig.Builder config, Function<Optional<Preemption>, Preemption> preemption) {
+    MemoryRules ofCluster = config.build().memory();
     for (Line line : partitions.values()) {
       line.name.apply(
           name -> {
             line.partition
                 .isDefault(name.equals(defaultName))
                 .preemption(preemption.apply(Optional.ofNullable(line.preemption)));
+            line.memory.over(ofCluster).ifPresent(line.partition::memory);
             config.partition(complete(line));
           });
     }
   }
 
-  /** That of the partition with this name, or of the default one. */
-  JobDefaults jobDefaults(Optional<String> name) {
-    return name.or(() -> Optional.ofNullable(defaultName))
-        .or(() -> partitions.keySet().stream().findFirst())
-        .map(partitions::get)
-        .map(line -> line.defaults)
-        .orElseGet(JobDefaults::new);
+  boolean has(String name) {
+    return partitions.containsKey(name);
+  }
+
+  /** Has a partition's nodes stay on when idle, and gives those of them that the file defines. */
+  List<NodeSpec> keepOn(String name) {
+    Line line = requireNonNull(partitions.get(name));
+    line.partition.suspendTime(Duration.ZERO);
+    return nodeSets.expand(line.nodes).names.stream()
+        .map(nodes::get)
+        .filter(Objects::nonNull)
+        .toList();
+  }
+
+  /** The one that takes the jobs that name none. */
+  Optional<String> defaultName() {
+    return Optional.ofNullable(defaultName).or(() -> partitions.keySet().stream().findFirst());
+  }
+
+  /** This one, or if it accepts no jobs, the first in its chain of alternates that does. */
+  String orAlternate(String name) {
+    Line line = partitions.get(name);
+    for (int steps = 0; line != null && steps < partitions.size(); steps++) {
+      Partition.State state = line.partition.build().state();
+      if (state == Partition.State.UP || state == Partition.State.DOWN) {
+        return line.name.value();
+      }
+      line = partitions.get(line.alternate);
+    }
+    return name;
+  }
+
+  Optional<JobDefaults> jobDefaults(String name) {
+    return Optional.ofNullable(partitions.get(name)).map(line -> line.defaults);
+  }
+
+  Optional<Access> access(String name) {
+    return Optional.ofNullable(partitions.get(name)).map(line -> line.access);
   }
 
   private Partition complete(Line line) {
-    Set<String> members = members(line, nodeSets);
-    // ALL also takes in the nodes that join later.
-    if (line.nodes.stream().noneMatch("ALL"::equalsIgnoreCase)) {
-      line.partition.nodes(HostList.of(members).toString());
+    Members members = nodeSets.expand(line.nodes);
+    for (String name : members.names) {
+      if (!nodes.containsKey(name)) {
+        throw new IllegalArgumentException("no NodeName line defines " + name);
+      }
+    }
+    if (!members.all) {
+      line.partition
+          .nodes(HostList.of(members.names).toString())
+          .features(members.features.toArray(new String[0]));
     }
     if (!line.maxTime.isZero()) {
       line.partition.maxTime(line.maxTime);
@@ -158,32 +242,15 @@ final class Partitions {
     return line.partition.build();
   }
 
-  private Set<String> members(Line line, Map<String, Line> sets) {
-    Set<String> members = new LinkedHashSet<>();
-    for (String name : line.nodes) {
-      Line set = sets.get(name);
-      if (nodes.containsKey(name)) {
-        members.add(name);
-      } else if (name.equalsIgnoreCase("ALL")) {
-        members.addAll(nodes.keySet());
-      } else if (set != null) {
-        members.addAll(members(set, Map.of()));
-      } else {
-        throw new IllegalArgumentException("no NodeName line defines " + name);
-      }
+  /** In Slurm zero is no time at all, where in a job's own limit it is unlimited. */
+  private static Duration maxTime(String value) {
+    Duration limit = Units.timeLimit(value);
+    if (limit.isZero() && !Units.isUnlimited(value)) {
+      throw Units.expected(
+          value,
+          "a time in which a job can run: write UNLIMITED, or close the partition with State");
     }
-    for (NodeSpec node : nodes.values()) {
-      if (node.features().contains(line.feature)) {
-        members.add(node.name());
-      }
-    }
-    return members;
-  }
-
-  private static void define(Map<String, Line> lines, Line line) {
-    if (lines.put(line.name.value(), line) != null) {
-      throw line.name.error(line.name.value() + " is defined twice");
-    }
+    return limit;
   }
 
   private static Duration defaultTime(String value) {

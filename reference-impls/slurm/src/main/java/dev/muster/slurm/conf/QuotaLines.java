@@ -72,20 +72,20 @@ final class QuotaLines {
   }
 
   private final SchedulingConfig.Builder config;
-  private final Ignored withoutEffect;
+  private final Findings findings;
   private final Defaults accountDefaults = new Defaults();
   private final Defaults userDefaults = new Defaults();
   private final Set<String> accounts = new HashSet<>();
   private final Set<String> users = new HashSet<>();
 
-  QuotaLines(SchedulingConfig.Builder config, Ignored withoutEffect) {
+  QuotaLines(SchedulingConfig.Builder config, Findings findings) {
     this.config = config;
-    this.withoutEffect = withoutEffect;
+    this.findings = findings;
   }
 
   void readAccount(List<Pair> pairs) {
     Line line = new Line();
-    accountDefaults.under(pairs).forEach(pair -> ACCOUNT_KEYS.apply(pair, line, withoutEffect));
+    accountDefaults.under(pairs).forEach(pair -> ACCOUNT_KEYS.apply(pair, line, findings));
     if (!Defaults.areSetBy(pairs)) {
       define(pairs.get(0), accounts, name -> config.account(name, line.quota(), line.members));
     }
@@ -94,7 +94,7 @@ final class QuotaLines {
   /** The DEFAULT line also holds for every user who has no line. */
   void readUser(List<Pair> pairs) {
     Line line = new Line();
-    userDefaults.under(pairs).forEach(pair -> USER_KEYS.apply(pair, line, withoutEffect));
+    userDefaults.under(pairs).forEach(pair -> USER_KEYS.apply(pair, line, findings));
     if (Defaults.areSetBy(pairs)) {
       pairs.get(0).apply(unused -> config.defaultUser(line.quota()));
     } else {

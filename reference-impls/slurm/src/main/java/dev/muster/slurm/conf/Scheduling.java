@@ -1,20 +1,17 @@
 package dev.muster.slurm.conf;
 
-import dev.muster.api.JobArray;
 import dev.muster.api.JobSpec;
+import dev.muster.api.MemoryRules;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Partition.Preemption;
 import dev.muster.api.PriorityFactor;
-import dev.muster.api.Redirect;
 import dev.muster.api.Resource;
 import dev.muster.api.SchedulingConfig;
-import dev.muster.slurm.task.Attributes;
 import dev.muster.slurm.text.Resources;
 import dev.muster.slurm.text.Units;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -24,27 +21,33 @@ public final class Scheduling {
   /** Stands for "never". */
   private static final Duration TEN_YEARS = Duration.ofDays(3650);
 
-  private static final int LARGEST_ARRAY = JobArray.MAX_INDEX + 1;
+  static final String NO_USER_SIGNAL = "a preempted job would not get the signal of its --signal";
+  static final String TRAP_TERM =
+      "give its partition a GraceTime, which begins with SIGTERM, and remove it";
 
+  final NodeSets nodeSets;
   final Partitions partitions;
   final QuotaLines quotas;
+  final JobAdmission admission;
 
   private final SchedulingConfig.Builder builder = SchedulingConfig.builder();
-  private final Ignored withoutEffect;
+  private final Findings findings;
   private SchedulingConfig config = SchedulingConfig.defaults();
   private List<Resource> licenses = List.of();
   private boolean backfills = true;
   private boolean multifactor = true;
   private boolean tiersPreempt = true;
   private Preemption preemption = Preemption.OFF;
-  private int maxArraySize = LARGEST_ARRAY;
-  private final JobDefaults defaults = new JobDefaults();
-  private boolean appendsOutput;
+  private final MemoryKeys memory = new MemoryKeys();
+  private long maxMemoryPerCpuMb;
+  private long maxMemoryPerNodeMb;
 
-  Scheduling(Map<String, NodeSpec> nodes, Ignored withoutEffect) {
-    this.withoutEffect = withoutEffect;
-    partitions = new Partitions(nodes, withoutEffect);
-    quotas = new QuotaLines(builder, withoutEffect);
+  Scheduling(Map<String, NodeSpec> nodes, PowerKeys power, Findings findings) {
+    this.findings = findings;
+    nodeSets = new NodeSets(nodes, findings);
+    partitions = new Partitions(nodes, nodeSets, power, findings);
+    admission = new JobAdmission(partitions);
+    quotas = new QuotaLines(builder, findings);
   }
 
   static void declare() {
@@ -56,10 +59,9 @@ public final class Scheduling {
         "SchedulerPolicy",
         Scheduling::choosePolicy,
         s -> s.scheduling().config.policy().orElse("easy"));
-    key(
-        "SchedulerParameters",
-        Scheduling::parameters,
-        s -> "bf_max_job_test=" + s.config.backfillDepth());
+    SchedulerParameters.declare();
+    ClusterKeys.shows(
+        "SchedulerParameters", s -> "bf_max_job_test=" + s.scheduling().config.backfillDepth());
     key(
         "StarvationLimit",
         (s, v) -> s.builder.starvationLimit(ClusterKeys.duration(v)),
@@ -85,34 +87,86 @@ public final class Scheduling {
         "PreemptType",
         Scheduling::preemptType,
         s -> s.tiersPreempt ? "preempt/partition_prio" : "preempt/none");
-    key("PreemptMode", (s, v) -> s.preemption = preemption(v, s.withoutEffect), s -> s.preemption);
+    declarePreemptMode(ClusterKeys.KEYS, (s, mode) -> s.scheduling().preemption = mode);
+    ClusterKeys.shows("PreemptMode", s -> s.scheduling().preemption);
+    key(
+        "PreemptExemptTime",
+        (s, v) -> s.builder.preemptExemptTime(exemptTime(v)),
+        s -> s.config.preemptExemptTime());
+    ClusterKeys.KEYS
+        .flags("PreemptParameters")
+        .accept("youngest_first")
+        .ignore("reclaim_licenses reorder_count strict_order suspend_grace_time")
+        .refuse(
+            "min_exempt_priority",
+            "jobs would be preempted whatever their priority",
+            "give those jobs a partition with PreemptMode=OFF, and remove it")
+        .refuse("send_user_signal", NO_USER_SIGNAL, TRAP_TERM);
+    key(
+        "OverTimeLimit",
+        (s, v) -> s.builder.overTimeLimit(overTime(v)),
+        s -> s.config.overTimeLimit());
+    key(
+        "RequeueExit",
+        (s, v) -> s.builder.requeueExitCodes(Units.numbers(v, 255)),
+        s -> List.copyOf(s.config.requeueExitCodes()));
+    key(
+        "RequeueExitHold",
+        (s, v) -> s.builder.requeueHoldExitCodes(Units.numbers(v, 255)),
+        s -> List.copyOf(s.config.requeueHoldExitCodes()));
+    key(
+        "FirstJobId",
+        (s, v) -> s.builder.firstJobId(Units.positive(v)),
+        s -> s.config.firstJobId());
+    key(
+        "DisableRootJobs",
+        (s, v) -> s.admission.access.disablesRoot = Units.yesOrNo(v),
+        s -> Boolean.TRUE.equals(s.admission.access.disablesRoot));
+    key("SlurmUser", (s, v) -> s.admission.access.slurmUser = v, s -> s.admission.access.slurmUser);
+    key(
+        "MaxMemPerCPU",
+        (s, v) -> s.maxMemoryPerCpuMb = ClusterKeys.memory(v),
+        s -> s.config.memory().maxPerCpuMb().orElse(0));
+    key(
+        "MaxMemPerNode",
+        (s, v) -> s.maxMemoryPerNodeMb = ClusterKeys.memory(v),
+        s -> s.config.memory().maxPerNodeMb().orElse(0));
+    MemoryKeys.declare(ClusterKeys.KEYS, s -> s.scheduling().memory);
+    ClusterKeys.shows(
+        "SelectTypeParameters",
+        s -> s.scheduling().config.memory().counted() ? "CR_CPU_Memory" : "CR_CPU");
     key("Licenses", (s, v) -> s.licenses = Resources.licenses(v), s -> s.config.licenses());
     key(
         "MaxArraySize",
-        (s, v) -> s.maxArraySize = Units.isUnlimited(v) ? LARGEST_ARRAY : Units.count(v),
-        s -> s.maxArraySize);
+        (s, v) ->
+            s.admission.maxArraySize =
+                Units.isUnlimited(v) ? JobAdmission.LARGEST_ARRAY : Units.count(v),
+        s -> s.admission.maxArraySize);
     key(
         "DefMemPerNode",
-        (s, v) -> s.defaults.memoryPerNodeMb = ClusterKeys.memory(v),
-        s -> s.defaults.memoryPerNodeMb);
+        (s, v) -> s.admission.defaults.memoryPerNodeMb = ClusterKeys.memory(v),
+        s -> s.admission.defaults.memoryPerNodeMb);
     key(
         "DefMemPerGPU",
-        (s, v) -> s.defaults.memoryPerGpuMb = ClusterKeys.memory(v),
-        s -> s.defaults.memoryPerGpuMb);
+        (s, v) -> s.admission.defaults.memoryPerGpuMb = ClusterKeys.memory(v),
+        s -> s.admission.defaults.memoryPerGpuMb);
     key(
         "DefCpuPerGPU",
-        (s, v) -> s.defaults.cpusPerGpu = Units.count(v),
-        s -> s.defaults.cpusPerGpu);
+        (s, v) -> s.admission.defaults.cpusPerGpu = Units.count(v),
+        s -> s.admission.defaults.cpusPerGpu);
     key(
         "SelectType",
         (s, v) ->
-            s.defaults.wholeNodes =
+            s.admission.defaults.wholeNodes =
                 plugin(v, "select/", "cons_tres", "cons_res", "cray_aries", "linear")
                     .equals("linear"),
-        s -> s.defaults.wholeNodes ? "select/linear" : "select/cons_tres");
-    key("JobFileAppend", (s, v) -> s.appendsOutput = Units.yesOrNo(v), s -> s.appendsOutput);
+        s -> s.admission.defaults.wholeNodes ? "select/linear" : "select/cons_tres");
+    key(
+        "JobFileAppend",
+        (s, v) -> s.admission.appendsOutput = Units.yesOrNo(v),
+        s -> s.admission.appendsOutput);
     // A node's Gres counts whether or not it is declared.
-    ClusterKeys.KEYS.add("GresTypes", (s, v) -> {});
+    ClusterKeys.KEYS.accept("GresTypes");
   }
 
   private static void choosePolicy(Settings settings, String value) {
@@ -129,6 +183,11 @@ public final class Scheduling {
       Stream.of(PriorityFactor.values()).forEach(factor -> builder.weight(factor, 0));
     }
     licenses.forEach(license -> builder.license(license.name(), license.count()));
+    memory.maxPerCpu(maxMemoryPerCpuMb);
+    memory.maxPerNode(maxMemoryPerNodeMb);
+    // Slurm counts no memory beside whole nodes, unless it is told to.
+    MemoryRules byDefault = MemoryRules.defaults().counted(!admission.defaults.wholeNodes);
+    builder.memory(memory.over(byDefault).orElse(byDefault));
     partitions.addTo(builder, own -> tiersPreempt ? own.orElse(preemption) : Preemption.OFF);
     config = builder.build();
     return config;
@@ -136,60 +195,40 @@ public final class Scheduling {
 
   /** Applies the keys that the controller has no setting for. */
   public JobSpec admit(JobSpec job) {
-    int highest = job.array().map(array -> array.index(array.size() - 1)).orElse(-1);
-    if (highest >= maxArraySize) {
-      throw new IllegalArgumentException(
-          "the array index " + highest + " is not below MaxArraySize, which is " + maxArraySize);
-    }
-    JobSpec.Builder amended = job.toBuilder();
-    Optional<String> first = job.partitions().stream().findFirst();
-    if (config.partitions().isEmpty()) {
-      first.ifPresent(name -> amended.partitions().attribute(Attributes.PARTITION, name));
-    }
-    if (appendsOutput && !job.attributes().containsKey(Attributes.OPEN_MODE)) {
-      amended.output(appending(job.output()));
-      job.error().ifPresent(error -> amended.error(appending(error)));
-    }
-    return partitions.jobDefaults(first).over(defaults).applyTo(amended.build());
+    return admission.admit(job, config);
   }
 
-  private static Redirect appending(Redirect output) {
-    return output.kind() == Redirect.Kind.FILE ? Redirect.append(output.path()) : output;
+  /** Declares the flags of {@code PreemptMode}, for the cluster or a partition. */
+  static <T> void declarePreemptMode(Keys<T> keys, BiConsumer<T, Preemption> setter) {
+    keys.flags("PreemptMode", target -> setter.accept(target, Preemption.OFF))
+        .accept("OFF")
+        .add("REQUEUE", (target, v) -> setter.accept(target, Preemption.REQUEUE))
+        .add("CANCEL", (target, v) -> setter.accept(target, Preemption.CANCEL))
+        .warn("SUSPEND GANG", "no job is suspended")
+        .ignore("CHECKPOINT ON WITHIN")
+        .refuse(
+            "PRIORITY", "jobs would be preempted whatever their priority", OtherSlurmKeys.REMOVE);
   }
 
-  static Preemption preemption(String value, Ignored withoutEffect) {
-    Preemption mode = Preemption.OFF;
-    for (String word : Units.list(value)) {
-      switch (Units.plain(word)) {
-        case "off" -> mode = Preemption.OFF;
-        case "requeue" -> mode = Preemption.REQUEUE;
-        case "cancel" -> mode = Preemption.CANCEL;
-        case "suspend", "gang" ->
-            withoutEffect.unsupported("PreemptMode=" + word, "no job is suspended");
-        case "within", "priority", "checkpoint", "on" -> withoutEffect.add("PreemptMode=" + word);
-        default -> throw Units.expected(word, "OFF, REQUEUE or CANCEL");
-      }
-    }
-    return mode;
+  void backfillDepth(int depth) {
+    builder.backfillDepth(depth);
+  }
+
+  /** A time in which a bare number is minutes. */
+  static Duration overTime(String value) {
+    return Units.isUnlimited(value) ? ClusterKeys.duration(value) : Units.timeLimit(value);
+  }
+
+  /** Slurm's -1 and INFINITE both turn it off. */
+  private static Duration exemptTime(String value) {
+    return Units.plain(value).equals("none") ? Duration.ZERO : Units.timeLimit(value);
   }
 
   private void preemptType(String value) {
     String type = plugin(value, "preempt/", "partition_prio", "none", "qos");
     tiersPreempt = type.equals("partition_prio");
     if (type.equals("qos")) {
-      withoutEffect.unsupported("PreemptType=preempt/qos", "no job is preempted");
-    }
-  }
-
-  private void parameters(String value) {
-    for (String parameter : Units.list(value)) {
-      String[] parts = parameter.split("=", 2);
-      switch (Units.plain(parts[0])) {
-        case "bf_max_job_test", "max_job_bf" ->
-            builder.backfillDepth(Units.positive(parts[parts.length - 1]));
-        case "kill_invalid_depend" -> {} // It always holds.
-        default -> withoutEffect.add("SchedulerParameters=" + parts[0]);
-      }
+      findings.unsupported("PreemptType=preempt/qos", "no job is preempted");
     }
   }
 

@@ -27,25 +27,30 @@ import org.jspecify.annotations.Nullable;
 /** What the lines of a configuration add up to. */
 public final class Settings {
   final ClusterConfig.Builder config = ClusterConfig.builder();
-  final Ignored withoutEffect = new Ignored();
+  final Findings findings = new Findings();
+  final PowerKeys power = new PowerKeys();
+  final HealthCheckStates healthChecks = new HealthCheckStates();
 
   Optional<String> suspendProgram = Optional.empty();
   Optional<String> resumeProgram = Optional.empty();
   Optional<String> taskProlog = Optional.empty();
+  Optional<String> taskEpilog = Optional.empty();
   Optional<Boolean> helpersWanted = Optional.empty();
   private final Path directory;
   private final Programs programs;
   private final HelperLines helpers;
   private final DaemonKeys daemons;
   private final PluginLines plugins = new PluginLines();
-  private final CgroupLines cgroups = new CgroupLines(withoutEffect);
+  private final CgroupLines cgroups = new CgroupLines(findings, this::hasDevices);
+  private final GresLines gres = new GresLines(findings);
   private final Set<String> relativeFiles = new LinkedHashSet<>();
   private final Map<String, Pair> lastPairs = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-  private final NodeLines nodes = new NodeLines(withoutEffect);
-  private final Scheduling scheduling = new Scheduling(nodes.all(), withoutEffect);
+  private final NodeLines nodes = new NodeLines(findings);
+  private final Scheduling scheduling = new Scheduling(nodes.all(), power, findings);
   private final Map<HookPoint, List<String>> scripts = new EnumMap<>(HookPoint.class);
   private List<String> rebootArguments = List.of();
   private @Nullable Pair beingRead;
+  private String clusterNameAsWritten = ClusterConfig.defaults().clusterName();
 
   private boolean prologHasOwnTimeout;
   private boolean epilogHasOwnTimeout;
@@ -54,28 +59,49 @@ public final class Settings {
     this.directory = directory;
     programs = new Programs(directory, relativeFiles);
     daemons = new DaemonKeys(directory, nodes.places());
-    helpers = new HelperLines(programs, withoutEffect);
+    helpers = new HelperLines(programs, power, findings);
   }
 
-  /** Reads a file and those that it includes. */
+  /**
+   * Reads a file and those that it includes. Of a result with {@link #faults}, use nothing else.
+   */
   public static Settings read(Path file) {
     Path absolute = file.toAbsolutePath();
     String shownAs = OsPaths.text(file);
     Settings settings = new Settings(Objects.requireNonNullElse(absolute.getParent(), absolute));
-    new ConfLines(
-            settings.directory,
-            settings.relativeFiles,
-            () -> settings.config().clusterName(),
-            settings::readLine)
-        .read(absolute, shownAs, "");
-    settings.config.scheduling(settings.scheduling.complete());
-    settings.daemons.complete();
-    settings.checkPowerPrograms();
-    settings.checkPlugins();
-    settings.readHelpers();
-    settings.readCgroups();
-    settings.readGres();
+    try {
+      settings.readAll(absolute, shownAs);
+    } catch (IllegalArgumentException e) {
+      settings.findings.fault(String.valueOf(e.getMessage()));
+    }
     return settings;
+  }
+
+  private void readAll(Path file, String shownAs) {
+    lines(this::readLine).read(file, shownAs, "");
+    power.keepOn(this);
+    config.scheduling(scheduling.complete());
+    healthChecks.applyTo(config);
+    daemons.complete();
+    readHelpers();
+    readCgroups();
+    readGres();
+    power.complete(config);
+    checkPowerPrograms();
+    checkPlugins();
+    checkPlugStack();
+  }
+
+  private ConfLines lines(Consumer<List<Pair>> reader) {
+    return new ConfLines(directory, relativeFiles, () -> clusterNameAsWritten, reader);
+  }
+
+  /** Slurm loads the plugins of this file without being told to. */
+  private void checkPlugStack() {
+    Path file = directory.resolve("plugstack.conf");
+    if (Files.exists(file) && !lastPairs.containsKey("PlugStackConfig")) {
+      PlugStack.check(file, findings);
+    }
   }
 
   private void checkPowerPrograms() {
@@ -84,19 +110,38 @@ public final class Settings {
               lastPairs.get(suspendProgram.isPresent() ? "SuspendProgram" : "ResumeProgram"))
           .error("power saving needs both SuspendProgram and ResumeProgram");
     }
-    boolean staysOn = resumeProgram.isEmpty() && plugins.named("PowerSavePlugin").isEmpty();
+    boolean staysOn = !switchesNodes();
     if (staysOn && !config().suspendTime().isZero()) {
-      withoutEffect.add("SuspendTime without SuspendProgram");
+      findings.ignore("SuspendTime without SuspendProgram");
     }
     if (staysOn && nodesInService().stream().anyMatch(NodeSpec::startsPoweredDown)) {
-      withoutEffect.add("State=CLOUD without ResumeProgram");
+      findings.ignore("State=CLOUD without ResumeProgram");
     }
+  }
+
+  boolean switchesNodes() {
+    return resumeProgram.isPresent() || !plugins.named("PowerSavePlugin").isEmpty();
+  }
+
+  private boolean hasDevices() {
+    return nodes.all().values().stream().anyMatch(node -> !node.resources().isEmpty());
+  }
+
+  /** The file and line of a key that was given, as the start of a message. */
+  String placeOf(String key) {
+    return requireNonNull(lastPairs.get(key)).place();
+  }
+
+  /** Slurm gives the name in lower case. */
+  void clusterName(String name) {
+    config.clusterName(Units.plain(name));
+    clusterNameAsWritten = name;
   }
 
   private void checkPlugins() {
     checkAlone("PowerSavePlugin", "ResumeProgram", resumeProgram.isPresent());
     checkAlone("StateStorePlugin", "StateStoreURL", daemons.storeUrl().isPresent());
-    plugins.unused().forEach(name -> withoutEffect.add("PluginName=" + name));
+    plugins.unused().forEach(name -> findings.ignore("PluginName=" + name));
   }
 
   private void checkAlone(String key, String rival, boolean rivalIsGiven) {
@@ -110,8 +155,7 @@ public final class Settings {
     if (helpersWanted.orElseGet(() -> Files.exists(file))) {
       Pair wish = lastPairs.get("NodeFeaturesPlugins");
       relativeFiles.add("helpers.conf");
-      new ConfLines(directory, relativeFiles, () -> config().clusterName(), helpers::read)
-          .read(file, OsPaths.text(file), wish == null ? "" : wish.place());
+      lines(helpers::read).read(file, OsPaths.text(file), wish == null ? "" : wish.place());
       nodes.dropChangeable(helpers);
     }
   }
@@ -121,8 +165,7 @@ public final class Settings {
     if (Files.exists(file)) {
       relativeFiles.add("cgroup.conf");
       cgroups.begin();
-      new ConfLines(directory, relativeFiles, () -> config().clusterName(), cgroups::read)
-          .read(file, OsPaths.text(file), "");
+      lines(cgroups::read).read(file, OsPaths.text(file), "");
     }
   }
 
@@ -130,10 +173,8 @@ public final class Settings {
     Path file = directory.resolve("gres.conf");
     if (Files.exists(file)) {
       relativeFiles.add("gres.conf");
-      GresLines gres = new GresLines(nodes.all(), withoutEffect);
-      new ConfLines(directory, relativeFiles, () -> config().clusterName(), gres::read)
-          .read(file, OsPaths.text(file), "");
-      gres.complete();
+      lines(gres::read).read(file, OsPaths.text(file), "");
+      gres.applyTo(nodes.all());
     }
   }
 
@@ -143,12 +184,13 @@ public final class Settings {
           switch (Units.plain(pairs.get(i).key())) {
             case "nodename" -> nodes::read;
             case "downnodes" -> nodes::readDown;
-            case "partitionname" -> scheduling.partitions::readPartition;
-            case "nodeset" -> scheduling.partitions::readNodeSet;
+            case "partitionname" -> scheduling.partitions::read;
+            case "nodeset" -> scheduling.nodeSets::read;
             case "accountname" -> scheduling.quotas::readAccount;
             case "username" -> scheduling.quotas::readUser;
             case "pluginname" -> plugins::readSettings;
-            case "frontendname" -> rest -> withoutEffect.add("FrontendName");
+            case "frontendname", "poweraction" ->
+                rest -> ClusterKeys.KEYS.apply(rest.get(0), this, findings);
             default -> null;
           };
       if (restOfLine != null) {
@@ -156,7 +198,7 @@ public final class Settings {
         return;
       }
       beingRead = pairs.get(i);
-      ClusterKeys.KEYS.apply(pairs.get(i), this, withoutEffect);
+      ClusterKeys.KEYS.apply(pairs.get(i), this, findings);
       lastPairs.put(pairs.get(i).key(), pairs.get(i));
     }
   }
@@ -248,6 +290,15 @@ public final class Settings {
     return taskProlog;
   }
 
+  public Optional<String> taskEpilog() {
+    return taskEpilog;
+  }
+
+  /** Whatever keeps the configuration from being used, each with its file and line. */
+  public List<String> faults() {
+    return findings.faults();
+  }
+
   public CgroupLines cgroups() {
     return cgroups;
   }
@@ -278,12 +329,13 @@ public final class Settings {
     suspendProgram.ifPresent(inUse::add);
     resumeProgram.ifPresent(inUse::add);
     taskProlog.ifPresent(inUse::add);
+    taskEpilog.ifPresent(inUse::add);
     helpers.offers().forEach(offer -> inUse.add(offer.program()));
     return programs.faults(inUse);
   }
 
   public List<String> warnings() {
-    List<String> warnings = withoutEffect.warnings();
+    List<String> warnings = findings.warnings();
     if (!nodes.outOfService().isEmpty()) {
       warnings.add("nodes not in service are left out: " + HostList.of(nodes.outOfService()));
     }

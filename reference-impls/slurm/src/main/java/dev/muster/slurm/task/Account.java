@@ -6,31 +6,46 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
-/** A user's numbers on this machine. The JDK has no call for them, so they come from {@code id}. */
-public record Account(String uid, String gid) {
+/**
+ * A user's numbers on this machine. The JDK has no call for them, so they come from {@code id}.
+ *
+ * @param groups the name and the number of each of its groups, if it was looked up by name
+ */
+public record Account(String uid, String gid, Set<String> groups) {
   private static final int MAX_CACHED = 4096;
   private static final long CACHED_NANOS = Duration.ofMinutes(1).toNanos();
   private static final Pattern IDS = Pattern.compile("uid=(\\d+).*? gid=(\\d+)");
+  private static final Pattern GROUP =
+      Pattern.compile("(?: groups=|\\G,)(\\d+)(?:\\((.*?)\\)(?=,\\d| context=|$))?");
   private static final Map<String, Lookup> CACHE = new ConcurrentHashMap<>();
 
   private record Lookup(Optional<Account> found, long at) {}
 
   /** The account that this process runs under. */
   public static Optional<Account> own() {
-    return ThisMachine.UID.flatMap(uid -> ThisMachine.GID.map(gid -> new Account(uid, gid)));
+    return ThisMachine.UID.flatMap(
+        uid -> ThisMachine.GID.map(gid -> new Account(uid, gid, Set.of())));
   }
 
   /** The account of a job's user; empty if there is none. May block. */
   public static Optional<Account> of(JobContext job) throws IOException {
     String user = Variables.user(job);
-    if (user.equals(ThisMachine.USER)) {
-      return own();
-    }
+    return user.equals(ThisMachine.USER) ? own() : named(user);
+  }
+
+  /**
+   * The account of this name, as it was within the last minute; empty if there is none. May block.
+   */
+  public static Optional<Account> named(String user) throws IOException {
     Lookup known = CACHE.get(user);
     if (known == null || System.nanoTime() - known.at > CACHED_NANOS) {
       known = new Lookup(lookUp(user), System.nanoTime());
@@ -49,8 +64,16 @@ public record Account(String uid, String gid) {
   private static Optional<Account> lookUp(String user) throws IOException {
     Utility.Result result = Utility.run(Path.of("/"), List.of("id", "--", user));
     Matcher ids = IDS.matcher(result.output());
-    return ids.lookingAt()
-        ? Optional.of(new Account(ids.group(1), ids.group(2)))
-        : Optional.empty();
+    if (!ids.lookingAt()) {
+      return Optional.empty();
+    }
+    Set<String> groups =
+        GROUP
+            .matcher(result.output())
+            .results()
+            .flatMap(group -> Stream.of(group.group(1), group.group(2)))
+            .filter(Objects::nonNull)
+            .collect(Collectors.toUnmodifiableSet());
+    return Optional.of(new Account(ids.group(1), ids.group(2), groups));
   }
 }

@@ -3,11 +3,13 @@ package dev.muster.slurm.text;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.time.Duration;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Reads numbers, times and sizes. What cannot be read throws {@link IllegalArgumentException}. */
@@ -108,6 +110,20 @@ public final class Units {
   /** A whole number that may be negative. */
   public static int signed(String text) {
     return text.startsWith("-") ? -count(text.substring(1)) : count(text);
+  }
+
+  /** The numbers of a list such as {@code 1-9,18}, each from zero to {@code most}. */
+  public static List<Integer> numbers(String text, int most) {
+    Set<Integer> numbers = new LinkedHashSet<>();
+    for (String range : list(text)) {
+      String[] ends = range.split("-", 2);
+      int last = count(ends[ends.length - 1]);
+      if (count(ends[0]) > last || last > most) {
+        throw expected(range, "a number or a rising range from 0 to " + most);
+      }
+      IntStream.rangeClosed(count(ends[0]), last).forEach(numbers::add);
+    }
+    return List.copyOf(numbers);
   }
 
   /** Any of Slurm's words for yes and no. */

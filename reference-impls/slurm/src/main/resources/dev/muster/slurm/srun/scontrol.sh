@@ -14,6 +14,7 @@ lower() {
 }
 
 [ -n "$MUSTER_HOOK" ] || refuse "MUSTER_HOOK is not set, so this is no hook"
+[ -n "$SLURMD_NODENAME" ] || refuse "a hook of the controller has no node; use the muster command"
 [ "$(lower "$1")" = update ] || refuse "\"$1\" is not supported"
 shift
 

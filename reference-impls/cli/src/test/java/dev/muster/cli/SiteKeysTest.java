@@ -1,0 +1,91 @@
+package dev.muster.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatException;
+
+import dev.muster.api.Job;
+import dev.muster.cli.Story.Outcome;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** The keys of a site that keep jobs out and clean up after them, on real processes. */
+@OnPresets
+class SiteKeysTest {
+  private static final String SITE =
+      """
+      NodeName=n CPUs=4 RealMemory=1000 Gres=gpu:4
+      KillWait=1 SelectTypeParameters=CR_Core
+      PrologSlurmctld=hook EpilogSlurmctld=hook TaskEpilog=hook
+      PartitionName=DEFAULT Nodes=ALL
+      PartitionName=open
+      PartitionName=small MaxMemPerNode=500 DenyAccounts=guest
+      PartitionName=closed RootOnly=YES DisableRootJobs=YES
+      """;
+
+  Story story;
+
+  @BeforeEach
+  void configure() {
+    story.configure(SITE);
+    story.siteFile("gres.conf", "AutoDetect=full\nName=gpu File=/dev/nvidia[0,2-3]\n");
+    story.siteFile(
+        "hook",
+        """
+        #!/bin/sh
+        cd "${SLURM_JOB_WORK_DIR:-.}" || exit
+        echo $SLURM_SCRIPT_CONTEXT $SLURMD_NODENAME $SLURM_PROCID $SLURM_JOB_EXIT_CODE2 >>log
+        """);
+  }
+
+  @Test
+  void theHooksRunInOrderAndTheBrokenGpuIsLeftOut() throws Exception {
+    Outcome job =
+        story.run(
+            "-n2", "--gres=gpu:3", "--wrap", "srun true; echo $CUDA_VISIBLE_DEVICES >>log; exit 3");
+    assertThat(job.status()).as(job.toString()).isEqualTo(3);
+    List<String> log = story.read("log").lines().toList();
+    assertThat(log)
+        .hasSize(6)
+        .startsWith("prolog_slurmctld")
+        .endsWith("0,2,3", "epilog_task n 0", "epilog_slurmctld 3:0");
+    assertThat(log.subList(1, 3)).containsExactlyInAnyOrder("epilog_task n 0", "epilog_task n 1");
+  }
+
+  @Test
+  void theTaskEpilogRunsAfterSigkill() throws Exception {
+    Job job = story.submit("--wrap", "trap '' TERM; touch started; sleep 600");
+    story.awaitFile("started");
+    story.scheduler().cancel(job.id()).get();
+    assertThat(story.finish(job).state()).isEqualTo("CANCELLED");
+    assertThat(story.read("log").lines())
+        .containsExactly("prolog_slurmctld", "epilog_task n 0", "epilog_slurmctld 0:9");
+  }
+
+  @Test
+  void threeJobsOf800MibRunAtOnceIn1000() throws Exception {
+    String meet =
+        "touch here.$SLURM_JOB_ID; until [ $(ls here.* | wc -l) = 3 ]; do sleep 0.05; done";
+    for (Job job :
+        List.of(
+            story.submit("--mem=800", "--wrap", meet),
+            story.submit("--mem=800", "--wrap", meet),
+            story.submit("--mem=800", "--wrap", meet))) {
+      assertThat(story.finish(job).state()).isEqualTo("COMPLETED");
+    }
+  }
+
+  @Test
+  void partitionsKeepJobsOut() {
+    Map.of(
+            "-pclosed", "Root",
+            "-psmall --mem=501", "MaxMemPerNode",
+            "-psmall -Aguest", "closed to account guest")
+        .forEach(
+            (options, cause) ->
+                assertThatException()
+                    .isThrownBy(() -> story.run((options + " --wrap=true").split(" ", -1)))
+                    .withMessageContaining(cause));
+  }
+}
