@@ -29,7 +29,7 @@ record StepOutcome(StepState state, Optional<ExitStatus> status, @Nullable Strin
     String told = step.record.reason;
     if (status.isEmpty()) {
       return new StepOutcome(
-          state, status, Objects.requireNonNullElse(told, "its nodes did not run it"));
+          state, status, Objects.requireNonNullElse(told, "its nodes reported no exit status"));
     }
     Optional<String> culprit = culpritOf(step, total);
     String exit =

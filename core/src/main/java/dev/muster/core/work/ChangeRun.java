@@ -94,7 +94,7 @@ final class ChangeRun {
       end();
       return;
     }
-    Duration patience = longestTeardown(shop.config());
+    Duration patience = longestTeardown(shop);
     closeGateFor(patience.plus(longestChange()));
     pass.enter(this::begin);
     if (pass.isQueued()) {
@@ -280,7 +280,8 @@ final class ChangeRun {
   /**
    * Work that is inside the gate and has been told to end is out of it by then, or stands aside.
    */
-  private Duration longestTeardown(ClusterConfig config) {
+  static Duration longestTeardown(Workshop shop) {
+    ClusterConfig config = shop.config();
     Duration selfCheck =
         shop.site.features() == null ? Duration.ZERO : shop.site.features().timeout();
     return Stream.of(

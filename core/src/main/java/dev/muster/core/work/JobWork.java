@@ -61,6 +61,10 @@ final class JobWork implements Durable {
   final List<Notice> afterEpilog = new ArrayList<>(0);
   final Gate.Pass pass;
   private final Waits.Slot wait;
+
+  /** Later attempts of its job that wait for its end. */
+  private final List<JobWork> followers = new ArrayList<>(0);
+
   Phase phase = Phase.NOT_BEGUN;
   private @Nullable JobContext context;
   private boolean awaitsProlog;
@@ -98,7 +102,7 @@ final class JobWork implements Durable {
     }
     if (phase == Phase.AT_GATE || (phase == Phase.PROLOG && !inHook)) {
       phase = Phase.AT_GATE;
-      throughGate(this::runProlog);
+      beginInTurn();
     } else if (phase == Phase.CLEANING && inHook) {
       hookCall(HookPoint.EPILOG).errand(shop.config()).interrupted(shop);
       cleaned();
@@ -153,7 +157,7 @@ final class JobWork implements Durable {
       WorkFacts.saveOutline(shop.journal, outline);
       phase = Phase.AT_GATE;
       changed();
-      throughGate(this::runProlog);
+      beginInTurn();
     }
     return context();
   }
@@ -272,6 +276,33 @@ final class JobWork implements Durable {
     advance();
   }
 
+  /** An earlier attempt may still be ending here, as after the node's return from DOWN. */
+  private void beginInTurn() {
+    JobWork earlier = context().restarts() == 0 ? null : works.find(this::follows);
+    if (earlier == null) {
+      throughGate(this::runProlog);
+      return;
+    }
+    wait.bounded(Wait.Kind.GATE, ChangeRun.longestTeardown(shop), "that attempt will be over");
+    wait.detail("an earlier attempt of it is still ending there");
+    earlier.followers.add(this);
+  }
+
+  private boolean follows(JobWork other) {
+    return other.attempt < attempt
+        && other.context != null
+        && other.context.id().equals(context().id())
+        && !other.isAtRest();
+  }
+
+  private void admitFollowers() {
+    if (isAtRest() && !followers.isEmpty()) {
+      List<JobWork> waiting = List.copyOf(followers);
+      followers.clear();
+      waiting.stream().filter(next -> next.phase == Phase.AT_GATE).forEach(JobWork::beginInTurn);
+    }
+  }
+
   private void throughGate(Runnable then) {
     pass.enter(
         () -> {
@@ -359,6 +390,7 @@ final class JobWork implements Durable {
       released = true;
       works.released(attempt);
     }
+    admitFollowers();
     works.progressed();
   }
 

@@ -112,9 +112,11 @@ final class KillSequence {
     signals.connect(target);
   }
 
-  /** A user's signal, which keeps its place among those of the sequence. */
-  void pass(Signal signal, boolean tasksOnly) {
-    signals.send(signal, tasksOnly);
+  /**
+   * A user's signal, which keeps its place among those of the sequence. See {@link Signals#hold}.
+   */
+  Runnable hold(Signal signal, boolean tasksOnly) {
+    return signals.hold(signal, tasksOnly);
   }
 
   /** Writes a line to the tasks' standard error, ahead of the signals. */

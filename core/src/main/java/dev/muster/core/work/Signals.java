@@ -27,8 +27,11 @@ final class Signals {
   private @Nullable Container container;
   private @Nullable String announcement;
   private boolean sending;
+  private int lastPassed;
+  private int lastReleased;
 
-  private record Queued(Signal signal, boolean tasksOnly) {}
+  /** A user's signals are numbered from 1, and the kill sequence's have 0. */
+  private record Queued(Signal signal, boolean tasksOnly, int number) {}
 
   Signals(Machine machine, Consumer<Signal> afterEach) {
     this.machine = machine;
@@ -52,13 +55,23 @@ final class Signals {
   }
 
   void send(Signal signal) {
-    send(signal, false);
+    add(new Queued(signal, false, 0));
+  }
+
+  /** Queues a user's signal, and gives what releases it. Signals are released in order. */
+  Runnable hold(Signal signal, boolean tasksOnly) {
+    int number = ++lastPassed;
+    add(new Queued(signal, tasksOnly, number));
+    return () -> {
+      lastReleased = Math.max(lastReleased, number);
+      sendNext();
+    };
   }
 
   /** SIGKILL is never dropped, and waits behind no more than SIGCONT and SIGTERM. */
-  void send(Signal signal, boolean tasksOnly) {
-    Queued next = new Queued(signal, tasksOnly);
-    if (signal.equals(Signal.KILL) && (queue.size() > 2 || queue.contains(next))) {
+  private void add(Queued next) {
+    if (next.signal.equals(Signal.KILL)
+        && (queue.size() > 2 || queue.contains(next) || lastReleased < lastPassed)) {
       queue.clear();
     }
     if (queue.size() < MAX_QUEUED) {
@@ -69,7 +82,8 @@ final class Signals {
 
   private void sendNext() {
     Container target = container;
-    if (sending || target == null || (queue.isEmpty() && announcement == null)) {
+    boolean due = !queue.isEmpty() && queue.getFirst().number <= lastReleased;
+    if (sending || target == null || (!due && announcement == null)) {
       return;
     }
     sending = true;

@@ -190,7 +190,8 @@ final class StepRun implements KillSequence.Owner, Durable {
         }
         killNow();
       } else {
-        kill.pass(signal, order.tasksOnly());
+        // Stored first, or the next agent would be given the order again and repeat the signal.
+        shop.notebook.whenStoredOrFailing(kill.hold(signal, order.tasksOnly()));
       }
     }
   }

@@ -214,12 +214,19 @@ final class StepStart {
     if (run.phase != Phase.STARTING) {
       return; // It was overdue, and that has been reported.
     }
-    String message = "step " + run.context.id() + " could not start: " + outcome.error();
-    if (outcome.failure() instanceof StartException refusal && !refusal.isNodeFault()) {
+    StartException refusal = outcome.failure() instanceof StartException known ? known : null;
+    String what =
+        refusal == null || refusal.isPartway()
+            ? " failed while it was starting, and some of it may have run: "
+            : " could not start: ";
+    String message = "step " + run.context.id() + what + outcome.error();
+    if (refusal == null || refusal.drainsNode()) {
+      blameNodeForStart(message);
+    } else if (refusal.isNodeFault()) {
+      run.tell(Notice.Trouble.NODE_FAULT, message);
+    } else {
       run.ledger.writeOff(refusal.exitStatus(), false);
       run.tell(Notice.Trouble.STEP_FAILED, message);
-    } else {
-      blameNodeForStart(message);
     }
   }
 
@@ -227,7 +234,7 @@ final class StepStart {
     String message =
         "tracker "
             + tracker
-            + (adopted ? " did not recover step " : " did not start step ")
+            + (adopted ? " did not recover step " : " did not finish starting step ")
             + run.context.id()
             + " within "
             + Text.duration(timeout);

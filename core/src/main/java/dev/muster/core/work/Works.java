@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -129,6 +130,10 @@ public final class Works {
       shop.intents.ownerIsKnown();
       List.copyOf(byAttempt.values()).forEach(JobWork::confirmed);
     }
+  }
+
+  @Nullable JobWork find(Predicate<JobWork> which) {
+    return byAttempt.values().stream().filter(which).findFirst().orElse(null);
   }
 
   boolean hasReconciled() {

@@ -4,8 +4,10 @@ import dev.muster.api.StepId;
 import dev.muster.api.spi.StepContext;
 import dev.muster.spi.proctrack.Container;
 import dev.muster.spi.proctrack.RecoverRequest;
+import dev.muster.spi.proctrack.StartException;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -27,14 +29,22 @@ final class Keeper {
 
   private final Set<Key> failed = new HashSet<>();
 
-  private record Kept(TaskRecord record, CompletableFuture<Container> started) {}
+  private final Set<Key> unlaunched = new HashSet<>();
+
+  private record Kept(StepContext step, TaskRecord record, CompletableFuture<Container> started) {}
 
   Keeper(Workspace workspace) {
     this.workspace = workspace;
   }
 
   void keep(StepContext step, TaskRecord record, CompletableFuture<Container> started) {
-    steps.put(Key.of(step), new Kept(record, started));
+    steps.put(Key.of(step), new Kept(step, record, started));
+    unlaunched.add(Key.of(step));
+  }
+
+  /** From now on the step's tasks may run. */
+  void launching(StepContext step) {
+    unlaunched.remove(Key.of(step));
   }
 
   void forget(StepContext step) {
@@ -61,6 +71,14 @@ final class Keeper {
 
   /** The tasks live on in their containers, but nobody will learn how they end. */
   void crash() {
-    steps.values().forEach(kept -> kept.record.lose());
+    for (Kept kept : List.copyOf(steps.values())) {
+      if (unlaunched.remove(Key.of(kept.step))) {
+        workspace.recorder.container(Observation.Kind.LAUNCH_LOST, kept.step, "");
+        forget(kept.step);
+        kept.started.completeExceptionally(StartException.passingFault("its keeper died"));
+      } else {
+        kept.record.lose();
+      }
+    }
   }
 }

@@ -55,6 +55,12 @@ public interface Observation {
     /** The last process in a container is gone. */
     CONTAINER_EMPTIED,
     CONTAINER_DESTROYED,
+    /**
+     * Tasks ran, and were killed since a later one failed to start; {@code START_FAILED} follows.
+     */
+    TASKS_CUT_SHORT,
+    /** A step's keeper died before any of its tasks had run. */
+    LAUNCH_LOST,
     /** Another agent started under a node's name. */
     SECOND_AGENT_STARTED,
     SECOND_AGENT_REFUSED,

@@ -38,13 +38,24 @@ final class SimulatedContainer implements Container {
 
   void start(List<SimulatedTask> plans) {
     workspace.recorder.container(Kind.CONTAINER_CREATED, step, "");
+    boolean keeperDead = false;
     for (int i = 0; i < plans.size(); i++) {
       StartRequest.Task task = request.tasks().get(i);
       TaskPipes taskPipes = new TaskPipes(workspace, task, record);
       pipes.add(taskPipes);
       record.started(task.rank());
-      workspace.recorder.task(Kind.TASK_STARTED, step, task.rank(), step.spec().program().name());
-      spawn(plans.get(i), taskPipes, null);
+      keeperDead |= plans.get(i).traits.keeperDiesBefore;
+      if (keeperDead) {
+        taskPipes.open();
+        taskPipes.close();
+      } else {
+        workspace.recorder.task(Kind.TASK_STARTED, step, task.rank(), step.spec().program().name());
+        spawn(plans.get(i), taskPipes, null);
+      }
+      keeperDead |= plans.get(i).traits.keeperDiesAfter;
+    }
+    if (keeperDead) {
+      keeper.crash();
     }
     reportIfEmpty();
   }

@@ -175,7 +175,8 @@ public final class SimulatedNode {
   }
 
   /**
-   * Kills the parent of the tasks that are here now. They live on, and their statuses are lost.
+   * Kills the parent of the tasks that are here now. They live on, and their statuses are lost. A
+   * step that it had yet to launch has its job requeued.
    *
    * @throws IllegalStateException if the node is off
    */

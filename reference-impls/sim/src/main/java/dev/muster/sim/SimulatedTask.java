@@ -55,6 +55,8 @@ public final class SimulatedTask {
     Usage usage = Usage.NONE;
     Duration startDelay = Duration.ZERO;
     @Nullable RuntimeException startFailure;
+    boolean keeperDiesBefore;
+    boolean keeperDiesAfter;
 
     private Traits copy() {
       Traits copy = new Traits();
@@ -65,6 +67,8 @@ public final class SimulatedTask {
       copy.usage = usage;
       copy.startDelay = startDelay;
       copy.startFailure = startFailure;
+      copy.keeperDiesBefore = keeperDiesBefore;
+      copy.keeperDiesAfter = keeperDiesAfter;
       return copy;
     }
   }
@@ -161,7 +165,22 @@ public final class SimulatedTask {
     return with(traits -> traits.startDelay = notNegative(time));
   }
 
-  /** Makes the tracker fail to start the node's tasks; see {@link StartException}. */
+  /**
+   * Its {@linkplain SimulatedNode#crashKeeper keeper dies} just before it would start this task.
+   */
+  public SimulatedTask losingItsKeeper() {
+    return with(traits -> traits.keeperDiesBefore = true);
+  }
+
+  /** Kills its keeper as its first act, before that has said that the start is done. */
+  public SimulatedTask killingItsKeeper() {
+    return with(traits -> traits.keeperDiesAfter = true);
+  }
+
+  /**
+   * Makes the tracker fail to start it, and kill the node's tasks before it; see {@link
+   * StartException}.
+   */
   public SimulatedTask failingToStart(RuntimeException failure) {
     return with(traits -> traits.startFailure = requireNonNull(failure));
   }

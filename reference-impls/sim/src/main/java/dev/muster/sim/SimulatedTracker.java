@@ -89,9 +89,20 @@ final class SimulatedTracker implements ProcessTracker {
       TaskRecord record,
       List<SimulatedTask> plans,
       CompletableFuture<Container> started) {
-    for (SimulatedTask plan : plans) {
-      RuntimeException failure = plan.traits.startFailure;
+    if (!started.isDone() && !plans.isEmpty() && plans.get(0).traits.keeperDiesBefore) {
+      keeper.crash();
+    }
+    if (started.isDone()) {
+      return;
+    }
+    keeper.launching(request.step());
+    for (int i = 0; i < plans.size(); i++) {
+      RuntimeException failure = plans.get(i).traits.startFailure;
       if (failure != null) {
+        if (i > 0) {
+          workspace.recorder.container(Observation.Kind.TASKS_CUT_SHORT, request.step(), "");
+          failure = failure instanceof StartException refusal ? refusal.partway() : failure;
+        }
         workspace.recorder.container(Observation.Kind.START_FAILED, request.step(), failure);
         keeper.startFailed(request.step());
         started.completeExceptionally(failure);

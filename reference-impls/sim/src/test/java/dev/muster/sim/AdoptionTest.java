@@ -21,6 +21,7 @@ import dev.muster.api.Signal;
 import dev.muster.api.Step;
 import dev.muster.api.StepId;
 import dev.muster.api.StepState;
+import dev.muster.api.Wait;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.StepContext;
 import dev.muster.api.spi.TaskDraft;
@@ -221,6 +222,46 @@ class AdoptionTest extends ClusterStory {
     assertThat(seen(Kind.START_FAILED))
         .extracting(failed -> failed.job().orElseThrow().restarts())
         .containsExactly(0, 1);
+  }
+
+  @Test
+  void aSignalIsNotSentAgainByTheNextAgent() {
+    parts.program("job", SimulatedTask.task().ignoring(Signal.USR1).hang());
+    parts.observer(
+        seen -> {
+          if (seen.kind() == Kind.SIGNALLED && seen(Kind.AGENT_LEFT).isEmpty()) {
+            cluster.node("n1").restartAgent(ofSeconds(1));
+          }
+        });
+    start("n1", 1);
+    Job job = submit(JobSpec.command("job"));
+    advance(ofSeconds(5));
+    cluster.node("n1").store().delay(MOMENT);
+
+    await(scheduler.signal(job.id(), Signal.USR1));
+    advance(ofSeconds(30));
+
+    assertThat(times(Signal.USR1)).hasSize(1);
+  }
+
+  @Test
+  void aRequeuedJobWaitsForItsEarlierAttemptOnTheSameNode() {
+    config.returnToService(ReturnToService.ALWAYS);
+    parts.program("job", SimulatedTask.task().ignoring(Signal.TERM).hang());
+    hook(HookPoint.EPILOG, taking(ofSeconds(5)));
+    start("n1", 2);
+    Job job = submit(JobSpec.command("job"));
+    advance(ofSeconds(5));
+
+    cluster.node("n1").restartAgent(ofMinutes(6));
+    advance(ofMinutes(6).plusSeconds(10));
+    assertThat(waitOf(job, Wait.Kind.GATE).detail()).contains("an earlier attempt");
+    advance(ofMinutes(1));
+
+    assertThat(observations)
+        .extracting(Observation::kind)
+        .containsSubsequence(
+            Kind.TASK_STARTED, Kind.CONTAINER_EMPTIED, Kind.HOOK_SUCCEEDED, Kind.TASK_STARTED);
   }
 
   private void crashBeforeTheLaunch(Duration absence) {

@@ -9,8 +9,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.Allocation;
 import dev.muster.api.Job;
+import dev.muster.api.JobInfo;
 import dev.muster.api.JobSpec;
+import dev.muster.api.JobState;
 import dev.muster.api.NodeHold;
+import dev.muster.api.StepSpec;
 import dev.muster.api.Wait;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.JobContext;
@@ -52,6 +55,28 @@ class LaunchFailureTest extends ClusterStory {
                     blamed ? StartException.nodeFault(error) : new IllegalStateException(error))));
     assertThat(node("node1").reason().orElseThrow()).contains(error);
     assertNow(Duration.ZERO);
+  }
+
+  @Test
+  void aKeeperThatDiesBeforeEveryLaunchUsesUpTheRequeuesAndDrainsNothing() {
+    config.maxRequeues(3);
+    parts.program("job", task().losingItsKeeper());
+    start("node[1-2]", 1);
+    JobInfo done = end(submit(JobSpec.command("job")));
+    assertThat(done.state()).isEqualTo(JobState.NODE_FAIL);
+    assertThat(done.restarts()).isEqualTo(3);
+    assertThat(done.reason().orElseThrow()).contains("could not start: its keeper died");
+    assertIdle("node[1-2]");
+  }
+
+  @Test
+  void aStartThatFailsAfterATaskHasRunSaysSo() {
+    StartException failure = StartException.jobFault("no such file");
+    parts.program("job", (step, rank) -> rank == 0 ? task() : task().failingToStart(failure));
+    start("node1", 2);
+    assertThat(run(allocate(1), StepSpec.command("job").tasks(2)).reason().orElseThrow())
+        .contains("some of it may have run: no such file")
+        .doesNotContain("could not start");
   }
 
   @Test

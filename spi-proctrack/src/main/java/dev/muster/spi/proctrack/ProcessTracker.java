@@ -60,9 +60,10 @@ public interface ProcessTracker {
    * instruction. The listener may be called before the stage completes.
    *
    * <p>Throwing and failing the stage are the same, and mean that nothing is left running. A {@link
-   * StartException} says whose fault it is; any other exception is taken as the node's. A redirect
-   * that the tracker cannot serve is the job's fault, and must not be ignored. A process has the
-   * umask and the resource limits of its step's spec.
+   * StartException} says whose fault it is, and must be {@linkplain StartException#partway partway}
+   * if a task may have run; any other exception is taken as the node's. A redirect that the tracker
+   * cannot serve is the job's fault, and must not be ignored. A process has the umask and the
+   * resource limits of its step's spec.
    */
   CompletionStage<Container> start(StartRequest request);
 

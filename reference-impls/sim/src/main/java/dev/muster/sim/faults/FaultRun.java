@@ -56,6 +56,7 @@ final class FaultRun {
             new GpusAreGivenOnce(world),
             new WorkLiesBetweenHooks(world),
             new NothingStartsTwice(world),
+            new NothingThatRanIsDenied(world),
             new NamesAreKept(world),
             new LifecyclesAreKept(world),
             new VerdictsAreTrue(world),

@@ -38,8 +38,8 @@ final class Plugins {
       cluster.simulatedHook(point, request -> hook());
     }
     cluster
-        .program("work", (step, rank) -> spoil(step, task().sleep(workTime())))
-        .program("script", (step, rank) -> spoil(step, script(step.job())))
+        .program("work", (step, rank) -> spoil(step, rank, task().sleep(workTime())))
+        .program("script", (step, rank) -> spoil(step, rank, script(step.job())))
         .program(
             "talk",
             (step, rank) ->
@@ -76,8 +76,8 @@ final class Plugins {
     return script;
   }
 
-  private SimulatedTask spoil(StepContext step, SimulatedTask sound) {
-    SimulatedTask task = spoilStart(sound.using(USAGE));
+  private SimulatedTask spoil(StepContext step, int rank, SimulatedTask sound) {
+    SimulatedTask task = spoilKeeper(step.ranks().get(0) == rank, spoilStart(sound.using(USAGE)));
     if (world.strikes(Fault.TASK_IGNORES_TERM, 0.3)) {
       task = task.ignoring(Signal.TERM);
     }
@@ -98,6 +98,14 @@ final class Plugins {
       task = task.exceedMemory();
     }
     return world.strikes(Fault.TASK_FAILS, 0.1) ? task.exit(dice.between(1, 100)) : task;
+  }
+
+  private SimulatedTask spoilKeeper(boolean firstOnNode, SimulatedTask task) {
+    if (world.strikes(
+        firstOnNode ? Fault.KEEPER_DIES_BEFORE_LAUNCH : Fault.KEEPER_DIES_DURING_LAUNCH, 0.03)) {
+      return task.losingItsKeeper();
+    }
+    return world.strikes(Fault.KEEPER_DIES_AFTER_LAUNCH, 0.02) ? task.killingItsKeeper() : task;
   }
 
   private SimulatedTask spoilStart(SimulatedTask task) {

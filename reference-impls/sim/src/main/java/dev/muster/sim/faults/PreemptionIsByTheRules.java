@@ -97,6 +97,6 @@ final class PreemptionIsByTheRules implements Invariant {
         || world.cancelled.contains(victim.job)
         || world.requeued.contains(victim.job)
         || world.struck(Fault.WALL_CLOCK_JUMP)
-        || VerdictsAreTrue.nodesMayHaveFailed(world);
+        || VerdictsAreTrue.nodesMayHaveFailed(world, victim.job);
   }
 }

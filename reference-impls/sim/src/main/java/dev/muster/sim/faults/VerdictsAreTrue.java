@@ -62,8 +62,9 @@ final class VerdictsAreTrue implements Invariant {
     this.world = world;
   }
 
-  static boolean nodesMayHaveFailed(World world) {
+  static boolean nodesMayHaveFailed(World world, JobId job) {
     return !world.harmed.isEmpty()
+        || world.lostLaunches.contains(job)
         || !world.orphaned.isEmpty()
         || NODE_FAULTS.stream().anyMatch(world::struck);
   }
@@ -76,6 +77,8 @@ final class VerdictsAreTrue implements Invariant {
           .add(seen.exitStatus().orElseThrow());
     } else if (seen.kind() == Observation.Kind.STATUS_LOST) {
       lost.add(run(seen));
+    } else if (seen.kind() == Observation.Kind.LAUNCH_LOST) {
+      world.lostLaunches.add(Attempt.of(seen).job());
     } else if (seen.kind() == Observation.Kind.START_FAILED) {
       failedStarts.add(run(seen));
     } else if (seen.signal().equals(Optional.of(Signal.KILL))) {
@@ -93,6 +96,8 @@ final class VerdictsAreTrue implements Invariant {
         && !world.harmed.contains(event.node().orElseThrow())) {
       world.violation(
           event.node().orElseThrow() + " was set down, though nothing was wrong with it");
+    } else if (event.type() == Event.Type.NODE_DRAINED && event.message().contains("keeper died")) {
+      world.violation(event.node().orElseThrow() + " was drained, since " + event.message());
     }
   }
 
@@ -106,7 +111,9 @@ final class VerdictsAreTrue implements Invariant {
                     && job.state() != JobState.PENDING
                     && job.startTime().isPresent())
         .forEach(step -> check(attempt, step));
-    if (job.restarts() > 0 && !world.requeued.contains(job.id()) && !nodesMayHaveFailed(world)) {
+    if (job.restarts() > 0
+        && !world.requeued.contains(job.id())
+        && !nodesMayHaveFailed(world, job.id())) {
       displaced.add(job.id());
     }
     if (!job.state().isEnded() || job.array().isPresent()) {
@@ -154,6 +161,7 @@ final class VerdictsAreTrue implements Invariant {
       case NODE_FAIL ->
           interrupted
               || job.nodes().stream().anyMatch(world.harmed::contains)
+              || world.lostLaunches.contains(job.id())
               || world.struck(Fault.START_FAILS_FOR_NODE)
               || world.struck(Fault.START_HANGS);
       case FAILED ->

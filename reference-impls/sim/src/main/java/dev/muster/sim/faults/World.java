@@ -67,6 +67,9 @@ final class World {
   /** Jobs with a task that was to exceed its memory. */
   final Set<JobId> greedy = new HashSet<>();
 
+  /** Jobs with a step whose keeper died before its launch. */
+  final Set<JobId> lostLaunches = new HashSet<>();
+
   /** Jobs that somebody asked to requeue. */
   final JobSet requeued = new JobSet();
 
