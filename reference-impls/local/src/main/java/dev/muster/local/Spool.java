@@ -5,10 +5,10 @@ import static java.util.Objects.requireNonNull;
 import dev.muster.api.spi.StateStore;
 import dev.muster.local.container.Caveat;
 import dev.muster.local.container.Caveats;
-import dev.muster.local.container.Sessions;
 import dev.muster.local.detached.Keepers;
 import dev.muster.local.launch.Launcher;
 import dev.muster.local.spool.FileJournal;
+import dev.muster.local.spool.LostSpools;
 import dev.muster.local.spool.SpoolBackend;
 import dev.muster.local.spool.SpoolDirectory;
 import dev.muster.local.spool.SpoolKiller;
@@ -48,7 +48,8 @@ public final class Spool implements AutoCloseable {
     this.directory = directory;
     Optional<Caveat> whyNoCgroups = builder.whyNoCgroups();
     SpoolBackend.Settings settings = builder.settings(whyNoCgroups.isEmpty());
-    SpoolDirectory.Boot boot = enterBoot(directory, builder.bootId);
+    SpoolDirectory.Boot boot = enterBoot(directory, builder.bootId, builder.node);
+    directory.holdTag(boot.tag());
     bootId = boot.id();
     journal = new FileJournal(directory.journal());
     SpoolBackend backend = new SpoolBackend(directory, boot.tag(), settings);
@@ -60,8 +61,8 @@ public final class Spool implements AutoCloseable {
   }
 
   /** The new boot is written last, so that an opening that is cut short is simply repeated. */
-  private static SpoolDirectory.Boot enterBoot(SpoolDirectory directory, @Nullable String given)
-      throws IOException {
+  private static SpoolDirectory.Boot enterBoot(
+      SpoolDirectory directory, @Nullable String given, @Nullable String node) throws IOException {
     String kernel = SpoolDirectory.kernelBootId();
     String id = given == null ? kernel : given;
     Optional<SpoolDirectory.Boot> last = directory.boot();
@@ -74,9 +75,9 @@ public final class Spool implements AutoCloseable {
           .forEach(survivor -> LOG.warn("{} of the last boot has survived SIGKILL", survivor));
     }
     directory.forgetJournal();
+    String fresh = LostSpools.newTag(node != null ? node : directory.path().toString());
     SpoolDirectory.Boot boot =
-        new SpoolDirectory.Boot(
-            kernel, id, last.map(SpoolDirectory.Boot::tag).orElseGet(Sessions::newTag));
+        new SpoolDirectory.Boot(kernel, id, last.map(SpoolDirectory.Boot::tag).orElse(fresh));
     directory.setBoot(boot);
     return boot;
   }
@@ -165,6 +166,7 @@ public final class Spool implements AutoCloseable {
     private final Set<CgroupLimit> limits = EnumSet.allOf(CgroupLimit.class);
     private MemoryRule memoryRule = MemoryRule.EXACT;
     private @Nullable String bootId;
+    private @Nullable String node;
     private String tracker = "automatic";
     private Duration claimTimeout = Duration.ofMinutes(5);
     private Duration agentTimeout = Duration.ofHours(1);
@@ -184,6 +186,16 @@ public final class Spool implements AutoCloseable {
         throw new IllegalArgumentException("a boot id must be one line of text");
       }
       this.bootId = bootId;
+      return this;
+    }
+
+    /**
+     * Text that tells the node from every other that could be on this machine, in any cluster; by
+     * default the directory's path. What an earlier spool of the same node still runs is killed,
+     * since its jobs are about to be requeued.
+     */
+    public Builder node(String identity) {
+      node = requireNonNull(identity);
       return this;
     }
 

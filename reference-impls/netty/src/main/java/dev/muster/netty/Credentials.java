@@ -5,6 +5,7 @@ import dev.muster.api.spi.Address;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
+import java.security.cert.X509Certificate;
 import java.time.Instant;
 
 /**
@@ -46,6 +47,11 @@ public final class Credentials {
    */
   public void save(Path file) throws IOException {
     keys.create(file, "Muster credentials of " + identity);
+  }
+
+  /** The certificate of the authority that issued them, which is the same for a whole cluster. */
+  public X509Certificate authority() {
+    return keys.chain().get(1);
   }
 
   /** The role that the certificate grants. */

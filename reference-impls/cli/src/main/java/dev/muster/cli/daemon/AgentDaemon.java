@@ -23,6 +23,7 @@ import dev.muster.slurm.SlurmHooks;
 import dev.muster.slurm.SlurmTasks;
 import dev.muster.spi.proctrack.ProcessTracker;
 import java.io.IOException;
+import java.math.BigInteger;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -120,7 +121,7 @@ final class AgentDaemon {
   private News serve(Clock clock, DaemonLock lock) throws IOException, InterruptedException {
     SlurmConf built = conf.get();
     Path channels = OwnFiles.passage(home.channels());
-    try (Spool spool = home.openSpool(built, sharedMachine);
+    try (Spool spool = home.openSpool(built, sharedMachine, identity());
         NamedPlugins named = new NamedPlugins(built, Address.node(node));
         SlurmTasks tasks = SlurmTasks.durable(channels);
         SlurmHooks slurmHooks = new SlurmHooks(home.freshHooks())) {
@@ -168,6 +169,24 @@ final class AgentDaemon {
         agent.stop().join(); // For a closed agent, this only waits for its port to be free.
       }
     }
+  }
+
+  /**
+   * Tells this node from one of the same name in another cluster, which may have either the same
+   * authority or the same port.
+   */
+  private Optional<String> identity() throws IOException {
+    if (PluginKey.TRANSPORT.isChosen(atStart)) {
+      return Optional.empty();
+    }
+    InetSocketAddress controller = conf.addresses().controllers().values().iterator().next();
+    String host =
+        controller.isUnresolved()
+            ? controller.getHostString()
+            : controller.getAddress().getHostAddress();
+    BigInteger authority =
+        ClusterDirectory.load(directory.nodeKey(node)).authority().getSerialNumber();
+    return Optional.of(node + " of " + host + ":" + controller.getPort() + " under " + authority);
   }
 
   private void refused(String reason) {

@@ -10,13 +10,15 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.UUID;
 
 /** What an agent keeps on its node: the {@code SlurmdSpoolDir}. */
 record NodeDirectory(Path root) {
   private static final Duration AGENT_TIMEOUT = Duration.ofHours(1);
 
-  Spool openSpool(SlurmConf conf, boolean sharedMachine) throws IOException {
+  Spool openSpool(SlurmConf conf, boolean sharedMachine, Optional<String> identity)
+      throws IOException {
     // Tasks are not given up while the controller still counts on their node.
     Duration patience = Collections.max(List.of(AGENT_TIMEOUT, conf.config().nodeTimeout()));
     Spool.Builder spool =
@@ -25,6 +27,7 @@ record NodeDirectory(Path root) {
             .limit(CgroupLimit.CPUS, conf.daemons().limitsCpus())
             .limit(CgroupLimit.MEMORY, conf.daemons().limitsMemory());
     conf.processTracking().ifPresent(type -> spool.tracker(type.equals("cgroup") ? type : "pgid"));
+    identity.ifPresent(spool::node);
     if (sharedMachine) {
       spool.bootId(
           ThisHost.bootId() + (Files.exists(boot()) ? "+" + Files.readString(boot()) : ""));

@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -104,6 +105,15 @@ public final class CgroupTree implements Boundary.Factory {
   @Override
   public List<Caveat> caveats() {
     return List.copyOf(caveats);
+  }
+
+  /** Removes those empty trees beside this one, in each hierarchy, that pass a test. */
+  public void removeBeside(Predicate<Path> which) throws IOException {
+    for (Path root : roots.all()) {
+      try (Stream<Path> trees = Files.list(requireNonNull(root.getParent()))) {
+        trees.filter(which).forEach(Cgroup::removeTree);
+      }
+    }
   }
 
   /** Where a container will be. Nothing is made yet. */

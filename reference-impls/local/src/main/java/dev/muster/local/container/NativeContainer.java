@@ -10,6 +10,7 @@ import dev.muster.local.procfs.ProcInspector;
 import dev.muster.local.procfs.ProcStat;
 import dev.muster.local.procfs.ProcessId;
 import dev.muster.local.threads.Stages;
+import dev.muster.spi.proctrack.StartException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -61,7 +62,7 @@ public final class NativeContainer implements ProcessContainer {
           });
     } catch (RuntimeException e) {
       witness.failed();
-      throw e;
+      throw e instanceof StartException refusal && !started.isEmpty() ? refusal.partway() : e;
     } finally {
       taskPids = started.stream().map(ProcessId::pid).collect(Collectors.toSet());
       witness.started(started);

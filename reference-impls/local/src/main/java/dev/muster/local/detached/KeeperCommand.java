@@ -3,6 +3,8 @@ package dev.muster.local.detached;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.muster.api.OsText;
+import dev.muster.api.Signal;
+import dev.muster.spi.proctrack.StartException;
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
@@ -65,7 +67,7 @@ final class KeeperCommand {
     return Integer.toHexString(Objects.hash(codeStamp, user.groupIds()));
   }
 
-  /** Returns once the keeper listens. */
+  /** Returns once the keeper listens. Throws {@link StartException} if it is killed first. */
   KeeperName start(JobUser user, Path temporaryDirectory) throws IOException {
     File log = log(directory, user.uid()).toFile();
     if (log.length() > MAX_LOG_BYTES) {
@@ -89,7 +91,11 @@ final class KeeperCommand {
               return null;
             });
     try (BufferedReader out = keeper.inputReader(UTF_8)) {
-      Optional<KeeperName> name = KeeperName.of(Path.of(String.valueOf(out.readLine())));
+      String line = out.readLine();
+      if (line == null && wasKilled(keeper, answered.isDone())) {
+        throw StartException.passingFault("its keeper was killed as it started");
+      }
+      Optional<KeeperName> name = KeeperName.of(Path.of(String.valueOf(line)));
       if (name.isEmpty()) {
         keeper.destroyForcibly();
         throw new IOException(
@@ -104,6 +110,18 @@ final class KeeperCommand {
     } finally {
       answered.complete(null);
     }
+  }
+
+  /**
+   * Whether a keeper that has ended without a word was killed, as its user can do, and has not
+   * failed. Once it has its socket, it is about to belong to that user, who can also stop it.
+   */
+  private boolean wasKilled(Process keeper, boolean late) throws IOException {
+    int signal = keeper.destroyForcibly().onExit().join().exitValue() - 128;
+    boolean listened =
+        Keepers.names(directory).stream()
+            .anyMatch(name -> name.owner().process().pid() == keeper.pid());
+    return signal > 0 && (listened || (!late && signal != Signal.parse("ABRT").number()));
   }
 
   private List<String> words(JobUser user, Path temporaryDirectory) {

@@ -20,8 +20,10 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -48,6 +50,7 @@ public final class KeeperLink {
   private final Connection connection;
   private final Map<String, RemoteTasks> containers = new ConcurrentHashMap<>();
   private final CompletableFuture<Void> answeredOrGone = new CompletableFuture<>();
+  private final Queue<CompletableFuture<Void>> pongs = new ConcurrentLinkedQueue<>();
   private final AtomicInteger silentTicks = new AtomicInteger();
   private volatile String cause = "died";
   private volatile boolean hungUp;
@@ -82,7 +85,7 @@ public final class KeeperLink {
   }
 
   void begin(Duration agentTimeout, Runnable whenGone) {
-    send(Message.HELLO.frame().putLong(agentTimeout.toMillis()));
+    var unused = ask(Message.HELLO.frame().putLong(agentTimeout.toMillis()));
     threads.newThread(() -> listen(whenGone)).start();
   }
 
@@ -109,24 +112,17 @@ public final class KeeperLink {
       String given = launch.directory().orElse("");
       Launch placed = launch.in(given.startsWith("/") ? given : user.directory() + "/" + given);
       Supplier<FrameWriter> request =
-          () -> {
-            FrameWriter frame =
-                LaunchCodec.write(
-                    placed, Message.START.about(container).putBoolean(move.isPresent()));
-            if (move.isEmpty()) {
-              begin.run();
-            }
-            return frame;
-          };
-      Optional<IntConsumer> admit =
-          move.map(
-              inside ->
-                  pid -> {
-                    begin.run();
-                    inside.accept(pid);
-                  });
+          () ->
+              LaunchCodec.write(
+                  placed, Message.START.about(container).putBoolean(move.isPresent()));
       return new RemoteTasks(
-          this, container, request, admit, new Reports(Roster.of(launch), listener), List.of());
+          this,
+          container,
+          request,
+          move,
+          begin,
+          new Reports(Roster.of(launch), listener),
+          List.of());
     };
   }
 
@@ -145,6 +141,7 @@ public final class KeeperLink {
             container,
             () -> Message.ATTACH.about(container),
             Optional.of(move),
+            () -> {},
             new Reports(roster, listener),
             known)
         .inherited();
@@ -185,6 +182,18 @@ public final class KeeperLink {
     connection.send(frame);
   }
 
+  /** Completes when the keeper has answered, and never if it dies first. */
+  CompletableFuture<Void> ping() {
+    return ask(Message.PING.frame());
+  }
+
+  private synchronized CompletableFuture<Void> ask(FrameWriter frame) {
+    CompletableFuture<Void> pong = new CompletableFuture<>();
+    pongs.add(pong);
+    send(frame);
+    return pong;
+  }
+
   Executor workers() {
     return workers;
   }
@@ -204,7 +213,7 @@ public final class KeeperLink {
     // Ticks are counted, not time, so that a pause of the agent is not held against the keeper.
     int silent = silentTicks.getAndIncrement();
     if (silent == 0) {
-      send(Message.PING.frame());
+      var unused = ping();
     } else if (silent < MAX_SILENT_TICKS) {
       Processes.signal(owner().process(), Signal.CONT); // Its user may have stopped it.
     } else {
@@ -219,7 +228,9 @@ public final class KeeperLink {
         silentTicks.set(0);
         answeredOrGone.complete(null);
         RemoteTasks tasks = containers.get(frame.container);
-        if (tasks != null) {
+        if (frame.message == Message.PONG) {
+          Optional.ofNullable(pongs.poll()).ifPresent(pong -> pong.complete(null));
+        } else if (tasks != null) {
           tasks.handle(frame);
         }
       }

@@ -10,6 +10,7 @@ import dev.muster.local.threads.DaemonThreads;
 import dev.muster.local.threads.Deadline;
 import dev.muster.spi.proctrack.StartException;
 import java.io.IOException;
+import java.net.ConnectException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -27,6 +28,8 @@ import org.slf4j.LoggerFactory;
 /** A spool's keepers, as its agent sees them: those that it finds, and one more for each user. */
 public final class Keepers implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Keepers.class);
+
+  private static final String ENDED_AT_ONCE = "its keeper ended as soon as it had started";
 
   /** Other users can reach nothing in the spool. */
   private static final Path SHARED_TEMPORARY_DIRECTORY = Path.of("/tmp");
@@ -78,7 +81,7 @@ public final class Keepers implements AutoCloseable {
     }
   }
 
-  private static List<KeeperName> names(Path directory) throws IOException {
+  static List<KeeperName> names(Path directory) throws IOException {
     try (Stream<Path> files = Files.list(directory)) {
       return files.flatMap(file -> KeeperName.of(file).stream()).toList();
     }
@@ -119,11 +122,13 @@ public final class Keepers implements AutoCloseable {
       KeeperLink link;
       try {
         link = connect(command.start(user, temporaryDirectory(user.uid())));
+      } catch (ConnectException dead) {
+        throw StartException.passingFault(ENDED_AT_ONCE);
       } catch (IOException e) {
         throw StartException.nodeFault("cannot start a keeper: " + e.getMessage());
       }
       if (!link.engage(user, timing.idle())) {
-        throw link.blame("its keeper ended as soon as it had started");
+        throw StartException.passingFault(ENDED_AT_ONCE);
       }
       return link;
     }

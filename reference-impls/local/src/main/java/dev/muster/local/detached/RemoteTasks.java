@@ -37,6 +37,7 @@ final class RemoteTasks implements TaskGroup {
   private final String name;
   private final Supplier<FrameWriter> request;
   private final Optional<IntConsumer> move;
+  private final Runnable beforeFirstTask;
   private final Reports reports;
   private final List<ProcessId> recorded;
   private final List<ProcessId> leaders = new CopyOnWriteArrayList<>();
@@ -46,7 +47,9 @@ final class RemoteTasks implements TaskGroup {
   private volatile CompletableFuture<Void> written = new CompletableFuture<>();
   private volatile CompletableFuture<Void> announced = new CompletableFuture<>();
   private volatile @Nullable StartException moveFailure;
-  private volatile boolean inherited;
+
+  /** Whether a task may have run, so that the keeper's death is a loss and no failed start. */
+  private boolean begun;
 
   /** Whether the keeper still holds the tasks' pids. */
   private volatile boolean held = true;
@@ -56,27 +59,44 @@ final class RemoteTasks implements TaskGroup {
       String name,
       Supplier<FrameWriter> request,
       Optional<IntConsumer> move,
+      Runnable beforeFirstTask,
       Reports reports,
       List<ProcessId> recorded) {
     this.link = link;
     this.name = name;
     this.request = request;
     this.move = move;
+    this.beforeFirstTask = beforeFirstTask;
     this.reports = reports;
     this.recorded = recorded;
   }
 
-  /** These tasks may have run long since, so their keeper's death is a loss and no failed start. */
-  RemoteTasks inherited() {
-    inherited = true;
+  /** These tasks are an earlier agent's, and may have run long since. */
+  synchronized RemoteTasks inherited() {
+    begun = true;
     return this;
+  }
+
+  /** Lets tasks run from now on, or throws {@link StartException}. */
+  private synchronized void begin() {
+    if (started.isDone()) {
+      throw StartException.passingFault("its start is over");
+    }
+    beforeFirstTask.run();
+    begun = true;
   }
 
   @Override
   public void start(Consumer<ProcessId> each) {
     link.register(name, this);
     try {
-      link.send(request.get());
+      FrameWriter frame = request.get();
+      if (move.isEmpty()) {
+        // With no gate, only an answer shows that the keeper had not died before this launch.
+        CompletableFuture.anyOf(link.ping(), started).join();
+        begin();
+      }
+      link.send(frame);
     } catch (StartException unsent) {
       refuse(List.of(), unsent);
     }
@@ -160,6 +180,7 @@ final class RemoteTasks implements TaskGroup {
       if (childOfKeeper(pid).isEmpty()) {
         throw new IllegalStateException(pid + " is not its keeper's child");
       }
+      begin();
       move.orElseThrow().accept(pid);
       return "";
     } catch (StartException e) {
@@ -170,14 +191,17 @@ final class RemoteTasks implements TaskGroup {
     }
   }
 
+  /** Its user can kill a keeper, so its death never drains the node. */
   void keeperGone(String why) {
-    held = false;
-    if (started.isDone() || inherited) {
-      reports.lose(why);
-      started.complete(new Started(List.of(), null));
-    } else {
-      refuse(List.of(), StartException.jobFault("the tasks were not started: " + why));
+    synchronized (this) {
+      held = false;
+      if (!begun && !started.isDone()) {
+        moveFailure = null;
+        refuse(List.of(), StartException.passingFault(why));
+      }
     }
+    reports.lose(why);
+    started.complete(new Started(List.of(), null));
     written.complete(null);
     released.complete(null);
   }

@@ -73,12 +73,10 @@ public final class FunctionContainer implements Container {
       signal(Signal.KILL);
       String cause =
           noThread instanceof OutOfMemoryError ? noThread.getMessage() : "the tracker is closed";
+      StartException fault = StartException.nodeFault("cannot start a function: " + cause);
+      StartException failure = started > 0 ? fault.partway() : fault;
       CompletableFuture<Container> failed = new CompletableFuture<>();
-      Stages.whenDone(
-          empty,
-          () ->
-              failed.completeExceptionally(
-                  StartException.nodeFault("cannot start a function: " + cause)));
+      Stages.whenDone(empty, () -> failed.completeExceptionally(failure));
       return failed;
     } finally {
       leave(tasks.size() - started + 1);

@@ -10,6 +10,7 @@ import dev.muster.local.procfs.ProcInspector;
 import dev.muster.local.procfs.ProcStat;
 import dev.muster.local.threads.Pool;
 import dev.muster.local.threads.Stages;
+import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.TaskListener;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -55,6 +56,14 @@ final class PortableContainer implements ProcessContainer {
 
   @Override
   public void start() {
+    try {
+      startTasks();
+    } catch (StartException e) {
+      throw tasks.isEmpty() ? e : e.partway();
+    }
+  }
+
+  private void startTasks() {
     if (launch.tasks().isEmpty()) {
       return;
     }

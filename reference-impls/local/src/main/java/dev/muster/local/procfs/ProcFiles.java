@@ -78,7 +78,7 @@ public final class ProcFiles {
   }
 
   /** As {@link #read}, for files that refuse in many ways, such as those of a dying process. */
-  static byte[] readIfPossible(int pid, String name) {
+  public static byte[] readIfPossible(int pid, String name) {
     try {
       return read(pid, name);
     } catch (UncheckedIOException e) {

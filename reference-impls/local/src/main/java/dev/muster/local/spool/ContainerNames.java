@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Predicate;
 
 /**
  * Names a spool's containers: {@code 42.0-r1-17} for a step after one restart, or {@code hook-18}.
@@ -42,6 +43,12 @@ final class ContainerNames {
     return names.stream()
         .filter(name -> name.startsWith(prefix(step, grant)))
         .max(Comparator.comparingLong(ContainerNames::serial));
+  }
+
+  /** Tests for the steps of this step's job that belong to another attempt. */
+  static Predicate<String> ofOtherAttempts(String step, Grant grant) {
+    String job = step.substring(0, step.indexOf('.') + 1);
+    return name -> name.startsWith(job) && !name.contains(prefix("", grant));
   }
 
   static String prefix(String step, Grant grant) {

@@ -39,7 +39,7 @@ import java.util.concurrent.TimeUnit;
  * agent itself; either way the agent holds the boundary.
  */
 public final class SpoolBackend implements Backend {
-  private static final Duration HOOK_PATIENCE = Duration.ofSeconds(5);
+  private static final Duration KILL_PATIENCE = Duration.ofSeconds(5);
 
   /**
    * How the spool is to work.
@@ -56,12 +56,15 @@ public final class SpoolBackend implements Backend {
   private final Keepers keepers;
   private final Keeper inProcess;
   private final Unclaimed unclaimed;
+  private final LostSpools lostSpools;
 
   /** Returns once the hooks that an earlier agent left are dead, or have had five seconds. */
   public SpoolBackend(SpoolDirectory spool, String tag, Settings settings) throws IOException {
     Ledger ledger = new Ledger(spool);
     List<ContainerRecord> found = ledger.read();
     names = new ContainerNames(found);
+    lostSpools = new LostSpools(tag);
+    lostSpools.clearAbandoned();
     NativeKit kit = NativeKit.start();
     toClose.push(kit::close);
     try {
@@ -79,6 +82,9 @@ public final class SpoolBackend implements Backend {
                       ledger::addRoot,
                       found.stream().flatMap(record -> record.cgroups().stream()).toList()));
       tree.ifPresent(cgroups -> toClose.push(cgroups::release));
+      if (tree.isPresent()) {
+        tree.get().removeBeside(lostSpools::isAbandoned);
+      }
 
       keepers =
           new Keepers(
@@ -89,7 +95,7 @@ public final class SpoolBackend implements Backend {
               kit.workers());
       toClose.push(keepers::close);
       unclaimed = new Unclaimed(found, containers, keepers, ledger, kit.workers());
-      Deadline.after(HOOK_PATIENCE).awaitDone(unclaimed.clear(ContainerNames::isHook));
+      Deadline.after(KILL_PATIENCE).awaitDone(unclaimed.clear(ContainerNames::isHook));
       startTimers(settings);
     } catch (IOException | RuntimeException e) {
       close();
@@ -122,6 +128,12 @@ public final class SpoolBackend implements Backend {
   @Override
   public ProcessContainer create(Launch launch, TaskListener listener) {
     Grant grant = launch.grant().orElseThrow();
+    lostSpools.clearAll();
+    if (grant.restarts() > 0) {
+      // No agent has asked for these, as when its journal was lost.
+      Deadline.after(KILL_PATIENCE)
+          .awaitDone(unclaimed.clear(ContainerNames.ofOtherAttempts(launch.label(), grant)));
+    }
     String name = names.nextStep(launch.label(), grant);
     JobUser user = grant.user().map(users::named).orElse(users.own());
     if (launch.tasks().isEmpty()) {

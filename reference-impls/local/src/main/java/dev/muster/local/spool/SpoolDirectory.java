@@ -5,17 +5,20 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.muster.api.OsText;
 import dev.muster.local.procfs.ProcFiles;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -27,6 +30,7 @@ public final class SpoolDirectory implements AutoCloseable {
   static final String SPENT = "spent";
   static final String TEMPORARY = "tmp";
   private static final String JOURNAL = "journal";
+  private static final String TAG_PREFIX = "tag-";
 
   private static final Logger LOG = LoggerFactory.getLogger(SpoolDirectory.class);
   private static final String FORMAT = "muster-spool 1";
@@ -41,12 +45,13 @@ public final class SpoolDirectory implements AutoCloseable {
    *
    * @param kernel the kernel's id for the machine's boot
    * @param id what the agent calls it
-   * @param tag 16 random hex digits, which tell this spool's cgroups and markers from all others
+   * @param tag hex digits, which tell this spool's cgroups and markers from all others
    */
   public record Boot(String kernel, String id, String tag) {}
 
   private final Path path;
   private final FileChannel lock;
+  private @Nullable FileChannel tagChannel;
 
   private SpoolDirectory(Path path, FileChannel lock) {
     this.path = path;
@@ -163,7 +168,10 @@ public final class SpoolDirectory implements AutoCloseable {
     }
   }
 
-  /** The boot that the content is of. A power cut may leave the file empty, which says none. */
+  /**
+   * The boot that the content is of. There is none for a copy, or if a power cut has left the file
+   * empty.
+   */
   public Optional<Boot> boot() throws IOException {
     Path file = path.resolve("boot");
     if (!Files.exists(file) || Files.size(file) == 0) {
@@ -176,7 +184,40 @@ public final class SpoolDirectory implements AutoCloseable {
     if (lines.size() != 4 || !lines.get(0).equals(FORMAT)) {
       throw new IOException(file + " is damaged or of a later version than \"" + FORMAT + "\"");
     }
-    return Optional.of(new Boot(lines.get(1), lines.get(2), lines.get(3)));
+    return Optional.of(new Boot(lines.get(1), lines.get(2), lines.get(3)))
+        .filter(boot -> !isCopy(path.resolve(tagFile(boot.tag()))));
+  }
+
+  static String tagFile(String tag) {
+    return TAG_PREFIX + tag;
+  }
+
+  /** A copy names the original's processes. One that was moved has the same inode, and is none. */
+  private boolean isCopy(Path tagFile) {
+    try {
+      List<String> home = List.of(OsText.decode(Files.readAllBytes(tagFile)).split("\n", 2));
+      return home.size() == 2 && Collections.disjoint(home, home(tagFile));
+    } catch (IOException neverWritten) {
+      return false;
+    }
+  }
+
+  private List<String> home(Path tagFile) throws IOException {
+    return List.of(Files.getAttribute(tagFile, "unix:ino").toString(), path.toString());
+  }
+
+  /** Notes where the spool is, in a file that stays open to show that this tag has an agent. */
+  public void holdTag(String tag) throws IOException {
+    Path file = path.resolve(tagFile(tag));
+    for (Path other : list(path)) {
+      if (!other.equals(file) && String.valueOf(other.getFileName()).startsWith(TAG_PREFIX)) {
+        Files.delete(other);
+      }
+    }
+    FileChannel channel =
+        FileChannel.open(file, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+    tagChannel = channel;
+    channel.truncate(0).write(ByteBuffer.wrap(OsText.encode(String.join("\n", home(file)))));
   }
 
   public void setBoot(Boot boot) throws IOException {
@@ -188,7 +229,7 @@ public final class SpoolDirectory implements AutoCloseable {
   @Override
   public synchronized void close() {
     if (lock.isOpen()) {
-      try {
+      try (FileChannel tag = tagChannel) {
         lock.close();
       } catch (IOException e) {
         LOG.warn("Cannot unlock the spool {}: {}", path, e.toString());

@@ -82,8 +82,8 @@ final class Unclaimed {
     try {
       container.start();
       return CompletableFuture.completedStage(Optional.of(container));
-    } catch (StartException neverRan) {
-      LOG.info("{} was not started: {}", record.name(), neverRan.getMessage());
+    } catch (StartException failed) {
+      LOG.info("The start of {} had failed: {}", record.name(), failed.getMessage());
       return teardown.clear(container).thenApply(cleared -> Optional.empty());
     }
   }
@@ -125,8 +125,8 @@ final class Unclaimed {
             record, keepers.reachable(record.parent()), Optional.empty(), Containers.DEAF);
     try {
       container.start();
-    } catch (StartException neverRan) {
-      // Some of its tasks may have, and are killed like any others.
+    } catch (StartException failed) {
+      // Some of its tasks may have run, and are killed like any others.
     }
     return teardown.clear(container);
   }
