@@ -18,6 +18,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the commands for daemons do, or refuse, before any daemon runs. */
 class SetUpTest {
@@ -45,6 +46,19 @@ class SetUpTest {
     assertThat(result.status()).isEqualTo(2);
     assertThat(result.err()).contains(cause).hasLineCount(1);
     assertThat(home.resolve("deep/cluster/muster.conf")).doesNotExist();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"controller", "agent"})
+  void noDaemonStartsOnRefusedKeysAndEachIsNamed(String daemon) throws Exception {
+    TestCluster cluster = new TestCluster(home);
+    cluster.configure("UsePAM=1\nNodeName=n1\nPartitionName=p AllocNodes=login");
+
+    Result result = Muster.run(home, cluster.words(daemon, "--name=n1"));
+    assertThat(result.status()).isEqualTo(2);
+    assertThat(result.err())
+        .contains(":1: \"UsePAM=1\" is refused", ":3: \"AllocNodes=login\" is refused")
+        .hasLineCount(2);
   }
 
   @Test

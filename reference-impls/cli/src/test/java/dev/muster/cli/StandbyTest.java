@@ -44,6 +44,8 @@ class StandbyTest {
         SlurmctldHost=head1(127.0.0.1) SlurmctldHost=head2(127.0.0.2) SlurmctldPort=%d
         StateStoreURL="%s" SlurmctldTimeout=2
         MaxNodeCount=1 SlurmdPort=%d ProctrackType=proctrack/pgid
+        NodeSet=smalls Feature=small
+        PartitionName=work Nodes=smalls
         """
             .formatted(
                 freePort(),
@@ -63,7 +65,9 @@ class StandbyTest {
     try (Muster head1 = Muster.start(home, first.words("controller", "--name=head1"));
         Muster agent =
             Muster.start(
-                home, first.words("agent", "--name=localhost", "--register", "--cpus=3"))) {
+                home,
+                first.words(
+                    "agent", "--name=localhost", "--register", "--cpus=3", "--features=small"))) {
       head1.awaitError("Leading at 127.0.0.1");
       try (Muster head2 = Muster.start(home, second.words("controller", "--name=head2"))) {
         first.awaitIdle("localhost");
