@@ -34,7 +34,7 @@ final class OtherSlurmKeys {
         MsgAggregationParams PluginDir PowerParameters PrEpParameters PriorityCalcPeriod
         PriorityFlags PriorityParameters PrioritySiteFactorParameters PrioritySiteFactorPlugin
         PriorityUsageResetPeriod PriorityWeightAssoc PriorityWeightQOS PriorityWeightTRES
-        PropagatePrioProcess ReconfigFlags
+        PropagatePrioProcess PropagateResourceLimits PropagateResourceLimitsExcept ReconfigFlags
         RoutePlugin SbcastParameters SchedulerAuth SchedulerPort SchedulerRootFilter
         SchedulerTimeSlice ScronParameters SlurmctldAddr SlurmctldDebug SlurmctldHttpAuthParameters
         SlurmctldLogFile SlurmctldPidFile SlurmctldSyslogDebug SlurmdDebug SlurmdHttpAuthParameters
