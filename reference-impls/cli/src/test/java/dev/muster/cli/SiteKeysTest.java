@@ -16,7 +16,7 @@ class SiteKeysTest {
   private static final String SITE =
       """
       NodeName=n CPUs=4 RealMemory=1000 Gres=gpu:4
-      KillWait=1 SelectTypeParameters=CR_Core
+      KillWait=1 SelectTypeParameters=CR_Core PropagateResourceLimitsExcept=CPU
       PrologSlurmctld=hook EpilogSlurmctld=hook TaskEpilog=hook
       PartitionName=DEFAULT Nodes=ALL
       PartitionName=open
@@ -74,6 +74,26 @@ class SiteKeysTest {
             story.submit("--mem=800", "--wrap", meet))) {
       assertThat(story.finish(job).state()).isEqualTo("COMPLETED");
     }
+  }
+
+  @Test
+  void aLimitThatTheSiteExceptsPassesOnlyIfItIsAskedFor() throws Exception {
+    story.write(
+        "job.sh",
+        """
+        #!/bin/bash
+        show='echo $(ulimit -S -s) $(ulimit -S -t | sed "/^[89]00$/!s/.*/other/")'
+        eval "$show"
+        ulimit -S -t 800
+        srun sh -c "$show"
+        srun --propagate sh -c "$show"
+        """);
+    Outcome job = story.runFromShell(PropagationTest.STRICT, "-o", "out", "job.sh");
+    // An embedded agent is the submitter's own process.
+    String ofAgent = story.preset() == Preset.EMBEDDED ? "4096 900" : "4096 other";
+    assertThat(story.read("out").lines())
+        .as(job.toString())
+        .containsExactly(ofAgent, ofAgent, "4096 800");
   }
 
   @Test

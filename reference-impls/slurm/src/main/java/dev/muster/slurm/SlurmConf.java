@@ -3,6 +3,7 @@ package dev.muster.slurm;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
+import dev.muster.api.ResourceLimit;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.slurm.conf.Settings;
 import java.nio.file.Path;
@@ -10,6 +11,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /** A cluster as a {@code slurm.conf} describes it. Immutable. */
 public final class SlurmConf {
@@ -79,6 +81,11 @@ public final class SlurmConf {
     return settings.taskEpilog();
   }
 
+  /** The limits that pass from a caller to its job or step, unless {@code --propagate} says. */
+  public Set<ResourceLimit> propagatedLimits() {
+    return settings.limits().chosen();
+  }
+
   /** The changeable features. They are left out of the features of the {@link #nodes}. */
   public HelpersConf helpers() {
     return new HelpersConf(settings.helpers());
@@ -114,13 +121,13 @@ public final class SlurmConf {
   /**
    * For an {@link dev.muster.api.spi.Admission}: applies the keys that {@link #config} has no
    * setting for. Those are who may use a partition, {@code MaxArraySize}, {@code JobFileAppend},
-   * whole nodes, and the default CPUs and memory. If no partition is defined, a job may name any.
-   * It may block, to look up the user's groups.
+   * whole nodes, the {@link #propagatedLimits}, and the default CPUs and memory. If no partition is
+   * defined, a job may name any. It may block, to look up the user's groups.
    *
    * @throws IllegalArgumentException if its user is kept out, or its array or script is too large
    */
   public JobSpec admit(JobSpec job) {
-    return settings.scheduling().admit(job);
+    return settings.limits().applyTo(settings.scheduling().admit(job));
   }
 
   /**

@@ -107,11 +107,13 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
 
   /**
    * Gives the tasks that start from now on what a configuration has for them: its {@code
-   * TaskProlog}, which needs {@code /bin/bash}, and its {@code TaskEpilog}.
+   * TaskProlog}, which needs {@code /bin/bash}, its {@code TaskEpilog}, and the limits that {@code
+   * srun} passes on.
    */
   public void configure(SlurmConf conf) {
     taskProlog = conf.taskProlog();
     taskEpilog = conf.taskEpilog();
+    receptions.propagate(conf.propagatedLimits());
   }
 
   /** Says, once, where {@code srun} starts its steps. An {@code srun} waits 30 s for this. */

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 
 import dev.muster.api.JobSpec;
 import dev.muster.api.ResourceLimit;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -35,6 +37,26 @@ class PropagateTest {
     assertThatIllegalArgumentException()
         .isThrownBy(() -> limits("--propagate=STACK,HEAP"))
         .withMessageContainingAll("--propagate", "HEAP", "MEMLOCK");
+  }
+
+  @Test
+  void theSiteChoosesForAJobThatDoesNot() throws IOException {
+    assertThat(site("PropagateResourceLimits=core,STACK").admit(job(Map.of())).resourceLimits())
+        .containsOnlyKeys(ResourceLimit.STACK, ResourceLimit.CORE);
+    assertThat(site("PropagateResourceLimitsExcept=MEMLOCK").admit(job(Map.of())).resourceLimits())
+        .doesNotContainKey(ResourceLimit.MEMLOCK)
+        .hasSize(ResourceLimit.values().length - 1);
+    SlurmConf none = site("PropagateResourceLimits=NONE PropagateResourceLimitsExcept=(null)");
+    assertThat(none.admit(job(Map.of())).resourceLimits()).isEmpty();
+    assertThat(none.admit(job(Map.of(), "--propagate=CPU")).resourceLimits())
+        .containsOnlyKeys(ResourceLimit.CPU);
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> site("PropagateResourceLimits=AS PropagateResourceLimitsExcept=CPU"))
+        .withMessageContainingAll("slurm.conf:1", "keep one of them");
+  }
+
+  private SlurmConf site(String line) throws IOException {
+    return SlurmConf.read(Files.writeString(dir.resolve("slurm.conf"), line));
   }
 
   @Test

@@ -34,6 +34,7 @@ public final class Fingerprints {
             conf.processTracking(),
             conf.taskProlog(),
             conf.taskEpilog(),
+            conf.propagatedLimits(),
             conf.daemons().limitsCpus(),
             conf.daemons().limitsMemory(),
             conf.config().clusterName(),

@@ -85,6 +85,7 @@ final class ClusterKeys {
     key("EpilogTimeout", (s, v) -> s.epilogTimeout(timeout(v)), s -> s.config().epilogTimeout());
     KEYS.add("PrologEpilogTimeout", (s, v) -> s.hookTimeout(timeout(v)));
     declarePrologFlags();
+    PropagatedLimits.declare();
     setting("PrivateData", PrivateDataValues::read, Builder::privateData, PrivateDataValues::show);
     flag("KeepHungHooks", Builder::keepHungHooks, ClusterConfig::keepHungHooks);
     time("PluginTimeout", Builder::pluginTimeout, ClusterConfig::pluginTimeout);

@@ -34,7 +34,7 @@ final class OtherSlurmKeys {
         MsgAggregationParams PluginDir PowerParameters PrEpParameters PriorityCalcPeriod
         PriorityFlags PriorityParameters PrioritySiteFactorParameters PrioritySiteFactorPlugin
         PriorityUsageResetPeriod PriorityWeightAssoc PriorityWeightQOS PriorityWeightTRES
-        PropagatePrioProcess PropagateResourceLimits PropagateResourceLimitsExcept ReconfigFlags
+        PropagatePrioProcess ReconfigFlags
         RoutePlugin SbcastParameters SchedulerAuth SchedulerPort SchedulerRootFilter
         SchedulerTimeSlice ScronParameters SlurmctldAddr SlurmctldDebug SlurmctldHttpAuthParameters
         SlurmctldLogFile SlurmctldPidFile SlurmctldSyslogDebug SlurmdDebug SlurmdHttpAuthParameters

@@ -42,6 +42,7 @@ public final class Settings {
   private final DaemonKeys daemons;
   private final PluginLines plugins = new PluginLines();
   private final CgroupLines cgroups = new CgroupLines(findings, this::hasDevices);
+  private final PropagatedLimits limits = new PropagatedLimits();
   private final GresLines gres = new GresLines(findings);
   private final Set<String> relativeFiles = new LinkedHashSet<>();
   private final Map<String, Pair> lastPairs = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
@@ -297,6 +298,10 @@ public final class Settings {
   /** Whatever keeps the configuration from being used, each with its file and line. */
   public List<String> faults() {
     return findings.faults();
+  }
+
+  public PropagatedLimits limits() {
+    return limits;
   }
 
   public CgroupLines cgroups() {
