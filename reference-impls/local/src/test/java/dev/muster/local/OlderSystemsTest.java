@@ -8,6 +8,7 @@ import com.sun.jna.Function;
 import com.sun.jna.Memory;
 import com.sun.jna.Native;
 import com.sun.jna.Platform;
+import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -34,12 +35,15 @@ class OlderSystemsTest {
   /** Those numbered from here on are pidfd_send_signal, clone3, close_range and all later ones. */
   private static final int FIRST_AFTER_LINUX_4_18 = 424;
 
+  /** A JDK's home, and part of the path of a library that it must be seen to have loaded. */
+  private record Java(String home, String library) {}
+
   @TempDir Path dir;
 
   @Test
   void withTheSystemCallsOfLinux418() throws Exception {
     run(
-        System.getProperty("java.home"),
+        new Java(System.getProperty("java.home"), "libjvm.so"),
         "host",
         ProcessGroupTrackerTest.class,
         CgroupKeeperTest.class,
@@ -61,18 +65,30 @@ class OlderSystemsTest {
     run(javaOnGlibc228(), "container", TrackerContractsTest.class);
   }
 
-  private static String javaOnGlibc228() {
-    String home = System.getenv("MUSTER_TEST_OLD_GLIBC_JAVA");
-    Machine.require(home != null, "MUSTER_TEST_OLD_GLIBC_JAVA, as '.ci/old-glibc java' makes it");
-    return home;
+  @Test
+  void withThoseCallsAndMusl() throws Exception {
+    String home = System.getenv("MUSTER_TEST_MUSL_JAVA");
+    Machine.require(home != null, "MUSTER_TEST_MUSL_JAVA, as '.ci/musl' makes it");
+    run(
+        new Java(home, "-musl/libc.so"),
+        "host",
+        ProcessGroupTrackerTest.class,
+        CgroupKeeperTest.class,
+        SpoolUsersTest.class);
   }
 
-  private void run(String javaHome, String place, Class<?>... tests) throws Exception {
+  private static Java javaOnGlibc228() {
+    String home = System.getenv("MUSTER_TEST_OLD_GLIBC_JAVA");
+    Machine.require(home != null, "MUSTER_TEST_OLD_GLIBC_JAVA, as '.ci/old-glibc java' makes it");
+    return new Java(home, "libc-2.28.so");
+  }
+
+  private void run(Java jdk, String place, Class<?>... tests) throws Exception {
     Machine.require(ProcessTrackers::processGroup).close();
     List<String> words =
         new ArrayList<>(
             List.of(
-                javaHome + "/bin/java",
+                jdk.home + "/bin/java",
                 "-ea",
                 "-XX:TieredStopAtLevel=1",
                 "--enable-native-access=ALL-UNNAMED",
@@ -82,7 +98,8 @@ class OlderSystemsTest {
                 "-cp",
                 System.getProperty("java.class.path"),
                 Restricted.class.getName(),
-                place));
+                place,
+                jdk.library));
     Stream.of(tests).map(Class::getName).forEach(words::add);
     Path log = dir.resolve("log");
     Process java =
@@ -111,13 +128,15 @@ class OlderSystemsTest {
     private static final int FAIL = 0x50000;
     private static final int ALLOW = 0x7fff0000;
 
-    public static void main(String[] arguments) {
+    public static void main(String[] arguments) throws IOException {
       restrict(arguments[0].equals("container") ? FAIL | EPERM : ALLOW);
       assertThat(call("syscall", PIDFD_OPEN, ProcessHandle.current().pid(), 0L)).isNegative();
       assertThat(Native.getLastError()).isEqualTo(ENOSYS);
+      assertThat(Files.readString(Path.of("/proc/self/maps"))).contains(arguments[1]);
+      ProcessTrackers.processGroup().close(); // Otherwise the tests would only be skipped.
 
       LauncherDiscoveryRequestBuilder request = LauncherDiscoveryRequestBuilder.request();
-      Stream.of(arguments).skip(1).forEach(test -> request.selectors(selectClass(test)));
+      Stream.of(arguments).skip(2).forEach(test -> request.selectors(selectClass(test)));
       SummaryGeneratingListener listener = new SummaryGeneratingListener();
       LauncherFactory.create().execute(request.build(), listener);
       TestExecutionSummary summary = listener.getSummary();
