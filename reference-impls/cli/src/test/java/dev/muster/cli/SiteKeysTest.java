@@ -94,6 +94,15 @@ class SiteKeysTest {
     assertThat(story.read("out").lines())
         .as(job.toString())
         .containsExactly(ofAgent, ofAgent, "4096 800");
+    if (story.preset() == Preset.DAEMONS) {
+      String[] alloc =
+          story
+              .daemons()
+              .words("alloc", "-p", "open", "--", "srun", "sh", "-c", "ulimit -S -s; ulimit -S -t");
+      assertThat(Muster.runFromShell(story.directory(), PropagationTest.STRICT, alloc).out())
+          .startsWith("4096\n")
+          .isNotEqualTo("4096\n900\n");
+    }
   }
 
   @Test

@@ -59,7 +59,7 @@ public final class AllocCommand extends JobArguments implements Callable<Integer
             .key(UUID.randomUUID().toString())
             .build();
     try (Connection controller = options.connect(SILENCE)) {
-      return new HeldJob(controller, conf.config()).run(spec, command);
+      return new HeldJob(controller, conf).run(spec, command);
     }
   }
 }

@@ -1,6 +1,5 @@
 package dev.muster.cli.client;
 
-import dev.muster.api.ClusterConfig;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.Job;
 import dev.muster.api.JobId;
@@ -13,6 +12,7 @@ import dev.muster.cli.console.Invocation;
 import dev.muster.cli.console.Signals;
 import dev.muster.cli.console.Terminal;
 import dev.muster.cli.job.JobRecord;
+import dev.muster.slurm.SlurmConf;
 import dev.muster.slurm.SlurmTasks;
 import java.io.IOException;
 import java.time.Duration;
@@ -38,14 +38,14 @@ final class HeldJob {
   private static final Duration MOMENT = Duration.ofSeconds(2);
 
   private final Connection controller;
-  private final ClusterConfig config;
+  private final SlurmConf conf;
   private final Thread main = Thread.currentThread();
   private volatile @Nullable Process command;
   private volatile int signalStatus = 1;
 
-  HeldJob(Connection controller, ClusterConfig config) {
+  HeldJob(Connection controller, SlurmConf conf) {
     this.controller = controller;
-    this.config = config;
+    this.conf = conf;
   }
 
   /** Returns the command's exit status, but never 0 if the allocation ended before it did. */
@@ -96,11 +96,13 @@ final class HeldJob {
     CompletableFuture<JobInfo> ended = watch(id, background);
     int status;
     try (SlurmTasks slurm = new SlurmTasks()) {
+      slurm.configure(conf);
       slurm.connect(controller.scheduler());
       status =
           runCommand(
               words,
-              slurm.allocationEnvironment(granted, config.clusterName(), Invocation.environment()),
+              slurm.allocationEnvironment(
+                  granted, conf.config().clusterName(), Invocation.environment()),
               granted.spec().directory().orElse("."),
               ended);
     }
@@ -160,7 +162,7 @@ final class HeldJob {
     } finally {
       process.destroy();
       try {
-        process.waitFor(config.killWait().toMillis(), TimeUnit.MILLISECONDS);
+        process.waitFor(conf.config().killWait().toMillis(), TimeUnit.MILLISECONDS);
       } finally {
         process.destroyForcibly();
       }
