@@ -112,6 +112,30 @@ final class Site implements AutoCloseable {
         .isEqualTo(128 + 9);
   }
 
+  /** The living keepers of a node's spool. */
+  List<ProcessHandle> keepers(String node) {
+    // A socket's name is vVERSION-UID-STAMP-PID-START-NAMESPACE, and may outlast its keeper.
+    String[] files = spool(node).resolve("keepers").toFile().list();
+    return Arrays.stream(files == null ? new String[0] : files)
+        .filter(file -> file.startsWith("v"))
+        .flatMap(file -> ProcessHandle.of(Long.parseLong(file.split("-", -1)[3])).stream())
+        .filter(process -> commandLine(process).contains(spool(node).toString()))
+        .toList();
+  }
+
+  /** The JDK's own is cut off at a page, which a class path fills. */
+  private static String commandLine(ProcessHandle process) {
+    try {
+      return Files.readString(Path.of("/proc/" + process.pid() + "/cmdline"));
+    } catch (IOException gone) {
+      return "";
+    }
+  }
+
+  private Path spool(String node) {
+    return root.resolve(node).resolve("spool").resolve(node).resolve("tasks");
+  }
+
   String log(String host) throws IOException {
     return Files.readString(logFile(host));
   }
@@ -142,7 +166,7 @@ final class Site implements AutoCloseable {
     clock.close();
     daemons.values().forEach(daemon -> daemon.destroyForcibly().onExit().join());
     for (String node : nodes) {
-      Spool.killAll(root.resolve(node).resolve("spool").resolve(node).resolve("tasks"));
+      Spool.killAll(spool(node));
     }
   }
 }

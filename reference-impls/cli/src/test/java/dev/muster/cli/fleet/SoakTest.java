@@ -1,9 +1,12 @@
 package dev.muster.cli.fleet;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.nio.file.Path;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -16,8 +19,9 @@ import org.junit.jupiter.api.io.CleanupMode;
 import org.junit.jupiter.api.io.TempDir;
 
 /**
- * Kills real daemons at random while jobs flow. With the property {@code muster.soak} it runs
- * 10,000 jobs through 60 kills and more. A run that fails leaves its directory, with the logs.
+ * Kills real daemons and keepers at random while jobs flow. With the property {@code muster.soak}
+ * it runs 10,000 jobs through 60 kills and more. A run that fails leaves its directory, with the
+ * logs.
  */
 @Timeout(value = 1, unit = TimeUnit.HOURS) // The workload itself notices when nothing moves.
 @Tag("slow")
@@ -74,6 +78,9 @@ class SoakTest {
       for (int round = 0; round < ROUNDS; round++) {
         workload.awaitEnded((int) ((round + random.nextDouble(0.1, 0.6)) * JOBS / ROUNDS));
         site.assertWell();
+        String bereaved = nodes.get(random.nextInt(nodes.size()));
+        Commands.await(bereaved + " has a keeper", () -> !site.keepers(bereaved).isEmpty());
+        site.keepers(bereaved).forEach(workload::kill);
         String victim = round % 2 == 0 ? nodes.get(random.nextInt(nodes.size())) : "head";
         // Some rounds strike again, while the first victim recovers.
         for (int left = FULL && random.nextInt(3) == 0 ? 2 : 1; left > 0; left--) {
@@ -86,11 +93,19 @@ class SoakTest {
       }
       workload.awaitEnded(JOBS);
       Map<String, Integer> requeues = workload.finish();
+      assertThat(workload.fates().keySet())
+          .containsAll(Arrays.stream(Plan.Fate.values()).map(Enum::name).toList());
       site.assertWell();
       Commands.await("all nodes are idle", site::isIdle);
       System.out.printf(
-          "%s: %d jobs, %d kills, %d s, requeues %s%n",
-          database, JOBS, kills, Duration.ofNanos(System.nanoTime() - start).toSeconds(), requeues);
+          "%s: %d jobs, %d daemons and %d keepers killed, %d s, ends %s, requeues %s%n",
+          database,
+          JOBS,
+          kills,
+          ROUNDS,
+          Duration.ofNanos(System.nanoTime() - start).toSeconds(),
+          workload.fates(),
+          requeues);
     }
   }
 

@@ -2,19 +2,15 @@ package dev.muster.cli.fleet;
 
 import static dev.muster.api.SchedulerException.Code.OUTCOME_UNKNOWN;
 import static dev.muster.api.SchedulerException.Code.UNAVAILABLE;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.Event;
-import dev.muster.api.ExitStatus;
 import dev.muster.api.Job;
+import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
 import dev.muster.api.JobQuery;
 import dev.muster.api.JobSpec;
-import dev.muster.api.JobState;
 import dev.muster.api.Page;
-import dev.muster.api.Program;
-import dev.muster.api.Redirect;
 import dev.muster.api.Scheduler;
 import dev.muster.api.SchedulerException;
 import java.io.IOException;
@@ -38,31 +34,15 @@ import java.util.stream.Collectors;
 
 /**
  * A steady flow of jobs that write down what they do, from a client that repeats what goes
- * unanswered. Afterwards their notes show whether any was lost or ran twice.
+ * unanswered. Afterwards their notes show whether any was lost, ran twice or got a false verdict.
  */
 final class Workload {
-
-  /** A short append is one write, and so whole whoever else appends. */
-  private static final String SCRIPT =
-      """
-      #!/bin/sh
-      export me="$1 job $SLURM_JOB_ID attempt ${SLURM_RESTART_COUNT:-0}"
-      echo "$me begun" >>notes
-      if [ "$SLURM_JOB_NUM_NODES" = 2 ]; then
-        said=$(srun sh -c 'echo "$me task $SLURM_PROCID" >>notes; sleep 0.1; echo $SLURM_PROCID') || exit
-        echo "$me heard" $(echo "$said" | sort) >>notes
-      else
-        sleep "$2"
-      fi
-      echo "$me done" >>notes
-      echo "$me"
-      exit "$3"
-      """;
-
   private final Scheduler scheduler;
   private final Path directory;
   private final Map<Integer, JobInfo> ended = new ConcurrentSkipListMap<>();
   private final Queue<Throwable> failures = new ConcurrentLinkedQueue<>();
+  private final Set<Long> killedKeepers = new HashSet<>();
+  private final Map<String, Integer> fates = new TreeMap<>();
   private int submitted;
   private int limit;
 
@@ -115,50 +95,44 @@ final class Workload {
         notes.stream()
             .collect(Collectors.groupingBy(note -> Integer.valueOf(note.split(" ", 2)[0])));
     for (int number = 0; number < all; number++) {
-      judge(number, byNumber.getOrDefault(number, List.of()));
+      JobInfo job = ended.get(number);
+      List<String> causes = requeuesOf(job);
+      causes.forEach(cause -> requeues.merge(cause.replaceAll("\\d+", "N"), 1, Integer::sum));
+      Path output = directory.resolve(job.id() + ".out");
+      Testimony testimony =
+          new Testimony(
+              new Plan(number),
+              job,
+              byNumber.getOrDefault(number, List.of()),
+              causes,
+              Files.exists(output) ? Files.readString(output) : "",
+              killedKeepers);
+      fates.merge(testimony.check(), 1, Integer::sum);
     }
     assertThat(listed())
         .as("the controller's records")
         .containsAll(ended.values().stream().map(Workload::summary).toList());
-    for (JobInfo job : ended.values()) {
-      if (job.restarts() > 0) {
-        repeating(() -> scheduler.why(job.id())).get().history().stream()
-            .map(Event::message)
-            .filter(message -> message.startsWith("requeued"))
-            .forEach(message -> requeues.merge(message.replaceAll("\\d+", "N"), 1, Integer::sum));
-      }
-    }
     return requeues;
   }
 
-  private void judge(int number, List<String> notes) throws IOException {
-    JobInfo job = ended.get(number);
-    String me = number + " job " + job.id() + " attempt " + job.restarts();
-    Path output = directory.resolve(job.id() + ".out");
-    String story =
-        job
-            + ", with the notes "
-            + notes
-            + " and the output: "
-            + (Files.exists(output) ? Files.readString(output) : "none");
-    List<String> deeds =
-        usesSrun(number)
-            ? List.of("begun", "task 0", "task 1", "heard 0 1", "done")
-            : List.of("begun", "done");
+  /** After {@link #finish}, how many jobs met each end. */
+  Map<String, Integer> fates() {
+    return fates;
+  }
 
-    assertThat(notes)
-        .as("a submission makes one job: %s", story)
-        .allMatch(note -> note.startsWith(number + " job " + job.id() + " "));
-    assertThat(notes).as(story).containsAll(deeds.stream().map(deed -> me + " " + deed).toList());
-    assertThat(notes)
-        .as("a job that was done is not run again: %s", story)
-        .filteredOn(note -> note.endsWith(" done"))
-        .hasSize(1);
-    assertThat(job.exitStatus()).as(story).contains(ExitStatus.exited(exitCode(number)));
-    assertThat(job.state())
-        .as(story)
-        .isEqualTo(exitCode(number) == 0 ? JobState.COMPLETED : JobState.FAILED);
-    assertThat(Files.readAllLines(output)).as(story).contains(me);
+  /** Kills a keeper, and from now on accepts verdicts that blame it. */
+  void kill(ProcessHandle keeper) {
+    killedKeepers.add(keeper.pid());
+    keeper.destroyForcibly();
+  }
+
+  private List<String> requeuesOf(JobInfo job) throws Exception {
+    return job.restarts() == 0
+        ? List.of()
+        : repeating(() -> scheduler.why(job.id())).get().history().stream()
+            .map(Event::message)
+            .filter(message -> message.startsWith("requeued"))
+            .toList();
   }
 
   private Set<String> listed() throws Exception {
@@ -176,33 +150,18 @@ final class Workload {
     return job + " " + job.exitStatus() + " " + job.restarts();
   }
 
-  private static boolean usesSrun(int number) {
-    return number % 10 == 5;
-  }
-
-  private static int exitCode(int number) {
-    return number % 7 == 6 ? 3 : 0;
-  }
-
   private synchronized void submitNext() {
     if (submitted == limit) {
       return;
     }
     int number = submitted++;
-    List<String> arguments =
-        List.of("" + number, number % 20 == 0 ? "2" : "0.0" + number % 10, "" + exitCode(number));
-    JobSpec spec =
-        JobSpec.of(Program.script(SCRIPT.getBytes(UTF_8), arguments))
-            .nodes(usesSrun(number) ? 2 : 1)
-            .directory(directory.toString())
-            .output(Redirect.file("%j.out"))
-            .key("workload " + number)
-            .build();
+    Plan plan = new Plan(number);
+    JobSpec spec = plan.spec(directory);
     // Once it is confirmed it is only looked up, so that no second submission can hide a loss.
     var unused =
         repeating(() -> scheduler.submit(spec))
-            .thenCompose(
-                job -> repeating(() -> scheduler.find(job.id()).thenCompose(Job::completion)))
+            .thenCompose(job -> cancelIfPlanned(plan, job.id()).thenApply(done -> job.id()))
+            .thenCompose(id -> repeating(() -> scheduler.find(id).thenCompose(Job::completion)))
             .whenComplete(
                 (job, failure) -> {
                   if (failure != null) {
@@ -212,6 +171,17 @@ final class Workload {
                     ended.put(number, job);
                   }
                 });
+  }
+
+  /** Some are cancelled as they start, and some once they run. */
+  private CompletableFuture<Void> cancelIfPlanned(Plan plan, JobId id) {
+    if (plan.fate() != Plan.Fate.IS_CANCELLED) {
+      return CompletableFuture.completedFuture(null);
+    }
+    return repeating(() -> scheduler.find(id).thenCompose(Job::started))
+        .thenComposeAsync(
+            started -> repeating(() -> scheduler.cancel(id)),
+            CompletableFuture.delayedExecutor(plan.number() % 4 * 300L, TimeUnit.MILLISECONDS));
   }
 
   /** For as long as the controller is away. */
