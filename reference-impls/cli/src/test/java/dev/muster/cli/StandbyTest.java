@@ -136,7 +136,7 @@ class StandbyTest {
     return new TestCluster(Files.createDirectory(home.resolve(name)));
   }
 
-  private static int freePort() throws IOException {
+  static int freePort() throws IOException {
     try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
       return socket.getLocalPort();
     }
