@@ -94,7 +94,7 @@
             <!-- The smoke test measures nothing, so it need not wait for other runs of JMH. -->
             <jmh.ignoreLock>true</jmh.ignoreLock>
             <!-- One test measures a policy that fails on purpose. -->
-            <org.slf4j.simpleLogger.log.dev.muster.core.queue>error</org.slf4j.simpleLogger.log.dev.muster.core.queue>
+            <org.slf4j.simpleLogger.log.dev.muster.core.controller.queue>error</org.slf4j.simpleLogger.log.dev.muster.core.controller.queue>
           </systemPropertyVariables>
         </configuration>
       </plugin>

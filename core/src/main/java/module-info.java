@@ -8,12 +8,12 @@ module dev.muster.core {
   requires org.slf4j;
 
   exports dev.muster.core;
-  exports dev.muster.core.loop to
+  exports dev.muster.core.shared.loop to
       dev.muster.benchmarks;
-  exports dev.muster.core.protocol to
+  exports dev.muster.core.shared.protocol to
       dev.muster.benchmarks;
-  exports dev.muster.core.tree to
+  exports dev.muster.core.shared.tree to
       dev.muster.benchmarks;
-  exports dev.muster.core.wire to
+  exports dev.muster.core.shared.wire to
       dev.muster.benchmarks;
 }

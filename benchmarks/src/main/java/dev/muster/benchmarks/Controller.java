@@ -2,10 +2,10 @@ package dev.muster.benchmarks;
 
 import static com.google.common.base.Preconditions.checkState;
 
-import dev.muster.core.loop.Timers;
-import dev.muster.core.tree.Gather;
-import dev.muster.core.tree.Links;
-import dev.muster.core.tree.Root;
+import dev.muster.core.shared.loop.Timers;
+import dev.muster.core.shared.tree.Gather;
+import dev.muster.core.shared.tree.Links;
+import dev.muster.core.shared.tree.Root;
 import org.openjdk.jmh.annotations.Benchmark;
 
 /**

@@ -2,10 +2,10 @@ package dev.muster.benchmarks;
 
 import static com.google.common.base.Preconditions.checkState;
 
-import dev.muster.core.loop.Timers;
-import dev.muster.core.tree.Links;
-import dev.muster.core.tree.Position;
-import dev.muster.core.tree.Relay;
+import dev.muster.core.shared.loop.Timers;
+import dev.muster.core.shared.tree.Links;
+import dev.muster.core.shared.tree.Position;
+import dev.muster.core.shared.tree.Relay;
 import java.util.Arrays;
 import java.util.List;
 import org.openjdk.jmh.annotations.Benchmark;

@@ -1,6 +1,6 @@
 package dev.muster.benchmarks;
 
-import dev.muster.core.tree.Links;
+import dev.muster.core.shared.tree.Links;
 
 /**
  * Counts what is sent. It keeps the last frame, so that the compiler cannot leave frames unbuilt.

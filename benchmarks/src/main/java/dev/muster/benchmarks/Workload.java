@@ -1,9 +1,9 @@
 package dev.muster.benchmarks;
 
-import dev.muster.core.tree.NodeSet;
-import dev.muster.core.tree.Tally;
-import dev.muster.core.tree.TreeSettings;
-import dev.muster.core.wire.WireWriter;
+import dev.muster.core.shared.tree.NodeSet;
+import dev.muster.core.shared.tree.Tally;
+import dev.muster.core.shared.tree.TreeSettings;
+import dev.muster.core.shared.wire.WireWriter;
 import java.util.Arrays;
 import java.util.Random;
 import java.util.stream.IntStream;

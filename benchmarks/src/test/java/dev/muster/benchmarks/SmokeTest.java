@@ -3,7 +3,7 @@ package dev.muster.benchmarks;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
-import dev.muster.core.tree.Relay;
+import dev.muster.core.shared.tree.Relay;
 import java.lang.management.ManagementFactory;
 import java.util.Collection;
 import org.junit.jupiter.api.Tag;

@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.spi.Clock;
 import dev.muster.api.spi.Transport;
-import dev.muster.core.loop.Loop;
-import dev.muster.core.loop.Machine;
+import dev.muster.core.shared.loop.Loop;
+import dev.muster.core.shared.loop.Machine;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Supplier;

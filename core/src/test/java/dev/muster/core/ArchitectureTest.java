@@ -1,5 +1,10 @@
 package dev.muster.core;
 
+import static com.tngtech.archunit.base.DescribedPredicate.not;
+import static com.tngtech.archunit.core.domain.JavaCall.Predicates.target;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.type;
+import static com.tngtech.archunit.core.domain.properties.HasName.Predicates.nameMatching;
+import static com.tngtech.archunit.core.domain.properties.HasOwner.Predicates.With.owner;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
@@ -51,7 +56,11 @@ class ArchitectureTest {
         .should()
         .dependOnClassesThat()
         .haveNameMatching(
-            "java\\.(net|nio\\.file|nio\\.channels)\\..*|java\\.io\\.(File|RandomAccess|Object).*|java\\.lang\\.(Process.*|Runtime)")
+            "java\\.(net|nio\\.file|nio\\.channels)\\..*|java\\.io\\.(File|RandomAccess|Object).*|java\\.lang\\.Process.*")
+        .orShould()
+        .callMethodWhere(
+            target(owner(type(Runtime.class)))
+                .and(not(target(nameMatching("getRuntime|maxMemory")))))
         .check(MUSTER);
   }
 
@@ -75,18 +84,19 @@ class ArchitectureTest {
 
   @Test
   void theControllerAndTheAgentShareOnlyTheProtocol() {
-    String[] ofController = {"..core.controller", "..core.job", "..core.step", "..core.node"};
-    String[] ofAgent = {"..core.agent", "..core.work", "..core.uplink"};
+    String ofController = "..core.controller..";
+    String ofAgent = "..core.agent..";
+    String shared = "..core.shared..";
     noClasses()
         .that()
-        .resideInAnyPackage(ofAgent)
+        .resideInAnyPackage(ofAgent, shared)
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage(ofController)
         .check(MUSTER);
     noClasses()
         .that()
-        .resideInAnyPackage(ofController)
+        .resideInAnyPackage(ofController, shared)
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage(ofAgent)

@@ -1,7 +1,7 @@
 package dev.muster.core.agent;
 
 import dev.muster.api.spi.StateStore;
-import dev.muster.core.work.Site;
+import dev.muster.core.agent.work.Site;
 import org.jspecify.annotations.Nullable;
 
 /** What an agent is built from. */

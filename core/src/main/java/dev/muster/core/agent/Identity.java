@@ -1,9 +1,9 @@
 package dev.muster.core.agent;
 
-import dev.muster.core.journal.Fact;
-import dev.muster.core.journal.Journal;
-import dev.muster.core.journal.Recovered;
-import dev.muster.core.wire.WireReader;
+import dev.muster.core.shared.journal.Fact;
+import dev.muster.core.shared.journal.Journal;
+import dev.muster.core.shared.journal.Recovered;
+import dev.muster.core.shared.wire.WireReader;
 import java.io.IOException;
 
 /**

@@ -7,7 +7,7 @@ import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.Power;
 import dev.muster.api.spi.StateStore;
-import dev.muster.core.queue.Policies;
+import dev.muster.core.controller.queue.Policies;
 import dev.muster.spi.features.FeatureRules;
 import java.util.List;
 import java.util.Map;

@@ -1,9 +1,9 @@
 package dev.muster.core.controller;
 
-import dev.muster.core.journal.Fact;
-import dev.muster.core.node.Fleet;
-import dev.muster.core.wire.WireReader;
-import dev.muster.core.wire.WireWriter;
+import dev.muster.core.controller.node.Fleet;
+import dev.muster.core.shared.journal.Fact;
+import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.wire.WireWriter;
 
 /**
  * The numbers that must never repeat, as the last controller left them.

@@ -3,8 +3,8 @@ package dev.muster.core.controller;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.SchedulerException;
-import dev.muster.core.loop.LoopFuture;
-import dev.muster.core.loop.Outcome;
+import dev.muster.core.shared.loop.LoopFuture;
+import dev.muster.core.shared.loop.Outcome;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;

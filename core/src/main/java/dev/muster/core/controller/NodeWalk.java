@@ -1,7 +1,7 @@
 package dev.muster.core.controller;
 
-import dev.muster.core.node.Node;
-import dev.muster.core.node.NodeTable;
+import dev.muster.core.controller.node.Node;
+import dev.muster.core.controller.node.NodeTable;
 import java.util.BitSet;
 import java.util.function.Consumer;
 

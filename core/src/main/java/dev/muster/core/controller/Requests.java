@@ -2,11 +2,11 @@ package dev.muster.core.controller;
 
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Wait;
-import dev.muster.core.event.WaitView;
-import dev.muster.core.journal.Committer;
-import dev.muster.core.loop.Loop;
-import dev.muster.core.loop.LoopFuture;
-import dev.muster.core.loop.Machine;
+import dev.muster.core.shared.journal.Committer;
+import dev.muster.core.shared.loop.Loop;
+import dev.muster.core.shared.loop.LoopFuture;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.view.WaitView;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;

@@ -1,11 +1,11 @@
 package dev.muster.core.controller;
 
 import dev.muster.api.ClusterConfig;
-import dev.muster.core.journal.Fact;
-import dev.muster.core.journal.Journal;
-import dev.muster.core.journal.Recovered;
-import dev.muster.core.protocol.Codec;
-import dev.muster.core.wire.WireWriter;
+import dev.muster.core.shared.journal.Fact;
+import dev.muster.core.shared.journal.Journal;
+import dev.muster.core.shared.journal.Recovered;
+import dev.muster.core.shared.protocol.Codec;
+import dev.muster.core.shared.wire.WireWriter;
 import java.util.Arrays;
 
 /** Keeps a reconfiguration across a restart, unless the host starts with other settings. */

@@ -1,7 +1,7 @@
 package dev.muster.core.controller;
 
 import dev.muster.api.Wait;
-import dev.muster.core.view.Visibility;
+import dev.muster.core.shared.view.Visibility;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;

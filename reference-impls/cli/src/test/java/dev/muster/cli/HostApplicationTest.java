@@ -46,7 +46,7 @@ class HostApplicationTest {
             "-XX:+UseSerialGC",
             "--enable-native-access=ALL-UNNAMED",
             "-Dorg.slf4j.simpleLogger.defaultLogLevel=info",
-            "-Dorg.slf4j.simpleLogger.log.dev.muster.core.node.NodeLifecycle=info",
+            "-Dorg.slf4j.simpleLogger.log.dev.muster.core.controller.node.NodeLifecycle=info",
             // They tell of what other JVMs on this machine have left behind.
             "-Dorg.slf4j.simpleLogger.log.dev.muster.local.container.AbandonedTrees=error",
             "-Dorg.slf4j.simpleLogger.log.dev.muster.local.container.Cgroup=error",

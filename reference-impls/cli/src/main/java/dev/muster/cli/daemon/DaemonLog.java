@@ -15,7 +15,7 @@ final class DaemonLog {
             String.valueOf(System.getenv("JOURNAL_STREAM") == null),
             "dateTimeFormat",
             "yyyy-MM-dd'T'HH:mm:ss.SSSXXX",
-            "log.dev.muster.core.node.NodeLifecycle",
+            "log.dev.muster.core.controller.node.NodeLifecycle",
             "info",
             "log.dev.muster.jdbc",
             "info",

@@ -1,0 +1,146 @@
+package dev.muster.core.agent.uplink;
+
+import dev.muster.api.spi.Address;
+import dev.muster.core.shared.journal.Fact;
+import dev.muster.core.shared.journal.Notebook;
+import dev.muster.core.shared.journal.Recovered;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Repeater;
+import dev.muster.core.shared.protocol.Notice;
+import dev.muster.core.shared.protocol.NoticeFrame;
+import dev.muster.core.shared.wire.WireReader;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Numbers notices, stores them, and repeats them until the controller has handled them. */
+public final class Outbox {
+  /** The most that go out again at once; the rest follow as those are acknowledged. */
+  private static final int MAX_REPEATED = 1024;
+
+  private static final Fact LAST_SERIAL = Fact.Kind.OUTBOX.of(0);
+
+  private final Machine machine;
+  private final Notebook notebook;
+  private final long instance;
+  private final long lineage;
+  private final Repeater repeater;
+  private final Deque<Entry> unacknowledged = new ArrayDeque<>();
+  private long lastSerial;
+
+  /** A number that is not stored could be given again by the next agent, so it is not sent. */
+  private long lastStored;
+
+  /** A notice on its way. */
+  public static final class Entry {
+    private final long serial;
+    private final Notice notice;
+    private final List<Runnable> followers = new ArrayList<>(0);
+    private boolean acknowledged;
+
+    private Entry(long serial, Notice notice) {
+      this.serial = serial;
+      this.notice = notice;
+    }
+
+    /** Runs an action once the controller has handled this notice and all before it. */
+    public void then(Runnable action) {
+      if (acknowledged) {
+        action.run();
+      } else {
+        followers.add(action);
+      }
+    }
+  }
+
+  public Outbox(Machine machine, Notebook notebook, long instance, long lineage) {
+    this.machine = machine;
+    this.notebook = notebook;
+    this.instance = instance;
+    this.lineage = lineage;
+    this.repeater = new Repeater(machine, this::repeat);
+  }
+
+  /** Takes over what an earlier agent had yet to get through. It goes out on registration. */
+  public void restore(Recovered stored) {
+    lastSerial = stored.find(LAST_SERIAL).map(WireReader::getLong).orElse(0L);
+    lastStored = lastSerial;
+    stored.forEach(
+        Fact.Kind.NOTICE,
+        (fact, in) -> unacknowledged.addLast(new Entry(fact.owner(), Notice.readKnown(in))));
+    if (!unacknowledged.isEmpty()) {
+      repeater.start();
+    }
+  }
+
+  /** The notices that the controller may not have handled. */
+  public List<Notice> pending() {
+    return unacknowledged.stream().map(entry -> entry.notice).toList();
+  }
+
+  /** The last of those. */
+  public @Nullable Entry last() {
+    return unacknowledged.peekLast();
+  }
+
+  public int size() {
+    return unacknowledged.size();
+  }
+
+  public Entry send(Notice notice) {
+    Entry entry = new Entry(++lastSerial, notice);
+    unacknowledged.addLast(entry);
+    notebook.journal().put(Fact.Kind.NOTICE.of(entry.serial), notice::write);
+    notebook.journal().put(LAST_SERIAL, out -> out.putLong(entry.serial));
+    notebook.urge();
+    notebook.whenStored(
+        () -> {
+          lastStored = entry.serial;
+          transmit(entry);
+          repeater.start();
+        });
+    return entry;
+  }
+
+  /** Runs an action once the controller has handled every notice so far. */
+  public void afterAll(Runnable action) {
+    if (unacknowledged.isEmpty()) {
+      action.run();
+    } else {
+      unacknowledged.getLast().then(action);
+    }
+  }
+
+  public void onAck(NoticeFrame.Ack ack) {
+    if (ack.lineage() != lineage) {
+      return;
+    }
+    while (!unacknowledged.isEmpty()
+        && unacknowledged.getFirst().serial <= Math.min(ack.serial(), lastStored)) {
+      Entry entry = unacknowledged.removeFirst();
+      repeater.stop();
+      notebook.journal().remove(Fact.Kind.NOTICE.of(entry.serial));
+      entry.acknowledged = true;
+      entry.followers.forEach(Runnable::run);
+    }
+    if (!unacknowledged.isEmpty()) {
+      repeater.start();
+    }
+  }
+
+  public void repeat() {
+    unacknowledged.stream()
+        .limit(MAX_REPEATED)
+        .filter(entry -> entry.serial <= lastStored)
+        .forEach(this::transmit);
+  }
+
+  private void transmit(Entry entry) {
+    long oldest = unacknowledged.getFirst().serial;
+    machine.send(
+        Address.CONTROLLER,
+        NoticeFrame.encode(lineage, oldest, entry.serial, entry.notice, instance));
+  }
+}

@@ -1,0 +1,137 @@
+package dev.muster.core.agent.uplink;
+
+import dev.muster.api.Wait;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Text;
+import dev.muster.core.shared.loop.Timer;
+import dev.muster.core.shared.protocol.NodeWait;
+import java.time.Duration;
+import java.util.EnumSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+
+/** Everything that this node is waiting for, so that the controller can explain it. */
+public final class Waits {
+  /** What usually passes in a moment is worth a heartbeat only once it has lasted this long. */
+  private static final Duration NOTABLE = Duration.ofSeconds(1);
+
+  private static final Set<Wait.Kind> USUALLY_BRIEF =
+      EnumSet.of(
+          Wait.Kind.LAUNCH,
+          Wait.Kind.KILLING,
+          Wait.Kind.CLEANUP,
+          Wait.Kind.OUTPUT,
+          Wait.Kind.AGENT_STORE);
+  private static final int MAX_REPORTED = 1024;
+
+  private final Machine machine;
+  private final Set<Slot> occupied = new LinkedHashSet<>();
+  private Runnable onChange = () -> {};
+  private boolean checkPending;
+
+  public Waits(Machine machine) {
+    this.machine = machine;
+  }
+
+  /** A place for one thing's present wait. The attempt is 0 for the node's own work. */
+  public Slot slot(long attempt, int step) {
+    return new Slot(attempt, step);
+  }
+
+  void onChange(Runnable action) {
+    onChange = action;
+  }
+
+  List<NodeWait> report() {
+    occupied.forEach(slot -> slot.reported = true);
+    return occupied.stream().limit(MAX_REPORTED).map(Slot::describe).toList();
+  }
+
+  private void checkLater() {
+    if (!checkPending) {
+      checkPending = true;
+      machine.loop().after(NOTABLE, this::check);
+    }
+  }
+
+  private void check() {
+    checkPending = false;
+    if (occupied.stream().anyMatch(slot -> !slot.reported)) {
+      onChange.run();
+    }
+  }
+
+  /** Holds one wait at a time, and its timer: entering the next wait ends the one before. */
+  public final class Slot {
+    private final long attempt;
+    private final int step;
+    private Wait.Kind kind = Wait.Kind.RUNNING;
+    private String detail = "";
+    private String outcome = "";
+    private long since;
+    private long deadline;
+    private Timer timer = Timer.NONE;
+    private boolean reported;
+
+    private Slot(long attempt, int step) {
+      this.attempt = attempt;
+      this.step = step;
+    }
+
+    /** Waits, and at the deadline runs an action. */
+    public void until(Wait.Kind what, Duration limit, String outcome, Runnable expired) {
+      bounded(what, limit, outcome);
+      timer = machine.loop().after(limit, expired);
+    }
+
+    /** Waits for something whose own deadline ends the wait in time. */
+    public void bounded(Wait.Kind what, Duration limit, String outcome) {
+      enter(what, machine.now() + limit.toNanos(), outcome);
+    }
+
+    /** Waits with no deadline, by somebody's choice. */
+    public void open(Wait.Kind what, String ending) {
+      enter(what, NodeWait.NO_DEADLINE, ending);
+    }
+
+    public void detail(String text) {
+      String line = Text.line(text);
+      if (!line.equals(detail)) {
+        detail = line;
+        if (reported) {
+          onChange.run();
+        }
+      }
+    }
+
+    public void clear() {
+      timer.cancel();
+      if (occupied.remove(this) && reported) {
+        onChange.run();
+      }
+      reported = false;
+    }
+
+    private void enter(Wait.Kind what, long until, String then) {
+      clear();
+      kind = what;
+      detail = "";
+      outcome = then;
+      since = machine.now();
+      deadline = until;
+      occupied.add(this);
+      if (USUALLY_BRIEF.contains(what)) {
+        checkLater();
+      } else {
+        onChange.run();
+      }
+    }
+
+    private NodeWait describe() {
+      long now = machine.now();
+      long remaining = deadline == NodeWait.NO_DEADLINE ? deadline : Math.max(0, deadline - now);
+      return new NodeWait(kind, attempt, step, detail, now - since, remaining, outcome);
+    }
+  }
+}

@@ -1,0 +1,163 @@
+package dev.muster.core.agent.work;
+
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.Program;
+import dev.muster.api.Redirect;
+import dev.muster.api.StepSpec;
+import dev.muster.api.spi.ProgramRequest;
+import dev.muster.api.spi.StepContext;
+import dev.muster.api.spi.TaskDraft;
+import dev.muster.api.spi.TaskSetup;
+import dev.muster.core.shared.loop.Outcome;
+import dev.muster.core.shared.protocol.Contexts;
+import dev.muster.core.shared.stream.Streams;
+import dev.muster.spi.proctrack.StartException;
+import dev.muster.spi.proctrack.StartRequest;
+import dev.muster.spi.proctrack.TaskListener;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** A task as the setups shape it and the tracker then reads it. Used on the plugin thread only. */
+final class Draft implements TaskDraft, StartRequest.Task {
+  private final StepContext step;
+  private final int localRank;
+  private Map<String, String> environment;
+  private Redirect input;
+  private Redirect output;
+  private Redirect error;
+
+  private record Request(StepContext step, List<StartRequest.Task> tasks, TaskListener listener)
+      implements StartRequest {}
+
+  private Draft(StepContext step, int localRank) {
+    StepSpec spec = step.spec();
+    this.step = step;
+    this.localRank = localRank;
+    this.environment = VisibleDevices.addTo(spec.environment(), step, localRank);
+    this.input = spec.inputRank().orElse(rank()) == rank() ? spec.input() : Redirect.discard();
+    this.output = spec.output();
+    this.error = spec.error().orElse(output);
+  }
+
+  static StartRequest request(StepContext step, List<TaskSetup> setups, TaskListener listener) {
+    List<StartRequest.Task> tasks = new ArrayList<>();
+    for (int localRank = 0; localRank < step.ranks().size(); localRank++) {
+      Draft draft = new Draft(step, localRank);
+      if (!setups.isEmpty()) {
+        draft.environment = new LinkedHashMap<>(draft.environment);
+        setups.forEach(
+            setup ->
+                blaming(
+                    () -> {
+                      setup.prepare(draft);
+                      return draft;
+                    }));
+      }
+      tasks.add(draft);
+    }
+    Program program = step.spec().program();
+    for (TaskSetup setup : tasks.isEmpty() ? List.<TaskSetup>of() : setups) {
+      ProgramRequest asked = new Asked(step, program);
+      program = blaming(() -> requireNonNull(setup.program(asked), "a task setup gave no program"));
+    }
+    return new Request(
+        Contexts.running(program, step), Collections.unmodifiableList(tasks), listener);
+  }
+
+  /** The request for a setup's epilog, which runs once for each of the step's tasks. */
+  static StartRequest epilog(
+      StepContext step, TaskSetup setup, Program program, TaskListener listener)
+      throws IOException {
+    List<StartRequest.Task> tasks = new ArrayList<>();
+    for (int localRank = 0; localRank < step.ranks().size(); localRank++) {
+      Draft draft = new Draft(step, localRank);
+      draft.environment = new LinkedHashMap<>(draft.environment);
+      setup.prepareEpilog(draft);
+      draft.input = Redirect.discard();
+      draft.output = Redirect.discard();
+      draft.error = Redirect.discard();
+      tasks.add(draft);
+    }
+    return new Request(
+        Contexts.running(program, step), Collections.unmodifiableList(tasks), listener);
+  }
+
+  private record Asked(StepContext step, Program program) implements ProgramRequest {}
+
+  private interface SetupCall<T> {
+    T call() throws IOException;
+  }
+
+  private static <T> T blaming(SetupCall<T> setup) {
+    try {
+      return setup.call();
+    } catch (IOException e) {
+      throw StartException.nodeFault("a task could not be set up: " + e);
+    } catch (RuntimeException e) {
+      throw StartException.jobFault(new Outcome<>(null, e).error());
+    }
+  }
+
+  @Override
+  public StepContext step() {
+    return step;
+  }
+
+  @Override
+  public int rank() {
+    return step.ranks().get(localRank);
+  }
+
+  @Override
+  public int localRank() {
+    return localRank;
+  }
+
+  @Override
+  public Map<String, String> environment() {
+    return environment;
+  }
+
+  @Override
+  public Redirect input() {
+    return input;
+  }
+
+  @Override
+  public void input(Redirect input) {
+    this.input = checked(input, Streams.ofInput(step.spec()));
+  }
+
+  @Override
+  public Redirect output() {
+    return output;
+  }
+
+  @Override
+  public void output(Redirect output) {
+    this.output = checked(output, Streams.ofOutput(step.spec()));
+  }
+
+  @Override
+  public Redirect error() {
+    return error;
+  }
+
+  @Override
+  public void error(Redirect error) {
+    this.error = checked(error, Streams.ofOutput(step.spec()));
+  }
+
+  private static Redirect checked(Redirect redirect, boolean mayStream) {
+    checkArgument(
+        mayStream || !Streams.isStream(redirect),
+        "a task setup cannot add a stream that the step's spec lacks");
+    return redirect;
+  }
+}

@@ -1,0 +1,144 @@
+package dev.muster.core.agent.work;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.NodeHold;
+import dev.muster.api.Wait;
+import dev.muster.core.agent.uplink.Waits;
+import dev.muster.core.shared.loop.Text;
+import dev.muster.core.shared.protocol.Notice;
+import dev.muster.core.shared.protocol.Suspect;
+import dev.muster.core.shared.supervise.SupervisedCall;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A supervised plugin call on a node: explained while it runs, and a drain if it fails.
+ *
+ * @param title what it is called in a reason
+ * @param author of the hold that its failure places
+ * @param suspect the job that may make it fail, and is then the author
+ * @param cause of that hold; null if a failure is only logged
+ */
+record Errand(
+    String title,
+    String author,
+    @Nullable Suspect suspect,
+    Wait.Kind kind,
+    Duration timeout,
+    NodeHold.@Nullable Cause cause,
+    long attempt,
+    int step) {
+  private static final Logger LOG = LoggerFactory.getLogger(Errand.class);
+
+  /** Hears how it ended; the failure is empty if it went well. */
+  interface Then<T extends @Nullable Object> {
+    void ended(@Nullable T value, String failure);
+  }
+
+  /** With {@code keepAlive}, overdue work is left for inspection and the node is put in FAIL. */
+  <T extends @Nullable Object> void run(
+      Workshop shop, boolean keepAlive, SupervisedCall.Work<T> work, Then<T> then) {
+    Waits.Slot wait = shop.waits.slot(attempt, step);
+    String node = shop.node().name();
+    String outcome =
+        keepAlive
+            ? "it will be left for inspection and " + node + " put in FAIL"
+            : "it will be killed" + (cause != null ? " and " + node + " drained" : "");
+    wait.bounded(kind, timeout, outcome);
+    wait.detail(detail(""));
+    if (delaysDetaching()) {
+      shop.intents.began();
+    }
+    SupervisedCall.start(
+        shop.machine, timeout, keepAlive, work, new Watch<>(this, shop, wait, keepAlive, then));
+  }
+
+  /** An earlier agent began it, and nobody knows what came of that. Returns the failure. */
+  String interrupted(Workshop shop) {
+    return failed(
+        shop, author, "was interrupted when the agent restarted, and may still be running", false);
+  }
+
+  private String failed(Workshop shop, String holdAuthor, String failure, boolean keptAlive) {
+    String reason = describe(failure);
+    if (cause != null) {
+      shop.outbox.send(new Notice.Hold(cause, holdAuthor, reason, keptAlive));
+    } else {
+      LOG.warn("On {}, {}", shop.node().name(), reason);
+    }
+    return reason;
+  }
+
+  /** A reboot hook may be waiting for the agent to go. */
+  private boolean delaysDetaching() {
+    return kind != Wait.Kind.REBOOT;
+  }
+
+  /** Most kinds of wait say by themselves which errand it is. */
+  private String detail(String where) {
+    boolean named = kind != Wait.Kind.FEATURES && kind != Wait.Kind.CLEANUP;
+    return named ? where : "the " + title + (where.isEmpty() ? "" : ": " + where);
+  }
+
+  private String describe(String failure) {
+    return Text.line("the " + title + " " + failure);
+  }
+
+  private static final class Watch<T extends @Nullable Object>
+      implements SupervisedCall.Observer<T> {
+    private final Errand errand;
+    private final Workshop shop;
+    private final Waits.Slot wait;
+    private final boolean keepAlive;
+    private final Then<T> then;
+    private Gate.@Nullable Pass keptAlive;
+
+    Watch(Errand errand, Workshop shop, Waits.Slot wait, boolean keepAlive, Then<T> then) {
+      this.errand = errand;
+      this.shop = shop;
+      this.wait = wait;
+      this.keepAlive = keepAlive;
+      this.then = then;
+    }
+
+    @Override
+    public void doing(String where) {
+      wait.detail(errand.detail(where));
+    }
+
+    @Override
+    public void overdue() {
+      wait.bounded(
+          Wait.Kind.CLEANUP, SupervisedCall.timeToKill(shop.config()), "it will be given up");
+      wait.detail("the " + errand.title + " is past its deadline");
+      if (keepAlive) {
+        keptAlive = shop.gate.pass(Gate.Mode.SHARED);
+        keptAlive.standAside();
+      }
+    }
+
+    @Override
+    public void captured(String failure, String evidence) {
+      shop.outbox.send(new Notice.Captured(errand.attempt, errand.describe(failure), evidence));
+    }
+
+    @Override
+    public void ended(@Nullable T value, String failure) {
+      wait.clear();
+      if (errand.delaysDetaching()) {
+        shop.intents.ended();
+      }
+      boolean kept = keptAlive != null;
+      String author = errand.suspect == null || kept ? errand.author : errand.suspect.author();
+      then.ended(value, failure.isEmpty() ? "" : errand.failed(shop, author, failure, kept));
+    }
+
+    @Override
+    public void endedLate() {
+      requireNonNull(keptAlive).leave();
+    }
+  }
+}

@@ -1,0 +1,75 @@
+package dev.muster.core.agent.work;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.NodeHold;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.Wait;
+import dev.muster.api.spi.Supervised;
+import dev.muster.core.shared.protocol.StepNumber;
+import dev.muster.core.shared.supervise.SupervisedRequest;
+import dev.muster.spi.features.FeatureChange;
+import dev.muster.spi.features.FeatureQuery;
+import dev.muster.spi.features.NodeFeatures;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The node's {@link NodeFeatures} plugin, with what it said of itself when the agent was built. */
+public record FeatureHelper(NodeFeatures plugin, Set<String> offered, Duration timeout) {
+  static final String AUTHOR = "features";
+
+  private record Request(NodeSpec node, String feature, Supervised supervision)
+      implements SupervisedRequest, FeatureQuery, FeatureChange {}
+
+  /** A query that fails drains the node, and finds no feature active. */
+  void read(Workshop shop, Consumer<List<String>> then) {
+    NodeSpec node = shop.node();
+    errand("query for active features")
+        .<List<String>>run(
+            shop,
+            false,
+            supervision ->
+                plugin
+                    .active(new Request(node, "", supervision))
+                    .thenApply(
+                        active ->
+                            offered.stream()
+                                .filter(requireNonNull(active, "it answered with null")::contains)
+                                .toList()),
+            (active, failure) -> then.accept(active == null ? List.of() : active));
+  }
+
+  /** {@code then} gets the failure, or an empty string. */
+  void apply(Workshop shop, String feature, Consumer<String> then) {
+    NodeSpec node = shop.node();
+    errand("change to " + feature)
+        .<@Nullable Object>run(
+            shop,
+            false,
+            supervision -> plugin.apply(new Request(node, feature, supervision)),
+            (value, failure) -> then.accept(failure));
+  }
+
+  static void interrupted(Workshop shop, String feature) {
+    errand("change to " + feature, Duration.ZERO).interrupted(shop);
+  }
+
+  private Errand errand(String title) {
+    return errand(title, timeout);
+  }
+
+  private static Errand errand(String title, Duration timeout) {
+    return new Errand(
+        title,
+        AUTHOR,
+        null,
+        Wait.Kind.FEATURES,
+        timeout,
+        NodeHold.Cause.FEATURES_FAILED,
+        0,
+        StepNumber.NONE);
+  }
+}

@@ -1,0 +1,215 @@
+package dev.muster.core.agent.work;
+
+import com.google.common.collect.Comparators;
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.ExitStatus;
+import dev.muster.api.NodeHold;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.PrologFlag;
+import dev.muster.api.StepId;
+import dev.muster.api.Wait;
+import dev.muster.api.spi.Hook;
+import dev.muster.api.spi.HookPoint;
+import dev.muster.api.spi.HookRequest;
+import dev.muster.api.spi.JobContext;
+import dev.muster.api.spi.ProcessInfo;
+import dev.muster.api.spi.Supervised;
+import dev.muster.core.agent.uplink.Waits;
+import dev.muster.core.shared.loop.Text;
+import dev.muster.core.shared.protocol.Notice;
+import dev.muster.core.shared.protocol.StepNumber;
+import dev.muster.core.shared.supervise.SupervisedCall;
+import dev.muster.core.shared.supervise.SupervisedRequest;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** One run of a hook, after its turn if prologs and epilogs are serial. */
+final class HookRun {
+  /** A hook that drains and undrains in a loop is ignored beyond this many unsent notices. */
+  private static final int MAX_UNSENT_NOTICES = 65_536;
+
+  private static final Duration LONGEST_QUEUE = Duration.ofDays(36_500);
+
+  private final Workshop shop;
+  private final Hook hook;
+  private final HookCall call;
+  private final Runnable onIntent;
+  private final Consumer<String> then;
+  private final Waits.Slot turn;
+  private final Runnable admitted = this::intend;
+  private final boolean serial;
+  private boolean intended;
+  private boolean begun;
+  private boolean withdrawn;
+
+  /** {@code onIntent} has {@link #mayHaveBegun} stored. {@code then} gets the failure, or "". */
+  HookRun(Workshop shop, Hook hook, HookCall call, Runnable onIntent, Consumer<String> then) {
+    this.onIntent = onIntent;
+    this.shop = shop;
+    this.hook = hook;
+    this.call = call;
+    this.then = then;
+    this.turn = shop.waits.slot(call.attempt(), StepNumber.NONE);
+    this.serial = call.bracketsJob() && shop.config().prologFlags().contains(PrologFlag.SERIAL);
+  }
+
+  /** Runs the node's hook for this call, or goes straight on if it has none. */
+  static void startIfAny(Workshop shop, HookCall call, Consumer<String> then) {
+    Hook hook = shop.site.hooks().get(call.point());
+    if (hook == null) {
+      then.accept("");
+    } else {
+      new HookRun(shop, hook, call, () -> {}, then).start();
+    }
+  }
+
+  void start() {
+    if (!call.bracketsJob()) {
+      intend();
+      return;
+    }
+    shop.intents.whenOwnerIsKnown(
+        () -> {
+          if (!withdrawn && shop.intents.hasDisownedHooks()) {
+            then.accept("");
+          } else if (!withdrawn) {
+            awaitTurn();
+          }
+        });
+  }
+
+  private void awaitTurn() {
+    if (!serial) {
+      intend();
+      return;
+    }
+    ClusterConfig config = shop.config();
+    int ahead = shop.serialHooks.length();
+    if (ahead > 0) {
+      Duration each =
+          Comparators.max(config.prologTimeout(), config.epilogTimeout())
+              .plus(SupervisedCall.timeToKill(config));
+      turn.bounded(
+          Wait.Kind.GATE,
+          Comparators.min(each.multipliedBy(ahead), LONGEST_QUEUE),
+          "the hooks ahead of it will be over");
+      turn.detail(
+          "its " + call.errand(config).author() + " is behind " + Text.count(ahead, "hook"));
+    }
+    shop.serialHooks.enter(admitted);
+  }
+
+  /** Gives up its place if it has not begun. Returns whether it did. */
+  boolean withdraw() {
+    if (!begun) {
+      intended = false;
+      withdrawn = true;
+      turn.clear();
+      shop.serialHooks.leave(admitted);
+    }
+    return !begun;
+  }
+
+  /** Whether a later agent must take it that the hook was called. */
+  boolean mayHaveBegun() {
+    return intended;
+  }
+
+  private void intend() {
+    if (call.job().isEmpty()) {
+      begin(); // The node's own hooks may be repeated.
+    } else if (call.bracketsJob() && shop.intents.isDetaching()) {
+      turn.clear();
+    } else {
+      intended = true;
+      onIntent.run();
+      shop.intents.afterStoring(
+          turn,
+          () -> {
+            if (intended) {
+              begin();
+            }
+          });
+    }
+  }
+
+  private void begin() {
+    begun = true;
+    turn.clear();
+    NodeSpec node = shop.node();
+    call.errand(shop.config())
+        .<@Nullable Object>run(
+            shop,
+            call.bracketsJob() && shop.config().keepHungHooks(),
+            supervision -> hook.run(new Request(shop, call, node, supervision)),
+            (value, failure) -> {
+              if (serial) {
+                shop.serialHooks.leave(admitted);
+              }
+              then.accept(failure);
+            });
+  }
+
+  /** The hook's side, on any thread. */
+  private record Request(Workshop shop, HookCall call, NodeSpec node, Supervised supervision)
+      implements SupervisedRequest, HookRequest {
+    @Override
+    public HookPoint point() {
+      return call.point();
+    }
+
+    @Override
+    public Optional<JobContext> job() {
+      return call.job();
+    }
+
+    @Override
+    public Optional<ExitStatus> exitStatus() {
+      return call.exitStatus();
+    }
+
+    @Override
+    public Optional<StepId> step() {
+      return call.step();
+    }
+
+    @Override
+    public List<ProcessInfo> survivors() {
+      return call.survivors();
+    }
+
+    @Override
+    public List<String> features() {
+      return call.features();
+    }
+
+    @Override
+    public void drain(String owner, String reason) {
+      tell(new Notice.Hold(NodeHold.Cause.HOOK, Text.line(owner), Text.line(reason), false));
+    }
+
+    @Override
+    public void undrain(String owner) {
+      tell(new Notice.Unhold(NodeHold.Cause.HOOK, Text.line(owner)));
+    }
+
+    @Override
+    public String toString() {
+      return call.point() + " on " + node.name();
+    }
+
+    private void tell(Notice notice) {
+      shop.machine
+          .loop()
+          .post(
+              () -> {
+                if (shop.outbox.size() < MAX_UNSENT_NOTICES) {
+                  shop.outbox.send(notice);
+                }
+              });
+    }
+  }
+}

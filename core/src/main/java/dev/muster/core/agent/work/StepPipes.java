@@ -1,0 +1,125 @@
+package dev.muster.core.agent.work;
+
+import dev.muster.api.Channel;
+import dev.muster.api.Wait;
+import dev.muster.core.agent.uplink.Waits;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.protocol.Order;
+import dev.muster.core.shared.stream.StepInput;
+import dev.muster.core.shared.stream.StepOutput;
+import dev.muster.core.shared.stream.Streams;
+import dev.muster.spi.proctrack.Container;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import org.jspecify.annotations.Nullable;
+
+/** Joins one step's container to its streams, and explains tasks that are blocked on output. */
+final class StepPipes {
+  private final Machine machine;
+  private final Waits.Slot wait;
+  private final @Nullable StepOutput output;
+  private final @Nullable StepInput input;
+  private @Nullable Runnable whenDelivered;
+  private boolean blocked;
+  private boolean closed;
+
+  StepPipes(Workshop shop, Order.Launch launch) {
+    long key = launch.step().key();
+    this.machine = shop.machine;
+    this.wait = shop.waits.slot(launch.attempt(), launch.step().number());
+    this.output =
+        Streams.ofOutput(launch.spec()) ? shop.streams.openOutput(key, launch.job().spec()) : null;
+    this.input =
+        Streams.ofInput(launch.spec()) ? shop.streams.openInput(key, launch.job().spec()) : null;
+  }
+
+  void connect(Container container) {
+    if (output != null) {
+      output.connect(container);
+    }
+    if (input != null && !closed) {
+      input.connect(container);
+    }
+  }
+
+  /** Any thread. The stage completes off the loop, since the tracker's code follows it. */
+  CompletionStage<Void> output(int rank, Channel channel, byte[] bytes) {
+    CompletableFuture<Void> room = new CompletableFuture<>();
+    Runnable resume = () -> machine.plugins().run(() -> room.complete(null));
+    machine.loop().postAlways(() -> write(rank, channel, bytes, resume));
+    return room;
+  }
+
+  /** Any thread. An earlier agent has delivered this much of a task's channel. */
+  void outputResumes(int rank, Channel channel, long offset) {
+    if (output != null) {
+      machine.loop().post(() -> output.resumeAt(rank, channel, offset));
+    }
+  }
+
+  /** Calls back, once, when no restart of this agent could lose any of the output so far. */
+  void whenDelivered(Runnable action) {
+    if (output == null) {
+      action.run();
+    } else {
+      whenDelivered = action;
+      output.whenDelivered(this::stopAwaitingDelivery);
+    }
+  }
+
+  /** Calls back now, if that is still to come. */
+  void stopAwaitingDelivery() {
+    Runnable action = whenDelivered;
+    whenDelivered = null;
+    if (action != null) {
+      action.run();
+    }
+  }
+
+  /** The container is about to be destroyed. */
+  void disconnect() {
+    if (output != null) {
+      output.disconnect();
+    }
+  }
+
+  void tasksAreGone(long bytesLeftInPipes) {
+    if (output != null) {
+      output.allowOverdraft(bytesLeftInPipes);
+    }
+  }
+
+  /** Ends both streams, and returns how many bytes the tasks wrote. */
+  long close() {
+    closed = true;
+    wait.clear();
+    if (input != null) {
+      input.close();
+    }
+    if (output == null) {
+      return 0;
+    }
+    output.end();
+    return output.bytesWritten();
+  }
+
+  private void write(int rank, Channel channel, byte[] bytes, Runnable resume) {
+    if (output == null || closed || machine.loop().isClosed()) {
+      resume.run();
+      return;
+    }
+    output.write(
+        rank,
+        channel,
+        bytes,
+        () -> {
+          blocked = false;
+          wait.clear();
+          resume.run();
+        });
+    if (output.isBlocked() && !blocked) {
+      blocked = true;
+      wait.open(Wait.Kind.OUTPUT, "it goes on when its output is read");
+    }
+  }
+}

@@ -1,0 +1,80 @@
+package dev.muster.core.agent.work;
+
+import dev.muster.api.Program;
+import dev.muster.api.Wait;
+import dev.muster.api.spi.TaskSetup;
+import dev.muster.spi.proctrack.ProcessTracker;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Runs what the task setups want run after a step's tasks, one epilog at a time. */
+final class TaskEpilogs {
+  private record Due(ProcessTracker tracker, TaskSetup setup, Program program) {}
+
+  private final Workshop shop;
+  private final StepRun run;
+
+  /** Written on the plugin thread, before the step has a container. */
+  private volatile List<Due> due = List.of();
+
+  /** Stored before the first begins, so that no later agent runs one again. */
+  boolean begun;
+
+  TaskEpilogs(Workshop shop, StepRun run) {
+    this.shop = shop;
+    this.run = run;
+  }
+
+  /** On the plugin thread. */
+  void askSetups(ProcessTracker tracker) {
+    List<Due> found = new ArrayList<>(0);
+    if (!run.context.ranks().isEmpty()) {
+      for (TaskSetup setup : shop.site.setups()) {
+        setup.epilog(run.context).ifPresent(program -> found.add(new Due(tracker, setup, program)));
+      }
+    }
+    due = found;
+  }
+
+  /** Goes straight on if there is none. */
+  void runAll(Runnable then) {
+    if (begun || due.isEmpty()) {
+      then.run();
+      return;
+    }
+    begun = true;
+    run.changed();
+    run.wait.clear();
+    shop.intents.afterStoring(run.wait, () -> runFrom(0, then));
+  }
+
+  private void runFrom(int index, Runnable then) {
+    run.wait.clear();
+    if (index == due.size()) {
+      then.run();
+      return;
+    }
+    Due next = due.get(index);
+    new Errand(
+            "task epilog of step " + run.context.id(),
+            "task epilog",
+            null,
+            Wait.Kind.CLEANUP,
+            shop.config().epilogTimeout(),
+            null,
+            run.launch.attempt(),
+            run.number())
+        .<@Nullable Void>run(
+            shop,
+            false,
+            supervision -> {
+              EpilogTasks tasks = new EpilogTasks(next.program.name(), run.context.ranks().size());
+              supervision.report(tasks);
+              return next.tracker
+                  .start(Draft.epilog(run.context, next.setup, next.program, tasks))
+                  .thenCompose(container -> tasks.awaitEnd(container, shop.machine.plugins()::run));
+            },
+            (value, failure) -> runFrom(index + 1, then));
+  }
+}

@@ -1,0 +1,52 @@
+package dev.muster.core.agent.work;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.NodeHold;
+import dev.muster.api.UnkillableStepAction;
+import dev.muster.api.spi.ProcessInfo;
+import dev.muster.api.spi.StepContext;
+import dev.muster.core.shared.loop.Text;
+import dev.muster.core.shared.protocol.Notice;
+import dev.muster.core.shared.supervise.Inspection;
+import java.util.List;
+import java.util.Optional;
+
+/** What the controller is told when a step survives SIGKILL, and when it goes after all. */
+final class UnkillableNotices {
+  private UnkillableNotices() {}
+
+  /** The evidence, and then the hold if the configuration asks for one. */
+  static List<Notice> found(
+      ClusterConfig config, long attempt, StepContext step, List<ProcessInfo> survivors) {
+    String summary =
+        Text.line(
+            "step "
+                + step.id()
+                + " of job "
+                + step.job().id()
+                + " survived SIGKILL for "
+                + Text.duration(config.unkillableStepTimeout())
+                + (survivors.isEmpty() ? "" : ": " + Inspection.summary(survivors)));
+
+    Notice evidence = new Notice.Captured(attempt, summary, Inspection.evidence(survivors));
+    if (config.unkillableStepAction() == UnkillableStepAction.NONE) {
+      return List.of(evidence);
+    }
+    return List.of(
+        evidence,
+        new Notice.Hold(NodeHold.Cause.UNKILLABLE_STEP, holdAuthor(step), summary, false));
+  }
+
+  /** What lifts the hold, unless that is left to an administrator. */
+  static Optional<Notice> gone(ClusterConfig config, StepContext step) {
+    return config.unkillableStepAction() == UnkillableStepAction.DRAIN
+        ? Optional.empty()
+        : Optional.of(new Notice.Unhold(NodeHold.Cause.UNKILLABLE_STEP, holdAuthor(step)));
+  }
+
+  /** Two attempts of one job may be stuck on the same node, and each lifts only its own hold. */
+  private static String holdAuthor(StepContext step) {
+    int restarts = step.job().restarts();
+    return "step " + step.id() + (restarts == 0 ? "" : " after restart " + restarts);
+  }
+}

@@ -1,0 +1,234 @@
+package dev.muster.core.agent.work;
+
+import dev.muster.api.NodeHold;
+import dev.muster.api.spi.HookPoint;
+import dev.muster.core.agent.uplink.Heart;
+import dev.muster.core.shared.journal.Recovered;
+import dev.muster.core.shared.loop.Text;
+import dev.muster.core.shared.loop.Timer;
+import dev.muster.core.shared.protocol.Change;
+import dev.muster.core.shared.protocol.Condition;
+import dev.muster.core.shared.protocol.Notice;
+import dev.muster.spi.proctrack.ProcessTracker;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Looks after the node itself: its health checks, its features and the change that is due.
+ *
+ * <p>After its start and after each change, the node reads its features and checks its health, and
+ * is ready only when the controller has heard of any fault that this found.
+ */
+public final class Upkeep {
+  static final String HEALTH_CHECK = "health check";
+  private static final int MAX_CAVEATS = 16;
+
+  private final Workshop shop;
+  private final Gate.Pass pass;
+  final Heart heart;
+  private @Nullable ChangeRun run;
+  private List<String> features = List.of();
+  private List<String> caveats = List.of();
+  private Timer nextCheck = Timer.NONE;
+  private boolean selfCheckDue;
+  private boolean checking;
+  private int uncheckedStarts;
+  private boolean healthy;
+  private boolean stopping;
+  private @Nullable Runnable whenAtRest;
+
+  public Upkeep(Workshop shop, Heart heart) {
+    this.shop = shop;
+    this.heart = heart;
+    this.pass = shop.gate.pass(Gate.Mode.SHARED);
+    if (shop.site.features() != null || shop.site.hooks().containsKey(HookPoint.HEALTH_CHECK)) {
+      requireSelfCheck();
+    }
+  }
+
+  /** Reads an earlier agent's change, and returns what sets it going again. */
+  public Runnable restore(Recovered stored) {
+    requireSelfCheck(); // Which also waits until the controller has that agent's last notices.
+    run = stored.find(ChangeRun.FACT).map(in -> ChangeRun.read(shop, this, in)).orElse(null);
+    return run == null ? () -> {} : run::carryOn;
+  }
+
+  public Condition condition() {
+    return new Condition(
+        uncheckedStarts == 0 && !isChanging() && !isGoing(),
+        shop.site.hooks().containsKey(HookPoint.REBOOT),
+        features,
+        run == null ? 0 : run.change.id(),
+        run == null ? Change.Stage.ENDED : run.stage,
+        caveats);
+  }
+
+  /** Has the heartbeats carry each tracker's caveats, from when it knows them. Any thread. */
+  public void askForCaveats() {
+    for (ProcessTracker tracker : shop.site.trackers()) {
+      tracker
+          .caveats()
+          .thenAccept(
+              found -> {
+                if (!found.isEmpty()) {
+                  List<String> lines = found.stream().map(Text::line).toList();
+                  shop.machine.loop().post(() -> addCaveats(lines));
+                }
+              });
+    }
+  }
+
+  private void addCaveats(List<String> more) {
+    caveats = Stream.concat(caveats.stream(), more.stream()).distinct().limit(MAX_CAVEATS).toList();
+    changed();
+  }
+
+  /** Takes the change that the latest pulse asks for, if any. */
+  public void reconcile(Optional<Change> wanted) {
+    boolean known = run != null && wanted.isPresent() && wanted.get().id() == run.change.id();
+    if (run != null && (!known || wanted.get().withdrawn())) {
+      run.withdraw();
+    }
+    if (wanted.isPresent() && !known && !isChanging() && !isGoing()) {
+      run = new ChangeRun(shop, this, wanted.get());
+      run.start();
+      changed();
+    }
+    checkIfDue();
+  }
+
+  public void reconfigured() {
+    if (!checking) {
+      scheduleHealthCheck();
+    }
+  }
+
+  /** Starts nothing more. */
+  public void stop() {
+    stopping = true;
+    nextCheck.cancel();
+    if (run != null) {
+      run.withdraw();
+    }
+  }
+
+  /** After {@link #stop}, calls back when no check or helper is running. */
+  public void whenAtRest(Runnable then) {
+    whenAtRest = then;
+    restIfStopping();
+  }
+
+  boolean isStopping() {
+    return stopping;
+  }
+
+  void changed() {
+    heart.beatSoon();
+  }
+
+  void changeEnded() {
+    requireSelfCheck();
+    changed();
+    shop.machine.loop().defer(this::checkIfDue);
+    restIfStopping();
+  }
+
+  private boolean isGoing() {
+    return stopping || shop.intents.isDetaching();
+  }
+
+  private boolean isChanging() {
+    return run != null && run.stage != Change.Stage.ENDED;
+  }
+
+  private void requireSelfCheck() {
+    uncheckedStarts += selfCheckDue ? 0 : 1;
+    selfCheckDue = true;
+  }
+
+  private void checkIfDue() {
+    if (selfCheckDue) {
+      check();
+    }
+  }
+
+  private void check() {
+    if (!checking && !isGoing() && !isChanging()) {
+      checking = true;
+      nextCheck.cancel();
+      pass.enter(this::checkInsideGate);
+    }
+  }
+
+  private void checkInsideGate() {
+    boolean selfCheck = selfCheckDue;
+    selfCheckDue = false;
+    FeatureHelper helper = shop.site.features();
+    if (selfCheck && helper != null) {
+      helper.read(
+          shop,
+          active -> {
+            features = active;
+            checkHealth(true);
+          });
+    } else {
+      checkHealth(selfCheck);
+    }
+  }
+
+  private void checkHealth(boolean selfCheck) {
+    HookRun.startIfAny(
+        shop,
+        HookCall.ofNode(HookPoint.HEALTH_CHECK, List.of()),
+        failure -> {
+          // The first success lifts a hold too: an earlier agent may have placed one.
+          if (failure.isEmpty() && !healthy) {
+            shop.outbox.send(new Notice.Unhold(NodeHold.Cause.HEALTH_CHECK_FAILED, HEALTH_CHECK));
+          }
+          healthy = failure.isEmpty();
+          checked(selfCheck);
+        });
+  }
+
+  private void checked(boolean selfCheck) {
+    checking = false;
+    if (selfCheck) {
+      shop.outbox.afterAll(
+          () -> {
+            uncheckedStarts--;
+            changed();
+          });
+    }
+    scheduleHealthCheck();
+    pass.leave();
+    checkIfDue();
+    restIfStopping();
+  }
+
+  private void scheduleHealthCheck() {
+    nextCheck.cancel();
+    Duration interval = shop.config().healthCheckInterval();
+    if (!interval.isZero() && shop.site.hooks().containsKey(HookPoint.HEALTH_CHECK)) {
+      nextCheck = shop.machine.loop().after(interval, this::checkAtInterval);
+    }
+  }
+
+  private void checkAtInterval() {
+    if (shop.config().healthChecksOnlyWhenIdle() && shop.gate.isShared()) {
+      scheduleHealthCheck();
+    } else {
+      check();
+    }
+  }
+
+  private void restIfStopping() {
+    Runnable then = whenAtRest;
+    if (then != null && !pass.isInside() && (run == null || !run.isApplyingFeatures())) {
+      whenAtRest = null;
+      then.run();
+    }
+  }
+}

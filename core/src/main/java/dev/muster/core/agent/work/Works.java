@@ -1,0 +1,190 @@
+package dev.muster.core.agent.work;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.core.agent.uplink.Outbox;
+import dev.muster.core.shared.journal.Fact;
+import dev.muster.core.shared.journal.Recovered;
+import dev.muster.core.shared.protocol.Notice;
+import dev.muster.core.shared.protocol.Order;
+import dev.muster.core.shared.protocol.Pulse;
+import dev.muster.core.shared.protocol.StepRef;
+import dev.muster.core.shared.tree.Position;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All attempts on this node. It carries out orders, and refuses those of revoked attempts.
+ *
+ * <p>An attempt is revoked if it was terminated here, or if the last pulse knew of it and did not
+ * list it as live. So a terminated attempt need be remembered only until the next pulse.
+ */
+public final class Works {
+  /** So many remembered attempts are worth an early heartbeat. */
+  private static final int TERMINATED_PER_PULSE = 4096;
+
+  private final Workshop shop;
+  private final Runnable requestPulse;
+  private final Map<Long, JobWork> byAttempt = new LinkedHashMap<>();
+  private final Set<Long> terminated = new HashSet<>();
+  private Set<Long> live = Set.of();
+  private long horizon;
+  private int terminatedSincePulse;
+  private boolean reconciled;
+  private boolean stopping;
+  private @Nullable Runnable whenAtRest;
+
+  public Works(Workshop shop, Runnable requestPulse) {
+    this.shop = shop;
+    this.requestPulse = requestPulse;
+  }
+
+  /** Reads an earlier agent's attempts, and returns what sets them going again. */
+  public Runnable restore(Recovered stored) {
+    List<Runnable> adoptions = new ArrayList<>();
+    stored.forEach(
+        Fact.Kind.WORK,
+        (fact, in) -> {
+          JobWork work = new JobWork(shop, this, fact.owner());
+          byAttempt.put(work.attempt, work);
+          adoptions.add(WorkFacts.restore(shop, work, in, stored));
+          if (work.ending != null) {
+            terminated.add(work.attempt);
+          }
+        });
+    for (Notice notice : shop.outbox.pending()) {
+      if (notice instanceof Notice.Released release) {
+        terminated.add(release.attempt()); // The controller may still take it for live.
+      }
+    }
+    return () -> adoptions.forEach(Runnable::run);
+  }
+
+  public List<Long> attempts() {
+    return List.copyOf(byAttempt.keySet());
+  }
+
+  public boolean hasBegunOrNeverWill(StepRef step) {
+    JobWork work = byAttempt.get(step.attempt());
+    return work != null ? work.hasSeen(step.number()) : isRevoked(step.attempt());
+  }
+
+  /** Returns false if the order cannot be carried out yet. */
+  public boolean carryOut(Order order, Position position) {
+    if (order instanceof Order.Terminate terminate) {
+      terminate(terminate);
+      return true;
+    }
+    shop.notebook.urge(); // Only the order to terminate is repeated by pulses.
+    JobWork work = byAttempt.get(order.attempt());
+    if (order instanceof Order.SendSignal signal) {
+      return work != null ? work.signal(signal) : isRevoked(order.attempt());
+    }
+    if (isRevoked(order.attempt())) {
+      return true;
+    }
+    if (work == null) {
+      work = new JobWork(shop, this, order.attempt());
+      byAttempt.put(order.attempt(), work);
+    }
+    if (order instanceof Order.Prepare prepare) {
+      work.prepare(prepare.job());
+    } else if (order instanceof Order.Launch launch) {
+      work.launch(launch, position);
+    } else if (order instanceof Order.Kill kill) {
+      work.kill(kill.step(), position);
+    }
+    return true;
+  }
+
+  /** Compares what should be here with what is. */
+  public void reconcile(Pulse pulse) {
+    horizon = pulse.horizon();
+    live = new HashSet<>(pulse.live());
+    terminatedSincePulse = 0;
+    Set<Long> ending = new HashSet<>();
+    for (Order.Terminate order : pulse.ending()) {
+      ending.add(order.attempt());
+      terminate(order);
+    }
+    for (long attempt : attempts()) {
+      if (attempt < horizon && !live.contains(attempt)) {
+        terminate(new Order.Terminate(attempt, Optional.empty()));
+      }
+    }
+    terminated.removeIf(
+        attempt ->
+            attempt < horizon
+                && !live.contains(attempt)
+                && !ending.contains(attempt)
+                && !byAttempt.containsKey(attempt));
+    if (!reconciled) {
+      reconciled = true;
+      shop.intents.ownerIsKnown();
+      List.copyOf(byAttempt.values()).forEach(JobWork::confirmed);
+    }
+  }
+
+  @Nullable JobWork find(Predicate<JobWork> which) {
+    return byAttempt.values().stream().filter(which).findFirst().orElse(null);
+  }
+
+  boolean hasReconciled() {
+    return reconciled;
+  }
+
+  /**
+   * Kills everything, takes nothing new, and calls back when the cleanup has gone as far as it can.
+   */
+  public void stop(Outbox.Entry leaving, Runnable then) {
+    stopping = true;
+    for (long attempt : attempts()) {
+      terminated.add(attempt);
+      requireNonNull(byAttempt.get(attempt)).abandon(leaving);
+    }
+    shop.intents.ownerIsKnown();
+    whenAtRest = then;
+    progressed();
+  }
+
+  void released(long attempt) {
+    byAttempt.remove(attempt);
+    shop.outbox.send(new Notice.Released(attempt));
+  }
+
+  void progressed() {
+    Runnable then = whenAtRest;
+    if (then != null && byAttempt.values().stream().allMatch(JobWork::isAtRest)) {
+      whenAtRest = null;
+      then.run();
+    }
+  }
+
+  private void terminate(Order.Terminate order) {
+    if (!terminated.add(order.attempt())) {
+      return;
+    }
+    JobWork work = byAttempt.get(order.attempt());
+    if (work == null) {
+      released(order.attempt());
+    } else {
+      work.terminate(order, true);
+    }
+    if (++terminatedSincePulse == TERMINATED_PER_PULSE) {
+      requestPulse.run();
+    }
+  }
+
+  private boolean isRevoked(long attempt) {
+    return stopping
+        || terminated.contains(attempt)
+        || (attempt < horizon && !live.contains(attempt));
+  }
+}

@@ -1,0 +1,65 @@
+package dev.muster.core.agent.work;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.NodeSpec;
+import dev.muster.core.agent.uplink.Outbox;
+import dev.muster.core.agent.uplink.TreeLink;
+import dev.muster.core.agent.uplink.Waits;
+import dev.muster.core.shared.journal.Journal;
+import dev.muster.core.shared.journal.Notebook;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.stream.NodeStreams;
+import org.jspecify.annotations.Nullable;
+
+/** What all work on one node shares. */
+public final class Workshop {
+  final Machine machine;
+  final Notebook notebook;
+  final Journal journal;
+  final Intents intents = new Intents(this);
+  final Site site;
+  final Outbox outbox;
+  final Waits waits;
+  final TreeLink tree;
+  final NodeStreams streams;
+  final Gate gate = new Gate();
+  final Turnstile serialHooks = new Turnstile();
+  private @Nullable NodeSpec node;
+
+  public Workshop(
+      Machine machine,
+      Notebook notebook,
+      Site site,
+      Outbox outbox,
+      Waits waits,
+      TreeLink tree,
+      NodeStreams streams) {
+    this.machine = machine;
+    this.notebook = notebook;
+    this.journal = notebook.journal();
+    this.site = site;
+    this.outbox = outbox;
+    this.waits = waits;
+    this.tree = tree;
+    this.streams = streams;
+  }
+
+  public Intents intents() {
+    return intents;
+  }
+
+  public void node(NodeSpec spec) {
+    node = spec;
+  }
+
+  /** Known from registration on, and no work comes before that. */
+  NodeSpec node() {
+    return requireNonNull(node);
+  }
+
+  ClusterConfig config() {
+    return machine.config();
+  }
+}

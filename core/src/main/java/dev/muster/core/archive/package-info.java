@@ -1,2 +1,0 @@
-/** Ended jobs and steps that have left memory for the store's archive, and how they are read. */
-package dev.muster.core.archive;

@@ -1,0 +1,140 @@
+package dev.muster.core.controller.archive;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import com.google.common.collect.Iterables;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.spi.JobArchive;
+import dev.muster.core.shared.loop.LoopFuture;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Text;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.LinkedHashSet;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Calls the archive on plugin threads, a few at a time and each under a deadline, and deletes what
+ * is past its retention. Its machine's timers must go on while the store fails.
+ */
+public final class ArchiveCalls {
+  private static final Logger LOG = LoggerFactory.getLogger(ArchiveCalls.class);
+  private static final Duration EXPIRY_INTERVAL = Duration.ofMinutes(1);
+
+  /** Each blocks a thread. */
+  private static final int MAX_RUNNING = 4;
+
+  private static final int MAX_WAITING = 100_000;
+
+  private final Machine machine;
+  private final JobArchive archive;
+  private final Deque<Call<?>> waiting = new ArrayDeque<>();
+  private final Set<Call<?>> running = new LinkedHashSet<>();
+  private boolean expiryFails;
+
+  private record Call<T>(Callable<T> work, CompletableFuture<T> reply, long queuedAt) {}
+
+  public ArchiveCalls(Machine machine, JobArchive archive) {
+    this.machine = machine;
+    this.archive = archive;
+  }
+
+  public JobArchive archive() {
+    return archive;
+  }
+
+  /** Any thread. */
+  public void start() {
+    machine.loop().post(this::expire);
+  }
+
+  /** Any thread. */
+  public <T> CompletableFuture<T> call(Callable<T> work) {
+    CompletableFuture<T> reply = new LoopFuture<>();
+    machine.loop().postAlways(() -> accept(new Call<>(work, reply, machine.now())));
+    return reply;
+  }
+
+  /** The controller is closing. */
+  public void abort() {
+    Iterables.concat(running, waiting).forEach(call -> machine.fail(call.reply, Machine.closed()));
+  }
+
+  private void accept(Call<?> call) {
+    if (machine.loop().isClosed()) {
+      machine.fail(call.reply, Machine.closed());
+    } else if (waiting.size() == MAX_WAITING) {
+      machine.fail(
+          call.reply,
+          new SchedulerException(
+              SchedulerException.Code.LIMIT, MAX_WAITING + " queries are waiting for the archive"));
+    } else {
+      waiting.addLast(call);
+      advance();
+    }
+  }
+
+  private void advance() {
+    while (running.size() < MAX_RUNNING && !waiting.isEmpty()) {
+      Call<?> next = waiting.removeFirst();
+      Duration timeout = machine.config().pluginTimeout();
+      if (machine.now() - next.queuedAt >= timeout.toNanos()) {
+        machine.fail(next.reply, unavailable("it has been busy for " + Text.duration(timeout)));
+      } else {
+        run(next, timeout);
+      }
+    }
+  }
+
+  private <T> void run(Call<T> call, Duration timeout) {
+    running.add(call);
+    machine
+        .plugins()
+        .<T>callWithin(
+            timeout,
+            () -> completedFuture(call.work.call()),
+            outcome -> {
+              running.remove(call);
+              T value = outcome.value();
+              if (value != null) {
+                machine.complete(call.reply, value);
+              } else {
+                machine.fail(
+                    call.reply,
+                    outcome.failure() instanceof SchedulerException refusal
+                        ? refusal
+                        : unavailable(outcome.error()));
+              }
+              advance();
+            });
+  }
+
+  private void expire() {
+    Instant before = machine.loop().wall().minus(machine.config().archiveRetention());
+    machine
+        .plugins()
+        .<Boolean>call(
+            () -> completedFuture(archive.expire(before)),
+            outcome -> {
+              if (outcome.failed() && !expiryFails) {
+                LOG.warn(
+                    "Old jobs cannot be deleted from the archive for now: {}", outcome.error());
+              }
+              expiryFails = outcome.failed();
+              // The pause between portions leaves the store to the appends.
+              boolean more = Boolean.TRUE.equals(outcome.value());
+              machine.loop().after(more ? Duration.ofMillis(100) : EXPIRY_INTERVAL, this::expire);
+            });
+  }
+
+  private static SchedulerException unavailable(String why) {
+    return new SchedulerException(
+        SchedulerException.Code.UNAVAILABLE, "the archive cannot be read: " + why);
+  }
+}

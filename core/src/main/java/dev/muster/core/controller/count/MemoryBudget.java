@@ -1,0 +1,90 @@
+package dev.muster.core.controller.count;
+
+import dev.muster.api.SchedulerException;
+import java.util.function.IntSupplier;
+
+/**
+ * Keeps the controller within its heap, by adding up the {@link Weights} of what it holds. Unlike
+ * the collector's figures, that sum is the same on every run and after a restart.
+ *
+ * <p>Work that only waits is refused first, so that what was accepted still has room to start.
+ */
+public final class MemoryBudget {
+  /** What a job's memory is used for. */
+  public enum Use {
+    WAITING,
+    RUNNING,
+    ENDED
+  }
+
+  /** For classes' data, the event log, and the buffers of the transport and the store. */
+  private static final long BASE = 32 << 20;
+
+  // Percentages of the budget.
+  private static final int MOST_TO_WAIT = 70;
+  private static final int MOST_TO_START = 90;
+  private static final int MOST_TO_KEEP_ENDED = 80;
+  private static final int LEAST_FOR_ENDED = 10;
+  private static final int MOST_FOR_ONE_JOB = 10;
+
+  private final long heap;
+  private final long percent;
+  private final IntSupplier nodes;
+  private long waiting;
+  private long running;
+  private long ended;
+
+  /** A quarter of the heap is left to the collector, to a restart and to requests under way. */
+  public MemoryBudget(long heap, IntSupplier nodes) {
+    this.heap = heap;
+    this.percent = Math.max(heap / 4, (heap - BASE) / 4 * 3) / 100;
+    this.nodes = nodes;
+  }
+
+  public void add(Use use, long bytes) {
+    switch (use) {
+      case WAITING -> waiting += bytes;
+      case RUNNING -> running += bytes;
+      case ENDED -> ended += bytes;
+    }
+  }
+
+  /** Refuses a job, unless there is room for so many bytes. */
+  public void checkRoomForJob(long bytes) {
+    check(bytes, MOST_TO_WAIT);
+  }
+
+  /** Refuses a further step. A job whose steps are many already gets no more than a submission. */
+  public void checkRoomForStep(long bytes, long heldByItsJob) {
+    check(bytes, heldByItsJob > MOST_FOR_ONE_JOB * percent ? MOST_TO_WAIT : 100);
+  }
+
+  /** Running jobs have a part of their own, even if a larger heap had accepted the queue. */
+  public boolean hasRoomToStart() {
+    return unfinished() < MOST_TO_START * percent
+        || running <= (MOST_TO_START - MOST_TO_WAIT) * percent;
+  }
+
+  public boolean hasTooManyEnded() {
+    return ended > LEAST_FOR_ENDED * percent && unfinished() + ended > MOST_TO_KEEP_ENDED * percent;
+  }
+
+  public String describeFull() {
+    return "the controller's memory, a heap of " + (heap >> 20) + " MiB, is full";
+  }
+
+  private void check(long bytes, int most) {
+    long wanted = unfinished() + bytes;
+    if (wanted > most * percent || wanted + ended > (most + 2 * LEAST_FOR_ENDED) * percent) {
+      throw new SchedulerException(
+          SchedulerException.Code.LIMIT,
+          describeFull()
+              + ". Try again when jobs have ended, submit like jobs as one array,"
+              + " or give the controller a larger heap");
+    }
+  }
+
+  private long unfinished() {
+    return (long) Weights.NODE * nodes.getAsInt() + waiting + running;
+  }
+}

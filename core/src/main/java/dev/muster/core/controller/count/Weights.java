@@ -1,0 +1,80 @@
+package dev.muster.core.controller.count;
+
+import dev.muster.api.JobSpec;
+import dev.muster.api.WorkSpec;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Estimates the bytes of heap that the controller's records take. The figures were measured on a
+ * 64-bit JVM with compressed pointers and with a store, and are rounded up.
+ */
+public final class Weights {
+  /** A node, with its session and the first events of its history. */
+  public static final int NODE = 3000;
+
+  /** A job's record, its stored facts and its place in the queue, apart from its spec's texts. */
+  public static final int JOB = 1000;
+
+  /** An attempt, apart from its steps and nodes. */
+  public static final int ATTEMPT = 1200;
+
+  /** An attempt's or a step's part of one node. */
+  public static final int SHARE = 300;
+
+  /** What is kept of a step, also after its end. */
+  public static final int STEP = 700;
+
+  /** An event in a history, with its stored fact. */
+  public static final int EVENT = 250;
+
+  private static final int STRING = 48;
+  private static final int MAP_ENTRY = 40;
+
+  private Weights() {}
+
+  /** The parts of a job's spec whose size is up to the submitter. */
+  public static long of(JobSpec spec) {
+    return of((WorkSpec) spec)
+        + (long) SHARE * spec.dependency().conditions().size()
+        + spec.array().map(array -> array.size() / 2).orElse(0);
+  }
+
+  /** The parts of a spec whose size is up to the submitter. */
+  public static long of(WorkSpec spec) {
+    return spec.program().bytes().length
+        + of(spec.program().arguments())
+        + of(spec.environment())
+        + of(spec.attributes())
+        + of(spec.requiredNodes())
+        + of(spec.excludedNodes())
+        + of(spec.name())
+        + of(spec.output().path())
+        + spec.directory().map(Weights::of).orElse(0L);
+  }
+
+  /** The JVM keeps a text at one byte to a character only if all of it is Latin-1. */
+  public static long of(String text) {
+    int bits = 0;
+    for (int i = 0; i < text.length(); i++) {
+      bits |= text.charAt(i);
+    }
+    return STRING + (bits > 0xff ? 2L : 1L) * text.length();
+  }
+
+  private static long of(List<String> texts) {
+    long sum = 0;
+    for (String text : texts) {
+      sum += of(text);
+    }
+    return sum;
+  }
+
+  private static long of(Map<String, String> texts) {
+    long sum = 0;
+    for (Map.Entry<String, String> entry : texts.entrySet()) {
+      sum += MAP_ENTRY + of(entry.getKey()) + of(entry.getValue());
+    }
+    return sum;
+  }
+}

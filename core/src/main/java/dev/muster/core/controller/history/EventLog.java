@@ -1,0 +1,209 @@
+package dev.muster.core.controller.history;
+
+import dev.muster.api.ClusterListener;
+import dev.muster.api.Event;
+import dev.muster.api.JobId;
+import dev.muster.api.JobSpec;
+import dev.muster.api.JobState;
+import dev.muster.api.NodePhase;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.StepId;
+import dev.muster.api.StepState;
+import dev.muster.api.Subscription;
+import dev.muster.core.controller.count.Census;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.view.EventBatch;
+import dev.muster.core.shared.view.EventRecord;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Numbers events, keeps the latest in a ring, and lets each listener read it at its own pace. */
+public final class EventLog {
+  /** Hosts configure this logger by its documented name, which does not follow the package. */
+  private static final Logger LOG = LoggerFactory.getLogger("dev.muster.core.event.EventLog");
+
+  private static final int CAPACITY = 1 << 16;
+  private static final int BATCH = 1024;
+  private static final int MAX_POLLS = 1 << 16;
+
+  private final Machine machine;
+  private final Census census = new Census();
+  private final List<Event> ring = new ArrayList<>();
+
+  /** The user of each event's job, who may still ask for it when the job is forgotten. */
+  private final List<@Nullable String> owners = new ArrayList<>();
+
+  private final List<Reader> readers = new ArrayList<>();
+  private final List<Runnable> polls = new ArrayList<>();
+  private final long first;
+  private long last;
+  private boolean deliveryDeferred;
+
+  /** Gives what a reader may see of an event, whose job has this user. */
+  public interface Filter {
+    Event show(Event event, Optional<String> owner);
+  }
+
+  /** The events up to {@code lastCursor} were an earlier controller's, and count as missed. */
+  public EventLog(Machine machine, long lastCursor) {
+    this.first = lastCursor + 1;
+    this.last = lastCursor;
+    this.machine = machine;
+  }
+
+  public Census census() {
+    return census;
+  }
+
+  public long lastCursor() {
+    return last;
+  }
+
+  public Event job(JobId job, JobSpec spec, JobState entered, String cause) {
+    return append(Event.Type.JOB_STATE, spec, job, null, null, entered, cause);
+  }
+
+  public Event step(StepId step, JobSpec spec, StepState entered, String cause) {
+    return append(Event.Type.STEP_STATE, spec, step.job(), step, null, entered, cause);
+  }
+
+  public Event jobNote(JobId job, JobSpec spec, @Nullable String node, String message) {
+    return append(Event.Type.JOB_NOTE, spec, job, null, node, null, message);
+  }
+
+  public Event node(Event.Type type, String node, @Nullable NodePhase entered, String message) {
+    return append(type, null, null, null, node, entered, message);
+  }
+
+  public void reservation(String message) {
+    append(Event.Type.RESERVATION, null, null, null, null, null, message);
+  }
+
+  public void reconfigured(long version, String remark) {
+    String message = "configuration version " + version + remark;
+    append(Event.Type.RECONFIGURED, null, null, null, null, null, message);
+  }
+
+  /** Any thread. A cursor beyond the last event means from now on. */
+  public Subscription subscribe(long afterCursor, ClusterListener listener) {
+    Reader reader = new Reader(listener);
+    machine
+        .loop()
+        .post(
+            () -> {
+              reader.cursor = Math.min(afterCursor, last);
+              readers.add(reader);
+              reader.deliver();
+            });
+    return reader;
+  }
+
+  /** Answers once there are events after the cursor; at once if the cursor is beyond the last. */
+  public void poll(long afterCursor, Filter filter, CompletableFuture<EventBatch> reply) {
+    if (afterCursor != last) {
+      machine.complete(reply, batchAfter(Math.min(afterCursor, last), filter));
+    } else if (polls.size() == MAX_POLLS) {
+      throw new SchedulerException(
+          SchedulerException.Code.LIMIT, MAX_POLLS + " clients are waiting for events");
+    } else {
+      polls.add(() -> machine.complete(reply, batchAfter(afterCursor, filter)));
+    }
+  }
+
+  private EventBatch batchAfter(long afterCursor, Filter filter) {
+    long missed = Math.max(0, last - ring.size() - afterCursor);
+    long cursor = afterCursor + missed;
+    List<Event> batch = new ArrayList<>();
+    while (cursor < last && batch.size() < BATCH) {
+      int slot = slot(++cursor);
+      batch.add(filter.show(ring.get(slot), Optional.ofNullable(owners.get(slot))));
+    }
+    return new EventBatch(missed, batch, cursor);
+  }
+
+  private Event append(
+      Event.Type type,
+      @Nullable JobSpec spec,
+      @Nullable JobId job,
+      @Nullable StepId step,
+      @Nullable String node,
+      @Nullable Enum<?> entered,
+      String message) {
+    Event event =
+        new EventRecord(
+            ++last,
+            machine.loop().wall(),
+            type,
+            job,
+            step,
+            node,
+            entered == null ? null : entered.name(),
+            message);
+    String owner = spec == null ? null : spec.user().orElse(null);
+    if (ring.size() < CAPACITY) {
+      ring.add(event);
+      owners.add(owner);
+    } else {
+      ring.set(slot(last), event);
+      owners.set(slot(last), owner);
+    }
+    LOG.debug("{}", event);
+    if (!(readers.isEmpty() && polls.isEmpty()) && !deliveryDeferred) {
+      deliveryDeferred = true;
+      machine.loop().defer(this::deliverAll);
+    }
+    return event;
+  }
+
+  private void deliverAll() {
+    deliveryDeferred = false;
+    readers.forEach(Reader::deliver);
+    polls.forEach(Runnable::run);
+    polls.clear();
+  }
+
+  private int slot(long cursor) {
+    return (int) ((cursor - first) % CAPACITY);
+  }
+
+  private final class Reader implements Subscription {
+    private final ClusterListener listener;
+    private volatile boolean closed;
+    private long cursor;
+    private boolean busy;
+
+    Reader(ClusterListener listener) {
+      this.listener = listener;
+    }
+
+    @Override
+    public void close() {
+      closed = true;
+      machine.loop().post(() -> readers.remove(this));
+    }
+
+    void deliver() {
+      if (busy || closed || cursor == last) {
+        return;
+      }
+      EventBatch batch = batchAfter(cursor, (event, owner) -> event);
+      cursor = batch.cursor();
+      busy = true;
+      machine.callback(
+          () -> {
+            batch.tell(listener, () -> !closed);
+            machine.loop().post(this::delivered);
+          });
+    }
+
+    private void delivered() {
+      busy = false;
+      deliver();
+    }
+  }
+}

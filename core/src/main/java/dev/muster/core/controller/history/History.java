@@ -1,0 +1,129 @@
+package dev.muster.core.controller.history;
+
+import com.google.common.base.Ascii;
+import dev.muster.api.Event;
+import dev.muster.api.Evidence;
+import dev.muster.core.controller.count.Weights;
+import dev.muster.core.shared.journal.Encoding;
+import dev.muster.core.shared.journal.Fact;
+import dev.muster.core.shared.journal.Journal;
+import dev.muster.core.shared.journal.Recovered;
+import dev.muster.core.shared.view.StoryCodecs;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** The latest events of one job or node, and the evidence captured about it. */
+public final class History {
+  private static final int MAX_EVENTS = 64;
+  private static final int MAX_EVIDENCE = 8;
+  private static final int MAX_TEXT = 64 * 1024;
+  private static final int RECENT_EVENTS = 16;
+  private static final Event[] NO_EVENTS = {};
+
+  private final Journal journal;
+  private final long owner;
+
+  /** As long as it has to be, since most jobs in a long queue have one event. */
+  private Event[] events = NO_EVENTS;
+
+  private List<Evidence> evidence = List.of();
+  private long evidenceCount;
+
+  /** The owner is a job's id, or the negative of a node's number. */
+  public History(Journal journal, long owner) {
+    this.journal = journal;
+    this.owner = owner;
+  }
+
+  /** Adds the last events of the histories to what was captured. */
+  public static String withRecentEvents(String captured, List<History> histories) {
+    StringBuilder text = new StringBuilder(captured).append("Last events:\n");
+    histories.stream()
+        .map(History::events)
+        .flatMap(events -> events.stream().skip(Math.max(0, events.size() - RECENT_EVENTS)))
+        .sorted(Comparator.comparingLong(Event::cursor))
+        .distinct()
+        .forEach(event -> text.append("  ").append(event).append('\n'));
+    return Ascii.truncate(text, MAX_TEXT, "...");
+  }
+
+  public void add(Event event) {
+    if (events.length == MAX_EVENTS) {
+      journal.remove(Fact.Kind.EVENT.of(owner, events[0].cursor()));
+    }
+    keep(event);
+    journal.putLive(Fact.Kind.EVENT.of(owner, event.cursor()), encoding(event));
+  }
+
+  public void add(Evidence captured) {
+    keep(captured);
+    journal.remove(Fact.Kind.EVIDENCE.of(owner, evidenceCount - MAX_EVIDENCE));
+    journal.put(
+        Fact.Kind.EVIDENCE.of(owner, evidenceCount++),
+        out -> StoryCodecs.EVIDENCE.write(captured, out));
+  }
+
+  /** The bytes of heap that it takes. Evidence is held twice, since the journal keeps a copy. */
+  public long weight() {
+    long weight = (long) Weights.EVENT * events.length;
+    for (Evidence kept : evidence) {
+      weight += 2L * kept.text().length();
+    }
+    return weight;
+  }
+
+  public List<Event> events() {
+    return List.of(events);
+  }
+
+  public List<Evidence> evidence() {
+    return evidence;
+  }
+
+  public void restore(Recovered stored) {
+    stored.forEach(
+        Fact.Kind.EVENT,
+        owner,
+        (fact, in) -> {
+          Event event = StoryCodecs.EVENT.read(in);
+          keep(event);
+          journal.restored(fact, encoding(event));
+        });
+    stored.forEach(
+        Fact.Kind.EVIDENCE,
+        owner,
+        (fact, in) -> {
+          keep(StoryCodecs.EVIDENCE.read(in));
+          evidenceCount = fact.item() + 1;
+        });
+  }
+
+  /** Its job or node is forgotten. */
+  public void erase() {
+    if (!journal.isKept()) {
+      return;
+    }
+    for (Event event : events) {
+      journal.remove(Fact.Kind.EVENT.of(owner, event.cursor()));
+    }
+    for (int age = 1; age <= evidence.size(); age++) {
+      journal.remove(Fact.Kind.EVIDENCE.of(owner, evidenceCount - age));
+    }
+  }
+
+  private static Encoding encoding(Event event) {
+    return out -> StoryCodecs.EVENT.write(event, out);
+  }
+
+  private void keep(Event event) {
+    events = Arrays.copyOfRange(events, events.length == MAX_EVENTS ? 1 : 0, events.length + 1);
+    events[events.length - 1] = event;
+  }
+
+  private void keep(Evidence captured) {
+    int dropped = evidence.size() == MAX_EVIDENCE ? 1 : 0;
+    evidence = Stream.concat(evidence.stream().skip(dropped), Stream.of(captured)).toList();
+  }
+}

@@ -1,0 +1,214 @@
+package dev.muster.core.controller.job;
+
+import dev.muster.api.Dependency;
+import dev.muster.api.Dependency.Condition;
+import dev.muster.api.JobId;
+import dev.muster.api.JobState;
+import dev.muster.api.Wait;
+import dev.muster.core.controller.queue.Obstacle;
+import dev.muster.core.shared.protocol.Moments;
+import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.wire.WireWriter;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Optional;
+
+/** How far a job's dependency is met. Once a condition is met or has failed, it stays so. */
+final class Conditions {
+  private static final int CONDITIONS_NAMED = 5;
+
+  private final JobMachine job;
+  private final Dependents dependents;
+  private final List<Condition> all;
+  private final boolean any;
+  private final BitSet met = new BitSet(0);
+  private final BitSet failed = new BitSet(0);
+
+  /** Those that an array meets task by task, and so do not keep it waiting as a whole. */
+  private final BitSet perTask = new BitSet(0);
+
+  /** The job that each open condition listens to; 0 for none. */
+  private final long[] watched;
+
+  /** When the conditions that are met will have served their delays; 0 for now. */
+  private long delayedUntil;
+
+  private String failure = "";
+
+  Conditions(JobMachine job) {
+    this.job = job;
+    this.dependents = job.jobs.dependents;
+    this.all = job.spec.dependency().conditions();
+    this.any = job.spec.dependency().needsOnlyOne();
+    this.watched = new long[all.size()];
+  }
+
+  /** For a task that is split off the array before it may start. */
+  Conditions copyFor(JobMachine task) {
+    Conditions copy = new Conditions(task);
+    copy.met.or(met);
+    copy.failed.or(failed);
+    copy.delayedUntil = delayedUntil;
+    return copy;
+  }
+
+  void watch() {
+    for (int i = 0; i < all.size(); i++) {
+      if (!met.get(i) && !failed.get(i)) {
+        evaluate(i);
+      }
+    }
+  }
+
+  void unwatch() {
+    for (int i = 0; i < watched.length; i++) {
+      stopListening(i);
+    }
+  }
+
+  /** The job that a condition listens to has changed. */
+  void recheck(int index) {
+    if (watched[index] != 0) {
+      stopListening(index);
+      evaluate(index);
+      job.changed();
+      job.eligibility.review();
+    }
+  }
+
+  Optional<String> whyNever() {
+    boolean never = any ? failed.cardinality() == all.size() : !failed.isEmpty();
+    return never
+        ? Optional.of("its dependency can never be satisfied: " + failure)
+        : Optional.empty();
+  }
+
+  Optional<Obstacle> obstacle() {
+    boolean satisfied =
+        any ? !met.isEmpty() : met.cardinality() + perTask.cardinality() == all.size();
+    if (satisfied) {
+      return delayedUntil > job.jobs.machine.now()
+          ? Optional.of(
+              new Obstacle(
+                  Wait.Kind.DEPENDENCY,
+                  "its dependency has a delay",
+                  "it will be queued",
+                  delayedUntil))
+          : Optional.empty();
+    }
+    List<String> open = new ArrayList<>();
+    for (int i = met.nextClearBit(0);
+        i < all.size() && open.size() <= CONDITIONS_NAMED;
+        i = met.nextClearBit(i + 1)) {
+      if (!failed.get(i) && !perTask.get(i)) {
+        open.add(open.size() == CONDITIONS_NAMED ? "more" : describe(i));
+      }
+    }
+    return Optional.of(
+        new Obstacle(
+            Wait.Kind.DEPENDENCY,
+            "dependency " + String.join(any ? " or " : " and ", open),
+            "it can start once that is met, and is cancelled if it never can be",
+            0));
+  }
+
+  void write(WireWriter out) {
+    out.putBytes(met.toByteArray()).putBytes(failed.toByteArray()).putString(failure);
+    Moments.putOptional(out, job.jobs.machine, delayedUntil);
+  }
+
+  Conditions read(WireReader in) {
+    met.or(BitSet.valueOf(in.getBytes()));
+    failed.or(BitSet.valueOf(in.getBytes()));
+    failure = in.getString();
+    delayedUntil = Moments.getOptional(in, job.jobs.machine);
+    return this;
+  }
+
+  private String describe(int index) {
+    boolean singleton = all.get(index).kind() == Dependency.Kind.SINGLETON;
+    return all.get(index) + (singleton ? ", behind job " + watched[index] : "");
+  }
+
+  private void evaluate(int index) {
+    Condition condition = all.get(index);
+    if (condition.kind() == Dependency.Kind.SINGLETON) {
+      dependents
+          .earlierNamesake(job)
+          .ifPresentOrElse(earlier -> listen(index, earlier), () -> meet(index, 0));
+      return;
+    }
+    JobId target = condition.job().orElseThrow();
+    ArrayTasks leader =
+        condition.kind() == Dependency.Kind.AFTER_CORR ? job.jobs.arrayAt(target) : null;
+    if (leader != null && job.tasks != null) {
+      follow(index, job.tasks, leader);
+      return;
+    }
+    if (leader != null && job.siblings != null) {
+      target = leader.array.id.task(job.id.index().orElseThrow());
+    }
+    Dependents.Standing standing = dependents.standingOf(target);
+    if (condition.kind() == Dependency.Kind.AFTER && standing.startedAt().isPresent()) {
+      meet(
+          index,
+          condition.delay().isZero()
+              ? 0
+              : standing.startedAt().getAsLong() + condition.delay().toNanos());
+    } else if (!standing.ended()) {
+      listen(index, target);
+    } else if (isMetBy(condition.kind(), standing.verdict())) {
+      meet(index, 0);
+    } else {
+      failed.set(index);
+      failure =
+          condition
+              + ", since job "
+              + target
+              + standing.verdict().map(state -> " is " + state).orElse(" is forgotten");
+    }
+  }
+
+  private void follow(int index, ArrayTasks tasks, ArrayTasks leader) {
+    // News of its last tasks may still be on the agenda when it has ended, so they are judged now.
+    if (!perTask.get(index) || leader.array.state.isEnded()) {
+      perTask.set(index);
+      tasks.follow(leader);
+    }
+    if (leader.array.state.isEnded()) {
+      perTask.clear(index);
+      tasks.unfollow(leader);
+      meet(index, 0);
+    } else {
+      listen(index, leader.array.id);
+    }
+  }
+
+  private static boolean isMetBy(Dependency.Kind kind, Optional<JobState> verdict) {
+    return switch (kind) {
+      case AFTER_OK, AFTER_CORR -> verdict.equals(Optional.of(JobState.COMPLETED));
+      case AFTER_NOT_OK -> verdict.isPresent() && verdict.get() != JobState.COMPLETED;
+      case AFTER, AFTER_ANY, SINGLETON -> true;
+    };
+  }
+
+  private void meet(int index, long moment) {
+    long until = moment > job.jobs.machine.now() ? moment : 0;
+    delayedUntil =
+        any && !met.isEmpty() ? Math.min(delayedUntil, until) : Math.max(delayedUntil, until);
+    met.set(index);
+  }
+
+  private void listen(int index, JobId target) {
+    watched[index] = target.value();
+    dependents.listen(target.value(), new Dependents.Listener(this, index));
+  }
+
+  private void stopListening(int index) {
+    if (watched[index] != 0) {
+      dependents.stopListening(watched[index], new Dependents.Listener(this, index));
+      watched[index] = 0;
+    }
+  }
+}

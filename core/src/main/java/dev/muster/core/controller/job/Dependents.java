@@ -1,0 +1,241 @@
+package dev.muster.core.controller.job;
+
+import dev.muster.api.Dependency;
+import dev.muster.api.JobArray;
+import dev.muster.api.JobId;
+import dev.muster.api.JobSpec;
+import dev.muster.api.JobState;
+import dev.muster.api.SchedulerException;
+import dev.muster.core.shared.protocol.Moments;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+
+/** Tells jobs' conditions when the jobs that they are about start and end. */
+public final class Dependents {
+  /** More than one job can depend on. */
+  private static final int VERDICTS_KEPT = 1 << 17;
+
+  /** Each is looked at within one input. */
+  private static final long MAX_CORRESPONDING_PAIRS = JobArray.MAX_INDEX + 1L;
+
+  record Listener(Conditions conditions, int index) {}
+
+  /** The verdict is empty until the job has ended, and again once it is forgotten. */
+  record Standing(OptionalLong startedAt, boolean ended, Optional<JobState> verdict) {}
+
+  private record Name(Optional<String> user, String name) {}
+
+  private final Jobs jobs;
+  private final NavigableMap<Long, Set<Listener>> listeners = new TreeMap<>();
+  private final Map<Name, NavigableSet<JobId>> unfinishedByName = new HashMap<>();
+
+  /** Of the last jobs to have left memory, or to have been read from the archive. */
+  private final Map<JobId, JobState> verdicts = new LinkedHashMap<>();
+
+  private final Deque<Runnable> agenda = new ArrayDeque<>();
+
+  Dependents(Jobs jobs) {
+    this.jobs = jobs;
+  }
+
+  /** The jobs whose verdicts this one depends on, and only an archive could tell. */
+  public List<JobId> forgottenTargets(JobSpec spec) {
+    return spec.dependency().conditions().stream()
+        .filter(
+            condition ->
+                condition.kind() != Dependency.Kind.AFTER
+                    && condition.kind() != Dependency.Kind.AFTER_ANY)
+        .flatMap(condition -> condition.job().stream())
+        .filter(
+            target ->
+                target.value() <= jobs.lastId()
+                    && jobs.find(target) == null
+                    && pastVerdict(target).isEmpty())
+        .toList();
+  }
+
+  public void remember(JobId job, JobState verdict) {
+    verdicts.remove(job);
+    verdicts.put(job, verdict);
+    if (verdicts.size() > VERDICTS_KEPT) {
+      verdicts.remove(verdicts.keySet().iterator().next());
+    }
+  }
+
+  /** Refuses a dependency that could not be judged. */
+  void check(JobSpec spec) {
+    long pairs =
+        spec.array().map(JobArray::size).orElse(1)
+            * spec.dependency().conditions().stream()
+                .filter(condition -> condition.kind() == Dependency.Kind.AFTER_CORR)
+                .count();
+    if (pairs > MAX_CORRESPONDING_PAIRS) {
+      throw new SchedulerException(
+          SchedulerException.Code.LIMIT,
+          "its tasks would wait for "
+              + pairs
+              + " corresponding ones, and the limit is "
+              + MAX_CORRESPONDING_PAIRS);
+    }
+    for (Dependency.Condition condition : spec.dependency().conditions()) {
+      condition.job().ifPresent(target -> check(spec, condition, target));
+    }
+    for (JobId target : forgottenTargets(spec)) {
+      throw new SchedulerException(
+          SchedulerException.Code.NOT_FOUND,
+          "it depends on how job " + target + " ended, which is forgotten");
+    }
+  }
+
+  void add(JobMachine job) {
+    if (job.siblings == null) {
+      unfinishedByName.computeIfAbsent(nameOf(job), name -> new TreeSet<>()).add(job.id);
+    }
+  }
+
+  void remove(JobMachine job) {
+    if (job.siblings == null) {
+      unfinishedByName.computeIfPresent(
+          nameOf(job), (name, ids) -> ids.remove(job.id) && ids.isEmpty() ? null : ids);
+    }
+  }
+
+  Optional<JobId> earlierNamesake(JobMachine job) {
+    JobId own = job.id.array().orElse(job.id);
+    return Optional.ofNullable(unfinishedByName.get(nameOf(job))).map(ids -> ids.lower(own));
+  }
+
+  Standing standingOf(JobId id) {
+    JobMachine job = jobs.find(id);
+    if (job == null) {
+      return new Standing(OptionalLong.empty(), true, pastVerdict(id));
+    }
+    boolean ended = job.state.isEnded();
+    return new Standing(
+        job.tasks == null || ended ? startOf(job) : startOf(job.tasks),
+        ended,
+        ended ? Optional.of(job.state) : Optional.empty());
+  }
+
+  void listen(long target, Listener listener) {
+    listeners.computeIfAbsent(target, id -> new LinkedHashSet<>(2)).add(listener);
+  }
+
+  void stopListening(long target, Listener listener) {
+    listeners.computeIfPresent(
+        target, (id, all) -> all.remove(listener) && all.isEmpty() ? null : all);
+  }
+
+  /** The jobs with ids in this range may have started or ended. */
+  void changed(JobId first, JobId last) {
+    if (!listeners.isEmpty()) {
+      listeners.subMap(first.value(), true, last.value(), true).values().stream()
+          .flatMap(Set::stream)
+          .toList()
+          .forEach(listener -> soon(() -> listener.conditions.recheck(listener.index)));
+    }
+  }
+
+  /** It has started or never will, and may be the last of its array to. */
+  void stoppedWaiting(JobMachine job) {
+    if (job.siblings != null && job.siblings.array.state == JobState.RUNNING) {
+      changed(job.siblings.array.id, job.siblings.array.id);
+    }
+  }
+
+  /** Runs an action within this input, but not within another: a chain of jobs may be long. */
+  void soon(Runnable action) {
+    agenda.addLast(action);
+    if (agenda.size() == 1) {
+      try {
+        for (; !agenda.isEmpty(); agenda.removeFirst()) {
+          agenda.getFirst().run();
+        }
+      } finally {
+        agenda.clear();
+      }
+    }
+  }
+
+  private void check(JobSpec spec, Dependency.Condition condition, JobId target) {
+    if (!jobs.mayHaveExisted(target)) {
+      throw new SchedulerException(
+          SchedulerException.Code.NOT_FOUND, "it depends on job " + target + ", and there is none");
+    }
+    ArrayTasks leader =
+        condition.kind() == Dependency.Kind.AFTER_CORR ? jobs.arrayAt(target) : null;
+    if (leader == null || spec.array().isEmpty()) {
+      return;
+    }
+    if (spec.dependency().needsOnlyOne()) {
+      throw new SchedulerException(
+          SchedulerException.Code.INVALID,
+          "between arrays, aftercorr cannot be one of several alternatives");
+    }
+    spec.array()
+        .get()
+        .indexes()
+        .filter(index -> leader.indexes.position(index) < 0)
+        .findFirst()
+        .ifPresent(
+            index -> {
+              throw new SchedulerException(
+                  SchedulerException.Code.INVALID,
+                  condition + " needs a task " + index + " in array " + target);
+            });
+  }
+
+  /** An array knows which of its tasks have completed for as long as it is in memory itself. */
+  private Optional<JobState> pastVerdict(JobId id) {
+    ArrayTasks array = jobs.arrayAround(id.value());
+    return array != null && array.hasCompleted(id)
+        ? Optional.of(JobState.COMPLETED)
+        : Optional.ofNullable(verdicts.get(id));
+  }
+
+  private OptionalLong startOf(JobMachine job) {
+    if (job.state == JobState.PENDING || job.state == JobState.CONFIGURING) {
+      return OptionalLong.empty();
+    }
+    return OptionalLong.of(
+        job.state == JobState.RUNNING || job.attempt == null
+            ? job.stateSince
+            : Moments.of(job.attempt.startTime, jobs.machine.loop()));
+  }
+
+  /** That of the last task, which may have been held or be waiting for its nodes. */
+  private OptionalLong startOf(ArrayTasks tasks) {
+    if (tasks.array.state == JobState.PENDING) {
+      return OptionalLong.empty();
+    }
+    long last = tasks.array.stateSince;
+    for (JobMachine task :
+        jobs.byId
+            .subMap(tasks.array.id.value(), false, tasks.lastId().value(), true)
+            .descendingMap()
+            .values()) {
+      OptionalLong start = startOf(task);
+      if (start.isEmpty()) {
+        return start;
+      }
+      last = Math.max(last, start.getAsLong());
+    }
+    return OptionalLong.of(last);
+  }
+
+  private static Name nameOf(JobMachine job) {
+    return new Name(job.spec.user(), job.spec.name());
+  }
+}

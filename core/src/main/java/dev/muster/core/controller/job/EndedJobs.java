@@ -1,0 +1,83 @@
+package dev.muster.core.controller.job;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Comparators;
+import dev.muster.api.ClusterConfig;
+import dev.muster.core.controller.archive.ArchivedJob;
+import dev.muster.core.shared.loop.Timer;
+import java.time.Duration;
+import java.util.Iterator;
+import java.util.LinkedHashSet;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/**
+ * The ended jobs that are still in memory, oldest first. They leave when there are too many, and
+ * with an archive also when they are old enough.
+ */
+final class EndedJobs {
+  private final Jobs jobs;
+  private final Consumer<JobMachine> forget;
+  private final Set<JobMachine> ended = new LinkedHashSet<>();
+  private Timer next = Timer.NONE;
+
+  EndedJobs(Jobs jobs, Consumer<JobMachine> forget) {
+    this.jobs = jobs;
+    this.forget = forget;
+  }
+
+  int size() {
+    return ended.size();
+  }
+
+  void add(JobMachine job) {
+    ended.add(job);
+    if (next == Timer.NONE || areTooMany()) {
+      evict();
+    }
+  }
+
+  /** Ended jobs give way to new ones. */
+  void makeRoom() {
+    if (areTooMany()) {
+      evict();
+    }
+  }
+
+  void remove(JobMachine job) {
+    ended.remove(job);
+  }
+
+  /** Lets go of the jobs that are due, and sets the timer for the next. */
+  void evict() {
+    next.cancel();
+    next = Timer.NONE;
+    ClusterConfig config = jobs.machine.config();
+    for (Iterator<JobMachine> oldest = ended.iterator(); oldest.hasNext(); ) {
+      JobMachine job = oldest.next();
+      boolean tooMany = areTooMany();
+      if (jobs.journal.hasArchive()) {
+        Duration age = Duration.between(requireNonNull(job.endTime), jobs.machine.loop().wall());
+        boolean due = tooMany || age.compareTo(config.minJobAge()) >= 0;
+        if (!due || !jobs.journal.hasRoomToArchive()) {
+          // Never less than the interval, so that jobs go in groups and not each in its own commit.
+          Duration left = due ? Duration.ZERO : config.minJobAge().minus(age);
+          next =
+              jobs.machine.loop().after(Comparators.max(left, config.retryInterval()), this::evict);
+          return;
+        }
+        jobs.journal.archive(
+            new ArchivedJob(jobs.views.info(job), jobs.views.explain(job)).toRecord());
+      } else if (!tooMany) {
+        return;
+      }
+      oldest.remove();
+      forget.accept(job);
+    }
+  }
+
+  private boolean areTooMany() {
+    return ended.size() > jobs.machine.config().endedJobsKept() || jobs.memory.hasTooManyEnded();
+  }
+}

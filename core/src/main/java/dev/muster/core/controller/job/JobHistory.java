@@ -1,0 +1,55 @@
+package dev.muster.core.controller.job;
+
+import dev.muster.api.Event;
+import dev.muster.api.Evidence;
+import dev.muster.api.JobState;
+import dev.muster.core.controller.history.History;
+import dev.muster.core.shared.view.EventRecord;
+import java.util.List;
+
+/** A job gets a {@link History} with its second event. Most of a long queue has only the first. */
+final class JobHistory {
+  private JobHistory() {}
+
+  static void submitted(JobMachine job) {
+    job.submissionCursor =
+        job.jobs.events.job(job.id, job.spec, JobState.PENDING, cause(job)).cursor();
+  }
+
+  /** For adding to. */
+  static History of(JobMachine job) {
+    if (job.history == null) {
+      History history = new History(job.jobs.journal, job.id.value());
+      events(job).forEach(history::add);
+      job.history = history;
+    }
+    return job.history;
+  }
+
+  static List<Event> events(JobMachine job) {
+    if (job.history != null) {
+      return job.history.events();
+    }
+    return job.submissionCursor == 0 ? List.of() : List.of(submission(job));
+  }
+
+  static List<Evidence> evidence(JobMachine job) {
+    return job.history == null ? List.of() : job.history.evidence();
+  }
+
+  private static Event submission(JobMachine job) {
+    return new EventRecord(
+        job.submissionCursor,
+        job.submitTime,
+        Event.Type.JOB_STATE,
+        job.id,
+        null,
+        null,
+        JobState.PENDING.name(),
+        cause(job));
+  }
+
+  private static String cause(JobMachine job) {
+    return job.spec.held() ? "submitted, held" : "submitted";
+  }
+}

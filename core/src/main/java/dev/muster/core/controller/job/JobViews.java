@@ -1,0 +1,310 @@
+package dev.muster.core.controller.job;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Iterables;
+import com.google.common.primitives.Ints;
+import dev.muster.api.Explanation;
+import dev.muster.api.HostList;
+import dev.muster.api.Job;
+import dev.muster.api.JobId;
+import dev.muster.api.JobInfo;
+import dev.muster.api.JobQuery;
+import dev.muster.api.JobState;
+import dev.muster.api.Page;
+import dev.muster.api.StepId;
+import dev.muster.api.StepInfo;
+import dev.muster.api.Wait;
+import dev.muster.api.WorkSpec;
+import dev.muster.api.spi.Address;
+import dev.muster.core.controller.count.Weights;
+import dev.muster.core.controller.node.NodeWaits;
+import dev.muster.core.controller.node.Share;
+import dev.muster.core.controller.queue.Diagnosis;
+import dev.muster.core.controller.queue.Obstacle;
+import dev.muster.core.shared.loop.Text;
+import dev.muster.core.shared.protocol.Footprint;
+import dev.muster.core.shared.view.ExplanationView;
+import dev.muster.core.shared.view.JobHandle;
+import dev.muster.core.shared.view.JobView;
+import dev.muster.core.shared.view.PageView;
+import dev.muster.core.shared.view.QueryFilter;
+import dev.muster.core.shared.view.Visibility;
+import dev.muster.core.shared.view.WaitView;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Predicate;
+
+/** Handles, snapshots and explanations of jobs. */
+public final class JobViews {
+  private final Jobs jobs;
+
+  JobViews(Jobs jobs) {
+    this.jobs = jobs;
+  }
+
+  public Job handle(JobMachine job) {
+    return new JobHandle(job.id, job.started.view(), job.ended.view());
+  }
+
+  public JobInfo info(JobMachine job) {
+    return info(job, true, new Diagnosis(jobs.queue));
+  }
+
+  public JobInfo info(JobMachine job, Visibility visible) {
+    return info(job, visible, new Diagnosis(jobs.queue));
+  }
+
+  private JobInfo info(JobMachine job, Visibility visible, Diagnosis diagnosis) {
+    return visible.of(info(job, visible.owns(job.spec.user()), diagnosis));
+  }
+
+  private JobInfo info(JobMachine job, boolean forOwner, Diagnosis diagnosis) {
+    Attempt attempt = job.attempt;
+    Footprint held = attempt == null ? null : attempt.outline().footprint();
+    List<String> partitions = (attempt == null ? job.spec : attempt.outline().spec()).partitions();
+    return new JobView(
+        job.id,
+        job.spec,
+        job.state,
+        Optional.ofNullable(
+            job.state == JobState.PENDING ? pendingReason(job, forOwner, diagnosis) : job.reason),
+        job.exitStatus(),
+        job.restarts,
+        job.eligibility.isHeld(),
+        attempt == null ? HostList.empty() : attempt.hosts,
+        held == null ? List.of() : Collections.unmodifiableList(Ints.asList(held.cpus())),
+        Optional.ofNullable(Iterables.getFirst(partitions, null)),
+        held == null ? List.of() : held.resourcesInAll(),
+        Optional.ofNullable(job.tasks).map(ArrayTasks::progress),
+        job.submitTime,
+        Optional.ofNullable(
+            job.tasks != null ? job.tasks.startTime : attempt == null ? null : attempt.startTime),
+        Optional.ofNullable(job.endTime),
+        attempt == null ? List.of() : attempt.steps.infos());
+  }
+
+  public Page<JobInfo> page(JobQuery query, Address caller, Visibility visible) {
+    Predicate<JobMachine> matches = job -> QueryFilter.matches(query, job.state, job.spec);
+    Diagnosis diagnosis = new Diagnosis(jobs.queue);
+    return PageView.of(
+        jobs.byId.subMap(query.first().value(), true, query.last().value(), true),
+        query.after(),
+        query.limit(),
+        matches,
+        job -> caller.equals(Address.CONTROLLER) ? 0 : Weights.of((WorkSpec) job.spec),
+        job -> info(job, visible, diagnosis));
+  }
+
+  public Explanation explain(JobMachine job) {
+    Optional<Diagnosis.Forecast> forecast =
+        job.state == JobState.PENDING ? Optional.of(forecast(job)) : Optional.empty();
+    return new ExplanationView(
+        headline(job),
+        job.state.name(),
+        waits(job, pending -> forecast.orElseThrow().obstacle()),
+        forecast.flatMap(
+            known -> known.start().stream().mapToObj(jobs.machine.loop()::wallAt).findFirst()),
+        JobHistory.events(job),
+        JobHistory.evidence(job));
+  }
+
+  public Explanation explain(JobMachine job, StepId id) {
+    StepInfo step = job.steps().get(id).info();
+    return new ExplanationView(
+        step.toString(),
+        step.state().name(),
+        requireNonNull(job.attempt).steps.waitsOf(id),
+        Optional.empty(),
+        JobHistory.events(job).stream()
+            .filter(event -> event.step().equals(Optional.of(id)))
+            .toList(),
+        JobHistory.evidence(job));
+  }
+
+  /**
+   * Gives the waits of so many jobs from an id on, and returns the id to go on from. It may leave
+   * out those that began at a time that is not wanted.
+   */
+  public OptionalLong waitsFrom(
+      long id, int count, Predicate<Instant> wanted, Consumer<Wait> found) {
+    Diagnosis diagnosis = new Diagnosis(jobs.queue);
+    int left = count;
+    for (JobMachine job : jobs.byId.tailMap(id).values()) {
+      if (left-- == 0) {
+        return OptionalLong.of(job.id.value());
+      }
+
+      if (!job.onlyQueues() || wanted.test(jobs.machine.loop().wallAt(job.stateSince))) {
+        waits(job, pending -> obstacle(pending, diagnosis)).forEach(found);
+      }
+    }
+    return OptionalLong.empty();
+  }
+
+  private String headline(JobMachine job) {
+    String is =
+        "Job "
+            + job.id
+            + " is "
+            + job.state
+            + (job.tasks == null ? "" : " (an array, with " + job.tasks.progress() + ")");
+    Attempt attempt = job.attempt;
+    if (attempt == null || job.state.isEnded()) {
+      return is + (job.reason == null ? "" : ": " + job.reason);
+    }
+    if (job.state != JobState.COMPLETING) {
+      return is + " on " + attempt.hosts;
+    }
+    int all = attempt.hosts.size();
+    String released =
+        (all - attempt.nodesAwaited)
+            + " of "
+            + Text.count(all, "node")
+            + (all == 1 ? " is" : " are");
+    return is + (job.reason == null ? "" : " (" + job.reason + ")") + ": " + released + " released";
+  }
+
+  /** Its owner also learns why it was requeued. */
+  private String pendingReason(JobMachine job, boolean forOwner, Diagnosis diagnosis) {
+    return obstacle(job, diagnosis).detail()
+        + (job.reason == null || !forOwner ? "" : "; " + job.reason);
+  }
+
+  private List<Wait> waits(JobMachine job, Function<JobMachine, Obstacle> obstacle) {
+    Attempt attempt = job.attempt;
+    if (job.state.isEnded()) {
+      return List.of();
+    }
+    if (job.tasks != null && job.state != JobState.PENDING) {
+      return List.of(wait(job, Wait.Kind.RUNNING).open("it ends with the last of its tasks"));
+    }
+    List<Wait> waits =
+        attempt == null
+            ? new ArrayList<>(List.of(wait(job, obstacle.apply(job))))
+            : waits(job, attempt);
+    if (job.lease != null && job.state != JobState.COMPLETING) {
+      job.lease.describe(job.id).ifPresent(waits::add);
+    }
+    return waits;
+  }
+
+  private List<Wait> waits(JobMachine job, Attempt attempt) {
+    List<Wait> waits = new ArrayList<>();
+    if (job.state == JobState.RUNNING) {
+      WaitView.Builder running = wait(job, Wait.Kind.RUNNING);
+      waits.add(
+          attempt.tenure.limitAt == 0
+              ? running.open("it has no time limit")
+              : running.until(attempt.tenure.limitAt, "it will be killed"));
+      if (attempt.tenure.preemption != null) {
+        waits.add(
+            WaitView.of(jobs.machine.loop(), Wait.Kind.PREEMPTION, attempt.tenure.graceBegan)
+                .job(job.id)
+                .detail(attempt.tenure.preemption.reason())
+                .until(attempt.tenure.graceEnds, "it will be killed"));
+      }
+    }
+    if (attempt.hook != null) {
+      waits.add(attempt.hook.describe());
+    }
+    attempt.shares().stream()
+        .filter(Share::isAwaited)
+        .forEach(share -> addWaitsOn(share, job, attempt, waits));
+    if (job.state != JobState.COMPLETING) {
+      attempt.steps.addWaits(waits);
+    }
+    return waits;
+  }
+
+  private void addWaitsOn(Share share, JobMachine job, Attempt attempt, List<Wait> waits) {
+    NodeWaits nodes = jobs.fleet.waits();
+    if (share.isWaiting()) {
+      waits.addAll(nodes.comingUpFor(share));
+      return;
+    }
+    List<Wait> reported = nodes.reportedWaits(share);
+    waits.addAll(reported);
+    boolean completing = job.state == JobState.COMPLETING;
+    boolean explained = reported.stream().anyMatch(wait -> wait.deadline().isPresent());
+    if (nodes.isSilent(share) || (!explained && (completing || attempt.awaitsProlog(share)))) {
+      String what =
+          completing
+              ? "the end of its cleanup"
+              : attempt.awaitsProlog(share) ? "the end of its prolog" : "a heartbeat";
+      waits.add(
+          nodes.answerOwed(share, what, job.stateSince, attempt.order, wait -> wait.job(job.id)));
+    }
+  }
+
+  private Obstacle obstacle(JobMachine job, Diagnosis diagnosis) {
+    return outsideQueue(job)
+        .or(() -> behindSiblings(job, diagnosis))
+        .orElseGet(() -> diagnosis.of(queued(job)));
+  }
+
+  private Diagnosis.Forecast forecast(JobMachine job) {
+    Diagnosis diagnosis = new Diagnosis(jobs.queue);
+    if (siblingAhead(job).isPresent()) {
+      // The array's estimate is that of its next task.
+      return new Diagnosis.Forecast(obstacle(job, diagnosis), OptionalLong.empty());
+    }
+    return outsideQueue(job)
+        .map(obstacle -> diagnosis.forecast(queued(job), obstacle))
+        .orElseGet(() -> diagnosis.forecast(queued(job)));
+  }
+
+  private Optional<Obstacle> behindSiblings(JobMachine job, Diagnosis diagnosis) {
+    return siblingAhead(job)
+        .map(
+            next ->
+                new Obstacle(
+                    Wait.Kind.PRIORITY,
+                    "task "
+                        + next
+                        + " is the next of its array, and waits: "
+                        + diagnosis.of(queued(job)).detail(),
+                    "it starts after the array's earlier tasks",
+                    0));
+  }
+
+  private Optional<JobId> siblingAhead(JobMachine job) {
+    return Optional.ofNullable(job.siblings)
+        .filter(array -> queued(job) != job)
+        .flatMap(array -> array.aheadOf(job));
+  }
+
+  private Optional<Obstacle> outsideQueue(JobMachine job) {
+    JobMachine queued = queued(job);
+    return queued
+        .eligibility
+        .obstacle()
+        .or(
+            () ->
+                Optional.ofNullable(job.siblings)
+                    .filter(array -> queued != job && array.awaitsLeader(job))
+                    .map(ArrayTasks::correspondence));
+  }
+
+  /** A task with no record waits as part of its array. */
+  private JobMachine queued(JobMachine job) {
+    return job.siblings == null || jobs.remembers(job) ? job : job.siblings.array;
+  }
+
+  private Wait wait(JobMachine job, Obstacle obstacle) {
+    WaitView.Builder wait = wait(job, obstacle.kind()).detail(obstacle.detail());
+    return obstacle.until() == 0
+        ? wait.open(obstacle.outcome())
+        : wait.until(obstacle.until(), obstacle.outcome());
+  }
+
+  private WaitView.Builder wait(JobMachine job, Wait.Kind kind) {
+    return WaitView.of(jobs.machine.loop(), kind, job.stateSince).job(job.id);
+  }
+}

@@ -1,0 +1,296 @@
+package dev.muster.core.controller.job;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.JobId;
+import dev.muster.api.JobSpec;
+import dev.muster.api.JobState;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.spi.Hook;
+import dev.muster.api.spi.HookPoint;
+import dev.muster.core.controller.count.MemoryBudget;
+import dev.muster.core.controller.count.Weights;
+import dev.muster.core.controller.history.EventLog;
+import dev.muster.core.controller.node.Fleet;
+import dev.muster.core.controller.queue.JobQueue;
+import dev.muster.core.controller.queue.Policies;
+import dev.muster.core.shared.journal.Fact;
+import dev.muster.core.shared.journal.Journal;
+import dev.muster.core.shared.journal.Recovered;
+import dev.muster.core.shared.loop.Machine;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** Every job that the controller remembers, and what their state machines share. */
+public final class Jobs {
+  final Machine machine;
+  final Fleet fleet;
+  final EventLog events;
+  final Journal journal;
+  final JobQueue queue;
+  final Map<HookPoint, Hook> hooks;
+  final MemoryBudget memory;
+  final JobWeights weights;
+  final Dependents dependents = new Dependents(this);
+  final JobViews views = new JobViews(this);
+  final NavigableMap<Long, JobMachine> byId = new TreeMap<>();
+  private final NavigableMap<Long, ArrayTasks> arrays = new TreeMap<>();
+  private final EndedJobs ended = new EndedJobs(this, this::forget);
+
+  /** A tree, since a hash table of a million would stop the loop to grow. */
+  private final Map<Submission, JobMachine> byKey =
+      new TreeMap<>(
+          Comparator.comparing(Submission::key).thenComparing(key -> key.user.orElse("")));
+
+  private long lastId;
+
+  private record Submission(Optional<String> user, String key) {
+    static Optional<Submission> of(JobSpec spec) {
+      return spec.key().map(key -> new Submission(spec.user(), key));
+    }
+  }
+
+  public Jobs(
+      Machine machine,
+      Fleet fleet,
+      EventLog events,
+      Journal journal,
+      Policies policies,
+      Map<HookPoint, Hook> hooks,
+      long heap,
+      long lastId) {
+    this.journal = journal;
+    this.lastId = lastId;
+    this.machine = machine;
+    this.fleet = fleet;
+    this.events = events;
+    this.hooks = hooks;
+    this.memory = new MemoryBudget(heap, fleet.table()::size);
+    this.weights = new JobWeights(this, memory);
+    this.queue = new JobQueue(machine, fleet, events, journal, policies, memory);
+    queue.reservations().onEnd(this::reservationEnded);
+  }
+
+  public JobViews views() {
+    return views;
+  }
+
+  public JobQueue queue() {
+    return queue;
+  }
+
+  public Dependents dependents() {
+    return dependents;
+  }
+
+  public long waitingArrayTasks() {
+    return arrays.values().stream().mapToLong(ArrayTasks::waiting).sum();
+  }
+
+  public long lastId() {
+    return lastId;
+  }
+
+  /** The job that an earlier submission with this spec's key made. */
+  public Optional<JobMachine> submittedBefore(JobSpec spec) {
+    return Submission.of(spec).map(byKey::get);
+  }
+
+  public JobMachine submit(JobSpec spec) {
+    Optional<JobMachine> earlier = submittedBefore(spec);
+    // Its client is only now to learn which job to renew.
+    earlier.filter(job -> !job.state.isEnded()).ifPresent(JobMachine::renewAnyLease);
+    return earlier.orElseGet(() -> create(spec));
+  }
+
+  /** For reading. An array's task that has no record is given by a stand-in. */
+  public JobMachine get(JobId id) {
+    JobMachine job = find(id);
+    if (job == null) {
+      throw new SchedulerException(
+          SchedulerException.Code.NOT_FOUND,
+          mayHaveExisted(id)
+              ? "job "
+                  + id
+                  + " ended too long ago, and "
+                  + (journal.hasArchive() ? "can no longer be acted on" : "is forgotten")
+              : "there is no job " + id);
+    }
+    return job;
+  }
+
+  /** Empty also if the job is forgotten. */
+  public Optional<String> userOf(JobId id) {
+    return Optional.ofNullable(find(id)).flatMap(job -> job.spec.user());
+  }
+
+  /** What {@link #get} gave, made fit to be acted on and waited for. */
+  public JobMachine withRecord(JobMachine job) {
+    if (job.siblings == null || remembers(job) || job.state.isEnded()) {
+      return job;
+    }
+    checkRoom();
+    memory.checkRoomForJob(Weights.JOB);
+    return job.siblings.splitOff(job);
+  }
+
+  /** Reads the stored jobs, whose nodes are back already, and sets them going. */
+  public void restore(Recovered stored) {
+    queue.restore(stored);
+    stored.forEach(
+        Fact.Kind.JOB, (fact, in) -> remember(JobFacts.restore(this, stored, fact.owner(), in)));
+    for (ArrayTasks array : arrays.values()) {
+      array.reconcile();
+      lastId = Math.max(lastId, array.lastId().value());
+    }
+    List<JobMachine> all = List.copyOf(byId.values());
+    all.forEach(JobMachine::carryOn);
+    // A task shares its array's spec, so the array must be the last to leave.
+    List<JobMachine> over =
+        all.stream()
+            .filter(job -> job.state.isEnded())
+            .sorted(
+                Comparator.<JobMachine, Boolean>comparing(job -> job.tasks != null)
+                    .thenComparing(job -> requireNonNull(job.endTime)))
+            .toList();
+    over.forEach(ended::add);
+    for (JobMachine job : all) {
+      if (job.state == JobState.PENDING) {
+        job.eligibility.begin();
+      }
+    }
+    List.copyOf(arrays.values()).forEach(ArrayTasks::settle);
+  }
+
+  /** Defaults and limits may have changed, and with them what fits. */
+  public void reconfigured() {
+    queue.reconfigured();
+    ended.evict();
+  }
+
+  /** The controller is closing: fails the futures of whatever has not ended. */
+  public void abort() {
+    byId.values().forEach(JobMachine::abort);
+  }
+
+  @Nullable JobMachine find(JobId id) {
+    JobMachine job = byId.get(id.value());
+    if (job == null) {
+      ArrayTasks array = arrayAround(id.value());
+      int position = array == null ? -1 : array.positionOf(id);
+      job = array == null || position < 0 ? null : array.standIn(position);
+    }
+    return job == null || (id.index().isPresent() && !id.index().equals(job.id.index()))
+        ? null
+        : job;
+  }
+
+  /** Whether nothing in memory says that no job ever had this id. */
+  boolean mayHaveExisted(JobId id) {
+    JobMachine named = id.array().map(array -> byId.get(array.value())).orElse(null);
+    if (named != null) {
+      return named.tasks != null && named.tasks.indexes.position(id.index().orElseThrow()) >= 0;
+    }
+    ArrayTasks array = arrayAround(id.value());
+    boolean misnamed = id.index().isPresent() && (array != null || byId.containsKey(id.value()));
+    return id.value() <= lastId && !misnamed && (array == null || array.positionOf(id) >= 0);
+  }
+
+  @Nullable ArrayTasks arrayAt(JobId id) {
+    return arrays.get(id.value());
+  }
+
+  /** The array that has this id for one of its indexes. */
+  @Nullable ArrayTasks arrayAround(long id) {
+    Map.Entry<Long, ArrayTasks> before = arrays.lowerEntry(id);
+    return before == null || before.getValue().lastId().value() < id ? null : before.getValue();
+  }
+
+  boolean remembers(JobMachine job) {
+    return byId.get(job.id.value()) == job;
+  }
+
+  void remember(JobMachine job) {
+    byId.put(job.id.value(), job);
+    weights.add(job);
+    if (job.siblings == null) {
+      Submission.of(job.spec).ifPresent(key -> byKey.put(key, job));
+    }
+    if (job.tasks != null) {
+      arrays.put(job.id.value(), job.tasks);
+    }
+    if (!job.state.isEnded()) {
+      dependents.add(job);
+    }
+  }
+
+  void bury(JobMachine job) {
+    dependents.remove(job);
+    ended.add(job);
+  }
+
+  void unbury(JobMachine job) {
+    ended.remove(job);
+    dependents.add(job);
+  }
+
+  void checkRoom() {
+    int limit = machine.config().maxJobCount();
+    if (byId.size() - ended.size() >= limit) {
+      throw new SchedulerException(
+          SchedulerException.Code.LIMIT,
+          "the cluster has the limit of " + limit + " unfinished jobs (MaxJobCount)");
+    }
+  }
+
+  private JobMachine create(JobSpec submitted) {
+    checkRoom();
+    JobSpec spec = queue.rules().admit(submitted);
+    boolean dependent = !spec.dependency().conditions().isEmpty();
+    if (dependent) {
+      dependents.check(spec);
+    }
+    ended.makeRoom();
+    int weight = weights.admit(spec);
+    lastId = Math.max(lastId, machine.config().scheduling().firstJobId() - 1);
+    JobMachine job = new JobMachine(this, JobId.of(++lastId), spec, machine.loop().wall(), null);
+    job.specWeight = weight;
+    lastId = job.tasks == null ? lastId : job.tasks.lastId().value();
+    remember(job);
+    job.submitted();
+    JobFacts.saveSpec(job, journal);
+    job.eligibility.hold = spec.held() ? Hold.OF_SUBMITTER : null;
+    job.eligibility.conditions = dependent ? new Conditions(job) : null;
+    if (dependent) {
+      dependents.soon(job.eligibility::begin);
+    } else {
+      job.eligibility.begin();
+    }
+    return job;
+  }
+
+  /** Not all the jobs that wait for it are in the queue: they may be held, or dependent. */
+  private void reservationEnded(String name) {
+    Optional<String> named = Optional.of(name);
+    byId.values().stream()
+        .filter(job -> job.state == JobState.PENDING && job.spec.reservation().equals(named))
+        .toList()
+        .forEach(job -> job.eligibility.review());
+  }
+
+  private void forget(JobMachine job) {
+    byId.remove(job.id.value());
+    weights.remove(job);
+    arrays.remove(job.id.value());
+    dependents.remember(job.id, job.state);
+    JobFacts.erase(job, journal);
+    if (job.siblings == null) {
+      Submission.of(job.spec).ifPresent(byKey::remove);
+    }
+  }
+}

@@ -1,0 +1,24 @@
+package dev.muster.core.controller.job;
+
+import dev.muster.api.spi.Address;
+import dev.muster.core.shared.loop.Text;
+
+/** Whoever asks for something to be done to a job. */
+public record Requester(Address address) {
+  /** A node asks for the job that is on it, and so has only that job's rights. */
+  boolean isAdministrator() {
+    return address.role() == Address.Role.ADMINISTRATOR
+        || address.role() == Address.Role.CONTROLLER;
+  }
+
+  /** Such as {@code cancelled on request of user ann}. */
+  String asked(String done) {
+    return done
+        + " on request of "
+        + switch (address.role()) {
+          case CONTROLLER -> "the host application";
+          case NODE -> "the job itself on " + Text.line(address.name());
+          case ADMINISTRATOR, USER -> Text.line(address.toString());
+        };
+  }
+}

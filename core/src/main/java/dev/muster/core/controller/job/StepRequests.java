@@ -1,0 +1,163 @@
+package dev.muster.core.controller.job;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.JobState;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.Signal;
+import dev.muster.api.Step;
+import dev.muster.api.StepId;
+import dev.muster.api.StepSpec;
+import dev.muster.api.StepState;
+import dev.muster.core.controller.step.Delivery;
+import dev.muster.core.controller.step.StepMachine;
+import dev.muster.core.controller.step.StepRecord;
+import dev.muster.core.shared.stream.StreamRoute;
+import dev.muster.core.shared.stream.Streams;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/** What a client can ask of a job's steps. */
+public final class StepRequests {
+  private final JobMachine job;
+
+  StepRequests(JobMachine job) {
+    this.job = job;
+  }
+
+  public Step start(StepSpec step) {
+    if (job.tasks != null) {
+      throw new SchedulerException(
+          SchedulerException.Code.INVALID, "job " + job.id + " is an array: name one of its tasks");
+    }
+    job.require(JobState.RUNNING, "given a step");
+    if (step.requiredRestarts().orElse(job.restarts) != job.restarts) {
+      throw new SchedulerException(
+          SchedulerException.Code.WRONG_STATE,
+          "the step is for another attempt of job " + job.id + " than the one that is running");
+    }
+    return requireNonNull(job.attempt).steps.start(step);
+  }
+
+  public void signalAll(Signal signal, Requester by) {
+    if (job.tasks != null) {
+      List<JobMachine> running =
+          job.tasks.inState(state -> state == JobState.RUNNING || state == JobState.COMPLETING);
+      if (running.isEmpty()) {
+        throw new SchedulerException(
+            SchedulerException.Code.WRONG_STATE, "no task of array " + job.id + " is running");
+      }
+      running.forEach(task -> task.steps().signalAll(signal, by));
+      return;
+    }
+    if (job.state != JobState.COMPLETING) {
+      job.require(JobState.RUNNING, "signalled");
+    }
+    job.note(null, by.asked("sent " + signal));
+    requireNonNull(job.attempt).steps.signalAll(delivery(signal, by));
+  }
+
+  public void signal(StepId step, Signal signal, Requester by) {
+    live(step)
+        .orElseThrow(
+            () ->
+                new SchedulerException(
+                    SchedulerException.Code.WRONG_STATE, "step " + step + " has ended"))
+        .signal(delivery(signal, by));
+    job.note(null, by.asked("sent " + signal + " to step " + step.name()));
+  }
+
+  private static Delivery delivery(Signal signal, Requester by) {
+    return new Delivery(signal, false, by.asked("sent"), "");
+  }
+
+  public void cancel(StepId step, Requester by) {
+    Optional<StepMachine> live = live(step);
+    if (step.isExtern()) {
+      throw new SchedulerException(
+          SchedulerException.Code.INVALID, "the extern step ends only with its job");
+    } else if (live.isPresent() && step.isBatch()) {
+      job.cancel(by);
+    } else {
+      live.ifPresent(running -> running.kill(StepState.CANCELLED, by.asked("cancelled")));
+    }
+  }
+
+  public StepRecord get(StepId step) {
+    return Optional.ofNullable(job.attempt)
+        .flatMap(latest -> latest.steps.find(step))
+        .orElseThrow(
+            () ->
+                new SchedulerException(
+                    SchedulerException.Code.NOT_FOUND,
+                    "there is no step " + step + ", or it is forgotten"));
+  }
+
+  /** Finds a step's stream. That of a batch step may be asked for before the job has started. */
+  public void claimStream(
+      StepId step, boolean input, boolean again, CompletableFuture<Optional<StreamRoute>> route) {
+    if (!step.isBatch()
+        || job.tasks != null
+        || hasBatchStep()
+        || !(input ? Streams.ofInput(job.spec) : Streams.ofOutput(job.spec))) {
+      claimNow(step, input, again, route);
+      return;
+    }
+    job.started.onLoop(
+        info -> {
+          try {
+            if (hasBatchStep()) {
+              claimNow(step, input, again, route);
+            } else {
+              StepRecord.neverStarted(input, info.toString(), route);
+            }
+          } catch (SchedulerException e) {
+            route.completeExceptionally(e);
+          }
+        },
+        route);
+  }
+
+  private boolean hasBatchStep() {
+    return job.attempt != null && job.attempt.steps.find(StepId.batch(job.id)).isPresent();
+  }
+
+  private void claimNow(
+      StepId step, boolean input, boolean again, CompletableFuture<Optional<StreamRoute>> route) {
+    StepRecord record = get(step);
+    Attempt attempt = requireNonNull(job.attempt);
+    record.claimStream(
+        input,
+        again,
+        route,
+        input || !step.isBatch()
+            ? CompletableFuture::complete
+            : (end, how) -> endOutput(attempt, end, how));
+  }
+
+  /** Whether a requeue really happens is known only when the attempt is over. */
+  private void endOutput(
+      Attempt attempt, CompletableFuture<StreamRoute.End> end, StreamRoute.End how) {
+    if (job.state.isEnded() || !job.isToBeRequeued()) {
+      end.complete(how);
+      return;
+    }
+    attempt
+        .over()
+        .onLoop(
+            verdict ->
+                end.complete(
+                    job.attempt == attempt
+                        ? how
+                        : how.failing(
+                            SchedulerException.Code.REQUEUED,
+                            "job " + job.id + " was requeued: " + verdict.reason())),
+            end);
+  }
+
+  private Optional<StepMachine> live(StepId step) {
+    get(step);
+    return requireNonNull(job.attempt).steps.findLive(step);
+  }
+}

@@ -1,0 +1,192 @@
+package dev.muster.core.controller.job;
+
+import dev.muster.core.shared.journal.Durable;
+import dev.muster.core.shared.journal.Fact;
+import dev.muster.core.shared.journal.Journal;
+import dev.muster.core.shared.journal.Recovered;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Objects;
+
+/** What has become of each task of an array, by its position. Stored in pieces as they change. */
+final class TaskBits implements Durable {
+  private static final int TASKS_PER_FACT = 1024;
+
+  private final Journal journal;
+  private final long owner;
+  private final int size;
+  private final BitSet recorded = new BitSet(0);
+  private final BitSet ended = new BitSet(0);
+  private final BitSet failed = new BitSet(0);
+
+  /** Those that have a record or have ended. */
+  private final BitSet gone = new BitSet(0);
+
+  /** Those that are gone, or wait for a corresponding task. */
+  private final BitSet unstartable = new BitSet(0);
+
+  private final BitSet unsavedFacts = new BitSet(0);
+  private int goneCount;
+  private int endedCount;
+  private int failedCount;
+  private int firstStartable;
+
+  TaskBits(Journal journal, long owner, int size) {
+    this.journal = journal;
+    this.owner = owner;
+    this.size = size;
+  }
+
+  int waiting() {
+    return size - goneCount;
+  }
+
+  int ended() {
+    return endedCount;
+  }
+
+  int failed() {
+    return failedCount;
+  }
+
+  boolean isWaiting(int position) {
+    return !gone.get(position);
+  }
+
+  boolean isBlocked(int position) {
+    return unstartable.get(position);
+  }
+
+  boolean hasRecord(int position) {
+    return recorded.get(position);
+  }
+
+  boolean hasEnded(int position) {
+    return ended.get(position);
+  }
+
+  boolean hasFailed(int position) {
+    return failed.get(position);
+  }
+
+  /** -1 if there is none. */
+  int nextStartable() {
+    firstStartable = unstartable.nextClearBit(firstStartable);
+    return firstStartable < size ? firstStartable : -1;
+  }
+
+  /** -1 if there is none. */
+  int nextWaiting(int from) {
+    int position = gone.nextClearBit(from);
+    return position < size ? position : -1;
+  }
+
+  /** The first position after this one that is not waiting. */
+  int endOfWaiting(int position) {
+    int end = gone.nextSetBit(position);
+    return end < 0 ? size : end;
+  }
+
+  void block(int position, boolean blocked) {
+    unstartable.set(position, blocked);
+    firstStartable = Math.min(firstStartable, position);
+  }
+
+  void giveRecord(int position) {
+    recorded.set(position);
+    leave(position, position + 1);
+  }
+
+  void end(int position, boolean asFailure) {
+    ended.set(position);
+    failed.set(position, asFailure);
+    endedCount++;
+    failedCount += asFailure ? 1 : 0;
+    changed(position, position + 1);
+  }
+
+  void reopen(int position) {
+    endedCount--;
+    failedCount -= failed.get(position) ? 1 : 0;
+    ended.clear(position);
+    failed.clear(position);
+    changed(position, position + 1);
+  }
+
+  /** Fails the waiting tasks in a range, and returns how many there were. */
+  int drop(int from, int to) {
+    int before = goneCount;
+    for (int first = nextWaiting(from); first >= 0 && first < to; first = nextWaiting(first)) {
+      int end = Math.min(to, endOfWaiting(first));
+      ended.set(first, end);
+      failed.set(first, end);
+      leave(first, end);
+    }
+    endedCount += goneCount - before;
+    failedCount += goneCount - before;
+    return goneCount - before;
+  }
+
+  @Override
+  public void save(Journal to) {
+    unsavedFacts.stream()
+        .forEach(
+            fact ->
+                to.put(
+                    Fact.Kind.ARRAY_TASKS.of(owner, fact),
+                    out -> {
+                      for (BitSet bits : List.of(recorded, ended, failed)) {
+                        out.putBytes(
+                            bits.get(fact * TASKS_PER_FACT, (fact + 1) * TASKS_PER_FACT)
+                                .toByteArray());
+                      }
+                    }));
+    unsavedFacts.clear();
+  }
+
+  void restore(Recovered stored) {
+    stored.forEach(
+        Fact.Kind.ARRAY_TASKS,
+        owner,
+        (fact, in) -> {
+          for (BitSet bits : List.of(recorded, ended, failed)) {
+            BitSet.valueOf(in.getBytes()).stream()
+                .forEach(
+                    bit ->
+                        bits.set(
+                            Objects.checkIndex(
+                                Math.toIntExact(fact.item() * TASKS_PER_FACT + bit), size)));
+          }
+        });
+    gone.or(recorded);
+    gone.or(ended);
+    unstartable.or(gone);
+    goneCount = gone.cardinality();
+    endedCount = ended.cardinality();
+    failedCount = failed.cardinality();
+  }
+
+  /** The positions of tasks that should have a record, since they have not ended. */
+  int[] active() {
+    return recorded.stream().filter(position -> !ended.get(position)).toArray();
+  }
+
+  void erase() {
+    unsavedFacts.clear();
+    for (int fact = 0; fact * TASKS_PER_FACT < size; fact++) {
+      journal.remove(Fact.Kind.ARRAY_TASKS.of(owner, fact));
+    }
+  }
+
+  private void leave(int from, int to) {
+    gone.set(from, to);
+    unstartable.set(from, to);
+    goneCount += to - from;
+    changed(from, to);
+  }
+
+  private void changed(int from, int to) {
+    unsavedFacts.set(from / TASKS_PER_FACT, (to - 1) / TASKS_PER_FACT + 1);
+    journal.touch(this);
+  }
+}

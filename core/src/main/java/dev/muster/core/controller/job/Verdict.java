@@ -1,0 +1,91 @@
+package dev.muster.core.controller.job;
+
+import dev.muster.api.JobState;
+import dev.muster.api.StepInfo;
+import dev.muster.api.StepState;
+import dev.muster.core.controller.step.Steps;
+import dev.muster.core.shared.protocol.Codec;
+import dev.muster.core.shared.protocol.Fields;
+import java.util.Optional;
+
+/**
+ * Why an attempt ends.
+ *
+ * @param state what the job becomes unless it is requeued
+ * @param reason the root cause
+ * @param nodeFault whether a node is to blame, so that another attempt may do better
+ */
+record Verdict(JobState state, String reason, boolean nodeFault) {
+  static final Verdict CANCELLED = of(JobState.CANCELLED, "cancelled on request");
+  static final Verdict REQUEUED = of(JobState.CANCELLED, "requeued on request");
+
+  static final Codec<Verdict> CODEC =
+      Codec.record(
+          (verdict, out) -> {
+            Fields.putEnum(out, verdict.state());
+            out.putString(verdict.reason()).putBoolean(verdict.nodeFault());
+          },
+          in -> new Verdict(Fields.getEnum(in, JobState.class), in.getString(), in.getBoolean()));
+
+  static Verdict of(JobState state, String reason) {
+    return new Verdict(state, reason, false);
+  }
+
+  static Verdict cancelledBy(Requester requester) {
+    return of(JobState.CANCELLED, requester.asked("cancelled"));
+  }
+
+  static Verdict requeuedBy(Requester requester) {
+    return of(JobState.CANCELLED, requester.asked("requeued"));
+  }
+
+  static Verdict ofNode(JobState state, String reason) {
+    return new Verdict(state, reason, true);
+  }
+
+  /** What becomes of a job whose batch or extern step has ended in this state. */
+  static JobState after(StepState step) {
+    return switch (step) {
+      case COMPLETED -> JobState.COMPLETED;
+      case OUT_OF_MEMORY -> JobState.OUT_OF_MEMORY;
+      default -> JobState.FAILED;
+    };
+  }
+
+  /**
+   * The verdict that a batch step gives its job. A script that fails after one of its steps has
+   * failed usually only passes that on, so the step comes first.
+   */
+  static Verdict ofBatch(StepInfo batch, Optional<StepInfo> failedStep) {
+    String own = batch.reason().orElse("its program is done");
+    if (batch.state() != StepState.FAILED || failedStep.isEmpty()) {
+      return of(after(batch.state()), own);
+    }
+    StepInfo step = failedStep.get();
+    boolean outOfMemory = step.state() == StepState.OUT_OF_MEMORY && Steps.passesOn(batch, step);
+    return of(
+        outOfMemory ? JobState.OUT_OF_MEMORY : JobState.FAILED,
+        "step "
+            + step.id()
+            + " was "
+            + step.state()
+            + ": "
+            + step.reason().orElse("")
+            + "; then its program failed: "
+            + own);
+  }
+
+  /** Whether its only cause is a request to requeue. */
+  boolean isRequeue() {
+    return state == JobState.CANCELLED && reason.startsWith(REQUEUED.reason);
+  }
+
+  /** What becomes of the steps that are still running. */
+  StepState forSteps() {
+    return switch (state) {
+      case TIMEOUT -> StepState.TIMEOUT;
+      case NODE_FAIL -> StepState.NODE_FAIL;
+      default -> StepState.CANCELLED;
+    };
+  }
+}

@@ -1,0 +1,90 @@
+package dev.muster.core.controller.node;
+
+import com.google.common.collect.Maps;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.spi.Power;
+import dev.muster.core.controller.history.EventLog;
+import dev.muster.core.shared.journal.Journal;
+import dev.muster.core.shared.journal.Recovered;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.protocol.FrameType;
+import dev.muster.core.shared.protocol.Heartbeat;
+import dev.muster.core.shared.protocol.Names;
+import dev.muster.core.shared.protocol.NoticeFrame;
+import dev.muster.core.shared.tree.TreeFrames;
+import dev.muster.core.shared.wire.WireReader;
+import dev.muster.spi.features.FeatureRules;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The parts of the controller that deal with nodes, wired together. */
+public record Fleet(
+    NodeTable table,
+    NodeLifecycle lifecycle,
+    Orders orders,
+    Heartbeats heartbeats,
+    Notices notices,
+    NodeWaits waits,
+    NodeViews views) {
+
+  /** An epoch leaves room for this many ids before the next epoch's begin. */
+  private static final int ID_BITS_PER_EPOCH = 12;
+
+  public static Fleet create(
+      Machine machine,
+      EventLog events,
+      Journal journal,
+      FeatureRules rules,
+      @Nullable Power power,
+      boolean agentsConnected,
+      long epoch) {
+    long firstId = firstId(epoch);
+    NodeTable table = new NodeTable(rules, machine, journal);
+    NodeLifecycle lifecycle = new NodeLifecycle(machine, table, events, power, epoch);
+    Orders orders = new Orders(machine, table, lifecycle, agentsConnected, epoch, firstId);
+    NodeWaits waits = new NodeWaits(lifecycle);
+    return new Fleet(
+        table,
+        lifecycle,
+        orders,
+        new Heartbeats(machine, table, lifecycle, orders),
+        new Notices(machine, table, lifecycle),
+        waits,
+        new NodeViews(table, waits));
+  }
+
+  /** Above every id that a controller of a lower epoch has given out. */
+  public static long firstId(long epoch) {
+    return epoch << ID_BITS_PER_EPOCH;
+  }
+
+  public long highestId() {
+    return Math.max(orders.horizon(), lifecycle.probes.lastToken());
+  }
+
+  /** Reads the stored nodes. One that the host lists has the spec given there. */
+  public void restore(Recovered stored, List<NodeSpec> listed) {
+    NodeFacts.restore(lifecycle, stored, Maps.uniqueIndex(listed, NodeSpec::name));
+  }
+
+  /** Sets the stored nodes going, once their jobs are back. */
+  public void carryOn() {
+    table.all().forEach(lifecycle::carryOn);
+  }
+
+  /** Takes a control frame from a node's agent. */
+  public void onFrame(Node from, int type, byte[] frame) {
+    switch (type) {
+      case FrameType.HEARTBEAT ->
+          heartbeats.onHeartbeat(from, Heartbeat.read(WireReader.frame(frame)));
+      case FrameType.NOTICE -> notices.onNotice(from, NoticeFrame.read(WireReader.frame(frame)));
+      case FrameType.WHO_IS ->
+          heartbeats.onWhoIs(from, Names.readQuestion(WireReader.frame(frame)));
+      default -> {
+        if (TreeFrames.isTreeFrame(type)) {
+          orders.onFrame(from, frame);
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,96 @@
+package dev.muster.core.controller.node;
+
+import com.google.common.primitives.Longs;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Timer;
+import java.util.LinkedHashSet;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/**
+ * Notices silent nodes. They are kept in order of last contact, so a check looks at the first only.
+ *
+ * <p>The check also runs a few times in each timeout when nothing is due. If it runs very late, the
+ * controller itself was not listening, and every node gets a fresh timeout.
+ */
+final class Liveness {
+  private static final int CHECKS_PER_TIMEOUT = 6;
+
+  private final Machine machine;
+  private final Consumer<Node> onLate;
+  private final Consumer<Node> onSilent;
+  private final Set<Node> punctual = new LinkedHashSet<>();
+  private final Set<Node> late = new LinkedHashSet<>();
+  private Timer timer = Timer.NONE;
+  private long checkDue;
+
+  Liveness(Machine machine, Consumer<Node> onLate, Consumer<Node> onSilent) {
+    this.machine = machine;
+    this.onLate = onLate;
+    this.onSilent = onSilent;
+  }
+
+  /** Starts the node's timeout afresh. */
+  void heard(Node node) {
+    forget(node);
+    node.lastHeard = machine.now();
+    punctual.add(node);
+    if (timer == Timer.NONE) {
+      scheduleCheck();
+    }
+  }
+
+  void forget(Node node) {
+    punctual.remove(node);
+    late.remove(node);
+  }
+
+  /** When the node will be declared down if it stays silent. */
+  long deadline(Node node) {
+    return node.lastHeard + timeout();
+  }
+
+  void forgiveAll() {
+    punctual.addAll(late);
+    late.clear();
+    punctual.forEach(node -> node.lastHeard = machine.now());
+    scheduleCheck();
+  }
+
+  private void check() {
+    if (machine.now() - checkDue > timeout() / (2 * CHECKS_PER_TIMEOUT)) {
+      forgiveAll();
+      return;
+    }
+    while (dueOfFirst(punctual, timeout() / 2) <= machine.now()) {
+      Node node = punctual.iterator().next();
+      punctual.remove(node);
+      late.add(node);
+      onLate.accept(node);
+    }
+    while (dueOfFirst(late, timeout()) <= machine.now()) {
+      Node node = late.iterator().next();
+      late.remove(node);
+      onSilent.accept(node);
+    }
+    scheduleCheck();
+  }
+
+  private void scheduleCheck() {
+    timer.cancel();
+    checkDue =
+        Longs.min(
+            machine.now() + Math.max(1, timeout() / CHECKS_PER_TIMEOUT),
+            dueOfFirst(punctual, timeout() / 2),
+            dueOfFirst(late, timeout()));
+    timer = machine.loop().after(checkDue - machine.now(), this::check);
+  }
+
+  private static long dueOfFirst(Set<Node> nodes, long allowed) {
+    return nodes.isEmpty() ? Long.MAX_VALUE : nodes.iterator().next().lastHeard + allowed;
+  }
+
+  private long timeout() {
+    return machine.config().nodeTimeout().toNanos();
+  }
+}

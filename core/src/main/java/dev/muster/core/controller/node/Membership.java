@@ -1,0 +1,87 @@
+package dev.muster.core.controller.node;
+
+import static com.google.common.base.Preconditions.checkArgument;
+
+import dev.muster.api.HostList;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.spi.Address;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** Lets nodes in, and changes what they offer: by an administrator's word, or by their own. */
+public final class Membership {
+  private final NodeLifecycle lifecycle;
+  private final NodeTable table;
+  private final int selfRegistrationLimit;
+
+  public Membership(NodeLifecycle lifecycle, int selfRegistrationLimit) {
+    this.lifecycle = lifecycle;
+    this.table = lifecycle.table;
+    this.selfRegistrationLimit = selfRegistrationLimit;
+  }
+
+  /** Refuses these specs unless every one of them can be {@linkplain #define defined}. */
+  public void check(List<NodeSpec> specs) {
+    Set<String> names = new HashSet<>();
+    int total = table.all().size();
+    for (NodeSpec spec : specs) {
+      checkArgument(names.add(spec.name()), "node %s is given twice", spec.name());
+      if (spec.suspendTime().filter(time -> !time.isZero()).isPresent()) {
+        lifecycle.power().requirePlugin("node " + spec.name() + " cannot have a suspend time");
+      }
+      Node node = table.find(spec.name());
+      if (node != null) {
+        checkJobsFit(node, spec);
+      } else if (++total > HostList.MAX_SIZE) {
+        throw new SchedulerException(
+            SchedulerException.Code.LIMIT, "the limit is " + HostList.MAX_SIZE + " nodes");
+      } else if (spec.startsPoweredDown()) {
+        lifecycle.power().requirePlugin("node " + spec.name() + " cannot start powered down");
+      }
+    }
+  }
+
+  /** Adds a node or replaces its spec. Its agent learns that with the next configuration. */
+  public void define(NodeSpec spec) {
+    Node node = table.find(spec.name());
+    if (node == null) {
+      lifecycle.add(spec);
+    } else {
+      table.respecify(node, spec);
+      lifecycle.note(node, "its spec was replaced");
+    }
+  }
+
+  /** An agent can offer only its own node, which is on since it speaks. */
+  public void onOffer(Address from, NodeSpec spec) {
+    if (from.equals(Address.node(spec.name()))
+        && table.find(spec.name()) == null
+        && table.all().size() < selfRegistrationLimit) {
+      lifecycle.add(spec.toBuilder().startsPoweredDown(false).build());
+    }
+  }
+
+  private static void checkJobsFit(Node node, NodeSpec spec) {
+    boolean resourcesHeld =
+        node.shares.values().stream().anyMatch(share -> !share.holding.resources().isEmpty());
+    boolean sameResources =
+        spec.resources().equals(node.spec.resources())
+            && spec.gpuIndexes().equals(node.spec.gpuIndexes());
+    if (resourcesHeld && !sameResources) {
+      throw new SchedulerException(
+          SchedulerException.Code.WRONG_STATE,
+          "the counted resources of "
+              + node.name()
+              + " cannot change while jobs hold some; drain it first");
+    }
+    if (spec.cpus() < node.allocatedCpus
+        || spec.memoryMb().orElse(Long.MAX_VALUE) < node.allocatedMemoryMb) {
+      throw new SchedulerException(
+          SchedulerException.Code.WRONG_STATE,
+          "%s cannot shrink below the %s CPUs and %s MiB that its jobs have; drain it first"
+              .formatted(node.name(), node.allocatedCpus, node.allocatedMemoryMb));
+    }
+  }
+}

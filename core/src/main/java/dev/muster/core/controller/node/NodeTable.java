@@ -1,0 +1,260 @@
+package dev.muster.core.controller.node;
+
+import static com.google.common.base.Preconditions.checkState;
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.HostList;
+import dev.muster.api.NodePhase;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.SchedulerException;
+import dev.muster.core.shared.journal.Journal;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Text;
+import dev.muster.core.shared.protocol.Holding;
+import dev.muster.core.shared.protocol.JobOutline;
+import dev.muster.spi.features.FeatureRules;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Set;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** Finds nodes by name, index and readiness, and keeps count of what is allocated on them. */
+public final class NodeTable {
+  private final Map<String, Node> byName = new HashMap<>();
+  private final NavigableMap<Long, Node> byArrival = new TreeMap<>();
+  private final List<@Nullable Node> byIndex = new ArrayList<>();
+  private final BitSet configured = new BitSet();
+  private final BitSet inService = new BitSet();
+  private final BitSet up = new BitSet();
+  private final BitSet withFreeCpus = new BitSet();
+  private final Releases releases = new Releases();
+  private final FeatureRules rules;
+  private final Machine machine;
+  private final Journal journal;
+  private Runnable listener = () -> {};
+  private long freeCpus;
+  private long specVersion;
+  private long arrivals;
+  private long serviceVersion;
+  private int namesVersion = 1;
+
+  NodeTable(FeatureRules rules, Machine machine, Journal journal) {
+    this.machine = machine;
+    this.journal = journal;
+    this.rules = rules;
+  }
+
+  public FeatureRules rules() {
+    return rules;
+  }
+
+  /** It hears of changes that may let a waiting job start. */
+  public int size() {
+    return byName.size();
+  }
+
+  public void listen(Runnable listener) {
+    this.listener = listener;
+  }
+
+  public @Nullable Node find(String name) {
+    return byName.get(name);
+  }
+
+  public @Nullable Node find(int index) {
+    return index >= 0 && index < byIndex.size() ? byIndex.get(index) : null;
+  }
+
+  public Node get(int index) {
+    return requireNonNull(byIndex.get(index));
+  }
+
+  public Node get(String name) {
+    Node node = byName.get(name);
+    if (node == null) {
+      throw new SchedulerException(
+          SchedulerException.Code.NOT_FOUND, "there is no node " + Text.line(name));
+    }
+    return node;
+  }
+
+  /** Names of no node are left out. */
+  public BitSet indexesOf(HostList names) {
+    BitSet indexes = new BitSet();
+    for (String name : names) {
+      Node node = byName.get(name);
+      if (node != null) {
+        indexes.set(node.index);
+      }
+    }
+    return indexes;
+  }
+
+  public Collection<Node> all() {
+    return byArrival.values();
+  }
+
+  /** The indexes of all nodes. Not a copy, like the other sets. */
+  public BitSet configured() {
+    return configured;
+  }
+
+  public BitSet inService() {
+    return inService;
+  }
+
+  /** Those in service that have a CPU free. */
+  public BitSet withFreeCpus() {
+    return withFreeCpus;
+  }
+
+  public Releases releases() {
+    return releases;
+  }
+
+  /** Of the nodes in service. */
+  public long freeCpus() {
+    return freeCpus;
+  }
+
+  /** Changes whenever a node is added, removed or given another spec. */
+  public long specVersion() {
+    return specVersion;
+  }
+
+  /** Changes whenever {@link #inService()} or a node's spec does. */
+  public long serviceVersion() {
+    return serviceVersion;
+  }
+
+  public void allocate(Share share) {
+    Node node = share.node;
+    checkState(
+        node.isInService() && share.cpus <= node.freeCpus(), "%s cannot be given out", node.name());
+    node.add(share);
+    journal.touch(share);
+    addFreeCpus(node, -share.cpus);
+    if (node.phase == NodePhase.UP) {
+      node.cancelPhaseTimer(); // It is idle no more.
+    }
+    share.waiting = node.readinessFor(share.features, true) != Node.Readiness.READY;
+    if (share.waiting) {
+      node.features.plan(share.features);
+      node.changed();
+    }
+  }
+
+  /** Gives a stored attempt its share of a node back, or a stand-in if that was released. */
+  public Share reclaim(JobOutline outline, Tenant tenant, int rank, int index, String name) {
+    Node node = find(index);
+    Share share = node == null ? null : node.shares.get(outline.attempt());
+    if (share != null) {
+      share.tenant = share.awaitedBeforeRestart ? tenant : null;
+      return share;
+    }
+    Node gone =
+        new Node(
+            index, 0, NodeSpec.named(name).build(), FeatureRules.none(), machine, Journal.none());
+    return new Share(outline.attempt(), outline.id(), gone, rank, 0, 0, Holding.NONE, Set.of());
+  }
+
+  void free(Share share) {
+    Node node = share.node;
+    if (node.shares.remove(share.attempt) != null) {
+      journal.touch(share);
+      node.allocatedCpus -= share.cpus;
+      node.allocatedMemoryMb -= share.memoryMb;
+      if (inService.get(node.index)) {
+        addFreeCpus(node, share.cpus);
+        releases.add(node);
+        listener.run();
+      }
+    }
+  }
+
+  /** Changes whenever an index is freed, so that relays forget the names that they have cached. */
+  int namesVersion() {
+    return namesVersion;
+  }
+
+  NavigableMap<Long, Node> byArrival() {
+    return byArrival;
+  }
+
+  Node add(NodeSpec spec) {
+    if (byName.containsKey(spec.name())) {
+      throw new SchedulerException(
+          SchedulerException.Code.INVALID, "there is a node " + spec.name() + " already");
+    }
+    if (byName.size() == HostList.MAX_SIZE) {
+      throw new SchedulerException(
+          SchedulerException.Code.LIMIT,
+          "the cluster has the limit of " + HostList.MAX_SIZE + " nodes");
+    }
+    return put(configured.nextClearBit(0), arrivals + 1, spec);
+  }
+
+  Node put(int index, long arrival, NodeSpec spec) {
+    Node node = new Node(index, arrival, spec, rules, machine, journal);
+    arrivals = arrival;
+    while (byIndex.size() <= index) {
+      byIndex.add(null);
+    }
+    byIndex.set(index, node);
+    byName.put(spec.name(), node);
+    byArrival.put(node.arrival, node);
+    configured.set(node.index);
+    specVersion++;
+    return node;
+  }
+
+  void respecify(Node node, NodeSpec spec) {
+    int added = spec.cpus() - node.spec.cpus();
+    node.spec = spec;
+    specVersion++;
+    node.features = node.features.withSpec(spec);
+    addFreeCpus(node, inService.get(node.index) ? added : 0);
+    serviceVersion++;
+  }
+
+  void remove(Node node) {
+    byName.remove(node.name());
+    byArrival.remove(node.arrival);
+    byIndex.set(node.index, null);
+    configured.clear(node.index);
+    specVersion++;
+    namesVersion = namesVersion == Integer.MAX_VALUE ? 1 : namesVersion + 1;
+  }
+
+  /** Called after anything that may have moved a node into or out of service. */
+  void refresh(Node node) {
+    boolean serves = node.isInService();
+    boolean isUp = serves && node.phase == NodePhase.UP;
+    if (find(node.index) != node) {
+      return;
+    }
+    if (serves == inService.get(node.index) && isUp == up.get(node.index)) {
+      if (serves && node.phase == NodePhase.POWERED_DOWN) {
+        listener.run(); // A job may have been waiting to switch it on.
+      }
+    } else {
+      int change = (serves ? 1 : 0) - (inService.get(node.index) ? 1 : 0);
+      inService.set(node.index, serves);
+      up.set(node.index, isUp);
+      addFreeCpus(node, change * node.freeCpus());
+      serviceVersion++;
+      listener.run();
+    }
+  }
+
+  private void addFreeCpus(Node node, int count) {
+    freeCpus += count;
+    withFreeCpus.set(node.index, inService.get(node.index) && node.freeCpus() > 0);
+  }
+}

@@ -1,0 +1,259 @@
+package dev.muster.core.controller.node;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.NodeHold;
+import dev.muster.api.NodePhase;
+import dev.muster.api.UnkillableStepAction;
+import dev.muster.api.Wait;
+import dev.muster.core.shared.loop.Deadline;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Text;
+import dev.muster.core.shared.protocol.NodeWait;
+import dev.muster.core.shared.protocol.StepNumber;
+import dev.muster.core.shared.view.WaitView;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Says what a node is waiting for, and what jobs are waiting for on it. */
+public final class NodeWaits {
+  private final Machine machine;
+  private final Liveness liveness;
+  private final Claims claims;
+
+  NodeWaits(NodeLifecycle lifecycle) {
+    this.machine = lifecycle.machine;
+    this.liveness = lifecycle.liveness;
+    this.claims = lifecycle.claims;
+  }
+
+  /** What a node waits for, apart from what its jobs list as their own waits. */
+  public List<Wait> own(Node node, UnaryOperator<NodeHold> shown) {
+    return own(node, node.waitingShares().isEmpty(), shown);
+  }
+
+  private List<Wait> own(Node node, boolean withPhase, UnaryOperator<NodeHold> shown) {
+    List<Wait> waits = withPhase ? phaseWaits(node, UnaryOperator.identity()) : new ArrayList<>();
+    addHolds(node, shown, waits);
+    addRequests(node, waits);
+    addClaims(node, waits);
+    reported(node)
+        .filter(wait -> wait.attempt() != 0 && !isAwaited(node, wait))
+        .forEach(wait -> waits.add(view(node, wait)));
+    return waits;
+  }
+
+  public List<Wait> all(Node node, UnaryOperator<NodeHold> shown) {
+    List<Wait> waits = own(node, true, shown);
+    reported(node)
+        .filter(wait -> isAwaited(node, wait))
+        .forEach(wait -> waits.add(view(node, wait)));
+    return waits;
+  }
+
+  /** What the node is doing to come up for this share's job. */
+  public List<Wait> comingUpFor(Share share) {
+    return phaseWaits(share.node, wait -> wait.job(share.job));
+  }
+
+  /** What the node says that this share's attempt is waiting for there. */
+  public List<Wait> reportedWaits(Share share) {
+    return reported(share.node)
+        .filter(wait -> wait.attempt() == share.attempt)
+        .map(wait -> view(share.node, wait))
+        .toList();
+  }
+
+  /** Whether the node has missed a heartbeat. */
+  public boolean isSilent(Share share) {
+    return !share.node.responding;
+  }
+
+  /** The wait for a node that owes {@code what}, perhaps in answer to an order. */
+  public Wait answerOwed(
+      Share share,
+      String what,
+      long since,
+      Orders.@Nullable Dispatch order,
+      UnaryOperator<WaitView.Builder> subject) {
+    return order != null && order.awaits(share.node)
+        ? silence(share.node, what, order.since(), order.deadline(), subject)
+        : silence(share.node, what, Math.max(since, share.node.lastHeard), Long.MAX_VALUE, subject);
+  }
+
+  private List<Wait> phaseWaits(Node node, UnaryOperator<WaitView.Builder> subject) {
+    List<Wait> waits = new ArrayList<>();
+    if (node.phaseTimer instanceof Deadline timer) {
+      waits.add(transition(node, Math.max(machine.now(), timer.deadline()), subject));
+      return waits;
+    }
+    reported(node)
+        .filter(wait -> wait.attempt() == 0)
+        .forEach(wait -> waits.add(view(node, wait, subject)));
+    boolean unexplained = node.phase != NodePhase.UP && waits.isEmpty();
+    if (node.owesHeartbeats() && (unexplained || !node.responding || node.session.awaitsProof)) {
+      String what =
+          switch (node.phase) {
+            case STARTING -> "the end of its own checks";
+            case CHANGING, POWERING_DOWN -> "news of the change that it was told to make";
+            default -> "a heartbeat";
+          };
+      waits.add(silence(node, what, node.lastHeard, Long.MAX_VALUE, subject));
+    }
+    return waits;
+  }
+
+  private Wait transition(Node node, long deadline, UnaryOperator<WaitView.Builder> subject) {
+    String setDown =
+        node.name() + " will be set DOWN" + (node.hasJobs() ? " and its jobs requeued" : "");
+    Function<Wait.Kind, WaitView.Builder> of =
+        kind -> subject.apply(wait(node, kind, node.phaseSince));
+    return switch (node.phase) {
+      case REBOOTING ->
+          of.apply(Wait.Kind.REBOOT).detail(rebootPurpose(node)).until(deadline, setDown);
+      case POWERING_UP -> of.apply(Wait.Kind.POWER_UP).until(deadline, setDown);
+      default ->
+          of.apply(Wait.Kind.POWER_DOWN)
+              .until(
+                  deadline,
+                  "it will count as off, or be drained if the call to suspend it has failed");
+    };
+  }
+
+  private static String rebootPurpose(Node node) {
+    List<String> features = requireNonNull(node.change).features();
+    return !features.isEmpty() || node.reboot == null
+        ? "to take on " + String.join(",", features)
+        : Text.line(node.reboot.spec.reason());
+  }
+
+  private void addClaims(Node node, List<Wait> waits) {
+    for (Claims.Claim claim : node.session.claims.values()) {
+      if (!claim.granted) {
+        waits.add(
+            wait(node, Wait.Kind.NODE_ANSWER, claim.since)
+                .detail("from its registered agent, since a new agent claims its name")
+                .until(claims.deadline(node, claim), "the new agent will take over"));
+      }
+    }
+  }
+
+  private void addHolds(Node node, UnaryOperator<NodeHold> shown, List<Wait> waits) {
+    if (node.outage != null) {
+      boolean automatic =
+          node.outage.endsWhenHeard(machine.config().returnToService(), true, node.bootExpected);
+      waits.add(
+          wait(node, Wait.Kind.HELD, node.phaseSince)
+              .detail(node.outage.reason())
+              .open(
+                  automatic
+                      ? "it returns to service by itself once it is back"
+                      : "it stays down until it is resumed"));
+    }
+    for (Holds.Hold hold : node.holds.all()) {
+      if (hold.cause() != NodeHold.Cause.RETIRING && hold.cause() != NodeHold.Cause.REBOOTING) {
+        var held = wait(node, Wait.Kind.HELD, hold.placedAt()).detail(shown.apply(hold).toString());
+        waits.add(
+            SuspectHolds.isPause(hold)
+                ? held.until(
+                    hold.placedAt() + SuspectHolds.PAUSE.toNanos(), "the hold will be lifted")
+                : held.open("it stays drained until " + whatLifts(hold)));
+      }
+    }
+  }
+
+  private String whatLifts(NodeHold hold) {
+    boolean untilGone =
+        machine.config().unkillableStepAction() == UnkillableStepAction.DRAIN_UNTIL_GONE;
+    return switch (hold.cause()) {
+      case HEALTH_CHECK_FAILED -> "a health check passes";
+      case STORE_FAILED -> "its agent's store works";
+      case HOOK -> "the hook lifts its hold";
+      case UNKILLABLE_STEP ->
+          !untilGone
+              ? "it is resumed"
+              : hold.author().endsWith(Holds.UNWATCHED)
+                  ? "it is resumed or rebooted"
+                  : "those processes are gone";
+      default -> "it is resumed";
+    };
+  }
+
+  private void addRequests(Node node, List<Wait> waits) {
+    // After the grace, what is left to wait for is its jobs' cleanup, with deadlines of its own.
+    if (node.retirement != null && !node.retirement.overdue) {
+      waits.add(
+          wait(node, Wait.Kind.RETIRING, node.retirement.since)
+              .until(node.retirement.deadline, "its remaining jobs will be ended"));
+    }
+    if (node.reboot != null && !Changes.isUnderWay(node)) {
+      waits.add(
+          wait(node, Wait.Kind.IDLE_NODE, node.reboot.since)
+              .detail(Text.line(node.reboot.spec.reason()))
+              .open("it reboots when it has no jobs and its agent is heard"));
+    }
+    if (node.powerWish == Node.PowerWish.DOWN) {
+      waits.add(
+          wait(node, Wait.Kind.IDLE_NODE, node.powerWishSince)
+              .detail("asked to power down")
+              .open("it is switched off when it is up and has no jobs"));
+    }
+  }
+
+  private Wait silence(
+      Node node, String what, long since, long limit, UnaryOperator<WaitView.Builder> subject) {
+    long deadline = Math.max(machine.now(), Math.min(limit, liveness.deadline(node)));
+    return subject
+        .apply(wait(node, Wait.Kind.NODE_ANSWER, since).detail(what))
+        .until(deadline, node.name() + " will be set DOWN, unless it is heard");
+  }
+
+  /** A reported wait whose deadline has passed is old news: the node has acted, or is silent. */
+  private Stream<NodeWait> reported(Node node) {
+    long elapsed = machine.now() - node.session.waitsHeardAt;
+    return node.session.waits.stream()
+        .filter(wait -> wait.remaining() == NodeWait.NO_DEADLINE || wait.remaining() >= elapsed)
+        .filter(
+            wait ->
+                wait.attempt() == 0
+                    || node.shares.containsKey(wait.attempt())
+                    || node.session.strays.contains(wait.attempt()));
+  }
+
+  private static boolean isAwaited(Node node, NodeWait wait) {
+    Share share = node.shares.get(wait.attempt());
+    return share != null && share.isAwaited();
+  }
+
+  private Wait view(Node node, NodeWait reported) {
+    Share share = node.shares.get(reported.attempt());
+    if (share == null) {
+      return view(node, reported, UnaryOperator.identity());
+    }
+    return view(
+        node,
+        reported,
+        wait ->
+            reported.step() == StepNumber.NONE
+                ? wait.job(share.job)
+                : wait.step(StepNumber.toId(share.job, reported.step())));
+  }
+
+  private Wait view(Node node, NodeWait reported, UnaryOperator<WaitView.Builder> subject) {
+    long heardAt = node.session.waitsHeardAt;
+    WaitView.Builder wait =
+        subject.apply(
+            wait(node, reported.kind(), heardAt - reported.age()).detail(reported.detail()));
+    return reported.remaining() == NodeWait.NO_DEADLINE
+        ? wait.open(reported.outcome())
+        : wait.until(heardAt + reported.remaining(), reported.outcome());
+  }
+
+  private WaitView.Builder wait(Node node, Wait.Kind kind, long since) {
+    return WaitView.of(machine.loop(), kind, since).node(node.name());
+  }
+}

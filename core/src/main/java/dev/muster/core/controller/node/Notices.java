@@ -1,0 +1,117 @@
+package dev.muster.core.controller.node;
+
+import dev.muster.api.Evidence;
+import dev.muster.api.NodeHold;
+import dev.muster.api.NodePhase;
+import dev.muster.core.controller.history.History;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.protocol.Notice;
+import dev.muster.core.shared.protocol.NoticeFrame;
+import dev.muster.core.shared.protocol.Suspect;
+import dev.muster.core.shared.view.EvidenceRecord;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Takes each agent's notices once and in order, and passes them to whom they concern. */
+public final class Notices {
+  /** Notices that overtook others by more than this are dropped; the agent repeats them. */
+  private static final int MAX_AHEAD = 4096;
+
+  private final Machine machine;
+  private final NodeTable table;
+  private final NodeLifecycle lifecycle;
+
+  public Notices(Machine machine, NodeTable table, NodeLifecycle lifecycle) {
+    this.machine = machine;
+    this.table = table;
+    this.lifecycle = lifecycle;
+  }
+
+  public void onNotice(Node node, NoticeFrame frame) {
+    Session session = node.session;
+    long sender = frame.instance().orElse(session.instance);
+    if (sender != session.instance
+        && (frame.lineage() == session.lineage || sender == session.refused)) {
+      return; // A successor repeats it once it is registered, and a clone's must not count.
+    }
+    if (session.id == 0 || frame.lineage() != session.lineage) {
+      lifecycle.note(node, "ignored a report from an agent that is not the registered one");
+      lifecycle.probes.send(node);
+      return;
+    }
+    session.noticesHandled = Math.max(session.noticesHandled, frame.oldest() - 1);
+    if (frame.serial() <= session.noticesHandled + MAX_AHEAD) {
+      session.earlyNotices.put(frame.serial(), frame.notice());
+    }
+    while (!session.earlyNotices.isEmpty()
+        && session.earlyNotices.firstKey() <= session.noticesHandled + 1) {
+      Map.Entry<Long, Optional<Notice>> next = session.earlyNotices.pollFirstEntry();
+      if (next.getKey() > session.noticesHandled && node.phase != NodePhase.RETIRED) {
+        session.noticesHandled++;
+        node.changed();
+        next.getValue().ifPresent(notice -> handle(node, notice));
+      }
+    }
+    machine.send(
+        node.address, new NoticeFrame.Ack(session.lineage, session.noticesHandled).encode());
+  }
+
+  private void handle(Node node, Notice notice) {
+    if (notice instanceof Notice.OfAttempt report) {
+      handleReport(node, report);
+    } else if (notice instanceof Notice.Captured captured) {
+      keep(node, captured);
+    } else if (notice instanceof Notice.Hold hold) {
+      Holds.Owner owner = new Holds.Owner(hold.cause(), hold.author());
+      if (isNodesOwn(hold.cause()) && node.holds.hasRoomFor(owner)) {
+        Suspect.of(hold.cause(), hold.author())
+            .ifPresentOrElse(
+                job -> lifecycle.suspects.place(node, hold.cause(), job, hold.reason()),
+                () -> lifecycle.hold(node, owner, hold.reason(), hold.fail()));
+      }
+    } else if (notice instanceof Notice.Unhold unhold && isNodesOwn(unhold.cause())) {
+      lifecycle.lift(node, new Holds.Owner(unhold.cause(), unhold.author()));
+    } else if (notice instanceof Notice.Leaving leaving) {
+      lifecycle.news.agentLeaving(node, leaving);
+    }
+  }
+
+  private static boolean isNodesOwn(NodeHold.Cause cause) {
+    return !NodeLifecycle.DELIBERATE.contains(cause);
+  }
+
+  private void handleReport(Node node, Notice.OfAttempt report) {
+    Share share = node.shares.get(report.attempt());
+    if (share == null) {
+      if (report instanceof Notice.Released && node.session.strays.remove(report.attempt())) {
+        table.refresh(node);
+      }
+    } else if (report instanceof Notice.Released || report instanceof Notice.Stuck) {
+      lifecycle.released(share, report instanceof Notice.Stuck);
+    } else if (share.tenant == null) {
+      lifecycle.note(
+          node, "ignored a late report on an attempt of job " + share.job + " that is over");
+    } else if (report instanceof Notice.PrologDone done) {
+      share.tenant.prologDone(share, done.failure());
+    } else if (report instanceof Notice.StepTrouble trouble) {
+      share.tenant.stepTrouble(share, trouble);
+    }
+  }
+
+  private void keep(Node node, Notice.Captured captured) {
+    Optional<Share> share = Optional.ofNullable(node.shares.get(captured.attempt()));
+    List<History> histories = new ArrayList<>(List.of(node.history));
+    share.map(held -> held.tenant).ifPresent(tenant -> histories.add(tenant.history()));
+    Evidence evidence =
+        new EvidenceRecord(
+            machine.loop().wall(),
+            node.name(),
+            share.map(held -> held.job),
+            captured.summary(),
+            History.withRecentEvents(captured.text(), histories),
+            false);
+    histories.forEach(history -> history.add(evidence));
+  }
+}

@@ -1,0 +1,149 @@
+package dev.muster.core.controller.node;
+
+import dev.muster.api.JobId;
+import dev.muster.core.shared.journal.Durable;
+import dev.muster.core.shared.journal.Journal;
+import dev.muster.core.shared.protocol.Holding;
+import dev.muster.core.shared.protocol.JobOutline;
+import dev.muster.core.shared.protocol.Order;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The part of a node that one attempt holds.
+ *
+ * <p>It can outlive its job. When a node fails or has unkillable processes the job moves on, but
+ * the share stays reserved until the node shows that nothing of it is left.
+ */
+public final class Share implements Durable {
+  final long attempt;
+  final JobId job;
+  final Node node;
+  final int cpus;
+  final int memoryMb;
+  final Holding holding;
+  private final int rank;
+
+  /** The changeable features that the job needs. */
+  final Set<String> features;
+
+  /** Whether the node has yet to come up for it. */
+  boolean waiting;
+
+  @Nullable Tenant tenant;
+  Order.@Nullable Terminate ending;
+
+  /** Set on a stored share until its attempt has claimed it again. */
+  boolean awaitedBeforeRestart;
+
+  private long endsBy = Long.MAX_VALUE;
+
+  public Share(JobOutline outline, Tenant tenant, int rank, Node node, Set<String> features) {
+    this(
+        outline.attempt(),
+        outline.id(),
+        node,
+        rank,
+        outline.footprint().cpus()[rank],
+        outline.footprint().memoryMb()[rank],
+        outline.footprint().holding(rank),
+        features);
+    this.tenant = tenant;
+  }
+
+  Share(
+      long attempt,
+      JobId job,
+      Node node,
+      int rank,
+      int cpus,
+      int memoryMb,
+      Holding holding,
+      Set<String> features) {
+    this.holding = holding;
+    this.attempt = attempt;
+    this.job = job;
+    this.node = node;
+    this.rank = rank;
+    this.cpus = cpus;
+    this.memoryMb = memoryMb;
+    this.features = features;
+  }
+
+  @Override
+  public void save(Journal journal) {
+    NodeFacts.save(this, journal);
+  }
+
+  public Node node() {
+    return node;
+  }
+
+  public long attempt() {
+    return attempt;
+  }
+
+  public JobId job() {
+    return job;
+  }
+
+  public int cpus() {
+    return cpus;
+  }
+
+  public int memoryMb() {
+    return memoryMb;
+  }
+
+  public Holding holding() {
+    return holding;
+  }
+
+  /** The moment by which plans count on its release; the largest long if they cannot. */
+  public long endsBy() {
+    return endsBy;
+  }
+
+  public void endsBy(long moment) {
+    endsBy = moment;
+  }
+
+  /** The node's position among the job's. */
+  public int rank() {
+    return rank;
+  }
+
+  /** Whether the job still waits for this node. */
+  public boolean isAwaited() {
+    return tenant != null;
+  }
+
+  /** From now on the node is told, whenever it asks, that the attempt is over. */
+  public void end(Order.Terminate order) {
+    ending = order;
+    node.journal.touch(this);
+  }
+
+  /** Whether the node is still powering up or changing features for the job. */
+  public boolean isWaiting() {
+    return waiting;
+  }
+
+  void ready() {
+    waiting = false;
+    node.journal.touch(this);
+    if (tenant != null) {
+      tenant.nodeReady();
+    }
+  }
+
+  /** Lets the job move on without this node. */
+  void vacate(@Nullable String fault) {
+    Tenant leaving = tenant;
+    tenant = null;
+    node.journal.touch(this);
+    if (leaving != null) {
+      leaving.vacated(this, fault);
+    }
+  }
+}

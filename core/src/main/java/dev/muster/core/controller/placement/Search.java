@@ -1,0 +1,135 @@
+package dev.muster.core.controller.placement;
+
+import dev.muster.core.controller.node.Node;
+import dev.muster.core.controller.node.NodeTable;
+import java.util.BitSet;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
+
+/** One attempt to choose a job's nodes, in one way of meeting its constraint. */
+final class Search {
+  private final NodeTable table;
+  private final Demand demand;
+  private final Area area;
+  private final List<Node.Readiness> tiers;
+  private final FeatureDemand features;
+  private final Selection selection;
+  private final QuotaMatcher quotas;
+  private final Set<Node> passedOver = new HashSet<>(0);
+
+  /** Nodes are taken in this order of readiness; with no tiers, they all count as ready. */
+  Search(
+      NodeTable table,
+      Demand demand,
+      Area area,
+      List<Node.Readiness> tiers,
+      FeatureDemand features) {
+    this.table = table;
+    this.demand = demand;
+    this.area = area;
+    this.tiers = tiers;
+    this.features = features;
+    this.selection = new Selection(demand.size);
+    this.quotas = new QuotaMatcher(features.quotas());
+  }
+
+  List<Selection.Pick> run() {
+    for (String name : demand.spec.excludedNodes()) {
+      Node node = table.find(name);
+      if (node != null) {
+        passedOver.add(node);
+      }
+    }
+    if (!pinRequiredNodes() || !pinCountedNodes()) {
+      return List.of();
+    }
+    if (tiers.size() <= 1) {
+      offerAll(node -> true);
+    } else {
+      tiers.forEach(tier -> offerAll(node -> readiness(node) == tier));
+    }
+    return selection.result();
+  }
+
+  long changesAmong(List<Selection.Pick> picks) {
+    return !tiers.contains(Node.Readiness.NEEDS_CHANGE)
+        ? 0
+        : picks.stream()
+            .filter(pick -> readiness(table.get(pick.candidate())) == Node.Readiness.NEEDS_CHANGE)
+            .count();
+  }
+
+  private void offerAll(Predicate<Node> eligible) {
+    BitSet nodes = area.nodes();
+    for (Iterator<Node> first = area.first().iterator();
+        first.hasNext() && selection.wantsMore(); ) {
+      Node node = first.next();
+      if (nodes.get(node.index()) && eligible.test(node) && passedOver.add(node)) {
+        selection.offer(node.index(), capacity(node));
+      }
+    }
+    for (int i = nodes.nextSetBit(0);
+        i >= 0 && selection.wantsMore();
+        i = nodes.nextSetBit(i + 1)) {
+      Node node = table.get(i);
+      if ((passedOver.isEmpty() || !passedOver.contains(node)) && eligible.test(node)) {
+        selection.offer(i, capacity(node));
+      }
+    }
+  }
+
+  private boolean pinRequiredNodes() {
+    for (String name : demand.spec.requiredNodes()) {
+      Node node = table.find(name);
+      if (node == null || !area.nodes().get(node.index()) || capacity(node) == 0) {
+        return false;
+      }
+      if (!passedOver.contains(node)) {
+        quotas.offer(node.spec().features());
+        pin(node);
+      }
+    }
+    return true;
+  }
+
+  /** The roomiest first, since a pinned node cannot be swapped for a larger one later. */
+  private boolean pinCountedNodes() {
+    if (!quotas.isSatisfied()) {
+      List<Node> candidates =
+          area.nodes().stream()
+              .mapToObj(table::get)
+              .filter(node -> !passedOver.contains(node) && capacity(node) > 0)
+              .sorted(Comparator.comparingInt(this::capacity).reversed())
+              .toList();
+      for (Node node : candidates) {
+        if (quotas.offer(node.spec().features())) {
+          pin(node);
+        }
+      }
+    }
+    return quotas.isSatisfied();
+  }
+
+  private void pin(Node node) {
+    selection.pin(node.index(), capacity(node));
+    passedOver.add(node);
+  }
+
+  private Node.Readiness readiness(Node node) {
+    return node.readinessFor(features.changeable(), demand.mayChange);
+  }
+
+  private int capacity(Node node) {
+    if (tiers.isEmpty()) {
+      return demand.capacity(node, area.rooms().apply(node), features);
+    }
+    return features.admits().test(node.featuresWithin(demand.mayChange))
+            && tiers.contains(readiness(node))
+        ? demand.capacity(area.rooms().apply(node))
+        : 0;
+  }
+}

@@ -1,0 +1,40 @@
+package dev.muster.core.controller.queue;
+
+import dev.muster.api.JobId;
+import dev.muster.api.JobSpec;
+import dev.muster.core.controller.placement.Placement;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A job, or an array's waiting tasks, as the queue sees it. */
+public abstract class Applicant {
+  /** One for each of its partitions while it is in the queue. */
+  List<Lane> lanes = List.of();
+
+  public abstract JobId id();
+
+  public abstract JobSpec spec();
+
+  /** Orders jobs of equal rank: by submission, and an array's tasks before those it has left. */
+  protected abstract long turn();
+
+  protected abstract Association association();
+
+  /** Since when only the queue has kept it waiting. */
+  protected abstract long eligibleSince();
+
+  /** Whether that was after its submission, so that its id says nothing of its age. */
+  protected abstract boolean wasDeferred();
+
+  /** How many jobs it stands for. */
+  protected abstract int count();
+
+  protected abstract @Nullable Throttle throttle();
+
+  /** Starts one job. It leaves the queue itself when it stands for no more. */
+  protected abstract void start(Placement placement, String partition);
+
+  final boolean isQueued() {
+    return !lanes.isEmpty();
+  }
+}

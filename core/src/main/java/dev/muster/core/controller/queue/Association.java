@@ -1,0 +1,120 @@
+package dev.muster.core.controller.queue;
+
+import dev.muster.api.spi.QueuedJob;
+import dev.muster.core.shared.journal.Durable;
+import dev.muster.core.shared.journal.Fact;
+import dev.muster.core.shared.journal.Journal;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.protocol.Codec;
+import dev.muster.core.shared.protocol.Moments;
+import dev.muster.core.shared.wire.WireReader;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+
+/** One user's jobs within one account, and what they have used. An empty name stands for none. */
+public final class Association implements Durable {
+  private static final int RUNS_KEPT = 8;
+  private static final Codec<List<QueuedJob.PastRun>> RUNS =
+      Codec.<QueuedJob.PastRun>record(
+              (run, out) -> {
+                Codec.DURATION.optional().write(run.timeLimit(), out.putLong(run.cpus()));
+                Codec.DURATION.write(run.runTime(), out);
+              },
+              in ->
+                  new Run(
+                      in.getLong(), Codec.DURATION.optional().read(in), Codec.DURATION.read(in)))
+          .list();
+
+  private record Run(long cpus, Optional<Duration> timeLimit, Duration runTime)
+      implements QueuedJob.PastRun {}
+
+  private final Machine machine;
+  final long serial;
+  final String account;
+  final String user;
+
+  /** The user's and the account's. */
+  final List<Tally> tallies;
+
+  long unfinished;
+  List<QueuedJob.PastRun> recentRuns = List.of();
+  double factor = 1;
+  double entitlement;
+  boolean forgotten;
+  private double usage;
+  private long usageAt;
+  private long cpus;
+
+  Association(Machine machine, long serial, String account, String user, List<Tally> tallies) {
+    this.machine = machine;
+    this.serial = serial;
+    this.account = account;
+    this.user = user;
+    this.tallies = tallies;
+    this.usageAt = machine.now();
+  }
+
+  /** Counts jobs that were submitted or, with a negative number, have ended. */
+  public void addUnfinished(int jobs) {
+    unfinished += jobs;
+    tallies.forEach(tally -> tally.unfinished += jobs);
+  }
+
+  /** Refuses so many more jobs if they would exceed a quota. */
+  public void checkRoomFor(int jobs) {
+    tallies.forEach(tally -> tally.checkRoomFor(jobs));
+  }
+
+  public void ran(long cpusHeld, Optional<Duration> timeLimit, Duration runTime) {
+    List<QueuedJob.PastRun> runs = new ArrayList<>(RUNS_KEPT);
+    runs.add(new Run(cpusHeld, timeLimit, runTime));
+    runs.addAll(recentRuns.subList(0, Math.min(recentRuns.size(), RUNS_KEPT - 1)));
+    recentRuns = Collections.unmodifiableList(runs);
+  }
+
+  /** Whether anything limits what its jobs may hold. */
+  boolean hasQuotas() {
+    return tallies.get(0).limitsUse() || tallies.get(1).limitsUse();
+  }
+
+  /** CPU-seconds: the integral of the CPUs held, with each moment's part decayed since. */
+  double usage(long now) {
+    double lifetime = machine.config().scheduling().usageHalfLife().toNanos() / Math.log(2);
+    double forgottenPart = -Math.expm1(-(now - usageAt) / lifetime);
+    return usage + (cpus * lifetime / 1e9 - usage) * forgottenPart;
+  }
+
+  void addCpus(long count, long now) {
+    usage = usage(now);
+    usageAt = now;
+    cpus += count;
+  }
+
+  @Override
+  public void save(Journal journal) {
+    Fact fact = Fact.Kind.USAGE.of(serial);
+    if (forgotten) {
+      journal.remove(fact);
+      return;
+    }
+    journal.put(
+        fact,
+        out -> {
+          out.putString(account).putString(user).putFixedLong(Double.doubleToLongBits(usage));
+          Moments.put(out, machine, usageAt);
+          RUNS.write(recentRuns, out.putLong(cpus));
+        });
+  }
+
+  /** Its jobs ran on meanwhile. They are counted again as they are restored. */
+  void read(WireReader in) {
+    usage = Double.longBitsToDouble(in.getFixedLong());
+    usageAt = Moments.getPast(in, machine);
+    cpus = in.getLong();
+    addCpus(-cpus, machine.now());
+    recentRuns = RUNS.read(in);
+  }
+}

@@ -1,0 +1,65 @@
+package dev.muster.core.controller.queue;
+
+import dev.muster.api.JobId;
+import dev.muster.api.JobSpec;
+import dev.muster.api.Partition;
+import dev.muster.api.Resource;
+import dev.muster.core.controller.node.Share;
+import dev.muster.core.shared.protocol.JobOutline;
+import java.util.Comparator;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What one attempt holds, and until when at the latest. */
+public final class Booking {
+  /** Jobs with no time limit are planned to end after all others, in the order they started. */
+  static final long UNLIMITED = Long.MAX_VALUE / 2;
+
+  static final Comparator<Booking> BY_END =
+      (first, second) ->
+          first.end != second.end
+              ? Long.compare(first.end, second.end)
+              : Long.compare(first.serial, second.serial);
+
+  /** The attempt behind a booking. */
+  public interface Holder {
+    JobOutline outline();
+
+    List<Share> shares();
+
+    /** The moment at which it began to run; the present, if it has not yet. */
+    long runningSince();
+
+    void preempt(Partition rules, JobId by);
+  }
+
+  final Holder holder;
+  final Association association;
+  final @Nullable Throttle throttle;
+  final long serial;
+  final long cpus;
+  final List<Resource> resources;
+  final String partition;
+  long end;
+
+  /** Whether its end has been decided, so that preempting it would gain nothing. */
+  boolean leaving;
+
+  Booking(Holder holder, Applicant job, long serial) {
+    this.holder = holder;
+    this.association = job.association();
+    this.throttle = job.throttle();
+    this.serial = serial;
+    this.cpus = holder.outline().footprint().cpusInAll();
+    this.resources = holder.outline().footprint().resourcesInAll();
+    this.partition = spec().partitions().isEmpty() ? "" : spec().partitions().get(0);
+  }
+
+  JobId job() {
+    return holder.outline().id();
+  }
+
+  JobSpec spec() {
+    return holder.outline().spec();
+  }
+}

@@ -1,0 +1,28 @@
+package dev.muster.core.controller.queue;
+
+/** Counts the work of one turn, in units of some tens of nanoseconds, so that a pass can pause. */
+final class Budget {
+  static final long PER_TURN = 100_000;
+
+  /** Of giving a job one node, and storing that. */
+  static final int START = 600;
+
+  private final long limit;
+  private long spent;
+
+  Budget(long limit) {
+    this.limit = limit;
+  }
+
+  void spend(long units) {
+    spent += units;
+  }
+
+  long spent() {
+    return spent;
+  }
+
+  boolean isSpent() {
+    return spent >= limit;
+  }
+}

@@ -1,0 +1,372 @@
+package dev.muster.core.controller.queue;
+
+import dev.muster.api.JobSpec;
+import dev.muster.api.Partition;
+import dev.muster.api.PriorityFactor;
+import dev.muster.api.SchedulingConfig;
+import dev.muster.core.controller.count.MemoryBudget;
+import dev.muster.core.controller.history.EventLog;
+import dev.muster.core.controller.node.Fleet;
+import dev.muster.core.controller.node.NodeTable;
+import dev.muster.core.controller.placement.Placement;
+import dev.muster.core.controller.placement.Placer;
+import dev.muster.core.shared.journal.Journal;
+import dev.muster.core.shared.journal.Recovered;
+import dev.muster.core.shared.loop.Deadline;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Timer;
+import dev.muster.core.shared.protocol.SpecCodec;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Holds the jobs that could start, and runs a {@link Pass} whenever something changes. */
+public final class JobQueue {
+  private static final List<String> NO_PARTITION = List.of("");
+  private static final int SHAPES_KEPT = 4096;
+
+  /** Each has a bit for every node. */
+  private static final int PROSPECTS_KEPT = 1024;
+
+  final Machine machine;
+  final NodeTable nodes;
+  final Placer placer;
+  final EventLog events;
+  final Accounting accounting;
+  final Timeline timeline;
+  final Reservations reservations;
+  final Licenses licenses = new Licenses(this);
+  final Rules rules = new Rules(this);
+  final Ranking ranking;
+  final MemoryBudget memory;
+
+  private final Map<Pool.Key, Pool> pools = new HashMap<>();
+  private final Set<Pool> activePools = new LinkedHashSet<>();
+  private final Map<Lane.Key, Lane> lanes = new HashMap<>();
+  private final Map<Shape.Key, Shape> shapes = new LinkedHashMap<>(16, 0.75f, true);
+  private final Map<String, Partition> partitions = new HashMap<>();
+  private final Set<Shape> withProspects = new HashSet<>();
+  private Optional<String> defaultPartition = Optional.empty();
+  private List<PriorityFactor> weightedFactors = List.of();
+  private int largestPriorityFactor;
+  private @Nullable Capacity capacity;
+  private long capacityVersion;
+  private long rulesVersion;
+
+  private @Nullable Pass paused;
+  private long passes;
+  private Timer alarm = Timer.NONE;
+  private long alarmAt = Long.MAX_VALUE;
+  private boolean passWanted;
+  private boolean turnScheduled;
+  private boolean passing;
+
+  public JobQueue(
+      Machine machine,
+      Fleet fleet,
+      EventLog events,
+      Journal journal,
+      Policies policies,
+      MemoryBudget memory) {
+    this.memory = memory;
+    this.machine = machine;
+    this.nodes = fleet.table();
+    this.events = events;
+    this.placer = new Placer(nodes, fleet.lifecycle().power().hasPlugin(), machine::config);
+    this.accounting = new Accounting(machine, journal);
+    this.timeline = new Timeline(machine, accounting, this::wantPass);
+    this.reservations = new Reservations(this, machine, journal);
+    this.ranking = new Ranking(this, policies);
+    readConfig();
+    nodes.listen(this::wantPass);
+    fleet.views().showMaintenance(reservations::isInMaintenance);
+  }
+
+  public Accounting accounting() {
+    return accounting;
+  }
+
+  public Timeline timeline() {
+    return timeline;
+  }
+
+  public Reservations reservations() {
+    return reservations;
+  }
+
+  public Rules rules() {
+    return rules;
+  }
+
+  public void restore(Recovered stored) {
+    accounting.restore(stored);
+    reservations.restore(stored);
+  }
+
+  public void add(Applicant job) {
+    if (job.isQueued()) {
+      return;
+    }
+    List<String> names = partitionsOf(job.spec());
+    job.lanes =
+        names.size() == 1
+            ? laneOf(job, names.get(0)).alone
+            : names.stream().map(name -> laneOf(job, name)).toList();
+    for (Lane lane : job.lanes) {
+      lane.jobs.add(job);
+      if (lane.first() == job) {
+        firstChanged(lane);
+      }
+    }
+  }
+
+  public void remove(Applicant job) {
+    for (Lane lane : job.lanes) {
+      boolean wasFirst = lane.first() == job;
+      lane.jobs.remove(job);
+      if (wasFirst) {
+        firstChanged(lane);
+      }
+    }
+    job.lanes = List.of();
+  }
+
+  public void reconfigured() {
+    readConfig();
+    accounting.reconfigured();
+    rulesChanged();
+    ranking.reconfigured();
+  }
+
+  static List<String> partitionsOf(JobSpec spec) {
+    return spec.partitions().isEmpty() ? NO_PARTITION : spec.partitions();
+  }
+
+  void start(Lane lane, Placement placement, boolean inTurn) {
+    Applicant job = lane.first();
+    lane.lastServed = machine.now();
+    if (inTurn) {
+      for (Pool pool : activePools) {
+        if (pool == lane.pool || takesFrom(pool, lane, placement)) {
+          pool.latestInTurn = Math.max(pool.latestInTurn, job.id().value());
+        }
+      }
+    }
+    job.start(placement, lane.pool.key.partition());
+    lane.shape.started(placement);
+    if (job.isQueued()) {
+      ranking.place(lane);
+    }
+  }
+
+  Shape shapeOf(JobSpec spec, String partition) {
+    boolean mayChange = spec.user().map(nodes.rules()::mayChange).orElse(true);
+    Shape.Key key = Shape.Key.of(spec, Pool.Key.of(spec, partition), mayChange);
+    Shape shape = shapes.get(key);
+    if (shape == null) {
+      Pool pool = pools.computeIfAbsent(key.pool(), named -> new Pool(this, named));
+      shape = pool.shapes.get(key);
+      shape = shape != null ? shape : new Shape(this, key, pool, SpecCodec.outline(spec));
+      shapes.put(key, shape);
+      if (shapes.size() > SHAPES_KEPT) {
+        shapes.remove(shapes.keySet().iterator().next());
+      }
+    }
+    return shape;
+  }
+
+  boolean mayKeepProspects(Shape shape) {
+    return withProspects.size() < PROSPECTS_KEPT && withProspects.add(shape);
+  }
+
+  void prospectsForgotten(Shape shape) {
+    withProspects.remove(shape);
+  }
+
+  /** Those with jobs. */
+  Set<Pool> activePools() {
+    return activePools;
+  }
+
+  @Nullable Partition partition(String name) {
+    return name.isEmpty() ? Pool.WHOLE_CLUSTER : partitions.get(name);
+  }
+
+  Optional<String> defaultPartition() {
+    return defaultPartition;
+  }
+
+  List<PriorityFactor> weightedFactors() {
+    return weightedFactors;
+  }
+
+  int largestPriorityFactor() {
+    return largestPriorityFactor;
+  }
+
+  Capacity capacity() {
+    if (capacity == null || capacityVersion != nodes.specVersion()) {
+      capacityVersion = nodes.specVersion();
+      capacity = new Capacity(nodes.all());
+    }
+    return capacity;
+  }
+
+  /** Changes with the rules, and with which nodes there are. */
+  long layoutVersion() {
+    return rulesVersion + nodes.specVersion();
+  }
+
+  /** Changes with those, and with which nodes are in service. */
+  long version() {
+    return layoutVersion() + nodes.serviceVersion();
+  }
+
+  long passes() {
+    return passes;
+  }
+
+  boolean isPassing() {
+    return passing;
+  }
+
+  void rulesChanged() {
+    rulesVersion++;
+    // Lanes keep their pools; the others may be of partitions and reservations that are gone.
+    shapes.clear();
+    pools.values().retainAll(activePools);
+    wantPass();
+  }
+
+  /** An empty lane for a job, which is not part of the queue. */
+  Lane newLane(Applicant job, String partition) {
+    JobSpec spec = job.spec();
+    Shape shape = shapeOf(spec, partition);
+    return new Lane(
+        new Lane.Key(
+            shape.key,
+            job.association(),
+            Lane.timeLimitOf(spec),
+            spec.priority(),
+            job.wasDeferred(),
+            job.throttle(),
+            ranking.labels(spec)),
+        shape);
+  }
+
+  /** Whether a job that starts takes something that another pool's jobs may be waiting for. */
+  private static boolean takesFrom(Pool other, Lane lane, Placement placement) {
+    return !lane.shape.licenses().isEmpty()
+        || placement.nodes().stream().anyMatch(node -> other.nodes().get(node.index()));
+  }
+
+  private Lane laneOf(Applicant job, String partition) {
+    Lane fresh = newLane(job, partition);
+    return Objects.requireNonNullElse(lanes.putIfAbsent(fresh.key, fresh), fresh);
+  }
+
+  private void firstChanged(Lane lane) {
+    boolean isNew = lane.rank == null;
+    ranking.place(lane);
+    Shape shape = lane.shape;
+    if (isNew) {
+      shape.timeLimits.add(lane.key.timeLimit());
+      lane.pool.shapes.put(shape.key, shape);
+    } else if (lane.jobs.isEmpty()) {
+      lanes.remove(lane.key);
+      shape.timeLimits.remove(lane.key.timeLimit());
+      if (shape.timeLimits.isEmpty()) {
+        lane.pool.shapes.remove(shape.key);
+        shape.forgetProspects();
+      }
+    }
+    if (lane.pool.order.isEmpty()) {
+      activePools.remove(lane.pool);
+    } else {
+      activePools.add(lane.pool);
+    }
+    // A pass finds the next job of a lane that it has served by itself.
+    if (!passing || isNew) {
+      wantPass();
+    }
+  }
+
+  private void readConfig() {
+    SchedulingConfig config = machine.config().scheduling();
+    List<Partition> all = config.partitions();
+    partitions.clear();
+    all.forEach(partition -> partitions.put(partition.name(), partition));
+    defaultPartition =
+        all.stream()
+            .filter(Partition::isDefault)
+            .findFirst()
+            .or(() -> all.stream().findFirst())
+            .map(Partition::name);
+    largestPriorityFactor =
+        Math.max(1, all.stream().mapToInt(Partition::priorityFactor).max().orElse(1));
+    weightedFactors =
+        Arrays.stream(PriorityFactor.values()).filter(factor -> config.weight(factor) > 0).toList();
+    licenses.configure(config);
+  }
+
+  /** Has the queue looked at again, since something may now let a job start. */
+  public void wantPass() {
+    passWanted = true;
+    if (!turnScheduled) {
+      turnScheduled = true;
+      machine.loop().defer(this::takeTurn);
+    }
+  }
+
+  /** Only the earliest such wish is kept, since the pass that it brings makes the others anew. */
+  void wantPassAt(long moment) {
+    if (moment < alarmAt) {
+      alarm.cancel();
+      alarmAt = moment;
+      alarm =
+          Deadline.at(
+              machine.loop(),
+              moment,
+              () -> {
+                alarmAt = Long.MAX_VALUE;
+                wantPass();
+              });
+    }
+  }
+
+  private void takeTurn() {
+    Pass pass = paused;
+    paused = null;
+    boolean done = true;
+    passing = true;
+    try {
+      if (pass == null || !pass.isCurrent() || (passWanted && !pass.isWorthFinishing())) {
+        passWanted = false;
+        pass = activePools.isEmpty() ? null : begin();
+      }
+      done = pass == null || pass.run(new Budget(Budget.PER_TURN));
+    } finally {
+      passing = false;
+      paused = done ? null : pass;
+      turnScheduled = !done || passWanted;
+      if (turnScheduled) {
+        machine.loop().post(() -> machine.loop().defer(this::takeTurn));
+      }
+    }
+  }
+
+  private Pass begin() {
+    if (nodes.freeCpus() > 0 || Preemption.lowestTier(this) != Integer.MAX_VALUE) {
+      ranking.refresh();
+    }
+    return new Pass(this, ++passes);
+  }
+}

@@ -1,0 +1,288 @@
+package dev.muster.core.controller.queue;
+
+import dev.muster.api.JobId;
+import dev.muster.core.controller.node.Node;
+import dev.muster.core.controller.placement.Area;
+import dev.muster.core.controller.placement.Demand;
+import dev.muster.core.controller.placement.Placement;
+import dev.muster.core.shared.protocol.Footprint;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.PriorityQueue;
+import java.util.Queue;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One walk through the queue, which can pause and resume.
+ *
+ * <p>Jobs start in order until one must wait. The first such job of each pool gets a claim on the
+ * earliest time at which it fits, and a later job starts only where it leaves every claim intact.
+ * Claims are planned when a later job could start, which on a full cluster is seldom.
+ */
+final class Pass {
+  private enum Outcome {
+    STARTED,
+    WAITS,
+    PAUSED
+  }
+
+  private static final int CLAIMS_BEYOND_RESERVATIONS = 4;
+
+  private final JobQueue queue;
+  private final long id;
+  private final long version;
+  private final Calendar calendar;
+  private final Queue<Cursor> cursors = new PriorityQueue<>();
+  private final Deque<Lane> unplanned = new ArrayDeque<>(2);
+  private final int lowestPreemptibleTier;
+  private @Nullable Planner planner;
+  private long planCost;
+  private int shutOut;
+  private boolean startedThisTurn;
+
+  Pass(JobQueue queue, long id) {
+    this.queue = queue;
+    this.id = id;
+    this.version = queue.version();
+    this.calendar = new Calendar(queue);
+    this.lowestPreemptibleTier = Preemption.lowestTier(queue);
+    queue.activePools().forEach(pool -> cursors.add(new Cursor(pool)));
+  }
+
+  /** Whether it should go on after a pause, although a new pass is wanted. */
+  boolean isWorthFinishing() {
+    return planner != null || !startedThisTurn;
+  }
+
+  /** Whether the nodes and rules are as they were when it began. */
+  boolean isCurrent() {
+    return version == queue.version();
+  }
+
+  /** Returns whether it is done. */
+  boolean run(Budget budget) {
+    startedThisTurn = false;
+    for (Cursor cursor; (cursor = cursors.poll()) != null; ) {
+      if (queue.nodes.freeCpus() == 0 && !mayPreempt(cursor)) {
+        continue;
+      }
+      Outcome outcome = budget.isSpent() ? Outcome.PAUSED : consider(cursor, budget);
+      if (outcome == Outcome.PAUSED) {
+        cursors.add(cursor);
+        return false;
+      }
+      if ((outcome == Outcome.STARTED && cursor.isStillDue())
+          || (goesOn(cursor, budget) && cursor.advance())) {
+        cursors.add(cursor);
+      }
+    }
+    return true;
+  }
+
+  /** Trying each shape with its shortest time limit shows whose jobs may start at all. */
+  private List<Shape> shapesThatFit(Pool pool, Budget budget) {
+    List<Shape> fitting = new ArrayList<>();
+    for (Shape shape : pool.shapes.values()) {
+      long shortest = shape.shortestLimit();
+      budget.spend(1);
+      if (!isHopeless(shape, shortest) && place(shape, shortest, budget).isPresent()) {
+        fitting.add(shape);
+      }
+    }
+    return fitting;
+  }
+
+  private boolean isHopeless(Shape shape, long timeLimit) {
+    return shape.hasFailed(id, timeLimit) || shape.demand().cpus() > queue.nodes.freeCpus();
+  }
+
+  private boolean goesOn(Cursor cursor, Budget budget) {
+    if (!cursor.blocked) {
+      return true;
+    }
+    if (!queue.ranking.backfills()
+        || cursor.failures > queue.machine.config().scheduling().backfillDepth()) {
+      return false;
+    }
+    // Asked after as many failures as it costs, it at most doubles the work of a walk that goes on.
+    if (!cursor.isNarrowed()
+        && cursor.failures > cursor.pool.shapes.size()
+        && cursor.pool.order.size() > 4 * cursor.pool.shapes.size()) {
+      cursor.narrowTo(shapesThatFit(cursor.pool, budget), id);
+    }
+    return true;
+  }
+
+  private boolean mayPreempt(Cursor cursor) {
+    return !cursor.blocked && cursor.pool.rules().tier() > lowestPreemptibleTier;
+  }
+
+  private Outcome consider(Cursor cursor, Budget budget) {
+    Lane lane = cursor.lane();
+    budget.spend(1);
+    if (lane.rank == null) {
+      return Outcome.WAITS;
+    }
+    boolean hopeless = isHopeless(lane.shape, lane.key.timeLimit());
+    if (hopeless && cursor.blocked) {
+      cursor.failures++;
+      return Outcome.WAITS;
+    }
+    budget.spend(4);
+    lane.overQuota = null;
+    if (queue.rules.obstacle(lane).isPresent()) {
+      return Outcome.WAITS;
+    }
+    if (!hopeless) {
+      Outcome outcome = tryToStart(cursor, lane, budget);
+      if (outcome != Outcome.WAITS || lane.overQuota != null) {
+        return outcome;
+      }
+    }
+    if (cursor.blocked) {
+      cursor.failures++;
+      return Outcome.WAITS;
+    }
+    // One that needs nodes that are out of service has no time to be promised, and blocks nobody.
+    return lane.shape.fitsNodesInService() ? waitFirst(cursor, lane, budget) : Outcome.WAITS;
+  }
+
+  private Outcome waitFirst(Cursor cursor, Lane lane, Budget budget) {
+    if (calendar.isShutOutByReservations(lane, budget)) {
+      // Its start may be weeks away. If it held the pool's one claim, wide jobs behind it would
+      // starve.
+      if (shutOut++ < CLAIMS_BEYOND_RESERVATIONS) {
+        unplanned.addLast(lane);
+      }
+      return Outcome.WAITS;
+    }
+    if (mayPreempt(cursor)) {
+      if (!planAll(budget)) {
+        return Outcome.PAUSED;
+      }
+      Preemption preemption = new Preemption(queue, calendar, lane);
+      if (preemption.makeRoom(budget)) {
+        return Outcome.WAITS;
+      }
+      preemption.nextExemption().ifPresent(exemption -> queue.wantPassAt(exemption.until()));
+    }
+    cursor.blocked = true;
+    unplanned.addLast(lane);
+    return Outcome.WAITS;
+  }
+
+  private Outcome tryToStart(Cursor cursor, Lane lane, Budget budget) {
+    Optional<Placement> placement = place(lane, budget);
+    if (placement.isPresent() && !unplanned.isEmpty()) {
+      if (!planAll(budget)) {
+        return Outcome.PAUSED;
+      }
+      placement = place(lane, budget);
+    }
+    if (placement.isEmpty()) {
+      return Outcome.WAITS;
+    }
+    Placement chosen = placement.get();
+    lane.overQuota = null;
+    if (lane.key.association().hasQuotas()) {
+      chosen = withinQuotas(lane, chosen, budget);
+      Footprint footprint = chosen.footprint();
+      lane.overQuota =
+          queue
+              .rules
+              .ofQuotas(lane, 1, footprint.cpusInAll(), footprint.resourcesInAll())
+              .orElse(null);
+    }
+    if (lane.overQuota != null) {
+      return Outcome.WAITS;
+    }
+    budget.spend((long) Budget.START * chosen.nodes().size());
+    startedThisTurn = true;
+    queue.start(lane, chosen, !cursor.blocked);
+    return Outcome.STARTED;
+  }
+
+  /** Another placement, if the first would exceed a quota and that one would not. */
+  private Placement withinQuotas(Lane lane, Placement first, Budget budget) {
+    Demand demand = lane.shape.demand();
+    QuotaFit fit =
+        new QuotaFit(
+            queue.nodes,
+            lane.key.association().tallies,
+            demand,
+            area -> queue.placer.place(demand, area));
+    if (fit.allows(first)) {
+      return first;
+    }
+    Area area = areaFor(lane.shape, lane.windowFrom(queue.machine.now()));
+    Optional<Placement> within = fit.within(area);
+    budget.spend(4L * area.nodes().cardinality() * fit.searches());
+    return within.orElse(first);
+  }
+
+  private Optional<Placement> place(Lane lane, Budget budget) {
+    Optional<Placement> first = place(lane.shape, lane.key.timeLimit(), budget);
+    if (first.isEmpty() || !unplanned.isEmpty() || !queue.ranking.choosesNodes()) {
+      return first;
+    }
+    Area area = areaFor(lane.shape, lane.windowFrom(queue.machine.now()));
+    List<Node> preferred = queue.ranking.preferredNodes(lane, area);
+    return preferred.isEmpty()
+        ? first
+        : queue.placer.place(lane.shape.demand(), area.preferring(preferred)).or(() -> first);
+  }
+
+  private Optional<Placement> place(Shape shape, long timeLimit, Budget budget) {
+    Window window = shape.windowFrom(queue.machine.now(), timeLimit);
+    boolean timeMatters = !calendar.claims.isEmpty() || !queue.reservations.all().isEmpty();
+    if (calendar.hasLicenses(shape, window)) {
+      Area area = areaFor(shape, window);
+      Optional<Placement> placement =
+          area.nodes().isEmpty() ? Optional.empty() : queue.placer.place(shape.demand(), area);
+      if (placement.isPresent()) {
+        return placement;
+      }
+      int tried = area.nodes().cardinality();
+      budget.spend(4L * tried);
+      shape.triedInVain(area.nodes(), tried);
+      timeMatters &= !shape.isKnownNotToFit();
+    }
+    shape.failed(id, timeMatters ? timeLimit : 0);
+    return Optional.empty();
+  }
+
+  private Area areaFor(Shape shape, Window window) {
+    return calendar.area(shape.candidates(), shape.demand(), window);
+  }
+
+  /** Returns whether every job that is owed a claim has had one planned. */
+  private boolean planAll(Budget budget) {
+    for (Lane lane; (lane = unplanned.peekFirst()) != null; unplanned.removeFirst()) {
+      if (lane.rank == null) {
+        planner = null;
+        continue;
+      }
+      Plan plan = lane.pool.plan;
+      JobId head = lane.first().id();
+      if (planner == null && !plan.reuse(head, version, queue.machine.now())) {
+        planner = new Planner(queue, calendar, lane, lane.first(), 0);
+        planCost = 0;
+      }
+      if (planner != null) {
+        long before = budget.spent();
+        boolean done = planner.advance(budget);
+        planCost += budget.spent() - before;
+        if (!done) {
+          return false;
+        }
+        plan.keep(head, planner.claim(), version, planCost);
+        planner = null;
+      }
+      plan.claim().ifPresent(calendar.claims::add);
+    }
+    return true;
+  }
+}

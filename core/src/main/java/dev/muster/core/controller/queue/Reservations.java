@@ -1,0 +1,182 @@
+package dev.muster.core.controller.queue;
+
+import com.google.common.collect.ArrayListMultimap;
+import com.google.common.collect.ListMultimap;
+import dev.muster.api.Reservation;
+import dev.muster.api.Resource;
+import dev.muster.api.SchedulerException;
+import dev.muster.core.controller.node.Node;
+import dev.muster.core.controller.node.Share;
+import dev.muster.core.shared.journal.Fact;
+import dev.muster.core.shared.journal.Journal;
+import dev.muster.core.shared.journal.Recovered;
+import dev.muster.core.shared.loop.Deadline;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Text;
+import dev.muster.core.shared.protocol.SchedulingCodecs;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The reservations that have not ended. */
+public final class Reservations {
+  private static final int MAX_RESERVATIONS = 10_000;
+
+  private final JobQueue queue;
+  private final Machine machine;
+  private final Journal journal;
+  private final Map<String, Reserved> byName = new LinkedHashMap<>();
+  private final ListMultimap<String, Reserved> byNode = ArrayListMultimap.create();
+  private long serials;
+  private Consumer<String> onEnd = name -> {};
+
+  Reservations(JobQueue queue, Machine machine, Journal journal) {
+    this.queue = queue;
+    this.machine = machine;
+    this.journal = journal;
+  }
+
+  /** Names who is told of each that ends or is cancelled. */
+  public void onEnd(Consumer<String> listener) {
+    onEnd = listener;
+  }
+
+  public List<Reservation> list() {
+    return byName.values().stream().map(reserved -> reserved.spec).toList();
+  }
+
+  public void create(Reservation spec) {
+    Reserved reserved = new Reserved(serials + 1, spec, machine.loop());
+    if (byName.containsKey(spec.name())) {
+      throw refusal(SchedulerException.Code.INVALID, "there is a " + reserved + " already");
+    } else if (reserved.to <= machine.now()) {
+      throw refusal(
+          SchedulerException.Code.INVALID, reserved + " would have ended at " + spec.end());
+    } else if (byName.size() == MAX_RESERVATIONS) {
+      throw refusal(
+          SchedulerException.Code.LIMIT,
+          "the cluster has the limit of " + MAX_RESERVATIONS + " reservations");
+    }
+    spec.nodes().forEach(name -> checkNode(reserved, queue.nodes.get(name)));
+    spec.licenses().forEach(license -> checkLicense(reserved, license));
+    journal.put(
+        Fact.Kind.RESERVATION.of(reserved.serial),
+        out -> SchedulingCodecs.RESERVATION.write(spec, out));
+    add(reserved);
+    queue.events.reservation(reserved + " was made, from " + spec.start() + " to " + spec.end());
+  }
+
+  public void cancel(String name) {
+    Reserved reserved = byName.get(name);
+    if (reserved == null) {
+      throw refusal(
+          SchedulerException.Code.NOT_FOUND, "there is no reservation " + Text.line(name));
+    }
+    remove(reserved, "was cancelled");
+  }
+
+  /** The moment at which a reservation ends; empty if it has. */
+  public OptionalLong endOf(String name) {
+    Reserved reserved = byName.get(name);
+    return reserved == null ? OptionalLong.empty() : OptionalLong.of(reserved.to);
+  }
+
+  boolean isInMaintenance(String node) {
+    long now = machine.now();
+    return on(node).stream()
+        .anyMatch(reserved -> reserved.spec.isMaintenance() && reserved.overlaps(now, now + 1));
+  }
+
+  @Nullable Reserved find(String name) {
+    return byName.get(name);
+  }
+
+  Collection<Reserved> all() {
+    return byName.values();
+  }
+
+  List<Reserved> on(String node) {
+    return byNode.isEmpty() ? List.of() : byNode.get(node);
+  }
+
+  void restore(Recovered stored) {
+    stored.forEach(
+        Fact.Kind.RESERVATION,
+        (fact, in) ->
+            add(new Reserved(fact.owner(), SchedulingCodecs.RESERVATION.read(in), machine.loop())));
+  }
+
+  private void checkNode(Reserved wanted, Node node) {
+    for (Reserved other : on(node.name())) {
+      if (other.overlaps(wanted.from, wanted.to) && !wanted.spec.isMaintenance()) {
+        throw refusal(
+            SchedulerException.Code.WRONG_STATE, node.name() + " is in " + other + " then");
+      }
+    }
+    for (Share share : node.shares()) {
+      if (!wanted.spec.ignoresJobs()
+          && share.isAwaited()
+          && share.endsBy() > Math.max(wanted.from, machine.now())) {
+        throw refusal(
+            SchedulerException.Code.WRONG_STATE,
+            "job "
+                + share.job()
+                + " may still run on "
+                + node.name()
+                + " then; begin later, or ignore running jobs");
+      }
+    }
+  }
+
+  private void checkLicense(Reserved wanted, Resource license) {
+    queue.licenses.check(license);
+    long from =
+        wanted.spec.ignoresJobs() ? Long.MAX_VALUE - 1 : Math.max(wanted.from, machine.now());
+    long left =
+        queue.licenses.left(
+            license.name(), new Window(wanted.from, wanted.to, null), from, List.of());
+    if (left < license.count()) {
+      throw refusal(
+          SchedulerException.Code.WRONG_STATE,
+          "jobs and other reservations leave only "
+              + Math.max(0, left)
+              + " of licence "
+              + license.name()
+              + " then");
+    }
+  }
+
+  private void add(Reserved reserved) {
+    serials = reserved.serial;
+    byName.put(reserved.spec.name(), reserved);
+    reserved.spec.nodes().stream().distinct().forEach(node -> byNode.put(node, reserved));
+    reserved.timer =
+        Deadline.at(
+            machine.loop(),
+            Math.max(reserved.from, machine.now()),
+            () -> {
+              reserved.timer =
+                  Deadline.at(machine.loop(), reserved.to, () -> remove(reserved, "has ended"));
+              queue.rulesChanged();
+            });
+    queue.rulesChanged();
+  }
+
+  private void remove(Reserved reserved, String how) {
+    reserved.timer.cancel();
+    byName.remove(reserved.spec.name());
+    reserved.spec.nodes().forEach(node -> byNode.remove(node, reserved));
+    journal.remove(Fact.Kind.RESERVATION.of(reserved.serial));
+    queue.events.reservation(reserved + " " + how);
+    queue.rulesChanged();
+    onEnd.accept(reserved.spec.name());
+  }
+
+  private static SchedulerException refusal(SchedulerException.Code code, String why) {
+    return new SchedulerException(code, why);
+  }
+}

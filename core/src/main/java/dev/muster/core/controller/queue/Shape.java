@@ -1,0 +1,191 @@
+package dev.muster.core.controller.queue;
+
+import com.google.common.collect.SortedMultiset;
+import com.google.common.collect.TreeMultiset;
+import com.google.common.math.LongMath;
+import dev.muster.api.JobSpec;
+import dev.muster.api.Resource;
+import dev.muster.core.controller.placement.Demand;
+import dev.muster.core.controller.placement.Placement;
+import java.util.BitSet;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What jobs need of the nodes, where they all need the same. It remembers what was found for it.
+ */
+final class Shape {
+  /** Among fewer nodes, a search that fails is too quick to be worth remembering. */
+  private static final int MANY_NODES = 32;
+
+  /** Everything that placement reads of a spec. */
+  record Key(Pool.Key pool, List<Object> request) {
+    static Key of(JobSpec spec, Pool.Key pool, boolean mayChangeFeatures) {
+      return new Key(
+          pool,
+          List.of(
+              spec.minNodes(),
+              spec.maxNodes(),
+              spec.tasks(),
+              spec.tasksPerNode(),
+              spec.cpusPerTask(),
+              spec.memoryPerNodeMb(),
+              spec.memoryPerCpuMb(),
+              spec.overcommit(),
+              spec.exclusive(),
+              spec.constraint(),
+              spec.requiredNodes(),
+              spec.excludedNodes(),
+              spec.resourcesPerNode(),
+              spec.resourcesPerTask(),
+              spec.resources(),
+              spec.licenses(),
+              mayChangeFeatures ? "" : spec.user()));
+    }
+  }
+
+  final Key key;
+  final Pool pool;
+
+  /** Those of its lanes in the queue. */
+  final SortedMultiset<Long> timeLimits = TreeMultiset.create();
+
+  /** Its part of its pool's order. */
+  final NavigableMap<Rank, Lane> order = new TreeMap<>();
+
+  private final JobQueue queue;
+  private final JobSpec spec;
+  private @Nullable Demand demand;
+  private List<Resource> resources = List.of();
+  private double size;
+  private long demandVersion;
+  private Optional<String> misfit = Optional.empty();
+  private long misfitVersion = -1;
+  private boolean fitsInService;
+  private long fitsVersion = -1;
+  private long failedPass;
+  private long failedLimit;
+  private @Nullable Prospects prospects;
+
+  Shape(JobQueue queue, Key key, Pool pool, JobSpec spec) {
+    this.queue = queue;
+    this.key = key;
+    this.pool = pool;
+    this.spec = spec;
+  }
+
+  Demand demand() {
+    if (demand == null || demandVersion != queue.layoutVersion()) {
+      demandVersion = queue.layoutVersion();
+      demand = queue.placer.demand(spec, pool.rules(), pool.nodes());
+      resources = demand.resources();
+      size = queue.capacity().partTakenBy(demand);
+    }
+    return demand;
+  }
+
+  /** The counted resources that a job takes at the least. */
+  List<Resource> resources() {
+    demand();
+    return resources;
+  }
+
+  double size() {
+    demand();
+    return size;
+  }
+
+  /** It has a lane in the queue. */
+  long shortestLimit() {
+    return timeLimits.elementSet().first();
+  }
+
+  List<Resource> licenses() {
+    return spec.licenses();
+  }
+
+  /** Why it could not start even if every node were in service and idle. */
+  Optional<String> misfit() {
+    if (misfitVersion != queue.version() || misfit.isPresent()) {
+      misfitVersion = queue.version();
+      misfit = queue.placer.whyItNeverFits(demand(), pool.nodes());
+    }
+    return misfit;
+  }
+
+  boolean fitsNodesInService() {
+    if (fitsVersion != queue.version()) {
+      fitsVersion = queue.version();
+      fitsInService = queue.placer.fitsWhenIdle(demand(), pool.among(queue.nodes.inService()));
+    }
+    return fitsInService;
+  }
+
+  /** A new set of the nodes that may have room now; empty if there are too few. */
+  BitSet candidates() {
+    updateProspects();
+    return isKnownNotToFit() ? new BitSet(0) : mayHaveRoom();
+  }
+
+  /** The same, however few they are. */
+  BitSet mayHaveRoom() {
+    updateProspects();
+    return prospects == null ? pool.among(queue.nodes.withFreeCpus()) : prospects.nodes();
+  }
+
+  private void updateProspects() {
+    if (prospects != null && !prospects.update(queue.version(), pool.nodes())) {
+      forgetProspects();
+    }
+  }
+
+  boolean isKnownNotToFit() {
+    return prospects != null && prospects.areTooFew();
+  }
+
+  void started(Placement placement) {
+    if (prospects != null) {
+      placement.nodes().forEach(prospects::dropIfFull);
+    }
+  }
+
+  /** None of these would do. */
+  void triedInVain(BitSet tried, int count) {
+    if (prospects == null
+        && count >= MANY_NODES
+        && !demand().mayChangeNodes()
+        && queue.mayKeepProspects(this)) {
+      prospects =
+          new Prospects(
+              queue.nodes, demand(), pool.among(queue.nodes.withFreeCpus()), queue.version());
+    }
+    if (prospects != null) {
+      Prospects known = prospects;
+      tried.stream().forEach(index -> known.dropIfFull(queue.nodes.get(index)));
+    }
+  }
+
+  void forgetProspects() {
+    prospects = null;
+    queue.prospectsForgotten(this);
+  }
+
+  Window windowFrom(long start, long timeLimit) {
+    Reserved inside = pool.reserved();
+    long end = LongMath.saturatedAdd(start, timeLimit);
+    return new Window(start, inside == null ? end : Math.min(end, inside.to), inside);
+  }
+
+  /** What does not fit for a time does not fit for longer, and a pass only takes room away. */
+  void failed(long pass, long timeLimit) {
+    failedLimit = failedPass == pass ? Math.min(failedLimit, timeLimit) : timeLimit;
+    failedPass = pass;
+  }
+
+  boolean hasFailed(long pass, long timeLimit) {
+    return failedPass == pass && timeLimit >= failedLimit;
+  }
+}

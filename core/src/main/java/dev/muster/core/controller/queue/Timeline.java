@@ -1,0 +1,105 @@
+package dev.muster.core.controller.queue;
+
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.LinkedHashMultimap;
+import com.google.common.collect.Multiset;
+import com.google.common.collect.SetMultimap;
+import dev.muster.core.controller.node.Share;
+import dev.muster.core.shared.loop.Machine;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/** The attempts that hold nodes, in the order in which they must end. */
+public final class Timeline {
+  private final Machine machine;
+  private final Accounting accounting;
+  private final Runnable freed;
+  private final NavigableSet<Booking> byEnd = new TreeSet<>(Booking.BY_END);
+  private final Map<Long, Booking> byAttempt = new HashMap<>();
+  private final SetMultimap<String, Booking> byLicense = LinkedHashMultimap.create();
+  private final Multiset<String> stayingByPartition = HashMultiset.create();
+  private long serials;
+
+  Timeline(Machine machine, Accounting accounting, Runnable freed) {
+    this.machine = machine;
+    this.accounting = accounting;
+    this.freed = freed;
+  }
+
+  /** Books an attempt until a moment, or 0 if it has no limit. */
+  public Booking book(Booking.Holder holder, Applicant job, long end) {
+    Booking booking = new Booking(holder, job, ++serials);
+    byAttempt.put(holder.outline().attempt(), booking);
+    booking.spec().licenses().forEach(license -> byLicense.put(license.name(), booking));
+    stayingByPartition.add(booking.partition);
+    count(booking, 1);
+    insert(booking, end == 0 ? Booking.UNLIMITED + booking.serial : end);
+    return booking;
+  }
+
+  public void move(Booking booking, long end) {
+    if (end != booking.end) {
+      byEnd.remove(booking);
+      insert(booking, end);
+    }
+  }
+
+  /** The attempt's end is decided, and comes no later than this. */
+  public void leaves(Booking booking, long end) {
+    stopsStaying(booking);
+    move(booking, Math.min(end, booking.end));
+  }
+
+  public void close(Booking booking) {
+    stopsStaying(booking);
+    byEnd.remove(booking);
+    byAttempt.remove(booking.holder.outline().attempt());
+    booking.spec().licenses().forEach(license -> byLicense.remove(license.name(), booking));
+    // What a node has not released by now may never be.
+    booking.holder.shares().forEach(share -> share.endsBy(Long.MAX_VALUE));
+    count(booking, -1);
+    freed.run();
+  }
+
+  /** The first to end after this one, which may be gone by now; the very first for null. */
+  @Nullable Booking after(@Nullable Booking booking) {
+    return booking != null ? byEnd.higher(booking) : byEnd.isEmpty() ? null : byEnd.first();
+  }
+
+  @Nullable Booking of(Share share) {
+    return byAttempt.get(share.attempt());
+  }
+
+  Set<Booking> holding(String license) {
+    return byLicense.get(license);
+  }
+
+  /** The partitions with attempts that are not leaving. */
+  Set<String> partitionsInUse() {
+    return stayingByPartition.elementSet();
+  }
+
+  private void stopsStaying(Booking booking) {
+    if (!booking.leaving) {
+      booking.leaving = true;
+      stayingByPartition.remove(booking.partition);
+    }
+  }
+
+  private void insert(Booking booking, long end) {
+    booking.end = end;
+    booking.holder.shares().forEach(share -> share.endsBy(end));
+    byEnd.add(booking);
+  }
+
+  private void count(Booking booking, int sign) {
+    accounting.count(booking, sign, machine.now());
+    if (booking.throttle != null) {
+      booking.throttle.running += sign;
+    }
+  }
+}

@@ -1,0 +1,100 @@
+package dev.muster.core.controller.step;
+
+import dev.muster.api.StepSpec;
+import dev.muster.core.controller.node.Node;
+import dev.muster.core.controller.placement.Selection;
+import dev.muster.core.shared.protocol.Footprint;
+import dev.muster.core.shared.tree.NodeSet;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * Keeps count of the CPUs, memory and GPUs that a job's steps hold, and finds room for the next.
+ */
+final class StepPlanner {
+  private final StepHost host;
+  private final Footprint job;
+  private final int[] freeCpus;
+  private final int[] freeMemoryMb;
+  private long freeCpusInAll;
+
+  /** By the job's ranks. */
+  private final Map<Integer, BitSet> takenGpus = new HashMap<>(0);
+
+  StepPlanner(StepHost host) {
+    this.host = host;
+    this.job = host.outline().footprint();
+    this.freeCpus = job.cpus().clone();
+    this.freeMemoryMb = job.memoryMb().clone();
+    this.freeCpusInAll = Arrays.stream(freeCpus).asLongStream().sum();
+  }
+
+  /** The batch and extern steps may use all of the job on their nodes, and hold none of it. */
+  static Grant firstNodes(StepHost host, int count, int tasksEach) {
+    Footprint job = host.outline().footprint();
+    boolean all = count == host.shares().size();
+    Node first = host.shares().get(0).node();
+    int[] tasks = new int[count];
+    Arrays.fill(tasks, tasksEach);
+    return new Grant(
+        host.shares().subList(0, count),
+        all ? host.nodes() : NodeSet.of(new int[] {first.index()}),
+        new Footprint(
+            all ? job.hosts() : first.name(),
+            tasks,
+            Arrays.copyOf(job.cpus(), count),
+            Arrays.copyOf(job.memoryMb(), count),
+            job.holdings().subList(0, Math.min(count, job.holdings().size()))),
+        new int[count],
+        new int[count],
+        false);
+  }
+
+  boolean hasFreeCpus() {
+    return freeCpusInAll > 0;
+  }
+
+  /** Refuses a step that would not fit even if it had the job to itself. */
+  StepDemand check(StepSpec spec) {
+    StepDemand demand = new StepDemand(spec, host);
+    if (demand.select(job.cpus(), job.memoryMb(), Map.of()).isEmpty()) {
+      throw demand.refusal();
+    }
+    return demand;
+  }
+
+  Optional<Grant> take(StepDemand demand) {
+    List<Selection.Pick> picks = demand.select(freeCpus, freeMemoryMb, takenGpus);
+    if (picks.isEmpty()) {
+      return Optional.empty();
+    }
+    Grant grant = demand.grant(picks, takenGpus);
+    hold(grant);
+    return Optional.of(grant);
+  }
+
+  void hold(Grant grant) {
+    adjust(grant, -1);
+  }
+
+  void giveBack(Grant grant) {
+    adjust(grant, 1);
+  }
+
+  private void adjust(Grant grant, int sign) {
+    for (int i = 0; i < grant.shares().size(); i++) {
+      int rank = grant.shares().get(i).rank();
+      freeCpus[rank] += sign * grant.heldCpus()[i];
+      freeMemoryMb[rank] += sign * grant.heldMemoryMb()[i];
+      freeCpusInAll += (long) sign * grant.heldCpus()[i];
+      if (grant.holdsGpus()) {
+        BitSet taken = takenGpus.computeIfAbsent(rank, none -> new BitSet());
+        grant.footprint().holding(i).gpus().forEach(gpu -> taken.set(gpu, sign < 0));
+      }
+    }
+  }
+}

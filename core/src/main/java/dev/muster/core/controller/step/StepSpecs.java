@@ -1,0 +1,52 @@
+package dev.muster.core.controller.step;
+
+import dev.muster.api.JobSpec;
+import dev.muster.api.Program;
+import dev.muster.api.StepSpec;
+import dev.muster.api.WorkSpec;
+
+/** Fills in what a step takes over from its job, so that a node needs nothing but the step. */
+final class StepSpecs {
+  private StepSpecs() {}
+
+  static StepSpec batch(JobSpec job) {
+    StepSpec.Builder step =
+        StepSpec.of(job.program()).name("batch").input(job.input()).output(job.output());
+    job.error().ifPresent(step::error);
+    job.attributes().forEach(step::attribute);
+    return numbered(step.build(), job, false);
+  }
+
+  static StepSpec extern(JobSpec job) {
+    StepSpec.Builder step = StepSpec.of(Program.none()).name("extern");
+    job.attributes().forEach(step::attribute);
+    return step.build();
+  }
+
+  static StepSpec numbered(StepSpec step, JobSpec job, boolean killOnBadExit) {
+    StepSpec.Builder resolved =
+        step.toBuilder().killOnBadExit(step.killOnBadExit().orElse(killOnBadExit));
+    if (step.inheritsEnvironment()) {
+      if (!job.inheritsEnvironment()) {
+        resolved.clearEnvironment();
+      }
+      resolved.environment(job.environment()).environment(step.environment());
+    }
+    if (step.inheritsResourceLimits()) {
+      job.resourceLimits().forEach(resolved::resourceLimit);
+      step.resourceLimits().forEach(resolved::resourceLimit);
+    }
+    (step.umask().isPresent() ? step : job).umask().ifPresent(resolved::umask);
+    step.directory().or(job::directory).ifPresent(resolved::directory);
+    step.distribution().or(job::distribution).ifPresent(resolved::distribution);
+    // A tracker that was chosen for processes is no use to a function, nor the other way round.
+    if (job.isAllocation() || isFunction(step) == isFunction(job)) {
+      step.tracker().or(job::tracker).ifPresent(resolved::tracker);
+    }
+    return resolved.build();
+  }
+
+  private static boolean isFunction(WorkSpec spec) {
+    return spec.program().kind() == Program.Kind.FUNCTION;
+  }
+}

@@ -1,0 +1,328 @@
+package dev.muster.core.controller.step;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.ExitStatus;
+import dev.muster.api.Program;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.Step;
+import dev.muster.api.StepId;
+import dev.muster.api.StepInfo;
+import dev.muster.api.StepSpec;
+import dev.muster.api.StepState;
+import dev.muster.api.Wait;
+import dev.muster.core.controller.archive.ArchivedStep;
+import dev.muster.core.controller.count.Weights;
+import dev.muster.core.controller.node.Node;
+import dev.muster.core.shared.journal.Fact;
+import dev.muster.core.shared.journal.Recovered;
+import dev.muster.core.shared.protocol.Notice;
+import dev.muster.core.shared.protocol.StepNumber;
+import dev.muster.core.shared.protocol.StepRef;
+import dev.muster.core.shared.wire.WireReader;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** The steps of one attempt: those that wait, those that run, and the last ones to end. */
+public final class Steps {
+  private static final int MAX_LIVE = 100_000;
+  private static final int ENDED_KEPT = 1000;
+
+  /** So many more are kept if they have keys, for callers who were cut off when they ended. */
+  private static final int KEYED_KEPT = 10_000;
+
+  private final StepHost host;
+  private final NavigableMap<Integer, StepRecord> records = new TreeMap<>();
+  private final NavigableMap<Integer, StepMachine> live = new TreeMap<>();
+  private final Map<StepMachine, StepDemand> waiting = new LinkedHashMap<>();
+  private final Deque<Integer> endedNumbers = new ArrayDeque<>(0);
+  private final Map<Integer, StepRecord> unlisted = new LinkedHashMap<>(0);
+  private final Map<String, StepRecord> byKey = new HashMap<>(0);
+  private @Nullable StepPlanner planner;
+  private int nextNumber;
+  private long liveWeight;
+  private boolean ending;
+  private boolean erased;
+
+  public Steps(StepHost host) {
+    this.host = host;
+  }
+
+  public void startBatch() {
+    create(StepNumber.BATCH, StepSpecs.batch(host.outline().spec()))
+        .launch(StepPlanner.firstNodes(host, 1, 1));
+  }
+
+  public void startExtern() {
+    create(StepNumber.EXTERN, StepSpecs.extern(host.outline().spec()))
+        .launch(StepPlanner.firstNodes(host, host.shares().size(), 0));
+  }
+
+  public Step start(StepSpec spec) {
+    Optional<StepRecord> earlier = spec.key().map(byKey::get);
+    if (earlier.isPresent()) {
+      return earlier.get().handle();
+    }
+    ClusterConfig config = host.machine().config();
+    if (spec.program().kind() == Program.Kind.NONE) {
+      throw new SchedulerException(SchedulerException.Code.INVALID, "a step needs a program");
+    }
+    if (nextNumber >= config.maxStepCount() || live.size() >= MAX_LIVE) {
+      String limit =
+          live.size() >= MAX_LIVE
+              ? MAX_LIVE + " unfinished steps"
+              : config.maxStepCount() + " steps (MaxStepCount)";
+      throw new SchedulerException(
+          SchedulerException.Code.LIMIT,
+          "job " + host.outline().id() + " has reached the limit of " + limit);
+    }
+    planner = planner == null ? new StepPlanner(host) : planner;
+    StepDemand demand = planner.check(spec);
+    StepSpec resolved = StepSpecs.numbered(spec, host.outline().spec(), config.killOnBadExit());
+    // One step at a time is what a job was started for, so that is never refused.
+    if (live.ceilingKey(0) != null) {
+      host.memory().checkRoomForStep(StepMachine.weigh(resolved), liveWeight);
+    }
+    StepMachine step = create(nextNumber++, resolved);
+    Step handle = step.record.handle();
+    Optional<Grant> grant = planner.take(demand);
+    if (grant.isPresent()) {
+      step.launch(grant.get());
+    } else {
+      waiting.put(step, demand);
+      step.waitForCpus();
+    }
+    return handle;
+  }
+
+  public Optional<StepRecord> find(StepId id) {
+    int number = StepNumber.of(id);
+    return Optional.ofNullable(records.getOrDefault(number, unlisted.get(number)));
+  }
+
+  /** The step, unless it has ended. */
+  public Optional<StepMachine> findLive(StepId id) {
+    return Optional.ofNullable(live.get(StepNumber.of(id)));
+  }
+
+  public void signalAll(Delivery signal) {
+    for (StepMachine step : List.copyOf(live.values())) {
+      if (step.hasStarted() && !step.id.isExtern()) {
+        step.signal(signal);
+      }
+    }
+  }
+
+  /** For the controller's own signals, which nobody is there to hear a refusal of. */
+  public void signalEach(Predicate<StepId> chosen, Delivery signal) {
+    for (StepMachine step : List.copyOf(live.values())) {
+      if (chosen.test(step.id) && step.takesSignals()) {
+        step.signal(signal);
+      }
+    }
+  }
+
+  public void trouble(Notice.StepTrouble trouble, String message) {
+    StepMachine step = live.get(trouble.step().number());
+    if (step != null) {
+      step.trouble(trouble.trouble(), message);
+    }
+  }
+
+  /**
+   * The numbered step that a failed script most recently had trouble with: the last to end if that
+   * failed, or else the last whose status the script ended with.
+   */
+  public Optional<StepInfo> failureBehind(StepInfo batch) {
+    if (batch.state() != StepState.FAILED) {
+      return Optional.empty();
+    }
+    boolean last = true;
+    for (var numbers = endedNumbers.descendingIterator(); numbers.hasNext(); last = false) {
+      StepInfo step = requireNonNull(records.get(numbers.next())).info();
+      if (step.state() != StepState.COMPLETED && (last || passesOn(batch, step))) {
+        return Optional.of(step);
+      }
+    }
+    return Optional.empty();
+  }
+
+  /** Whether a script ended with the code that {@code srun} gives for a step that failed. */
+  public static boolean passesOn(StepInfo batch, StepInfo step) {
+    int code = Math.max(1, step.exitStatus().map(ExitStatus::shellCode).orElse(0));
+    return batch.exitStatus().filter(status -> status.shellCode() == code).isPresent();
+  }
+
+  /** The job is ending, and its order to terminate does the killing. */
+  public void condemnAll(StepState verdict, String reason) {
+    ending = true;
+    forgetUnlisted(0);
+    for (StepMachine step : List.copyOf(live.values())) {
+      step.condemn(step.id.isExtern() ? StepState.COMPLETED : verdict, reason);
+    }
+  }
+
+  public void excuse(Node node, boolean failed) {
+    List.copyOf(live.values()).forEach(step -> step.excuse(node, failed));
+  }
+
+  public List<StepInfo> infos() {
+    List<StepInfo> infos = new ArrayList<>(records.size());
+    records.values().forEach(record -> infos.add(record.info()));
+    return Collections.unmodifiableList(infos);
+  }
+
+  /** What the live steps wait for, apart from what their nodes report. */
+  public void addWaits(List<Wait> waits) {
+    live.values().forEach(step -> step.addWaits(waits, false));
+  }
+
+  public List<Wait> waitsOf(StepId id) {
+    List<Wait> waits = new ArrayList<>();
+    findLive(id).ifPresent(step -> step.addWaits(waits, true));
+    return waits;
+  }
+
+  public void abort() {
+    live.values().forEach(step -> step.record.abort());
+  }
+
+  /** The bytes of heap that its steps take. */
+  public long weight() {
+    return liveWeight + (long) Weights.STEP * (records.size() + unlisted.size());
+  }
+
+  public int nextNumber() {
+    return nextNumber;
+  }
+
+  public void restore(Recovered stored, int next, boolean jobIsEnding) {
+    nextNumber = next;
+    ending = jobIsEnding;
+    stored.forEach(Fact.Kind.STEP, host.outline().id().value(), (fact, in) -> restore(stored, in));
+    unlistOldest();
+  }
+
+  /** The attempt is forgotten, and the next will use the same numbers. */
+  public void erase() {
+    erased = true;
+    records.values().forEach(this::erase);
+    forgetUnlisted(0);
+  }
+
+  boolean isEnding() {
+    return ending;
+  }
+
+  boolean remembers(StepRecord record) {
+    return !erased && records.containsKey(record.ref.number());
+  }
+
+  void ended(StepMachine step, @Nullable Grant grant) {
+    int number = step.ref.number();
+    live.remove(number);
+    liveWeight -= step.weight;
+    waiting.remove(step);
+    if (number < 0) {
+      return;
+    }
+    endedNumbers.addLast(number);
+    unlistOldest();
+    if (grant != null && !ending) {
+      requireNonNull(planner).giveBack(grant);
+      launchWaiting(planner);
+    }
+  }
+
+  /** In order of arrival; one that does not fit lets those behind it try. */
+  private void launchWaiting(StepPlanner room) {
+    for (var entries = waiting.entrySet().iterator(); entries.hasNext() && room.hasFreeCpus(); ) {
+      Map.Entry<StepMachine, StepDemand> entry = entries.next();
+      StepMachine step = entry.getKey();
+      room.take(entry.getValue())
+          .ifPresent(
+              grant -> {
+                entries.remove();
+                step.launch(grant);
+              });
+    }
+  }
+
+  private void restore(Recovered stored, WireReader in) {
+    StepRecord record = StepRecord.read(host.machine(), in.getRecord());
+    int number = record.ref.number();
+    records.put(number, record);
+    record.key.ifPresent(key -> byKey.put(key, record));
+    if (record.state.isEnded()) {
+      if (number >= 0) {
+        endedNumbers.addLast(number);
+      }
+      return;
+    }
+    StepMachine step = StepFacts.restore(host, this, record, stored, in);
+    live.put(number, step);
+    liveWeight += step.weight;
+    if (number >= 0) {
+      planner = planner == null ? new StepPlanner(host) : planner;
+      if (step.grant == null) {
+        waiting.put(step, new StepDemand(step.spec, host));
+      } else {
+        planner.hold(step.grant);
+      }
+    }
+  }
+
+  private void unlistOldest() {
+    while (endedNumbers.size() > ENDED_KEPT) {
+      StepRecord oldest = requireNonNull(records.remove(endedNumbers.removeFirst()));
+      if (host.journal().hasArchive()) {
+        host.journal()
+            .archive(new ArchivedStep(oldest.info(), host.outline().restarts()).toRecord());
+      }
+      if (oldest.key.isPresent() && !ending) {
+        unlisted.put(oldest.ref.number(), oldest);
+      } else {
+        erase(oldest);
+      }
+    }
+    forgetUnlisted(KEYED_KEPT);
+  }
+
+  private void forgetUnlisted(int kept) {
+    for (var oldest = unlisted.values().iterator(); unlisted.size() > kept; oldest.remove()) {
+      erase(oldest.next());
+    }
+  }
+
+  private void erase(StepRecord record) {
+    record.key.ifPresent(byKey::remove);
+    if (host.journal().isKept()) {
+      host.journal().remove(StepFacts.record(record.id));
+      host.journal().remove(StepFacts.launch(record.id));
+    }
+  }
+
+  private StepMachine create(int number, StepSpec spec) {
+    StepRef ref = new StepRef(host.outline().attempt(), number, host.fleet().orders().newId());
+    StepRecord record =
+        new StepRecord(host.machine(), StepNumber.toId(host.outline().id(), number), ref, spec);
+    StepMachine step = new StepMachine(host, this, record, spec);
+    records.put(number, step.record);
+    record.key.ifPresent(key -> byKey.put(key, record));
+    live.put(number, step);
+    liveWeight += step.weight;
+    return step;
+  }
+}

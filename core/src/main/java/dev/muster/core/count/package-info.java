@@ -1,2 +1,0 @@
-/** Running totals, which cost the same for each transition however large the cluster is. */
-package dev.muster.core.count;

@@ -1,6 +1,0 @@
-package dev.muster.core.journal;
-
-/** Something whose present state is written to the journal when a commit begins. */
-public interface Durable {
-  void save(Journal journal);
-}

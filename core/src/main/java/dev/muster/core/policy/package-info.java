@@ -1,2 +1,0 @@
-/** The built-in scheduling policies, written against the public SPI. */
-package dev.muster.core.policy;

@@ -1,0 +1,249 @@
+package dev.muster.core.shared.journal;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.SchedulerException;
+import dev.muster.api.spi.JournalEntry;
+import dev.muster.api.spi.StateStore;
+import dev.muster.core.shared.loop.Loop;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Outcome;
+import dev.muster.core.shared.loop.Plugins;
+import dev.muster.core.shared.loop.Text;
+import dev.muster.core.shared.loop.Timer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Holds back whatever the controller says until what it has done is stored. One commit is under way
+ * at a time, and all that happens meanwhile goes into the next.
+ *
+ * <p>While the store fails, the controller stands still: it takes no change, packet or timer.
+ * Afterwards that looks like a pause of its own, for which it blames nobody.
+ */
+public final class Committer {
+  private static final Logger LOG = LoggerFactory.getLogger(Committer.class);
+
+  /** Keeps an entry well below what a database takes in one row. */
+  private static final int MAX_UNSTORED_MIB = 64;
+
+  private static final String FAILS = "the state store fails: ";
+
+  private final Machine machine;
+  private final Loop watch;
+  private final Journal journal;
+  private final Ledger ledger;
+  private final StateStore store;
+  private final Durable counters;
+  private final Consumer<StateStore.Deposed> deposed;
+  private Group next = new Group();
+  private @Nullable Group committing;
+  private @Nullable String trouble;
+  private long troubleSince;
+  private boolean askedLately;
+  private Timer deadline = Timer.NONE;
+  private boolean commitDeferred;
+  private boolean stopped;
+
+  /** A query has an answer that it can be given without the store. */
+  private record Reply(CompletableFuture<?> future, @Nullable Runnable answer) {}
+
+  private static final class Group {
+    final List<Runnable> held = new ArrayList<>();
+    final List<CompletableFuture<?>> dependents = new ArrayList<>();
+    final List<Reply> replies = new ArrayList<>();
+  }
+
+  /** {@code watch} is a loop whose timers go on while the machine's stand still. */
+  public Committer(
+      Machine machine,
+      Loop watch,
+      Journal journal,
+      StateStore store,
+      Durable counters,
+      Consumer<StateStore.Deposed> deposed) {
+    this.machine = machine;
+    this.watch = watch;
+    this.journal = journal;
+    this.ledger = requireNonNull(journal.ledger);
+    this.store = store;
+    this.counters = counters;
+    this.deposed = deposed;
+    journal.onChange(this::commitSoon);
+    machine.holdOutput(this::hold);
+    StoredClock.resume(machine, ledger);
+  }
+
+  /** Begins to check the store whenever nothing has been stored for a while. */
+  public void start() {
+    machine.loop().after(machine.config().retryInterval(), this::checkIfIdle);
+  }
+
+  public record Failure(String cause, long since) {}
+
+  public Optional<Failure> failure() {
+    return Optional.ofNullable(trouble).map(cause -> new Failure(cause, troubleSince));
+  }
+
+  public boolean isFailing() {
+    return trouble != null;
+  }
+
+  /** Refuses a change while the store fails, or is too far behind. */
+  public void checkRoom() {
+    if (trouble != null) {
+      throw new SchedulerException(SchedulerException.Code.UNAVAILABLE, FAILS + trouble);
+    }
+    if (ledger.changedBytes() >> 20 >= MAX_UNSTORED_MIB) {
+      throw new SchedulerException(
+          SchedulerException.Code.LIMIT,
+          MAX_UNSTORED_MIB + " MiB of changes are waiting for the state store");
+    }
+  }
+
+  /** A request that is not to wait for a store that fails. */
+  public void awaits(CompletableFuture<?> reply) {
+    next.replies.add(new Reply(reply, null));
+    commitSoon();
+  }
+
+  /** Should the store fail first, a query is answered all the same, as one that came later is. */
+  public <T> void awaits(CompletableFuture<T> query, T answer) {
+    next.replies.add(new Reply(query, () -> query.complete(answer)));
+    commitSoon();
+  }
+
+  /** The controller is closing. What is not stored by now is never said. */
+  public void stop() {
+    stopped = true;
+    machine.holdOutput(Machine.Outlet.OPEN);
+    List<Reply> replies = takeReplies();
+    List<CompletableFuture<?>> others =
+        openGroups().stream().flatMap(group -> group.dependents.stream()).toList();
+    machine.callbackNow(
+        () -> {
+          replies.forEach(reply -> giveUp(reply, "the controller has closed"));
+          others.forEach(future -> future.completeExceptionally(Machine.closed()));
+        });
+  }
+
+  private void hold(Runnable output, @Nullable CompletableFuture<?> dependent) {
+    next.held.add(output);
+    if (dependent != null) {
+      next.dependents.add(dependent);
+    }
+    commitSoon();
+  }
+
+  private void commitSoon() {
+    if (!commitDeferred && committing == null) {
+      commitDeferred = true;
+      machine.loop().defer(this::commit);
+    }
+  }
+
+  private void commit() {
+    if (stopped) {
+      return;
+    }
+    journal.saveTouched();
+    counters.save(journal);
+    commitDeferred = false;
+    Group group = next;
+    next = new Group();
+    if (ledger.hasChanges()) {
+      committing = group;
+      StoredClock.save(machine, ledger);
+      JournalEntry entry = ledger.nextEntry();
+      askedLately = true;
+      ask(() -> store.append(entry));
+    } else {
+      group.held.forEach(Runnable::run);
+    }
+  }
+
+  private void checkIfIdle() {
+    if (!askedLately && committing == null && !commitDeferred) {
+      committing = new Group();
+      ask(store::check);
+    }
+    askedLately = false;
+    start();
+  }
+
+  private void ask(Plugins.Action call) {
+    Duration timeout = machine.config().pluginTimeout();
+    if (trouble == null) {
+      deadline =
+          machine
+              .loop()
+              .after(timeout, () -> failing("it has not answered for " + Text.duration(timeout)));
+    }
+    machine.storeCalls().call(Plugins.blocking(call), outcome -> answered(call, outcome));
+  }
+
+  private void answered(Plugins.Action call, Outcome<Boolean> outcome) {
+    deadline.cancel();
+    if (outcome.failure() instanceof StateStore.Deposed cause) {
+      LOG.warn("This controller stops, because another has its store: {}", outcome.error());
+      takeReplies()
+          .forEach(reply -> machine.callbackNow(() -> giveUp(reply, FAILS + outcome.error())));
+      failing(outcome.error());
+      deposed.accept(cause);
+    } else if (outcome.failed()) {
+      failing(outcome.error());
+      Duration pause = machine.config().retryInterval();
+      watch.post(() -> watch.after(pause, () -> machine.loop().post(() -> ask(call))));
+    } else {
+      if (trouble != null) {
+        LOG.warn("The state store works again");
+        trouble = null;
+        machine.standStill(false);
+      }
+      Group group = requireNonNull(committing);
+      committing = null;
+      ledger.lastEntryIsStored();
+      group.held.forEach(Runnable::run);
+      commitSoon();
+    }
+  }
+
+  private void failing(String cause) {
+
+    if (trouble == null) {
+      LOG.warn("The state store fails, and changes are refused until it works: {}", cause);
+      machine.standStill(true);
+      troubleSince = machine.now();
+    }
+    trouble = cause;
+    for (Reply reply : takeReplies()) {
+      machine.callbackNow(reply.answer != null ? reply.answer : () -> giveUp(reply, FAILS + cause));
+    }
+  }
+
+  private List<Reply> takeReplies() {
+    List<Reply> replies = openGroups().stream().flatMap(group -> group.replies.stream()).toList();
+    openGroups().forEach(group -> group.replies.clear());
+    return replies;
+  }
+
+  private List<Group> openGroups() {
+    return committing == null ? List.of(next) : List.of(committing, next);
+  }
+
+  private static void giveUp(Reply reply, String why) {
+    reply.future.completeExceptionally(
+        reply.answer == null
+            ? new SchedulerException(
+                SchedulerException.Code.OUTCOME_UNKNOWN,
+                "the request may or may not take effect, because " + why)
+            : new SchedulerException(SchedulerException.Code.UNAVAILABLE, why));
+  }
+}

@@ -1,0 +1,83 @@
+package dev.muster.core.shared.journal;
+
+import dev.muster.api.spi.ArchiveRecord;
+import dev.muster.api.spi.JournalEntry;
+import dev.muster.api.spi.StateStore;
+import dev.muster.core.shared.wire.WireException;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+
+/** Writes a set of facts, and records for the archive, as a new journal. */
+public final class Copy {
+  private static final int BYTES_PER_ENTRY = 4 << 20;
+
+  private final StateStore store;
+  private final Ledger ledger = new Ledger();
+
+  private Copy(StateStore store) {
+    this.store = store;
+  }
+
+  public static Copy into(StateStore empty) throws IOException {
+    AtomicBoolean used = new AtomicBoolean();
+    empty.open(entry -> used.set(true));
+    if (used.get()) {
+      throw new IOException(empty + " is not empty");
+    }
+    return new Copy(empty);
+  }
+
+  /** A store that holds just these facts, and keeps nothing. */
+  public static StateStore inMemory(Map<Fact, byte[]> facts) {
+    return new StateStore() {
+      @Override
+      public void open(Consumer<JournalEntry> replay) {
+        replay.accept(EntryFormat.encode(1, 1, facts));
+      }
+
+      @Override
+      public void append(JournalEntry entry) {}
+    };
+  }
+
+  /** Applies a whole entry to the facts, or else says what is wrong with it. */
+  public static Optional<String> replay(JournalEntry entry, Map<Fact, byte[]> facts)
+      throws IOException {
+    Map<Fact, byte[]> changes = new HashMap<>();
+    try {
+      EntryFormat.decode(entry, changes::put);
+    } catch (Seal.LaterVersion e) {
+      throw Journal.refusal(entry, e);
+    } catch (WireException e) {
+      return Optional.of(String.valueOf(e.getMessage()));
+    }
+    changes.forEach(
+        (fact, value) -> facts.compute(fact, (key, old) -> value.length == 0 ? null : value));
+    return Optional.empty();
+  }
+
+  public void archive(ArchiveRecord record) throws IOException {
+    if (store.archive().isPresent()) {
+      ledger.archive(record);
+      appendIfOver(BYTES_PER_ENTRY);
+    }
+  }
+
+  public void finish(Map<Fact, byte[]> facts) throws IOException {
+    for (Map.Entry<Fact, byte[]> fact : facts.entrySet()) {
+      ledger.set(fact.getKey(), fact.getValue());
+      appendIfOver(BYTES_PER_ENTRY);
+    }
+    appendIfOver(0);
+  }
+
+  private void appendIfOver(long bytes) throws IOException {
+    if (ledger.changedBytes() + ledger.archivingBytes() > bytes) {
+      store.append(ledger.nextEntry());
+    }
+  }
+}

@@ -1,0 +1,94 @@
+package dev.muster.core.shared.journal;
+
+import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Maps;
+import java.util.Comparator;
+import java.util.List;
+
+/** Names one piece of stored state. Its latest value is all that counts. */
+public record Fact(Kind kind, long owner, long item) implements Comparable<Fact> {
+  private static final Comparator<Fact> ORDER =
+      Comparator.comparing(Fact::kind).thenComparingLong(Fact::owner).thenComparingLong(Fact::item);
+
+  /** What is stored. A code is never reused. */
+  public enum Kind {
+    COUNTERS(1),
+    CONFIG(2),
+    NODE(3),
+    SHARE(4),
+    JOB_SPEC(5),
+    JOB(6),
+    ATTEMPT(7),
+    STEP(8),
+    STEP_LAUNCH(9),
+    EVENT(10),
+    EVIDENCE(11),
+    ARRAY_TASKS(12),
+    USAGE(13),
+    RESERVATION(14),
+    REVOCATIONS(15),
+
+    CLOCK(31),
+
+    // An agent's.
+    AGENT(32),
+    AGENT_SETUP(33),
+    OUTBOX(34),
+    NOTICE(35),
+    CHANGE(36),
+    WORK(37),
+    WORK_OUTLINE(38),
+    STEPS_SEEN(39),
+    RUN(40),
+    RUN_ORDER(41),
+    RESULT(42);
+
+    private static final ImmutableMap<Integer, Kind> BY_CODE =
+        Maps.uniqueIndex(List.of(values()), kind -> kind.code);
+
+    final int code;
+
+    Kind(int code) {
+      this.code = code;
+    }
+
+    public Fact of(long owner) {
+      return of(owner, 0);
+    }
+
+    public Fact of(long owner, long item) {
+      return new Fact(this, owner, item);
+    }
+
+    public boolean isOfNode() {
+      return this == NODE || this == SHARE;
+    }
+
+    static Kind withCode(int code) {
+      Kind kind = BY_CODE.get(code);
+      if (kind == null) {
+        throw new Seal.LaterVersion("it has a kind of fact, " + code + ", from a later version");
+      }
+      return kind;
+    }
+  }
+
+  /** The id of the job that it belongs to, the negative of its node's number, or else 0. */
+  public long subject() {
+    return switch (kind) {
+      case NODE, SHARE -> -owner;
+      case JOB_SPEC, JOB, ATTEMPT, STEP, STEP_LAUNCH, EVENT, EVIDENCE, ARRAY_TASKS -> owner;
+      default -> 0;
+    };
+  }
+
+  @Override
+  public String toString() {
+    return "fact " + kind + " " + owner + "." + item;
+  }
+
+  @Override
+  public int compareTo(Fact other) {
+    return ORDER.compare(this, other);
+  }
+}

@@ -1,0 +1,141 @@
+package dev.muster.core.shared.journal;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.spi.ArchiveRecord;
+import dev.muster.api.spi.JournalEntry;
+import dev.muster.api.spi.StateStore;
+import dev.muster.core.shared.wire.WireException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Collects what has changed since the last commit. With no store, it does nothing at all. */
+public final class Journal {
+  /** Keeps a commit quick when many jobs are due for the archive at once. */
+  private static final int ARCHIVED_PER_ENTRY = 2 << 20;
+
+  final @Nullable Ledger ledger;
+  private final boolean hasArchive;
+  private Set<Durable> touched = new LinkedHashSet<>();
+  private Runnable onChange = () -> {};
+
+  private Journal(@Nullable Ledger ledger, boolean hasArchive) {
+    this.hasArchive = hasArchive;
+    this.ledger = ledger;
+  }
+
+  public static Journal none() {
+    return new Journal(null, false);
+  }
+
+  /** Reads a store, and refuses one that is not whole. */
+  public static Journal open(StateStore store) throws IOException {
+    Ledger ledger = new Ledger();
+    try {
+      store.open(
+          entry -> {
+            try {
+              ledger.replay(entry);
+            } catch (WireException e) {
+              throw new UncheckedIOException(refusal(entry, e));
+            }
+          });
+    } catch (UncheckedIOException e) {
+      throw e.getCause();
+    }
+    OptionalLong missing = ledger.missingStart();
+    if (missing.isPresent()) {
+      throw new StateStore.Damaged(
+          "journal entry " + missing.getAsLong() + " is needed, and is missing");
+    }
+    return new Journal(ledger, store.archive().isPresent());
+  }
+
+  static IOException refusal(JournalEntry entry, WireException cause) {
+    String message = "journal entry " + entry.sequence() + " cannot be used: " + cause.getMessage();
+    return cause instanceof Seal.LaterVersion
+        ? new IOException(message)
+        : new StateStore.Damaged(message);
+  }
+
+  public Recovered recovered() {
+    return ledger == null ? new Recovered(new FactTable()) : ledger.snapshot();
+  }
+
+  /** Has this saved before the next commit. Saving what has not changed writes nothing. */
+  public void touch(Durable changed) {
+    if (ledger != null && touched.add(changed)) {
+      onChange.run();
+    }
+  }
+
+  public void put(Fact fact, Encoding value) {
+    if (ledger != null) {
+      ledger.set(fact, value.toBytes());
+      onChange.run();
+    }
+  }
+
+  /**
+   * As {@link #put}, but keeps no copy: the value is encoded again whenever a snapshot needs it. It
+   * must be put again whenever it changes, and is then always written.
+   */
+  public void putLive(Fact fact, Encoding value) {
+    put(fact, value);
+    restored(fact, value);
+  }
+
+  /** Lets go of the copy of such a value, which has been read back. */
+  public void restored(Fact fact, Encoding value) {
+    if (ledger != null) {
+      ledger.dropBytesFor(fact, value);
+    }
+  }
+
+  public void remove(Fact fact) {
+    if (ledger != null) {
+      ledger.set(fact, EntryFormat.removed());
+      onChange.run();
+    }
+  }
+
+  /** Whether there is a store. */
+  public boolean isKept() {
+    return ledger != null;
+  }
+
+  public boolean hasArchive() {
+    return hasArchive;
+  }
+
+  public boolean hasRoomToArchive() {
+    return requireNonNull(ledger).archivingBytes() < ARCHIVED_PER_ENTRY;
+  }
+
+  /** Adds to the archive with the next commit, and so together with the removal of its facts. */
+  public void archive(ArchiveRecord record) {
+    requireNonNull(ledger).archive(record);
+    onChange.run();
+  }
+
+  public List<ArchiveRecord> unstoredRecords() {
+    return requireNonNull(ledger).unstored();
+  }
+
+  void onChange(Runnable action) {
+    onChange = action;
+  }
+
+  void saveTouched() {
+    if (!touched.isEmpty()) {
+      Set<Durable> saving = touched;
+      touched = new LinkedHashSet<>(); // Clearing costs as much as the set has ever held.
+      saving.forEach(changed -> changed.save(this));
+    }
+  }
+}

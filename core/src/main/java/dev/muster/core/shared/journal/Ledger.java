@@ -1,0 +1,180 @@
+package dev.muster.core.shared.journal;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.ImmutableList;
+import com.google.common.primitives.Longs;
+import dev.muster.api.spi.ArchiveRecord;
+import dev.muster.api.spi.JournalEntry;
+import dev.muster.core.shared.wire.WireException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+
+/**
+ * The facts that hold, in the order they were last written, and the changes since the last entry.
+ *
+ * <p>The snapshot is a rolling one. While the journal is more than twice the size of what holds,
+ * each entry also repeats some of the oldest facts, and the entries that they came from can go. So
+ * no commit pauses for long, and a restart reads about twice the live state at most.
+ */
+final class Ledger {
+  /** A journal smaller than this is not worth shortening. */
+  private static final long SLACK = 1 << 20;
+
+  private static final long LEAST_REPEATED = 64 * 1024;
+  private static final long MOST_REPEATED = 32 << 20;
+  private static final int OVERHEAD = 16;
+
+  private final FactTable facts = new FactTable();
+  private final Deque<Integer> entrySizes = new ArrayDeque<>();
+  private Map<Fact, byte[]> changes = new LinkedHashMap<>();
+  private Map<List<Object>, ArchiveRecord> archiving = new LinkedHashMap<>();
+  private List<ArchiveRecord> lastArchived = List.of();
+  private long archivingBytes;
+  private long lastSequence;
+  private long neededByLast;
+  private long changedBytes;
+  private long liveBytes;
+  private long journalBytes;
+
+  void replay(JournalEntry entry) {
+    if (lastSequence != 0 && entry.sequence() != lastSequence + 1) {
+      throw new WireException("it follows entry " + lastSequence);
+    }
+    neededByLast = EntryFormat.decode(entry, (fact, value) -> apply(fact, value, entry.sequence()));
+    count(entry);
+  }
+
+  /**
+   * After the replay: the entry that should have been the first, if the journal starts too late.
+   */
+  OptionalLong missingStart() {
+    return lastSequence != 0 && firstSequence() > neededByLast
+        ? OptionalLong.of(neededByLast)
+        : OptionalLong.empty();
+  }
+
+  Recovered snapshot() {
+    return new Recovered(facts);
+  }
+
+  Optional<byte[]> find(Fact fact) {
+    return Optional.ofNullable(facts.get(fact)).map(FactTable.Row::bytes);
+  }
+
+  void set(Fact fact, byte[] value) {
+    FactTable.Row old = facts.get(fact);
+    if (old == null ? value.length > 0 : !old.isKnownToHold(value)) {
+      apply(fact, value, lastSequence + 1);
+      byte[] replaced = changes.put(fact, value);
+      changedBytes += sizeOf(value.length) - (replaced == null ? 0 : sizeOf(replaced.length));
+    }
+  }
+
+  void dropBytesFor(Fact fact, Encoding encoding) {
+    requireNonNull(facts.get(fact)).dropBytesFor(encoding);
+  }
+
+  void archive(ArchiveRecord record) {
+    archiving.put(List.of(record.job(), record.step()), record);
+    archivingBytes += sizeOf(record.bytes().length);
+  }
+
+  /** The records that the archive may not have yet, oldest first. */
+  List<ArchiveRecord> unstored() {
+    return archiving.isEmpty()
+        ? lastArchived
+        : ImmutableList.<ArchiveRecord>builder()
+            .addAll(lastArchived)
+            .addAll(archiving.values())
+            .build();
+  }
+
+  void lastEntryIsStored() {
+    lastArchived = List.of();
+  }
+
+  long archivingBytes() {
+    return archivingBytes;
+  }
+
+  long changedBytes() {
+    return changedBytes;
+  }
+
+  boolean hasChanges() {
+    return !changes.isEmpty() || !archiving.isEmpty();
+  }
+
+  JournalEntry nextEntry() {
+    if (journalBytes > 2 * liveBytes + SLACK) {
+      repeatOldest(Longs.constrainToRange(2 * changedBytes, LEAST_REPEATED, MOST_REPEATED));
+    }
+    long sequence = lastSequence + 1;
+    FactTable.Row oldest = facts.oldest();
+    long oldestNeeded = oldest == null ? sequence : sequenceOf(oldest);
+    lastArchived = List.copyOf(archiving.values());
+    JournalEntry entry =
+        EntryFormat.encode(sequence, oldestNeeded, changes).archiving(lastArchived);
+    archiving = new LinkedHashMap<>();
+    archivingBytes = 0;
+    changes = new LinkedHashMap<>();
+    changedBytes = 0;
+    count(entry);
+    while (firstSequence() < oldestNeeded) {
+      journalBytes -= entrySizes.removeFirst();
+    }
+    return entry;
+  }
+
+  private void repeatOldest(long budget) {
+    for (long left = budget; left > 0; ) {
+      FactTable.Row oldest = facts.oldest();
+      if (oldest == null || sequenceOf(oldest) > lastSequence) {
+        return;
+      }
+      Fact fact = oldest.fact();
+      byte[] value = oldest.bytes();
+      changes.put(fact, value);
+      apply(fact, value, lastSequence + 1);
+      oldest.encoding().ifPresent(encoding -> dropBytesFor(fact, encoding));
+      left -= sizeOf(value.length);
+    }
+  }
+
+  private void apply(Fact fact, byte[] value, long sequence) {
+    FactTable.Row old = facts.get(fact);
+    if (old != null) {
+      facts.remove(old);
+      liveBytes -= sizeOf(old.length);
+    }
+    if (value.length > 0) {
+      facts.add(new FactTable.Row(fact, value, sequence));
+      liveBytes += sizeOf(value.length);
+    }
+  }
+
+  private long sequenceOf(FactTable.Row row) {
+    int ahead = row.sequence - (int) lastSequence;
+    return lastSequence + ahead;
+  }
+
+  private void count(JournalEntry entry) {
+    lastSequence = entry.sequence();
+    entrySizes.addLast(entry.bytes().length);
+    journalBytes += entry.bytes().length;
+  }
+
+  private long firstSequence() {
+    return lastSequence - entrySizes.size() + 1;
+  }
+
+  private static long sizeOf(int length) {
+    return (long) length + OVERHEAD;
+  }
+}

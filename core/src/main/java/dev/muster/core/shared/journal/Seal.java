@@ -1,0 +1,52 @@
+package dev.muster.core.shared.journal;
+
+import com.google.common.hash.Hashing;
+import com.google.common.primitives.Bytes;
+import dev.muster.core.shared.wire.WireException;
+import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.wire.WireWriter;
+import java.util.Arrays;
+
+/** What surrounds all stored bytes: the format's version before them, and a checksum after. */
+public final class Seal {
+  private static final int VERSION = 1;
+
+  /** The bytes are whole, but a later Muster wrote them. */
+  static final class LaterVersion extends WireException {
+    private static final long serialVersionUID = 1;
+
+    LaterVersion(String message) {
+      super(message);
+    }
+  }
+
+  private Seal() {}
+
+  public static WireWriter begin() {
+    return new WireWriter().putInt(VERSION);
+  }
+
+  public static byte[] end(WireWriter out) {
+    byte[] content = out.toBytes();
+    return Bytes.concat(content, checksum(content, content.length));
+  }
+
+  public static WireReader open(byte[] bytes) {
+    int length = bytes.length - Integer.BYTES;
+    if (length < 1
+        || !Arrays.equals(checksum(bytes, length), 0, Integer.BYTES, bytes, length, bytes.length)) {
+      throw new WireException("its checksum does not match its " + bytes.length + " bytes");
+    }
+    WireReader in = new WireReader(bytes, 0, length);
+    int version = in.getInt();
+    if (version != VERSION) {
+      throw new LaterVersion(
+          "it has format version " + version + ", and this Muster reads up to " + VERSION);
+    }
+    return in;
+  }
+
+  private static byte[] checksum(byte[] bytes, int length) {
+    return Hashing.crc32c().hashBytes(bytes, 0, length).asBytes();
+  }
+}

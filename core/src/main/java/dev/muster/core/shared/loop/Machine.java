@@ -1,0 +1,212 @@
+package dev.muster.core.shared.loop;
+
+import com.google.common.math.LongMath;
+import com.google.common.primitives.Ints;
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.Revocation;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.spi.Address;
+import dev.muster.api.spi.Packet;
+import dev.muster.api.spi.Transport;
+import java.time.Instant;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The surroundings that every part of a controller or agent shares. Used on its loop. */
+public final class Machine {
+  private static final Logger LOG = LoggerFactory.getLogger(Machine.class);
+
+  /**
+   * So many repeats come at the retry interval, so that a short outage costs little beyond itself.
+   */
+  private static final int STEADY_RETRIES = 40;
+
+  private static final int MAX_DOUBLINGS = 4;
+
+  private final Loop loop;
+  private final Transport transport;
+  private final Plugins plugins;
+  private final Plugins storeCalls;
+  private final Executor callbacks;
+  private volatile ClusterConfig config = ClusterConfig.defaults();
+  private Outlet outlet = Outlet.OPEN;
+  private Instant storedOrigin = Instant.EPOCH;
+  private long configVersion;
+  private List<Revocation> revocations = List.of();
+  private boolean released;
+  private @Nullable SchedulerException closure;
+
+  /** What everything that the machine says has to pass. */
+  public interface Outlet {
+    Outlet OPEN = (output, dependent) -> output.run();
+
+    /** Runs the output now or later. If it never does, it fails the future that depends on it. */
+    void pass(Runnable output, @Nullable CompletableFuture<?> dependent);
+  }
+
+  public Machine(
+      Loop loop, Transport transport, Executor plugins, Executor callbacks, Executor store) {
+    this.storeCalls = new Plugins(loop, store);
+    this.loop = loop;
+    this.transport = transport;
+    this.plugins = new Plugins(loop, plugins);
+    this.callbacks = callbacks;
+  }
+
+  public Loop loop() {
+    return loop;
+  }
+
+  public Plugins plugins() {
+    return plugins;
+  }
+
+  public Plugins storeCalls() {
+    return storeCalls;
+  }
+
+  public long now() {
+    return loop.now();
+  }
+
+  /** What the journal's clock showed when the loop's showed zero. */
+  public Instant storedOrigin() {
+    return storedOrigin;
+  }
+
+  public void storedOrigin(Instant origin) {
+    storedOrigin = origin;
+  }
+
+  public ClusterConfig config() {
+    return config;
+  }
+
+  public long configVersion() {
+    return configVersion;
+  }
+
+  public void configure(ClusterConfig config, long version) {
+    this.config = config;
+    this.configVersion = version;
+  }
+
+  public List<Revocation> revocations() {
+    return revocations;
+  }
+
+  /** As {@link Transport#revoke}. */
+  public boolean revoke(List<Revocation> all) {
+    revocations = all;
+    return transport.revoke(all);
+  }
+
+  /** How long to wait for an answer to a message that has been repeated so often. */
+  public long retryDelay(int repeats) {
+    int doublings = Ints.constrainToRange(repeats - STEADY_RETRIES, 0, MAX_DOUBLINGS);
+    return LongMath.saturatedMultiply(config.retryInterval().toNanos(), 1L << doublings);
+  }
+
+  /** Holds the timers, and lets the transport know. */
+  public void standStill(boolean still) {
+    loop.holdTimers(still);
+    transport.storeFailing(still);
+  }
+
+  /** As {@link Transport#ends}. A transport that throws is not sure. */
+  public OptionalInt ends(Address node) {
+    try {
+      return transport.ends(node);
+    } catch (RuntimeException e) {
+      LOG.warn("The transport could not count the ends of {}: {}", node, e.toString());
+      return OptionalInt.empty();
+    }
+  }
+
+  public void holdOutput(Outlet through) {
+    outlet = through;
+  }
+
+  public boolean holdsOutput() {
+    return outlet != Outlet.OPEN;
+  }
+
+  /** Runs an action that the outside will notice, once what led to it is stored. */
+  public void whenStored(Runnable action) {
+    outlet.pass(action, null);
+  }
+
+  public void send(Address to, byte[] frame) {
+    send(to, Packet.Lane.CONTROL, frame);
+  }
+
+  /** A refusal is a loss like any other, and whoever needs an answer repeats. */
+  public void send(Address to, Packet.Lane lane, byte[] frame) {
+    whenStored(() -> sendNow(Packet.of(to, lane, frame)));
+  }
+
+  private void sendNow(Packet packet) {
+    try {
+      transport.send(packet);
+    } catch (RuntimeException e) {
+      LOG.warn("The transport could not send to {}: {}", packet.peer(), e.toString());
+    }
+  }
+
+  /** Runs the host's code off the loop. Any thread, on a machine with no store. */
+  public void callback(Runnable action) {
+    whenStored(() -> callbackNow(action));
+  }
+
+  public void callbackNow(Runnable action) {
+    try {
+      callbacks.execute(action);
+    } catch (RejectedExecutionException e) {
+      action.run(); // Shutting down, and a future that never completed would be worse.
+    }
+  }
+
+  public <T extends @Nullable Object> void complete(CompletableFuture<T> future, T value) {
+    outlet.pass(() -> callbackNow(() -> future.complete(value)), future);
+  }
+
+  public void complete(CompletableFuture<Void> future) {
+    outlet.pass(() -> callbackNow(() -> future.complete(null)), future);
+  }
+
+  public void fail(CompletableFuture<?> future, Throwable failure) {
+    outlet.pass(() -> callbackNow(() -> future.completeExceptionally(failure)), future);
+  }
+
+  /** Stops the loop, and then, once, lets go of the transport and says so. */
+  public void close(Runnable release, CompletableFuture<Void> done) {
+    loop.close();
+    if (!released) {
+      released = true;
+      callback(
+          () -> {
+            try {
+              release.run();
+            } finally {
+              done.complete(null);
+            }
+          });
+    }
+  }
+
+  /** As {@link #closed()}, but always the same, since a million stack traces can fill the heap. */
+  public SchedulerException closure() {
+    closure = closure != null ? closure : closed();
+    return closure;
+  }
+
+  public static SchedulerException closed() {
+    return new SchedulerException(SchedulerException.Code.CLOSED, "the scheduler is closed");
+  }
+}

@@ -1,0 +1,104 @@
+package dev.muster.core.shared.loop;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A point in a job's or step's life that clients, and the loop itself, can wait for. Most are never
+ * waited for, so the clients' future is made only when one asks, under this object's lock.
+ */
+public final class Milestone<T> {
+  private final Machine machine;
+  private @Nullable CompletableFuture<T> shared;
+  private List<Waiter<T>> waiters = List.of();
+  private @Nullable T reached;
+  private boolean viewed;
+  private boolean aborted;
+
+  private record Waiter<T>(Consumer<T> action, CompletableFuture<?> dependent) {}
+
+  /** The side that other threads may hold. */
+  public interface View<T> {
+    /** A future of its own for each caller, so that cancelling one affects no other. */
+    CompletableFuture<T> future();
+  }
+
+  public Milestone(Machine machine) {
+    this.machine = machine;
+  }
+
+  public View<T> view() {
+    if (!viewed) {
+      viewed = true;
+      if (reached != null) {
+        announce(reached);
+      }
+    }
+    return () -> shared().copy();
+  }
+
+  /** Runs an action on the loop when the point is reached, or fails its future if it never is. */
+  public void onLoop(Consumer<T> action, CompletableFuture<?> dependent) {
+    if (reached != null) {
+      action.accept(reached);
+      return;
+    }
+    waiters = waiters.isEmpty() ? new ArrayList<>() : waiters;
+    waiters.add(new Waiter<>(action, dependent));
+  }
+
+  public boolean isReached() {
+    return reached != null;
+  }
+
+  /** Only the first call counts. */
+  public void reach(T value) {
+    if (reached == null) {
+      reached = value;
+      if (viewed) {
+        announce(value);
+      }
+      waiters.forEach(waiter -> waiter.action.accept(value));
+      waiters = List.of();
+    }
+  }
+
+  /** The machine is closing. */
+  public void abort() {
+    if (reached == null) {
+      if (!abortUnnoticed()) {
+        machine.fail(shared(), machine.closure());
+      }
+      waiters.forEach(waiter -> machine.fail(waiter.dependent, machine.closure()));
+    }
+  }
+
+  private synchronized CompletableFuture<T> shared() {
+    if (shared == null) {
+      shared = new LoopFuture<>();
+      if (aborted) {
+        shared.completeExceptionally(Machine.closed());
+      }
+    }
+    return shared;
+  }
+
+  private synchronized boolean abortUnnoticed() {
+    aborted = true;
+    return shared == null;
+  }
+
+  private void announce(T value) {
+    if (machine.holdsOutput() || !completeUnnoticed(value)) {
+      machine.complete(shared(), value);
+    }
+  }
+
+  /** If nobody's code follows the future yet, the loop may complete it. */
+  private synchronized boolean completeUnnoticed(T value) {
+    return shared == null && shared().complete(value);
+  }
+}

@@ -1,0 +1,65 @@
+package dev.muster.core.shared.loop;
+
+import dev.muster.api.spi.ProcessInfo;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A call to a plugin, for as long as it occupies a thread. */
+public final class PluginCall {
+  private static final int MAX_FRAMES = 64;
+  private static final long NOT_BEGUN = -1;
+
+  private @Nullable Thread thread;
+  private boolean interrupted;
+  private long begunAt = NOT_BEGUN;
+
+  PluginCall() {}
+
+  /**
+   * How much longer a call is owed when its timer fires. A timer that is late shows that this
+   * machine was paused, and then the call's time counts from when it could begin.
+   */
+  public synchronized long timeOwed(long now, long due, Duration timeout) {
+    return now <= due ? 0 : (begunAt == NOT_BEGUN ? now : begunAt) + timeout.toNanos() - now;
+  }
+
+  synchronized boolean enter(long now) {
+    begunAt = now;
+    thread = interrupted ? null : Thread.currentThread();
+    return !interrupted;
+  }
+
+  synchronized void leave() {
+    thread = null;
+    if (interrupted) {
+      Thread.interrupted(); // The thread's next task is not the one that was late.
+    }
+  }
+
+  /** Interrupts the call if it is running, and keeps it from starting if it is still queued. */
+  public synchronized void interrupt() {
+    interrupted = true;
+    if (thread != null) {
+      thread.interrupt();
+    }
+  }
+
+  /** The thread that is inside the plugin, with its stack; empty once the call has returned. */
+  public synchronized List<ProcessInfo> stack() {
+    if (thread == null) {
+      return List.of();
+    }
+    List<String> frames =
+        Arrays.stream(thread.getStackTrace())
+            .limit(MAX_FRAMES)
+            .map(frame -> "at " + frame)
+            .toList();
+    return List.of(
+        ProcessInfo.builder("thread", thread.getName())
+            .state(thread.getState().name())
+            .details(frames)
+            .build());
+  }
+}

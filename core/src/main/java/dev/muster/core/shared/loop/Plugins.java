@@ -1,0 +1,126 @@
+package dev.muster.core.shared.loop;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeoutException;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Calls plugins off the loop, and brings their results back to it as inputs. */
+public final class Plugins {
+  private final Loop loop;
+  private final Executor executor;
+
+  Plugins(Loop loop, Executor executor) {
+    this.loop = loop;
+    this.executor = executor;
+  }
+
+  /** Code that starts some plugin work. */
+  @FunctionalInterface
+  public interface Work<T extends @Nullable Object> {
+    CompletionStage<? extends T> start() throws Exception;
+  }
+
+  /** Plugin code that is done when it returns. */
+  @FunctionalInterface
+  public interface Action {
+    void run() throws Exception;
+  }
+
+  public static Work<Boolean> blocking(Action action) {
+    return () -> {
+      action.run();
+      return CompletableFuture.completedFuture(true);
+    };
+  }
+
+  /** Runs an action that leads into a plugin's code, and whose result does not matter. */
+  public void run(Runnable action) {
+    try {
+      executor.execute(action);
+    } catch (RejectedExecutionException e) {
+      action.run(); // Shutting down, and the plugin may be waiting for it.
+    }
+  }
+
+  /** Calls a plugin. The caller's state keeps the deadline, and hears a late result too. */
+  public <T extends @Nullable Object> PluginCall call(Work<T> work, Consumer<Outcome<T>> then) {
+    PluginCall call = new PluginCall();
+    BiConsumer<@Nullable T, @Nullable Throwable> deliver =
+        (value, failure) -> loop.post(() -> then.accept(new Outcome<>(value, failure)));
+    try {
+      executor.execute(() -> invoke(call, work, deliver));
+    } catch (RejectedExecutionException e) {
+      deliver.accept(null, e);
+    }
+    return call;
+  }
+
+  /** Calls a plugin, and at the deadline interrupts it and reports that as its failure. */
+  public <T extends @Nullable Object> void callWithin(
+      Duration timeout, Work<T> work, Consumer<Outcome<T>> then) {
+    new Timed<>(then).start(timeout, work);
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // The stage's failure goes to the consumer.
+  private <T extends @Nullable Object> void invoke(
+      PluginCall call, Work<T> work, BiConsumer<@Nullable T, @Nullable Throwable> deliver) {
+    if (!call.enter(loop.readClock())) {
+      deliver.accept(null, new TimeoutException("no plugin thread was free before the deadline"));
+      return;
+    }
+    try {
+      requireNonNull(work.start(), "the plugin returned null").whenComplete(deliver);
+    } catch (Throwable failure) { // Whatever a plugin throws is its result, errors too.
+      deliver.accept(null, failure);
+    } finally {
+      call.leave();
+    }
+  }
+
+  private final class Timed<T extends @Nullable Object> {
+    private final Consumer<Outcome<T>> then;
+    private Timer deadline = Timer.NONE;
+    private boolean answered;
+
+    Timed(Consumer<Outcome<T>> then) {
+      this.then = then;
+    }
+
+    void start(Duration timeout, Work<T> work) {
+      PluginCall call = call(work, this::answer);
+      long due = loop.now() + timeout.toNanos();
+      deadline =
+          loop.after(
+              timeout,
+              () -> {
+                long owed = call.timeOwed(loop.now(), due, timeout);
+                if (owed > 0) {
+                  deadline = loop.after(owed, () -> expire(call, timeout));
+                } else {
+                  expire(call, timeout);
+                }
+              });
+    }
+
+    private void expire(PluginCall call, Duration timeout) {
+      call.interrupt();
+      answer(new Outcome<>(null, new TimeoutException("no answer in " + Text.duration(timeout))));
+    }
+
+    private void answer(Outcome<T> outcome) {
+      if (!answered) {
+        answered = true;
+        deadline.cancel();
+        then.accept(outcome);
+      }
+    }
+  }
+}

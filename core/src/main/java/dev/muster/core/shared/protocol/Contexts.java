@@ -1,0 +1,160 @@
+package dev.muster.core.shared.protocol;
+
+import com.google.common.base.Suppliers;
+import com.google.common.primitives.Ints;
+import dev.muster.api.Distribution;
+import dev.muster.api.HostList;
+import dev.muster.api.JobId;
+import dev.muster.api.JobSpec;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.Program;
+import dev.muster.api.Resource;
+import dev.muster.api.StepId;
+import dev.muster.api.StepSpec;
+import dev.muster.api.spi.JobContext;
+import dev.muster.api.spi.StepContext;
+import java.util.Collections;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.function.Supplier;
+
+/** The views of jobs and steps that plugins get. Host lists are expanded only if they are read. */
+public final class Contexts {
+  private Contexts() {}
+
+  public static JobContext job(JobOutline outline, NodeSpec node, String clusterName) {
+    return new JobView(outline, node, clusterName, hosts(outline.footprint()));
+  }
+
+  public static StepContext step(JobContext job, Order.Launch launch, int nodeRank) {
+    Distribution distribution = launch.spec().distribution().orElse(Distribution.BLOCK);
+    int[] ranks = TaskLayout.ranks(launch.footprint().tasks(), nodeRank, distribution);
+    return new StepView(
+        job, launch, launch.spec(), nodeRank, listOf(ranks), hosts(launch.footprint()));
+  }
+
+  /** A step that {@link #step} made, with this program in its spec. */
+  public static StepContext running(Program program, StepContext step) {
+    if (program.equals(step.spec().program())) {
+      return step;
+    }
+    StepView view = (StepView) step;
+    StepSpec spec = view.spec.toBuilder().name(view.spec.name()).program(program).build();
+    return new StepView(view.job, view.launch, spec, view.nodeRank, view.ranks, view.hosts);
+  }
+
+  private static Supplier<HostList> hosts(Footprint footprint) {
+    return Suppliers.memoize(() -> HostList.parse(footprint.hosts()));
+  }
+
+  private static List<Integer> listOf(int[] values) {
+    return Collections.unmodifiableList(Ints.asList(values));
+  }
+
+  private static OptionalLong counted(int memoryMb) {
+    return memoryMb == 0 ? OptionalLong.empty() : OptionalLong.of(memoryMb);
+  }
+
+  private record JobView(
+      JobOutline outline, NodeSpec node, String clusterName, Supplier<HostList> hosts)
+      implements JobContext {
+    @Override
+    public JobId id() {
+      return outline.id();
+    }
+
+    @Override
+    public int restarts() {
+      return outline.restarts();
+    }
+
+    @Override
+    public JobSpec spec() {
+      return outline.spec();
+    }
+
+    @Override
+    public HostList nodes() {
+      return hosts.get();
+    }
+
+    @Override
+    public int nodeRank() {
+      return nodes().indexOf(node.name());
+    }
+
+    @Override
+    public List<Integer> cpusPerNode() {
+      return listOf(outline.footprint().cpus());
+    }
+
+    @Override
+    public List<Integer> tasksPerNode() {
+      return listOf(outline.footprint().tasks());
+    }
+
+    @Override
+    public OptionalLong memoryMb() {
+      return counted(outline.footprint().memoryMb()[nodeRank()]);
+    }
+
+    @Override
+    public List<Resource> resources() {
+      return outline.footprint().holding(nodeRank()).resources();
+    }
+
+    @Override
+    public List<Integer> gpus() {
+      return outline.footprint().holding(nodeRank()).gpus();
+    }
+
+    @Override
+    public String toString() {
+      return "job " + id() + " on " + node.name();
+    }
+  }
+
+  private record StepView(
+      JobContext job,
+      Order.Launch launch,
+      StepSpec spec,
+      int nodeRank,
+      List<Integer> ranks,
+      Supplier<HostList> hosts)
+      implements StepContext {
+    @Override
+    public StepId id() {
+      return StepNumber.toId(job.id(), launch.step().number());
+    }
+
+    @Override
+    public HostList nodes() {
+      return hosts.get();
+    }
+
+    @Override
+    public List<Integer> tasksPerNode() {
+      return listOf(launch.footprint().tasks());
+    }
+
+    @Override
+    public int cpus() {
+      return launch.footprint().cpus()[nodeRank];
+    }
+
+    @Override
+    public List<Integer> gpus() {
+      return launch.footprint().holding(nodeRank).gpus();
+    }
+
+    @Override
+    public OptionalLong memoryMb() {
+      return counted(launch.footprint().memoryMb()[nodeRank]);
+    }
+
+    @Override
+    public String toString() {
+      return "step " + id() + " on " + job.node().name();
+    }
+  }
+}

@@ -1,0 +1,33 @@
+package dev.muster.core.shared.protocol;
+
+import dev.muster.api.JobId;
+import dev.muster.api.JobSpec;
+import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.wire.WireWriter;
+
+/**
+ * What a node needs to know of a job. Every order that can begin work carries it, so it does not
+ * matter which of them arrives first.
+ *
+ * @param attempt unique among all attempts of all jobs, and growing
+ * @param awaitsProlog whether the controller waits to hear that the prolog is done
+ */
+public record JobOutline(
+    long attempt, JobId id, int restarts, JobSpec spec, Footprint footprint, boolean awaitsProlog) {
+  public void write(WireWriter out) {
+    Codec.JOB_ID.write(id, out.putLong(attempt));
+    out.putInt(restarts);
+    out.putRecord(record -> SpecCodec.putJobOutline(record, spec));
+    out.putRecord(footprint::write).putBoolean(awaitsProlog);
+  }
+
+  public static JobOutline read(WireReader in) {
+    return new JobOutline(
+        in.getLong(),
+        Codec.JOB_ID.read(in),
+        in.getInt(),
+        Codec.JOB_SPEC.read(in),
+        Footprint.read(in.getRecord()),
+        in.getBoolean());
+  }
+}

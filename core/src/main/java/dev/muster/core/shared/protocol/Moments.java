@@ -1,0 +1,65 @@
+package dev.muster.core.shared.protocol;
+
+import dev.muster.core.shared.loop.Loop;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.wire.WireWriter;
+import java.time.Duration;
+import java.time.Instant;
+
+/**
+ * Stores moments of a monotonic clock, which mean nothing after a restart, on the journal's clock.
+ */
+public final class Moments {
+  /** A recovered deadline leaves agents this many retry intervals to report what happened. */
+  private static final int GRACE_RETRIES = 20;
+
+  private Moments() {}
+
+  public static void put(WireWriter out, Machine machine, long moment) {
+    out.putLong(machine.storedOrigin().plusNanos(moment).toEpochMilli());
+  }
+
+  /** 0 stands for none. */
+  public static void putOptional(WireWriter out, Machine machine, long moment) {
+    out.putBoolean(moment != 0);
+    if (moment != 0) {
+      put(out, machine, moment);
+    }
+  }
+
+  public static long getOptional(WireReader in, Machine machine) {
+    return in.getBoolean() ? get(in, machine) : 0;
+  }
+
+  public static long getOptionalDeadline(WireReader in, Machine machine) {
+    return in.getBoolean() ? getDeadline(in, machine) : 0;
+  }
+
+  /** The moment at which the wall clock shows this time, unless it is set meanwhile. */
+  public static long of(Instant time, Loop loop) {
+    return loop.now() + Duration.between(loop.wall(), time).toNanos();
+  }
+
+  /** A moment that has passed, whatever the wall clock has done since. */
+  public static long getPast(WireReader in, Machine machine) {
+    return Math.min(machine.now(), get(in, machine));
+  }
+
+  /** What remains of a deadline. */
+  public static long getDeadline(WireReader in, Machine machine) {
+    return withGrace(get(in, machine), machine);
+  }
+
+  public static long withGrace(long deadline, Machine machine) {
+    return Math.max(
+        deadline, machine.now() + machine.config().retryInterval().toNanos() * GRACE_RETRIES);
+  }
+
+  /** The moment as it was, with no grace. Never 0, which callers keep for none. */
+  public static long get(WireReader in, Machine machine) {
+    long moment =
+        Duration.between(machine.storedOrigin(), Instant.ofEpochMilli(in.getLong())).toNanos();
+    return moment == 0 ? -1 : moment;
+  }
+}

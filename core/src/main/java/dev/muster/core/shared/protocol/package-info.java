@@ -1,0 +1,2 @@
+/** What the controller and its agents say to each other, and its encoding. */
+package dev.muster.core.shared.protocol;

@@ -1,0 +1,60 @@
+package dev.muster.core.shared.session;
+
+import dev.muster.api.Allocation;
+import dev.muster.api.ExitStatus;
+import dev.muster.api.HostList;
+import dev.muster.api.Job;
+import dev.muster.api.JobId;
+import dev.muster.api.JobInfo;
+import dev.muster.api.Scheduler;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.Step;
+import dev.muster.api.StepSpec;
+import java.util.concurrent.CompletableFuture;
+
+/** A granted allocation, built on nothing but the scheduler's own interface. */
+record AllocationHandle(Scheduler scheduler, Job job, HostList nodes) implements Allocation {
+  static CompletableFuture<Allocation> whenGranted(Scheduler scheduler, Job job) {
+    return job.started()
+        .thenApply(
+            info -> {
+              if (info.state().isEnded()) {
+                throw new SchedulerException(
+                    SchedulerException.Code.WRONG_STATE,
+                    "the allocation was never granted. " + info);
+              }
+              return new AllocationHandle(scheduler, job, info.nodes());
+            });
+  }
+
+  @Override
+  public JobId id() {
+    return job.id();
+  }
+
+  @Override
+  public CompletableFuture<JobInfo> started() {
+    return job.started();
+  }
+
+  @Override
+  public CompletableFuture<JobInfo> completion() {
+    return job.completion();
+  }
+
+  @Override
+  public CompletableFuture<Step> start(StepSpec spec) {
+    return scheduler.start(job.id(), spec);
+  }
+
+  @Override
+  public void close() {
+    // It can be refused only because the job or the scheduler is already gone.
+    var unused = scheduler.finish(job.id(), ExitStatus.SUCCESS);
+  }
+
+  @Override
+  public String toString() {
+    return job + " on " + nodes;
+  }
+}

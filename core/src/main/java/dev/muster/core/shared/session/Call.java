@@ -1,0 +1,144 @@
+package dev.muster.core.shared.session;
+
+import dev.muster.api.SchedulerException;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.wire.WireWriter;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A request that has answers to come, and what may be asked in its place after contact was lost.
+ */
+final class Call {
+  /** A procedure with its arguments, encoded. */
+  @SuppressWarnings("ArrayRecordComponent") // Never compared, and never changed.
+  record Request(int procedure, byte[] arguments) {}
+
+  /** Gives a request with the same answers that is safe to make now, if there is one. */
+  interface Sequel {
+    Sequel NONE = call -> Optional.empty();
+
+    Optional<Request> of(Call call);
+  }
+
+  private final Machine machine;
+  private final boolean changes;
+  private final Sequel sequel;
+  private final List<Procedure.Answer<?>> answers;
+  private final @Nullable Object[] values;
+  private final BitSet open = new BitSet();
+  private Request request;
+  private boolean sent;
+  private boolean repeated;
+  long madeAt;
+
+  Call(
+      Machine machine,
+      boolean changes,
+      Request request,
+      Sequel sequel,
+      List<Procedure.Answer<?>> answers) {
+    this.machine = machine;
+    this.changes = changes;
+    this.request = request;
+    this.sequel = sequel;
+    this.answers = answers;
+    this.values = new Object[answers.size()];
+    open.set(0, answers.size());
+  }
+
+  Request request() {
+    return request;
+  }
+
+  /** The value of one of its answers, if that has come. */
+  @SuppressWarnings("unchecked") // It was read by the answer's own codec.
+  <R> Optional<R> known(Procedure.Answer<R> answer) {
+    return Optional.ofNullable((R) values[answers.indexOf(answer)]);
+  }
+
+  WireWriter send(long id) {
+    sent = true;
+    return new WireWriter().putLong(id).putInt(request.procedure).putBytes(request.arguments);
+  }
+
+  boolean wasSent() {
+    return sent;
+  }
+
+  boolean isAnswered() {
+    return open.isEmpty();
+  }
+
+  /** Whether it asks for a change that the controller has not confirmed. */
+  boolean isUnconfirmedChange() {
+    return changes && open.get(0);
+  }
+
+  /** Gets ready to be sent again. Returns false if that would not be safe. */
+  boolean prepareRepeat() {
+    Optional<Request> next = sequel.of(this);
+    next.ifPresent(safe -> request = safe);
+    repeated |= next.isPresent();
+    return next.isPresent();
+  }
+
+  void answered(int place, WireReader in) {
+    if (place < 0 || !open.get(place)) {
+      return;
+    }
+    open.clear(place);
+    deliver(place, answers.get(place), in);
+  }
+
+  /** Whether a refusal comes from trouble at the controller, after the request took effect. */
+  boolean isPassingTrouble(SchedulerException refusal) {
+    return !open.get(0)
+        && (refusal.code() == SchedulerException.Code.UNAVAILABLE
+            || refusal.code() == SchedulerException.Code.OUTCOME_UNKNOWN);
+  }
+
+  /** The later answers follow from the earlier, so one refusal stands for all that are open. */
+  void refused(SchedulerException refusal) {
+    boolean mayBeItsOwnDoing =
+        repeated
+            && (refusal.code() == SchedulerException.Code.WRONG_STATE
+                || refusal.code() == SchedulerException.Code.NOT_FOUND
+                || refusal.code() == SchedulerException.Code.UNAVAILABLE);
+    fail(refusal, mayBeItsOwnDoing);
+  }
+
+  void lostContact(SchedulerException cause) {
+    fail(cause, sent);
+  }
+
+  private void fail(SchedulerException cause, boolean inDoubt) {
+    if (inDoubt && isUnconfirmedChange()) {
+      open.clear(0);
+      machine.fail(
+          answers.get(0).value(),
+          new SchedulerException(
+              SchedulerException.Code.OUTCOME_UNKNOWN,
+              "the request may or may not have taken effect: " + cause.getMessage()));
+    }
+    open.stream().forEach(place -> machine.fail(answers.get(place).value(), cause));
+    open.clear();
+  }
+
+  private <R> void deliver(int place, Procedure.Answer<R> answer, WireReader in) {
+    try {
+      R value = answer.codec().read(in);
+      values[place] = value;
+      machine.complete(answer.value(), value);
+    } catch (RuntimeException e) {
+      machine.fail(
+          answer.value(),
+          new SchedulerException(
+              SchedulerException.Code.OUTCOME_UNKNOWN,
+              "the controller's answer cannot be read; it may be a later version: " + e));
+    }
+  }
+}

@@ -1,0 +1,82 @@
+package dev.muster.core.shared.session;
+
+import dev.muster.api.Scheduler;
+import dev.muster.api.spi.Address;
+import dev.muster.api.spi.Transport;
+import dev.muster.core.shared.loop.LoopFuture;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.protocol.Inlet;
+import dev.muster.core.shared.stream.StreamClient;
+import dev.muster.core.shared.wire.WireReader;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/** Wires a client's parts together, and leads packets to them. */
+public final class ClientMachine {
+  private final Machine machine;
+  private final Runnable release;
+  private final ClientSession session;
+  private final StreamClient streams;
+  private final Scheduler scheduler;
+  private final CompletableFuture<Void> closed = new LoopFuture<>();
+  private final AtomicBoolean closing = new AtomicBoolean();
+
+  public ClientMachine(
+      Machine machine, Duration timeout, boolean resumesStreams, Runnable release) {
+    this.machine = machine;
+    this.release = release;
+    this.session = new ClientSession(machine, timeout);
+    this.streams = new StreamClient(machine, resumesStreams);
+    this.scheduler =
+        resumesStreams
+            ? new ResumingScheduler(machine, session, streams)
+            : new RemoteScheduler(machine, session, streams);
+  }
+
+  public Transport.Receiver inlet() {
+    return new Inlet(machine.loop(), this::onFrame, machine.loop(), this::onFrame, this::reachable);
+  }
+
+  public Scheduler scheduler() {
+    return scheduler;
+  }
+
+  /** Any thread. */
+  public CompletableFuture<Void> disconnect() {
+    if (closing.compareAndSet(false, true)) {
+      machine.loop().postAlways(() -> session.close(this::closeNow));
+    }
+    return closed.copy();
+  }
+
+  /** Closes without waiting for the controller. Any thread. */
+  void abort() {
+    machine
+        .loop()
+        .postAlways(
+            () -> {
+              session.abort();
+              closeNow();
+            });
+  }
+
+  private void closeNow() {
+    streams.abortAll();
+    machine.close(release, closed);
+  }
+
+  private void onFrame(Address from, int type, byte[] frame) {
+    if (from.equals(Address.CONTROLLER)) {
+      session.onFrame(type, WireReader.frame(frame));
+    } else if (from.role() == Address.Role.NODE) {
+      streams.onFrame(from, type, WireReader.frame(frame));
+    }
+  }
+
+  private void reachable(Address peer) {
+    if (peer.equals(Address.CONTROLLER)) {
+      session.reachable();
+    }
+  }
+}

@@ -1,0 +1,319 @@
+package dev.muster.core.shared.session;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.base.Enums;
+import com.google.common.collect.Comparators;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.spi.Address;
+import dev.muster.core.shared.loop.Loop;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Repeater;
+import dev.muster.core.shared.loop.Silence;
+import dev.muster.core.shared.loop.Text;
+import dev.muster.core.shared.loop.Timer;
+import dev.muster.core.shared.protocol.FrameType;
+import dev.muster.core.shared.stream.Conversation;
+import dev.muster.core.shared.wire.WireReader;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A client's end of its session. It connects when there is something to ask, and hangs up when
+ * there is not. When the controller has been replaced, it repeats what is safe to repeat.
+ */
+final class ClientSession {
+  private static final int PINGS_PER_TIMEOUT = 3;
+
+  /** A new controller cannot call its clients, so this is how soon they find it at the latest. */
+  private static final Duration LONGEST_PING_INTERVAL = Duration.ofSeconds(5);
+
+  /** Requests are refused while so many bytes of earlier ones have not reached the controller. */
+  private static final long MAX_BACKLOG = 256L << 20;
+
+  /** A controller that ends so many sessions in a row objects to what is being repeated. */
+  private static final int MAX_DROPS = 3;
+
+  private final Machine machine;
+  private final Duration timeout;
+  private final long instance = ThreadLocalRandom.current().nextLong();
+  private final Repeater greeter;
+  private final Map<Long, Call> calls = new LinkedHashMap<>();
+  private final List<Call> unsent = new ArrayList<>();
+  private @Nullable Conversation conversation;
+  private @Nullable Runnable whenFlushed;
+  private Timer silence = Timer.NONE;
+  private Timer ping = Timer.NONE;
+  private boolean active;
+  private boolean usedSincePing;
+  private int drops;
+  private long greetings;
+
+  private long key;
+  private long lastId;
+  private long epoch;
+  private volatile long lineage;
+
+  ClientSession(Machine machine, Duration timeout) {
+    this.machine = machine;
+    this.timeout = timeout;
+    this.greeter = new Repeater(machine, this::greet);
+  }
+
+  /** Changes when a controller is reached that has not taken over its state. Any thread. */
+  long lineage() {
+    return lineage;
+  }
+
+  /** Sends a request, and completes the answers' futures as they come. Any thread. */
+  <A> void call(
+      Procedure<A> procedure, A arguments, Call.Sequel sequel, List<Procedure.Answer<?>> answers) {
+    Call call = new Call(machine, procedure.changes(), procedure.with(arguments), sequel, answers);
+    machine.loop().postAlways(() -> start(call));
+  }
+
+  void onFrame(int type, WireReader in) {
+    if (type == FrameType.WELCOME) {
+      welcomed(Greeting.Welcome.read(in));
+      return;
+    }
+    long frameKey = in.getLong();
+    if (conversation == null || frameKey != key) {
+      return;
+    }
+    if (type == FrameType.SESSION_GONE) {
+      dropped();
+    } else {
+      watch();
+      conversation.onFrame(type, in);
+    }
+    closeIfFlushed();
+  }
+
+  void reachable() {
+    if (conversation != null) {
+      ping();
+    } else if (active) {
+      greet();
+    }
+  }
+
+  /** Takes no more requests, and calls back once the controller has the changes that were asked. */
+  void close(Runnable then) {
+    whenFlushed = then;
+    closeIfFlushed();
+  }
+
+  /** Fails whatever is open, now. */
+  void abort() {
+    end(Machine.closed());
+  }
+
+  private void start(Call call) {
+    if (whenFlushed != null || machine.loop().isClosed()) {
+      call.refused(Machine.closed());
+    } else if (conversation != null
+        ? conversation.backlog() > MAX_BACKLOG
+        : unsent.size() >= Loop.MAX_QUEUED) {
+      call.refused(
+          new SchedulerException(
+              SchedulerException.Code.LIMIT, "too many requests have yet to reach the controller"));
+    } else {
+      usedSincePing = true;
+      call.madeAt = machine.now();
+      send(call);
+    }
+  }
+
+  private void send(Call call) {
+    if (conversation != null) {
+      calls.put(++lastId, call);
+      conversation.send(call.send(lastId));
+      return;
+    }
+    unsent.add(call);
+    if (!active) {
+      active = true;
+      greetings++;
+      watch();
+      greeter.start();
+      greet();
+    }
+  }
+
+  private void greet() {
+
+    machine.send(Address.CONTROLLER, new Greeting(instance, greetings, timeout).encode());
+  }
+
+  private void welcomed(Greeting.Welcome welcome) {
+    if (!active
+        || conversation != null
+        || welcome.instance() != instance
+        || welcome.serial() != greetings) {
+      return;
+    }
+    if (welcome.key() == 0) {
+      end(
+          new SchedulerException(
+              SchedulerException.Code.LIMIT,
+              "the controller has the limit of "
+                  + Sessions.MAX_PER_PERSON
+                  + " sessions under this name"));
+      return;
+    }
+    greeter.stop();
+    boolean forgetful = welcome.epoch() != epoch && (epoch == 0 || !welcome.restored());
+    lineage = forgetful ? welcome.epoch() : lineage;
+    drops = welcome.epoch() == epoch ? drops : 0;
+    epoch = welcome.epoch();
+    key = welcome.key();
+    conversation =
+        new Conversation(
+            machine,
+            Address.CONTROLLER,
+            key,
+            Integer.MAX_VALUE - Conversation.MAX_REQUEST,
+            this::onAnswer);
+    for (Call call : unsent) {
+      if (forgetful && call.wasSent()) { // Its ids would now mean other jobs.
+        call.lostContact(unavailable("the controller was restarted without its state"));
+      } else {
+        send(call);
+      }
+    }
+    unsent.clear();
+    watch();
+    pingLater();
+    closeIfFlushed();
+  }
+
+  private void onAnswer(WireReader in) {
+    long id = in.getLong();
+    int place = in.getInt();
+    Call call = calls.get(id);
+    if (call == null) {
+      return;
+    }
+    if (in.getBoolean()) {
+      call.answered(place, in);
+    } else {
+      SchedulerException.Code code =
+          Enums.getIfPresent(SchedulerException.Code.class, in.getString())
+              .or(SchedulerException.Code.REFUSED);
+      SchedulerException refusal = new SchedulerException(code, in.getString());
+      if (call.isPassingTrouble(refusal) && call.prepareRepeat()) {
+        machine.loop().after(machine.config().retryInterval(), () -> repeat(id));
+      } else {
+        call.refused(refusal);
+      }
+    }
+    if (call.isAnswered()) {
+      calls.remove(id);
+    }
+  }
+
+  private void repeat(long id) {
+    Optional.ofNullable(calls.remove(id)).ifPresent(this::send);
+  }
+
+  private void dropped() {
+    List<Call> open = List.copyOf(calls.values());
+    calls.clear();
+    hangUp();
+    drops++;
+    for (Call call : open) {
+      if (drops <= MAX_DROPS && call.prepareRepeat()) {
+        send(call);
+      } else {
+        call.lostContact(unavailable("the controller has ended the session, or was restarted"));
+      }
+    }
+  }
+
+  private void watch() {
+    silence.cancel();
+    silence = Silence.after(machine.loop(), timeout, this::timedOut);
+  }
+
+  /** A request that was made late in the silence gets another try. */
+  private void timedOut() {
+    long longAgo = machine.now() - timeout.toNanos() / 2;
+    Predicate<Call> isRecent =
+        call -> whenFlushed == null && !call.wasSent() && call.madeAt > longAgo;
+    List<Call> recent = unsent.stream().filter(isRecent).toList();
+    unsent.removeIf(isRecent);
+    end(unavailable("the controller did not answer for " + Text.duration(timeout)));
+    recent.forEach(this::send);
+  }
+
+  private void pingLater() {
+    Duration interval =
+        Comparators.min(timeout.dividedBy(PINGS_PER_TIMEOUT), LONGEST_PING_INTERVAL);
+    ping = machine.loop().after(interval, this::pingIsDue);
+  }
+
+  private void pingIsDue() {
+    drops = 0;
+    if (calls.isEmpty() && !usedSincePing) {
+      hangUp();
+      return;
+    }
+    usedSincePing = false;
+    ping();
+    pingLater();
+  }
+
+  /** The acknowledgement is all that it needs, so nobody waits for the answer. */
+  private void ping() {
+    Call.Request request = Procedures.PING.procedure().with(true);
+    requireNonNull(conversation)
+        .send(new Call(machine, false, request, Call.Sequel.NONE, List.of()).send(++lastId));
+  }
+
+  private void closeIfFlushed() {
+    if (whenFlushed == null) {
+      return;
+    }
+    boolean mayBeOnItsWay = conversation == null || conversation.backlog() > 0;
+    if (!mayBeOnItsWay
+        || Stream.concat(unsent.stream(), calls.values().stream())
+            .noneMatch(Call::isUnconfirmedChange)) {
+      end(new SchedulerException(SchedulerException.Code.CLOSED, "the client is closed"));
+    }
+  }
+
+  private void end(SchedulerException cause) {
+    calls.values().forEach(call -> call.lostContact(cause));
+    unsent.forEach(call -> call.lostContact(cause));
+    calls.clear();
+    unsent.clear();
+    hangUp();
+    if (whenFlushed != null) {
+      whenFlushed.run();
+    }
+  }
+
+  private void hangUp() {
+    if (conversation != null) {
+      conversation.close();
+    }
+    conversation = null;
+    active = false;
+    greeter.stop();
+    silence.cancel();
+    ping.cancel();
+  }
+
+  private static SchedulerException unavailable(String why) {
+    return new SchedulerException(SchedulerException.Code.UNAVAILABLE, why);
+  }
+}

@@ -1,0 +1,383 @@
+package dev.muster.core.shared.session;
+
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.ClusterConfig;
+import dev.muster.api.ClusterListener;
+import dev.muster.api.ExitStatus;
+import dev.muster.api.Explanation;
+import dev.muster.api.FairShare;
+import dev.muster.api.HostList;
+import dev.muster.api.Job;
+import dev.muster.api.JobId;
+import dev.muster.api.JobInfo;
+import dev.muster.api.JobQuery;
+import dev.muster.api.JobSpec;
+import dev.muster.api.NodeInfo;
+import dev.muster.api.NodeQuery;
+import dev.muster.api.NodeSpec;
+import dev.muster.api.Page;
+import dev.muster.api.RebootSpec;
+import dev.muster.api.Reservation;
+import dev.muster.api.Revocation;
+import dev.muster.api.Scheduler;
+import dev.muster.api.Signal;
+import dev.muster.api.Statistics;
+import dev.muster.api.Step;
+import dev.muster.api.StepId;
+import dev.muster.api.StepInfo;
+import dev.muster.api.StepSpec;
+import dev.muster.api.Subscription;
+import dev.muster.api.Wait;
+import dev.muster.api.spi.Address;
+import dev.muster.core.shared.loop.LoopFuture;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.protocol.Codec;
+import dev.muster.core.shared.protocol.Codec.Pair;
+import dev.muster.core.shared.protocol.StepRef;
+import dev.muster.core.shared.session.Procedure.Answer;
+import dev.muster.core.shared.stream.StreamClient;
+import dev.muster.core.shared.stream.StreamRoute;
+import dev.muster.core.shared.view.EventBatch;
+import dev.muster.core.shared.view.JobHandle;
+import dev.muster.core.shared.view.StepHandle;
+import dev.muster.core.shared.view.ViewCodecs;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Function;
+
+/**
+ * The {@link Scheduler} of a controller elsewhere. It turns each call into a request, and says how
+ * that may be repeated.
+ */
+class RemoteScheduler extends BaseScheduler {
+  private final Machine machine;
+  private final ClientSession session;
+
+  RemoteScheduler(Machine machine, ClientSession session, StreamClient streams) {
+    super(streams);
+    this.machine = machine;
+    this.session = session;
+  }
+
+  @Override
+  public CompletableFuture<Job> submit(JobSpec spec) {
+    return job(Procedures.SUBMIT, spec, spec.key().isPresent());
+  }
+
+  @Override
+  public CompletableFuture<Job> find(JobId job) {
+    return job(Procedures.FIND, job, true);
+  }
+
+  @Override
+  public CompletableFuture<Step> start(JobId job, StepSpec spec) {
+    // A key tells this step from the one that has its number after a requeue.
+    StepSpec keyed =
+        spec.key().isPresent()
+            ? spec
+            : spec.toBuilder()
+                .key(Long.toHexString(ThreadLocalRandom.current().nextLong() | Long.MIN_VALUE))
+                .build();
+    return step(Procedures.START, new Pair<>(job, keyed), spec.key().isPresent(), keyed.key());
+  }
+
+  @Override
+  public CompletableFuture<Step> find(StepId step, Optional<String> key) {
+    return step(Procedures.FIND_STEP, new Pair<>(step, key), true, key);
+  }
+
+  @Override
+  public CompletableFuture<Claim> claim(StepId step, boolean input, boolean again) {
+    Answer<Boolean> claimed = answer(Codec.FLAG);
+    Answer<Optional<Pair<StepRef, HostList>>> route = answer(Procedures.ROUTE);
+    Answer<StreamRoute.End> end = answer(Procedures.STREAM_END);
+    Pair<StepId, Boolean> stream = new Pair<>(step, input);
+    Call.Sequel sequel =
+        call -> {
+          long run =
+              call.known(route)
+                  .flatMap(found -> found)
+                  .map(found -> found.first().key())
+                  .orElse(0L);
+          return Optional.of(Procedures.CLAIM_AGAIN.with(new Pair<>(stream, run)));
+        };
+    if (again) {
+      session.call(
+          Procedures.CLAIM_AGAIN, new Pair<>(stream, 0L), sequel, List.of(claimed, route, end));
+    } else {
+      session.call(Procedures.CLAIM, stream, sequel, List.of(claimed, route, end));
+    }
+    Function<Pair<StepRef, HostList>, StreamRoute> toRoute =
+        found ->
+            new StreamRoute(
+                step,
+                found.first(),
+                found.second().stream().map(Address::node).toList(),
+                end.value());
+    return claimed
+        .value()
+        .thenApply(done -> new Claim(route.value().thenApply(found -> found.map(toRoute))));
+  }
+
+  @Override
+  public Subscription subscribe(long afterCursor, ClusterListener listener) {
+    checkArgument(afterCursor >= 0, "a cursor cannot be negative");
+    RemoteSubscription subscription =
+        new RemoteSubscription(machine, this, session, requireNonNull(listener));
+    subscription.fetch(afterCursor, 0);
+    return subscription;
+  }
+
+  @Override
+  public CompletableFuture<Void> finish(JobId job, ExitStatus status) {
+    return repeatable(Procedures.FINISH, new Pair<>(job, status));
+  }
+
+  @Override
+  public CompletableFuture<Void> renew(JobId job) {
+    return repeatable(Procedures.RENEW, job);
+  }
+
+  @Override
+  public CompletableFuture<Void> signal(JobId job, Signal signal) {
+    return command(Procedures.SIGNAL_JOB, new Pair<>(job, signal));
+  }
+
+  @Override
+  public CompletableFuture<Void> signal(StepId step, Signal signal) {
+    return command(Procedures.SIGNAL_STEP, new Pair<>(step, signal));
+  }
+
+  @Override
+  public CompletableFuture<Void> cancel(JobId job) {
+    return repeatable(Procedures.CANCEL_JOB, job);
+  }
+
+  @Override
+  public CompletableFuture<Void> cancel(StepId step) {
+    return repeatable(Procedures.CANCEL_STEP, step);
+  }
+
+  @Override
+  public CompletableFuture<Void> hold(JobId job) {
+    return command(Procedures.HOLD, job);
+  }
+
+  @Override
+  public CompletableFuture<Void> release(JobId job) {
+    return command(Procedures.RELEASE, job);
+  }
+
+  @Override
+  public CompletableFuture<Void> requeue(JobId job) {
+    return command(Procedures.REQUEUE, job);
+  }
+
+  @Override
+  public CompletableFuture<Void> requeueAttempt(JobId job, int restarts) {
+    return command(Procedures.REQUEUE_ATTEMPT, new Pair<>(job, restarts));
+  }
+
+  @Override
+  public CompletableFuture<JobInfo> job(JobId job) {
+    return ask(Procedures.JOB, job);
+  }
+
+  @Override
+  public CompletableFuture<StepInfo> step(StepId step) {
+    return ask(Procedures.STEP, step);
+  }
+
+  @Override
+  public CompletableFuture<NodeInfo> node(String name) {
+    return ask(Procedures.NODE, name);
+  }
+
+  @Override
+  public CompletableFuture<Page<JobInfo>> jobs(JobQuery query) {
+    return ask(Procedures.JOBS, query);
+  }
+
+  @Override
+  public CompletableFuture<Page<NodeInfo>> nodes(NodeQuery query) {
+    return ask(Procedures.NODES, query);
+  }
+
+  @Override
+  public CompletableFuture<Explanation> why(JobId job) {
+    return ask(Procedures.WHY_JOB, job);
+  }
+
+  @Override
+  public CompletableFuture<Explanation> why(StepId step) {
+    return ask(Procedures.WHY_STEP, step);
+  }
+
+  @Override
+  public CompletableFuture<Explanation> why(String node) {
+    return ask(Procedures.WHY_NODE, node);
+  }
+
+  @Override
+  public CompletableFuture<List<Wait>> waits(Duration atLeast) {
+    return ask(Procedures.WAITS, atLeast);
+  }
+
+  @Override
+  public CompletableFuture<EventBatch> eventsAfter(long cursor) {
+    return ask(Procedures.EVENTS, cursor);
+  }
+
+  @Override
+  public CompletableFuture<Void> reserve(Reservation reservation) {
+    return command(Procedures.RESERVE, reservation);
+  }
+
+  @Override
+  public CompletableFuture<Void> cancelReservation(String name) {
+    return command(Procedures.CANCEL_RESERVATION, name);
+  }
+
+  @Override
+  public CompletableFuture<List<Reservation>> reservations() {
+    return ask(Procedures.RESERVATIONS, true);
+  }
+
+  @Override
+  public CompletableFuture<List<FairShare>> fairShares() {
+    return ask(Procedures.FAIR_SHARES, true);
+  }
+
+  @Override
+  public CompletableFuture<Statistics> statistics() {
+    return ask(Procedures.STATISTICS, true);
+  }
+
+  @Override
+  public CompletableFuture<Void> addNode(NodeSpec spec) {
+    return command(Procedures.ADD_NODE, spec);
+  }
+
+  @Override
+  public CompletableFuture<Void> retire(String hostList, Duration grace) {
+    return command(Procedures.RETIRE, new Pair<>(hostList, grace));
+  }
+
+  @Override
+  public CompletableFuture<Void> drain(String hostList, String author, String reason) {
+    return command(Procedures.DRAIN, new Pair<>(hostList, new Pair<>(author, reason)));
+  }
+
+  @Override
+  public CompletableFuture<Void> fail(String hostList, String reason) {
+    return command(Procedures.FAIL, new Pair<>(hostList, reason));
+  }
+
+  @Override
+  public CompletableFuture<Void> undrain(String hostList, String author) {
+    return command(Procedures.UNDRAIN, new Pair<>(hostList, author));
+  }
+
+  @Override
+  public CompletableFuture<Void> down(String hostList, String reason) {
+    return command(Procedures.DOWN, new Pair<>(hostList, reason));
+  }
+
+  @Override
+  public CompletableFuture<Void> resume(String hostList) {
+    return command(Procedures.RESUME, hostList);
+  }
+
+  @Override
+  public CompletableFuture<Void> reboot(String hostList, RebootSpec spec) {
+    return command(Procedures.REBOOT, new Pair<>(hostList, spec));
+  }
+
+  @Override
+  public CompletableFuture<Void> cancelReboot(String hostList) {
+    return command(Procedures.CANCEL_REBOOT, hostList);
+  }
+
+  @Override
+  public CompletableFuture<Void> powerDown(String hostList) {
+    return command(Procedures.POWER_DOWN, hostList);
+  }
+
+  @Override
+  public CompletableFuture<Void> powerUp(String hostList) {
+    return command(Procedures.POWER_UP, hostList);
+  }
+
+  @Override
+  public CompletableFuture<Long> reconfigure(ClusterConfig config, List<NodeSpec> nodes) {
+    return ask(Procedures.RECONFIGURE, new Pair<>(config, nodes));
+  }
+
+  @Override
+  public CompletableFuture<Void> revoke(List<Revocation> revocations) {
+    return command(Procedures.REVOKE, revocations);
+  }
+
+  private <A> CompletableFuture<Job> job(Procedure<A> procedure, A arguments, boolean repeatable) {
+    Answer<JobId> id = answer(Codec.JOB_ID);
+    Answer<JobInfo> start = answer(ViewCodecs.JOB);
+    Answer<JobInfo> end = answer(ViewCodecs.JOB);
+    session.call(
+        procedure,
+        arguments,
+        findAgain(id, Procedures.FIND::with, repeatable),
+        List.of(id, start, end));
+    return id.value()
+        .thenApply(known -> new JobHandle(known, start.value()::copy, end.value()::copy));
+  }
+
+  private <A> CompletableFuture<Step> step(
+      Procedure<A> procedure, A arguments, boolean repeatable, Optional<String> key) {
+    Answer<StepId> id = answer(Codec.STEP_ID);
+    Answer<StepInfo> start = answer(ViewCodecs.STEP);
+    Answer<StepInfo> end = answer(ViewCodecs.STEP);
+    Call.Sequel sequel =
+        findAgain(id, known -> Procedures.FIND_STEP.with(new Pair<>(known, key)), repeatable);
+    session.call(procedure, arguments, sequel, List.of(id, start, end));
+    return id.value()
+        .thenApply(known -> new StepHandle(known, start.value()::copy, end.value()::copy));
+  }
+
+  private static <I> Call.Sequel findAgain(
+      Answer<I> id, Function<I, Call.Request> find, boolean repeatable) {
+    return call -> call.known(id).map(find).or(() -> sameAgain(repeatable).of(call));
+  }
+
+  private static Call.Sequel sameAgain(boolean safe) {
+    return safe ? call -> Optional.of(call.request()) : Call.Sequel.NONE;
+  }
+
+  private <A> CompletableFuture<Void> command(Procedure<A> procedure, A arguments) {
+    return ask(procedure, arguments, Codec.FLAG, false).thenAccept(done -> {});
+  }
+
+  /** A command that does no more the second time. */
+  private <A> CompletableFuture<Void> repeatable(Procedure<A> procedure, A arguments) {
+    return ask(procedure, arguments, Codec.FLAG, true).thenAccept(done -> {});
+  }
+
+  private <A, R> CompletableFuture<R> ask(Procedure.Simple<A, R> request, A arguments) {
+    return ask(request.procedure(), arguments, request.answer(), !request.procedure().changes());
+  }
+
+  private <A, R> CompletableFuture<R> ask(
+      Procedure<A> procedure, A arguments, Codec<R> codec, boolean repeatable) {
+    Answer<R> answer = answer(codec);
+    session.call(procedure, arguments, sameAgain(repeatable), List.of(answer));
+    return answer.value();
+  }
+
+  private static <R> Answer<R> answer(Codec<R> codec) {
+    return new Answer<>(codec, new LoopFuture<>());
+  }
+}

@@ -1,0 +1,247 @@
+package dev.muster.core.shared.session;
+
+import dev.muster.api.SchedulerException;
+import dev.muster.api.spi.Address;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Outcome;
+import dev.muster.core.shared.loop.Silence;
+import dev.muster.core.shared.loop.Text;
+import dev.muster.core.shared.loop.Timer;
+import dev.muster.core.shared.protocol.Codec;
+import dev.muster.core.shared.protocol.FrameType;
+import dev.muster.core.shared.stream.Conversation;
+import dev.muster.core.shared.wire.WireException;
+import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.wire.WireWriter;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One client's requests, carried out in order under its name.
+ *
+ * <p>A request is its id, its procedure and its arguments. An answer is that id, its place among
+ * the request's answers, and a value or a refusal.
+ */
+final class ServedSession {
+  private static final Logger LOG = LoggerFactory.getLogger(ServedSession.class);
+
+  /** While a client has this much to read, further answers wait to be encoded. */
+  private static final long MAX_BACKLOG = 1 << 20;
+
+  /** A client that has so many answers to come is dropped. */
+  private static final int MAX_OPEN_ANSWERS = 1 << 23;
+
+  final long key;
+  final Greeting greeting;
+  private final Machine machine;
+  private final Address client;
+  private final BaseScheduler scheduler;
+  private final Conversation conversation;
+  private final Intake intake;
+  private final Deque<Runnable> unsent = new ArrayDeque<>();
+  private final Runnable forget;
+  private Timer silence = Timer.NONE;
+  private boolean heard;
+  private boolean ended;
+  private int openAnswers;
+  private int openSpecs;
+
+  ServedSession(
+      Machine machine,
+      Address client,
+      long key,
+      Greeting greeting,
+      BaseScheduler scheduler,
+      Intake intake,
+      Runnable forget) {
+    this.machine = machine;
+    this.client = client;
+    this.key = key;
+    this.greeting = greeting;
+    this.scheduler = scheduler;
+    this.intake = intake;
+    this.forget = forget;
+    this.conversation =
+        new Conversation(machine, client, key, Conversation.MAX_REQUEST, this::onRequest);
+    conversation.takeOnlyWhile(() -> unsent.isEmpty() && (openSpecs == 0 || intake.hasRoom()));
+    watch();
+  }
+
+  void onFrame(int type, WireReader in) {
+    heard = true;
+    if (type == FrameType.SESSION_GONE) {
+      end();
+    } else {
+      proceedAfter(() -> conversation.onFrame(type, in));
+    }
+  }
+
+  /** Whatever has happened may have made room to send answers and to take requests. */
+  private void proceedAfter(Runnable news) {
+    try {
+      news.run();
+      while (!unsent.isEmpty() && conversation.backlog() < MAX_BACKLOG) {
+        unsent.removeFirst().run();
+      }
+      conversation.resume();
+    } catch (WireException e) {
+      drop(String.valueOf(e.getMessage()));
+    }
+  }
+
+  void end() {
+    if (!ended) {
+      ended = true;
+      silence.cancel();
+      unsent.clear();
+      conversation.close();
+      forget.run();
+    }
+  }
+
+  private void watch() {
+    heard = false;
+    silence =
+        Silence.after(
+            machine.loop(),
+            greeting.timeout(),
+            () -> {
+              if (heard) {
+                watch();
+              } else {
+                end();
+              }
+            });
+  }
+
+  private void onRequest(WireReader in) {
+    long id = in.getLong();
+    List<Procedure.Answer<?>> answers;
+    try {
+      Procedure<?> procedure = Procedures.get(in.getInt());
+      if (client.role() == Address.Role.NODE && !Procedures.OF_NODES.contains(procedure)) {
+        refuse(
+            id,
+            0,
+            new SchedulerException(
+                SchedulerException.Code.FORBIDDEN,
+                "a node may only run and follow the steps of jobs that are on it"));
+        return;
+      }
+      int bytes = in.remaining();
+      answers = procedure.run(scheduler, in);
+      if (procedure.equals(Procedures.SUBMIT) || procedure.equals(Procedures.START)) {
+        countUntil(answers.get(0).value(), bytes);
+      }
+    } catch (RuntimeException e) { // Whatever a client sends may fail only its own request.
+      refuse(
+          id,
+          0,
+          new SchedulerException(SchedulerException.Code.INVALID, new Outcome<>(null, e).error()));
+      return;
+    }
+    openAnswers += answers.size();
+    follow(id, 0, answers);
+    if (openAnswers > MAX_OPEN_ANSWERS) {
+      drop("it waits for more than " + MAX_OPEN_ANSWERS + " answers");
+    }
+  }
+
+  /** Counts a spec as under way until the controller has stored or refused it. */
+  private void countUntil(CompletableFuture<?> answered, int bytes) {
+    openSpecs++;
+    intake.add(bytes);
+    Runnable done =
+        () -> {
+          openSpecs--;
+          intake.add(-bytes);
+        };
+    var unused =
+        answered.whenComplete((value, failure) -> machine.loop().post(() -> proceedAfter(done)));
+  }
+
+  /** A request's answers go out in their order, and none follows a refusal. */
+  private void follow(long id, int place, List<Procedure.Answer<?>> answers) {
+    if (place < answers.size()) {
+      follow(id, place, answers.get(place), answers);
+    }
+  }
+
+  private <R> void follow(
+      long id, int place, Procedure.Answer<R> answer, List<Procedure.Answer<?>> answers) {
+    BiConsumer<R, @Nullable Throwable> pass =
+        (value, failure) -> {
+          answer(id, place, answer.codec(), new Outcome<>(value, failure));
+          if (failure == null) {
+            follow(id, place + 1, answers);
+          } else {
+            openAnswers -= answers.size() - place - 1;
+          }
+        };
+    if (answer.value().isDone() && !answer.value().isCompletedExceptionally()) {
+      pass.accept(answer.value().join(), null); // So that it shares a packet with the one before.
+    } else {
+      var unused =
+          answer
+              .value()
+              .whenComplete(
+                  (value, failure) -> machine.loop().post(() -> pass.accept(value, failure)));
+    }
+  }
+
+  private <R> void answer(long id, int place, Codec<R> codec, Outcome<R> outcome) {
+    openAnswers--;
+    R value = outcome.value();
+    if (value != null) {
+      send(id, place, out -> codec.write(value, out.putBoolean(true)));
+    } else if (!(outcome.failure() instanceof SchedulerException refusal)) {
+      refuse(
+          id,
+          place,
+          new SchedulerException(SchedulerException.Code.OUTCOME_UNKNOWN, outcome.error()));
+    } else if (refusal.code() == SchedulerException.Code.CLOSED) {
+      end(); // The client takes its questions to the next controller.
+    } else {
+      refuse(id, place, refusal);
+    }
+  }
+
+  private void refuse(long id, int place, SchedulerException refusal) {
+    String message = String.valueOf(refusal.getMessage());
+    send(
+        id,
+        place,
+        out -> out.putBoolean(false).putString(refusal.code().name()).putString(message));
+  }
+
+  private void send(long id, int place, Consumer<WireWriter> body) {
+    if (ended) {
+      return;
+    }
+    Runnable encode =
+        () -> {
+          WireWriter out = new WireWriter().putLong(id).putInt(place);
+          body.accept(out);
+          conversation.send(out);
+        };
+    if (unsent.isEmpty() && conversation.backlog() < MAX_BACKLOG) {
+      encode.run();
+    } else {
+      unsent.addLast(encode);
+    }
+  }
+
+  private void drop(String why) {
+    if (!ended) {
+      LOG.warn("Dropped a session of {}: {}", Text.line(client.toString()), why);
+      end();
+    }
+  }
+}

@@ -1,0 +1,98 @@
+package dev.muster.core.shared.session;
+
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
+import dev.muster.api.spi.Address;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.protocol.FrameType;
+import dev.muster.core.shared.stream.Conversation;
+import dev.muster.core.shared.wire.WireReader;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+
+/** The controller's end of its clients' sessions. It runs off the controller's own loop. */
+public final class Sessions {
+  static final int MAX_PER_PERSON = 4096;
+
+  private final Machine machine;
+  private final long epoch;
+  private final boolean restored;
+  private final Function<Address, BaseScheduler> schedulerFor;
+  private final Map<Address, ServedSession> byClient = new LinkedHashMap<>();
+  private final Multiset<String> people = HashMultiset.create();
+  private final Intake intake;
+  private long lastKey;
+
+  /** Keys start above {@code firstKey}, which is above those of any earlier controller. */
+  public Sessions(
+      Machine machine,
+      long epoch,
+      boolean restored,
+      long firstKey,
+      long heap,
+      Function<Address, BaseScheduler> schedulerFor) {
+    this.machine = machine;
+    this.epoch = epoch;
+    this.restored = restored;
+    this.lastKey = firstKey;
+    this.intake = new Intake(heap);
+    this.schedulerFor = schedulerFor;
+  }
+
+  public void onFrame(Address client, int type, WireReader in) {
+    if (type == FrameType.GREETING) {
+      greet(client, Greeting.read(in));
+      return;
+    }
+    long key = in.getLong();
+    ServedSession session = byClient.get(client);
+    if (session != null && session.key == key) {
+      session.onFrame(type, in);
+    } else if (type == FrameType.SESSION_DATA) {
+      Conversation.refuse(machine, client, key);
+    }
+  }
+
+  public void close() {
+    List.copyOf(byClient.values()).forEach(ServedSession::end);
+  }
+
+  private void greet(Address client, Greeting greeting) {
+    ServedSession session = byClient.get(client);
+    if (session != null && greeting.replaces(session.greeting)) {
+      session.end();
+      session = null;
+    }
+    if (session == null && people.count(client.toString()) < MAX_PER_PERSON) {
+      session =
+          new ServedSession(
+              machine,
+              client,
+              ++lastKey,
+              greeting,
+              schedulerFor.apply(client),
+              intake,
+              () -> forget(client));
+      byClient.put(client, session);
+      people.add(client.toString());
+    }
+    if (session == null || session.greeting.serial() == greeting.serial()) {
+      machine.send(
+          client,
+          new Greeting.Welcome(
+                  greeting.instance(),
+                  greeting.serial(),
+                  session == null ? 0 : session.key,
+                  epoch,
+                  restored)
+              .encode());
+    }
+  }
+
+  private void forget(Address client) {
+    byClient.remove(client);
+    people.remove(client.toString());
+  }
+}

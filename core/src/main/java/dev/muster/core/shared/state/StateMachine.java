@@ -1,0 +1,97 @@
+package dev.muster.core.shared.state;
+
+import dev.muster.core.shared.journal.Durable;
+import dev.muster.core.shared.journal.Journal;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Timer;
+import java.util.ArrayDeque;
+import java.util.Queue;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Holds one machine's state, and is the only code that assigns it.
+ *
+ * <p>An event is a call of a function in the machine's file of transitions. For each, this class
+ * installs the next state, moves the timer to that state's deadline, has the machine stored with
+ * the next commit, and carries out the effects. An event that an effect raises on the same machine
+ * waits until all effects are done, so no transition is ever seen half made.
+ *
+ * @param <S> its states
+ * @param <E> the class that carries out its effects
+ */
+public abstract class StateMachine<S extends State, E> implements Durable {
+  private S state;
+  private Timer timer = Timer.NONE;
+  private boolean busy;
+  private @Nullable Queue<Function<S, Transition<S, E>>> raised;
+
+  /** The first state, or a stored one. Its deadline runs once {@link #startTimer} is called. */
+  protected StateMachine(S first) {
+    this.state = first;
+  }
+
+  public final S state() {
+    return state;
+  }
+
+  /** Handles an event: now, or after the present transition if this is one of its effects. */
+  public final void on(Function<S, Transition<S, E>> event) {
+    if (busy) {
+      raised = raised != null ? raised : new ArrayDeque<>(2);
+      raised.add(event);
+      return;
+    }
+    // A transition may refuse a request by throwing, and has then changed nothing.
+    Transition<S, E> first = event.apply(state);
+    busy = true;
+    take(first);
+    while (raised != null && !raised.isEmpty()) {
+      take(raised.remove().apply(state));
+    }
+    raised = null;
+    busy = false;
+  }
+
+  /** Sets the timer for the deadline of the present state. */
+  protected final void startTimer() {
+    timer.cancel();
+    long deadline = state.deadline();
+    timer =
+        deadline == State.NO_DEADLINE
+            ? Timer.NONE
+            : machine().loop().after(deadline - machine().now(), () -> on(this::onDeadline));
+  }
+
+  protected abstract Machine machine();
+
+  protected abstract Journal journal();
+
+  protected abstract E effects();
+
+  /** The transition for the deadline of a state. It must lead to another deadline, or to none. */
+  protected abstract Transition<S, E> onDeadline(S state);
+
+  /** Told of each new state before its effects, for what follows from every change alike. */
+  protected void entered(S before, S after) {}
+
+  private void take(Transition<S, E> transition) {
+    S before = state;
+    if (transition.next() == before && transition.effects().isEmpty()) {
+      return;
+    }
+    state = transition.next();
+    if (state.deadline() != before.deadline()) {
+      startTimer();
+    }
+    journal().touch(this);
+    if (state != before) {
+      entered(before, state);
+    }
+    E effects = effects();
+    for (Consumer<E> effect : transition.effects()) {
+      effect.accept(effects);
+    }
+  }
+}

@@ -1,0 +1,32 @@
+package dev.muster.core.shared.state;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+
+/**
+ * What an event leads to: the next state, and the effects that are then carried out in order.
+ *
+ * @param <S> the machine's states
+ * @param <E> the class that carries out its effects, each of which calls one method of that class
+ */
+public record Transition<S extends State, E>(S next, List<Consumer<E>> effects) {
+  /** With the present state and no effect, this says that the event changes nothing. */
+  public static <S extends State, E> Transition<S, E> to(S next) {
+    return new Transition<>(next, List.of());
+  }
+
+  @SafeVarargs
+  @SuppressWarnings("varargs") // The array is only copied.
+  public static <S extends State, E> Transition<S, E> to(S next, Consumer<E>... effects) {
+    return new Transition<>(next, List.of(effects));
+  }
+
+  /** The same transition with one more effect at its end. */
+  public Transition<S, E> then(Consumer<E> effect) {
+    List<Consumer<E>> more = new ArrayList<>(effects.size() + 1);
+    more.addAll(effects);
+    more.add(effect);
+    return new Transition<>(next, more);
+  }
+}

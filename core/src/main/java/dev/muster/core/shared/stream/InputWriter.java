@@ -1,0 +1,193 @@
+package dev.muster.core.shared.stream;
+
+import static com.google.common.base.Preconditions.checkArgument;
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.SchedulerException;
+import dev.muster.api.TaskInput;
+import dev.muster.api.spi.Address;
+import dev.muster.core.shared.loop.LoopFuture;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Repeater;
+import dev.muster.core.shared.protocol.FrameType;
+import dev.muster.core.shared.wire.WireReader;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.Deque;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
+
+/** Sends the same input to all nodes of a step, at the pace of the slowest. */
+final class InputWriter implements TaskInput {
+  private static final int MAX_WRITE = 1 << 20;
+  private static final int MAX_CHUNK = 64 * 1024;
+
+  /** A caller that does not wait for its writes is refused beyond this many. */
+  private static final int MAX_UNFINISHED_WRITES = 64;
+
+  private final Machine machine;
+  private final Map<Address, Sender> senders = new LinkedHashMap<>();
+  private final Deque<Write> writes = new ArrayDeque<>();
+  private final Repeater attacher;
+  private final long instance = ThreadLocalRandom.current().nextLong();
+  private final CompletableFuture<Void> delivery = new LoopFuture<>();
+  private @Nullable Throwable loss;
+  private boolean settled;
+  private @Nullable StreamRoute route;
+  private boolean closed;
+  private boolean stepEnded;
+
+  @SuppressWarnings("ArrayRecordComponent") // A private copy, on its way to a sender.
+  private record Write(byte[] bytes, CompletableFuture<Boolean> done) {}
+
+  InputWriter(Machine machine) {
+    this.machine = machine;
+    this.attacher = new Repeater(machine, this::attach);
+  }
+
+  @Override
+  public CompletableFuture<Boolean> write(byte[] bytes) {
+    checkArgument(
+        bytes.length <= MAX_WRITE,
+        "a write of %s bytes exceeds the limit of %s",
+        bytes.length,
+        MAX_WRITE);
+    Write write = new Write(bytes.clone(), new LoopFuture<>());
+    machine.loop().postAlways(() -> accept(write));
+    return write.done;
+  }
+
+  @Override
+  public void close() {
+    machine
+        .loop()
+        .post(
+            () -> {
+              closed = true;
+              advance();
+            });
+  }
+
+  @Override
+  public CompletableFuture<Void> delivery() {
+    return delivery.copy();
+  }
+
+  void abort(Throwable cause) {
+    if (!stepEnded && loss == null) {
+      loss = cause;
+    }
+    stepEnded();
+  }
+
+  void start(StreamRoute found) {
+    route = found;
+    found.nodes().forEach(node -> senders.put(node, new Sender(machine)));
+    attach();
+    advance();
+  }
+
+  void stepEnded() {
+    stepEnded = true;
+    attacher.stop();
+    senders.values().forEach(Sender::close);
+    senders.clear();
+    advance();
+  }
+
+  void onFrame(Address from, int type, WireReader in) {
+    Sender sender = senders.get(from);
+    if (sender == null) {
+      return;
+    }
+    if (type == FrameType.INPUT_ACK) {
+      sender.onAck(in);
+    } else if (type == FrameType.INPUT_ATTACHED) {
+      link(from, sender, in.getFixedLong());
+    }
+    if (type == FrameType.INPUT_GONE || sender.isDelivered()) {
+      sender.close();
+      senders.remove(from);
+    }
+    advance();
+  }
+
+  /** Nobody knows how much of what was on its way an agent gave to the tasks before it died. */
+  private void link(Address node, Sender sender, long link) {
+    if (sender.isAttached() && sender.link() == link) {
+      return;
+    }
+    if (sender.hasBytesInDoubt()) {
+      sender.cutShort();
+      loss =
+          new SchedulerException(
+              SchedulerException.Code.INPUT_LOST,
+              "the input of step "
+                  + requireNonNull(route).id()
+                  + " was cut short on "
+                  + node.name()
+                  + ", whose agent restarted");
+    }
+    sender.attach(peer(node), link);
+  }
+
+  private Peer peer(Address node) {
+    return new Peer(machine, node, requireNonNull(route).step().key(), Flow.INPUT);
+  }
+
+  private void accept(Write write) {
+    if (closed) {
+      machine.fail(
+          write.done,
+          new SchedulerException(SchedulerException.Code.WRONG_STATE, "the input is closed"));
+    } else if (writes.size() == MAX_UNFINISHED_WRITES) {
+      machine.fail(
+          write.done,
+          new SchedulerException(
+              SchedulerException.Code.LIMIT,
+              MAX_UNFINISHED_WRITES + " writes are unfinished: wait for each"));
+    } else {
+      writes.addLast(write);
+      advance();
+    }
+  }
+
+  private void advance() {
+    if (route == null && !stepEnded) {
+      return;
+    }
+    while (!writes.isEmpty() && senders.values().stream().allMatch(Sender::hasRoom)) {
+      Write write = writes.removeFirst();
+      for (int from = 0; from < write.bytes.length; from += MAX_CHUNK) {
+        byte[] part =
+            Arrays.copyOfRange(write.bytes, from, Math.min(write.bytes.length, from + MAX_CHUNK));
+        senders.values().forEach(sender -> sender.write(part));
+      }
+      machine.complete(write.done, !senders.isEmpty());
+    }
+    if (closed && writes.isEmpty()) {
+      senders.values().forEach(Sender::end);
+    }
+    if (senders.isEmpty() && !settled) {
+      settled = true;
+      if (loss == null) {
+        machine.complete(delivery);
+      } else {
+        machine.fail(delivery, loss);
+      }
+    }
+  }
+
+  /** Nodes are asked for as long as they take input, since one that restarts forgets its writer. */
+  private void attach() {
+    senders.keySet().forEach(node -> peer(node).attach(requireNonNull(route).step(), instance));
+    if (senders.isEmpty()) {
+      attacher.stop();
+    } else {
+      attacher.start();
+    }
+  }
+}

@@ -1,0 +1,242 @@
+package dev.muster.core.shared.stream;
+
+import dev.muster.api.HostList;
+import dev.muster.api.OutputChunk;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.spi.Address;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Repeater;
+import dev.muster.core.shared.loop.Silence;
+import dev.muster.core.shared.loop.Text;
+import dev.muster.core.shared.loop.Timer;
+import dev.muster.core.shared.protocol.FrameType;
+import dev.muster.core.shared.wire.WireReader;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Gathers one step's output from all its nodes, and hands it to one consumer. */
+final class OutputReader {
+  private final Machine machine;
+  private final long instance = ThreadLocalRandom.current().nextLong();
+  private final StreamRoute route;
+  private final Tape tape;
+  private final Consumer<? super OutputChunk> consumer;
+  private final CompletableFuture<Void> done;
+  private final Owner owner;
+  private final Map<Address, Source> open = new LinkedHashMap<>();
+  private final List<String> unreachable = new ArrayList<>();
+  private final Repeater attacher;
+  private List<Receiver.Arrival> ready = new ArrayList<>();
+  private Timer silence = Timer.NONE;
+  private StreamRoute.@Nullable End end;
+
+  /** All that was written on the nodes whose streams have ended here, whoever consumed it. */
+  private long delivered;
+
+  private boolean consuming;
+  private boolean finished;
+
+  interface Owner {
+    /** Forgets the reader, and says whether the nodes may drop what it has not read. */
+    boolean finished(@Nullable Throwable failure);
+  }
+
+  OutputReader(
+      Machine machine,
+      StreamRoute route,
+      Tape tape,
+      Consumer<? super OutputChunk> consumer,
+      CompletableFuture<Void> done,
+      Owner owner) {
+    this.machine = machine;
+    this.route = route;
+    this.tape = tape;
+    this.consumer = consumer;
+    this.done = done;
+    this.owner = owner;
+    this.attacher = new Repeater(machine, this::attach);
+  }
+
+  void start() {
+    for (Address node : route.nodes()) {
+      open.put(node, new Source(new Peer(machine, node, route.step().key(), Flow.OUTPUT)));
+    }
+    attach();
+  }
+
+  void stepEnded(StreamRoute.End how) {
+    if (finished) {
+      return;
+    }
+    end = how;
+    giveUpOn(how.lostNodes());
+    if (!finished) {
+      attacher.stop();
+      attach();
+      awaitAnswers();
+    }
+  }
+
+  void onFrame(Address from, int type, WireReader in) {
+    Source source = open.get(from);
+    if (source == null) {
+      if (type == FrameType.OUTPUT_DATA) {
+        new Peer(machine, from, route.step().key(), Flow.OUTPUT).unwanted();
+      }
+      return;
+    }
+    source.heard = true;
+    if (type == FrameType.OUTPUT_DATA) {
+      source.onData(in);
+    } else if (type == FrameType.OUTPUT_GONE) {
+      open.remove(from);
+    }
+    advance();
+  }
+
+  void abort(Throwable cause) {
+    finish(cause);
+  }
+
+  /** Nodes are asked for as long as they have more, since one that restarts forgets its reader. */
+  private void attach() {
+    open.values().forEach(source -> source.peer.attach(route.step(), instance));
+    if (open.isEmpty()) {
+      attacher.stop();
+    } else {
+      attacher.start();
+    }
+  }
+
+  private void awaitAnswers() {
+    open.values().forEach(source -> source.heard = false);
+    silence =
+        Silence.after(
+            machine.loop(),
+            machine.config().nodeTimeout(),
+            () -> {
+              giveUpOn(
+                  open.values().stream().filter(s -> !s.heard).map(s -> s.peer.address()).toList());
+              if (!finished) {
+                awaitAnswers();
+              }
+            });
+  }
+
+  private void giveUpOn(Collection<Address> nodes) {
+    for (Address node : nodes) {
+      if (open.remove(node) != null) {
+        unreachable.add(node.name());
+      }
+    }
+    advance();
+  }
+
+  private void advance() {
+    if (consuming || finished) {
+      return;
+    }
+    if (!ready.isEmpty()) {
+      List<Receiver.Arrival> batch = ready;
+      List<Chunk> news = new ArrayList<>(batch.size());
+      batch.forEach(arrival -> tape.news(arrival.chunk()).ifPresent(news::add));
+      ready = new ArrayList<>();
+      consuming = true;
+      if (news.isEmpty()) {
+        consumed(batch);
+      } else {
+        machine.callback(() -> consume(news, batch));
+      }
+    } else if (end != null && (open.isEmpty() || nothingCanFollow(end))) {
+      finish(end.failure().isPresent() ? end.failure().get() : loss(end));
+    }
+  }
+
+  private boolean nothingCanFollow(StreamRoute.End how) {
+    return how.lostNodes().isEmpty()
+        && tape.hasReached(how.bytes())
+        && tape.missingOf(how.bytes()) == 0;
+  }
+
+  private void consume(List<Chunk> news, List<Receiver.Arrival> batch) {
+    try {
+      news.forEach(consumer);
+    } catch (Throwable failure) { // Whatever the host throws must reach its future.
+      machine.loop().post(() -> finish(failure));
+      return;
+    }
+    machine.loop().post(() -> consumed(batch));
+  }
+
+  private void consumed(List<Receiver.Arrival> batch) {
+    for (Receiver.Arrival arrival : batch) {
+      arrival.consumed();
+      if (arrival.chunk().isEnd() && open.remove(arrival.from()) != null) {
+        delivered += arrival.chunk().offset();
+      }
+    }
+    consuming = false;
+    advance();
+  }
+
+  private @Nullable SchedulerException loss(StreamRoute.End how) {
+    long missing = tape.missingOf(how.bytes());
+    boolean cutOff = !unreachable.isEmpty() && !nothingCanFollow(how);
+    boolean readEarlier = delivered >= how.bytes();
+    if (!cutOff && (missing == 0 || (readEarlier && tape.takesOver))) {
+      return null;
+    }
+    String why =
+        cutOff
+            ? "contact with " + HostList.of(unreachable) + " was lost"
+            : Text.count(missing, "byte")
+                + " went to an earlier reader"
+                + (readEarlier ? "" : ", or are no longer kept by its nodes");
+    return new SchedulerException(
+        SchedulerException.Code.OUTPUT_LOST,
+        "the output of step " + route.id() + " is incomplete: " + why);
+  }
+
+  private void finish(@Nullable Throwable failure) {
+    if (finished) {
+      return;
+    }
+    finished = true;
+    attacher.stop();
+    silence.cancel();
+    if (owner.finished(failure)) {
+      open.values().forEach(source -> source.peer.unwanted());
+    }
+    if (failure == null) {
+      machine.complete(done);
+    } else {
+      machine.fail(done, failure);
+    }
+  }
+
+  private final class Source {
+    final Peer peer;
+    @Nullable Receiver receiver;
+    boolean heard;
+
+    Source(Peer peer) {
+      this.peer = peer;
+    }
+
+    /** A late frame of an agent that has died only brings repeats, which the tape drops. */
+    void onData(WireReader in) {
+      long link = in.getFixedLong();
+      if (receiver == null || receiver.link != link) {
+        receiver = new Receiver(peer, link, arrival -> ready.add(arrival));
+      }
+      receiver.onData(in);
+    }
+  }
+}

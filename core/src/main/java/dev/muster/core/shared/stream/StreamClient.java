@@ -1,0 +1,196 @@
+package dev.muster.core.shared.stream;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.Channel;
+import dev.muster.api.OutputChunk;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.TaskInput;
+import dev.muster.api.spi.Address;
+import dev.muster.core.shared.loop.LoopFuture;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Outcome;
+import dev.muster.core.shared.protocol.FrameType;
+import dev.muster.core.shared.wire.WireReader;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** A client's end of task streams. It has a loop of its own, so bulk data never delays orders. */
+public final class StreamClient {
+  /** A node that has missed the end of a reader is told again, for so many readers. */
+  private static final int FINISHED_KEPT = 1 << 14;
+
+  private final Machine machine;
+  private final boolean resumes;
+  private final Map<Long, OutputReader> readers = new LinkedHashMap<>();
+  private final Map<Long, InputWriter> writers = new LinkedHashMap<>();
+  private final Set<Long> finished = new LinkedHashSet<>();
+
+  /**
+   * The streams of one address.
+   *
+   * @param resumes whether nodes are to keep output for the next process at this address
+   */
+  public StreamClient(Machine machine, boolean resumes) {
+    this.machine = machine;
+    this.resumes = resumes;
+  }
+
+  /** Reads all of a step's output, but for so much, once its route is known. Any thread. */
+  public CompletableFuture<Void> read(
+      CompletableFuture<Optional<StreamRoute>> route,
+      Map<Channel, Map<Integer, Long>> alreadyRead,
+      Consumer<? super OutputChunk> consumer) {
+    return read(route, new Tape(alreadyRead, false), consumer);
+  }
+
+  /** Reads what no earlier reader has consumed. Any thread. */
+  public CompletableFuture<Void> readRest(
+      CompletableFuture<Optional<StreamRoute>> route, Consumer<? super OutputChunk> consumer) {
+    return read(route, new Tape(Map.of(), true), consumer);
+  }
+
+  private CompletableFuture<Void> read(
+      CompletableFuture<Optional<StreamRoute>> route,
+      Tape tape,
+      Consumer<? super OutputChunk> consumer) {
+    CompletableFuture<Void> done = new LoopFuture<>();
+    whenDone(
+        route,
+        outcome -> {
+          if (outcome.failure() != null) {
+            machine.fail(done, outcome.failure());
+          } else {
+            requireNonNull(outcome.value())
+                .ifPresentOrElse(
+                    found -> connect(found, tape, consumer, done), () -> machine.complete(done));
+          }
+        });
+    return done;
+  }
+
+  /** Feeds a step's input once its route is known; empty if it never started. Any thread. */
+  public TaskInput write(CompletableFuture<Optional<StreamRoute>> route) {
+    InputWriter writer = new InputWriter(machine);
+    whenDone(
+        route,
+        outcome -> {
+          if (outcome.failure() != null) {
+            writer.abort(outcome.failure());
+          } else {
+            connect(writer, requireNonNull(outcome.value()));
+          }
+        });
+    return writer;
+  }
+
+  public void onFrame(Address from, int type, WireReader in) {
+    long key = in.getLong();
+    InputWriter writer = writers.get(key);
+    OutputReader reader = readers.get(key);
+    switch (type) {
+      case FrameType.INPUT_ATTACHED, FrameType.INPUT_ACK, FrameType.INPUT_GONE -> {
+        if (writer != null) {
+          writer.onFrame(from, type, in);
+        }
+      }
+      case FrameType.OUTPUT_ATTACHED, FrameType.OUTPUT_DATA, FrameType.OUTPUT_GONE -> {
+        if (reader != null) {
+          reader.onFrame(from, type, in);
+        } else if (type == FrameType.OUTPUT_DATA && (!resumes || finished.contains(key))) {
+          new Peer(machine, from, key, Flow.OUTPUT).unwanted();
+        }
+      }
+      default -> {} // From a later version.
+    }
+  }
+
+  /** The machine is closing. */
+  public void abortAll() {
+    List.copyOf(readers.values()).forEach(reader -> reader.abort(Machine.closed()));
+    writers.values().forEach(writer -> writer.abort(Machine.closed()));
+  }
+
+  private void connect(
+      StreamRoute route,
+      Tape tape,
+      Consumer<? super OutputChunk> consumer,
+      CompletableFuture<Void> done) {
+    long key = route.step().key();
+    if (machine.loop().isClosed() || readers.containsKey(key)) {
+      machine.fail(done, machine.loop().isClosed() ? Machine.closed() : taken("output", route));
+      return;
+    }
+    OutputReader reader =
+        new OutputReader(machine, route, tape, consumer, done, failure -> forget(key, failure));
+    readers.put(key, reader);
+    reader.start();
+    whenDone(
+        route.end(),
+        outcome -> {
+          if (outcome.failure() != null) {
+            reader.abort(outcome.failure());
+          } else {
+            reader.stepEnded(requireNonNull(outcome.value()));
+          }
+        });
+  }
+
+  private boolean forget(long key, @Nullable Throwable failure) {
+    readers.remove(key);
+    if (!resumes) {
+      return true;
+    }
+    if (failure instanceof SchedulerException e && e.code() == SchedulerException.Code.CLOSED) {
+      return false;
+    }
+    finished.add(key);
+    if (finished.size() > FINISHED_KEPT) {
+      finished.remove(finished.iterator().next());
+    }
+    return true;
+  }
+
+  private void connect(InputWriter writer, Optional<StreamRoute> found) {
+    if (found.isEmpty()) {
+      writer.stepEnded();
+      return;
+    }
+    StreamRoute route = found.get();
+    if (machine.loop().isClosed() || writers.putIfAbsent(route.step().key(), writer) != null) {
+      writer.abort(machine.loop().isClosed() ? Machine.closed() : taken("input", route));
+      return;
+    }
+    writer.start(route);
+    whenDone(
+        route.end(),
+        outcome -> {
+          writers.remove(route.step().key());
+          if (outcome.failure() != null) {
+            writer.abort(outcome.failure());
+          } else {
+            writer.stepEnded();
+          }
+        });
+  }
+
+  private static SchedulerException taken(String stream, StreamRoute route) {
+    return new SchedulerException(
+        SchedulerException.Code.WRONG_STATE,
+        "the " + stream + " of step " + route.id() + " is already taken");
+  }
+
+  private <T> void whenDone(CompletableFuture<T> future, Consumer<Outcome<T>> action) {
+    var unused =
+        future.whenComplete(
+            (value, failure) ->
+                machine.loop().postAlways(() -> action.accept(new Outcome<>(value, failure))));
+  }
+}

@@ -1,0 +1,183 @@
+package dev.muster.core.shared.tree;
+
+import dev.muster.core.shared.loop.Timers;
+import dev.muster.core.shared.wire.WireException;
+import dev.muster.core.shared.wire.WireReader;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A node's end of every tree: it passes orders down, merges what comes up, and sees the node's own
+ * reports through to the controller.
+ *
+ * <p>A callback runs at most once, and may call anything here.
+ */
+public final class Relay {
+  final Timers timers;
+  final Outbox outbox;
+  TreeSettings settings;
+
+  private final int self;
+  private final long epoch;
+  private final Recipient recipient;
+  private final LongMap<OwnReport> ownReports = new LongMap<>();
+
+  /** Made when this node first has children, which most nodes of a tree do not. */
+  private @Nullable Merger merger;
+
+  private boolean closed;
+
+  public Relay(
+      int selfNode,
+      long epoch,
+      Links links,
+      Timers timers,
+      TreeSettings settings,
+      Recipient recipient) {
+    this.self = selfNode;
+    this.epoch = epoch;
+    this.outbox = new Outbox(selfNode, epoch, links);
+    this.timers = timers;
+    this.settings = settings;
+    this.recipient = recipient;
+  }
+
+  /** Applies to timeouts set from now on. The width is always that of the order. */
+  public void settings(TreeSettings settings) {
+    this.settings = settings;
+  }
+
+  /**
+   * Takes a tree frame. A downward one of another epoch, or for another node, is dropped.
+   *
+   * @throws WireException if it is malformed
+   */
+  public void onFrame(int fromNode, byte[] frame) {
+    if (closed) {
+      return;
+    }
+    switch (WireReader.typeOf(frame)) {
+      case TreeFrames.ORDER -> onOrder(fromNode, frame);
+      case TreeFrames.RECEIPT -> merger().onReceipt(epoch, frame);
+      case TreeFrames.REPORT -> merger().onReport(fromNode, frame);
+      case TreeFrames.CONFIRMATION -> onConfirmation(frame);
+      default -> {} // From a later version.
+    }
+  }
+
+  /**
+   * Sends this node's result up the tree, and then directly for as long as the controller has not
+   * confirmed it. If the key is being reported already, the first result stands.
+   */
+  public void report(long key, Position position, Tally own, Runnable onConfirmed) {
+    if (closed) {
+      return;
+    }
+    OwnReport earlier = ownReports.get(key);
+    if (earlier != null) {
+      earlier.alsoOnConfirmed(onConfirmed);
+      return;
+    }
+    OwnReport report = new OwnReport(this, key, position, own, onConfirmed);
+    ownReports.add(key, report);
+    if (position.size > 1) {
+      merger().addOwnReport(key, position, own);
+    } else {
+      outbox.report(position.parent, key, position.rank, own, position.path);
+    }
+    report.awaitConfirmation();
+  }
+
+  /** Passes on what is held for this key, and sends the node's own report directly. */
+  public void hurry(long key) {
+    if (merger != null) {
+      merger.hurry(key);
+    }
+    OwnReport report = ownReports.get(key);
+    if (report != null) {
+      report.bypassRelays();
+    }
+  }
+
+  /** The link to this node or the controller has come up: repeats what may have been lost on it. */
+  public void reachable(int node) {
+    for (OwnReport report : ownReports.values()) {
+      if (node == Links.CONTROLLER || node == report.position.parent) {
+        report.sendDirectly();
+      }
+    }
+  }
+
+  /** Cancels all timers and forgets all reports, without running their callbacks. */
+  public void close() {
+    closed = true;
+    for (OwnReport report : ownReports.values()) {
+      report.abandon();
+      ownReports.remove(report.key);
+    }
+    if (merger != null) {
+      merger.close();
+      merger = null;
+    }
+  }
+
+  private void onOrder(int fromNode, byte[] frame) {
+    WireReader in = TreeFrames.afterSender(WireReader.frame(frame));
+    int directoryVersion = in.getInt();
+    long orderEpoch = in.getLong();
+    long id = in.getLong();
+    int width = in.getInt(0, TreeSettings.MAX_WIDTH);
+    int depth = in.getInt(0, Position.MAX_DEPTH);
+    byte[] path = in.getBytes();
+    if (in.getInt() != self || orderEpoch != epoch) {
+      return;
+    }
+    int rank = in.getInt(0, NodeSet.MAX_SIZE - 1);
+    NodeSet below = NodeSet.read(in, frame, width < 2 ? 0 : NodeSet.MAX_SIZE - 1 - rank);
+    int bodyAt = in.skipBytes();
+    int bodyLength = in.position() - bodyAt;
+    int span = Position.spanBelowRelay(below.size(), width);
+    Position position = new Position(rank, 1 + below.size(), span, depth, fromNode, path);
+
+    if (below.size() > 0 && merger().expectReceipts(id, position)) {
+      outbox.beginOrders(directoryVersion, id, width, position);
+      for (int from = 0; from < below.size(); from += span) {
+        int to = Math.min(below.size(), from + span);
+        outbox.order(below, from, to, rank + 1 + from, frame, bodyAt, bodyLength);
+      }
+    }
+    if (!recipient.deliver(position, new WireReader(frame, bodyAt, bodyLength)) || closed) {
+      return;
+    }
+    if (below.size() > 0) {
+      merger().addOwnReceipt(id, rank);
+    } else {
+      outbox.receipt(fromNode, id, rank);
+    }
+  }
+
+  private void onConfirmation(byte[] frame) {
+    WireReader in = TreeFrames.afterSender(WireReader.frame(frame));
+    int directoryVersion = in.getInt();
+    long confirmationEpoch = in.getLong();
+    long key = in.getLong();
+    if (in.getInt() != self || confirmationEpoch != epoch) {
+      return;
+    }
+    Runs ranks = new Runs().read(in);
+    if (merger != null) {
+      merger.passDown(directoryVersion, key, ranks);
+    }
+    OwnReport report = ownReports.get(key);
+    if (report != null && ranks.contains(report.position.rank, report.position.rank + 1)) {
+      ownReports.remove(key);
+      report.confirmed();
+    }
+  }
+
+  private Merger merger() {
+    if (merger == null) {
+      merger = new Merger(this);
+    }
+    return merger;
+  }
+}

@@ -1,0 +1,113 @@
+package dev.muster.core.shared.tree;
+
+import static com.google.common.base.Preconditions.checkState;
+
+import dev.muster.core.shared.loop.Timers;
+import dev.muster.core.shared.wire.WireException;
+import dev.muster.core.shared.wire.WireReader;
+
+/**
+ * The controller's end of every tree.
+ *
+ * <p>A callback runs at most once, never after a cancel, and never within the call that was given
+ * it. It may call anything here.
+ */
+public final class Root {
+  final Timers timers;
+  final Outbox outbox;
+  final LongMap<OpenBroadcast> broadcasts = new LongMap<>();
+  final LongMap<OpenGather> gathers = new LongMap<>();
+  TreeSettings settings;
+  int directoryVersion;
+
+  private final long epoch;
+  private final Runs ranks = new Runs();
+  private final Totals totals = new Totals();
+  private final OwedOrders owed = new OwedOrders(this);
+  private long lastBroadcastId;
+
+  /** No two roots of a cluster may have the same epoch. */
+  public Root(Links links, Timers timers, TreeSettings settings, long epoch) {
+    this.timers = timers;
+    this.outbox = new Outbox(Links.CONTROLLER, epoch, links);
+    this.settings = settings;
+    this.epoch = epoch;
+  }
+
+  /** Applies to what is sent from now on. */
+  public void settings(TreeSettings settings) {
+    this.settings = settings;
+  }
+
+  /** Sets the number that downward frames carry for {@link TreeFrames#directoryVersionOf}. */
+  public void directoryVersion(int version) {
+    directoryVersion = version;
+  }
+
+  /**
+   * Sends the body to the nodes, and repeats it until each has confirmed it or is excused. The body
+   * is kept, and must not be modified.
+   */
+  public Broadcast broadcast(NodeSet nodes, byte[] body, Runnable onConfirmed) {
+    OpenBroadcast broadcast = new OpenBroadcast(this, ++lastBroadcastId, nodes, body, onConfirmed);
+    broadcasts.add(lastBroadcastId, broadcast);
+    broadcast.start();
+    return broadcast;
+  }
+
+  /**
+   * Counts the reports with this key until every rank is counted or excused. Call it before a node
+   * can report: a report with an unknown key is confirmed and dropped.
+   */
+  public Gather gather(long key, NodeSet nodes, Runnable onComplete) {
+    checkState(gathers.get(key) == null, "Reports with key %s are already being gathered", key);
+    OpenGather gather = new OpenGather(this, key, nodes.size(), onComplete);
+    gathers.add(key, gather);
+    gather.start();
+    return gather;
+  }
+
+  /**
+   * Takes a tree frame from a node.
+   *
+   * @throws WireException if it is malformed, in which case nothing has changed
+   */
+  public void onFrame(int fromNode, byte[] frame) {
+    int type = WireReader.typeOf(frame);
+    if (type == TreeFrames.RECEIPT) {
+      onReceipt(TreeFrames.afterSender(WireReader.frame(frame)));
+    } else if (type == TreeFrames.REPORT) {
+      onReport(fromNode, TreeFrames.afterSender(WireReader.frame(frame)));
+    }
+  }
+
+  /** The link to this node has come up: repeats at once every order that it has not confirmed. */
+  public void reachable(int node) {
+    owed.to(node, lastBroadcastId).forEach(broadcast -> broadcast.repeatTo(node));
+  }
+
+  private void onReceipt(WireReader in) {
+    long orderEpoch = in.getLong();
+    OpenBroadcast broadcast = broadcasts.get(in.getLong());
+    if (orderEpoch == epoch && broadcast != null) {
+      broadcast.onReceipt(ranks.read(in));
+    }
+  }
+
+  private void onReport(int fromNode, WireReader in) {
+    long key = in.getLong();
+    ranks.read(in);
+    totals.read(in);
+    in.skipBytes();
+    totals.readCulprit(in);
+    OpenGather gather = gathers.get(key);
+    if (gather != null && !gather.count(ranks, totals)) {
+      return; // Unconfirmed, the ranks that are still missing will report singly.
+    }
+    outbox.beginConfirmations(directoryVersion, key);
+    outbox.confirmation(fromNode, ranks, 0, NodeSet.MAX_SIZE);
+    if (gather != null) {
+      gather.finishIfSettled();
+    }
+  }
+}

@@ -1,0 +1,28 @@
+package dev.muster.core.shared.tree;
+
+import static com.google.common.base.Preconditions.checkArgument;
+
+/**
+ * The result of a step on one node, or on several: the highest status and memory peak, and the sums
+ * of the rest.
+ *
+ * @param culprit which task failed with that status, in the terms of whoever makes tallies; 0 for
+ *     none. Of equal statuses, the lowest stays
+ */
+public record Tally(
+    int status,
+    long userMicros,
+    long systemMicros,
+    long maxRssKib,
+    long streamedBytes,
+    long culprit) {
+  public static final Tally ZERO = new Tally(0, 0, 0, 0, 0);
+
+  public Tally(int status, long userMicros, long systemMicros, long maxRssKib, long streamedBytes) {
+    this(status, userMicros, systemMicros, maxRssKib, streamedBytes, 0);
+  }
+
+  public Tally {
+    checkArgument(status >= 0, "A status cannot be negative: %s", status);
+  }
+}

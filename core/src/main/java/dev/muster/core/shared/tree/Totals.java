@@ -1,0 +1,78 @@
+package dev.muster.core.shared.tree;
+
+import dev.muster.core.shared.wire.WireException;
+import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.wire.WireWriter;
+
+/** A {@link Tally} that changes in place, so that merging allocates nothing. */
+final class Totals {
+  /** Far above any real one, and leaves room to add them up . */
+  private static final long MAX_AMOUNT = 1L << 60;
+
+  private int status;
+  private long userMicros;
+  private long systemMicros;
+  private long maxRssKib;
+  private long streamedBytes;
+  private long culprit;
+
+  void set(Tally tally) {
+    status = tally.status();
+    userMicros = tally.userMicros();
+    systemMicros = tally.systemMicros();
+    maxRssKib = tally.maxRssKib();
+    streamedBytes = tally.streamedBytes();
+    culprit = tally.culprit();
+  }
+
+  void add(Totals other) {
+    if (other.status > status || (other.status == status && other.culprit < culprit)) {
+      status = other.status;
+      culprit = other.culprit;
+    }
+    userMicros += other.userMicros;
+    systemMicros += other.systemMicros;
+    maxRssKib = Math.max(maxRssKib, other.maxRssKib);
+    streamedBytes += other.streamedBytes;
+  }
+
+  /** Takes out a part that is about to be added again. Its maxima can stay: they add nothing. */
+  void subtractSums(Tally part) {
+    userMicros -= part.userMicros();
+    systemMicros -= part.systemMicros();
+    streamedBytes -= part.streamedBytes();
+  }
+
+  Tally toTally() {
+    return new Tally(status, userMicros, systemMicros, maxRssKib, streamedBytes, culprit);
+  }
+
+  void read(WireReader in) {
+    status = in.getInt(0, Integer.MAX_VALUE);
+    userMicros = amount(in);
+    systemMicros = amount(in);
+    maxRssKib = Math.min(amount(in), MAX_AMOUNT / 1024);
+    streamedBytes = amount(in);
+  }
+
+  /** The culprit is the last field of a report, and earlier versions send none. */
+  void readCulprit(WireReader in) {
+    culprit = in.hasMore() ? amount(in) : 0;
+  }
+
+  private static long amount(WireReader in) {
+    long amount = in.getLong();
+    if (amount < 0 || amount > MAX_AMOUNT) {
+      throw new WireException("A report has an amount of " + amount);
+    }
+    return amount;
+  }
+
+  static void write(WireWriter out, Tally tally) {
+    out.putInt(tally.status())
+        .putLong(tally.userMicros())
+        .putLong(tally.systemMicros())
+        .putLong(tally.maxRssKib())
+        .putLong(tally.streamedBytes());
+  }
+}

@@ -1,0 +1,39 @@
+package dev.muster.core.shared.view;
+
+import dev.muster.api.ArrayProgress;
+import dev.muster.api.ExitStatus;
+import dev.muster.api.HostList;
+import dev.muster.api.JobId;
+import dev.muster.api.JobInfo;
+import dev.muster.api.JobSpec;
+import dev.muster.api.JobState;
+import dev.muster.api.Resource;
+import dev.muster.api.StepInfo;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+
+/** A snapshot of a job. */
+public record JobView(
+    JobId id,
+    JobSpec spec,
+    JobState state,
+    Optional<String> reason,
+    Optional<ExitStatus> exitStatus,
+    int restarts,
+    boolean held,
+    HostList nodes,
+    List<Integer> cpusPerNode,
+    Optional<String> partition,
+    List<Resource> resources,
+    Optional<ArrayProgress> array,
+    Instant submitTime,
+    Optional<Instant> startTime,
+    Optional<Instant> endTime,
+    List<StepInfo> steps)
+    implements JobInfo {
+  @Override
+  public String toString() {
+    return "Job " + id + " is " + state + reason.map(why -> ": " + why).orElse("");
+  }
+}

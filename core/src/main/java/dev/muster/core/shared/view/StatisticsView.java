@@ -1,0 +1,164 @@
+package dev.muster.core.shared.view;
+
+import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.ImmutableSortedMap;
+import dev.muster.api.JobState;
+import dev.muster.api.NodeFlag;
+import dev.muster.api.NodeHold;
+import dev.muster.api.NodePhase;
+import dev.muster.api.NodeState;
+import dev.muster.api.Statistics;
+import dev.muster.api.StepState;
+import dev.muster.api.Wait;
+import dev.muster.core.shared.protocol.Codec;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Map;
+
+/** Figures by name, so that one that either end of a connection does not know reads as zero. */
+public record StatisticsView(
+    Instant since,
+    Duration loopLag,
+    Map<String, Long> numbers,
+    Map<String, Histogram.Snapshot> durations)
+    implements Statistics {
+  private static final Histogram.Snapshot NONE = new Histogram().snapshot();
+  private static final Codec<Map<String, Long>> NUMBERS = mapOf(Codec.TEXT, Codec.LONG);
+  private static final Codec<Map<Duration, Long>> BUCKETS = mapOf(Codec.DURATION, Codec.LONG);
+  private static final Codec<Map<String, Histogram.Snapshot>> DURATIONS =
+      mapOf(
+          Codec.TEXT,
+          Codec.record(
+              (value, out) -> {
+                Codec.DURATION.write(value.total(), out.putLong(value.count()));
+                BUCKETS.write(value.histogram(), out);
+              },
+              in ->
+                  new Histogram.Snapshot(
+                      in.getLong(),
+                      Codec.DURATION.read(in),
+                      ImmutableSortedMap.copyOf(BUCKETS.read(in)))));
+
+  public static final Codec<Statistics> CODEC =
+      Codec.record(
+          (statistics, out) -> {
+            StatisticsView view = (StatisticsView) statistics;
+            Codec.INSTANT.write(view.since, out);
+            Codec.DURATION.write(view.loopLag, out);
+            NUMBERS.write(view.numbers, out);
+            DURATIONS.write(view.durations, out);
+          },
+          in ->
+              new StatisticsView(
+                  Codec.INSTANT.read(in),
+                  Codec.DURATION.read(in),
+                  NUMBERS.read(in),
+                  DURATIONS.read(in)));
+
+  /** The families of figures. Their names are on the wire. */
+  public enum Figure {
+    JOBS,
+    STEPS,
+    NODES,
+    FLAGS,
+    PHASES,
+    CPUS,
+    ALLOCATED_CPUS,
+    HOLDS,
+    DRAINS,
+    WAITS,
+    LONGEST_WAIT,
+    QUEUE_WAIT;
+
+    public String of(Enum<?> member) {
+      return name() + "." + member.name();
+    }
+  }
+
+  @Override
+  public long jobs(JobState state) {
+    return number(Figure.JOBS.of(state));
+  }
+
+  @Override
+  public long steps(StepState state) {
+    return number(Figure.STEPS.of(state));
+  }
+
+  @Override
+  public long nodes(NodeState state) {
+    return number(Figure.NODES.of(state));
+  }
+
+  @Override
+  public long nodes(NodeFlag flag) {
+    return number(Figure.FLAGS.of(flag));
+  }
+
+  @Override
+  public long cpus() {
+    return number(Figure.CPUS.name());
+  }
+
+  @Override
+  public long allocatedCpus() {
+    return number(Figure.ALLOCATED_CPUS.name());
+  }
+
+  @Override
+  public long holds(NodeHold.Cause cause) {
+    return number(Figure.HOLDS.of(cause));
+  }
+
+  @Override
+  public long drains(NodeHold.Cause cause) {
+    return number(Figure.DRAINS.of(cause));
+  }
+
+  @Override
+  public long waits(Wait.Kind kind) {
+    return number(Figure.WAITS.of(kind));
+  }
+
+  @Override
+  public Duration longestWait(Wait.Kind kind) {
+    return Duration.ofNanos(number(Figure.LONGEST_WAIT.of(kind)));
+  }
+
+  @Override
+  public Durations queueWait() {
+    return durations.getOrDefault(Figure.QUEUE_WAIT.name(), NONE);
+  }
+
+  @Override
+  public Durations timeIn(JobState state) {
+    return durations.getOrDefault(Figure.JOBS.of(state), NONE);
+  }
+
+  @Override
+  public Durations timeIn(StepState state) {
+    return durations.getOrDefault(Figure.STEPS.of(state), NONE);
+  }
+
+  @Override
+  public Durations timeIn(NodePhase phase) {
+    return durations.getOrDefault(Figure.PHASES.of(phase), NONE);
+  }
+
+  private long number(String name) {
+    return numbers.getOrDefault(name, 0L);
+  }
+
+  private static <K, V> Codec<Map<K, V>> mapOf(Codec<K> keys, Codec<V> values) {
+    return keys.and(values)
+        .list()
+        .as(
+            map ->
+                map.entrySet().stream()
+                    .map(entry -> new Codec.Pair<>(entry.getKey(), entry.getValue()))
+                    .toList(),
+            pairs ->
+                pairs.stream()
+                    .collect(ImmutableMap.toImmutableMap(Codec.Pair::first, Codec.Pair::second)));
+  }
+}

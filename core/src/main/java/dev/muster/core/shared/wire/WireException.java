@@ -1,0 +1,25 @@
+package dev.muster.core.shared.wire;
+
+import java.time.DateTimeException;
+import java.util.NoSuchElementException;
+
+/** Bytes that are truncated, over a limit, or not in this format at all. */
+public class WireException extends RuntimeException {
+  private static final long serialVersionUID = 1;
+
+  public WireException(String message) {
+    super(message);
+  }
+
+  /**
+   * What to throw when a decoder has: a value that the API's own checks refuse is malformed too.
+   */
+  public static RuntimeException ifRefusal(RuntimeException e) {
+    boolean refusal =
+        e instanceof IllegalArgumentException
+            || e instanceof NoSuchElementException
+            || e instanceof ArithmeticException
+            || e instanceof DateTimeException;
+    return refusal ? new WireException("Malformed value: " + e.getMessage()) : e;
+  }
+}

@@ -1,2 +1,0 @@
-/** Task input and output: chunks with offsets, acknowledgements and credit, on the bulk lane. */
-package dev.muster.core.stream;

@@ -1,2 +1,0 @@
-/** Keeps plugin work under a deadline, and captures evidence of what is stuck. */
-package dev.muster.core.supervise;

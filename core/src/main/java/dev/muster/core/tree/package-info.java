@@ -1,2 +1,0 @@
-/** Sends orders down a tree of nodes, and merges their reports on the way back up. */
-package dev.muster.core.tree;

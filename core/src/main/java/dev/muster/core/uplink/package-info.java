@@ -1,2 +1,0 @@
-/** An agent's conversation with the controller and with other agents. */
-package dev.muster.core.uplink;

@@ -1,2 +1,0 @@
-/** The binary format that every message is written in. */
-package dev.muster.core.wire;

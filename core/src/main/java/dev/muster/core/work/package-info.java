@@ -1,2 +1,0 @@
-/** What an agent runs for jobs: hooks, tasks, and the one sequence that kills them. */
-package dev.muster.core.work;
