@@ -43,7 +43,7 @@ class ExamplesTest {
     assertThat(run(DurableCluster.class, home.toString()))
         .containsSubsequence(
             "Job 1 is RUNNING",
-            "Job 1 is FAILED: on worker, it ended with SIGUSR1, sent on request of user ann");
+            "Job 1 is FAILED: on worker, it ended with SIGUSR1, sent on request of administrator ann");
   }
 
   private static List<String> run(Class<?> example, String... arguments)

@@ -58,6 +58,29 @@ interface AccessStories extends OnSharedCluster {
   }
 
   @Test
+  default void aUserNeitherLiftsAnAdministratorsHoldNorSeesAnothersFiles() throws Exception {
+    String eve =
+        "--credentials=" + succeed("cert", "user", "eve", "--dir", cluster().root().toString());
+    String held = cluster().ok("submit", eve, "--hold", "--wrap", "true");
+    cluster().ok("hold", held);
+    Result refused = cluster().run("release", eve, held);
+    assertThat(refused.status()).isEqualTo(1);
+    assertThat(refused.err()).contains("only an administrator may release");
+    cluster().ok("cancel", eve, held);
+
+    String failed = cluster().ok("submit", "-i", "/no/merger-plans", "--wrap", "true");
+    assertThat(cluster().awaitJob(failed, "FAILED").toString()).contains("merger-plans");
+    for (String seen :
+        List.of(
+            cluster().ok("acct", eve, "--json", failed),
+            cluster().ok("why", eve, failed),
+            cluster().ok("why", eve, failed + ".batch"),
+            cluster().ok("events", eve))) {
+      assertThat(seen).contains("FAILED").doesNotContain("merger-plans");
+    }
+  }
+
+  @Test
   default void aKeyFromAnotherAuthorityIsNamedAsTheCause() throws Exception {
     new TestCluster(work()).configure("");
     succeed("cert", "init", "--dir", work().toString());

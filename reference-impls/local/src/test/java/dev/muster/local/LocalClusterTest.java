@@ -92,6 +92,46 @@ class LocalClusterTest extends ClusterTestBase {
   }
 
   @Test
+  void aFunctionWhoseNodeIsRetiredGivesTheResultOfItsNextAttempt() throws Exception {
+    AtomicInteger calls = new AtomicInteger();
+    start(
+        nodes("node[1-2]", 1)
+            .function(
+                "f",
+                call -> {
+                  if (calls.incrementAndGet() == 1) {
+                    new Semaphore(0).acquire();
+                  }
+                  return "42".getBytes(UTF_8);
+                }));
+    Job job = submit(JobSpec.function("f", new byte[0]));
+    CompletableFuture<byte[]> result = scheduler.readOutput(StepId.batch(job.id()));
+    eventually("it runs", () -> calls.get() == 1);
+    await(scheduler.retire("node1", Duration.ZERO));
+
+    assertThat(await(result)).asString(UTF_8).isEqualTo("42");
+  }
+
+  @Test
+  void aFunctionThatThrowsHasNoResultAndKeepsItsCausesAndStack() {
+    start(
+        nodes("node1", 1)
+            .function(
+                "f",
+                call -> {
+                  throw new IllegalStateException("no frame", new IOException("no texture"));
+                }));
+    Job job = submit(JobSpec.function("f", new byte[0]));
+
+    assertThatThrownBy(() -> await(scheduler.readOutput(StepId.batch(job.id()))))
+        .hasMessageContaining("the function has no result");
+    assertThat(await(job.completion()).reason().orElseThrow())
+        .contains("no frame; caused by java.io.IOException: no texture");
+    assertThat(await(scheduler.why(job.id())).evidence().get(0).text())
+        .contains("Caused by: java.io.IOException", "LocalClusterTest.java:");
+  }
+
+  @Test
   void aFunctionThatIgnoresInterruptionDrainsItsNodeUntilItEnds() throws Exception {
     Semaphore gate = new Semaphore(0);
     start(

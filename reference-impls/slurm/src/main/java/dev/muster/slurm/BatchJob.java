@@ -91,6 +91,11 @@ public final class BatchJob {
     return options.get(Options.OUTPUT);
   }
 
+  /** An output file of this name, opened as {@code --open-mode} asks: for a host's default. */
+  public Redirect outputFile(String pattern) {
+    return WorkOptions.outputFile(options, pattern);
+  }
+
   /** Whether {@code --wait} asks the submitter to wait for the job's end. */
   public boolean waits() {
     return options.has(Options.WAIT);

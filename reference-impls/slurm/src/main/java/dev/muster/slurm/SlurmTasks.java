@@ -18,6 +18,7 @@ import dev.muster.slurm.srun.Receptions;
 import dev.muster.slurm.srun.SrunService;
 import dev.muster.slurm.task.FilePattern;
 import dev.muster.slurm.task.HeldAllocation;
+import dev.muster.slurm.task.Preambles;
 import dev.muster.slurm.task.TaskProlog;
 import dev.muster.slurm.task.Variables;
 import java.io.IOException;
@@ -157,14 +158,19 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
   public Program program(ProgramRequest request) throws IOException {
     StepContext step = request.step();
     Program program = request.program();
-    String prolog = taskProlog.orElse(null);
-    if (prolog != null && program.kind() == Program.Kind.SCRIPT) {
-      String file = serviceFor(step.job()).keep("script." + step.id().name(), program.bytes());
-      return TaskProlog.before(program, file, prolog);
+    Optional<String> prolog = taskProlog;
+    boolean script = program.kind() == Program.Kind.SCRIPT;
+    // A prolog may choose another TMPDIR, which must then be made too.
+    if ((!script && program.kind() != Program.Kind.COMMAND)
+        || (prolog.isEmpty() && !Preambles.areNeeded(step, program))) {
+      return program;
     }
-    return prolog != null && program.kind() == Program.Kind.COMMAND
-        ? TaskProlog.before(program, prolog)
-        : program;
+    if (script) {
+      String file = serviceFor(step.job()).keep("script." + step.id().name(), program.bytes());
+      program = Preambles.command(program, file);
+    }
+    Program prepared = Preambles.before(program, step);
+    return prolog.map(path -> TaskProlog.before(prepared, path)).orElse(prepared);
   }
 
   @Override

@@ -82,20 +82,14 @@ final class Attempt implements Tenant, StepHost {
 
   Instant lastStamp;
 
-  Attempt(
-      Jobs jobs,
-      JobMachine job,
-      JobOutline outline,
-      NodeSet nodes,
-      HostList hosts,
-      Instant startTime) {
+  Attempt(Jobs jobs, JobMachine job, JobOutline outline, NodeSet nodes, HostList hosts) {
     this.jobs = jobs;
     this.job = job;
     this.outline = outline;
     this.nodes = nodes;
     this.shares = new ArrayList<>(nodes.size());
     this.hosts = hosts;
-    this.startTime = startTime;
+    this.startTime = outline.startTime().orElseThrow();
     this.lastStamp = startTime;
     this.tenure = new Tenure(job, this);
   }
@@ -113,10 +107,10 @@ final class Attempt implements Tenant, StepHost {
                 job.restarts,
                 specIn(partition, job.spec),
                 placement.footprint(),
-                preparesNodes),
+                preparesNodes,
+                Optional.of(Comparators.max(job.submitTime, jobs.machine.loop().wall()))),
             NodeSet.of(placement.indexes()),
-            placement.hosts(),
-            Comparators.max(job.submitTime, jobs.machine.loop().wall()));
+            placement.hosts());
     for (Node node : placement.nodes()) {
       attempt.shares.add(
           new Share(attempt.outline, attempt, attempt.shares.size(), node, placement.features()));

@@ -2,6 +2,7 @@ package dev.muster.core.controller.job;
 
 import dev.muster.api.HostList;
 import dev.muster.api.JobId;
+import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.core.controller.history.History;
 import dev.muster.core.shared.journal.Encoding;
@@ -154,23 +155,21 @@ final class JobFacts {
 
   private static Attempt readAttempt(Jobs jobs, JobMachine job, Recovered stored, WireReader in) {
     WireReader placement = stored.get(Fact.Kind.ATTEMPT.of(job.id.value()));
+    long id = placement.getLong();
+    JobSpec spec = Attempt.specIn(placement.getString(), job.spec);
+    Footprint footprint = Footprint.read(placement.getRecord());
+    boolean awaitsProlog = placement.getBoolean();
+    NodeSet nodes = NodeSet.of(placement.getInts());
     JobOutline outline =
         new JobOutline(
-            placement.getLong(),
+            id,
             job.id,
             job.restarts,
-            Attempt.specIn(placement.getString(), job.spec),
-            Footprint.read(placement.getRecord()),
-            placement.getBoolean());
-    NodeSet nodes = NodeSet.of(placement.getInts());
-    Attempt attempt =
-        new Attempt(
-            jobs,
-            job,
-            outline,
-            nodes,
-            HostList.parse(outline.footprint().hosts()),
-            Codec.INSTANT.read(placement));
+            spec,
+            footprint,
+            awaitsProlog,
+            Optional.of(Codec.INSTANT.read(placement)));
+    Attempt attempt = new Attempt(jobs, job, outline, nodes, HostList.parse(footprint.hosts()));
     for (int rank = 0; rank < nodes.size() && !job.state.isEnded(); rank++) {
       attempt
           .shares()

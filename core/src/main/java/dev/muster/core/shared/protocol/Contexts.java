@@ -13,8 +13,10 @@ import dev.muster.api.StepId;
 import dev.muster.api.StepSpec;
 import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.StepContext;
+import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Supplier;
 
@@ -66,6 +68,11 @@ public final class Contexts {
     @Override
     public int restarts() {
       return outline.restarts();
+    }
+
+    @Override
+    public Optional<Instant> startTime() {
+      return outline.startTime();
     }
 
     @Override

@@ -15,6 +15,7 @@ import dev.muster.core.shared.wire.WireReader;
 import dev.muster.core.shared.wire.WireWriter;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
 
@@ -171,6 +172,8 @@ public final class SpecCodec {
         .forEach(
             (limit, value) ->
                 out.putInt(LIMITS.indexOf(limit)).putLong((value + 1) & Long.MAX_VALUE));
+    out.putBoolean(spec.output().overwrites());
+    spec.error().ifPresent(error -> out.putBoolean(error.overwrites()));
   }
 
   private static void getLimits(WireReader in, WorkSpec.Builder<?> spec) {
@@ -219,10 +222,9 @@ public final class SpecCodec {
     if (in.getBoolean()) {
       spec.tracker(in.getString());
     }
-    spec.input(getRedirect(in)).output(getRedirect(in));
-    if (in.getBoolean()) {
-      spec.error(getRedirect(in));
-    }
+    spec.input(getRedirect(in));
+    Redirect output = getRedirect(in);
+    Optional<Redirect> error = in.getBoolean() ? Optional.of(getRedirect(in)) : Optional.empty();
     Fields.getMap(in).forEach(spec::attribute);
     SchedulingCodecs.RESOURCES.read(in).forEach(spec::resourcePerNode);
     SchedulingCodecs.RESOURCES.read(in).forEach(spec::resourcePerTask);
@@ -230,6 +232,8 @@ public final class SpecCodec {
     if (in.hasMore()) {
       getLimits(in, spec);
     }
+    spec.output(getOverwriting(in, output));
+    error.ifPresent(file -> spec.error(getOverwriting(in, file)));
     return spec;
   }
 
@@ -278,6 +282,10 @@ public final class SpecCodec {
       case FILE -> Redirect.file(path);
       case APPEND -> Redirect.append(path);
     };
+  }
+
+  private static Redirect getOverwriting(WireReader in, Redirect file) {
+    return in.hasMore() && in.getBoolean() ? Redirect.overwrite(file.path()) : file;
   }
 
   private static void ifPositive(int value, IntConsumer set) {

@@ -50,7 +50,7 @@ public final class SubmitCommand extends JobArguments implements Callable<Intege
   @Override
   public Integer call() throws IOException, InterruptedException {
     BatchJob job = readJob();
-    JobSpec spec = awayFromTerminal(specOf(job)).key(key).build();
+    JobSpec spec = awayFromTerminal(specOf(job), job).key(key).build();
     try (Connection controller = options.connect()) {
       JobId id = submit(controller, spec);
       Terminal.result(id.toString());
@@ -80,10 +80,10 @@ public final class SubmitCommand extends JobArguments implements Callable<Intege
   }
 
   /** What would be inherited would end in an agent's log. */
-  private static JobSpec.Builder awayFromTerminal(JobSpec spec) {
+  private static JobSpec.Builder awayFromTerminal(JobSpec spec, BatchJob job) {
     JobSpec.Builder builder = spec.toBuilder();
     Redirect byDefault =
-        Redirect.file(spec.array().isPresent() ? "slurm-%A_%a.out" : "slurm-%j.out");
+        job.outputFile(spec.array().isPresent() ? "slurm-%A_%a.out" : "slurm-%j.out");
     Redirect output = spec.output().kind() == Redirect.Kind.INHERIT ? byDefault : spec.output();
     spec.error().filter(Redirect.inherit()::equals).ifPresent(unused -> builder.error(output));
     return builder.output(output);

@@ -24,6 +24,9 @@ public final class Preambles {
   private static final String LOGIN =
       """
       _muster_functions=() _muster_seen=
+      [ "$HOME" ] || { unset HOME; HOME=~; }
+      export HOME SHELL USER=${USER:-$(command -p id -un 2>/dev/null)}
+      export LOGNAME=${LOGNAME:-$USER}
       case $SHELL in '' | */nologin | */false) _muster_shell=/bin/sh ;; *) _muster_shell=$SHELL ;; esac
       while IFS= read -r -t 120 -d '' _muster_entry; do
         _muster_name=${_muster_entry%%=*}

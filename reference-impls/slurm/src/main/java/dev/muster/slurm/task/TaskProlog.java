@@ -1,6 +1,5 @@
 package dev.muster.slurm.task;
 
-import dev.muster.api.OsText;
 import dev.muster.api.Program;
 import java.util.ArrayList;
 import java.util.List;
@@ -34,24 +33,10 @@ public final class TaskProlog {
 
   /** A command, with the prolog before it. */
   public static Program before(Program command, String prolog) {
-    return wrap(prolog, List.of(command.name()), command);
-  }
-
-  /** A script that was written to this file, with the prolog before it. */
-  public static Program before(Program script, String file, String prolog) {
-    // The interpreter is named, since a file that was only just written may not be executable yet.
-    String firstLine = OsText.decode(script.bytes()).lines().findFirst().orElseThrow();
-    List<String> words =
-        new ArrayList<>(List.of(firstLine.substring(2).strip().split("[ \t]+", 2)));
-    words.add(file);
-    return wrap(prolog, words, script);
-  }
-
-  private static Program wrap(String prolog, List<String> start, Program program) {
     // Unlike dash, bash passes exported functions on. With -p it obeys neither them nor BASH_ENV.
-    List<String> words = new ArrayList<>(List.of("-p", "-c", SHELL_PROGRAM, prolog));
-    words.addAll(start);
-    words.addAll(program.arguments());
+    List<String> words =
+        new ArrayList<>(List.of("-p", "-c", SHELL_PROGRAM, prolog, command.name()));
+    words.addAll(command.arguments());
     return Program.command("/bin/bash", words);
   }
 }
