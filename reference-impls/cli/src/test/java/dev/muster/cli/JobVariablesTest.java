@@ -33,7 +33,7 @@ class JobVariablesTest {
     story.environment().keySet().removeIf(name -> name.matches(OURS));
     story.configure(
         """
-        NodeName=g[1-2] CPUs=8 RealMemory=1000 Gres=gpu:4,shard:4
+        NodeName=g[1-2] CPUs=8 RealMemory=1000 Gres=gpu:4
         Licenses=matlab:2
         """);
   }
@@ -63,7 +63,7 @@ class JobVariablesTest {
                 + " --gpu-bind=single:1 --gpu-freq=low --ntasks-per-node=2",
             "--gpus=1 --ntasks-per-gpu=2 --mem-per-cpu=10 --ntasks-per-core=1 --network=x"
                 + " --ntasks-per-socket=2 --threads-per-core=1 --profile=all --oom-kill-step=1",
-            "--gres=shard:1 --open-mode=append --qos=high --segment=1 -dafterany:EARLIER")) {
+            "--open-mode=append --qos=high --segment=1 -dafterany:EARLIER")) {
       Outcome job = story.run((options.replace("EARLIER", earlier) + " job.sh").split(" "));
       assertThat(job.state()).as(job.toString()).isEqualTo("COMPLETED");
       printed.addAll(job.out().lines().toList());

@@ -6,6 +6,7 @@ import static java.time.Duration.ofHours;
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static java.util.concurrent.CompletableFuture.completedStage;
+import static java.util.concurrent.CompletableFuture.failedStage;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.Event;
@@ -21,6 +22,7 @@ import dev.muster.api.JobState;
 import dev.muster.api.NodeInfo;
 import dev.muster.api.NodeQuery;
 import dev.muster.api.PrivateData;
+import dev.muster.api.Program;
 import dev.muster.api.Quota;
 import dev.muster.api.Redirect;
 import dev.muster.api.Reservation;
@@ -32,11 +34,15 @@ import dev.muster.api.StepSpec;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.core.Client;
+import dev.muster.spi.proctrack.Container;
+import dev.muster.spi.proctrack.ProcessTracker;
 import dev.muster.spi.proctrack.StartException;
+import dev.muster.spi.proctrack.StartRequest;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletionStage;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -176,6 +182,34 @@ class PrivacyTest extends ClusterStory {
       assertThat(allSeenBy(as("bob"))).doesNotContain("secret");
     }
     assertThat(allSeenBy(scheduler)).contains("secret");
+  }
+
+  @Test
+  void theStackOfAJobsExceptionIsForItsOwner() {
+    parts.tracker(
+        new ProcessTracker() {
+          @Override
+          public String name() {
+            return "throwing";
+          }
+
+          @Override
+          public boolean runs(Program.Kind kind) {
+            return kind == Program.Kind.FUNCTION;
+          }
+
+          @Override
+          public CompletionStage<Container> start(StartRequest request) {
+            request.listener().threw(0, new IllegalStateException("secret"));
+            return failedStage(StartException.notFound("it threw"));
+          }
+        });
+    start("node1", 1);
+    Job job = submit(JobSpec.function("f", new byte[0]).tracker("throwing").user("ann"));
+    end(job);
+
+    assertThat(await(as("ann").why(job.id())).evidence().toString()).contains("PrivacyTest.java:");
+    assertOnlyAnnAndAdministratorsSee("secret");
   }
 
   @ParameterizedTest(name = "with an archive: {0}")

@@ -209,12 +209,6 @@ public final class Variables {
       set("SLURM_STEP_GPUS", step.id().isBatch() || visible.isEmpty() ? null : visible);
     }
     set("SLURM_GPUS_ON_NODE", step.gpus().isEmpty() ? null : step.gpus().size());
-    long shards =
-        step.job().resources().stream()
-            .filter(held -> held.name().equals("shard"))
-            .mapToLong(Resource::count)
-            .sum();
-    set("SLURM_SHARDS_ON_NODE", shards == 0 ? null : shards);
   }
 
   private void showDevices(JobContext job, @Nullable String indexes) {
