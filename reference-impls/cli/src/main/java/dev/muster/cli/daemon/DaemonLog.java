@@ -19,6 +19,8 @@ final class DaemonLog {
             "info",
             "log.dev.muster.jdbc",
             "info",
+            "log.dev.muster.local.container.Caveats",
+            "info",
             "log." + name,
             "info")
         .forEach(

@@ -7,8 +7,10 @@ import dev.muster.api.spi.HookPoint;
 import dev.muster.cli.plugin.NamedPlugins;
 import dev.muster.cli.plugin.PluginKey;
 import dev.muster.cli.site.SitePlugins;
+import dev.muster.local.CgroupLimit;
 import dev.muster.local.LocalCluster;
 import dev.muster.local.LocalTracker;
+import dev.muster.local.MemoryRule;
 import dev.muster.local.ProcessTrackers;
 import dev.muster.slurm.SlurmConf;
 import dev.muster.slurm.SlurmHooks;
@@ -31,7 +33,7 @@ public final class EmbeddedCluster implements AutoCloseable {
   private EmbeddedCluster(
       Optional<NamedPlugins> named, RunningHooks running, Consumer<LocalCluster.Builder> more) {
     Optional<SlurmConf> conf = named.map(NamedPlugins::conf);
-    tracker = tracker(conf.flatMap(SlurmConf::processTracking));
+    tracker = tracker(conf);
     try {
       LocalCluster.Builder builder =
           LocalCluster.builder().waitForChecks(Duration.ZERO).taskSetup(tasks);
@@ -104,12 +106,16 @@ public final class EmbeddedCluster implements AutoCloseable {
         .forEach((point, hook) -> cluster.hook(point, running.watch(hook)));
   }
 
-  private static LocalTracker tracker(Optional<String> proctrackType) {
+  /** CPUs are left unlimited: a script that names none would be held to one of this machine's. */
+  private static LocalTracker tracker(Optional<SlurmConf> conf) {
+    boolean memory = conf.map(site -> site.daemons().limitsMemory()).orElse(true);
+    Set<CgroupLimit> limits = memory ? Set.of(CgroupLimit.MEMORY) : Set.of();
+    Optional<String> proctrackType = conf.flatMap(SlurmConf::processTracking);
     if (proctrackType.isEmpty()) {
-      return ProcessTrackers.automatic();
+      return ProcessTrackers.automatic(limits, MemoryRule.EXACT);
     }
     return proctrackType.get().equals("cgroup")
-        ? ProcessTrackers.cgroup()
+        ? ProcessTrackers.cgroup(limits)
         : ProcessTrackers.processGroup();
   }
 }

@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import org.junit.jupiter.api.Assumptions;
 
 /** What a user's machine may lack, but CI must have. */
-final class Needs {
+public final class Needs {
   private Needs() {}
 
-  static void need(boolean present, String what) {
+  public static void need(boolean present, String what) {
     if (Boolean.parseBoolean(System.getenv("CI"))) {
       assertThat(present).as("CI needs %s", what).isTrue();
     }
