@@ -18,6 +18,16 @@ public interface TaskListener {
   void exited(int rank, ExitStatus status, Usage usage);
 
   /**
+   * Reports, in place of {@link #exited}, that a task has ended and that nothing is left in its
+   * container. The agent then sends no SIGKILL and does not call {@link Container#awaitEmpty}, so a
+   * step that ends by itself costs only its start and its {@link Container#destroy}. Other tasks'
+   * exits and output may still follow. A tracker that cannot tell at once calls {@link #exited}.
+   */
+  default void exitedAndEmpty(int rank, ExitStatus status, Usage usage) {
+    exited(rank, status, usage);
+  }
+
+  /**
    * Hands over streamed output, at most 64 KiB at a time; the array becomes the agent's.
    *
    * @return a stage that completes when the agent can take more. Until then the tracker reads no
