@@ -15,7 +15,7 @@ import dev.muster.api.spi.Transport;
 import dev.muster.core.agent.AgentMachine;
 import dev.muster.core.agent.AgentSetup;
 import dev.muster.core.agent.work.FeatureHelper;
-import dev.muster.core.agent.work.Site;
+import dev.muster.core.agent.work.NodePlugins;
 import dev.muster.core.shared.session.SharedTransport;
 import dev.muster.core.shared.wire.WireException;
 import dev.muster.spi.features.NodeFeatures;
@@ -241,7 +241,8 @@ public final class Agent implements AutoCloseable {
               nodeName,
               bootId != null ? bootId : "",
               instance,
-              new Site(List.copyOf(trackers), Map.copyOf(hooks), List.copyOf(setups), features),
+              new NodePlugins(
+                  List.copyOf(trackers), Map.copyOf(hooks), List.copyOf(setups), features),
               store);
       AgentMachine machine;
       try {

@@ -9,9 +9,9 @@ import dev.muster.core.agent.uplink.Heart;
 import dev.muster.core.agent.uplink.Outbox;
 import dev.muster.core.agent.uplink.TreeLink;
 import dev.muster.core.agent.uplink.Waits;
-import dev.muster.core.agent.work.Upkeep;
-import dev.muster.core.agent.work.Works;
-import dev.muster.core.agent.work.Workshop;
+import dev.muster.core.agent.work.AgentContext;
+import dev.muster.core.agent.work.Attempts;
+import dev.muster.core.agent.work.Maintenance;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Notebook;
@@ -58,9 +58,9 @@ public final class AgentMachine {
   private final Heart heart;
   private final TreeLink tree;
   private final NodeStreams streams;
-  private final Workshop shop;
-  private final Works works;
-  private final Upkeep upkeep;
+  private final AgentContext context;
+  private final Attempts attempts;
+  private final Maintenance maintenance;
   private final CompletableFuture<Void> closed = new LoopFuture<>();
   private Runnable configured = () -> {};
   private Consumer<String> refused = reason -> {};
@@ -90,14 +90,15 @@ public final class AgentMachine {
             this::condition);
     this.tree = new TreeLink(machine, notebook, this::deliver);
     this.streams = new NodeStreams(machine, this::hasBegunOrNeverWill);
-    this.shop = new Workshop(machine, notebook, setup.site(), outbox, waits, tree, streams);
-    this.works = new Works(shop, heart::beatSoon);
-    this.upkeep = new Upkeep(shop, heart);
+    this.context =
+        new AgentContext(machine, notebook, setup.plugins(), outbox, waits, tree, streams);
+    this.attempts = new Attempts(context, heart::beatSoon);
+    this.maintenance = new Maintenance(context, heart);
     this.carryOn = identity.isSuccessor() ? restore(journal.recovered()) : List.of();
     notebook.onTrouble(
         () -> {
           heart.beatSoon();
-          shop.intents().restSoon();
+          context.intents().restSoon();
         });
   }
 
@@ -121,7 +122,7 @@ public final class AgentMachine {
       transport.open(
           new Inlet(
               machine.loop(), this::onControl, machine.loop(), this::onBulk, this::reachable));
-      upkeep.askForCaveats();
+      maintenance.askForCaveats();
     } catch (RuntimeException e) {
       machine.loop().postAlways(machine.loop()::close);
       throw e;
@@ -133,11 +134,11 @@ public final class AgentMachine {
   public CompletableFuture<Void> stop() {
     return leave(
         () -> {
-          upkeep.stop();
+          maintenance.stop();
           Outbox.Entry news = outbox.send(new Notice.Leaving(identity.instance(), true));
           // Stored first, or the next agent could report the kills as the jobs' own failures.
           notebook.whenStoredOrFailing(
-              () -> works.stop(news, () -> upkeep.whenAtRest(this::storeAndClose)));
+              () -> attempts.stop(news, () -> maintenance.whenAtRest(this::storeAndClose)));
           giveUpOnFailingStore();
         });
   }
@@ -150,7 +151,7 @@ public final class AgentMachine {
     return leave(
         () -> {
           outbox.send(new Notice.Leaving(identity.instance(), false));
-          shop.intents().detach(this::storeAndClose);
+          context.intents().detach(this::storeAndClose);
         });
   }
 
@@ -172,10 +173,10 @@ public final class AgentMachine {
             setup -> {
               machine.configure(setup.config(), setup.configVersion());
               machine.revoke(setup.revocations());
-              shop.node(setup.node());
+              context.node(setup.node());
             });
     outbox.restore(stored);
-    return List.of(upkeep.restore(stored), works.restore(stored));
+    return List.of(maintenance.restore(stored), attempts.restore(stored));
   }
 
   private CompletableFuture<Void> leave(Runnable how) {
@@ -254,7 +255,7 @@ public final class AgentMachine {
       tree.close();
       Identity.renounce(node, notebook.journal());
       if (refusal.lineage() == identity.lineage()) {
-        shop.intents().disownHooks();
+        context.intents().disownHooks();
       }
       var unused = stop();
       machine.callback(() -> refused.accept(refusal.reason()));
@@ -270,7 +271,7 @@ public final class AgentMachine {
     if (setup != null && (registers || setup.configVersion() != machine.configVersion())) {
       machine.configure(setup.config(), setup.configVersion());
       revoke(setup.revocations());
-      shop.node(setup.node());
+      context.node(setup.node());
       notebook.journal().put(SETUP, setup::write);
       if (registers) {
         tree.registered(setup.index(), pulse.epoch());
@@ -279,11 +280,11 @@ public final class AgentMachine {
         tree.reconfigured();
       }
       heart.setUp(pulse);
-      upkeep.reconfigured();
+      maintenance.reconfigured();
       machine.callback(configured);
     }
-    works.reconcile(pulse);
-    upkeep.reconcile(pulse.change());
+    attempts.reconcile(pulse);
+    maintenance.reconcile(pulse.change());
     if (heart.holdsName()) {
       tree.resume();
     }
@@ -321,18 +322,18 @@ public final class AgentMachine {
   }
 
   private boolean deliver(Position position, WireReader body) {
-    return Order.read(body).map(order -> works.carryOut(order, position)).orElse(false);
+    return Order.read(body).map(order -> attempts.carryOut(order, position)).orElse(false);
   }
 
   private Condition condition() {
-    return upkeep.condition();
+    return maintenance.condition();
   }
 
   private List<Long> attempts() {
-    return works.attempts();
+    return attempts.ids();
   }
 
   private boolean hasBegunOrNeverWill(StepRef step) {
-    return works.hasBegunOrNeverWill(step);
+    return attempts.hasBegunOrNeverWill(step);
   }
 }

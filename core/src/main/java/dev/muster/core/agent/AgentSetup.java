@@ -1,9 +1,9 @@
 package dev.muster.core.agent;
 
 import dev.muster.api.spi.StateStore;
-import dev.muster.core.agent.work.Site;
+import dev.muster.core.agent.work.NodePlugins;
 import org.jspecify.annotations.Nullable;
 
 /** What an agent is built from. */
 public record AgentSetup(
-    String node, String bootId, long instance, Site site, @Nullable StateStore store) {}
+    String node, String bootId, long instance, NodePlugins plugins, @Nullable StateStore store) {}

@@ -34,8 +34,8 @@ final class ChangeRun {
    */
   private static final int RETRIES_BEFORE_REBOOT = 20;
 
-  private final Workshop shop;
-  private final Upkeep upkeep;
+  private final AgentContext agent;
+  private final Maintenance maintenance;
   private final Gate.Pass pass;
   private final Waits.Slot wait;
   final Change change;
@@ -49,19 +49,19 @@ final class ChangeRun {
 
   private boolean rebootHookSucceeded;
 
-  ChangeRun(Workshop shop, Upkeep upkeep, Change change) {
-    this.shop = shop;
-    this.upkeep = upkeep;
+  ChangeRun(AgentContext agent, Maintenance maintenance, Change change) {
+    this.agent = agent;
+    this.maintenance = maintenance;
     this.change = change;
     this.rebootOrdered = change.announced();
     this.applied = change.announced() ? change.features().size() : 0;
     this.pass =
-        shop.gate.pass(change.kind() == Change.Kind.REBOOT ? Gate.Mode.FORCED : Gate.Mode.ALONE);
-    this.wait = shop.waits.slot(0, StepNumber.NONE);
+        agent.gate.pass(change.kind() == Change.Kind.REBOOT ? Gate.Mode.FORCED : Gate.Mode.ALONE);
+    this.wait = agent.waits.slot(0, StepNumber.NONE);
   }
 
-  static ChangeRun read(Workshop shop, Upkeep upkeep, WireReader in) {
-    ChangeRun run = new ChangeRun(shop, upkeep, Change.read(in.getRecord()));
+  static ChangeRun read(AgentContext agent, Maintenance maintenance, WireReader in) {
+    ChangeRun run = new ChangeRun(agent, maintenance, Change.read(in.getRecord()));
     run.stage = Fields.getEnum(in, Change.Stage.class);
     run.applied = in.getInt(0, run.change.features().size());
     run.applying = in.getBoolean();
@@ -79,10 +79,10 @@ final class ChangeRun {
     pass.enter(
         () -> {
           if (applying) {
-            FeatureHelper.interrupted(shop, change.features().get(applied));
+            FeatureHelper.interrupted(agent, change.features().get(applied));
             end();
           } else if (rebootHookSucceeded) {
-            expectToGoDown(shop.machine.now());
+            expectToGoDown(agent.machine.now());
           } else {
             begin();
           }
@@ -94,11 +94,11 @@ final class ChangeRun {
       end();
       return;
     }
-    Duration patience = longestTeardown(shop);
+    Duration patience = longestTeardown(agent);
     closeGateFor(patience.plus(longestChange()));
     pass.enter(this::begin);
     if (pass.isQueued()) {
-      String node = shop.node().name();
+      String node = agent.node().name();
       wait.until(
           Wait.Kind.GATE,
           patience,
@@ -124,7 +124,7 @@ final class ChangeRun {
     wait.clear();
     if (change.kind() == Change.Kind.POWER_OFF) {
       goDown();
-    } else if (change.kind().reboots() && !shop.site.hooks().containsKey(HookPoint.REBOOT)) {
+    } else if (change.kind().reboots() && !agent.plugins.hooks().containsKey(HookPoint.REBOOT)) {
       fail("it has no reboot hook");
     } else {
       applyNext();
@@ -132,24 +132,24 @@ final class ChangeRun {
   }
 
   private void applyNext() {
-    FeatureHelper helper = shop.site.features();
+    FeatureHelper helper = agent.plugins.features();
     boolean done = applied == change.features().size();
-    if (shop.intents.isDetaching()) {
+    if (agent.intents.isDetaching()) {
       store();
-    } else if (done && change.kind().reboots() && !upkeep.isStopping()) {
+    } else if (done && change.kind().reboots() && !maintenance.isStopping()) {
       announceReboot();
-    } else if (done || upkeep.isStopping()) {
+    } else if (done || maintenance.isStopping()) {
       end();
     } else if (helper == null || !helper.offered().contains(change.features().get(applied))) {
       fail("its agent does not offer " + change.features().get(applied));
     } else {
       applying = true;
       store();
-      shop.intents.began();
-      shop.notebook.whenStoredOrFailing(
+      agent.intents.began();
+      agent.notebook.whenStoredOrFailing(
           () -> {
-            shop.intents.ended();
-            helper.apply(shop, change.features().get(applied), this::helperEnded);
+            agent.intents.ended();
+            helper.apply(agent, change.features().get(applied), this::helperEnded);
           });
     }
   }
@@ -170,28 +170,28 @@ final class ChangeRun {
         Wait.Kind.REBOOT,
         announcement(),
         "it will reboot without the controller's answer",
-        () -> shop.notebook.whenStoredOrFailing(this::reboot));
+        () -> agent.notebook.whenStoredOrFailing(this::reboot));
     goDown();
-    upkeep.heart.afterAnswer(this::reboot);
+    maintenance.heart.afterAnswer(this::reboot);
   }
 
   private void reboot() {
     if (rebootCalled
         || stage == Change.Stage.ENDED
-        || upkeep.isStopping()
-        || shop.intents.isDetaching()) {
+        || maintenance.isStopping()
+        || agent.intents.isDetaching()) {
       return;
     }
-    if (!change.features().isEmpty() && !rebootOrdered && shop.notebook.isFailing()) {
+    if (!change.features().isEmpty() && !rebootOrdered && agent.notebook.isFailing()) {
       // A later agent would take the change for interrupted, and let work in ahead of the reboot.
-      fail("its agent's store fails: " + shop.notebook.trouble());
+      fail("its agent's store fails: " + agent.notebook.trouble());
       return;
     }
     rebootCalled = true;
     wait.clear();
-    long calledAt = shop.machine.now();
+    long calledAt = agent.machine.now();
     HookRun.startIfAny(
-        shop,
+        agent,
         HookCall.ofNode(HookPoint.REBOOT, change.features()),
         failure -> {
           // An earlier agent's call may yet take the machine down, whatever came of this one.
@@ -206,38 +206,38 @@ final class ChangeRun {
   }
 
   private void expectToGoDown(long since) {
-    Duration timeout = shop.config().resumeTimeout();
+    Duration timeout = agent.config().resumeTimeout();
     Deadline.at(
-        shop.machine.loop(),
+        agent.machine.loop(),
         since + timeout.toNanos(),
         () -> fail("it was still up " + Text.duration(timeout) + " after its reboot hook"));
   }
 
   private void closeGateFor(Duration time) {
-    shop.gate.closedUntil =
-        LongMath.saturatedAdd(shop.machine.now(), TimeUnit.NANOSECONDS.convert(time));
+    agent.gate.closedUntil =
+        LongMath.saturatedAdd(agent.machine.now(), TimeUnit.NANOSECONDS.convert(time));
   }
 
   /** One that still waits at the gate is not stored, since the next pulse asks for it again. */
   private void store() {
-    shop.journal.put(
+    agent.journal.put(
         FACT,
         out -> {
           Fields.putEnum(out.putRecord(change::write), stage);
           out.putInt(applied).putBoolean(applying).putBoolean(rebootHookSucceeded);
         });
-    shop.notebook.urge();
+    agent.notebook.urge();
   }
 
   private void goDown() {
     stage = Change.Stage.GOING_DOWN;
     store();
-    upkeep.changed();
+    maintenance.changed();
   }
 
   private void fail(String why) {
     String reason = "it could not " + purpose() + ": " + why;
-    shop.outbox.send(
+    agent.outbox.send(
         switch (change.kind()) {
           case FEATURES, FEATURES_AND_REBOOT ->
               new Notice.Hold(NodeHold.Cause.FEATURES_FAILED, FeatureHelper.AUTHOR, reason, false);
@@ -251,7 +251,7 @@ final class ChangeRun {
     stage = Change.Stage.ENDED;
     store();
     wait.clear();
-    upkeep.changeEnded();
+    maintenance.changeEnded();
     pass.leave();
   }
 
@@ -264,26 +264,28 @@ final class ChangeRun {
   }
 
   private Duration announcement() {
-    return shop.config().retryInterval().multipliedBy(RETRIES_BEFORE_REBOOT);
+    return agent.config().retryInterval().multipliedBy(RETRIES_BEFORE_REBOOT);
   }
 
   private Duration longestChange() {
-    Duration kill = SupervisedCall.timeToKill(shop.config());
+    Duration kill = SupervisedCall.timeToKill(agent.config());
     Duration each =
-        shop.site.features() == null ? Duration.ZERO : shop.site.features().timeout().plus(kill);
+        agent.plugins.features() == null
+            ? Duration.ZERO
+            : agent.plugins.features().timeout().plus(kill);
     return each.multipliedBy(change.features().size())
         .plus(announcement())
-        .plus(shop.config().resumeTimeout())
+        .plus(agent.config().resumeTimeout())
         .plus(kill);
   }
 
   /**
    * Work that is inside the gate and has been told to end is out of it by then, or stands aside.
    */
-  static Duration longestTeardown(Workshop shop) {
-    ClusterConfig config = shop.config();
+  static Duration longestTeardown(AgentContext agent) {
+    ClusterConfig config = agent.config();
     Duration selfCheck =
-        shop.site.features() == null ? Duration.ZERO : shop.site.features().timeout();
+        agent.plugins.features() == null ? Duration.ZERO : agent.plugins.features().timeout();
     return Stream.of(
             config.prologTimeout(),
             config.killWait(),

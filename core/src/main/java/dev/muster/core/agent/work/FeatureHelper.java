@@ -25,11 +25,11 @@ public record FeatureHelper(NodeFeatures plugin, Set<String> offered, Duration t
       implements SupervisedRequest, FeatureQuery, FeatureChange {}
 
   /** A query that fails drains the node, and finds no feature active. */
-  void read(Workshop shop, Consumer<List<String>> then) {
-    NodeSpec node = shop.node();
-    errand("query for active features")
+  void read(AgentContext agent, Consumer<List<String>> then) {
+    NodeSpec node = agent.node();
+    nodeCall("query for active features")
         .<List<String>>run(
-            shop,
+            agent,
             false,
             supervision ->
                 plugin
@@ -43,26 +43,26 @@ public record FeatureHelper(NodeFeatures plugin, Set<String> offered, Duration t
   }
 
   /** {@code then} gets the failure, or an empty string. */
-  void apply(Workshop shop, String feature, Consumer<String> then) {
-    NodeSpec node = shop.node();
-    errand("change to " + feature)
+  void apply(AgentContext agent, String feature, Consumer<String> then) {
+    NodeSpec node = agent.node();
+    nodeCall("change to " + feature)
         .<@Nullable Object>run(
-            shop,
+            agent,
             false,
             supervision -> plugin.apply(new Request(node, feature, supervision)),
             (value, failure) -> then.accept(failure));
   }
 
-  static void interrupted(Workshop shop, String feature) {
-    errand("change to " + feature, Duration.ZERO).interrupted(shop);
+  static void interrupted(AgentContext agent, String feature) {
+    nodeCall("change to " + feature, Duration.ZERO).interrupted(agent);
   }
 
-  private Errand errand(String title) {
-    return errand(title, timeout);
+  private NodeCall nodeCall(String title) {
+    return nodeCall(title, timeout);
   }
 
-  private static Errand errand(String title, Duration timeout) {
-    return new Errand(
+  private static NodeCall nodeCall(String title, Duration timeout) {
+    return new NodeCall(
         title,
         AUTHOR,
         null,

@@ -58,21 +58,24 @@ record HookCall(
     return point == HookPoint.PROLOG || point == HookPoint.EPILOG;
   }
 
-  Errand errand(ClusterConfig config) {
+  NodeCall nodeCall(ClusterConfig config) {
     return switch (point) {
       case PROLOG ->
-          errand("prolog", Wait.Kind.PROLOG, config.prologTimeout(), NodeHold.Cause.PROLOG_FAILED);
+          nodeCall(
+              "prolog", Wait.Kind.PROLOG, config.prologTimeout(), NodeHold.Cause.PROLOG_FAILED);
       case EPILOG ->
-          errand("epilog", Wait.Kind.EPILOG, config.epilogTimeout(), NodeHold.Cause.EPILOG_FAILED);
-      case UNKILLABLE -> errand("unkillable hook", Wait.Kind.CLEANUP, config.epilogTimeout(), null);
+          nodeCall(
+              "epilog", Wait.Kind.EPILOG, config.epilogTimeout(), NodeHold.Cause.EPILOG_FAILED);
+      case UNKILLABLE ->
+          nodeCall("unkillable hook", Wait.Kind.CLEANUP, config.epilogTimeout(), null);
       case HEALTH_CHECK ->
-          errand(
-              Upkeep.HEALTH_CHECK,
+          nodeCall(
+              Maintenance.HEALTH_CHECK,
               Wait.Kind.HEALTH_CHECK,
               config.healthCheckTimeout(),
               NodeHold.Cause.HEALTH_CHECK_FAILED);
       case REBOOT ->
-          errand(
+          nodeCall(
               ChangeRun.REBOOT_HOOK,
               Wait.Kind.REBOOT,
               config.resumeTimeout(),
@@ -82,10 +85,10 @@ record HookCall(
     };
   }
 
-  private Errand errand(
+  private NodeCall nodeCall(
       String name, Wait.Kind kind, Duration timeout, NodeHold.@Nullable Cause cause) {
     String title = name + job.map(context -> " of job " + context.id()).orElse("");
-    return new Errand(
+    return new NodeCall(
         title,
         name,
         // No job may follow an epilog that has failed to clean up, whoever is to blame.

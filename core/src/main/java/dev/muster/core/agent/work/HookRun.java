@@ -33,7 +33,7 @@ final class HookRun {
 
   private static final Duration LONGEST_QUEUE = Duration.ofDays(36_500);
 
-  private final Workshop shop;
+  private final AgentContext agent;
   private final Hook hook;
   private final HookCall call;
   private final Runnable onIntent;
@@ -46,23 +46,23 @@ final class HookRun {
   private boolean withdrawn;
 
   /** {@code onIntent} has {@link #mayHaveBegun} stored. {@code then} gets the failure, or "". */
-  HookRun(Workshop shop, Hook hook, HookCall call, Runnable onIntent, Consumer<String> then) {
+  HookRun(AgentContext agent, Hook hook, HookCall call, Runnable onIntent, Consumer<String> then) {
     this.onIntent = onIntent;
-    this.shop = shop;
+    this.agent = agent;
     this.hook = hook;
     this.call = call;
     this.then = then;
-    this.turn = shop.waits.slot(call.attempt(), StepNumber.NONE);
-    this.serial = call.bracketsJob() && shop.config().prologFlags().contains(PrologFlag.SERIAL);
+    this.turn = agent.waits.slot(call.attempt(), StepNumber.NONE);
+    this.serial = call.bracketsJob() && agent.config().prologFlags().contains(PrologFlag.SERIAL);
   }
 
   /** Runs the node's hook for this call, or goes straight on if it has none. */
-  static void startIfAny(Workshop shop, HookCall call, Consumer<String> then) {
-    Hook hook = shop.site.hooks().get(call.point());
+  static void startIfAny(AgentContext agent, HookCall call, Consumer<String> then) {
+    Hook hook = agent.plugins.hooks().get(call.point());
     if (hook == null) {
       then.accept("");
     } else {
-      new HookRun(shop, hook, call, () -> {}, then).start();
+      new HookRun(agent, hook, call, () -> {}, then).start();
     }
   }
 
@@ -71,9 +71,9 @@ final class HookRun {
       intend();
       return;
     }
-    shop.intents.whenOwnerIsKnown(
+    agent.intents.whenOwnerIsKnown(
         () -> {
-          if (!withdrawn && shop.intents.hasDisownedHooks()) {
+          if (!withdrawn && agent.intents.hasDisownedHooks()) {
             then.accept("");
           } else if (!withdrawn) {
             awaitTurn();
@@ -86,8 +86,8 @@ final class HookRun {
       intend();
       return;
     }
-    ClusterConfig config = shop.config();
-    int ahead = shop.serialHooks.length();
+    ClusterConfig config = agent.config();
+    int ahead = agent.serialHooks.length();
     if (ahead > 0) {
       Duration each =
           Comparators.max(config.prologTimeout(), config.epilogTimeout())
@@ -97,9 +97,9 @@ final class HookRun {
           Comparators.min(each.multipliedBy(ahead), LONGEST_QUEUE),
           "the hooks ahead of it will be over");
       turn.detail(
-          "its " + call.errand(config).author() + " is behind " + Text.count(ahead, "hook"));
+          "its " + call.nodeCall(config).author() + " is behind " + Text.count(ahead, "hook"));
     }
-    shop.serialHooks.enter(admitted);
+    agent.serialHooks.enter(admitted);
   }
 
   /** Gives up its place if it has not begun. Returns whether it did. */
@@ -108,7 +108,7 @@ final class HookRun {
       intended = false;
       withdrawn = true;
       turn.clear();
-      shop.serialHooks.leave(admitted);
+      agent.serialHooks.leave(admitted);
     }
     return !begun;
   }
@@ -121,12 +121,12 @@ final class HookRun {
   private void intend() {
     if (call.job().isEmpty()) {
       begin(); // The node's own hooks may be repeated.
-    } else if (call.bracketsJob() && shop.intents.isDetaching()) {
+    } else if (call.bracketsJob() && agent.intents.isDetaching()) {
       turn.clear();
     } else {
       intended = true;
       onIntent.run();
-      shop.intents.afterStoring(
+      agent.intents.afterStoring(
           turn,
           () -> {
             if (intended) {
@@ -139,22 +139,22 @@ final class HookRun {
   private void begin() {
     begun = true;
     turn.clear();
-    NodeSpec node = shop.node();
-    call.errand(shop.config())
+    NodeSpec node = agent.node();
+    call.nodeCall(agent.config())
         .<@Nullable Object>run(
-            shop,
-            call.bracketsJob() && shop.config().keepHungHooks(),
-            supervision -> hook.run(new Request(shop, call, node, supervision)),
+            agent,
+            call.bracketsJob() && agent.config().keepHungHooks(),
+            supervision -> hook.run(new Request(agent, call, node, supervision)),
             (value, failure) -> {
               if (serial) {
-                shop.serialHooks.leave(admitted);
+                agent.serialHooks.leave(admitted);
               }
               then.accept(failure);
             });
   }
 
   /** The hook's side, on any thread. */
-  private record Request(Workshop shop, HookCall call, NodeSpec node, Supervised supervision)
+  private record Request(AgentContext agent, HookCall call, NodeSpec node, Supervised supervision)
       implements SupervisedRequest, HookRequest {
     @Override
     public HookPoint point() {
@@ -202,12 +202,13 @@ final class HookRun {
     }
 
     private void tell(Notice notice) {
-      shop.machine
+      agent
+          .machine
           .loop()
           .post(
               () -> {
-                if (shop.outbox.size() < MAX_UNSENT_NOTICES) {
-                  shop.outbox.send(notice);
+                if (agent.outbox.size() < MAX_UNSENT_NOTICES) {
+                  agent.outbox.send(notice);
                 }
               });
     }

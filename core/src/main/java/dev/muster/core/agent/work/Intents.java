@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * also knows what is under way and could not be taken over, for an agent that wants to detach.
  */
 public final class Intents {
-  private final Workshop shop;
+  private final AgentContext agent;
   private int unstored;
   private int underWay;
   private boolean detaching;
@@ -21,8 +21,8 @@ public final class Intents {
   /** The hooks of adopted jobs, until it is known whose they are. Null from then on. */
   private @Nullable List<Runnable> parked = new ArrayList<>(0);
 
-  Intents(Workshop shop) {
-    this.shop = shop;
+  Intents(AgentContext agent) {
+    this.agent = agent;
   }
 
   /** Leaves hooks and launches to the next agent, and calls back when the present ones are over. */
@@ -35,7 +35,7 @@ public final class Intents {
   /** Looks again whether the agent can go. */
   public void restSoon() {
     if (whenAtRest != null) {
-      shop.machine.loop().defer(this::rest);
+      agent.machine.loop().defer(this::rest);
     }
   }
 
@@ -71,19 +71,19 @@ public final class Intents {
 
   /** Runs an action once the present state is stored, and explains the wait meanwhile. */
   void afterStoring(Waits.Slot wait, Runnable action) {
-    if (!shop.notebook.hasStore()) {
+    if (!agent.notebook.hasStore()) {
       action.run();
       return;
     }
     // The controller hears of a failure a little late, and acts on a heartbeat.
     wait.until(
         Wait.Kind.AGENT_STORE,
-        shop.config().nodeTimeout().multipliedBy(3).dividedBy(2),
-        shop.node().name() + " will be set DOWN",
+        agent.config().nodeTimeout().multipliedBy(3).dividedBy(2),
+        agent.node().name() + " will be set DOWN",
         () -> wait.open(Wait.Kind.HELD, "it goes on when its agent's store works"));
     unstored++;
-    shop.notebook.urge();
-    shop.notebook.whenStored(
+    agent.notebook.urge();
+    agent.notebook.whenStored(
         () -> {
           unstored--;
           action.run();
@@ -102,7 +102,7 @@ public final class Intents {
 
   private void rest() {
     Runnable then = whenAtRest;
-    if (then != null && underWay == 0 && (unstored == 0 || shop.notebook.isFailing())) {
+    if (then != null && underWay == 0 && (unstored == 0 || agent.notebook.isFailing())) {
       whenAtRest = null;
       then.run();
     }

@@ -52,8 +52,8 @@ final class JobWork implements Durable {
     CLEAN
   }
 
-  private final Workshop shop;
-  private final Works works;
+  private final AgentContext agent;
+  private final Attempts attempts;
   final long attempt;
   final Map<Integer, StepRun> steps = new LinkedHashMap<>(2);
   final BitSet stepsSeen = new BitSet();
@@ -79,12 +79,12 @@ final class JobWork implements Durable {
   boolean stuckTold;
   boolean released;
 
-  JobWork(Workshop shop, Works works, long attempt) {
-    this.shop = shop;
-    this.works = works;
+  JobWork(AgentContext agent, Attempts attempts, long attempt) {
+    this.agent = agent;
+    this.attempts = attempts;
     this.attempt = attempt;
-    this.pass = shop.gate.pass(Gate.Mode.SHARED);
-    this.wait = shop.waits.slot(attempt, StepNumber.NONE);
+    this.pass = agent.gate.pass(Gate.Mode.SHARED);
+    this.wait = agent.waits.slot(attempt, StepNumber.NONE);
   }
 
   @Override
@@ -96,15 +96,15 @@ final class JobWork implements Durable {
    * Sets an earlier agent's attempt going. A hook that may have been called is not called again.
    */
   void carryOn(boolean inHook, boolean aside, boolean inUnkillableHook) {
-    lastNotice = shop.outbox.last();
+    lastNotice = agent.outbox.last();
     if (inUnkillableHook) {
-      hookCall(HookPoint.UNKILLABLE).errand(shop.config()).interrupted(shop);
+      hookCall(HookPoint.UNKILLABLE).nodeCall(agent.config()).interrupted(agent);
     }
     if (phase == Phase.AT_GATE || (phase == Phase.PROLOG && !inHook)) {
       phase = Phase.AT_GATE;
       beginInTurn();
     } else if (phase == Phase.CLEANING && inHook) {
-      hookCall(HookPoint.EPILOG).errand(shop.config()).interrupted(shop);
+      hookCall(HookPoint.EPILOG).nodeCall(agent.config()).interrupted(agent);
       cleaned();
     } else if (phase == Phase.CLEANING) {
       phase = Phase.READY;
@@ -115,14 +115,14 @@ final class JobWork implements Durable {
     }
     List.copyOf(steps.values()).forEach(StepRun::carryOn);
     if (phase == Phase.PROLOG && inHook) {
-      prologEnded(hookCall(HookPoint.PROLOG).errand(shop.config()).interrupted(shop), true);
+      prologEnded(hookCall(HookPoint.PROLOG).nodeCall(agent.config()).interrupted(agent), true);
     }
     advance();
   }
 
   /** Whether the controller has told this agent which attempts are still wanted. */
   boolean isConfirmed() {
-    return works.hasReconciled();
+    return attempts.hasReconciled();
   }
 
   /** Starts the steps that an earlier agent left unstarted. */
@@ -133,7 +133,7 @@ final class JobWork implements Durable {
   }
 
   void describe(JobOutline outline) {
-    context = Contexts.job(outline, shop.node(), shop.config().clusterName());
+    context = Contexts.job(outline, agent.node(), agent.config().clusterName());
     awaitsProlog = outline.awaitsProlog();
   }
 
@@ -154,7 +154,7 @@ final class JobWork implements Durable {
   JobContext prepare(JobOutline outline) {
     if (context == null) {
       describe(outline);
-      WorkFacts.saveOutline(shop.journal, outline);
+      WorkFacts.saveOutline(agent.journal, outline);
       phase = Phase.AT_GATE;
       changed();
       beginInTurn();
@@ -168,7 +168,7 @@ final class JobWork implements Durable {
       return;
     }
     see(number);
-    StepRun step = new StepRun(shop, this, prepare(order.job()), order, position);
+    StepRun step = new StepRun(agent, this, prepare(order.job()), order, position);
     step.accept();
     steps.put(number, step);
     hadSteps = true;
@@ -202,7 +202,7 @@ final class JobWork implements Durable {
     if (ending == null) {
       ending = order;
       steps.values().forEach(step -> step.announce(order.announcement()));
-      List.copyOf(unconfirmed).forEach(shop.tree::hurry);
+      List.copyOf(unconfirmed).forEach(agent.tree::hurry);
       if (phase == Phase.AT_GATE || (phase == Phase.PROLOG && requireNonNull(hook).withdraw())) {
         hook = null;
         wait.clear();
@@ -221,18 +221,18 @@ final class JobWork implements Durable {
   }
 
   void tell(Notice notice) {
-    lastNotice = shop.outbox.send(notice);
+    lastNotice = agent.outbox.send(notice);
   }
 
   /** A result is stored before it is sent, unless a container could tell it to a later agent. */
   void report(long key, Position position, Tally tally, boolean recoverable) {
     unconfirmed.add(key);
-    WorkFacts.saveResult(shop.journal, attempt, key, position.rank(), tally);
+    WorkFacts.saveResult(agent.journal, attempt, key, position.rank(), tally);
     if (recoverable) {
       send(key, position, tally);
     } else {
-      shop.notebook.urge();
-      shop.notebook.whenStored(() -> send(key, position, tally));
+      agent.notebook.urge();
+      agent.notebook.whenStored(() -> send(key, position, tally));
     }
     advance();
   }
@@ -242,10 +242,10 @@ final class JobWork implements Durable {
     Runnable confirmed =
         () -> {
           unconfirmed.remove(key);
-          shop.journal.remove(Fact.Kind.RESULT.of(attempt, key));
+          agent.journal.remove(Fact.Kind.RESULT.of(attempt, key));
           advance();
         };
-    Runnable send = () -> shop.tree.report(key, position, tally, confirmed);
+    Runnable send = () -> agent.tree.report(key, position, tally, confirmed);
     if (lastNotice == null) {
       send.run();
     } else {
@@ -254,11 +254,11 @@ final class JobWork implements Durable {
   }
 
   void unkillable(StepContext step, List<ProcessInfo> survivors) {
-    UnkillableNotices.found(shop.config(), attempt, step, survivors).forEach(this::tell);
+    UnkillableNotices.found(agent.config(), attempt, step, survivors).forEach(this::tell);
     unkillableHooks++;
     changed();
     HookRun.startIfAny(
-        shop,
+        agent,
         HookCall.unkillable(attempt, step, survivors),
         failure -> {
           unkillableHooks--;
@@ -270,7 +270,7 @@ final class JobWork implements Durable {
   void stepGone(StepRun step) {
     steps.remove(step.number());
     if (step.stuck) {
-      UnkillableNotices.gone(shop.config(), step.context)
+      UnkillableNotices.gone(agent.config(), step.context)
           .ifPresent(ending == null ? this::tell : afterEpilog::add);
     }
     advance();
@@ -278,12 +278,12 @@ final class JobWork implements Durable {
 
   /** An earlier attempt may still be ending here, as after the node's return from DOWN. */
   private void beginInTurn() {
-    JobWork earlier = context().restarts() == 0 ? null : works.find(this::follows);
+    JobWork earlier = context().restarts() == 0 ? null : attempts.find(this::follows);
     if (earlier == null) {
       throughGate(this::runProlog);
       return;
     }
-    wait.bounded(Wait.Kind.GATE, ChangeRun.longestTeardown(shop), "that attempt will be over");
+    wait.bounded(Wait.Kind.GATE, ChangeRun.longestTeardown(agent), "that attempt will be over");
     wait.detail("an earlier attempt of it is still ending there");
     earlier.followers.add(this);
   }
@@ -310,19 +310,19 @@ final class JobWork implements Durable {
           then.run();
         });
     if (pass.isQueued()) {
-      Duration left = Duration.ofNanos(Math.max(0, shop.gate.closedUntil - shop.machine.now()));
+      Duration left = Duration.ofNanos(Math.max(0, agent.gate.closedUntil - agent.machine.now()));
       wait.bounded(Wait.Kind.GATE, left, "the change to the node will be over");
     }
   }
 
   private void see(int step) {
     stepsSeen.set(StepNumber.index(step));
-    WorkFacts.saveSeen(shop.journal, attempt, stepsSeen, StepNumber.index(step));
+    WorkFacts.saveSeen(agent.journal, attempt, stepsSeen, StepNumber.index(step));
     changed();
   }
 
   private void changed() {
-    shop.journal.touch(this);
+    agent.journal.touch(this);
   }
 
   private HookCall hookCall(HookPoint point) {
@@ -335,11 +335,11 @@ final class JobWork implements Durable {
 
   /** Returns false if the node has no such hook. */
   private boolean runHook(HookPoint point, Consumer<String> then) {
-    Hook plugin = shop.site.hooks().get(point);
+    Hook plugin = agent.plugins.hooks().get(point);
     if (plugin != null) {
       hook =
           new HookRun(
-              shop,
+              agent,
               plugin,
               hookCall(point),
               this::changed,
@@ -388,10 +388,10 @@ final class JobWork implements Durable {
       cleanUp();
     } else if (phase == Phase.CLEAN && unconfirmed.isEmpty()) {
       released = true;
-      works.released(attempt);
+      attempts.released(attempt);
     }
     admitFollowers();
-    works.progressed();
+    attempts.progressed();
   }
 
   private void cleanUp() {
@@ -408,7 +408,7 @@ final class JobWork implements Durable {
 
   private void releaseSetups() {
     if (hadSteps) {
-      SetupRelease.inReverse(shop, wait, context(), shop.site.setups(), this::runEpilog);
+      SetupRelease.inReverse(agent, wait, context(), agent.plugins.setups(), this::runEpilog);
     } else {
       runEpilog();
     }

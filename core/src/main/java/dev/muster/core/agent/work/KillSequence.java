@@ -51,7 +51,7 @@ final class KillSequence {
   private final Machine machine;
   private final Waits.Slot wait;
   private final Owner owner;
-  private final Signals signals;
+  private final SignalQueue signals;
   private @Nullable Container container;
   private Phase phase = Phase.NOT_BEGUN;
   private Timer repeat = Timer.NONE;
@@ -62,7 +62,7 @@ final class KillSequence {
     this.machine = machine;
     this.wait = wait;
     this.owner = owner;
-    this.signals = new Signals(machine, this::signalled);
+    this.signals = new SignalQueue(machine, this::signalled);
   }
 
   boolean hasBegun() {
@@ -113,7 +113,8 @@ final class KillSequence {
   }
 
   /**
-   * A user's signal, which keeps its place among those of the sequence. See {@link Signals#hold}.
+   * A user's signal, which keeps its place among those of the sequence. See {@link
+   * SignalQueue#hold}.
    */
   Runnable hold(Signal signal, boolean tasksOnly) {
     return signals.hold(signal, tasksOnly);

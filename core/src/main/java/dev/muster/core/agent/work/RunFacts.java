@@ -50,16 +50,16 @@ final class RunFacts {
         });
   }
 
-  static StepRun restore(Workshop shop, JobWork job, WireReader order, WireReader in) {
+  static StepRun restore(AgentContext agent, JobWork job, WireReader order, WireReader in) {
     Position position = Position.direct(order.getInt());
     if (!(Order.read(order).orElse(null) instanceof Order.Launch launch)) {
       throw new WireException("a step has no launch order");
     }
-    StepRun run = new StepRun(shop, job, job.context(), launch, position);
+    StepRun run = new StepRun(agent, job, job.context(), launch, position);
     run.phase = in.getBoolean() ? StepRun.Phase.STARTING : StepRun.Phase.AWAITING_PROLOG;
     run.handle = Codec.TEXT.optional().read(in);
     run.onceStarted = Fields.getEnum(in, StepRun.Ending.class);
-    run.limitAt = in.getBoolean() ? Moments.get(in, shop.machine) : StepRun.NO_LIMIT;
+    run.limitAt = in.getBoolean() ? Moments.get(in, agent.machine) : StepRun.NO_LIMIT;
     run.remarked = in.getBoolean();
     run.failureTold = in.getBoolean();
     run.reported = in.getBoolean();

@@ -17,14 +17,15 @@ final class SetupRelease {
   private SetupRelease() {}
 
   static void inReverse(
-      Workshop shop, Waits.Slot wait, JobContext job, List<TaskSetup> setups, Runnable then) {
+      AgentContext agent, Waits.Slot wait, JobContext job, List<TaskSetup> setups, Runnable then) {
     if (setups.isEmpty()) {
       then.run();
       return;
     }
-    Duration timeout = shop.config().pluginTimeout();
+    Duration timeout = agent.config().pluginTimeout();
     wait.bounded(Wait.Kind.CLEANUP, timeout, "its task setup will be given up");
-    shop.machine
+    agent
+        .machine
         .plugins()
         .callWithin(
             timeout,
@@ -34,7 +35,7 @@ final class SetupRelease {
                 LOG.warn("A task setup could not clean up after {}: {}", job, outcome.error());
               }
               wait.clear();
-              inReverse(shop, wait, job, setups.subList(0, setups.size() - 1), then);
+              inReverse(agent, wait, job, setups.subList(0, setups.size() - 1), then);
             });
   }
 }

@@ -12,17 +12,17 @@ import java.util.concurrent.CompletionStage;
 
 /** What the tracker says of a step's tasks. It is called on any thread, and acts on the loop. */
 final class StepListener implements TaskListener {
-  private final Workshop shop;
+  private final AgentContext agent;
   private final StepRun run;
 
-  StepListener(Workshop shop, StepRun run) {
-    this.shop = shop;
+  StepListener(AgentContext agent, StepRun run) {
+    this.agent = agent;
     this.run = run;
   }
 
   @Override
   public void exited(int rank, ExitStatus status, Usage usage) {
-    shop.machine.loop().post(() -> taskExited(rank, status, usage));
+    agent.machine.loop().post(() -> taskExited(rank, status, usage));
   }
 
   @Override
@@ -37,7 +37,8 @@ final class StepListener implements TaskListener {
 
   @Override
   public void outputEnded(int rank, Channel channel) {
-    shop.machine
+    agent
+        .machine
         .loop()
         .post(
             () -> {
@@ -48,13 +49,13 @@ final class StepListener implements TaskListener {
 
   @Override
   public void lost(int rank, String reason) {
-    shop.machine.loop().post(() -> taskLost(rank, reason));
+    agent.machine.loop().post(() -> taskLost(rank, reason));
   }
 
   @Override
   public void outOfMemory(String detail) {
     String message = "it ran out of memory" + (detail.isBlank() ? "" : ": " + detail);
-    shop.machine.loop().post(() -> fail(Notice.Trouble.OUT_OF_MEMORY, message));
+    agent.machine.loop().post(() -> fail(Notice.Trouble.OUT_OF_MEMORY, message));
   }
 
   @Override
@@ -64,12 +65,13 @@ final class StepListener implements TaskListener {
 
   @Override
   public void threw(int rank, Throwable thrown) {
-    Thrown text = Thrown.of(thrown);
+    ExceptionText text = ExceptionText.of(thrown);
     remark(Text.line("task " + rank + " failed: " + text.summary()) + "\n" + text.stacks());
   }
 
   private void remark(String message) {
-    shop.machine
+    agent
+        .machine
         .loop()
         .post(
             () -> {

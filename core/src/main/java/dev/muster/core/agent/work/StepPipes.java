@@ -23,14 +23,14 @@ final class StepPipes {
   private boolean blocked;
   private boolean closed;
 
-  StepPipes(Workshop shop, Order.Launch launch) {
+  StepPipes(AgentContext agent, Order.Launch launch) {
     long key = launch.step().key();
-    this.machine = shop.machine;
-    this.wait = shop.waits.slot(launch.attempt(), launch.step().number());
+    this.machine = agent.machine;
+    this.wait = agent.waits.slot(launch.attempt(), launch.step().number());
     this.output =
-        Streams.ofOutput(launch.spec()) ? shop.streams.openOutput(key, launch.job().spec()) : null;
+        Streams.ofOutput(launch.spec()) ? agent.streams.openOutput(key, launch.job().spec()) : null;
     this.input =
-        Streams.ofInput(launch.spec()) ? shop.streams.openInput(key, launch.job().spec()) : null;
+        Streams.ofInput(launch.spec()) ? agent.streams.openInput(key, launch.job().spec()) : null;
   }
 
   void connect(Container container) {

@@ -65,12 +65,12 @@ final class StepRun implements KillSequence.Owner, Durable {
     AT_ONCE
   }
 
-  private final Workshop shop;
+  private final AgentContext agent;
   final JobWork job;
   final Order.Launch launch;
   final Position position;
   final StepContext context;
-  final TaskLedger ledger;
+  final TaskExits ledger;
   final Waits.Slot wait;
   final KillSequence kill;
   final StepPipes pipes;
@@ -93,26 +93,30 @@ final class StepRun implements KillSequence.Owner, Durable {
   boolean stuck;
 
   StepRun(
-      Workshop shop, JobWork job, JobContext jobContext, Order.Launch launch, Position position) {
-    this.shop = shop;
+      AgentContext agent,
+      JobWork job,
+      JobContext jobContext,
+      Order.Launch launch,
+      Position position) {
+    this.agent = agent;
     this.job = job;
     this.launch = launch;
     this.position = position;
     this.context = Contexts.step(jobContext, launch, position.rank());
-    this.ledger = new TaskLedger(position.rank(), context.ranks());
-    this.wait = shop.waits.slot(launch.attempt(), launch.step().number());
-    this.kill = new KillSequence(shop.machine, wait, this);
-    this.pipes = new StepPipes(shop, launch);
-    this.start = new StepStart(shop, this);
-    this.epilogs = new TaskEpilogs(shop, this);
+    this.ledger = new TaskExits(position.rank(), context.ranks());
+    this.wait = agent.waits.slot(launch.attempt(), launch.step().number());
+    this.kill = new KillSequence(agent.machine, wait, this);
+    this.pipes = new StepPipes(agent, launch);
+    this.start = new StepStart(agent, this);
+    this.epilogs = new TaskEpilogs(agent, this);
   }
 
   /** The order is new. */
   void accept() {
     long limit = Math.min(jobLimit(), stepLimit());
-    limitAt = limit == NO_LIMIT ? NO_LIMIT : LongMath.saturatedAdd(shop.machine.now(), limit);
+    limitAt = limit == NO_LIMIT ? NO_LIMIT : LongMath.saturatedAdd(agent.machine.now(), limit);
     enforceTimeLimit(limitAt);
-    RunFacts.saveOrder(this, shop.journal);
+    RunFacts.saveOrder(this, agent.journal);
     changed();
   }
 
@@ -123,19 +127,19 @@ final class StepRun implements KillSequence.Owner, Durable {
     } else if (!reported) {
       // Tasks that ended in time while no agent was there get a moment to say so.
       enforceTimeLimit(
-          Math.max(limitAt, shop.machine.now() + shop.config().retryInterval().toNanos()));
+          Math.max(limitAt, agent.machine.now() + agent.config().retryInterval().toNanos()));
     }
     start.recover();
   }
 
   @Override
   public void save(Journal journal) {
-    RunFacts.save(this, shop.machine, journal);
+    RunFacts.save(this, agent.machine, journal);
   }
 
   @Override
   public void changed() {
-    shop.journal.touch(this);
+    agent.journal.touch(this);
   }
 
   int number() {
@@ -191,7 +195,7 @@ final class StepRun implements KillSequence.Owner, Durable {
         killNow();
       } else {
         // Stored first, or the next agent would be given the order again and repeat the signal.
-        shop.notebook.whenStoredOrFailing(kill.hold(signal, order.tasksOnly()));
+        agent.notebook.whenStoredOrFailing(kill.hold(signal, order.tasksOnly()));
       }
     }
   }
@@ -250,7 +254,7 @@ final class StepRun implements KillSequence.Owner, Durable {
     if (!ledger.knowsChannels()) {
       ledger.expectChannels(0);
     }
-    if (shop.notebook.hasStore()) {
+    if (agent.notebook.hasStore()) {
       handle = Optional.of(container.handle());
     }
     kill.connect(container);
@@ -275,7 +279,7 @@ final class StepRun implements KillSequence.Owner, Durable {
   /** The controller does this too, but it may be away. */
   private void enforceTimeLimit(long moment) {
     if (moment != NO_LIMIT) {
-      timeLimit = Deadline.at(shop.machine.loop(), moment, this::timedOut);
+      timeLimit = Deadline.at(agent.machine.loop(), moment, this::timedOut);
     }
   }
 
@@ -288,7 +292,7 @@ final class StepRun implements KillSequence.Owner, Durable {
         announce(Announcement.ofTimeLimit(launch.job().spec()));
       }
       // Or a later agent could find the tasks dead, and not know why.
-      shop.notebook.whenStoredOrFailing(this::terminate);
+      agent.notebook.whenStoredOrFailing(this::terminate);
     }
   }
 
@@ -324,13 +328,13 @@ final class StepRun implements KillSequence.Owner, Durable {
       gone();
     } else {
       // Until its result is stored, only the container can tell it to a later agent.
-      shop.intents.afterStoring(wait, () -> destroyOnceRead(empty));
+      agent.intents.afterStoring(wait, () -> destroyOnceRead(empty));
     }
   }
 
   /** The same holds for unread output, but that must not keep an ending job on the node. */
   private void destroyOnceRead(Container empty) {
-    if (shop.notebook.hasStore() && job.ending == null) {
+    if (agent.notebook.hasStore() && job.ending == null) {
       wait.clear();
       pipes.whenDelivered(() -> destroy(empty));
     } else {
@@ -340,9 +344,10 @@ final class StepRun implements KillSequence.Owner, Durable {
 
   private void destroy(Container empty) {
     pipes.disconnect();
-    Duration timeout = shop.config().pluginTimeout();
+    Duration timeout = agent.config().pluginTimeout();
     wait.bounded(Wait.Kind.CLEANUP, timeout, "its container will be abandoned");
-    shop.machine
+    agent
+        .machine
         .plugins()
         .<@Nullable Void>callWithin(
             timeout,

@@ -31,20 +31,20 @@ final class StepStart {
   /** The author of a hold for a step that could not be recovered, which is no job's doing. */
   private static final String RECOVERY = "launch";
 
-  private final Workshop shop;
+  private final AgentContext agent;
   private final StepRun run;
   private @Nullable PluginCall starting;
   private boolean inherited;
   private boolean adopted;
 
-  StepStart(Workshop shop, StepRun run) {
-    this.shop = shop;
+  StepStart(AgentContext agent, StepRun run) {
+    this.agent = agent;
     this.run = run;
   }
 
   /** The prolog is done. */
   void start() {
-    if (run.phase != Phase.AWAITING_PROLOG || shop.intents.isDetaching()) {
+    if (run.phase != Phase.AWAITING_PROLOG || agent.intents.isDetaching()) {
       return;
     }
     if (inherited && !run.job.isConfirmed()) {
@@ -54,7 +54,7 @@ final class StepStart {
     if (tracker != null) {
       run.phase = Phase.INTENDED;
       run.changed();
-      shop.intents.afterStoring(run.wait, () -> startWith(tracker));
+      agent.intents.afterStoring(run.wait, () -> startWith(tracker));
     } else if (!run.context.id().isExtern()) {
       // With no tracker to hold it, the extern step is only accounted.
       run.phase = Phase.STARTING;
@@ -74,20 +74,20 @@ final class StepStart {
     adopted = true;
     if (!run.ledger.knowsChannels()) {
       run.ledger.expectChannels(
-          TaskLedger.streamedChannels(
-              Draft.request(run.context, List.of(), new StepListener(shop, run))));
+          TaskExits.streamedChannels(
+              PreparedTask.request(run.context, List.of(), new StepListener(agent, run))));
     }
     ProcessTracker tracker = tracker();
     if (tracker == null) {
       recovered(new Outcome<>(null, new IllegalStateException(whyNoTracker())));
       return;
     }
-    Adoption adoption = new Adoption(run.context, run.handle, new StepListener(shop, run));
+    Recovery adoption = new Recovery(run.context, run.handle, new StepListener(agent, run));
     awaitContainer(
         tracker,
         () -> {
           run.epilogs.askSetups(tracker);
-          return adoption.carryOut(shop.site.setups(), tracker);
+          return adoption.carryOut(agent.plugins.setups(), tracker);
         },
         outcome -> {
           if (isUntouched()
@@ -106,11 +106,11 @@ final class StepStart {
   }
 
   private @Nullable ProcessTracker tracker() {
-    return shop.site.trackerFor(run.launch.spec(), run.context.job().spec()).orElse(null);
+    return agent.plugins.trackerFor(run.launch.spec(), run.context.job().spec()).orElse(null);
   }
 
   private String whyNoTracker() {
-    return shop.site.whyNoTracker(run.launch.spec(), run.context.job().spec());
+    return agent.plugins.whyNoTracker(run.launch.spec(), run.context.job().spec());
   }
 
   private void startWith(ProcessTracker tracker) {
@@ -122,11 +122,12 @@ final class StepStart {
         tracker,
         () -> {
           StartRequest request =
-              Draft.request(run.context, shop.site.setups(), new StepListener(shop, run));
+              PreparedTask.request(
+                  run.context, agent.plugins.setups(), new StepListener(agent, run));
           run.epilogs.askSetups(tracker);
-          int channels = TaskLedger.streamedChannels(request);
+          int channels = TaskExits.streamedChannels(request);
           if (channels > 0) {
-            shop.machine.loop().post(() -> run.ledger.expectChannels(channels));
+            agent.machine.loop().post(() -> run.ledger.expectChannels(channels));
           }
           return tracker.start(request);
         },
@@ -139,17 +140,18 @@ final class StepStart {
     run.wait.until(
         Wait.Kind.LAUNCH,
         timeout,
-        shop.node().name() + " will be drained",
+        agent.node().name() + " will be drained",
         () -> startOverdue(tracker.name(), timeout));
-    shop.intents.began();
+    agent.intents.began();
     starting =
-        shop.machine
+        agent
+            .machine
             .plugins()
             .call(
                 work,
                 outcome -> {
                   if (run.phase == Phase.STARTING) {
-                    shop.intents.ended();
+                    agent.intents.ended();
                   }
                   then.accept(outcome);
                 });
@@ -243,7 +245,7 @@ final class StepStart {
         new Notice.Captured(run.launch.attempt(), message, Inspection.evidence(call.stack())));
     blameNode(adopted ? RECOVERY : suspect().author(), message);
     call.interrupt();
-    shop.intents.ended();
+    agent.intents.ended();
     run.phase = Phase.RUNNING;
     run.kill.carryOn();
     run.kill.killNow();

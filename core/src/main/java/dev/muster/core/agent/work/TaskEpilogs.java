@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 final class TaskEpilogs {
   private record Due(ProcessTracker tracker, TaskSetup setup, Program program) {}
 
-  private final Workshop shop;
+  private final AgentContext agent;
   private final StepRun run;
 
   /** Written on the plugin thread, before the step has a container. */
@@ -21,8 +21,8 @@ final class TaskEpilogs {
   /** Stored before the first begins, so that no later agent runs one again. */
   boolean begun;
 
-  TaskEpilogs(Workshop shop, StepRun run) {
-    this.shop = shop;
+  TaskEpilogs(AgentContext agent, StepRun run) {
+    this.agent = agent;
     this.run = run;
   }
 
@@ -30,7 +30,7 @@ final class TaskEpilogs {
   void askSetups(ProcessTracker tracker) {
     List<Due> found = new ArrayList<>(0);
     if (!run.context.ranks().isEmpty()) {
-      for (TaskSetup setup : shop.site.setups()) {
+      for (TaskSetup setup : agent.plugins.setups()) {
         setup.epilog(run.context).ifPresent(program -> found.add(new Due(tracker, setup, program)));
       }
     }
@@ -46,7 +46,7 @@ final class TaskEpilogs {
     begun = true;
     run.changed();
     run.wait.clear();
-    shop.intents.afterStoring(run.wait, () -> runFrom(0, then));
+    agent.intents.afterStoring(run.wait, () -> runFrom(0, then));
   }
 
   private void runFrom(int index, Runnable then) {
@@ -56,24 +56,25 @@ final class TaskEpilogs {
       return;
     }
     Due next = due.get(index);
-    new Errand(
+    new NodeCall(
             "task epilog of step " + run.context.id(),
             "task epilog",
             null,
             Wait.Kind.CLEANUP,
-            shop.config().epilogTimeout(),
+            agent.config().epilogTimeout(),
             null,
             run.launch.attempt(),
             run.number())
         .<@Nullable Void>run(
-            shop,
+            agent,
             false,
             supervision -> {
               EpilogTasks tasks = new EpilogTasks(next.program.name(), run.context.ranks().size());
               supervision.report(tasks);
               return next.tracker
-                  .start(Draft.epilog(run.context, next.setup, next.program, tasks))
-                  .thenCompose(container -> tasks.awaitEnd(container, shop.machine.plugins()::run));
+                  .start(PreparedTask.epilog(run.context, next.setup, next.program, tasks))
+                  .thenCompose(
+                      container -> tasks.awaitEnd(container, agent.machine.plugins()::run));
             },
             (value, failure) -> runFrom(index + 1, then));
   }

@@ -77,7 +77,7 @@ final class WorkFacts {
   }
 
   /** Reads an attempt, and returns what sets it going again. */
-  static Runnable restore(Workshop shop, JobWork work, WireReader in, Recovered stored) {
+  static Runnable restore(AgentContext agent, JobWork work, WireReader in, Recovered stored) {
     work.phase = Fields.getEnum(in, JobWork.Phase.class);
     work.ending = ENDING.read(in).orElse(null);
     boolean inHook = in.getBoolean();
@@ -101,7 +101,10 @@ final class WorkFacts {
         (fact, state) -> {
           StepRun step =
               RunFacts.restore(
-                  shop, work, stored.get(Fact.Kind.RUN_ORDER.of(work.attempt, fact.item())), state);
+                  agent,
+                  work,
+                  stored.get(Fact.Kind.RUN_ORDER.of(work.attempt, fact.item())),
+                  state);
           work.steps.put(step.number(), step);
         });
     List<Runnable> reports = new ArrayList<>();

@@ -12,8 +12,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Sends signals to one container in order, one at a time, from when the container exists. */
-final class Signals {
-  private static final Logger LOG = LoggerFactory.getLogger(Signals.class);
+final class SignalQueue {
+  private static final Logger LOG = LoggerFactory.getLogger(SignalQueue.class);
 
   /** More than this can only pile up behind a tracker that hangs, and are dropped. */
   private static final int MAX_QUEUED = 1024;
@@ -33,7 +33,7 @@ final class Signals {
   /** A user's signals are numbered from 1, and the kill sequence's have 0. */
   private record Queued(Signal signal, boolean tasksOnly, int number) {}
 
-  Signals(Machine machine, Consumer<Signal> afterEach) {
+  SignalQueue(Machine machine, Consumer<Signal> afterEach) {
     this.machine = machine;
     this.afterEach = afterEach;
   }
@@ -58,7 +58,7 @@ final class Signals {
     add(new Queued(signal, false, 0));
   }
 
-  /** Queues a user's signal, and gives what releases it. Signals are released in order. */
+  /** Queues a user's signal, and gives what releases it. SignalQueue are released in order. */
   Runnable hold(Signal signal, boolean tasksOnly) {
     int number = ++lastPassed;
     add(new Queued(signal, tasksOnly, number));

@@ -26,11 +26,11 @@ import org.jspecify.annotations.Nullable;
  * <p>An attempt is revoked if it was terminated here, or if the last pulse knew of it and did not
  * list it as live. So a terminated attempt need be remembered only until the next pulse.
  */
-public final class Works {
+public final class Attempts {
   /** So many remembered attempts are worth an early heartbeat. */
   private static final int TERMINATED_PER_PULSE = 4096;
 
-  private final Workshop shop;
+  private final AgentContext agent;
   private final Runnable requestPulse;
   private final Map<Long, JobWork> byAttempt = new LinkedHashMap<>();
   private final Set<Long> terminated = new HashSet<>();
@@ -41,8 +41,8 @@ public final class Works {
   private boolean stopping;
   private @Nullable Runnable whenAtRest;
 
-  public Works(Workshop shop, Runnable requestPulse) {
-    this.shop = shop;
+  public Attempts(AgentContext agent, Runnable requestPulse) {
+    this.agent = agent;
     this.requestPulse = requestPulse;
   }
 
@@ -52,14 +52,14 @@ public final class Works {
     stored.forEach(
         Fact.Kind.WORK,
         (fact, in) -> {
-          JobWork work = new JobWork(shop, this, fact.owner());
+          JobWork work = new JobWork(agent, this, fact.owner());
           byAttempt.put(work.attempt, work);
-          adoptions.add(WorkFacts.restore(shop, work, in, stored));
+          adoptions.add(WorkFacts.restore(agent, work, in, stored));
           if (work.ending != null) {
             terminated.add(work.attempt);
           }
         });
-    for (Notice notice : shop.outbox.pending()) {
+    for (Notice notice : agent.outbox.pending()) {
       if (notice instanceof Notice.Released release) {
         terminated.add(release.attempt()); // The controller may still take it for live.
       }
@@ -67,7 +67,7 @@ public final class Works {
     return () -> adoptions.forEach(Runnable::run);
   }
 
-  public List<Long> attempts() {
+  public List<Long> ids() {
     return List.copyOf(byAttempt.keySet());
   }
 
@@ -82,7 +82,7 @@ public final class Works {
       terminate(terminate);
       return true;
     }
-    shop.notebook.urge(); // Only the order to terminate is repeated by pulses.
+    agent.notebook.urge(); // Only the order to terminate is repeated by pulses.
     JobWork work = byAttempt.get(order.attempt());
     if (order instanceof Order.SendSignal signal) {
       return work != null ? work.signal(signal) : isRevoked(order.attempt());
@@ -91,7 +91,7 @@ public final class Works {
       return true;
     }
     if (work == null) {
-      work = new JobWork(shop, this, order.attempt());
+      work = new JobWork(agent, this, order.attempt());
       byAttempt.put(order.attempt(), work);
     }
     if (order instanceof Order.Prepare prepare) {
@@ -114,7 +114,7 @@ public final class Works {
       ending.add(order.attempt());
       terminate(order);
     }
-    for (long attempt : attempts()) {
+    for (long attempt : ids()) {
       if (attempt < horizon && !live.contains(attempt)) {
         terminate(new Order.Terminate(attempt, Optional.empty()));
       }
@@ -127,7 +127,7 @@ public final class Works {
                 && !byAttempt.containsKey(attempt));
     if (!reconciled) {
       reconciled = true;
-      shop.intents.ownerIsKnown();
+      agent.intents.ownerIsKnown();
       List.copyOf(byAttempt.values()).forEach(JobWork::confirmed);
     }
   }
@@ -145,18 +145,18 @@ public final class Works {
    */
   public void stop(Outbox.Entry leaving, Runnable then) {
     stopping = true;
-    for (long attempt : attempts()) {
+    for (long attempt : ids()) {
       terminated.add(attempt);
       requireNonNull(byAttempt.get(attempt)).abandon(leaving);
     }
-    shop.intents.ownerIsKnown();
+    agent.intents.ownerIsKnown();
     whenAtRest = then;
     progressed();
   }
 
   void released(long attempt) {
     byAttempt.remove(attempt);
-    shop.outbox.send(new Notice.Released(attempt));
+    agent.outbox.send(new Notice.Released(attempt));
   }
 
   void progressed() {

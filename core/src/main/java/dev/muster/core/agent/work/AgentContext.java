@@ -14,12 +14,12 @@ import dev.muster.core.shared.stream.NodeStreams;
 import org.jspecify.annotations.Nullable;
 
 /** What all work on one node shares. */
-public final class Workshop {
+public final class AgentContext {
   final Machine machine;
   final Notebook notebook;
   final Journal journal;
   final Intents intents = new Intents(this);
-  final Site site;
+  final NodePlugins plugins;
   final Outbox outbox;
   final Waits waits;
   final TreeLink tree;
@@ -28,10 +28,10 @@ public final class Workshop {
   final Turnstile serialHooks = new Turnstile();
   private @Nullable NodeSpec node;
 
-  public Workshop(
+  public AgentContext(
       Machine machine,
       Notebook notebook,
-      Site site,
+      NodePlugins plugins,
       Outbox outbox,
       Waits waits,
       TreeLink tree,
@@ -39,7 +39,7 @@ public final class Workshop {
     this.machine = machine;
     this.notebook = notebook;
     this.journal = notebook.journal();
-    this.site = site;
+    this.plugins = plugins;
     this.outbox = outbox;
     this.waits = waits;
     this.tree = tree;

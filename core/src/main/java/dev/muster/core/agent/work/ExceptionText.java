@@ -14,18 +14,18 @@ import java.util.stream.Collectors;
  * @param summary one line, with the causes
  * @param stacks up to 18 KiB, laid out as the JDK prints them
  */
-record Thrown(String summary, String stacks) {
+record ExceptionText(String summary, String stacks) {
   private static final int MAX_CAUSES = 6;
   private static final int MAX_DEPTH = 1000;
   private static final int MAX_FRAMES = 32;
   private static final int MAX_MESSAGE = 600;
   private static final int MAX_STACK = 3000;
 
-  static Thrown of(Throwable thrown) {
+  static ExceptionText of(Throwable thrown) {
     List<Throwable> chain = chainOf(thrown);
-    return new Thrown(
-        chain.stream().map(Thrown::title).collect(Collectors.joining("; caused by ")),
-        chain.stream().map(Thrown::stack).collect(Collectors.joining("Caused by: ")));
+    return new ExceptionText(
+        chain.stream().map(ExceptionText::title).collect(Collectors.joining("; caused by ")),
+        chain.stream().map(ExceptionText::stack).collect(Collectors.joining("Caused by: ")));
   }
 
   /** The outermost few, and the root. Causes may form a circle. */

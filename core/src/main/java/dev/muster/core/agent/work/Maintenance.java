@@ -22,11 +22,11 @@ import org.jspecify.annotations.Nullable;
  * <p>After its start and after each change, the node reads its features and checks its health, and
  * is ready only when the controller has heard of any fault that this found.
  */
-public final class Upkeep {
+public final class Maintenance {
   static final String HEALTH_CHECK = "health check";
   private static final int MAX_CAVEATS = 16;
 
-  private final Workshop shop;
+  private final AgentContext agent;
   private final Gate.Pass pass;
   final Heart heart;
   private @Nullable ChangeRun run;
@@ -40,11 +40,12 @@ public final class Upkeep {
   private boolean stopping;
   private @Nullable Runnable whenAtRest;
 
-  public Upkeep(Workshop shop, Heart heart) {
-    this.shop = shop;
+  public Maintenance(AgentContext agent, Heart heart) {
+    this.agent = agent;
     this.heart = heart;
-    this.pass = shop.gate.pass(Gate.Mode.SHARED);
-    if (shop.site.features() != null || shop.site.hooks().containsKey(HookPoint.HEALTH_CHECK)) {
+    this.pass = agent.gate.pass(Gate.Mode.SHARED);
+    if (agent.plugins.features() != null
+        || agent.plugins.hooks().containsKey(HookPoint.HEALTH_CHECK)) {
       requireSelfCheck();
     }
   }
@@ -52,14 +53,14 @@ public final class Upkeep {
   /** Reads an earlier agent's change, and returns what sets it going again. */
   public Runnable restore(Recovered stored) {
     requireSelfCheck(); // Which also waits until the controller has that agent's last notices.
-    run = stored.find(ChangeRun.FACT).map(in -> ChangeRun.read(shop, this, in)).orElse(null);
+    run = stored.find(ChangeRun.FACT).map(in -> ChangeRun.read(agent, this, in)).orElse(null);
     return run == null ? () -> {} : run::carryOn;
   }
 
   public Condition condition() {
     return new Condition(
         uncheckedStarts == 0 && !isChanging() && !isGoing(),
-        shop.site.hooks().containsKey(HookPoint.REBOOT),
+        agent.plugins.hooks().containsKey(HookPoint.REBOOT),
         features,
         run == null ? 0 : run.change.id(),
         run == null ? Change.Stage.ENDED : run.stage,
@@ -68,14 +69,14 @@ public final class Upkeep {
 
   /** Has the heartbeats carry each tracker's caveats, from when it knows them. Any thread. */
   public void askForCaveats() {
-    for (ProcessTracker tracker : shop.site.trackers()) {
+    for (ProcessTracker tracker : agent.plugins.trackers()) {
       tracker
           .caveats()
           .thenAccept(
               found -> {
                 if (!found.isEmpty()) {
                   List<String> lines = found.stream().map(Text::line).toList();
-                  shop.machine.loop().post(() -> addCaveats(lines));
+                  agent.machine.loop().post(() -> addCaveats(lines));
                 }
               });
     }
@@ -93,7 +94,7 @@ public final class Upkeep {
       run.withdraw();
     }
     if (wanted.isPresent() && !known && !isChanging() && !isGoing()) {
-      run = new ChangeRun(shop, this, wanted.get());
+      run = new ChangeRun(agent, this, wanted.get());
       run.start();
       changed();
     }
@@ -132,12 +133,12 @@ public final class Upkeep {
   void changeEnded() {
     requireSelfCheck();
     changed();
-    shop.machine.loop().defer(this::checkIfDue);
+    agent.machine.loop().defer(this::checkIfDue);
     restIfStopping();
   }
 
   private boolean isGoing() {
-    return stopping || shop.intents.isDetaching();
+    return stopping || agent.intents.isDetaching();
   }
 
   private boolean isChanging() {
@@ -166,10 +167,10 @@ public final class Upkeep {
   private void checkInsideGate() {
     boolean selfCheck = selfCheckDue;
     selfCheckDue = false;
-    FeatureHelper helper = shop.site.features();
+    FeatureHelper helper = agent.plugins.features();
     if (selfCheck && helper != null) {
       helper.read(
-          shop,
+          agent,
           active -> {
             features = active;
             checkHealth(true);
@@ -181,12 +182,12 @@ public final class Upkeep {
 
   private void checkHealth(boolean selfCheck) {
     HookRun.startIfAny(
-        shop,
+        agent,
         HookCall.ofNode(HookPoint.HEALTH_CHECK, List.of()),
         failure -> {
           // The first success lifts a hold too: an earlier agent may have placed one.
           if (failure.isEmpty() && !healthy) {
-            shop.outbox.send(new Notice.Unhold(NodeHold.Cause.HEALTH_CHECK_FAILED, HEALTH_CHECK));
+            agent.outbox.send(new Notice.Unhold(NodeHold.Cause.HEALTH_CHECK_FAILED, HEALTH_CHECK));
           }
           healthy = failure.isEmpty();
           checked(selfCheck);
@@ -196,7 +197,7 @@ public final class Upkeep {
   private void checked(boolean selfCheck) {
     checking = false;
     if (selfCheck) {
-      shop.outbox.afterAll(
+      agent.outbox.afterAll(
           () -> {
             uncheckedStarts--;
             changed();
@@ -210,14 +211,14 @@ public final class Upkeep {
 
   private void scheduleHealthCheck() {
     nextCheck.cancel();
-    Duration interval = shop.config().healthCheckInterval();
-    if (!interval.isZero() && shop.site.hooks().containsKey(HookPoint.HEALTH_CHECK)) {
-      nextCheck = shop.machine.loop().after(interval, this::checkAtInterval);
+    Duration interval = agent.config().healthCheckInterval();
+    if (!interval.isZero() && agent.plugins.hooks().containsKey(HookPoint.HEALTH_CHECK)) {
+      nextCheck = agent.machine.loop().after(interval, this::checkAtInterval);
     }
   }
 
   private void checkAtInterval() {
-    if (shop.config().healthChecksOnlyWhenIdle() && shop.gate.isShared()) {
+    if (agent.config().healthChecksOnlyWhenIdle() && agent.gate.isShared()) {
       scheduleHealthCheck();
     } else {
       check();

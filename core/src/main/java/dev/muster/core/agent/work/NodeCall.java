@@ -22,7 +22,7 @@ import org.slf4j.LoggerFactory;
  * @param suspect the job that may make it fail, and is then the author
  * @param cause of that hold; null if a failure is only logged
  */
-record Errand(
+record NodeCall(
     String title,
     String author,
     @Nullable Suspect suspect,
@@ -31,7 +31,7 @@ record Errand(
     NodeHold.@Nullable Cause cause,
     long attempt,
     int step) {
-  private static final Logger LOG = LoggerFactory.getLogger(Errand.class);
+  private static final Logger LOG = LoggerFactory.getLogger(NodeCall.class);
 
   /** Hears how it ended; the failure is empty if it went well. */
   interface Then<T extends @Nullable Object> {
@@ -40,9 +40,9 @@ record Errand(
 
   /** With {@code keepAlive}, overdue work is left for inspection and the node is put in FAIL. */
   <T extends @Nullable Object> void run(
-      Workshop shop, boolean keepAlive, SupervisedCall.Work<T> work, Then<T> then) {
-    Waits.Slot wait = shop.waits.slot(attempt, step);
-    String node = shop.node().name();
+      AgentContext agent, boolean keepAlive, SupervisedCall.Work<T> work, Then<T> then) {
+    Waits.Slot wait = agent.waits.slot(attempt, step);
+    String node = agent.node().name();
     String outcome =
         keepAlive
             ? "it will be left for inspection and " + node + " put in FAIL"
@@ -50,24 +50,24 @@ record Errand(
     wait.bounded(kind, timeout, outcome);
     wait.detail(detail(""));
     if (delaysDetaching()) {
-      shop.intents.began();
+      agent.intents.began();
     }
     SupervisedCall.start(
-        shop.machine, timeout, keepAlive, work, new Watch<>(this, shop, wait, keepAlive, then));
+        agent.machine, timeout, keepAlive, work, new Watch<>(this, agent, wait, keepAlive, then));
   }
 
   /** An earlier agent began it, and nobody knows what came of that. Returns the failure. */
-  String interrupted(Workshop shop) {
+  String interrupted(AgentContext agent) {
     return failed(
-        shop, author, "was interrupted when the agent restarted, and may still be running", false);
+        agent, author, "was interrupted when the agent restarted, and may still be running", false);
   }
 
-  private String failed(Workshop shop, String holdAuthor, String failure, boolean keptAlive) {
+  private String failed(AgentContext agent, String holdAuthor, String failure, boolean keptAlive) {
     String reason = describe(failure);
     if (cause != null) {
-      shop.outbox.send(new Notice.Hold(cause, holdAuthor, reason, keptAlive));
+      agent.outbox.send(new Notice.Hold(cause, holdAuthor, reason, keptAlive));
     } else {
-      LOG.warn("On {}, {}", shop.node().name(), reason);
+      LOG.warn("On {}, {}", agent.node().name(), reason);
     }
     return reason;
   }
@@ -77,7 +77,7 @@ record Errand(
     return kind != Wait.Kind.REBOOT;
   }
 
-  /** Most kinds of wait say by themselves which errand it is. */
+  /** Most kinds of wait say by themselves which call it is. */
   private String detail(String where) {
     boolean named = kind != Wait.Kind.FEATURES && kind != Wait.Kind.CLEANUP;
     return named ? where : "the " + title + (where.isEmpty() ? "" : ": " + where);
@@ -89,16 +89,16 @@ record Errand(
 
   private static final class Watch<T extends @Nullable Object>
       implements SupervisedCall.Observer<T> {
-    private final Errand errand;
-    private final Workshop shop;
+    private final NodeCall nodeCall;
+    private final AgentContext agent;
     private final Waits.Slot wait;
     private final boolean keepAlive;
     private final Then<T> then;
     private Gate.@Nullable Pass keptAlive;
 
-    Watch(Errand errand, Workshop shop, Waits.Slot wait, boolean keepAlive, Then<T> then) {
-      this.errand = errand;
-      this.shop = shop;
+    Watch(NodeCall nodeCall, AgentContext agent, Waits.Slot wait, boolean keepAlive, Then<T> then) {
+      this.nodeCall = nodeCall;
+      this.agent = agent;
       this.wait = wait;
       this.keepAlive = keepAlive;
       this.then = then;
@@ -106,34 +106,36 @@ record Errand(
 
     @Override
     public void doing(String where) {
-      wait.detail(errand.detail(where));
+      wait.detail(nodeCall.detail(where));
     }
 
     @Override
     public void overdue() {
       wait.bounded(
-          Wait.Kind.CLEANUP, SupervisedCall.timeToKill(shop.config()), "it will be given up");
-      wait.detail("the " + errand.title + " is past its deadline");
+          Wait.Kind.CLEANUP, SupervisedCall.timeToKill(agent.config()), "it will be given up");
+      wait.detail("the " + nodeCall.title + " is past its deadline");
       if (keepAlive) {
-        keptAlive = shop.gate.pass(Gate.Mode.SHARED);
+        keptAlive = agent.gate.pass(Gate.Mode.SHARED);
         keptAlive.standAside();
       }
     }
 
     @Override
     public void captured(String failure, String evidence) {
-      shop.outbox.send(new Notice.Captured(errand.attempt, errand.describe(failure), evidence));
+      agent.outbox.send(
+          new Notice.Captured(nodeCall.attempt, nodeCall.describe(failure), evidence));
     }
 
     @Override
     public void ended(@Nullable T value, String failure) {
       wait.clear();
-      if (errand.delaysDetaching()) {
-        shop.intents.ended();
+      if (nodeCall.delaysDetaching()) {
+        agent.intents.ended();
       }
       boolean kept = keptAlive != null;
-      String author = errand.suspect == null || kept ? errand.author : errand.suspect.author();
-      then.ended(value, failure.isEmpty() ? "" : errand.failed(shop, author, failure, kept));
+      String author =
+          nodeCall.suspect == null || kept ? nodeCall.author : nodeCall.suspect.author();
+      then.ended(value, failure.isEmpty() ? "" : nodeCall.failed(agent, author, failure, kept));
     }
 
     @Override

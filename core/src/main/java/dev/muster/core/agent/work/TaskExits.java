@@ -18,7 +18,7 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 /** Keeps count of what one step's tasks on this node have yet to report, and adds up the rest. */
-final class TaskLedger {
+final class TaskExits {
   private static final int UNKNOWN = -1;
 
   private final int nodeRank;
@@ -32,7 +32,7 @@ final class TaskLedger {
   private long systemMicros;
   private long maxRssKib;
 
-  TaskLedger(int nodeRank, List<Integer> ranks) {
+  TaskExits(int nodeRank, List<Integer> ranks) {
     this.nodeRank = nodeRank;
     this.ranks = ranks;
   }

@@ -15,7 +15,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** The plugins that a node was given. */
-public record Site(
+public record NodePlugins(
     List<ProcessTracker> trackers,
     Map<HookPoint, Hook> hooks,
     List<TaskSetup> setups,

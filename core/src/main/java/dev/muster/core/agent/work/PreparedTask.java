@@ -24,7 +24,7 @@ import java.util.List;
 import java.util.Map;
 
 /** A task as the setups shape it and the tracker then reads it. Used on the plugin thread only. */
-final class Draft implements TaskDraft, StartRequest.Task {
+final class PreparedTask implements TaskDraft, StartRequest.Task {
   private final StepContext step;
   private final int localRank;
   private Map<String, String> environment;
@@ -35,7 +35,7 @@ final class Draft implements TaskDraft, StartRequest.Task {
   private record Request(StepContext step, List<StartRequest.Task> tasks, TaskListener listener)
       implements StartRequest {}
 
-  private Draft(StepContext step, int localRank) {
+  private PreparedTask(StepContext step, int localRank) {
     StepSpec spec = step.spec();
     this.step = step;
     this.localRank = localRank;
@@ -48,7 +48,7 @@ final class Draft implements TaskDraft, StartRequest.Task {
   static StartRequest request(StepContext step, List<TaskSetup> setups, TaskListener listener) {
     List<StartRequest.Task> tasks = new ArrayList<>();
     for (int localRank = 0; localRank < step.ranks().size(); localRank++) {
-      Draft draft = new Draft(step, localRank);
+      PreparedTask draft = new PreparedTask(step, localRank);
       if (!setups.isEmpty()) {
         draft.environment = new LinkedHashMap<>(draft.environment);
         setups.forEach(
@@ -76,7 +76,7 @@ final class Draft implements TaskDraft, StartRequest.Task {
       throws IOException {
     List<StartRequest.Task> tasks = new ArrayList<>();
     for (int localRank = 0; localRank < step.ranks().size(); localRank++) {
-      Draft draft = new Draft(step, localRank);
+      PreparedTask draft = new PreparedTask(step, localRank);
       draft.environment = new LinkedHashMap<>(draft.environment);
       setup.prepareEpilog(draft);
       draft.input = Redirect.discard();

@@ -14,9 +14,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The request for a container that an earlier agent started, or may have. */
-record Adoption(StepContext step, Optional<String> handle, TaskListener listener)
+record Recovery(StepContext step, Optional<String> handle, TaskListener listener)
     implements RecoverRequest {
-  private static final Logger LOG = LoggerFactory.getLogger(Adoption.class);
+  private static final Logger LOG = LoggerFactory.getLogger(Recovery.class);
 
   /** On the plugin thread. */
   CompletionStage<Optional<Container>> carryOut(List<TaskSetup> setups, ProcessTracker tracker) {
