@@ -24,6 +24,7 @@ import org.junit.jupiter.api.Test;
 @OnPresets(Preset.EMBEDDED)
 class JobVariablesTest {
   private static final Pattern NAME = Pattern.compile("`([^`]+)`( \\+ )?|;");
+  private static final String TASKS = "Tasks|The same";
   private static final String OURS = "(SLURM|SBATCH_|SRUN_|TMPDIR|CUDA_VI|ROCR_VI|GPU_DEV).*";
 
   Story story;
@@ -46,14 +47,7 @@ class JobVariablesTest {
         #!/bin/sh
         env; srun -Q -n1 -N1 sh -c ': $SLURM_TASK_PID; env'
         """);
-    story
-        .scheduler()
-        .reserve(
-            Reservation.of("course", Instant.now(), Duration.ofHours(1))
-                .nodes("g2")
-                .accounts("physics")
-                .build())
-        .join();
+    reserve("g2");
     List<String> printed = new ArrayList<>();
     String earlier = "";
     for (String options :
@@ -74,9 +68,22 @@ class JobVariablesTest {
         "[ $SLURM_RESTART_COUNT ] || { scontrol requeue $SLURM_JOB_ID; sleep 600; }; env";
     printed.addAll(story.run("--requeue", "--wrap=" + again).out().lines().toList());
 
-    Set<String> got = new TreeSet<>();
-    printed.stream().filter(line -> line.matches(OURS)).forEach(l -> got.add(l.split("=", 2)[0]));
-    assertThat(got).hasSameElementsAs(documentedForTasks());
+    assertThat(ours(printed)).hasSameElementsAs(documentedFor(TASKS));
+  }
+
+  @Test
+  void anEpilogGetsTheVariablesThatTheDocsListAndNoOthers() throws Exception {
+    story.configure("NodeName=g1 Gres=gpu:1 Features=fast\nLicenses=matlab\nEpilog=./epilog\n");
+    story.siteFile("epilog", "#!/bin/sh\nenv >\"$SLURM_JOB_WORK_DIR/env\"\n");
+    reserve("g1");
+    story.run(
+        "-a3 -G1 -Cfast -Lmatlab -Aphysics --reservation=course --comment=x --wrap=true"
+            .split(" "));
+    story.scheduler().cancelReservation("course").join();
+
+    Set<String> documented = documentedFor("Tasks and|The same|A job's hooks|The epilog");
+    assertThat(documented.remove("PATH")).isTrue();
+    assertThat(ours(story.read("env").lines().toList())).hasSameElementsAs(documented);
   }
 
   @Test
@@ -86,7 +93,7 @@ class JobVariablesTest {
       manual =
           new String(in.readAllBytes(), UTF_8).lines().filter(l -> l.charAt(0) != '#').toList();
     }
-    Set<String> set = documentedForTasks();
+    Set<String> set = documentedFor(TASKS);
     Set<String> notSet = new TreeSet<>();
     rows("### Variables that are not set").forEach(row -> notSet.addAll(names(row.get(0))));
 
@@ -145,10 +152,23 @@ class JobVariablesTest {
         .isEqualTo("right\nright\n");
   }
 
-  private static Set<String> documentedForTasks() throws IOException {
+  private void reserve(String node) throws Exception {
+    Reservation.Builder course = Reservation.of("course", Instant.now(), Duration.ofHours(1));
+    story.scheduler().reserve(course.nodes(node).accounts("physics").build()).join();
+  }
+
+  private static List<String> ours(List<String> environment) {
+    return environment.stream()
+        .filter(line -> line.matches(OURS))
+        .map(line -> line.split("=", 2)[0])
+        .toList();
+  }
+
+  /** The variables in the rows that begin with a match of this pattern. */
+  private static Set<String> documentedFor(String whom) throws IOException {
     Set<String> names = new TreeSet<>();
     rows("## Variables").stream()
-        .filter(row -> row.get(0).startsWith("Tasks") || row.get(0).startsWith("The same"))
+        .filter(row -> row.get(0).matches("(" + whom + ").*"))
         .forEach(row -> names.addAll(names(row.get(1))));
     return names;
   }
