@@ -16,7 +16,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** {@code up} and {@code down}, with a directory that has lost files or has no room. */
+/**
+ * {@code up} and {@code down}, with a directory that has lost files or has no room, or without JNA.
+ */
 @Tag("slow")
 @OnPresets(Preset.DAEMONS)
 class DamagedDirectoryTest extends SiteStories {
@@ -37,6 +39,18 @@ class DamagedDirectoryTest extends SiteStories {
 
     assertThat(execute("down", daemons.root().toString())).isEqualTo(new Result(0, "", ""));
     await("all of " + pids + " have gone", () -> pids.stream().noneMatch(SiteStories::runs));
+  }
+
+  @Test
+  void anAgentThatCannotLoadNativeCodeSaysWhyAndDoesNotStart() throws Exception {
+    story.write("conf", "NodeName=n1");
+    String shell =
+        "JAVA_TOOL_OPTIONS='-Djna.nounpack=true -Djna.nosys=true' \"$@\" up c --config conf;"
+            + " echo $?; \"$@\" down c";
+    Result result = Muster.runFromShell(story.directory(), shell);
+
+    assertThat(result.out()).isEqualTo("1\n");
+    assertThat(result.err()).contains("n1 failed to start", "UnsatisfiedLinkError");
   }
 
   @Test

@@ -272,7 +272,8 @@ public final class Spool implements AutoCloseable {
           ProcessTrackers.cgroup().close();
           return Optional.empty();
         } catch (UnsupportedOperationException e) {
-          if (tracker.equals("cgroup")) {
+          // Both trackers need native code, and only the first attempt tells why it cannot load.
+          if (tracker.equals("cgroup") || e.getCause() instanceof LinkageError) {
             throw e;
           }
           why = ProcessTrackers.forced(e);
