@@ -38,12 +38,15 @@ import org.jspecify.annotations.Nullable;
  * cluster's settings, from the {@link Controller}.
  */
 public final class Agent implements AutoCloseable {
+  private final String nodeName;
   private final AgentMachine machine;
   private final SharedTransport transport;
 
   private final MachineExecutors threads;
 
-  private Agent(AgentMachine machine, SharedTransport transport, MachineExecutors threads) {
+  private Agent(
+      String nodeName, AgentMachine machine, SharedTransport transport, MachineExecutors threads) {
+    this.nodeName = nodeName;
     this.threads = threads;
     this.machine = machine;
     this.transport = transport;
@@ -66,6 +69,19 @@ public final class Agent implements AutoCloseable {
    */
   public AgentScheduler scheduler() {
     return transport.scheduler();
+  }
+
+  /**
+   * Puts other plugins in force, and disturbs no job. A job that is on the node keeps the trackers
+   * and task setups that it began with, and a hook that is running runs to its end. The node reads
+   * its features and checks its health anew, and takes no new job meanwhile.
+   *
+   * @param whenFormerUnused runs on the callback executor once the former plugins that are not
+   *     among the new ones can be closed, unless the agent is closed first
+   * @return completes when the controller has heard of it, or the agent is closed
+   */
+  public CompletableFuture<Void> replacePlugins(Plugins plugins, Runnable whenFormerUnused) {
+    return machine.replacePlugins(plugins.of(nodeName), requireNonNull(whenFormerUnused));
   }
 
   /**
@@ -100,15 +116,69 @@ public final class Agent implements AutoCloseable {
     threads.awaitEnd(machine.closed());
   }
 
+  /** Collects the plugins that run on a node. */
+  public static final class Plugins {
+    private final List<ProcessTracker> trackers = new ArrayList<>();
+    private final Map<HookPoint, Hook> hooks = new EnumMap<>(HookPoint.class);
+    private final List<TaskSetup> setups = new ArrayList<>();
+    private @Nullable NodeFeatures features;
+
+    /** Begins with none. */
+    public Plugins() {}
+
+    /** Adds a tracker. A spec that names none gets the first that runs its kind of program. */
+    public Plugins tracker(ProcessTracker tracker) {
+      checkArgument(
+          trackers.stream().noneMatch(other -> other.name().equals(tracker.name())),
+          "there are two trackers named %s",
+          tracker.name());
+      trackers.add(tracker);
+      return this;
+    }
+
+    /** Sets the hook for one of a node's points. */
+    public Plugins hook(HookPoint point, Hook hook) {
+      checkArgument(!point.isOnController(), "the %s hook belongs to the controller", point);
+      checkArgument(
+          hooks.putIfAbsent(point, requireNonNull(hook)) == null, "there are two %s hooks", point);
+      return this;
+    }
+
+    /** Adds a setup. They are applied to each task in the order they were added. */
+    public Plugins taskSetup(TaskSetup setup) {
+      setups.add(requireNonNull(setup));
+      return this;
+    }
+
+    /** Lets the node read and change its features. The controller needs one with the same rules. */
+    public Plugins nodeFeatures(NodeFeatures plugin) {
+      Duration timeout = plugin.timeout();
+      checkArgument(
+          timeout.compareTo(Duration.ZERO) > 0 && timeout.toDays() < 365,
+          "a features plugin's timeout must be between zero and a year, not %s",
+          timeout);
+      features = plugin;
+      return this;
+    }
+
+    private NodePlugins of(String node) {
+      Set<String> offered = features == null ? Set.of() : features.rules().available(node);
+      return new NodePlugins(
+          List.copyOf(trackers),
+          Map.copyOf(hooks),
+          List.copyOf(setups),
+          features == null || offered.isEmpty()
+              ? null
+              : new FeatureHelper(features, offered, features.timeout()));
+    }
+  }
+
   /** Collects an agent's parts. */
   public static final class Builder {
     private final String nodeName;
     private final Clock clock;
     private final Transport transport;
-    private final List<ProcessTracker> trackers = new ArrayList<>();
-    private final Map<HookPoint, Hook> hooks = new EnumMap<>(HookPoint.class);
-    private final List<TaskSetup> setups = new ArrayList<>();
-    private @Nullable FeatureHelper features;
+    private Plugins plugins = new Plugins();
     private @Nullable String bootId;
     private @Nullable StateStore store;
     private @Nullable NodeSpec offer;
@@ -174,39 +244,33 @@ public final class Agent implements AutoCloseable {
       return this;
     }
 
-    /** Adds a tracker. A spec that names none gets the first that runs its kind of program. */
+    /** As {@link Plugins#tracker}. */
     public Builder tracker(ProcessTracker tracker) {
-      checkArgument(
-          trackers.stream().noneMatch(other -> other.name().equals(tracker.name())),
-          "there are two trackers named %s",
-          tracker.name());
-      trackers.add(tracker);
+      plugins.tracker(tracker);
       return this;
     }
 
-    /** Sets the hook for one of a node's points. */
+    /** As {@link Plugins#hook}. */
     public Builder hook(HookPoint point, Hook hook) {
-      checkArgument(!point.isOnController(), "the %s hook belongs to the controller", point);
-      checkArgument(
-          hooks.putIfAbsent(point, requireNonNull(hook)) == null, "there are two %s hooks", point);
+      plugins.hook(point, hook);
       return this;
     }
 
-    /** Adds a setup. They are applied to each task in the order they were added. */
+    /** As {@link Plugins#taskSetup}. */
     public Builder taskSetup(TaskSetup setup) {
-      setups.add(requireNonNull(setup));
+      plugins.taskSetup(setup);
       return this;
     }
 
-    /** Lets the node read and change its features. The controller needs one with the same rules. */
+    /** As {@link Plugins#nodeFeatures}. */
     public Builder nodeFeatures(NodeFeatures plugin) {
-      Set<String> offered = plugin.rules().available(nodeName);
-      Duration timeout = plugin.timeout();
-      checkArgument(
-          timeout.compareTo(Duration.ZERO) > 0 && timeout.toDays() < 365,
-          "a features plugin's timeout must be between zero and a year, not %s",
-          timeout);
-      features = offered.isEmpty() ? null : new FeatureHelper(plugin, offered, timeout);
+      plugins.nodeFeatures(plugin);
+      return this;
+    }
+
+    /** Takes these plugins in place of any that were given so far. */
+    public Builder plugins(Plugins plugins) {
+      this.plugins = requireNonNull(plugins);
       return this;
     }
 
@@ -238,12 +302,7 @@ public final class Agent implements AutoCloseable {
               own -> threads.machine("The client of " + nodeName, clock, own));
       AgentSetup setup =
           new AgentSetup(
-              nodeName,
-              bootId != null ? bootId : "",
-              instance,
-              new NodePlugins(
-                  List.copyOf(trackers), Map.copyOf(hooks), List.copyOf(setups), features),
-              store);
+              nodeName, bootId != null ? bootId : "", instance, plugins.of(nodeName), store);
       AgentMachine machine;
       try {
         machine =
@@ -258,7 +317,7 @@ public final class Agent implements AutoCloseable {
             new IOException("the stored state cannot be used: " + e.getMessage(), e));
       }
       machine.start(shared, offer, configured, refused);
-      return new Agent(machine, shared, threads);
+      return new Agent(nodeName, machine, shared, threads);
     }
   }
 }

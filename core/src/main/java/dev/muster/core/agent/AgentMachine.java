@@ -12,6 +12,7 @@ import dev.muster.core.agent.uplink.Waits;
 import dev.muster.core.agent.work.AgentContext;
 import dev.muster.core.agent.work.Attempts;
 import dev.muster.core.agent.work.Maintenance;
+import dev.muster.core.agent.work.NodePlugins;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Notebook;
@@ -51,6 +52,7 @@ public final class AgentMachine {
   private final Machine machine;
   private final Notebook notebook;
   private final String node;
+  private final NodePlugins firstPlugins;
   private final Identity identity;
   private final List<Runnable> carryOn;
   private final Runnable release;
@@ -76,6 +78,7 @@ public final class AgentMachine {
     this.release = release;
     this.notebook = new Notebook(machine, journal, store, this::close);
     this.node = setup.node();
+    this.firstPlugins = setup.plugins();
     this.identity = Identity.claim(setup, journal);
     this.outbox = new Outbox(machine, notebook, identity.instance(), identity.lineage());
     this.heart =
@@ -122,12 +125,31 @@ public final class AgentMachine {
       transport.open(
           new Inlet(
               machine.loop(), this::onControl, machine.loop(), this::onBulk, this::reachable));
-      maintenance.askForCaveats();
+      maintenance.askForCaveats(firstPlugins);
     } catch (RuntimeException e) {
       machine.loop().postAlways(machine.loop()::close);
       throw e;
     }
     machine.loop().post(heart::beatSoon);
+  }
+
+  /** Any thread. */
+  public CompletableFuture<Void> replacePlugins(NodePlugins plugins, Runnable whenFormerUnused) {
+    CompletableFuture<Void> heard = new LoopFuture<>();
+    var unused = closed.thenRun(() -> heard.complete(null));
+    Runnable letGo = () -> machine.callback(whenFormerUnused);
+    machine
+        .loop()
+        .postAlways(
+            () -> {
+              if (!machine.loop().isClosed()) {
+                maintenance.replace(
+                    plugins,
+                    () -> machine.callback(() -> heard.complete(null)),
+                    () -> attempts.afterPresentAttempts(letGo));
+              }
+            });
+    return heard.copy();
   }
 
   /** Any thread. */

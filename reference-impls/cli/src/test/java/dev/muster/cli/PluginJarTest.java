@@ -96,6 +96,26 @@ class PluginJarTest {
   }
 
   @Test
+  void anAgentKeepsThePluginsThatAReconfigurationLeavesAsTheyWere() throws Exception {
+    Files.writeString(work.resolve("slurm.conf"), SITE.replace(" State=CLOUD", ""));
+
+    Result result =
+        shell(
+            """
+            job() { "$@" submit --dir cluster --wait --wrap false; }
+            "$@" up cluster --config slurm.conf && job "$@" &&
+              sed -i 's/hello there/goodbye/' cluster/muster.conf &&
+              "$@" reconfigure --dir cluster && job "$@"
+            status=$?; "$@" down cluster && exit $status
+            """);
+
+    assertThat(result.status()).as("%s", result).isZero();
+    assertThat(notes())
+        .containsSubsequence(
+            "started admitted hello there", "started admitted goodbye", "closed after 4");
+  }
+
+  @Test
   void checkJudgesAJobWithThePlugins() throws Exception {
     Files.writeString(work.resolve("slurm.conf"), SITE + POLICY);
 

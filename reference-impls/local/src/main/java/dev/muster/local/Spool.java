@@ -18,10 +18,12 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Deque;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedDeque;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -41,8 +43,13 @@ public final class Spool implements AutoCloseable {
   private final SpoolDirectory directory;
   private final String bootId;
   private final FileJournal journal;
-  private final SpoolTracker tracker;
+  private final SpoolBackend backend;
   private final LocalTracker hookTracker;
+
+  /** One for each set of settings that it has had, the present one first. */
+  private final Deque<SpoolTracker> trackers = new ConcurrentLinkedDeque<>();
+
+  private List<Object> containment;
 
   private Spool(SpoolDirectory directory, Builder builder) throws IOException {
     this.directory = directory;
@@ -52,12 +59,17 @@ public final class Spool implements AutoCloseable {
     directory.holdTag(boot.tag());
     bootId = boot.id();
     journal = new FileJournal(directory.journal());
-    SpoolBackend backend = new SpoolBackend(directory, boot.tag(), settings);
-    tracker =
+    backend = new SpoolBackend(directory, boot.tag(), settings);
+    containment = builder.containment();
+    addTracker(whyNoCgroups);
+    hookTracker = new LocalTracker(new Launcher(backend.hooks()));
+  }
+
+  private void addTracker(Optional<Caveat> whyNoCgroups) {
+    trackers.addFirst(
         new SpoolTracker(
             backend,
-            Caveats.of(whyNoCgroups.map(ProcessTrackers::ofSessions).orElseGet(backend::caveats)));
-    hookTracker = new LocalTracker(new Launcher(backend.hooks()));
+            Caveats.of(whyNoCgroups.map(ProcessTrackers::ofSessions).orElseGet(backend::caveats))));
   }
 
   /** The new boot is written last, so that an opening that is cut short is simply repeated. */
@@ -133,7 +145,23 @@ public final class Spool implements AutoCloseable {
    * dev.muster.api.Redirect#inherit() inherit} is discarded.
    */
   public ProcessTracker tracker() {
-    return tracker;
+    return trackers.getFirst();
+  }
+
+  /**
+   * Takes on a builder's tracker, limits and memory rule, and nothing else of it. If they differ
+   * from the present ones, {@link #tracker()} gives a new tracker from now on, for {@code
+   * Agent.replacePlugins}. The earlier one goes on working as it did.
+   *
+   * @throws UnsupportedOperationException if the tracker does not work here, saying why
+   */
+  public synchronized void reconfigure(Builder builder) {
+    if (!builder.containment().equals(containment)) {
+      Optional<Caveat> whyNoCgroups = builder.whyNoCgroups();
+      backend.reconfigure(builder.settings(whyNoCgroups.isEmpty()).cgroups());
+      containment = builder.containment();
+      addTracker(whyNoCgroups);
+    }
   }
 
   /**
@@ -148,7 +176,8 @@ public final class Spool implements AutoCloseable {
   @Override
   public void close() {
     hookTracker.close();
-    tracker.close();
+    trackers.forEach(SpoolTracker::close);
+    backend.close();
     journal.close();
     directory.close();
   }
@@ -255,6 +284,10 @@ public final class Spool implements AutoCloseable {
       keeperTick = tick;
       keeperIdle = idle;
       return this;
+    }
+
+    private List<Object> containment() {
+      return List.of(tracker, Set.copyOf(limits), memoryRule);
     }
 
     private SpoolBackend.Settings settings(boolean usesCgroups) {

@@ -20,6 +20,7 @@ import java.util.concurrent.RejectedExecutionException;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -183,7 +184,7 @@ public final class NettyTransport implements Transport {
     private final Credentials credentials;
     private final Identity identity;
     private @Nullable InetSocketAddress listen;
-    private List<InetSocketAddress> controllers = List.of();
+    private Supplier<List<InetSocketAddress>> controllers = List::of;
     private @Nullable Function<String, Optional<InetSocketAddress>> nodeAddresses;
     private Timing timing = Timing.DEFAULT;
     private int maxConnections = Quotas.MAX_CONNECTIONS;
@@ -225,10 +226,19 @@ public final class NettyTransport implements Transport {
      * turn when a dial fails. An unresolved address is looked up at each dial.
      */
     public Builder controller(InetSocketAddress address, InetSocketAddress... standbys) {
-      controllers =
+      List<InetSocketAddress> all =
           Stream.concat(Stream.of(address), Stream.of(standbys))
               .map(Objects::requireNonNull)
               .toList();
+      return controllers(() -> all);
+    }
+
+    /**
+     * As {@link #controller}, for addresses that may change. It is asked before each dial, on any
+     * thread, and must neither block nor throw nor give an empty list.
+     */
+    public Builder controllers(Supplier<List<InetSocketAddress>> lookup) {
+      controllers = requireNonNull(lookup);
       return this;
     }
 
@@ -280,7 +290,7 @@ public final class NettyTransport implements Transport {
 
     /** A transport that holds no socket or thread until it is opened. */
     public NettyTransport build() {
-      if (identity.dials() && controllers.isEmpty()) {
+      if (identity.dials() && controllers.get().isEmpty()) {
         throw new IllegalArgumentException(identity + " needs the controller's address");
       }
       return new NettyTransport(

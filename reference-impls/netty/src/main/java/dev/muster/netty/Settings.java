@@ -6,13 +6,14 @@ import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** What {@link NettyTransport.Builder} has collected. */
 record Settings(
     Credentials credentials,
     @Nullable InetSocketAddress listen,
-    List<InetSocketAddress> controllers,
+    Supplier<List<InetSocketAddress>> controllers,
     @Nullable Function<String, Optional<InetSocketAddress>> nodeAddresses,
     Timing timing,
     int maxConnections,

@@ -193,7 +193,8 @@ final class Switchboard {
   }
 
   InetSocketAddress controller(int choice) {
-    return settings.controllers().get(Math.floorMod(choice, settings.controllers().size()));
+    List<InetSocketAddress> all = settings.controllers().get();
+    return all.get(Math.floorMod(choice, all.size()));
   }
 
   Optional<InetSocketAddress> locate(String node) {
@@ -234,7 +235,7 @@ final class Switchboard {
   }
 
   boolean knowsSeveralControllers() {
-    return settings.controllers().size() > 1;
+    return settings.controllers().get().size() > 1;
   }
 
   /** The random number that tells this transport from others with the same credentials. */

@@ -15,6 +15,8 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -82,6 +84,20 @@ class ConnectionLifeTest extends NetworkTestBase {
                     controller.transport.listenAddress(), standby.transport.listenAddress()));
     client.awaitBothLanes(Address.CONTROLLER);
     client.talkTo(controller);
+    controller.close();
+    client.awaitBothLanes(Address.CONTROLLER);
+    client.talkTo(standby);
+  }
+
+  @Test
+  void aClientFindsAStandbyThatWasNamedAfterItHadConnected() throws Exception {
+    startController();
+    List<InetSocketAddress> known =
+        new CopyOnWriteArrayList<>(List.of(controller.transport.listenAddress()));
+    End client = open(dialling(authority.issueUser("ann")).controllers(() -> List.copyOf(known)));
+    client.awaitBothLanes(Address.CONTROLLER);
+    End standby = open(controllerBuilder());
+    known.add(standby.transport.listenAddress());
     controller.close();
     client.awaitBothLanes(Address.CONTROLLER);
     client.talkTo(standby);

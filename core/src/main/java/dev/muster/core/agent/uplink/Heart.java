@@ -14,6 +14,7 @@ import dev.muster.core.shared.protocol.Probe;
 import dev.muster.core.shared.protocol.Pulse;
 import dev.muster.core.shared.protocol.Refusal;
 import dev.muster.core.shared.wire.WireWriter;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -42,7 +43,7 @@ public final class Heart {
    */
   private long newsSerial;
 
-  private @Nullable Runnable afterAnswer;
+  private final List<Runnable> afterAnswer = new ArrayList<>(0);
   private @Nullable NodeSpec offer;
   private long afterSerial;
   private long echo;
@@ -92,7 +93,7 @@ public final class Heart {
 
   /** Runs an action once the controller has answered a heartbeat that is sent after this call. */
   public void afterAnswer(Runnable action) {
-    afterAnswer = action;
+    afterAnswer.add(action);
     afterSerial = serial;
     beatSoon();
   }
@@ -120,9 +121,9 @@ public final class Heart {
     if (pulse.answers() >= newsSerial) {
       repeater.stop();
     }
-    if (afterAnswer != null && pulse.answers() > afterSerial) {
-      machine.loop().defer(afterAnswer);
-      afterAnswer = null;
+    if (!afterAnswer.isEmpty() && pulse.answers() > afterSerial) {
+      afterAnswer.forEach(machine.loop()::defer);
+      afterAnswer.clear();
     }
     return true;
   }

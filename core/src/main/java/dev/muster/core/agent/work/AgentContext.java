@@ -19,7 +19,6 @@ public final class AgentContext {
   final Notebook notebook;
   final Journal journal;
   final Intents intents = new Intents(this);
-  final NodePlugins plugins;
   final Outbox outbox;
   final Waits waits;
   final TreeLink tree;
@@ -27,6 +26,9 @@ public final class AgentContext {
   final Gate gate = new Gate();
   final Turnstile serialHooks = new Turnstile();
   private @Nullable NodeSpec node;
+
+  /** The plugins in force. Trackers and setups are taken from {@link JobWork#plugins}. */
+  NodePlugins plugins;
 
   public AgentContext(
       Machine machine,

@@ -34,12 +34,23 @@ public final class Attempts {
   private final Runnable requestPulse;
   private final Map<Long, JobWork> byAttempt = new LinkedHashMap<>();
   private final Set<Long> terminated = new HashSet<>();
+  private final List<Awaited> awaitedReleases = new ArrayList<>(0);
   private Set<Long> live = Set.of();
   private long horizon;
   private int terminatedSincePulse;
   private boolean reconciled;
   private boolean stopping;
   private @Nullable Runnable whenAtRest;
+
+  private record Awaited(Set<Long> attempts, Runnable then) {
+    boolean isOverWith(long released) {
+      boolean over = attempts.remove(released) && attempts.isEmpty();
+      if (over) {
+        then.run();
+      }
+      return over;
+    }
+  }
 
   public Attempts(AgentContext agent, Runnable requestPulse) {
     this.agent = agent;
@@ -154,8 +165,18 @@ public final class Attempts {
     progressed();
   }
 
+  /** Calls back when every attempt that is here now has been released. */
+  public void afterPresentAttempts(Runnable then) {
+    if (byAttempt.isEmpty()) {
+      then.run();
+    } else {
+      awaitedReleases.add(new Awaited(new HashSet<>(byAttempt.keySet()), then));
+    }
+  }
+
   void released(long attempt) {
     byAttempt.remove(attempt);
+    awaitedReleases.removeIf(awaited -> awaited.isOverWith(attempt));
     agent.outbox.send(new Notice.Released(attempt));
   }
 

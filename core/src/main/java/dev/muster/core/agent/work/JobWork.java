@@ -55,6 +55,10 @@ final class JobWork implements Durable {
   private final AgentContext agent;
   private final Attempts attempts;
   final long attempt;
+
+  /** The attempt keeps the trackers and setups that it began with. */
+  final NodePlugins plugins;
+
   final Map<Integer, StepRun> steps = new LinkedHashMap<>(2);
   final BitSet stepsSeen = new BitSet();
   final Set<Long> unconfirmed = new LinkedHashSet<>(2);
@@ -83,6 +87,7 @@ final class JobWork implements Durable {
     this.agent = agent;
     this.attempts = attempts;
     this.attempt = attempt;
+    this.plugins = agent.plugins;
     this.pass = agent.gate.pass(Gate.Mode.SHARED);
     this.wait = agent.waits.slot(attempt, StepNumber.NONE);
   }
@@ -408,7 +413,7 @@ final class JobWork implements Durable {
 
   private void releaseSetups() {
     if (hadSteps) {
-      SetupRelease.inReverse(agent, wait, context(), agent.plugins.setups(), this::runEpilog);
+      SetupRelease.inReverse(agent, wait, context(), plugins.setups(), this::runEpilog);
     } else {
       runEpilog();
     }

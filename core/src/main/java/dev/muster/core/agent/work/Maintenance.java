@@ -11,6 +11,7 @@ import dev.muster.core.shared.protocol.Condition;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.spi.proctrack.ProcessTracker;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -29,6 +30,7 @@ public final class Maintenance {
   private final AgentContext agent;
   private final Gate.Pass pass;
   final Heart heart;
+  private final List<Runnable> afterSelfCheck = new ArrayList<>(0);
   private @Nullable ChangeRun run;
   private List<String> features = List.of();
   private List<String> caveats = List.of();
@@ -68,23 +70,48 @@ public final class Maintenance {
   }
 
   /** Has the heartbeats carry each tracker's caveats, from when it knows them. Any thread. */
-  public void askForCaveats() {
-    for (ProcessTracker tracker : agent.plugins.trackers()) {
+  public void askForCaveats(NodePlugins plugins) {
+    for (ProcessTracker tracker : plugins.trackers()) {
       tracker
           .caveats()
           .thenAccept(
               found -> {
                 if (!found.isEmpty()) {
                   List<String> lines = found.stream().map(Text::line).toList();
-                  agent.machine.loop().post(() -> addCaveats(lines));
+                  agent.machine.loop().post(() -> addCaveats(plugins, lines));
                 }
               });
     }
   }
 
-  private void addCaveats(List<String> more) {
-    caveats = Stream.concat(caveats.stream(), more.stream()).distinct().limit(MAX_CAVEATS).toList();
-    changed();
+  private void addCaveats(NodePlugins of, List<String> more) {
+    if (of.equals(agent.plugins)) {
+      caveats =
+          Stream.concat(caveats.stream(), more.stream()).distinct().limit(MAX_CAVEATS).toList();
+      changed();
+    }
+  }
+
+  /**
+   * Puts other plugins in force, and checks the node with them. The node is not ready until the
+   * controller has heard so, since that takes a node's features only as it comes up.
+   *
+   * @param whenHeard runs when the controller has heard
+   * @param whenChecked runs when no check or change can be using the former plugins
+   */
+  public void replace(NodePlugins plugins, Runnable whenHeard, Runnable whenChecked) {
+    agent.plugins = plugins;
+    caveats = List.of();
+    afterSelfCheck.add(whenChecked);
+    requireSelfCheck();
+    uncheckedStarts++;
+    heart.afterAnswer(
+        () -> {
+          uncheckedStarts--;
+          changed();
+          whenHeard.run();
+        });
+    agent.machine.plugins().run(() -> askForCaveats(plugins));
   }
 
   /** Takes the change that the latest pulse asks for, if any. */
@@ -176,6 +203,7 @@ public final class Maintenance {
             checkHealth(true);
           });
     } else {
+      features = helper == null ? List.of() : features;
       checkHealth(selfCheck);
     }
   }
@@ -202,6 +230,10 @@ public final class Maintenance {
             uncheckedStarts--;
             changed();
           });
+    }
+    if (selfCheck && !selfCheckDue) {
+      afterSelfCheck.forEach(Runnable::run);
+      afterSelfCheck.clear();
     }
     scheduleHealthCheck();
     pass.leave();

@@ -87,7 +87,7 @@ final class StepStart {
         tracker,
         () -> {
           run.epilogs.askSetups(tracker);
-          return adoption.carryOut(agent.plugins.setups(), tracker);
+          return adoption.carryOut(run.job.plugins.setups(), tracker);
         },
         outcome -> {
           if (isUntouched()
@@ -106,11 +106,11 @@ final class StepStart {
   }
 
   private @Nullable ProcessTracker tracker() {
-    return agent.plugins.trackerFor(run.launch.spec(), run.context.job().spec()).orElse(null);
+    return run.job.plugins.trackerFor(run.launch.spec(), run.context.job().spec()).orElse(null);
   }
 
   private String whyNoTracker() {
-    return agent.plugins.whyNoTracker(run.launch.spec(), run.context.job().spec());
+    return run.job.plugins.whyNoTracker(run.launch.spec(), run.context.job().spec());
   }
 
   private void startWith(ProcessTracker tracker) {
@@ -123,7 +123,7 @@ final class StepStart {
         () -> {
           StartRequest request =
               PreparedTask.request(
-                  run.context, agent.plugins.setups(), new StepListener(agent, run));
+                  run.context, run.job.plugins.setups(), new StepListener(agent, run));
           run.epilogs.askSetups(tracker);
           int channels = TaskExits.streamedChannels(request);
           if (channels > 0) {

@@ -30,7 +30,7 @@ final class TaskEpilogs {
   void askSetups(ProcessTracker tracker) {
     List<Due> found = new ArrayList<>(0);
     if (!run.context.ranks().isEmpty()) {
-      for (TaskSetup setup : agent.plugins.setups()) {
+      for (TaskSetup setup : run.job.plugins.setups()) {
         setup.epilog(run.context).ifPresent(program -> found.add(new Due(tracker, setup, program)));
       }
     }

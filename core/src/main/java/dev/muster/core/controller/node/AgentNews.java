@@ -45,6 +45,8 @@ final class AgentNews {
       case UP, POWERED_DOWN -> {
         if (node.phase == NodePhase.UP ? newAgent : newBoot) {
           lifecycle.start(node, "registered");
+        } else if (node.phase == NodePhase.UP && !node.session.condition.ready()) {
+          lifecycle.start(node, "it takes no work until it has checked itself");
         }
       }
       case CHANGING, REBOOTING -> lifecycle.changes().heard(node);

@@ -3,8 +3,6 @@ package dev.muster.cli.daemon;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Clock;
-import dev.muster.api.spi.Hook;
-import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.Transport;
 import dev.muster.cli.console.Signals;
 import dev.muster.cli.plugin.NamedPlugins;
@@ -13,7 +11,6 @@ import dev.muster.cli.site.Addresses;
 import dev.muster.cli.site.ClusterDirectory;
 import dev.muster.cli.site.Fingerprints;
 import dev.muster.cli.site.OwnFiles;
-import dev.muster.cli.site.SitePlugins;
 import dev.muster.core.Agent;
 import dev.muster.local.Spool;
 import dev.muster.local.SystemClock;
@@ -21,19 +18,19 @@ import dev.muster.netty.Credentials;
 import dev.muster.slurm.SlurmConf;
 import dev.muster.slurm.SlurmHooks;
 import dev.muster.slurm.SlurmTasks;
-import dev.muster.spi.proctrack.ProcessTracker;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Map;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import org.slf4j.Logger;
 
 /** Runs one agent after another for a node, until it is told to stop. */
@@ -106,12 +103,9 @@ final class AgentDaemon {
         news.removeIf(old -> old != News.SIGNALLED);
         if (!refusal.isEmpty()) {
           throw new IllegalArgumentException("the controller refuses this agent: " + refusal);
-        } else if (end == News.REBOOTED) {
-          log.info("Starting afresh with a new boot id, in place of a reboot");
-          home.pretendToReboot();
-        } else {
-          log.info("Starting afresh, for the new configuration");
         }
+        log.info("Starting afresh with a new boot id, in place of a reboot");
+        home.pretendToReboot();
       }
     }
     log.info("Stopped");
@@ -122,32 +116,23 @@ final class AgentDaemon {
     SlurmConf built = conf.get();
     Path channels = OwnFiles.passage(home.channels());
     try (Spool spool = home.openSpool(built, sharedMachine, identity());
-        NamedPlugins named = new NamedPlugins(built, Address.node(node));
         SlurmTasks tasks = SlurmTasks.durable(channels);
-        SlurmHooks slurmHooks = new SlurmHooks(home.freshHooks())) {
-      ProcessTracker tracker = named.one(PluginKey.TRACKER).orElseGet(spool::tracker);
-      tasks.configure(built);
+        SlurmHooks slurmHooks = new SlurmHooks(home.freshHooks());
+        AgentPlugins plugins =
+            new AgentPlugins(
+                new NamedPlugins(built, Address.node(node)),
+                spool,
+                tasks,
+                slurmHooks,
+                sharedMachine ? Optional.of(() -> news.add(News.REBOOTED)) : Optional.empty())) {
       Agent.Builder builder =
           Agent.builder(node, clock, transport())
               .bootId(spool.bootId())
               .store(spool.store())
-              .tracker(tracker)
-              .taskSetup(tasks)
-              .nodeFeatures(SitePlugins.features(named, spool.hookTracker()))
+              .plugins(plugins.assemble())
               .onConfigured(() -> news.add(News.CONFIGURED))
               .onRefused(this::refused);
       offer.ifPresent(builder::offer);
-      named.all(PluginKey.TASK_SETUP).forEach(builder::taskSetup);
-      Map<HookPoint, Hook> hooks =
-          SitePlugins.hooks(named, spool.hookTracker(), slurmHooks, sharedMachine);
-      if (sharedMachine) {
-        Hook first =
-            hooks.getOrDefault(
-                HookPoint.REBOOT, request -> CompletableFuture.completedFuture(true));
-        hooks.put(
-            HookPoint.REBOOT, request -> first.run(request).thenRun(() -> news.add(News.REBOOTED)));
-      }
-      hooks.forEach(builder::hook);
       Agent agent = builder.start();
       try {
         tasks.connect(agent.scheduler());
@@ -157,8 +142,15 @@ final class AgentDaemon {
             PluginKey.TRANSPORT.isChosen(atStart)
                 ? "its transport plugin"
                 : Addresses.text(address),
-            tracker.name());
-        News end = awaitEnd(Fingerprints.ofAgent(built), lock);
+            plugins.tracker().name());
+        News end =
+            awaitEnd(
+                Fingerprints.ofAgent(built),
+                lock,
+                next -> {
+                  home.reconfigure(spool, next);
+                  return plugins.replace(agent, next);
+                });
         lock.notReady();
         if (end != News.REBOOTED) {
           (Files.exists(home.shutdownRequest()) ? agent.stop() : agent.detach()).join();
@@ -206,12 +198,14 @@ final class AgentDaemon {
     }
     return conf.addresses()
         .dialling(credentials)
+        .controllers(() -> List.copyOf(conf.addresses().controllers().values()))
         .listen(address)
         .nodeAddresses(peer -> conf.addresses().nodes().apply(peer))
         .build();
   }
 
-  private News awaitEnd(String fingerprint, DaemonLock lock)
+  private News awaitEnd(
+      String first, DaemonLock lock, Function<SlurmConf, CompletableFuture<Void>> replacePlugins)
       throws IOException, InterruptedException {
     News next = news.poll(REGISTRATION.toSeconds(), TimeUnit.SECONDS);
     if (next == null) {
@@ -226,9 +220,24 @@ final class AgentDaemon {
     if (next == News.CONFIGURED) {
       log.info("Registered");
     }
-    while (next == News.CONFIGURED && Fingerprints.ofAgent(conf.reread()).equals(fingerprint)) {
-      lock.ready(fingerprint);
-      next = news.take();
+    String inForce = first;
+    CompletableFuture<Void> heard = CompletableFuture.completedFuture(null);
+    for (; next == News.CONFIGURED; next = news.take()) {
+      SlurmConf latest = conf.reread();
+      String fingerprint = Fingerprints.ofAgent(latest);
+      try {
+        if (!fingerprint.equals(inForce)) {
+          heard = replacePlugins.apply(latest);
+          inForce = fingerprint;
+          log.info("Took on the programs and plugins of the new configuration");
+          var unused = heard.thenRun(() -> news.add(News.CONFIGURED));
+        }
+      } catch (RuntimeException e) {
+        log.warn("Keeping the programs and plugins that it had: {}", e.getMessage());
+      }
+      if (heard.isDone()) {
+        lock.ready(inForce);
+      }
     }
     return next;
   }

@@ -21,18 +21,26 @@ record NodeDirectory(Path root) {
       throws IOException {
     // Tasks are not given up while the controller still counts on their node.
     Duration patience = Collections.max(List.of(AGENT_TIMEOUT, conf.config().nodeTimeout()));
-    Spool.Builder spool =
-        Spool.builder(tasks())
-            .agentTimeout(patience)
-            .limit(CgroupLimit.CPUS, conf.daemons().limitsCpus())
-            .limit(CgroupLimit.MEMORY, conf.daemons().limitsMemory());
-    conf.processTracking().ifPresent(type -> spool.tracker(type.equals("cgroup") ? type : "pgid"));
+    Spool.Builder spool = containment(conf).agentTimeout(patience);
     identity.ifPresent(spool::node);
     if (sharedMachine) {
       spool.bootId(
           ThisHost.bootId() + (Files.exists(boot()) ? "+" + Files.readString(boot()) : ""));
     }
     return spool.open();
+  }
+
+  void reconfigure(Spool spool, SlurmConf conf) {
+    spool.reconfigure(containment(conf));
+  }
+
+  private Spool.Builder containment(SlurmConf conf) {
+    Spool.Builder spool =
+        Spool.builder(tasks())
+            .limit(CgroupLimit.CPUS, conf.daemons().limitsCpus())
+            .limit(CgroupLimit.MEMORY, conf.daemons().limitsMemory());
+    conf.processTracking().ifPresent(type -> spool.tracker(type.equals("cgroup") ? type : "pgid"));
+    return spool;
   }
 
   /** For the directories of {@code srun}. */

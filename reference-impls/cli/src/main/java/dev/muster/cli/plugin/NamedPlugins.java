@@ -51,6 +51,29 @@ public final class NamedPlugins implements AutoCloseable {
     return new NamedPlugins(conf, self).one(PluginKey.TRANSPORT);
   }
 
+  /**
+   * The plugins of a later configuration. They take over from these each instance that these keys
+   * still name with the same settings, so closing these then closes only the rest.
+   */
+  public synchronized NamedPlugins followedBy(SlurmConf later, List<PluginKey<?>> keys) {
+    NamedPlugins next = new NamedPlugins(later, address);
+    for (PluginKey<?> key : keys) {
+      for (PluginChoice choice : key.chosen(later)) {
+        boolean same =
+            keys.stream()
+                .flatMap(earlier -> earlier.chosen(conf).stream())
+                .anyMatch(
+                    old ->
+                        old.name().equals(choice.name())
+                            && old.settings().equals(choice.settings()));
+        if (same && made.containsKey(choice.name())) {
+          next.made.put(choice.name(), made.remove(choice.name()));
+        }
+      }
+    }
+    return next;
+  }
+
   public SlurmConf conf() {
     return conf;
   }

@@ -11,7 +11,7 @@ import java.util.stream.Stream;
 
 /**
  * Sums up the part of a configuration that is built into a controller or an agent. When that
- * changes, the daemon replaces its controller or agent, and the jobs run on.
+ * changes, the daemon replaces its controller or its agent's plugins, and the jobs run on.
  */
 public final class Fingerprints {
   private Fingerprints() {}
@@ -37,8 +37,7 @@ public final class Fingerprints {
             conf.propagatedLimits(),
             conf.daemons().limitsCpus(),
             conf.daemons().limitsMemory(),
-            conf.config().clusterName(),
-            conf.daemons().controllers()));
+            conf.config().clusterName()));
   }
 
   public static List<String> ofPlugins(SlurmConf conf, List<PluginKey<?>> keys) {

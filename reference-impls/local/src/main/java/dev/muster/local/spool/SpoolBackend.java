@@ -1,6 +1,7 @@
 package dev.muster.local.spool;
 
 import dev.muster.local.container.Caveat;
+import dev.muster.local.container.CgroupPaths;
 import dev.muster.local.container.CgroupTree;
 import dev.muster.local.container.Delegation;
 import dev.muster.local.container.Limits;
@@ -33,6 +34,7 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BiFunction;
 
 /**
  * The containers of an open spool. A step's tasks are started by its user's keeper, a hook's by the
@@ -49,7 +51,7 @@ public final class SpoolBackend implements Backend {
   public record Settings(Optional<Limits> cgroups, Duration claimTimeout, Keepers.Timing timing) {}
 
   private final Deque<Runnable> toClose = new ArrayDeque<>();
-  private final Optional<CgroupTree> tree;
+  private final BiFunction<Limits, List<CgroupPaths>, CgroupTree> trees;
   private final JobUsers users = new JobUsers();
   private final ContainerNames names;
   private final Containers containers;
@@ -57,6 +59,7 @@ public final class SpoolBackend implements Backend {
   private final Keeper inProcess;
   private final Unclaimed unclaimed;
   private final LostSpools lostSpools;
+  private volatile Optional<CgroupTree> tree;
 
   /** Returns once the hooks that an earlier agent left are dead, or have had five seconds. */
   public SpoolBackend(SpoolDirectory spool, String tag, Settings settings) throws IOException {
@@ -71,16 +74,17 @@ public final class SpoolBackend implements Backend {
       inProcess = new InProcessKeeper(kit, users.own().environment());
       containers = new Containers(kit, ledger, tag);
       toClose.push(containers::close);
-      tree =
-          settings.cgroups.map(
-              limits ->
-                  new CgroupTree(
-                      "muster-spool-" + tag,
-                      limits,
-                      Delegation.of(OwnCgroup.read()),
-                      kit,
-                      ledger::addRoot,
-                      found.stream().flatMap(record -> record.cgroups().stream()).toList()));
+      trees =
+          (limits, earlier) ->
+              new CgroupTree(
+                  "muster-spool-" + tag,
+                  limits,
+                  Delegation.of(OwnCgroup.read()),
+                  kit,
+                  ledger::addRoot,
+                  earlier);
+      List<CgroupPaths> earlier = found.stream().flatMap(each -> each.cgroups().stream()).toList();
+      tree = settings.cgroups.map(limits -> trees.apply(limits, earlier));
       tree.ifPresent(cgroups -> toClose.push(cgroups::release));
       if (tree.isPresent()) {
         tree.get().removeBeside(lostSpools::isAbandoned);
@@ -125,8 +129,38 @@ public final class SpoolBackend implements Backend {
     return tree.isPresent() ? "cgroup" : "pgid";
   }
 
+  /** Changes what contains hooks, and the steps of each backend that {@link #steps} gives later. */
+  public void reconfigure(Optional<Limits> cgroups) {
+    tree = cgroups.map(limits -> trees.apply(limits, List.of()));
+  }
+
+  /** A backend that keeps the present settings. This one is to be closed after it. */
+  Backend steps() {
+    String name = name();
+    Optional<CgroupTree> kept = tree;
+    return new Backend() {
+      @Override
+      public String name() {
+        return name;
+      }
+
+      @Override
+      public ProcessContainer create(Launch launch, TaskListener listener) {
+        return createIn(kept, launch, listener);
+      }
+
+      @Override
+      public void close() {}
+    };
+  }
+
   @Override
   public ProcessContainer create(Launch launch, TaskListener listener) {
+    return createIn(tree, launch, listener);
+  }
+
+  private ProcessContainer createIn(
+      Optional<CgroupTree> tree, Launch launch, TaskListener listener) {
     Grant grant = launch.grant().orElseThrow();
     lostSpools.clearAll();
     if (grant.restarts() > 0) {
@@ -137,7 +171,7 @@ public final class SpoolBackend implements Backend {
     String name = names.nextStep(launch.label(), grant);
     JobUser user = grant.user().map(users::named).orElse(users.own());
     if (launch.tasks().isEmpty()) {
-      return createHere(name, launch, user, listener);
+      return createHere(tree, name, launch, user, listener);
     }
     KeeperLink link = keepers.of(user);
     Containers.Parent parent =
@@ -150,7 +184,7 @@ public final class SpoolBackend implements Backend {
   }
 
   private ProcessContainer createHere(
-      String name, Launch launch, JobUser user, TaskListener listener) {
+      Optional<CgroupTree> tree, String name, Launch launch, JobUser user, TaskListener listener) {
     Containers.Parent parent =
         new Containers.Parent(begin -> inProcess, Owner.self(), TempFiles.directory(), user.uid());
     return containers.create(name, launch, tree, parent, listener);
@@ -166,7 +200,7 @@ public final class SpoolBackend implements Backend {
 
       @Override
       public ProcessContainer create(Launch launch, TaskListener listener) {
-        return createHere(names.nextHook(), launch, users.own(), listener);
+        return createHere(tree, names.nextHook(), launch, users.own(), listener);
       }
 
       @Override
@@ -193,7 +227,9 @@ public final class SpoolBackend implements Backend {
 
   /** Leaves the tasks running. */
   @Override
-  public void close() {
-    toClose.forEach(Runnable::run);
+  public synchronized void close() {
+    while (!toClose.isEmpty()) {
+      toClose.pop().run();
+    }
   }
 }

@@ -25,12 +25,12 @@ public final class SpoolTracker implements ProcessTracker, AutoCloseable {
   public SpoolTracker(SpoolBackend backend, Caveats caveats) {
     this.caveats = caveats;
     this.backend = backend;
-    launcher = new Launcher(backend);
+    launcher = new Launcher(backend.steps());
   }
 
   @Override
   public String name() {
-    return backend.name();
+    return launcher.name();
   }
 
   @Override
