@@ -1,9 +1,7 @@
 package dev.muster.sim.faults;
 
 import static java.time.Duration.ofSeconds;
-import static java.util.Objects.requireNonNull;
 
-import dev.muster.api.ClusterConfig;
 import dev.muster.api.JobInfo;
 import dev.muster.api.JobState;
 import dev.muster.api.Signal;
@@ -46,6 +44,9 @@ final class DeadlinesAreKept implements Invariant {
   /** What agents must do next, by the hook request, node or step that it is owed to. */
   private final Map<Object, Duty> duties = new LinkedHashMap<>();
 
+  /** The containers that have processes, and have not been sent SIGKILL. */
+  private final Set<Object> unkilled = new HashSet<>();
+
   private final Set<StepContext> warned = new HashSet<>();
 
   DeadlinesAreKept(World world) {
@@ -54,7 +55,6 @@ final class DeadlinesAreKept implements Invariant {
 
   @Override
   public void observe(Observation seen) {
-    ClusterConfig config = world.config;
     switch (seen.kind()) {
       case HOOK_STARTED -> {
         if (!world.keepsWhenHung(seen.hook().orElseThrow())) {
@@ -73,27 +73,20 @@ final class DeadlinesAreKept implements Invariant {
       }
       case CONTAINER_CREATED -> {
         StepContext step = seen.step().orElseThrow();
+        unkilled.add(step);
         Stream.of(step.spec().timeLimit(), step.job().spec().timeLimit())
             .flatMap(Optional::stream)
             .min(Comparator.naturalOrder())
             .ifPresent(limit -> expect("enforce the time limit", seen, limit));
       }
       case SIGNALLED -> {
-        if (seen.signal().orElseThrow().equals(Signal.TERM) && duties.containsKey(subject(seen))) {
-          Duration toKill = config.killWait().plus(config.coreDumpGrace());
-          Duration due = requireNonNull(duties.get(subject(seen))).due();
-          expect(
-              "send SIGKILL",
-              seen,
-              mayBeginGrace(seen.step().orElseThrow()) && due.compareTo(seen.time()) > 0
-                  ? toKill.plus(due.minus(seen.time()))
-                  : toKill);
+        if (seen.signal().orElseThrow().equals(Signal.TERM)) {
+          expectKill(seen, seen.step().orElseThrow());
         } else if (seen.signal().orElseThrow().equals(Signal.KILL)) {
-          duties.remove(subject(seen));
+          discharge(seen);
         }
       }
-      case HOOK_SUCCEEDED, HOOK_FAILED, HOOK_KILLED, CONTAINER_EMPTIED ->
-          duties.remove(subject(seen));
+      case HOOK_SUCCEEDED, HOOK_FAILED, HOOK_KILLED, CONTAINER_EMPTIED -> discharge(seen);
       default -> {}
     }
   }
@@ -149,6 +142,25 @@ final class DeadlinesAreKept implements Invariant {
             why.waits().forEach(this::inspect);
           });
     }
+  }
+
+  private void expectKill(Observation term, StepContext step) {
+    if (!unkilled.contains(step)) {
+      return;
+    }
+    Duration toKill = world.config.killWait().plus(world.config.coreDumpGrace());
+    Duty timeLimit = duties.get(step);
+    if (!mayBeginGrace(step)) {
+      expect("send SIGKILL", term, toKill);
+    } else if (timeLimit != null) {
+      Duration left = timeLimit.due().minus(term.time());
+      expect("send SIGKILL", term, left.isNegative() ? toKill : toKill.plus(left));
+    }
+  }
+
+  private void discharge(Observation seen) {
+    duties.remove(subject(seen));
+    unkilled.remove(subject(seen));
   }
 
   /** The first SIGTERM may be a preemption's warning, and the kill sequence then sends its own. */

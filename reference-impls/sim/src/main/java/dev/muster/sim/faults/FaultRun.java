@@ -6,76 +6,40 @@ import static java.time.Duration.ofSeconds;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.Event;
 import dev.muster.api.JobId;
-import dev.muster.api.JobQuery;
 import dev.muster.api.JobState;
 import dev.muster.api.NodePhase;
-import dev.muster.api.NodeQuery;
 import dev.muster.api.NodeSpec;
-import dev.muster.api.Scheduler;
-import dev.muster.api.Statistics;
-import dev.muster.api.StepState;
 import dev.muster.api.spi.JobContext;
 import dev.muster.sim.Observation;
 import dev.muster.sim.SimulatedCluster;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Consumer;
 
 /**
  * One random cluster, workload and series of faults, all fixed by a seed.
  *
  * <p>A new feature joins in three places: its faults in {@link Fault} and in the saboteur or the
- * plugins, its rules as an invariant in this class's list, and its repair in the recovery.
+ * plugins, its rules as an invariant in {@link Checker}'s list, and its repair in the recovery.
  */
 final class FaultRun {
   /** Nodes do far fewer things than tasks, so each is that much likelier to draw a fault. */
   private static final int NODE_EAGERNESS = 4;
 
   private static final Duration STORM = ofSeconds(60);
-  private static final Duration BETWEEN_INSPECTIONS = ofSeconds(5);
 
   private final long seed;
   private final World world;
-  private final List<Invariant> invariants;
+  private final Checker checker;
   private final Saboteur saboteur;
 
   /** The chance that something which a hook or task does is followed by a fault. */
   private double eagerness;
 
-  private long lastEvent;
-
   FaultRun(long seed) {
     this.seed = seed;
     world = new World(seed);
-    invariants =
-        List.of(
-            world.chronicle,
-            new ResourcesAreGivenOnce(world),
-            new GpusAreGivenOnce(world),
-            new WorkLiesBetweenHooks(world),
-            new NothingStartsTwice(world),
-            new NothingThatRanIsDenied(world),
-            new NamesAreKept(world),
-            new LifecyclesAreKept(world),
-            new VerdictsAreTrue(world),
-            new DeadlinesAreKept(world),
-            new TheGateHolds(world),
-            new WorkFindsItsNodeReady(world),
-            new RebootsHaveCause(world),
-            new AnswersAreBelieved(world),
-            new HoldsKeepTheirOwners(world),
-            new LeasesRunOut(world),
-            new ResultsArePrompt(world),
-            new JobsAreAdopted(world),
-            new LimitsHold(world),
-            new NothingStartsEarly(world),
-            new ArraysAddUp(world),
-            new ReservationsAreRespected(world),
-            new PreemptionIsByTheRules(world),
-            new NothingWaitsInVain(world),
-            world.promises);
+    checker = new Checker(world);
     SimulatedCluster.Builder cluster =
         SimulatedCluster.builder().clock(world.clock).config(world.config).observer(this::observe);
     for (int count = world.dice.between(1, world.picksOnNodes ? 3 : 8);
@@ -106,21 +70,7 @@ final class FaultRun {
    * @return the violations, first to last; none if the run passed
    */
   List<String> run() {
-    try {
-      storm();
-      new Recovery(world, this::advance).run();
-      if (world.violations.isEmpty()) {
-        inspect(JobQuery.all());
-        world.promises.audit();
-        world.ask("the statistics", world.scheduler().statistics(), this::checkNothingIsCounted);
-        world.clock.advance(ofMillis(100));
-        invariants.forEach(Invariant::atEnd);
-      }
-    } catch (RuntimeException | AssertionError e) {
-      world.violation(
-          "the run broke off: " + e + " at " + Arrays.stream(e.getStackTrace()).limit(8).toList());
-    }
-    return List.copyOf(world.violations);
+    return checker.judge(this::storm);
   }
 
   /** What struck and what was reached. */
@@ -184,28 +134,8 @@ final class FaultRun {
     }
     atRandomTimes(dice.between(0, world.picksOnNodes ? 14 : 6), saboteur::strike);
     atRandomTimes(dice.between(0, 3), saboteur::unstickSomeNode);
-    subscribe();
-    world.onNewController(this::subscribe);
-    advance(STORM);
-  }
-
-  private void subscribe() {
-    int controller = world.controllers();
-    long lastOfEarlier = lastEvent;
-    world
-        .scheduler()
-        .subscribe(
-            0,
-            event -> {
-              if (controller != world.controllers()) {
-                return;
-              }
-              if (controller > 1 && lastEvent == lastOfEarlier && event.cursor() > lastEvent + 1) {
-                check(invariant -> invariant.missedEvents(event.cursor() - 1));
-              }
-              lastEvent = event.cursor();
-              onEvent(event);
-            });
+    checker.followEvents(this::onEvent);
+    checker.advance(STORM);
   }
 
   private void perhapsChangeRules() {
@@ -224,57 +154,8 @@ final class FaultRun {
     }
   }
 
-  private void advance(Duration time) {
-    Duration end = world.now().plus(time);
-    while (world.violations.isEmpty() && world.now().compareTo(end) < 0) {
-      world.clock.advance(BETWEEN_INSPECTIONS);
-      check(Invariant::tick);
-      inspect(
-          JobQuery.all()
-              .inState(
-                  JobState.PENDING, JobState.CONFIGURING, JobState.RUNNING, JobState.COMPLETING));
-    }
-  }
-
-  private void inspect(JobQuery jobs) {
-    Scheduler scheduler = world.scheduler();
-    world.ask(
-        "the jobs",
-        scheduler.jobs(jobs),
-        page -> page.items().forEach(job -> check(invariant -> invariant.inspect(job))));
-    world.ask(
-        "the nodes",
-        scheduler.nodes(NodeQuery.all()),
-        page -> page.items().forEach(node -> check(invariant -> invariant.inspect(node))));
-    world.ask(
-        "the waits",
-        scheduler.waits(Duration.ZERO),
-        waits -> waits.forEach(wait -> check(invariant -> invariant.inspect(wait))));
-  }
-
-  /** The cluster is at rest, so any count but zero has missed a transition. */
-  private void checkNothingIsCounted(Statistics counts) {
-    for (JobState state : JobState.values()) {
-      if (!state.isEnded() && counts.jobs(state) != 0) {
-        world.violation("the statistics count " + counts.jobs(state) + " jobs as " + state);
-      }
-    }
-    for (StepState state : StepState.values()) {
-      if (!state.isEnded() && counts.steps(state) != 0) {
-        world.violation("the statistics count " + counts.steps(state) + " steps as " + state);
-      }
-    }
-  }
-
   private void observe(Observation seen) {
-    if (seen.kind() == Observation.Kind.POWERED_OFF
-        || seen.kind() == Observation.Kind.AGENT_KILLED) {
-      check(invariant -> invariant.wiped(seen.machine()));
-    } else if (seen.kind() == Observation.Kind.AGENT_LEFT) {
-      world.orphaned.add(seen.machine());
-      check(invariant -> invariant.orphaned(seen.machine()));
-    }
-    check(invariant -> invariant.observe(seen));
+    checker.observe(seen);
     if (seen.job().isPresent()) {
       provoke(eagerness, seen.machine(), seen.job().map(JobContext::id));
     } else if (seen.call().isPresent() || seen.hook().isPresent()) {
@@ -287,7 +168,6 @@ final class FaultRun {
   }
 
   private void onEvent(Event event) {
-    check(invariant -> invariant.onEvent(event));
     if (event.type() == Event.Type.NODE_PHASE || event.type() == Event.Type.NODE_DOWN) {
       provoke(NODE_EAGERNESS * eagerness, event.node().orElseThrow(), Optional.empty());
       // A node quiesces for only a moment, which a later strike would miss.
@@ -307,16 +187,6 @@ final class FaultRun {
   private void provoke(double chance, String node, Optional<JobId> job) {
     if (world.dice.chance(chance)) {
       world.after(world.dice.upTo(ofSeconds(2)), () -> saboteur.strikeAt(Optional.of(node), job));
-    }
-  }
-
-  // The core would catch what a check throws, and take it for a plugin's failure.
-  private void check(Consumer<Invariant> question) {
-    try {
-      invariants.forEach(question);
-    } catch (RuntimeException e) {
-      world.violation(
-          "a check threw " + e + " at " + Arrays.stream(e.getStackTrace()).limit(3).toList());
     }
   }
 }

@@ -8,7 +8,8 @@ import dev.muster.sim.Observation;
 
 /**
  * A rule that is checked from outside the core, against what really happened and what the
- * controller says. It reports to {@link World#violation}, and does not throw.
+ * controller says. It reports to {@link World#violation}, and does not throw. Each of its checks
+ * needs a test that plants the violation.
  */
 interface Invariant {
   /** Something really happened. */

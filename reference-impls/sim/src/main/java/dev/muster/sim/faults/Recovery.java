@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
@@ -47,7 +48,7 @@ final class Recovery {
   void run() {
     cluster.note("faults stop");
     world.stopFaults();
-    until("the controller did not come back", world::controllerIsBack, () -> {});
+    until("the controller did not come back", this::controllerIsBack, () -> {});
     until("work did not end by itself", this::workHasEnded, () -> {});
     until(
         "a node is neither idle nor out of service for a reason", this::nodesHaveSettled, () -> {});
@@ -62,13 +63,21 @@ final class Recovery {
     Duration limit = world.now().plus(LIMIT);
     while (world.violations.isEmpty() && !reached.getAsBoolean()) {
       if (world.now().compareTo(limit) > 0) {
-        world.violation(
-            failure + ". Waits: " + waits() + ". Unanswered: " + world.unanswered.values());
+        String waits = controllerIsBack() ? "Waits: " + waits() : "The controller does not answer";
+        world.violation(failure + ". " + waits + ". Unanswered: " + world.unanswered.values());
         return;
       }
       meanwhile.run();
       advance.accept(PATIENCE);
     }
+  }
+
+  private boolean controllerIsBack() {
+    if (!world.controllerIsBack()) {
+      return false;
+    }
+    CompletableFuture<?> answer = world.scheduler().eventCursor();
+    return world.clock.runUntil(answer::isDone, PATIENCE) && !answer.isCompletedExceptionally();
   }
 
   /** An array may be RUNNING for a task that is pending. */

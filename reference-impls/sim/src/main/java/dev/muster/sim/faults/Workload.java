@@ -221,7 +221,8 @@ final class Workload {
             });
   }
 
-  private CompletableFuture<StepInfo> converse(JobInfo job) {
+  /** Runs a step with streamed input and output, and checks what its reader gets. */
+  CompletableFuture<StepInfo> converse(JobInfo job) {
     StepSpec spec =
         step(dice, "talk", job.nodes().size(), !job.resources().isEmpty())
             .input(Redirect.stream())

@@ -26,8 +26,11 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** What the parts of one run share: the cluster, the dice, and a record of what was done to it. */
-final class World {
+/**
+ * What the parts of one run share: the cluster, the dice, and a record of what was done to it.
+ * Tests that plant violations extend it, to come between the checks and the controller.
+ */
+class World {
   private static final Duration RETRY = Duration.ofMillis(500);
   private static final Set<SchedulerException.Code> WORTH_RETRYING =
       Set.of(
@@ -117,6 +120,17 @@ final class World {
         allowed.add(fault);
       }
     }
+  }
+
+  /** A world in which no fault strikes by chance. */
+  World(VirtualClock clock, Equipment equipment, ClusterConfig config) {
+    this.clock = clock;
+    this.equipment = equipment;
+    this.config = config;
+    dice = new Dice(0);
+    picksOnNodes = false;
+    picksOnDaemons = false;
+    rulebook = new Rulebook(this);
   }
 
   void attach(SimulatedCluster started) {
