@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
-import dev.muster.core.shared.protocol.Codec;
+import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireException;
 import dev.muster.core.shared.wire.WireReader;
 import dev.muster.core.shared.wire.WireWriter;
@@ -54,7 +54,7 @@ class DecoderTest {
         .extracting(Decoder::name)
         .contains(
             "Pulse.read",
-            "Codec.JOB_SPEC",
+            "Codecs.JOB_SPEC",
             "Chunk.read",
             "RequestCodecs.JOB_QUERY",
             "Counters.read");

@@ -24,7 +24,7 @@ import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.loop.LoopFuture;
 import dev.muster.core.shared.loop.Machine;
-import dev.muster.core.shared.protocol.Codec;
+import dev.muster.core.shared.protocol.Codecs;
 import dev.muster.core.shared.protocol.FrameType;
 import dev.muster.core.shared.protocol.Inlet;
 import dev.muster.core.shared.session.Sessions;
@@ -318,7 +318,7 @@ public final class ControllerMachine {
       return;
     }
     if (type == FrameType.OFFER) {
-      membership.onOffer(from, Codec.NODE_SPEC.read(WireReader.frame(frame)));
+      membership.onOffer(from, Codecs.NODE_SPEC.read(WireReader.frame(frame)));
     } else {
       nodeAt(from).ifPresent(node -> fleet.onFrame(node, type, frame));
     }

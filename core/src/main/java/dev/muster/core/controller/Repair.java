@@ -17,7 +17,7 @@ import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.journal.Seal;
 import dev.muster.core.shared.loop.Loop;
 import dev.muster.core.shared.loop.Machine;
-import dev.muster.core.shared.protocol.Codec;
+import dev.muster.core.shared.protocol.Codecs;
 import dev.muster.core.shared.wire.WireException;
 import dev.muster.core.shared.wire.WireReader;
 import dev.muster.core.shared.wire.WireWriter;
@@ -139,7 +139,7 @@ public final class Repair {
                 fact.getKey().kind() == Fact.Kind.SHARE
                     && !facts.containsKey(
                         Fact.Kind.JOB.of(
-                            Codec.JOB_ID.read(new WireReader(fact.getValue())).value())));
+                            Codecs.JOB_ID.read(new WireReader(fact.getValue())).value())));
     Unplugged nothing = new Unplugged();
     try {
       var unused =

@@ -4,7 +4,7 @@ import dev.muster.api.ClusterConfig;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
-import dev.muster.core.shared.protocol.Codec;
+import dev.muster.core.shared.protocol.Codecs;
 import dev.muster.core.shared.wire.WireWriter;
 import java.util.Arrays;
 
@@ -19,22 +19,22 @@ final class StoredConfig {
     boolean asBefore =
         stored
             .find(AT_START)
-            .map(Codec.CONFIG::read)
+            .map(Codecs.CONFIG::read)
             .filter(old -> Arrays.equals(bytes(old), bytes(given)))
             .isPresent();
-    ClusterConfig chosen = asBefore ? Codec.CONFIG.read(stored.get(IN_FORCE)) : given;
-    journal.put(AT_START, out -> Codec.CONFIG.write(given, out));
+    ClusterConfig chosen = asBefore ? Codecs.CONFIG.read(stored.get(IN_FORCE)) : given;
+    journal.put(AT_START, out -> Codecs.CONFIG.write(given, out));
     replace(chosen, journal);
     return chosen;
   }
 
   static void replace(ClusterConfig config, Journal journal) {
-    journal.put(IN_FORCE, out -> Codec.CONFIG.write(config, out));
+    journal.put(IN_FORCE, out -> Codecs.CONFIG.write(config, out));
   }
 
   private static byte[] bytes(ClusterConfig config) {
     WireWriter out = new WireWriter();
-    Codec.CONFIG.write(config, out);
+    Codecs.CONFIG.write(config, out);
     return out.toBytes();
   }
 }

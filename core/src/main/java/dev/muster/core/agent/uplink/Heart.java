@@ -6,7 +6,7 @@ import dev.muster.core.shared.journal.Notebook;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Repeater;
 import dev.muster.core.shared.loop.Timer;
-import dev.muster.core.shared.protocol.Codec;
+import dev.muster.core.shared.protocol.Codecs;
 import dev.muster.core.shared.protocol.Condition;
 import dev.muster.core.shared.protocol.FrameType;
 import dev.muster.core.shared.protocol.Heartbeat;
@@ -179,7 +179,7 @@ public final class Heart {
   private void send() {
     if (offer != null) {
       WireWriter out = WireWriter.frame(FrameType.OFFER);
-      Codec.NODE_SPEC.write(offer, out);
+      Codecs.NODE_SPEC.write(offer, out);
       machine.send(Address.CONTROLLER, out.toBytes());
     }
     Heartbeat beat =

@@ -114,7 +114,7 @@ public final class History {
   }
 
   private static Encoding encoding(Event event) {
-    return out -> StoryCodecs.EVENT.write(event, out);
+    return () -> StoryCodecs.EVENT.toBytes(event);
   }
 
   private void keep(Event event) {

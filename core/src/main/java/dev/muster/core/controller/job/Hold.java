@@ -1,6 +1,6 @@
 package dev.muster.core.controller.job;
 
-import dev.muster.core.shared.protocol.Codec;
+import dev.muster.core.shared.wire.Codec;
 
 /**
  * What keeps a pending job from starting until it is released.

@@ -10,12 +10,13 @@ import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.loop.Machine;
-import dev.muster.core.shared.protocol.Codec;
+import dev.muster.core.shared.protocol.Codecs;
 import dev.muster.core.shared.protocol.Fields;
 import dev.muster.core.shared.protocol.Footprint;
 import dev.muster.core.shared.protocol.JobOutline;
 import dev.muster.core.shared.protocol.Moments;
 import dev.muster.core.shared.tree.NodeSet;
+import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireReader;
 import dev.muster.core.shared.wire.WireWriter;
 import java.util.BitSet;
@@ -32,11 +33,13 @@ final class JobFacts {
   }
 
   private static Encoding submission(JobMachine job) {
-    return out -> {
-      Codec.JOB_SPEC.write(job.spec, out);
-      Codec.INSTANT.write(job.submitTime, out);
-      out.putLong(job.submissionCursor);
-    };
+    return () ->
+        WireWriter.bytesOf(
+            out -> {
+              Codecs.JOB_SPEC.write(job.spec, out);
+              Codec.INSTANT.write(job.submitTime, out);
+              out.putLong(job.submissionCursor);
+            });
   }
 
   /** What never changes, and may be large. */
@@ -146,7 +149,7 @@ final class JobFacts {
   }
 
   private static void write(Attempt attempt, WireWriter out) {
-    Codec.STATUS.optional().write(attempt.exitStatus, out);
+    Codecs.STATUS.optional().write(attempt.exitStatus, out);
     Verdict.CODEC.optional().write(Optional.ofNullable(attempt.verdict), out);
     out.putRecord(attempt.tenure::write);
     Codec.INSTANT.write(attempt.lastStamp, out.putBytes(attempt.awaitedPrologs.toByteArray()));
@@ -178,7 +181,7 @@ final class JobFacts {
                   .table()
                   .reclaim(outline, attempt, rank, nodes.node(rank), attempt.hosts.get(rank)));
     }
-    attempt.exitStatus = Codec.STATUS.optional().read(in);
+    attempt.exitStatus = Codecs.STATUS.optional().read(in);
     attempt.verdict = Verdict.CODEC.optional().read(in).orElse(null);
     attempt.tenure.read(in.getRecord());
     attempt.awaitedPrologs.or(BitSet.valueOf(in.getBytes()));
@@ -190,13 +193,13 @@ final class JobFacts {
 
   private static void write(ArrayTasks tasks, WireWriter out) {
     Verdict.CODEC.optional().write(Optional.ofNullable(tasks.worst), out);
-    Codec.STATUS.optional().write(tasks.worstStatus, out);
+    Codecs.STATUS.optional().write(tasks.worstStatus, out);
     Codec.INSTANT.optional().write(Optional.ofNullable(tasks.startTime), out);
   }
 
   private static void read(ArrayTasks tasks, WireReader in) {
     tasks.worst = Verdict.CODEC.optional().read(in).orElse(null);
-    tasks.worstStatus = Codec.STATUS.optional().read(in);
+    tasks.worstStatus = Codecs.STATUS.optional().read(in);
     tasks.startTime = Codec.INSTANT.optional().read(in).orElse(null);
   }
 
@@ -215,7 +218,7 @@ final class JobFacts {
     Fact fact = Fact.Kind.JOB_SPEC.of(id);
     WireReader in = stored.get(fact);
     JobMachine job =
-        new JobMachine(jobs, JobId.of(id), Codec.JOB_SPEC.read(in), Codec.INSTANT.read(in), null);
+        new JobMachine(jobs, JobId.of(id), Codecs.JOB_SPEC.read(in), Codec.INSTANT.read(in), null);
     job.submissionCursor = in.getLong();
     job.specWeight = JobWeights.weigh(job.spec);
     jobs.journal.restored(fact, submission(job));

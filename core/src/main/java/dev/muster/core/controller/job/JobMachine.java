@@ -117,8 +117,8 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
   }
 
   @Override
-  public void write(WireWriter out) {
-    JobFacts.write(this, jobs.machine, out);
+  public byte[] toBytes() {
+    return WireWriter.bytesOf(out -> JobFacts.write(this, jobs.machine, out));
   }
 
   @Override

@@ -4,8 +4,8 @@ import dev.muster.api.JobState;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepState;
 import dev.muster.core.controller.step.Steps;
-import dev.muster.core.shared.protocol.Codec;
 import dev.muster.core.shared.protocol.Fields;
+import dev.muster.core.shared.wire.Codec;
 import java.util.Optional;
 
 /**

@@ -4,7 +4,7 @@ import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.Sets;
 import dev.muster.api.NodeSpec;
 import dev.muster.core.shared.protocol.Change;
-import dev.muster.core.shared.protocol.Codec;
+import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireReader;
 import dev.muster.core.shared.wire.WireWriter;
 import dev.muster.spi.features.FeatureRules;

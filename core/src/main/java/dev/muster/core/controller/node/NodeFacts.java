@@ -9,12 +9,13 @@ import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.Change;
-import dev.muster.core.shared.protocol.Codec;
+import dev.muster.core.shared.protocol.Codecs;
 import dev.muster.core.shared.protocol.Condition;
 import dev.muster.core.shared.protocol.Fields;
 import dev.muster.core.shared.protocol.Holding;
 import dev.muster.core.shared.protocol.Moments;
 import dev.muster.core.shared.protocol.Order;
+import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireReader;
 import dev.muster.core.shared.wire.WireWriter;
 import java.util.List;
@@ -58,7 +59,7 @@ final class NodeFacts {
     journal.put(
         factOf(share),
         out -> {
-          Codec.JOB_ID.write(share.job, out);
+          Codecs.JOB_ID.write(share.job, out);
           out.putInt(share.rank()).putInt(share.cpus).putInt(share.memoryMb);
           Holding.CODEC.write(share.holding, out);
           NAMES.write(share.features, out);
@@ -73,7 +74,7 @@ final class NodeFacts {
     stored.forEach(
         Fact.Kind.NODE,
         (fact, in) -> {
-          NodeSpec spec = Codec.NODE_SPEC.read(in);
+          NodeSpec spec = Codecs.NODE_SPEC.read(in);
           Node node =
               lifecycle.table.put(
                   in.getInt(0, HostList.MAX_SIZE - 1),
@@ -92,7 +93,7 @@ final class NodeFacts {
     Share share =
         new Share(
             attempt,
-            Codec.JOB_ID.read(in),
+            Codecs.JOB_ID.read(in),
             node,
             in.getInt(),
             in.getInt(),
@@ -110,7 +111,7 @@ final class NodeFacts {
   }
 
   private static void write(Node node, Machine machine, WireWriter out) {
-    Codec.NODE_SPEC.write(node.spec, out);
+    Codecs.NODE_SPEC.write(node.spec, out);
     Fields.putEnum(out.putInt(node.index), node.phase);
     Moments.put(out, machine, node.phaseSince);
     OUTAGE.write(Optional.ofNullable(node.outage), out);
@@ -194,7 +195,7 @@ final class NodeFacts {
   }
 
   private static void write(RebootRequest request, Machine machine, WireWriter out) {
-    Codec.REBOOT.write(request.spec, out);
+    Codecs.REBOOT.write(request.spec, out);
     Moments.put(out, machine, request.since);
     OUTAGE.write(
         Optional.ofNullable(request.outageAfter),
@@ -202,7 +203,7 @@ final class NodeFacts {
   }
 
   private static RebootRequest readReboot(Machine machine, WireReader in) {
-    RebootRequest request = new RebootRequest(Codec.REBOOT.read(in), Moments.getPast(in, machine));
+    RebootRequest request = new RebootRequest(Codecs.REBOOT.read(in), Moments.getPast(in, machine));
     request.issued = in.getBoolean();
     request.resumes = in.getBoolean();
     request.outageAfter = OUTAGE.read(in).orElse(null);

@@ -8,13 +8,14 @@ import dev.muster.core.controller.node.Share;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
-import dev.muster.core.shared.protocol.Codec;
+import dev.muster.core.shared.protocol.Codecs;
 import dev.muster.core.shared.protocol.Fields;
 import dev.muster.core.shared.protocol.Footprint;
 import dev.muster.core.shared.protocol.Moments;
 import dev.muster.core.shared.protocol.Order;
 import dev.muster.core.shared.protocol.StepNumber;
 import dev.muster.core.shared.tree.NodeSet;
+import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireReader;
 import dev.muster.core.shared.wire.WireWriter;
 import java.util.Arrays;
@@ -41,7 +42,7 @@ final class StepFacts {
       journal.put(
           launch(step.id),
           out -> {
-            Codec.STEP_SPEC.write(step.spec, out);
+            Codecs.STEP_SPEC.write(step.spec, out);
             Fields.putOptional(out, Optional.ofNullable(step.grant), grant -> write(grant, out));
           });
     }
@@ -85,7 +86,7 @@ final class StepFacts {
     StepMachine step;
     if (id.number().isPresent()) {
       WireReader launch = stored.get(launch(id));
-      step = new StepMachine(host, steps, record, Codec.STEP_SPEC.read(launch));
+      step = new StepMachine(host, steps, record, Codecs.STEP_SPEC.read(launch));
       step.grant = launch.getBoolean() ? readGrant(host, launch) : null;
     } else {
       step =

@@ -1,15 +1,7 @@
 package dev.muster.core.shared.journal;
 
-import dev.muster.core.shared.wire.WireWriter;
-
-/** Writes the value of a fact. */
+/** Gives the bytes of a fact, as often as they are needed. */
 @FunctionalInterface
 public interface Encoding {
-  void write(WireWriter out);
-
-  default byte[] toBytes() {
-    WireWriter out = new WireWriter();
-    write(out);
-    return out.toBytes();
-  }
+  byte[] toBytes();
 }

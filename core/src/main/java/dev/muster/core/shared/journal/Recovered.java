@@ -1,5 +1,6 @@
 package dev.muster.core.shared.journal;
 
+import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireException;
 import dev.muster.core.shared.wire.WireReader;
 import java.util.ArrayList;
@@ -56,6 +57,24 @@ public final class Recovered {
 
   public WireReader get(Fact fact) {
     return find(fact).orElseThrow(() -> new WireException("it lacks " + fact));
+  }
+
+  public <T> Optional<T> find(Fact fact, Codec<T> codec) {
+    return find(fact).map(codec::read);
+  }
+
+  public <T> T get(Fact fact, Codec<T> codec) {
+    return codec.read(get(fact));
+  }
+
+  /** In order of owner, then item. */
+  public <T> void forEach(Fact.Kind kind, Codec<T> codec, BiConsumer<Fact, T> action) {
+    forEach(kind, (fact, in) -> action.accept(fact, codec.read(in)));
+  }
+
+  /** In order of item. */
+  public <T> void forEach(Fact.Kind kind, long owner, Codec<T> codec, BiConsumer<Fact, T> action) {
+    forEach(kind, owner, (fact, in) -> action.accept(fact, codec.read(in)));
   }
 
   /** In order of owner, then item. */

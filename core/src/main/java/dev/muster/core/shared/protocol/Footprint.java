@@ -1,6 +1,7 @@
 package dev.muster.core.shared.protocol;
 
 import dev.muster.api.Resource;
+import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireException;
 import dev.muster.core.shared.wire.WireReader;
 import dev.muster.core.shared.wire.WireWriter;

@@ -1,6 +1,7 @@
 package dev.muster.core.shared.protocol;
 
 import dev.muster.api.Resource;
+import dev.muster.core.shared.wire.Codec;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -17,11 +18,10 @@ public record Holding(List<Resource> resources, List<Integer> gpus) {
 
   public static final Codec<Holding> CODEC =
       Codec.record(
-          (holding, out) -> {
-            SchedulingCodecs.RESOURCES.write(holding.resources, out);
-            Codec.INTS.write(holding.gpus, out);
-          },
-          in -> new Holding(SchedulingCodecs.RESOURCES.read(in), Codec.INTS.read(in)));
+          f ->
+              new Holding(
+                  f.field(SchedulingCodecs.RESOURCES, Holding::resources),
+                  f.field(Codec.INTS, Holding::gpus)));
 
   /** One entry for each name and type. */
   public static List<Resource> sum(Stream<Holding> holdings) {

@@ -2,6 +2,7 @@ package dev.muster.core.shared.protocol;
 
 import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
+import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireReader;
 import dev.muster.core.shared.wire.WireWriter;
 import java.time.Instant;
@@ -24,7 +25,7 @@ public record JobOutline(
     boolean awaitsProlog,
     Optional<Instant> startTime) {
   public void write(WireWriter out) {
-    Codec.JOB_ID.write(id, out.putLong(attempt));
+    Codecs.JOB_ID.write(id, out.putLong(attempt));
     out.putInt(restarts);
     out.putRecord(record -> SpecCodec.putJobOutline(record, spec));
     out.putRecord(footprint::write).putBoolean(awaitsProlog);
@@ -34,9 +35,9 @@ public record JobOutline(
   public static JobOutline read(WireReader in) {
     return new JobOutline(
         in.getLong(),
-        Codec.JOB_ID.read(in),
+        Codecs.JOB_ID.read(in),
         in.getInt(),
-        Codec.JOB_SPEC.read(in),
+        Codecs.JOB_SPEC.read(in),
         Footprint.read(in.getRecord()),
         in.getBoolean(),
         in.hasMore() ? Optional.of(Codec.INSTANT.read(in)) : Optional.empty());

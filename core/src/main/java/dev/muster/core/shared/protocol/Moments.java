@@ -6,6 +6,7 @@ import dev.muster.core.shared.wire.WireReader;
 import dev.muster.core.shared.wire.WireWriter;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.function.ToLongFunction;
 
 /**
  * Stores moments of a monotonic clock, which mean nothing after a restart, on the journal's clock.
@@ -16,8 +17,28 @@ public final class Moments {
 
   private Moments() {}
 
+  /** A field with a moment as it was. It is never read as 0, which callers keep for none. */
+  public static <T> long exact(
+      dev.muster.core.shared.wire.Fields<T> f, Machine machine, ToLongFunction<T> getter) {
+    return f.int64(getter, moment -> millis(moment, machine), millis -> moment(millis, machine));
+  }
+
+  /** A field with a moment that has passed, whatever the wall clock has done since. */
+  public static <T> long past(
+      dev.muster.core.shared.wire.Fields<T> f, Machine machine, ToLongFunction<T> getter) {
+    long moment = exact(f, machine, getter);
+    return f.isReading() ? Math.min(machine.now(), moment) : moment;
+  }
+
+  /** A field with a deadline. What is read leaves the agents time to reconnect. */
+  public static <T> long deadline(
+      dev.muster.core.shared.wire.Fields<T> f, Machine machine, ToLongFunction<T> getter) {
+    long moment = exact(f, machine, getter);
+    return f.isReading() ? withGrace(moment, machine) : moment;
+  }
+
   public static void put(WireWriter out, Machine machine, long moment) {
-    out.putLong(machine.storedOrigin().plusNanos(moment).toEpochMilli());
+    out.putLong(millis(moment, machine));
   }
 
   /** 0 stands for none. */
@@ -58,8 +79,15 @@ public final class Moments {
 
   /** The moment as it was, with no grace. Never 0, which callers keep for none. */
   public static long get(WireReader in, Machine machine) {
-    long moment =
-        Duration.between(machine.storedOrigin(), Instant.ofEpochMilli(in.getLong())).toNanos();
+    return moment(in.getLong(), machine);
+  }
+
+  private static long millis(long moment, Machine machine) {
+    return machine.storedOrigin().plusNanos(moment).toEpochMilli();
+  }
+
+  private static long moment(long millis, Machine machine) {
+    long moment = Duration.between(machine.storedOrigin(), Instant.ofEpochMilli(millis)).toNanos();
     return moment == 0 ? -1 : moment;
   }
 }

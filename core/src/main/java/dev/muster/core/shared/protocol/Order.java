@@ -32,7 +32,7 @@ public sealed interface Order {
               new SendSignal(
                   StepRef.read(in),
                   in.getInt(),
-                  Codec.SIGNAL.read(in),
+                  Codecs.SIGNAL.read(in),
                   in.getBoolean(),
                   in.hasMore() ? in.getString() : "");
           case Terminate.TAG -> Terminate.readFields(in);
@@ -82,7 +82,7 @@ public sealed interface Order {
       return new Launch(
           JobOutline.read(in.getRecord()),
           StepRef.read(in),
-          Codec.STEP_SPEC.read(in),
+          Codecs.STEP_SPEC.read(in),
           Footprint.read(in.getRecord()),
           in.getLong());
     }

@@ -3,6 +3,7 @@ package dev.muster.core.shared.protocol;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Revocation;
+import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireReader;
 import dev.muster.core.shared.wire.WireWriter;
 import java.util.ArrayList;
@@ -48,7 +49,7 @@ public record Pulse(
     public static Setup read(WireReader in) {
       return new Setup(
           in.getInt(),
-          Codec.NODE_SPEC.read(in),
+          Codecs.NODE_SPEC.read(in),
           in.getLong(),
           CONFIG.read(in),
           in.hasMore() ? RevocationCodec.LIST.read(in) : List.of());

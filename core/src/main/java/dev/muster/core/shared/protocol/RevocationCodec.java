@@ -1,6 +1,7 @@
 package dev.muster.core.shared.protocol;
 
 import dev.muster.api.Revocation;
+import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireReader;
 import dev.muster.core.shared.wire.WireWriter;
 import java.util.List;

@@ -12,10 +12,12 @@ import dev.muster.api.Reservation;
 import dev.muster.api.Resource;
 import dev.muster.api.SchedulingConfig;
 import dev.muster.api.TimeWarning;
+import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireReader;
 import dev.muster.core.shared.wire.WireWriter;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -30,7 +32,9 @@ public final class SchedulingCodecs {
   static final Codec<SchedulingConfig> CONFIG =
       Codec.record(SchedulingCodecs::putConfig, SchedulingCodecs::getConfig);
 
-  private static final Codec<Optional<Duration>> MAYBE_DURATION = Codec.DURATION.optional();
+  private static final Codec<String[]> NAMES = Codec.STRINGS.as(List::of, SchedulingCodecs::array);
+  private static final Codec<List<Partition>> PARTITIONS =
+      Codec.fields(SchedulingCodecs::partition).list();
   private static final Codec<Optional<String>> MAYBE_TEXT = Codec.TEXT.optional();
   private static final Codec<Quota> QUOTA =
       Codec.record(SchedulingCodecs::putQuota, SchedulingCodecs::getQuota);
@@ -62,7 +66,7 @@ public final class SchedulingCodecs {
         out,
         spec.warning(),
         warning -> {
-          Codec.SIGNAL.write(warning.signal(), out.putBoolean(warning.forBatchStep()));
+          Codecs.SIGNAL.write(warning.signal(), out.putBoolean(warning.forBatchStep()));
           Codec.DURATION.write(warning.before(), out);
         });
   }
@@ -78,8 +82,8 @@ public final class SchedulingCodecs {
     if (in.getBoolean()) {
       spec.warning(
           in.getBoolean()
-              ? TimeWarning.toBatchStep(Codec.SIGNAL.read(in), Codec.DURATION.read(in))
-              : TimeWarning.toSteps(Codec.SIGNAL.read(in), Codec.DURATION.read(in)));
+              ? TimeWarning.toBatchStep(Codecs.SIGNAL.read(in), Codec.DURATION.read(in))
+              : TimeWarning.toSteps(Codecs.SIGNAL.read(in), Codec.DURATION.read(in)));
     }
   }
 
@@ -122,7 +126,7 @@ public final class SchedulingCodecs {
     Codec.DURATION.write(config.starvationLimit(), out);
     QUOTA.write(config.defaultUser(), out);
     RESOURCES.write(config.licenses(), out);
-    Fields.putList(out, config.partitions(), SchedulingCodecs::putPartition);
+    PARTITIONS.write(config.partitions(), out);
     Fields.putList(
         out,
         Arrays.stream(PriorityFactor.values()).filter(factor -> config.weight(factor) > 0).toList(),
@@ -156,7 +160,7 @@ public final class SchedulingCodecs {
         .starvationLimit(Codec.DURATION.read(in))
         .defaultUser(QUOTA.read(in));
     RESOURCES.read(in).forEach(license -> config.license(license.name(), license.count()));
-    Fields.getList(in, SchedulingCodecs::getPartition).forEach(config::partition);
+    PARTITIONS.read(in).forEach(config::partition);
     forEachRecord(
         in, fields -> config.weight(Fields.getEnum(fields, PriorityFactor.class), fields.getInt()));
     forEachRecord(in, fields -> config.user(fields.getString(), QUOTA.read(fields)));
@@ -174,46 +178,43 @@ public final class SchedulingCodecs {
     return config.build();
   }
 
-  private static void putPartition(Partition partition, WireWriter out) {
-    Fields.putEnum(
-        out.putString(partition.name()).putBoolean(partition.isDefault()), partition.state());
-    out.putInt(partition.minNodes()).putInt(partition.maxNodes().orElse(HostList.MAX_SIZE));
-    Fields.putEnum(
-        out.putInt(partition.tier()).putInt(partition.priorityFactor()), partition.preemption());
-    Codec.DURATION.write(partition.graceTime(), out);
-    Fields.putStrings(out, partition.accounts());
-    MAYBE_TEXT.write(partition.nodes().map(HostList::toString), out);
-    MAYBE_DURATION.write(partition.maxTime(), out);
-    MAYBE_DURATION.write(partition.defaultTime(), out);
-    Fields.putStrings(out, partition.deniedAccounts());
-    Fields.putStrings(out, partition.features());
-    MEMORY.optional().write(partition.memory(), out);
-    MAYBE_DURATION.write(partition.overTimeLimit(), out);
-    MAYBE_DURATION.write(partition.suspendTime(), out);
+  private static Partition partition(dev.muster.core.shared.wire.Fields<Partition> f) {
+    String name = f.text(Partition::name);
+    return f.builder(() -> Partition.named(name))
+        .flag(Partition::isDefault, Partition.Builder::isDefault)
+        .field(Codec.of(Partition.State.class), Partition::state, Partition.Builder::state)
+        .int32(Partition::minNodes, Partition.Builder::minNodes)
+        .int32(
+            partition -> partition.maxNodes().orElse(HostList.MAX_SIZE),
+            Partition.Builder::maxNodes)
+        .int32(Partition::tier, Partition.Builder::tier)
+        .int32(Partition::priorityFactor, Partition.Builder::priorityFactor)
+        .field(
+            Codec.of(Partition.Preemption.class),
+            Partition::preemption,
+            Partition.Builder::preemption)
+        .field(Codec.DURATION, Partition::graceTime, Partition.Builder::graceTime)
+        .field(NAMES, partition -> array(partition.accounts()), Partition.Builder::accounts)
+        .optional(
+            Codec.TEXT,
+            partition -> partition.nodes().map(HostList::toString),
+            Partition.Builder::nodes)
+        .optional(Codec.DURATION, Partition::maxTime, Partition.Builder::maxTime)
+        .optional(Codec.DURATION, Partition::defaultTime, Partition.Builder::defaultTime)
+        .added()
+        .field(
+            NAMES,
+            partition -> array(partition.deniedAccounts()),
+            Partition.Builder::deniedAccounts)
+        .field(NAMES, partition -> array(partition.features()), Partition.Builder::features)
+        .optional(MEMORY, Partition::memory, Partition.Builder::memory)
+        .optional(Codec.DURATION, Partition::overTimeLimit, Partition.Builder::overTimeLimit)
+        .optional(Codec.DURATION, Partition::suspendTime, Partition.Builder::suspendTime)
+        .build(Partition.Builder::build);
   }
 
-  private static Partition getPartition(WireReader in) {
-    Partition.Builder partition =
-        Partition.named(in.getString())
-            .isDefault(in.getBoolean())
-            .state(Fields.getEnum(in, Partition.State.class))
-            .minNodes(in.getInt())
-            .maxNodes(in.getInt())
-            .tier(in.getInt())
-            .priorityFactor(in.getInt())
-            .preemption(Fields.getEnum(in, Partition.Preemption.class))
-            .graceTime(Codec.DURATION.read(in))
-            .accounts(getNames(in));
-    MAYBE_TEXT.read(in).ifPresent(partition::nodes);
-    MAYBE_DURATION.read(in).ifPresent(partition::maxTime);
-    MAYBE_DURATION.read(in).ifPresent(partition::defaultTime);
-    if (in.hasMore()) {
-      partition.deniedAccounts(getNames(in)).features(getNames(in));
-      MEMORY.optional().read(in).ifPresent(partition::memory);
-      MAYBE_DURATION.read(in).ifPresent(partition::overTimeLimit);
-      MAYBE_DURATION.read(in).ifPresent(partition::suspendTime);
-    }
-    return partition.build();
+  private static String[] array(Collection<String> names) {
+    return names.toArray(String[]::new);
   }
 
   private static void putQuota(Quota quota, WireWriter out) {

@@ -10,6 +10,7 @@ import dev.muster.api.Redirect;
 import dev.muster.api.ResourceLimit;
 import dev.muster.api.StepSpec;
 import dev.muster.api.WorkSpec;
+import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireException;
 import dev.muster.core.shared.wire.WireReader;
 import dev.muster.core.shared.wire.WireWriter;

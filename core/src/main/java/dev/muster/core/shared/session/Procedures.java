@@ -1,13 +1,13 @@
 package dev.muster.core.shared.session;
 
 import static com.google.common.base.Preconditions.checkState;
-import static dev.muster.core.shared.protocol.Codec.DURATION;
-import static dev.muster.core.shared.protocol.Codec.FLAG;
-import static dev.muster.core.shared.protocol.Codec.JOB_ID;
-import static dev.muster.core.shared.protocol.Codec.LONG;
-import static dev.muster.core.shared.protocol.Codec.SIGNAL;
-import static dev.muster.core.shared.protocol.Codec.STEP_ID;
-import static dev.muster.core.shared.protocol.Codec.TEXT;
+import static dev.muster.core.shared.protocol.Codecs.JOB_ID;
+import static dev.muster.core.shared.protocol.Codecs.SIGNAL;
+import static dev.muster.core.shared.protocol.Codecs.STEP_ID;
+import static dev.muster.core.shared.wire.Codec.DURATION;
+import static dev.muster.core.shared.wire.Codec.FLAG;
+import static dev.muster.core.shared.wire.Codec.LONG;
+import static dev.muster.core.shared.wire.Codec.TEXT;
 
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.ExitStatus;
@@ -36,8 +36,7 @@ import dev.muster.api.StepInfo;
 import dev.muster.api.StepSpec;
 import dev.muster.api.Wait;
 import dev.muster.api.spi.Address;
-import dev.muster.core.shared.protocol.Codec;
-import dev.muster.core.shared.protocol.Codec.Pair;
+import dev.muster.core.shared.protocol.Codecs;
 import dev.muster.core.shared.protocol.RevocationCodec;
 import dev.muster.core.shared.protocol.SchedulingCodecs;
 import dev.muster.core.shared.protocol.StepRef;
@@ -49,6 +48,8 @@ import dev.muster.core.shared.view.FairShareView;
 import dev.muster.core.shared.view.StatisticsView;
 import dev.muster.core.shared.view.StoryCodecs;
 import dev.muster.core.shared.view.ViewCodecs;
+import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Codec.Pair;
 import dev.muster.core.shared.wire.WireReader;
 import java.time.Duration;
 import java.util.HashMap;
@@ -65,7 +66,7 @@ final class Procedures {
   private static final Map<Integer, Procedure<?>> BY_NUMBER = new HashMap<>();
 
   static final Codec<Optional<Pair<StepRef, HostList>>> ROUTE =
-      new Codec<>(StepRef::write, StepRef::read).and(Codec.HOSTS).optional();
+      new Codec<>(StepRef::write, StepRef::read).and(Codecs.HOSTS).optional();
   private static final Codec<Set<Address>> NODE_ADDRESSES =
       TEXT.as(Address::name, Address::node).set();
   private static final Codec<Optional<SchedulerException>> FAILURE =
@@ -91,14 +92,14 @@ final class Procedures {
   static final Simple<Boolean, Boolean> PING =
       query(1, FLAG, FLAG, (scheduler, flag) -> CompletableFuture.completedFuture(flag));
   static final Procedure<JobSpec> SUBMIT =
-      define(2, true, Codec.JOB_SPEC, (scheduler, spec) -> ofJob(scheduler.submit(spec)));
+      define(2, true, Codecs.JOB_SPEC, (scheduler, spec) -> ofJob(scheduler.submit(spec)));
   static final Procedure<JobId> FIND =
       define(3, false, JOB_ID, (scheduler, job) -> ofJob(scheduler.find(job)));
   static final Procedure<Pair<JobId, StepSpec>> START =
       define(
           4,
           true,
-          JOB_ID.and(Codec.STEP_SPEC),
+          JOB_ID.and(Codecs.STEP_SPEC),
           (scheduler, pair) -> ofStep(scheduler.start(pair.first(), pair.second())));
   static final Procedure<Pair<StepId, Boolean>> CLAIM =
       define(
@@ -132,7 +133,7 @@ final class Procedures {
       query(6, LONG, StoryCodecs.BATCH, BaseScheduler::eventsAfter);
 
   static final Procedure<Pair<JobId, ExitStatus>> FINISH =
-      command(10, JOB_ID, Codec.STATUS, Scheduler::finish);
+      command(10, JOB_ID, Codecs.STATUS, Scheduler::finish);
   static final Procedure<JobId> RENEW = command(11, JOB_ID, Scheduler::renew);
   static final Procedure<Pair<JobId, Signal>> SIGNAL_JOB =
       command(12, JOB_ID, SIGNAL, Scheduler::signal);
@@ -169,7 +170,7 @@ final class Procedures {
   static final Simple<Boolean, Statistics> STATISTICS =
       query(39, FLAG, StatisticsView.CODEC, (scheduler, unused) -> scheduler.statistics());
 
-  static final Procedure<NodeSpec> ADD_NODE = command(50, Codec.NODE_SPEC, Scheduler::addNode);
+  static final Procedure<NodeSpec> ADD_NODE = command(50, Codecs.NODE_SPEC, Scheduler::addNode);
   static final Procedure<Pair<String, Duration>> RETIRE =
       command(51, TEXT, DURATION, Scheduler::retire);
   static final Procedure<Pair<String, Pair<String, String>>> DRAIN =
@@ -184,7 +185,7 @@ final class Procedures {
   static final Procedure<Pair<String, String>> DOWN = command(55, TEXT, TEXT, Scheduler::down);
   static final Procedure<String> RESUME = command(56, TEXT, Scheduler::resume);
   static final Procedure<Pair<String, RebootSpec>> REBOOT =
-      command(57, TEXT, Codec.REBOOT, Scheduler::reboot);
+      command(57, TEXT, Codecs.REBOOT, Scheduler::reboot);
   static final Procedure<String> CANCEL_REBOOT = command(58, TEXT, Scheduler::cancelReboot);
   static final Procedure<String> POWER_DOWN = command(59, TEXT, Scheduler::powerDown);
   static final Procedure<String> POWER_UP = command(60, TEXT, Scheduler::powerUp);
@@ -205,7 +206,7 @@ final class Procedures {
       simple(
           61,
           true,
-          Codec.CONFIG.and(Codec.NODE_SPEC.list()),
+          Codecs.CONFIG.and(Codecs.NODE_SPEC.list()),
           LONG,
           (scheduler, pair) -> scheduler.reconfigure(pair.first(), pair.second()));
 

@@ -33,8 +33,7 @@ import dev.muster.api.Wait;
 import dev.muster.api.spi.Address;
 import dev.muster.core.shared.loop.LoopFuture;
 import dev.muster.core.shared.loop.Machine;
-import dev.muster.core.shared.protocol.Codec;
-import dev.muster.core.shared.protocol.Codec.Pair;
+import dev.muster.core.shared.protocol.Codecs;
 import dev.muster.core.shared.protocol.StepRef;
 import dev.muster.core.shared.session.Procedure.Answer;
 import dev.muster.core.shared.stream.StreamClient;
@@ -43,6 +42,8 @@ import dev.muster.core.shared.view.EventBatch;
 import dev.muster.core.shared.view.JobHandle;
 import dev.muster.core.shared.view.StepHandle;
 import dev.muster.core.shared.view.ViewCodecs;
+import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Codec.Pair;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -324,7 +325,7 @@ class RemoteScheduler extends BaseScheduler {
   }
 
   private <A> CompletableFuture<Job> job(Procedure<A> procedure, A arguments, boolean repeatable) {
-    Answer<JobId> id = answer(Codec.JOB_ID);
+    Answer<JobId> id = answer(Codecs.JOB_ID);
     Answer<JobInfo> start = answer(ViewCodecs.JOB);
     Answer<JobInfo> end = answer(ViewCodecs.JOB);
     session.call(
@@ -338,7 +339,7 @@ class RemoteScheduler extends BaseScheduler {
 
   private <A> CompletableFuture<Step> step(
       Procedure<A> procedure, A arguments, boolean repeatable, Optional<String> key) {
-    Answer<StepId> id = answer(Codec.STEP_ID);
+    Answer<StepId> id = answer(Codecs.STEP_ID);
     Answer<StepInfo> start = answer(ViewCodecs.STEP);
     Answer<StepInfo> end = answer(ViewCodecs.STEP);
     Call.Sequel sequel =

@@ -1,7 +1,7 @@
 package dev.muster.core.shared.view;
 
 import dev.muster.api.ArrayProgress;
-import dev.muster.core.shared.protocol.Codec;
+import dev.muster.core.shared.wire.Codec;
 
 /** A snapshot of an array's tasks. */
 public record ArrayView(int waiting, String waitingIndexes, int active, int completed, int failed)

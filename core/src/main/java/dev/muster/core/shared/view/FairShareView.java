@@ -1,7 +1,7 @@
 package dev.muster.core.shared.view;
 
 import dev.muster.api.FairShare;
-import dev.muster.core.shared.protocol.Codec;
+import dev.muster.core.shared.wire.Codec;
 import java.util.Optional;
 
 /** A snapshot of a user's standing. */

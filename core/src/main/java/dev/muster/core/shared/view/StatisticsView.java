@@ -10,7 +10,7 @@ import dev.muster.api.NodeState;
 import dev.muster.api.Statistics;
 import dev.muster.api.StepState;
 import dev.muster.api.Wait;
-import dev.muster.core.shared.protocol.Codec;
+import dev.muster.core.shared.wire.Codec;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;

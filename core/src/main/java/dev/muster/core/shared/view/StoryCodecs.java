@@ -6,8 +6,9 @@ import dev.muster.api.Explanation;
 import dev.muster.api.JobId;
 import dev.muster.api.StepId;
 import dev.muster.api.Wait;
-import dev.muster.core.shared.protocol.Codec;
+import dev.muster.core.shared.protocol.Codecs;
 import dev.muster.core.shared.protocol.Fields;
+import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireReader;
 import dev.muster.core.shared.wire.WireWriter;
 import java.util.List;
@@ -16,8 +17,8 @@ import java.util.Optional;
 /** Encodings of events and explanations. */
 public final class StoryCodecs {
   private static final Codec<Optional<String>> MAYBE_TEXT = Codec.TEXT.optional();
-  private static final Codec<Optional<JobId>> MAYBE_JOB = Codec.JOB_ID.optional();
-  private static final Codec<Optional<StepId>> MAYBE_STEP = Codec.STEP_ID.optional();
+  private static final Codec<Optional<JobId>> MAYBE_JOB = Codecs.JOB_ID.optional();
+  private static final Codec<Optional<StepId>> MAYBE_STEP = Codecs.STEP_ID.optional();
 
   public static final Codec<Event> EVENT =
       Codec.record(StoryCodecs::putEvent, StoryCodecs::getEvent);

@@ -12,9 +12,10 @@ import dev.muster.api.NodeState;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepState;
 import dev.muster.api.Usage;
-import dev.muster.core.shared.protocol.Codec;
+import dev.muster.core.shared.protocol.Codecs;
 import dev.muster.core.shared.protocol.Fields;
 import dev.muster.core.shared.protocol.SchedulingCodecs;
+import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireReader;
 import dev.muster.core.shared.wire.WireWriter;
 import java.time.Instant;
@@ -26,7 +27,7 @@ import java.util.Set;
 public final class ViewCodecs {
   private static final Codec<Optional<String>> MAYBE_TEXT = Codec.TEXT.optional();
   private static final Codec<Optional<Instant>> MAYBE_TIME = Codec.INSTANT.optional();
-  private static final Codec<Optional<ExitStatus>> MAYBE_STATUS = Codec.STATUS.optional();
+  private static final Codec<Optional<ExitStatus>> MAYBE_STATUS = Codecs.STATUS.optional();
   private static final Codec<Set<String>> NAMES = Codec.TEXT.set();
   private static final Codec<Set<NodeFlag>> FLAGS = Codec.of(NodeFlag.class).set();
   private static final Codec<List<NodeHold>> HOLDS =
@@ -39,12 +40,12 @@ public final class ViewCodecs {
   private ViewCodecs() {}
 
   private static void putJob(JobInfo job, WireWriter out) {
-    Codec.JOB_ID.write(job.id(), out);
-    Codec.JOB_SPEC.write(job.spec(), out);
+    Codecs.JOB_ID.write(job.id(), out);
+    Codecs.JOB_SPEC.write(job.spec(), out);
     Fields.putEnum(out, job.state());
     MAYBE_TEXT.write(job.reason(), out);
     MAYBE_STATUS.write(job.exitStatus(), out);
-    Codec.HOSTS.write(job.nodes(), out.putInt(job.restarts()).putBoolean(job.held()));
+    Codecs.HOSTS.write(job.nodes(), out.putInt(job.restarts()).putBoolean(job.held()));
     Codec.INTS.write(job.cpusPerNode(), out);
     MAYBE_TEXT.write(job.partition(), out);
     SchedulingCodecs.RESOURCES.write(job.resources(), out);
@@ -57,14 +58,14 @@ public final class ViewCodecs {
 
   private static JobInfo getJob(WireReader in) {
     return new JobView(
-        Codec.JOB_ID.read(in),
-        Codec.JOB_SPEC.read(in),
+        Codecs.JOB_ID.read(in),
+        Codecs.JOB_SPEC.read(in),
         Fields.getEnum(in, JobState.class),
         MAYBE_TEXT.read(in),
         MAYBE_STATUS.read(in),
         in.getInt(),
         in.getBoolean(),
-        Codec.HOSTS.read(in),
+        Codecs.HOSTS.read(in),
         Codec.INTS.read(in),
         MAYBE_TEXT.read(in),
         SchedulingCodecs.RESOURCES.read(in),
@@ -76,14 +77,14 @@ public final class ViewCodecs {
   }
 
   private static void putStep(StepInfo step, WireWriter out) {
-    Codec.STEP_ID.write(step.id(), out);
+    Codecs.STEP_ID.write(step.id(), out);
     Codec.MAP.write(step.attributes(), out.putString(step.name()));
     Fields.putEnum(out, step.state());
     MAYBE_TEXT.write(step.reason(), out);
     MAYBE_STATUS.write(step.exitStatus(), out);
     Codec.DURATION.write(step.usage().userCpu(), out);
     Codec.DURATION.write(step.usage().systemCpu(), out);
-    Codec.HOSTS.write(step.nodes(), out.putLong(step.usage().maxResidentBytes()));
+    Codecs.HOSTS.write(step.nodes(), out.putLong(step.usage().maxResidentBytes()));
     Codec.INTS.write(step.tasksPerNode(), out);
     MAYBE_TIME.write(step.startTime(), out);
     MAYBE_TIME.write(step.endTime(), out);
@@ -91,21 +92,21 @@ public final class ViewCodecs {
 
   private static StepInfo getStep(WireReader in) {
     return new StepView(
-        Codec.STEP_ID.read(in),
+        Codecs.STEP_ID.read(in),
         in.getString(),
         Codec.MAP.read(in),
         Fields.getEnum(in, StepState.class),
         MAYBE_TEXT.read(in),
         MAYBE_STATUS.read(in),
         Usage.of(Codec.DURATION.read(in), Codec.DURATION.read(in), in.getLong()),
-        Codec.HOSTS.read(in),
+        Codecs.HOSTS.read(in),
         Codec.INTS.read(in),
         MAYBE_TIME.read(in),
         MAYBE_TIME.read(in));
   }
 
   private static void putNode(NodeInfo node, WireWriter out) {
-    Codec.NODE_SPEC.write(node.spec(), out);
+    Codecs.NODE_SPEC.write(node.spec(), out);
     Fields.putEnum(out, node.state());
     Fields.putEnum(out, node.phase());
     NAMES.write(node.features(), out);
@@ -116,13 +117,13 @@ public final class ViewCodecs {
     SchedulingCodecs.RESOURCES.write(
         node.allocatedResources(),
         out.putInt(node.allocatedCpus()).putLong(node.allocatedMemoryMb()));
-    Codec.JOB_ID.list().write(node.jobs(), out);
+    Codecs.JOB_ID.list().write(node.jobs(), out);
     MAYBE_TEXT.write(node.bootId(), out);
     Codec.TEXT.list().write(node.caveats(), out.putLong(node.configVersion()));
   }
 
   private static NodeInfo getNode(WireReader in) {
-    NodeSpec spec = Codec.NODE_SPEC.read(in);
+    NodeSpec spec = Codecs.NODE_SPEC.read(in);
     return new NodeView(
         spec.name(),
         spec,
@@ -136,7 +137,7 @@ public final class ViewCodecs {
         in.getInt(),
         in.getLong(),
         SchedulingCodecs.RESOURCES.read(in),
-        Codec.JOB_ID.list().read(in),
+        Codecs.JOB_ID.list().read(in),
         MAYBE_TEXT.read(in),
         in.getLong(),
         in.hasMore() ? Codec.TEXT.list().read(in) : List.of());

@@ -1,5 +1,6 @@
 package dev.muster.core.shared.wire;
 
+import dev.muster.core.shared.loop.Text;
 import java.time.DateTimeException;
 import java.util.NoSuchElementException;
 
@@ -9,6 +10,12 @@ public class WireException extends RuntimeException {
 
   public WireException(String message) {
     super(message);
+  }
+
+  /** For a constant or a variant that this version does not have. */
+  public static WireException unknown(Class<?> type, String name) {
+    String typeName = type.getName().substring(type.getPackageName().length() + 1);
+    return new WireException(Text.line("Unknown " + typeName.replace('$', '.') + ": " + name));
   }
 
   /**

@@ -33,6 +33,13 @@ public final class WireWriter {
     buffer = new byte[capacity];
   }
 
+  /** For a layout that is still mirrored by hand. */
+  public static byte[] bytesOf(Consumer<WireWriter> fields) {
+    WireWriter out = new WireWriter();
+    fields.accept(out);
+    return out.toBytes();
+  }
+
   /** Starts a frame of a type from 1 to 255. */
   public static WireWriter frame(int type) {
     return new WireWriter().restart(type);
@@ -137,9 +144,17 @@ public final class WireWriter {
 
   /** Writes the fields behind their length, so that the record can gain fields later. */
   public WireWriter putRecord(Consumer<WireWriter> fields) {
-    int lengthAt = size;
-    putInt(0);
+    int lengthAt = beginRecord();
     fields.accept(this);
+    return endRecord(lengthAt);
+  }
+
+  /** Leaves room for a length, and returns the place to give to {@link #endRecord}. */
+  int beginRecord() {
+    return putInt(0).size - 1;
+  }
+
+  WireWriter endRecord(int lengthAt) {
     int length = size - lengthAt - 1;
     int shift = varintSize(length) - 1;
     if (shift > 0) {

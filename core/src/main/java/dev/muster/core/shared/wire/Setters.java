@@ -1,0 +1,163 @@
+package dev.muster.core.shared.wire;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.function.ToIntFunction;
+import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The fields of a class that is made by a builder, each with its getter and its setter. Reading
+ * goes through the builder, and so through its checks. Writing calls only the getters. A setter
+ * returns the builder to go on with, so an immutable class that makes changed copies is its own.
+ *
+ * <pre>{@code
+ * Codec.record(f -> f.builder(Pool::builder)
+ *     .int32(Pool::size, Pool.Builder::size)
+ *     .optional(TEXT, Pool::owner, Pool.Builder::owner)
+ *     .build(Pool.Builder::build))
+ * }</pre>
+ */
+public final class Setters<T, B> {
+  private final Fields<T> f;
+
+  /** Null when writing. */
+  private @Nullable B builder;
+
+  private boolean mayEnd;
+
+  /** Sets a flag. */
+  public interface FlagSetter<B> {
+    B set(B builder, boolean value);
+  }
+
+  /** Sets an int. */
+  public interface IntSetter<B> {
+    B set(B builder, int value);
+  }
+
+  /** Sets a long. */
+  public interface LongSetter<B> {
+    B set(B builder, long value);
+  }
+
+  /** Sets one entry of a map. */
+  public interface EntrySetter<B, K, V> {
+    B set(B builder, K key, V value);
+  }
+
+  Setters(Fields<T> fields, @Nullable B builder) {
+    this.f = fields;
+    this.builder = builder;
+  }
+
+  /** The fields from here on were added later. Where they are missing, the defaults stay. */
+  public Setters<T, B> added() {
+    mayEnd = true;
+    return this;
+  }
+
+  public Setters<T, B> flag(Predicate<T> getter, FlagSetter<B> setter) {
+    if (goesOn()) {
+      boolean value = f.flag(getter);
+      builder = builder == null ? null : setter.set(builder, value);
+    }
+    return this;
+  }
+
+  public Setters<T, B> int32(ToIntFunction<T> getter, IntSetter<B> setter) {
+    if (goesOn()) {
+      int value = f.int32(getter);
+      builder = builder == null ? null : setter.set(builder, value);
+    }
+    return this;
+  }
+
+  public Setters<T, B> int64(ToLongFunction<T> getter, LongSetter<B> setter) {
+    if (goesOn()) {
+      long value = f.int64(getter);
+      builder = builder == null ? null : setter.set(builder, value);
+    }
+    return this;
+  }
+
+  /** One number: 0 for none, 1 for the least value that the field can have, and so on. */
+  public Setters<T, B> intFrom(int least, Function<T, OptionalInt> getter, IntSetter<B> setter) {
+    return int32(
+        whole -> getter.apply(whole).orElse(least - 1) - least + 1,
+        (to, stored) -> stored > 0 ? setter.set(to, stored - 1 + least) : to);
+  }
+
+  /** As {@link #intFrom}. */
+  public Setters<T, B> longFrom(int least, Function<T, OptionalLong> getter, LongSetter<B> setter) {
+    return int64(
+        whole -> getter.apply(whole).orElse(least - 1L) - least + 1,
+        (to, stored) -> stored != 0 ? setter.set(to, stored - 1 + least) : to);
+  }
+
+  public Setters<T, B> text(Function<T, String> getter, BiFunction<B, String, B> setter) {
+    return field(Codec.TEXT, getter, setter);
+  }
+
+  public <V> Setters<T, B> field(
+      Codec<V> codec, Function<T, V> getter, BiFunction<B, V, B> setter) {
+    if (goesOn()) {
+      V value = f.field(codec, getter);
+      builder = builder == null ? null : setter.apply(builder, value);
+    }
+    return this;
+  }
+
+  /** A flag, then the value if there is one. Only then is the setter called. */
+  public <V> Setters<T, B> optional(
+      Codec<V> codec, Function<T, Optional<V>> getter, BiFunction<B, V, B> setter) {
+    if (goesOn()) {
+      Optional<V> value = f.optional(codec, getter);
+      builder = builder == null || value.isEmpty() ? builder : setter.apply(builder, value.get());
+    }
+    return this;
+  }
+
+  /** A list whose elements are added one by one. */
+  public <V> Setters<T, B> each(
+      Codec<List<V>> codec, Function<T, List<V>> getter, BiFunction<B, V, B> adder) {
+    return field(
+        codec,
+        getter,
+        (to, values) -> {
+          for (V value : values) {
+            to = adder.apply(to, value);
+          }
+          return to;
+        });
+  }
+
+  /** A map whose entries are added one by one. */
+  public <K, V> Setters<T, B> entries(
+      Codec<Map<K, V>> codec, Function<T, Map<K, V>> getter, EntrySetter<B, K, V> adder) {
+    return field(
+        codec,
+        getter,
+        (to, map) -> {
+          for (Map.Entry<K, V> entry : map.entrySet()) {
+            to = adder.set(to, entry.getKey(), entry.getValue());
+          }
+          return to;
+        });
+  }
+
+  /** Ends the layout. */
+  public T build(Function<B, T> finish) {
+    return builder == null ? f.value() : finish.apply(builder);
+  }
+
+  private boolean goesOn() {
+    return !mayEnd || f.hasMore();
+  }
+}
