@@ -61,7 +61,8 @@ class HostApplicationTest {
     } finally {
       host.destroyForcibly();
     }
-    assertThat(Files.readString(output, UTF_8)).isEqualTo("left: []\n");
+    assertThat(Muster.withoutCaveatsOfThisMachine(Files.readString(output, UTF_8)))
+        .isEqualTo("left: []\n");
   }
 
   static final class Host {

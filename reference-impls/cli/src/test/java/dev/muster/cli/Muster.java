@@ -15,11 +15,19 @@ import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /** The real command in a child JVM, with a working and a temporary directory of its own. */
 final class Muster implements AutoCloseable {
   static final Path ROOT = Path.of(System.getProperty("muster.root"));
+
+  /**
+   * Where no cgroup is delegated, as in a login session, every {@code muster run} warns of that.
+   */
+  private static final Pattern CAVEAT_OF_THIS_MACHINE =
+      Pattern.compile(
+          "(?m)^WARN Caveats - (.*the cgroup tracker does not work|Memory limits|Swap|systemd stops).*\\n");
 
   record Result(int status, String out, String err) {}
 
@@ -124,7 +132,11 @@ final class Muster implements AutoCloseable {
   }
 
   private String errors() throws IOException {
-    return new String(Files.readAllBytes(errors), UTF_8);
+    return withoutCaveatsOfThisMachine(new String(Files.readAllBytes(errors), UTF_8));
+  }
+
+  static String withoutCaveatsOfThisMachine(String log) {
+    return CAVEAT_OF_THIS_MACHINE.matcher(log).replaceAll("");
   }
 
   /** The processes that descend from this command, known by the variable that they inherit. */

@@ -126,7 +126,7 @@ class RunTest {
     Muster.script(directory.resolve("prolog"), "#!/bin/sh\nread _ <\"$SLURM_JOB_WORK_DIR/notes\"");
     Muster.fifo(directory.resolve("notes"));
     // The prolog ends when the command has said something.
-    String shell = "exec 3<>notes; \"$@\" 2>&1 | tee notes >&2";
+    String shell = "exec 3<>notes; \"$@\" 2>&1 | grep --line-buffered -v Caveats | tee notes >&2";
     Result result =
         Muster.runFromShell(directory, shell, "run", "--config=slurm.conf", "--wrap=true");
     assertThat(result.err()).hasLineCount(1).contains("n1", "prolog");

@@ -20,7 +20,7 @@ final class DaemonLog {
             "log.dev.muster.jdbc",
             "info",
             "log.dev.muster.local.container.Caveats",
-            "info",
+            "debug",
             "log." + name,
             "info")
         .forEach(

@@ -37,7 +37,7 @@ public final class Caveats {
 
   private static void log(Caveat caveat) {
     if (caveat.chosen()) {
-      LOG.info(caveat.text());
+      LOG.debug(caveat.text());
     } else {
       LOG.warn(caveat.text());
     }
