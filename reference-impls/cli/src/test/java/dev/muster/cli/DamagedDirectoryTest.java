@@ -5,20 +5,20 @@ import static dev.muster.cli.TestCluster.execute;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.muster.api.Job;
 import dev.muster.cli.Muster.Result;
 import dev.muster.cli.site.OwnFiles;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/**
- * {@code up} and {@code down}, with a directory that has lost files or has no room, or without JNA.
- */
+/** Daemons whose directory has lost files or has no room, or without JNA. */
 @Tag("slow")
 @OnPresets(Preset.DAEMONS)
 class DamagedDirectoryTest extends SiteStories {
@@ -51,6 +51,23 @@ class DamagedDirectoryTest extends SiteStories {
 
     assertThat(result.out()).isEqualTo("1\n");
     assertThat(result.err()).contains("n1 failed to start", "UnsatisfiedLinkError");
+  }
+
+  @Test
+  void jobsAndHooksRunAfterACleanerHasRemovedEveryEmptyDirectory() throws Exception {
+    story.configure("NodeName=n1").discardCluster();
+    Path root = story.daemons().root();
+    for (String when : List.of("before any keeper", "with a keeper", "with a new prolog")) {
+      assertThat(root.resolve("spool/n1/tasks/tmp")).isEmptyDirectory();
+      String clean = "find spool state -depth -type d -empty -delete";
+      assertThat(Muster.runFromShell(root, clean)).isEqualTo(new Result(0, "", ""));
+      if (when.endsWith("prolog")) {
+        story.reconfigure("NodeName=n1\nProlog=/bin/true", Map.of());
+      }
+      Job job = story.submit("--no-requeue", "--wrap=srun echo ran");
+      assertThat(story.finish(job).result()).as(when).isEqualTo(new Result(0, "ran\n", ""));
+      assertThat(node("n1").holds()).as(when).isEmpty();
+    }
   }
 
   @Test

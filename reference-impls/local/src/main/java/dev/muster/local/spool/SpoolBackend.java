@@ -52,6 +52,7 @@ public final class SpoolBackend implements Backend {
 
   private final Deque<Runnable> toClose = new ArrayDeque<>();
   private final BiFunction<Limits, List<CgroupPaths>, CgroupTree> trees;
+  private final SpoolDirectory spool;
   private final JobUsers users = new JobUsers();
   private final ContainerNames names;
   private final Containers containers;
@@ -63,6 +64,7 @@ public final class SpoolBackend implements Backend {
 
   /** Returns once the hooks that an earlier agent left are dead, or have had five seconds. */
   public SpoolBackend(SpoolDirectory spool, String tag, Settings settings) throws IOException {
+    this.spool = spool;
     Ledger ledger = new Ledger(spool);
     List<ContainerRecord> found = ledger.read();
     names = new ContainerNames(found);
@@ -162,6 +164,7 @@ public final class SpoolBackend implements Backend {
   private ProcessContainer createIn(
       Optional<CgroupTree> tree, Launch launch, TaskListener listener) {
     Grant grant = launch.grant().orElseThrow();
+    spool.remakeParts();
     lostSpools.clearAll();
     if (grant.restarts() > 0) {
       // No agent has asked for these, as when its journal was lost.
@@ -200,6 +203,7 @@ public final class SpoolBackend implements Backend {
 
       @Override
       public ProcessContainer create(Launch launch, TaskListener listener) {
+        spool.remakeParts();
         return createHere(tree, names.nextHook(), launch, users.own(), listener);
       }
 

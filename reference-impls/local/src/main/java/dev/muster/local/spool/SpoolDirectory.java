@@ -139,6 +139,19 @@ public final class SpoolDirectory implements AutoCloseable {
     return makePrivate(path.resolve(name));
   }
 
+  /** Makes again what a cleaner may have removed for being empty. A lost spool stays lost. */
+  void remakeParts() {
+    for (String name : List.of(CONTAINERS, KEEPERS, SPENT, TEMPORARY)) {
+      try {
+        if (!Files.isDirectory(path.resolve(name)) && Files.isDirectory(path)) {
+          part(name);
+        }
+      } catch (IOException e) {
+        LOG.warn("Cannot make {} again: {}", path.resolve(name), e.toString());
+      }
+    }
+  }
+
   public Path journal() throws IOException {
     return part(JOURNAL);
   }
