@@ -79,19 +79,6 @@ class CommandLineTest {
   }
 
   @Test
-  void srunSaysPlainlyWhyAStepCannotStart() throws Exception {
-    String script =
-        "srun -o none/x true; srun ./none; mkdir d; cd d; rmdir ../d; srun true; srun -D / pwd";
-    Result result = Muster.run(directory, "run", "--wrap", script);
-    assertThat(result.err())
-        .contains("srun: error: cannot open the output file none/x: ")
-        .doesNotContain("bin/srun")
-        .containsOnlyOnce("step 1.0")
-        .containsPattern("working directory has been deleted|cannot enter the working directory");
-    assertThat(result.out()).isEqualTo("/\n");
-  }
-
-  @Test
   void hostListsExpandAndCompress() throws Exception {
     assertThat(run("hostlist expand n[08-10]")).isEqualTo(new Result(0, "n08\nn09\nn10\n", ""));
     assertThat(run("hostlist compress n1,n2,x")).isEqualTo(new Result(0, "n[1-2],x\n", ""));

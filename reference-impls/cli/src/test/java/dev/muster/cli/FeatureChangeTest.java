@@ -119,6 +119,19 @@ class FeatureChangeTest extends SiteStories {
   }
 
   @Test
+  void eachNodeAsksItsOwnHelpersOnceAndOnlyTheirOutputCounts() throws Exception {
+    script("common", "log common; printf ' a \\r\\n\\nother\\n'; echo b >&2");
+    script("special", "log special; printf c");
+    story.configure("NodeName=node[1-2]\nNodeFeaturesPlugins=node_features/helpers\n");
+    story.siteFile(
+        "helpers.conf", "Feature=a,b,c Helper=common\nNodeName=node2 Feature=c Helper=special\n");
+
+    assertThat(node("node1").activeFeatures()).containsExactly("a");
+    assertThat(node("node2").activeFeatures()).containsExactlyInAnyOrder("a", "c");
+    assertThat(log()).containsExactlyInAnyOrder("common", "common", "special");
+  }
+
+  @Test
   void aChangeWaitsForARunningEpilog() throws Exception {
     Gate epilog = gate();
     site("", "");

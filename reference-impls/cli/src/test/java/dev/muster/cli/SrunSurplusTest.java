@@ -27,6 +27,13 @@ class SrunSurplusTest {
   }
 
   @Test
+  void aStepWithMoreTasksThanThereAreFilesForFailsAndItsJobAndNodeGoOn() throws Exception {
+    Outcome job = runWithFewFiles("srun -O -n190 sleep 60; echo $?; srun -n1 echo next");
+    assertThat(job.out()).as(job.toString()).isEqualTo("126\nnext\n");
+    assertThat(job.err()).contains("Too many open files");
+  }
+
+  @Test
   void theSurplusOfSrunsWaitsAndCanBeCancelledAndScontrolGoesAhead() throws Exception {
     Outcome job =
         runWithFewFiles(

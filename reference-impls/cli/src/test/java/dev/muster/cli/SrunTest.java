@@ -138,6 +138,23 @@ class SrunTest {
   }
 
   @Test
+  void itSaysPlainlyWhyAStepCannotStart() throws Exception {
+    Result result =
+        run(
+            """
+            export SLURM_NNODES=1 SLURM_JOB_NUM_NODES=1 SLURM_NTASKS=1; echo $SLURM_JOB_ID
+            srun -o /tmp true; srun ./none; mkdir d; cd d; rmdir ../d; srun true; srun -D / pwd
+            """);
+    String id = result.out().lines().findFirst().orElseThrow();
+    assertThat(result.err())
+        .contains("srun: error: cannot open the output file /tmp: ")
+        .doesNotContain("bin/srun")
+        .containsOnlyOnce("step " + id + ".0")
+        .containsPattern("working directory has been deleted|cannot enter the working directory");
+    assertThat(result.out()).isEqualTo(id + "\n/\n");
+  }
+
+  @Test
   void aClosedReaderEndsTheStep() throws Exception {
     assertPrints("y\n141\n", "srun yes | head -1; echo ${PIPESTATUS[0]}");
   }
@@ -206,6 +223,14 @@ class SrunTest {
             """);
     assertThat(result.out()).isEqualTo("700\n1\n1\n");
     assertThat(result.err()).isEqualTo("srun: error: the job's srun service is gone\n".repeat(2));
+  }
+
+  @Test
+  void theStepLimitGivesAClearRefusal() throws Exception {
+    story.configure("NodeName=node[1-2]\nMaxStepCount=1\n");
+    Result result = run("srun true && srun true");
+    assertThat(result.status()).isEqualTo(1);
+    assertThat(result.err()).contains("limit of 1 step");
   }
 
   @Test

@@ -59,20 +59,6 @@ class NodeLifecycleTest extends SiteTestBase {
   }
 
   @Test
-  void eachNodeAsksItsOwnHelpersOnceAndOnlyTheirOutputCounts() throws Exception {
-    String common = script("common", "log common $N; printf ' a \\r\\n\\nother\\n'; echo b >&2");
-    String special = script("special", "log special $N; printf c");
-    FeatureRules rules = FeatureRules.builder().offer("a").offer("b").offer("c").build();
-    ScriptFeatures.Builder helpers = ScriptFeatures.builder(rules).helper("c", special, "node2");
-    rules.features().forEach(feature -> helpers.helper(feature, common));
-    start(nodes("node[1-2]", 1).nodeFeatures(helpers.build(tracker)));
-
-    assertThat(node("node1").activeFeatures()).containsExactly("a");
-    assertThat(node("node2").activeFeatures()).containsExactlyInAnyOrder("a", "c");
-    assertThat(log()).containsExactlyInAnyOrder("common node1", "common node2", "special node2");
-  }
-
-  @Test
   void helpersThatDoNotMatchTheRulesAreRefused() throws IOException {
     ScriptFeatures.Builder helpers = answering("");
     assertThatThrownBy(() -> helpers.helper("b", "x")).hasMessageContaining("b is not offered");

@@ -2,7 +2,6 @@ package dev.muster.local;
 
 import static dev.muster.local.Machine.await;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.api.Allocation;
 import dev.muster.api.Event;
@@ -112,15 +111,5 @@ class StaleResumeTimeoutTest extends SiteTestBase {
     assertThat(outcome(job)).isEqualTo(JobState.CANCELLED);
     assertThat(outcome(submit(shell("echo next >> log")))).isEqualTo(JobState.COMPLETED);
     assertThat(log()).containsExactly("next");
-  }
-
-  @Test
-  void theStepLimitGivesAClearRefusal() {
-    start(nodes("node1", 1).config(withoutTimers().maxStepCount(1).build()));
-    try (Allocation node = allocate(1)) {
-      await(node.run(StepSpec.command("true").build()));
-      assertThatThrownBy(() -> await(node.run(StepSpec.command("true").build())))
-          .hasMessageContaining("limit of 1 step");
-    }
   }
 }
