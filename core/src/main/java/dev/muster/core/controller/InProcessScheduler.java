@@ -67,7 +67,7 @@ class InProcessScheduler extends BaseScheduler {
   InProcessScheduler(ControllerMachine controller, Address caller) {
     super(controller.streams);
     this.caller = caller;
-    this.requester = new Requester(caller);
+    this.requester = new Requester(caller, false);
     this.controller = controller;
 
     this.requests = controller.requests;

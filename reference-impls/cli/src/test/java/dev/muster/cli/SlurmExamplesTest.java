@@ -1,5 +1,6 @@
 package dev.muster.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.Job;
@@ -16,8 +17,8 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
- * The scripts in {@code examples/slurm} write what they wrote under Slurm 22.05.8, less the line in
- * which Slurm's own daemon announces a requeue.
+ * The scripts in {@code examples/slurm} write what they wrote under Slurm 22.05.8, with a line of
+ * Muster's in place of the one in which Slurm's daemon announces a requeue.
  */
 @OnPresets
 class SlurmExamplesTest {
@@ -55,7 +56,11 @@ class SlurmExamplesTest {
           files.filter(each -> each.getFileName().toString().startsWith(name)).sorted().toList()) {
         written.append(Files.readString(file));
       }
-      assertThat(slurms).hasContent(written.toString());
+      String requeue = "muster: *** job %s REQUEUED: requeued on request of the job itself ***\n";
+      assertThat(written.toString())
+          .isEqualTo(
+              new String(slurms.readAllBytes(), UTF_8)
+                  .replace("queueing again\n", "queueing again\n" + requeue.formatted(job.id())));
     }
   }
 

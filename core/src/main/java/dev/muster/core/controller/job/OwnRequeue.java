@@ -27,7 +27,7 @@ public final class OwnRequeue {
     if (job.wish == JobMachine.Wish.NO_MORE_ATTEMPTS) {
       throw refusal("job " + job.id + " was cancelled, and cannot requeue itself");
     }
-    own.requeue(by);
+    own.requeue(new Requester(by.address(), true));
   }
 
   private static SchedulerException refusal(String why) {

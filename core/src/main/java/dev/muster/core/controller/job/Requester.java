@@ -3,8 +3,14 @@ package dev.muster.core.controller.job;
 import dev.muster.api.spi.Address;
 import dev.muster.core.shared.loop.Text;
 
-/** Whoever asks for something to be done to a job. */
-public record Requester(Address address) {
+/**
+ * Whoever asks for something to be done to a job.
+ *
+ * @param forJob whether a host only passes on the job's own request, as a node always does
+ */
+public record Requester(Address address, boolean forJob) {
+  private static final String JOB = "the job itself";
+
   /** A node asks for the job that is on it, and so has only that job's rights. */
   boolean isAdministrator() {
     return address.role() == Address.Role.ADMINISTRATOR
@@ -16,8 +22,8 @@ public record Requester(Address address) {
     return done
         + " on request of "
         + switch (address.role()) {
-          case CONTROLLER -> "the host application";
-          case NODE -> "the job itself on " + Text.line(address.name());
+          case CONTROLLER -> forJob ? JOB : "the host application";
+          case NODE -> JOB;
           case ADMINISTRATOR, USER -> Text.line(address.toString());
         };
   }
