@@ -61,7 +61,7 @@ public abstract class StateMachine<S extends State, E> implements Durable {
     timer =
         deadline == State.NO_DEADLINE
             ? Timer.NONE
-            : machine().loop().after(deadline - machine().now(), () -> on(this::onDeadline));
+            : machine().loop().after(deadline - machine().now(), this::expire);
   }
 
   protected abstract Machine machine();
@@ -70,11 +70,21 @@ public abstract class StateMachine<S extends State, E> implements Durable {
 
   protected abstract E effects();
 
-  /** The transition for the deadline of a state. It must lead to another deadline, or to none. */
+  /** The transition for the deadline of a state. It must lead to another state. */
   protected abstract Transition<S, E> onDeadline(S state);
 
   /** Told of each new state before its effects, for what follows from every change alike. */
   protected void entered(S before, S after) {}
+
+  /** Whether a transition between these states has to be stored. Nearly all do. */
+  protected boolean isStored(S before, S after) {
+    return true;
+  }
+
+  private void expire() {
+    timer = Timer.NONE;
+    on(this::onDeadline);
+  }
 
   private void take(Transition<S, E> transition) {
     S before = state;
@@ -82,10 +92,13 @@ public abstract class StateMachine<S extends State, E> implements Durable {
       return;
     }
     state = transition.next();
-    if (state.deadline() != before.deadline()) {
+    // The next state may have its deadline at the very moment of the one that has just expired.
+    if (state.deadline() != before.deadline() || (timer == Timer.NONE && state != before)) {
       startTimer();
     }
-    journal().touch(this);
+    if (isStored(before, state)) {
+      journal().touch(this);
+    }
     if (state != before) {
       entered(before, state);
     }

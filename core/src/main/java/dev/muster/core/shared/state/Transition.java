@@ -22,6 +22,14 @@ public record Transition<S extends State, E>(S next, List<Consumer<E>> effects) 
     return new Transition<>(next, List.of(effects));
   }
 
+  /** The same transition with one more effect at its start. */
+  public Transition<S, E> first(Consumer<E> effect) {
+    List<Consumer<E>> more = new ArrayList<>(effects.size() + 1);
+    more.add(effect);
+    more.addAll(effects);
+    return new Transition<>(next, more);
+  }
+
   /** The same transition with one more effect at its end. */
   public Transition<S, E> then(Consumer<E> effect) {
     List<Consumer<E>> more = new ArrayList<>(effects.size() + 1);
