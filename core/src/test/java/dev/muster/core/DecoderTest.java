@@ -53,7 +53,7 @@ class DecoderTest {
     assertThat(decoders)
         .extracting(Decoder::name)
         .contains(
-            "Pulse.read",
+            "Pulse.CODEC",
             "Codecs.JOB_SPEC",
             "Chunk.read",
             "RequestCodecs.JOB_QUERY",
@@ -101,7 +101,8 @@ class DecoderTest {
     for (JavaClass found : classes) {
       Class<?> type = found.reflect();
       for (Field field : type.getDeclaredFields()) {
-        if (Modifier.isStatic(field.getModifiers()) && field.getType() == Codec.class) {
+        if (Modifier.isStatic(field.getModifiers())
+            && Codec.class.isAssignableFrom(field.getType())) {
           field.setAccessible(true);
           decoders.add(
               new Decoder(

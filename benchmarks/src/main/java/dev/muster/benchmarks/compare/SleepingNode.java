@@ -114,9 +114,9 @@ final class SleepingNode implements Transport.Receiver {
   private void onFrame(Address from, byte[] frame) {
     int type = WireReader.typeOf(frame);
     if (type == FrameType.PULSE) {
-      onPulse(Pulse.read(WireReader.frame(frame)));
+      onPulse(Pulse.CODEC.fromFrame(frame));
     } else if (type == FrameType.PROBE) {
-      echo = Probe.read(WireReader.frame(frame)).token();
+      echo = Probe.CODEC.fromFrame(frame).token();
       beat();
     } else if (TreeFrames.isTreeFrame(type) && relay != null) {
       boolean direct = from.equals(Address.CONTROLLER);
@@ -140,7 +140,7 @@ final class SleepingNode implements Transport.Receiver {
   }
 
   private boolean carryOut(Position position, WireReader body) {
-    Order order = Order.read(body).orElseThrow();
+    Order order = Order.CODEC.ifKnown().read(body).orElseThrow();
     if (order instanceof Order.Launch launch && !running.contains(launch.step())) {
       StepRef step = launch.step();
       running.add(step);

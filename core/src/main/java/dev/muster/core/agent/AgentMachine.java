@@ -190,7 +190,7 @@ public final class AgentMachine {
   private List<Runnable> restore(Recovered stored) {
     stored
         .find(SETUP)
-        .map(Pulse.Setup::read)
+        .map(Pulse.Setup.CODEC::read)
         .ifPresent(
             setup -> {
               machine.configure(setup.config(), setup.configVersion());
@@ -251,13 +251,12 @@ public final class AgentMachine {
     } else if (TreeFrames.isTreeFrame(type)) {
       tree.hold(from, frame);
     } else if (from.equals(Address.CONTROLLER)) {
-      WireReader in = WireReader.frame(frame);
       switch (type) {
-        case FrameType.PULSE -> onPulse(Pulse.read(in));
-        case FrameType.PROBE -> heart.onProbe(Probe.read(in));
-        case FrameType.REFUSAL -> onRefusal(Refusal.read(in));
-        case FrameType.NOTICE_ACK -> outbox.onAck(NoticeFrame.Ack.read(in));
-        case FrameType.DIRECTORY -> tree.onNames(Names.read(in));
+        case FrameType.PULSE -> onPulse(Pulse.CODEC.fromFrame(frame));
+        case FrameType.PROBE -> heart.onProbe(Probe.CODEC.fromFrame(frame));
+        case FrameType.REFUSAL -> onRefusal(Refusal.CODEC.fromFrame(frame));
+        case FrameType.NOTICE_ACK -> outbox.onAck(NoticeFrame.Ack.CODEC.fromFrame(frame));
+        case FrameType.DIRECTORY -> tree.onNames(Names.CODEC.fromFrame(frame));
         default -> {} // From a later version.
       }
     }
@@ -294,7 +293,7 @@ public final class AgentMachine {
       machine.configure(setup.config(), setup.configVersion());
       revoke(setup.revocations());
       context.node(setup.node());
-      notebook.journal().put(SETUP, setup::write);
+      notebook.journal().put(SETUP, Pulse.Setup.CODEC, setup);
       if (registers) {
         tree.registered(setup.index(), pulse.epoch());
         outbox.repeat();
@@ -344,7 +343,11 @@ public final class AgentMachine {
   }
 
   private boolean deliver(Position position, WireReader body) {
-    return Order.read(body).map(order -> attempts.carryOut(order, position)).orElse(false);
+    return Order.CODEC
+        .ifKnown()
+        .read(body)
+        .map(order -> attempts.carryOut(order, position))
+        .orElse(false);
   }
 
   private Condition condition() {

@@ -7,7 +7,7 @@ import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.loop.Machine;
-import dev.muster.core.shared.protocol.RevocationCodec;
+import dev.muster.core.shared.protocol.Codecs;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.LinkedHashMap;
@@ -29,7 +29,7 @@ final class Revocations {
   private Revocations() {}
 
   static void restore(Machine machine, Recovered stored) {
-    List<Revocation> all = stored.find(FACT).map(RevocationCodec.LIST::read).orElse(List.of());
+    List<Revocation> all = stored.find(FACT).map(Codecs.REVOCATIONS::read).orElse(List.of());
     if (!all.isEmpty() && !machine.revoke(all)) {
       LOG.warn("The store holds revocations of keys, which this transport does not apply");
     }
@@ -62,7 +62,7 @@ final class Revocations {
       return false;
     }
     machine.revoke(all);
-    journal.put(FACT, out -> RevocationCodec.LIST.write(all, out));
+    journal.put(FACT, out -> Codecs.REVOCATIONS.write(all, out));
     more.forEach(revocation -> LOG.warn("Revoking {}", revocation));
     return true;
   }

@@ -69,7 +69,7 @@ public final class Outbox {
     lastStored = lastSerial;
     stored.forEach(
         Fact.Kind.NOTICE,
-        (fact, in) -> unacknowledged.addLast(new Entry(fact.owner(), Notice.readKnown(in))));
+        (fact, in) -> unacknowledged.addLast(new Entry(fact.owner(), Notice.CODEC.read(in))));
     if (!unacknowledged.isEmpty()) {
       repeater.start();
     }
@@ -92,7 +92,7 @@ public final class Outbox {
   public Entry send(Notice notice) {
     Entry entry = new Entry(++lastSerial, notice);
     unacknowledged.addLast(entry);
-    notebook.journal().put(Fact.Kind.NOTICE.of(entry.serial), notice::write);
+    notebook.journal().put(Fact.Kind.NOTICE.of(entry.serial), Notice.CODEC, notice);
     notebook.journal().put(LAST_SERIAL, out -> out.putLong(entry.serial));
     notebook.urge();
     notebook.whenStored(

@@ -61,7 +61,7 @@ final class ChangeRun {
   }
 
   static ChangeRun read(AgentContext agent, Maintenance maintenance, WireReader in) {
-    ChangeRun run = new ChangeRun(agent, maintenance, Change.read(in.getRecord()));
+    ChangeRun run = new ChangeRun(agent, maintenance, Change.CODEC.read(in));
     run.stage = Fields.getEnum(in, Change.Stage.class);
     run.applied = in.getInt(0, run.change.features().size());
     run.applying = in.getBoolean();
@@ -223,7 +223,8 @@ final class ChangeRun {
     agent.journal.put(
         FACT,
         out -> {
-          Fields.putEnum(out.putRecord(change::write), stage);
+          Change.CODEC.write(change, out);
+          Fields.putEnum(out, stage);
           out.putInt(applied).putBoolean(applying).putBoolean(rebootHookSucceeded);
         });
     agent.notebook.urge();

@@ -19,7 +19,8 @@ final class RunFacts {
 
   static void saveOrder(StepRun run, Journal journal) {
     journal.put(
-        fact(Fact.Kind.RUN_ORDER, run), out -> run.launch.write(out.putInt(run.position.rank())));
+        fact(Fact.Kind.RUN_ORDER, run),
+        out -> Order.CODEC.write(run.launch, out.putInt(run.position.rank())));
   }
 
   static void save(StepRun run, Machine machine, Journal journal) {
@@ -52,7 +53,7 @@ final class RunFacts {
 
   static StepRun restore(AgentContext agent, JobWork job, WireReader order, WireReader in) {
     Position position = Position.direct(order.getInt());
-    if (!(Order.read(order).orElse(null) instanceof Order.Launch launch)) {
+    if (!(Order.CODEC.ifKnown().read(order).orElse(null) instanceof Order.Launch launch)) {
       throw new WireException("a step has no launch order");
     }
     StepRun run = new StepRun(agent, job, job.context(), launch, position);

@@ -23,12 +23,12 @@ final class WorkFacts {
   private static final int STEPS_PER_BLOCK = 512;
 
   private static final Codec<Optional<Order.Terminate>> ENDING =
-      Codec.record(Order.Terminate::writeFields, Order.Terminate::readFields).optional();
+      Order.Terminate.CODEC.sized().optional();
 
   private WorkFacts() {}
 
   static void saveOutline(Journal journal, JobOutline outline) {
-    journal.put(Fact.Kind.WORK_OUTLINE.of(outline.attempt()), outline::write);
+    journal.put(Fact.Kind.WORK_OUTLINE.of(outline.attempt()), JobOutline.CODEC, outline);
   }
 
   static void saveSeen(Journal journal, long attempt, BitSet seen, int index) {
@@ -72,7 +72,7 @@ final class WorkFacts {
               .putBoolean(work.hadSteps)
               .putBoolean(work.stuckTold)
               .putInt(work.unkillableHooks);
-          Fields.putList(out, work.afterEpilog, Notice::write);
+          Fields.putList(out, work.afterEpilog, Notice.CODEC::write);
         });
   }
 
@@ -85,10 +85,10 @@ final class WorkFacts {
     work.hadSteps = in.getBoolean();
     work.stuckTold = in.getBoolean();
     boolean inUnkillableHook = in.getInt() > 0;
-    work.afterEpilog.addAll(Fields.getList(in, Notice::readKnown));
+    work.afterEpilog.addAll(Fields.getList(in, Notice.CODEC::read));
     stored
         .find(Fact.Kind.WORK_OUTLINE.of(work.attempt))
-        .ifPresent(outline -> work.describe(JobOutline.read(outline)));
+        .ifPresent(outline -> work.describe(JobOutline.CODEC.read(outline)));
     stored.forEach(
         Fact.Kind.STEPS_SEEN,
         work.attempt,

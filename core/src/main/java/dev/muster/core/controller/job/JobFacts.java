@@ -49,9 +49,9 @@ final class JobFacts {
         Fact.Kind.ATTEMPT.of(outline.id().value()),
         out -> {
           out.putLong(outline.attempt())
-              .putString(outline.spec().partitions().stream().findFirst().orElse(""))
-              .putRecord(outline.footprint()::write)
-              .putBoolean(outline.awaitsProlog());
+              .putString(outline.spec().partitions().stream().findFirst().orElse(""));
+          Footprint.CODEC.write(outline.footprint(), out);
+          out.putBoolean(outline.awaitsProlog());
           out.putInts(attempt.shares().stream().mapToInt(share -> share.node().index()).toArray());
           Codec.INSTANT.write(attempt.startTime, out);
         });
@@ -160,7 +160,7 @@ final class JobFacts {
     WireReader placement = stored.get(Fact.Kind.ATTEMPT.of(job.id.value()));
     long id = placement.getLong();
     JobSpec spec = Attempt.specIn(placement.getString(), job.spec);
-    Footprint footprint = Footprint.read(placement.getRecord());
+    Footprint footprint = Footprint.CODEC.read(placement);
     boolean awaitsProlog = placement.getBoolean();
     NodeSet nodes = NodeSet.of(placement.getInts());
     JobOutline outline =

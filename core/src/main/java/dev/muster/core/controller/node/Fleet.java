@@ -12,7 +12,6 @@ import dev.muster.core.shared.protocol.Heartbeat;
 import dev.muster.core.shared.protocol.Names;
 import dev.muster.core.shared.protocol.NoticeFrame;
 import dev.muster.core.shared.tree.TreeFrames;
-import dev.muster.core.shared.wire.WireReader;
 import dev.muster.spi.features.FeatureRules;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -75,11 +74,9 @@ public record Fleet(
   /** Takes a control frame from a node's agent. */
   public void onFrame(Node from, int type, byte[] frame) {
     switch (type) {
-      case FrameType.HEARTBEAT ->
-          heartbeats.onHeartbeat(from, Heartbeat.read(WireReader.frame(frame)));
-      case FrameType.NOTICE -> notices.onNotice(from, NoticeFrame.read(WireReader.frame(frame)));
-      case FrameType.WHO_IS ->
-          heartbeats.onWhoIs(from, Names.readQuestion(WireReader.frame(frame)));
+      case FrameType.HEARTBEAT -> heartbeats.onHeartbeat(from, Heartbeat.CODEC.fromFrame(frame));
+      case FrameType.NOTICE -> notices.onNotice(from, NoticeFrame.CODEC.fromFrame(frame));
+      case FrameType.WHO_IS -> heartbeats.onWhoIs(from, Names.readQuestion(frame));
       default -> {
         if (TreeFrames.isTreeFrame(type)) {
           orders.onFrame(from, frame);

@@ -32,10 +32,9 @@ final class NodeFacts {
               outage -> new Codec.Pair<>(outage.cause(), outage.reason()),
               pair -> new Outage(pair.first(), pair.second()))
           .optional();
-  private static final Codec<Optional<Change>> CHANGE =
-      Codec.record(Change::write, Change::read).optional();
+  private static final Codec<Optional<Change>> CHANGE = Change.CODEC.optional();
   private static final Codec<Optional<Order.Terminate>> ENDING =
-      Codec.record(Order.Terminate::writeFields, Order.Terminate::readFields).optional();
+      Order.Terminate.CODEC.sized().optional();
   private static final Codec<Set<String>> NAMES = Codec.TEXT.set();
 
   private NodeFacts() {}

@@ -31,7 +31,7 @@ public final class Notices {
 
   public void onNotice(Node node, NoticeFrame frame) {
     Session session = node.session;
-    long sender = frame.instance().orElse(session.instance);
+    long sender = frame.instance();
     if (sender != session.instance
         && (frame.lineage() == session.lineage || sender == session.refused)) {
       return; // A successor repeats it once it is registered, and a clone's must not count.

@@ -107,7 +107,7 @@ public final class Orders {
       this.unsettled =
           new Unsettled(
               Silence.after(machine.loop(), machine.config().nodeTimeout(), this::expire),
-              root.broadcast(nodes, order.encode(), this::cancel));
+              root.broadcast(nodes, Order.CODEC.toBytes(order), this::cancel));
     }
 
     public Order order() {

@@ -13,7 +13,7 @@ import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.loop.Deadline;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Text;
-import dev.muster.core.shared.protocol.SchedulingCodecs;
+import dev.muster.core.shared.protocol.Codecs;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -64,8 +64,7 @@ public final class Reservations {
     spec.nodes().forEach(name -> checkNode(reserved, queue.nodes.get(name)));
     spec.licenses().forEach(license -> checkLicense(reserved, license));
     journal.put(
-        Fact.Kind.RESERVATION.of(reserved.serial),
-        out -> SchedulingCodecs.RESERVATION.write(spec, out));
+        Fact.Kind.RESERVATION.of(reserved.serial), out -> Codecs.RESERVATION.write(spec, out));
     add(reserved);
     queue.events.reservation(reserved + " was made, from " + spec.start() + " to " + spec.end());
   }
@@ -106,8 +105,7 @@ public final class Reservations {
   void restore(Recovered stored) {
     stored.forEach(
         Fact.Kind.RESERVATION,
-        (fact, in) ->
-            add(new Reserved(fact.owner(), SchedulingCodecs.RESERVATION.read(in), machine.loop())));
+        (fact, in) -> add(new Reserved(fact.owner(), Codecs.RESERVATION.read(in), machine.loop())));
   }
 
   private void checkNode(Reserved wanted, Node node) {

@@ -119,8 +119,8 @@ final class StepFacts {
   }
 
   private static void write(Grant grant, WireWriter out) {
-    out.putInts(grant.shares().stream().mapToInt(Share::rank).toArray())
-        .putRecord(grant.footprint()::write);
+    out.putInts(grant.shares().stream().mapToInt(Share::rank).toArray());
+    Footprint.CODEC.write(grant.footprint(), out);
     out.putInts(grant.heldCpus()).putInts(grant.heldMemoryMb()).putBoolean(grant.holdsGpus());
   }
 
@@ -129,7 +129,7 @@ final class StepFacts {
     return new Grant(
         Arrays.stream(ranks).mapToObj(host.shares()::get).toList(),
         NodeSet.of(Arrays.stream(ranks).map(host.nodes()::node).toArray()),
-        Footprint.read(in.getRecord()),
+        Footprint.CODEC.read(in),
         in.getInts(),
         in.getInts(),
         in.getBoolean());

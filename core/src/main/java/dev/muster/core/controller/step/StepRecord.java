@@ -86,7 +86,7 @@ public final class StepRecord {
   static StepRecord read(Machine machine, WireReader in) {
     StepInfo info = ViewCodecs.STEP.read(in);
     StepRecord record =
-        new StepRecord(machine, info.id(), StepRef.read(in), info.name(), info.attributes());
+        new StepRecord(machine, info.id(), StepRef.CODEC.read(in), info.name(), info.attributes());
     record.state = info.state();
     record.nodes = info.nodes();
     record.tasksPerNode = info.tasksPerNode();
@@ -111,7 +111,7 @@ public final class StepRecord {
 
   void write(WireWriter out) {
     ViewCodecs.STEP.write(info(), out);
-    ref.write(out);
+    StepRef.CODEC.write(ref, out);
     Codec.TEXT.optional().write(Optional.ofNullable(reason), out);
     out.putBoolean(streamsOutput).putBoolean(inputOnOffer).putLong(streamedBytes);
     Codec.TEXT.list().write(lostNodes.stream().map(Address::name).toList(), out);

@@ -1,7 +1,6 @@
 package dev.muster.core.shared.protocol;
 
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
+import dev.muster.core.shared.wire.Codec;
 import java.util.List;
 
 /**
@@ -13,6 +12,16 @@ import java.util.List;
  */
 public record Change(
     long id, Kind kind, List<String> features, boolean announced, boolean withdrawn) {
+  public static final Codec<Change> CODEC =
+      Codec.record(
+          f ->
+              new Change(
+                  f.int64(Change::id),
+                  f.constant(Kind.class, Change::kind),
+                  f.field(Codec.STRINGS, Change::features),
+                  f.flag(Change::announced),
+                  f.flag(Change::withdrawn)));
+
   /** What is to be done. */
   public enum Kind {
     /** Apply the features, and read them back. */
@@ -47,20 +56,5 @@ public record Change(
 
   public Change withdrawn(boolean unwanted) {
     return new Change(id, kind, features, announced, unwanted);
-  }
-
-  public void write(WireWriter out) {
-    Fields.putEnum(out.putLong(id), kind);
-    Fields.putStrings(out, features);
-    out.putBoolean(announced).putBoolean(withdrawn);
-  }
-
-  public static Change read(WireReader in) {
-    return new Change(
-        in.getLong(),
-        Fields.getEnum(in, Kind.class),
-        Fields.getStrings(in),
-        in.getBoolean(),
-        in.getBoolean());
   }
 }

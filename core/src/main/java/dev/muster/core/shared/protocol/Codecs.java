@@ -1,68 +1,61 @@
 package dev.muster.core.shared.protocol;
 
-import com.google.common.primitives.Ints;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.HostList;
 import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
-import dev.muster.api.PrivateData;
 import dev.muster.api.RebootSpec;
+import dev.muster.api.Reservation;
+import dev.muster.api.Resource;
+import dev.muster.api.Revocation;
 import dev.muster.api.Signal;
 import dev.muster.api.StepId;
 import dev.muster.api.StepSpec;
 import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Fields;
+import java.time.Instant;
+import java.util.List;
 
 /** The codecs of the API's ids, specs and configuration. */
 public final class Codecs {
-  public static final Codec<JobId> JOB_ID =
-      new Codec<>(
-          (id, out) -> out.putLong(id.array().orElse(id).value()).putInt(id.index().orElse(-1) + 1),
-          in -> {
-            JobId id = JobId.of(in.getLong());
-            int index = in.getInt() - 1;
-            return index < 0 ? id : id.task(index);
-          });
-  public static final Codec<Signal> SIGNAL =
-      Codec.LONG.as(
-          signal -> (long) signal.number(), number -> Signal.of(Ints.saturatedCast(number)));
-  public static final Codec<HostList> HOSTS = Codec.TEXT.as(HostList::toString, HostList::parse);
+  public static final Codec<JobId> JOB_ID = Codec.fields(Codecs::jobId);
   public static final Codec<StepId> STEP_ID =
-      new Codec<>(
-          (id, out) -> {
-            JOB_ID.write(id.job(), out);
-            out.putInt(StepNumber.of(id));
-          },
-          in -> StepNumber.toId(JOB_ID.read(in), in.getInt()));
+      Codec.fields(f -> StepNumber.toId(f.field(JOB_ID, StepId::job), f.int32(StepNumber::of)));
+  public static final Codec<Signal> SIGNAL = Codec.fields(f -> Signal.of(f.int32(Signal::number)));
+  public static final Codec<HostList> HOSTS = Codec.TEXT.as(HostList::toString, HostList::parse);
   public static final Codec<ExitStatus> STATUS =
-      new Codec<>(
-          (status, out) -> out.putInt(Severity.of(status, false)),
-          in -> Severity.status(in.getInt()).orElseThrow());
-
-  public static final Codec<JobSpec> JOB_SPEC =
-      Codec.record((spec, out) -> SpecCodec.putJob(out, spec), SpecCodec::getJob);
-  public static final Codec<StepSpec> STEP_SPEC =
-      Codec.record((spec, out) -> SpecCodec.putStep(out, spec), SpecCodec::getStep);
-  public static final Codec<NodeSpec> NODE_SPEC =
-      Codec.record((spec, out) -> SpecCodec.putNode(out, spec), SpecCodec::getNode);
-  public static final Codec<ClusterConfig> CONFIG =
-      Codec.record(
-          (config, out) -> {
-            out.putRecord(shared -> ConfigCodec.put(shared, config));
-            SchedulingCodecs.CONFIG.write(config.scheduling(), out);
-            Codec.of(PrivateData.class).set().write(config.privateData(), out);
-          },
-          in ->
-              ConfigCodec.get(in.getRecord()).toBuilder()
-                  .scheduling(SchedulingCodecs.CONFIG.read(in))
-                  .privateData(
-                      in.hasMore()
-                          ? Codec.of(PrivateData.class).list().read(in).toArray(PrivateData[]::new)
-                          : new PrivateData[0])
-                  .build());
-  public static final Codec<RebootSpec> REBOOT =
-      Codec.record(SpecCodec::putReboot, SpecCodec::getReboot);
+      Codec.INT.as(
+          status -> Severity.of(status, false), code -> Severity.status(code).orElseThrow());
+  public static final Codec<List<Resource>> RESOURCES = Codec.fields(Codecs::resource).list();
+  public static final Codec<List<Revocation>> REVOCATIONS = Codec.record(Codecs::revocation).list();
+  public static final Codec<JobSpec> JOB_SPEC = Codec.record(f -> SpecCodec.job(f, false));
+  public static final Codec<StepSpec> STEP_SPEC = Codec.record(SpecCodec::step);
+  public static final Codec<NodeSpec> NODE_SPEC = Codec.record(SpecCodec::node);
+  public static final Codec<RebootSpec> REBOOT = Codec.record(SpecCodec::reboot);
+  public static final Codec<Reservation> RESERVATION = Codec.record(SpecCodec::reservation);
+  public static final Codec<ClusterConfig> CONFIG = Codec.record(ConfigCodec::cluster);
 
   private Codecs() {}
+
+  private static JobId jobId(Fields<JobId> f) {
+    long job = f.int64(id -> id.array().orElse(id).value());
+    int task = f.int32(id -> id.index().orElse(-1) + 1) - 1;
+    return f.make(() -> task < 0 ? JobId.of(job) : JobId.of(job).task(task));
+  }
+
+  private static Resource resource(Fields<Resource> f) {
+    String name = f.text(Resource::name);
+    String type = f.text(resource -> resource.type().orElse(""));
+    long count = f.int64(Resource::count);
+    return f.make(() -> type.isEmpty() ? Resource.of(name, count) : Resource.of(name, type, count));
+  }
+
+  private static Revocation revocation(Fields<Revocation> f) {
+    boolean ofNode = f.flag(Revocation::isOfNode);
+    String name = f.text(Revocation::name);
+    Instant until = f.field(Codec.INSTANT, Revocation::issuedUntil);
+    return ofNode ? Revocation.ofNode(name, until) : Revocation.ofPerson(name, until);
+  }
 }

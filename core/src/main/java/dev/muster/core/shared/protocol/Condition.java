@@ -1,7 +1,6 @@
 package dev.muster.core.shared.protocol;
 
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
+import dev.muster.core.shared.wire.Codec;
 import java.util.List;
 
 /**
@@ -23,19 +22,14 @@ public record Condition(
   public static final Condition UNKNOWN =
       new Condition(false, true, List.of(), 0, Change.Stage.ENDED, List.of());
 
-  void write(WireWriter out) {
-    Fields.putStrings(out.putBoolean(ready).putBoolean(canReboot), features);
-    Fields.putEnum(out.putLong(change), stage);
-    Fields.putStrings(out, caveats);
-  }
-
-  static Condition read(WireReader in) {
-    return new Condition(
-        in.getBoolean(),
-        in.getBoolean(),
-        Fields.getStrings(in),
-        in.getLong(),
-        Fields.getEnum(in, Change.Stage.class),
-        in.hasMore() ? Fields.getStrings(in) : List.of());
-  }
+  static final Codec<Condition> CODEC =
+      Codec.record(
+          f ->
+              new Condition(
+                  f.flag(Condition::ready),
+                  f.flag(Condition::canReboot),
+                  f.field(Codec.STRINGS, Condition::features),
+                  f.int64(Condition::change),
+                  f.constant(Change.Stage.class, Condition::stage),
+                  f.field(Codec.STRINGS, Condition::caveats)));
 }

@@ -1,90 +1,92 @@
 package dev.muster.core.shared.protocol;
 
+import static dev.muster.core.shared.wire.Codec.NANOS;
+
 import dev.muster.api.ClusterConfig;
+import dev.muster.api.PrivateData;
 import dev.muster.api.PrologFlag;
 import dev.muster.api.ReturnToService;
 import dev.muster.api.UnkillableStepAction;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
+import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Fields;
+import dev.muster.core.shared.wire.Setters;
 
-/** Encodes the part of a configuration that agents are told. */
-public final class ConfigCodec {
+/**
+ * The layout of a cluster's configuration. Reading goes through its builder, and so checks its
+ * limits.
+ */
+final class ConfigCodec {
+  /** The part that agents are told. */
+  static final Codec<ClusterConfig> FOR_AGENTS =
+      Codec.record(f -> shared(f).build(ClusterConfig.Builder::build));
+
   private ConfigCodec() {}
 
-  public static void put(WireWriter out, ClusterConfig config) {
-    out.putString(config.clusterName());
-    Fields.putDuration(out, config.killWait());
-    Fields.putDuration(out, config.coreDumpGrace());
-    Fields.putDuration(out, config.unkillableStepTimeout());
-    Fields.putEnum(out, config.unkillableStepAction());
-    Fields.putDuration(out, config.prologTimeout());
-    Fields.putDuration(out, config.epilogTimeout());
-    out.putBoolean(config.keepHungHooks());
-    Fields.putList(out, config.prologFlags(), (flag, record) -> Fields.putEnum(record, flag));
-    Fields.putDuration(out, config.pluginTimeout());
-    Fields.putDuration(out, config.nodeTimeout());
-    out.putInt(config.treeWidth());
-    Fields.putDuration(out, config.relayTimeout());
-    Fields.putDuration(out, config.retryInterval());
-    out.putInt(config.streamWindow());
-    Fields.putDuration(out, config.outputRetention());
-    Fields.putDuration(out, config.healthCheckInterval());
-    Fields.putDuration(out, config.healthCheckTimeout());
-    Fields.putDuration(out, config.resumeTimeout());
-    Fields.putDuration(out, config.suspendTime());
-    Fields.putDuration(out, config.suspendTimeout());
-    Fields.putEnum(
-        out.putString(config.suspendExcludedNodes().toString()), config.returnToService());
-    out.putBoolean(config.requeue()).putInt(config.maxRequeues());
-    out.putBoolean(config.killOnBadExit()).putBoolean(config.overlapSteps());
-    out.putLong(config.defaultMemoryPerCpuMb())
-        .putInt(config.maxJobCount())
-        .putInt(config.maxStepCount());
-    out.putInt(config.maxTasksPerNode()).putInt(config.endedJobsKept());
-    Fields.putDuration(out, config.minJobAge());
-    Fields.putDuration(out, config.archiveRetention());
-    out.putBoolean(config.healthChecksOnlyWhenIdle());
+  static ClusterConfig cluster(Fields<ClusterConfig> f) {
+    return f.group(ConfigCodec::shared)
+        .field(SchedulingCodec.CONFIG, ClusterConfig::scheduling, ClusterConfig.Builder::scheduling)
+        .added()
+        .field(
+            Codec.of(PrivateData.class).set(),
+            ClusterConfig::privateData,
+            (to, kinds) -> to.privateData(kinds.toArray(PrivateData[]::new)))
+        .build(ClusterConfig.Builder::build);
   }
 
-  public static ClusterConfig get(WireReader in) {
-    return ClusterConfig.builder()
-        .clusterName(in.getString())
-        .killWait(Fields.getDuration(in))
-        .coreDumpGrace(Fields.getDuration(in))
-        .unkillableStepTimeout(Fields.getDuration(in))
-        .unkillableStepAction(Fields.getEnum(in, UnkillableStepAction.class))
-        .prologTimeout(Fields.getDuration(in))
-        .epilogTimeout(Fields.getDuration(in))
-        .keepHungHooks(in.getBoolean())
-        .prologFlags(
-            Fields.getList(in, record -> Fields.getEnum(record, PrologFlag.class))
-                .toArray(PrologFlag[]::new))
-        .pluginTimeout(Fields.getDuration(in))
-        .nodeTimeout(Fields.getDuration(in))
-        .treeWidth(in.getInt())
-        .relayTimeout(Fields.getDuration(in))
-        .retryInterval(Fields.getDuration(in))
-        .streamWindow(in.getInt())
-        .outputRetention(Fields.getDuration(in))
-        .healthCheckInterval(Fields.getDuration(in))
-        .healthCheckTimeout(Fields.getDuration(in))
-        .resumeTimeout(Fields.getDuration(in))
-        .suspendTime(Fields.getDuration(in))
-        .suspendTimeout(Fields.getDuration(in))
-        .suspendExcludedNodes(in.getString())
-        .returnToService(Fields.getEnum(in, ReturnToService.class))
-        .requeue(in.getBoolean())
-        .maxRequeues(in.getInt())
-        .killOnBadExit(in.getBoolean())
-        .overlapSteps(in.getBoolean())
-        .defaultMemoryPerCpuMb(in.getLong())
-        .maxJobCount(in.getInt())
-        .maxStepCount(in.getInt())
-        .maxTasksPerNode(in.getInt())
-        .endedJobsKept(in.getInt())
-        .minJobAge(Fields.getDuration(in))
-        .archiveRetention(Fields.getDuration(in))
-        .healthChecksOnlyWhenIdle(in.hasMore() && in.getBoolean())
-        .build();
+  private static Setters<ClusterConfig, ClusterConfig.Builder> shared(Fields<ClusterConfig> f) {
+    return f.builder(ClusterConfig::builder)
+        .text(ClusterConfig::clusterName, ClusterConfig.Builder::clusterName)
+        .field(NANOS, ClusterConfig::killWait, ClusterConfig.Builder::killWait)
+        .field(NANOS, ClusterConfig::coreDumpGrace, ClusterConfig.Builder::coreDumpGrace)
+        .field(
+            NANOS,
+            ClusterConfig::unkillableStepTimeout,
+            ClusterConfig.Builder::unkillableStepTimeout)
+        .field(
+            Codec.of(UnkillableStepAction.class),
+            ClusterConfig::unkillableStepAction,
+            ClusterConfig.Builder::unkillableStepAction)
+        .field(NANOS, ClusterConfig::prologTimeout, ClusterConfig.Builder::prologTimeout)
+        .field(NANOS, ClusterConfig::epilogTimeout, ClusterConfig.Builder::epilogTimeout)
+        .flag(ClusterConfig::keepHungHooks, ClusterConfig.Builder::keepHungHooks)
+        .field(
+            Codec.of(PrologFlag.class).set(),
+            ClusterConfig::prologFlags,
+            (to, flags) -> to.prologFlags(flags.toArray(PrologFlag[]::new)))
+        .field(NANOS, ClusterConfig::pluginTimeout, ClusterConfig.Builder::pluginTimeout)
+        .field(NANOS, ClusterConfig::nodeTimeout, ClusterConfig.Builder::nodeTimeout)
+        .int32(ClusterConfig::treeWidth, ClusterConfig.Builder::treeWidth)
+        .field(NANOS, ClusterConfig::relayTimeout, ClusterConfig.Builder::relayTimeout)
+        .field(NANOS, ClusterConfig::retryInterval, ClusterConfig.Builder::retryInterval)
+        .int32(ClusterConfig::streamWindow, ClusterConfig.Builder::streamWindow)
+        .field(NANOS, ClusterConfig::outputRetention, ClusterConfig.Builder::outputRetention)
+        .field(
+            NANOS, ClusterConfig::healthCheckInterval, ClusterConfig.Builder::healthCheckInterval)
+        .field(NANOS, ClusterConfig::healthCheckTimeout, ClusterConfig.Builder::healthCheckTimeout)
+        .field(NANOS, ClusterConfig::resumeTimeout, ClusterConfig.Builder::resumeTimeout)
+        .field(NANOS, ClusterConfig::suspendTime, ClusterConfig.Builder::suspendTime)
+        .field(NANOS, ClusterConfig::suspendTimeout, ClusterConfig.Builder::suspendTimeout)
+        .text(
+            config -> config.suspendExcludedNodes().toString(),
+            ClusterConfig.Builder::suspendExcludedNodes)
+        .field(
+            Codec.of(ReturnToService.class),
+            ClusterConfig::returnToService,
+            ClusterConfig.Builder::returnToService)
+        .flag(ClusterConfig::requeue, ClusterConfig.Builder::requeue)
+        .int32(ClusterConfig::maxRequeues, ClusterConfig.Builder::maxRequeues)
+        .flag(ClusterConfig::killOnBadExit, ClusterConfig.Builder::killOnBadExit)
+        .flag(ClusterConfig::overlapSteps, ClusterConfig.Builder::overlapSteps)
+        .int64(ClusterConfig::defaultMemoryPerCpuMb, ClusterConfig.Builder::defaultMemoryPerCpuMb)
+        .int32(ClusterConfig::maxJobCount, ClusterConfig.Builder::maxJobCount)
+        .int32(ClusterConfig::maxStepCount, ClusterConfig.Builder::maxStepCount)
+        .int32(ClusterConfig::maxTasksPerNode, ClusterConfig.Builder::maxTasksPerNode)
+        .int32(ClusterConfig::endedJobsKept, ClusterConfig.Builder::endedJobsKept)
+        .field(NANOS, ClusterConfig::minJobAge, ClusterConfig.Builder::minJobAge)
+        .field(NANOS, ClusterConfig::archiveRetention, ClusterConfig.Builder::archiveRetention)
+        .added()
+        .flag(
+            ClusterConfig::healthChecksOnlyWhenIdle,
+            ClusterConfig.Builder::healthChecksOnlyWhenIdle);
   }
 }

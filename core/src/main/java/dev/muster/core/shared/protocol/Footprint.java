@@ -2,9 +2,8 @@ package dev.muster.core.shared.protocol;
 
 import dev.muster.api.Resource;
 import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Fields;
 import dev.muster.core.shared.wire.WireException;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
 import java.util.List;
 
 /**
@@ -17,6 +16,7 @@ import java.util.List;
 @SuppressWarnings("ArrayRecordComponent") // One int for each of up to a million nodes.
 public record Footprint(
     String hosts, int[] tasks, int[] cpus, int[] memoryMb, List<Holding> holdings) {
+  public static final Codec<Footprint> CODEC = Codec.record(Footprint::layout);
   private static final Codec<List<Holding>> HOLDINGS = Holding.CODEC.list();
 
   public Holding holding(int rank) {
@@ -35,18 +35,17 @@ public record Footprint(
     return holdings.isEmpty() ? List.of() : Holding.sum(holdings.stream());
   }
 
-  public void write(WireWriter out) {
-    HOLDINGS.write(holdings, out.putString(hosts).putInts(tasks).putInts(cpus).putInts(memoryMb));
-  }
-
-  public static Footprint read(WireReader in) {
-    Footprint read =
-        new Footprint(in.getString(), in.getInts(), in.getInts(), in.getInts(), HOLDINGS.read(in));
-    if (read.tasks.length != read.cpus.length
-        || read.memoryMb.length != read.cpus.length
-        || (!read.holdings.isEmpty() && read.holdings.size() != read.cpus.length)) {
+  private static Footprint layout(Fields<Footprint> f) {
+    String hosts = f.text(Footprint::hosts);
+    int[] tasks = f.field(Codec.INT_ARRAY, Footprint::tasks);
+    int[] cpus = f.field(Codec.INT_ARRAY, Footprint::cpus);
+    int[] memoryMb = f.field(Codec.INT_ARRAY, Footprint::memoryMb);
+    List<Holding> holdings = f.field(HOLDINGS, Footprint::holdings);
+    if (tasks.length != cpus.length
+        || memoryMb.length != cpus.length
+        || (!holdings.isEmpty() && holdings.size() != cpus.length)) {
       throw new WireException("The lists of a footprint differ in length");
     }
-    return read;
+    return new Footprint(hosts, tasks, cpus, memoryMb, holdings);
   }
 }

@@ -1,7 +1,6 @@
 package dev.muster.core.shared.protocol;
 
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
+import dev.muster.core.shared.wire.Codec;
 import java.util.List;
 
 /**
@@ -29,33 +28,26 @@ public record Heartbeat(
     List<Long> attempts,
     List<NodeWait> waits,
     String storeFailure) {
-  public byte[] encode() {
-    WireWriter out = WireWriter.frame(FrameType.HEARTBEAT);
-    out.putFixedLong(instance)
-        .putFixedLong(lineage)
-        .putString(bootId)
-        .putLong(serial)
-        .putLong(session)
-        .putLong(echo);
-    out.putLong(configVersion).putLong(lastPulse).putRecord(condition::write);
-    Fields.putLongs(out, attempts);
-    Fields.putList(out, waits, NodeWait::write);
-    return out.putString(storeFailure).toBytes();
-  }
+  private static final Codec<List<Long>> ATTEMPTS = Codec.LONG.packedList();
+  private static final Codec<List<NodeWait>> WAITS = NodeWait.CODEC.list();
+  public static final Codec<Heartbeat> CODEC =
+      Codec.fields(
+          f ->
+              new Heartbeat(
+                  f.fixed64(Heartbeat::instance),
+                  f.fixed64(Heartbeat::lineage),
+                  f.text(Heartbeat::bootId),
+                  f.int64(Heartbeat::serial),
+                  f.int64(Heartbeat::session),
+                  f.int64(Heartbeat::echo),
+                  f.int64(Heartbeat::configVersion),
+                  f.int64(Heartbeat::lastPulse),
+                  f.field(Condition.CODEC, Heartbeat::condition),
+                  f.field(ATTEMPTS, Heartbeat::attempts),
+                  f.field(WAITS, Heartbeat::waits),
+                  f.text(Heartbeat::storeFailure)));
 
-  public static Heartbeat read(WireReader in) {
-    return new Heartbeat(
-        in.getFixedLong(),
-        in.getFixedLong(),
-        in.getString(),
-        in.getLong(),
-        in.getLong(),
-        in.getLong(),
-        in.getLong(),
-        in.getLong(),
-        Condition.read(in.getRecord()),
-        Fields.getLongs(in),
-        Fields.getList(in, NodeWait::read),
-        in.getString());
+  public byte[] encode() {
+    return CODEC.toFrame(FrameType.HEARTBEAT, this);
   }
 }

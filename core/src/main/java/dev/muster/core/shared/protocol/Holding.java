@@ -20,7 +20,7 @@ public record Holding(List<Resource> resources, List<Integer> gpus) {
       Codec.record(
           f ->
               new Holding(
-                  f.field(SchedulingCodecs.RESOURCES, Holding::resources),
+                  f.field(Codecs.RESOURCES, Holding::resources),
                   f.field(Codec.INTS, Holding::gpus)));
 
   /** One entry for each name and type. */

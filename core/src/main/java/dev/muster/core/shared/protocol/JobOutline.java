@@ -3,8 +3,6 @@ package dev.muster.core.shared.protocol;
 import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
 import dev.muster.core.shared.wire.Codec;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
 import java.time.Instant;
 import java.util.Optional;
 
@@ -24,22 +22,16 @@ public record JobOutline(
     Footprint footprint,
     boolean awaitsProlog,
     Optional<Instant> startTime) {
-  public void write(WireWriter out) {
-    Codecs.JOB_ID.write(id, out.putLong(attempt));
-    out.putInt(restarts);
-    out.putRecord(record -> SpecCodec.putJobOutline(record, spec));
-    out.putRecord(footprint::write).putBoolean(awaitsProlog);
-    startTime.ifPresent(time -> Codec.INSTANT.write(time, out));
-  }
-
-  public static JobOutline read(WireReader in) {
-    return new JobOutline(
-        in.getLong(),
-        Codecs.JOB_ID.read(in),
-        in.getInt(),
-        Codecs.JOB_SPEC.read(in),
-        Footprint.read(in.getRecord()),
-        in.getBoolean(),
-        in.hasMore() ? Optional.of(Codec.INSTANT.read(in)) : Optional.empty());
-  }
+  public static final Codec<JobOutline> CODEC =
+      Codec.fields(
+          f ->
+              new JobOutline(
+                  f.int64(JobOutline::attempt),
+                  f.field(Codecs.JOB_ID, JobOutline::id),
+                  f.int32(JobOutline::restarts),
+                  f.field(SpecCodec.OUTLINE, JobOutline::spec),
+                  f.field(Footprint.CODEC, JobOutline::footprint),
+                  f.flag(JobOutline::awaitsProlog),
+                  f.trailing(Codec.INSTANT, JobOutline::startTime)));
+  static final Codec<JobOutline> SIZED = CODEC.sized();
 }

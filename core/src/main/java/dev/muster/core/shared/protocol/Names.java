@@ -1,9 +1,6 @@
 package dev.muster.core.shared.protocol;
 
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
-import java.util.Arrays;
-import java.util.Collection;
+import dev.muster.core.shared.wire.Codec;
 import java.util.List;
 
 /**
@@ -13,30 +10,24 @@ public record Names(int version, List<Entry> entries) {
   /** The most indexes in one question. */
   public static final int MAX_ASKED = 4096;
 
+  private static final Codec<List<Integer>> QUESTION = Codec.INT.packedList();
+  private static final Codec<List<Entry>> ENTRIES =
+      Codec.<Entry>fields(f -> new Entry(f.int32(Entry::index), f.text(Entry::name))).list();
+  public static final Codec<Names> CODEC =
+      Codec.fields(f -> new Names(f.int32(Names::version), f.field(ENTRIES, Names::entries)));
+
   /** One node. */
   public record Entry(int index, String name) {}
 
-  public static byte[] ask(Collection<Integer> indexes) {
-    WireWriter out = WireWriter.frame(FrameType.WHO_IS).putInt(indexes.size());
-    indexes.forEach(out::putInt);
-    return out.toBytes();
+  public static byte[] ask(List<Integer> indexes) {
+    return QUESTION.toFrame(FrameType.WHO_IS, indexes);
   }
 
-  public static int[] readQuestion(WireReader in) {
-    int[] indexes = new int[Math.min(in.getCount(), MAX_ASKED)];
-    Arrays.setAll(indexes, unused -> in.getInt());
-    return indexes;
+  public static int[] readQuestion(byte[] frame) {
+    return QUESTION.fromFrame(frame).stream().limit(MAX_ASKED).mapToInt(index -> index).toArray();
   }
 
   public byte[] encode() {
-    WireWriter out = WireWriter.frame(FrameType.DIRECTORY).putInt(version);
-    Fields.putList(
-        out, entries, (entry, record) -> record.putInt(entry.index).putString(entry.name));
-    return out.toBytes();
-  }
-
-  public static Names read(WireReader in) {
-    return new Names(
-        in.getInt(), Fields.getList(in, record -> new Entry(record.getInt(), record.getString())));
+    return CODEC.toFrame(FrameType.DIRECTORY, this);
   }
 }

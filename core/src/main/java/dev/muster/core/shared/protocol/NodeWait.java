@@ -1,8 +1,7 @@
 package dev.muster.core.shared.protocol;
 
 import dev.muster.api.Wait;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
+import dev.muster.core.shared.wire.Codec;
 
 /**
  * A wait on a node, as a heartbeat reports it. Times are nanoseconds relative to the heartbeat,
@@ -21,24 +20,15 @@ public record NodeWait(
     String outcome) {
   public static final long NO_DEADLINE = -1;
 
-  void write(WireWriter out) {
-    Fields.putEnum(out, kind);
-    out.putLong(attempt)
-        .putInt(step)
-        .putString(detail)
-        .putLong(age)
-        .putLong(remaining)
-        .putString(outcome);
-  }
-
-  static NodeWait read(WireReader in) {
-    return new NodeWait(
-        Fields.getEnum(in, Wait.Kind.class),
-        in.getLong(),
-        in.getInt(),
-        in.getString(),
-        in.getLong(),
-        in.getLong(),
-        in.getString());
-  }
+  static final Codec<NodeWait> CODEC =
+      Codec.fields(
+          f ->
+              new NodeWait(
+                  f.constant(Wait.Kind.class, NodeWait::kind),
+                  f.int64(NodeWait::attempt),
+                  f.int32(NodeWait::step),
+                  f.text(NodeWait::detail),
+                  f.int64(NodeWait::age),
+                  f.int64(NodeWait::remaining),
+                  f.text(NodeWait::outcome)));
 }

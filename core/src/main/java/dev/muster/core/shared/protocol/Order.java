@@ -1,57 +1,54 @@
 package dev.muster.core.shared.protocol;
 
+import static dev.muster.core.shared.wire.Union.variant;
+
 import dev.muster.api.ExitStatus;
 import dev.muster.api.Signal;
 import dev.muster.api.StepSpec;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
+import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Fields;
+import dev.muster.core.shared.wire.Union;
+import java.util.List;
 import java.util.Optional;
 
 /** What the controller sends down a tree. Carrying out an order twice is the same as once. */
 public sealed interface Order {
+  Union<Order> CODEC =
+      Union.of(
+          Order.class,
+          List.of(
+              variant(1, Prepare.class, f -> new Prepare(f.field(JobOutline.SIZED, Prepare::job))),
+              variant(
+                  2,
+                  Launch.class,
+                  f ->
+                      new Launch(
+                          f.field(JobOutline.SIZED, Launch::job),
+                          f.field(StepRef.CODEC, Launch::step),
+                          f.field(Codecs.STEP_SPEC, Launch::spec),
+                          f.field(Footprint.CODEC, Launch::footprint),
+                          f.int64(Launch::jobTimeLeft))),
+              variant(3, Kill.class, f -> new Kill(f.field(StepRef.CODEC, Kill::step))),
+              variant(
+                  4,
+                  SendSignal.class,
+                  f ->
+                      new SendSignal(
+                          f.field(StepRef.CODEC, SendSignal::step),
+                          f.int32(SendSignal::serial),
+                          f.field(Codecs.SIGNAL, SendSignal::signal),
+                          f.flag(SendSignal::tasksOnly),
+                          f.text(SendSignal::announcement))),
+              variant(5, Terminate.class, Terminate::layout)));
+
   /** The attempt that it is about. */
   long attempt();
 
-  /** Writes the order's tag, then its fields. */
-  void write(WireWriter out);
-
-  default byte[] encode() {
-    WireWriter out = new WireWriter(256);
-    write(out);
-    return out.toBytes();
-  }
-
-  /** Empty for an order that a later version added. */
-  static Optional<Order> read(WireReader in) {
-    return Optional.ofNullable(
-        switch (in.getInt()) {
-          case Prepare.TAG -> new Prepare(JobOutline.read(in.getRecord()));
-          case Launch.TAG -> Launch.read(in);
-          case Kill.TAG -> new Kill(StepRef.read(in));
-          case SendSignal.TAG ->
-              new SendSignal(
-                  StepRef.read(in),
-                  in.getInt(),
-                  Codecs.SIGNAL.read(in),
-                  in.getBoolean(),
-                  in.hasMore() ? in.getString() : "");
-          case Terminate.TAG -> Terminate.readFields(in);
-          default -> null;
-        });
-  }
-
   /** Run the job's prolog. */
   record Prepare(JobOutline job) implements Order {
-    static final int TAG = 1;
-
     @Override
     public long attempt() {
       return job.attempt();
-    }
-
-    @Override
-    public void write(WireWriter out) {
-      out.putInt(TAG).putRecord(job::write);
     }
   }
 
@@ -63,43 +60,17 @@ public sealed interface Order {
    */
   record Launch(JobOutline job, StepRef step, StepSpec spec, Footprint footprint, long jobTimeLeft)
       implements Order {
-    static final int TAG = 2;
-
     @Override
     public long attempt() {
       return job.attempt();
-    }
-
-    @Override
-    public void write(WireWriter out) {
-      out.putInt(TAG).putRecord(job::write);
-      step.write(out);
-      out.putRecord(record -> SpecCodec.putStep(record, spec));
-      out.putRecord(footprint::write).putLong(jobTimeLeft);
-    }
-
-    private static Launch read(WireReader in) {
-      return new Launch(
-          JobOutline.read(in.getRecord()),
-          StepRef.read(in),
-          Codecs.STEP_SPEC.read(in),
-          Footprint.read(in.getRecord()),
-          in.getLong());
     }
   }
 
   /** Run the kill sequence on a step, or never start it. */
   record Kill(StepRef step) implements Order {
-    static final int TAG = 3;
-
     @Override
     public long attempt() {
       return step.attempt();
-    }
-
-    @Override
-    public void write(WireWriter out) {
-      step.write(out.putInt(TAG));
     }
   }
 
@@ -110,17 +81,9 @@ public sealed interface Order {
    */
   record SendSignal(StepRef step, int serial, Signal signal, boolean tasksOnly, String announcement)
       implements Order {
-    static final int TAG = 4;
-
     @Override
     public long attempt() {
       return step.attempt();
-    }
-
-    @Override
-    public void write(WireWriter out) {
-      step.write(out.putInt(TAG));
-      out.putInt(serial).putInt(signal.number()).putBoolean(tasksOnly).putString(announcement);
     }
   }
 
@@ -131,7 +94,7 @@ public sealed interface Order {
    */
   record Terminate(long attempt, Optional<ExitStatus> status, String announcement)
       implements Order {
-    static final int TAG = 5;
+    public static final Codec<Terminate> CODEC = Codec.fields(Terminate::layout);
 
     public Terminate(long attempt, Optional<ExitStatus> status) {
       this(attempt, status, "");
@@ -141,28 +104,15 @@ public sealed interface Order {
       return new Terminate(attempt, status, text);
     }
 
-    @Override
-    public void write(WireWriter out) {
-      writeFields(out.putInt(TAG));
+    private static Terminate layout(Fields<Terminate> f) {
+      return new Terminate(
+          f.int64(Terminate::attempt),
+          Severity.status(f.int32(Terminate::severity)),
+          f.added(Codec.TEXT, Terminate::announcement, ""));
     }
 
-    public void writeFields(WireWriter out) {
-      writeBrief(out);
-      out.putString(announcement);
-    }
-
-    public static Terminate readFields(WireReader in) {
-      return readBrief(in).announcing(in.hasMore() ? in.getString() : "");
-    }
-
-    /** Without the announcement, for a list whose entries cannot grow. */
-    void writeBrief(WireWriter out) {
-      out.putLong(attempt)
-          .putInt(status.map(exit -> Severity.of(exit, false)).orElse(Severity.UNKNOWN));
-    }
-
-    static Terminate readBrief(WireReader in) {
-      return new Terminate(in.getLong(), Severity.status(in.getInt()));
+    private int severity() {
+      return status.map(exit -> Severity.of(exit, false)).orElse(Severity.UNKNOWN);
     }
   }
 }

@@ -1,7 +1,6 @@
 package dev.muster.core.shared.protocol;
 
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
+import dev.muster.core.shared.wire.Codec;
 
 /**
  * Asks an agent for a heartbeat that echoes this token. Tokens only grow.
@@ -9,15 +8,14 @@ import dev.muster.core.shared.wire.WireWriter;
  * @param contested whether the answer decides between two agents of one name
  */
 public record Probe(long token, boolean contested) {
+  public static final Codec<Probe> CODEC =
+      Codec.fields(f -> new Probe(f.int64(Probe::token), f.flag(Probe::contested)));
+
   public Probe(long token) {
     this(token, false);
   }
 
   public byte[] encode() {
-    return WireWriter.frame(FrameType.PROBE).putLong(token).putBoolean(contested).toBytes();
-  }
-
-  public static Probe read(WireReader in) {
-    return new Probe(in.getLong(), in.hasMore() && in.getBoolean());
+    return CODEC.toFrame(FrameType.PROBE, this);
   }
 }

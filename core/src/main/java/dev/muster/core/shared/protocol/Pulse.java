@@ -4,9 +4,6 @@ import dev.muster.api.ClusterConfig;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Revocation;
 import dev.muster.core.shared.wire.Codec;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
@@ -29,6 +26,23 @@ public record Pulse(
     List<Order.Terminate> ending,
     Optional<Change> change,
     Optional<Setup> setup) {
+  private static final Codec<List<Long>> LIVE = Codec.LONG.packedList();
+  private static final Codec<List<Order.Terminate>> ENDING = Order.Terminate.CODEC.list();
+  private static final Codec<Setup> SETUP = Setup.CODEC.sized();
+  public static final Codec<Pulse> CODEC =
+      Codec.fields(
+          f ->
+              new Pulse(
+                  f.int64(Pulse::epoch),
+                  f.int64(Pulse::serial),
+                  f.fixed64(Pulse::instance),
+                  f.int64(Pulse::answers),
+                  f.int64(Pulse::session),
+                  f.int64(Pulse::horizon),
+                  f.field(LIVE, Pulse::live),
+                  f.field(ENDING, Pulse::ending),
+                  f.optional(Change.CODEC, Pulse::change),
+                  f.optional(SETUP, Pulse::setup)));
 
   /** Who the node is, and the rules that it runs under. */
   public record Setup(
@@ -37,50 +51,18 @@ public record Pulse(
       long configVersion,
       ClusterConfig config,
       List<Revocation> revocations) {
-    private static final Codec<ClusterConfig> CONFIG =
-        Codec.record((config, out) -> ConfigCodec.put(out, config), ConfigCodec::get);
-
-    public void write(WireWriter out) {
-      out.putInt(index).putRecord(record -> SpecCodec.putNode(record, node));
-      CONFIG.write(config, out.putLong(configVersion));
-      RevocationCodec.LIST.write(revocations, out);
-    }
-
-    public static Setup read(WireReader in) {
-      return new Setup(
-          in.getInt(),
-          Codecs.NODE_SPEC.read(in),
-          in.getLong(),
-          CONFIG.read(in),
-          in.hasMore() ? RevocationCodec.LIST.read(in) : List.of());
-    }
+    public static final Codec<Setup> CODEC =
+        Codec.fields(
+            f ->
+                new Setup(
+                    f.int32(Setup::index),
+                    f.field(Codecs.NODE_SPEC, Setup::node),
+                    f.int64(Setup::configVersion),
+                    f.field(ConfigCodec.FOR_AGENTS, Setup::config),
+                    f.added(Codecs.REVOCATIONS, Setup::revocations, List.of())));
   }
 
   public byte[] encode() {
-    WireWriter out = WireWriter.frame(FrameType.PULSE);
-    out.putLong(epoch).putLong(serial).putFixedLong(instance).putLong(answers).putLong(session);
-    Fields.putLongs(out.putLong(horizon), live);
-    Fields.putList(out, ending, Order.Terminate::writeBrief);
-    Fields.putOptional(out, change, present -> out.putRecord(present::write));
-    Fields.putOptional(out, setup, present -> out.putRecord(present::write));
-    ending.forEach(order -> out.putString(order.announcement()));
-    return out.toBytes();
-  }
-
-  public static Pulse read(WireReader in) {
-    Pulse pulse =
-        new Pulse(
-            in.getLong(),
-            in.getLong(),
-            in.getFixedLong(),
-            in.getLong(),
-            in.getLong(),
-            in.getLong(),
-            Fields.getLongs(in),
-            new ArrayList<>(Fields.getList(in, Order.Terminate::readBrief)),
-            in.getBoolean() ? Optional.of(Change.read(in.getRecord())) : Optional.empty(),
-            in.getBoolean() ? Optional.of(Setup.read(in.getRecord())) : Optional.empty());
-    pulse.ending.replaceAll(order -> in.hasMore() ? order.announcing(in.getString()) : order);
-    return pulse;
+    return CODEC.toFrame(FrameType.PULSE, this);
   }
 }

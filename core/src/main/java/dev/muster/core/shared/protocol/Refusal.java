@@ -1,7 +1,6 @@
 package dev.muster.core.shared.protocol;
 
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
+import dev.muster.core.shared.wire.Codec;
 
 /**
  * Tells one agent that it cannot have its node's name, and why.
@@ -9,16 +8,16 @@ import dev.muster.core.shared.wire.WireWriter;
  * @param lineage that of the agent which keeps the name
  */
 public record Refusal(long epoch, long instance, long lineage, String reason) {
-  public byte[] encode() {
-    WireWriter out = WireWriter.frame(FrameType.REFUSAL);
-    return out.putLong(epoch)
-        .putFixedLong(instance)
-        .putFixedLong(lineage)
-        .putString(reason)
-        .toBytes();
-  }
+  public static final Codec<Refusal> CODEC =
+      Codec.fields(
+          f ->
+              new Refusal(
+                  f.int64(Refusal::epoch),
+                  f.fixed64(Refusal::instance),
+                  f.fixed64(Refusal::lineage),
+                  f.text(Refusal::reason)));
 
-  public static Refusal read(WireReader in) {
-    return new Refusal(in.getLong(), in.getFixedLong(), in.getFixedLong(), in.getString());
+  public byte[] encode() {
+    return CODEC.toFrame(FrameType.REFUSAL, this);
   }
 }

@@ -1,297 +1,236 @@
 package dev.muster.core.shared.protocol;
 
+import static dev.muster.core.shared.protocol.Codecs.RESOURCES;
+import static dev.muster.core.shared.wire.Codec.DURATION;
+import static dev.muster.core.shared.wire.Codec.FLAG;
+import static dev.muster.core.shared.wire.Codec.INSTANT;
+import static dev.muster.core.shared.wire.Codec.INT;
+import static dev.muster.core.shared.wire.Codec.INTS;
+import static dev.muster.core.shared.wire.Codec.MAP;
+import static dev.muster.core.shared.wire.Codec.NANOS;
+import static dev.muster.core.shared.wire.Codec.STRINGS;
+import static dev.muster.core.shared.wire.Codec.TEXT;
+
 import dev.muster.api.Dependency;
 import dev.muster.api.Distribution;
+import dev.muster.api.JobArray;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Program;
 import dev.muster.api.RebootSpec;
 import dev.muster.api.Redirect;
+import dev.muster.api.Reservation;
 import dev.muster.api.ResourceLimit;
+import dev.muster.api.Signal;
 import dev.muster.api.StepSpec;
+import dev.muster.api.TimeWarning;
 import dev.muster.api.WorkSpec;
 import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Fields;
+import dev.muster.core.shared.wire.Setters;
 import dev.muster.core.shared.wire.WireException;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Function;
-import java.util.function.IntConsumer;
 
-/** Encodes specs. Decoding goes through their builders, so it checks the same limits. */
+/** The layouts of specs. Reading goes through their builders, so it checks the same limits. */
 public final class SpecCodec {
+  /**
+   * Writes a job's spec without its bulky parts, which its steps carry to the nodes that need them.
+   */
+  static final Codec<JobSpec> OUTLINE = Codec.record(f -> job(f, true));
+
   private static final byte[] EMPTY_SCRIPT = {'#', '!'};
-  private static final List<ResourceLimit> LIMITS = List.of(ResourceLimit.values());
+  private static final Codec<Program> PROGRAM = Codec.fields(f -> program(f, false));
+  private static final Codec<Program> PROGRAM_OUTLINE = Codec.fields(f -> program(f, true));
+  private static final Codec<Redirect> REDIRECT = Codec.fields(SpecCodec::redirect);
+  private static final Codec<TimeWarning> WARNING = Codec.fields(SpecCodec::warning);
+  private static final Codec<JobArray> ARRAY = TEXT.as(JobArray::toString, JobArray::parse);
+  private static final Codec<Dependency> DEPENDENCY =
+      TEXT.as(on -> on.conditions().isEmpty() ? "" : on.toString(), Dependency::parse);
+
+  /** The commonest value, UNLIMITED, wraps round to 0 and so takes one byte. */
+  private static final Codec<Map<ResourceLimit, Long>> LIMITS =
+      Codec.map(
+          INT.as(List.of(ResourceLimit.values())::indexOf, SpecCodec::limit),
+          Codec.LONG.as(
+              value -> (value + 1) & Long.MAX_VALUE, code -> (code - 1) & Long.MAX_VALUE));
 
   private SpecCodec() {}
 
   /** The spec without its script, input, arguments, environment and dependency. */
   public static JobSpec outline(JobSpec spec) {
-    WireWriter out = new WireWriter();
-    putJobOutline(out, spec);
-    return getJob(new WireReader(out.toBytes()));
+    return OUTLINE.fromBytes(OUTLINE.toBytes(spec));
   }
 
-  /** Leaves out the bulky parts, which the job's steps carry to the nodes that need them. */
-  static void putJobOutline(WireWriter out, JobSpec spec) {
-    putJob(out, spec, outline(spec.program()), Map.of(), Dependency.NONE);
+  static JobSpec job(Fields<JobSpec> f, boolean outline) {
+    return f.group(work -> work(work, JobSpec::of, outline))
+        .optional(TEXT, JobSpec::user, JobSpec.Builder::user)
+        .int32(JobSpec::priority, JobSpec.Builder::priority)
+        .flag(JobSpec::exclusive, JobSpec.Builder::exclusive)
+        .text(spec -> spec.constraint().toString(), JobSpec.Builder::constraint)
+        .optional(FLAG, JobSpec::requeue, JobSpec.Builder::requeue)
+        .flag(JobSpec::held, JobSpec.Builder::held)
+        .flag(JobSpec::waitAllNodes, JobSpec.Builder::waitAllNodes)
+        .optional(NANOS, JobSpec::lease, JobSpec.Builder::lease)
+        .optional(TEXT, JobSpec::key, JobSpec.Builder::key)
+        .names(JobSpec::partitions, JobSpec.Builder::partitions)
+        .optional(TEXT, JobSpec::account, JobSpec.Builder::account)
+        .each(RESOURCES, JobSpec::licenses, (to, one) -> to.license(one.name(), one.count()))
+        .optional(TEXT, JobSpec::reservation, JobSpec.Builder::reservation)
+        .optional(INSTANT, JobSpec::beginTime, JobSpec.Builder::beginTime)
+        .field(
+            DEPENDENCY,
+            spec -> outline ? Dependency.NONE : spec.dependency(),
+            JobSpec.Builder::dependency)
+        .optional(ARRAY, JobSpec::array, JobSpec.Builder::array)
+        .optional(WARNING, JobSpec::warning, JobSpec.Builder::warning)
+        .added()
+        .optional(FLAG, JobSpec::runAsUser, JobSpec.Builder::runAsUser)
+        .build(JobSpec.Builder::build);
   }
 
-  public static void putJob(WireWriter out, JobSpec spec) {
-    putJob(out, spec, spec.program(), spec.environment(), spec.dependency());
+  static StepSpec step(Fields<StepSpec> f) {
+    return f.group(work -> work(work, StepSpec::of, false))
+        .flag(StepSpec::exact, StepSpec.Builder::exact)
+        .flag(StepSpec::overlap, StepSpec.Builder::overlap)
+        .int32(StepSpec::skippedNodes, StepSpec.Builder::skipNodes)
+        .optional(FLAG, StepSpec::killOnBadExit, StepSpec.Builder::killOnBadExit)
+        .optional(NANOS, StepSpec::maxWait, StepSpec.Builder::maxWait)
+        .intFrom(0, StepSpec::inputRank, StepSpec.Builder::inputRank)
+        .intFrom(0, StepSpec::requiredRestarts, StepSpec.Builder::requireRestarts)
+        .added()
+        .optional(TEXT, StepSpec::key, StepSpec.Builder::key)
+        .build(StepSpec.Builder::build);
   }
 
-  private static void putJob(
-      WireWriter out,
-      JobSpec spec,
-      Program program,
-      Map<String, String> environment,
-      Dependency dependency) {
-    out.putRecord(work -> putWork(work, spec, program, environment));
-    Fields.putOptional(out, spec.user(), out::putString);
-    out.putInt(spec.priority())
-        .putBoolean(spec.exclusive())
-        .putString(spec.constraint().toString());
-    Fields.putOptional(out, spec.requeue(), out::putBoolean);
-    out.putBoolean(spec.held()).putBoolean(spec.waitAllNodes());
-    Fields.putOptional(out, spec.lease(), lease -> Fields.putDuration(out, lease));
-    Fields.putOptional(out, spec.key(), out::putString);
-    SchedulingCodecs.putTerms(spec, dependency, out);
-    Fields.putOptional(out, spec.runAsUser(), out::putBoolean);
+  private static <T extends WorkSpec, B extends WorkSpec.Builder<B>> Setters<T, B> work(
+      Fields<T> f, Function<Program, B> begin, boolean outline) {
+    Program program = f.field(outline ? PROGRAM_OUTLINE : PROGRAM, T::program);
+    String name = f.text(T::name);
+    int minNodes = f.int32(spec -> spec.minNodes().orElse(0));
+    Setters<T, B> work =
+        f.builder(() -> begin.apply(program).name(name))
+            .intFrom(1, T::maxNodes, (to, maxNodes) -> to.nodes(minNodes, maxNodes))
+            .intFrom(1, T::tasks, B::tasks)
+            .intFrom(1, T::tasksPerNode, B::tasksPerNode)
+            .intFrom(1, T::cpusPerTask, B::cpusPerTask)
+            .flag(T::overcommit, B::overcommit)
+            .longFrom(0, T::memoryPerNodeMb, B::memoryPerNodeMb)
+            .longFrom(0, T::memoryPerCpuMb, B::memoryPerCpuMb)
+            .int32(
+                spec -> spec.distribution().map(Distribution::ranksPerTurn).orElse(0),
+                (to, size) -> size > 0 ? to.distribution(Distribution.plane(size)) : to)
+            .optional(NANOS, T::timeLimit, B::timeLimit)
+            .text(spec -> spec.requiredNodes().toString(), B::requireNodes)
+            .text(spec -> spec.excludedNodes().toString(), B::excludeNodes)
+            .flag(T::inheritsEnvironment, (to, inherits) -> inherits ? to : to.clearEnvironment())
+            .field(MAP, spec -> outline ? Map.of() : spec.environment(), B::environment)
+            .optional(TEXT, T::directory, B::directory)
+            .optional(TEXT, T::tracker, B::tracker)
+            .field(REDIRECT, T::input, B::input);
+    Redirect output = f.field(REDIRECT, T::output);
+    Redirect error = f.optional(REDIRECT, T::error).orElse(null);
+    work.entries(MAP, T::attributes, B::attribute)
+        .each(RESOURCES, T::resourcesPerNode, B::resourcePerNode)
+        .each(RESOURCES, T::resourcesPerTask, B::resourcePerTask)
+        .each(RESOURCES, T::resources, B::resource)
+        .added()
+        .intFrom(0, T::umask, B::umask)
+        .flag(T::inheritsResourceLimits, (to, inherits) -> inherits ? to : to.clearResourceLimits())
+        .entries(LIMITS, T::resourceLimits, B::resourceLimit)
+        .set(overwriting(f, output), B::output);
+    return error == null ? work : work.set(overwriting(f, error), B::error);
   }
 
-  public static JobSpec getJob(WireReader in) {
-    JobSpec.Builder spec = getWork(in.getRecord(), JobSpec::of);
-    if (in.getBoolean()) {
-      spec.user(in.getString());
+  /** Whether a file is overwritten was added later, so it stands apart from the file's path. */
+  private static <T> Redirect overwriting(Fields<T> f, Redirect file) {
+    return f.hasMore() && f.flag(spec -> file.overwrites())
+        ? Redirect.overwrite(file.path())
+        : file;
+  }
+
+  static NodeSpec node(Fields<NodeSpec> f) {
+    String name = f.text(NodeSpec::name);
+    return f.builder(() -> NodeSpec.named(name))
+        .int32(NodeSpec::cpus, NodeSpec.Builder::cpus)
+        .longFrom(1, NodeSpec::memoryMb, NodeSpec.Builder::memoryMb)
+        .names(NodeSpec::features, NodeSpec.Builder::features)
+        .entries(MAP, NodeSpec::attributes, NodeSpec.Builder::attribute)
+        .flag(NodeSpec::startsPoweredDown, NodeSpec.Builder::startsPoweredDown)
+        .each(RESOURCES, NodeSpec::resources, NodeSpec.Builder::resource)
+        .added()
+        .field(INTS, NodeSpec::gpuIndexes, NodeSpec.Builder::gpuIndexes)
+        .optional(DURATION, NodeSpec::suspendTime, NodeSpec.Builder::suspendTime)
+        .build(NodeSpec.Builder::build);
+  }
+
+  static RebootSpec reboot(Fields<RebootSpec> f) {
+    return (f.flag(RebootSpec::isAsap) ? RebootSpec.asap() : RebootSpec.whenIdle())
+        .reason(f.text(RebootSpec::reason))
+        .nextState(f.constant(RebootSpec.NextState.class, RebootSpec::nextState));
+  }
+
+  static Reservation reservation(Fields<Reservation> f) {
+    String name = f.text(Reservation::name);
+    Instant start = f.field(INSTANT, Reservation::start);
+    Duration length = f.field(DURATION, reservation -> Duration.between(start, reservation.end()));
+    return f.builder(() -> Reservation.of(name, start, length))
+        .text(reservation -> reservation.nodes().toString(), Reservation.Builder::nodes)
+        .names(Reservation::users, Reservation.Builder::users)
+        .names(Reservation::accounts, Reservation.Builder::accounts)
+        .flag(Reservation::isMaintenance, Reservation.Builder::maintenance)
+        .flag(Reservation::ignoresJobs, Reservation.Builder::ignoreJobs)
+        .each(RESOURCES, Reservation::licenses, (to, one) -> to.license(one.name(), one.count()))
+        .build(Reservation.Builder::build);
+  }
+
+  private static Program program(Fields<Program> f, boolean outline) {
+    Program.Kind kind = f.constant(Program.Kind.class, Program::kind);
+    String name = f.text(Program::name);
+    List<String> arguments = f.field(STRINGS, program -> outline ? List.of() : program.arguments());
+    byte[] least = kind == Program.Kind.SCRIPT ? EMPTY_SCRIPT : new byte[0];
+    byte[] bytes = f.field(Codec.BYTES, program -> outline ? least : program.bytes());
+    return f.make(
+        () ->
+            switch (kind) {
+              case NONE -> Program.none();
+              case COMMAND -> Program.command(name, arguments);
+              case SCRIPT -> Program.script(bytes, arguments);
+              case FUNCTION -> Program.function(name, bytes);
+            });
+  }
+
+  private static Redirect redirect(Fields<Redirect> f) {
+    Redirect.Kind kind = f.constant(Redirect.Kind.class, Redirect::kind);
+    String path = f.text(Redirect::path);
+    return f.make(
+        () ->
+            switch (kind) {
+              case DISCARD -> Redirect.discard();
+              case INHERIT -> Redirect.inherit();
+              case STREAM -> Redirect.stream();
+              case FILE -> Redirect.file(path);
+              case APPEND -> Redirect.append(path);
+            });
+  }
+
+  private static TimeWarning warning(Fields<TimeWarning> f) {
+    boolean forBatchStep = f.flag(TimeWarning::forBatchStep);
+    Signal signal = f.field(Codecs.SIGNAL, TimeWarning::signal);
+    Duration before = f.field(DURATION, TimeWarning::before);
+    return forBatchStep
+        ? TimeWarning.toBatchStep(signal, before)
+        : TimeWarning.toSteps(signal, before);
+  }
+
+  private static ResourceLimit limit(int number) {
+    ResourceLimit[] all = ResourceLimit.values();
+    if (number < 0 || number >= all.length) {
+      throw WireException.unknown(ResourceLimit.class, "number " + number);
     }
-    spec.priority(in.getInt()).exclusive(in.getBoolean()).constraint(in.getString());
-    if (in.getBoolean()) {
-      spec.requeue(in.getBoolean());
-    }
-    spec.held(in.getBoolean()).waitAllNodes(in.getBoolean());
-    if (in.getBoolean()) {
-      spec.lease(Fields.getDuration(in));
-    }
-    if (in.getBoolean()) {
-      spec.key(in.getString());
-    }
-    SchedulingCodecs.getTerms(in, spec);
-    if (in.hasMore() && in.getBoolean()) {
-      spec.runAsUser(in.getBoolean());
-    }
-    return spec.build();
-  }
-
-  public static void putStep(WireWriter out, StepSpec spec) {
-    out.putRecord(work -> putWork(work, spec, spec.program(), spec.environment()));
-    out.putBoolean(spec.exact()).putBoolean(spec.overlap()).putInt(spec.skippedNodes());
-    Fields.putOptional(out, spec.killOnBadExit(), out::putBoolean);
-    Fields.putOptional(out, spec.maxWait(), wait -> Fields.putDuration(out, wait));
-    out.putInt(spec.inputRank().orElse(-1) + 1).putInt(spec.requiredRestarts().orElse(-1) + 1);
-    Fields.putOptional(out, spec.key(), out::putString);
-  }
-
-  public static StepSpec getStep(WireReader in) {
-    StepSpec.Builder spec = getWork(in.getRecord(), StepSpec::of);
-    spec.exact(in.getBoolean()).overlap(in.getBoolean()).skipNodes(in.getInt());
-    if (in.getBoolean()) {
-      spec.killOnBadExit(in.getBoolean());
-    }
-    if (in.getBoolean()) {
-      spec.maxWait(Fields.getDuration(in));
-    }
-    ifPositive(in.getInt(), rank -> spec.inputRank(rank - 1));
-    ifPositive(in.getInt(), attempt -> spec.requireRestarts(attempt - 1));
-    if (in.hasMore() && in.getBoolean()) {
-      spec.key(in.getString());
-    }
-    return spec.build();
-  }
-
-  public static void putNode(WireWriter out, NodeSpec spec) {
-    out.putString(spec.name()).putInt(spec.cpus()).putInt((int) spec.memoryMb().orElse(0));
-    Fields.putStrings(out, spec.features());
-    Fields.putMap(out, spec.attributes());
-    SchedulingCodecs.RESOURCES.write(spec.resources(), out.putBoolean(spec.startsPoweredDown()));
-    Codec.INTS.write(spec.gpuIndexes(), out);
-    Codec.DURATION.optional().write(spec.suspendTime(), out);
-  }
-
-  public static NodeSpec getNode(WireReader in) {
-    NodeSpec.Builder spec = NodeSpec.named(in.getString()).cpus(in.getInt());
-    ifPositive(in.getInt(), spec::memoryMb);
-    spec.features(Fields.getStrings(in).toArray(String[]::new));
-    Fields.getMap(in).forEach(spec::attribute);
-    spec.startsPoweredDown(in.getBoolean());
-    SchedulingCodecs.RESOURCES.read(in).forEach(spec::resource);
-    if (in.hasMore()) {
-      spec.gpuIndexes(Codec.INTS.read(in));
-      Codec.DURATION.optional().read(in).ifPresent(spec::suspendTime);
-    }
-    return spec.build();
-  }
-
-  static void putReboot(RebootSpec spec, WireWriter out) {
-    Fields.putEnum(out.putBoolean(spec.isAsap()).putString(spec.reason()), spec.nextState());
-  }
-
-  static RebootSpec getReboot(WireReader in) {
-    return (in.getBoolean() ? RebootSpec.asap() : RebootSpec.whenIdle())
-        .reason(in.getString())
-        .nextState(Fields.getEnum(in, RebootSpec.NextState.class));
-  }
-
-  private static void putWork(
-      WireWriter out, WorkSpec spec, Program program, Map<String, String> environment) {
-    putProgram(out, program);
-    out.putString(spec.name()).putInt(spec.minNodes().orElse(0)).putInt(spec.maxNodes().orElse(0));
-    out.putInt(spec.tasks().orElse(0)).putInt(spec.tasksPerNode().orElse(0));
-    out.putInt(spec.cpusPerTask().orElse(0)).putBoolean(spec.overcommit());
-    out.putLong(spec.memoryPerNodeMb().orElse(-1) + 1)
-        .putLong(spec.memoryPerCpuMb().orElse(-1) + 1);
-    out.putInt(spec.distribution().map(Distribution::ranksPerTurn).orElse(0));
-    Fields.putOptional(out, spec.timeLimit(), limit -> Fields.putDuration(out, limit));
-    out.putString(spec.requiredNodes().toString()).putString(spec.excludedNodes().toString());
-    out.putBoolean(spec.inheritsEnvironment());
-    Fields.putMap(out, environment);
-    Fields.putOptional(out, spec.directory(), out::putString);
-    Fields.putOptional(out, spec.tracker(), out::putString);
-    putRedirect(out, spec.input());
-    putRedirect(out, spec.output());
-    Fields.putOptional(out, spec.error(), error -> putRedirect(out, error));
-    Fields.putMap(out, spec.attributes());
-    SchedulingCodecs.RESOURCES.write(spec.resourcesPerNode(), out);
-    SchedulingCodecs.RESOURCES.write(spec.resourcesPerTask(), out);
-    SchedulingCodecs.RESOURCES.write(spec.resources(), out);
-    out.putInt(spec.umask().orElse(-1) + 1).putBoolean(spec.inheritsResourceLimits());
-    out.putInt(spec.resourceLimits().size());
-    // The commonest value, UNLIMITED, wraps round to 0 and so takes one byte.
-    spec.resourceLimits()
-        .forEach(
-            (limit, value) ->
-                out.putInt(LIMITS.indexOf(limit)).putLong((value + 1) & Long.MAX_VALUE));
-    out.putBoolean(spec.output().overwrites());
-    spec.error().ifPresent(error -> out.putBoolean(error.overwrites()));
-  }
-
-  private static void getLimits(WireReader in, WorkSpec.Builder<?> spec) {
-    ifPositive(in.getInt(), mask -> spec.umask(mask - 1));
-    if (!in.getBoolean()) {
-      spec.clearResourceLimits();
-    }
-    for (int left = in.getCount(); left > 0; left--) {
-      int limit = in.getInt();
-      long value = (in.getLong() - 1) & Long.MAX_VALUE;
-      if (limit < 0 || limit >= LIMITS.size()) {
-        throw new WireException("Unknown ResourceLimit: " + limit);
-      }
-      spec.resourceLimit(LIMITS.get(limit), value);
-    }
-  }
-
-  private static <B extends WorkSpec.Builder<B>> B getWork(
-      WireReader in, Function<Program, B> begin) {
-    B spec = begin.apply(getProgram(in)).name(in.getString());
-    int minNodes = in.getInt();
-    ifPositive(in.getInt(), maxNodes -> spec.nodes(minNodes, maxNodes));
-    ifPositive(in.getInt(), spec::tasks);
-    ifPositive(in.getInt(), spec::tasksPerNode);
-    ifPositive(in.getInt(), spec::cpusPerTask);
-    spec.overcommit(in.getBoolean());
-    long perNode = in.getLong() - 1;
-    long perCpu = in.getLong() - 1;
-    if (perNode >= 0) {
-      spec.memoryPerNodeMb(perNode);
-    } else if (perCpu >= 0) {
-      spec.memoryPerCpuMb(perCpu);
-    }
-    ifPositive(in.getInt(), size -> spec.distribution(Distribution.plane(size)));
-    if (in.getBoolean()) {
-      spec.timeLimit(Fields.getDuration(in));
-    }
-    spec.requireNodes(in.getString()).excludeNodes(in.getString());
-    if (!in.getBoolean()) {
-      spec.clearEnvironment();
-    }
-    spec.environment(Fields.getMap(in));
-    if (in.getBoolean()) {
-      spec.directory(in.getString());
-    }
-    if (in.getBoolean()) {
-      spec.tracker(in.getString());
-    }
-    spec.input(getRedirect(in));
-    Redirect output = getRedirect(in);
-    Optional<Redirect> error = in.getBoolean() ? Optional.of(getRedirect(in)) : Optional.empty();
-    Fields.getMap(in).forEach(spec::attribute);
-    SchedulingCodecs.RESOURCES.read(in).forEach(spec::resourcePerNode);
-    SchedulingCodecs.RESOURCES.read(in).forEach(spec::resourcePerTask);
-    SchedulingCodecs.RESOURCES.read(in).forEach(spec::resource);
-    if (in.hasMore()) {
-      getLimits(in, spec);
-    }
-    spec.output(getOverwriting(in, output));
-    error.ifPresent(file -> spec.error(getOverwriting(in, file)));
-    return spec;
-  }
-
-  private static Program outline(Program program) {
-    byte[] bytes = program.kind() == Program.Kind.SCRIPT ? EMPTY_SCRIPT : new byte[0];
-    return program(program.kind(), program.name(), List.of(), bytes);
-  }
-
-  private static void putProgram(WireWriter out, Program program) {
-    Fields.putEnum(out, program.kind());
-    out.putString(program.name());
-    Fields.putStrings(out, program.arguments());
-    out.putBytes(program.bytes());
-  }
-
-  private static Program getProgram(WireReader in) {
-    return program(
-        Fields.getEnum(in, Program.Kind.class),
-        in.getString(),
-        Fields.getStrings(in),
-        in.getBytes());
-  }
-
-  private static Program program(
-      Program.Kind kind, String name, List<String> arguments, byte[] bytes) {
-    return switch (kind) {
-      case NONE -> Program.none();
-      case COMMAND -> Program.command(name, arguments);
-      case SCRIPT -> Program.script(bytes, arguments);
-      case FUNCTION -> Program.function(name, bytes);
-    };
-  }
-
-  private static void putRedirect(WireWriter out, Redirect redirect) {
-    Fields.putEnum(out, redirect.kind());
-    out.putString(redirect.path());
-  }
-
-  private static Redirect getRedirect(WireReader in) {
-    Redirect.Kind kind = Fields.getEnum(in, Redirect.Kind.class);
-    String path = in.getString();
-    return switch (kind) {
-      case DISCARD -> Redirect.discard();
-      case INHERIT -> Redirect.inherit();
-      case STREAM -> Redirect.stream();
-      case FILE -> Redirect.file(path);
-      case APPEND -> Redirect.append(path);
-    };
-  }
-
-  private static Redirect getOverwriting(WireReader in, Redirect file) {
-    return in.hasMore() && in.getBoolean() ? Redirect.overwrite(file.path()) : file;
-  }
-
-  private static void ifPositive(int value, IntConsumer set) {
-    if (value > 0) {
-      set.accept(value);
-    }
+    return all[number];
   }
 }

@@ -1,7 +1,6 @@
 package dev.muster.core.shared.protocol;
 
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
+import dev.muster.core.shared.wire.Codec;
 
 /**
  * One run of a step.
@@ -9,11 +8,11 @@ import dev.muster.core.shared.wire.WireWriter;
  * @param key unique among all runs of all steps; names its completion tree and its streams
  */
 public record StepRef(long attempt, int number, long key) {
-  public void write(WireWriter out) {
-    out.putLong(attempt).putInt(StepNumber.index(number)).putLong(key);
-  }
-
-  public static StepRef read(WireReader in) {
-    return new StepRef(in.getLong(), in.getInt() + StepNumber.BATCH, in.getLong());
-  }
+  public static final Codec<StepRef> CODEC =
+      Codec.fields(
+          f ->
+              new StepRef(
+                  f.int64(StepRef::attempt),
+                  f.int32(step -> StepNumber.index(step.number)) + StepNumber.BATCH,
+                  f.int64(StepRef::key)));
 }

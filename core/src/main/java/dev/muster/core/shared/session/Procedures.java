@@ -37,8 +37,6 @@ import dev.muster.api.StepSpec;
 import dev.muster.api.Wait;
 import dev.muster.api.spi.Address;
 import dev.muster.core.shared.protocol.Codecs;
-import dev.muster.core.shared.protocol.RevocationCodec;
-import dev.muster.core.shared.protocol.SchedulingCodecs;
 import dev.muster.core.shared.protocol.StepRef;
 import dev.muster.core.shared.session.Procedure.Answer;
 import dev.muster.core.shared.session.Procedure.Simple;
@@ -66,7 +64,7 @@ final class Procedures {
   private static final Map<Integer, Procedure<?>> BY_NUMBER = new HashMap<>();
 
   static final Codec<Optional<Pair<StepRef, HostList>>> ROUTE =
-      new Codec<>(StepRef::write, StepRef::read).and(Codecs.HOSTS).optional();
+      StepRef.CODEC.and(Codecs.HOSTS).optional();
   private static final Codec<Set<Address>> NODE_ADDRESSES =
       TEXT.as(Address::name, Address::node).set();
   private static final Codec<Optional<SchedulerException>> FAILURE =
@@ -189,16 +187,11 @@ final class Procedures {
   static final Procedure<String> CANCEL_REBOOT = command(58, TEXT, Scheduler::cancelReboot);
   static final Procedure<String> POWER_DOWN = command(59, TEXT, Scheduler::powerDown);
   static final Procedure<String> POWER_UP = command(60, TEXT, Scheduler::powerUp);
-  static final Procedure<Reservation> RESERVE =
-      command(80, SchedulingCodecs.RESERVATION, Scheduler::reserve);
+  static final Procedure<Reservation> RESERVE = command(80, Codecs.RESERVATION, Scheduler::reserve);
   static final Procedure<String> CANCEL_RESERVATION =
       command(81, TEXT, Scheduler::cancelReservation);
   static final Simple<Boolean, List<Reservation>> RESERVATIONS =
-      query(
-          82,
-          FLAG,
-          SchedulingCodecs.RESERVATION.list(),
-          (scheduler, unused) -> scheduler.reservations());
+      query(82, FLAG, Codecs.RESERVATION.list(), (scheduler, unused) -> scheduler.reservations());
   static final Simple<Boolean, List<FairShare>> FAIR_SHARES =
       query(83, FLAG, FairShareView.CODEC.list(), (scheduler, unused) -> scheduler.fairShares());
 
@@ -211,7 +204,7 @@ final class Procedures {
           (scheduler, pair) -> scheduler.reconfigure(pair.first(), pair.second()));
 
   static final Procedure<List<Revocation>> REVOKE =
-      command(62, RevocationCodec.LIST, Scheduler::revoke);
+      command(62, Codecs.REVOCATIONS, Scheduler::revoke);
 
   /** All that a node's key may ask. The scheduler checks that the job is on that node. */
   static final Set<Procedure<?>> OF_NODES =

@@ -65,7 +65,7 @@ public final class NodeStreams {
     StepInput input = inputs.get(key);
     switch (type) {
       case FrameType.OUTPUT_ATTACH, FrameType.INPUT_ATTACH ->
-          attach(peer, StepRef.read(in), in.getFixedLong());
+          attach(peer, StepRef.CODEC.read(in), in.getFixedLong());
       case FrameType.INPUT_DATA -> {
         if (input != null) {
           input.onData(peer, in);

@@ -28,7 +28,7 @@ record Peer(Machine machine, Address address, long key, Flow flow) {
   /** Asks a node for a stream. The instance tells a restarted caller from the one before. */
   void attach(StepRef step, long instance) {
     WireWriter out = frame(flow == Flow.INPUT ? FrameType.INPUT_ATTACH : FrameType.OUTPUT_ATTACH);
-    step.write(out);
+    StepRef.CODEC.write(step, out);
     send(out.putFixedLong(instance));
   }
 

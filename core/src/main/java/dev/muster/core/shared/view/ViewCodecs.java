@@ -14,7 +14,6 @@ import dev.muster.api.StepState;
 import dev.muster.api.Usage;
 import dev.muster.core.shared.protocol.Codecs;
 import dev.muster.core.shared.protocol.Fields;
-import dev.muster.core.shared.protocol.SchedulingCodecs;
 import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireReader;
 import dev.muster.core.shared.wire.WireWriter;
@@ -48,7 +47,7 @@ public final class ViewCodecs {
     Codecs.HOSTS.write(job.nodes(), out.putInt(job.restarts()).putBoolean(job.held()));
     Codec.INTS.write(job.cpusPerNode(), out);
     MAYBE_TEXT.write(job.partition(), out);
-    SchedulingCodecs.RESOURCES.write(job.resources(), out);
+    Codecs.RESOURCES.write(job.resources(), out);
     ArrayView.CODEC.optional().write(job.array(), out);
     Codec.INSTANT.write(job.submitTime(), out);
     MAYBE_TIME.write(job.startTime(), out);
@@ -68,7 +67,7 @@ public final class ViewCodecs {
         Codecs.HOSTS.read(in),
         Codec.INTS.read(in),
         MAYBE_TEXT.read(in),
-        SchedulingCodecs.RESOURCES.read(in),
+        Codecs.RESOURCES.read(in),
         ArrayView.CODEC.optional().read(in),
         Codec.INSTANT.read(in),
         MAYBE_TIME.read(in),
@@ -114,7 +113,7 @@ public final class ViewCodecs {
     FLAGS.write(node.flags(), out);
     MAYBE_TEXT.write(node.reason(), out);
     HOLDS.write(node.holds(), out);
-    SchedulingCodecs.RESOURCES.write(
+    Codecs.RESOURCES.write(
         node.allocatedResources(),
         out.putInt(node.allocatedCpus()).putLong(node.allocatedMemoryMb()));
     Codecs.JOB_ID.list().write(node.jobs(), out);
@@ -136,7 +135,7 @@ public final class ViewCodecs {
         HOLDS.read(in),
         in.getInt(),
         in.getLong(),
-        SchedulingCodecs.RESOURCES.read(in),
+        Codecs.RESOURCES.read(in),
         Codecs.JOB_ID.list().read(in),
         MAYBE_TEXT.read(in),
         in.getLong(),

@@ -6,6 +6,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -102,20 +103,29 @@ public class Codec<T> {
 
   /** A count, then each key and its value. The order is kept. */
   public static <K, V> Codec<Map<K, V>> map(Codec<K> keys, Codec<V> values) {
+    return map(entry(keys, values));
+  }
+
+  /** As {@link #map}, but each entry is behind its length. */
+  public static <K, V> Codec<Map<K, V>> sizedMap(Codec<K> keys, Codec<V> values) {
+    return map(entry(keys, values).sized());
+  }
+
+  private static <K, V> Codec<Map.Entry<K, V>> entry(Codec<K> keys, Codec<V> values) {
     return new Codec<>(
-        (map, out) -> {
-          out.putInt(map.size());
-          map.forEach(
-              (key, value) -> {
-                keys.write(key, out);
-                values.write(value, out);
-              });
+        (entry, out) -> {
+          keys.write(entry.getKey(), out);
+          values.write(entry.getValue(), out);
         },
+        in -> Map.entry(keys.read(in), values.read(in)));
+  }
+
+  private static <K, V> Codec<Map<K, V>> map(Codec<Map.Entry<K, V>> entries) {
+    return new Codec<>(
+        (map, out) -> entries.writeAll(map.entrySet(), out),
         in -> {
           Map<K, V> map = new LinkedHashMap<>();
-          for (int left = in.getCount(); left > 0; left--) {
-            map.put(keys.read(in), values.read(in));
-          }
+          entries.readAll(in).forEach(entry -> map.put(entry.getKey(), entry.getValue()));
           return Collections.unmodifiableMap(map);
         });
   }
@@ -190,24 +200,27 @@ public class Codec<T> {
 
   /** A count, then the bare elements, which can therefore never grow. */
   public final Codec<List<T>> packedList() {
-    return new Codec<>(
-        (values, out) -> {
-          out.putInt(values.size());
-          for (T value : values) {
-            write(value, out);
-          }
-        },
-        in -> {
-          List<T> values = new ArrayList<>();
-          for (int left = in.getCount(); left > 0; left--) {
-            values.add(read(in));
-          }
-          return List.copyOf(values);
-        });
+    return new Codec<>(this::writeAll, this::readAll);
   }
 
   /** The same bytes as {@link #list}. The order is kept. */
   public final Codec<Set<T>> set() {
-    return list().as(List::copyOf, ImmutableSet::copyOf);
+    Codec<T> element = sized();
+    return new Codec<>(element::writeAll, in -> ImmutableSet.copyOf(element.readAll(in)));
+  }
+
+  private void writeAll(Collection<T> values, WireWriter out) {
+    out.putInt(values.size());
+    for (T value : values) {
+      write(value, out);
+    }
+  }
+
+  private List<T> readAll(WireReader in) {
+    List<T> values = new ArrayList<>();
+    for (int left = in.getCount(); left > 0; left--) {
+      values.add(read(in));
+    }
+    return List.copyOf(values);
   }
 }

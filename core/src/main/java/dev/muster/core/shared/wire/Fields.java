@@ -25,6 +25,9 @@ public final class Fields<T> {
   private final @Nullable WireWriter out;
   private @Nullable WireReader in;
 
+  /** Whether {@link Setters#added} has been called for the record that is being read. */
+  boolean mayEnd;
+
   /** Gets a field that may be null. */
   @FunctionalInterface
   public interface NullableGetter<T, V> {
@@ -126,6 +129,14 @@ public final class Fields<T> {
     return hasMore() ? field(codec, getter) : otherwise;
   }
 
+  /** The last field, with no flag: it is empty where the record ends before it. */
+  public <V> Optional<V> trailing(Codec<V> codec, Function<T, Optional<V>> getter) {
+    boolean present = in != null ? in.hasMore() : getter.apply(value()).isPresent();
+    return present
+        ? Optional.of(field(codec, getter.andThen(Optional::orElseThrow)))
+        : Optional.empty();
+  }
+
   /** A flag, then the value if there is one. */
   public <V> Optional<V> optional(Codec<V> codec, Function<T, Optional<V>> getter) {
     if (in != null) {
@@ -153,9 +164,11 @@ public final class Fields<T> {
       return result;
     }
     WireReader outer = in;
+    boolean outerMayEnd = mayEnd;
     in = outer.getRecord();
     R result = fields.apply(this);
     in = outer;
+    mayEnd = outerMayEnd;
     return result;
   }
 

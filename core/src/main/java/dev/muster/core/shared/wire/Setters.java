@@ -1,5 +1,6 @@
 package dev.muster.core.shared.wire;
 
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -30,8 +31,6 @@ public final class Setters<T, B> {
   /** Null when writing. */
   private @Nullable B builder;
 
-  private boolean mayEnd;
-
   /** Sets a flag. */
   public interface FlagSetter<B> {
     B set(B builder, boolean value);
@@ -59,7 +58,7 @@ public final class Setters<T, B> {
 
   /** The fields from here on were added later. Where they are missing, the defaults stay. */
   public Setters<T, B> added() {
-    mayEnd = true;
+    f.mayEnd = true;
     return this;
   }
 
@@ -103,6 +102,21 @@ public final class Setters<T, B> {
 
   public Setters<T, B> text(Function<T, String> getter, BiFunction<B, String, B> setter) {
     return field(Codec.TEXT, getter, setter);
+  }
+
+  /** Texts for a setter that takes any number of them. */
+  public Setters<T, B> names(
+      Function<T, Collection<String>> getter, BiFunction<B, String[], B> setter) {
+    return field(
+        Codec.STRINGS,
+        whole -> List.copyOf(getter.apply(whole)),
+        (to, names) -> setter.apply(to, names.toArray(String[]::new)));
+  }
+
+  /** Sets a value that the layout has already got from its fields. */
+  public <V> Setters<T, B> set(V value, BiFunction<B, V, B> setter) {
+    builder = builder == null ? null : setter.apply(builder, value);
+    return this;
   }
 
   public <V> Setters<T, B> field(
@@ -158,6 +172,6 @@ public final class Setters<T, B> {
   }
 
   private boolean goesOn() {
-    return !mayEnd || f.hasMore();
+    return !f.mayEnd || f.hasMore();
   }
 }

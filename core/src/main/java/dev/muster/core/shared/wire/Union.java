@@ -34,10 +34,6 @@ public final class Union<T> extends Codec<T> {
     return new Variant<>(tag, type, Codec.fields(layout));
   }
 
-  public static <V> Variant<V> variant(int tag, Class<V> type, Codec<V> codec) {
-    return new Variant<>(tag, type, codec);
-  }
-
   /**
    * The same bytes, but a variant that a later version added is read as empty. Its fields stay
    * unread, so the result must be {@link #sized} or come last.
