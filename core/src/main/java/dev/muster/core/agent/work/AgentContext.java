@@ -1,5 +1,8 @@
 package dev.muster.core.agent.work;
 
+import java.time.Duration;
+import java.util.stream.Stream;
+import dev.muster.core.shared.supervise.SupervisedCall;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.ClusterConfig;
@@ -24,7 +27,10 @@ public final class AgentContext {
   final TreeLink tree;
   final NodeStreams streams;
   final Gate gate = new Gate();
-  final Turnstile serialHooks = new Turnstile();
+
+  /** Prologs and epilogs take it alone if they are to run one at a time. */
+  final Gate serialHooks = new Gate();
+
   private @Nullable NodeSpec node;
 
   /** The plugins in force. Trackers and setups are taken from {@link JobWork#plugins}. */
@@ -63,5 +69,21 @@ public final class AgentContext {
 
   ClusterConfig config() {
     return machine.config();
+  }
+
+  /** Work that has been told to end is out of the gate by then, or stands aside. */
+  Duration longestTeardown() {
+    ClusterConfig config = config();
+    FeatureHelper helper = plugins.features();
+    return Stream.of(
+            config.prologTimeout(),
+            config.killWait(),
+            config.coreDumpGrace(),
+            config.unkillableStepTimeout(),
+            config.epilogTimeout().multipliedBy(2),
+            config.healthCheckTimeout(),
+            helper == null ? Duration.ZERO : helper.timeout())
+        .map(limit -> limit.plus(SupervisedCall.timeToKill(config)))
+        .reduce(Duration.ZERO, Duration::plus);
   }
 }

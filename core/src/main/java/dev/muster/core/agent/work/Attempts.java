@@ -59,23 +59,20 @@ public final class Attempts {
 
   /** Reads an earlier agent's attempts, and returns what sets them going again. */
   public Runnable restore(Recovered stored) {
-    List<Runnable> adoptions = new ArrayList<>();
-    stored.forEach(
-        Fact.Kind.WORK,
-        (fact, in) -> {
-          JobWork work = new JobWork(agent, this, fact.owner());
-          byAttempt.put(work.attempt, work);
-          adoptions.add(WorkFacts.restore(agent, work, in, stored));
-          if (work.ending != null) {
-            terminated.add(work.attempt);
-          }
-        });
+    List<Runnable> recoveries = WorkFacts.restore(agent, this, stored);
     for (Notice notice : agent.outbox.pending()) {
       if (notice instanceof Notice.Released release) {
         terminated.add(release.attempt()); // The controller may still take it for live.
       }
     }
-    return () -> adoptions.forEach(Runnable::run);
+    return () -> recoveries.forEach(Runnable::run);
+  }
+
+  void add(JobWork work) {
+    byAttempt.put(work.attempt, work);
+    if (work.isEnding()) {
+      terminated.add(work.attempt);
+    }
   }
 
   public List<Long> ids() {
@@ -102,11 +99,11 @@ public final class Attempts {
       return true;
     }
     if (work == null) {
-      work = new JobWork(agent, this, order.attempt());
-      byAttempt.put(order.attempt(), work);
+      work = new JobWork(agent, this, order.attempt(), WorkTransitions.FIRST);
+      add(work);
     }
     if (order instanceof Order.Prepare prepare) {
-      work.prepare(prepare.job());
+      work.handle(state -> WorkTransitions.prepare(state, prepare.job()));
     } else if (order instanceof Order.Launch launch) {
       work.launch(launch, position);
     } else if (order instanceof Order.Kill kill) {
@@ -139,7 +136,7 @@ public final class Attempts {
     if (!reconciled) {
       reconciled = true;
       agent.intents.ownerIsKnown();
-      List.copyOf(byAttempt.values()).forEach(JobWork::confirmed);
+      List.copyOf(byAttempt.values()).forEach(work -> work.handle(WorkTransitions::reconciled));
     }
   }
 
@@ -158,7 +155,9 @@ public final class Attempts {
     stopping = true;
     for (long attempt : ids()) {
       terminated.add(attempt);
-      requireNonNull(byAttempt.get(attempt)).abandon(leaving);
+      JobWork work = requireNonNull(byAttempt.get(attempt));
+      work.reports.follow(leaving); // Or the job would be blamed for its end.
+      work.terminate(new Order.Terminate(attempt, Optional.empty()), RunStatus.Ending.AT_ONCE);
     }
     agent.intents.ownerIsKnown();
     whenAtRest = then;
@@ -196,7 +195,7 @@ public final class Attempts {
     if (work == null) {
       released(order.attempt());
     } else {
-      work.terminate(order, true);
+      work.terminate(order, RunStatus.Ending.WITH_GRACE);
     }
     if (++terminatedSincePulse == TERMINATED_PER_PULSE) {
       requestPulse.run();

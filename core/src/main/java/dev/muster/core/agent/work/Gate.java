@@ -42,6 +42,11 @@ final class Gate {
     return sharing > 0 || aside > 0;
   }
 
+  /** How many have it alone, or wait for it. */
+  int length() {
+    return queue.size() + (taken ? 1 : 0);
+  }
+
   private void admit() {
     while (!queue.isEmpty() && mayEnter(queue.getFirst().mode)) {
       Pass next = queue.removeFirst();

@@ -76,7 +76,7 @@ record HookCall(
               NodeHold.Cause.HEALTH_CHECK_FAILED);
       case REBOOT ->
           nodeCall(
-              ChangeRun.REBOOT_HOOK,
+              ChangeEffects.REBOOT_HOOK,
               Wait.Kind.REBOOT,
               config.resumeTimeout(),
               NodeHold.Cause.REBOOT_FAILED);

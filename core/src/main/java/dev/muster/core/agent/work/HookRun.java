@@ -39,13 +39,11 @@ final class HookRun {
   private final Runnable onIntent;
   private final Consumer<String> then;
   private final Waits.Slot turn;
-  private final Runnable admitted = this::intend;
-  private final boolean serial;
-  private boolean intended;
+  private final Gate.Pass serial;
   private boolean begun;
   private boolean withdrawn;
 
-  /** {@code onIntent} has {@link #mayHaveBegun} stored. {@code then} gets the failure, or "". */
+  /** {@code onIntent} has it stored that the hook may be called. {@code then} gets the failure, or "". */
   HookRun(AgentContext agent, Hook hook, HookCall call, Runnable onIntent, Consumer<String> then) {
     this.onIntent = onIntent;
     this.agent = agent;
@@ -53,7 +51,7 @@ final class HookRun {
     this.call = call;
     this.then = then;
     this.turn = agent.waits.slot(call.attempt(), StepNumber.NONE);
-    this.serial = call.bracketsJob() && agent.config().prologFlags().contains(PrologFlag.SERIAL);
+    this.serial = agent.serialHooks.pass(Gate.Mode.ALONE);
   }
 
   /** Runs the node's hook for this call, or goes straight on if it has none. */
@@ -82,7 +80,7 @@ final class HookRun {
   }
 
   private void awaitTurn() {
-    if (!serial) {
+    if (!agent.config().prologFlags().contains(PrologFlag.SERIAL)) {
       intend();
       return;
     }
@@ -99,23 +97,18 @@ final class HookRun {
       turn.detail(
           "its " + call.nodeCall(config).author() + " is behind " + Text.count(ahead, "hook"));
     }
-    agent.serialHooks.enter(admitted);
+    serial.enter(this::intend);
   }
 
-  /** Gives up its place if it has not begun. Returns whether it did. */
-  boolean withdraw() {
-    if (!begun) {
-      intended = false;
-      withdrawn = true;
-      turn.clear();
-      agent.serialHooks.leave(admitted);
-    }
-    return !begun;
+  /** Gives up its place. It must not have begun. */
+  void withdraw() {
+    withdrawn = true;
+    turn.clear();
+    serial.leave();
   }
 
-  /** Whether a later agent must take it that the hook was called. */
-  boolean mayHaveBegun() {
-    return intended;
+  boolean hasBegun() {
+    return begun;
   }
 
   private void intend() {
@@ -124,12 +117,11 @@ final class HookRun {
     } else if (call.bracketsJob() && agent.intents.isDetaching()) {
       turn.clear();
     } else {
-      intended = true;
       onIntent.run();
       agent.intents.afterStoring(
           turn,
           () -> {
-            if (intended) {
+            if (!withdrawn) {
               begin();
             }
           });
@@ -144,48 +136,16 @@ final class HookRun {
         .<@Nullable Object>run(
             agent,
             call.bracketsJob() && agent.config().keepHungHooks(),
-            supervision -> hook.run(new Request(agent, call, node, supervision)),
+            supervision -> hook.run(new Request(agent, node, call.point(), call.job(), call.exitStatus(), call.step(), call.survivors(), call.features(), supervision)),
             (value, failure) -> {
-              if (serial) {
-                agent.serialHooks.leave(admitted);
-              }
+serial.leave();
               then.accept(failure);
             });
   }
 
   /** The hook's side, on any thread. */
-  private record Request(AgentContext agent, HookCall call, NodeSpec node, Supervised supervision)
+  private record Request(AgentContext agent, NodeSpec node, HookPoint point, Optional<JobContext> job, Optional<ExitStatus> exitStatus, Optional<StepId> step, List<ProcessInfo> survivors, List<String> features, Supervised supervision)
       implements SupervisedRequest, HookRequest {
-    @Override
-    public HookPoint point() {
-      return call.point();
-    }
-
-    @Override
-    public Optional<JobContext> job() {
-      return call.job();
-    }
-
-    @Override
-    public Optional<ExitStatus> exitStatus() {
-      return call.exitStatus();
-    }
-
-    @Override
-    public Optional<StepId> step() {
-      return call.step();
-    }
-
-    @Override
-    public List<ProcessInfo> survivors() {
-      return call.survivors();
-    }
-
-    @Override
-    public List<String> features() {
-      return call.features();
-    }
-
     @Override
     public void drain(String owner, String reason) {
       tell(new Notice.Hold(NodeHold.Cause.HOOK, Text.line(owner), Text.line(reason), false));
@@ -198,7 +158,7 @@ final class HookRun {
 
     @Override
     public String toString() {
-      return call.point() + " on " + node.name();
+      return point + " on " + node.name();
     }
 
     private void tell(Notice notice) {

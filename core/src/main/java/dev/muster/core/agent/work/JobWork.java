@@ -2,139 +2,59 @@ package dev.muster.core.agent.work;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.muster.api.Wait;
-import dev.muster.api.spi.Hook;
-import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.api.spi.StepContext;
-import dev.muster.core.agent.uplink.Outbox;
-import dev.muster.core.agent.uplink.Waits;
-import dev.muster.core.shared.journal.Durable;
-import dev.muster.core.shared.journal.Fact;
+import dev.muster.core.agent.work.RunStatus.Ending;
+import dev.muster.core.agent.work.WorkTransitions.StepsLeft;
 import dev.muster.core.shared.journal.Journal;
+import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.Contexts;
 import dev.muster.core.shared.protocol.JobOutline;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.Order;
 import dev.muster.core.shared.protocol.StepNumber;
 import dev.muster.core.shared.protocol.StepRef;
+import dev.muster.core.shared.state.StateMachine;
+import dev.muster.core.shared.state.Transition;
 import dev.muster.core.shared.tree.Position;
 import dev.muster.core.shared.tree.Tally;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.Set;
-import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One attempt on this node: its prolog, its steps, and the one teardown.
- *
- * <p>The epilog runs if and only if the prolog phase began, and only after every process is gone.
- */
-final class JobWork implements Durable {
-
-  enum Phase {
-    /** Only an order to kill has come so far, or the prolog gave up its turn. */
-    NOT_BEGUN,
-    AT_GATE,
-    PROLOG,
-    PROLOG_FAILED,
-    READY,
-    /** Releasing setups, then the epilog. */
-    CLEANING,
-    CLEAN
-  }
-
+/** The machine of one attempt on this node. Its lifecycle is in {@link WorkTransitions}. */
+final class JobWork extends StateMachine<WorkStatus, WorkEffects> {
   private final AgentContext agent;
   private final Attempts attempts;
+  private final WorkEffects effects;
   final long attempt;
 
   /** The attempt keeps the trackers and setups that it began with. */
   final NodePlugins plugins;
 
+  final Gate.Pass pass;
+  final WorkReports reports;
   final Map<Integer, StepRun> steps = new LinkedHashMap<>(2);
   final BitSet stepsSeen = new BitSet();
-  final Set<Long> unconfirmed = new LinkedHashSet<>(2);
   final List<Notice> afterEpilog = new ArrayList<>(0);
-  final Gate.Pass pass;
-  private final Waits.Slot wait;
-
-  /** Later attempts of its job that wait for its end. */
-  private final List<JobWork> followers = new ArrayList<>(0);
-
-  Phase phase = Phase.NOT_BEGUN;
+  boolean hadSteps;
   private @Nullable JobContext context;
   private boolean awaitsProlog;
 
-  /** The prolog or epilog of the present phase. */
-  @Nullable HookRun hook;
-
-  Order.@Nullable Terminate ending;
-  private Outbox.@Nullable Entry lastNotice;
-  int unkillableHooks;
-  boolean hadSteps;
-  boolean stuckTold;
-  boolean released;
-
-  JobWork(AgentContext agent, Attempts attempts, long attempt) {
+  JobWork(AgentContext agent, Attempts attempts, long attempt, WorkStatus state) {
+    super(state);
     this.agent = agent;
     this.attempts = attempts;
     this.attempt = attempt;
     this.plugins = agent.plugins;
     this.pass = agent.gate.pass(Gate.Mode.SHARED);
-    this.wait = agent.waits.slot(attempt, StepNumber.NONE);
-  }
-
-  @Override
-  public void save(Journal journal) {
-    WorkFacts.save(this, journal);
-  }
-
-  /**
-   * Sets an earlier agent's attempt going. A hook that may have been called is not called again.
-   */
-  void carryOn(boolean inHook, boolean aside, boolean inUnkillableHook) {
-    lastNotice = agent.outbox.last();
-    if (inUnkillableHook) {
-      hookCall(HookPoint.UNKILLABLE).nodeCall(agent.config()).interrupted(agent);
-    }
-    if (phase == Phase.AT_GATE || (phase == Phase.PROLOG && !inHook)) {
-      phase = Phase.AT_GATE;
-      beginInTurn();
-    } else if (phase == Phase.CLEANING && inHook) {
-      hookCall(HookPoint.EPILOG).nodeCall(agent.config()).interrupted(agent);
-      cleaned();
-    } else if (phase == Phase.CLEANING) {
-      phase = Phase.READY;
-    } else if (aside) {
-      pass.standAside();
-    } else if (phase != Phase.NOT_BEGUN && phase != Phase.CLEAN) {
-      pass.enter(() -> {});
-    }
-    List.copyOf(steps.values()).forEach(StepRun::carryOn);
-    if (phase == Phase.PROLOG && inHook) {
-      prologEnded(hookCall(HookPoint.PROLOG).nodeCall(agent.config()).interrupted(agent), true);
-    }
-    advance();
-  }
-
-  /** Whether the controller has told this agent which attempts are still wanted. */
-  boolean isConfirmed() {
-    return attempts.hasReconciled();
-  }
-
-  /** Starts the steps that an earlier agent left unstarted. */
-  void confirmed() {
-    if (phase == Phase.READY) {
-      List.copyOf(steps.values()).forEach(StepRun::start);
-    }
+    this.reports = new WorkReports(agent, attempt, this::advance);
+    this.effects = new WorkEffects(agent, attempts, this);
   }
 
   void describe(JobOutline outline) {
@@ -146,51 +66,54 @@ final class JobWork implements Durable {
     return requireNonNull(context);
   }
 
+  /** Whether the controller waits to hear of the prolog, even if this node has none. */
+  boolean awaitsProlog() {
+    return awaitsProlog;
+  }
+
+  /** Whether the controller has told this agent which attempts are still wanted. */
+  boolean isReconciled() {
+    return attempts.hasReconciled();
+  }
+
+  boolean isEnding() {
+    return state().ending().isPresent();
+  }
+
   boolean hasSeen(int step) {
-    return ending != null || stepsSeen.get(StepNumber.index(step));
+    return isEnding() || stepsSeen.get(StepNumber.index(step));
   }
 
-  /** Whether it is doing nothing more here that an agent which is stopping should wait for. */
   boolean isAtRest() {
-    return phase == Phase.CLEAN || (isOnlyStuck() && unkillableHooks == 0);
+    return WorkTransitions.isAtRest(state(), stepsLeft());
   }
 
-  /** Begins the prolog, unless it has begun. */
-  JobContext prepare(JobOutline outline) {
-    if (context == null) {
-      describe(outline);
-      WorkFacts.saveOutline(agent.journal, outline);
-      phase = Phase.AT_GATE;
-      changed();
-      beginInTurn();
-    }
-    return context();
+  /** Whether the other is an earlier attempt of the same job that is still ending here. */
+  boolean follows(JobWork other) {
+    return other.attempt < attempt
+        && other.context != null
+        && other.context.id().equals(context().id())
+        && !other.isAtRest();
+  }
+
+  /** Raises an event, and then lets the teardown go on if it can. */
+  void handle(Function<WorkStatus, Transition<WorkStatus, WorkEffects>> event) {
+    on(event);
+    advance();
   }
 
   void launch(Order.Launch order, Position position) {
-    int number = order.step().number();
-    if (hasSeen(number)) {
-      return;
-    }
-    see(number);
-    StepRun step = new StepRun(agent, this, prepare(order.job()), order, position);
-    step.accept();
-    steps.put(number, step);
-    hadSteps = true;
-    if (phase == Phase.READY) {
-      step.start();
-    } else if (phase == Phase.PROLOG_FAILED) {
-      step.terminate();
+    if (!hasSeen(order.step().number())) {
+      handle(state -> WorkTransitions.launch(state, order, position));
     }
   }
 
   void kill(StepRef ref, Position position) {
     StepRun step = steps.get(ref.number());
     if (step != null) {
-      step.terminate();
+      step.end(Ending.WITH_GRACE);
     } else if (!hasSeen(ref.number())) {
-      see(ref.number());
-      report(ref.key(), position, Tally.ZERO, false);
+      handle(state -> WorkTransitions.killUnseen(state, ref, position));
     }
   }
 
@@ -203,232 +126,62 @@ final class JobWork implements Durable {
     return hasSeen(order.step().number());
   }
 
-  void terminate(Order.Terminate order, boolean withGrace) {
-    if (ending == null) {
-      ending = order;
-      steps.values().forEach(step -> step.announce(order.announcement()));
-      List.copyOf(unconfirmed).forEach(agent.tree::hurry);
-      if (phase == Phase.AT_GATE || (phase == Phase.PROLOG && requireNonNull(hook).withdraw())) {
-        hook = null;
-        wait.clear();
-        pass.leave();
-        phase = Phase.NOT_BEGUN;
-      }
-    }
-    List.copyOf(steps.values()).forEach(withGrace ? StepRun::terminate : StepRun::killNow);
-    advance();
-  }
-
-  /** The agent is stopping. Results follow that news, or the job would be blamed for its end. */
-  void abandon(Outbox.Entry leaving) {
-    lastNotice = leaving;
-    terminate(new Order.Terminate(attempt, Optional.empty()), false);
-  }
-
-  void tell(Notice notice) {
-    lastNotice = agent.outbox.send(notice);
-  }
-
-  /** A result is stored before it is sent, unless a container could tell it to a later agent. */
-  void report(long key, Position position, Tally tally, boolean recoverable) {
-    unconfirmed.add(key);
-    WorkFacts.saveResult(agent.journal, attempt, key, position.rank(), tally);
-    if (recoverable) {
-      send(key, position, tally);
-    } else {
-      agent.notebook.urge();
-      agent.notebook.whenStored(() -> send(key, position, tally));
-    }
-    advance();
-  }
-
-  /** A result follows the notices that explain it, so that the first cause is the first heard. */
-  void send(long key, Position position, Tally tally) {
-    Runnable confirmed =
-        () -> {
-          unconfirmed.remove(key);
-          agent.journal.remove(Fact.Kind.RESULT.of(attempt, key));
-          advance();
-        };
-    Runnable send = () -> agent.tree.report(key, position, tally, confirmed);
-    if (lastNotice == null) {
-      send.run();
-    } else {
-      lastNotice.then(send);
-    }
+  void terminate(Order.Terminate order, Ending how) {
+    handle(state -> WorkTransitions.terminate(state, order, how, effects.hasCalledHook()));
   }
 
   void unkillable(StepContext step, List<ProcessInfo> survivors) {
-    UnkillableNotices.found(agent.config(), attempt, step, survivors).forEach(this::tell);
-    unkillableHooks++;
-    changed();
-    HookRun.startIfAny(
-        agent,
-        HookCall.unkillable(attempt, step, survivors),
-        failure -> {
-          unkillableHooks--;
-          advance();
-        });
-    advance();
+    handle(state -> WorkTransitions.unkillable(state, step, survivors));
+  }
+
+  void report(StepRun step, Tally tally, boolean recoverable) {
+    reports.report(step.launch.step().key(), step.position, tally, recoverable);
   }
 
   void stepGone(StepRun step) {
-    steps.remove(step.number());
-    if (step.stuck) {
+    if (step.record.has(RunRecord.Once.UNKILLABLE)) {
       UnkillableNotices.gone(agent.config(), step.context)
-          .ifPresent(ending == null ? this::tell : afterEpilog::add);
+          .ifPresent(unhold -> on(state -> WorkTransitions.liftHold(state, unhold)));
     }
+    steps.remove(step.number());
     advance();
-  }
-
-  /** An earlier attempt may still be ending here, as after the node's return from DOWN. */
-  private void beginInTurn() {
-    JobWork earlier = context().restarts() == 0 ? null : attempts.find(this::follows);
-    if (earlier == null) {
-      throughGate(this::runProlog);
-      return;
-    }
-    wait.bounded(Wait.Kind.GATE, ChangeRun.longestTeardown(agent), "that attempt will be over");
-    wait.detail("an earlier attempt of it is still ending there");
-    earlier.followers.add(this);
-  }
-
-  private boolean follows(JobWork other) {
-    return other.attempt < attempt
-        && other.context != null
-        && other.context.id().equals(context().id())
-        && !other.isAtRest();
-  }
-
-  private void admitFollowers() {
-    if (isAtRest() && !followers.isEmpty()) {
-      List<JobWork> waiting = List.copyOf(followers);
-      followers.clear();
-      waiting.stream().filter(next -> next.phase == Phase.AT_GATE).forEach(JobWork::beginInTurn);
-    }
-  }
-
-  private void throughGate(Runnable then) {
-    pass.enter(
-        () -> {
-          wait.clear();
-          then.run();
-        });
-    if (pass.isQueued()) {
-      Duration left = Duration.ofNanos(Math.max(0, agent.gate.closedUntil - agent.machine.now()));
-      wait.bounded(Wait.Kind.GATE, left, "the change to the node will be over");
-    }
-  }
-
-  private void see(int step) {
-    stepsSeen.set(StepNumber.index(step));
-    WorkFacts.saveSeen(agent.journal, attempt, stepsSeen, StepNumber.index(step));
-    changed();
-  }
-
-  private void changed() {
-    agent.journal.touch(this);
-  }
-
-  private HookCall hookCall(HookPoint point) {
-    return HookCall.ofJob(
-        point,
-        attempt,
-        context(),
-        point == HookPoint.EPILOG ? requireNonNull(ending).status() : Optional.empty());
-  }
-
-  /** Returns false if the node has no such hook. */
-  private boolean runHook(HookPoint point, Consumer<String> then) {
-    Hook plugin = agent.plugins.hooks().get(point);
-    if (plugin != null) {
-      hook =
-          new HookRun(
-              agent,
-              plugin,
-              hookCall(point),
-              this::changed,
-              failure -> {
-                hook = null;
-                then.accept(failure);
-              });
-      hook.start();
-    }
-    return plugin != null;
-  }
-
-  private void runProlog() {
-    phase = Phase.PROLOG;
-    if (!runHook(HookPoint.PROLOG, failure -> prologEnded(failure, true))) {
-      prologEnded("", awaitsProlog);
-    }
-  }
-
-  private void prologEnded(String failure, boolean tellController) {
-    phase = failure.isEmpty() ? Phase.READY : Phase.PROLOG_FAILED;
-    if (tellController) {
-      tell(new Notice.PrologDone(attempt, failure));
-    }
-    List.copyOf(steps.values()).forEach(failure.isEmpty() ? StepRun::start : StepRun::terminate);
-    advance();
-  }
-
-  private boolean isOnlyStuck() {
-    return !steps.isEmpty() && steps.values().stream().allMatch(StepRun::isStuck);
   }
 
   private void advance() {
-    changed();
-    if (ending == null || phase == Phase.PROLOG || phase == Phase.CLEANING || released) {
-      return;
-    }
-    if (isOnlyStuck() && unconfirmed.isEmpty() && !stuckTold) {
-      stuckTold = true;
-      tell(new Notice.Stuck(attempt));
-    }
-    if (isOnlyStuck() && unkillableHooks == 0 && pass.isInside()) {
-      pass.standAside();
-    }
-    if (steps.isEmpty() && unkillableHooks == 0 && phase != Phase.CLEAN) {
-      cleanUp();
-    } else if (phase == Phase.CLEAN && unconfirmed.isEmpty()) {
-      released = true;
-      attempts.released(attempt);
-    }
-    admitFollowers();
-    attempts.progressed();
+    on(state -> WorkTransitions.advance(state, stepsLeft(), reports.areConfirmed()));
   }
 
-  private void cleanUp() {
-    boolean prologBegan = phase != Phase.NOT_BEGUN;
-    phase = Phase.CLEANING;
-    if (!prologBegan) {
-      cleaned();
-    } else if (pass.isInside()) {
-      releaseSetups();
-    } else {
-      throughGate(this::releaseSetups); // It stood aside, and a reboot may have the gate by now.
+  private StepsLeft stepsLeft() {
+    for (StepRun step : steps.values()) {
+      if (!step.isUnkillable()) {
+        return StepsLeft.SOME;
+      }
     }
+    return steps.isEmpty() ? StepsLeft.NONE : StepsLeft.ONLY_UNKILLABLE;
   }
 
-  private void releaseSetups() {
-    if (hadSteps) {
-      SetupRelease.inReverse(agent, wait, context(), plugins.setups(), this::runEpilog);
-    } else {
-      runEpilog();
-    }
+  @Override
+  protected Transition<WorkStatus, WorkEffects> onDeadline(WorkStatus state) {
+    throw new IllegalStateException(state + " has no deadline");
   }
 
-  private void runEpilog() {
-    if (!runHook(HookPoint.EPILOG, failure -> cleaned())) {
-      cleaned();
-    }
+  @Override
+  public void save(Journal journal) {
+    WorkFacts.save(this, journal);
   }
 
-  private void cleaned() {
-    phase = Phase.CLEAN;
-    afterEpilog.forEach(this::tell);
-    pass.leave();
-    advance();
+  @Override
+  protected Machine machine() {
+    return agent.machine;
+  }
+
+  @Override
+  protected Journal journal() {
+    return agent.journal;
+  }
+
+  @Override
+  protected WorkEffects effects() {
+    return effects;
   }
 }

@@ -55,8 +55,9 @@ public final class Maintenance {
   /** Reads an earlier agent's change, and returns what sets it going again. */
   public Runnable restore(Recovered stored) {
     requireSelfCheck(); // Which also waits until the controller has that agent's last notices.
-    run = stored.find(ChangeRun.FACT).map(in -> ChangeRun.read(agent, this, in)).orElse(null);
-    return run == null ? () -> {} : run::carryOn;
+    ChangeRun earlier = ChangeFacts.restore(agent, this, stored).orElse(null);
+    run = earlier;
+    return earlier == null ? () -> {} : () -> earlier.on(ChangeTransitions::recover);
   }
 
   public Condition condition() {
@@ -65,7 +66,7 @@ public final class Maintenance {
         agent.plugins.hooks().containsKey(HookPoint.REBOOT),
         features,
         run == null ? 0 : run.change.id(),
-        run == null ? Change.Stage.ENDED : run.stage,
+        run == null ? Change.Stage.ENDED : run.state().stage(),
         caveats);
   }
 
@@ -118,11 +119,12 @@ public final class Maintenance {
   public void reconcile(Optional<Change> wanted) {
     boolean known = run != null && wanted.isPresent() && wanted.get().id() == run.change.id();
     if (run != null && (!known || wanted.get().withdrawn())) {
-      run.withdraw();
+      run.on(ChangeTransitions::withdraw);
     }
     if (wanted.isPresent() && !known && !isChanging() && !isGoing()) {
-      run = new ChangeRun(agent, this, wanted.get());
-      run.start();
+      run = new ChangeRun(agent, this, wanted.get(), ChangeTransitions.FIRST);
+      long now = agent.machine.now();
+      run.on(state -> ChangeTransitions.start(wanted.get(), agent.longestTeardown(), now));
       changed();
     }
     checkIfDue();
@@ -139,7 +141,7 @@ public final class Maintenance {
     stopping = true;
     nextCheck.cancel();
     if (run != null) {
-      run.withdraw();
+      run.on(ChangeTransitions::withdraw);
     }
   }
 
@@ -169,7 +171,7 @@ public final class Maintenance {
   }
 
   private boolean isChanging() {
-    return run != null && run.stage != Change.Stage.ENDED;
+    return run != null && run.state().stage() != Change.Stage.ENDED;
   }
 
   private void requireSelfCheck() {
@@ -259,7 +261,9 @@ public final class Maintenance {
 
   private void restIfStopping() {
     Runnable then = whenAtRest;
-    if (then != null && !pass.isInside() && (run == null || !run.isApplyingFeatures())) {
+    // A reboot is not waited for, since it may be what is stopping the agent.
+    boolean applying = run != null && run.state() instanceof ChangeStatus.AtFeature;
+    if (then != null && !pass.isInside() && !applying) {
       whenAtRest = null;
       then.run();
     }

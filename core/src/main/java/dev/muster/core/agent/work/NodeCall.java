@@ -53,7 +53,50 @@ record NodeCall(
       agent.intents.began();
     }
     SupervisedCall.start(
-        agent.machine, timeout, keepAlive, work, new Watch<>(this, agent, wait, keepAlive, then));
+        agent.machine,
+        timeout,
+        keepAlive,
+        work,
+        new SupervisedCall.Observer<T>() {
+          private Gate.@Nullable Pass keptAlive;
+
+          @Override
+          public void doing(String where) {
+            wait.detail(detail(where));
+          }
+
+          @Override
+          public void overdue() {
+            Duration limit = SupervisedCall.timeToKill(agent.config());
+            wait.bounded(Wait.Kind.CLEANUP, limit, "it will be given up");
+            wait.detail("the " + title + " is past its deadline");
+            if (keepAlive) {
+              keptAlive = agent.gate.pass(Gate.Mode.SHARED);
+              keptAlive.standAside();
+            }
+          }
+
+          @Override
+          public void captured(String failure, String evidence) {
+            agent.outbox.send(new Notice.Captured(attempt, describe(failure), evidence));
+          }
+
+          @Override
+          public void ended(@Nullable T value, String failure) {
+            wait.clear();
+            if (delaysDetaching()) {
+              agent.intents.ended();
+            }
+            boolean kept = keptAlive != null;
+            String blamed = suspect == null || kept ? author : suspect.author();
+            then.ended(value, failure.isEmpty() ? "" : failed(agent, blamed, failure, kept));
+          }
+
+          @Override
+          public void endedLate() {
+            requireNonNull(keptAlive).leave();
+          }
+        });
   }
 
   /** An earlier agent began it, and nobody knows what came of that. Returns the failure. */
@@ -85,62 +128,5 @@ record NodeCall(
 
   private String describe(String failure) {
     return Text.line("the " + title + " " + failure);
-  }
-
-  private static final class Watch<T extends @Nullable Object>
-      implements SupervisedCall.Observer<T> {
-    private final NodeCall nodeCall;
-    private final AgentContext agent;
-    private final Waits.Slot wait;
-    private final boolean keepAlive;
-    private final Then<T> then;
-    private Gate.@Nullable Pass keptAlive;
-
-    Watch(NodeCall nodeCall, AgentContext agent, Waits.Slot wait, boolean keepAlive, Then<T> then) {
-      this.nodeCall = nodeCall;
-      this.agent = agent;
-      this.wait = wait;
-      this.keepAlive = keepAlive;
-      this.then = then;
-    }
-
-    @Override
-    public void doing(String where) {
-      wait.detail(nodeCall.detail(where));
-    }
-
-    @Override
-    public void overdue() {
-      wait.bounded(
-          Wait.Kind.CLEANUP, SupervisedCall.timeToKill(agent.config()), "it will be given up");
-      wait.detail("the " + nodeCall.title + " is past its deadline");
-      if (keepAlive) {
-        keptAlive = agent.gate.pass(Gate.Mode.SHARED);
-        keptAlive.standAside();
-      }
-    }
-
-    @Override
-    public void captured(String failure, String evidence) {
-      agent.outbox.send(
-          new Notice.Captured(nodeCall.attempt, nodeCall.describe(failure), evidence));
-    }
-
-    @Override
-    public void ended(@Nullable T value, String failure) {
-      wait.clear();
-      if (nodeCall.delaysDetaching()) {
-        agent.intents.ended();
-      }
-      boolean kept = keptAlive != null;
-      String author =
-          nodeCall.suspect == null || kept ? nodeCall.author : nodeCall.suspect.author();
-      then.ended(value, failure.isEmpty() ? "" : nodeCall.failed(agent, author, failure, kept));
-    }
-
-    @Override
-    public void endedLate() {
-      requireNonNull(keptAlive).leave();
-    }
   }
 }

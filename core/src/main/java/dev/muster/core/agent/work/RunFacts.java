@@ -1,76 +1,128 @@
 package dev.muster.core.agent.work;
 
+import dev.muster.core.agent.work.RunRecord.Once;
+import dev.muster.core.agent.work.RunStatus.Ending;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
+import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.loop.Machine;
-import dev.muster.core.shared.protocol.Fields;
 import dev.muster.core.shared.protocol.Moments;
 import dev.muster.core.shared.protocol.Order;
 import dev.muster.core.shared.protocol.StepNumber;
+import dev.muster.core.shared.state.State;
 import dev.muster.core.shared.tree.Position;
 import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Fields;
 import dev.muster.core.shared.wire.WireException;
-import dev.muster.core.shared.wire.WireReader;
 import java.util.BitSet;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 
-/** Writes a step's run on this node to the agent's journal, and reads it back. */
-final class RunFacts {
-  private RunFacts() {}
+/** A step on this node as it is stored. */
+record RunFacts(RunStatus state, long limitAt, RunRecord.Stored record, TaskExits.Stored exits) {
+  /** The node's rank in the step, and the launch order. */
+  private static final Codec<Codec.Pair<Integer, Order>> ORDER = Codec.INT.and(Order.CODEC);
+
+  /** The stored names of the kill sequence's stages. */
+  private enum Stage {
+    NOT_BEGUN,
+    TERMINATING,
+    SPARING_DUMP,
+    KILLING,
+    UNKILLABLE
+  }
 
   static void saveOrder(StepRun run, Journal journal) {
     journal.put(
-        fact(Fact.Kind.RUN_ORDER, run),
-        out -> Order.CODEC.write(run.launch, out.putInt(run.position.rank())));
+        fact(Fact.Kind.RUN_ORDER, run), ORDER, new Codec.Pair<>(run.position.rank(), run.launch));
   }
 
   static void save(StepRun run, Machine machine, Journal journal) {
-    if (run.phase == StepRun.Phase.GONE) {
+    if (run.state() instanceof RunStatus.Gone) {
       journal.remove(fact(Fact.Kind.RUN, run));
       journal.remove(fact(Fact.Kind.RUN_ORDER, run));
-      return;
+    } else {
+      var facts = new RunFacts(run.state(), run.limitAt, run.record.stored(), run.exits.stored());
+      journal.put(fact(Fact.Kind.RUN, run), Codec.fields(f -> layout(f, machine)), facts);
     }
-    journal.put(
-        fact(Fact.Kind.RUN, run),
-        out -> {
-          out.putBoolean(run.phase != StepRun.Phase.AWAITING_PROLOG);
-          Codec.TEXT.optional().write(run.handle, out);
-          Fields.putEnum(out, run.onceStarted);
-          out.putBoolean(run.limitAt != StepRun.NO_LIMIT);
-          if (run.limitAt != StepRun.NO_LIMIT) {
-            Moments.put(out, machine, run.limitAt);
+  }
+
+  static void restore(AgentContext agent, JobWork job, Recovered stored) {
+    stored.<RunFacts>forEach(
+        Fact.Kind.RUN,
+        job.attempt,
+        Codec.fields(f -> layout(f, agent.machine)),
+        (fact, facts) -> {
+          var order = stored.get(Fact.Kind.RUN_ORDER.of(job.attempt, fact.item()), ORDER);
+          if (!(order.second() instanceof Order.Launch launch)) {
+            throw new WireException("a step has no launch order");
           }
-          out.putBoolean(run.remarked)
-              .putBoolean(run.failureTold)
-              .putBoolean(run.reported)
-              .putBoolean(run.stuck)
-              .putBytes(run.signalsSeen.toByteArray())
-              .putRecord(run.ledger::write)
-              .putRecord(run.kill::write)
-              .putString(run.announced)
-              .putBoolean(run.epilogs.begun);
+          Position position = Position.direct(order.first());
+          StepRun run = new StepRun(agent, job, launch, position, facts.state, facts.limitAt);
+          run.record.restore(facts.record);
+          run.exits.restore(facts.exits);
+          job.steps.put(run.number(), run);
         });
   }
 
-  static StepRun restore(AgentContext agent, JobWork job, WireReader order, WireReader in) {
-    Position position = Position.direct(order.getInt());
-    if (!(Order.CODEC.ifKnown().read(order).orElse(null) instanceof Order.Launch launch)) {
-      throw new WireException("a step has no launch order");
+  /** A step that may have been started is read as one whose container has to be recovered. */
+  private static RunFacts layout(Fields<RunFacts> f, Machine machine) {
+    boolean intended = f.flag(x -> !(x.state instanceof RunStatus.AwaitingProlog));
+    Optional<String> handle = f.optional(Codec.TEXT, x -> x.record.handle());
+    Ending ending =
+        f.constant(
+            Ending.class, x -> x.state instanceof RunStatus.Starting s ? s.ending() : Ending.NONE);
+    boolean limited = f.flag(x -> x.limitAt != StepRun.NO_LIMIT);
+    long limitAt = limited ? Moments.exact(f, machine, RunFacts::limitAt) : StepRun.NO_LIMIT;
+    Set<Once> done = EnumSet.noneOf(Once.class);
+    for (Once once : List.of(Once.REMARK, Once.FAILURE, Once.RESULT, Once.UNKILLABLE)) {
+      if (f.flag(x -> x.record.done().contains(once))) {
+        done.add(once);
+      }
     }
-    StepRun run = new StepRun(agent, job, job.context(), launch, position);
-    run.phase = in.getBoolean() ? StepRun.Phase.STARTING : StepRun.Phase.AWAITING_PROLOG;
-    run.handle = Codec.TEXT.optional().read(in);
-    run.onceStarted = Fields.getEnum(in, StepRun.Ending.class);
-    run.limitAt = in.getBoolean() ? Moments.get(in, agent.machine) : StepRun.NO_LIMIT;
-    run.remarked = in.getBoolean();
-    run.failureTold = in.getBoolean();
-    run.reported = in.getBoolean();
-    run.stuck = in.getBoolean();
-    run.signalsSeen.or(BitSet.valueOf(in.getBytes()));
-    run.ledger.read(in.getRecord());
-    run.kill.read(in.getRecord());
-    run.announced = in.hasMore() ? in.getString() : "";
-    run.epilogs.begun = in.hasMore() && in.getBoolean();
-    return run;
+    BitSet signals = f.field(Codec.BITS, x -> x.record.signals());
+    TaskExits.Stored exits = f.field(TaskExits.Stored.CODEC, RunFacts::exits);
+    RunStatus next = f.group(g -> killSequence(g, machine, done.contains(Once.UNKILLABLE)));
+    String announced = f.added(Codec.TEXT, x -> x.record.announced(), "");
+    if (f.hasMore() && f.flag(x -> x.record.done().contains(Once.TASK_EPILOGS))) {
+      done.add(Once.TASK_EPILOGS);
+    }
+    RunStatus state =
+        intended
+            ? new RunStatus.Starting(State.NO_DEADLINE, true, ending, next)
+            : new RunStatus.AwaitingProlog(true);
+    return new RunFacts(
+        state, limitAt, new RunRecord.Stored(done, signals, announced, handle), exits);
+  }
+
+  private static RunStatus killSequence(Fields<RunFacts> f, Machine machine, boolean unkillable) {
+    Stage stage = f.constant(Stage.class, x -> stage(x.state.resumed()));
+    long deadline = Moments.exact(f, machine, x -> killDeadline(x.state.resumed()));
+    return switch (unkillable ? Stage.UNKILLABLE : stage) {
+      case NOT_BEGUN -> new RunStatus.Running();
+      case TERMINATING -> new RunStatus.Terminating(deadline);
+      case SPARING_DUMP -> new RunStatus.SparingDump(deadline, false);
+      case KILLING -> new RunStatus.Killing(deadline);
+      case UNKILLABLE -> new RunStatus.Unkillable();
+    };
+  }
+
+  /** An empty container is stored as KILLING, and the next agent finds out for itself. */
+  private static Stage stage(RunStatus state) {
+    if (state instanceof RunStatus.Terminating) {
+      return Stage.TERMINATING;
+    } else if (state instanceof RunStatus.SparingDump) {
+      return Stage.SPARING_DUMP;
+    } else if (state instanceof RunStatus.Unkillable) {
+      return Stage.UNKILLABLE;
+    }
+    return state.isEnding() ? Stage.KILLING : Stage.NOT_BEGUN;
+  }
+
+  private static long killDeadline(RunStatus state) {
+    return state.deadline() == State.NO_DEADLINE ? 0 : state.deadline();
   }
 
   private static Fact fact(Fact.Kind kind, StepRun run) {

@@ -22,7 +22,7 @@ final class SignalQueue {
   private static final Duration ANNOUNCEMENT_TIMEOUT = Duration.ofSeconds(2);
 
   private final Machine machine;
-  private final Consumer<Signal> afterEach;
+  private final Runnable afterFatal;
   private final Deque<Queued> queue = new ArrayDeque<>(2);
   private @Nullable Container container;
   private @Nullable String announcement;
@@ -33,9 +33,10 @@ final class SignalQueue {
   /** A user's signals are numbered from 1, and the kill sequence's have 0. */
   private record Queued(Signal signal, boolean tasksOnly, int number) {}
 
-  SignalQueue(Machine machine, Consumer<Signal> afterEach) {
+  /** {@code afterFatal} runs after each SIGTERM and SIGKILL. */
+  SignalQueue(Machine machine, Runnable afterFatal) {
     this.machine = machine;
-    this.afterEach = afterEach;
+    this.afterFatal = afterFatal;
   }
 
   void connect(Container target) {
@@ -103,7 +104,7 @@ final class SignalQueue {
                 LOG.warn("A tracker could not send {}: {}", signal, outcome.error());
               }
               sending = false;
-              afterEach.accept(signal);
+              if (signal.equals(Signal.TERM) || signal.equals(Signal.KILL)) { afterFatal.run(); }
               sendNext();
             });
   }

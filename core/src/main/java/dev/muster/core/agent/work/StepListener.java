@@ -4,25 +4,28 @@ import dev.muster.api.Channel;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.JobState;
 import dev.muster.api.Usage;
+import dev.muster.core.agent.work.RunRecord.Once;
+import dev.muster.core.shared.loop.Loop;
 import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.protocol.Announcement;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.spi.proctrack.TaskListener;
 import java.util.concurrent.CompletionStage;
 
-/** What the tracker says of a step's tasks. It is called on any thread, and acts on the loop. */
-final class StepListener implements TaskListener {
-  private final AgentContext agent;
-  private final StepRun run;
-
-  StepListener(AgentContext agent, StepRun run) {
-    this.agent = agent;
-    this.run = run;
+/** Takes what the tracker says of a step's tasks, on any thread, and raises events on the loop. */
+record StepListener(Loop loop, StepRun run) implements TaskListener {
+  @Override
+  public void exited(int rank, ExitStatus status, Usage usage) {
+    loop.post(() -> taskExited(rank, status, usage));
   }
 
   @Override
-  public void exited(int rank, ExitStatus status, Usage usage) {
-    agent.machine.loop().post(() -> taskExited(rank, status, usage));
+  public void exitedAndEmpty(int rank, ExitStatus status, Usage usage) {
+    loop.post(
+        () -> {
+          run.exits.emptied();
+          taskExited(rank, status, usage);
+        });
   }
 
   @Override
@@ -37,25 +40,28 @@ final class StepListener implements TaskListener {
 
   @Override
   public void outputEnded(int rank, Channel channel) {
-    agent
-        .machine
-        .loop()
-        .post(
-            () -> {
-              run.ledger.outputEnded(rank, channel);
-              run.advance();
-            });
+    loop.post(
+        () -> {
+          run.exits.outputEnded(rank, channel);
+          run.progressed();
+        });
   }
 
   @Override
   public void lost(int rank, String reason) {
-    agent.machine.loop().post(() -> taskLost(rank, reason));
+    loop.post(
+        () -> {
+          if (run.exits.exited(rank, ExitStatus.exited(1), Usage.NONE, false)) {
+            fail(Notice.Trouble.STEP_FAILED, "the status of task " + rank + " was lost: " + reason);
+            run.progressed();
+          }
+        });
   }
 
   @Override
   public void outOfMemory(String detail) {
     String message = "it ran out of memory" + (detail.isBlank() ? "" : ": " + detail);
-    agent.machine.loop().post(() -> fail(Notice.Trouble.OUT_OF_MEMORY, message));
+    loop.post(() -> fail(Notice.Trouble.OUT_OF_MEMORY, message));
   }
 
   @Override
@@ -70,47 +76,31 @@ final class StepListener implements TaskListener {
   }
 
   private void remark(String message) {
-    agent
-        .machine
-        .loop()
-        .post(
-            () -> {
-              if (!run.remarked && !run.reported) {
-                run.remarked = true;
-                run.changed();
-                run.tell(Notice.Trouble.REMARK, message);
-              }
-            });
+    loop.post(
+        () -> {
+          if (!run.record.has(Once.RESULT) && run.record.first(Once.REMARK)) {
+            run.tell(Notice.Trouble.REMARK, message);
+          }
+        });
   }
 
   private void taskExited(int rank, ExitStatus status, Usage usage) {
-    boolean killed = run.kill.hasBegun();
-    if (!run.ledger.exited(rank, status, usage, killed)) {
-      return;
-    }
-    run.changed();
-    if (!status.succeeded() && !killed && run.launch.spec().killOnBadExit().orElse(false)) {
+    boolean killed = run.state().isEnding();
+    boolean news = run.exits.exited(rank, status, usage, killed);
+    if (news && !status.succeeded() && !killed && run.launch.spec().killOnBadExit().orElse(false)) {
       fail(Notice.Trouble.STEP_FAILED, "task " + rank + " ended with " + status);
     }
-    run.advance();
-  }
-
-  private void taskLost(int rank, String reason) {
-    if (run.ledger.exited(rank, ExitStatus.exited(1), Usage.NONE, false)) {
-      fail(Notice.Trouble.STEP_FAILED, "the status of task " + rank + " was lost: " + reason);
-      run.advance();
-    }
+    run.progressed();
   }
 
   /** The step cannot go on. Only the first cause is told. */
   private void fail(Notice.Trouble trouble, String message) {
-    if (!run.failureTold && !run.reported) {
-      run.failureTold = true;
+    if (!run.record.has(Once.RESULT) && run.record.first(Once.FAILURE)) {
       run.tell(trouble, Text.line(message));
-      if (trouble == Notice.Trouble.OUT_OF_MEMORY && run.announced.isEmpty()) {
+      if (trouble == Notice.Trouble.OUT_OF_MEMORY && !run.record.hasAnnounced()) {
         run.announce(Announcement.of(JobState.OUT_OF_MEMORY, Text.line(message)));
       }
-      run.terminate();
+      run.end(RunStatus.Ending.WITH_GRACE);
     }
   }
 }

@@ -15,11 +15,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Joins one step's container to its streams, and explains tasks that are blocked on output. */
 final class StepPipes {
+  /** What the two pipes of a task that is gone can still hold, at the most. */
+  private static final long PIPE_BYTES_PER_TASK = 2 << 20;
+
   private final Machine machine;
   private final Waits.Slot wait;
   private final @Nullable StepOutput output;
   private final @Nullable StepInput input;
-  private @Nullable Runnable whenDelivered;
   private boolean blocked;
   private boolean closed;
 
@@ -57,22 +59,12 @@ final class StepPipes {
     }
   }
 
-  /** Calls back, once, when no restart of this agent could lose any of the output so far. */
+  /** Calls back when no restart of this agent could lose any of the output so far. */
   void whenDelivered(Runnable action) {
     if (output == null) {
       action.run();
     } else {
-      whenDelivered = action;
-      output.whenDelivered(this::stopAwaitingDelivery);
-    }
-  }
-
-  /** Calls back now, if that is still to come. */
-  void stopAwaitingDelivery() {
-    Runnable action = whenDelivered;
-    whenDelivered = null;
-    if (action != null) {
-      action.run();
+      output.whenDelivered(action);
     }
   }
 
@@ -83,9 +75,9 @@ final class StepPipes {
     }
   }
 
-  void tasksAreGone(long bytesLeftInPipes) {
+  void tasksAreGone(int tasks) {
     if (output != null) {
-      output.allowOverdraft(bytesLeftInPipes);
+      output.allowOverdraft(PIPE_BYTES_PER_TASK * tasks);
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.muster.core.agent.work;
 
+import dev.muster.core.agent.uplink.Waits;
 import dev.muster.api.Program;
 import dev.muster.api.Wait;
 import dev.muster.api.spi.TaskSetup;
@@ -18,8 +19,6 @@ final class TaskEpilogs {
   /** Written on the plugin thread, before the step has a container. */
   private volatile List<Due> due = List.of();
 
-  /** Stored before the first begins, so that no later agent runs one again. */
-  boolean begun;
 
   TaskEpilogs(AgentContext agent, StepRun run) {
     this.agent = agent;
@@ -37,20 +36,16 @@ final class TaskEpilogs {
     due = found;
   }
 
-  /** Goes straight on if there is none. */
-  void runAll(Runnable then) {
-    if (begun || due.isEmpty()) {
+  /** Goes straight on if there is none, or if an earlier agent may have begun them. */
+  void runAll(Waits.Slot wait, Runnable then) {
+    if (due.isEmpty() || !run.record.first(RunRecord.Once.TASK_EPILOGS)) {
       then.run();
       return;
     }
-    begun = true;
-    run.changed();
-    run.wait.clear();
-    agent.intents.afterStoring(run.wait, () -> runFrom(0, then));
+    agent.intents.afterStoring(wait, () -> { wait.clear(); runFrom(0, then); });
   }
 
   private void runFrom(int index, Runnable then) {
-    run.wait.clear();
     if (index == due.size()) {
       then.run();
       return;

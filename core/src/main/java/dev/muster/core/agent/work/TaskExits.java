@@ -8,8 +8,7 @@ import dev.muster.core.shared.protocol.Culprit;
 import dev.muster.core.shared.protocol.Severity;
 import dev.muster.core.shared.stream.Streams;
 import dev.muster.core.shared.tree.Tally;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
+import dev.muster.core.shared.wire.Codec;
 import dev.muster.spi.proctrack.StartRequest;
 import java.math.RoundingMode;
 import java.util.BitSet;
@@ -21,20 +20,45 @@ import java.util.concurrent.TimeUnit;
 final class TaskExits {
   private static final int UNKNOWN = -1;
 
+  /**
+   * How far the tasks have got.
+   *
+   * @param exited whether the step has tasks, and all have exited
+   * @param leftNothing whether the tracker has said, with an exit, that the container is empty
+   * @param allHeard whether no exit and no output is still to come
+   */
+  record Progress(boolean exited, boolean leftNothing, boolean allHeard) {}
+
+  /** Emptiness and the end of output are not stored, since a later agent hears them again. */
+  record Stored(BitSet exited, int channels, Tally total) {
+    static final Codec<Stored> CODEC =
+        Codec.record(
+            f ->
+                new Stored(
+                    f.field(Codec.BITS, Stored::exited),
+                    f.int32(x -> x.channels + 1) - 1,
+                    new Tally(
+                        f.int32(x -> x.total.status()),
+                        f.int64(x -> x.total.userMicros()),
+                        f.int64(x -> x.total.systemMicros()),
+                        f.int64(x -> x.total.maxRssKib()),
+                        0,
+                        f.hasMore() ? f.int64(x -> x.total.culprit()) : Culprit.NONE)));
+  }
+
   private final int nodeRank;
   private final List<Integer> ranks;
+  private final Runnable store;
   private final BitSet exited = new BitSet();
   private final BitSet endedChannels = new BitSet(0);
   private int streamedChannels = UNKNOWN;
-  private int severity = Severity.UNKNOWN;
-  private long culprit = Culprit.NONE;
-  private long userMicros;
-  private long systemMicros;
-  private long maxRssKib;
+  private Tally total = Tally.ZERO;
+  private boolean empty;
 
-  TaskExits(int nodeRank, List<Integer> ranks) {
+  TaskExits(int nodeRank, List<Integer> ranks, Runnable store) {
     this.nodeRank = nodeRank;
     this.ranks = ranks;
+    this.store = store;
   }
 
   static int streamedChannels(StartRequest request) {
@@ -47,26 +71,21 @@ final class TaskExits {
 
   void expectChannels(int count) {
     streamedChannels = count;
+    store.run();
   }
 
   boolean knowsChannels() {
     return streamedChannels != UNKNOWN;
   }
 
-  /** The end of output is not stored: a later agent hears it again, after the output. */
-  void write(WireWriter out) {
-    out.putBytes(exited.toByteArray()).putInt(streamedChannels + 1).putInt(severity);
-    out.putLong(userMicros).putLong(systemMicros).putLong(maxRssKib).putLong(culprit);
+  Stored stored() {
+    return new Stored(exited, streamedChannels, total);
   }
 
-  void read(WireReader in) {
-    exited.or(BitSet.valueOf(in.getBytes()));
-    streamedChannels = in.getInt() - 1;
-    severity = in.getInt();
-    userMicros = in.getLong();
-    systemMicros = in.getLong();
-    maxRssKib = in.getLong();
-    culprit = in.hasMore() ? in.getLong() : Culprit.NONE;
+  void restore(Stored stored) {
+    exited.or(stored.exited);
+    streamedChannels = stored.channels;
+    total = stored.total;
   }
 
   /** Returns false for a rank that is not here, or that has been reported already. */
@@ -76,21 +95,27 @@ final class TaskExits {
       return false;
     }
     exited.set(local);
-    int own = Severity.of(status, killed);
-    if (own > severity) {
-      severity = own;
-      culprit = killed || status.succeeded() ? Culprit.NONE : new Culprit(nodeRank, rank).encode();
-    }
-    userMicros += TimeUnit.MICROSECONDS.convert(usage.userCpu());
-    systemMicros += TimeUnit.MICROSECONDS.convert(usage.systemCpu());
-    maxRssKib =
-        Math.max(maxRssKib, LongMath.divide(usage.maxResidentBytes(), 1024, RoundingMode.CEILING));
+    int severity = Severity.of(status, killed);
+    long culprit =
+        killed || status.succeeded() ? Culprit.NONE : new Culprit(nodeRank, rank).encode();
+    long rssKib = LongMath.divide(usage.maxResidentBytes(), 1024, RoundingMode.CEILING);
+    total =
+        new Tally(
+            Math.max(total.status(), severity),
+            total.userMicros() + TimeUnit.MICROSECONDS.convert(usage.userCpu()),
+            total.systemMicros() + TimeUnit.MICROSECONDS.convert(usage.systemCpu()),
+            Math.max(total.maxRssKib(), rssKib),
+            0,
+            severity > total.status() ? culprit : total.culprit());
+    store.run();
     return true;
   }
 
   /** Gives this status to the tasks that will never report one. */
-  void writeOff(ExitStatus status, boolean killed) {
-    ranks.forEach(rank -> exited(rank, status, Usage.NONE, killed));
+  void giveToTheRest(ExitStatus status, boolean killed) {
+    for (int i = exited.nextClearBit(0); i < ranks.size(); i = exited.nextClearBit(i + 1)) {
+      exited(ranks.get(i), status, Usage.NONE, killed);
+    }
   }
 
   void outputEnded(int rank, Channel channel) {
@@ -100,19 +125,27 @@ final class TaskExits {
     }
   }
 
+  void emptied() {
+    empty = true;
+  }
+
   boolean anyExited() {
     return !exited.isEmpty();
   }
 
-  boolean allExited() {
-    return exited.nextClearBit(0) >= ranks.size();
-  }
-
-  boolean allOutputEnded() {
-    return endedChannels.cardinality() >= streamedChannels;
+  Progress progress() {
+    boolean all = exited.nextClearBit(0) >= ranks.size();
+    return new Progress(
+        all && !ranks.isEmpty(), empty, all && endedChannels.cardinality() >= streamedChannels);
   }
 
   Tally tally(long streamedBytes) {
-    return new Tally(severity, userMicros, systemMicros, maxRssKib, streamedBytes, culprit);
+    return new Tally(
+        total.status(),
+        total.userMicros(),
+        total.systemMicros(),
+        total.maxRssKib(),
+        streamedBytes,
+        total.culprit());
   }
 }

@@ -1,31 +1,71 @@
 package dev.muster.core.agent.work;
 
+import dev.muster.api.spi.HookPoint;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.protocol.Culprit;
-import dev.muster.core.shared.protocol.Fields;
 import dev.muster.core.shared.protocol.JobOutline;
 import dev.muster.core.shared.protocol.Notice;
-import dev.muster.core.shared.protocol.Order;
+import dev.muster.core.shared.protocol.Order.Terminate;
 import dev.muster.core.shared.tree.Position;
 import dev.muster.core.shared.tree.Tally;
 import dev.muster.core.shared.wire.Codec;
-import dev.muster.core.shared.wire.WireReader;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
 
-/** Writes an attempt's work on this node to the agent's journal, and reads it back. */
-final class WorkFacts {
+/** An attempt's work on this node as it is stored. */
+record WorkFacts(
+    Phase phase,
+    Optional<Terminate> ending,
+    boolean inHook,
+    boolean aside,
+    boolean hadSteps,
+    boolean stuckTold,
+    int unkillableHooks,
+    List<Notice> afterEpilog) {
   /** Step numbers are stored in blocks of this many, so that a step costs the same in any job. */
   private static final int STEPS_PER_BLOCK = 512;
 
-  private static final Codec<Optional<Order.Terminate>> ENDING =
-      Order.Terminate.CODEC.sized().optional();
+  private static final Codec<WorkFacts> CODEC =
+      Codec.fields(
+          f ->
+              new WorkFacts(
+                  f.constant(Phase.class, WorkFacts::phase),
+                  f.optional(Terminate.CODEC.sized(), WorkFacts::ending),
+                  f.flag(WorkFacts::inHook),
+                  f.flag(WorkFacts::aside),
+                  f.flag(WorkFacts::hadSteps),
+                  f.flag(WorkFacts::stuckTold),
+                  f.int32(WorkFacts::unkillableHooks),
+                  f.field(Notice.CODEC.list(), WorkFacts::afterEpilog)));
 
-  private WorkFacts() {}
+  private static final Codec<Tally> TALLY =
+      Codec.fields(
+          f ->
+              new Tally(
+                  f.int32(Tally::status),
+                  f.int64(Tally::userMicros),
+                  f.int64(Tally::systemMicros),
+                  f.int64(Tally::maxRssKib),
+                  f.int64(Tally::streamedBytes),
+                  f.hasMore() ? f.int64(Tally::culprit) : Culprit.NONE));
+
+  /** The node's rank in a step, and the step's result. */
+  private static final Codec<Codec.Pair<Integer, Tally>> RESULT = Codec.INT.and(TALLY);
+
+  /** The stored names of the states. One that is terminating is READY with an ending. */
+  enum Phase {
+    NOT_BEGUN,
+    AT_GATE,
+    PROLOG,
+    PROLOG_FAILED,
+    READY,
+    CLEANING,
+    CLEAN
+  }
 
   static void saveOutline(Journal journal, JobOutline outline) {
     journal.put(Fact.Kind.WORK_OUTLINE.of(outline.attempt()), JobOutline.CODEC, outline);
@@ -35,26 +75,16 @@ final class WorkFacts {
     int block = index / STEPS_PER_BLOCK;
     journal.put(
         Fact.Kind.STEPS_SEEN.of(attempt, block),
-        out ->
-            out.putBytes(
-                seen.get(block * STEPS_PER_BLOCK, (block + 1) * STEPS_PER_BLOCK).toByteArray()));
+        () -> Codec.BITS.toBytes(seen.get(block * STEPS_PER_BLOCK, (block + 1) * STEPS_PER_BLOCK)));
   }
 
   static void saveResult(Journal journal, long attempt, long key, int rank, Tally tally) {
-    journal.put(
-        Fact.Kind.RESULT.of(attempt, key),
-        out ->
-            out.putInt(rank)
-                .putInt(tally.status())
-                .putLong(tally.userMicros())
-                .putLong(tally.systemMicros())
-                .putLong(tally.maxRssKib())
-                .putLong(tally.streamedBytes())
-                .putLong(tally.culprit()));
+    journal.put(Fact.Kind.RESULT.of(attempt, key), RESULT, new Codec.Pair<>(rank, tally));
   }
 
   static void save(JobWork work, Journal journal) {
-    if (work.released) {
+    WorkStatus state = work.state();
+    if (state instanceof WorkStatus.Released) {
       journal.remove(Fact.Kind.WORK.of(work.attempt));
       journal.remove(Fact.Kind.WORK_OUTLINE.of(work.attempt));
       for (int block = 0; block * STEPS_PER_BLOCK < work.stepsSeen.length(); block++) {
@@ -62,71 +92,90 @@ final class WorkFacts {
       }
       return;
     }
-    journal.put(
-        Fact.Kind.WORK.of(work.attempt),
-        out -> {
-          Fields.putEnum(out, work.phase);
-          ENDING.write(Optional.ofNullable(work.ending), out);
-          out.putBoolean(work.hook != null && work.hook.mayHaveBegun())
-              .putBoolean(work.pass.isAside())
-              .putBoolean(work.hadSteps)
-              .putBoolean(work.stuckTold)
-              .putInt(work.unkillableHooks);
-          Fields.putList(out, work.afterEpilog, Notice.CODEC::write);
-        });
+    WorkFacts facts =
+        new WorkFacts(
+            phase(state),
+            state.ending(),
+            state instanceof WorkStatus.InHook hook && hook.intended(),
+            work.pass.isAside(),
+            work.hadSteps,
+            state instanceof WorkStatus.Terminating ending && ending.stuckTold(),
+            state.unkillableHooks(),
+            work.afterEpilog);
+    journal.put(Fact.Kind.WORK.of(work.attempt), CODEC, facts);
   }
 
-  /** Reads an attempt, and returns what sets it going again. */
-  static Runnable restore(AgentContext agent, JobWork work, WireReader in, Recovered stored) {
-    work.phase = Fields.getEnum(in, JobWork.Phase.class);
-    work.ending = ENDING.read(in).orElse(null);
-    boolean inHook = in.getBoolean();
-    boolean aside = in.getBoolean();
-    work.hadSteps = in.getBoolean();
-    work.stuckTold = in.getBoolean();
-    boolean inUnkillableHook = in.getInt() > 0;
-    work.afterEpilog.addAll(Fields.getList(in, Notice.CODEC::read));
-    stored
-        .find(Fact.Kind.WORK_OUTLINE.of(work.attempt))
-        .ifPresent(outline -> work.describe(JobOutline.CODEC.read(outline)));
+  /** Reads an earlier agent's attempts, and returns what sets each of them going again. */
+  static List<Runnable> restore(AgentContext agent, Attempts attempts, Recovered stored) {
+    List<Runnable> recoveries = new ArrayList<>();
+    stored.forEach(
+        Fact.Kind.WORK,
+        CODEC,
+        (fact, facts) -> {
+          JobWork work = new JobWork(agent, attempts, fact.owner(), facts.state());
+          facts.restoreParts(agent, work, stored);
+          attempts.add(work);
+          recoveries.add(() -> facts.recover(agent, work));
+          stored.forEach(
+              Fact.Kind.RESULT,
+              work.attempt,
+              RESULT,
+              (key, result) ->
+                  recoveries.add(
+                      work.reports.await(
+                          key.item(), Position.direct(result.first()), result.second())));
+        });
+    return recoveries;
+  }
+
+  private void restoreParts(AgentContext agent, JobWork work, Recovered stored) {
+    work.hadSteps = hadSteps;
+    work.afterEpilog.addAll(afterEpilog);
+    stored.find(Fact.Kind.WORK_OUTLINE.of(work.attempt), JobOutline.CODEC).ifPresent(work::describe);
     stored.forEach(
         Fact.Kind.STEPS_SEEN,
         work.attempt,
+        Codec.BITS,
         (fact, bits) ->
-            BitSet.valueOf(bits.getBytes()).stream()
+            bits.stream()
                 .forEach(bit -> work.stepsSeen.set((int) fact.item() * STEPS_PER_BLOCK + bit)));
-    stored.forEach(
-        Fact.Kind.RUN,
-        work.attempt,
-        (fact, state) -> {
-          StepRun step =
-              RunFacts.restore(
-                  agent,
-                  work,
-                  stored.get(Fact.Kind.RUN_ORDER.of(work.attempt, fact.item())),
-                  state);
-          work.steps.put(step.number(), step);
-        });
-    List<Runnable> reports = new ArrayList<>();
-    stored.forEach(
-        Fact.Kind.RESULT,
-        work.attempt,
-        (fact, result) -> {
-          Position position = Position.direct(result.getInt());
-          Tally tally =
-              new Tally(
-                  result.getInt(),
-                  result.getLong(),
-                  result.getLong(),
-                  result.getLong(),
-                  result.getLong(),
-                  result.hasMore() ? result.getLong() : Culprit.NONE);
-          work.unconfirmed.add(fact.item());
-          reports.add(() -> work.send(fact.item(), position, tally));
-        });
-    return () -> {
-      work.carryOn(inHook, aside, inUnkillableHook);
-      reports.forEach(Runnable::run);
+    RunFacts.restore(agent, work, stored);
+  }
+
+  /** An unkillable hook that may have been called is not waited for, nor called again. */
+  private void recover(AgentContext agent, JobWork work) {
+    work.reports.follow(agent.outbox.last());
+    if (unkillableHooks > 0) {
+      work.effects().interrupted(HookPoint.UNKILLABLE);
+    }
+    work.handle(state -> WorkTransitions.recover(state, aside));
+  }
+
+  private WorkStatus state() {
+    WorkStatus live = phase == Phase.READY ? new WorkStatus.Ready(0) : new WorkStatus.PrologFailed();
+    return switch (phase) {
+      case NOT_BEGUN -> new WorkStatus.Idle();
+      case AT_GATE -> new WorkStatus.AtGate();
+      case PROLOG -> new WorkStatus.InProlog(inHook, ending);
+      case PROLOG_FAILED, READY ->
+          ending.isPresent() ? new WorkStatus.Terminating(ending.get(), 0, stuckTold) : live;
+      case CLEANING -> new WorkStatus.InEpilog(ending.orElseThrow(), inHook);
+      case CLEAN -> new WorkStatus.Clean(ending.orElseThrow());
     };
+  }
+
+  private static Phase phase(WorkStatus state) {
+    if (state instanceof WorkStatus.Idle) {
+      return Phase.NOT_BEGUN;
+    } else if (state instanceof WorkStatus.AtGate) {
+      return Phase.AT_GATE;
+    } else if (state instanceof WorkStatus.InProlog) {
+      return Phase.PROLOG;
+    } else if (state instanceof WorkStatus.PrologFailed) {
+      return Phase.PROLOG_FAILED;
+    } else if (state instanceof WorkStatus.InEpilog) {
+      return Phase.CLEANING;
+    }
+    return state instanceof WorkStatus.Clean ? Phase.CLEAN : Phase.READY;
   }
 }

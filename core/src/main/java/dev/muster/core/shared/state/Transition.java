@@ -1,5 +1,6 @@
 package dev.muster.core.shared.state;
 
+import java.util.function.Function;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -36,5 +37,16 @@ public record Transition<S extends State, E>(S next, List<Consumer<E>> effects) 
     more.addAll(effects);
     more.add(effect);
     return new Transition<>(next, more);
+  }
+
+  /** This transition and another from its next state, as one. The state between is never held. */
+  public Transition<S, E> followedBy(Function<S, Transition<S, E>> event) {
+    Transition<S, E> second = event.apply(next);
+    if (second.effects.isEmpty()) {
+      return new Transition<>(second.next, effects);
+    }
+    List<Consumer<E>> both = new ArrayList<>(effects);
+    both.addAll(second.effects);
+    return new Transition<>(second.next, both);
   }
 }

@@ -1,0 +1,367 @@
+package dev.muster.core.agent.work;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.ExitStatus;
+import dev.muster.api.NodeHold;
+import dev.muster.api.Program;
+import dev.muster.api.Signal;
+import dev.muster.api.Wait;
+import dev.muster.api.spi.ProcessInfo;
+import dev.muster.core.agent.uplink.Waits;
+import dev.muster.core.agent.work.RunRecord.Once;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Outcome;
+import dev.muster.core.shared.loop.PluginCall;
+import dev.muster.core.shared.loop.Timer;
+import dev.muster.core.shared.protocol.Announcement;
+import dev.muster.core.shared.protocol.Notice;
+import dev.muster.core.shared.protocol.Order;
+import dev.muster.core.shared.supervise.Inspection;
+import dev.muster.spi.proctrack.Container;
+import dev.muster.spi.proctrack.ProcessTracker;
+import dev.muster.spi.proctrack.StartException;
+import dev.muster.spi.proctrack.StartRequest;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletionStage;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Carries out what {@link RunTransitions} decides, and raises the events that come of it. */
+final class RunEffects {
+  static final Duration SLOW_REPEAT = Duration.ofSeconds(10);
+  private static final Duration REPEAT = Duration.ofSeconds(1);
+  private static final Logger LOG = LoggerFactory.getLogger(RunEffects.class);
+
+  private final AgentContext agent;
+  private final Machine machine;
+  private final StepRun run;
+  private final Waits.Slot wait;
+  private final SignalQueue signals;
+  private final TaskEpilogs epilogs;
+  private @Nullable PluginCall starting;
+  private @Nullable Container container;
+  private Timer timeLimit = Timer.NONE;
+  private Timer repeat = Timer.NONE;
+  private boolean watching;
+
+  RunEffects(AgentContext agent, StepRun run) {
+    this.agent = agent;
+    this.machine = agent.machine;
+    this.run = run;
+    this.wait = agent.waits.slot(run.launch.attempt(), run.number());
+    this.signals = new SignalQueue(machine, this::watch);
+    this.epilogs = new TaskEpilogs(agent, run);
+  }
+
+  /** Has {@code why} say what a new state waits for. */
+  void explain(RunStatus state) {
+    Duration left = Duration.ofNanos(Math.max(0, state.deadline() - machine.now()));
+    Duration inspection = Inspection.timeout(agent.config());
+    if (state instanceof RunStatus.Starting) {
+      wait.bounded(Wait.Kind.LAUNCH, left, agent.node().name() + " will be drained");
+    } else if (state instanceof RunStatus.Terminating) {
+      wait.bounded(Wait.Kind.TERMINATING, left, "it will be sent SIGKILL");
+    } else if (state instanceof RunStatus.SparingDump sparing && sparing.found()) {
+      wait.bounded(Wait.Kind.CORE_DUMP, left, "it will be sent SIGKILL");
+    } else if (state instanceof RunStatus.SparingDump) {
+      wait.bounded(Wait.Kind.KILLING, inspection, "it will be sent SIGKILL");
+    } else if (state instanceof RunStatus.Killing) {
+      wait.bounded(Wait.Kind.KILLING, left, "it will be declared unkillable");
+    } else if (state instanceof RunStatus.Inspecting) {
+      wait.bounded(Wait.Kind.KILLING, inspection, "it will be declared unkillable");
+    } else if (state instanceof RunStatus.Unkillable) {
+      wait.open(Wait.Kind.UNKILLABLE, "their share of the node stays reserved until they are gone");
+    } else if (state instanceof RunStatus.AwaitingExits) {
+      wait.bounded(Wait.Kind.CLEANUP, left, "it will stop waiting for the last exit or output");
+    } else {
+      wait.clear();
+    }
+  }
+
+  void accept() {
+    RunFacts.saveOrder(run, agent.journal);
+    enforceTimeLimit(run.limitAt);
+  }
+
+  void storeIntent() {
+    agent.intents.afterStoring(
+        wait, () -> run.on(state -> RunTransitions.intentStored(state, run.startDeadline())));
+  }
+
+  void startContainer() {
+    agent.intents.began();
+    starting = machine.plugins().call(this::startOnPluginThread, this::startEnded);
+  }
+
+  private CompletionStage<Container> startOnPluginThread() {
+    ProcessTracker tracker = requireNonNull(run.tracker);
+    StartRequest request =
+        PreparedTask.request(run.context, run.job.plugins.setups(), new StepListener(machine.loop(), run));
+    epilogs.askSetups(tracker);
+    int channels = TaskExits.streamedChannels(request);
+    if (channels > 0) {
+      machine.loop().post(() -> run.exits.expectChannels(channels));
+    }
+    return tracker.start(request);
+  }
+
+  private void startEnded(Outcome<Container> outcome) {
+    Container started = outcome.value();
+    if (started == null) {
+      run.on(state -> RunTransitions.startFailed(state, StartFailure.of(run.context.id(), outcome)));
+    } else {
+      run.started(started);
+    }
+  }
+
+  void recoverContainer() {
+    StepListener listener = new StepListener(machine.loop(), run);
+    if (!run.exits.knowsChannels()) {
+      run.exits.expectChannels(
+          TaskExits.streamedChannels(PreparedTask.request(run.context, List.of(), listener)));
+    }
+    Recovery request = new Recovery(run.context, run.record.stored().handle(), listener);
+    agent.intents.began();
+    ProcessTracker tracker = run.tracker;
+    if (tracker == null) {
+      recoveryEnded(new Outcome<>(null, noTracker()), request);
+      return;
+    }
+    starting =
+        machine
+            .plugins()
+            .<Optional<Container>>call(
+                () -> {
+                  epilogs.askSetups(tracker);
+                  return request.carryOut(run.job.plugins.setups(), tracker);
+                },
+                outcome -> recoveryEnded(outcome, request));
+  }
+
+  private void recoveryEnded(Outcome<Optional<Container>> outcome, Recovery request) {
+    Optional<Container> found = outcome.value();
+    if (found == null) {
+      StartFailure failure = StartFailure.ofRecovery(run.context.id(), outcome);
+      run.on(state -> RunTransitions.startFailed(state, failure));
+    } else if (found.isPresent()) {
+      run.started(found.get());
+    } else {
+      boolean neverStarted =
+          !run.record.hasSignOfTasks()
+              && !run.exits.anyExited()
+              && request.neverStarted(requireNonNull(run.tracker));
+      run.on(state -> RunTransitions.notFound(state, neverStarted, run.exits.progress()));
+    }
+  }
+
+  void startAgain() {
+    run.start();
+  }
+
+  void giveUpStart(boolean recovering) {
+    StartFailure failure =
+        StartFailure.overdue(run.context.id(), requireNonNull(run.tracker), recovering);
+    PluginCall call = requireNonNull(starting);
+    String evidence = Inspection.evidence(call.stack());
+    run.job.reports.tell(new Notice.Captured(run.launch.attempt(), failure.message(), evidence));
+    tell(failure);
+    call.interrupt();
+  }
+
+  void failForLackOfTracker() {
+    tell(StartFailure.of(run.context.id(), new Outcome<>(null, noTracker())));
+  }
+
+  private StartException noTracker() {
+    return StartException.jobFault(
+        run.job.plugins.whyNoTracker(run.launch.spec(), run.context.job().spec()));
+  }
+
+  void tell(StartFailure failure) {
+    String author = failure.holdAuthor();
+    if (author != null) {
+      run.job.reports.tell(
+          new Notice.Hold(NodeHold.Cause.LAUNCH_FAILED, author, failure.message(), false));
+    }
+    if (failure.status() != null) {
+      run.exits.giveToTheRest(failure.status(), false);
+    }
+    run.tell(failure.trouble(), failure.message());
+  }
+
+  void tellLost() {
+    run.tell(
+        Notice.Trouble.NODE_FAULT,
+        "step " + run.context.id() + " was lost when the agent restarted");
+  }
+
+  void connect(Container started) {
+    container = started;
+    if (!run.exits.knowsChannels()) {
+      run.exits.expectChannels(0);
+    }
+    if (agent.notebook.hasStore()) {
+      run.record.handle(started.handle());
+    }
+    signals.connect(started);
+    run.pipes.connect(started);
+  }
+
+  /** The controller enforces the limit too, but it may be away. */
+  private void enforceTimeLimit(long moment) {
+    if (moment != StepRun.NO_LIMIT) {
+      timeLimit =
+          machine
+              .loop()
+              .after(moment - machine.now(), () -> run.on(RunTransitions::timeLimitReached));
+    }
+  }
+
+  void resumeTimeLimit() {
+    if (run.record.has(Once.UNKILLABLE)) {
+      run.pipes.close();
+    } else if (!run.record.has(Once.RESULT)) {
+      // Tasks that ended in time while no agent was there get a moment to say so.
+      long soon = machine.now() + agent.config().retryInterval().toNanos();
+      enforceTimeLimit(Math.max(run.limitAt, soon));
+    }
+  }
+
+  void timeOut() {
+    run.tell(
+        StepRun.jobLimit(run.launch) <= StepRun.stepLimit(run.launch)
+            ? Notice.Trouble.JOB_TIMEOUT
+            : Notice.Trouble.STEP_TIMEOUT,
+        "the time limit was reached");
+    if (!run.record.hasAnnounced()) {
+      announce(Announcement.ofTimeLimit(run.launch.job().spec()));
+    }
+    // The cause is stored first, or a later agent could find the tasks dead and not know why.
+    agent.notebook.whenStoredOrFailing(() -> run.end(RunStatus.Ending.WITH_GRACE));
+  }
+
+  /** Only a job's own program is told. A function's output is data. */
+  void announce(String text) {
+    if (run.context.id().isBatch()
+        && run.launch.spec().program().kind() != Program.Kind.FUNCTION
+        && run.record.announce(text)) {
+      signals.announce("muster: *** job " + run.context.id().job() + " " + text + " ***");
+    }
+  }
+
+  /** The order is stored first, or the next agent would be given it again and repeat the signal. */
+  void passOn(Order.SendSignal order) {
+    agent.notebook.whenStoredOrFailing(signals.hold(order.signal(), order.tasksOnly()));
+  }
+
+  void terminate() {
+    signals.send(Signal.CONT);
+    signals.send(Signal.TERM);
+  }
+
+  void kill() {
+    signals.send(Signal.KILL);
+    repeat.cancel();
+    boolean slow = run.state() instanceof RunStatus.Unkillable;
+    repeat = machine.loop().after(slow ? SLOW_REPEAT : REPEAT, this::kill);
+  }
+
+  /** Waits for the container to be empty. If that fails, the next signal asks again. */
+  void watch() {
+    Container target = container;
+    if (run.state() instanceof RunStatus.Dying && !watching && target != null) {
+      watching = true;
+      machine.plugins().<@Nullable Void>call(target::awaitEmpty, this::watchEnded);
+    }
+  }
+
+  private void watchEnded(Outcome<@Nullable Void> outcome) {
+    watching = false;
+    if (!outcome.failed()) {
+      run.on(state -> RunTransitions.emptied(run.exits.progress(), machine.now()));
+    }
+  }
+
+  void inspect() {
+    Container target = container;
+    if (target == null) {
+      run.inspected(List.of());
+    } else {
+      Inspection.run(machine, target::inspect, run::inspected);
+    }
+  }
+
+  void inspectLater() {
+    repeat = machine.loop().after(REPEAT, this::inspect);
+  }
+
+  void describe(List<ProcessInfo> processes) {
+    wait.detail(Inspection.summary(processes));
+  }
+
+  /** If no container has come, what survives is the thread that is inside the tracker. */
+  void declareUnkillable(List<ProcessInfo> found) {
+    run.record.first(Once.UNKILLABLE);
+    run.job.unkillable(run.context, container == null ? requireNonNull(starting).stack() : found);
+  }
+
+  void stopKilling() {
+    repeat.cancel();
+    timeLimit.cancel();
+    signals.disconnect();
+    run.pipes.tasksAreGone(run.context.ranks().size());
+  }
+
+  void markTasksKilled() {
+    run.exits.giveToTheRest(ExitStatus.signalled(Signal.KILL), true);
+  }
+
+  void runTaskEpilogs() {
+    epilogs.runAll(wait, () -> run.on(state -> RunTransitions.taskEpilogsEnded()));
+  }
+
+  /** If an earlier agent has reported the result, this one has only replayed the output. */
+  void report() {
+    long streamedBytes = run.pipes.close();
+    if (run.record.first(Once.RESULT)) {
+      timeLimit.cancel();
+      if (container != null) {
+        markTasksKilled();
+      }
+      run.job.report(run, run.exits.tally(streamedBytes), container != null);
+    }
+  }
+
+  void storeResult() {
+    boolean hasStore = agent.notebook.hasStore();
+    agent.intents.afterStoring(
+        wait, () -> run.on(state -> RunTransitions.resultStored(hasStore, run.job.isEnding())));
+  }
+
+  void awaitReader() {
+    run.pipes.whenDelivered(() -> run.on(RunTransitions::stopAwaitingReader));
+  }
+
+  void destroy() {
+    run.pipes.disconnect();
+    Duration timeout = agent.config().pluginTimeout();
+    wait.bounded(Wait.Kind.CLEANUP, timeout, "its container will be abandoned");
+    Container empty = requireNonNull(container);
+    machine.plugins().<@Nullable Void>callWithin(timeout, empty::destroy, this::destroyEnded);
+  }
+
+  private void destroyEnded(Outcome<@Nullable Void> outcome) {
+    if (outcome.failed()) {
+      LOG.warn("The container of {} was not destroyed: {}", run.context, outcome.error());
+    }
+    run.on(state -> RunTransitions.destroyed());
+  }
+
+  void leave() {
+    run.job.stepGone(run);
+  }
+}
