@@ -69,7 +69,14 @@ final class SimulatedContainer implements Container {
   /** Reports the end of a task, as against that of a child. */
   void taskExited(int rank, ExitStatus status, Usage usage) {
     workspace.recorder.task(Kind.TASK_EXITED, step, rank, status);
-    workspace.soon(() -> record.exited(rank, status, usage));
+    workspace.soon(
+        () -> {
+          if (processes.isEmpty() && workspace.saysEmptyWithExit()) {
+            record.exitedAndEmpty(rank, status, usage);
+          } else {
+            record.exited(rank, status, usage);
+          }
+        });
   }
 
   void outOfMemory() {

@@ -102,6 +102,13 @@ final class TaskRecord implements TaskListener {
   }
 
   @Override
+  public void exitedAndEmpty(int rank, ExitStatus status, Usage usage) {
+    if (running.remove(rank)) {
+      tell(agent -> agent.exitedAndEmpty(rank, status, usage));
+    }
+  }
+
+  @Override
   public void outputEnded(int rank, Channel channel) {
     tell(agent -> agent.outputEnded(rank, channel));
   }

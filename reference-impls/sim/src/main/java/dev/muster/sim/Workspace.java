@@ -24,6 +24,11 @@ final class Workspace {
     this.launcher = launcher;
   }
 
+  /** Under an even seed trackers say "exited and empty" at once. Under an odd one they never do. */
+  boolean saysEmptyWithExit() {
+    return clock.seed() % 2 == 0;
+  }
+
   int nextPid() {
     return pid++;
   }

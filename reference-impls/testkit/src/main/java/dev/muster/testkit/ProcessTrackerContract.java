@@ -338,6 +338,8 @@ public abstract class ProcessTrackerContract extends Contract {
     step.awaitFirstOutput();
     step.signal(Signal.TERM);
     step.awaitExits("Report a task's exit when it happens, even if what it started lives on.");
+    rule(TrackedStep.EMPTY_MEANS_EMPTY)
+        .require(!step.reports.saidEmpty(), "exitedAndEmpty() came while a task's child ran");
     step.signal(Signal.KILL);
     step.awaitEmpty();
     rule("Signal, and wait for, all that the tasks have started, even after its parent has gone.")

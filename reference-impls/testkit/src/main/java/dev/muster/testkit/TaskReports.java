@@ -43,6 +43,7 @@ final class TaskReports implements TaskListener {
   private final Set<byte[]> arrays = Collections.newSetFromMap(new IdentityHashMap<>());
   private CompletableFuture<Void> room = CompletableFuture.completedFuture(null);
   private @Nullable String offence;
+  private boolean saidEmpty;
 
   TaskReports(List<? extends StartRequest.Task> tasks) {
     ranks = tasks.stream().map(StartRequest.Task::rank).toList();
@@ -77,6 +78,11 @@ final class TaskReports implements TaskListener {
     return exits.keySet().containsAll(ranks);
   }
 
+  /** Whether an exit has come with the news that the container is empty. */
+  synchronized boolean saidEmpty() {
+    return saidEmpty;
+  }
+
   synchronized boolean allOutputEnded() {
     return ended.containsAll(streams.keySet());
   }
@@ -98,6 +104,12 @@ final class TaskReports implements TaskListener {
     expect(
         exits.put(rank, requireNonNullElse(status, ExitStatus.exited(1))) == null,
         "exited() came twice for task " + rank + ". Report each end once, however it comes about.");
+  }
+
+  @Override
+  public synchronized void exitedAndEmpty(int rank, ExitStatus status, Usage usage) {
+    exited(rank, status, usage);
+    saidEmpty = true;
   }
 
   @Override

@@ -29,6 +29,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Plays the agent for one container: makes the request, and ends the step in the agent's order. */
 final class TrackedStep implements StartRequest {
+  static final String EMPTY_MEANS_EMPTY =
+      "Call exitedAndEmpty() only if nothing is left: the agent then kills nothing, and gives the"
+          + " CPUs to another job. If in doubt, call exited().";
+
   private record OneTask(
       int rank, Map<String, String> environment, Redirect input, Redirect output, Redirect error)
       implements Task {}
@@ -165,16 +169,27 @@ final class TrackedStep implements StartRequest {
         .await("awaitEmpty()", container()::awaitEmpty);
   }
 
-  /** Waits for the tasks to end by themselves, and then cleans up. */
+  /** Waits for the tasks to end by themselves, and then cleans up as the agent would. */
   TrackedStep finish() {
     awaitExits("Report the end of each task, or its job never ends.");
-    return kill();
+    if (!reports.saidEmpty()) {
+      return kill();
+    }
+    List<ProcessInfo> left = inspect();
+    contract
+        .rule(EMPTY_MEANS_EMPTY)
+        .require(left.isEmpty(), "After exitedAndEmpty(), inspect() shows " + left);
+    return destroy();
   }
 
   TrackedStep kill() {
     signal(Signal.KILL);
     awaitEmpty();
     awaitExits("Report the end of a task that was killed too.");
+    return destroy();
+  }
+
+  private TrackedStep destroy() {
     await(
         "Report the end of each task's STDOUT and STDERR if it is a stream, even with no output.",
         reports::allOutputEnded,

@@ -45,6 +45,7 @@ class BrokenNodePluginsTest {
       a kill succeeds | sigkillEndsTasksThatHaveOnlyJustStarted | exit code 0 ... signalled
       kills on any signal | sigcontIsHarmlessAndSigtermEndsTasks | SIGCONT ended a task
       is always empty | isNotEmptyWhileATaskIgnoresSigterm | completed while tasks ran
+      says empty too soon | reportsEachTasksSuccessUnderItsRank | inspect() shows ... call exited()
       lets IOException out | aMissingProgramIsTheJobsFault | StartException.notFound
       hands over all at once | outputWaitsForItsReaderAndHoldsUpNoOtherStep | at most 64 KiB
       ignores back-pressure | outputWaitsForItsReaderAndHoldsUpNoOtherStep | had no room

@@ -109,7 +109,11 @@ record FlawedTracker(String flaw) implements ProcessTracker {
       }
       for (StartRequest.Task task : request.tasks()) {
         int rank = flaw.equals("counts from zero") ? request.tasks().indexOf(task) : task.rank();
-        request.listener().exited(rank, status, Usage.NONE);
+        if (flaw.equals("says empty too soon")) {
+          request.listener().exitedAndEmpty(rank, status, Usage.NONE);
+        } else {
+          request.listener().exited(rank, status, Usage.NONE);
+        }
         request.listener().outputEnded(rank, Channel.STDOUT);
         if (!flaw.equals("forgets stderr")) {
           request.listener().outputEnded(rank, Channel.STDERR);
@@ -134,7 +138,8 @@ record FlawedTracker(String flaw) implements ProcessTracker {
 
     @Override
     public CompletionStage<List<ProcessInfo>> inspect() {
-      return completedStage(List.of());
+      boolean left = flaw.equals("says empty too soon");
+      return completedStage(left ? List.of(ProcessInfo.builder("7", "child").build()) : List.of());
     }
 
     @Override

@@ -19,8 +19,7 @@ public interface TaskListener {
 
   /**
    * Reports, in place of {@link #exited}, that a task has ended and that nothing is left in its
-   * container. The agent then sends no SIGKILL and does not call {@link Container#awaitEmpty}, so a
-   * step that ends by itself costs only its start and its {@link Container#destroy}. Other tasks'
+   * container. A step that ends by itself is then sent no SIGKILL, and {@link Container#awaitEmpty} is not called: it costs only its start and its {@link Container#destroy}. Other tasks'
    * exits and output may still follow. A tracker that cannot tell at once calls {@link #exited}.
    */
   default void exitedAndEmpty(int rank, ExitStatus status, Usage usage) {

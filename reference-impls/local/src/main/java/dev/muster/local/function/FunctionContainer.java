@@ -1,5 +1,7 @@
 package dev.muster.local.function;
 
+import dev.muster.api.ExitStatus;
+import dev.muster.api.Usage;
 import dev.muster.api.Signal;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.local.threads.Stages;
@@ -40,7 +42,7 @@ public final class FunctionContainer implements Container {
     for (StartRequest.Task task : request.tasks()) {
       tasks.add(new FunctionTask(task, calls.apply(task), results, request.listener()));
     }
-    running = new AtomicInteger(tasks.size() + 1); // One more for the start itself.
+    running = new AtomicInteger(tasks.size());
   }
 
   /**
@@ -79,24 +81,34 @@ public final class FunctionContainer implements Container {
       Stages.whenDone(empty, () -> failed.completeExceptionally(failure));
       return failed;
     } finally {
-      leave(tasks.size() - started + 1);
+      if (started < tasks.size() || tasks.isEmpty()) {
+        leave(tasks.size() - started);
+      }
     }
   }
 
   private void run(FunctionTask task) {
+    ExitStatus status = ExitStatus.exited(1);
     try {
-      task.run();
+      status = task.run();
     } finally {
-      leave(1);
+      if (leave(1)) {
+        request.listener().exitedAndEmpty(task.rank(), status, Usage.NONE);
+      } else {
+        request.listener().exited(task.rank(), status, Usage.NONE);
+      }
     }
   }
 
-  private void leave(int count) {
-    if (running.addAndGet(-count) == 0) {
+  /** Returns whether that has emptied the container. */
+  private boolean leave(int count) {
+    boolean last = running.addAndGet(-count) == 0;
+    if (last) {
       results.close();
       live.remove(this);
       empty.complete(null);
     }
+    return last;
   }
 
   @Override

@@ -40,7 +40,8 @@ final class FunctionTask {
     this.listener = listener;
   }
 
-  void run() {
+  /** Reports all but its exit, and returns its status. */
+  ExitStatus run() {
     Throwable failure = null;
     try {
       if (takeThread()) {
@@ -53,10 +54,10 @@ final class FunctionTask {
     } catch (Throwable thrown) {
       failure = thrown;
     }
-    report(returnThread(), failure);
+    return report(returnThread(), failure);
   }
 
-  private void report(@Nullable Signal signal, @Nullable Throwable failure) {
+  private ExitStatus report(@Nullable Signal signal, @Nullable Throwable failure) {
     ExitStatus status = ExitStatus.SUCCESS;
     if (signal != null) {
       status = ExitStatus.signalled(signal);
@@ -71,7 +72,11 @@ final class FunctionTask {
     if (task.error().kind() == Redirect.Kind.STREAM) {
       listener.outputEnded(task.rank(), Channel.STDERR);
     }
-    listener.exited(task.rank(), status, Usage.NONE);
+    return status;
+  }
+
+  int rank() {
+    return task.rank();
   }
 
   private synchronized boolean takeThread() {
