@@ -24,6 +24,7 @@ import dev.muster.api.Job;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.Signal;
+import dev.muster.api.StepSpec;
 import dev.muster.api.Usage;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
@@ -140,6 +141,35 @@ class TeardownCallOrderTest extends ClusterStory {
     verifyDestroyedOnceAndLast();
     verify(container, never()).signal(Signal.TERM);
     verifyNoMoreInteractions(epilog, unkillable);
+  }
+
+  @Test
+  void aTaskThatLeavesNothingCostsOnlyTheDestruction() throws Exception {
+    Job job = running();
+
+    listener.exitedAndEmpty(0, ExitStatus.SUCCESS, Usage.NONE);
+    advance(MOMENT);
+
+    assertThat(state(job)).isEqualTo(JobState.COMPLETED);
+    verify(epilog).run(any());
+    verifyDestroyedOnceAndLast();
+    verify(container, never()).signal(any());
+    verify(container, never()).awaitEmpty();
+  }
+
+  @Test
+  void anExitThatFollowsTheEmptyContainerIsStillTheTasksOwn() {
+    start("node1", 2);
+    Job job = submit(JobSpec.allocation().tasks(2));
+    var step = launch(job, StepSpec.command("work").tasks(2));
+    advance(MOMENT);
+
+    listener.exitedAndEmpty(0, ExitStatus.SUCCESS, Usage.NONE);
+    advance(MOMENT);
+    listener.exited(1, ExitStatus.exited(3), Usage.NONE);
+
+    assertThat(end(step).reason()).contains("on node1, task 1 ended with exit code 3");
+    verify(container, never()).signal(any());
   }
 
   @Test

@@ -19,8 +19,9 @@ public interface TaskListener {
 
   /**
    * Reports, in place of {@link #exited}, that a task has ended and that nothing is left in its
-   * container. A step that ends by itself is then sent no SIGKILL, and {@link Container#awaitEmpty} is not called: it costs only its start and its {@link Container#destroy}. Other tasks'
-   * exits and output may still follow. A tracker that cannot tell at once calls {@link #exited}.
+   * container. A step that ends by itself is then sent no SIGKILL, and {@link Container#awaitEmpty}
+   * is not called: it costs only its start and its {@link Container#destroy}. Other tasks' exits
+   * and output may still follow. A tracker that cannot tell at once calls {@link #exited}.
    */
   default void exitedAndEmpty(int rank, ExitStatus status, Usage usage) {
     exited(rank, status, usage);

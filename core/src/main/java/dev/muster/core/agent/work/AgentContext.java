@@ -1,8 +1,5 @@
 package dev.muster.core.agent.work;
 
-import java.time.Duration;
-import java.util.stream.Stream;
-import dev.muster.core.shared.supervise.SupervisedCall;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.ClusterConfig;
@@ -14,6 +11,9 @@ import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Notebook;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.stream.NodeStreams;
+import dev.muster.core.shared.supervise.SupervisedCall;
+import java.time.Duration;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What all work on one node shares. */

@@ -3,7 +3,6 @@ package dev.muster.core.agent.work;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.core.agent.uplink.Outbox;
-import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.Order;

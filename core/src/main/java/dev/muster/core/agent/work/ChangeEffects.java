@@ -7,7 +7,6 @@ import dev.muster.api.NodeHold;
 import dev.muster.api.Wait;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.core.agent.uplink.Waits;
-import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.protocol.Change;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.StepNumber;

@@ -31,7 +31,8 @@ record ChangeFacts(
           state instanceof ChangeStatus.AtFeature at ? at.index() : change.features().size();
       boolean applying = state instanceof ChangeStatus.Applying;
       boolean succeeded = state instanceof ChangeStatus.AwaitingShutdown s && s.hookSucceeded();
-      journal.put(FACT, CODEC, new ChangeFacts(change, state.stage(), applied, applying, succeeded));
+      journal.put(
+          FACT, CODEC, new ChangeFacts(change, state.stage(), applied, applying, succeeded));
     }
   }
 

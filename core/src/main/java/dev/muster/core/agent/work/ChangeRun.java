@@ -26,7 +26,8 @@ final class ChangeRun extends StateMachine<ChangeStatus, ChangeEffects> {
   ChangeTransitions.Agent agent() {
     FeatureHelper helper = agent.plugins.features();
     return new ChangeTransitions.Agent(
-        agent.machine.now(), agent.node().name(),
+        agent.machine.now(),
+        agent.node().name(),
         agent.config(),
         helper == null ? Set.of() : helper.offered(),
         agent.plugins.hooks().containsKey(HookPoint.REBOOT),

@@ -1,8 +1,8 @@
 package dev.muster.core.agent.work;
 
-import java.time.Duration;
 import dev.muster.core.shared.protocol.Change;
 import dev.muster.core.shared.state.State;
+import java.time.Duration;
 
 /** Where a feature change, reboot or power-off stands on this node. */
 sealed interface ChangeStatus extends State {
@@ -17,7 +17,9 @@ sealed interface ChangeStatus extends State {
   /** The silence that follows is no failure. */
   sealed interface GoingDown extends ChangeStatus {}
 
-  /** It waits for other work to leave the node. This is not stored: each pulse asks for it again. */
+  /**
+   * It waits for other work to leave the node. This is not stored: each pulse asks for it again.
+   */
   record AtGate(long deadline, Duration patience) implements ChangeStatus {}
 
   /** The features before this index are active. */

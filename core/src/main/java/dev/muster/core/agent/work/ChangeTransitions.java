@@ -48,7 +48,8 @@ final class ChangeTransitions {
   static Transition<ChangeStatus, ChangeEffects> start(Change change, Duration patience, long now) {
     return change.withdrawn()
         ? end()
-        : to(new AtGate(now + patience.toNanos(), patience), effects -> effects.enterGate(patience));
+        : to(
+            new AtGate(now + patience.toNanos(), patience), effects -> effects.enterGate(patience));
   }
 
   /** An earlier agent had begun it, and so had the gate. */

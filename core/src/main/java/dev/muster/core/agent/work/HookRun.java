@@ -43,7 +43,10 @@ final class HookRun {
   private boolean begun;
   private boolean withdrawn;
 
-  /** {@code onIntent} has it stored that the hook may be called. {@code then} gets the failure, or "". */
+  /**
+   * {@code onIntent} has it stored that the hook may be called. {@code then} gets the failure, or
+   * "".
+   */
   HookRun(AgentContext agent, Hook hook, HookCall call, Runnable onIntent, Consumer<String> then) {
     this.onIntent = onIntent;
     this.agent = agent;
@@ -136,15 +139,35 @@ final class HookRun {
         .<@Nullable Object>run(
             agent,
             call.bracketsJob() && agent.config().keepHungHooks(),
-            supervision -> hook.run(new Request(agent, node, call.point(), call.job(), call.exitStatus(), call.step(), call.survivors(), call.features(), supervision)),
+            supervision ->
+                hook.run(
+                    new Request(
+                        agent,
+                        node,
+                        call.point(),
+                        call.job(),
+                        call.exitStatus(),
+                        call.step(),
+                        call.survivors(),
+                        call.features(),
+                        supervision)),
             (value, failure) -> {
-serial.leave();
+              serial.leave();
               then.accept(failure);
             });
   }
 
   /** The hook's side, on any thread. */
-  private record Request(AgentContext agent, NodeSpec node, HookPoint point, Optional<JobContext> job, Optional<ExitStatus> exitStatus, Optional<StepId> step, List<ProcessInfo> survivors, List<String> features, Supervised supervision)
+  private record Request(
+      AgentContext agent,
+      NodeSpec node,
+      HookPoint point,
+      Optional<JobContext> job,
+      Optional<ExitStatus> exitStatus,
+      Optional<StepId> step,
+      List<ProcessInfo> survivors,
+      List<String> features,
+      Supervised supervision)
       implements SupervisedRequest, HookRequest {
     @Override
     public void drain(String owner, String reason) {

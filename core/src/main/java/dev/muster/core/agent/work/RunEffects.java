@@ -100,7 +100,8 @@ final class RunEffects {
   private CompletionStage<Container> startOnPluginThread() {
     ProcessTracker tracker = requireNonNull(run.tracker);
     StartRequest request =
-        PreparedTask.request(run.context, run.job.plugins.setups(), new StepListener(machine.loop(), run));
+        PreparedTask.request(
+            run.context, run.job.plugins.setups(), new StepListener(machine.loop(), run));
     epilogs.askSetups(tracker);
     int channels = TaskExits.streamedChannels(request);
     if (channels > 0) {
@@ -112,7 +113,8 @@ final class RunEffects {
   private void startEnded(Outcome<Container> outcome) {
     Container started = outcome.value();
     if (started == null) {
-      run.on(state -> RunTransitions.startFailed(state, StartFailure.of(run.context.id(), outcome)));
+      run.on(
+          state -> RunTransitions.startFailed(state, StartFailure.of(run.context.id(), outcome)));
     } else {
       run.started(started);
     }

@@ -10,7 +10,6 @@ import dev.muster.core.agent.work.RunStatus.AwaitingExits;
 import dev.muster.core.agent.work.RunStatus.AwaitingProlog;
 import dev.muster.core.agent.work.RunStatus.AwaitingReader;
 import dev.muster.core.agent.work.RunStatus.Destroying;
-import dev.muster.core.agent.work.RunStatus.Dying;
 import dev.muster.core.agent.work.RunStatus.Ending;
 import dev.muster.core.agent.work.RunStatus.Gone;
 import dev.muster.core.agent.work.RunStatus.InTaskEpilogs;

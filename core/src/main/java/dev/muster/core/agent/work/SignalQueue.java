@@ -6,7 +6,6 @@ import dev.muster.spi.proctrack.Container;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -104,7 +103,9 @@ final class SignalQueue {
                 LOG.warn("A tracker could not send {}: {}", signal, outcome.error());
               }
               sending = false;
-              if (signal.equals(Signal.TERM) || signal.equals(Signal.KILL)) { afterFatal.run(); }
+              if (signal.equals(Signal.TERM) || signal.equals(Signal.KILL)) {
+                afterFatal.run();
+              }
               sendNext();
             });
   }

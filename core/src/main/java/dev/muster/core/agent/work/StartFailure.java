@@ -58,8 +58,7 @@ record StartFailure(String message, @Nullable ExitStatus status, @Nullable Strin
                 recovering ? "recover" : "finish starting",
                 step,
                 Text.duration(tracker.startTimeout()));
-    return new StartFailure(
-        message, null, recovering ? RECOVERY : Suspect.of(step.job()).author());
+    return new StartFailure(message, null, recovering ? RECOVERY : Suspect.of(step.job()).author());
   }
 
   Trouble trouble() {

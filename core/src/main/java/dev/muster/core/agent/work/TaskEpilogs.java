@@ -1,9 +1,9 @@
 package dev.muster.core.agent.work;
 
-import dev.muster.core.agent.uplink.Waits;
 import dev.muster.api.Program;
 import dev.muster.api.Wait;
 import dev.muster.api.spi.TaskSetup;
+import dev.muster.core.agent.uplink.Waits;
 import dev.muster.spi.proctrack.ProcessTracker;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,7 +18,6 @@ final class TaskEpilogs {
 
   /** Written on the plugin thread, before the step has a container. */
   private volatile List<Due> due = List.of();
-
 
   TaskEpilogs(AgentContext agent, StepRun run) {
     this.agent = agent;
@@ -42,7 +41,12 @@ final class TaskEpilogs {
       then.run();
       return;
     }
-    agent.intents.afterStoring(wait, () -> { wait.clear(); runFrom(0, then); });
+    agent.intents.afterStoring(
+        wait,
+        () -> {
+          wait.clear();
+          runFrom(0, then);
+        });
   }
 
   private void runFrom(int index, Runnable then) {

@@ -215,7 +215,9 @@ final class WorkEffects {
             outcome -> {
               if (outcome.failed()) {
                 LOG.warn(
-                    "A task setup could not clean up after {}: {}", work.context(), outcome.error());
+                    "A task setup could not clean up after {}: {}",
+                    work.context(),
+                    outcome.error());
               }
               wait.clear();
               releaseSetupsBefore(index - 1);
@@ -256,6 +258,9 @@ final class WorkEffects {
         point,
         work.attempt,
         work.context(),
-        work.state().ending().filter(order -> point == HookPoint.EPILOG).flatMap(Order.Terminate::status));
+        work.state()
+            .ending()
+            .filter(order -> point == HookPoint.EPILOG)
+            .flatMap(Order.Terminate::status));
   }
 }

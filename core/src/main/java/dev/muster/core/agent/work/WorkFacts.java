@@ -131,7 +131,9 @@ record WorkFacts(
   private void restoreParts(AgentContext agent, JobWork work, Recovered stored) {
     work.hadSteps = hadSteps;
     work.afterEpilog.addAll(afterEpilog);
-    stored.find(Fact.Kind.WORK_OUTLINE.of(work.attempt), JobOutline.CODEC).ifPresent(work::describe);
+    stored
+        .find(Fact.Kind.WORK_OUTLINE.of(work.attempt), JobOutline.CODEC)
+        .ifPresent(work::describe);
     stored.forEach(
         Fact.Kind.STEPS_SEEN,
         work.attempt,
@@ -152,7 +154,8 @@ record WorkFacts(
   }
 
   private WorkStatus state() {
-    WorkStatus live = phase == Phase.READY ? new WorkStatus.Ready(0) : new WorkStatus.PrologFailed();
+    WorkStatus live =
+        phase == Phase.READY ? new WorkStatus.Ready(0) : new WorkStatus.PrologFailed();
     return switch (phase) {
       case NOT_BEGUN -> new WorkStatus.Idle();
       case AT_GATE -> new WorkStatus.AtGate();

@@ -5,8 +5,8 @@ import dev.muster.core.shared.state.State;
 import java.util.Optional;
 
 /**
- * Where an attempt's work stands on this node. No state has a deadline of its own: each waits for
- * a hook, a step or the gate, which have theirs.
+ * Where an attempt's work stands on this node. No state has a deadline of its own: each waits for a
+ * hook, a step or the gate, which have theirs.
  */
 sealed interface WorkStatus extends State {
   /** The order that ends the attempt, once it has come. */

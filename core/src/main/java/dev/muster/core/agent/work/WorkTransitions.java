@@ -164,8 +164,7 @@ final class WorkTransitions {
   /** It is an earlier agent's. A hook that may have been called is not called again. */
   static Transition<WorkStatus, WorkEffects> recover(WorkStatus state, boolean stoodAside) {
     if (state instanceof InProlog prolog && prolog.intended()) {
-      return to(
-          state, WorkEffects::enterGate, WorkEffects::recoverSteps, WorkEffects::failProlog);
+      return to(state, WorkEffects::enterGate, WorkEffects::recoverSteps, WorkEffects::failProlog);
     }
     if (state instanceof AtGate || state instanceof InProlog) {
       return to(new AtGate(), WorkEffects::awaitTurn, WorkEffects::recoverSteps);

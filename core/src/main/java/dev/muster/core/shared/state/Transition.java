@@ -1,9 +1,9 @@
 package dev.muster.core.shared.state;
 
-import java.util.function.Function;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.Function;
 
 /**
  * What an event leads to: the next state, and the effects that are then carried out in order.

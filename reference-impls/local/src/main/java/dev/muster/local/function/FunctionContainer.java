@@ -1,8 +1,8 @@
 package dev.muster.local.function;
 
 import dev.muster.api.ExitStatus;
-import dev.muster.api.Usage;
 import dev.muster.api.Signal;
+import dev.muster.api.Usage;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.local.threads.Stages;
 import dev.muster.spi.proctrack.Container;

@@ -6,7 +6,6 @@ import dev.muster.api.Channel;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.Redirect;
 import dev.muster.api.Signal;
-import dev.muster.api.Usage;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.spi.proctrack.StartRequest;
 import dev.muster.spi.proctrack.TaskListener;
