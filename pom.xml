@@ -22,6 +22,7 @@
     <module>spi-node-features</module>
     <module>reference-impls/testkit</module>
     <module>core</module>
+    <module>reference-impls/process</module>
     <module>reference-impls/local</module>
     <module>reference-impls/netty</module>
     <module>reference-impls/jdbc</module>
@@ -78,6 +79,11 @@
       <dependency>
         <groupId>dev.muster</groupId>
         <artifactId>muster-core</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.muster</groupId>
+        <artifactId>muster-process</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -40,6 +40,11 @@
       </dependency>
       <dependency>
         <groupId>dev.muster</groupId>
+        <artifactId>muster-process</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.muster</groupId>
         <artifactId>muster-local</artifactId>
         <version>${project.version}</version>
       </dependency>

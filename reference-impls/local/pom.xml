@@ -9,7 +9,7 @@
   </parent>
 
   <artifactId>muster-local</artifactId>
-  <description>System clock, in-process transport, process trackers, script hooks and LocalCluster</description>
+  <description>LocalCluster and its parts: system clock, in-process transport, trackers and script hooks</description>
 
   <dependencies>
     <dependency>
@@ -17,8 +17,8 @@
       <artifactId>muster-core</artifactId>
     </dependency>
     <dependency>
-      <groupId>net.java.dev.jna</groupId>
-      <artifactId>jna</artifactId>
+      <groupId>dev.muster</groupId>
+      <artifactId>muster-process</artifactId>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>

@@ -4,8 +4,8 @@ module dev.muster.local {
   requires transitive dev.muster.api;
   requires transitive dev.muster.spi.features;
   requires transitive dev.muster.spi.proctrack;
-  requires com.sun.jna;
   requires dev.muster.core;
+  requires dev.muster.process;
   requires org.slf4j;
 
   exports dev.muster.local;

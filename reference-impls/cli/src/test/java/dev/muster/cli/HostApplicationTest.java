@@ -48,8 +48,8 @@ class HostApplicationTest {
             "-Dorg.slf4j.simpleLogger.defaultLogLevel=info",
             "-Dorg.slf4j.simpleLogger.log.dev.muster.core.controller.node.NodeLifecycle=info",
             // They tell of what other JVMs on this machine have left behind.
-            "-Dorg.slf4j.simpleLogger.log.dev.muster.local.container.AbandonedTrees=error",
-            "-Dorg.slf4j.simpleLogger.log.dev.muster.local.container.Cgroup=error",
+            "-Dorg.slf4j.simpleLogger.log.dev.muster.process.container.AbandonedTrees=error",
+            "-Dorg.slf4j.simpleLogger.log.dev.muster.process.container.Cgroup=error",
             "-cp",
             System.getProperty("java.class.path"),
             Host.class.getName(),

@@ -1,9 +1,9 @@
 package dev.muster.local;
 
 import dev.muster.api.Program;
-import dev.muster.local.container.Caveats;
-import dev.muster.local.launch.Launch;
-import dev.muster.local.launch.Launcher;
+import dev.muster.process.launch.Caveats;
+import dev.muster.process.launch.Launch;
+import dev.muster.process.launch.Launcher;
 import dev.muster.spi.proctrack.Container;
 import dev.muster.spi.proctrack.ProcessTracker;
 import dev.muster.spi.proctrack.StartRequest;

@@ -1,15 +1,15 @@
 package dev.muster.local;
 
-import dev.muster.local.container.Caveat;
-import dev.muster.local.container.Caveats;
-import dev.muster.local.container.Limits;
-import dev.muster.local.container.NativeBackend;
-import dev.muster.local.container.OomScore;
-import dev.muster.local.container.OwnCgroup;
-import dev.muster.local.launch.Backend;
-import dev.muster.local.launch.Launcher;
-import dev.muster.local.launch.LazyBackend;
-import dev.muster.local.portable.PortableBackend;
+import dev.muster.process.container.Limits;
+import dev.muster.process.container.NativeBackend;
+import dev.muster.process.container.OomScore;
+import dev.muster.process.container.OwnCgroup;
+import dev.muster.process.launch.Backend;
+import dev.muster.process.launch.Caveat;
+import dev.muster.process.launch.Caveats;
+import dev.muster.process.launch.Launcher;
+import dev.muster.process.launch.LazyBackend;
+import dev.muster.process.portable.PortableBackend;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;

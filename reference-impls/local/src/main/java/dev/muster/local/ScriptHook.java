@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookRequest;
 import dev.muster.local.hook.ScriptSequence;
-import dev.muster.local.launch.Launcher;
+import dev.muster.process.launch.Launcher;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

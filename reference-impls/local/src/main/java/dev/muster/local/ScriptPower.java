@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.muster.api.spi.Power;
 import dev.muster.api.spi.PowerRequest;
 import dev.muster.local.hook.Script;
-import dev.muster.local.launch.Launcher;
+import dev.muster.process.launch.Launcher;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;

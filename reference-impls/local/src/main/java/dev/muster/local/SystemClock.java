@@ -1,8 +1,8 @@
 package dev.muster.local;
 
 import dev.muster.api.spi.Clock;
-import dev.muster.local.threads.DaemonThreads;
-import dev.muster.local.threads.Deadline;
+import dev.muster.process.threads.DaemonThreads;
+import dev.muster.process.threads.Deadline;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.concurrent.Future;

@@ -1,6 +1,6 @@
 package dev.muster.local;
 
-import dev.muster.local.container.Limits;
+import dev.muster.process.container.Limits;
 import java.util.EnumSet;
 import java.util.Optional;
 import org.junit.jupiter.api.Tag;

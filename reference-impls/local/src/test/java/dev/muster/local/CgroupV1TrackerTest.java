@@ -5,9 +5,9 @@ import static dev.muster.local.Tasks.shell;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.muster.local.container.NativeBackend;
-import dev.muster.local.container.OwnCgroup;
-import dev.muster.local.launch.Launcher;
+import dev.muster.process.container.NativeBackend;
+import dev.muster.process.container.OwnCgroup;
+import dev.muster.process.launch.Launcher;
 import java.nio.file.Path;
 import java.util.EnumSet;
 import org.junit.jupiter.api.Test;

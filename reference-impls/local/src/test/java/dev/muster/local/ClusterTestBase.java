@@ -12,7 +12,7 @@ import dev.muster.api.NodeInfo;
 import dev.muster.api.NodeQuery;
 import dev.muster.api.Scheduler;
 import dev.muster.api.StepId;
-import dev.muster.local.threads.Stages;
+import dev.muster.process.threads.Stages;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;

@@ -9,6 +9,7 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.Redirect;
 import dev.muster.api.spi.Clock;
 import dev.muster.core.Agent;
+import dev.muster.process.keeper.detached.KeeperMain;
 import dev.muster.spi.features.NodeFeatures;
 import dev.muster.spi.proctrack.ProcessTracker;
 import java.io.IOException;
@@ -54,6 +55,7 @@ class ExecutableJarTest {
     for (Class<?> type :
         List.of(
             Spool.class,
+            KeeperMain.class,
             Agent.class,
             Clock.class,
             ProcessTracker.class,

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.abort;
 
-import dev.muster.local.procfs.ProcFiles;
+import dev.muster.process.procfs.ProcFiles;
 import java.io.File;
 import java.io.IOException;
 import java.io.RandomAccessFile;

@@ -18,7 +18,7 @@ import dev.muster.api.ResourceLimit;
 import dev.muster.api.Signal;
 import dev.muster.api.StepSpec;
 import dev.muster.api.Usage;
-import dev.muster.local.linux.Pidfds;
+import dev.muster.process.linux.Pidfds;
 import dev.muster.spi.proctrack.StartException;
 import java.io.Closeable;
 import java.io.FileInputStream;

@@ -1,6 +1,6 @@
 package dev.muster.local;
 
-import dev.muster.local.container.Limits;
+import dev.muster.process.container.Limits;
 import java.util.Optional;
 
 class PgidKeeperTest extends KeeperContract {

@@ -8,9 +8,9 @@ import static java.time.Duration.ofMillis;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.Signal;
-import dev.muster.local.linux.Processes;
-import dev.muster.local.procfs.ProcStat;
-import dev.muster.local.procfs.ProcessId;
+import dev.muster.process.linux.Processes;
+import dev.muster.process.procfs.ProcStat;
+import dev.muster.process.procfs.ProcessId;
 import dev.muster.spi.proctrack.ProcessTracker;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -18,7 +18,7 @@ import java.util.stream.Stream;
  * locks and records are the usual way, but a cleaner of temporary files may have removed those.
  */
 public final class ClusterProcesses {
-  private static final String KEEPER = "dev.muster.local.detached.KeeperMain";
+  private static final String KEEPER = "dev.muster.process.keeper.detached.KeeperMain";
   private static final Duration DEATH = Duration.ofSeconds(10);
 
   private ClusterProcesses() {}

@@ -19,7 +19,7 @@ final class DaemonLog {
             "info",
             "log.dev.muster.jdbc",
             "info",
-            "log.dev.muster.local.container.Caveats",
+            "log.dev.muster.process.launch.Caveats",
             "debug",
             "log." + name,
             "info")

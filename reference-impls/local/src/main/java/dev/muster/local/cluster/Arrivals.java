@@ -2,7 +2,7 @@ package dev.muster.local.cluster;
 
 import dev.muster.api.HostList;
 import dev.muster.api.NodePhase;
-import dev.muster.local.threads.Deadline;
+import dev.muster.process.threads.Deadline;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.LinkedHashSet;

@@ -3,7 +3,7 @@ package dev.muster.local.cluster;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.core.Agent;
-import dev.muster.local.threads.Stages;
+import dev.muster.process.threads.Stages;
 import java.util.EnumMap;
 import java.util.Map;
 import java.util.concurrent.CompletionStage;

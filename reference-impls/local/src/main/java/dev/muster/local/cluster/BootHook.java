@@ -2,7 +2,7 @@ package dev.muster.local.cluster;
 
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookRequest;
-import dev.muster.local.threads.Stages;
+import dev.muster.process.threads.Stages;
 import java.util.concurrent.CompletionStage;
 
 /** A hook whose reported activity does not outlast the boot that started it. */

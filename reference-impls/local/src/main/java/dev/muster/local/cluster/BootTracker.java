@@ -3,7 +3,7 @@ package dev.muster.local.cluster;
 import dev.muster.api.Program;
 import dev.muster.api.Signal;
 import dev.muster.api.spi.ProcessInfo;
-import dev.muster.local.threads.Stages;
+import dev.muster.process.threads.Stages;
 import dev.muster.spi.proctrack.Container;
 import dev.muster.spi.proctrack.ProcessTracker;
 import dev.muster.spi.proctrack.StartRequest;

@@ -4,7 +4,7 @@ import dev.muster.api.ExitStatus;
 import dev.muster.api.Signal;
 import dev.muster.api.Usage;
 import dev.muster.api.spi.ProcessInfo;
-import dev.muster.local.threads.Stages;
+import dev.muster.process.threads.Stages;
 import dev.muster.spi.proctrack.Container;
 import dev.muster.spi.proctrack.ProcessTracker;
 import dev.muster.spi.proctrack.StartException;

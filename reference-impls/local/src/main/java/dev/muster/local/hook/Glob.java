@@ -1,6 +1,6 @@
 package dev.muster.local.hook;
 
-import dev.muster.local.launch.FileErrors;
+import dev.muster.process.launch.FileErrors;
 import java.io.IOException;
 import java.nio.file.DirectoryIteratorException;
 import java.nio.file.DirectoryStream;

@@ -1,7 +1,7 @@
 package dev.muster.local.hook;
 
 import dev.muster.api.spi.HookRequest;
-import dev.muster.local.launch.Launcher;
+import dev.muster.process.launch.Launcher;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Deque;

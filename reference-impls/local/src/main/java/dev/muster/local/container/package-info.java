@@ -1,2 +1,0 @@
-/** The native containers, which know a step's processes by cgroup or by session. */
-package dev.muster.local.container;

@@ -1,6 +1,0 @@
-package dev.muster.local.detached;
-
-import dev.muster.api.Channel;
-
-/** One streamed channel of one task. */
-public record StreamId(int rank, Channel channel) {}

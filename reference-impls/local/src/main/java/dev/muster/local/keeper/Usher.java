@@ -1,7 +1,0 @@
-package dev.muster.local.keeper;
-
-/** Finds a child that waits at a gate, and prepares it, as by moving it into its cgroups. */
-public interface Usher {
-  /** Returns once the one of these pids that wears the badge is prepared, or throws. */
-  void admit(String badge, int[] candidates);
-}

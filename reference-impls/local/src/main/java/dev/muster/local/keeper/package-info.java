@@ -1,2 +1,0 @@
-/** The parent of tasks: it spawns them, holds their pipes and collects their status. */
-package dev.muster.local.keeper;

@@ -1,2 +1,0 @@
-/** The Linux system calls that the native trackers need, through JNA. */
-package dev.muster.local.linux;

@@ -1,2 +1,0 @@
-/** Containers built on {@link java.lang.ProcessBuilder}, for where native code cannot load. */
-package dev.muster.local.portable;

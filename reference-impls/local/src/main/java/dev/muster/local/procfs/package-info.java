@@ -1,2 +1,0 @@
-/** Reads what {@code /proc} says of processes, with no native code. */
-package dev.muster.local.procfs;

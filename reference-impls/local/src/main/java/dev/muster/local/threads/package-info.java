@@ -1,2 +1,0 @@
-/** Thread pools whose threads are all gone once they are closed. */
-package dev.muster.local.threads;

@@ -1,0 +1,104 @@
+package dev.muster.local.cluster;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.muster.process.threads.Pool;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+
+class CrewTest {
+  private final Crew crew = new Crew("test");
+
+  @AfterEach
+  void close() {
+    crew.close();
+  }
+
+  @Test
+  void everyTaskRunsOnceWhoeverSubmitsIt() throws InterruptedException {
+    int chains = 8;
+    AtomicInteger runs = new AtomicInteger();
+    CountDownLatch ends = new CountDownLatch(chains);
+    for (int i = 0; i < chains; i++) {
+      new Thread(() -> relay(5000, runs, ends)).start();
+    }
+
+    assertThat(ends.await(1, TimeUnit.MINUTES)).isTrue();
+    assertThat(runs).hasValue(chains * 5000);
+  }
+
+  private void relay(int left, AtomicInteger runs, CountDownLatch ends) {
+    if (left == 0) {
+      ends.countDown();
+      return;
+    }
+    (left % 3 == 0 ? crew.urgently() : crew)
+        .execute(
+            () -> {
+              runs.incrementAndGet();
+              relay(left - 1, runs, ends);
+            });
+  }
+
+  @Test
+  void tasksThatBlockKeepNoOtherFromRunning() throws Exception {
+    CountDownLatch blocked = new CountDownLatch(100);
+    CompletableFuture<Boolean> urgent = new CompletableFuture<>();
+    for (int i = 0; i < 100; i++) {
+      crew.execute(
+          () -> {
+            blocked.countDown();
+            urgent.join();
+          });
+    }
+
+    assertThat(blocked.await(1, TimeUnit.MINUTES)).isTrue();
+    crew.urgently().execute(() -> urgent.complete(true));
+    assertThat(urgent.get(1, TimeUnit.MINUTES)).isTrue();
+  }
+
+  @Test
+  void urgentTasksRunWhenNoThreadCanBeStarted() throws Exception {
+    Pool exhausted = Pool.elastic("none");
+    exhausted.close();
+    CompletableFuture<Boolean> ran = new CompletableFuture<>();
+    try (Crew starved = new Crew("starved", exhausted)) {
+      starved.urgently().execute(() -> starved.urgently().execute(() -> ran.complete(true)));
+
+      assertThat(ran.get(1, TimeUnit.MINUTES)).isTrue();
+      assertThatThrownBy(() -> starved.execute(() -> {}))
+          .isInstanceOf(RejectedExecutionException.class);
+    }
+  }
+
+  @Test
+  void anInterruptDoesNotReachTheNextTask() throws Exception {
+    CompletableFuture<Boolean> interrupted = new CompletableFuture<>();
+    crew.execute(
+        () -> {
+          crew.execute(() -> interrupted.complete(Thread.interrupted()));
+          Thread.currentThread().interrupt();
+        });
+
+    assertThat(interrupted.get(1, TimeUnit.MINUTES)).isFalse();
+  }
+
+  @Test
+  void closingRunsWhatWasAcceptedAndRefusesMore() {
+    AtomicInteger runs = new AtomicInteger();
+    for (int i = 0; i < 1000; i++) {
+      crew.execute(runs::incrementAndGet);
+    }
+    crew.close();
+
+    assertThat(runs).hasValue(1000);
+    assertThatThrownBy(() -> crew.execute(runs::incrementAndGet))
+        .isInstanceOf(RejectedExecutionException.class);
+  }
+}

@@ -1,0 +1,67 @@
+package dev.muster.process.container;
+
+import dev.muster.process.keeper.Keeper;
+import dev.muster.process.keeper.TaskGroup;
+import dev.muster.process.launch.Caveat;
+import dev.muster.process.launch.Grant;
+import dev.muster.process.launch.Launch;
+import dev.muster.process.procfs.ProcStat;
+import dev.muster.process.procfs.ProcessId;
+import dev.muster.spi.proctrack.StartException;
+import dev.muster.spi.proctrack.TaskListener;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletionStage;
+
+/** Tells the processes of one container from all others. Thread-safe. */
+public interface Boundary {
+  /** Makes a tracker's boundaries, and holds what they share. */
+  interface Factory extends AutoCloseable {
+    /** A new one, under a name that is unique in this tracker. */
+    Boundary create(String name, Optional<Grant> grant);
+
+    /** The limits that it could enforce, and does not. */
+    default List<Caveat> caveats() {
+      return List.of();
+    }
+
+    @Override
+    default void close() {}
+  }
+
+  /** Ends with the boundary's name, after a {@code /} or a {@code =}. */
+  String handle();
+
+  /** Has the keeper prepare tasks that will start inside. */
+  TaskGroup enclose(Keeper keeper, Launch launch, TaskListener listener);
+
+  /** Moves a task that waits at its gate inside, or throws {@link StartException}. */
+  default void takeIn(int pid) {
+    throw StartException.nodeFault("its cgroup has gone");
+  }
+
+  /** A listener that also passes on what only the boundary knows. */
+  default TaskListener inform(TaskListener listener) {
+    return listener;
+  }
+
+  /** Notes a task that has started. */
+  default void add(ProcessId task) {}
+
+  /** The living processes inside. May block. */
+  List<ProcStat> members();
+
+  /** Sends SIGKILL to everything inside, and to the tasks' process groups. May block. */
+  void kill(TaskGroup tasks);
+
+  /** Completes when nothing lives inside. Called after all tasks have ended; does not block. */
+  CompletionStage<Void> awaitEmpty();
+
+  /** Frees what this JVM holds of it, and leaves the rest. */
+  void release();
+
+  /** Frees all of it. Called once, before the tasks are reaped. */
+  default void remove() {
+    release();
+  }
+}

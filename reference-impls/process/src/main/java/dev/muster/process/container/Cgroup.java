@@ -1,0 +1,198 @@
+package dev.muster.process.container;
+
+import dev.muster.api.Signal;
+import dev.muster.process.keeper.Keeper;
+import dev.muster.process.keeper.TaskGroup;
+import dev.muster.process.launch.Grant;
+import dev.muster.process.launch.Launch;
+import dev.muster.process.linux.Descriptor;
+import dev.muster.process.linux.Fds;
+import dev.muster.process.linux.NativeKit;
+import dev.muster.process.linux.OsException;
+import dev.muster.process.procfs.ProcStat;
+import dev.muster.process.threads.Stages;
+import dev.muster.spi.proctrack.StartException;
+import dev.muster.spi.proctrack.TaskListener;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executor;
+import java.util.concurrent.locks.LockSupport;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A boundary that the kernel keeps: a cgroup, with any that its tasks make below it.
+ *
+ * <p>The files that end it are opened before anything runs in it. When descriptors have run out,
+ * ending containers is what frees some, so that must not need any. Version 1 has neither file, and
+ * version 2 lacks {@code cgroup.kill} before Linux 5.14.
+ */
+public final class Cgroup implements Boundary {
+  private static final Logger LOG = LoggerFactory.getLogger(Cgroup.class);
+  private static final long FIRST_PAUSE_NANOS = 1_000_000;
+  private static final long LONGEST_PAUSE_NANOS = 200_000_000;
+
+  private final CgroupPaths paths;
+  private final Optional<Grant> grant;
+  private final Path directory;
+  private final Executor workers;
+  private final Optional<Descriptor> killSwitch;
+  private final Optional<Descriptor> events;
+  private final long jobOomsBefore;
+  private volatile boolean released;
+
+  /** Opens the cgroups of an earlier agent. Throws {@link OsException}. */
+  public Cgroup(CgroupPaths paths, Optional<Grant> grant, NativeKit kit) {
+    this(paths, grant, kit, 0);
+  }
+
+  Cgroup(CgroupPaths paths, Optional<Grant> grant, NativeKit kit, long jobOomsBefore) {
+    this.paths = paths;
+    this.grant = grant;
+    this.jobOomsBefore = jobOomsBefore;
+    directory = paths.tracking();
+    workers = kit.workers();
+    killSwitch = openIfPresent("cgroup.kill", Fds.O_WRONLY, kit);
+    try {
+      events = openIfPresent("cgroup.events", Fds.O_RDONLY, kit);
+    } catch (OsException e) {
+      killSwitch.ifPresent(Descriptor::close);
+      throw e;
+    }
+  }
+
+  private Optional<Descriptor> openIfPresent(String file, int flags, NativeKit kit) {
+    try {
+      return Optional.of(kit.poller().own(Fds.open(directory.resolve(file), flags)));
+    } catch (OsException e) {
+      if (e.errno() != OsException.ENOENT) {
+        throw e;
+      }
+      return Optional.empty();
+    }
+  }
+
+  @Override
+  public String handle() {
+    return directory.toString();
+  }
+
+  @Override
+  public TaskGroup enclose(Keeper keeper, Launch launch, TaskListener listener) {
+    return keeper.keep(launch, Optional.of(this::takeIn), inform(listener));
+  }
+
+  @Override
+  public void takeIn(int pid) {
+    for (Path cgroup : paths.all()) {
+      try {
+        Fds.writeControl(cgroup.resolve("cgroup.procs"), Integer.toString(pid));
+      } catch (OsException e) {
+        String message = "cannot move a task into " + cgroup + ": " + e.text();
+        // Its user may have killed it.
+        throw e.errno() == OsException.ESRCH
+            ? StartException.jobFault(message)
+            : StartException.nodeFault(message);
+      }
+    }
+    OomScore.of(grant).ifPresent(score -> score.giveTo(pid));
+  }
+
+  @Override
+  public TaskListener inform(TaskListener listener) {
+    if (paths.memory().isEmpty() || grant.isEmpty()) {
+      return listener;
+    }
+    Path memory = paths.memory().get();
+    boolean unified = events.isPresent() && memory.equals(directory);
+    return new MemoryWatch(listener, new MemoryCgroup(memory, unified), grant.get(), jobOomsBefore);
+  }
+
+  @Override
+  public List<ProcStat> members() {
+    return CgroupProcesses.living(directory);
+  }
+
+  @Override
+  public void kill(TaskGroup tasks) {
+    tasks.signalGroups(Signal.KILL); // A privileged task may have moved itself out.
+    try {
+      killSwitch.ifPresentOrElse(
+          file -> file.writeControl("1"), () -> CgroupProcesses.killEach(directory));
+    } catch (OsException e) {
+      if (Files.exists(directory)) {
+        throw e;
+      }
+    }
+  }
+
+  @Override
+  public CompletionStage<Void> awaitEmpty() {
+    if (!Files.exists(directory)) {
+      return Stages.DONE; // Only an empty cgroup can be removed.
+    }
+    CompletableFuture<Void> empty = new CompletableFuture<>();
+    events.ifPresentOrElse(file -> check(file, empty), () -> workers.execute(() -> poll(empty)));
+    return empty;
+  }
+
+  private static void check(Descriptor events, CompletableFuture<Void> empty) {
+    try {
+      if (events.readControl().contains("populated 1")) {
+        events.whenChanged(() -> check(events, empty));
+      } else {
+        empty.complete(null);
+      }
+    } catch (OsException e) {
+      empty.completeExceptionally(e);
+    }
+  }
+
+  /** Version 1 raises no event. As a rule the first look finds it empty. */
+  private void poll(CompletableFuture<Void> empty) {
+    try {
+      long pause = FIRST_PAUSE_NANOS;
+      while (!CgroupProcesses.pids(directory).isEmpty()) {
+        LockSupport.parkNanos(pause);
+        pause = Math.min(2 * pause, LONGEST_PAUSE_NANOS);
+        if (released || Thread.currentThread().isInterrupted()) {
+          return;
+        }
+      }
+      empty.complete(null);
+    } catch (RuntimeException e) {
+      empty.completeExceptionally(e);
+    }
+  }
+
+  @Override
+  public void release() {
+    released = true;
+    killSwitch.ifPresent(Descriptor::close);
+    events.ifPresent(Descriptor::close);
+  }
+
+  @Override
+  public void remove() {
+    release();
+    paths.remove();
+  }
+
+  static void removeTree(Path top) {
+    if (top.toFile().delete()) {
+      return; // As a rule there is nothing below it.
+    }
+    try {
+      for (Path cgroup : CgroupProcesses.deepestFirst(top)) {
+        Files.deleteIfExists(cgroup);
+      }
+    } catch (IOException e) {
+      LOG.warn("Cannot remove the cgroup {}: {}", top, e.toString());
+    }
+  }
+}

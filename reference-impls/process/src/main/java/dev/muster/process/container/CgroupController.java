@@ -1,0 +1,17 @@
+package dev.muster.process.container;
+
+/** The kernel's controllers that enforce a limit. */
+enum CgroupController {
+  CPU("cpu", "CPU limits"),
+  MEMORY("memory", "Memory limits");
+
+  final String kernelName;
+
+  /** What it enforces, as the start of a sentence. */
+  final String limits;
+
+  CgroupController(String kernelName, String limits) {
+    this.kernelName = kernelName;
+    this.limits = limits;
+  }
+}

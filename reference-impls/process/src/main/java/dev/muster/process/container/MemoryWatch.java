@@ -1,0 +1,108 @@
+package dev.muster.process.container;
+
+import dev.muster.api.Channel;
+import dev.muster.api.ExitStatus;
+import dev.muster.api.Usage;
+import dev.muster.process.launch.Grant;
+import dev.muster.spi.proctrack.TaskListener;
+import java.io.IOException;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletionStage;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Tells a listener, before an exit, if the kernel has killed in the step's memory cgroup, and
+ * whether the job was to blame.
+ */
+final class MemoryWatch implements TaskListener {
+  private static final Logger LOG = LoggerFactory.getLogger(MemoryWatch.class);
+
+  private final TaskListener listener;
+  private final MemoryCgroup step;
+  private final Grant grant;
+  private final long jobOomsBefore;
+  private boolean told;
+
+  /** What the job's limit did to its earlier steps is not held against this one. */
+  MemoryWatch(TaskListener listener, MemoryCgroup step, Grant grant, long jobOomsBefore) {
+    this.listener = listener;
+    this.step = step;
+    this.grant = grant;
+    this.jobOomsBefore = jobOomsBefore;
+  }
+
+  private synchronized void check(int rank) {
+    try {
+      long kills = told ? 0 : step.oomKills();
+      if (kills > 0) {
+        tell(
+            rank,
+            "the kernel killed "
+                + (kills == 1 ? "a process" : kills + " processes")
+                + " for lack of memory");
+        told = true;
+      }
+    } catch (IOException e) {
+      LOG.debug("Cannot tell whether {} ran out of memory: {}", step.directory(), e.toString());
+    }
+  }
+
+  private void tell(int rank, String killed) throws IOException {
+    OptionalLong ofJob = step.parent().limitMb();
+    OptionalLong ofStep = step.limitMb();
+    if (ofStep.isPresent() && step.hasReachedLimit(0)) {
+      listener.outOfMemory(
+          killed
+              + "; the step's limit on this node is "
+              + ofStep.getAsLong()
+              + " MiB"
+              + (ofJob.isPresent() ? ", of the job's " + ofJob.getAsLong() : ""));
+    } else if (ofJob.isPresent() && step.parent().hasReachedLimit(jobOomsBefore)) {
+      listener.outOfMemory(
+          killed + "; the job's limit on this node is " + ofJob.getAsLong() + " MiB");
+    } else if (grant.ofJob().memoryMb() == 0) {
+      listener.outOfMemory(
+          killed + "; the job asked for none, so it goes first when the node runs short");
+    } else {
+      listener.failed(
+          rank,
+          killed
+              + ", though the job was within its "
+              + grant.ofJob().memoryMb()
+              + " MiB on this node");
+    }
+  }
+
+  @Override
+  public void exited(int rank, ExitStatus status, Usage usage) {
+    check(rank);
+    listener.exited(rank, status, usage);
+  }
+
+  @Override
+  public void lost(int rank, String reason) {
+    check(rank);
+    listener.lost(rank, reason);
+  }
+
+  @Override
+  public CompletionStage<Void> output(int rank, Channel channel, byte[] bytes) {
+    return listener.output(rank, channel, bytes);
+  }
+
+  @Override
+  public void outputResumes(int rank, Channel channel, long offset) {
+    listener.outputResumes(rank, channel, offset);
+  }
+
+  @Override
+  public void outputEnded(int rank, Channel channel) {
+    listener.outputEnded(rank, channel);
+  }
+
+  @Override
+  public void failed(int rank, String reason) {
+    listener.failed(rank, reason);
+  }
+}

@@ -1,0 +1,122 @@
+package dev.muster.process.container;
+
+import dev.muster.api.Program;
+import dev.muster.api.Redirect;
+import dev.muster.api.Signal;
+import dev.muster.process.keeper.InProcessKeeper;
+import dev.muster.process.keeper.Keeper;
+import dev.muster.process.launch.Backend;
+import dev.muster.process.launch.Caveat;
+import dev.muster.process.launch.Launch;
+import dev.muster.process.launch.ProcessContainer;
+import dev.muster.process.launch.Transcript;
+import dev.muster.process.linux.NativeKit;
+import dev.muster.process.procfs.Owner;
+import dev.muster.process.procfs.ProcEnvironment;
+import dev.muster.process.threads.Deadline;
+import dev.muster.spi.proctrack.TaskListener;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
+
+/** Containers of natively spawned processes. They all share one poller and one keeper. */
+public final class NativeBackend implements Backend {
+  private static final Duration TRIAL_TIMEOUT = Duration.ofSeconds(30);
+
+  private final String name;
+  private final NativeKit kit = NativeKit.start();
+  private final Deque<Runnable> toClose = new ArrayDeque<>();
+  private final AtomicLong count = new AtomicLong();
+  private final Keeper keeper;
+  private final Boundary.Factory boundaries;
+
+  private NativeBackend(String name, Function<NativeKit, Boundary.Factory> plan) {
+    this.name = name;
+    toClose.push(kit::close);
+    try {
+      Owner.self(); // Read now, while descriptors are not short.
+      OomScore.load();
+      keeper = new InProcessKeeper(kit, ProcEnvironment.own());
+      boundaries = plan.apply(kit);
+      toClose.push(boundaries::close);
+      runTrial();
+    } catch (RuntimeException e) {
+      close();
+      throw e;
+    }
+  }
+
+  /** Bounds containers by cgroups, or throws with the reason why that does not work here. */
+  public static NativeBackend cgroups(String name, Limits limits, OwnCgroup own) {
+    Delegation delegation = Delegation.of(own);
+    return new NativeBackend(
+        name,
+        kit -> {
+          AbandonedTrees.sweep(delegation);
+          return new CgroupTree(
+              AbandonedTrees.newName(), limits, delegation, kit, root -> {}, List.of());
+        });
+  }
+
+  /** Bounds containers by sessions, or throws with the reason why that does not work here. */
+  public static NativeBackend sessions(String name) {
+    return new NativeBackend(name, kit -> new Sessions(kit, Sessions.newTag()));
+  }
+
+  /** Kernels, sandboxes and permissions differ in too many ways to ask about each. */
+  private void runTrial() {
+    Redirect none = Redirect.discard();
+    Launch launch =
+        new Launch(
+            "trial",
+            Program.command("/bin/sh", List.of("-c", ":")),
+            Optional.empty(),
+            false,
+            List.of(new Launch.Task(0, Map.of(), none, none, none)));
+    Transcript transcript = new Transcript(0);
+    ProcessContainer container = create(launch, transcript);
+    try {
+      container.start();
+      Deadline deadline = Deadline.after(TRIAL_TIMEOUT);
+      if (!deadline.awaitDone(transcript.exit()) || !deadline.awaitDone(container.awaitEmpty())) {
+        throw new IllegalStateException("the end of a trial process was never seen");
+      }
+      container.awaitEmpty().toCompletableFuture().join();
+      if (!transcript.exit().join().succeeded()) {
+        throw new IllegalStateException("a trial process " + transcript.outcome());
+      }
+    } finally {
+      container.signal(Signal.KILL);
+      Deadline.after(TRIAL_TIMEOUT).awaitDone(container.awaitEmpty());
+      container.destroy();
+    }
+  }
+
+  /** The limits that were asked for and are not enforced, and those that were not asked for. */
+  public List<Caveat> caveats() {
+    return boundaries.caveats();
+  }
+
+  @Override
+  public String name() {
+    return name;
+  }
+
+  @Override
+  public ProcessContainer create(Launch launch, TaskListener listener) {
+    Boundary boundary =
+        boundaries.create(launch.label() + "-" + count.incrementAndGet(), launch.grant());
+    return new NativeContainer(
+        boundary, boundary.enclose(keeper, launch, listener), NativeContainer.Witness.NONE);
+  }
+
+  @Override
+  public void close() {
+    toClose.forEach(Runnable::run);
+  }
+}

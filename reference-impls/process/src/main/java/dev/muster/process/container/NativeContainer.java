@@ -1,0 +1,179 @@
+package dev.muster.process.container;
+
+import dev.muster.api.Channel;
+import dev.muster.api.Signal;
+import dev.muster.api.spi.ProcessInfo;
+import dev.muster.process.keeper.TaskGroup;
+import dev.muster.process.launch.ProcessContainer;
+import dev.muster.process.linux.Processes;
+import dev.muster.process.procfs.ProcInspector;
+import dev.muster.process.procfs.ProcStat;
+import dev.muster.process.procfs.ProcessId;
+import dev.muster.process.threads.Stages;
+import dev.muster.spi.proctrack.StartException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** A keeper's tasks, and a boundary around whatever they start. */
+public final class NativeContainer implements ProcessContainer {
+  /** Follows a container's life, for the sake of a later agent. */
+  public interface Witness {
+    Witness NONE = new Witness() {};
+
+    /** The start is over, in whatever way. */
+    default void started(List<ProcessId> tasks) {}
+
+    /** The start has failed, so no agent will hold the container. */
+    default void failed() {}
+
+    /** Nothing of it is left. */
+    default void removed() {}
+  }
+
+  private final Boundary boundary;
+  private final TaskGroup tasks;
+  private final Witness witness;
+
+  private final AtomicBoolean destroying = new AtomicBoolean();
+  private final CompletableFuture<Void> destroyed = new CompletableFuture<>();
+  private volatile Set<Integer> taskPids = Set.of();
+  private @Nullable CompletableFuture<Void> empty;
+
+  public NativeContainer(Boundary boundary, TaskGroup tasks, Witness witness) {
+    this.boundary = boundary;
+    this.tasks = tasks;
+    this.witness = witness;
+  }
+
+  @Override
+  public void start() {
+    List<ProcessId> started = new ArrayList<>();
+    try {
+      tasks.start(
+          task -> {
+            started.add(task);
+            boundary.add(task);
+          });
+    } catch (RuntimeException e) {
+      witness.failed();
+      throw e instanceof StartException refusal && !started.isEmpty() ? refusal.partway() : e;
+    } finally {
+      taskPids = started.stream().map(ProcessId::pid).collect(Collectors.toSet());
+      witness.started(started);
+    }
+  }
+
+  @Override
+  public String handle() {
+    return boundary.handle();
+  }
+
+  @Override
+  public CompletionStage<Void> signal(Signal signal) {
+    if (destroying.get()) {
+      return Stages.DONE;
+    }
+    if (signal.equals(Signal.KILL)) {
+      boundary.kill(tasks);
+      return Stages.DONE;
+    }
+    boolean ended = tasks.exited().isDone();
+    List<ProcStat> members = null;
+    Set<Integer> groups;
+    try {
+      members = boundary.members(); // First, while parents still live to vouch for their children.
+    } finally {
+      // A signal to a group also reaches a child that is being forked.
+      groups = ended && List.of().equals(members) ? Set.of() : tasks.signalGroups(signal);
+    }
+    for (ProcStat member : members) {
+      if (!groups.contains(member.group())) {
+        Processes.signal(member, signal);
+      }
+    }
+    return Stages.DONE;
+  }
+
+  @Override
+  public CompletionStage<Void> signalTasks(Signal signal) {
+    if (!destroying
+        .get()) { // Only among the members can a task's pid not have passed to a stranger.
+      boundary.members().stream()
+          .filter(member -> taskPids.contains(member.pid()))
+          .forEach(task -> Processes.signal(task, signal));
+    }
+    return Stages.DONE;
+  }
+
+  @Override
+  public CompletionStage<Void> announce(String line) {
+    return destroying.get() ? Stages.DONE : tasks.announce(line);
+  }
+
+  @Override
+  public CompletionStage<List<ProcessInfo>> inspect() {
+    return CompletableFuture.completedStage(
+        destroying.get() ? List.of() : ProcInspector.describe(boundary.members()));
+  }
+
+  @Override
+  public synchronized CompletionStage<Void> awaitEmpty() {
+    if (destroying.get()) {
+      return Stages.DONE;
+    }
+    if (empty == null || empty.isCompletedExceptionally()) {
+      empty = tasks.exited().thenCompose(exited -> boundary.awaitEmpty());
+    }
+    return empty.minimalCompletionStage();
+  }
+
+  @Override
+  public CompletionStage<Void> write(byte[] bytes) {
+    return tasks.write(bytes);
+  }
+
+  @Override
+  public void closeInput() {
+    tasks.closeInput();
+  }
+
+  @Override
+  public CompletionStage<Void> destroy() {
+    if (!destroying.getAndSet(true)) {
+      try {
+        boundary.remove();
+      } finally {
+        Stages.whenDone(
+            tasks.release(),
+            () -> {
+              witness.removed();
+              destroyed.complete(null);
+            });
+      }
+    }
+    return destroyed;
+  }
+
+  /** Lets go of it as it is. Every later call is harmless. */
+  public void abandon() {
+    if (!destroying.getAndSet(true)) {
+      boundary.release();
+    }
+  }
+
+  @Override
+  public void delivered(int rank, Channel channel, long bytes) {
+    tasks.delivered(rank, channel, bytes);
+  }
+
+  @Override
+  public CompletionStage<Void> destroyed() {
+    return destroyed;
+  }
+}

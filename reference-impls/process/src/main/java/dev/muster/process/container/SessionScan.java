@@ -1,0 +1,174 @@
+package dev.muster.process.container;
+
+import dev.muster.process.linux.PidCursor;
+import dev.muster.process.linux.Processes;
+import dev.muster.process.procfs.ProcEnvironment;
+import dev.muster.process.procfs.ProcFiles;
+import dev.muster.process.procfs.ProcStat;
+import dev.muster.process.procfs.ProcessId;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.OptionalInt;
+import java.util.Set;
+
+/**
+ * Searches {@code /proc} for the processes of one container.
+ *
+ * <p>A process belongs if it is in a task's session, was found before, carries the container's
+ * marker in its environment, or is the child or session mate of one that belongs. Most candidates
+ * are dismissed by one getsid call, and the {@link PidCursor} keeps them few.
+ *
+ * <p>A session's id is its task's pid, and is certain only while that task exists, if only as a
+ * zombie. Once its keeper has died it may not, and then the id is no longer believed.
+ */
+final class SessionScan {
+  /** How often to look again for a child whose parent forked and left during the search. */
+  private static final int MAX_PASSES = 4;
+
+  private final Sessions tracker;
+  private final PidCursor pids;
+  private final String marker;
+  private final PidCursor.Mark birth;
+
+  /** Whose the tasks are, if they are not this JVM's children; some may then be unknown. */
+  private final OptionalInt uid;
+
+  /** The pid of their keeper, whose other children are other containers' tasks; -1 if unknown. */
+  private final int keeper;
+
+  private final Map<Integer, ProcessId> sessions = new LinkedHashMap<>();
+  private Map<Integer, Long> knownStartTimes = Map.of();
+  private long earliestStart;
+  private boolean forgotten;
+
+  SessionScan(
+      Sessions tracker,
+      PidCursor pids,
+      String marker,
+      PidCursor.Mark birth,
+      OptionalInt uid,
+      int keeper) {
+    this.keeper = keeper;
+    this.tracker = tracker;
+    this.pids = pids;
+    this.marker = marker;
+    this.birth = birth;
+    this.uid = uid;
+  }
+
+  synchronized void addTask(ProcessId task) {
+    sessions.put(task.pid(), task);
+    tracker.claim(task.pid());
+  }
+
+  /** Forgets the sessions, whose ids are about to be free for reuse. Nothing is found after it. */
+  synchronized void forget() {
+    tracker.disclaim(sessions.keySet());
+    sessions.clear();
+    forgotten = true;
+  }
+
+  /** The living members. If the tasks are children known to have ended, they are not looked at. */
+  synchronized List<ProcStat> find(boolean tasksEnded) {
+    if (forgotten || (sessions.isEmpty() && uid.isEmpty())) {
+      return List.of();
+    }
+
+    Map<Integer, ProcStat> members = new LinkedHashMap<>();
+    PidCursor.Mark from = birth;
+    for (int pass = 0; pass < MAX_PASSES && members.isEmpty(); pass++) {
+      PidCursor.Mark to = pids.mark();
+      if (to.equals(from)) {
+        break;
+      }
+      sift(from, to, tasksEnded, members);
+      from = to;
+    }
+    knownStartTimes = new HashMap<>();
+    members.forEach((pid, member) -> knownStartTimes.put(pid, member.startTime()));
+    return List.copyOf(members.values());
+  }
+
+  private void sift(
+      PidCursor.Mark from, PidCursor.Mark to, boolean tasksEnded, Map<Integer, ProcStat> members) {
+    boolean narrow = PidCursor.isNarrow(from, to);
+    List<ProcStat> strangers = new ArrayList<>();
+    for (int pid : PidCursor.candidates(from, to)) {
+      if (narrow && tracker.ended.contains(to.run(), pid)) {
+        continue;
+      }
+      int session = Processes.session(pid);
+      ProcessId task = sessions.get(session);
+      boolean endedTask = task != null && task.isChild() && tasksEnded && pid == session;
+      boolean elsewhere =
+          task == null && (session <= 0 || session == keeper || tracker.isAccountedFor(session));
+      if (endedTask || elsewhere) {
+        continue;
+      }
+      ProcStat process = ProcStat.read(pid);
+      if (process == null || process.isThread() || process.isDead()) {
+        if (narrow) { // It was there a moment ago, so it is not one that is still being forked.
+          tracker.ended.add(to.run(), pid);
+        }
+        continue;
+      }
+      if (isInTasksSession(process) || wasFoundBefore(process)) {
+        members.put(pid, process);
+      } else if (process.parent() != keeper && !tracker.isOwnChild(process)) {
+        strangers.add(process);
+      }
+    }
+    if (!strangers.isEmpty()) {
+      adopt(strangers, members);
+    }
+  }
+
+  /** The task is checked after the process was read, so the id cannot have been reused between. */
+  private boolean isInTasksSession(ProcStat process) {
+    ProcessId task = sessions.get(process.session());
+    return task != null && (task.isChild() || task.find() != null);
+  }
+
+  private boolean wasFoundBefore(ProcStat process) {
+    return Objects.equals(knownStartTimes.get(process.pid()), process.startTime());
+  }
+
+  private void adopt(List<ProcStat> strangers, Map<Integer, ProcStat> members) {
+    if (earliestStart == 0 && !sessions.isEmpty() && !birth.equals(PidCursor.BOOT)) {
+      ProcStat firstTask = sessions.values().iterator().next().find();
+      earliestStart = firstTask == null ? 0 : firstTask.startTime();
+    }
+    strangers.removeIf(process -> process.startTime() < earliestStart);
+    adoptRelatives(strangers, members);
+    for (ProcStat process : strangers) {
+      if (isUsers(process) && ProcEnvironment.of(process.pid()).contains(marker)) {
+        members.put(process.pid(), process);
+      }
+    }
+    adoptRelatives(strangers, members);
+  }
+
+  /** Anybody can wear a marker, or share a session: root must not kill others on that evidence. */
+  private boolean isUsers(ProcStat process) {
+    return uid.isEmpty() || ProcFiles.uid(process.pid()) == uid.getAsInt();
+  }
+
+  private void adoptRelatives(List<ProcStat> strangers, Map<Integer, ProcStat> members) {
+    Set<Integer> memberSessions = new HashSet<>();
+    members.values().forEach(member -> memberSessions.add(member.session()));
+    do {
+      for (ProcStat process : strangers) {
+        if (members.containsKey(process.parent())
+            || (memberSessions.contains(process.session()) && isUsers(process))) {
+          members.put(process.pid(), process);
+          memberSessions.add(process.session());
+        }
+      }
+    } while (strangers.removeIf(process -> members.containsKey(process.pid())));
+  }
+}

@@ -1,0 +1,92 @@
+package dev.muster.process.container;
+
+import dev.muster.process.launch.Grant;
+import dev.muster.process.linux.NativeKit;
+import dev.muster.process.linux.PidCursor;
+import dev.muster.process.linux.Processes;
+import dev.muster.process.procfs.ProcStat;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
+
+/** What the session boundaries of one tracker share. */
+public final class Sessions implements Boundary.Factory {
+  private static final String MARKER_PREFIX = "MUSTER_CONTAINER_";
+
+  private static final int NO_KEEPER = -1;
+
+  final EndedPids ended = new EndedPids();
+
+  private final NativeKit kit;
+  private final int ownSession = Processes.session(0);
+  private final boolean adoptsOrphans = Processes.adoptsOrphans();
+  private final Set<Integer> taskSessions = ConcurrentHashMap.newKeySet();
+
+  /** Each tracker has its own, so that the tasks of a cluster inside a job carry both markers. */
+  private final String markerName;
+
+  /** The boundaries of the tracker with this tag. */
+  public Sessions(NativeKit kit, String tag) {
+    this.kit = kit;
+    markerName = MARKER_PREFIX + tag;
+  }
+
+  /** A tag that no other tracker has. */
+  public static String newTag() {
+    return "%016X".formatted(ThreadLocalRandom.current().nextLong());
+  }
+
+  @Override
+  public Boundary create(String name, Optional<Grant> grant) {
+    return boundary(name, kit.pids().mark(), OptionalInt.empty(), NO_KEEPER);
+  }
+
+  /** A new boundary around tasks that the keeper with this pid will start, as this user. */
+  public Boundary createFor(String name, int uid, int keeper) {
+    return boundary(name, kit.pids().mark(), OptionalInt.of(uid), keeper);
+  }
+
+  /** As {@link #createFor}, for tasks that may have started at any time. */
+  public Boundary recover(String name, int uid) {
+    return boundary(name, PidCursor.BOOT, OptionalInt.of(uid), NO_KEEPER);
+  }
+
+  private Boundary boundary(String name, PidCursor.Mark birth, OptionalInt uid, int keeper) {
+    SessionScan scan = new SessionScan(this, kit.pids(), markerEntry(name), birth, uid, keeper);
+    return new SessionBoundary(this, name, scan, kit.poller(), kit.workers());
+  }
+
+  String markerEntry(String value) {
+    return markerName + "=" + value;
+  }
+
+  /** Adds a marker, and drops any that came along in a copy of some other task's environment. */
+  Map<String, String> mark(Map<String, String> variables, String value) {
+    Map<String, String> marked = new LinkedHashMap<>(variables);
+    marked.keySet().removeIf(name -> name.startsWith(MARKER_PREFIX));
+    marked.put(markerName, value);
+    return marked;
+  }
+
+  void claim(int session) {
+    taskSessions.add(session);
+  }
+
+  void disclaim(Set<Integer> sessions) {
+    sessions.forEach(taskSessions::remove);
+  }
+
+  /** Whether this JVM itself started it: it may be another container's task, not yet claimed. */
+  boolean isOwnChild(ProcStat process) {
+    return !adoptsOrphans && process.parent() == ProcessHandle.current().pid();
+  }
+
+  /** Whether the session is this JVM's or some task's. Nobody can join one from outside. */
+  boolean isAccountedFor(int session) {
+    return session == ownSession || taskSessions.contains(session);
+  }
+}

@@ -1,0 +1,60 @@
+package dev.muster.process.keeper;
+
+import dev.muster.api.Signal;
+import dev.muster.process.launch.TempFiles;
+import dev.muster.process.linux.Processes;
+import dev.muster.process.procfs.Owner;
+import dev.muster.process.procfs.ProcFiles;
+import dev.muster.process.procfs.ProcStat;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Optional;
+
+/** Recognises the children that wait at a {@link SpawnGate}, by the name of a file they hold. */
+public final class Badges {
+  static final int FD = 3;
+  static final String PURPOSE = "barrier";
+
+  private Badges() {}
+
+  /** The pid that wears the badge, most likely one of these; throws if none does. */
+  public static int wearer(String badge, int[] candidates) {
+    // The search began just before its birth, so it is among the first, unless /proc hid it from
+    // its keeper.
+    return among(candidates, badge)
+        .or(() -> among(ProcFiles.allPids(), badge))
+        .orElseThrow(() -> new IllegalStateException("it cannot be seen in /proc"));
+  }
+
+  private static Optional<Integer> among(int[] pids, String badge) {
+    return Arrays.stream(pids).filter(pid -> of(pid).equals(badge)).boxed().findFirst();
+  }
+
+  private static String of(int pid) {
+    try {
+      return String.valueOf(Files.readSymbolicLink(ProcFiles.path(pid, "fd/" + FD)).getFileName());
+    } catch (IOException e) {
+      return "";
+    }
+  }
+
+  /**
+   * Removes the files of a JVM that has ended, and kills the children that it left at a gate. In
+   * that order: a child that has no badge yet then fails to get one, and exits.
+   */
+  public static void clearAfter(Owner owner, Path temporaryDirectory) {
+    if (!owner.hasEnded()) {
+      return;
+    }
+    TempFiles.deleteAllOf(owner, temporaryDirectory);
+    String prefix = TempFiles.prefix(PURPOSE, owner);
+    for (int pid : ProcFiles.allPids()) {
+      ProcStat child = of(pid).startsWith(prefix) ? ProcStat.read(pid) : null;
+      if (child != null && of(pid).startsWith(prefix)) {
+        Processes.signal(child, Signal.KILL);
+      }
+    }
+  }
+}

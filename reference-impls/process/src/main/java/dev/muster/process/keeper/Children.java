@@ -1,0 +1,146 @@
+package dev.muster.process.keeper;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.Signal;
+import dev.muster.process.launch.Command;
+import dev.muster.process.launch.Launch;
+import dev.muster.process.linux.OsException;
+import dev.muster.process.linux.Poller;
+import dev.muster.process.procfs.ProcessId;
+import dev.muster.process.threads.Stages;
+import dev.muster.spi.proctrack.StartException;
+import dev.muster.spi.proctrack.TaskListener;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** A task group whose tasks are children of this JVM. */
+final class Children implements TaskGroup {
+  private @Nullable Launch unstarted;
+  private final Function<Launch, Spawner> spawners;
+
+  private final ErrorOutput errors;
+  private final TaskListener listener;
+  private final Poller poller;
+  private final Executor workers;
+  private final Queue<Child> children = new ConcurrentLinkedQueue<>();
+  private final Queue<InputPipe> inputs = new ConcurrentLinkedQueue<>();
+  private final Queue<OutputPipe> outputs = new ConcurrentLinkedQueue<>();
+  private final CompletableFuture<Void> exited = new CompletableFuture<>();
+  private volatile @Nullable Command command;
+
+  Children(
+      Launch launch,
+      TaskListener listener,
+      Function<Launch, Spawner> spawners,
+      Poller poller,
+      Executor workers) {
+    this.unstarted = launch;
+    this.errors = ErrorOutput.of(launch);
+    this.listener = listener;
+    this.spawners = spawners;
+    this.poller = poller;
+    this.workers = workers;
+  }
+
+  @Override
+  public void start(Consumer<ProcessId> started) {
+    Launch launch = requireNonNull(unstarted);
+    unstarted = null; // Its script and variables may be large, and the tasks may run for long.
+    try {
+      if (!launch.tasks().isEmpty()) {
+        spawnAll(launch, started);
+      }
+      // Only now, so that the listener hears nothing of a start that fails.
+      outputs.forEach(pipe -> pipe.deliverTo(listener));
+      children.forEach(child -> child.reportTo(listener));
+    } catch (OsException e) {
+      throw StartException.nodeFault("cannot start a task: " + e.text());
+    } finally {
+      Stages.whenDone(Stages.all(children.stream().map(Child::ended)), () -> exited.complete(null));
+    }
+  }
+
+  private void spawnAll(Launch launch, Consumer<ProcessId> started) {
+    Command prepared = Command.of(launch.program());
+    command = prepared;
+    Spawner spawner = spawners.apply(launch);
+    try (JobFiles files = JobFiles.open(launch)) {
+      for (Launch.Task task : launch.tasks()) {
+        if (Thread.currentThread().isInterrupted()) {
+          throw StartException.nodeFault("interrupted while starting task " + task.rank());
+        }
+        spawn(spawner, prepared, task, files, started);
+      }
+    }
+  }
+
+  private void spawn(
+      Spawner spawner,
+      Command prepared,
+      Launch.Task task,
+      JobFiles files,
+      Consumer<ProcessId> started) {
+    try (TaskStreams streams = new TaskStreams(task, files, poller)) {
+      int pid = spawner.spawn(prepared, task, files.directory(), streams.open());
+      Child child = new Child(task.rank(), pid, workers);
+      children.add(child);
+      started.accept(ProcessId.ofChild(pid));
+      child.watch(poller);
+      outputs.addAll(streams.takeOutputs());
+      streams
+          .takeInput()
+          .ifPresent(
+              pipe -> {
+                inputs.add(pipe);
+                Stages.whenDone(child.ended(), pipe::close);
+              });
+    }
+  }
+
+  @Override
+  public Set<Integer> signalGroups(Signal signal) {
+    children.forEach(child -> child.signalGroup(signal));
+    return children.stream().map(Child::pid).collect(Collectors.toSet());
+  }
+
+  @Override
+  public CompletableFuture<Void> exited() {
+    return exited;
+  }
+
+  @Override
+  public CompletionStage<Void> announce(String line) {
+    return CompletableFuture.runAsync(() -> errors.println(line), workers);
+  }
+
+  @Override
+  public CompletionStage<Void> write(byte[] bytes) {
+    return Stages.all(inputs.stream().map(pipe -> pipe.write(bytes)));
+  }
+
+  @Override
+  public void closeInput() {
+    inputs.forEach(InputPipe::close);
+  }
+
+  @Override
+  public CompletionStage<Void> release() {
+    closeInput();
+    outputs.forEach(OutputPipe::close);
+    children.forEach(Child::release);
+    Command prepared = command;
+    if (prepared != null) {
+      prepared.close();
+    }
+    return Stages.DONE;
+  }
+}

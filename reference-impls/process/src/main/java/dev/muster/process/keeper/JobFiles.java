@@ -1,0 +1,92 @@
+package dev.muster.process.keeper;
+
+import static dev.muster.process.linux.Fds.O_APPEND;
+import static dev.muster.process.linux.Fds.O_CREAT;
+import static dev.muster.process.linux.Fds.O_NONBLOCK;
+import static dev.muster.process.linux.Fds.O_PATH;
+import static dev.muster.process.linux.Fds.O_RDONLY;
+import static dev.muster.process.linux.Fds.O_RDWR;
+import static dev.muster.process.linux.Fds.O_TRUNC;
+import static dev.muster.process.linux.Fds.O_WRONLY;
+
+import dev.muster.api.Redirect;
+import dev.muster.process.launch.Launch;
+import dev.muster.process.launch.OutputFile;
+import dev.muster.process.linux.Fds;
+import dev.muster.process.linux.OsException;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+
+/** The working directory and the files that a launch's tasks share, open while they start. */
+final class JobFiles implements AutoCloseable {
+  private final Map<Redirect, Integer> shared = new HashMap<>();
+  private int directory = Fds.CURRENT_DIRECTORY;
+
+  private JobFiles() {}
+
+  /** Opens every output file, so that a bad one is found before any task has started. */
+  static JobFiles open(Launch launch) {
+    JobFiles files = new JobFiles();
+    try {
+      launch.directory().ifPresent(files::enter);
+      for (Redirect file : launch.outputFiles()) {
+        int truncate =
+            OutputFile.prepare(
+                    launch.directory(), file, launch.earlierOutputSuffix(), launch.settings())
+                ? O_TRUNC
+                : 0;
+        files.shared.put(
+            file, files.open("output", file.path(), O_WRONLY | O_CREAT | O_APPEND | truncate));
+      }
+      return files;
+    } catch (RuntimeException e) {
+      files.close();
+      throw e;
+    }
+  }
+
+  private void enter(String path) {
+    try {
+      // Looking up "." fails unless it is a directory that may be searched.
+      directory = Fds.open(Fds.CURRENT_DIRECTORY, path + "/.", O_PATH);
+    } catch (OsException e) {
+      throw Faults.of("cannot enter the working directory " + path + ": " + e.text(), e);
+    }
+  }
+
+  /** The working directory, or {@link Fds#CURRENT_DIRECTORY}. */
+  int directory() {
+    return directory;
+  }
+
+  /** An output file, or {@code /dev/null} for a discard. The descriptor stays this object's. */
+  int shared(Redirect redirect) {
+    return shared.computeIfAbsent(redirect, discard -> Fds.open(Path.of("/dev/null"), O_RDWR));
+  }
+
+  /** Opens an input file anew, since each task reads all of it. The caller closes it. */
+  int openInput(Redirect file) {
+    return open("input", file.path(), O_RDONLY);
+  }
+
+  private int open(String purpose, String path, int flags) {
+    try {
+      // Without O_NONBLOCK, a FIFO that nobody else opens would hold this thread for ever.
+      int fd = Fds.open(directory, path, flags | O_NONBLOCK);
+      Fds.setFlags(fd, flags);
+      return fd;
+    } catch (OsException e) {
+      String hint = e.errno() == OsException.ENXIO ? " (a FIFO needs its reader first)" : "";
+      throw Faults.of("cannot open the " + purpose + " file " + path + ": " + e.text() + hint, e);
+    }
+  }
+
+  @Override
+  public void close() {
+    shared.values().forEach(Fds::close);
+    if (directory != Fds.CURRENT_DIRECTORY) {
+      Fds.close(directory);
+    }
+  }
+}

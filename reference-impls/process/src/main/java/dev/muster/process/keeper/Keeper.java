@@ -1,0 +1,21 @@
+package dev.muster.process.keeper;
+
+import dev.muster.process.launch.Launch;
+import dev.muster.spi.proctrack.StartException;
+import dev.muster.spi.proctrack.TaskListener;
+import java.util.Optional;
+import java.util.function.IntConsumer;
+
+/**
+ * Does what only a process's parent can: spawning, pipes and reaping. It also opens all of a job's
+ * files. Only plain data and events cross this interface, so a keeper can be another process.
+ */
+public interface Keeper {
+  /**
+   * Prepares to keep the tasks of a launch; nothing is opened or started yet.
+   *
+   * @param move puts a task, by pid, where it must be before its first instruction, or throws
+   *     {@link StartException}
+   */
+  TaskGroup keep(Launch launch, Optional<IntConsumer> move, TaskListener listener);
+}

@@ -1,0 +1,45 @@
+package dev.muster.process.keeper;
+
+import dev.muster.api.Channel;
+import dev.muster.api.Signal;
+import dev.muster.process.procfs.ProcessId;
+import dev.muster.spi.proctrack.Container;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
+
+/**
+ * The tasks of one launch. Each leads a session and a process group. A task that has ended stays
+ * unreaped until {@link #release}, so until then its pid can mean no other process, group or
+ * session.
+ */
+public interface TaskGroup {
+  /**
+   * As {@link dev.muster.process.launch.ProcessContainer#start}; gives each task as it is known.
+   */
+  void start(Consumer<ProcessId> started);
+
+  /** Signals the tasks' process groups, and says which. */
+  Set<Integer> signalGroups(Signal signal);
+
+  /** Completes when every task that was started has ended. */
+  CompletableFuture<Void> exited();
+
+  /** As {@link Container#announce}. */
+  default CompletionStage<Void> announce(String line) {
+    return CompletableFuture.completedStage(null);
+  }
+
+  /** As {@link Container#write}. */
+  CompletionStage<Void> write(byte[] bytes);
+
+  /** As {@link Container#closeInput}. */
+  void closeInput();
+
+  /** As {@link Container#delivered}. */
+  default void delivered(int rank, Channel channel, long bytes) {}
+
+  /** Closes the pipes, reaps the tasks and removes the script. */
+  CompletionStage<Void> release();
+}

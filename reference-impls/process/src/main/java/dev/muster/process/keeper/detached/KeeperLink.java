@@ -1,0 +1,286 @@
+package dev.muster.process.keeper.detached;
+
+import dev.muster.api.Signal;
+import dev.muster.process.keeper.Badges;
+import dev.muster.process.keeper.Keeper;
+import dev.muster.process.keeper.TaskGroup;
+import dev.muster.process.launch.Launch;
+import dev.muster.process.launch.TempFiles;
+import dev.muster.process.linux.Processes;
+import dev.muster.process.procfs.Owner;
+import dev.muster.process.procfs.ProcessId;
+import dev.muster.process.threads.Deadline;
+import dev.muster.spi.proctrack.StartException;
+import dev.muster.spi.proctrack.TaskListener;
+import java.io.IOException;
+import java.net.StandardProtocolFamily;
+import java.nio.channels.SocketChannel;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntConsumer;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * An agent's connection to one keeper. What the keeper says reaches only the containers that were
+ * given to it. One that breaks the protocol or stops answering is killed.
+ */
+public final class KeeperLink {
+  private static final Logger LOG = LoggerFactory.getLogger(KeeperLink.class);
+  private static final int MAX_SILENT_TICKS = 8;
+  private static final Duration DEATH_TIMEOUT = Duration.ofSeconds(5);
+
+  private final KeeperName name;
+  private final Path directory;
+  private final Path temporaryDirectory;
+  private final boolean trusted;
+  private final Executor workers;
+  private final ThreadFactory threads;
+  private final Connection connection;
+  private final Map<String, RemoteTasks> containers = new ConcurrentHashMap<>();
+  private final CompletableFuture<Void> answeredOrGone = new CompletableFuture<>();
+  private final Queue<CompletableFuture<Void>> pongs = new ConcurrentLinkedQueue<>();
+  private final AtomicInteger silentTicks = new AtomicInteger();
+  private volatile String cause = "died";
+  private volatile boolean hungUp;
+  private Duration idleTimeout = Duration.ZERO;
+  private Deadline idleAt = Deadline.after(Duration.ofMinutes(1));
+  private List<String> environment = List.of();
+  private boolean retiring;
+  private boolean gone;
+
+  KeeperLink(
+      KeeperName name,
+      Path directory,
+      Path temporaryDirectory,
+      boolean trusted,
+      Executor workers,
+      ThreadFactory threads)
+      throws IOException {
+    this.name = name;
+    this.directory = directory;
+    this.temporaryDirectory = temporaryDirectory;
+    this.trusted = trusted;
+    this.workers = workers;
+    this.threads = threads;
+    SocketChannel channel = SocketChannel.open(StandardProtocolFamily.UNIX);
+    try {
+      Connection.withAddress(directory.resolve(name.toString()), channel::connect);
+      connection = new Connection(channel, Message.MAX_BYTES_TO_AGENT);
+    } catch (IOException | RuntimeException e) {
+      channel.close();
+      throw e;
+    }
+  }
+
+  void begin(Duration agentTimeout, Runnable whenGone) {
+    var unused = ask(Message.HELLO.frame().putLong(agentTimeout.toMillis()));
+    threads.newThread(() -> listen(whenGone)).start();
+  }
+
+  KeeperName name() {
+    return name;
+  }
+
+  public Owner owner() {
+    return name.owner();
+  }
+
+  /** Where it keeps scripts and gates. */
+  public Path temporaryDirectory() {
+    return temporaryDirectory;
+  }
+
+  /**
+   * A keeper for the container of this name.
+   *
+   * @param begin is run before any task can, and prevents that if it throws
+   */
+  public Keeper keeperOf(String container, JobUser user, Runnable begin) {
+    return (launch, move, listener) -> {
+      String given = launch.directory().orElse("");
+      Launch placed = launch.in(given.startsWith("/") ? given : user.directory() + "/" + given);
+      Supplier<FrameWriter> request =
+          () ->
+              LaunchCodec.write(
+                  placed, Message.START.about(container).putBoolean(move.isPresent()));
+      return new RemoteTasks(
+          this,
+          container,
+          request,
+          move,
+          begin,
+          new Reports(Roster.of(launch), listener),
+          List.of());
+    };
+  }
+
+  /**
+   * Tasks that an earlier agent gave it. Starting them attaches to them, lets those that are still
+   * to start pass through {@code move}, and throws if their start failed.
+   */
+  public TaskGroup inherit(
+      String container,
+      Roster roster,
+      List<ProcessId> known,
+      IntConsumer move,
+      TaskListener listener) {
+    return new RemoteTasks(
+            this,
+            container,
+            () -> Message.ATTACH.about(container),
+            Optional.of(move),
+            () -> {},
+            new Reports(roster, listener),
+            known)
+        .inherited();
+  }
+
+  /** Keeps it from retiring for a while. False if that is too late. */
+  boolean engage(JobUser user, Duration idle) {
+    answeredOrGone.join();
+    synchronized (this) {
+      if (retiring || gone || hungUp) {
+        return false;
+      }
+      idleTimeout = idle;
+      idleAt = Deadline.after(idle);
+      if (!environment.equals(user.environment())) {
+        environment = user.environment();
+        send(Message.ENVIRONMENT.frame().putTexts(environment));
+      }
+      return true;
+    }
+  }
+
+  void register(String container, RemoteTasks tasks) {
+    synchronized (this) {
+      if (!gone) {
+        containers.put(container, tasks);
+        return;
+      }
+    }
+    tasks.keeperGone(lossReason());
+  }
+
+  void unregister(String container) {
+    containers.remove(container);
+  }
+
+  void send(FrameWriter frame) {
+    connection.send(frame);
+  }
+
+  /** Completes when the keeper has answered, and never if it dies first. */
+  CompletableFuture<Void> ping() {
+    return ask(Message.PING.frame());
+  }
+
+  private synchronized CompletableFuture<Void> ask(FrameWriter frame) {
+    CompletableFuture<Void> pong = new CompletableFuture<>();
+    pongs.add(pong);
+    send(frame);
+    return pong;
+  }
+
+  Executor workers() {
+    return workers;
+  }
+
+  /** A failure that a user may have caused must not drain the node. */
+  StartException blame(String message) {
+    return trusted ? StartException.nodeFault(message) : StartException.jobFault(message);
+  }
+
+  synchronized void tick() {
+    if (!containers.isEmpty()) {
+      idleAt = Deadline.after(idleTimeout);
+    } else if (idleAt.hasPassed() && !retiring) {
+      retiring = true;
+      send(Message.RETIRE.frame());
+    }
+    // Ticks are counted, not time, so that a pause of the agent is not held against the keeper.
+    int silent = silentTicks.getAndIncrement();
+    if (silent == 0) {
+      var unused = ping();
+    } else if (silent < MAX_SILENT_TICKS) {
+      Processes.signal(owner().process(), Signal.CONT); // Its user may have stopped it.
+    } else {
+      cause = "stopped answering and was killed";
+      connection.close();
+    }
+  }
+
+  private void listen(Runnable whenGone) {
+    try {
+      for (Frame frame; (frame = connection.read()) != null; ) {
+        silentTicks.set(0);
+        answeredOrGone.complete(null);
+        RemoteTasks tasks = containers.get(frame.container);
+        if (frame.message == Message.PONG) {
+          Optional.ofNullable(pongs.poll()).ifPresent(pong -> pong.complete(null));
+        } else if (tasks != null) {
+          tasks.handle(frame);
+        }
+      }
+    } catch (RuntimeException e) {
+      cause = "broke the protocol and was killed";
+      LOG.warn("Cannot understand the keeper {}", name, e);
+    }
+    connection.close();
+    try {
+      if (!hungUp) {
+        bury();
+      }
+    } finally {
+      synchronized (this) {
+        gone = true;
+      }
+      whenGone.run();
+      answeredOrGone.complete(null);
+      containers
+          .values()
+          .forEach(hungUp ? RemoteTasks::hungUp : tasks -> tasks.keeperGone(lossReason()));
+    }
+  }
+
+  private void bury() {
+    boolean expected;
+    synchronized (this) {
+      expected = retiring || containers.isEmpty();
+      retiring = true;
+    }
+    if (!expected) {
+      LOG.warn(
+          "The keeper with pid {} {}; see {}",
+          owner().process().pid(),
+          cause,
+          KeeperCommand.log(directory, name.uid()));
+    }
+    Processes.signal(owner().process(), Signal.KILL);
+    if (Processes.awaitEnd(owner().process(), Deadline.after(DEATH_TIMEOUT))) {
+      Badges.clearAfter(owner(), temporaryDirectory);
+      TempFiles.delete(directory.resolve(name.toString()));
+    }
+  }
+
+  private String lossReason() {
+    return "its keeper, pid " + owner().process().pid() + ", " + cause;
+  }
+
+  void hangUp() {
+    hungUp = true;
+    connection.close();
+  }
+}

@@ -1,0 +1,128 @@
+package dev.muster.process.keeper.detached;
+
+import dev.muster.process.container.Sessions;
+import dev.muster.process.keeper.InProcessKeeper;
+import dev.muster.process.linux.NativeKit;
+import dev.muster.process.threads.Deadline;
+import dev.muster.process.threads.Stages;
+import java.io.IOException;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A keeper's containers, and its talk with one agent after another. */
+final class KeeperServer {
+  private static final Logger LOG = LoggerFactory.getLogger(KeeperServer.class);
+  private static final Duration LAST_RITES = Duration.ofSeconds(5);
+
+  private final NativeKit kit;
+  private final Sessions sessions;
+  private final int uid;
+
+  private final Map<String, KeptTasks> containers = new ConcurrentHashMap<>();
+  private final AtomicLong keptBytes = new AtomicLong();
+  private InProcessKeeper spawner;
+  private Duration agentTimeout = Duration.ofHours(1);
+  private boolean retiring;
+
+  KeeperServer(NativeKit kit, Sessions sessions, int uid) {
+    this.kit = kit;
+    this.sessions = sessions;
+    this.uid = uid;
+    spawner = new InProcessKeeper(kit, List.of());
+  }
+
+  /**
+   * Serves an agent to its last word, so that the next sees all that it had asked for.
+   *
+   * @return how long to wait for the next
+   */
+  Duration serve(SocketChannel channel) {
+    try (channel;
+        Connection agent = new Connection(channel, Message.MAX_BYTES_TO_KEEPER)) {
+      for (Frame frame; (frame = agent.read()) != null; ) {
+        handle(frame, agent);
+      }
+    } catch (IOException | RuntimeException e) {
+      LOG.error("Hanging up on the agent", e);
+    }
+    setRetiring(false);
+    containers.values().forEach(KeptTasks::detach);
+    return agentTimeout;
+  }
+
+  private void handle(Frame frame, Connection agent) {
+    KeptTasks tasks = containers.get(frame.container);
+    switch (frame.message) {
+      case HELLO -> {
+        agentTimeout = Duration.ofMillis(frame.getLong());
+        agent.send(Message.PONG.frame());
+      }
+      case PING -> agent.send(Message.PONG.frame());
+      case ENVIRONMENT -> spawner = new InProcessKeeper(kit, frame.getTexts());
+      case RETIRE -> setRetiring(true);
+      case START -> {
+        KeptTasks fresh = new KeptTasks(frame, spawner, agent, keptBytes);
+        containers.put(frame.container, fresh);
+        fresh.start(kit.workers());
+      }
+      case ATTACH -> {
+        if (tasks == null) {
+          agent.send(
+              KeptTasks.started(
+                  frame.container,
+                  StartOutcome.NODE_FAULT,
+                  "its keeper has no such tasks",
+                  List.of()));
+        } else {
+          tasks.attach(agent);
+        }
+      }
+      case RELEASE ->
+          Stages.whenDone(
+              tasks == null ? Stages.DONE : tasks.release(), () -> forget(frame.container, agent));
+      default -> {
+        if (tasks != null) {
+          tasks.handle(frame, agent);
+        }
+      }
+    }
+  }
+
+  private synchronized void forget(String container, Connection agent) {
+    containers.remove(container);
+    agent.send(Message.RELEASED.about(container));
+    setRetiring(retiring);
+  }
+
+  private synchronized void setRetiring(boolean value) {
+    retiring = value;
+    if (retiring && isEmpty()) {
+      exit();
+    }
+  }
+
+  boolean isEmpty() {
+    return containers.isEmpty();
+  }
+
+  /** Kills what no agent came back for, as far as it can be found without the cgroups. */
+  void killEverything() {
+    containers.forEach(
+        (name, tasks) -> {
+          LOG.warn("Killing {}, because no agent has connected for {}", name, agentTimeout);
+          tasks.kill(sessions.recover(name, uid));
+        });
+    Deadline.after(LAST_RITES)
+        .awaitDone(Stages.all(containers.values().stream().map(KeptTasks::release)));
+  }
+
+  static void exit() {
+    Runtime.getRuntime().halt(0);
+  }
+}

@@ -1,0 +1,125 @@
+package dev.muster.process.keeper.detached;
+
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.Deque;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One channel's output in a keeper, from the first byte that no reader has. An agent gets one chunk
+ * at a time, and the pipe is read only when the agent has had them all and wants more.
+ */
+final class KeptOutput {
+  /** Above this, over all channels, each reads only when it holds nothing. */
+  private static final long MAX_KEPT_BYTES = 256 << 20;
+
+  /** What a chunk costs beyond its bytes. */
+  private static final int CHUNK_OVERHEAD = 32;
+
+  private final String container;
+  private final StreamId id;
+  private final AtomicLong keptByAll;
+  private final Deque<byte[]> sent = new ArrayDeque<>(2);
+  private final Deque<byte[]> unsent = new ArrayDeque<>(2);
+  private CompletableFuture<Void> room = new CompletableFuture<>();
+  private @Nullable Connection agent;
+
+  /** Where the first chunk begins. */
+  private long offset;
+
+  private long delivered;
+  private boolean agentHasRoom;
+  private boolean ended;
+  private boolean endTold;
+
+  KeptOutput(String container, StreamId id, AtomicLong keptByAll) {
+    this.container = container;
+    this.id = id;
+    this.keptByAll = keptByAll;
+  }
+
+  /** Completes when the pipe may be read again. */
+  synchronized CompletionStage<Void> add(byte[] chunk) {
+    unsent.add(chunk);
+    keptByAll.addAndGet(chunk.length + CHUNK_OVERHEAD);
+    room = new CompletableFuture<>();
+    advance();
+    return room;
+  }
+
+  synchronized void end() {
+    ended = true;
+    advance();
+  }
+
+  synchronized void attach(Connection next) {
+    while (!sent.isEmpty()) {
+      unsent.addFirst(sent.removeLast());
+    }
+    if (delivered > offset && !unsent.isEmpty()) {
+      byte[] first = unsent.removeFirst();
+      int had = (int) Math.min(delivered - offset, first.length - 1);
+      unsent.addFirst(Arrays.copyOfRange(first, had, first.length));
+      keptByAll.addAndGet(-had);
+      offset += had;
+    }
+    agent = next;
+    endTold = false;
+    if (offset > 0) {
+      next.send(Message.RESUMES.about(container).putStream(id).putLong(offset));
+    }
+    more();
+  }
+
+  synchronized void detach() {
+    agent = null;
+  }
+
+  synchronized void more() {
+    agentHasRoom = true;
+    advance();
+  }
+
+  synchronized void delivered(long bytes) {
+    delivered = Math.max(delivered, bytes);
+    while (!sent.isEmpty() && offset + sent.getFirst().length <= delivered) {
+      offset += drop(sent);
+    }
+    advance();
+  }
+
+  synchronized void discard() {
+    for (Deque<byte[]> chunks : List.of(sent, unsent)) {
+      while (!chunks.isEmpty()) {
+        drop(chunks);
+      }
+    }
+  }
+
+  private int drop(Deque<byte[]> chunks) {
+    int length = chunks.removeFirst().length;
+    keptByAll.addAndGet(-length - CHUNK_OVERHEAD);
+    return length;
+  }
+
+  private void advance() {
+    if (agent == null) {
+      return;
+    }
+    if (agentHasRoom && !unsent.isEmpty()) {
+      agentHasRoom = false;
+      sent.add(unsent.getFirst());
+      agent.send(Message.OUTPUT.about(container).putStream(id).putBytes(unsent.removeFirst()));
+    }
+    if (unsent.isEmpty() && ended && !endTold) {
+      endTold = true;
+      agent.send(Message.OUTPUT_ENDED.about(container).putStream(id));
+    } else if (agentHasRoom && (sent.isEmpty() || keptByAll.get() < MAX_KEPT_BYTES)) {
+      room.complete(null);
+    }
+  }
+}

@@ -1,0 +1,251 @@
+package dev.muster.process.keeper.detached;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.Channel;
+import dev.muster.api.ExitStatus;
+import dev.muster.api.Signal;
+import dev.muster.api.Usage;
+import dev.muster.process.container.Boundary;
+import dev.muster.process.keeper.InProcessKeeper;
+import dev.muster.process.keeper.TaskGroup;
+import dev.muster.process.keeper.Usher;
+import dev.muster.process.launch.Launch;
+import dev.muster.process.procfs.ProcessId;
+import dev.muster.process.threads.Stages;
+import dev.muster.spi.proctrack.StartException;
+import dev.muster.spi.proctrack.TaskListener;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** One container's tasks in a keeper. It records what they do, and tells whichever agent asks. */
+final class KeptTasks implements TaskListener {
+  private static final int MAX_REASON = 8192;
+
+  private record Exit(ExitStatus status, Usage usage) {}
+
+  private final String name;
+  private final TaskGroup group;
+  private final List<ProcessId> pids = Collections.synchronizedList(new ArrayList<>());
+  private final Map<StreamId, KeptOutput> outputs = new LinkedHashMap<>();
+  private final Map<Integer, Exit> exits = new LinkedHashMap<>();
+  private final Map<Integer, String> reasons = new HashMap<>();
+  private final CompletableFuture<Void> startOver = new CompletableFuture<>();
+  private StartOutcome outcome = StartOutcome.STARTED;
+  private String refusal = "";
+  private boolean startEnded;
+
+  /** Who hears of events: an agent that has been told of the start. */
+  private @Nullable Connection listening;
+
+  private @Nullable Connection attached;
+
+  /** What to ask each agent that attaches, while a task waits at its gate. */
+  private @Nullable Supplier<FrameWriter> atGate;
+
+  private boolean released;
+
+  private CompletableFuture<String> admission = new CompletableFuture<>();
+
+  /** The last use of the input. An agent may die in mid-write, so the next one's wait for it. */
+  private CompletionStage<Void> input = startOver;
+
+  KeptTasks(Frame start, InProcessKeeper spawner, Connection agent, AtomicLong keptBytes) {
+    name = start.container;
+    attached = agent;
+
+    Optional<Usher> usher = start.getBoolean() ? Optional.of(this::askToAdmit) : Optional.empty();
+    Launch launch = LaunchCodec.read(start);
+    Roster.of(launch).streams().forEach(id -> outputs.put(id, new KeptOutput(name, id, keptBytes)));
+    group = spawner.keepWithUsher(launch, usher, this);
+  }
+
+  /** Opening a job's files can take any time, so each start has a thread. */
+  void start(Executor workers) {
+    try {
+      workers.execute(this::startHere);
+    } catch (OutOfMemoryError noThread) {
+      startHere();
+    }
+  }
+
+  private void startHere() {
+    RuntimeException failure = null;
+    try {
+      group.start(pids::add);
+    } catch (RuntimeException e) {
+      failure = e;
+      group.signalGroups(Signal.KILL); // No agent may be there to do it.
+    }
+    synchronized (this) {
+      if (failure != null) {
+        outcome = StartOutcome.of(failure);
+        refusal =
+            failure instanceof StartException
+                ? String.valueOf(failure.getMessage())
+                : failure.toString();
+      }
+      tellAll();
+      startEnded = true;
+    }
+    startOver.complete(null);
+  }
+
+  private void askToAdmit(String badge, int[] candidates) {
+    CompletableFuture<String> answer = new CompletableFuture<>();
+    synchronized (this) {
+      admission = answer;
+      atGate = () -> Message.AT_GATE.about(name).putText(badge).putInts(candidates);
+      if (released) {
+        abandonGate();
+      } else if (attached != null) {
+        attached.send(atGate.get());
+      }
+    }
+    if (!answer.join().isEmpty()) {
+      throw StartException.nodeFault(answer.join());
+    }
+  }
+
+  private synchronized void abandonGate() {
+    released = true;
+    admitted("the tasks were given up while they were starting");
+  }
+
+  synchronized void attach(Connection agent) {
+    attached = agent;
+    if (startEnded) {
+      tellAll();
+    } else if (atGate != null) {
+      agent.send(atGate.get());
+    }
+  }
+
+  synchronized void detach() {
+    attached = null;
+    listening = null;
+
+    outputs.values().forEach(KeptOutput::detach);
+  }
+
+  private void tellAll() {
+    Connection agent = attached;
+    listening = agent;
+    if (agent != null) {
+      agent.send(started(name, outcome, refusal, List.copyOf(pids)));
+      if (outcome == StartOutcome.STARTED) {
+        outputs.values().forEach(output -> output.attach(agent));
+        exits.forEach(this::tell);
+      }
+    }
+  }
+
+  static FrameWriter started(
+      String name, StartOutcome outcome, String refusal, List<ProcessId> pids) {
+    return Message.STARTED
+        .about(name)
+        .putInt(outcome.code())
+        .putText(refusal.substring(0, Math.min(refusal.length(), MAX_REASON)))
+        .putInts(pids.stream().mapToInt(ProcessId::pid).toArray());
+  }
+
+  private void tell(int rank, Exit exit) {
+    if (listening != null) {
+      listening.send(
+          Message.EXITED
+              .about(name)
+              .putInt(rank)
+              .putInt(exit.status.code())
+              .putInt(exit.status.signal().map(Signal::number).orElse(0))
+              .putLong(exit.usage.userCpu().toNanos())
+              .putLong(exit.usage.systemCpu().toNanos())
+              .putLong(exit.usage.maxResidentBytes())
+              .putText(reasons.getOrDefault(rank, "")));
+    }
+  }
+
+  /** Takes a message about these tasks. Called by one thread. */
+  void handle(Frame frame, Connection agent) {
+    switch (frame.message) {
+      case ADMITTED -> admitted(frame.getText());
+      case MORE -> output(frame.getStream()).more();
+      case DELIVERED -> output(frame.getStream()).delivered(frame.getLong());
+      case INPUT -> {
+        byte[] bytes = frame.getBytes();
+        input = input.thenCompose(free -> group.write(bytes));
+        Stages.whenDone(input, () -> agent.send(Message.WRITTEN.about(name)));
+      }
+      case ANNOUNCE ->
+          Stages.whenDone(
+              group.announce(frame.getText()), () -> agent.send(Message.ANNOUNCED.about(name)));
+      case CLOSE_INPUT -> Stages.whenDone(input, group::closeInput);
+      default -> {}
+    }
+  }
+
+  private synchronized void admitted(String failure) {
+    atGate = null;
+    admission.complete(failure);
+  }
+
+  private KeptOutput output(StreamId stream) {
+    return requireNonNull(outputs.get(stream));
+  }
+
+  void kill(Boundary boundary) {
+    List.copyOf(pids).forEach(boundary::add);
+    boundary.kill(group);
+  }
+
+  /** Completes when the tasks are reaped. Any that still runs is killed. */
+  CompletionStage<Void> release() {
+    abandonGate();
+    return startOver
+        .thenCompose(
+            over -> {
+              if (!group.exited().isDone()) {
+                group.signalGroups(Signal.KILL);
+              }
+              return group.exited();
+            })
+        .thenRun(
+            () -> {
+              outputs.values().forEach(KeptOutput::detach);
+              group.release();
+              outputs.values().forEach(KeptOutput::discard);
+            });
+  }
+
+  @Override
+  public synchronized void exited(int rank, ExitStatus status, Usage usage) {
+    Exit exit = new Exit(status, usage);
+    exits.put(rank, exit);
+    tell(rank, exit);
+  }
+
+  @Override
+  public synchronized void failed(int rank, String reason) {
+    reasons.put(rank, reason);
+  }
+
+  @Override
+  public CompletionStage<Void> output(int rank, Channel channel, byte[] bytes) {
+    return output(new StreamId(rank, channel)).add(bytes);
+  }
+
+  @Override
+  public void outputEnded(int rank, Channel channel) {
+    output(new StreamId(rank, channel)).end();
+  }
+}

@@ -1,0 +1,55 @@
+package dev.muster.process.keeper.detached;
+
+import dev.muster.api.Signal;
+import dev.muster.process.keeper.TaskGroup;
+import dev.muster.process.procfs.ProcessId;
+import dev.muster.process.threads.Stages;
+import dev.muster.spi.proctrack.TaskListener;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
+
+/** Tasks whose parent has gone. They can be killed, through their boundary, but not heard. */
+public final class Orphans implements TaskGroup {
+  private final List<ProcessId> known;
+  private final Reports reports;
+  private final String why;
+
+  public Orphans(Roster roster, List<ProcessId> known, String why, TaskListener listener) {
+    this.known = known;
+    this.why = why;
+    reports = new Reports(roster, listener);
+  }
+
+  @Override
+  public void start(Consumer<ProcessId> started) {
+    known.forEach(started);
+    reports.lose(why);
+  }
+
+  /** None: nothing keeps a group's id from being reused. */
+  @Override
+  public Set<Integer> signalGroups(Signal signal) {
+    return Set.of();
+  }
+
+  @Override
+  public CompletableFuture<Void> exited() {
+    return reports.allExited();
+  }
+
+  @Override
+  public CompletionStage<Void> write(byte[] bytes) {
+    return Stages.DONE;
+  }
+
+  @Override
+  public void closeInput() {}
+
+  @Override
+  public CompletionStage<Void> release() {
+    return Stages.DONE;
+  }
+}

@@ -1,0 +1,278 @@
+package dev.muster.process.keeper.detached;
+
+import dev.muster.api.Channel;
+import dev.muster.api.Signal;
+import dev.muster.process.keeper.Badges;
+import dev.muster.process.keeper.TaskGroup;
+import dev.muster.process.linux.Processes;
+import dev.muster.process.procfs.ProcStat;
+import dev.muster.process.procfs.ProcessId;
+import dev.muster.process.threads.Stages;
+import dev.muster.spi.proctrack.StartException;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.function.IntConsumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A task group whose tasks are children of a detached keeper. The agent signals them itself, and
+ * believes a pid only if the kernel says that it is that keeper's child.
+ */
+final class RemoteTasks implements TaskGroup {
+  /** The end of a start: the pids that the keeper names, and why it failed if it did. */
+  private record Started(List<Integer> pids, @Nullable StartException refusal) {}
+
+  private final KeeperLink link;
+  private final String name;
+  private final Supplier<FrameWriter> request;
+  private final Optional<IntConsumer> move;
+  private final Runnable beforeFirstTask;
+  private final Reports reports;
+  private final List<ProcessId> recorded;
+  private final List<ProcessId> leaders = new CopyOnWriteArrayList<>();
+  private final CompletableFuture<Started> started = new CompletableFuture<>();
+  private final CompletableFuture<Void> released = new CompletableFuture<>();
+  private final AtomicBoolean atGate = new AtomicBoolean();
+  private volatile CompletableFuture<Void> written = new CompletableFuture<>();
+  private volatile CompletableFuture<Void> announced = new CompletableFuture<>();
+  private volatile @Nullable StartException moveFailure;
+
+  /** Whether a task may have run, so that the keeper's death is a loss and no failed start. */
+  private boolean begun;
+
+  /** Whether the keeper still holds the tasks' pids. */
+  private volatile boolean held = true;
+
+  RemoteTasks(
+      KeeperLink link,
+      String name,
+      Supplier<FrameWriter> request,
+      Optional<IntConsumer> move,
+      Runnable beforeFirstTask,
+      Reports reports,
+      List<ProcessId> recorded) {
+    this.link = link;
+    this.name = name;
+    this.request = request;
+    this.move = move;
+    this.beforeFirstTask = beforeFirstTask;
+    this.reports = reports;
+    this.recorded = recorded;
+  }
+
+  /** These tasks are an earlier agent's, and may have run long since. */
+  synchronized RemoteTasks inherited() {
+    begun = true;
+    return this;
+  }
+
+  /** Lets tasks run from now on, or throws {@link StartException}. */
+  private synchronized void begin() {
+    if (started.isDone()) {
+      throw StartException.passingFault("its start is over");
+    }
+    beforeFirstTask.run();
+    begun = true;
+  }
+
+  @Override
+  public void start(Consumer<ProcessId> each) {
+    link.register(name, this);
+    try {
+      FrameWriter frame = request.get();
+      if (move.isEmpty()) {
+        // With no gate, only an answer shows that the keeper had not died before this launch.
+        CompletableFuture.anyOf(link.ping(), started).join();
+        begin();
+      }
+      link.send(frame);
+    } catch (StartException unsent) {
+      refuse(List.of(), unsent);
+    }
+    Started result = started.join();
+    Set<ProcessId> tasks = new LinkedHashSet<>(recorded);
+    for (int pid : recorded.isEmpty() ? result.pids : List.<Integer>of()) {
+      childOfKeeper(pid).ifPresent(tasks::add);
+    }
+    leaders.addAll(tasks);
+    tasks.forEach(each);
+    if (result.refusal != null) {
+      throw Objects.requireNonNullElse(moveFailure, result.refusal);
+    }
+  }
+
+  private Optional<ProcessId> childOfKeeper(int pid) {
+    return Optional.ofNullable(ProcStat.read(pid))
+        .filter(
+            process -> process.parent() == link.owner().process().pid() && pid == process.session())
+        .map(ProcessId::of);
+  }
+
+  private void refuse(List<Integer> pids, StartException refusal) {
+    reports.silence();
+    started.complete(new Started(pids, refusal));
+  }
+
+  /** Takes a message about these tasks, or throws if it breaks the protocol. */
+  void handle(Frame frame) {
+    switch (frame.message) {
+      case AT_GATE -> atGate(frame.getText(), frame.getInts());
+      case STARTED ->
+          started(
+              StartOutcome.read(frame),
+              frame.getText(),
+              Arrays.stream(frame.getInts()).boxed().toList());
+      case EXITED -> reports.exited(frame);
+      case RESUMES -> reports.resumes(frame.getStream(), frame.getLong());
+      case OUTPUT -> {
+        StreamId stream = frame.getStream();
+        reports.output(
+            stream, frame.getBytes(), () -> link.send(Message.MORE.about(name).putStream(stream)));
+      }
+      case OUTPUT_ENDED -> reports.outputEnded(frame.getStream());
+      case WRITTEN -> written.complete(null);
+      case ANNOUNCED -> announced.complete(null);
+      case RELEASED -> released.complete(null);
+      default -> {}
+    }
+  }
+
+  private void started(StartOutcome outcome, String message, List<Integer> pids) {
+    if (pids.size() > reports.tasks() || started.isDone()) {
+      throw new IllegalArgumentException("more tasks were started than were asked for");
+    }
+    switch (outcome) {
+      case STARTED -> started.complete(new Started(pids, null));
+      case NOT_FOUND -> refuse(pids, StartException.notFound(message));
+      case JOB_FAULT -> refuse(pids, StartException.jobFault(message));
+      case NODE_FAULT -> refuse(pids, link.blame(message));
+    }
+  }
+
+  private void atGate(String badge, int[] candidates) {
+    if (move.isEmpty() || started.isDone() || atGate.getAndSet(true)) {
+      throw new IllegalArgumentException("no task should be at a gate");
+    }
+    link.workers()
+        .execute(
+            () -> {
+              String failure = admit(badge, candidates);
+              atGate.set(false);
+              link.send(Message.ADMITTED.about(name).putText(failure));
+            });
+  }
+
+  /** Says why the task could not be moved, or nothing. */
+  private String admit(String badge, int[] candidates) {
+    try {
+      int pid = Badges.wearer(badge, candidates);
+      if (childOfKeeper(pid).isEmpty()) {
+        throw new IllegalStateException(pid + " is not its keeper's child");
+      }
+      begin();
+      move.orElseThrow().accept(pid);
+      return "";
+    } catch (StartException e) {
+      moveFailure = e;
+      return String.valueOf(e.getMessage());
+    } catch (RuntimeException e) {
+      return "cannot move a task into its cgroup: " + e.getMessage();
+    }
+  }
+
+  /** Its user can kill a keeper, so its death never drains the node. */
+  void keeperGone(String why) {
+    synchronized (this) {
+      held = false;
+      if (!begun && !started.isDone()) {
+        moveFailure = null;
+        refuse(List.of(), StartException.passingFault(why));
+      }
+    }
+    reports.lose(why);
+    started.complete(new Started(List.of(), null));
+    written.complete(null);
+    released.complete(null);
+  }
+
+  /** The agent leaves the tasks to its successor. */
+  void hungUp() {
+    held = false;
+    started.completeExceptionally(new IllegalStateException("the spool was closed"));
+    written.complete(null);
+  }
+
+  @Override
+  public synchronized Set<Integer> signalGroups(Signal signal) {
+    Set<Integer> groups = new HashSet<>();
+    for (ProcessId leader : leaders) {
+      if (held && leader.find() != null) {
+        Processes.signalGroup(leader.pid(), signal);
+        groups.add(leader.pid());
+      }
+    }
+    return groups;
+  }
+
+  @Override
+  public CompletableFuture<Void> exited() {
+    return reports.allExited();
+  }
+
+  @Override
+  public CompletionStage<Void> announce(String line) {
+    if (!held) {
+      return Stages.DONE;
+    }
+    CompletableFuture<Void> done = new CompletableFuture<>();
+    announced = done;
+    link.send(Message.ANNOUNCE.about(name).putText(line));
+    return done;
+  }
+
+  @Override
+  public CompletionStage<Void> write(byte[] bytes) {
+    CompletableFuture<Void> done = new CompletableFuture<>();
+    written = done;
+    if (!held) {
+      return Stages.DONE;
+    }
+    link.send(Message.INPUT.about(name).putBytes(bytes));
+    return done;
+  }
+
+  @Override
+  public void closeInput() {
+    link.send(Message.CLOSE_INPUT.about(name));
+  }
+
+  @Override
+  public void delivered(int rank, Channel channel, long bytes) {
+    StreamId stream = new StreamId(rank, channel);
+    if (held && reports.has(stream)) {
+      link.send(Message.DELIVERED.about(name).putStream(stream).putLong(bytes));
+    }
+  }
+
+  @Override
+  public CompletionStage<Void> release() {
+    synchronized (this) {
+      held = false;
+    }
+    reports.endOutput();
+    written.complete(null);
+    link.send(Message.RELEASE.about(name));
+    return released.thenRun(() -> link.unregister(name));
+  }
+}

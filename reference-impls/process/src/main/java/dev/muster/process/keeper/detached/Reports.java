@@ -1,0 +1,115 @@
+package dev.muster.process.keeper.detached;
+
+import dev.muster.api.ExitStatus;
+import dev.muster.api.Signal;
+import dev.muster.api.Usage;
+import dev.muster.process.threads.Stages;
+import dev.muster.spi.proctrack.TaskListener;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Holds what a keeper says to the listener's contract: only these tasks, and each end once. */
+final class Reports {
+  private static final int MAX_CHUNK_BYTES = 64 << 10;
+
+  private final TaskListener listener;
+  private final int tasks;
+  private final Set<StreamId> streams;
+  private final Set<Integer> running;
+  private final Set<StreamId> open;
+  private final Set<StreamId> begun = new HashSet<>();
+  private final Set<StreamId> full = ConcurrentHashMap.newKeySet();
+  private final CompletableFuture<Void> allExited = new CompletableFuture<>();
+
+  Reports(Roster roster, TaskListener listener) {
+    this.listener = listener;
+    tasks = roster.ranks().size();
+    streams = Set.copyOf(roster.streams());
+    running = new LinkedHashSet<>(roster.ranks());
+    open = new LinkedHashSet<>(roster.streams());
+  }
+
+  int tasks() {
+    return tasks;
+  }
+
+  boolean has(StreamId stream) {
+    return streams.contains(stream);
+  }
+
+  CompletableFuture<Void> allExited() {
+    return allExited;
+  }
+
+  synchronized void exited(Frame frame) {
+    int rank = frame.getInt();
+    int code = frame.getInt();
+    int signal = frame.getInt();
+    ExitStatus status =
+        signal == 0 ? ExitStatus.exited(code) : ExitStatus.signalled(Signal.of(signal));
+    Usage usage =
+        Usage.of(
+            Duration.ofNanos(frame.getLong()), Duration.ofNanos(frame.getLong()), frame.getLong());
+    String reason = frame.getText();
+    if (running.remove(rank)) {
+      if (!reason.isEmpty()) {
+        listener.failed(rank, reason);
+      }
+      listener.exited(rank, status, usage);
+      if (running.isEmpty()) {
+        allExited.complete(null);
+      }
+    }
+  }
+
+  synchronized void resumes(StreamId stream, long offset) {
+    if (open.contains(stream) && offset > 0 && begun.add(stream)) {
+      listener.outputResumes(stream.rank(), stream.channel(), offset);
+    }
+  }
+
+  synchronized void output(StreamId stream, byte[] bytes, Runnable askForMore) {
+    if (!open.contains(stream)) {
+      return;
+    }
+    if (bytes.length == 0 || bytes.length > MAX_CHUNK_BYTES || !full.add(stream)) {
+      throw new IllegalArgumentException(bytes.length + " bytes of output were not asked for");
+    }
+    begun.add(stream);
+    Stages.whenDone(
+        listener.output(stream.rank(), stream.channel(), bytes),
+        () -> {
+          full.remove(stream);
+          askForMore.run();
+        });
+  }
+
+  synchronized void outputEnded(StreamId stream) {
+    if (open.remove(stream)) {
+      listener.outputEnded(stream.rank(), stream.channel());
+    }
+  }
+
+  synchronized void endOutput() {
+    List.copyOf(open).forEach(this::outputEnded);
+  }
+
+  /** Gives up on whatever has not been reported. */
+  synchronized void lose(String why) {
+    running.forEach(rank -> listener.lost(rank, "its exit status is lost: " + why));
+    endOutput();
+    silence();
+  }
+
+  /** The listener hears nothing more. */
+  synchronized void silence() {
+    running.clear();
+    open.clear();
+    allExited.complete(null);
+  }
+}

@@ -1,0 +1,23 @@
+package dev.muster.process.keeper.detached;
+
+import dev.muster.api.Channel;
+import dev.muster.api.Redirect;
+import dev.muster.process.launch.Launch;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The tasks of a container and their streamed channels: all that its listener is to hear of. */
+public record Roster(List<Integer> ranks, List<StreamId> streams) {
+  public static Roster of(Launch launch) {
+    List<StreamId> streams = new ArrayList<>();
+    for (Launch.Task task : launch.tasks()) {
+      if (task.output().kind() == Redirect.Kind.STREAM) {
+        streams.add(new StreamId(task.rank(), Channel.STDOUT));
+      }
+      if (task.error().kind() == Redirect.Kind.STREAM) {
+        streams.add(new StreamId(task.rank(), Channel.STDERR));
+      }
+    }
+    return new Roster(launch.tasks().stream().map(Launch.Task::rank).toList(), streams);
+  }
+}

@@ -1,0 +1,130 @@
+package dev.muster.process.launch;
+
+import dev.muster.api.Program;
+import dev.muster.api.Redirect;
+import dev.muster.api.StepSpec;
+import dev.muster.spi.proctrack.StartException;
+import dev.muster.spi.proctrack.StartRequest;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+
+/**
+ * The processes to start in one container, as plain data.
+ *
+ * @param label names the container for people; safe as part of a file name
+ * @param earlierOutputSuffix see {@link OutputFile#prepare}
+ */
+public record Launch(
+    String label,
+    Program program,
+    Optional<String> directory,
+    boolean inheritsEnvironment,
+    List<Task> tasks,
+    Optional<Grant> grant,
+    Optional<String> earlierOutputSuffix,
+    ProcessSettings settings) {
+
+  /** A launch that is no job's, such as a hook's. */
+  public Launch(
+      String label,
+      Program program,
+      Optional<String> directory,
+      boolean inheritsEnvironment,
+      List<Task> tasks) {
+    this(
+        label,
+        program,
+        directory,
+        inheritsEnvironment,
+        tasks,
+        Optional.empty(),
+        Optional.empty(),
+        ProcessSettings.NONE);
+  }
+
+  /** What differs from task to task. */
+  public record Task(
+      int rank, Map<String, String> environment, Redirect input, Redirect output, Redirect error) {}
+
+  public static Launch of(StartRequest request) {
+    StepSpec spec = request.step().spec();
+    List<Task> tasks = new ArrayList<>(request.tasks().size());
+    for (StartRequest.Task task : request.tasks()) {
+      tasks.add(
+          new Task(task.rank(), task.environment(), task.input(), task.output(), task.error()));
+    }
+    return new Launch(
+        request.step().id().toString(),
+        spec.program(),
+        spec.directory(),
+        spec.inheritsEnvironment(),
+        tasks,
+        Optional.of(Grant.of(request.step())),
+        request.step().job().earlierOutputSuffix(),
+        ProcessSettings.of(spec));
+  }
+
+  /** This launch in another working directory. */
+  public Launch in(String other) {
+    return new Launch(
+        label,
+        program,
+        Optional.of(other),
+        inheritsEnvironment,
+        tasks,
+        grant,
+        earlierOutputSuffix,
+        settings);
+  }
+
+  /** This launch with each task's variables rewritten. */
+  public Launch withEnvironments(UnaryOperator<Map<String, String>> change) {
+    List<Task> changed = new ArrayList<>(tasks.size());
+    for (Task task : tasks) {
+      changed.add(
+          new Task(task.rank, change.apply(task.environment), task.input, task.output, task.error));
+    }
+    return new Launch(
+        label,
+        program,
+        directory,
+        inheritsEnvironment,
+        changed,
+        grant,
+        earlierOutputSuffix,
+        settings);
+  }
+
+  /** The distinct files that tasks write to. */
+  public Set<Redirect> outputFiles() {
+    Set<Redirect> files = new LinkedHashSet<>();
+    for (Task task : tasks) {
+      for (Redirect redirect : List.of(task.output, task.error)) {
+        if (redirect.kind() == Redirect.Kind.FILE || redirect.kind() == Redirect.Kind.APPEND) {
+          files.add(redirect);
+        }
+      }
+    }
+    return files;
+  }
+
+  /** Refuses what no process can be given. Specs are checked already, but plugins add variables. */
+  void checkEnvironments() {
+    for (Task task : tasks) {
+      task.environment.forEach(
+          (name, value) -> {
+            if (name.isEmpty() || name.indexOf('=') >= 0 || name.indexOf(0) >= 0) {
+              throw StartException.jobFault("\"" + name + "\" cannot be the name of a variable");
+            }
+            if (value.indexOf(0) >= 0) {
+              throw StartException.jobFault("the variable " + name + " contains a NUL character");
+            }
+          });
+    }
+  }
+}

@@ -1,0 +1,125 @@
+package dev.muster.process.launch;
+
+import dev.muster.api.Program;
+import dev.muster.process.threads.Deadline;
+import dev.muster.process.threads.Pool;
+import dev.muster.process.threads.Stages;
+import dev.muster.spi.proctrack.Container;
+import dev.muster.spi.proctrack.ProcessTracker;
+import dev.muster.spi.proctrack.StartException;
+import dev.muster.spi.proctrack.TaskListener;
+import java.time.Duration;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Starts a backend's containers, and sees that a failed start or a close leaves none behind. */
+public final class Launcher implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Launcher.class);
+  private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(5);
+
+  private final Backend backend;
+  private final Pool workers = Pool.elastic("launcher");
+  private final Teardown teardown = new Teardown(workers);
+  private final Set<Container> live = ConcurrentHashMap.newKeySet();
+  private final AtomicBoolean closed = new AtomicBoolean();
+
+  /** Starts share it; closing takes it alone, to wait for them. */
+  private final ReadWriteLock starting = new ReentrantReadWriteLock();
+
+  public Launcher(Backend backend) {
+    this.backend = backend;
+  }
+
+  /** Whether a process can run this kind of program. */
+  public static boolean runs(Program.Kind kind) {
+    return kind == Program.Kind.COMMAND || kind == Program.Kind.SCRIPT || kind == Program.Kind.NONE;
+  }
+
+  public String name() {
+    return backend.name();
+  }
+
+  /** Threads that may block, for what follows an event. */
+  public Executor workers() {
+    return workers;
+  }
+
+  /** As {@link ProcessTracker#start}. It blocks while it spawns, and never throws. */
+  public CompletionStage<Container> start(Launch launch, TaskListener listener) {
+    starting.readLock().lock();
+    try {
+      if (closed.get()) {
+        throw StartException.nodeFault("the " + name() + " tracker is closed");
+      }
+      launch.checkEnvironments();
+      return start(backend.create(launch, listener));
+    } catch (RuntimeException e) {
+      return CompletableFuture.failedStage(e);
+    } finally {
+      starting.readLock().unlock();
+    }
+  }
+
+  private CompletionStage<Container> start(ProcessContainer container) {
+    live.add(container);
+    Stages.whenDone(container.destroyed(), () -> live.remove(container));
+    try {
+      container.start();
+      return CompletableFuture.completedStage(container);
+    } catch (RuntimeException e) {
+      CompletableFuture<Container> failed = new CompletableFuture<>();
+      Stages.whenDone(teardown.clear(container), () -> failed.completeExceptionally(e));
+      return failed;
+    }
+  }
+
+  /** Kills everything in a container, and completes when it is empty. Does not block. */
+  public CompletionStage<Void> empty(Container container) {
+    return teardown.empty(container);
+  }
+
+  @Override
+  public void close() {
+    close(true);
+  }
+
+  /** Closes the backend, and leaves the containers to it. */
+  public void closeLeavingTasks() {
+    close(false);
+  }
+
+  private synchronized void close(boolean kill) {
+    if (closed.getAndSet(true)) {
+      return;
+    }
+    Deadline.after(CLOSE_TIMEOUT).await(this::awaitStarts);
+    if (kill) {
+      killAll();
+    }
+    workers.close();
+    backend.close();
+  }
+
+  private void killAll() {
+    Deadline.after(CLOSE_TIMEOUT).awaitDone(Stages.all(live.stream().map(teardown::clear)));
+    for (Container container : live) {
+      LOG.warn("Processes in {} have survived SIGKILL, and are left behind", container.handle());
+      container.destroy();
+    }
+  }
+
+  private void awaitStarts(long nanos) throws InterruptedException {
+    if (starting.writeLock().tryLock(nanos, TimeUnit.NANOSECONDS)) {
+      starting.writeLock().unlock();
+    }
+  }
+}

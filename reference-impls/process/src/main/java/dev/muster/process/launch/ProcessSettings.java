@@ -1,0 +1,55 @@
+package dev.muster.process.launch;
+
+import dev.muster.api.ResourceLimit;
+import dev.muster.api.WorkSpec;
+import dev.muster.process.procfs.OwnSettings;
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.OptionalInt;
+
+/** The umask and the soft resource limits that tasks are to have in place of their parent's. */
+public record ProcessSettings(OptionalInt umask, Map<ResourceLimit, Long> limits) {
+  public static final ProcessSettings NONE = new ProcessSettings(OptionalInt.empty(), Map.of());
+
+  public static ProcessSettings of(WorkSpec spec) {
+    return new ProcessSettings(spec.umask(), spec.resourceLimits());
+  }
+
+  /** What a child of this JVM would not have anyway, with no limit above the hard one. */
+  public ProcessSettings changes() {
+    if (equals(NONE)) {
+      return NONE;
+    }
+    OwnSettings own = OwnSettings.get();
+    Map<ResourceLimit, Long> changed = new EnumMap<>(ResourceLimit.class);
+    limits.forEach(
+        (limit, wanted) -> {
+          long allowed = Math.min(wanted, hard(limit));
+          if (allowed != own.soft().getOrDefault(limit, -1L)) {
+            changed.put(limit, allowed);
+          }
+        });
+    return new ProcessSettings(umask.equals(own.umask()) ? OptionalInt.empty() : umask, changed);
+  }
+
+  /** A line for each limit that {@link #changes} lowers. */
+  public String warnings() {
+    StringBuilder lines = new StringBuilder();
+    limits.forEach(
+        (limit, wanted) -> {
+          if (wanted > hard(limit)) {
+            lines.append(
+                "muster: warning: RLIMIT_%s is %d in place of %s, as that is this node's hard limit\n"
+                    .formatted(
+                        limit,
+                        hard(limit),
+                        wanted == ResourceLimit.UNLIMITED ? "unlimited" : wanted));
+          }
+        });
+    return lines.toString();
+  }
+
+  private static long hard(ResourceLimit limit) {
+    return OwnSettings.get().hard().getOrDefault(limit, ResourceLimit.UNLIMITED);
+  }
+}

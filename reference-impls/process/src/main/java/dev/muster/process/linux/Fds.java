@@ -1,0 +1,107 @@
+package dev.muster.process.linux;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.muster.api.OsText;
+import java.nio.file.Path;
+
+/** Calls on bare file descriptors. All are opened close-on-exec; failures throw OsException. */
+public final class Fds {
+  /** In place of a directory's descriptor: this JVM's working directory. */
+  public static final int CURRENT_DIRECTORY = -100;
+
+  public static final int O_RDONLY = 0;
+  public static final int O_WRONLY = 1;
+  public static final int O_RDWR = 2;
+  public static final int O_CREAT = 0x40;
+  public static final int O_TRUNC = 0x200;
+  public static final int O_APPEND = 0x400;
+  public static final int O_NONBLOCK = 0x800;
+  public static final int O_PATH = 0x200000;
+  static final int O_CLOEXEC = 0x80000;
+
+  private static final int O_NOCTTY = 0x100;
+  private static final int F_SETFL = 4;
+  private static final int F_OK = 0;
+  private static final int X_OK = 1;
+  private static final int READ_WRITE_FOR_ALL = 0666;
+  private static final int READ_WRITE_FOR_OWNER = 0600;
+
+  /** The two ends of a pipe. */
+  public record Pipe(int readEnd, int writeEnd) {}
+
+  private Fds() {}
+
+  public static int open(Path path, int flags) {
+    return open(CURRENT_DIRECTORY, path.toString(), flags);
+  }
+
+  public static int open(int directory, String path, int flags) {
+    byte[] name = Libc.cString(path);
+    int fd;
+    do {
+      fd = Libc.openat(directory, name, flags | O_CLOEXEC | O_NOCTTY, READ_WRITE_FOR_ALL);
+    } while (fd < 0 && Libc.errno() == OsException.EINTR);
+    return Libc.check(fd);
+  }
+
+  /** Replaces the flags that can change after opening, such as O_APPEND and O_NONBLOCK. */
+  public static void setFlags(int fd, int flags) {
+    Libc.check(Libc.fcntl(fd, F_SETFL, flags));
+  }
+
+  public static Pipe pipe() {
+    int[] ends = new int[2];
+    Libc.check(Libc.pipe2(ends, O_CLOEXEC));
+    return new Pipe(ends[0], ends[1]);
+  }
+
+  public static void makeFifo(Path path) {
+    Libc.check(Libc.mkfifo(Libc.cString(path.toString()), READ_WRITE_FOR_OWNER));
+  }
+
+  /** Whether this user may execute the file, or search the directory. */
+  public static boolean isExecutable(int directory, String path) {
+    return Libc.faccessat(directory, Libc.cString(path), X_OK, 0) == 0;
+  }
+
+  public static boolean exists(int directory, String path) {
+    return Libc.faccessat(directory, Libc.cString(path), F_OK, 0) == 0;
+  }
+
+  /** Writes a short text in one call, so that it is not mixed with what others append. */
+  public static void write(int fd, String text) {
+    writeControl(fd, text);
+  }
+
+  /** Writes a value to a kernel control file. */
+  public static void writeControl(Path file, String value) {
+    int fd = open(file, O_WRONLY);
+    try {
+      writeControl(fd, value);
+    } finally {
+      close(fd);
+    }
+  }
+
+  static void writeControl(int fd, String value) {
+    byte[] bytes = OsText.encode(value);
+    Libc.check(Libc.write(fd, bytes, bytes.length));
+  }
+
+  /** Writes a short text, for a reader whose absence is no failure. */
+  public static void writeIfPossible(int fd, String text) {
+    byte[] bytes = OsText.encode(text);
+    Libc.write(fd, bytes, bytes.length);
+  }
+
+  /** The present value of an open kernel control file, up to 256 bytes. */
+  static String readControl(int fd) {
+    byte[] buffer = new byte[256];
+    return new String(buffer, 0, Libc.check(Libc.pread(fd, buffer, buffer.length, 0)), UTF_8);
+  }
+
+  public static void close(int fd) {
+    Libc.close(fd); // Linux frees the descriptor even when this fails.
+  }
+}

@@ -1,0 +1,26 @@
+package dev.muster.process.linux;
+
+import dev.muster.process.threads.Pool;
+
+/** What all native containers and tasks of one tracker share. */
+public record NativeKit(Poller poller, PidCursor pids, Pool workers, SpawnThreads parents)
+    implements AutoCloseable {
+  public static NativeKit start() {
+    Poller poller = Poller.start();
+    try {
+      return new NativeKit(
+          poller, new PidCursor(poller), Pool.elastic("tracker"), new SpawnThreads());
+    } catch (RuntimeException e) {
+      poller.close();
+      throw e;
+    }
+  }
+
+  @Override
+  public void close() {
+    pids.close();
+    parents.close();
+    workers.close();
+    poller.close();
+  }
+}

@@ -1,0 +1,75 @@
+package dev.muster.process.linux;
+
+import dev.muster.process.threads.Pool;
+import java.util.OptionalInt;
+import java.util.function.IntSupplier;
+
+/**
+ * The threads that are the parents of a tracker's tasks. A child inherits its thread's umask,
+ * directory and name, and these threads can change theirs without disturbing the host.
+ */
+public final class SpawnThreads implements AutoCloseable {
+  private static final int CLONE_FS = 0x200;
+  private static final int PR_SET_NAME = 15;
+
+  private final Pool threads = Pool.forParents("spawn");
+  private final ThreadLocal<Boolean> unshared =
+      ThreadLocal.withInitial(() -> Libc.unshare(CLONE_FS) == 0);
+
+  private volatile boolean knownToUnshare;
+
+  /** Whether a thread may have a umask and a directory of its own. Docker's default forbids it. */
+  public boolean canUnshare() {
+    if (!knownToUnshare) {
+      knownToUnshare = call(() -> unshared.get() ? 1 : 0) == 1;
+    }
+    return knownToUnshare;
+  }
+
+  /**
+   * Runs a spawn on one of the threads.
+   *
+   * @param umask only if {@link #canUnshare}
+   * @param directory likewise, or else {@link Fds#CURRENT_DIRECTORY}
+   * @param name of up to 15 characters, which the child has until exec; or empty
+   */
+  public int run(OptionalInt umask, int directory, String name, IntSupplier spawn) {
+    boolean moves = directory != Fds.CURRENT_DIRECTORY;
+    return call(
+        () -> {
+          if ((moves || umask.isPresent()) && !unshared.get()) {
+            throw new OsException(OsException.ENOMEM);
+          }
+          if (!name.isEmpty()) {
+            Libc.check(Libc.prctl(PR_SET_NAME, Libc.cString(name), 0, 0, 0));
+          }
+          if (moves) {
+            Libc.check(Libc.fchdir(directory));
+          }
+          int ownUmask = umask.isPresent() ? Libc.umask(umask.getAsInt()) : 0;
+          try {
+            return spawn.getAsInt();
+          } finally {
+            if (umask.isPresent()) {
+              Libc.umask(ownUmask);
+            }
+            if (moves && Libc.chdir(Libc.cString("/proc/self/cwd")) < 0) {
+              Libc.chdir(Libc.cString("/"));
+            }
+          }
+        });
+  }
+
+  private int call(IntSupplier work) {
+    try {
+      return threads.call(work::getAsInt);
+    } catch (OutOfMemoryError noThread) {
+      throw new OsException(OsException.EAGAIN);
+    }
+  }
+
+  @Override
+  public void close() {
+    threads.close();
+  }
+}

@@ -1,0 +1,59 @@
+package dev.muster.process.procfs;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/**
+ * A JVM, as it is written into the names of the files and cgroups that it makes, so that others can
+ * tell when they are abandoned.
+ *
+ * @param namespace the inode of its pid namespace, outside of which its pid means nothing
+ */
+public record Owner(ProcessId process, long namespace) {
+  /** Matches what {@link #toString} writes. */
+  public static final String PATTERN = "[0-9]{1,9}-[0-9]{1,18}-[0-9]{1,18}";
+
+  private static final class Self {
+    static final Owner VALUE = read();
+
+    private static Owner read() {
+      int pid = (int) ProcessHandle.current().pid();
+      Path namespace = Path.of("/proc/self/ns/pid");
+      try {
+        if (!Files.exists(namespace)) {
+          return new Owner(new ProcessId(pid, 0), 0); // Not Linux: nobody will judge these names.
+        }
+        return new Owner(
+            ProcessId.of(requireNonNull(ProcStat.read(pid))),
+            (Long) Files.getAttribute(namespace, "unix:ino"));
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+  }
+
+  public static Owner self() {
+    return Self.VALUE;
+  }
+
+  public static Owner parse(String text) {
+    int dash = text.lastIndexOf('-');
+    return new Owner(
+        ProcessId.parse(text.substring(0, Math.max(0, dash))),
+        Long.parseLong(text.substring(dash + 1)));
+  }
+
+  /** Whether it is known to be gone. One that cannot be seen from here is not. */
+  public boolean hasEnded() {
+    return namespace != 0 && namespace == self().namespace && !process.isAlive();
+  }
+
+  @Override
+  public String toString() {
+    return process + "-" + namespace;
+  }
+}

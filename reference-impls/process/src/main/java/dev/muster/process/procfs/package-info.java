@@ -1,0 +1,2 @@
+/** Reads what {@code /proc} says of processes, with no native code. */
+package dev.muster.process.procfs;

@@ -1,0 +1,117 @@
+package dev.muster.process.spool;
+
+import dev.muster.api.Channel;
+import dev.muster.process.container.CgroupPaths;
+import dev.muster.process.keeper.detached.Roster;
+import dev.muster.process.keeper.detached.StreamId;
+import dev.muster.process.procfs.Owner;
+import dev.muster.process.procfs.ProcessId;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * All that is needed to find a container with nobody left to ask.
+ *
+ * @param parent the JVM that starts its tasks
+ * @param temporaryDirectory where that JVM keeps scripts and gates
+ * @param begun whether any of its tasks may have run
+ * @param started its tasks; none until their start is over
+ */
+record ContainerRecord(
+    String name,
+    int uid,
+    Owner parent,
+    Path temporaryDirectory,
+    Optional<CgroupPaths> cgroups,
+    Roster roster,
+    boolean begun,
+    List<ProcessId> started) {
+
+  static final String BEGUN_LINE = "begun\n";
+
+  /** The lines that are written before anything is made. */
+  String head() {
+    StringBuilder text = new StringBuilder();
+    line(text, "uid", uid);
+    line(text, "parent", parent);
+    line(text, "tmp", temporaryDirectory);
+    cgroups.ifPresent(
+        paths -> {
+          line(text, "cgroup", paths.tracking());
+          paths.cpu().ifPresent(path -> line(text, "cpu", path));
+          paths.memory().ifPresent(path -> line(text, "memory", path));
+        });
+    for (Channel channel : List.of(Channel.STDOUT, Channel.STDERR)) {
+      line(
+          text,
+          key(channel),
+          words(
+              roster.streams().stream().filter(id -> id.channel() == channel).map(StreamId::rank)));
+    }
+    return line(text, "ranks", words(roster.ranks().stream())).toString();
+  }
+
+  static String startedLine(List<ProcessId> tasks) {
+    return line(new StringBuilder(), "started", words(tasks.stream())).toString();
+  }
+
+  private static String key(Channel channel) {
+    return channel == Channel.STDOUT ? "stdout" : "stderr";
+  }
+
+  private static StringBuilder line(StringBuilder text, String key, Object value) {
+    return text.append(key).append(' ').append(value).append('\n');
+  }
+
+  private static String words(Stream<?> values) {
+    return values.map(String::valueOf).collect(Collectors.joining(" "));
+  }
+
+  /** Reads the whole lines. Empty if the head is not whole, since nothing was made then. */
+  static Optional<ContainerRecord> parse(String name, String text) {
+    Map<String, String> lines = new HashMap<>();
+    text.substring(0, text.lastIndexOf('\n') + 1)
+        .lines()
+        .map(line -> line.split(" ", 2))
+        .forEach(parts -> lines.put(parts[0], parts.length > 1 ? parts[1] : ""));
+    if (!lines.containsKey("ranks")) {
+      return Optional.empty();
+    }
+    List<StreamId> streams = new ArrayList<>();
+    for (Channel channel : List.of(Channel.STDOUT, Channel.STDERR)) {
+      streams.addAll(
+          list(lines, key(channel), rank -> new StreamId(Integer.parseInt(rank), channel)));
+    }
+    return Optional.of(
+        new ContainerRecord(
+            name,
+            Integer.parseInt(lines.getOrDefault("uid", "")),
+            Owner.parse(lines.getOrDefault("parent", "")),
+            path(lines, "tmp").orElseThrow(),
+            path(lines, "cgroup")
+                .map(
+                    tracking ->
+                        new CgroupPaths(tracking, path(lines, "cpu"), path(lines, "memory"))),
+            new Roster(list(lines, "ranks", Integer::valueOf), streams),
+            lines.containsKey("begun"),
+            list(lines, "started", ProcessId::parse)));
+  }
+
+  private static Optional<Path> path(Map<String, String> lines, String key) {
+    return Optional.ofNullable(lines.get(key)).map(Path::of);
+  }
+
+  private static <T> List<T> list(
+      Map<String, String> lines, String key, Function<String, T> parse) {
+    String words = lines.getOrDefault(key, "");
+    return words.isEmpty() ? List.of() : Arrays.stream(words.split(" ")).map(parse).toList();
+  }
+}

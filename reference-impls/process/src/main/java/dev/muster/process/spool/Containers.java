@@ -1,0 +1,173 @@
+package dev.muster.process.spool;
+
+import dev.muster.api.Channel;
+import dev.muster.api.ExitStatus;
+import dev.muster.api.Usage;
+import dev.muster.process.container.Boundary;
+import dev.muster.process.container.Cgroup;
+import dev.muster.process.container.CgroupPaths;
+import dev.muster.process.container.CgroupTree;
+import dev.muster.process.container.NativeContainer;
+import dev.muster.process.container.Sessions;
+import dev.muster.process.keeper.Badges;
+import dev.muster.process.keeper.Keeper;
+import dev.muster.process.keeper.TaskGroup;
+import dev.muster.process.keeper.detached.KeeperLink;
+import dev.muster.process.keeper.detached.Orphans;
+import dev.muster.process.keeper.detached.Roster;
+import dev.muster.process.launch.Grant;
+import dev.muster.process.launch.Launch;
+import dev.muster.process.launch.ProcessContainer;
+import dev.muster.process.linux.NativeKit;
+import dev.muster.process.procfs.Owner;
+import dev.muster.process.threads.Stages;
+import dev.muster.spi.proctrack.StartException;
+import dev.muster.spi.proctrack.TaskListener;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import java.util.function.IntConsumer;
+
+/** Makes a spool's containers, each recorded before it exists, and rebuilds them from records. */
+final class Containers implements AutoCloseable {
+  /** For tasks that are only to be killed. */
+  static final TaskListener DEAF =
+      new TaskListener() {
+        @Override
+        public void exited(int rank, ExitStatus status, Usage usage) {}
+
+        @Override
+        public CompletionStage<Void> output(int rank, Channel channel, byte[] bytes) {
+          return new CompletableFuture<>();
+        }
+
+        @Override
+        public void outputEnded(int rank, Channel channel) {}
+
+        @Override
+        public void failed(int rank, String reason) {}
+      };
+
+  /**
+   * Who is to start a container's tasks, and as whom.
+   *
+   * @param keeper takes what it must run before any task can
+   */
+  record Parent(
+      Function<Runnable, Keeper> keeper, Owner process, Path temporaryDirectory, int uid) {}
+
+  private final NativeKit kit;
+  private final Ledger ledger;
+  private final Sessions sessions;
+  private final Set<NativeContainer> live = ConcurrentHashMap.newKeySet();
+  private final Set<Owner> clearedAfter = ConcurrentHashMap.newKeySet();
+
+  Containers(NativeKit kit, Ledger ledger, String tag) {
+    this.kit = kit;
+    this.ledger = ledger;
+    sessions = new Sessions(kit, tag);
+  }
+
+  /** A new container, in the tree if there is one. Throws {@link StartException}. */
+  ProcessContainer create(
+      String name, Launch launch, Optional<CgroupTree> tree, Parent parent, TaskListener listener) {
+    Optional<CgroupPaths> paths = tree.map(cgroups -> cgroups.plan(name, launch.grant()));
+    ContainerRecord record =
+        new ContainerRecord(
+            name,
+            parent.uid,
+            parent.process,
+            parent.temporaryDirectory,
+            paths,
+            Roster.of(launch),
+            false,
+            List.of());
+    ledger.add(record);
+    Ledger.Entry entry = ledger.newEntry(name);
+    try {
+      Boundary boundary =
+          tree.isPresent()
+              ? tree.get().create(paths.orElseThrow(), launch.grant())
+              : sessionFor(name, launch, parent);
+      return track(
+          entry, boundary, boundary.enclose(parent.keeper.apply(entry::begin), launch, listener));
+    } catch (RuntimeException e) {
+      ledger.remove(name);
+      throw e;
+    }
+  }
+
+  private Boundary sessionFor(String name, Launch launch, Parent parent) {
+    return parent.process.equals(Owner.self())
+        ? sessions.create(name, launch.grant())
+        : sessions.createFor(name, parent.uid, parent.process.process().pid());
+  }
+
+  /**
+   * A container of an earlier agent. Starting it finds its tasks. Given a grant, those that still
+   * wait at their gate run; without one it is only to be killed.
+   */
+  ProcessContainer rebuild(
+      ContainerRecord record,
+      Optional<KeeperLink> keeper,
+      Optional<Grant> grant,
+      TaskListener listener) {
+    Boundary boundary = boundary(record, grant);
+    TaskListener informed = boundary.inform(listener);
+    Ledger.Entry entry = ledger.entryOf(record, grant.isPresent());
+    if (keeper.isPresent()) {
+      IntConsumer move =
+          grant.isPresent()
+              ? boundary::takeIn
+              : pid -> {
+                throw StartException.nodeFault("its start was given up");
+              };
+      return track(
+          entry,
+          boundary,
+          keeper.get().inherit(record.name(), record.roster(), record.started(), move, informed));
+    }
+    clearAfterParent(record);
+    String why =
+        "its keeper, pid " + record.parent().process().pid() + ", ended while the agent was away";
+    return track(entry, boundary, new Orphans(record.roster(), record.started(), why, informed));
+  }
+
+  /** Removes the files and half-started children of a container's parent, if that has ended. */
+  void clearAfterParent(ContainerRecord record) {
+    if (record.parent().hasEnded() && clearedAfter.add(record.parent())) {
+      Badges.clearAfter(record.parent(), record.temporaryDirectory());
+    }
+  }
+
+  private Boundary boundary(ContainerRecord record, Optional<Grant> grant) {
+    if (record.cgroups().isPresent()) {
+      CgroupPaths paths = record.cgroups().get();
+      if (Files.exists(paths.tracking())) {
+        return new Cgroup(paths, grant, kit);
+      }
+      paths.remove(); // Half made or half removed, so nothing is in them.
+    }
+    return sessions.recover(record.name(), record.uid());
+  }
+
+  private ProcessContainer track(Ledger.Entry entry, Boundary boundary, TaskGroup tasks) {
+    NativeContainer container = new NativeContainer(boundary, tasks, entry);
+    live.add(container);
+    Stages.whenDone(container.destroyed(), () -> live.remove(container));
+    return container;
+  }
+
+  /** Leaves the containers that remain to the next agent. */
+  @Override
+  public void close() {
+    live.forEach(NativeContainer::abandon);
+    ledger.removeEmptyRoots();
+  }
+}

@@ -1,0 +1,180 @@
+package dev.muster.process.spool;
+
+import dev.muster.api.OsText;
+import dev.muster.process.container.NativeContainer;
+import dev.muster.process.container.Sessions;
+import dev.muster.process.launch.TempFiles;
+import dev.muster.process.procfs.ProcessId;
+import dev.muster.spi.proctrack.StartException;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.NoSuchElementException;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The spool's list of what it has made: a file for each container, and the roots of its cgroups.
+ */
+final class Ledger {
+  private static final Logger LOG = LoggerFactory.getLogger(Ledger.class);
+
+  private final Path directory;
+  private final Path roots;
+  private final SpentSteps spent;
+
+  Ledger(SpoolDirectory spool) throws IOException {
+    directory = spool.part(SpoolDirectory.CONTAINERS);
+    roots = spool.part(SpoolDirectory.CGROUPS);
+    spent = new SpentSteps(spool.part(SpoolDirectory.SPENT));
+  }
+
+  List<ContainerRecord> read() throws IOException {
+    List<ContainerRecord> records = new ArrayList<>();
+    for (Path file : SpoolDirectory.list(directory)) {
+      try {
+        ContainerRecord.parse(
+                String.valueOf(file.getFileName()), OsText.decode(Files.readAllBytes(file)))
+            .ifPresentOrElse(records::add, () -> TempFiles.delete(file));
+      } catch (IllegalArgumentException | NoSuchElementException e) {
+        throw new IOException(file + " is damaged: " + e.getMessage(), e);
+      }
+    }
+    return records;
+  }
+
+  boolean has(String name) {
+    return Files.exists(directory.resolve(name));
+  }
+
+  /** Writes a record's head, or throws {@link StartException}. */
+  void add(ContainerRecord record) {
+    try {
+      append(record.name(), record.head());
+    } catch (IOException e) {
+      remove(record.name());
+      throw StartException.nodeFault("cannot write to the spool: " + e.getMessage());
+    }
+  }
+
+  /** Whether a container whose name begins so may have run tasks, and went with no agent's word. */
+  boolean mayHaveSpent(String prefix) {
+    return spent.mayInclude(prefix);
+  }
+
+  /** What completes a container's record, and removes it in the end. */
+  final class Entry implements NativeContainer.Witness {
+    private final String name;
+    private final boolean hasTasks;
+    private boolean begun;
+    private boolean held;
+
+    /** A container is held if an agent is to have it, and to store its result before its end. */
+    Entry(String name, boolean begun, boolean hasTasks, boolean held) {
+      this.name = name;
+      this.begun = begun;
+      this.hasTasks = hasTasks;
+      this.held = held;
+    }
+
+    /** Notes that a task is about to run, or throws {@link StartException}. */
+    synchronized void begin() {
+      if (!begun) {
+        try {
+          append(name, ContainerRecord.BEGUN_LINE);
+        } catch (IOException e) {
+          throw StartException.nodeFault("cannot write to the spool: " + e.getMessage());
+        }
+        begun = true;
+      }
+    }
+
+    @Override
+    public void started(List<ProcessId> tasks) {
+      if (tasks.isEmpty() || hasTasks) {
+        return;
+      }
+      try {
+        append(name, ContainerRecord.startedLine(withStartTimes(tasks)));
+      } catch (IOException | UncheckedIOException e) {
+        LOG.warn("Cannot record the tasks of {}: {}", name, e.toString());
+      }
+    }
+
+    @Override
+    public synchronized void failed() {
+      held = false;
+    }
+
+    @Override
+    public synchronized void removed() {
+      if (begun && !held) {
+        spent.add(directory.resolve(name));
+      } else {
+        remove(name);
+      }
+    }
+  }
+
+  /** For a container that is about to be made. */
+  Entry newEntry(String name) {
+    return new Entry(name, false, false, true);
+  }
+
+  Entry entryOf(ContainerRecord record, boolean held) {
+    return new Entry(record.name(), record.begun(), !record.started().isEmpty(), held);
+  }
+
+  private static List<ProcessId> withStartTimes(List<ProcessId> tasks) {
+    return tasks.stream()
+        .flatMap(
+            task ->
+                task.isChild()
+                    ? Stream.ofNullable(task.find()).map(ProcessId::of)
+                    : Stream.of(task))
+        .toList();
+  }
+
+  private void append(String name, String text) throws IOException {
+    try (OutputStream out = new FileOutputStream(directory.resolve(name).toFile(), true)) {
+      out.write(OsText.encode(text));
+    }
+  }
+
+  void remove(String name) {
+    TempFiles.delete(directory.resolve(name));
+  }
+
+  /** Notes a cgroup tree by a link, which is made whole or not at all. */
+  void addRoot(Path root) {
+    try {
+      for (Path link : SpoolDirectory.list(roots)) {
+        if (Files.readSymbolicLink(link).equals(root)) {
+          return;
+        }
+      }
+      Files.createSymbolicLink(roots.resolve(Sessions.newTag()), root);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Removes the cgroup trees that hold no container. */
+  void removeEmptyRoots() {
+    try {
+      for (Path link : SpoolDirectory.list(roots)) {
+        if (Files.readSymbolicLink(link).toFile().delete() || !Files.exists(link)) {
+          Files.delete(link);
+        }
+      }
+    } catch (IOException e) {
+      LOG.warn("Cannot remove the cgroups that {} lists: {}", roots, e.toString());
+    }
+  }
+}

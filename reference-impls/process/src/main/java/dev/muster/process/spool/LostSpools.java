@@ -1,0 +1,159 @@
+package dev.muster.process.spool;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.OsText;
+import dev.muster.api.Signal;
+import dev.muster.process.container.Sessions;
+import dev.muster.process.linux.Processes;
+import dev.muster.process.procfs.ProcFiles;
+import dev.muster.process.procfs.ProcStat;
+import dev.muster.process.procfs.ProcessId;
+import dev.muster.process.threads.Deadline;
+import dev.muster.spi.proctrack.StartException;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Kills what a node's earlier spools still run on this machine. Their records are gone, so no agent
+ * will adopt those tasks, and the controller requeues their jobs.
+ *
+ * <p>The tags of one node's spools begin alike. A tag shows in a keeper's arguments, in the marker
+ * of a {@code pgid} task and in the cgroup of any other. Whoever forges one dooms only themselves.
+ */
+public final class LostSpools {
+  private static final Logger LOG = LoggerFactory.getLogger(LostSpools.class);
+  private static final Duration PATIENCE = Duration.ofSeconds(10);
+  private static final int NODE_DIGITS = 16;
+
+  /** What precedes a tag in each of a process's files. A mere mention elsewhere dooms nobody. */
+  private static final Map<String, String> PREFIXES =
+      Map.of("cgroup", "/muster-spool-", "environ", "MUSTER_CONTAINER_", "cmdline", "/keepers\0");
+
+  private final Map<String, Pattern> tags = new HashMap<>();
+
+  /** This spool's tag, and that of any in whose job this very JVM runs. */
+  private final Set<String> spared = new HashSet<>();
+
+  private boolean cleared;
+
+  LostSpools(String tag) {
+    String node = Pattern.quote(tag.substring(0, Math.min(tag.length(), NODE_DIGITS)));
+    PREFIXES.forEach(
+        (file, prefix) -> tags.put(file, Pattern.compile(prefix + "(" + node + "[0-9A-F]{16})")));
+    spared.add(tag);
+    tagsOf((int) ProcessHandle.current().pid()).forEach(spared::add);
+  }
+
+  /** A tag that no other spool has, for the node that this text stands for. */
+  public static String newTag(String node) {
+    UUID digest = UUID.nameUUIDFromBytes(OsText.encode(ProcFiles.ownUid() + " " + node));
+    return "%016X".formatted(digest.getMostSignificantBits()) + Sessions.newTag();
+  }
+
+  /** Spares the spools that an agent has open, since the controller may side with that agent. */
+  void clearAbandoned() {
+    Map<String, Boolean> open = new HashMap<>();
+    kill(tag -> !open.computeIfAbsent(tag, LostSpools::isOpen));
+  }
+
+  /** Whether a cgroup tree is that of an earlier spool which no agent has open. */
+  boolean isAbandoned(Path tree) {
+    return tagsIn("cgroup", "/" + tree.getFileName())
+        .anyMatch(tag -> !spared.contains(tag) && !isOpen(tag));
+  }
+
+  /** For an agent that has been given work, and so has the node. Throws {@link StartException}. */
+  synchronized void clearAll() {
+    List<ProcStat> survivors = cleared ? List.of() : kill(tag -> true);
+    if (!survivors.isEmpty()) {
+      throw StartException.nodeFault(
+          "pid " + survivors.get(0).pid() + ", of an earlier spool, has survived SIGKILL");
+    }
+    cleared = true;
+  }
+
+  /** Gives those that are still there at the deadline. */
+  private List<ProcStat> kill(Predicate<String> doomed) {
+    Deadline deadline = Deadline.after(PATIENCE);
+    List<ProcStat> found = find(doomed);
+    if (!found.isEmpty()) {
+      LOG.warn("Killing {} processes that an earlier spool of this node has left", found.size());
+    }
+    while (!found.isEmpty() && !deadline.hasPassed()) {
+      found.forEach(process -> Processes.signal(process, Signal.KILL));
+      found.forEach(process -> Processes.awaitEnd(ProcessId.of(process), deadline));
+      found = find(doomed);
+    }
+    return found;
+  }
+
+  /** Those that bear such a tag, their descendants, and the sessions that they lead. */
+  private List<ProcStat> find(Predicate<String> doomed) {
+    Map<Integer, ProcStat> found = new HashMap<>();
+    List<ProcStat> others = new ArrayList<>();
+    for (int pid : ProcFiles.allPids()) {
+      ProcStat process = ProcStat.read(pid);
+      if (process == null || process.isDead() || pid == ProcessHandle.current().pid()) {
+        continue;
+      }
+      if (tagsOf(pid).anyMatch(tag -> !spared.contains(tag) && doomed.test(tag))) {
+        found.put(pid, process);
+      } else {
+        others.add(process);
+      }
+    }
+    do {
+      others.stream()
+          .filter(other -> found.containsKey(other.parent()) || found.containsKey(other.session()))
+          .forEach(relative -> found.put(relative.pid(), relative));
+    } while (others.removeIf(other -> found.containsKey(other.pid())));
+    return List.copyOf(found.values());
+  }
+
+  private Stream<String> tagsOf(int pid) {
+    return tags.keySet().stream()
+        .flatMap(file -> tagsIn(file, OsText.decode(ProcFiles.readIfPossible(pid, file))));
+  }
+
+  private Stream<String> tagsIn(String file, String text) {
+    return requireNonNull(tags.get(file)).matcher(text).results().map(match -> match.group(1));
+  }
+
+  /** A descriptor still names its file after the spool has been deleted. */
+  private static boolean isOpen(String tag) {
+    String file = "/" + SpoolDirectory.tagFile(tag);
+    int self = ProcFiles.ownUid();
+    for (int pid : ProcFiles.allPids()) {
+      Path descriptors = ProcFiles.path(pid, "fd");
+      String[] numbers = ProcFiles.uid(pid) == self ? descriptors.toFile().list() : null;
+      if (numbers != null
+          && Stream.of(numbers).anyMatch(fd -> target(descriptors.resolve(fd)).contains(file))) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private static String target(Path descriptor) {
+    try {
+      return Files.readSymbolicLink(descriptor).toString();
+    } catch (IOException closedMeanwhile) {
+      return "";
+    }
+  }
+}

@@ -1,0 +1,91 @@
+package dev.muster.process.spool;
+
+import dev.muster.api.JobSpec;
+import dev.muster.api.Program;
+import dev.muster.process.launch.Caveats;
+import dev.muster.process.launch.Launch;
+import dev.muster.process.launch.Launcher;
+import dev.muster.spi.proctrack.Container;
+import dev.muster.spi.proctrack.ProcessTracker;
+import dev.muster.spi.proctrack.RecoverRequest;
+import dev.muster.spi.proctrack.StartException;
+import dev.muster.spi.proctrack.StartRequest;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+
+/** The tracker whose containers outlive it. */
+public final class SpoolTracker implements ProcessTracker, AutoCloseable {
+  private final SpoolBackend backend;
+  private final Launcher launcher;
+  private final Caveats caveats;
+  private volatile boolean closed;
+
+  public SpoolTracker(SpoolBackend backend, Caveats caveats) {
+    this.caveats = caveats;
+    this.backend = backend;
+    launcher = new Launcher(backend.steps());
+  }
+
+  @Override
+  public String name() {
+    return launcher.name();
+  }
+
+  @Override
+  public boolean runs(Program.Kind kind) {
+    return Launcher.runs(kind);
+  }
+
+  @Override
+  public boolean runsAsJobUser() {
+    return true;
+  }
+
+  @Override
+  public CompletionStage<List<String>> caveats() {
+    return caveats.ask();
+  }
+
+  @Override
+  public CompletionStage<Container> start(StartRequest request) {
+    try {
+      JobSpec job = request.step().job().spec();
+      if (job.runAsUser().orElse(false)) {
+        backend.users().refuseRoot(job.user());
+      }
+    } catch (StartException e) {
+      return CompletableFuture.failedStage(e);
+    }
+    return launcher.start(Launch.of(request), request.listener());
+  }
+
+  @Override
+  public CompletionStage<Optional<Container>> recover(RecoverRequest request) {
+    try {
+      if (closed) {
+        throw new IllegalStateException("the spool is closed");
+      }
+      return backend.recover(request);
+    } catch (RuntimeException e) {
+      return CompletableFuture.failedStage(e);
+    }
+  }
+
+  @Override
+  public boolean neverStarted(RecoverRequest request) {
+    return !closed && backend.neverStarted(request);
+  }
+
+  @Override
+  public void close() {
+    closed = true;
+    launcher.closeLeavingTasks();
+  }
+
+  @Override
+  public String toString() {
+    return "SpoolTracker[" + name() + "]";
+  }
+}
