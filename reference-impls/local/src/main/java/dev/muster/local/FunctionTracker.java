@@ -3,7 +3,7 @@ package dev.muster.local;
 import dev.muster.api.Program;
 import dev.muster.api.Signal;
 import dev.muster.api.spi.StepContext;
-import dev.muster.local.cluster.Crew;
+import dev.muster.local.cluster.AdaptiveExecutor;
 import dev.muster.local.function.FunctionContainer;
 import dev.muster.process.launch.Caveat;
 import dev.muster.process.launch.Caveats;
@@ -44,8 +44,8 @@ public final class FunctionTracker implements ProcessTracker, AutoCloseable {
 
   /** A tracker for these functions, by name. */
   public static FunctionTracker of(Map<String, TaskFunction> functions) {
-    Crew crew = new Crew("function");
-    return new FunctionTracker(functions, crew, crew::close);
+    AdaptiveExecutor workers = new AdaptiveExecutor("function");
+    return new FunctionTracker(functions, workers, workers::close);
   }
 
   @Override

@@ -21,11 +21,11 @@ import dev.muster.api.spi.Transport;
 import dev.muster.core.Agent;
 import dev.muster.core.Controller;
 import dev.muster.core.MachineExecutors;
+import dev.muster.local.cluster.AdaptiveExecutor;
 import dev.muster.local.cluster.Agents;
-import dev.muster.local.cluster.Crew;
-import dev.muster.local.cluster.JobSweep;
+import dev.muster.local.cluster.JobShutdown;
 import dev.muster.local.cluster.NodeFollower;
-import dev.muster.local.cluster.Site;
+import dev.muster.local.cluster.NodePlugins;
 import dev.muster.spi.features.NodeFeatures;
 import dev.muster.spi.proctrack.ProcessTracker;
 import java.time.Duration;
@@ -109,21 +109,21 @@ public final class LocalCluster implements AutoCloseable {
 
   /** Each part is noted as it is made, and so closed after those that use it. */
   private Scheduler start(Builder builder) {
-    Crew crew = new Crew("worker");
-    toClose.push(crew::close);
-    Site site = site(builder, crew);
+    AdaptiveExecutor workers = new AdaptiveExecutor("worker");
+    toClose.push(workers::close);
+    NodePlugins plugins = plugins(builder, workers);
     SystemClock clock = new SystemClock();
     toClose.push(clock::close);
     Function<Address, Transport> transports =
         builder.transports == null ? new InProcessNetwork()::transport : builder.transports;
-    MachineExecutors executors = MachineExecutors.of(crew.urgently(), crew, crew);
+    MachineExecutors executors = MachineExecutors.of(workers.urgently(), workers, workers);
     Agents agents =
         new Agents(
             name ->
                 Agent.builder(name, clock, transports.apply(Address.node(name)))
                     .executors(executors),
-            site,
-            crew);
+            plugins,
+            workers);
 
     Controller.Builder plan =
         Controller.builder(clock, transports.apply(Address.CONTROLLER))
@@ -134,8 +134,8 @@ public final class LocalCluster implements AutoCloseable {
       plan.admission(builder.admission);
     }
     builder.policies.forEach(plan::policy);
-    site.hooks(true).forEach(plan::hook);
-    site.features().ifPresent(plan::nodeFeatures);
+    plugins.hooks(true).forEach(plan::hook);
+    plugins.features().ifPresent(plan::nodeFeatures);
     if (builder.power != null) {
       plan.power(agents.switchedBy(builder.power));
     }
@@ -146,16 +146,16 @@ public final class LocalCluster implements AutoCloseable {
     NodeFollower follower =
         new NodeFollower(controller.scheduler(), agents, builder.nodes.values());
     toClose.push(controller.scheduler().subscribe(0, follower)::close);
-    follower.awaitFirstNodes(builder.checkPatience);
-    toClose.push(() -> JobSweep.endAll(controller.scheduler()));
+    follower.awaitFirstNodes(builder.checkTimeout);
+    toClose.push(() -> JobShutdown.endAll(controller.scheduler()));
     return controller.scheduler();
   }
 
   /** What every agent gets. Copied now, since agents may start after the builder has changed. */
-  private Site site(Builder builder, Crew crew) {
+  private NodePlugins plugins(Builder builder, AdaptiveExecutor workers) {
     List<ProcessTracker> trackers = new ArrayList<>(builder.trackers);
     if (!builder.functions.isEmpty() || noneRuns(trackers, Program.Kind.FUNCTION)) {
-      FunctionTracker functions = new FunctionTracker(builder.functions, crew, () -> {});
+      FunctionTracker functions = new FunctionTracker(builder.functions, workers, () -> {});
       toClose.push(functions::close);
       trackers.add(functions);
     }
@@ -172,7 +172,7 @@ public final class LocalCluster implements AutoCloseable {
             .orElse(automatic);
     Map<HookPoint, Hook> hooks = new EnumMap<>(HookPoint.class);
     builder.hooks.forEach((point, hook) -> hooks.put(point, hook.apply(forScripts)));
-    return new Site(
+    return new NodePlugins(
         trackers, hooks, List.copyOf(builder.setups), Optional.ofNullable(builder.features));
   }
 
@@ -192,7 +192,7 @@ public final class LocalCluster implements AutoCloseable {
         new EnumMap<>(HookPoint.class);
     private final List<TaskSetup> setups = new ArrayList<>();
     private ClusterConfig config = ClusterConfig.defaults();
-    private Duration checkPatience = Duration.ofMinutes(1);
+    private Duration checkTimeout = Duration.ofMinutes(1);
     private @Nullable Admission admission;
     private final List<Policy> policies = new ArrayList<>();
     private @Nullable NodeFeatures features;
@@ -285,12 +285,12 @@ public final class LocalCluster implements AutoCloseable {
      * How long {@link #start} waits for nodes to read their features and finish their first health
      * check; a minute by default, and at most a day. A slower node takes work when it is done.
      */
-    public Builder waitForChecks(Duration patience) {
-      if (patience.isNegative() || patience.compareTo(Duration.ofDays(1)) > 0) {
+    public Builder waitForChecks(Duration timeout) {
+      if (timeout.isNegative() || timeout.compareTo(Duration.ofDays(1)) > 0) {
         throw new IllegalArgumentException(
-            "the wait for checks must be between zero and a day, not " + patience);
+            "the wait for checks must be between zero and a day, not " + timeout);
       }
-      checkPatience = patience;
+      checkTimeout = timeout;
       return this;
     }
 

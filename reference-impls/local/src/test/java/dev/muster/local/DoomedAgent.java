@@ -10,7 +10,7 @@ import dev.muster.api.StepSpec;
 import dev.muster.api.spi.JournalEntry;
 import dev.muster.process.keeper.detached.JobUsers;
 import dev.muster.process.linux.Account;
-import dev.muster.process.linux.NativeKit;
+import dev.muster.process.linux.NativeRuntime;
 import dev.muster.spi.proctrack.ProcessTracker;
 import dev.muster.spi.proctrack.StartException;
 import java.nio.file.Path;
@@ -83,7 +83,7 @@ final class DoomedAgent {
   }
 
   private static void unprivileged() {
-    NativeKit.start();
+    NativeRuntime.start();
     Runnable tryUsers =
         () -> {
           for (String name : List.of("nobody", "daemon", "no-such-user")) {

@@ -25,7 +25,7 @@ public final class Agents implements AutoCloseable {
   private static final Duration STOP_TIMEOUT = Duration.ofSeconds(10);
 
   private final Function<String, Agent.Builder> plans;
-  private final Site site;
+  private final NodePlugins plugins;
   private final Executor workers;
 
   /** One for all, so that a node that is retired and added again has not rebooted. */
@@ -44,9 +44,9 @@ public final class Agents implements AutoCloseable {
 
   private boolean closed;
 
-  public Agents(Function<String, Agent.Builder> plans, Site site, Executor workers) {
+  public Agents(Function<String, Agent.Builder> plans, NodePlugins plugins, Executor workers) {
     this.plans = plans;
-    this.site = site;
+    this.plugins = plugins;
     this.workers = workers;
   }
 
@@ -120,7 +120,7 @@ public final class Agents implements AutoCloseable {
     boolean wanted = !closed && known.contains(node) && switchedOn.getOrDefault(node, false);
     if (wanted && !running.containsKey(node) && !stopping.containsKey(node)) {
       Agent.Builder plan = plans.apply(node).bootId(laterBootIds.getOrDefault(node, firstBootId));
-      running.put(node, new Boot(plan, site, workers, boot -> reboot(node, boot)));
+      running.put(node, new Boot(plan, plugins, workers, boot -> reboot(node, boot)));
     }
   }
 

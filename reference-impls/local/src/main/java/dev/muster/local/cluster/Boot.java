@@ -12,18 +12,20 @@ import java.util.function.Consumer;
 
 /** One boot of a node that has no machine of its own: an agent, and all that it has started. */
 final class Boot {
-  private final Leftovers leftovers = new Leftovers();
+  private final BootResources resources = new BootResources();
   private final Executor workers;
   final Agent agent;
 
   /** Starts the agent. {@code reboot} is called when the site's reboot hook, if any, succeeds. */
-  Boot(Agent.Builder plan, Site site, Executor workers, Consumer<Boot> reboot) {
+  Boot(Agent.Builder plan, NodePlugins plugins, Executor workers, Consumer<Boot> reboot) {
     this.workers = workers;
-    site.trackers().forEach(tracker -> plan.tracker(new BootTracker(tracker, leftovers, workers)));
-    site.setups().forEach(setup -> plan.taskSetup(new BootSetup(setup, leftovers)));
-    site.features().ifPresent(plan::nodeFeatures);
+    plugins
+        .trackers()
+        .forEach(tracker -> plan.tracker(new BootTracker(tracker, resources, workers)));
+    plugins.setups().forEach(setup -> plan.taskSetup(new BootSetup(setup, resources)));
+    plugins.features().ifPresent(plan::nodeFeatures);
     Map<HookPoint, Hook> hooks = new EnumMap<>(HookPoint.class);
-    site.hooks(false).forEach((point, hook) -> hooks.put(point, new BootHook(hook, leftovers)));
+    plugins.hooks(false).forEach((point, hook) -> hooks.put(point, new BootHook(hook, resources)));
     Hook beforeReboot = hooks.getOrDefault(HookPoint.REBOOT, request -> Stages.DONE);
     hooks.put(
         HookPoint.REBOOT, request -> beforeReboot.run(request).thenRun(() -> reboot.accept(this)));
@@ -35,6 +37,6 @@ final class Boot {
   CompletionStage<Void> cutOff() {
     agent.close();
     // For a closed agent, stop() only says when it has let go of its address.
-    return agent.stop().thenRunAsync(leftovers::endAll, workers);
+    return agent.stop().thenRunAsync(resources::endAll, workers);
   }
 }

@@ -6,16 +6,16 @@ import dev.muster.process.threads.Stages;
 import java.util.concurrent.CompletionStage;
 
 /** A hook whose reported activity does not outlast the boot that started it. */
-record BootHook(Hook hook, Leftovers leftovers) implements Hook {
+record BootHook(Hook hook, BootResources resources) implements Hook {
   @Override
   public CompletionStage<?> run(HookRequest request) throws Exception {
     Object key = new Object();
     CompletionStage<?> done = Stages.DONE;
     try {
-      done = hook.run(request.observedBy(activity -> leftovers.add(key, activity::kill)));
+      done = hook.run(request.observedBy(activity -> resources.add(key, activity::kill)));
       return done;
     } finally {
-      Stages.whenDone(done, () -> leftovers.remove(key));
+      Stages.whenDone(done, () -> resources.remove(key));
     }
   }
 }

@@ -15,11 +15,11 @@ final class BootSetup implements TaskSetup {
   private record Key(BootSetup setup, JobId job, int restarts) {}
 
   private final TaskSetup setup;
-  private final Leftovers leftovers;
+  private final BootResources resources;
 
-  BootSetup(TaskSetup setup, Leftovers leftovers) {
+  BootSetup(TaskSetup setup, BootResources resources) {
     this.setup = setup;
-    this.leftovers = leftovers;
+    this.resources = resources;
   }
 
   @Override
@@ -28,7 +28,7 @@ final class BootSetup implements TaskSetup {
     try {
       setup.prepare(task);
     } finally {
-      leftovers.add(key(job), () -> setup.release(job));
+      resources.add(key(job), () -> setup.release(job));
     }
   }
 
@@ -49,7 +49,7 @@ final class BootSetup implements TaskSetup {
 
   @Override
   public void release(JobContext job) throws IOException {
-    if (leftovers.remove(key(job))) {
+    if (resources.remove(key(job))) {
       setup.release(job);
     }
   }

@@ -13,7 +13,7 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
 
 /** A tracker whose containers do not outlast the boot that started them. */
-record BootTracker(ProcessTracker tracker, Leftovers leftovers, Executor workers)
+record BootTracker(ProcessTracker tracker, BootResources resources, Executor workers)
     implements ProcessTracker {
   @Override
   public String name() {
@@ -46,9 +46,9 @@ record BootTracker(ProcessTracker tracker, Leftovers leftovers, Executor workers
         .start(request)
         .thenApply(
             container -> {
-              Container noted = new Noted(container, leftovers);
-              leftovers.add(noted, () -> tearDown(container));
-              return noted;
+              Container registered = new RegisteredContainer(container, resources);
+              resources.add(registered, () -> tearDown(container));
+              return registered;
             });
   }
 
@@ -62,13 +62,13 @@ record BootTracker(ProcessTracker tracker, Leftovers leftovers, Executor workers
         () -> {});
   }
 
-  private static final class Noted implements Container {
+  private static final class RegisteredContainer implements Container {
     private final Container container;
-    private final Leftovers leftovers;
+    private final BootResources resources;
 
-    Noted(Container container, Leftovers leftovers) {
+    RegisteredContainer(Container container, BootResources resources) {
       this.container = container;
-      this.leftovers = leftovers;
+      this.resources = resources;
     }
 
     @Override
@@ -113,7 +113,7 @@ record BootTracker(ProcessTracker tracker, Leftovers leftovers, Executor workers
 
     @Override
     public CompletionStage<Void> destroy() {
-      return leftovers.remove(this) ? container.destroy() : Stages.DONE;
+      return resources.remove(this) ? container.destroy() : Stages.DONE;
     }
   }
 }

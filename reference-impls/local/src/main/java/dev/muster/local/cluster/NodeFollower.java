@@ -18,7 +18,7 @@ import java.util.Set;
 public final class NodeFollower implements ClusterListener {
   private final Scheduler scheduler;
   private final Agents agents;
-  private final Arrivals arrivals;
+  private final StartupWait startup;
 
   /** Starts the agents of those first nodes that are not powered down. */
   public NodeFollower(Scheduler scheduler, Agents agents, Collection<NodeSpec> first) {
@@ -26,13 +26,13 @@ public final class NodeFollower implements ClusterListener {
     this.agents = agents;
     List<String> on =
         first.stream().filter(node -> !node.startsPoweredDown()).map(NodeSpec::name).toList();
-    arrivals = new Arrivals(on);
+    startup = new StartupWait(on);
     on.forEach(node -> agents.add(node, true));
   }
 
   /** Waits until the first nodes have registered, and then this long for their first checks. */
-  public void awaitFirstNodes(Duration patience) {
-    arrivals.await(patience);
+  public void awaitFirstNodes(Duration timeout) {
+    startup.await(timeout);
   }
 
   @Override
@@ -40,7 +40,7 @@ public final class NodeFollower implements ClusterListener {
     switch (event.type()) {
       case NODE_ADDED -> agents.add(node(event), phase(event) != NodePhase.POWERED_DOWN);
       case NODE_RETIRED -> agents.remove(node(event));
-      case NODE_PHASE, NODE_UP, NODE_DOWN -> arrivals.saw(node(event), phase(event));
+      case NODE_PHASE, NODE_UP, NODE_DOWN -> startup.saw(node(event), phase(event));
       default -> {}
     }
   }
@@ -55,7 +55,7 @@ public final class NodeFollower implements ClusterListener {
       for (NodeInfo node : page.items()) {
         gone.remove(node.name());
         agents.add(node.name(), !node.spec().startsPoweredDown());
-        arrivals.saw(node.name(), node.phase());
+        startup.saw(node.name(), node.phase());
       }
       query = page.next().map(NodeQuery.all()::after);
     }

@@ -8,7 +8,7 @@ import dev.muster.api.spi.ProcessInfo;
 import dev.muster.api.spi.Supervised;
 import dev.muster.process.launch.Launch;
 import dev.muster.process.launch.Launcher;
-import dev.muster.process.launch.Transcript;
+import dev.muster.process.launch.OutputCapture;
 import dev.muster.process.threads.Deadline;
 import dev.muster.spi.proctrack.Container;
 import java.time.Duration;
@@ -21,15 +21,15 @@ import org.jspecify.annotations.Nullable;
 /** One script in its container, from its start until nothing of it is left. */
 final class ScriptRun implements HookActivity {
   /** Only a process that escaped the container can keep the pipes open for this long. */
-  private static final Duration LAST_WORDS = Duration.ofSeconds(1);
+  private static final Duration LAST_OUTPUT_TIMEOUT = Duration.ofSeconds(1);
 
-  private static final Duration WHOLE_ANSWER = Duration.ofSeconds(10);
+  private static final Duration ANSWER_TIMEOUT = Duration.ofSeconds(10);
   private static final int MAX_ANSWER_MB = 1;
 
   private final Launcher launcher;
   private final Script script;
   private final AtomicBoolean hookKilled;
-  private final Transcript transcript = new Transcript(2);
+  private final OutputCapture capture = new OutputCapture(2);
   private volatile boolean asked;
   private volatile @Nullable Container container;
 
@@ -42,11 +42,11 @@ final class ScriptRun implements HookActivity {
   /** As {@link #run}, and gives the standard output. */
   CompletionStage<String> ask(Supervised call) {
     asked = true;
-    transcript.keepAnswer(MAX_ANSWER_MB << 20);
+    capture.keepAnswer(MAX_ANSWER_MB << 20);
     return run(call)
         .thenApply(
             done ->
-                transcript
+                capture
                     .answer()
                     .orElseThrow(
                         () ->
@@ -76,7 +76,7 @@ final class ScriptRun implements HookActivity {
                     Redirect.discard(),
                     Redirect.stream(),
                     Redirect.stream())));
-    return launcher.start(launch, transcript).thenCompose(this::supervise);
+    return launcher.start(launch, capture).thenCompose(this::supervise);
   }
 
   private CompletionStage<Void> supervise(Container started) {
@@ -84,21 +84,21 @@ final class ScriptRun implements HookActivity {
     if (hookKilled.get()) {
       kill();
     }
-    return transcript
+    return capture
         .exit()
         .thenCompose(status -> launcher.empty(started))
         .thenRunAsync(() -> conclude(started), launcher.workers());
   }
 
   private void conclude(Container empty) {
-    boolean failed = !transcript.exit().join().succeeded();
+    boolean failed = !capture.exit().join().succeeded();
     boolean cutShort =
         (failed || asked)
-            && !Deadline.after(failed ? LAST_WORDS : WHOLE_ANSWER)
-                .awaitDone(transcript.outputEnd());
+            && !Deadline.after(failed ? LAST_OUTPUT_TIMEOUT : ANSWER_TIMEOUT)
+                .awaitDone(capture.outputEnd());
     empty.destroy();
     if (failed) {
-      throw new HookFailure(name() + " " + transcript.outcome());
+      throw new HookFailure(name() + " " + capture.outcome());
     }
     if (cutShort) {
       throw new HookFailure(name() + " ended, but a process that escaped holds its output open");
@@ -118,7 +118,7 @@ final class ScriptRun implements HookActivity {
 
   @Override
   public String lastOutput() {
-    return transcript.lastOutput();
+    return capture.lastOutput();
   }
 
   @Override

@@ -1,9 +1,9 @@
 package dev.muster.process.container;
 
-import dev.muster.process.keeper.Badges;
+import dev.muster.process.keeper.GatedChildren;
 import dev.muster.process.launch.TempFiles;
 import dev.muster.process.linux.OsException;
-import dev.muster.process.procfs.Owner;
+import dev.muster.process.procfs.JvmId;
 import dev.muster.process.procfs.ProcFiles;
 import dev.muster.process.threads.Deadline;
 import java.io.IOException;
@@ -23,21 +23,21 @@ import org.slf4j.LoggerFactory;
 /** Names the cgroup trees that last as long as their JVM, and clears away those of dead ones. */
 final class AbandonedTrees {
   private static final Logger LOG = LoggerFactory.getLogger(AbandonedTrees.class);
-  private static final Pattern NAME = Pattern.compile("muster-(" + Owner.PATTERN + ")-[0-9a-f]{8}");
-  private static final Duration PATIENCE = Duration.ofSeconds(1);
+  private static final Pattern NAME = Pattern.compile("muster-(" + JvmId.PATTERN + ")-[0-9a-f]{8}");
+  private static final Duration TIMEOUT = Duration.ofSeconds(1);
   private static final long PAUSE_NANOS = 2_000_000;
 
   private AbandonedTrees() {}
 
   static String newName() {
-    return "muster-%s-%08x".formatted(Owner.self(), ThreadLocalRandom.current().nextInt());
+    return "muster-%s-%08x".formatted(JvmId.self(), ThreadLocalRandom.current().nextInt());
   }
 
   /**
    * Looks beside this JVM's trees, for those of its own user. Survivors wait for the next sweep.
    */
   static void sweep(Delegation delegation) {
-    Deadline deadline = Deadline.after(PATIENCE);
+    Deadline deadline = Deadline.after(TIMEOUT);
     sweep(delegation.tracking(), tree -> kill(tree, deadline));
     for (CgroupController controller : CgroupController.values()) {
       delegation.v1(controller.kernelName).ifPresent(parent -> sweep(parent, tree -> {}));
@@ -48,9 +48,9 @@ final class AbandonedTrees {
     try (DirectoryStream<Path> trees = Files.newDirectoryStream(parent, "muster-*")) {
       for (Path tree : trees) {
         Matcher name = NAME.matcher(String.valueOf(tree.getFileName()));
-        if (name.matches() && isOurs(tree) && Owner.parse(name.group(1)).hasEnded()) {
+        if (name.matches() && isOurs(tree) && JvmId.parse(name.group(1)).hasEnded()) {
           LOG.info("Clearing away the cgroup {}, whose JVM has ended", tree);
-          Badges.clearAfter(Owner.parse(name.group(1)), TempFiles.directory());
+          GatedChildren.clearAfter(JvmId.parse(name.group(1)), TempFiles.directory());
           empty.accept(tree);
           Cgroup.removeTree(tree);
         }

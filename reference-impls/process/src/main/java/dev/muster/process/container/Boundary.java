@@ -36,7 +36,7 @@ public interface Boundary {
   TaskGroup enclose(Keeper keeper, Launch launch, TaskListener listener);
 
   /** Moves a task that waits at its gate inside, or throws {@link StartException}. */
-  default void takeIn(int pid) {
+  default void moveIn(int pid) {
     throw StartException.nodeFault("its cgroup has gone");
   }
 

@@ -7,7 +7,7 @@ import dev.muster.process.launch.Grant;
 import dev.muster.process.launch.Launch;
 import dev.muster.process.linux.Descriptor;
 import dev.muster.process.linux.Fds;
-import dev.muster.process.linux.NativeKit;
+import dev.muster.process.linux.NativeRuntime;
 import dev.muster.process.linux.OsException;
 import dev.muster.process.procfs.ProcStat;
 import dev.muster.process.threads.Stages;
@@ -41,34 +41,34 @@ public final class Cgroup implements Boundary {
   private final Optional<Grant> grant;
   private final Path directory;
   private final Executor workers;
-  private final Optional<Descriptor> killSwitch;
+  private final Optional<Descriptor> killFile;
   private final Optional<Descriptor> events;
   private final long jobOomsBefore;
   private volatile boolean released;
 
   /** Opens the cgroups of an earlier agent. Throws {@link OsException}. */
-  public Cgroup(CgroupPaths paths, Optional<Grant> grant, NativeKit kit) {
-    this(paths, grant, kit, 0);
+  public Cgroup(CgroupPaths paths, Optional<Grant> grant, NativeRuntime runtime) {
+    this(paths, grant, runtime, 0);
   }
 
-  Cgroup(CgroupPaths paths, Optional<Grant> grant, NativeKit kit, long jobOomsBefore) {
+  Cgroup(CgroupPaths paths, Optional<Grant> grant, NativeRuntime runtime, long jobOomsBefore) {
     this.paths = paths;
     this.grant = grant;
     this.jobOomsBefore = jobOomsBefore;
     directory = paths.tracking();
-    workers = kit.workers();
-    killSwitch = openIfPresent("cgroup.kill", Fds.O_WRONLY, kit);
+    workers = runtime.workers();
+    killFile = openIfPresent("cgroup.kill", Fds.O_WRONLY, runtime);
     try {
-      events = openIfPresent("cgroup.events", Fds.O_RDONLY, kit);
+      events = openIfPresent("cgroup.events", Fds.O_RDONLY, runtime);
     } catch (OsException e) {
-      killSwitch.ifPresent(Descriptor::close);
+      killFile.ifPresent(Descriptor::close);
       throw e;
     }
   }
 
-  private Optional<Descriptor> openIfPresent(String file, int flags, NativeKit kit) {
+  private Optional<Descriptor> openIfPresent(String file, int flags, NativeRuntime runtime) {
     try {
-      return Optional.of(kit.poller().own(Fds.open(directory.resolve(file), flags)));
+      return Optional.of(runtime.poller().own(Fds.open(directory.resolve(file), flags)));
     } catch (OsException e) {
       if (e.errno() != OsException.ENOENT) {
         throw e;
@@ -84,11 +84,11 @@ public final class Cgroup implements Boundary {
 
   @Override
   public TaskGroup enclose(Keeper keeper, Launch launch, TaskListener listener) {
-    return keeper.keep(launch, Optional.of(this::takeIn), inform(listener));
+    return keeper.keep(launch, Optional.of(this::moveIn), inform(listener));
   }
 
   @Override
-  public void takeIn(int pid) {
+  public void moveIn(int pid) {
     for (Path cgroup : paths.all()) {
       try {
         Fds.writeControl(cgroup.resolve("cgroup.procs"), Integer.toString(pid));
@@ -122,7 +122,7 @@ public final class Cgroup implements Boundary {
   public void kill(TaskGroup tasks) {
     tasks.signalGroups(Signal.KILL); // A privileged task may have moved itself out.
     try {
-      killSwitch.ifPresentOrElse(
+      killFile.ifPresentOrElse(
           file -> file.writeControl("1"), () -> CgroupProcesses.killEach(directory));
     } catch (OsException e) {
       if (Files.exists(directory)) {
@@ -173,7 +173,7 @@ public final class Cgroup implements Boundary {
   @Override
   public void release() {
     released = true;
-    killSwitch.ifPresent(Descriptor::close);
+    killFile.ifPresent(Descriptor::close);
     events.ifPresent(Descriptor::close);
   }
 

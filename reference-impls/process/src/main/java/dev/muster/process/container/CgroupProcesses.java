@@ -24,11 +24,11 @@ final class CgroupProcesses {
   private static final int MAX_KILL_ROUNDS = 1000;
 
   /** A file by which the kernel stops a cgroup's processes from multiplying. */
-  private record Brake(String file, String on, String off) {}
+  private record ForkLimit(String file, String on, String off) {}
 
   /** Version 2 has the first since Linux 5.2, and SIGKILL ends a process that it has frozen. */
-  private static final List<Brake> BRAKES =
-      List.of(new Brake("cgroup.freeze", "1", "0"), new Brake("pids.max", "0", "max"));
+  private static final List<ForkLimit> FORK_LIMITS =
+      List.of(new ForkLimit("cgroup.freeze", "1", "0"), new ForkLimit("pids.max", "0", "max"));
 
   private CgroupProcesses() {}
 
@@ -73,9 +73,9 @@ final class CgroupProcesses {
     if (pids(top).isEmpty()) {
       return;
     }
-    Optional<Brake> brake =
-        BRAKES.stream().filter(each -> Files.exists(top.resolve(each.file))).findFirst();
-    brake.ifPresent(it -> Fds.writeControl(top.resolve(it.file), it.on));
+    Optional<ForkLimit> forkLimit =
+        FORK_LIMITS.stream().filter(each -> Files.exists(top.resolve(each.file))).findFirst();
+    forkLimit.ifPresent(it -> Fds.writeControl(top.resolve(it.file), it.on));
     try {
       Set<Integer> killed = new HashSet<>();
       for (int round = 0; round < MAX_KILL_ROUNDS; round++) {
@@ -88,7 +88,7 @@ final class CgroupProcesses {
       }
     } finally {
       // A task that is still on its way in would otherwise never get past its start.
-      brake.ifPresent(it -> Fds.writeControl(top.resolve(it.file), it.off));
+      forkLimit.ifPresent(it -> Fds.writeControl(top.resolve(it.file), it.off));
     }
   }
 

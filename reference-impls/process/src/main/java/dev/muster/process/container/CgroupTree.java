@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.muster.process.launch.Caveat;
 import dev.muster.process.launch.Grant;
-import dev.muster.process.linux.NativeKit;
+import dev.muster.process.linux.NativeRuntime;
 import dev.muster.process.linux.OsException;
 import dev.muster.spi.proctrack.StartException;
 import java.io.IOException;
@@ -26,7 +26,7 @@ import java.util.stream.Stream;
 public final class CgroupTree implements Boundary.Factory {
   private final Limits limits;
   private final Delegation delegation;
-  private final NativeKit kit;
+  private final NativeRuntime runtime;
   private final List<Caveat> caveats = new ArrayList<>();
   private final CgroupPaths roots;
   private final EarlierTrees earlier;
@@ -41,12 +41,12 @@ public final class CgroupTree implements Boundary.Factory {
       String name,
       Limits limits,
       Delegation delegation,
-      NativeKit kit,
+      NativeRuntime runtime,
       Consumer<Path> beforeMaking,
       List<CgroupPaths> found) {
     this.limits = limits;
     this.delegation = delegation;
-    this.kit = kit;
+    this.runtime = runtime;
     Path root = delegation.tracking().resolve(name);
     beforeMaking.accept(root);
     make(root);
@@ -160,7 +160,7 @@ public final class CgroupTree implements Boundary.Factory {
         limitMemory(step, grant.orElseThrow());
         jobOoms = step.parent().ooms();
       }
-      return new Cgroup(paths, grant, kit, jobOoms);
+      return new Cgroup(paths, grant, runtime, jobOoms);
     } catch (IOException | OsException e) {
       paths.remove();
       throw StartException.nodeFault(

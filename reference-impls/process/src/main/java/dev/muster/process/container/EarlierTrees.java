@@ -25,7 +25,7 @@ import java.util.Optional;
  * gets an idle process, which ends with this agent.
  */
 final class EarlierTrees implements AutoCloseable {
-  private static final Duration PATIENCE = Duration.ofSeconds(1);
+  private static final Duration TIMEOUT = Duration.ofSeconds(1);
 
   private final Map<String, CgroupPaths> rootsByJob = new HashMap<>();
   private final Map<Path, Process> anchors = new HashMap<>();
@@ -112,7 +112,7 @@ final class EarlierTrees implements AutoCloseable {
 
   @Override
   public void close() {
-    Deadline deadline = Deadline.after(PATIENCE);
+    Deadline deadline = Deadline.after(TIMEOUT);
     anchors.values().forEach(idle -> deadline.awaitDone(idle.destroyForcibly().onExit()));
   }
 }

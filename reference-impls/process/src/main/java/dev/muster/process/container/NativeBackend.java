@@ -8,10 +8,10 @@ import dev.muster.process.keeper.Keeper;
 import dev.muster.process.launch.Backend;
 import dev.muster.process.launch.Caveat;
 import dev.muster.process.launch.Launch;
+import dev.muster.process.launch.OutputCapture;
 import dev.muster.process.launch.ProcessContainer;
-import dev.muster.process.launch.Transcript;
-import dev.muster.process.linux.NativeKit;
-import dev.muster.process.procfs.Owner;
+import dev.muster.process.linux.NativeRuntime;
+import dev.muster.process.procfs.JvmId;
 import dev.muster.process.procfs.ProcEnvironment;
 import dev.muster.process.threads.Deadline;
 import dev.muster.spi.proctrack.TaskListener;
@@ -29,20 +29,20 @@ public final class NativeBackend implements Backend {
   private static final Duration TRIAL_TIMEOUT = Duration.ofSeconds(30);
 
   private final String name;
-  private final NativeKit kit = NativeKit.start();
+  private final NativeRuntime runtime = NativeRuntime.start();
   private final Deque<Runnable> toClose = new ArrayDeque<>();
   private final AtomicLong count = new AtomicLong();
   private final Keeper keeper;
   private final Boundary.Factory boundaries;
 
-  private NativeBackend(String name, Function<NativeKit, Boundary.Factory> plan) {
+  private NativeBackend(String name, Function<NativeRuntime, Boundary.Factory> plan) {
     this.name = name;
-    toClose.push(kit::close);
+    toClose.push(runtime::close);
     try {
-      Owner.self(); // Read now, while descriptors are not short.
+      JvmId.self(); // Read now, while descriptors are not short.
       OomScore.load();
-      keeper = new InProcessKeeper(kit, ProcEnvironment.own());
-      boundaries = plan.apply(kit);
+      keeper = new InProcessKeeper(runtime, ProcEnvironment.own());
+      boundaries = plan.apply(runtime);
       toClose.push(boundaries::close);
       runTrial();
     } catch (RuntimeException e) {
@@ -56,16 +56,16 @@ public final class NativeBackend implements Backend {
     Delegation delegation = Delegation.of(own);
     return new NativeBackend(
         name,
-        kit -> {
+        runtime -> {
           AbandonedTrees.sweep(delegation);
           return new CgroupTree(
-              AbandonedTrees.newName(), limits, delegation, kit, root -> {}, List.of());
+              AbandonedTrees.newName(), limits, delegation, runtime, root -> {}, List.of());
         });
   }
 
   /** Bounds containers by sessions, or throws with the reason why that does not work here. */
   public static NativeBackend sessions(String name) {
-    return new NativeBackend(name, kit -> new Sessions(kit, Sessions.newTag()));
+    return new NativeBackend(name, runtime -> new Sessions(runtime, Sessions.newTag()));
   }
 
   /** Kernels, sandboxes and permissions differ in too many ways to ask about each. */
@@ -78,17 +78,17 @@ public final class NativeBackend implements Backend {
             Optional.empty(),
             false,
             List.of(new Launch.Task(0, Map.of(), none, none, none)));
-    Transcript transcript = new Transcript(0);
-    ProcessContainer container = create(launch, transcript);
+    OutputCapture capture = new OutputCapture(0);
+    ProcessContainer container = create(launch, capture);
     try {
       container.start();
       Deadline deadline = Deadline.after(TRIAL_TIMEOUT);
-      if (!deadline.awaitDone(transcript.exit()) || !deadline.awaitDone(container.awaitEmpty())) {
+      if (!deadline.awaitDone(capture.exit()) || !deadline.awaitDone(container.awaitEmpty())) {
         throw new IllegalStateException("the end of a trial process was never seen");
       }
       container.awaitEmpty().toCompletableFuture().join();
-      if (!transcript.exit().join().succeeded()) {
-        throw new IllegalStateException("a trial process " + transcript.outcome());
+      if (!capture.exit().join().succeeded()) {
+        throw new IllegalStateException("a trial process " + capture.outcome());
       }
     } finally {
       container.signal(Signal.KILL);
@@ -112,7 +112,7 @@ public final class NativeBackend implements Backend {
     Boundary boundary =
         boundaries.create(launch.label() + "-" + count.incrementAndGet(), launch.grant());
     return new NativeContainer(
-        boundary, boundary.enclose(keeper, launch, listener), NativeContainer.Witness.NONE);
+        boundary, boundary.enclose(keeper, launch, listener), NativeContainer.Observer.NONE);
   }
 
   @Override

@@ -23,8 +23,8 @@ import org.jspecify.annotations.Nullable;
 /** A keeper's tasks, and a boundary around whatever they start. */
 public final class NativeContainer implements ProcessContainer {
   /** Follows a container's life, for the sake of a later agent. */
-  public interface Witness {
-    Witness NONE = new Witness() {};
+  public interface Observer {
+    Observer NONE = new Observer() {};
 
     /** The start is over, in whatever way. */
     default void started(List<ProcessId> tasks) {}
@@ -38,17 +38,17 @@ public final class NativeContainer implements ProcessContainer {
 
   private final Boundary boundary;
   private final TaskGroup tasks;
-  private final Witness witness;
+  private final Observer observer;
 
   private final AtomicBoolean destroying = new AtomicBoolean();
   private final CompletableFuture<Void> destroyed = new CompletableFuture<>();
   private volatile Set<Integer> taskPids = Set.of();
   private @Nullable CompletableFuture<Void> empty;
 
-  public NativeContainer(Boundary boundary, TaskGroup tasks, Witness witness) {
+  public NativeContainer(Boundary boundary, TaskGroup tasks, Observer observer) {
     this.boundary = boundary;
     this.tasks = tasks;
-    this.witness = witness;
+    this.observer = observer;
   }
 
   @Override
@@ -61,11 +61,11 @@ public final class NativeContainer implements ProcessContainer {
             boundary.add(task);
           });
     } catch (RuntimeException e) {
-      witness.failed();
+      observer.failed();
       throw e instanceof StartException refusal && !started.isEmpty() ? refusal.partway() : e;
     } finally {
       taskPids = started.stream().map(ProcessId::pid).collect(Collectors.toSet());
-      witness.started(started);
+      observer.started(started);
     }
   }
 
@@ -152,7 +152,7 @@ public final class NativeContainer implements ProcessContainer {
         Stages.whenDone(
             tasks.release(),
             () -> {
-              witness.removed();
+              observer.removed();
               destroyed.complete(null);
             });
       }

@@ -86,7 +86,7 @@ final class SessionScan {
       if (to.equals(from)) {
         break;
       }
-      sift(from, to, tasksEnded, members);
+      scanRange(from, to, tasksEnded, members);
       from = to;
     }
     knownStartTimes = new HashMap<>();
@@ -94,10 +94,10 @@ final class SessionScan {
     return List.copyOf(members.values());
   }
 
-  private void sift(
+  private void scanRange(
       PidCursor.Mark from, PidCursor.Mark to, boolean tasksEnded, Map<Integer, ProcStat> members) {
     boolean narrow = PidCursor.isNarrow(from, to);
-    List<ProcStat> strangers = new ArrayList<>();
+    List<ProcStat> candidates = new ArrayList<>();
     for (int pid : PidCursor.candidates(from, to)) {
       if (narrow && tracker.ended.contains(to.run(), pid)) {
         continue;
@@ -120,11 +120,11 @@ final class SessionScan {
       if (isInTasksSession(process) || wasFoundBefore(process)) {
         members.put(pid, process);
       } else if (process.parent() != keeper && !tracker.isOwnChild(process)) {
-        strangers.add(process);
+        candidates.add(process);
       }
     }
-    if (!strangers.isEmpty()) {
-      adopt(strangers, members);
+    if (!candidates.isEmpty()) {
+      adopt(candidates, members);
     }
   }
 
@@ -138,19 +138,19 @@ final class SessionScan {
     return Objects.equals(knownStartTimes.get(process.pid()), process.startTime());
   }
 
-  private void adopt(List<ProcStat> strangers, Map<Integer, ProcStat> members) {
+  private void adopt(List<ProcStat> candidates, Map<Integer, ProcStat> members) {
     if (earliestStart == 0 && !sessions.isEmpty() && !birth.equals(PidCursor.BOOT)) {
       ProcStat firstTask = sessions.values().iterator().next().find();
       earliestStart = firstTask == null ? 0 : firstTask.startTime();
     }
-    strangers.removeIf(process -> process.startTime() < earliestStart);
-    adoptRelatives(strangers, members);
-    for (ProcStat process : strangers) {
+    candidates.removeIf(process -> process.startTime() < earliestStart);
+    adoptRelatives(candidates, members);
+    for (ProcStat process : candidates) {
       if (isUsers(process) && ProcEnvironment.of(process.pid()).contains(marker)) {
         members.put(process.pid(), process);
       }
     }
-    adoptRelatives(strangers, members);
+    adoptRelatives(candidates, members);
   }
 
   /** Anybody can wear a marker, or share a session: root must not kill others on that evidence. */
@@ -158,17 +158,17 @@ final class SessionScan {
     return uid.isEmpty() || ProcFiles.uid(process.pid()) == uid.getAsInt();
   }
 
-  private void adoptRelatives(List<ProcStat> strangers, Map<Integer, ProcStat> members) {
+  private void adoptRelatives(List<ProcStat> candidates, Map<Integer, ProcStat> members) {
     Set<Integer> memberSessions = new HashSet<>();
     members.values().forEach(member -> memberSessions.add(member.session()));
     do {
-      for (ProcStat process : strangers) {
+      for (ProcStat process : candidates) {
         if (members.containsKey(process.parent())
             || (memberSessions.contains(process.session()) && isUsers(process))) {
           members.put(process.pid(), process);
           memberSessions.add(process.session());
         }
       }
-    } while (strangers.removeIf(process -> members.containsKey(process.pid())));
+    } while (candidates.removeIf(process -> members.containsKey(process.pid())));
   }
 }

@@ -1,7 +1,7 @@
 package dev.muster.process.container;
 
 import dev.muster.process.launch.Grant;
-import dev.muster.process.linux.NativeKit;
+import dev.muster.process.linux.NativeRuntime;
 import dev.muster.process.linux.PidCursor;
 import dev.muster.process.linux.Processes;
 import dev.muster.process.procfs.ProcStat;
@@ -21,7 +21,7 @@ public final class Sessions implements Boundary.Factory {
 
   final EndedPids ended = new EndedPids();
 
-  private final NativeKit kit;
+  private final NativeRuntime runtime;
   private final int ownSession = Processes.session(0);
   private final boolean adoptsOrphans = Processes.adoptsOrphans();
   private final Set<Integer> taskSessions = ConcurrentHashMap.newKeySet();
@@ -30,8 +30,8 @@ public final class Sessions implements Boundary.Factory {
   private final String markerName;
 
   /** The boundaries of the tracker with this tag. */
-  public Sessions(NativeKit kit, String tag) {
-    this.kit = kit;
+  public Sessions(NativeRuntime runtime, String tag) {
+    this.runtime = runtime;
     markerName = MARKER_PREFIX + tag;
   }
 
@@ -42,12 +42,12 @@ public final class Sessions implements Boundary.Factory {
 
   @Override
   public Boundary create(String name, Optional<Grant> grant) {
-    return boundary(name, kit.pids().mark(), OptionalInt.empty(), NO_KEEPER);
+    return boundary(name, runtime.pids().mark(), OptionalInt.empty(), NO_KEEPER);
   }
 
   /** A new boundary around tasks that the keeper with this pid will start, as this user. */
   public Boundary createFor(String name, int uid, int keeper) {
-    return boundary(name, kit.pids().mark(), OptionalInt.of(uid), keeper);
+    return boundary(name, runtime.pids().mark(), OptionalInt.of(uid), keeper);
   }
 
   /** As {@link #createFor}, for tasks that may have started at any time. */
@@ -56,8 +56,8 @@ public final class Sessions implements Boundary.Factory {
   }
 
   private Boundary boundary(String name, PidCursor.Mark birth, OptionalInt uid, int keeper) {
-    SessionScan scan = new SessionScan(this, kit.pids(), markerEntry(name), birth, uid, keeper);
-    return new SessionBoundary(this, name, scan, kit.poller(), kit.workers());
+    SessionScan scan = new SessionScan(this, runtime.pids(), markerEntry(name), birth, uid, keeper);
+    return new SessionBoundary(this, name, scan, runtime.poller(), runtime.workers());
   }
 
   String markerEntry(String value) {

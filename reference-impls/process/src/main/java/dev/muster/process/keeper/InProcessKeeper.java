@@ -1,7 +1,7 @@
 package dev.muster.process.keeper;
 
 import dev.muster.process.launch.Launch;
-import dev.muster.process.linux.NativeKit;
+import dev.muster.process.linux.NativeRuntime;
 import dev.muster.spi.proctrack.TaskListener;
 import java.util.List;
 import java.util.Optional;
@@ -9,31 +9,32 @@ import java.util.function.IntConsumer;
 
 /** The keeper whose tasks are children of this JVM. It waits only for pids that it spawned. */
 public final class InProcessKeeper implements Keeper {
-  private final NativeKit kit;
+  private final NativeRuntime runtime;
   private final Environments environments;
 
   /** A keeper whose tasks inherit these {@code NAME=value} entries, if they inherit. */
-  public InProcessKeeper(NativeKit kit, List<String> environment) {
-    this.kit = kit;
+  public InProcessKeeper(NativeRuntime runtime, List<String> environment) {
+    this.runtime = runtime;
     environments = new Environments(environment);
   }
 
   @Override
   public TaskGroup keep(Launch launch, Optional<IntConsumer> move, TaskListener listener) {
-    return keepWithUsher(launch, move.map(InProcessKeeper::usher), listener);
+    return keepGated(launch, move.map(InProcessKeeper::gateAction), listener);
   }
 
-  private static Usher usher(IntConsumer move) {
-    return (badge, candidates) -> move.accept(Badges.wearer(badge, candidates));
+  private static GateAction gateAction(IntConsumer move) {
+    return (fifoName, candidates) -> move.accept(GatedChildren.find(fifoName, candidates));
   }
 
   /** As {@link #keep}, for a keeper that may neither see nor move its children itself. */
-  public TaskGroup keepWithUsher(Launch launch, Optional<Usher> usher, TaskListener listener) {
-    return new Children(
+  public TaskGroup keepGated(
+      Launch launch, Optional<GateAction> gateAction, TaskListener listener) {
+    return new ChildTasks(
         launch,
         listener,
-        each -> new Spawner(each, environments, usher, kit),
-        kit.poller(),
-        kit.workers());
+        each -> new Spawner(each, environments, gateAction, runtime),
+        runtime.poller(),
+        runtime.workers());
   }
 }

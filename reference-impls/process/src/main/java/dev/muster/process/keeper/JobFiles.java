@@ -51,7 +51,7 @@ final class JobFiles implements AutoCloseable {
       // Looking up "." fails unless it is a directory that may be searched.
       directory = Fds.open(Fds.CURRENT_DIRECTORY, path + "/.", O_PATH);
     } catch (OsException e) {
-      throw Faults.of("cannot enter the working directory " + path + ": " + e.text(), e);
+      throw StartFailures.of("cannot enter the working directory " + path + ": " + e.text(), e);
     }
   }
 
@@ -78,7 +78,8 @@ final class JobFiles implements AutoCloseable {
       return fd;
     } catch (OsException e) {
       String hint = e.errno() == OsException.ENXIO ? " (a FIFO needs its reader first)" : "";
-      throw Faults.of("cannot open the " + purpose + " file " + path + ": " + e.text() + hint, e);
+      throw StartFailures.of(
+          "cannot open the " + purpose + " file " + path + ": " + e.text() + hint, e);
     }
   }
 

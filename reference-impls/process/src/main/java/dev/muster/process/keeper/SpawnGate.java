@@ -4,7 +4,7 @@ import dev.muster.api.Signal;
 import dev.muster.process.launch.TempFiles;
 import dev.muster.process.linux.Descriptor;
 import dev.muster.process.linux.Fds;
-import dev.muster.process.linux.NativeKit;
+import dev.muster.process.linux.NativeRuntime;
 import dev.muster.process.linux.OsException;
 import dev.muster.process.linux.PidCursor;
 import dev.muster.process.linux.Poller;
@@ -48,25 +48,25 @@ final class SpawnGate implements AutoCloseable {
   private static final int SCRATCH_FD = 4;
   private static final long RETRY_NANOS = 1_000_000;
 
-  private final Usher usher;
+  private final GateAction gateAction;
   private final Poller poller;
   private final PidCursor pids;
   private final Executor workers;
-  private volatile Path barrier = TempFiles.newName(Badges.PURPOSE);
+  private volatile Path barrier = TempFiles.newName(GatedChildren.PURPOSE);
   private final List<Descriptor> ends = new ArrayList<>(2);
   private volatile @Nullable String failure;
   private volatile boolean closed;
 
-  private SpawnGate(Usher usher, NativeKit kit) {
-    this.usher = usher;
-    poller = kit.poller();
-    pids = kit.pids();
-    workers = kit.workers();
+  private SpawnGate(GateAction gateAction, NativeRuntime runtime) {
+    this.gateAction = gateAction;
+    poller = runtime.poller();
+    pids = runtime.pids();
+    workers = runtime.workers();
   }
 
   /** A gate that is ready for one child. */
-  static SpawnGate open(Usher usher, NativeKit kit) {
-    SpawnGate gate = new SpawnGate(usher, kit);
+  static SpawnGate open(GateAction gateAction, NativeRuntime runtime) {
+    SpawnGate gate = new SpawnGate(gateAction, runtime);
     try {
       gate.listen();
       return gate;
@@ -80,21 +80,21 @@ final class SpawnGate implements AutoCloseable {
   private synchronized void listen() {
 
     Fds.makeFifo(barrier);
-    Descriptor ear = poller.own(Fds.open(barrier, Fds.O_RDONLY | Fds.O_NONBLOCK));
-    ends.add(ear);
+    Descriptor reader = poller.own(Fds.open(barrier, Fds.O_RDONLY | Fds.O_NONBLOCK));
+    ends.add(reader);
     PidCursor.Mark before = pids.mark();
-    ear.whenReadable(() -> offThePoller(() -> admit(before)));
+    reader.whenReadable(() -> offThePoller(() -> admit(before)));
   }
 
   /** Adds the gate to a spawn's file actions, and runs it. */
   int pass(Spawn spawn, IntSupplier run) {
-    spawn.open(Badges.FD, barrier, Fds.O_PATH);
+    spawn.open(GatedChildren.FD, barrier, Fds.O_PATH);
     spawn.open(SCRATCH_FD, barrier, Fds.O_WRONLY);
     spawn.closeOne(SCRATCH_FD);
     spawn.open(SCRATCH_FD, barrier, Fds.O_RDONLY);
     spawn.open(SCRATCH_FD, barrier, Fds.O_PATH);
     spawn.closeOne(SCRATCH_FD);
-    spawn.closeOne(Badges.FD);
+    spawn.closeOne(GatedChildren.FD);
     try {
       return run.getAsInt();
     } catch (OsException e) {
@@ -128,17 +128,17 @@ final class SpawnGate implements AutoCloseable {
           Arrays.stream(PidCursor.candidates(before, pids.mark()))
               .filter(pid -> Processes.session(pid) == pid)
               .toArray();
-      usher.admit(badge(), leaders);
+      gateAction.admit(fifoName(), leaders);
     } catch (RuntimeException | LinkageError e) { // Loading a class can take a descriptor too.
       failure = (e instanceof StartException ? "" : "cannot prepare a new task: ") + e.getMessage();
     }
     if ((failure != null && !renameBarrier()) || !lift()) {
       LOG.error("A new task cannot be let past {}, and is given up", barrier);
-      Processes.signalGroup(Badges.wearer(badge(), leaders), Signal.KILL);
+      Processes.signalGroup(GatedChildren.find(fifoName(), leaders), Signal.KILL);
     }
   }
 
-  private String badge() {
+  private String fifoName() {
     return String.valueOf(barrier.getFileName());
   }
 

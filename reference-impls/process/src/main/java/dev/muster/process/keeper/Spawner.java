@@ -7,7 +7,7 @@ import dev.muster.process.launch.Launch;
 import dev.muster.process.launch.ProcessSettings;
 import dev.muster.process.launch.ShellPrelude;
 import dev.muster.process.linux.Fds;
-import dev.muster.process.linux.NativeKit;
+import dev.muster.process.linux.NativeRuntime;
 import dev.muster.process.linux.OsException;
 import dev.muster.process.linux.Processes;
 import dev.muster.process.linux.Spawn;
@@ -36,8 +36,8 @@ final class Spawner {
 
   private final boolean inherit;
   private final Environments environments;
-  private final Optional<Usher> usher;
-  private final NativeKit kit;
+  private final Optional<GateAction> gateAction;
+  private final NativeRuntime runtime;
   private final Map<String, String> executableByPath = new HashMap<>();
   private final ShellPrelude prelude = new ShellPrelude();
 
@@ -47,15 +47,19 @@ final class Spawner {
   private String warnings;
   private volatile boolean descriptorsMissed;
 
-  Spawner(Launch launch, Environments environments, Optional<Usher> usher, NativeKit kit) {
+  Spawner(
+      Launch launch,
+      Environments environments,
+      Optional<GateAction> gateAction,
+      NativeRuntime runtime) {
     this.inherit = launch.inheritsEnvironment();
     this.environments = environments;
-    this.usher = usher;
-    this.kit = kit;
+    this.gateAction = gateAction;
+    this.runtime = runtime;
     warnings = launch.settings().warnings();
     ProcessSettings changes = launch.settings().changes();
     Optional<String> directory = launch.directory().filter(given -> !Spawn.canChangeDirectory());
-    if ((changes.umask().isPresent() || directory.isPresent()) && kit.parents().canUnshare()) {
+    if ((changes.umask().isPresent() || directory.isPresent()) && runtime.parents().canUnshare()) {
       threadUmask = changes.umask();
       threadEntersDirectory = directory.isPresent();
     } else {
@@ -92,7 +96,7 @@ final class Spawner {
         // A program that the host has just written is busy while any half-spawned child still
         // holds a copy of the descriptor that wrote it.
         if (e.errno() != OsException.ETXTBSY || attempt == ATTEMPTS) {
-          throw Faults.cannotRun(command, e);
+          throw StartFailures.cannotRun(command, e);
         }
         LockSupport.parkNanos(BUSY_PAUSE_NANOS);
       } catch (StartException e) {
@@ -121,12 +125,12 @@ final class Spawner {
             ? ""
             : "muster-" + Integer.toHexString(ThreadLocalRandom.current().nextInt());
     int entered = threadEntersDirectory ? directory : Fds.CURRENT_DIRECTORY;
-    IntSupplier onParent = () -> kit.parents().run(threadUmask, entered, name, call);
-    if (usher.isEmpty() && limitsAtGate.isEmpty() && Spawn.closesEveryDescriptor()) {
+    IntSupplier onParent = () -> runtime.parents().run(threadUmask, entered, name, call);
+    if (gateAction.isEmpty() && limitsAtGate.isEmpty() && Spawn.closesEveryDescriptor()) {
       return onParent.getAsInt();
     }
-    Usher atGate =
-        (badge, candidates) -> {
+    GateAction atGate =
+        (fifoName, candidates) -> {
           if (spawn.mayHaveMissedDescriptors()) {
             descriptorsMissed = true;
             throw StartException.nodeFault("descriptors are opened faster than a task closes them");
@@ -134,9 +138,9 @@ final class Spawner {
           if (!limitsAtGate.isEmpty()) {
             setLimits(name, candidates);
           }
-          usher.ifPresent(one -> one.admit(badge, candidates));
+          gateAction.ifPresent(one -> one.admit(fifoName, candidates));
         };
-    try (SpawnGate gate = SpawnGate.open(atGate, kit)) {
+    try (SpawnGate gate = SpawnGate.open(atGate, runtime)) {
       return gate.pass(spawn, onParent);
     }
   }
@@ -166,7 +170,7 @@ final class Spawner {
       }
     }
     if (candidates.stream().anyMatch(file -> Fds.exists(directory, file))) {
-      throw Faults.cannotRun(command, new OsException(OsException.EACCES));
+      throw StartFailures.cannotRun(command, new OsException(OsException.EACCES));
     }
     throw StartException.notFound(
         command.cannotRun(new OsException(OsException.ENOENT).text() + " in PATH=" + path));

@@ -1,6 +1,6 @@
 package dev.muster.process.launch;
 
-import dev.muster.process.procfs.Owner;
+import dev.muster.process.procfs.JvmId;
 import java.io.IOException;
 import java.nio.file.DirectoryIteratorException;
 import java.nio.file.DirectoryStream;
@@ -25,18 +25,18 @@ public final class TempFiles {
 
   /** A name that nobody can guess. The caller creates the file exclusively. */
   public static Path newName(String purpose) {
-    return directory().resolve(prefix(purpose, Owner.self()) + UUID.randomUUID());
+    return directory().resolve(prefix(purpose, JvmId.self()) + UUID.randomUUID());
   }
 
   /** How the names begin that a JVM gives for a purpose. */
-  public static String prefix(String purpose, Owner owner) {
+  public static String prefix(String purpose, JvmId owner) {
     return "muster-" + purpose + "-" + owner + "-";
   }
 
   /**
    * Removes a JVM's files. It opens none of them, so it is safe in a directory that others share.
    */
-  public static void deleteAllOf(Owner owner, Path directory) {
+  public static void deleteAllOf(JvmId owner, Path directory) {
     try (DirectoryStream<Path> files =
         Files.newDirectoryStream(directory, prefix("*", owner) + "*")) {
       files.forEach(TempFiles::delete);

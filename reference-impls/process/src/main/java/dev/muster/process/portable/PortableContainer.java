@@ -69,7 +69,7 @@ final class PortableContainer implements ProcessContainer {
     }
     Command prepared = Command.of(launch.program());
     command = prepared;
-    Builders builders = new Builders(launch, prepared);
+    ProcessBuilders builders = new ProcessBuilders(launch, prepared);
     for (Launch.Task task : launch.tasks()) {
       PortableTask started =
           new PortableTask(task, parents.call(() -> builders.start(task)), threads);

@@ -2,9 +2,9 @@ package dev.muster.process.spool;
 
 import dev.muster.api.Channel;
 import dev.muster.process.container.CgroupPaths;
-import dev.muster.process.keeper.detached.Roster;
 import dev.muster.process.keeper.detached.StreamId;
-import dev.muster.process.procfs.Owner;
+import dev.muster.process.keeper.detached.TaskList;
+import dev.muster.process.procfs.JvmId;
 import dev.muster.process.procfs.ProcessId;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -28,10 +28,10 @@ import java.util.stream.Stream;
 record ContainerRecord(
     String name,
     int uid,
-    Owner parent,
+    JvmId parent,
     Path temporaryDirectory,
     Optional<CgroupPaths> cgroups,
-    Roster roster,
+    TaskList taskList,
     boolean begun,
     List<ProcessId> started) {
 
@@ -54,9 +54,11 @@ record ContainerRecord(
           text,
           key(channel),
           words(
-              roster.streams().stream().filter(id -> id.channel() == channel).map(StreamId::rank)));
+              taskList.streams().stream()
+                  .filter(id -> id.channel() == channel)
+                  .map(StreamId::rank)));
     }
-    return line(text, "ranks", words(roster.ranks().stream())).toString();
+    return line(text, "ranks", words(taskList.ranks().stream())).toString();
   }
 
   static String startedLine(List<ProcessId> tasks) {
@@ -94,13 +96,13 @@ record ContainerRecord(
         new ContainerRecord(
             name,
             Integer.parseInt(lines.getOrDefault("uid", "")),
-            Owner.parse(lines.getOrDefault("parent", "")),
+            JvmId.parse(lines.getOrDefault("parent", "")),
             path(lines, "tmp").orElseThrow(),
             path(lines, "cgroup")
                 .map(
                     tracking ->
                         new CgroupPaths(tracking, path(lines, "cpu"), path(lines, "memory"))),
-            new Roster(list(lines, "ranks", Integer::valueOf), streams),
+            new TaskList(list(lines, "ranks", Integer::valueOf), streams),
             lines.containsKey("begun"),
             list(lines, "started", ProcessId::parse)));
   }

@@ -9,17 +9,17 @@ import dev.muster.process.container.CgroupPaths;
 import dev.muster.process.container.CgroupTree;
 import dev.muster.process.container.NativeContainer;
 import dev.muster.process.container.Sessions;
-import dev.muster.process.keeper.Badges;
+import dev.muster.process.keeper.GatedChildren;
 import dev.muster.process.keeper.Keeper;
 import dev.muster.process.keeper.TaskGroup;
 import dev.muster.process.keeper.detached.KeeperLink;
-import dev.muster.process.keeper.detached.Orphans;
-import dev.muster.process.keeper.detached.Roster;
+import dev.muster.process.keeper.detached.OrphanedTasks;
+import dev.muster.process.keeper.detached.TaskList;
 import dev.muster.process.launch.Grant;
 import dev.muster.process.launch.Launch;
 import dev.muster.process.launch.ProcessContainer;
-import dev.muster.process.linux.NativeKit;
-import dev.muster.process.procfs.Owner;
+import dev.muster.process.linux.NativeRuntime;
+import dev.muster.process.procfs.JvmId;
 import dev.muster.process.threads.Stages;
 import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.TaskListener;
@@ -37,7 +37,7 @@ import java.util.function.IntConsumer;
 /** Makes a spool's containers, each recorded before it exists, and rebuilds them from records. */
 final class Containers implements AutoCloseable {
   /** For tasks that are only to be killed. */
-  static final TaskListener DEAF =
+  static final TaskListener IGNORE_EVENTS =
       new TaskListener() {
         @Override
         public void exited(int rank, ExitStatus status, Usage usage) {}
@@ -60,18 +60,18 @@ final class Containers implements AutoCloseable {
    * @param keeper takes what it must run before any task can
    */
   record Parent(
-      Function<Runnable, Keeper> keeper, Owner process, Path temporaryDirectory, int uid) {}
+      Function<Runnable, Keeper> keeper, JvmId process, Path temporaryDirectory, int uid) {}
 
-  private final NativeKit kit;
-  private final Ledger ledger;
+  private final NativeRuntime runtime;
+  private final ContainerRegistry registry;
   private final Sessions sessions;
   private final Set<NativeContainer> live = ConcurrentHashMap.newKeySet();
-  private final Set<Owner> clearedAfter = ConcurrentHashMap.newKeySet();
+  private final Set<JvmId> clearedAfter = ConcurrentHashMap.newKeySet();
 
-  Containers(NativeKit kit, Ledger ledger, String tag) {
-    this.kit = kit;
-    this.ledger = ledger;
-    sessions = new Sessions(kit, tag);
+  Containers(NativeRuntime runtime, ContainerRegistry registry, String tag) {
+    this.runtime = runtime;
+    this.registry = registry;
+    sessions = new Sessions(runtime, tag);
   }
 
   /** A new container, in the tree if there is one. Throws {@link StartException}. */
@@ -85,11 +85,11 @@ final class Containers implements AutoCloseable {
             parent.process,
             parent.temporaryDirectory,
             paths,
-            Roster.of(launch),
+            TaskList.of(launch),
             false,
             List.of());
-    ledger.add(record);
-    Ledger.Entry entry = ledger.newEntry(name);
+    registry.add(record);
+    ContainerRegistry.Entry entry = registry.newEntry(name);
     try {
       Boundary boundary =
           tree.isPresent()
@@ -98,13 +98,13 @@ final class Containers implements AutoCloseable {
       return track(
           entry, boundary, boundary.enclose(parent.keeper.apply(entry::begin), launch, listener));
     } catch (RuntimeException e) {
-      ledger.remove(name);
+      registry.remove(name);
       throw e;
     }
   }
 
   private Boundary sessionFor(String name, Launch launch, Parent parent) {
-    return parent.process.equals(Owner.self())
+    return parent.process.equals(JvmId.self())
         ? sessions.create(name, launch.grant())
         : sessions.createFor(name, parent.uid, parent.process.process().pid());
   }
@@ -120,29 +120,30 @@ final class Containers implements AutoCloseable {
       TaskListener listener) {
     Boundary boundary = boundary(record, grant);
     TaskListener informed = boundary.inform(listener);
-    Ledger.Entry entry = ledger.entryOf(record, grant.isPresent());
+    ContainerRegistry.Entry entry = registry.entryOf(record, grant.isPresent());
     if (keeper.isPresent()) {
       IntConsumer move =
           grant.isPresent()
-              ? boundary::takeIn
+              ? boundary::moveIn
               : pid -> {
                 throw StartException.nodeFault("its start was given up");
               };
       return track(
           entry,
           boundary,
-          keeper.get().inherit(record.name(), record.roster(), record.started(), move, informed));
+          keeper.get().inherit(record.name(), record.taskList(), record.started(), move, informed));
     }
     clearAfterParent(record);
     String why =
         "its keeper, pid " + record.parent().process().pid() + ", ended while the agent was away";
-    return track(entry, boundary, new Orphans(record.roster(), record.started(), why, informed));
+    return track(
+        entry, boundary, new OrphanedTasks(record.taskList(), record.started(), why, informed));
   }
 
   /** Removes the files and half-started children of a container's parent, if that has ended. */
   void clearAfterParent(ContainerRecord record) {
     if (record.parent().hasEnded() && clearedAfter.add(record.parent())) {
-      Badges.clearAfter(record.parent(), record.temporaryDirectory());
+      GatedChildren.clearAfter(record.parent(), record.temporaryDirectory());
     }
   }
 
@@ -150,14 +151,15 @@ final class Containers implements AutoCloseable {
     if (record.cgroups().isPresent()) {
       CgroupPaths paths = record.cgroups().get();
       if (Files.exists(paths.tracking())) {
-        return new Cgroup(paths, grant, kit);
+        return new Cgroup(paths, grant, runtime);
       }
       paths.remove(); // Half made or half removed, so nothing is in them.
     }
     return sessions.recover(record.name(), record.uid());
   }
 
-  private ProcessContainer track(Ledger.Entry entry, Boundary boundary, TaskGroup tasks) {
+  private ProcessContainer track(
+      ContainerRegistry.Entry entry, Boundary boundary, TaskGroup tasks) {
     NativeContainer container = new NativeContainer(boundary, tasks, entry);
     live.add(container);
     Stages.whenDone(container.destroyed(), () -> live.remove(container));
@@ -168,6 +170,6 @@ final class Containers implements AutoCloseable {
   @Override
   public void close() {
     live.forEach(NativeContainer::abandon);
-    ledger.removeEmptyRoots();
+    registry.removeEmptyRoots();
   }
 }

@@ -37,7 +37,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class LostSpools {
   private static final Logger LOG = LoggerFactory.getLogger(LostSpools.class);
-  private static final Duration PATIENCE = Duration.ofSeconds(10);
+  private static final Duration TIMEOUT = Duration.ofSeconds(10);
   private static final int NODE_DIGITS = 16;
 
   /** What precedes a tag in each of a process's files. A mere mention elsewhere dooms nobody. */
@@ -88,22 +88,22 @@ public final class LostSpools {
   }
 
   /** Gives those that are still there at the deadline. */
-  private List<ProcStat> kill(Predicate<String> doomed) {
-    Deadline deadline = Deadline.after(PATIENCE);
-    List<ProcStat> found = find(doomed);
+  private List<ProcStat> kill(Predicate<String> toKill) {
+    Deadline deadline = Deadline.after(TIMEOUT);
+    List<ProcStat> found = find(toKill);
     if (!found.isEmpty()) {
       LOG.warn("Killing {} processes that an earlier spool of this node has left", found.size());
     }
     while (!found.isEmpty() && !deadline.hasPassed()) {
       found.forEach(process -> Processes.signal(process, Signal.KILL));
       found.forEach(process -> Processes.awaitEnd(ProcessId.of(process), deadline));
-      found = find(doomed);
+      found = find(toKill);
     }
     return found;
   }
 
   /** Those that bear such a tag, their descendants, and the sessions that they lead. */
-  private List<ProcStat> find(Predicate<String> doomed) {
+  private List<ProcStat> find(Predicate<String> toKill) {
     Map<Integer, ProcStat> found = new HashMap<>();
     List<ProcStat> others = new ArrayList<>();
     for (int pid : ProcFiles.allPids()) {
@@ -111,7 +111,7 @@ public final class LostSpools {
       if (process == null || process.isDead() || pid == ProcessHandle.current().pid()) {
         continue;
       }
-      if (tagsOf(pid).anyMatch(tag -> !spared.contains(tag) && doomed.test(tag))) {
+      if (tagsOf(pid).anyMatch(tag -> !spared.contains(tag) && toKill.test(tag))) {
         found.put(pid, process);
       } else {
         others.add(process);

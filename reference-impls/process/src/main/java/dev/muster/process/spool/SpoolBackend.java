@@ -17,8 +17,8 @@ import dev.muster.process.launch.Grant;
 import dev.muster.process.launch.Launch;
 import dev.muster.process.launch.ProcessContainer;
 import dev.muster.process.launch.TempFiles;
-import dev.muster.process.linux.NativeKit;
-import dev.muster.process.procfs.Owner;
+import dev.muster.process.linux.NativeRuntime;
+import dev.muster.process.procfs.JvmId;
 import dev.muster.process.threads.DaemonThreads;
 import dev.muster.process.threads.Deadline;
 import dev.muster.spi.proctrack.Container;
@@ -41,7 +41,7 @@ import java.util.function.BiFunction;
  * agent itself; either way the agent holds the boundary.
  */
 public final class SpoolBackend implements Backend {
-  private static final Duration KILL_PATIENCE = Duration.ofSeconds(5);
+  private static final Duration KILL_TIMEOUT = Duration.ofSeconds(5);
 
   /**
    * How the spool is to work.
@@ -58,23 +58,23 @@ public final class SpoolBackend implements Backend {
   private final Containers containers;
   private final Keepers keepers;
   private final Keeper inProcess;
-  private final Unclaimed unclaimed;
+  private final UnclaimedContainers unclaimed;
   private final LostSpools lostSpools;
   private volatile Optional<CgroupTree> tree;
 
   /** Returns once the hooks that an earlier agent left are dead, or have had five seconds. */
   public SpoolBackend(SpoolDirectory spool, String tag, Settings settings) throws IOException {
     this.spool = spool;
-    Ledger ledger = new Ledger(spool);
-    List<ContainerRecord> found = ledger.read();
+    ContainerRegistry registry = new ContainerRegistry(spool);
+    List<ContainerRecord> found = registry.read();
     names = new ContainerNames(found);
     lostSpools = new LostSpools(tag);
     lostSpools.clearAbandoned();
-    NativeKit kit = NativeKit.start();
-    toClose.push(kit::close);
+    NativeRuntime runtime = NativeRuntime.start();
+    toClose.push(runtime::close);
     try {
-      inProcess = new InProcessKeeper(kit, users.own().environment());
-      containers = new Containers(kit, ledger, tag);
+      inProcess = new InProcessKeeper(runtime, users.own().environment());
+      containers = new Containers(runtime, registry, tag);
       toClose.push(containers::close);
       trees =
           (limits, earlier) ->
@@ -82,8 +82,8 @@ public final class SpoolBackend implements Backend {
                   "muster-spool-" + tag,
                   limits,
                   Delegation.of(OwnCgroup.read()),
-                  kit,
-                  ledger::addRoot,
+                  runtime,
+                  registry::addRoot,
                   earlier);
       List<CgroupPaths> earlier = found.stream().flatMap(each -> each.cgroups().stream()).toList();
       tree = settings.cgroups.map(limits -> trees.apply(limits, earlier));
@@ -98,10 +98,10 @@ public final class SpoolBackend implements Backend {
               spool.part(SpoolDirectory.TEMPORARY),
               tag,
               settings.timing,
-              kit.workers());
+              runtime.workers());
       toClose.push(keepers::close);
-      unclaimed = new Unclaimed(found, containers, keepers, ledger, kit.workers());
-      Deadline.after(KILL_PATIENCE).awaitDone(unclaimed.clear(ContainerNames::isHook));
+      unclaimed = new UnclaimedContainers(found, containers, keepers, registry, runtime.workers());
+      Deadline.after(KILL_TIMEOUT).awaitDone(unclaimed.clear(ContainerNames::isHook));
       startTimers(settings);
     } catch (IOException | RuntimeException e) {
       close();
@@ -168,7 +168,7 @@ public final class SpoolBackend implements Backend {
     lostSpools.clearAll();
     if (grant.restarts() > 0) {
       // No agent has asked for these, as when its journal was lost.
-      Deadline.after(KILL_PATIENCE)
+      Deadline.after(KILL_TIMEOUT)
           .awaitDone(unclaimed.clear(ContainerNames.ofOtherAttempts(launch.label(), grant)));
     }
     String name = names.nextStep(launch.label(), grant);
@@ -189,7 +189,7 @@ public final class SpoolBackend implements Backend {
   private ProcessContainer createHere(
       Optional<CgroupTree> tree, String name, Launch launch, JobUser user, TaskListener listener) {
     Containers.Parent parent =
-        new Containers.Parent(begin -> inProcess, Owner.self(), TempFiles.directory(), user.uid());
+        new Containers.Parent(begin -> inProcess, JvmId.self(), TempFiles.directory(), user.uid());
     return containers.create(name, launch, tree, parent, listener);
   }
 

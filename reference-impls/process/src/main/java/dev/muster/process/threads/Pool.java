@@ -17,7 +17,7 @@ import org.slf4j.LoggerFactory;
 /** An executor on daemon threads. It throws {@link RejectedExecutionException} once closed. */
 public final class Pool implements Executor, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Pool.class);
-  private static final Duration PATIENCE = Duration.ofSeconds(1);
+  private static final Duration TIMEOUT = Duration.ofSeconds(1);
   private static final long IDLE_SECONDS = 30;
 
   private final String name;
@@ -66,9 +66,9 @@ public final class Pool implements Executor, AutoCloseable {
   @Override
   public void close() {
     executor.shutdown();
-    if (!threads.join(Deadline.after(PATIENCE))) {
+    if (!threads.join(Deadline.after(TIMEOUT))) {
       executor.shutdownNow();
-      if (!threads.join(Deadline.after(PATIENCE))) {
+      if (!threads.join(Deadline.after(TIMEOUT))) {
         LOG.warn("A muster-{} thread ignores interruption, and is left running", name);
       }
     }

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.muster.process.linux.NativeKit;
+import dev.muster.process.linux.NativeRuntime;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -35,7 +35,7 @@ class CgroupProcessesTest {
     assumeTrue(
         parent.isPresent() || Boolean.parseBoolean(System.getenv("CI")),
         "this test needs a cgroup of version 2");
-    NativeKit.start().close();
+    NativeRuntime.start().close();
     Path cgroup = Files.createDirectory(parent.orElseThrow().resolve(AbandonedTrees.newName()));
     try {
       Process forker = new ProcessBuilder("sh", "-c", FORKER, cgroup.toString()).start();

@@ -5,7 +5,7 @@ import static dev.muster.process.container.CgroupController.MEMORY;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.muster.process.linux.NativeKit;
+import dev.muster.process.linux.NativeRuntime;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -28,7 +28,7 @@ class DelegationTest {
 
   @BeforeEach
   void layOutAServiceWithOneProcess() throws IOException {
-    NativeKit.start().close();
+    NativeRuntime.start().close();
     unit = Files.createDirectories(Path.of(dir + UNIT));
     own = new OwnCgroup("0::" + UNIT, "1 0 0:1 / " + dir + " rw - cgroup2 none rw");
     file("cgroup.type", "domain\n");

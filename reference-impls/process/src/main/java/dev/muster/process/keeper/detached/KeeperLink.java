@@ -1,13 +1,13 @@
 package dev.muster.process.keeper.detached;
 
 import dev.muster.api.Signal;
-import dev.muster.process.keeper.Badges;
+import dev.muster.process.keeper.GatedChildren;
 import dev.muster.process.keeper.Keeper;
 import dev.muster.process.keeper.TaskGroup;
 import dev.muster.process.launch.Launch;
 import dev.muster.process.launch.TempFiles;
 import dev.muster.process.linux.Processes;
-import dev.muster.process.procfs.Owner;
+import dev.muster.process.procfs.JvmId;
 import dev.muster.process.procfs.ProcessId;
 import dev.muster.process.threads.Deadline;
 import dev.muster.spi.proctrack.StartException;
@@ -53,7 +53,7 @@ public final class KeeperLink {
   private final Queue<CompletableFuture<Void>> pongs = new ConcurrentLinkedQueue<>();
   private final AtomicInteger silentTicks = new AtomicInteger();
   private volatile String cause = "died";
-  private volatile boolean hungUp;
+  private volatile boolean disconnected;
   private Duration idleTimeout = Duration.ZERO;
   private Deadline idleAt = Deadline.after(Duration.ofMinutes(1));
   private List<String> environment = List.of();
@@ -93,7 +93,7 @@ public final class KeeperLink {
     return name;
   }
 
-  public Owner owner() {
+  public JvmId owner() {
     return name.owner();
   }
 
@@ -121,7 +121,7 @@ public final class KeeperLink {
           request,
           move,
           begin,
-          new Reports(Roster.of(launch), listener),
+          new TaskEvents(TaskList.of(launch), listener),
           List.of());
     };
   }
@@ -132,7 +132,7 @@ public final class KeeperLink {
    */
   public TaskGroup inherit(
       String container,
-      Roster roster,
+      TaskList taskList,
       List<ProcessId> known,
       IntConsumer move,
       TaskListener listener) {
@@ -142,16 +142,16 @@ public final class KeeperLink {
             () -> Message.ATTACH.about(container),
             Optional.of(move),
             () -> {},
-            new Reports(roster, listener),
+            new TaskEvents(taskList, listener),
             known)
         .inherited();
   }
 
   /** Keeps it from retiring for a while. False if that is too late. */
-  boolean engage(JobUser user, Duration idle) {
+  boolean reserve(JobUser user, Duration idle) {
     answeredOrGone.join();
     synchronized (this) {
-      if (retiring || gone || hungUp) {
+      if (retiring || gone || disconnected) {
         return false;
       }
       idleTimeout = idle;
@@ -199,7 +199,7 @@ public final class KeeperLink {
   }
 
   /** A failure that a user may have caused must not drain the node. */
-  StartException blame(String message) {
+  StartException nodeFaultIfTrusted(String message) {
     return trusted ? StartException.nodeFault(message) : StartException.jobFault(message);
   }
 
@@ -240,8 +240,8 @@ public final class KeeperLink {
     }
     connection.close();
     try {
-      if (!hungUp) {
-        bury();
+      if (!disconnected) {
+        cleanUpAfterKeeper();
       }
     } finally {
       synchronized (this) {
@@ -251,11 +251,12 @@ public final class KeeperLink {
       answeredOrGone.complete(null);
       containers
           .values()
-          .forEach(hungUp ? RemoteTasks::hungUp : tasks -> tasks.keeperGone(lossReason()));
+          .forEach(
+              disconnected ? RemoteTasks::disconnected : tasks -> tasks.keeperGone(lossReason()));
     }
   }
 
-  private void bury() {
+  private void cleanUpAfterKeeper() {
     boolean expected;
     synchronized (this) {
       expected = retiring || containers.isEmpty();
@@ -270,7 +271,7 @@ public final class KeeperLink {
     }
     Processes.signal(owner().process(), Signal.KILL);
     if (Processes.awaitEnd(owner().process(), Deadline.after(DEATH_TIMEOUT))) {
-      Badges.clearAfter(owner(), temporaryDirectory);
+      GatedChildren.clearAfter(owner(), temporaryDirectory);
       TempFiles.delete(directory.resolve(name.toString()));
     }
   }
@@ -279,8 +280,8 @@ public final class KeeperLink {
     return "its keeper, pid " + owner().process().pid() + ", " + cause;
   }
 
-  void hangUp() {
-    hungUp = true;
+  void disconnect() {
+    disconnected = true;
     connection.close();
   }
 }

@@ -3,9 +3,9 @@ package dev.muster.process.keeper.detached;
 import dev.muster.process.container.Sessions;
 import dev.muster.process.launch.TempFiles;
 import dev.muster.process.linux.Account;
-import dev.muster.process.linux.NativeKit;
+import dev.muster.process.linux.NativeRuntime;
 import dev.muster.process.linux.Processes;
-import dev.muster.process.procfs.Owner;
+import dev.muster.process.procfs.JvmId;
 import dev.muster.process.threads.Deadline;
 import java.io.File;
 import java.io.IOException;
@@ -38,12 +38,12 @@ public final class KeeperMain {
     if (changesUser) {
       Account.leaveSessionKeyring(); // Before there are threads that could start a task.
     }
-    NativeKit kit = NativeKit.start();
+    NativeRuntime runtime = NativeRuntime.start();
     Processes.leadNewSession();
     holdOnToCode();
     TempFiles.newName("first"); // Reads the JDK's security settings, which the user may not.
     int uid = Integer.parseInt(arguments[3]);
-    KeeperName name = new KeeperName(Message.VERSION, uid, arguments[2], Owner.self());
+    KeeperName name = new KeeperName(Message.VERSION, uid, arguments[2], JvmId.self());
     ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
     Connection.withAddress(Path.of(arguments[0], name.toString()), server::bind);
     Selector selector = Selector.open();
@@ -53,19 +53,19 @@ public final class KeeperMain {
           Arrays.stream(arguments, 5, arguments.length).mapToInt(Integer::parseInt).toArray();
       Account.become(uid, Integer.parseInt(arguments[4]), groups);
     }
-    KeeperServer keeper = new KeeperServer(kit, new Sessions(kit, arguments[1]), uid);
+    KeeperServer keeper = new KeeperServer(runtime, new Sessions(runtime, arguments[1]), uid);
     System.out.println(name);
     if (System.out.checkError()) {
       return; // The agent has died, and the next one may have looked for sockets already.
     }
-    Duration patience = FIRST_CONNECTION;
+    Duration timeout = FIRST_CONNECTION;
     do {
-      SocketChannel agent = accept(server, selector, Deadline.after(patience));
+      SocketChannel agent = accept(server, selector, Deadline.after(timeout));
       if (agent == null) {
         keeper.killEverything();
         break;
       }
-      patience = keeper.serve(agent);
+      timeout = keeper.serve(agent);
     } while (!keeper.isEmpty());
     KeeperServer.exit();
   }

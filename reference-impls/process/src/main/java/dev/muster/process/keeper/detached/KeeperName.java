@@ -1,6 +1,6 @@
 package dev.muster.process.keeper.detached;
 
-import dev.muster.process.procfs.Owner;
+import dev.muster.process.procfs.JvmId;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.regex.Matcher;
@@ -12,9 +12,9 @@ import java.util.regex.Pattern;
  * @param version of the protocol
  * @param stamp sums up its code and its groups; one with another stamp is given no new tasks
  */
-record KeeperName(int version, int uid, String stamp, Owner owner) {
+record KeeperName(int version, int uid, String stamp, JvmId owner) {
   private static final Pattern NAME =
-      Pattern.compile("v([0-9]{1,9})-([0-9]{1,10})-([0-9a-f]+)-(" + Owner.PATTERN + ")");
+      Pattern.compile("v([0-9]{1,9})-([0-9]{1,10})-([0-9a-f]+)-(" + JvmId.PATTERN + ")");
 
   static Optional<KeeperName> of(Path socket) {
     Matcher name = NAME.matcher(String.valueOf(socket.getFileName()));
@@ -24,7 +24,7 @@ record KeeperName(int version, int uid, String stamp, Owner owner) {
                 Integer.parseInt(name.group(1)),
                 Integer.parseUnsignedInt(name.group(2)),
                 name.group(3),
-                Owner.parse(name.group(4))))
+                JvmId.parse(name.group(4))))
         : Optional.empty();
   }
 

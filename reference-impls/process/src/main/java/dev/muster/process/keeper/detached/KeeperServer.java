@@ -2,7 +2,7 @@ package dev.muster.process.keeper.detached;
 
 import dev.muster.process.container.Sessions;
 import dev.muster.process.keeper.InProcessKeeper;
-import dev.muster.process.linux.NativeKit;
+import dev.muster.process.linux.NativeRuntime;
 import dev.muster.process.threads.Deadline;
 import dev.muster.process.threads.Stages;
 import java.io.IOException;
@@ -18,23 +18,23 @@ import org.slf4j.LoggerFactory;
 /** A keeper's containers, and its talk with one agent after another. */
 final class KeeperServer {
   private static final Logger LOG = LoggerFactory.getLogger(KeeperServer.class);
-  private static final Duration LAST_RITES = Duration.ofSeconds(5);
+  private static final Duration KILL_TIMEOUT = Duration.ofSeconds(5);
 
-  private final NativeKit kit;
+  private final NativeRuntime runtime;
   private final Sessions sessions;
   private final int uid;
 
-  private final Map<String, KeptTasks> containers = new ConcurrentHashMap<>();
+  private final Map<String, ServedTasks> containers = new ConcurrentHashMap<>();
   private final AtomicLong keptBytes = new AtomicLong();
   private InProcessKeeper spawner;
   private Duration agentTimeout = Duration.ofHours(1);
   private boolean retiring;
 
-  KeeperServer(NativeKit kit, Sessions sessions, int uid) {
-    this.kit = kit;
+  KeeperServer(NativeRuntime runtime, Sessions sessions, int uid) {
+    this.runtime = runtime;
     this.sessions = sessions;
     this.uid = uid;
-    spawner = new InProcessKeeper(kit, List.of());
+    spawner = new InProcessKeeper(runtime, List.of());
   }
 
   /**
@@ -52,29 +52,29 @@ final class KeeperServer {
       LOG.error("Hanging up on the agent", e);
     }
     setRetiring(false);
-    containers.values().forEach(KeptTasks::detach);
+    containers.values().forEach(ServedTasks::detach);
     return agentTimeout;
   }
 
   private void handle(Frame frame, Connection agent) {
-    KeptTasks tasks = containers.get(frame.container);
+    ServedTasks tasks = containers.get(frame.container);
     switch (frame.message) {
       case HELLO -> {
         agentTimeout = Duration.ofMillis(frame.getLong());
         agent.send(Message.PONG.frame());
       }
       case PING -> agent.send(Message.PONG.frame());
-      case ENVIRONMENT -> spawner = new InProcessKeeper(kit, frame.getTexts());
+      case ENVIRONMENT -> spawner = new InProcessKeeper(runtime, frame.getTexts());
       case RETIRE -> setRetiring(true);
       case START -> {
-        KeptTasks fresh = new KeptTasks(frame, spawner, agent, keptBytes);
+        ServedTasks fresh = new ServedTasks(frame, spawner, agent, keptBytes);
         containers.put(frame.container, fresh);
-        fresh.start(kit.workers());
+        fresh.start(runtime.workers());
       }
       case ATTACH -> {
         if (tasks == null) {
           agent.send(
-              KeptTasks.started(
+              ServedTasks.started(
                   frame.container,
                   StartOutcome.NODE_FAULT,
                   "its keeper has no such tasks",
@@ -118,8 +118,8 @@ final class KeeperServer {
           LOG.warn("Killing {}, because no agent has connected for {}", name, agentTimeout);
           tasks.kill(sessions.recover(name, uid));
         });
-    Deadline.after(LAST_RITES)
-        .awaitDone(Stages.all(containers.values().stream().map(KeptTasks::release)));
+    Deadline.after(KILL_TIMEOUT)
+        .awaitDone(Stages.all(containers.values().stream().map(ServedTasks::release)));
   }
 
   static void exit() {

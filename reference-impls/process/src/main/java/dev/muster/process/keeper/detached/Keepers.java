@@ -2,7 +2,7 @@ package dev.muster.process.keeper.detached;
 
 import dev.muster.api.Signal;
 import dev.muster.process.linux.Processes;
-import dev.muster.process.procfs.Owner;
+import dev.muster.process.procfs.JvmId;
 import dev.muster.process.procfs.ProcFiles;
 import dev.muster.process.procfs.ProcStat;
 import dev.muster.process.procfs.ProcessId;
@@ -50,8 +50,8 @@ public final class Keepers implements AutoCloseable {
   private final Executor workers;
   private final KeeperCommand command;
   private final DaemonThreads threads = new DaemonThreads("keeper");
-  private final Map<Owner, KeeperLink> links = new ConcurrentHashMap<>();
-  private final Map<Owner, String> unreachable = new HashMap<>();
+  private final Map<JvmId, KeeperLink> links = new ConcurrentHashMap<>();
+  private final Map<JvmId, String> unreachable = new HashMap<>();
   private final Map<Integer, Object> startLocks = new ConcurrentHashMap<>();
   private boolean closed;
 
@@ -115,7 +115,7 @@ public final class Keepers implements AutoCloseable {
       for (KeeperLink link : links.values()) {
         if (link.name().uid() == user.uid()
             && link.name().stamp().equals(stamp)
-            && link.engage(user, timing.idle())) {
+            && link.reserve(user, timing.idle())) {
           return link;
         }
       }
@@ -127,7 +127,7 @@ public final class Keepers implements AutoCloseable {
       } catch (IOException e) {
         throw StartException.nodeFault("cannot start a keeper: " + e.getMessage());
       }
-      if (!link.engage(user, timing.idle())) {
+      if (!link.reserve(user, timing.idle())) {
         throw StartException.passingFault(ENDED_AT_ONCE);
       }
       return link;
@@ -135,7 +135,7 @@ public final class Keepers implements AutoCloseable {
   }
 
   /** The keeper that is this process, or none if it has gone. Throws if it is out of reach. */
-  public Optional<KeeperLink> find(Owner owner) {
+  public Optional<KeeperLink> find(JvmId owner) {
     String why = unreachable.get(owner);
     if (why != null && owner.process().isAlive()) {
       throw new IllegalStateException(
@@ -145,7 +145,7 @@ public final class Keepers implements AutoCloseable {
   }
 
   /** The keeper that is this process, if it can be talked to. */
-  public Optional<KeeperLink> reachable(Owner owner) {
+  public Optional<KeeperLink> reachable(JvmId owner) {
     return Optional.ofNullable(links.get(owner));
   }
 
@@ -201,7 +201,7 @@ public final class Keepers implements AutoCloseable {
     synchronized (this) {
       closed = true;
     }
-    links.values().forEach(KeeperLink::hangUp);
+    links.values().forEach(KeeperLink::disconnect);
     threads.join(Deadline.after(Duration.ofSeconds(5)));
   }
 }

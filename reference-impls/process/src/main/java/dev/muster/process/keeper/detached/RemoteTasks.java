@@ -2,7 +2,7 @@ package dev.muster.process.keeper.detached;
 
 import dev.muster.api.Channel;
 import dev.muster.api.Signal;
-import dev.muster.process.keeper.Badges;
+import dev.muster.process.keeper.GatedChildren;
 import dev.muster.process.keeper.TaskGroup;
 import dev.muster.process.linux.Processes;
 import dev.muster.process.procfs.ProcStat;
@@ -38,7 +38,7 @@ final class RemoteTasks implements TaskGroup {
   private final Supplier<FrameWriter> request;
   private final Optional<IntConsumer> move;
   private final Runnable beforeFirstTask;
-  private final Reports reports;
+  private final TaskEvents events;
   private final List<ProcessId> recorded;
   private final List<ProcessId> leaders = new CopyOnWriteArrayList<>();
   private final CompletableFuture<Started> started = new CompletableFuture<>();
@@ -60,14 +60,14 @@ final class RemoteTasks implements TaskGroup {
       Supplier<FrameWriter> request,
       Optional<IntConsumer> move,
       Runnable beforeFirstTask,
-      Reports reports,
+      TaskEvents events,
       List<ProcessId> recorded) {
     this.link = link;
     this.name = name;
     this.request = request;
     this.move = move;
     this.beforeFirstTask = beforeFirstTask;
-    this.reports = reports;
+    this.events = events;
     this.recorded = recorded;
   }
 
@@ -120,7 +120,7 @@ final class RemoteTasks implements TaskGroup {
   }
 
   private void refuse(List<Integer> pids, StartException refusal) {
-    reports.silence();
+    events.silence();
     started.complete(new Started(pids, refusal));
   }
 
@@ -133,14 +133,14 @@ final class RemoteTasks implements TaskGroup {
               StartOutcome.read(frame),
               frame.getText(),
               Arrays.stream(frame.getInts()).boxed().toList());
-      case EXITED -> reports.exited(frame);
-      case RESUMES -> reports.resumes(frame.getStream(), frame.getLong());
+      case EXITED -> events.exited(frame);
+      case RESUMES -> events.resumes(frame.getStream(), frame.getLong());
       case OUTPUT -> {
         StreamId stream = frame.getStream();
-        reports.output(
+        events.output(
             stream, frame.getBytes(), () -> link.send(Message.MORE.about(name).putStream(stream)));
       }
-      case OUTPUT_ENDED -> reports.outputEnded(frame.getStream());
+      case OUTPUT_ENDED -> events.outputEnded(frame.getStream());
       case WRITTEN -> written.complete(null);
       case ANNOUNCED -> announced.complete(null);
       case RELEASED -> released.complete(null);
@@ -149,34 +149,34 @@ final class RemoteTasks implements TaskGroup {
   }
 
   private void started(StartOutcome outcome, String message, List<Integer> pids) {
-    if (pids.size() > reports.tasks() || started.isDone()) {
+    if (pids.size() > events.tasks() || started.isDone()) {
       throw new IllegalArgumentException("more tasks were started than were asked for");
     }
     switch (outcome) {
       case STARTED -> started.complete(new Started(pids, null));
       case NOT_FOUND -> refuse(pids, StartException.notFound(message));
       case JOB_FAULT -> refuse(pids, StartException.jobFault(message));
-      case NODE_FAULT -> refuse(pids, link.blame(message));
+      case NODE_FAULT -> refuse(pids, link.nodeFaultIfTrusted(message));
     }
   }
 
-  private void atGate(String badge, int[] candidates) {
+  private void atGate(String fifoName, int[] candidates) {
     if (move.isEmpty() || started.isDone() || atGate.getAndSet(true)) {
       throw new IllegalArgumentException("no task should be at a gate");
     }
     link.workers()
         .execute(
             () -> {
-              String failure = admit(badge, candidates);
+              String failure = admit(fifoName, candidates);
               atGate.set(false);
               link.send(Message.ADMITTED.about(name).putText(failure));
             });
   }
 
   /** Says why the task could not be moved, or nothing. */
-  private String admit(String badge, int[] candidates) {
+  private String admit(String fifoName, int[] candidates) {
     try {
-      int pid = Badges.wearer(badge, candidates);
+      int pid = GatedChildren.find(fifoName, candidates);
       if (childOfKeeper(pid).isEmpty()) {
         throw new IllegalStateException(pid + " is not its keeper's child");
       }
@@ -200,14 +200,14 @@ final class RemoteTasks implements TaskGroup {
         refuse(List.of(), StartException.passingFault(why));
       }
     }
-    reports.lose(why);
+    events.lose(why);
     started.complete(new Started(List.of(), null));
     written.complete(null);
     released.complete(null);
   }
 
   /** The agent leaves the tasks to its successor. */
-  void hungUp() {
+  void disconnected() {
     held = false;
     started.completeExceptionally(new IllegalStateException("the spool was closed"));
     written.complete(null);
@@ -227,7 +227,7 @@ final class RemoteTasks implements TaskGroup {
 
   @Override
   public CompletableFuture<Void> exited() {
-    return reports.allExited();
+    return events.allExited();
   }
 
   @Override
@@ -260,7 +260,7 @@ final class RemoteTasks implements TaskGroup {
   @Override
   public void delivered(int rank, Channel channel, long bytes) {
     StreamId stream = new StreamId(rank, channel);
-    if (held && reports.has(stream)) {
+    if (held && events.has(stream)) {
       link.send(Message.DELIVERED.about(name).putStream(stream).putLong(bytes));
     }
   }
@@ -270,7 +270,7 @@ final class RemoteTasks implements TaskGroup {
     synchronized (this) {
       held = false;
     }
-    reports.endOutput();
+    events.endOutput();
     written.complete(null);
     link.send(Message.RELEASE.about(name));
     return released.thenRun(() -> link.unregister(name));

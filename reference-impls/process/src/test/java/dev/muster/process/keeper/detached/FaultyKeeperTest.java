@@ -13,8 +13,8 @@ import dev.muster.api.Signal;
 import dev.muster.api.Usage;
 import dev.muster.process.keeper.TaskGroup;
 import dev.muster.process.launch.Launch;
-import dev.muster.process.linux.NativeKit;
-import dev.muster.process.procfs.Owner;
+import dev.muster.process.linux.NativeRuntime;
+import dev.muster.process.procfs.JvmId;
 import dev.muster.process.procfs.ProcFiles;
 import dev.muster.process.procfs.ProcStat;
 import dev.muster.process.procfs.ProcessId;
@@ -54,9 +54,9 @@ class FaultyKeeperTest {
   private final List<String> heard = new CopyOnWriteArrayList<>();
   private final List<ProcessId> believed = new CopyOnWriteArrayList<>();
   private final DaemonThreads threads = new DaemonThreads("test");
-  private NativeKit kit;
+  private NativeRuntime runtime;
   private Process process;
-  private Owner owner;
+  private JvmId owner;
   private Keepers keepers;
   private SocketChannel socket;
   private Connection agent;
@@ -87,9 +87,9 @@ class FaultyKeeperTest {
 
   @BeforeEach
   void beAskedToStart() throws IOException {
-    kit = NativeKit.start();
+    runtime = NativeRuntime.start();
     process = new ProcessBuilder("sleep", "600").start();
-    owner = new Owner(ProcessId.of(ProcStat.read((int) process.pid())), Owner.self().namespace());
+    owner = new JvmId(ProcessId.of(ProcStat.read((int) process.pid())), JvmId.self().namespace());
     int uid = ProcFiles.ownUid() + 1;
     try (ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
       Connection.withAddress(
@@ -113,14 +113,18 @@ class FaultyKeeperTest {
             .orElseThrow()
             .keeperOf("mine", user, () -> {})
             .keep(launch, Optional.of(pid -> heard.add("moved " + pid)), listener);
-    start = CompletableFuture.runAsync(() -> tasks.start(believed::add), kit.workers());
+    start = CompletableFuture.runAsync(() -> tasks.start(believed::add), runtime.workers());
     assertThat(List.of(agent.read().message, agent.read().message))
         .containsExactly(Message.HELLO, Message.START);
   }
 
   private Keepers newKeepers() throws IOException {
     return new Keepers(
-        dir, dir, "0", new Keepers.Timing(ofSeconds(1), ofMinutes(1), ofMinutes(1)), kit.workers());
+        dir,
+        dir,
+        "0",
+        new Keepers.Timing(ofSeconds(1), ofMinutes(1), ofMinutes(1)),
+        runtime.workers());
   }
 
   @AfterEach
@@ -128,12 +132,12 @@ class FaultyKeeperTest {
     keepers.close();
     agent.close();
     threads.join(Deadline.after(ofSeconds(10)));
-    kit.close();
+    runtime.close();
     process.destroyForcibly().waitFor();
   }
 
   private void claimToHaveStarted(List<ProcessId> pids) {
-    agent.send(KeptTasks.started("mine", StartOutcome.STARTED, "", pids));
+    agent.send(ServedTasks.started("mine", StartOutcome.STARTED, "", pids));
     start.join();
   }
 
@@ -160,9 +164,10 @@ class FaultyKeeperTest {
 
   @Test
   void isBelievedOnlyAboutItsOwnChildrenAndTasks() throws Exception {
-    Path badge = Files.writeString(dir.resolve("badge"), "");
+    Path fifoName = Files.writeString(dir.resolve("badge"), "");
     Process stranger =
-        new ProcessBuilder("setsid", "sh", "-c", "exec 3<\"$0\"; echo; exec cat", badge.toString())
+        new ProcessBuilder(
+                "setsid", "sh", "-c", "exec 3<\"$0\"; echo; exec cat", fifoName.toString())
             .start();
     try {
       stranger.getInputStream().read();
@@ -185,7 +190,8 @@ class FaultyKeeperTest {
 
   @Test
   void cannotDrainTheNode() {
-    agent.send(KeptTasks.started("mine", StartOutcome.NODE_FAULT, "too many processes", List.of()));
+    agent.send(
+        ServedTasks.started("mine", StartOutcome.NODE_FAULT, "too many processes", List.of()));
     StartException refusal =
         (StartException) start.handle((done, failure) -> failure.getCause()).join();
     assertThat(refusal).hasMessage("too many processes");

@@ -12,21 +12,22 @@ import java.util.concurrent.CompletionStage;
 import java.util.function.Consumer;
 
 /** Tasks whose parent has gone. They can be killed, through their boundary, but not heard. */
-public final class Orphans implements TaskGroup {
+public final class OrphanedTasks implements TaskGroup {
   private final List<ProcessId> known;
-  private final Reports reports;
+  private final TaskEvents events;
   private final String why;
 
-  public Orphans(Roster roster, List<ProcessId> known, String why, TaskListener listener) {
+  public OrphanedTasks(
+      TaskList taskList, List<ProcessId> known, String why, TaskListener listener) {
     this.known = known;
     this.why = why;
-    reports = new Reports(roster, listener);
+    events = new TaskEvents(taskList, listener);
   }
 
   @Override
   public void start(Consumer<ProcessId> started) {
     known.forEach(started);
-    reports.lose(why);
+    events.lose(why);
   }
 
   /** None: nothing keeps a group's id from being reused. */
@@ -37,7 +38,7 @@ public final class Orphans implements TaskGroup {
 
   @Override
   public CompletableFuture<Void> exited() {
-    return reports.allExited();
+    return events.allExited();
   }
 
   @Override

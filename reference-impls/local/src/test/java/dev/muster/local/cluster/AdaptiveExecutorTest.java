@@ -12,12 +12,12 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
-class CrewTest {
-  private final Crew crew = new Crew("test");
+class AdaptiveExecutorTest {
+  private final AdaptiveExecutor workers = new AdaptiveExecutor("test");
 
   @AfterEach
   void close() {
-    crew.close();
+    workers.close();
   }
 
   @Test
@@ -38,7 +38,7 @@ class CrewTest {
       ends.countDown();
       return;
     }
-    (left % 3 == 0 ? crew.urgently() : crew)
+    (left % 3 == 0 ? workers.urgently() : workers)
         .execute(
             () -> {
               runs.incrementAndGet();
@@ -51,7 +51,7 @@ class CrewTest {
     CountDownLatch blocked = new CountDownLatch(100);
     CompletableFuture<Boolean> urgent = new CompletableFuture<>();
     for (int i = 0; i < 100; i++) {
-      crew.execute(
+      workers.execute(
           () -> {
             blocked.countDown();
             urgent.join();
@@ -59,7 +59,7 @@ class CrewTest {
     }
 
     assertThat(blocked.await(1, TimeUnit.MINUTES)).isTrue();
-    crew.urgently().execute(() -> urgent.complete(true));
+    workers.urgently().execute(() -> urgent.complete(true));
     assertThat(urgent.get(1, TimeUnit.MINUTES)).isTrue();
   }
 
@@ -68,7 +68,7 @@ class CrewTest {
     Pool exhausted = Pool.elastic("none");
     exhausted.close();
     CompletableFuture<Boolean> ran = new CompletableFuture<>();
-    try (Crew starved = new Crew("starved", exhausted)) {
+    try (AdaptiveExecutor starved = new AdaptiveExecutor("starved", exhausted)) {
       starved.urgently().execute(() -> starved.urgently().execute(() -> ran.complete(true)));
 
       assertThat(ran.get(1, TimeUnit.MINUTES)).isTrue();
@@ -80,9 +80,9 @@ class CrewTest {
   @Test
   void anInterruptDoesNotReachTheNextTask() throws Exception {
     CompletableFuture<Boolean> interrupted = new CompletableFuture<>();
-    crew.execute(
+    workers.execute(
         () -> {
-          crew.execute(() -> interrupted.complete(Thread.interrupted()));
+          workers.execute(() -> interrupted.complete(Thread.interrupted()));
           Thread.currentThread().interrupt();
         });
 
@@ -93,12 +93,12 @@ class CrewTest {
   void closingRunsWhatWasAcceptedAndRefusesMore() {
     AtomicInteger runs = new AtomicInteger();
     for (int i = 0; i < 1000; i++) {
-      crew.execute(runs::incrementAndGet);
+      workers.execute(runs::incrementAndGet);
     }
-    crew.close();
+    workers.close();
 
     assertThat(runs).hasValue(1000);
-    assertThatThrownBy(() -> crew.execute(runs::incrementAndGet))
+    assertThatThrownBy(() -> workers.execute(runs::incrementAndGet))
         .isInstanceOf(RejectedExecutionException.class);
   }
 }

@@ -16,7 +16,7 @@ import java.util.concurrent.CompletionStage;
 import org.jspecify.annotations.Nullable;
 
 /** Listens to a single task that Muster runs for itself, and keeps its status and last output. */
-public final class Transcript implements TaskListener {
+public final class OutputCapture implements TaskListener {
   private static final int KEPT_BYTES = 1024;
 
   private final CompletableFuture<ExitStatus> exit = new CompletableFuture<>();
@@ -30,7 +30,7 @@ public final class Transcript implements TaskListener {
   private @Nullable String failure;
 
   /** For a task that streams this many of its channels. */
-  public Transcript(int channels) {
+  public OutputCapture(int channels) {
     openChannels = channels;
   }
 

@@ -24,7 +24,7 @@ import java.util.regex.Pattern;
  * Turns a launch's tasks into process builders. What the job named is checked here first, because
  * the JDK reports every failure to start alike.
  */
-final class Builders {
+final class ProcessBuilders {
   /** EAGAIN, ENOMEM, ENFILE and EMFILE, as the JDK's messages quote them. */
   private static final Pattern EXHAUSTED = Pattern.compile("error(=|: )(11|12|23|24)\\b");
 
@@ -35,7 +35,7 @@ final class Builders {
   private final Path directory;
 
   /** Checks the directory, and creates or empties the output files. */
-  Builders(Launch launch, Command command) {
+  ProcessBuilders(Launch launch, Command command) {
     this.launch = launch;
     this.command = command;
     command.words().forEach(word -> checkEncodable("an argument", word));

@@ -7,9 +7,9 @@ import dev.muster.api.ExitStatus;
 import dev.muster.api.Signal;
 import dev.muster.api.Usage;
 import dev.muster.process.container.Boundary;
+import dev.muster.process.keeper.GateAction;
 import dev.muster.process.keeper.InProcessKeeper;
 import dev.muster.process.keeper.TaskGroup;
-import dev.muster.process.keeper.Usher;
 import dev.muster.process.launch.Launch;
 import dev.muster.process.procfs.ProcessId;
 import dev.muster.process.threads.Stages;
@@ -30,7 +30,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One container's tasks in a keeper. It records what they do, and tells whichever agent asks. */
-final class KeptTasks implements TaskListener {
+final class ServedTasks implements TaskListener {
   private static final int MAX_REASON = 8192;
 
   private record Exit(ExitStatus status, Usage usage) {}
@@ -38,7 +38,7 @@ final class KeptTasks implements TaskListener {
   private final String name;
   private final TaskGroup group;
   private final List<ProcessId> pids = Collections.synchronizedList(new ArrayList<>());
-  private final Map<StreamId, KeptOutput> outputs = new LinkedHashMap<>();
+  private final Map<StreamId, OutputBuffer> outputs = new LinkedHashMap<>();
   private final Map<Integer, Exit> exits = new LinkedHashMap<>();
   private final Map<Integer, String> reasons = new HashMap<>();
   private final CompletableFuture<Void> startOver = new CompletableFuture<>();
@@ -61,14 +61,17 @@ final class KeptTasks implements TaskListener {
   /** The last use of the input. An agent may die in mid-write, so the next one's wait for it. */
   private CompletionStage<Void> input = startOver;
 
-  KeptTasks(Frame start, InProcessKeeper spawner, Connection agent, AtomicLong keptBytes) {
+  ServedTasks(Frame start, InProcessKeeper spawner, Connection agent, AtomicLong keptBytes) {
     name = start.container;
     attached = agent;
 
-    Optional<Usher> usher = start.getBoolean() ? Optional.of(this::askToAdmit) : Optional.empty();
+    Optional<GateAction> gateAction =
+        start.getBoolean() ? Optional.of(this::askToAdmit) : Optional.empty();
     Launch launch = LaunchCodec.read(start);
-    Roster.of(launch).streams().forEach(id -> outputs.put(id, new KeptOutput(name, id, keptBytes)));
-    group = spawner.keepWithUsher(launch, usher, this);
+    TaskList.of(launch)
+        .streams()
+        .forEach(id -> outputs.put(id, new OutputBuffer(name, id, keptBytes)));
+    group = spawner.keepGated(launch, gateAction, this);
   }
 
   /** Opening a job's files can take any time, so each start has a thread. */
@@ -102,11 +105,11 @@ final class KeptTasks implements TaskListener {
     startOver.complete(null);
   }
 
-  private void askToAdmit(String badge, int[] candidates) {
+  private void askToAdmit(String fifoName, int[] candidates) {
     CompletableFuture<String> answer = new CompletableFuture<>();
     synchronized (this) {
       admission = answer;
-      atGate = () -> Message.AT_GATE.about(name).putText(badge).putInts(candidates);
+      atGate = () -> Message.AT_GATE.about(name).putText(fifoName).putInts(candidates);
       if (released) {
         abandonGate();
       } else if (attached != null) {
@@ -136,7 +139,7 @@ final class KeptTasks implements TaskListener {
     attached = null;
     listening = null;
 
-    outputs.values().forEach(KeptOutput::detach);
+    outputs.values().forEach(OutputBuffer::detach);
   }
 
   private void tellAll() {
@@ -199,7 +202,7 @@ final class KeptTasks implements TaskListener {
     admission.complete(failure);
   }
 
-  private KeptOutput output(StreamId stream) {
+  private OutputBuffer output(StreamId stream) {
     return requireNonNull(outputs.get(stream));
   }
 
@@ -221,9 +224,9 @@ final class KeptTasks implements TaskListener {
             })
         .thenRun(
             () -> {
-              outputs.values().forEach(KeptOutput::detach);
+              outputs.values().forEach(OutputBuffer::detach);
               group.release();
-              outputs.values().forEach(KeptOutput::discard);
+              outputs.values().forEach(OutputBuffer::discard);
             });
   }
 

@@ -23,7 +23,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** A task group whose tasks are children of this JVM. */
-final class Children implements TaskGroup {
+final class ChildTasks implements TaskGroup {
   private @Nullable Launch unstarted;
   private final Function<Launch, Spawner> spawners;
 
@@ -37,7 +37,7 @@ final class Children implements TaskGroup {
   private final CompletableFuture<Void> exited = new CompletableFuture<>();
   private volatile @Nullable Command command;
 
-  Children(
+  ChildTasks(
       Launch launch,
       TaskListener listener,
       Function<Launch, Spawner> spawners,

@@ -5,8 +5,8 @@ import dev.muster.process.linux.OsException;
 import dev.muster.spi.proctrack.StartException;
 
 /** Decides who is to blame when a system call keeps a task from starting. */
-final class Faults {
-  private Faults() {}
+final class StartFailures {
+  private StartFailures() {}
 
   /** For something that the job named, such as a file: its fault unless resources ran out. */
   static StartException of(String message, OsException cause) {

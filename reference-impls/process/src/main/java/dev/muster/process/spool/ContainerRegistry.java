@@ -22,14 +22,14 @@ import org.slf4j.LoggerFactory;
 /**
  * The spool's list of what it has made: a file for each container, and the roots of its cgroups.
  */
-final class Ledger {
-  private static final Logger LOG = LoggerFactory.getLogger(Ledger.class);
+final class ContainerRegistry {
+  private static final Logger LOG = LoggerFactory.getLogger(ContainerRegistry.class);
 
   private final Path directory;
   private final Path roots;
   private final SpentSteps spent;
 
-  Ledger(SpoolDirectory spool) throws IOException {
+  ContainerRegistry(SpoolDirectory spool) throws IOException {
     directory = spool.part(SpoolDirectory.CONTAINERS);
     roots = spool.part(SpoolDirectory.CGROUPS);
     spent = new SpentSteps(spool.part(SpoolDirectory.SPENT));
@@ -69,7 +69,7 @@ final class Ledger {
   }
 
   /** What completes a container's record, and removes it in the end. */
-  final class Entry implements NativeContainer.Witness {
+  final class Entry implements NativeContainer.Observer {
     private final String name;
     private final boolean hasTasks;
     private boolean begun;

@@ -14,7 +14,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Holds what a keeper says to the listener's contract: only these tasks, and each end once. */
-final class Reports {
+final class TaskEvents {
   private static final int MAX_CHUNK_BYTES = 64 << 10;
 
   private final TaskListener listener;
@@ -26,12 +26,12 @@ final class Reports {
   private final Set<StreamId> full = ConcurrentHashMap.newKeySet();
   private final CompletableFuture<Void> allExited = new CompletableFuture<>();
 
-  Reports(Roster roster, TaskListener listener) {
+  TaskEvents(TaskList taskList, TaskListener listener) {
     this.listener = listener;
-    tasks = roster.ranks().size();
-    streams = Set.copyOf(roster.streams());
-    running = new LinkedHashSet<>(roster.ranks());
-    open = new LinkedHashSet<>(roster.streams());
+    tasks = taskList.ranks().size();
+    streams = Set.copyOf(taskList.streams());
+    running = new LinkedHashSet<>(taskList.ranks());
+    open = new LinkedHashSet<>(taskList.streams());
   }
 
   int tasks() {

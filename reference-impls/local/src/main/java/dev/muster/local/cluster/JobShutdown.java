@@ -16,13 +16,13 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Function;
 
 /** Ends a cluster's jobs while its controller still runs, so that each gets its verdict. */
-public final class JobSweep {
+public final class JobShutdown {
   private static final Duration GRACE = Duration.ofSeconds(2);
   private static final JobQuery PENDING = JobQuery.all().inState(JobState.PENDING);
   private static final JobQuery ACTIVE =
       JobQuery.all().inState(JobState.CONFIGURING, JobState.RUNNING, JobState.COMPLETING);
 
-  private JobSweep() {}
+  private JobShutdown() {}
 
   /** Cancels every job, and kills those that outlast a short grace. Waits a bounded time. */
   public static void endAll(Scheduler scheduler) {

@@ -13,21 +13,21 @@ import java.nio.file.Path;
  *
  * @param namespace the inode of its pid namespace, outside of which its pid means nothing
  */
-public record Owner(ProcessId process, long namespace) {
+public record JvmId(ProcessId process, long namespace) {
   /** Matches what {@link #toString} writes. */
   public static final String PATTERN = "[0-9]{1,9}-[0-9]{1,18}-[0-9]{1,18}";
 
   private static final class Self {
-    static final Owner VALUE = read();
+    static final JvmId VALUE = read();
 
-    private static Owner read() {
+    private static JvmId read() {
       int pid = (int) ProcessHandle.current().pid();
       Path namespace = Path.of("/proc/self/ns/pid");
       try {
         if (!Files.exists(namespace)) {
-          return new Owner(new ProcessId(pid, 0), 0); // Not Linux: nobody will judge these names.
+          return new JvmId(new ProcessId(pid, 0), 0); // Not Linux: nobody will judge these names.
         }
-        return new Owner(
+        return new JvmId(
             ProcessId.of(requireNonNull(ProcStat.read(pid))),
             (Long) Files.getAttribute(namespace, "unix:ino"));
       } catch (IOException e) {
@@ -36,13 +36,13 @@ public record Owner(ProcessId process, long namespace) {
     }
   }
 
-  public static Owner self() {
+  public static JvmId self() {
     return Self.VALUE;
   }
 
-  public static Owner parse(String text) {
+  public static JvmId parse(String text) {
     int dash = text.lastIndexOf('-');
-    return new Owner(
+    return new JvmId(
         ProcessId.parse(text.substring(0, Math.max(0, dash))),
         Long.parseLong(text.substring(dash + 1)));
   }

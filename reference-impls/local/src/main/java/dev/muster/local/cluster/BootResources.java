@@ -8,46 +8,46 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** What one boot of a node has running, each with the way to end it. Thread-safe. */
-final class Leftovers {
-  private static final Logger LOG = LoggerFactory.getLogger(Leftovers.class);
+final class BootResources {
+  private static final Logger LOG = LoggerFactory.getLogger(BootResources.class);
 
   /** Ends one thing. It may block briefly, but does not wait for processes to go. */
-  interface Ending {
+  interface Cleanup {
     void run() throws Exception;
   }
 
-  private final Map<Object, Ending> endings = new LinkedHashMap<>(2);
+  private final Map<Object, Cleanup> cleanups = new LinkedHashMap<>(2);
   private boolean over;
 
   /** Notes something, in place of what had this key. If the boot is over, ends it at once. */
-  void add(Object key, Ending ending) {
+  void add(Object key, Cleanup cleanup) {
     synchronized (this) {
       if (!over) {
-        endings.put(key, ending);
+        cleanups.put(key, cleanup);
         return;
       }
     }
-    run(ending);
+    run(cleanup);
   }
 
   /** Forgets something. False if it is not the caller's to end, because the boot's end has. */
   synchronized boolean remove(Object key) {
-    return endings.remove(key) != null || !over;
+    return cleanups.remove(key) != null || !over;
   }
 
   void endAll() {
-    List<Ending> all;
+    List<Cleanup> all;
     synchronized (this) {
       over = true;
-      all = new ArrayList<>(endings.values());
-      endings.clear();
+      all = new ArrayList<>(cleanups.values());
+      cleanups.clear();
     }
-    all.forEach(Leftovers::run);
+    all.forEach(BootResources::run);
   }
 
-  private static void run(Ending ending) {
+  private static void run(Cleanup cleanup) {
     try {
-      ending.run();
+      cleanup.run();
     } catch (Exception e) {
       LOG.warn("Cannot end something that a node's last boot had started", e);
     }

@@ -7,8 +7,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** The tasks of a container and their streamed channels: all that its listener is to hear of. */
-public record Roster(List<Integer> ranks, List<StreamId> streams) {
-  public static Roster of(Launch launch) {
+public record TaskList(List<Integer> ranks, List<StreamId> streams) {
+  public static TaskList of(Launch launch) {
     List<StreamId> streams = new ArrayList<>();
     for (Launch.Task task : launch.tasks()) {
       if (task.output().kind() == Redirect.Kind.STREAM) {
@@ -18,6 +18,6 @@ public record Roster(List<Integer> ranks, List<StreamId> streams) {
         streams.add(new StreamId(task.rank(), Channel.STDERR));
       }
     }
-    return new Roster(launch.tasks().stream().map(Launch.Task::rank).toList(), streams);
+    return new TaskList(launch.tasks().stream().map(Launch.Task::rank).toList(), streams);
   }
 }

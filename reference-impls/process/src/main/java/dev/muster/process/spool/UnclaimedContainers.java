@@ -22,8 +22,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The containers that earlier agents left, until this one asks for them or they are cleared. */
-final class Unclaimed {
-  private static final Logger LOG = LoggerFactory.getLogger(Unclaimed.class);
+final class UnclaimedContainers {
+  private static final Logger LOG = LoggerFactory.getLogger(UnclaimedContainers.class);
 
   private final Map<String, ContainerRecord> records = new LinkedHashMap<>();
 
@@ -32,20 +32,20 @@ final class Unclaimed {
 
   private final Containers containers;
   private final Keepers keepers;
-  private final Ledger ledger;
+  private final ContainerRegistry registry;
   private final Teardown teardown;
 
-  Unclaimed(
+  UnclaimedContainers(
       List<ContainerRecord> found,
       Containers containers,
       Keepers keepers,
-      Ledger ledger,
+      ContainerRegistry registry,
       Executor workers) {
     found.forEach(record -> records.put(record.name(), record));
     begun = found.stream().filter(ContainerRecord::begun).map(ContainerRecord::name).toList();
     this.containers = containers;
     this.keepers = keepers;
-    this.ledger = ledger;
+    this.registry = registry;
     teardown = new Teardown(workers);
   }
 
@@ -65,7 +65,7 @@ final class Unclaimed {
                           records.keySet(), request.step().id().toString(), grant));
       record = name.map(records::get).orElse(null);
       if (record == null) {
-        if (name.filter(ledger::has).isPresent()) {
+        if (name.filter(registry::has).isPresent()) {
           throw new IllegalStateException(
               name.get() + " is already claimed, or is being cleared away");
         }
@@ -74,7 +74,7 @@ final class Unclaimed {
       keeper = keepers.find(record.parent());
       records.remove(record.name());
     }
-    if (!record.begun() && !record.roster().ranks().isEmpty()) {
+    if (!record.begun() && !record.taskList().ranks().isEmpty()) {
       return clear(record).thenApply(cleared -> Optional.empty());
     }
     ProcessContainer container =
@@ -93,16 +93,16 @@ final class Unclaimed {
     String prefix = ContainerNames.prefix(request.step().id().toString(), Grant.of(request.step()));
     return request.handle().isEmpty()
         && begun.stream().noneMatch(name -> name.startsWith(prefix))
-        && !ledger.mayHaveSpent(prefix);
+        && !registry.mayHaveSpent(prefix);
   }
 
   /** Kills and removes the containers whose names pass a test. Does not block. */
   synchronized CompletionStage<Void> clear(Predicate<String> which) {
-    List<ContainerRecord> doomed =
+    List<ContainerRecord> toKill =
         records.values().stream().filter(record -> which.test(record.name())).toList();
-    doomed.forEach(record -> records.remove(record.name()));
+    toKill.forEach(record -> records.remove(record.name()));
     return Stages.all(
-        doomed.stream()
+        toKill.stream()
             .map(
                 record ->
                     Stages.DONE
@@ -122,7 +122,7 @@ final class Unclaimed {
         record.name());
     ProcessContainer container =
         containers.rebuild(
-            record, keepers.reachable(record.parent()), Optional.empty(), Containers.DEAF);
+            record, keepers.reachable(record.parent()), Optional.empty(), Containers.IGNORE_EVENTS);
     try {
       container.start();
     } catch (StartException failed) {

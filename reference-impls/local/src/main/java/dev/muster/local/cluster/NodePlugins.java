@@ -11,7 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /** The plugins that every agent of a cluster gets. */
-public record Site(
+public record NodePlugins(
     List<ProcessTracker> trackers,
     Map<HookPoint, Hook> hooks,
     List<TaskSetup> setups,

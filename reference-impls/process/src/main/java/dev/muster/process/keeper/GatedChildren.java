@@ -3,7 +3,7 @@ package dev.muster.process.keeper;
 import dev.muster.api.Signal;
 import dev.muster.process.launch.TempFiles;
 import dev.muster.process.linux.Processes;
-import dev.muster.process.procfs.Owner;
+import dev.muster.process.procfs.JvmId;
 import dev.muster.process.procfs.ProcFiles;
 import dev.muster.process.procfs.ProcStat;
 import java.io.IOException;
@@ -13,23 +13,23 @@ import java.util.Arrays;
 import java.util.Optional;
 
 /** Recognises the children that wait at a {@link SpawnGate}, by the name of a file they hold. */
-public final class Badges {
+public final class GatedChildren {
   static final int FD = 3;
   static final String PURPOSE = "barrier";
 
-  private Badges() {}
+  private GatedChildren() {}
 
   /** The pid that wears the badge, most likely one of these; throws if none does. */
-  public static int wearer(String badge, int[] candidates) {
+  public static int find(String fifoName, int[] candidates) {
     // The search began just before its birth, so it is among the first, unless /proc hid it from
     // its keeper.
-    return among(candidates, badge)
-        .or(() -> among(ProcFiles.allPids(), badge))
+    return among(candidates, fifoName)
+        .or(() -> among(ProcFiles.allPids(), fifoName))
         .orElseThrow(() -> new IllegalStateException("it cannot be seen in /proc"));
   }
 
-  private static Optional<Integer> among(int[] pids, String badge) {
-    return Arrays.stream(pids).filter(pid -> of(pid).equals(badge)).boxed().findFirst();
+  private static Optional<Integer> among(int[] pids, String fifoName) {
+    return Arrays.stream(pids).filter(pid -> of(pid).equals(fifoName)).boxed().findFirst();
   }
 
   private static String of(int pid) {
@@ -44,7 +44,7 @@ public final class Badges {
    * Removes the files of a JVM that has ended, and kills the children that it left at a gate. In
    * that order: a child that has no badge yet then fails to get one, and exits.
    */
-  public static void clearAfter(Owner owner, Path temporaryDirectory) {
+  public static void clearAfter(JvmId owner, Path temporaryDirectory) {
     if (!owner.hasEnded()) {
       return;
     }

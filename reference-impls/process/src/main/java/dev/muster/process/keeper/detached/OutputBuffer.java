@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * One channel's output in a keeper, from the first byte that no reader has. An agent gets one chunk
  * at a time, and the pipe is read only when the agent has had them all and wants more.
  */
-final class KeptOutput {
+final class OutputBuffer {
   /** Above this, over all channels, each reads only when it holds nothing. */
   private static final long MAX_KEPT_BYTES = 256 << 20;
 
@@ -36,7 +36,7 @@ final class KeptOutput {
   private boolean ended;
   private boolean endTold;
 
-  KeptOutput(String container, StreamId id, AtomicLong keptByAll) {
+  OutputBuffer(String container, StreamId id, AtomicLong keptByAll) {
     this.container = container;
     this.id = id;
     this.keptByAll = keptByAll;

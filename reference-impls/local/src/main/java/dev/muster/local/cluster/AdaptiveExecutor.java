@@ -18,11 +18,11 @@ import org.slf4j.LoggerFactory;
  * Meanwhile one more thread keeps a lookout between naps. It joins in when no task was taken during
  * a nap, or when tasks pile up and a core is free. So one that blocks delays the others by a nap.
  */
-public final class Crew implements Executor, AutoCloseable {
-  private static final Logger LOG = LoggerFactory.getLogger(Crew.class);
+public final class AdaptiveExecutor implements Executor, AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(AdaptiveExecutor.class);
 
-  private static final long NAP_NANOS = 50_000;
-  private static final long BACKLOG_NANOS = 4 * NAP_NANOS;
+  private static final long POLL_NANOS = 50_000;
+  private static final long BACKLOG_NANOS = 4 * POLL_NANOS;
   private static final int ORDINARY_PER_URGENT = 64;
   private static final int CORES = Runtime.getRuntime().availableProcessors();
 
@@ -33,7 +33,7 @@ public final class Crew implements Executor, AutoCloseable {
 
   private final Queue<Job> urgent = new ConcurrentLinkedQueue<>();
   private final Queue<Job> ordinary = new ConcurrentLinkedQueue<>();
-  private final AtomicBoolean hasLookout = new AtomicBoolean();
+  private final AtomicBoolean hasStandby = new AtomicBoolean();
   private final AtomicInteger working = new AtomicInteger();
 
   /** When a thread last took a task, unless one has run out of work since. */
@@ -44,11 +44,11 @@ public final class Crew implements Executor, AutoCloseable {
   private record Job(Runnable task, long queuedAt) {}
 
   /** The threads are called {@code muster-NAME-1} and so on. */
-  public Crew(String name) {
+  public AdaptiveExecutor(String name) {
     this(name, Pool.elastic(name));
   }
 
-  Crew(String name, Pool threads) {
+  AdaptiveExecutor(String name, Pool threads) {
     this.threads = threads;
     this.reserve = Pool.fixed(name + "-reserve", 1);
     reserve.execute(() -> {}); // Starts its thread while that is possible.
@@ -82,7 +82,7 @@ public final class Crew implements Executor, AutoCloseable {
     Job job = new Job(task, System.nanoTime());
     queue.add(job);
     try {
-      postLookout();
+      ensureStandby();
     } catch (RejectedExecutionException | OutOfMemoryError noThread) {
       if ((queue != urgent || closed) && queue.remove(job)) {
         throw noThread;
@@ -90,12 +90,12 @@ public final class Crew implements Executor, AutoCloseable {
     }
   }
 
-  private void postLookout() {
-    if (!hasLookout.get() && hasLookout.compareAndSet(false, true)) {
+  private void ensureStandby() {
+    if (!hasStandby.get() && hasStandby.compareAndSet(false, true)) {
       try {
-        threads.execute(this::lookOut);
+        threads.execute(this::standBy);
       } catch (RejectedExecutionException | OutOfMemoryError noThread) {
-        hasLookout.set(false);
+        hasStandby.set(false);
         if (!urgent.isEmpty()) {
           reserve.execute(() -> runSome(urgent, Integer.MAX_VALUE));
         }
@@ -104,13 +104,13 @@ public final class Crew implements Executor, AutoCloseable {
     }
   }
 
-  private void lookOut() {
-    while (System.nanoTime() - lastTaken < NAP_NANOS
+  private void standBy() {
+    while (System.nanoTime() - lastTaken < POLL_NANOS
         && (working.get() >= CORES || !(isBehind(urgent) || isBehind(ordinary)))) {
-      LockSupport.parkNanos(NAP_NANOS);
+      LockSupport.parkNanos(POLL_NANOS);
     }
     working.incrementAndGet();
-    hasLookout.set(false);
+    hasStandby.set(false);
     while (runSome(urgent, 1) + runSome(ordinary, ORDINARY_PER_URGENT) > 0) {}
     working.decrementAndGet();
     lastTaken = longAgo();
@@ -122,7 +122,7 @@ public final class Crew implements Executor, AutoCloseable {
       lastTaken = System.nanoTime();
       if (!urgent.isEmpty() || !ordinary.isEmpty()) {
         try {
-          postLookout();
+          ensureStandby();
         } catch (RejectedExecutionException | OutOfMemoryError noThread) {
           // This thread goes on alone.
         }
@@ -143,6 +143,6 @@ public final class Crew implements Executor, AutoCloseable {
   }
 
   private static long longAgo() {
-    return System.nanoTime() - NAP_NANOS;
+    return System.nanoTime() - POLL_NANOS;
   }
 }

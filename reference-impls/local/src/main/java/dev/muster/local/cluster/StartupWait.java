@@ -10,7 +10,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 
 /** Follows a cluster's first nodes until they have registered and checked themselves. */
-final class Arrivals {
+final class StartupWait {
   private static final Duration REGISTRATION_TIMEOUT = Duration.ofSeconds(60);
 
   private final Set<String> unregistered;
@@ -18,7 +18,7 @@ final class Arrivals {
   private final CompletableFuture<Void> registered = new CompletableFuture<>();
   private final CompletableFuture<Void> checked = new CompletableFuture<>();
 
-  Arrivals(Collection<String> nodes) {
+  StartupWait(Collection<String> nodes) {
     unregistered = new LinkedHashSet<>(nodes);
     unchecked = new LinkedHashSet<>(nodes);
     completeIfDue();
@@ -36,7 +36,7 @@ final class Arrivals {
   }
 
   /** Checks that outlast the patience are left to their own deadlines. */
-  void await(Duration patience) {
+  void await(Duration timeout) {
     if (!Deadline.after(REGISTRATION_TIMEOUT).awaitDone(registered)) {
       synchronized (this) {
         throw new IllegalStateException(
@@ -44,7 +44,7 @@ final class Arrivals {
                 .formatted(HostList.of(unregistered), REGISTRATION_TIMEOUT.toSeconds()));
       }
     }
-    Deadline.after(patience).awaitDone(checked);
+    Deadline.after(timeout).awaitDone(checked);
   }
 
   private void completeIfDue() {

@@ -3,12 +3,12 @@ package dev.muster.process.linux;
 import dev.muster.process.threads.Pool;
 
 /** What all native containers and tasks of one tracker share. */
-public record NativeKit(Poller poller, PidCursor pids, Pool workers, SpawnThreads parents)
+public record NativeRuntime(Poller poller, PidCursor pids, Pool workers, SpawnThreads parents)
     implements AutoCloseable {
-  public static NativeKit start() {
+  public static NativeRuntime start() {
     Poller poller = Poller.start();
     try {
-      return new NativeKit(
+      return new NativeRuntime(
           poller, new PidCursor(poller), Pool.elastic("tracker"), new SpawnThreads());
     } catch (RuntimeException e) {
       poller.close();
