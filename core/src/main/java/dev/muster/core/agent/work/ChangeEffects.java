@@ -41,7 +41,7 @@ final class ChangeEffects {
     pass.enter(
         () -> {
           wait.clear();
-          run.on(state -> ChangeTransitions.admitted(state, change, run.agent()));
+          run.on(state -> ChangeTransitions.admitted(state, change, run.snapshot()));
         });
     if (pass.isQueued()) {
       String outcome = "the change will be given up and " + agent.node().name() + " drained";
@@ -61,7 +61,8 @@ final class ChangeEffects {
   }
 
   private void applied(int index, String failure) {
-    run.on(state -> ChangeTransitions.helperEnded(index, failure.isEmpty(), change, run.agent()));
+    run.on(
+        state -> ChangeTransitions.helperEnded(index, failure.isEmpty(), change, run.snapshot()));
   }
 
   void failHelper(int index) {
@@ -81,7 +82,7 @@ final class ChangeEffects {
   }
 
   private void announced() {
-    run.on(state -> ChangeTransitions.announced(state, change, run.agent()));
+    run.on(state -> ChangeTransitions.announced(state, change, run.snapshot()));
   }
 
   void reboot() {
@@ -91,7 +92,8 @@ final class ChangeEffects {
 
   private void rebooted(String failure) {
     run.on(
-        state -> ChangeTransitions.rebootHookEnded(state, failure.isEmpty(), change, run.agent()));
+        state ->
+            ChangeTransitions.rebootHookEnded(state, failure.isEmpty(), change, run.snapshot()));
   }
 
   void drain(String why) {

@@ -2,28 +2,24 @@ package dev.muster.core.agent.work;
 
 import dev.muster.api.spi.HookPoint;
 import dev.muster.core.shared.journal.Journal;
-import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.Change;
-import dev.muster.core.shared.state.StateMachine;
 import dev.muster.core.shared.state.Transition;
 import java.util.Set;
 
 /** The machine of one change to this node. Its lifecycle is in {@link ChangeTransitions}. */
-final class ChangeRun extends StateMachine<ChangeStatus, ChangeEffects> {
-  private final AgentContext agent;
+final class ChangeRun extends AgentStateMachine<ChangeStatus, ChangeEffects> {
   private final Maintenance maintenance;
   private final ChangeEffects effects;
   final Change change;
 
   ChangeRun(AgentContext agent, Maintenance maintenance, Change change, ChangeStatus state) {
-    super(state);
-    this.agent = agent;
+    super(agent, state);
     this.maintenance = maintenance;
     this.change = change;
     this.effects = new ChangeEffects(agent, maintenance, this, change);
   }
 
-  ChangeTransitions.Agent agent() {
+  ChangeTransitions.Agent snapshot() {
     FeatureHelper helper = agent.plugins.features();
     return new ChangeTransitions.Agent(
         agent.machine.now(),
@@ -38,7 +34,7 @@ final class ChangeRun extends StateMachine<ChangeStatus, ChangeEffects> {
 
   @Override
   protected Transition<ChangeStatus, ChangeEffects> onDeadline(ChangeStatus state) {
-    return ChangeTransitions.onDeadline(state, agent());
+    return ChangeTransitions.onDeadline(state, snapshot());
   }
 
   @Override
@@ -52,16 +48,6 @@ final class ChangeRun extends StateMachine<ChangeStatus, ChangeEffects> {
   @Override
   public void save(Journal journal) {
     ChangeFacts.save(change, state(), journal);
-  }
-
-  @Override
-  protected Machine machine() {
-    return agent.machine;
-  }
-
-  @Override
-  protected Journal journal() {
-    return agent.journal;
   }
 
   @Override

@@ -8,14 +8,12 @@ import dev.muster.api.spi.StepContext;
 import dev.muster.core.agent.work.RunStatus.Ending;
 import dev.muster.core.agent.work.WorkTransitions.StepsLeft;
 import dev.muster.core.shared.journal.Journal;
-import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.Contexts;
 import dev.muster.core.shared.protocol.JobOutline;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.Order;
 import dev.muster.core.shared.protocol.StepNumber;
 import dev.muster.core.shared.protocol.StepRef;
-import dev.muster.core.shared.state.StateMachine;
 import dev.muster.core.shared.state.Transition;
 import dev.muster.core.shared.tree.Position;
 import dev.muster.core.shared.tree.Tally;
@@ -28,8 +26,7 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The machine of one attempt on this node. Its lifecycle is in {@link WorkTransitions}. */
-final class JobWork extends StateMachine<WorkStatus, WorkEffects> {
-  private final AgentContext agent;
+final class JobWork extends AgentStateMachine<WorkStatus, WorkEffects> {
   private final Attempts attempts;
   private final WorkEffects effects;
   final long attempt;
@@ -47,8 +44,7 @@ final class JobWork extends StateMachine<WorkStatus, WorkEffects> {
   private boolean awaitsProlog;
 
   JobWork(AgentContext agent, Attempts attempts, long attempt, WorkStatus state) {
-    super(state);
-    this.agent = agent;
+    super(agent, state);
     this.attempts = attempts;
     this.attempt = attempt;
     this.plugins = agent.plugins;
@@ -168,16 +164,6 @@ final class JobWork extends StateMachine<WorkStatus, WorkEffects> {
   @Override
   public void save(Journal journal) {
     WorkFacts.save(this, journal);
-  }
-
-  @Override
-  protected Machine machine() {
-    return agent.machine;
-  }
-
-  @Override
-  protected Journal journal() {
-    return agent.journal;
   }
 
   @Override

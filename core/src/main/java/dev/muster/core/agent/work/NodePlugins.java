@@ -1,5 +1,7 @@
 package dev.muster.core.agent.work;
 
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
 import com.google.common.base.Ascii;
 import dev.muster.api.JobSpec;
 import dev.muster.api.Program;
@@ -7,8 +9,11 @@ import dev.muster.api.StepSpec;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.TaskSetup;
+import dev.muster.core.shared.loop.Outcome;
 import dev.muster.core.shared.loop.Text;
 import dev.muster.spi.proctrack.ProcessTracker;
+import dev.muster.spi.proctrack.StartException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -22,14 +27,24 @@ public record NodePlugins(
     @Nullable FeatureHelper features) {
   private static final String AGENT_USER = System.getProperty("user.name", "");
 
+  /** A step's tracker, with what it said of itself when it was chosen. */
+  record Tracker(ProcessTracker plugin, String name, Duration startTimeout) {}
+
   /** The tracker that a step names, or else the first that can run it as the right user. */
-  Optional<ProcessTracker> trackerFor(StepSpec spec, JobSpec job) {
-    for (ProcessTracker tracker : trackers) {
-      if (fits(tracker, spec) && (anyWillDo(spec, job) || tracker.runsAsJobUser())) {
-        return Optional.of(tracker);
+  Outcome<Tracker> trackerFor(StepSpec spec, JobSpec job) {
+    try {
+      for (ProcessTracker tracker : trackers) {
+        if (fits(tracker, spec) && (anyWillDo(spec, job) || tracker.runsAsJobUser())) {
+          // Half of the range leaves room to add it to any moment.
+          long timeout = Math.min(NANOSECONDS.convert(tracker.startTimeout()), Long.MAX_VALUE / 2);
+          return new Outcome<>(
+              new Tracker(tracker, tracker.name(), Duration.ofNanos(timeout)), null);
+        }
       }
+      return new Outcome<>(null, StartException.jobFault(whyNoTracker(spec, job)));
+    } catch (RuntimeException e) {
+      return new Outcome<>(null, StartException.nodeFault("a tracker has failed: " + e));
     }
-    return Optional.empty();
   }
 
   private static boolean fits(ProcessTracker tracker, StepSpec spec) {
@@ -45,7 +60,7 @@ public record NodePlugins(
             && !List.of("root", "?").contains(AGENT_USER));
   }
 
-  String whyNoTracker(StepSpec spec, JobSpec job) {
+  private String whyNoTracker(StepSpec spec, JobSpec job) {
     for (ProcessTracker tracker : trackers) {
       if (fits(tracker, spec)) {
         return "the job must run as the user %s, and the tracker %s would run it as %s"

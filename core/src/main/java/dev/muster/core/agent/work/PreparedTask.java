@@ -27,7 +27,7 @@ import java.util.Map;
 final class PreparedTask implements TaskDraft, StartRequest.Task {
   private final StepContext step;
   private final int localRank;
-  private Map<String, String> environment;
+  private final Map<String, String> environment;
   private Redirect input;
   private Redirect output;
   private Redirect error;
@@ -35,36 +35,38 @@ final class PreparedTask implements TaskDraft, StartRequest.Task {
   private record Request(StepContext step, List<StartRequest.Task> tasks, TaskListener listener)
       implements StartRequest {}
 
-  private PreparedTask(StepContext step, int localRank) {
+  /** The variables are copied only if a setup may change them. */
+  private PreparedTask(StepContext step, int localRank, boolean forSetups) {
     StepSpec spec = step.spec();
     this.step = step;
     this.localRank = localRank;
-    this.environment = VisibleDevices.addTo(spec.environment(), step, localRank);
+    Map<String, String> variables = VisibleDevices.addTo(spec.environment(), step, localRank);
+    this.environment = forSetups ? new LinkedHashMap<>(variables) : variables;
     this.input = spec.inputRank().orElse(rank()) == rank() ? spec.input() : Redirect.discard();
     this.output = spec.output();
     this.error = spec.error().orElse(output);
   }
 
+  /** Lets the setups shape each task, and then the program. */
   static StartRequest request(StepContext step, List<TaskSetup> setups, TaskListener listener) {
     List<StartRequest.Task> tasks = new ArrayList<>();
-    for (int localRank = 0; localRank < step.ranks().size(); localRank++) {
-      PreparedTask draft = new PreparedTask(step, localRank);
-      if (!setups.isEmpty()) {
-        draft.environment = new LinkedHashMap<>(draft.environment);
-        setups.forEach(
-            setup ->
-                blaming(
-                    () -> {
-                      setup.prepare(draft);
-                      return draft;
-                    }));
-      }
-      tasks.add(draft);
-    }
     Program program = step.spec().program();
-    for (TaskSetup setup : tasks.isEmpty() ? List.<TaskSetup>of() : setups) {
-      ProgramRequest asked = new Asked(step, program);
-      program = blaming(() -> requireNonNull(setup.program(asked), "a task setup gave no program"));
+    try {
+      for (int localRank = 0; localRank < step.ranks().size(); localRank++) {
+        PreparedTask task = new PreparedTask(step, localRank, !setups.isEmpty());
+        for (TaskSetup setup : setups) {
+          setup.prepare(task);
+        }
+        tasks.add(task);
+      }
+      for (TaskSetup setup : tasks.isEmpty() ? List.<TaskSetup>of() : setups) {
+        program = setup.program(new Asked(step, program));
+        requireNonNull(program, "a task setup gave no program");
+      }
+    } catch (IOException e) {
+      throw StartException.nodeFault("a task could not be set up: " + e);
+    } catch (RuntimeException e) {
+      throw StartException.jobFault(new Outcome<>(null, e).error());
     }
     return new Request(
         Contexts.running(program, step), Collections.unmodifiableList(tasks), listener);
@@ -76,33 +78,18 @@ final class PreparedTask implements TaskDraft, StartRequest.Task {
       throws IOException {
     List<StartRequest.Task> tasks = new ArrayList<>();
     for (int localRank = 0; localRank < step.ranks().size(); localRank++) {
-      PreparedTask draft = new PreparedTask(step, localRank);
-      draft.environment = new LinkedHashMap<>(draft.environment);
-      setup.prepareEpilog(draft);
-      draft.input = Redirect.discard();
-      draft.output = Redirect.discard();
-      draft.error = Redirect.discard();
-      tasks.add(draft);
+      PreparedTask task = new PreparedTask(step, localRank, true);
+      setup.prepareEpilog(task);
+      task.input = Redirect.discard();
+      task.output = Redirect.discard();
+      task.error = Redirect.discard();
+      tasks.add(task);
     }
     return new Request(
         Contexts.running(program, step), Collections.unmodifiableList(tasks), listener);
   }
 
   private record Asked(StepContext step, Program program) implements ProgramRequest {}
-
-  private interface SetupCall<T> {
-    T call() throws IOException;
-  }
-
-  private static <T> T blaming(SetupCall<T> setup) {
-    try {
-      return setup.call();
-    } catch (IOException e) {
-      throw StartException.nodeFault("a task could not be set up: " + e);
-    } catch (RuntimeException e) {
-      throw StartException.jobFault(new Outcome<>(null, e).error());
-    }
-  }
 
   @Override
   public StepContext step() {

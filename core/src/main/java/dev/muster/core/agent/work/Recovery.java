@@ -29,15 +29,4 @@ record Recovery(StepContext step, Optional<String> handle, TaskListener listener
     }
     return tracker.recover(this);
   }
-
-  /** On the loop. A tracker that throws does not know. */
-  boolean neverStarted(ProcessTracker tracker) {
-    try {
-      return tracker.neverStarted(this);
-    } catch (RuntimeException e) {
-      LOG.warn(
-          "Tracker {} cannot tell whether {} was started: {}", tracker.name(), step, e.toString());
-      return false;
-    }
-  }
 }

@@ -20,12 +20,12 @@ import dev.muster.core.shared.protocol.Order;
 import dev.muster.core.shared.supervise.Inspection;
 import dev.muster.spi.proctrack.Container;
 import dev.muster.spi.proctrack.ProcessTracker;
-import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.StartRequest;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -98,7 +98,7 @@ final class RunEffects {
   }
 
   private CompletionStage<Container> startOnPluginThread() {
-    ProcessTracker tracker = requireNonNull(run.tracker);
+    ProcessTracker tracker = tracker().plugin();
     StartRequest request =
         PreparedTask.request(
             run.context, run.job.plugins.setups(), new StepListener(machine.loop(), run));
@@ -128,11 +128,11 @@ final class RunEffects {
     }
     Recovery request = new Recovery(run.context, run.record.stored().handle(), listener);
     agent.intents.began();
-    ProcessTracker tracker = run.tracker;
-    if (tracker == null) {
-      recoveryEnded(new Outcome<>(null, noTracker()), request);
+    if (run.tracker.failed()) {
+      recoveryEnded(new Outcome<>(null, run.tracker.failure()), request);
       return;
     }
+    ProcessTracker tracker = tracker().plugin();
     starting =
         machine
             .plugins()
@@ -155,7 +155,7 @@ final class RunEffects {
       boolean neverStarted =
           !run.record.hasSignOfTasks()
               && !run.exits.anyExited()
-              && request.neverStarted(requireNonNull(run.tracker));
+              && ask(() -> tracker().plugin().neverStarted(request), false);
       run.on(state -> RunTransitions.notFound(state, neverStarted, run.exits.progress()));
     }
   }
@@ -165,8 +165,7 @@ final class RunEffects {
   }
 
   void giveUpStart(boolean recovering) {
-    StartFailure failure =
-        StartFailure.overdue(run.context.id(), requireNonNull(run.tracker), recovering);
+    StartFailure failure = StartFailure.overdue(run.context.id(), tracker(), recovering);
     PluginCall call = requireNonNull(starting);
     String evidence = Inspection.evidence(call.stack());
     run.job.reports.tell(new Notice.Captured(run.launch.attempt(), failure.message(), evidence));
@@ -175,12 +174,21 @@ final class RunEffects {
   }
 
   void failForLackOfTracker() {
-    tell(StartFailure.of(run.context.id(), new Outcome<>(null, noTracker())));
+    tell(StartFailure.of(run.context.id(), run.tracker));
   }
 
-  private StartException noTracker() {
-    return StartException.jobFault(
-        run.job.plugins.whyNoTracker(run.launch.spec(), run.context.job().spec()));
+  private NodePlugins.Tracker tracker() {
+    return requireNonNull(run.tracker.value());
+  }
+
+  /** Asks the tracker something on the loop, where its fault must not become the agent's. */
+  private <T> T ask(Supplier<T> question, T otherwise) {
+    try {
+      return requireNonNull(question.get());
+    } catch (RuntimeException e) {
+      LOG.warn("Tracker {} has failed on {}: {}", tracker().name(), run.context, e.toString());
+      return otherwise;
+    }
   }
 
   void tell(StartFailure failure) {
@@ -207,7 +215,7 @@ final class RunEffects {
       run.exits.expectChannels(0);
     }
     if (agent.notebook.hasStore()) {
-      run.record.handle(started.handle());
+      run.record.handle(ask(started::handle, ""));
     }
     signals.connect(started);
     run.pipes.connect(started);

@@ -2,6 +2,8 @@ package dev.muster.core.agent.work;
 
 import dev.muster.api.Signal;
 import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Outcome;
+import dev.muster.core.shared.loop.Plugins;
 import dev.muster.spi.proctrack.Container;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -87,42 +89,34 @@ final class SignalQueue {
       return;
     }
     sending = true;
-    if (announcement != null) {
-      write(target, announcement);
-      return;
+    String line = announcement;
+    announcement = null;
+    if (line != null) {
+      call(ANNOUNCEMENT_TIMEOUT, () -> target.announce(line), null);
+    } else {
+      Queued next = queue.removeFirst();
+      call(
+          machine.config().pluginTimeout(),
+          () -> next.tasksOnly ? target.signalTasks(next.signal) : target.signal(next.signal),
+          next.signal);
     }
-    Queued next = queue.removeFirst();
-    Signal signal = next.signal;
-    machine
-        .plugins()
-        .<@Nullable Void>callWithin(
-            machine.config().pluginTimeout(),
-            () -> next.tasksOnly ? target.signalTasks(signal) : target.signal(signal),
-            outcome -> {
-              if (outcome.failed()) {
-                LOG.warn("A tracker could not send {}: {}", signal, outcome.error());
-              }
-              sending = false;
-              if (signal.equals(Signal.TERM) || signal.equals(Signal.KILL)) {
-                afterFatal.run();
-              }
-              sendNext();
-            });
   }
 
-  private void write(Container target, String line) {
-    announcement = null;
-    machine
-        .plugins()
-        .<@Nullable Void>callWithin(
-            ANNOUNCEMENT_TIMEOUT,
-            () -> target.announce(line),
-            outcome -> {
-              if (outcome.failed()) {
-                LOG.debug("A job was not told why it is being stopped: {}", outcome.error());
-              }
-              sending = false;
-              sendNext();
-            });
+  /** The signal is null for an announcement. */
+  private void call(Duration timeout, Plugins.Work<@Nullable Void> work, @Nullable Signal signal) {
+    machine.plugins().callWithin(timeout, work, outcome -> sent(signal, outcome));
+  }
+
+  private void sent(@Nullable Signal signal, Outcome<@Nullable Void> outcome) {
+    if (outcome.failed() && signal == null) {
+      LOG.debug("A job was not told why it is being stopped: {}", outcome.error());
+    } else if (outcome.failed()) {
+      LOG.warn("A tracker could not send {}: {}", signal, outcome.error());
+    }
+    sending = false;
+    if (Signal.TERM.equals(signal) || Signal.KILL.equals(signal)) {
+      afterFatal.run();
+    }
+    sendNext();
   }
 }

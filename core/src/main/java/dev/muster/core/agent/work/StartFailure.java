@@ -6,7 +6,6 @@ import dev.muster.core.shared.loop.Outcome;
 import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.protocol.Notice.Trouble;
 import dev.muster.core.shared.protocol.Suspect;
-import dev.muster.spi.proctrack.ProcessTracker;
 import dev.muster.spi.proctrack.StartException;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -50,7 +49,7 @@ record StartFailure(String message, @Nullable ExitStatus status, @Nullable Strin
         "step " + step + " could not be recovered: " + outcome.error(), null, RECOVERY);
   }
 
-  static StartFailure overdue(StepId step, ProcessTracker tracker, boolean recovering) {
+  static StartFailure overdue(StepId step, NodePlugins.Tracker tracker, boolean recovering) {
     String message =
         "tracker %s did not %s step %s within %s"
             .formatted(

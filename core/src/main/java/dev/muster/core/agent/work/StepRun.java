@@ -5,29 +5,27 @@ import dev.muster.api.spi.ProcessInfo;
 import dev.muster.api.spi.StepContext;
 import dev.muster.core.agent.work.RunStatus.Ending;
 import dev.muster.core.shared.journal.Journal;
-import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Outcome;
 import dev.muster.core.shared.protocol.Contexts;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.Order;
-import dev.muster.core.shared.state.StateMachine;
 import dev.muster.core.shared.state.Transition;
 import dev.muster.core.shared.tree.Position;
 import dev.muster.spi.proctrack.Container;
-import dev.muster.spi.proctrack.ProcessTracker;
 import java.time.Duration;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /** The machine of one step on this node. Its lifecycle is in {@link RunTransitions}. */
-final class StepRun extends StateMachine<RunStatus, RunEffects> {
+final class StepRun extends AgentStateMachine<RunStatus, RunEffects> {
   static final long NO_LIMIT = Long.MAX_VALUE;
 
-  private final AgentContext agent;
   final JobWork job;
   final Order.Launch launch;
   final Position position;
   final StepContext context;
-  final @Nullable ProcessTracker tracker;
+
+  /** Its tracker, or why it has none. */
+  final Outcome<NodePlugins.Tracker> tracker;
 
   /** When its own time limit or its job's is reached, whichever state it is in by then. */
   final long limitAt;
@@ -44,14 +42,13 @@ final class StepRun extends StateMachine<RunStatus, RunEffects> {
       Position position,
       RunStatus state,
       long limitAt) {
-    super(state);
+    super(agent, state);
     Runnable store = () -> agent.journal.touch(this);
-    this.agent = agent;
     this.job = job;
     this.launch = launch;
     this.position = position;
     this.context = Contexts.step(job.context(), launch, position.rank());
-    this.tracker = job.plugins.trackerFor(launch.spec(), context.job().spec()).orElse(null);
+    this.tracker = job.plugins.trackerFor(launch.spec(), context.job().spec());
     this.limitAt = limitAt;
     this.record = new RunRecord(store);
     this.exits = new TaskExits(position.rank(), context.ranks(), store);
@@ -85,7 +82,8 @@ final class StepRun extends StateMachine<RunStatus, RunEffects> {
   }
 
   long startDeadline() {
-    return now() + (tracker == null ? 0 : tracker.startTimeout().toNanos());
+    NodePlugins.Tracker chosen = tracker.value();
+    return now() + (chosen == null ? 0 : chosen.startTimeout().toNanos());
   }
 
   void tell(Notice.Trouble trouble, String message) {
@@ -96,7 +94,7 @@ final class StepRun extends StateMachine<RunStatus, RunEffects> {
   void start() {
     if (!agent.intents.isDetaching()) {
       boolean extern = context.id().isExtern();
-      on(state -> RunTransitions.start(state, job.isReconciled(), tracker != null, extern));
+      on(state -> RunTransitions.start(state, job.isReconciled(), !tracker.failed(), extern));
     }
   }
 
@@ -152,16 +150,6 @@ final class StepRun extends StateMachine<RunStatus, RunEffects> {
   @Override
   public void save(Journal journal) {
     RunFacts.save(this, agent.machine, journal);
-  }
-
-  @Override
-  protected Machine machine() {
-    return agent.machine;
-  }
-
-  @Override
-  protected Journal journal() {
-    return agent.journal;
   }
 
   @Override
