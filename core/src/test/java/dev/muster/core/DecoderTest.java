@@ -55,9 +55,9 @@ class DecoderTest {
         .contains(
             "Pulse.CODEC",
             "Codecs.JOB_SPEC",
-            "Chunk.read",
-            "RequestCodecs.JOB_QUERY",
-            "Counters.read");
+            "Data.CODEC",
+            "QueryCodecs.JOB_QUERY",
+            "Counters.CODEC");
     Map<String, String> unclean = new TreeMap<>();
     for (int seed = 0; seed < 200; seed++) {
       SplittableRandom random = new SplittableRandom(seed);

@@ -189,8 +189,7 @@ public final class AgentMachine {
   /** The stored settings serve until the controller is heard, which may be long. */
   private List<Runnable> restore(Recovered stored) {
     stored
-        .find(SETUP)
-        .map(Pulse.Setup.CODEC::read)
+        .find(SETUP, Pulse.Setup.CODEC)
         .ifPresent(
             setup -> {
               machine.configure(setup.config(), setup.configVersion());
@@ -265,7 +264,7 @@ public final class AgentMachine {
   private void onBulk(Address from, int type, byte[] frame) {
     // What the controller sends may be meant for another agent of this name.
     if (!heart.isRefused() && (heart.isRegistered() || !from.equals(Address.CONTROLLER))) {
-      streams.onFrame(from, type, WireReader.frame(frame));
+      streams.onFrame(from, type, frame);
     }
   }
 

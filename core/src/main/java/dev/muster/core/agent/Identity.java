@@ -3,7 +3,7 @@ package dev.muster.core.agent;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
-import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.wire.Codec;
 import java.io.IOException;
 
 /**
@@ -16,33 +16,37 @@ import java.io.IOException;
 record Identity(long instance, long lineage) {
   private static final Fact FACT = Fact.Kind.AGENT.of(0);
 
+  /** Whose journal it is. */
+  private record Owner(String node, String bootId, long lineage) {
+    static final Codec<Owner> CODEC =
+        Codec.fields(
+            f -> new Owner(f.text(Owner::node), f.text(Owner::bootId), f.fixed64(Owner::lineage)));
+  }
+
   /** Takes over the journal of this node and boot. That of an earlier boot is emptied. */
   static Identity claim(AgentSetup setup, Journal journal) throws IOException {
     String node = setup.node();
     String bootId = setup.bootId();
     long instance = setup.instance();
     Recovered stored = journal.recovered();
-    WireReader in = stored.find(FACT).orElse(null);
-    if (in == null && !stored.facts().isEmpty()) {
+    Owner owner = stored.find(FACT, Owner.CODEC).orElse(null);
+    if (owner == null && !stored.facts().isEmpty()) {
       throw new IOException("the store is a controller's, not an agent's");
     }
-    if (in != null) {
-      String owner = in.getString();
-      if (!owner.equals(node)) {
-        throw new IOException("the store belongs to the agent of " + owner + ", not of " + node);
-      }
-      if (in.getString().equals(bootId)) {
-        return new Identity(instance, in.getFixedLong());
-      }
+    if (owner != null && !owner.node.equals(node)) {
+      throw new IOException("the store belongs to the agent of " + owner.node + ", not of " + node);
+    }
+    if (owner != null && owner.bootId.equals(bootId)) {
+      return new Identity(instance, owner.lineage);
     }
     stored.facts().forEach(journal::remove);
-    journal.put(FACT, out -> out.putString(node).putString(bootId).putFixedLong(instance));
+    journal.put(FACT, Owner.CODEC, new Owner(node, bootId, instance));
     return new Identity(instance, instance);
   }
 
   /** Marks the journal as that of no boot, so that no later agent takes its jobs for the node's. */
   static void renounce(String node, Journal journal) {
-    journal.put(FACT, out -> out.putString(node).putString("").putFixedLong(0));
+    journal.put(FACT, Owner.CODEC, new Owner(node, "", 0));
   }
 
   boolean isSuccessor() {

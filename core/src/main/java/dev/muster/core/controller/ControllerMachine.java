@@ -29,7 +29,6 @@ import dev.muster.core.shared.protocol.FrameType;
 import dev.muster.core.shared.protocol.Inlet;
 import dev.muster.core.shared.session.Sessions;
 import dev.muster.core.shared.stream.StreamClient;
-import dev.muster.core.shared.wire.WireReader;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -85,7 +84,7 @@ public final class ControllerMachine {
     StateStore store = setup.store();
     this.journal = store == null ? Journal.none() : Journal.open(store);
     Recovered stored = journal.recovered();
-    Counters before = stored.find(Counters.FACT).map(Counters::read).orElse(Counters.FIRST_START);
+    Counters before = stored.find(Counters.FACT, Counters.CODEC).orElse(Counters.FIRST_START);
     ClusterConfig config = StoredConfig.choose(setup.config(), stored, journal);
     this.epoch = Math.max(setup.epoch(), before.nextEpoch());
     this.transport = transport;
@@ -295,13 +294,9 @@ public final class ControllerMachine {
   private void saveCounters(Journal to) {
     to.put(
         Counters.FACT,
+        Counters.CODEC,
         new Counters(
-                epoch,
-                fleet.highestId(),
-                jobs.lastId(),
-                events.lastCursor(),
-                machine.configVersion())
-            ::write);
+            epoch, fleet.highestId(), jobs.lastId(), events.lastCursor(), machine.configVersion()));
   }
 
   private void closeClientSide() {
@@ -318,7 +313,7 @@ public final class ControllerMachine {
       return;
     }
     if (type == FrameType.OFFER) {
-      membership.onOffer(from, Codecs.NODE_SPEC.read(WireReader.frame(frame)));
+      membership.onOffer(from, Codecs.NODE_SPEC.fromFrame(frame));
     } else {
       nodeAt(from).ifPresent(node -> fleet.onFrame(node, type, frame));
     }
@@ -326,9 +321,9 @@ public final class ControllerMachine {
 
   private void onBulk(Address from, int type, byte[] frame) {
     if (FrameType.isOfSession(type)) {
-      sessions.onFrame(from, type, WireReader.frame(frame));
+      sessions.onFrame(from, type, frame);
     } else if (!from.isClient()) {
-      streams.onFrame(from, type, WireReader.frame(frame));
+      streams.onFrame(from, type, frame);
     }
   }
 

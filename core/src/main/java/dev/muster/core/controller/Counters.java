@@ -2,8 +2,7 @@ package dev.muster.core.controller;
 
 import dev.muster.core.controller.node.Fleet;
 import dev.muster.core.shared.journal.Fact;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
+import dev.muster.core.shared.wire.Codec;
 
 /**
  * The numbers that must never repeat, as the last controller left them.
@@ -14,17 +13,15 @@ record Counters(long epoch, long highestId, long lastJob, long lastEvent, long c
   static final Fact FACT = Fact.Kind.COUNTERS.of(0);
   static final Counters FIRST_START = new Counters(0, 0, 0, 0, 0);
 
-  void write(WireWriter out) {
-    out.putLong(epoch)
-        .putLong(highestId)
-        .putLong(lastJob)
-        .putLong(lastEvent)
-        .putLong(configVersion);
-  }
-
-  static Counters read(WireReader in) {
-    return new Counters(in.getLong(), in.getLong(), in.getLong(), in.getLong(), in.getLong());
-  }
+  static final Codec<Counters> CODEC =
+      Codec.fields(
+          f ->
+              new Counters(
+                  f.int64(Counters::epoch),
+                  f.int64(Counters::highestId),
+                  f.int64(Counters::lastJob),
+                  f.int64(Counters::lastEvent),
+                  f.int64(Counters::configVersion)));
 
   /** The lowest epoch for the next controller, with room for the probes that were never stored. */
   long nextEpoch() {

@@ -18,9 +18,8 @@ import dev.muster.core.shared.journal.Seal;
 import dev.muster.core.shared.loop.Loop;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.Codecs;
+import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireException;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
 import dev.muster.spi.features.FeatureRules;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -78,7 +77,7 @@ public final class Repair {
     public void record(ArchiveRecord record) throws IOException {
       lastJob = Math.max(lastJob, record.job().value());
       try {
-        Seal.open(record.bytes());
+        var unused = Seal.open(Codec.REST, record.bytes());
       } catch (WireException e) {
         lost("A record of job " + record.job() + " in the archive is lost: " + e.getMessage());
         return;
@@ -138,8 +137,7 @@ public final class Repair {
             fact ->
                 fact.getKey().kind() == Fact.Kind.SHARE
                     && !facts.containsKey(
-                        Fact.Kind.JOB.of(
-                            Codecs.JOB_ID.read(new WireReader(fact.getValue())).value())));
+                        Fact.Kind.JOB.of(Codecs.JOB_ID.fromBytes(fact.getValue()).value())));
     Unplugged nothing = new Unplugged();
     try {
       var unused =
@@ -172,17 +170,16 @@ public final class Repair {
 
   private void raiseCounters() {
     byte[] stored = facts.get(Counters.FACT);
-    Counters old = stored == null ? Counters.FIRST_START : Counters.read(new WireReader(stored));
+    Counters old = stored == null ? Counters.FIRST_START : Counters.CODEC.fromBytes(stored);
     long skipped = losses.isEmpty() ? 0 : NUMBERS_SKIPPED;
-    WireWriter out = new WireWriter();
-    new Counters(
+    Counters raised =
+        new Counters(
             old.epoch(),
             old.highestId(),
             Math.max(old.lastJob(), lastJob) + skipped,
             old.lastEvent() + skipped,
-            old.configVersion())
-        .write(out);
-    facts.put(Counters.FACT, out.toBytes());
+            old.configVersion());
+    facts.put(Counters.FACT, Counters.CODEC.toBytes(raised));
   }
 
   private static final class Unplugged implements Executor, Transport, Power {

@@ -29,7 +29,7 @@ final class Revocations {
   private Revocations() {}
 
   static void restore(Machine machine, Recovered stored) {
-    List<Revocation> all = stored.find(FACT).map(Codecs.REVOCATIONS::read).orElse(List.of());
+    List<Revocation> all = stored.find(FACT, Codecs.REVOCATIONS).orElse(List.of());
     if (!all.isEmpty() && !machine.revoke(all)) {
       LOG.warn("The store holds revocations of keys, which this transport does not apply");
     }
@@ -62,7 +62,7 @@ final class Revocations {
       return false;
     }
     machine.revoke(all);
-    journal.put(FACT, out -> Codecs.REVOCATIONS.write(all, out));
+    journal.put(FACT, Codecs.REVOCATIONS, all);
     more.forEach(revocation -> LOG.warn("Revoking {}", revocation));
     return true;
   }

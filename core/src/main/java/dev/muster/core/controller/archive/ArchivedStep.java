@@ -4,8 +4,7 @@ import dev.muster.api.StepInfo;
 import dev.muster.api.spi.ArchiveRecord;
 import dev.muster.core.shared.journal.Seal;
 import dev.muster.core.shared.view.ViewCodecs;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
+import dev.muster.core.shared.wire.Codec;
 
 /**
  * An ended step that its job no longer lists.
@@ -13,19 +12,22 @@ import dev.muster.core.shared.wire.WireWriter;
  * @param restarts tells it from the step of another attempt that had the same number
  */
 public record ArchivedStep(StepInfo info, int restarts) {
+  private static final Codec<ArchivedStep> CODEC =
+      Codec.fields(
+          f ->
+              new ArchivedStep(
+                  f.field(ViewCodecs.STEP, ArchivedStep::info), f.int32(ArchivedStep::restarts)));
+
   public ArchiveRecord toRecord() {
-    WireWriter out = Seal.begin();
-    ViewCodecs.STEP.write(info, out);
     return ArchiveRecord.of(
         info.id().job(),
         info.id().number(),
         info.state().name(),
         info.endTime().orElseThrow(),
-        Seal.end(out.putInt(restarts)));
+        Seal.seal(CODEC, this));
   }
 
   public static ArchivedStep of(ArchiveRecord record) {
-    WireReader in = Seal.open(record.bytes());
-    return new ArchivedStep(ViewCodecs.STEP.read(in), in.getInt());
+    return Seal.open(CODEC, record.bytes());
   }
 }

@@ -60,9 +60,7 @@ public final class History {
   public void add(Evidence captured) {
     keep(captured);
     journal.remove(Fact.Kind.EVIDENCE.of(owner, evidenceCount - MAX_EVIDENCE));
-    journal.put(
-        Fact.Kind.EVIDENCE.of(owner, evidenceCount++),
-        out -> StoryCodecs.EVIDENCE.write(captured, out));
+    journal.put(Fact.Kind.EVIDENCE.of(owner, evidenceCount++), StoryCodecs.EVIDENCE, captured);
   }
 
   /** The bytes of heap that it takes. Evidence is held twice, since the journal keeps a copy. */
@@ -86,16 +84,17 @@ public final class History {
     stored.forEach(
         Fact.Kind.EVENT,
         owner,
-        (fact, in) -> {
-          Event event = StoryCodecs.EVENT.read(in);
+        StoryCodecs.EVENT,
+        (fact, event) -> {
           keep(event);
           journal.restored(fact, encoding(event));
         });
     stored.forEach(
         Fact.Kind.EVIDENCE,
         owner,
-        (fact, in) -> {
-          keep(StoryCodecs.EVIDENCE.read(in));
+        StoryCodecs.EVIDENCE,
+        (fact, captured) -> {
+          keep(captured);
           evidenceCount = fact.item() + 1;
         });
   }

@@ -105,9 +105,10 @@ public final class Accounting {
   void restore(Recovered stored) {
     stored.forEach(
         Fact.Kind.USAGE,
-        (fact, in) -> {
+        Association.Stored.codec(machine),
+        (fact, usage) -> {
           serials = fact.owner();
-          create(new Key(in.getString(), in.getString()), fact.owner()).read(in);
+          create(new Key(usage.account(), usage.user()), fact.owner()).restore(usage);
         });
     // Their jobs are not back yet, so they must not be taken for idle.
     sweepAt = Math.max(FIRST_SWEEP, 2 * associations.size());

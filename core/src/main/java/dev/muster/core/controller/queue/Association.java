@@ -7,7 +7,6 @@ import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.Moments;
 import dev.muster.core.shared.wire.Codec;
-import dev.muster.core.shared.wire.WireReader;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -19,17 +18,36 @@ public final class Association implements Durable {
   private static final int RUNS_KEPT = 8;
   private static final Codec<List<QueuedJob.PastRun>> RUNS =
       Codec.<QueuedJob.PastRun>record(
-              (run, out) -> {
-                Codec.DURATION.optional().write(run.timeLimit(), out.putLong(run.cpus()));
-                Codec.DURATION.write(run.runTime(), out);
-              },
-              in ->
+              f ->
                   new Run(
-                      in.getLong(), Codec.DURATION.optional().read(in), Codec.DURATION.read(in)))
+                      f.int64(QueuedJob.PastRun::cpus),
+                      f.optional(Codec.DURATION, QueuedJob.PastRun::timeLimit),
+                      f.field(Codec.DURATION, QueuedJob.PastRun::runTime)))
           .list();
 
   private record Run(long cpus, Optional<Duration> timeLimit, Duration runTime)
       implements QueuedJob.PastRun {}
+
+  /** What the journal holds of an association. */
+  record Stored(
+      String account,
+      String user,
+      double usage,
+      long usageAt,
+      long cpus,
+      List<QueuedJob.PastRun> recentRuns) {
+    static Codec<Stored> codec(Machine machine) {
+      return Codec.fields(
+          f ->
+              new Stored(
+                  f.text(Stored::account),
+                  f.text(Stored::user),
+                  f.field(Codec.DOUBLE, Stored::usage),
+                  Moments.past(f, machine, Stored::usageAt),
+                  f.int64(Stored::cpus),
+                  f.field(RUNS, Stored::recentRuns)));
+    }
+  }
 
   private final Machine machine;
   final long serial;
@@ -101,20 +119,15 @@ public final class Association implements Durable {
       return;
     }
     journal.put(
-        fact,
-        out -> {
-          out.putString(account).putString(user).putFixedLong(Double.doubleToLongBits(usage));
-          Moments.put(out, machine, usageAt);
-          RUNS.write(recentRuns, out.putLong(cpus));
-        });
+        fact, Stored.codec(machine), new Stored(account, user, usage, usageAt, cpus, recentRuns));
   }
 
   /** Its jobs ran on meanwhile. They are counted again as they are restored. */
-  void read(WireReader in) {
-    usage = Double.longBitsToDouble(in.getFixedLong());
-    usageAt = Moments.getPast(in, machine);
-    cpus = in.getLong();
+  void restore(Stored stored) {
+    usage = stored.usage;
+    usageAt = stored.usageAt;
+    cpus = stored.cpus;
     addCpus(-cpus, machine.now());
-    recentRuns = RUNS.read(in);
+    recentRuns = stored.recentRuns;
   }
 }

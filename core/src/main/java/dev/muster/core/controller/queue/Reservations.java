@@ -63,8 +63,7 @@ public final class Reservations {
     }
     spec.nodes().forEach(name -> checkNode(reserved, queue.nodes.get(name)));
     spec.licenses().forEach(license -> checkLicense(reserved, license));
-    journal.put(
-        Fact.Kind.RESERVATION.of(reserved.serial), out -> Codecs.RESERVATION.write(spec, out));
+    journal.put(Fact.Kind.RESERVATION.of(reserved.serial), Codecs.RESERVATION, spec);
     add(reserved);
     queue.events.reservation(reserved + " was made, from " + spec.start() + " to " + spec.end());
   }
@@ -105,7 +104,8 @@ public final class Reservations {
   void restore(Recovered stored) {
     stored.forEach(
         Fact.Kind.RESERVATION,
-        (fact, in) -> add(new Reserved(fact.owner(), Codecs.RESERVATION.read(in), machine.loop())));
+        Codecs.RESERVATION,
+        (fact, spec) -> add(new Reserved(fact.owner(), spec, machine.loop())));
   }
 
   private void checkNode(Reserved wanted, Node node) {

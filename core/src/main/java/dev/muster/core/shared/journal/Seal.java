@@ -2,6 +2,7 @@ package dev.muster.core.shared.journal;
 
 import com.google.common.hash.Hashing;
 import com.google.common.primitives.Bytes;
+import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireException;
 import dev.muster.core.shared.wire.WireReader;
 import dev.muster.core.shared.wire.WireWriter;
@@ -22,11 +23,21 @@ public final class Seal {
 
   private Seal() {}
 
-  public static WireWriter begin() {
+  public static <T> byte[] seal(Codec<T> codec, T value) {
+    WireWriter out = begin();
+    codec.write(value, out);
+    return end(out);
+  }
+
+  public static <T> T open(Codec<T> codec, byte[] bytes) {
+    return codec.read(open(bytes));
+  }
+
+  static WireWriter begin() {
     return new WireWriter().putInt(VERSION);
   }
 
-  public static byte[] end(WireWriter out) {
+  static byte[] end(WireWriter out) {
     byte[] content = out.toBytes();
     return Bytes.concat(content, checksum(content, content.length));
   }

@@ -1,8 +1,8 @@
 package dev.muster.core.shared.journal;
 
 import dev.muster.core.shared.loop.Machine;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
+import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Codec.Pair;
 import java.time.Duration;
 import java.time.Instant;
 
@@ -14,24 +14,26 @@ import java.time.Instant;
 final class StoredClock {
   private static final Fact FACT = Fact.Kind.CLOCK.of(0);
 
+  private static final Codec<Instant> MILLIS =
+      Codec.LONG.as(Instant::toEpochMilli, Instant::ofEpochMilli);
+
+  /** The stored clock and the wall clock at the last commit. */
+  private static final Codec<Pair<Instant, Instant>> READINGS = MILLIS.and(MILLIS);
+
   private StoredClock() {}
 
   static void resume(Machine machine, Ledger ledger) {
     Instant wall = machine.loop().wall();
-    Instant now = ledger.find(FACT).map(WireReader::new).map(in -> read(in, wall)).orElse(wall);
+    Pair<Instant, Instant> last =
+        ledger.find(FACT).map(READINGS::fromBytes).orElse(new Pair<>(wall, wall));
+    Duration away = Duration.between(last.second(), wall);
+    Instant now = away.isNegative() ? last.first() : last.first().plus(away);
     machine.storedOrigin(now.minusNanos(machine.now()));
   }
 
   /** Goes with an entry that has other changes. */
   static void save(Machine machine, Ledger ledger) {
-    WireWriter out = new WireWriter();
-    out.putLong(machine.storedOrigin().plusNanos(machine.now()).toEpochMilli());
-    ledger.set(FACT, out.putLong(machine.loop().wall().toEpochMilli()).toBytes());
-  }
-
-  private static Instant read(WireReader in, Instant wall) {
-    Instant then = Instant.ofEpochMilli(in.getLong());
-    Duration away = Duration.between(Instant.ofEpochMilli(in.getLong()), wall);
-    return away.isNegative() ? then : then.plus(away);
+    Instant now = machine.storedOrigin().plusNanos(machine.now());
+    ledger.set(FACT, READINGS.toBytes(new Pair<>(now, machine.loop().wall())));
   }
 }

@@ -2,8 +2,6 @@ package dev.muster.core.shared.session;
 
 import dev.muster.api.SchedulerException;
 import dev.muster.core.shared.loop.Machine;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
@@ -60,9 +58,10 @@ final class Call {
     return Optional.ofNullable((R) values[answers.indexOf(answer)]);
   }
 
-  WireWriter send(long id) {
+  byte[] send(long id) {
     sent = true;
-    return new WireWriter().putLong(id).putInt(request.procedure).putBytes(request.arguments);
+    return Messages.Request.CODEC.toBytes(
+        new Messages.Request(id, request.procedure, request.arguments));
   }
 
   boolean wasSent() {
@@ -86,12 +85,12 @@ final class Call {
     return next.isPresent();
   }
 
-  void answered(int place, WireReader in) {
+  void answered(int place, byte[] body) {
     if (place < 0 || !open.get(place)) {
       return;
     }
     open.clear(place);
-    deliver(place, answers.get(place), in);
+    deliver(place, answers.get(place), body);
   }
 
   /** Whether a refusal comes from trouble at the controller, after the request took effect. */
@@ -128,9 +127,9 @@ final class Call {
     open.clear();
   }
 
-  private <R> void deliver(int place, Procedure.Answer<R> answer, WireReader in) {
+  private <R> void deliver(int place, Procedure.Answer<R> answer, byte[] body) {
     try {
-      R value = answer.codec().read(in);
+      R value = answer.codec().fromBytes(body);
       values[place] = value;
       machine.complete(answer.value(), value);
     } catch (RuntimeException e) {

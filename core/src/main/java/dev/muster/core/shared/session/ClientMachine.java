@@ -7,7 +7,6 @@ import dev.muster.core.shared.loop.LoopFuture;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.Inlet;
 import dev.muster.core.shared.stream.StreamClient;
-import dev.muster.core.shared.wire.WireReader;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -68,9 +67,9 @@ public final class ClientMachine {
 
   private void onFrame(Address from, int type, byte[] frame) {
     if (from.equals(Address.CONTROLLER)) {
-      session.onFrame(type, WireReader.frame(frame));
+      session.onFrame(type, frame);
     } else if (from.role() == Address.Role.NODE) {
-      streams.onFrame(from, type, WireReader.frame(frame));
+      streams.onFrame(from, type, frame);
     }
   }
 

@@ -2,7 +2,6 @@ package dev.muster.core.shared.session;
 
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.base.Enums;
 import com.google.common.collect.Comparators;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.spi.Address;
@@ -13,8 +12,9 @@ import dev.muster.core.shared.loop.Silence;
 import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.protocol.FrameType;
+import dev.muster.core.shared.session.Messages.Reply;
 import dev.muster.core.shared.stream.Conversation;
-import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.stream.StreamFrames;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -48,7 +48,7 @@ final class ClientSession {
   private final Repeater greeter;
   private final Map<Long, Call> calls = new LinkedHashMap<>();
   private final List<Call> unsent = new ArrayList<>();
-  private @Nullable Conversation conversation;
+  private @Nullable Conversation<Reply> conversation;
   private @Nullable Runnable whenFlushed;
   private Timer silence = Timer.NONE;
   private Timer ping = Timer.NONE;
@@ -80,20 +80,19 @@ final class ClientSession {
     machine.loop().postAlways(() -> start(call));
   }
 
-  void onFrame(int type, WireReader in) {
+  void onFrame(int type, byte[] frame) {
     if (type == FrameType.WELCOME) {
-      welcomed(Greeting.Welcome.read(in));
+      welcomed(Greeting.Welcome.CODEC.fromFrame(frame));
       return;
     }
-    long frameKey = in.getLong();
-    if (conversation == null || frameKey != key) {
+    if (conversation == null || StreamFrames.keyOf(frame) != key) {
       return;
     }
     if (type == FrameType.SESSION_GONE) {
       dropped();
     } else {
       watch();
-      conversation.onFrame(type, in);
+      conversation.onFrame(type, frame);
     }
     closeIfFlushed();
   }
@@ -150,8 +149,8 @@ final class ClientSession {
   }
 
   private void greet() {
-
-    machine.send(Address.CONTROLLER, new Greeting(instance, greetings, timeout).encode());
+    Greeting greeting = new Greeting(instance, greetings, timeout);
+    machine.send(Address.CONTROLLER, Greeting.CODEC.toFrame(FrameType.GREETING, greeting));
   }
 
   private void welcomed(Greeting.Welcome welcome) {
@@ -177,11 +176,12 @@ final class ClientSession {
     epoch = welcome.epoch();
     key = welcome.key();
     conversation =
-        new Conversation(
+        new Conversation<>(
             machine,
             Address.CONTROLLER,
             key,
             Integer.MAX_VALUE - Conversation.MAX_REQUEST,
+            Reply.CODEC,
             this::onAnswer);
     for (Call call : unsent) {
       if (forgetful && call.wasSent()) { // Its ids would now mean other jobs.
@@ -196,20 +196,16 @@ final class ClientSession {
     closeIfFlushed();
   }
 
-  private void onAnswer(WireReader in) {
-    long id = in.getLong();
-    int place = in.getInt();
+  private void onAnswer(Reply reply) {
+    long id = reply.id();
     Call call = calls.get(id);
     if (call == null) {
       return;
     }
-    if (in.getBoolean()) {
-      call.answered(place, in);
+    if (reply.succeeded()) {
+      call.answered(reply.place(), reply.body());
     } else {
-      SchedulerException.Code code =
-          Enums.getIfPresent(SchedulerException.Code.class, in.getString())
-              .or(SchedulerException.Code.REFUSED);
-      SchedulerException refusal = new SchedulerException(code, in.getString());
+      SchedulerException refusal = Messages.REFUSAL.fromBytes(reply.body());
       if (call.isPassingTrouble(refusal) && call.prepareRepeat()) {
         machine.loop().after(machine.config().retryInterval(), () -> repeat(id));
       } else {

@@ -1,10 +1,9 @@
 package dev.muster.core.shared.session;
 
 import com.google.common.collect.Range;
-import dev.muster.core.shared.protocol.FrameType;
+import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Fields;
 import dev.muster.core.shared.wire.WireException;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
 import java.time.Duration;
 
 /**
@@ -18,21 +17,18 @@ public record Greeting(long instance, long serial, Duration timeout) {
   public static final Range<Duration> TIMEOUTS =
       Range.closed(Duration.ofSeconds(1), Duration.ofHours(1));
 
+  static final Codec<Greeting> CODEC = Codec.fields(Greeting::layout);
+
   boolean replaces(Greeting earlier) {
     return instance != earlier.instance || serial > earlier.serial;
   }
 
-  byte[] encode() {
-    return WireWriter.frame(FrameType.GREETING)
-        .putFixedLong(instance)
-        .putLong(serial)
-        .putLong(timeout.toMillis())
-        .toBytes();
-  }
-
-  static Greeting read(WireReader in) {
+  private static Greeting layout(Fields<Greeting> f) {
     Greeting greeting =
-        new Greeting(in.getFixedLong(), in.getLong(), Duration.ofMillis(in.getLong()));
+        new Greeting(
+            f.fixed64(Greeting::instance),
+            f.int64(Greeting::serial),
+            Duration.ofMillis(f.int64(sent -> sent.timeout.toMillis())));
     if (!TIMEOUTS.contains(greeting.timeout)) {
       throw new WireException("a client's timeout of " + greeting.timeout + " is out of range");
     }
@@ -46,19 +42,14 @@ public record Greeting(long instance, long serial, Duration timeout) {
    * @param restored whether the controller has taken over the state of an earlier one
    */
   record Welcome(long instance, long serial, long key, long epoch, boolean restored) {
-    byte[] encode() {
-      return WireWriter.frame(FrameType.WELCOME)
-          .putFixedLong(instance)
-          .putLong(serial)
-          .putLong(key)
-          .putLong(epoch)
-          .putBoolean(restored)
-          .toBytes();
-    }
-
-    static Welcome read(WireReader in) {
-      return new Welcome(
-          in.getFixedLong(), in.getLong(), in.getLong(), in.getLong(), in.getBoolean());
-    }
+    static final Codec<Welcome> CODEC =
+        Codec.fields(
+            f ->
+                new Welcome(
+                    f.fixed64(Welcome::instance),
+                    f.int64(Welcome::serial),
+                    f.int64(Welcome::key),
+                    f.int64(Welcome::epoch),
+                    f.flag(Welcome::restored)));
   }
 }

@@ -1,8 +1,6 @@
 package dev.muster.core.shared.session;
 
 import dev.muster.core.shared.wire.Codec;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
@@ -26,12 +24,10 @@ record Procedure<A>(
   record Simple<A, R>(Procedure<A> procedure, Codec<R> answer) {}
 
   Call.Request with(A values) {
-    WireWriter out = new WireWriter();
-    arguments.write(values, out);
-    return new Call.Request(number, out.toBytes());
+    return new Call.Request(number, arguments.toBytes(values));
   }
 
-  List<Answer<?>> run(BaseScheduler scheduler, WireReader in) {
-    return body.apply(scheduler, arguments.read(in.getRecord()));
+  List<Answer<?>> run(BaseScheduler scheduler, byte[] values) {
+    return body.apply(scheduler, arguments.fromBytes(values));
   }
 }

@@ -48,7 +48,6 @@ import dev.muster.core.shared.view.StoryCodecs;
 import dev.muster.core.shared.view.ViewCodecs;
 import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.Codec.Pair;
-import dev.muster.core.shared.wire.WireReader;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -67,25 +66,13 @@ final class Procedures {
       StepRef.CODEC.and(Codecs.HOSTS).optional();
   private static final Codec<Set<Address>> NODE_ADDRESSES =
       TEXT.as(Address::name, Address::node).set();
-  private static final Codec<Optional<SchedulerException>> FAILURE =
-      Codec.of(SchedulerException.Code.class)
-          .and(TEXT)
-          .as(
-              (SchedulerException failure) ->
-                  new Pair<>(failure.code(), String.valueOf(failure.getMessage())),
-              pair -> new SchedulerException(pair.first(), pair.second()))
-          .optional();
   static final Codec<StreamRoute.End> STREAM_END =
-      new Codec<>(
-          (end, out) -> {
-            NODE_ADDRESSES.write(end.lostNodes(), out.putLong(end.bytes()));
-            FAILURE.write(end.failure(), out);
-          },
-          in ->
+      Codec.fields(
+          f ->
               new StreamRoute.End(
-                  in.getLong(),
-                  NODE_ADDRESSES.read(in),
-                  in.hasMore() ? FAILURE.read(in) : Optional.empty()));
+                  f.int64(StreamRoute.End::bytes),
+                  f.field(NODE_ADDRESSES, StreamRoute.End::lostNodes),
+                  f.optional(Messages.REFUSAL, StreamRoute.End::failure)));
 
   static final Simple<Boolean, Boolean> PING =
       query(1, FLAG, FLAG, (scheduler, flag) -> CompletableFuture.completedFuture(flag));
@@ -143,19 +130,15 @@ final class Procedures {
   static final Procedure<JobId> RELEASE = command(17, JOB_ID, Scheduler::release);
   static final Procedure<JobId> REQUEUE = command(18, JOB_ID, Scheduler::requeue);
   static final Procedure<Pair<JobId, Integer>> REQUEUE_ATTEMPT =
-      command(
-          19,
-          JOB_ID,
-          new Codec<Integer>((count, out) -> out.putInt(count), WireReader::getInt),
-          Scheduler::requeueAttempt);
+      command(19, JOB_ID, Codec.INT, Scheduler::requeueAttempt);
 
   static final Simple<JobId, JobInfo> JOB = query(30, JOB_ID, ViewCodecs.JOB, Scheduler::job);
   static final Simple<StepId, StepInfo> STEP = query(31, STEP_ID, ViewCodecs.STEP, Scheduler::step);
   static final Simple<String, NodeInfo> NODE = query(32, TEXT, ViewCodecs.NODE, Scheduler::node);
   static final Simple<JobQuery, Page<JobInfo>> JOBS =
-      query(33, RequestCodecs.JOB_QUERY, RequestCodecs.pageOf(ViewCodecs.JOB), Scheduler::jobs);
+      query(33, QueryCodecs.JOB_QUERY, QueryCodecs.pageOf(ViewCodecs.JOB), Scheduler::jobs);
   static final Simple<NodeQuery, Page<NodeInfo>> NODES =
-      query(34, RequestCodecs.NODE_QUERY, RequestCodecs.pageOf(ViewCodecs.NODE), Scheduler::nodes);
+      query(34, QueryCodecs.NODE_QUERY, QueryCodecs.pageOf(ViewCodecs.NODE), Scheduler::nodes);
   static final Simple<JobId, Explanation> WHY_JOB =
       query(35, JOB_ID, StoryCodecs.EXPLANATION, Scheduler::why);
   static final Simple<StepId, Explanation> WHY_STEP =

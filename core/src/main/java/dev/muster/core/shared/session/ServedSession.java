@@ -8,27 +8,21 @@ import dev.muster.core.shared.loop.Silence;
 import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.protocol.FrameType;
+import dev.muster.core.shared.session.Messages.Reply;
+import dev.muster.core.shared.session.Messages.Request;
 import dev.muster.core.shared.stream.Conversation;
 import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireException;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * One client's requests, carried out in order under its name.
- *
- * <p>A request is its id, its procedure and its arguments. An answer is that id, its place among
- * the request's answers, and a value or a refusal.
- */
+/** One client's requests, carried out in order under its name. */
 final class ServedSession {
   private static final Logger LOG = LoggerFactory.getLogger(ServedSession.class);
 
@@ -43,7 +37,7 @@ final class ServedSession {
   private final Machine machine;
   private final Address client;
   private final BaseScheduler scheduler;
-  private final Conversation conversation;
+  private final Conversation<Request> conversation;
   private final Intake intake;
   private final Deque<Runnable> unsent = new ArrayDeque<>();
   private final Runnable forget;
@@ -69,17 +63,18 @@ final class ServedSession {
     this.intake = intake;
     this.forget = forget;
     this.conversation =
-        new Conversation(machine, client, key, Conversation.MAX_REQUEST, this::onRequest);
+        new Conversation<>(
+            machine, client, key, Conversation.MAX_REQUEST, Request.CODEC, this::onRequest);
     conversation.takeOnlyWhile(() -> unsent.isEmpty() && (openSpecs == 0 || intake.hasRoom()));
     watch();
   }
 
-  void onFrame(int type, WireReader in) {
+  void onFrame(int type, byte[] frame) {
     heard = true;
     if (type == FrameType.SESSION_GONE) {
       end();
     } else {
-      proceedAfter(() -> conversation.onFrame(type, in));
+      proceedAfter(() -> conversation.onFrame(type, frame));
     }
   }
 
@@ -121,11 +116,11 @@ final class ServedSession {
             });
   }
 
-  private void onRequest(WireReader in) {
-    long id = in.getLong();
+  private void onRequest(Request request) {
+    long id = request.id();
     List<Procedure.Answer<?>> answers;
     try {
-      Procedure<?> procedure = Procedures.get(in.getInt());
+      Procedure<?> procedure = Procedures.get(request.procedure());
       if (client.role() == Address.Role.NODE && !Procedures.OF_NODES.contains(procedure)) {
         refuse(
             id,
@@ -135,10 +130,9 @@ final class ServedSession {
                 "a node may only run and follow the steps of jobs that are on it"));
         return;
       }
-      int bytes = in.remaining();
-      answers = procedure.run(scheduler, in);
+      answers = procedure.run(scheduler, request.arguments());
       if (procedure.equals(Procedures.SUBMIT) || procedure.equals(Procedures.START)) {
-        countUntil(answers.get(0).value(), bytes);
+        countUntil(answers.get(0).value(), request.arguments().length);
       }
     } catch (RuntimeException e) { // Whatever a client sends may fail only its own request.
       refuse(
@@ -200,7 +194,7 @@ final class ServedSession {
     openAnswers--;
     R value = outcome.value();
     if (value != null) {
-      send(id, place, out -> codec.write(value, out.putBoolean(true)));
+      send(id, place, true, codec, value);
     } else if (!(outcome.failure() instanceof SchedulerException refusal)) {
       refuse(
           id,
@@ -214,23 +208,17 @@ final class ServedSession {
   }
 
   private void refuse(long id, int place, SchedulerException refusal) {
-    String message = String.valueOf(refusal.getMessage());
-    send(
-        id,
-        place,
-        out -> out.putBoolean(false).putString(refusal.code().name()).putString(message));
+    send(id, place, false, Messages.REFUSAL, refusal);
   }
 
-  private void send(long id, int place, Consumer<WireWriter> body) {
+  private <R> void send(long id, int place, boolean succeeded, Codec<R> codec, R body) {
     if (ended) {
       return;
     }
     Runnable encode =
-        () -> {
-          WireWriter out = new WireWriter().putLong(id).putInt(place);
-          body.accept(out);
-          conversation.send(out);
-        };
+        () ->
+            conversation.send(
+                Reply.CODEC.toBytes(new Reply(id, place, succeeded, codec.toBytes(body))));
     if (unsent.isEmpty() && conversation.backlog() < MAX_BACKLOG) {
       encode.run();
     } else {

@@ -5,8 +5,9 @@ import com.google.common.collect.Multiset;
 import dev.muster.api.spi.Address;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.FrameType;
+import dev.muster.core.shared.session.Greeting.Welcome;
 import dev.muster.core.shared.stream.Conversation;
-import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.stream.StreamFrames;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -41,15 +42,15 @@ public final class Sessions {
     this.schedulerFor = schedulerFor;
   }
 
-  public void onFrame(Address client, int type, WireReader in) {
+  public void onFrame(Address client, int type, byte[] frame) {
     if (type == FrameType.GREETING) {
-      greet(client, Greeting.read(in));
+      greet(client, Greeting.CODEC.fromFrame(frame));
       return;
     }
-    long key = in.getLong();
+    long key = StreamFrames.keyOf(frame);
     ServedSession session = byClient.get(client);
     if (session != null && session.key == key) {
-      session.onFrame(type, in);
+      session.onFrame(type, frame);
     } else if (type == FrameType.SESSION_DATA) {
       Conversation.refuse(machine, client, key);
     }
@@ -79,15 +80,9 @@ public final class Sessions {
       people.add(client.toString());
     }
     if (session == null || session.greeting.serial() == greeting.serial()) {
-      machine.send(
-          client,
-          new Greeting.Welcome(
-                  greeting.instance(),
-                  greeting.serial(),
-                  session == null ? 0 : session.key,
-                  epoch,
-                  restored)
-              .encode());
+      long key = session == null ? 0 : session.key;
+      Welcome welcome = new Welcome(greeting.instance(), greeting.serial(), key, epoch, restored);
+      machine.send(client, Welcome.CODEC.toFrame(FrameType.WELCOME, welcome));
     }
   }
 

@@ -2,8 +2,7 @@ package dev.muster.core.shared.stream;
 
 import dev.muster.api.Channel;
 import dev.muster.api.OutputChunk;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
+import dev.muster.core.shared.wire.Codec;
 import java.util.Arrays;
 
 /**
@@ -16,6 +15,18 @@ import java.util.Arrays;
 @SuppressWarnings("ArrayRecordComponent") // Handed from task to reader without a copy.
 record Chunk(long start, int rank, Channel channel, long offset, byte[] bytes)
     implements OutputChunk {
+  static final Codec<Chunk> CODEC =
+      Codec.fields(
+          f ->
+              new Chunk(
+                  f.int64(Chunk::start),
+                  f.int32(Chunk::rank),
+                  f.flag(chunk -> chunk.channel == Channel.STDERR)
+                      ? Channel.STDERR
+                      : Channel.STDOUT,
+                  f.int64(Chunk::offset),
+                  f.field(Codec.BYTES, Chunk::bytes)));
+
   boolean isEnd() {
     return bytes.length == 0;
   }
@@ -37,19 +48,5 @@ record Chunk(long start, int rank, Channel channel, long offset, byte[] bytes)
             channel,
             offset + count,
             Arrays.copyOfRange(bytes, count, bytes.length));
-  }
-
-  void write(WireWriter out) {
-    out.putLong(start).putInt(rank).putBoolean(channel == Channel.STDERR);
-    out.putLong(offset).putBytes(bytes);
-  }
-
-  static Chunk read(WireReader in) {
-    return new Chunk(
-        in.getLong(),
-        in.getInt(),
-        in.getBoolean() ? Channel.STDERR : Channel.STDOUT,
-        in.getLong(),
-        in.getBytes());
   }
 }

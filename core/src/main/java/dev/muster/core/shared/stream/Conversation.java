@@ -5,9 +5,10 @@ import dev.muster.api.Channel;
 import dev.muster.api.spi.Address;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.FrameType;
+import dev.muster.core.shared.stream.StreamFrames.Ack;
+import dev.muster.core.shared.stream.StreamFrames.Data;
+import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireException;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -16,12 +17,17 @@ import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
-/** Whole messages both ways, once and in order, over a pair of streams on the control lane. */
-public final class Conversation {
+/**
+ * Whole messages both ways, once and in order, over a pair of streams on the control lane.
+ *
+ * @param <M> the type of the messages that arrive
+ */
+public final class Conversation<M> {
   /** Room for the largest script, arguments and environment at two bytes to a character. */
   public static final int MAX_REQUEST = 64 << 20;
 
   private static final int PART = 64 * 1024;
+  private static final Codec<List<byte[]>> OUTGOING = Codec.REST.repeated();
 
   // A chunk's rank says whether its bundle of messages goes on.
   private static final int LAST_PART = 0;
@@ -34,20 +40,28 @@ public final class Conversation {
   private final Sender sender;
   private final Receiver receiver;
   private final int maxMessage;
-  private final Consumer<WireReader> onMessage;
+  private final Codec<List<M>> incoming;
+  private final Consumer<M> onMessage;
+  private final List<byte[]> bundle = new ArrayList<>();
   private final List<byte[]> parts = new ArrayList<>();
   private final Deque<Receiver.Arrival> untaken = new ArrayDeque<>();
   private BooleanSupplier wanted = () -> true;
-  private WireWriter bundle = new WireWriter();
+  private long bundleBytes;
   private long partBytes;
   private boolean closed;
 
   public Conversation(
-      Machine machine, Address with, long key, int maxMessage, Consumer<WireReader> onMessage) {
+      Machine machine,
+      Address with,
+      long key,
+      int maxMessage,
+      Codec<M> message,
+      Consumer<M> onMessage) {
     this.peer = new Peer(machine, with, key, Flow.SESSION);
     this.sender = new Sender(machine);
     this.receiver = new Receiver(peer, LINK, this::arrived);
     this.maxMessage = maxMessage;
+    this.incoming = message.repeated();
     this.onMessage = onMessage;
     sender.attach(peer, LINK);
   }
@@ -59,7 +73,7 @@ public final class Conversation {
 
   /** The bytes that the other end has yet to take. */
   public long backlog() {
-    return sender.backlog() + bundle.size();
+    return sender.backlog() + bundleBytes;
   }
 
   /** Takes messages only while this holds, so that the other end's window closes otherwise. */
@@ -75,19 +89,21 @@ public final class Conversation {
   }
 
   /** The small messages of one turn of the loop travel together. */
-  public void send(WireWriter message) {
-    if (bundle.size() + message.size() > PART) {
+  public void send(byte[] message) {
+    if (bundleBytes + message.length > PART) {
       flush();
     }
-    if (bundle.size() == 0) {
+    if (bundle.isEmpty()) {
       peer.machine().loop().defer(this::flush);
     }
-    bundle.putBytes(message.toBytes());
+    bundle.add(message);
+    bundleBytes += message.length;
   }
 
   private void flush() {
-    byte[] bytes = bundle.toBytes();
-    bundle = new WireWriter();
+    byte[] bytes = OUTGOING.toBytes(bundle);
+    bundle.clear();
+    bundleBytes = 0;
     for (int from = 0; from < bytes.length; from += PART) {
       int to = Math.min(bytes.length, from + PART);
       sender.write(
@@ -98,12 +114,15 @@ public final class Conversation {
     }
   }
 
-  /** Takes a frame that has been read as far as its key. */
-  public void onFrame(int type, WireReader in) {
-    if (type == FrameType.SESSION_DATA && in.getFixedLong() == LINK) {
-      receiver.onData(in);
+  /** Takes a frame that has this conversation's key. */
+  public void onFrame(int type, byte[] frame) {
+    if (type == FrameType.SESSION_DATA) {
+      Data data = Data.CODEC.fromFrame(frame);
+      if (data.link() == LINK) {
+        receiver.onData(data);
+      }
     } else if (type == FrameType.SESSION_ACK) {
-      sender.onAck(in);
+      sender.onAck(Ack.CODEC.fromFrame(frame));
     }
   }
 
@@ -128,11 +147,13 @@ public final class Conversation {
     }
     parts.add(chunk.bytes());
     if (chunk.rank() == LAST_PART) {
-      WireReader messages = new WireReader(Bytes.concat(parts.toArray(byte[][]::new)));
+      byte[] messages = Bytes.concat(parts.toArray(byte[][]::new));
       parts.clear();
       partBytes = 0;
-      while (!closed && messages.hasMore()) {
-        onMessage.accept(messages.getRecord());
+      for (M message : incoming.fromBytes(messages)) {
+        if (!closed) {
+          onMessage.accept(message);
+        }
       }
     }
   }

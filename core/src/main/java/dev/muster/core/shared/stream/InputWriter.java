@@ -10,7 +10,8 @@ import dev.muster.core.shared.loop.LoopFuture;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Repeater;
 import dev.muster.core.shared.protocol.FrameType;
-import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.stream.StreamFrames.Ack;
+import dev.muster.core.shared.stream.StreamFrames.Attached;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;
@@ -98,15 +99,15 @@ final class InputWriter implements TaskInput {
     advance();
   }
 
-  void onFrame(Address from, int type, WireReader in) {
+  void onFrame(Address from, int type, byte[] frame) {
     Sender sender = senders.get(from);
     if (sender == null) {
       return;
     }
     if (type == FrameType.INPUT_ACK) {
-      sender.onAck(in);
+      sender.onAck(Ack.CODEC.fromFrame(frame));
     } else if (type == FrameType.INPUT_ATTACHED) {
-      link(from, sender, in.getFixedLong());
+      link(from, sender, Attached.CODEC.fromFrame(frame).link());
     }
     if (type == FrameType.INPUT_GONE || sender.isDelivered()) {
       sender.close();

@@ -5,7 +5,9 @@ import dev.muster.api.spi.Address;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.FrameType;
 import dev.muster.core.shared.protocol.StepRef;
-import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.stream.StreamFrames.Ack;
+import dev.muster.core.shared.stream.StreamFrames.Attach;
+import dev.muster.core.shared.stream.StreamFrames.Data;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -57,23 +59,23 @@ public final class NodeStreams {
     return input;
   }
 
-  public void onFrame(Address from, int type, WireReader in) {
-    long key = in.getLong();
+  public void onFrame(Address from, int type, byte[] frame) {
+    long key = StreamFrames.keyOf(frame);
     boolean ofInput = type == FrameType.INPUT_ATTACH || type == FrameType.INPUT_DATA;
     Peer peer = new Peer(machine, from, key, ofInput ? Flow.INPUT : Flow.OUTPUT);
     StepOutput output = outputs.get(key);
     StepInput input = inputs.get(key);
     switch (type) {
       case FrameType.OUTPUT_ATTACH, FrameType.INPUT_ATTACH ->
-          attach(peer, StepRef.CODEC.read(in), in.getFixedLong());
+          attach(peer, Attach.CODEC.fromFrame(frame));
       case FrameType.INPUT_DATA -> {
         if (input != null) {
-          input.onData(peer, in);
+          input.onData(peer, Data.CODEC.fromFrame(frame));
         }
       }
       case FrameType.OUTPUT_ACK -> {
         if (output != null && output.isReadBy(peer)) {
-          output.onAck(in);
+          output.onAck(Ack.CODEC.fromFrame(frame));
         }
       }
       case FrameType.OUTPUT_UNWANTED -> {
@@ -99,17 +101,17 @@ public final class NodeStreams {
     retainedBytes -= bytes == null ? 0 : bytes;
   }
 
-  private void attach(Peer peer, StepRef step, long callerInstance) {
+  private void attach(Peer peer, Attach request) {
     StepOutput output = outputs.get(peer.key());
     StepInput input = inputs.get(peer.key());
     if (peer.flow() == Flow.INPUT && input != null) {
-      input.attach(peer, callerInstance);
+      input.attach(peer, request.instance());
     } else if (peer.flow() == Flow.OUTPUT && output != null) {
-      output.attach(peer, callerInstance);
-    } else if (hasBegunOrNeverWill.test(step)) {
+      output.attach(peer, request.instance());
+    } else if (hasBegunOrNeverWill.test(request.step())) {
       peer.gone();
     } else {
-      early.put(new Wanted(peer.key(), peer.flow()), new Caller(peer, callerInstance));
+      early.put(new Wanted(peer.key(), peer.flow()), new Caller(peer, request.instance()));
       if (early.size() > MAX_EARLY) {
         early.remove(early.keySet().iterator().next());
       }

@@ -10,7 +10,7 @@ import dev.muster.core.shared.loop.Silence;
 import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.protocol.FrameType;
-import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.stream.StreamFrames.Data;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -84,7 +84,7 @@ final class OutputReader {
     }
   }
 
-  void onFrame(Address from, int type, WireReader in) {
+  void onFrame(Address from, int type, byte[] frame) {
     Source source = open.get(from);
     if (source == null) {
       if (type == FrameType.OUTPUT_DATA) {
@@ -94,7 +94,7 @@ final class OutputReader {
     }
     source.heard = true;
     if (type == FrameType.OUTPUT_DATA) {
-      source.onData(in);
+      source.onData(Data.CODEC.fromFrame(frame));
     } else if (type == FrameType.OUTPUT_GONE) {
       open.remove(from);
     }
@@ -231,12 +231,11 @@ final class OutputReader {
     }
 
     /** A late frame of an agent that has died only brings repeats, which the tape drops. */
-    void onData(WireReader in) {
-      long link = in.getFixedLong();
-      if (receiver == null || receiver.link != link) {
-        receiver = new Receiver(peer, link, arrival -> ready.add(arrival));
+    void onData(Data data) {
+      if (receiver == null || receiver.link != data.link()) {
+        receiver = new Receiver(peer, data.link(), arrival -> ready.add(arrival));
       }
-      receiver.onData(in);
+      receiver.onData(data);
     }
   }
 }

@@ -4,7 +4,11 @@ import dev.muster.api.spi.Address;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.FrameType;
 import dev.muster.core.shared.protocol.StepRef;
-import dev.muster.core.shared.wire.WireWriter;
+import dev.muster.core.shared.stream.StreamFrames.Ack;
+import dev.muster.core.shared.stream.StreamFrames.Attach;
+import dev.muster.core.shared.stream.StreamFrames.Attached;
+import dev.muster.core.shared.stream.StreamFrames.Data;
+import dev.muster.core.shared.wire.Codec;
 
 /**
  * The other end of one stream, and the frames that go to it. Each starts with the stream's key.
@@ -13,51 +17,35 @@ import dev.muster.core.shared.wire.WireWriter;
  * them restarts.
  */
 record Peer(Machine machine, Address address, long key, Flow flow) {
-  /** The base is what the sender no longer has, which is where a new receiver begins. */
   void data(long link, long base, Chunk chunk) {
-    WireWriter out = frame(flow.data).putFixedLong(link).putLong(base);
-    chunk.write(out);
-    send(out);
+    send(flow.data, Data.CODEC, new Data(key, link, base, chunk));
   }
 
-  /** What has arrived need not be repeated; what was consumed is credit for more. */
   void ack(long link, long received, long consumed) {
-    send(frame(flow.ack).putFixedLong(link).putLong(received).putLong(consumed));
+    send(flow.ack, Ack.CODEC, new Ack(key, link, received, consumed));
   }
 
-  /** Asks a node for a stream. The instance tells a restarted caller from the one before. */
   void attach(StepRef step, long instance) {
-    WireWriter out = frame(flow == Flow.INPUT ? FrameType.INPUT_ATTACH : FrameType.OUTPUT_ATTACH);
-    StepRef.CODEC.write(step, out);
-    send(out.putFixedLong(instance));
+    int type = flow == Flow.INPUT ? FrameType.INPUT_ATTACH : FrameType.OUTPUT_ATTACH;
+    send(type, Attach.CODEC, new Attach(key, step, instance));
   }
 
   void attached(long link) {
     int type = flow == Flow.INPUT ? FrameType.INPUT_ATTACHED : FrameType.OUTPUT_ATTACHED;
-    send(frame(type).putFixedLong(link));
+    send(type, Attached.CODEC, new Attached(key, link));
   }
 
   /** Says that this node, or this end of a session, has no such stream and never will. */
   void gone() {
-    send(
-        frame(
-            switch (flow) {
-              case OUTPUT -> FrameType.OUTPUT_GONE;
-              case INPUT -> FrameType.INPUT_GONE;
-              case SESSION -> FrameType.SESSION_GONE;
-            }));
+    send(flow.gone, Codec.LONG, key);
   }
 
   /** Tells a node that it may drop the rest of its output. */
   void unwanted() {
-    send(frame(FrameType.OUTPUT_UNWANTED));
+    send(FrameType.OUTPUT_UNWANTED, Codec.LONG, key);
   }
 
-  private WireWriter frame(int type) {
-    return WireWriter.frame(type).putLong(key);
-  }
-
-  private void send(WireWriter frame) {
-    machine.send(address, flow.lane, frame.toBytes());
+  private <T> void send(int type, Codec<T> codec, T frame) {
+    machine.send(address, flow.lane, codec.toFrame(type, frame));
   }
 }

@@ -3,7 +3,7 @@ package dev.muster.core.shared.stream;
 import dev.muster.api.spi.Address;
 import dev.muster.core.shared.loop.Loop;
 import dev.muster.core.shared.loop.Timer;
-import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.stream.StreamFrames.Data;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -59,10 +59,10 @@ final class Receiver {
     this.inOrder = inOrder;
   }
 
-  /** Takes a frame that has been read as far as its link. */
-  void onData(WireReader in) {
-    long base = in.getLong();
-    Chunk chunk = Chunk.read(in);
+  /** Takes a frame of its link. */
+  void onData(Data data) {
+    long base = data.base();
+    Chunk chunk = data.chunk();
     if (base > received) { // An earlier receiver has consumed that much.
       received = base;
       early.clear();

@@ -6,7 +6,7 @@ import com.google.common.primitives.Longs;
 import dev.muster.api.Channel;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Repeater;
-import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.stream.StreamFrames.Ack;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.function.Consumer;
@@ -102,15 +102,14 @@ final class Sender {
     }
   }
 
-  void onAck(WireReader in) {
-    if (in.getFixedLong() != link) {
+  void onAck(Ack ack) {
+    if (ack.link() != link) {
       return;
     }
     long before = received + consumed;
-    long arrived = in.getLong();
-    consumed = Longs.constrainToRange(in.getLong(), consumed, written);
+    consumed = Longs.constrainToRange(ack.consumed(), consumed, written);
     // It may go back: a late word from a reader that has died must not hold for its successor.
-    received = Longs.constrainToRange(arrived, consumed, written);
+    received = Longs.constrainToRange(ack.received(), consumed, written);
     while (!unconsumed.isEmpty() && unconsumed.getFirst().next() <= consumed) {
       onConsumed.accept(unconsumed.removeFirst());
     }

@@ -3,7 +3,7 @@ package dev.muster.core.shared.stream;
 import dev.muster.api.JobSpec;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Plugins;
-import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.stream.StreamFrames.Data;
 import dev.muster.spi.proctrack.Container;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -59,9 +59,9 @@ public final class StepInput {
     peer.attached(link);
   }
 
-  void onData(Peer from, WireReader in) {
-    if (receiver != null && from.equals(writer) && in.getFixedLong() == receiver.link) {
-      receiver.onData(in);
+  void onData(Peer from, Data data) {
+    if (receiver != null && from.equals(writer) && data.link() == receiver.link) {
+      receiver.onData(data);
       writeNext();
     }
   }

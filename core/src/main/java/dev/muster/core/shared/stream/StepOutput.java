@@ -4,7 +4,7 @@ import dev.muster.api.Channel;
 import dev.muster.api.JobSpec;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Timer;
-import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.stream.StreamFrames.Ack;
 import dev.muster.spi.proctrack.Container;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -138,8 +138,8 @@ public final class StepOutput {
     }
   }
 
-  void onAck(WireReader in) {
-    sender.onAck(in);
+  void onAck(Ack ack) {
+    sender.onAck(ack);
     if (sender.isDelivered()) {
       discard();
     } else if (ended) {

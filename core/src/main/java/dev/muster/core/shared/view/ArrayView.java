@@ -8,13 +8,13 @@ public record ArrayView(int waiting, String waitingIndexes, int active, int comp
     implements ArrayProgress {
   static final Codec<ArrayProgress> CODEC =
       Codec.record(
-          (array, out) ->
-              out.putInt(array.waiting())
-                  .putString(array.waitingIndexes())
-                  .putInt(array.active())
-                  .putInt(array.completed())
-                  .putInt(array.failed()),
-          in -> new ArrayView(in.getInt(), in.getString(), in.getInt(), in.getInt(), in.getInt()));
+          f ->
+              new ArrayView(
+                  f.int32(ArrayProgress::waiting),
+                  f.text(ArrayProgress::waitingIndexes),
+                  f.int32(ArrayProgress::active),
+                  f.int32(ArrayProgress::completed),
+                  f.int32(ArrayProgress::failed)));
 
   @Override
   public String toString() {

@@ -12,25 +12,13 @@ public record FairShareView(
     double usage,
     double factor)
     implements FairShare {
-  private static final Codec<Double> NUMBER =
-      new Codec<>(
-          (value, out) -> out.putFixedLong(Double.doubleToLongBits(value)),
-          in -> Double.longBitsToDouble(in.getFixedLong()));
-
   public static final Codec<FairShare> CODEC =
       Codec.record(
-          (share, out) -> {
-            Codec.TEXT.optional().write(share.account(), out);
-            Codec.TEXT.optional().write(share.user(), out);
-            NUMBER.write(share.entitlement(), out);
-            NUMBER.write(share.usage(), out);
-            NUMBER.write(share.factor(), out);
-          },
-          in ->
+          f ->
               new FairShareView(
-                  Codec.TEXT.optional().read(in),
-                  Codec.TEXT.optional().read(in),
-                  NUMBER.read(in),
-                  NUMBER.read(in),
-                  NUMBER.read(in)));
+                  f.optional(Codec.TEXT, FairShare::account),
+                  f.optional(Codec.TEXT, FairShare::user),
+                  f.field(Codec.DOUBLE, FairShare::entitlement),
+                  f.field(Codec.DOUBLE, FairShare::usage),
+                  f.field(Codec.DOUBLE, FairShare::factor)));
 }

@@ -1,6 +1,5 @@
 package dev.muster.core.shared.view;
 
-import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.ImmutableSortedMap;
 import dev.muster.api.JobState;
 import dev.muster.api.NodeFlag;
@@ -11,6 +10,7 @@ import dev.muster.api.Statistics;
 import dev.muster.api.StepState;
 import dev.muster.api.Wait;
 import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Fields;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;
@@ -23,37 +23,17 @@ public record StatisticsView(
     Map<String, Histogram.Snapshot> durations)
     implements Statistics {
   private static final Histogram.Snapshot NONE = new Histogram().snapshot();
-  private static final Codec<Map<String, Long>> NUMBERS = mapOf(Codec.TEXT, Codec.LONG);
-  private static final Codec<Map<Duration, Long>> BUCKETS = mapOf(Codec.DURATION, Codec.LONG);
-  private static final Codec<Map<String, Histogram.Snapshot>> DURATIONS =
-      mapOf(
-          Codec.TEXT,
-          Codec.record(
-              (value, out) -> {
-                Codec.DURATION.write(value.total(), out.putLong(value.count()));
-                BUCKETS.write(value.histogram(), out);
-              },
-              in ->
-                  new Histogram.Snapshot(
-                      in.getLong(),
-                      Codec.DURATION.read(in),
-                      ImmutableSortedMap.copyOf(BUCKETS.read(in)))));
+  private static final Codec<Histogram.Snapshot> SNAPSHOT =
+      Codec.record(
+          f ->
+              new Histogram.Snapshot(
+                  f.int64(Durations::count),
+                  f.field(Codec.DURATION, Durations::total),
+                  ImmutableSortedMap.copyOf(
+                      f.field(Codec.sizedMap(Codec.DURATION, Codec.LONG), Durations::histogram))));
 
   public static final Codec<Statistics> CODEC =
-      Codec.record(
-          (statistics, out) -> {
-            StatisticsView view = (StatisticsView) statistics;
-            Codec.INSTANT.write(view.since, out);
-            Codec.DURATION.write(view.loopLag, out);
-            NUMBERS.write(view.numbers, out);
-            DURATIONS.write(view.durations, out);
-          },
-          in ->
-              new StatisticsView(
-                  Codec.INSTANT.read(in),
-                  Codec.DURATION.read(in),
-                  NUMBERS.read(in),
-                  DURATIONS.read(in)));
+      Codec.record(StatisticsView::layout).as(StatisticsView.class::cast, view -> view);
 
   /** The families of figures. Their names are on the wire. */
   public enum Figure {
@@ -149,16 +129,11 @@ public record StatisticsView(
     return numbers.getOrDefault(name, 0L);
   }
 
-  private static <K, V> Codec<Map<K, V>> mapOf(Codec<K> keys, Codec<V> values) {
-    return keys.and(values)
-        .list()
-        .as(
-            map ->
-                map.entrySet().stream()
-                    .map(entry -> new Codec.Pair<>(entry.getKey(), entry.getValue()))
-                    .toList(),
-            pairs ->
-                pairs.stream()
-                    .collect(ImmutableMap.toImmutableMap(Codec.Pair::first, Codec.Pair::second)));
+  private static StatisticsView layout(Fields<StatisticsView> f) {
+    return new StatisticsView(
+        f.field(Codec.INSTANT, StatisticsView::since),
+        f.field(Codec.DURATION, StatisticsView::loopLag),
+        f.field(Codec.sizedMap(Codec.TEXT, Codec.LONG), StatisticsView::numbers),
+        f.field(Codec.sizedMap(Codec.TEXT, SNAPSHOT), StatisticsView::durations));
   }
 }

@@ -1,121 +1,78 @@
 package dev.muster.core.shared.view;
 
+import static dev.muster.core.shared.wire.Codec.INSTANT;
+import static dev.muster.core.shared.wire.Codec.TEXT;
+
 import dev.muster.api.Event;
 import dev.muster.api.Evidence;
 import dev.muster.api.Explanation;
-import dev.muster.api.JobId;
-import dev.muster.api.StepId;
 import dev.muster.api.Wait;
 import dev.muster.core.shared.protocol.Codecs;
-import dev.muster.core.shared.protocol.Fields;
 import dev.muster.core.shared.wire.Codec;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
+import dev.muster.core.shared.wire.Fields;
 import java.util.List;
-import java.util.Optional;
 
-/** Encodings of events and explanations. */
+/** The layouts of events and explanations. The journal and the archive store them. */
 public final class StoryCodecs {
-  private static final Codec<Optional<String>> MAYBE_TEXT = Codec.TEXT.optional();
-  private static final Codec<Optional<JobId>> MAYBE_JOB = Codecs.JOB_ID.optional();
-  private static final Codec<Optional<StepId>> MAYBE_STEP = Codecs.STEP_ID.optional();
-
-  public static final Codec<Event> EVENT =
-      Codec.record(StoryCodecs::putEvent, StoryCodecs::getEvent);
-  public static final Codec<Evidence> EVIDENCE =
-      Codec.record(StoryCodecs::putEvidence, StoryCodecs::getEvidence);
-  public static final Codec<List<Wait>> WAITS =
-      Codec.record(StoryCodecs::putWait, StoryCodecs::getWait).list();
-  public static final Codec<Explanation> EXPLANATION =
-      Codec.record(StoryCodecs::putExplanation, StoryCodecs::getExplanation);
+  public static final Codec<Event> EVENT = Codec.record(StoryCodecs::event);
+  public static final Codec<Evidence> EVIDENCE = Codec.record(StoryCodecs::evidence);
+  public static final Codec<List<Wait>> WAITS = Codec.record(StoryCodecs::waiting).list();
+  public static final Codec<Explanation> EXPLANATION = Codec.record(StoryCodecs::explanation);
   public static final Codec<EventBatch> BATCH =
       Codec.record(
-          (batch, out) -> {
-            EVENT.list().write(batch.events(), out.putLong(batch.missed()));
-            out.putLong(batch.cursor());
-          },
-          in -> new EventBatch(in.getLong(), EVENT.list().read(in), in.getLong()));
+          f ->
+              new EventBatch(
+                  f.int64(EventBatch::missed),
+                  f.field(EVENT.list(), EventBatch::events),
+                  f.int64(EventBatch::cursor)));
+
+  private static final Codec<Event.Type> TYPE = Codec.of(Event.Type.class);
+  private static final Codec<Wait.Kind> KIND = Codec.of(Wait.Kind.class);
 
   private StoryCodecs() {}
 
-  private static void putEvent(Event event, WireWriter out) {
-    Codec.INSTANT.write(event.time(), out.putLong(event.cursor()));
-    Fields.putEnum(out, event.type());
-    MAYBE_JOB.write(event.job(), out);
-    MAYBE_STEP.write(event.step(), out);
-    MAYBE_TEXT.write(event.node(), out);
-    MAYBE_TEXT.write(event.state(), out);
-    out.putString(event.message());
-  }
-
-  private static Event getEvent(WireReader in) {
+  private static Event event(Fields<Event> f) {
     return new EventRecord(
-        in.getLong(),
-        Codec.INSTANT.read(in),
-        Fields.getEnum(in, Event.Type.class),
-        MAYBE_JOB.read(in).orElse(null),
-        MAYBE_STEP.read(in).orElse(null),
-        MAYBE_TEXT.read(in).orElse(null),
-        MAYBE_TEXT.read(in).orElse(null),
-        in.getString());
+        f.int64(Event::cursor),
+        f.field(INSTANT, Event::time),
+        f.field(TYPE, Event::type),
+        f.optional(Codecs.JOB_ID, Event::job).orElse(null),
+        f.optional(Codecs.STEP_ID, Event::step).orElse(null),
+        f.optional(TEXT, Event::node).orElse(null),
+        f.optional(TEXT, Event::state).orElse(null),
+        f.text(Event::message));
   }
 
-  private static void putWait(Wait wait, WireWriter out) {
-    Fields.putEnum(out, wait.kind());
-    MAYBE_JOB.write(wait.job(), out);
-    MAYBE_STEP.write(wait.step(), out);
-    MAYBE_TEXT.write(wait.node(), out);
-    Codec.INSTANT.write(wait.since(), out.putString(wait.detail()));
-    Codec.INSTANT.optional().write(wait.deadline(), out);
-    Codec.INSTANT.write(((WaitView) wait).asOf(), out.putString(wait.outcome()));
-  }
-
-  private static Wait getWait(WireReader in) {
+  private static Wait waiting(Fields<Wait> f) {
     return new WaitView(
-        Fields.getEnum(in, Wait.Kind.class),
-        MAYBE_JOB.read(in),
-        MAYBE_STEP.read(in),
-        MAYBE_TEXT.read(in),
-        in.getString(),
-        Codec.INSTANT.read(in),
-        Codec.INSTANT.optional().read(in),
-        in.getString(),
-        Codec.INSTANT.read(in));
+        f.field(KIND, Wait::kind),
+        f.optional(Codecs.JOB_ID, Wait::job),
+        f.optional(Codecs.STEP_ID, Wait::step),
+        f.optional(TEXT, Wait::node),
+        f.text(Wait::detail),
+        f.field(INSTANT, Wait::since),
+        f.optional(INSTANT, Wait::deadline),
+        f.text(Wait::outcome),
+        f.field(INSTANT, wait -> ((WaitView) wait).asOf()));
   }
 
-  private static void putEvidence(Evidence evidence, WireWriter out) {
-    Codec.INSTANT.write(evidence.time(), out);
-    MAYBE_JOB.write(evidence.job(), out.putString(evidence.node()));
-    out.putString(evidence.summary())
-        .putString(evidence.text())
-        .putBoolean(((EvidenceRecord) evidence).forOwner());
-  }
-
-  private static Evidence getEvidence(WireReader in) {
+  private static Evidence evidence(Fields<Evidence> f) {
     return new EvidenceRecord(
-        Codec.INSTANT.read(in),
-        in.getString(),
-        MAYBE_JOB.read(in),
-        in.getString(),
-        in.getString(),
-        in.hasMore() && in.getBoolean());
+        f.field(INSTANT, Evidence::time),
+        f.text(Evidence::node),
+        f.optional(Codecs.JOB_ID, Evidence::job),
+        f.text(Evidence::summary),
+        f.text(Evidence::text),
+        f.hasMore() && f.flag(evidence -> ((EvidenceRecord) evidence).forOwner()));
   }
 
-  private static void putExplanation(Explanation why, WireWriter out) {
-    WAITS.write(
-        why.waits(), out.putString(((ExplanationView) why).headline()).putString(why.state()));
-    Codec.INSTANT.optional().write(why.estimatedStart(), out);
-    EVENT.list().write(why.history(), out);
-    EVIDENCE.list().write(why.evidence(), out);
-  }
-
-  private static Explanation getExplanation(WireReader in) {
+  private static Explanation explanation(Fields<Explanation> f) {
     return new ExplanationView(
-        in.getString(),
-        in.getString(),
-        WAITS.read(in),
-        Codec.INSTANT.optional().read(in),
-        EVENT.list().read(in),
-        EVIDENCE.list().read(in));
+        f.text(why -> ((ExplanationView) why).headline()),
+        f.text(Explanation::state),
+        f.field(WAITS, Explanation::waits),
+        f.optional(INSTANT, Explanation::estimatedStart),
+        f.field(EVENT.list(), Explanation::history),
+        f.field(EVIDENCE.list(), Explanation::evidence));
   }
 }

@@ -1,6 +1,12 @@
 package dev.muster.core.shared.view;
 
-import dev.muster.api.ExitStatus;
+import static dev.muster.core.shared.wire.Codec.DURATION;
+import static dev.muster.core.shared.wire.Codec.INSTANT;
+import static dev.muster.core.shared.wire.Codec.INTS;
+import static dev.muster.core.shared.wire.Codec.MAP;
+import static dev.muster.core.shared.wire.Codec.TEXT;
+
+import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
 import dev.muster.api.JobState;
 import dev.muster.api.NodeFlag;
@@ -13,145 +19,98 @@ import dev.muster.api.StepInfo;
 import dev.muster.api.StepState;
 import dev.muster.api.Usage;
 import dev.muster.core.shared.protocol.Codecs;
-import dev.muster.core.shared.protocol.Fields;
 import dev.muster.core.shared.wire.Codec;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
-import java.time.Instant;
+import dev.muster.core.shared.wire.Fields;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 
-/** Encodings of snapshots. */
+/** The layouts of snapshots. The archive stores those of jobs and steps. */
 public final class ViewCodecs {
-  private static final Codec<Optional<String>> MAYBE_TEXT = Codec.TEXT.optional();
-  private static final Codec<Optional<Instant>> MAYBE_TIME = Codec.INSTANT.optional();
-  private static final Codec<Optional<ExitStatus>> MAYBE_STATUS = Codecs.STATUS.optional();
-  private static final Codec<Set<String>> NAMES = Codec.TEXT.set();
-  private static final Codec<Set<NodeFlag>> FLAGS = Codec.of(NodeFlag.class).set();
-  private static final Codec<List<NodeHold>> HOLDS =
-      Codec.record(ViewCodecs::putHold, ViewCodecs::getHold).list();
+  public static final Codec<JobInfo> JOB = Codec.record(ViewCodecs::job);
+  public static final Codec<StepInfo> STEP = Codec.record(ViewCodecs::step);
+  public static final Codec<NodeInfo> NODE = Codec.record(ViewCodecs::node);
 
-  public static final Codec<StepInfo> STEP = Codec.record(ViewCodecs::putStep, ViewCodecs::getStep);
-  public static final Codec<JobInfo> JOB = Codec.record(ViewCodecs::putJob, ViewCodecs::getJob);
-  public static final Codec<NodeInfo> NODE = Codec.record(ViewCodecs::putNode, ViewCodecs::getNode);
+  private static final Codec<JobState> JOB_STATE = Codec.of(JobState.class);
+  private static final Codec<StepState> STEP_STATE = Codec.of(StepState.class);
+  private static final Codec<NodeState> NODE_STATE = Codec.of(NodeState.class);
+  private static final Codec<NodePhase> PHASE = Codec.of(NodePhase.class);
+  private static final Codec<NodeHold.Cause> CAUSE = Codec.of(NodeHold.Cause.class);
+  private static final Codec<Set<NodeFlag>> FLAGS = Codec.of(NodeFlag.class).set();
+  private static final Codec<List<StepInfo>> STEPS = STEP.list();
+  private static final Codec<Set<String>> NAMES = TEXT.set();
+  private static final Codec<List<JobId>> JOB_IDS = Codecs.JOB_ID.list();
+  private static final Codec<List<NodeHold>> HOLDS = Codec.record(ViewCodecs::hold).list();
+  private static final Codec<Usage> USAGE =
+      Codec.fields(
+          f ->
+              Usage.of(
+                  f.field(DURATION, Usage::userCpu),
+                  f.field(DURATION, Usage::systemCpu),
+                  f.int64(Usage::maxResidentBytes)));
 
   private ViewCodecs() {}
 
-  private static void putJob(JobInfo job, WireWriter out) {
-    Codecs.JOB_ID.write(job.id(), out);
-    Codecs.JOB_SPEC.write(job.spec(), out);
-    Fields.putEnum(out, job.state());
-    MAYBE_TEXT.write(job.reason(), out);
-    MAYBE_STATUS.write(job.exitStatus(), out);
-    Codecs.HOSTS.write(job.nodes(), out.putInt(job.restarts()).putBoolean(job.held()));
-    Codec.INTS.write(job.cpusPerNode(), out);
-    MAYBE_TEXT.write(job.partition(), out);
-    Codecs.RESOURCES.write(job.resources(), out);
-    ArrayView.CODEC.optional().write(job.array(), out);
-    Codec.INSTANT.write(job.submitTime(), out);
-    MAYBE_TIME.write(job.startTime(), out);
-    MAYBE_TIME.write(job.endTime(), out);
-    STEP.list().write(job.steps(), out);
-  }
-
-  private static JobInfo getJob(WireReader in) {
+  private static JobInfo job(Fields<JobInfo> f) {
     return new JobView(
-        Codecs.JOB_ID.read(in),
-        Codecs.JOB_SPEC.read(in),
-        Fields.getEnum(in, JobState.class),
-        MAYBE_TEXT.read(in),
-        MAYBE_STATUS.read(in),
-        in.getInt(),
-        in.getBoolean(),
-        Codecs.HOSTS.read(in),
-        Codec.INTS.read(in),
-        MAYBE_TEXT.read(in),
-        Codecs.RESOURCES.read(in),
-        ArrayView.CODEC.optional().read(in),
-        Codec.INSTANT.read(in),
-        MAYBE_TIME.read(in),
-        MAYBE_TIME.read(in),
-        STEP.list().read(in));
+        f.field(Codecs.JOB_ID, JobInfo::id),
+        f.field(Codecs.JOB_SPEC, JobInfo::spec),
+        f.field(JOB_STATE, JobInfo::state),
+        f.optional(TEXT, JobInfo::reason),
+        f.optional(Codecs.STATUS, JobInfo::exitStatus),
+        f.int32(JobInfo::restarts),
+        f.flag(JobInfo::held),
+        f.field(Codecs.HOSTS, JobInfo::nodes),
+        f.field(INTS, JobInfo::cpusPerNode),
+        f.optional(TEXT, JobInfo::partition),
+        f.field(Codecs.RESOURCES, JobInfo::resources),
+        f.optional(ArrayView.CODEC, JobInfo::array),
+        f.field(INSTANT, JobInfo::submitTime),
+        f.optional(INSTANT, JobInfo::startTime),
+        f.optional(INSTANT, JobInfo::endTime),
+        f.field(STEPS, JobInfo::steps));
   }
 
-  private static void putStep(StepInfo step, WireWriter out) {
-    Codecs.STEP_ID.write(step.id(), out);
-    Codec.MAP.write(step.attributes(), out.putString(step.name()));
-    Fields.putEnum(out, step.state());
-    MAYBE_TEXT.write(step.reason(), out);
-    MAYBE_STATUS.write(step.exitStatus(), out);
-    Codec.DURATION.write(step.usage().userCpu(), out);
-    Codec.DURATION.write(step.usage().systemCpu(), out);
-    Codecs.HOSTS.write(step.nodes(), out.putLong(step.usage().maxResidentBytes()));
-    Codec.INTS.write(step.tasksPerNode(), out);
-    MAYBE_TIME.write(step.startTime(), out);
-    MAYBE_TIME.write(step.endTime(), out);
-  }
-
-  private static StepInfo getStep(WireReader in) {
+  private static StepInfo step(Fields<StepInfo> f) {
     return new StepView(
-        Codecs.STEP_ID.read(in),
-        in.getString(),
-        Codec.MAP.read(in),
-        Fields.getEnum(in, StepState.class),
-        MAYBE_TEXT.read(in),
-        MAYBE_STATUS.read(in),
-        Usage.of(Codec.DURATION.read(in), Codec.DURATION.read(in), in.getLong()),
-        Codecs.HOSTS.read(in),
-        Codec.INTS.read(in),
-        MAYBE_TIME.read(in),
-        MAYBE_TIME.read(in));
+        f.field(Codecs.STEP_ID, StepInfo::id),
+        f.text(StepInfo::name),
+        f.field(MAP, StepInfo::attributes),
+        f.field(STEP_STATE, StepInfo::state),
+        f.optional(TEXT, StepInfo::reason),
+        f.optional(Codecs.STATUS, StepInfo::exitStatus),
+        f.field(USAGE, StepInfo::usage),
+        f.field(Codecs.HOSTS, StepInfo::nodes),
+        f.field(INTS, StepInfo::tasksPerNode),
+        f.optional(INSTANT, StepInfo::startTime),
+        f.optional(INSTANT, StepInfo::endTime));
   }
 
-  private static void putNode(NodeInfo node, WireWriter out) {
-    Codecs.NODE_SPEC.write(node.spec(), out);
-    Fields.putEnum(out, node.state());
-    Fields.putEnum(out, node.phase());
-    NAMES.write(node.features(), out);
-    NAMES.write(node.activeFeatures(), out);
-    FLAGS.write(node.flags(), out);
-    MAYBE_TEXT.write(node.reason(), out);
-    HOLDS.write(node.holds(), out);
-    Codecs.RESOURCES.write(
-        node.allocatedResources(),
-        out.putInt(node.allocatedCpus()).putLong(node.allocatedMemoryMb()));
-    Codecs.JOB_ID.list().write(node.jobs(), out);
-    MAYBE_TEXT.write(node.bootId(), out);
-    Codec.TEXT.list().write(node.caveats(), out.putLong(node.configVersion()));
-  }
-
-  private static NodeInfo getNode(WireReader in) {
-    NodeSpec spec = Codecs.NODE_SPEC.read(in);
+  private static NodeInfo node(Fields<NodeInfo> f) {
+    NodeSpec spec = f.field(Codecs.NODE_SPEC, NodeInfo::spec);
     return new NodeView(
         spec.name(),
         spec,
-        Fields.getEnum(in, NodeState.class),
-        Fields.getEnum(in, NodePhase.class),
-        NAMES.read(in),
-        NAMES.read(in),
-        FLAGS.read(in),
-        MAYBE_TEXT.read(in),
-        HOLDS.read(in),
-        in.getInt(),
-        in.getLong(),
-        Codecs.RESOURCES.read(in),
-        Codecs.JOB_ID.list().read(in),
-        MAYBE_TEXT.read(in),
-        in.getLong(),
-        in.hasMore() ? Codec.TEXT.list().read(in) : List.of());
+        f.field(NODE_STATE, NodeInfo::state),
+        f.field(PHASE, NodeInfo::phase),
+        f.field(NAMES, NodeInfo::features),
+        f.field(NAMES, NodeInfo::activeFeatures),
+        f.field(FLAGS, NodeInfo::flags),
+        f.optional(TEXT, NodeInfo::reason),
+        f.field(HOLDS, NodeInfo::holds),
+        f.int32(NodeInfo::allocatedCpus),
+        f.int64(NodeInfo::allocatedMemoryMb),
+        f.field(Codecs.RESOURCES, NodeInfo::allocatedResources),
+        f.field(JOB_IDS, NodeInfo::jobs),
+        f.optional(TEXT, NodeInfo::bootId),
+        f.int64(NodeInfo::configVersion),
+        f.field(TEXT.list(), NodeInfo::caveats));
   }
 
-  private static void putHold(NodeHold hold, WireWriter out) {
-    Fields.putEnum(out, hold.cause());
-    Codec.INSTANT.write(hold.since(), out.putString(hold.author()).putString(hold.reason()));
-  }
-
-  private static NodeHold getHold(WireReader in) {
+  private static NodeHold hold(Fields<NodeHold> f) {
     return new HoldView(
-        Fields.getEnum(in, NodeHold.Cause.class),
-        in.getString(),
-        in.getString(),
-        Codec.INSTANT.read(in));
+        f.field(CAUSE, NodeHold::cause),
+        f.text(NodeHold::author),
+        f.text(NodeHold::reason),
+        f.field(INSTANT, NodeHold::since));
   }
 }

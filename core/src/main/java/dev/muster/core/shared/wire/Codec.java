@@ -31,6 +31,13 @@ public class Codec<T> {
       new Codec<>((value, out) -> out.putString(value), WireReader::getString);
   public static final Codec<byte[]> BYTES =
       new Codec<>((value, out) -> out.putBytes(value), WireReader::getBytes);
+
+  /** All the bytes that are left of a frame or record. */
+  public static final Codec<byte[]> REST =
+      new Codec<>((value, out) -> out.putRest(value), WireReader::getRest);
+
+  public static final Codec<Double> DOUBLE =
+      fields(f -> Double.longBitsToDouble(f.fixed64(Double::doubleToLongBits)));
   public static final Codec<int[]> INT_ARRAY =
       new Codec<>((values, out) -> out.putInts(values), WireReader::getInts);
   public static final Codec<List<Integer>> INTS =
@@ -201,6 +208,20 @@ public class Codec<T> {
   /** A count, then the bare elements, which can therefore never grow. */
   public final Codec<List<T>> packedList() {
     return new Codec<>(this::writeAll, this::readAll);
+  }
+
+  /** Elements behind their lengths and with no count, up to the end of the bytes. */
+  public final Codec<List<T>> repeated() {
+    Codec<T> element = sized();
+    return new Codec<>(
+        (values, out) -> values.forEach(value -> element.write(value, out)),
+        in -> {
+          List<T> values = new ArrayList<>();
+          while (in.hasMore()) {
+            values.add(element.read(in));
+          }
+          return values;
+        });
   }
 
   /** The same bytes as {@link #list}. The order is kept. */

@@ -126,6 +126,11 @@ public final class WireReader {
     return Arrays.copyOfRange(bytes, start, position);
   }
 
+  byte[] getRest() {
+    int start = take(remaining());
+    return Arrays.copyOfRange(bytes, start, position);
+  }
+
   /**
    * Passes over a field of bytes without copying it.
    *
@@ -135,11 +140,11 @@ public final class WireReader {
     return take(getInt());
   }
 
-  /** Where the next field starts in the array. */
   public int remaining() {
     return end - position;
   }
 
+  /** Where the next field starts in the array. */
   public int position() {
     return position;
   }

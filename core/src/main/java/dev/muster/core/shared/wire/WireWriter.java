@@ -94,7 +94,16 @@ public final class WireWriter {
   }
 
   public WireWriter putBytes(byte[] bytes, int offset, int length) {
-    putInt(length).reserve(length);
+    return putInt(length).append(bytes, offset, length);
+  }
+
+  /** Bytes with no length before them, which nothing may follow. */
+  WireWriter putRest(byte[] bytes) {
+    return append(bytes, 0, bytes.length);
+  }
+
+  private WireWriter append(byte[] bytes, int offset, int length) {
+    reserve(length);
     System.arraycopy(bytes, offset, buffer, size, length);
     size += length;
     return this;

@@ -1,0 +1,57 @@
+package dev.muster.core.shared.session;
+
+import static dev.muster.core.shared.wire.Codec.MAP;
+import static dev.muster.core.shared.wire.Codec.TEXT;
+
+import dev.muster.api.JobId;
+import dev.muster.api.JobQuery;
+import dev.muster.api.JobState;
+import dev.muster.api.NodeQuery;
+import dev.muster.api.Page;
+import dev.muster.core.shared.view.PageView;
+import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Fields;
+import java.util.List;
+import java.util.Set;
+
+/** The layouts of queries and their pages. Reading a query checks the API's limits. */
+final class QueryCodecs {
+  static final Codec<JobQuery> JOB_QUERY = Codec.record(QueryCodecs::jobQuery);
+  static final Codec<NodeQuery> NODE_QUERY = Codec.record(QueryCodecs::nodeQuery);
+
+  private static final Codec<Set<JobState>> STATES = Codec.of(JobState.class).set();
+
+  private QueryCodecs() {}
+
+  static <T> Codec<Page<T>> pageOf(Codec<T> item) {
+    Codec<List<T>> items = item.list();
+    return Codec.fields(
+        f -> new PageView<>(f.field(items, Page::items), f.optional(TEXT, Page::next)));
+  }
+
+  private static JobQuery jobQuery(Fields<JobQuery> f) {
+    return f.builder(JobQuery::all)
+        .int32(JobQuery::limit, JobQuery::limit)
+        .optional(TEXT, JobQuery::after, JobQuery::after)
+        .optional(TEXT, JobQuery::user, JobQuery::ofUser)
+        .field(STATES, JobQuery::states, QueryCodecs::inStates)
+        .entries(MAP, JobQuery::attributes, JobQuery::withAttribute)
+        .build(query -> query)
+        .between(
+            JobId.of(f.int64(query -> query.first().value())),
+            JobId.of(f.int64(query -> query.last().value())));
+  }
+
+  private static JobQuery inStates(JobQuery query, Set<JobState> states) {
+    JobState[] all = states.toArray(JobState[]::new);
+    return all.length == 0 ? query : query.inState(all[0], all);
+  }
+
+  private static NodeQuery nodeQuery(Fields<NodeQuery> f) {
+    return f.builder(NodeQuery::all)
+        .int32(NodeQuery::limit, NodeQuery::limit)
+        .optional(TEXT, NodeQuery::after, NodeQuery::after)
+        .entries(MAP, NodeQuery::attributes, NodeQuery::withAttribute)
+        .build(query -> query);
+  }
+}
