@@ -124,7 +124,7 @@ final class Admissions {
       boolean hold = heldByHost && jobs.submittedBefore(spec).isEmpty();
       JobMachine job = jobs.submit(spec);
       if (hold) {
-        job.holdOnAdmission();
+        job.requests().holdOnAdmission();
       }
       machine.complete(reply, jobs.views().handle(job));
     } catch (SchedulerException refusal) {

@@ -33,7 +33,6 @@ import dev.muster.api.Wait;
 import dev.muster.api.spi.Address;
 import dev.muster.core.controller.job.JobMachine;
 import dev.muster.core.controller.job.Jobs;
-import dev.muster.core.controller.job.OwnRequeue;
 import dev.muster.core.controller.job.Requester;
 import dev.muster.core.controller.node.Fleet;
 import dev.muster.core.controller.node.Node;
@@ -99,12 +98,12 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Void> finish(JobId job, ExitStatus status) {
-    return requests.run(() -> owned(job).finish(status));
+    return requests.run(() -> owned(job).requests().finish(status));
   }
 
   @Override
   public CompletableFuture<Void> renew(JobId job) {
-    return requests.run(() -> owned(job).renew());
+    return requests.run(() -> owned(job).requests().renew());
   }
 
   @Override
@@ -119,7 +118,7 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Void> cancel(JobId job) {
-    return requests.run(() -> owned(job).cancel(requester));
+    return requests.run(() -> owned(job).requests().cancel(requester));
   }
 
   @Override
@@ -129,23 +128,23 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Void> hold(JobId job) {
-    return requests.run(() -> owned(job).hold(requester));
+    return requests.run(() -> owned(job).requests().hold(requester));
   }
 
   @Override
   public CompletableFuture<Void> release(JobId job) {
-    return requests.run(() -> owned(job).release(requester));
+    return requests.run(() -> owned(job).requests().release(requester));
   }
 
   @Override
   public CompletableFuture<Void> requeue(JobId job) {
-    return requests.run(() -> owned(job).requeue(requester));
+    return requests.run(() -> owned(job).requests().requeue(requester));
   }
 
   @Override
   public CompletableFuture<Void> requeueAttempt(JobId job, int restarts) {
     return requests.run(
-        () -> OwnRequeue.request(jobs.get(job), restarts, requester, () -> owned(job)));
+        () -> jobs.get(job).requests().requeueAttempt(restarts, requester, () -> owned(job)));
   }
 
   @Override

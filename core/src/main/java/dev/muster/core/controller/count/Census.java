@@ -25,6 +25,18 @@ public final class Census {
   private final Map<NodePhase, Histogram> phases =
       Maps.toMap(EnumSet.allOf(NodePhase.class), phase -> new Histogram());
 
+  /** A job has moved on. One that is requeued after its end still counts among the ended. */
+  public void jobMoved(JobState from, JobState to, long stayedNanos) {
+    if (from.isEnded()) {
+      jobs.add(to, 1);
+      return;
+    }
+    jobs.move(from, to, stayedNanos);
+    if (from == JobState.PENDING && !to.isEnded()) {
+      queueWait.add(stayedNanos);
+    }
+  }
+
   public Histogram stays(NodePhase phase) {
     return requireNonNull(phases.get(phase));
   }

@@ -7,8 +7,10 @@ import dev.muster.api.JobArray;
 import dev.muster.api.JobId;
 import dev.muster.api.JobState;
 import dev.muster.api.Wait;
+import dev.muster.core.controller.job.JobStatus.Ended;
 import dev.muster.core.controller.queue.Obstacle;
 import dev.muster.core.controller.queue.Throttle;
+import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.view.ArrayView;
 import java.time.Instant;
 import java.util.Collection;
@@ -41,11 +43,18 @@ final class ArrayTasks {
 
   private final Set<ArrayTasks> followers = new LinkedHashSet<>(0);
 
-  /** How the array ends unless every task completes. */
-  @Nullable Verdict worst;
+  private Summary summary = new Summary(null, Optional.empty(), Optional.empty());
 
-  Optional<ExitStatus> worstStatus = Optional.empty();
-  @Nullable Instant startTime;
+  /** Why tasks were last cancelled while they waited as part of the array. */
+  private Verdict dropCause = Verdict.CANCELLED;
+
+  /**
+   * What the array keeps of its tasks when their records are gone.
+   *
+   * @param worst how the array ends unless every task completes
+   */
+  record Summary(
+      @Nullable Verdict worst, Optional<ExitStatus> worstStatus, Optional<Instant> startTime) {}
 
   ArrayTasks(JobMachine array, JobArray indexes) {
     this.array = array;
@@ -56,6 +65,25 @@ final class ArrayTasks {
         indexes.throttle().isPresent()
             ? new Throttle(array.id, indexes.throttle().getAsInt())
             : null;
+  }
+
+  void restore(Summary storedSummary, Verdict storedCause, Recovered stored) {
+    summary = storedSummary;
+    dropCause = storedCause;
+    bits.restore(stored);
+  }
+
+  Summary summary() {
+    return summary;
+  }
+
+  Verdict dropCause() {
+    return dropCause;
+  }
+
+  /** The submission of each of its tasks. */
+  Submission submission() {
+    return new Submission(array.submission().spec(), array.submitTime, 0);
   }
 
   JobId lastId() {
@@ -73,7 +101,7 @@ final class ArrayTasks {
   /** Those with records, in these states. */
   List<JobMachine> inState(Predicate<JobState> wanted) {
     return jobs.byId.subMap(array.id.value(), false, lastId().value(), true).values().stream()
-        .filter(task -> wanted.test(task.state))
+        .filter(task -> wanted.test(task.jobState()))
         .toList();
   }
 
@@ -82,34 +110,29 @@ final class ArrayTasks {
     if (bits.hasRecord(position)) {
       return null;
     }
-    JobMachine task = newTask(position);
-    task.eligibility.hold = array.eligibility.hold;
-    task.stateSince = array.stateSince;
-    if (bits.hasEnded(position)) {
-      task.state = JobState.CANCELLED;
-      task.reason = array.wishCause.reason();
-      task.carryOn();
+    if (!bits.hasEnded(position)) {
+      return newTask(position, JobTransitions.submitted(array.state().since()));
     }
+    JobMachine task = newTask(position, JobTransitions.dropped(array.state().since(), dropCause));
+    task.effects().recover();
     return task;
   }
 
   /** Makes a waiting task a job of its own, which goes on waiting. */
   JobMachine splitOff(JobMachine standIn) {
     JobMachine task = split(positionOf(standIn));
-    task.eligibility.hold = array.eligibility.hold;
-    Conditions conditions = array.eligibility.conditions;
-    task.eligibility.conditions = conditions == null ? null : conditions.copyFor(task);
-    task.stateSince = array.stateSince;
-    task.eligibility.begin();
+    Conditions conditions = array.conditions;
+    task.conditions = conditions == null ? null : new Conditions(task, conditions.progress());
+    task.effects().beginToWait();
     settle();
     return task;
   }
 
   void startNext(Consumer<JobMachine> start) {
-    JobMachine task = split(bits.nextStartable());
-    task.stateSince = array.stateSince;
-    start.accept(task);
-    startTime = startTime != null ? startTime : jobs.machine.loop().wall();
+    start.accept(split(bits.nextStartable()));
+    if (summary.startTime.isEmpty()) {
+      set(new Summary(summary.worst, summary.worstStatus, Optional.of(jobs.machine.loop().wall())));
+    }
     settle();
   }
 
@@ -129,30 +152,28 @@ final class ArrayTasks {
   }
 
   private void count(JobMachine task) {
-    boolean completed = task.state == JobState.COMPLETED;
+    boolean completed = task.jobState() == JobState.COMPLETED;
     int position = positionOf(task);
     bits.end(position, !completed);
     weigh(task);
   }
 
   private void weigh(JobMachine task) {
-    if (task.state != JobState.COMPLETED
-        && (worst == null || severity(task.exitStatus()) > severity(worstStatus))) {
-      worst = verdictOf(task);
-      worstStatus = task.exitStatus();
-      array.changed();
+    if (task.jobState() != JobState.COMPLETED
+        && (summary.worst == null || severity(task.exitStatus()) > severity(summary.worstStatus))) {
+      Verdict verdict = verdictOf(task, ((Ended) task.state()).verdict());
+      set(new Summary(verdict, task.exitStatus(), summary.startTime));
     }
   }
 
-  void revived(JobMachine task, String cause) {
+  /** A task that had ended with this verdict is pending again. */
+  void revived(JobMachine task, Verdict verdict, String cause) {
     bits.reopen(positionOf(task));
-    if (bits.failed() == 0 || verdictOf(task).equals(worst)) {
-      worst = null;
-      worstStatus = Optional.empty();
-      array.changed();
+    if (bits.failed() == 0 || verdictOf(task, verdict).equals(summary.worst)) {
+      set(new Summary(null, Optional.empty(), summary.startTime));
     }
-    if (array.state.isEnded()) {
-      array.revive(cause);
+    if (array.isEnded()) {
+      array.raise((state, at) -> JobTransitions.revive((Ended) state, cause, at));
       settle();
     }
   }
@@ -164,9 +185,9 @@ final class ArrayTasks {
       if (bits.isWaiting(position)) {
         bits.giveRecord(position);
       }
-      if (task.state.isEnded() && !bits.hasEnded(position)) {
+      if (task.isEnded() && !bits.hasEnded(position)) {
         count(task);
-      } else if (!task.state.isEnded() && bits.hasEnded(position)) {
+      } else if (!task.isEnded() && bits.hasEnded(position)) {
         bits.reopen(position);
       }
     }
@@ -174,10 +195,7 @@ final class ArrayTasks {
       JobId task = array.id.task(indexes.index(position));
       if (!jobs.byId.containsKey(task.value())) {
         bits.end(position, true);
-        worst =
-            worst != null
-                ? worst
-                : Verdict.of(JobState.FAILED, "the record of task " + task + " was lost");
+        failAtLeastWith(Verdict.of(JobState.FAILED, "the record of task " + task + " was lost"));
       }
     }
   }
@@ -192,6 +210,10 @@ final class ArrayTasks {
   void unfollow(ArrayTasks leader) {
     leaders.remove(leader);
     leader.followers.remove(this);
+  }
+
+  void unfollowAll() {
+    List.copyOf(leaders).forEach(this::unfollow);
   }
 
   Obstacle correspondence() {
@@ -229,9 +251,9 @@ final class ArrayTasks {
   }
 
   Optional<ExitStatus> exitStatus() {
-    return !array.state.isEnded()
+    return !array.isEnded()
         ? Optional.empty()
-        : bits.failed() == 0 ? Optional.of(ExitStatus.SUCCESS) : worstStatus;
+        : bits.failed() == 0 ? Optional.of(ExitStatus.SUCCESS) : summary.worstStatus;
   }
 
   ArrayProgress progress() {
@@ -246,43 +268,31 @@ final class ArrayTasks {
 
   /** Moves the array's own state on, after its tasks'. */
   void settle() {
-    if (array.state.isEnded()) {
-      return;
-    }
     if (waiting() > 0) {
-      array.eligibility.review();
-      return;
+      array.review();
+    } else if (!array.isEnded()) {
+      array.raise((state, at) -> JobTransitions.tasksChanged(state, verdict(), at));
     }
-    boolean over = bits.ended() == indexes.size();
-    Verdict verdict =
-        over && bits.failed() > 0
-            ? worstOfAll()
-            : Verdict.of(JobState.COMPLETED, "all its tasks have completed");
-    if (array.state == JobState.PENDING && !(over && verdict.state() == JobState.CANCELLED)) {
-      List.copyOf(leaders).forEach(this::unfollow);
-      array.eligibility.started();
-      array.reason = null;
-      array.enter(JobState.RUNNING, "none of its tasks is left waiting");
-      array.announceStart();
+  }
+
+  /** How the array ends; empty until all its tasks have. */
+  private Optional<Verdict> verdict() {
+    if (bits.ended() < indexes.size() || array.isEnded()) {
+      return Optional.empty();
+    } else if (bits.failed() == 0) {
+      return Optional.of(Verdict.of(JobState.COMPLETED, "all its tasks have completed"));
     }
-    if (over && !array.state.isEnded()) {
-      List.copyOf(leaders).forEach(this::unfollow);
-      if (array.state == JobState.RUNNING) {
-        array.enter(JobState.COMPLETING, "its last task has ended");
-      }
-      String share =
-          indexes.size() > 1 && bits.failed() > 0
-              ? " (" + bits.failed() + " of " + indexes.size() + " tasks did not complete)"
-              : "";
-      array.conclude(verdict.state(), verdict.reason() + share);
-    }
+    Verdict worst = worstOfAll();
+    String share = " (" + bits.failed() + " of " + indexes.size() + " tasks did not complete)";
+    return Optional.of(
+        Verdict.of(worst.state(), worst.reason() + (indexes.size() > 1 ? share : "")));
   }
 
   /** The task that was the worst may have been requeued since. */
   private Verdict worstOfAll() {
     inState(JobState::isEnded).forEach(this::weigh);
-    if (worst != null) {
-      return worst;
+    if (summary.worst != null) {
+      return summary.worst;
     }
     return IntStream.range(0, indexes.size()).allMatch(bits::hasRecord)
         ? Verdict.of(JobState.FAILED, "a task that is forgotten did not complete")
@@ -290,28 +300,36 @@ final class ArrayTasks {
   }
 
   private JobMachine split(int position) {
-    JobMachine task = newTask(position);
+    JobMachine task = newTask(position, JobTransitions.submitted(array.state().since()));
     bits.giveRecord(position);
-    array.association().addUnfinished(-1);
-    array.changed();
-    jobs.remember(task);
-    task.begin("a task of array " + array.id);
+    array.entry.association().addUnfinished(-1);
+    jobs.add(task);
+    task.effects().record("a task of array " + array.id);
     return task;
   }
 
-  private JobMachine newTask(int position) {
-    return new JobMachine(
-        jobs, array.id.task(indexes.index(position)), array.spec, array.submitTime, this);
+  private JobMachine newTask(int position, JobStatus state) {
+    JobId id = array.id.task(indexes.index(position));
+    return new JobMachine(jobs, id, submission(), this, array.terms(), state);
+  }
+
+  private void failAtLeastWith(Verdict cause) {
+    Verdict worst = summary.worst != null ? summary.worst : cause;
+    set(new Summary(worst, summary.worstStatus, summary.startTime));
+  }
+
+  private void set(Summary next) {
+    summary = next;
+    jobs.journal.touch(array);
   }
 
   /** Cancels the waiting tasks at these positions. */
   private void drop(int from, int to, Verdict cause) {
-    worst = worst != null ? worst : cause;
-    array.wishCause = cause;
+    dropCause = cause;
+    failAtLeastWith(cause);
     int dropped = bits.drop(from, to);
-    array.association().addUnfinished(-dropped);
+    array.entry.association().addUnfinished(-dropped);
     jobs.events.census().jobs.add(JobState.CANCELLED, dropped);
-    array.changed();
     tellFollowers(from, to);
     jobs.dependents.changed(
         array.id.task(indexes.index(from)), array.id.task(indexes.index(to - 1)));
@@ -393,8 +411,8 @@ final class ArrayTasks {
     return indexes.position(task.id.index().orElseThrow());
   }
 
-  private static Verdict verdictOf(JobMachine task) {
-    return Verdict.of(task.state, "task " + task.id + ": " + task.reason);
+  private static Verdict verdictOf(JobMachine task, Verdict own) {
+    return Verdict.of(own.state(), "task " + task.id + ": " + own.reason());
   }
 
   private static Verdict unsatisfied() {

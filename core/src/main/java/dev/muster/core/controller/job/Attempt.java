@@ -4,11 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Splitter;
 import com.google.common.collect.Comparators;
-import dev.muster.api.ExitStatus;
 import dev.muster.api.HostList;
+import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
-import dev.muster.api.PrologFlag;
+import dev.muster.api.Partition;
 import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepState;
@@ -17,73 +17,66 @@ import dev.muster.core.controller.count.MemoryBudget;
 import dev.muster.core.controller.count.StateCounts;
 import dev.muster.core.controller.count.Weights;
 import dev.muster.core.controller.history.History;
+import dev.muster.core.controller.job.JobStatus.Completing;
+import dev.muster.core.controller.job.JobStatus.Running;
 import dev.muster.core.controller.node.Fleet;
 import dev.muster.core.controller.node.Node;
 import dev.muster.core.controller.node.Orders;
 import dev.muster.core.controller.node.Share;
 import dev.muster.core.controller.node.Tenant;
 import dev.muster.core.controller.placement.Placement;
+import dev.muster.core.controller.queue.Booking;
 import dev.muster.core.controller.step.StepHost;
 import dev.muster.core.controller.step.Steps;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Milestone;
-import dev.muster.core.shared.protocol.Announcement;
 import dev.muster.core.shared.protocol.JobOutline;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.Order;
 import dev.muster.core.shared.tree.NodeSet;
 import dev.muster.core.shared.view.EvidenceRecord;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One run of a job on a set of nodes, from allocation to the release of the last of them.
- *
- * <p>Every way of ending goes through {@link #end}, where the first cause fixes the verdict.
+ * One run of a job on a set of nodes. It counts what the nodes and steps report, and raises the
+ * upshot as events of its job.
  */
-final class Attempt implements Tenant, StepHost {
+final class Attempt implements Tenant, StepHost, Booking.Holder {
   private final Jobs jobs;
   private final JobMachine job;
   private final JobOutline outline;
   private final NodeSet nodes;
   private final List<Share> shares;
-  final BitSet awaitedPrologs = new BitSet(0);
-  final Steps steps = new Steps(this);
   final HostList hosts;
   final Instant startTime;
-  Optional<ExitStatus> exitStatus = Optional.empty();
-  @Nullable Verdict verdict;
-  int nodesAwaited;
+  final Steps steps = new Steps(this);
 
-  /** The order to prepare, and later the order to terminate. */
-  Orders.@Nullable Dispatch order;
-
-  final Tenure tenure;
-
-  private @Nullable Milestone<Verdict> over;
-
-  /**
-   * The nodes that are not up yet, and one more while the controller's prolog is owed. Until this
-   * is 0, no node has been told of the attempt.
-   */
-  private int nodesComingUp;
+  /** The ranks whose prologs the job still waits for. */
+  final BitSet awaitedPrologs = new BitSet(0);
 
   boolean owesControllerProlog;
+  Instant lastStamp;
 
   /** The controller's prolog or epilog, while it runs. */
   @Nullable ControllerHookRun hook;
 
-  Instant lastStamp;
+  /** The order to prepare, and later the order to terminate. */
+  Orders.@Nullable Dispatch order;
 
-  Attempt(Jobs jobs, JobMachine job, JobOutline outline, NodeSet nodes, HostList hosts) {
-    this.jobs = jobs;
+  private int nodesComingUp;
+  private int nodesAwaited;
+  private @Nullable Booking booking;
+  private @Nullable Milestone<Verdict> over;
+
+  Attempt(JobMachine job, JobOutline outline, NodeSet nodes, HostList hosts) {
+    this.jobs = job.jobs;
     this.job = job;
     this.outline = outline;
     this.nodes = nodes;
@@ -91,29 +84,23 @@ final class Attempt implements Tenant, StepHost {
     this.hosts = hosts;
     this.startTime = outline.startTime().orElseThrow();
     this.lastStamp = startTime;
-    this.tenure = new Tenure(job, this);
   }
 
-  static Attempt of(Jobs jobs, JobMachine job, Placement placement, String partition) {
-    boolean preparesNodes =
-        jobs.machine.config().prologFlags().contains(PrologFlag.ALLOC) || job.spec.waitAllNodes();
-    Attempt attempt =
-        new Attempt(
-            jobs,
-            job,
-            new JobOutline(
-                jobs.fleet.orders().newId(),
-                job.id,
-                job.restarts,
-                specIn(partition, job.spec),
-                placement.footprint(),
-                preparesNodes,
-                Optional.of(Comparators.max(job.submitTime, jobs.machine.loop().wall()))),
-            NodeSet.of(placement.indexes()),
-            placement.hosts());
+  static Attempt of(JobMachine job, Placement placement, String partition) {
+    Machine machine = job.jobs.machine;
+    JobOutline outline =
+        new JobOutline(
+            job.jobs.fleet.orders().newId(),
+            job.id,
+            job.state().restarts().count(),
+            specIn(partition, job.spec()),
+            placement.footprint(),
+            Prologs.runAtAllocation(job.spec(), machine.config().prologFlags()),
+            Optional.of(Comparators.max(job.submitTime, machine.loop().wall())));
+    Attempt attempt = new Attempt(job, outline, NodeSet.of(placement.indexes()), placement.hosts());
     for (Node node : placement.nodes()) {
       attempt.shares.add(
-          new Share(attempt.outline, attempt, attempt.shares.size(), node, placement.features()));
+          new Share(outline, attempt, attempt.shares.size(), node, placement.features()));
     }
     return attempt;
   }
@@ -123,108 +110,93 @@ final class Attempt implements Tenant, StepHost {
     return spec.partitions().size() > 1 ? spec.toBuilder().partitions(partition).build() : spec;
   }
 
-  /** Sets a stored attempt going. Its order goes out again, since a repeat does no harm. */
-  void carryOn() {
-    tenure.carryOn();
-    nodesAwaited = (int) shares.stream().filter(Share::isAwaited).count();
-    nodesComingUp = (int) shares.stream().filter(Share::isWaiting).count();
-    if (verdict != null && nodesAwaited == 0) {
-      runControllerEpilog();
-      return;
-    }
-    if (verdict != null) {
-      Orders.Dispatch terminate = jobs.fleet.orders().send(nodes, terminate(verdict));
-      shares.stream()
-          .filter(share -> !share.isAwaited())
-          .forEach(share -> terminate.excuse(share.node()));
-      order = terminate;
-      return;
-    }
-    runControllerPrologIfOwed();
-    if (nodesComingUp == 0 && outline.awaitsProlog()) {
-      order = jobs.fleet.orders().send(nodes, new Order.Prepare(outline));
+  /** Takes stock of its shares, once they are allocated or recovered. */
+  void countNodes() {
+    for (Share share : shares) {
+      nodesAwaited += share.isAwaited() ? 1 : 0;
+      nodesComingUp += share.isWaiting() ? 1 : 0;
     }
   }
 
-  void begin() {
-    JobFacts.savePlacement(this, jobs.journal);
-    shares.forEach(jobs.fleet.table()::allocate);
-    tenure.begin();
-    nodesAwaited = shares.size();
-    List<Share> waiting = new ArrayList<>(shares);
-    waiting.removeIf(share -> !share.isWaiting());
-    nodesComingUp = waiting.size();
-    owesControllerProlog = jobs.hooks.containsKey(HookPoint.CONTROLLER_PROLOG);
-    runControllerPrologIfOwed();
-    if (nodesComingUp > 0 || outline.awaitsProlog()) {
-      job.enter(JobState.CONFIGURING, "allocated " + outline.footprint().hosts());
-    }
-    if (nodesComingUp == 0) {
-      prepareNodes();
-    }
-    waiting.forEach(share -> jobs.fleet.lifecycle().advance(share.node()));
+  /** How many nodes have not been released yet. */
+  int nodesAwaited() {
+    return nodesAwaited;
   }
 
-  @Override
-  public void nodeReady() {
-    if (verdict == null && --nodesComingUp == 0) {
-      prepareNodes();
-    }
+  Allocation allocation() {
+    // A reservation may have ended since the job got its nodes.
+    long now = jobs.machine.now();
+    long reservationEnd =
+        job.spec()
+            .reservation()
+            .map(name -> jobs.queue.reservations().endOf(name).orElse(now))
+            .orElse(TimeLimit.NEVER);
+    Duration overrun = jobs.queue.rules().overTimeLimit(outline.spec());
+    return new Allocation(
+        outline.footprint().hosts(),
+        shares.size(),
+        nodesComingUp == 0 && !owesControllerProlog,
+        outline.awaitsProlog(),
+        TimeLimit.of(job.spec(), overrun, reservationEnd, now));
   }
 
-  long weight() {
-    return Weights.ATTEMPT + (long) Weights.SHARE * shares.size() + steps.weight();
-  }
-
-  boolean awaitsProlog(Share share) {
-    return awaitedPrologs.get(share.rank());
-  }
-
-  void finish(ExitStatus status) {
-    if (verdict == null) {
-      exitStatus = Optional.of(status);
-      end(
-          Verdict.of(
-              status.succeeded() ? JobState.COMPLETED : JobState.FAILED,
-              "its holder ended it with " + status));
+  /** Has plans count on its nodes until the end of this limit. */
+  void book(TimeLimit limit) {
+    if (booking == null) {
+      booking = jobs.queue.timeline().book(this, job.entry, limit.end());
+    } else if (limit.exists()) {
+      jobs.queue.timeline().move(booking, limit.end());
     }
   }
 
-  void end(Verdict ending) {
-    if (verdict != null) {
-      return;
-    }
-    Verdict cause = Objects.requireNonNullElse(tenure.preemption, ending);
-    verdict = cause;
-    tenure.ending();
-    job.reason = cause.state() == JobState.COMPLETED ? null : cause.reason();
-    job.enter(JobState.COMPLETING, cause.reason());
-    if (nodesComingUp > 0) {
-      shares.forEach(jobs.fleet.lifecycle()::abandon);
-      return;
-    }
-    steps.condemnAll(cause.forSteps(), "its job ended: " + cause.reason());
-    Order.Terminate terminate = terminate(cause);
-    shares.forEach(share -> share.end(terminate));
+  void leavesBy(long moment) {
+    jobs.queue.timeline().leaves(requireNonNull(booking), moment);
+  }
+
+  /** Sends an order, in place of the last one, to the nodes that have not been released. */
+  void send(Order next) {
     if (order != null) {
       order.cancel();
     }
-    order = jobs.fleet.orders().send(nodes, terminate);
-  }
-
-  /** The job is cancelled, so the preemption that would have requeued it is not what ends it. */
-  void forgetPreemption(Verdict cancellation) {
-    if (verdict != null && verdict.equals(tenure.preemption)) {
-      verdict = cancellation;
-      job.reason = cancellation.reason();
+    order = jobs.fleet.orders().send(nodes, next);
+    for (Share share : shares) {
+      if (!share.isAwaited()) {
+        order.excuse(share.node());
+      }
     }
-    tenure.preemption = null;
   }
 
-  /** Reached when its last node is released, and the job has ended or is back in the queue. */
+  void runControllerPrologIfOwed() {
+    if (owesControllerProlog) {
+      hook = new ControllerHookRun(job, HookPoint.CONTROLLER_PROLOG, this::controllerPrologDone);
+    }
+  }
+
+  void reportIfUp() {
+    if (nodesComingUp == 0 && !owesControllerProlog) {
+      job.raise((state, at) -> JobTransitions.nodesUp(state, allocation(), at));
+    }
+  }
+
+  void reportIfPrologsAreDone() {
+    if (awaitedPrologs.isEmpty()) {
+      job.raise((state, at) -> JobTransitions.prologsDone(state, allocation(), at));
+    }
+  }
+
+  /** Reached when it has been cleaned up, and the job has ended or is back in the queue. */
   Milestone<Verdict> over() {
     over = over == null ? new Milestone<>(jobs.machine) : over;
     return over;
+  }
+
+  void close(Verdict verdict) {
+    jobs.queue.timeline().close(requireNonNull(booking));
+    booking = null;
+    hook = null;
+    if (over != null) {
+      over.reach(verdict);
+    }
   }
 
   void abort() {
@@ -234,16 +206,14 @@ final class Attempt implements Tenant, StepHost {
     }
   }
 
-  /** What the job's own output is told. */
-  String announcement(Verdict cause) {
-    return job.isToBeRequeued()
-        ? Announcement.ofRequeue(cause.reason())
-        : Announcement.of(cause.state(), cause.reason());
+  long weight() {
+    return Weights.ATTEMPT + (long) Weights.SHARE * shares.size() + steps.weight();
   }
 
-  private Order.Terminate terminate(Verdict cause) {
-    boolean running = steps.findLive(StepId.batch(job.id)).isPresent();
-    return new Order.Terminate(outline.attempt(), exitStatus, running ? announcement(cause) : "");
+  @Override
+  public void nodeReady() {
+    nodesComingUp--;
+    reportIfUp();
   }
 
   @Override
@@ -252,11 +222,10 @@ final class Attempt implements Tenant, StepHost {
     job.note(node, failure.isEmpty() ? "prolog done" : failure);
     if (!failure.isEmpty()) {
       end(Verdict.ofNode(JobState.FAILED, "on " + node + ", " + failure));
-    } else if (job.state == JobState.CONFIGURING && awaitsProlog(share)) {
+    } else if (awaitedPrologs.get(share.rank())) {
       awaitedPrologs.clear(share.rank());
-      if (awaitedPrologs.isEmpty()) {
-        run();
-      }
+      jobs.journal.touch(job);
+      reportIfPrologsAreDone();
     }
   }
 
@@ -272,12 +241,8 @@ final class Attempt implements Tenant, StepHost {
                   stamp(), node, Optional.of(job.id), parts.get(0), parts.get(1), true));
     }
     switch (trouble.trouble()) {
-      case NODE_FAULT -> end(Verdict.ofNode(JobState.NODE_FAIL, message));
-      case JOB_TIMEOUT -> {
-        if (tenure.limitAt != 0) {
-          tenure.timedOut();
-        }
-      }
+      case NODE_FAULT -> evict(message);
+      case JOB_TIMEOUT -> job.raise(JobTransitions::outOfTime);
       default -> steps.trouble(trouble, message);
     }
   }
@@ -298,20 +263,30 @@ final class Attempt implements Tenant, StepHost {
     }
     steps.excuse(share.node(), fault != null);
     if (--nodesAwaited == 0 && hook == null) {
-      lastNodeReleased();
+      reportReleased();
     }
   }
 
   @Override
   public void stepEnded(StepInfo step) {
     if (step.id().isBatch()) {
-      exitStatus = step.exitStatus();
-      end(Verdict.ofBatch(step, steps.failureBehind(step)));
+      Verdict verdict = Verdict.ofBatch(step, steps.failureBehind(step));
+      job.raise((state, at) -> JobTransitions.exited(state, verdict, step.exitStatus(), at));
     } else if (step.id().isExtern() && step.state() != StepState.COMPLETED) {
       end(
           Verdict.of(
               Verdict.after(step.state()), "its extern step failed: " + step.reason().orElse("")));
     }
+  }
+
+  @Override
+  public void preempt(Partition rules, JobId by) {
+    job.raise((state, at) -> JobTransitions.preempt(state, rules, by, at));
+  }
+
+  @Override
+  public long runningSince() {
+    return job.state() instanceof Running running ? running.since() : jobs.machine.now();
   }
 
   @Override
@@ -321,18 +296,22 @@ final class Attempt implements Tenant, StepHost {
 
   @Override
   public void entered(StepId step, StepState state, String cause) {
-    job.record(jobs.events.step(step, job.spec, state, cause));
+    job.record(jobs.events.step(step, job.spec(), state, cause));
+    jobs.journal.touch(job); // The number of the next step is stored with the job.
   }
 
   @Override
   public Instant stamp() {
     lastStamp = Comparators.max(lastStamp, jobs.machine.loop().wall());
+    jobs.journal.touch(job);
     return lastStamp;
   }
 
   @Override
   public long timeLeft() {
-    return tenure.dueAt == 0 ? 0 : Math.max(1, tenure.dueAt - jobs.machine.now());
+    return job.state() instanceof Running running && running.limit().exists()
+        ? Math.max(1, running.limit().dueAt() - jobs.machine.now())
+        : 0;
   }
 
   @Override
@@ -375,79 +354,25 @@ final class Attempt implements Tenant, StepHost {
     return nodes;
   }
 
-  private void runControllerPrologIfOwed() {
-    if (owesControllerProlog) {
-      nodesComingUp++;
-      hook =
-          new ControllerHookRun(job, this, HookPoint.CONTROLLER_PROLOG, this::controllerPrologDone);
-    }
-  }
-
   private void controllerPrologDone(String failure) {
     hook = null;
     owesControllerProlog = false;
-    job.changed();
+    jobs.journal.touch(job);
     if (nodesAwaited == 0) {
-      lastNodeReleased(); // The attempt ended meanwhile, and its epilog follows its prolog.
+      reportReleased(); // The attempt ended meanwhile, and its epilog follows its prolog.
     } else if (failure.isEmpty()) {
-      nodeReady();
+      reportIfUp();
     } else {
       end(Verdict.ofNode(JobState.FAILED, failure));
     }
   }
 
-  private void lastNodeReleased() {
-    if (jobs.hooks.containsKey(HookPoint.CONTROLLER_EPILOG)) {
-      runControllerEpilog();
-    } else {
-      conclude();
-    }
+  private void reportReleased() {
+    boolean hasEpilog = jobs.hooks.containsKey(HookPoint.CONTROLLER_EPILOG);
+    job.raise((state, at) -> JobTransitions.released((Completing) state, hasEpilog, at));
   }
 
-  private void runControllerEpilog() {
-    hook = new ControllerHookRun(job, this, HookPoint.CONTROLLER_EPILOG, failure -> conclude());
-  }
-
-  private void conclude() {
-    hook = null;
-    tenure.released(requireNonNull(verdict));
-    job.attemptEnded(verdict);
-    if (over != null) {
-      over.reach(verdict);
-    }
-  }
-
-  private void prepareNodes() {
-    jobs.journal.touch(job);
-    if (outline.awaitsProlog()) {
-      Set<PrologFlag> flags = jobs.machine.config().prologFlags();
-      awaitedPrologs.set(0, prologsToAwait(flags));
-      order = jobs.fleet.orders().send(nodes, new Order.Prepare(outline));
-      if (flags.contains(PrologFlag.CONTAIN)) {
-        steps.startExtern();
-      }
-    }
-    if (awaitedPrologs.isEmpty()) {
-      run();
-    }
-  }
-
-  private int prologsToAwait(Set<PrologFlag> flags) {
-    if (job.spec.waitAllNodes()) {
-      return shares.size();
-    }
-    if (job.spec.isAllocation()) {
-      return flags.contains(PrologFlag.NO_HOLD) ? 0 : shares.size();
-    }
-    return flags.contains(PrologFlag.DEFER_BATCH) ? shares.size() : 1;
-  }
-
-  private void run() {
-    job.enter(JobState.RUNNING, "started on " + outline.footprint().hosts());
-    tenure.run();
-    if (!job.spec.isAllocation()) {
-      steps.startBatch();
-    }
-    job.announceStart();
+  private void end(Verdict cause) {
+    job.raise((state, at) -> JobTransitions.end(state, cause, at));
   }
 }

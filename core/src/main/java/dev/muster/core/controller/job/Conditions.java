@@ -6,9 +6,6 @@ import dev.muster.api.JobId;
 import dev.muster.api.JobState;
 import dev.muster.api.Wait;
 import dev.muster.core.controller.queue.Obstacle;
-import dev.muster.core.shared.protocol.Moments;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
@@ -36,21 +33,28 @@ final class Conditions {
 
   private String failure = "";
 
+  /** The part that is stored. */
+  record Progress(BitSet met, BitSet failed, String failure, long delayedUntil) {}
+
   Conditions(JobMachine job) {
     this.job = job;
     this.dependents = job.jobs.dependents;
-    this.all = job.spec.dependency().conditions();
-    this.any = job.spec.dependency().needsOnlyOne();
+    this.all = job.spec().dependency().conditions();
+    this.any = job.spec().dependency().needsOnlyOne();
     this.watched = new long[all.size()];
   }
 
-  /** For a task that is split off the array before it may start. */
-  Conditions copyFor(JobMachine task) {
-    Conditions copy = new Conditions(task);
-    copy.met.or(met);
-    copy.failed.or(failed);
-    copy.delayedUntil = delayedUntil;
-    return copy;
+  /** Goes on from what was stored, or from the array that a task is split off. */
+  Conditions(JobMachine job, Progress progress) {
+    this(job);
+    met.or(progress.met);
+    failed.or(progress.failed);
+    failure = progress.failure;
+    delayedUntil = progress.delayedUntil;
+  }
+
+  Progress progress() {
+    return new Progress(met, failed, failure, delayedUntil);
   }
 
   void watch() {
@@ -72,8 +76,7 @@ final class Conditions {
     if (watched[index] != 0) {
       stopListening(index);
       evaluate(index);
-      job.changed();
-      job.eligibility.review();
+      job.review();
     }
   }
 
@@ -113,19 +116,6 @@ final class Conditions {
             0));
   }
 
-  void write(WireWriter out) {
-    out.putBytes(met.toByteArray()).putBytes(failed.toByteArray()).putString(failure);
-    Moments.putOptional(out, job.jobs.machine, delayedUntil);
-  }
-
-  Conditions read(WireReader in) {
-    met.or(BitSet.valueOf(in.getBytes()));
-    failed.or(BitSet.valueOf(in.getBytes()));
-    failure = in.getString();
-    delayedUntil = Moments.getOptional(in, job.jobs.machine);
-    return this;
-  }
-
   private String describe(int index) {
     boolean singleton = all.get(index).kind() == Dependency.Kind.SINGLETON;
     return all.get(index) + (singleton ? ", behind job " + watched[index] : "");
@@ -162,6 +152,7 @@ final class Conditions {
       meet(index, 0);
     } else {
       failed.set(index);
+      job.jobs.journal.touch(job);
       failure =
           condition
               + ", since job "
@@ -172,11 +163,11 @@ final class Conditions {
 
   private void follow(int index, ArrayTasks tasks, ArrayTasks leader) {
     // News of its last tasks may still be on the agenda when it has ended, so they are judged now.
-    if (!perTask.get(index) || leader.array.state.isEnded()) {
+    if (!perTask.get(index) || leader.array.isEnded()) {
       perTask.set(index);
       tasks.follow(leader);
     }
-    if (leader.array.state.isEnded()) {
+    if (leader.array.isEnded()) {
       perTask.clear(index);
       tasks.unfollow(leader);
       meet(index, 0);
@@ -198,6 +189,7 @@ final class Conditions {
     delayedUntil =
         any && !met.isEmpty() ? Math.min(delayedUntil, until) : Math.max(delayedUntil, until);
     met.set(index);
+    job.jobs.journal.touch(job);
   }
 
   private void listen(int index, JobId target) {

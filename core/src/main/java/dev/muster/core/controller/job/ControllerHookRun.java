@@ -41,9 +41,9 @@ final class ControllerHookRun implements SupervisedCall.Observer<@Nullable Objec
   private String outcome = "it will be killed";
 
   /** Starts it once this turn is stored. {@code then} gets the failure, or an empty string. */
-  ControllerHookRun(JobMachine job, Attempt attempt, HookPoint point, Consumer<String> then) {
+  ControllerHookRun(JobMachine job, HookPoint point, Consumer<String> then) {
     this.job = job;
-    this.attempt = attempt;
+    this.attempt = job.attempt();
     this.machine = job.jobs.machine;
     this.point = point;
     this.then = then;
@@ -106,7 +106,7 @@ final class ControllerHookRun implements SupervisedCall.Observer<@Nullable Objec
             attempt.outline(),
             node == null ? NodeSpec.named(first).build() : node.spec(),
             machine.config().clusterName());
-    Optional<ExitStatus> status = attempt.exitStatus;
+    Optional<ExitStatus> status = job.exitStatus();
     deadline = machine.now() + timeout().toNanos();
     SupervisedCall.<@Nullable Object>start(
         machine,

@@ -122,11 +122,11 @@ public final class Dependents {
     if (job == null) {
       return new Standing(OptionalLong.empty(), true, pastVerdict(id));
     }
-    boolean ended = job.state.isEnded();
+    boolean ended = job.isEnded();
     return new Standing(
         job.tasks == null || ended ? startOf(job) : startOf(job.tasks),
         ended,
-        ended ? Optional.of(job.state) : Optional.empty());
+        ended ? Optional.of(job.jobState()) : Optional.empty());
   }
 
   void listen(long target, Listener listener) {
@@ -150,7 +150,7 @@ public final class Dependents {
 
   /** It has started or never will, and may be the last of its array to. */
   void stoppedWaiting(JobMachine job) {
-    if (job.siblings != null && job.siblings.array.state == JobState.RUNNING) {
+    if (job.siblings != null && job.siblings.array.jobState() == JobState.RUNNING) {
       changed(job.siblings.array.id, job.siblings.array.id);
     }
   }
@@ -206,21 +206,21 @@ public final class Dependents {
   }
 
   private OptionalLong startOf(JobMachine job) {
-    if (job.state == JobState.PENDING || job.state == JobState.CONFIGURING) {
+    if (job.jobState() == JobState.PENDING || job.jobState() == JobState.CONFIGURING) {
       return OptionalLong.empty();
     }
     return OptionalLong.of(
-        job.state == JobState.RUNNING || job.attempt == null
-            ? job.stateSince
+        job.jobState() == JobState.RUNNING || job.attempt == null
+            ? job.state().since()
             : Moments.of(job.attempt.startTime, jobs.machine.loop()));
   }
 
   /** That of the last task, which may have been held or be waiting for its nodes. */
   private OptionalLong startOf(ArrayTasks tasks) {
-    if (tasks.array.state == JobState.PENDING) {
+    if (tasks.array.jobState() == JobState.PENDING) {
       return OptionalLong.empty();
     }
-    long last = tasks.array.stateSince;
+    long last = tasks.array.state().since();
     for (JobMachine task :
         jobs.byId
             .subMap(tasks.array.id.value(), false, tasks.lastId().value(), true)
@@ -236,6 +236,6 @@ public final class Dependents {
   }
 
   private static Name nameOf(JobMachine job) {
-    return new Name(job.spec.user(), job.spec.name());
+    return new Name(job.spec().user(), job.spec().name());
   }
 }

@@ -58,7 +58,7 @@ final class EndedJobs {
       JobMachine job = oldest.next();
       boolean tooMany = areTooMany();
       if (jobs.journal.hasArchive()) {
-        Duration age = Duration.between(requireNonNull(job.endTime), jobs.machine.loop().wall());
+        Duration age = Duration.between(requireNonNull(job.endTime()), jobs.machine.loop().wall());
         boolean due = tooMany || age.compareTo(config.minJobAge()) >= 0;
         if (!due || !jobs.journal.hasRoomToArchive()) {
           // Never less than the interval, so that jobs go in groups and not each in its own commit.

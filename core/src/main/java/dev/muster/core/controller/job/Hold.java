@@ -1,7 +1,5 @@
 package dev.muster.core.controller.job;
 
-import dev.muster.core.shared.wire.Codec;
-
 /**
  * What keeps a pending job from starting until it is released.
  *
@@ -14,11 +12,6 @@ record Hold(String reason, boolean ofAdministrator) {
 
   /** Earlier versions did not store who placed a hold. */
   static final Hold OF_UNKNOWN = new Hold("held on request", true);
-
-  static final Codec<Hold> CODEC =
-      Codec.record(
-          (hold, out) -> out.putString(hold.reason()).putBoolean(hold.ofAdministrator()),
-          in -> new Hold(in.getString(), in.getBoolean()));
 
   /** The job's own program has asked for it, so its owner may lift it. */
   static Hold afterExit(int code) {

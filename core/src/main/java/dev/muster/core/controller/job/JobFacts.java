@@ -1,60 +1,136 @@
 package dev.muster.core.controller.job;
 
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.base.Strings;
+import com.google.common.collect.Lists;
+import com.google.common.primitives.Ints;
+import dev.muster.api.ExitStatus;
 import dev.muster.api.HostList;
 import dev.muster.api.JobId;
-import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.core.controller.history.History;
+import dev.muster.core.controller.job.JobStatus.AwaitingNodes;
+import dev.muster.core.controller.job.JobStatus.AwaitingPrologs;
+import dev.muster.core.controller.job.JobStatus.Blocked;
+import dev.muster.core.controller.job.JobStatus.Completing;
+import dev.muster.core.controller.job.JobStatus.Decided;
+import dev.muster.core.controller.job.JobStatus.Ended;
+import dev.muster.core.controller.job.JobStatus.Grace;
+import dev.muster.core.controller.job.JobStatus.Queued;
+import dev.muster.core.controller.job.JobStatus.Restarts;
+import dev.muster.core.controller.job.JobStatus.Running;
+import dev.muster.core.controller.job.JobStatus.TasksStarted;
+import dev.muster.core.controller.node.NodeTable;
 import dev.muster.core.shared.journal.Encoding;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.Codecs;
-import dev.muster.core.shared.protocol.Fields;
 import dev.muster.core.shared.protocol.Footprint;
 import dev.muster.core.shared.protocol.JobOutline;
 import dev.muster.core.shared.protocol.Moments;
+import dev.muster.core.shared.state.State;
 import dev.muster.core.shared.tree.NodeSet;
 import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Fields;
 import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
+import java.time.Instant;
 import java.util.BitSet;
+import java.util.List;
 import java.util.Optional;
+import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
 
 /** Writes jobs and their attempts to the journal, and reads them back. */
 final class JobFacts {
-  private static final Codec<Optional<Hold>> HOLD = Hold.CODEC.optional();
+  private static final Codec<Submission> SUBMISSION =
+      Codec.fields(
+          f ->
+              new Submission(
+                  f.field(Codecs.JOB_SPEC, Submission::spec),
+                  f.field(Codec.INSTANT, Submission::time),
+                  f.int64(Submission::cursor)));
+
+  private static final Codec<Verdict> VERDICT =
+      Codec.record(
+          f ->
+              new Verdict(
+                  f.constant(JobState.class, Verdict::state),
+                  f.text(Verdict::reason),
+                  f.flag(Verdict::nodeFault)));
+
+  private static final Codec<Hold> HOLD =
+      Codec.record(f -> new Hold(f.text(Hold::reason), f.flag(Hold::ofAdministrator)));
+
+  private static final Codec<ArrayTasks.Summary> ARRAY =
+      Codec.record(
+          f ->
+              new ArrayTasks.Summary(
+                  f.nullable(VERDICT, ArrayTasks.Summary::worst),
+                  f.optional(Codecs.STATUS, ArrayTasks.Summary::worstStatus),
+                  f.optional(Codec.INSTANT, ArrayTasks.Summary::startTime)));
+
+  private static final Codec<StoredNodes> NODES =
+      Codec.fields(
+          f ->
+              new StoredNodes(
+                  f.int64(StoredNodes::attempt),
+                  f.text(StoredNodes::partition),
+                  f.field(Footprint.CODEC, StoredNodes::footprint),
+                  f.flag(StoredNodes::runsPrologs),
+                  f.field(Codec.INTS, StoredNodes::indexes),
+                  f.field(Codec.INSTANT, StoredNodes::startTime)));
+
+  /** The part of an attempt that never changes, and may be large. */
+  private record StoredNodes(
+      long attempt,
+      String partition,
+      Footprint footprint,
+      boolean runsPrologs,
+      List<Integer> indexes,
+      Instant startTime) {}
+
+  private record StoredAttempt(
+      Optional<ExitStatus> exitStatus,
+      @Nullable Verdict verdict,
+      StoredTimes times,
+      BitSet awaitedPrologs,
+      Instant lastStamp,
+      int nextStep,
+      boolean owesControllerProlog) {}
+
+  /** A moment is 0 where there is none. */
+  private record StoredTimes(
+      boolean endsWithReservation,
+      boolean warned,
+      boolean ran,
+      long dueAt,
+      long graceBegan,
+      long graceEnds,
+      @Nullable Verdict preemption,
+      long overtime) {}
 
   private JobFacts() {}
 
   static void saveSpec(JobMachine job, Journal journal) {
-    journal.putLive(Fact.Kind.JOB_SPEC.of(job.id.value()), submission(job));
+    journal.putLive(Fact.Kind.JOB_SPEC.of(job.id.value()), submissionOf(job));
   }
 
-  private static Encoding submission(JobMachine job) {
-    return () ->
-        WireWriter.bytesOf(
-            out -> {
-              Codecs.JOB_SPEC.write(job.spec, out);
-              Codec.INSTANT.write(job.submitTime, out);
-              out.putLong(job.submissionCursor);
-            });
-  }
-
-  /** What never changes, and may be large. */
   static void savePlacement(Attempt attempt, Journal journal) {
     JobOutline outline = attempt.outline();
     journal.put(
         Fact.Kind.ATTEMPT.of(outline.id().value()),
-        out -> {
-          out.putLong(outline.attempt())
-              .putString(outline.spec().partitions().stream().findFirst().orElse(""));
-          Footprint.CODEC.write(outline.footprint(), out);
-          out.putBoolean(outline.awaitsProlog());
-          out.putInts(attempt.shares().stream().mapToInt(share -> share.node().index()).toArray());
-          Codec.INSTANT.write(attempt.startTime, out);
-        });
+        () ->
+            NODES.toBytes(
+                new StoredNodes(
+                    outline.attempt(),
+                    outline.spec().partitions().stream().findFirst().orElse(""),
+                    outline.footprint(),
+                    outline.awaitsProlog(),
+                    Lists.transform(attempt.shares(), share -> share.node().index()),
+                    attempt.startTime)));
   }
 
   static void save(JobMachine job, Journal journal) {
@@ -66,34 +142,8 @@ final class JobFacts {
     }
   }
 
-  static void write(JobMachine job, Machine machine, WireWriter out) {
-    Fields.putEnum(out, job.state);
-    Moments.put(out, machine, job.stateSince);
-    Codec.TEXT
-        .optional()
-        .write(
-            Optional.ofNullable(job.reason),
-            out.putBoolean(job.eligibility.isHeld()).putInt(job.restarts).putInt(job.faults));
-    Codec.INSTANT.optional().write(Optional.ofNullable(job.endTime), out);
-    Fields.putEnum(out, job.wish);
-    Verdict.CODEC.write(job.wishCause, out);
-    Moments.putOptional(
-        out,
-        machine,
-        job.eligibility.backOffUntil > machine.now() ? job.eligibility.backOffUntil : 0);
-    Fields.putOptional(
-        out,
-        Optional.ofNullable(job.attempt),
-        attempt -> out.putRecord(fields -> write(attempt, fields)));
-    Fields.putOptional(
-        out,
-        Optional.ofNullable(job.eligibility.conditions),
-        conditions -> out.putRecord(conditions::write));
-    if (job.tasks != null) {
-      ArrayTasks tasks = job.tasks;
-      out.putRecord(fields -> write(tasks, fields));
-    }
-    HOLD.write(Optional.ofNullable(job.eligibility.hold), out);
+  static byte[] toBytes(JobMachine job) {
+    return layout(job.jobs, job.id, job.submission(), job.siblings, null).toBytes(job);
   }
 
   static void erase(JobMachine job, Journal journal) {
@@ -115,29 +165,18 @@ final class JobFacts {
     attempt.steps.erase();
   }
 
+  /** Reads a job. A task has no spec of its own, so its array must have been read before it. */
   static JobMachine restore(Jobs jobs, Recovered stored, long id, WireReader in) {
-    Machine machine = jobs.machine;
-    JobMachine job = submitted(jobs, stored, id);
-    job.state = Fields.getEnum(in, JobState.class);
-    job.stateSince = Moments.getPast(in, machine);
-    boolean held = in.getBoolean();
-    job.restarts = in.getInt();
-    job.faults = in.getInt();
-    job.reason = Codec.TEXT.optional().read(in).orElse(null);
-    job.endTime = Codec.INSTANT.optional().read(in).orElse(null);
-    job.wish = Fields.getEnum(in, JobMachine.Wish.class);
-    job.wishCause = Verdict.CODEC.read(in);
-    job.eligibility.backOffUntil = Moments.getOptionalDeadline(in, machine);
-    job.attempt = in.getBoolean() ? readAttempt(jobs, job, stored, in.getRecord()) : null;
-    job.eligibility.conditions = in.getBoolean() ? new Conditions(job).read(in.getRecord()) : null;
-    if (job.tasks != null) {
-      read(job.tasks, in.getRecord());
-      job.tasks.bits.restore(stored);
-    }
-    if (in.hasMore()) {
-      job.eligibility.hold = HOLD.read(in).orElse(null);
-    } else if (held) {
-      job.eligibility.hold = job.spec.held() ? Hold.OF_SUBMITTER : Hold.OF_UNKNOWN;
+    ArrayTasks siblings = jobs.arrayAround(id);
+    JobMachine job;
+    if (siblings == null) {
+      Fact fact = Fact.Kind.JOB_SPEC.of(id);
+      job = layout(jobs, JobId.of(id), stored.get(fact, SUBMISSION), null, stored).read(in);
+      job.specWeight = JobWeights.weigh(job.spec());
+      jobs.journal.restored(fact, submissionOf(job));
+    } else {
+      JobId task = siblings.array.id.task((int) (id - siblings.array.id.value() - 1));
+      job = layout(jobs, task, siblings.submission(), siblings, stored).read(in);
     }
     History history = new History(jobs.journal, id);
     history.restore(stored);
@@ -148,80 +187,182 @@ final class JobFacts {
     return job;
   }
 
-  private static void write(Attempt attempt, WireWriter out) {
-    Codecs.STATUS.optional().write(attempt.exitStatus, out);
-    Verdict.CODEC.optional().write(Optional.ofNullable(attempt.verdict), out);
-    out.putRecord(attempt.tenure::write);
-    Codec.INSTANT.write(attempt.lastStamp, out.putBytes(attempt.awaitedPrologs.toByteArray()));
-    out.putInt(attempt.steps.nextNumber()).putBoolean(attempt.owesControllerProlog);
+  private static Encoding submissionOf(JobMachine job) {
+    return () -> SUBMISSION.toBytes(job.submission());
   }
 
-  private static Attempt readAttempt(Jobs jobs, JobMachine job, Recovered stored, WireReader in) {
-    WireReader placement = stored.get(Fact.Kind.ATTEMPT.of(job.id.value()));
-    long id = placement.getLong();
-    JobSpec spec = Attempt.specIn(placement.getString(), job.spec);
-    Footprint footprint = Footprint.CODEC.read(placement);
-    boolean awaitsProlog = placement.getBoolean();
-    NodeSet nodes = NodeSet.of(placement.getInts());
+  /** The layout of a job's state. Only reading needs the other stored facts. */
+  private static Codec<JobMachine> layout(
+      Jobs jobs, JobId id, Submission of, @Nullable ArrayTasks siblings, @Nullable Recovered all) {
+    Machine clock = jobs.machine;
+    boolean isArray = siblings == null && of.spec().array().isPresent();
+    return Codec.fields(
+        f -> {
+          JobState state = f.constant(JobState.class, JobMachine::jobState);
+          long since = Moments.past(f, clock, job -> job.state().since());
+          boolean held = f.flag(JobMachine::isHeld);
+          int count = f.int32(job -> job.state().restarts().count());
+          int faults = f.int32(job -> job.state().restarts().faults());
+          String reason = f.nullable(Codec.TEXT, job -> job.state().reason());
+          Instant endTime = f.nullable(Codec.INSTANT, JobMachine::endTime);
+          Intent intent =
+              new Intent(
+                  f.constant(Intent.Kind.class, job -> job.state().intent().kind()),
+                  f.field(VERDICT, JobFacts::causeOf));
+          long backOffUntil =
+              f.flag(job -> job.state().backOffUntil() > clock.now())
+                  ? Moments.deadline(f, clock, job -> job.state().backOffUntil())
+                  : 0;
+          StoredAttempt attempt =
+              f.flag(job -> job.attempt != null) ? f.group(g -> attempt(g, clock)) : null;
+          Conditions.Progress progress =
+              f.nullable(
+                  progress(clock),
+                  job -> job.conditions == null ? null : job.conditions.progress());
+          ArrayTasks.Summary summary =
+              isArray ? f.field(ARRAY, job -> requireNonNull(job.tasks).summary()) : null;
+          Hold unnamed = of.spec().held() ? Hold.OF_SUBMITTER : Hold.OF_UNKNOWN;
+          Hold hold =
+              f.hasMore() ? f.nullable(HOLD, job -> job.terms().hold()) : held ? unnamed : null;
+          return f.make(
+              () -> {
+                Restarts restarts =
+                    count == 0 ? Restarts.NONE : new Restarts(count, faults, reason);
+                JobStatus status;
+                if (state == JobState.PENDING) {
+                  status =
+                      backOffUntil == 0
+                          ? new Queued(restarts, since)
+                          : new Blocked(restarts, since, backOffUntil, State.NO_DEADLINE);
+                } else if (state.isEnded()) {
+                  Verdict verdict = Verdict.of(state, Strings.nullToEmpty(reason));
+                  Optional<ExitStatus> exit =
+                      attempt == null ? Optional.empty() : attempt.exitStatus;
+                  status = new Ended(restarts, since, verdict, exit, requireNonNull(endTime));
+                } else if (isArray) {
+                  status = new TasksStarted(restarts, since, state);
+                } else {
+                  status = active(requireNonNull(attempt), restarts, since, intent, of, clock);
+                }
+                Terms terms = new Terms(of.spec(), hold);
+                JobMachine job = new JobMachine(jobs, id, of, siblings, terms, status);
+                job.attempt = attempt == null ? null : restore(job, attempt, requireNonNull(all));
+                job.conditions = progress == null ? null : new Conditions(job, progress);
+                if (job.tasks != null) {
+                  job.tasks.restore(requireNonNull(summary), intent.cause(), requireNonNull(all));
+                }
+                return job;
+              });
+        });
+  }
+
+  /** An array has no intent, and keeps in its place why its waiting tasks were cancelled. */
+  private static Verdict causeOf(JobMachine job) {
+    return job.tasks != null ? job.tasks.dropCause() : job.state().intent().cause();
+  }
+
+  private static Codec<Conditions.Progress> progress(Machine clock) {
+    return Codec.record(
+        f ->
+            new Conditions.Progress(
+                f.field(Codec.BITS, Conditions.Progress::met),
+                f.field(Codec.BITS, Conditions.Progress::failed),
+                f.text(Conditions.Progress::failure),
+                moment(f, clock, Conditions.Progress::delayedUntil)));
+  }
+
+  private static StoredAttempt attempt(Fields<JobMachine> f, Machine clock) {
+    return new StoredAttempt(
+        f.optional(Codecs.STATUS, job -> job.state().exitStatus()),
+        f.nullable(VERDICT, job -> job.state() instanceof Decided end ? end.verdict() : null),
+        f.field(times(clock), job -> timesOf(job.state())),
+        f.field(Codec.BITS, job -> job.attempt().awaitedPrologs),
+        f.field(Codec.INSTANT, job -> job.attempt().lastStamp),
+        f.int32(job -> job.attempt().steps.nextNumber()),
+        f.hasMore() && f.flag(job -> job.attempt().owesControllerProlog));
+  }
+
+  private static Codec<StoredTimes> times(Machine clock) {
+    return Codec.record(
+        f ->
+            new StoredTimes(
+                f.flag(StoredTimes::endsWithReservation),
+                f.flag(StoredTimes::warned),
+                f.flag(StoredTimes::ran),
+                moment(f, clock, StoredTimes::dueAt),
+                moment(f, clock, StoredTimes::graceBegan),
+                moment(f, clock, StoredTimes::graceEnds),
+                f.nullable(VERDICT, StoredTimes::preemption),
+                f.added(Codec.LONG, StoredTimes::overtime, 0L)));
+  }
+
+  private static <T> long moment(Fields<T> f, Machine clock, ToLongFunction<T> getter) {
+    return f.flag(whole -> getter.applyAsLong(whole) != 0) ? Moments.exact(f, clock, getter) : 0;
+  }
+
+  private static StoredTimes timesOf(JobStatus state) {
+    TimeLimit limit = state instanceof Running running ? running.limit() : TimeLimit.NONE;
+    Grace grace = state instanceof Running running ? running.grace() : null;
+    return new StoredTimes(
+        limit.endsWithReservation(),
+        limit.warnAt() == TimeLimit.NEVER,
+        state instanceof Running || (state instanceof Completing ending && ending.ran()),
+        limit.exists() ? limit.dueAt() : 0,
+        grace == null ? 0 : grace.since(),
+        grace == null ? 0 : grace.until(),
+        grace == null ? null : grace.verdict(),
+        limit.overtime());
+  }
+
+  /** The state of a job that has nodes. Its deadlines leave the agents time to reconnect. */
+  private static JobStatus active(
+      StoredAttempt it, Restarts restarts, long since, Intent intent, Submission of, Machine m) {
+    StoredTimes times = it.times;
+    if (it.verdict != null) {
+      return new Completing(restarts, since, it.verdict, intent, it.exitStatus, times.ran);
+    } else if (!times.ran) {
+      return it.awaitedPrologs.isEmpty()
+          ? new AwaitingNodes(restarts, since)
+          : new AwaitingPrologs(restarts, since);
+    }
+    TimeLimit limit = TimeLimit.NONE;
+    if (times.dueAt != 0) {
+      long killAt = Moments.withGrace(times.dueAt, m);
+      limit =
+          new TimeLimit(
+              times.dueAt, killAt, times.overtime, TimeLimit.NEVER, times.endsWithReservation);
+      limit = times.warned ? limit : limit.warning(of.spec());
+    }
+    long began = Math.min(m.now(), times.graceBegan);
+    Grace grace =
+        times.preemption == null
+            ? null
+            : new Grace(times.preemption, intent, began, Moments.withGrace(times.graceEnds, m));
+    return new Running(restarts, since, limit, grace);
+  }
+
+  private static Attempt restore(JobMachine job, StoredAttempt progress, Recovered stored) {
+    StoredNodes placed = stored.get(Fact.Kind.ATTEMPT.of(job.id.value()), NODES);
     JobOutline outline =
         new JobOutline(
-            id,
+            placed.attempt,
             job.id,
-            job.restarts,
-            spec,
-            footprint,
-            awaitsProlog,
-            Optional.of(Codec.INSTANT.read(placement)));
-    Attempt attempt = new Attempt(jobs, job, outline, nodes, HostList.parse(footprint.hosts()));
-    for (int rank = 0; rank < nodes.size() && !job.state.isEnded(); rank++) {
-      attempt
-          .shares()
-          .add(
-              jobs.fleet
-                  .table()
-                  .reclaim(outline, attempt, rank, nodes.node(rank), attempt.hosts.get(rank)));
+            job.state().restarts().count(),
+            Attempt.specIn(placed.partition, job.spec()),
+            placed.footprint,
+            placed.runsPrologs,
+            Optional.of(placed.startTime));
+    NodeSet nodes = NodeSet.of(Ints.toArray(placed.indexes));
+    Attempt attempt = new Attempt(job, outline, nodes, HostList.parse(placed.footprint.hosts()));
+    NodeTable table = job.jobs.fleet.table();
+    for (int rank = 0; rank < nodes.size() && !job.isEnded(); rank++) {
+      String name = attempt.hosts.get(rank);
+      attempt.shares().add(table.reclaim(outline, attempt, rank, nodes.node(rank), name));
     }
-    attempt.exitStatus = Codecs.STATUS.optional().read(in);
-    attempt.verdict = Verdict.CODEC.optional().read(in).orElse(null);
-    attempt.tenure.read(in.getRecord());
-    attempt.awaitedPrologs.or(BitSet.valueOf(in.getBytes()));
-    attempt.lastStamp = Codec.INSTANT.read(in);
-    attempt.steps.restore(stored, in.getInt(), attempt.verdict != null);
-    attempt.owesControllerProlog = in.hasMore() && in.getBoolean();
+    attempt.awaitedPrologs.or(progress.awaitedPrologs);
+    attempt.lastStamp = progress.lastStamp;
+    attempt.owesControllerProlog = progress.owesControllerProlog;
+    attempt.steps.restore(stored, progress.nextStep, progress.verdict != null);
     return attempt;
-  }
-
-  private static void write(ArrayTasks tasks, WireWriter out) {
-    Verdict.CODEC.optional().write(Optional.ofNullable(tasks.worst), out);
-    Codecs.STATUS.optional().write(tasks.worstStatus, out);
-    Codec.INSTANT.optional().write(Optional.ofNullable(tasks.startTime), out);
-  }
-
-  private static void read(ArrayTasks tasks, WireReader in) {
-    tasks.worst = Verdict.CODEC.optional().read(in).orElse(null);
-    tasks.worstStatus = Codecs.STATUS.optional().read(in);
-    tasks.startTime = Codec.INSTANT.optional().read(in).orElse(null);
-  }
-
-  /** A task has no spec of its own. */
-  private static JobMachine submitted(Jobs jobs, Recovered stored, long id) {
-    ArrayTasks siblings = jobs.arrayAround(id);
-    if (siblings != null) {
-      JobMachine array = siblings.array;
-      return new JobMachine(
-          jobs,
-          array.id.task((int) (id - array.id.value() - 1)),
-          array.spec,
-          array.submitTime,
-          siblings);
-    }
-    Fact fact = Fact.Kind.JOB_SPEC.of(id);
-    WireReader in = stored.get(fact);
-    JobMachine job =
-        new JobMachine(jobs, JobId.of(id), Codecs.JOB_SPEC.read(in), Codec.INSTANT.read(in), null);
-    job.submissionCursor = in.getLong();
-    job.specWeight = JobWeights.weigh(job.spec);
-    jobs.journal.restored(fact, submission(job));
-    return job;
   }
 }

@@ -2,6 +2,8 @@ package dev.muster.core.controller.job;
 
 import dev.muster.api.Event;
 import dev.muster.api.Evidence;
+import dev.muster.api.JobId;
+import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.core.controller.history.History;
 import dev.muster.core.shared.view.EventRecord;
@@ -11,9 +13,10 @@ import java.util.List;
 final class JobHistory {
   private JobHistory() {}
 
-  static void submitted(JobMachine job) {
-    job.submissionCursor =
-        job.jobs.events.job(job.id, job.spec, JobState.PENDING, cause(job)).cursor();
+  /** Announces a new job. */
+  static Submission submitted(Jobs jobs, JobId id, JobSpec spec) {
+    Event event = jobs.events.job(id, spec, JobState.PENDING, cause(spec));
+    return new Submission(spec, jobs.machine.loop().wall(), event.cursor());
   }
 
   /** For adding to. */
@@ -30,7 +33,7 @@ final class JobHistory {
     if (job.history != null) {
       return job.history.events();
     }
-    return job.submissionCursor == 0 ? List.of() : List.of(submission(job));
+    return job.submission().cursor() == 0 ? List.of() : List.of(submission(job));
   }
 
   static List<Evidence> evidence(JobMachine job) {
@@ -39,17 +42,17 @@ final class JobHistory {
 
   private static Event submission(JobMachine job) {
     return new EventRecord(
-        job.submissionCursor,
+        job.submission().cursor(),
         job.submitTime,
         Event.Type.JOB_STATE,
         job.id,
         null,
         null,
         JobState.PENDING.name(),
-        cause(job));
+        cause(job.submission().spec()));
   }
 
-  private static String cause(JobMachine job) {
-    return job.spec.held() ? "submitted, held" : "submitted";
+  private static String cause(JobSpec spec) {
+    return spec.held() ? "submitted, held" : "submitted";
   }
 }

@@ -10,71 +10,51 @@ import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
-import dev.muster.api.SchedulerException;
-import dev.muster.api.SchedulingConfig;
-import dev.muster.core.controller.count.Census;
 import dev.muster.core.controller.count.MemoryBudget;
-import dev.muster.core.controller.count.Weights;
 import dev.muster.core.controller.history.History;
-import dev.muster.core.controller.placement.Placement;
-import dev.muster.core.controller.queue.Applicant;
-import dev.muster.core.controller.queue.Association;
-import dev.muster.core.controller.queue.Throttle;
-import dev.muster.core.shared.journal.Durable;
+import dev.muster.core.controller.job.JobStatus.Completing;
+import dev.muster.core.controller.job.JobStatus.Ended;
+import dev.muster.core.controller.job.JobStatus.Pending;
+import dev.muster.core.controller.job.JobStatus.Running;
 import dev.muster.core.shared.journal.Encoding;
 import dev.muster.core.shared.journal.Journal;
+import dev.muster.core.shared.loop.Loop;
+import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Milestone;
-import dev.muster.core.shared.loop.Text;
-import dev.muster.core.shared.wire.WireWriter;
+import dev.muster.core.shared.state.StateMachine;
+import dev.muster.core.shared.state.Transition;
 import java.time.Instant;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.function.BiFunction;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One job's state machine, across all its attempts. An array has tasks in place of attempts. */
-public final class JobMachine extends Applicant implements Durable, Encoding {
-  /** What is to happen once the present attempt has been cleaned up, whatever its verdict. */
-  enum Wish {
-    NONE,
-    REQUEUE,
-    NO_MORE_ATTEMPTS
-  }
-
+/**
+ * One job, across all its attempts. An array has tasks in place of attempts. Its lifecycle is in
+ * {@link JobTransitions}. A queue may hold millions, so each field here counts.
+ */
+public final class JobMachine extends StateMachine<JobStatus, JobEffects> implements Encoding {
   final Jobs jobs;
   final JobId id;
-  final JobSpec spec;
   final Instant submitTime;
-
-  final Eligibility eligibility = new Eligibility(this);
+  final QueueEntry entry;
   final @Nullable Lease lease;
 
-  /** Its tasks, if it is an array. */
+  /** The tasks of this job if it is an array, or else null. */
   final @Nullable ArrayTasks tasks;
 
-  /** Its array's, if it is a task. */
+  /** The tasks of the array that this job is a task of, or null. */
   final @Nullable ArrayTasks siblings;
 
-  JobState state = JobState.PENDING;
-  long stateSince;
-  int restarts;
-  @Nullable String reason;
+  /** The latest attempt. It is null while the job is pending, and if it ended so. */
   @Nullable Attempt attempt;
-  @Nullable Instant endTime;
-  Milestone<JobInfo> started;
-  Milestone<JobInfo> ended;
-  Wish wish = Wish.NONE;
 
-  /** The cancellation or the request to requeue that the wish comes from. */
-  Verdict wishCause = Verdict.CANCELLED;
-
-  int faults;
+  /** How far its dependency is met. It is null if the job has none, or has started. */
+  @Nullable Conditions conditions;
 
   /** Null while its submission is its only event: see {@link JobHistory}. */
   @Nullable History history;
-
-  /** Of that event; 0 for an array's task. */
-  long submissionCursor;
 
   /** The bytes of its spec that it does not share with other jobs. */
   int specWeight;
@@ -85,28 +65,166 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
   /** Null while the controller does not remember it. */
   MemoryBudget.@Nullable Use chargedFor;
 
-  private final long turn;
+  private final JobSpec submittedSpec;
+  private final long submissionCursor;
 
-  /** Set until it has ended. */
-  private @Nullable Association association;
+  /** Null while its terms are those that it was submitted with. */
+  private @Nullable Terms changedTerms;
 
-  JobMachine(Jobs jobs, JobId id, JobSpec spec, Instant submitTime, @Nullable ArrayTasks siblings) {
+  private @Nullable Milestone<JobInfo> started;
+  private @Nullable Milestone<JobInfo> ended;
 
+  JobMachine(
+      Jobs jobs,
+      JobId id,
+      Submission submission,
+      @Nullable ArrayTasks siblings,
+      Terms terms,
+      JobStatus state) {
+    super(state);
     this.jobs = jobs;
     this.id = id;
-    this.spec = spec;
-    this.submitTime = submitTime;
+    this.submittedSpec = submission.spec();
+    this.submitTime = submission.time();
+    this.submissionCursor = submission.cursor();
     this.siblings = siblings;
-    this.stateSince = jobs.machine.now();
-    this.started = new Milestone<>(jobs.machine);
-    this.ended = new Milestone<>(jobs.machine);
-    this.lease =
-        spec.lease().map(length -> new Lease(jobs.machine, length, this::cancel)).orElse(null);
+    this.changedTerms = unlessAsSubmitted(terms);
+    this.lease = spec().lease().map(length -> new Lease(this, length)).orElse(null);
     this.tasks =
-        siblings == null
-            ? spec.array().map(indexes -> new ArrayTasks(this, indexes)).orElse(null)
-            : null;
-    this.turn = tasks == null ? 2 * id.value() : 2 * tasks.lastId().value() + 1;
+        siblings == null ? spec().array().map(all -> new ArrayTasks(this, all)).orElse(null) : null;
+    this.entry = new QueueEntry(this);
+  }
+
+  public JobId id() {
+    return id;
+  }
+
+  /** The spec in force. */
+  public JobSpec spec() {
+    return changedTerms == null ? submittedSpec : changedTerms.spec();
+  }
+
+  /** Whether the node is one of its latest attempt's. */
+  public boolean isOn(String node) {
+    return attempt != null && attempt.hosts.contains(node);
+  }
+
+  public JobRequests requests() {
+    return new JobRequests(this);
+  }
+
+  public StepRequests steps() {
+    return new StepRequests(this);
+  }
+
+  JobState jobState() {
+    return state().jobState();
+  }
+
+  boolean isEnded() {
+    return state() instanceof Ended;
+  }
+
+  boolean isHeld() {
+    return state() instanceof Pending && terms().hold() != null;
+  }
+
+  @Nullable Instant endTime() {
+    return state() instanceof Ended end ? end.endTime() : null;
+  }
+
+  Attempt attempt() {
+    return requireNonNull(attempt);
+  }
+
+  Submission submission() {
+    return new Submission(submittedSpec, submitTime, submissionCursor);
+  }
+
+  Terms terms() {
+    return changedTerms == null ? Terms.asSubmitted(submittedSpec) : changedTerms;
+  }
+
+  void setTerms(Terms terms) {
+    if (!terms.equals(terms())) {
+      changedTerms = unlessAsSubmitted(terms);
+      jobs.journal.touch(this);
+    }
+  }
+
+  Optional<ExitStatus> exitStatus() {
+    return tasks != null ? tasks.exitStatus() : state().exitStatus();
+  }
+
+  /** Whether another attempt follows the present one, unless the job is cancelled first. */
+  boolean isToBeRequeued() {
+    return state() instanceof Completing ending
+        ? AfterAttempt.of(ending, spec(), jobs.machine.config()) instanceof AfterAttempt.Requeue
+        : state().intent().isRequeue();
+  }
+
+  /** Whether it is a plain job that has no nodes, and so changes seldom. */
+  boolean onlyQueues() {
+    return state() instanceof Pending && tasks == null && lease == null && conditions == null;
+  }
+
+  Milestone<JobInfo> started() {
+    started = started != null ? started : new Milestone<>(jobs.machine);
+    return started;
+  }
+
+  Milestone<JobInfo> ended() {
+    ended = ended != null ? ended : new Milestone<>(jobs.machine);
+    return ended;
+  }
+
+  /** The job is pending again, so the milestones that it has passed lie ahead once more. */
+  void renewMilestones() {
+    started = started == null || started.isReached() ? null : started;
+    ended = ended == null || ended.isReached() ? null : ended;
+  }
+
+  /** The controller is closing: fails the futures that still wait. */
+  void abort() {
+    Stream.of(started, ended).filter(Objects::nonNull).forEach(Milestone::abort);
+    if (attempt != null) {
+      attempt.abort();
+    }
+  }
+
+  /** Counts a new or stored job that has not ended, and starts its lease and its deadline. */
+  void activate() {
+    entry.open();
+    if (tasks == null) {
+      jobs.events.census().jobs.add(jobState(), 1);
+    }
+    effects().renewLease();
+    startTimer();
+  }
+
+  void raise(BiFunction<JobStatus, Situation, Transition<JobStatus, JobEffects>> event) {
+    on(state -> event.apply(state, situation()));
+  }
+
+  void review() {
+    raise((state, at) -> JobTransitions.review(state, Eligibility.of(this), at));
+  }
+
+  void hold(Hold hold) {
+    raise((state, at) -> JobTransitions.hold(state, hold, at));
+  }
+
+  void cancel(Verdict cause) {
+    raise((state, at) -> JobTransitions.cancel(state, cause, at));
+  }
+
+  void note(@Nullable String node, String message) {
+    record(jobs.events.jobNote(id, spec(), node, message));
+  }
+
+  void record(Event event) {
+    JobHistory.of(this).add(event);
+    jobs.weights.update(this);
   }
 
   @Override
@@ -118,427 +236,61 @@ public final class JobMachine extends Applicant implements Durable, Encoding {
 
   @Override
   public byte[] toBytes() {
-    return WireWriter.bytesOf(out -> JobFacts.write(this, jobs.machine, out));
+    return JobFacts.toBytes(this);
   }
 
   @Override
-  public JobId id() {
-    return id;
+  protected Machine machine() {
+    return jobs.machine;
   }
 
   @Override
-  public JobSpec spec() {
-    return spec;
-  }
-
-  /** Whether the node is one of its latest attempt's. */
-  public boolean isOn(String node) {
-    return attempt != null && attempt.hosts.contains(node);
-  }
-
-  public StepRequests steps() {
-    return new StepRequests(this);
-  }
-
-  public void cancel(Requester by) {
-    cancel(Verdict.cancelledBy(by));
-  }
-
-  public void renew() {
-    if (lease == null) {
-      throw new SchedulerException(SchedulerException.Code.INVALID, "job " + id + " has no lease");
-    }
-    if (state.isEnded()
-        || wish == Wish.NO_MORE_ATTEMPTS
-        || (state == JobState.COMPLETING && spec.isAllocation())) {
-      throw new SchedulerException(
-          SchedulerException.Code.WRONG_STATE, "the lease is over. " + jobs.views.info(this));
-    }
-    lease.renew();
-  }
-
-  public void hold(Requester by) {
-    pendingParts("held").forEach(part -> part.eligibility.hold(Hold.by(by)));
-  }
-
-  /** The host's admission has asked for the hold that its spec has. */
-  public void holdOnAdmission() {
-    if (state == JobState.PENDING) {
-      eligibility.hold(Hold.OF_ADMISSION);
-    }
-  }
-
-  public void release(Requester by) {
-    List<JobMachine> parts = pendingParts("released");
-    for (JobMachine part : parts) {
-      if (!by.isAdministrator() && part.eligibility.isHeldByAdministrator()) {
-        throw new SchedulerException(
-            SchedulerException.Code.FORBIDDEN,
-            "only an administrator may release job "
-                + part.id
-                + ", which was "
-                + requireNonNull(part.eligibility.hold).reason());
-      }
-    }
-    parts.forEach(part -> part.eligibility.release(by));
-  }
-
-  /** What a hold is about: the job, or an array and its pending tasks. */
-  private List<JobMachine> pendingParts(String toBe) {
-    List<JobMachine> parts =
-        new ArrayList<>(tasks == null ? List.of() : tasks.inState(JobState.PENDING::equals));
-    if (parts.isEmpty() || state == JobState.PENDING) {
-      require(JobState.PENDING, toBe);
-      parts.add(this);
-    }
-    return parts;
-  }
-
-  public void requeue(Requester by) {
-    Optional<String> refusal = whyNotRequeued();
-    if (refusal.isPresent()) {
-      throw new SchedulerException(
-          SchedulerException.Code.INVALID, "job " + id + " cannot be requeued: " + refusal.get());
-    }
-    if (tasks != null) {
-      tasks.inState(any -> true).stream()
-          .filter(task -> task.whyNotRequeued().isEmpty())
-          .forEach(task -> task.requeue(by));
-    } else if (state.isEnded()) {
-      jobs.checkRoom();
-      jobs.queue.accounting().of(spec).checkRoomFor(1);
-      jobs.memory.checkRoomForJob(Weights.JOB + (long) specWeight);
-      if (by.isAdministrator()) {
-        eligibility.hold = null;
-      }
-      revive(by.asked("requeued"));
-    } else if (state != JobState.PENDING) {
-      if (wish == Wish.NO_MORE_ATTEMPTS) {
-        renewAnyLease();
-      }
-      wish = Wish.REQUEUE;
-      wishCause = Verdict.requeuedBy(by);
-      changed();
-      requireNonNull(attempt).end(wishCause);
-    }
-  }
-
-  public void finish(ExitStatus status) {
-    if (!spec.isAllocation()) {
-      throw new SchedulerException(
-          SchedulerException.Code.INVALID, "job " + id + " is not an allocation");
-    }
-    if (state == JobState.PENDING) {
-      require(JobState.RUNNING, "finished");
-    } else if (!state.isEnded()) {
-      requireNonNull(attempt).finish(status);
-    }
+  protected Journal journal() {
+    return jobs.journal;
   }
 
   @Override
-  protected long turn() {
-    return turn;
+  protected JobEffects effects() {
+    return new JobEffects(this);
   }
 
   @Override
-  protected Association association() {
-    return requireNonNull(association);
+  protected Transition<JobStatus, JobEffects> onDeadline(JobStatus state) {
+    return state instanceof Running running
+        ? JobTransitions.deadline(running, situation())
+        : JobTransitions.review(state, Eligibility.of(this), situation());
+  }
+
+  /** Whether a pending job is in the queue is not stored, so a restart writes none of them. */
+  @Override
+  protected boolean isStored(JobStatus before, JobStatus after) {
+    return !(before instanceof Pending && after instanceof Pending)
+        || before.since() != after.since();
   }
 
   @Override
-  protected long eligibleSince() {
-    return stateSince;
-  }
-
-  @Override
-  protected boolean wasDeferred() {
-    return jobs.machine.loop().wallAt(stateSince).isAfter(submitTime.plusSeconds(1));
-  }
-
-  @Override
-  protected int count() {
-    return tasks == null ? 1 : tasks.waiting();
-  }
-
-  @Override
-  protected @Nullable Throttle throttle() {
-    ArrayTasks array = tasks != null ? tasks : siblings;
-    return array == null ? null : array.throttle;
-  }
-
-  @Override
-  protected void start(Placement placement, String partition) {
-    if (tasks != null) {
-      tasks.startNext(task -> task.start(placement, partition));
-      return;
-    }
-    eligibility.started();
-    reason = null;
-    attempt = Attempt.of(jobs, this, placement, partition);
-    attempt.begin();
-  }
-
-  void submitted() {
-    activate();
-    JobHistory.submitted(this);
-    changed();
-  }
-
-  /** It has just been split off its array. */
-  void begin(String cause) {
-    activate();
-    record(jobs.events.job(id, spec, JobState.PENDING, cause));
-  }
-
-  /** Sets a stored job going, apart from its place in the queue. */
-  void carryOn() {
-    if (!state.isEnded()) {
-      activate();
-    }
-    if (state == JobState.RUNNING || state.isEnded()) {
-      started.reach(jobs.views.info(this));
-    }
-    if (state.isEnded()) {
-      ended.reach(jobs.views.info(this));
-    } else if (attempt != null) {
-      attempt.carryOn();
-    }
-  }
-
-  void revive(String cause) {
-    jobs.unbury(this);
-    started = new Milestone<>(jobs.machine);
-    ended = new Milestone<>(jobs.machine);
-    faults = 0;
-    activate();
-    if (siblings != null) {
-      siblings.revived(this, cause);
-    }
-    returnToQueue(cause);
-  }
-
-  void cancel(Verdict cause) {
-    if (state.isEnded()) {
-      return;
-    }
-    if (wish == Wish.REQUEUE && attempt != null) {
-      attempt.forgetPreemption(cause);
-    }
-    wishCause = wish == Wish.NO_MORE_ATTEMPTS ? wishCause : cause;
-    wish = Wish.NO_MORE_ATTEMPTS;
-    changed();
-    if (tasks != null) {
-      tasks.cancel(cause, other -> !other.isEnded());
-    } else if (state == JobState.PENDING) {
-      conclude(JobState.CANCELLED, cause.reason());
-    } else {
-      requireNonNull(attempt).end(cause);
-    }
-  }
-
-  /** Whether it may run again without being asked to. */
-  boolean isRequeueable() {
-    return !spec.isAllocation() && spec.requeue().orElse(jobs.machine.config().requeue());
-  }
-
-  /** Whether another attempt follows the present one, unless the job is cancelled first. */
-  boolean isToBeRequeued() {
-    Verdict verdict = attempt == null ? null : attempt.verdict;
-    return wish == Wish.REQUEUE || (wish == Wish.NONE && verdict != null && wouldRetry(verdict));
-  }
-
-  private boolean wouldRetry(Verdict verdict) {
-    return verdict.nodeFault() && isRequeueable() && faults < jobs.machine.config().maxRequeues();
-  }
-
-  /** The attempt's last node is released. */
-  void attemptEnded(Verdict verdict) {
-    boolean mayRetry = verdict.nodeFault() && isRequeueable();
-    boolean wouldRetry = wouldRetry(verdict);
-    if (wish == Wish.REQUEUE) {
-      returnToQueue(
-          verdict.state() == JobState.PREEMPTED
-              ? "requeued: " + verdict.reason()
-              : (wishCause.isRequeue() ? wishCause : Verdict.REQUEUED).reason());
-    } else if (wish == Wish.NONE && exitAsksForRequeue(verdict)) {
-      requeueForExit(exitStatus().orElseThrow().code());
-    } else if (wish == Wish.NONE && wouldRetry) {
-      eligibility.pauseIfItKeepsFailing(++faults);
-      returnToQueue("requeued: " + verdict.reason());
-    } else if (wish == Wish.NO_MORE_ATTEMPTS && (verdict.isRequeue() || wouldRetry)) {
-      conclude(JobState.CANCELLED, wishCause.reason());
-    } else {
-      conclude(
-          verdict.state(),
-          verdict.reason() + (mayRetry ? " (after " + Text.count(faults, "requeue") + ")" : ""));
-    }
-  }
-
-  /** Only a program that ended by itself can ask. */
-  private boolean exitAsksForRequeue(Verdict verdict) {
-    SchedulingConfig config = jobs.machine.config().scheduling();
-    ExitStatus status = exitStatus().orElse(null);
-    return status != null
-        && (config.requeueExitCodes().contains(status.code())
-            || config.requeueHoldExitCodes().contains(status.code()))
-        && status.signal().isEmpty()
-        && !verdict.nodeFault()
-        && (verdict.state() == JobState.FAILED || verdict.state() == JobState.COMPLETED)
-        && !spec.isAllocation()
-        && spec.requeue().orElse(true);
-  }
-
-  private void requeueForExit(int code) {
-    eligibility.pauseBriefly();
-    returnToQueue("requeued: it exited with code " + code);
-    if (jobs.machine.config().scheduling().requeueHoldExitCodes().contains(code)) {
-      eligibility.hold(Hold.afterExit(code));
-    }
-  }
-
-  void enter(JobState next, String cause) {
+  protected void entered(JobStatus before, JobStatus after) {
+    JobState from = before.jobState();
+    JobState next = after.jobState();
     checkState(
-        state.successors().contains(next), "job %s cannot go from %s to %s", id, state, next);
-    if (tasks == null) {
-      countMove(next);
-    }
-    state = next;
-    stateSince = jobs.machine.now();
-    record(jobs.events.job(id, spec, next, cause));
-  }
-
-  /** It is RUNNING, with whatever it starts by itself. */
-  void announceStart() {
-    started.reach(jobs.views.info(this));
-    jobs.dependents.changed(id, id);
-    jobs.dependents.stoppedWaiting(this);
-  }
-
-  void conclude(JobState verdict, String cause) {
-    eligibility.ended();
-    reason = verdict == JobState.COMPLETED ? null : cause;
-    endTime =
-        attempt != null ? attempt.stamp() : Comparators.max(submitTime, jobs.machine.loop().wall());
-    if (lease != null) {
-      lease.end();
-    }
-    association().addUnfinished(-count());
-    association = null;
-    enter(verdict, cause);
-    JobInfo info = jobs.views.info(this);
-    boolean neverRan = !started.isReached();
-    started.reach(info);
-    ended.reach(info);
-    jobs.bury(this);
-    if (siblings != null) {
-      siblings.ended(this);
-    }
-    jobs.dependents.changed(id, id);
-    if (neverRan) {
-      jobs.dependents.stoppedWaiting(this);
+        from == next || from.successors().contains(next),
+        "job %s cannot go from %s to %s",
+        id,
+        from,
+        next);
+    if (from != next && tasks == null) {
+      jobs.events.census().jobMoved(from, next, after.since() - before.since());
     }
   }
 
-  Optional<ExitStatus> exitStatus() {
-    return tasks != null
-        ? tasks.exitStatus()
-        : attempt == null ? Optional.empty() : attempt.exitStatus;
+  private Situation situation() {
+    Loop loop = jobs.machine.loop();
+    Instant last = attempt == null ? submitTime : attempt.lastStamp;
+    Instant time = Comparators.max(last, loop.wall());
+    return new Situation(loop.now(), time, terms(), tasks != null, jobs.machine.config());
   }
 
-  void require(JobState needed, String toBe) {
-    if (state != needed) {
-      throw new SchedulerException(
-          SchedulerException.Code.WRONG_STATE,
-          "job " + id + " is " + state + ", and must be " + needed + " to be " + toBe);
-    }
-  }
-
-  void note(@Nullable String node, String message) {
-    record(jobs.events.jobNote(id, spec, node, message));
-  }
-
-  void record(Event event) {
-    JobHistory.of(this).add(event);
-    changed();
-  }
-
-  /** Whether it is a plain job that has no nodes, and so changes seldom. */
-  boolean onlyQueues() {
-    return state == JobState.PENDING
-        && tasks == null
-        && lease == null
-        && eligibility.conditions == null;
-  }
-
-  void changed() {
-    jobs.journal.touch(this);
-    jobs.weights.update(this);
-  }
-
-  void abort() {
-    started.abort();
-    ended.abort();
-    if (attempt != null) {
-      attempt.abort();
-    }
-  }
-
-  private void countMove(JobState next) {
-    Census census = jobs.events.census();
-    long stayed = jobs.machine.now() - stateSince;
-    if (state.isEnded()) {
-      census.jobs.add(next, 1);
-      return;
-    }
-    census.jobs.move(state, next, stayed);
-    if (state == JobState.PENDING && !next.isEnded()) {
-      census.queueWait.add(stayed);
-    }
-  }
-
-  private void activate() {
-    association = jobs.queue.accounting().of(spec);
-    association.addUnfinished(count());
-    if (tasks == null && !state.isEnded()) {
-      jobs.events.census().jobs.add(state, 1);
-    }
-    renewAnyLease();
-  }
-
-  private Optional<String> whyNotRequeued() {
-    if (spec.isAllocation()) {
-      return Optional.of("it is an allocation");
-    } else if (spec.requeue().equals(Optional.of(false))) {
-      return Optional.of("it was submitted as not to be requeued");
-    } else if (!jobs.remembers(this)
-        || (tasks != null && state.isEnded() && tasks.inState(any -> true).isEmpty())) {
-      return Optional.of("no record of its " + (tasks == null ? "own was made" : "tasks is left"));
-    }
-    return state.isEnded() && tasks == null ? eligibility.whyNever() : Optional.empty();
-  }
-
-  void renewAnyLease() {
-    if (lease != null) {
-      lease.renew();
-    }
-  }
-
-  private void returnToQueue(String cause) {
-    if (attempt != null) {
-      JobFacts.erase(attempt, jobs.journal);
-    }
-    attempt = null;
-    endTime = null;
-    wish = Wish.NONE;
-    if (siblings != null && siblings.array.eligibility.isHeldByAdministrator()) {
-      eligibility.hold = siblings.array.eligibility.hold;
-    }
-    reason = cause;
-    restarts++;
-    if (started.isReached()) {
-      started = new Milestone<>(jobs.machine);
-    }
-    enter(JobState.PENDING, cause);
-    eligibility.begin();
+  private @Nullable Terms unlessAsSubmitted(Terms terms) {
+    return terms.equals(Terms.asSubmitted(submittedSpec)) ? null : terms;
   }
 }

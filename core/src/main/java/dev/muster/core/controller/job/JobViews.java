@@ -1,7 +1,5 @@
 package dev.muster.core.controller.job;
 
-import static java.util.Objects.requireNonNull;
-
 import com.google.common.collect.Iterables;
 import com.google.common.primitives.Ints;
 import dev.muster.api.Explanation;
@@ -18,6 +16,8 @@ import dev.muster.api.Wait;
 import dev.muster.api.WorkSpec;
 import dev.muster.api.spi.Address;
 import dev.muster.core.controller.count.Weights;
+import dev.muster.core.controller.job.JobStatus.Grace;
+import dev.muster.core.controller.job.JobStatus.Running;
 import dev.muster.core.controller.node.NodeWaits;
 import dev.muster.core.controller.node.Share;
 import dev.muster.core.controller.queue.Diagnosis;
@@ -50,7 +50,7 @@ public final class JobViews {
   }
 
   public Job handle(JobMachine job) {
-    return new JobHandle(job.id, job.started.view(), job.ended.view());
+    return new JobHandle(job.id, job.started().view(), job.ended().view());
   }
 
   public JobInfo info(JobMachine job) {
@@ -62,52 +62,56 @@ public final class JobViews {
   }
 
   private JobInfo info(JobMachine job, Visibility visible, Diagnosis diagnosis) {
-    return visible.of(info(job, visible.owns(job.spec.user()), diagnosis));
+    return visible.of(info(job, visible.owns(job.spec().user()), diagnosis));
   }
 
   private JobInfo info(JobMachine job, boolean forOwner, Diagnosis diagnosis) {
     Attempt attempt = job.attempt;
     Footprint held = attempt == null ? null : attempt.outline().footprint();
-    List<String> partitions = (attempt == null ? job.spec : attempt.outline().spec()).partitions();
+    List<String> partitions =
+        (attempt == null ? job.spec() : attempt.outline().spec()).partitions();
     return new JobView(
         job.id,
-        job.spec,
-        job.state,
+        job.spec(),
+        job.jobState(),
         Optional.ofNullable(
-            job.state == JobState.PENDING ? pendingReason(job, forOwner, diagnosis) : job.reason),
+            job.jobState() == JobState.PENDING
+                ? pendingReason(job, forOwner, diagnosis)
+                : job.state().reason()),
         job.exitStatus(),
-        job.restarts,
-        job.eligibility.isHeld(),
+        job.state().restarts().count(),
+        job.isHeld(),
         attempt == null ? HostList.empty() : attempt.hosts,
         held == null ? List.of() : Collections.unmodifiableList(Ints.asList(held.cpus())),
         Optional.ofNullable(Iterables.getFirst(partitions, null)),
         held == null ? List.of() : held.resourcesInAll(),
         Optional.ofNullable(job.tasks).map(ArrayTasks::progress),
         job.submitTime,
-        Optional.ofNullable(
-            job.tasks != null ? job.tasks.startTime : attempt == null ? null : attempt.startTime),
-        Optional.ofNullable(job.endTime),
+        job.tasks != null
+            ? job.tasks.summary().startTime()
+            : Optional.ofNullable(attempt == null ? null : attempt.startTime),
+        Optional.ofNullable(job.endTime()),
         attempt == null ? List.of() : attempt.steps.infos());
   }
 
   public Page<JobInfo> page(JobQuery query, Address caller, Visibility visible) {
-    Predicate<JobMachine> matches = job -> QueryFilter.matches(query, job.state, job.spec);
+    Predicate<JobMachine> matches = job -> QueryFilter.matches(query, job.jobState(), job.spec());
     Diagnosis diagnosis = new Diagnosis(jobs.queue);
     return PageView.of(
         jobs.byId.subMap(query.first().value(), true, query.last().value(), true),
         query.after(),
         query.limit(),
         matches,
-        job -> caller.equals(Address.CONTROLLER) ? 0 : Weights.of((WorkSpec) job.spec),
+        job -> caller.equals(Address.CONTROLLER) ? 0 : Weights.of((WorkSpec) job.spec()),
         job -> info(job, visible, diagnosis));
   }
 
   public Explanation explain(JobMachine job) {
     Optional<Diagnosis.Forecast> forecast =
-        job.state == JobState.PENDING ? Optional.of(forecast(job)) : Optional.empty();
+        job.jobState() == JobState.PENDING ? Optional.of(forecast(job)) : Optional.empty();
     return new ExplanationView(
         headline(job),
-        job.state.name(),
+        job.jobState().name(),
         waits(job, pending -> forecast.orElseThrow().obstacle()),
         forecast.flatMap(
             known -> known.start().stream().mapToObj(jobs.machine.loop()::wallAt).findFirst()),
@@ -120,7 +124,7 @@ public final class JobViews {
     return new ExplanationView(
         step.toString(),
         step.state().name(),
-        requireNonNull(job.attempt).steps.waitsOf(id),
+        job.attempt().steps.waitsOf(id),
         Optional.empty(),
         JobHistory.events(job).stream()
             .filter(event -> event.step().equals(Optional.of(id)))
@@ -141,7 +145,7 @@ public final class JobViews {
         return OptionalLong.of(job.id.value());
       }
 
-      if (!job.onlyQueues() || wanted.test(jobs.machine.loop().wallAt(job.stateSince))) {
+      if (!job.onlyQueues() || wanted.test(jobs.machine.loop().wallAt(job.state().since()))) {
         waits(job, pending -> obstacle(pending, diagnosis)).forEach(found);
       }
     }
@@ -153,62 +157,67 @@ public final class JobViews {
         "Job "
             + job.id
             + " is "
-            + job.state
+            + job.jobState()
             + (job.tasks == null ? "" : " (an array, with " + job.tasks.progress() + ")");
     Attempt attempt = job.attempt;
-    if (attempt == null || job.state.isEnded()) {
-      return is + (job.reason == null ? "" : ": " + job.reason);
+    if (attempt == null || job.isEnded()) {
+      return is + (job.state().reason() == null ? "" : ": " + job.state().reason());
     }
-    if (job.state != JobState.COMPLETING) {
+    if (job.jobState() != JobState.COMPLETING) {
       return is + " on " + attempt.hosts;
     }
     int all = attempt.hosts.size();
     String released =
-        (all - attempt.nodesAwaited)
+        (all - attempt.nodesAwaited())
             + " of "
             + Text.count(all, "node")
             + (all == 1 ? " is" : " are");
-    return is + (job.reason == null ? "" : " (" + job.reason + ")") + ": " + released + " released";
+    return is
+        + (job.state().reason() == null ? "" : " (" + job.state().reason() + ")")
+        + ": "
+        + released
+        + " released";
   }
 
   /** Its owner also learns why it was requeued. */
   private String pendingReason(JobMachine job, boolean forOwner, Diagnosis diagnosis) {
     return obstacle(job, diagnosis).detail()
-        + (job.reason == null || !forOwner ? "" : "; " + job.reason);
+        + (job.state().reason() == null || !forOwner ? "" : "; " + job.state().reason());
   }
 
   private List<Wait> waits(JobMachine job, Function<JobMachine, Obstacle> obstacle) {
     Attempt attempt = job.attempt;
-    if (job.state.isEnded()) {
+    if (job.isEnded()) {
       return List.of();
     }
-    if (job.tasks != null && job.state != JobState.PENDING) {
+    if (job.tasks != null && job.jobState() != JobState.PENDING) {
       return List.of(wait(job, Wait.Kind.RUNNING).open("it ends with the last of its tasks"));
     }
     List<Wait> waits =
         attempt == null
             ? new ArrayList<>(List.of(wait(job, obstacle.apply(job))))
             : waits(job, attempt);
-    if (job.lease != null && job.state != JobState.COMPLETING) {
-      job.lease.describe(job.id).ifPresent(waits::add);
+    if (job.lease != null && job.jobState() != JobState.COMPLETING) {
+      job.lease.describe().ifPresent(waits::add);
     }
     return waits;
   }
 
   private List<Wait> waits(JobMachine job, Attempt attempt) {
     List<Wait> waits = new ArrayList<>();
-    if (job.state == JobState.RUNNING) {
-      WaitView.Builder running = wait(job, Wait.Kind.RUNNING);
+    if (job.state() instanceof Running running) {
+      WaitView.Builder wait = wait(job, Wait.Kind.RUNNING);
       waits.add(
-          attempt.tenure.limitAt == 0
-              ? running.open("it has no time limit")
-              : running.until(attempt.tenure.limitAt, "it will be killed"));
-      if (attempt.tenure.preemption != null) {
+          running.limit().exists()
+              ? wait.until(running.limit().killAt(), "it will be killed")
+              : wait.open("it has no time limit"));
+      Grace grace = running.grace();
+      if (grace != null) {
         waits.add(
-            WaitView.of(jobs.machine.loop(), Wait.Kind.PREEMPTION, attempt.tenure.graceBegan)
+            WaitView.of(jobs.machine.loop(), Wait.Kind.PREEMPTION, grace.since())
                 .job(job.id)
-                .detail(attempt.tenure.preemption.reason())
-                .until(attempt.tenure.graceEnds, "it will be killed"));
+                .detail(grace.verdict().reason())
+                .until(grace.until(), "it will be killed"));
       }
     }
     if (attempt.hook != null) {
@@ -217,7 +226,7 @@ public final class JobViews {
     attempt.shares().stream()
         .filter(Share::isAwaited)
         .forEach(share -> addWaitsOn(share, job, attempt, waits));
-    if (job.state != JobState.COMPLETING) {
+    if (job.jobState() != JobState.COMPLETING) {
       attempt.steps.addWaits(waits);
     }
     return waits;
@@ -231,22 +240,24 @@ public final class JobViews {
     }
     List<Wait> reported = nodes.reportedWaits(share);
     waits.addAll(reported);
-    boolean completing = job.state == JobState.COMPLETING;
+    boolean completing = job.jobState() == JobState.COMPLETING;
+    boolean inProlog = attempt.awaitedPrologs.get(share.rank());
     boolean explained = reported.stream().anyMatch(wait -> wait.deadline().isPresent());
-    if (nodes.isSilent(share) || (!explained && (completing || attempt.awaitsProlog(share)))) {
+    if (nodes.isSilent(share) || (!explained && (completing || inProlog))) {
       String what =
           completing
               ? "the end of its cleanup"
-              : attempt.awaitsProlog(share) ? "the end of its prolog" : "a heartbeat";
+              : inProlog ? "the end of its prolog" : "a heartbeat";
       waits.add(
-          nodes.answerOwed(share, what, job.stateSince, attempt.order, wait -> wait.job(job.id)));
+          nodes.answerOwed(
+              share, what, job.state().since(), attempt.order, wait -> wait.job(job.id)));
     }
   }
 
   private Obstacle obstacle(JobMachine job, Diagnosis diagnosis) {
     return outsideQueue(job)
         .or(() -> behindSiblings(job, diagnosis))
-        .orElseGet(() -> diagnosis.of(queued(job)));
+        .orElseGet(() -> diagnosis.of(queued(job).entry));
   }
 
   private Diagnosis.Forecast forecast(JobMachine job) {
@@ -256,8 +267,8 @@ public final class JobViews {
       return new Diagnosis.Forecast(obstacle(job, diagnosis), OptionalLong.empty());
     }
     return outsideQueue(job)
-        .map(obstacle -> diagnosis.forecast(queued(job), obstacle))
-        .orElseGet(() -> diagnosis.forecast(queued(job)));
+        .map(obstacle -> diagnosis.forecast(queued(job).entry, obstacle))
+        .orElseGet(() -> diagnosis.forecast(queued(job).entry));
   }
 
   private Optional<Obstacle> behindSiblings(JobMachine job, Diagnosis diagnosis) {
@@ -269,7 +280,7 @@ public final class JobViews {
                     "task "
                         + next
                         + " is the next of its array, and waits: "
-                        + diagnosis.of(queued(job)).detail(),
+                        + diagnosis.of(queued(job).entry).detail(),
                     "it starts after the array's earlier tasks",
                     0));
   }
@@ -282,9 +293,7 @@ public final class JobViews {
 
   private Optional<Obstacle> outsideQueue(JobMachine job) {
     JobMachine queued = queued(job);
-    return queued
-        .eligibility
-        .obstacle()
+    return Eligibility.obstacle(queued, queued.state().deadline())
         .or(
             () ->
                 Optional.ofNullable(job.siblings)
@@ -305,6 +314,6 @@ public final class JobViews {
   }
 
   private WaitView.Builder wait(JobMachine job, Wait.Kind kind) {
-    return WaitView.of(jobs.machine.loop(), kind, job.stateSince).job(job.id);
+    return WaitView.of(jobs.machine.loop(), kind, job.state().since()).job(job.id);
   }
 }

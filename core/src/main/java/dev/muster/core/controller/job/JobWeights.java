@@ -51,9 +51,9 @@ final class JobWeights {
       return;
     }
     Use use =
-        job.state.isEnded()
+        job.isEnded()
             ? Use.ENDED
-            : job.state == JobState.PENDING || job.tasks != null ? Use.WAITING : Use.RUNNING;
+            : job.jobState() == JobState.PENDING || job.tasks != null ? Use.WAITING : Use.RUNNING;
     long weight =
         Weights.JOB
             + (long) job.specWeight

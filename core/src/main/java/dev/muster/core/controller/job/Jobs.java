@@ -43,15 +43,14 @@ public final class Jobs {
   private final EndedJobs ended = new EndedJobs(this, this::forget);
 
   /** A tree, since a hash table of a million would stop the loop to grow. */
-  private final Map<Submission, JobMachine> byKey =
-      new TreeMap<>(
-          Comparator.comparing(Submission::key).thenComparing(key -> key.user.orElse("")));
+  private final Map<Key, JobMachine> byKey =
+      new TreeMap<>(Comparator.comparing(Key::key).thenComparing(key -> key.user.orElse("")));
 
   private long lastId;
 
-  private record Submission(Optional<String> user, String key) {
-    static Optional<Submission> of(JobSpec spec) {
-      return spec.key().map(key -> new Submission(spec.user(), key));
+  private record Key(Optional<String> user, String key) {
+    static Optional<Key> of(JobSpec spec) {
+      return spec.key().map(key -> new Key(spec.user(), key));
     }
   }
 
@@ -98,13 +97,13 @@ public final class Jobs {
 
   /** The job that an earlier submission with this spec's key made. */
   public Optional<JobMachine> submittedBefore(JobSpec spec) {
-    return Submission.of(spec).map(byKey::get);
+    return Key.of(spec).map(byKey::get);
   }
 
   public JobMachine submit(JobSpec spec) {
     Optional<JobMachine> earlier = submittedBefore(spec);
     // Its client is only now to learn which job to renew.
-    earlier.filter(job -> !job.state.isEnded()).ifPresent(JobMachine::renewAnyLease);
+    earlier.filter(job -> !job.isEnded()).ifPresent(job -> job.effects().renewLease());
     return earlier.orElseGet(() -> create(spec));
   }
 
@@ -126,12 +125,12 @@ public final class Jobs {
 
   /** Empty also if the job is forgotten. */
   public Optional<String> userOf(JobId id) {
-    return Optional.ofNullable(find(id)).flatMap(job -> job.spec.user());
+    return Optional.ofNullable(find(id)).flatMap(job -> job.spec().user());
   }
 
   /** What {@link #get} gave, made fit to be acted on and waited for. */
   public JobMachine withRecord(JobMachine job) {
-    if (job.siblings == null || remembers(job) || job.state.isEnded()) {
+    if (job.siblings == null || remembers(job) || job.isEnded()) {
       return job;
     }
     checkRoom();
@@ -149,19 +148,24 @@ public final class Jobs {
       lastId = Math.max(lastId, array.lastId().value());
     }
     List<JobMachine> all = List.copyOf(byId.values());
-    all.forEach(JobMachine::carryOn);
+    for (JobMachine job : all) {
+      if (!job.isEnded()) {
+        job.activate();
+      }
+      job.effects().recover();
+    }
     // A task shares its array's spec, so the array must be the last to leave.
     List<JobMachine> over =
         all.stream()
-            .filter(job -> job.state.isEnded())
+            .filter(job -> job.isEnded())
             .sorted(
                 Comparator.<JobMachine, Boolean>comparing(job -> job.tasks != null)
-                    .thenComparing(job -> requireNonNull(job.endTime)))
+                    .thenComparing(job -> requireNonNull(job.endTime())))
             .toList();
     over.forEach(ended::add);
     for (JobMachine job : all) {
-      if (job.state == JobState.PENDING) {
-        job.eligibility.begin();
+      if (job.jobState() == JobState.PENDING) {
+        job.effects().beginToWait();
       }
     }
     List.copyOf(arrays.values()).forEach(ArrayTasks::settle);
@@ -215,26 +219,33 @@ public final class Jobs {
     return byId.get(job.id.value()) == job;
   }
 
-  void remember(JobMachine job) {
+  /** Takes on a new job, or a task that is split off its array. */
+  void add(JobMachine job) {
+    remember(job);
+    job.activate();
+    journal.touch(job);
+  }
+
+  private void remember(JobMachine job) {
     byId.put(job.id.value(), job);
     weights.add(job);
     if (job.siblings == null) {
-      Submission.of(job.spec).ifPresent(key -> byKey.put(key, job));
+      Key.of(job.spec()).ifPresent(key -> byKey.put(key, job));
     }
     if (job.tasks != null) {
       arrays.put(job.id.value(), job.tasks);
     }
-    if (!job.state.isEnded()) {
+    if (!job.isEnded()) {
       dependents.add(job);
     }
   }
 
-  void bury(JobMachine job) {
+  void ended(JobMachine job) {
     dependents.remove(job);
     ended.add(job);
   }
 
-  void unbury(JobMachine job) {
+  void revived(JobMachine job) {
     ended.remove(job);
     dependents.add(job);
   }
@@ -258,19 +269,16 @@ public final class Jobs {
     ended.makeRoom();
     int weight = weights.admit(spec);
     lastId = Math.max(lastId, machine.config().scheduling().firstJobId() - 1);
-    JobMachine job = new JobMachine(this, JobId.of(++lastId), spec, machine.loop().wall(), null);
+    JobId id = JobId.of(++lastId);
+    Submission submission = JobHistory.submitted(this, id, spec);
+    JobStatus first = JobTransitions.submitted(machine.now());
+    JobMachine job = new JobMachine(this, id, submission, null, Terms.asSubmitted(spec), first);
     job.specWeight = weight;
+    job.conditions = dependent ? new Conditions(job) : null;
     lastId = job.tasks == null ? lastId : job.tasks.lastId().value();
-    remember(job);
-    job.submitted();
+    add(job);
     JobFacts.saveSpec(job, journal);
-    job.eligibility.hold = spec.held() ? Hold.OF_SUBMITTER : null;
-    job.eligibility.conditions = dependent ? new Conditions(job) : null;
-    if (dependent) {
-      dependents.soon(job.eligibility::begin);
-    } else {
-      job.eligibility.begin();
-    }
+    dependents.soon(job.effects()::beginToWait);
     return job;
   }
 
@@ -278,19 +286,19 @@ public final class Jobs {
   private void reservationEnded(String name) {
     Optional<String> named = Optional.of(name);
     byId.values().stream()
-        .filter(job -> job.state == JobState.PENDING && job.spec.reservation().equals(named))
+        .filter(job -> job.jobState() == JobState.PENDING && job.spec().reservation().equals(named))
         .toList()
-        .forEach(job -> job.eligibility.review());
+        .forEach(JobMachine::review);
   }
 
   private void forget(JobMachine job) {
     byId.remove(job.id.value());
     weights.remove(job);
     arrays.remove(job.id.value());
-    dependents.remember(job.id, job.state);
+    dependents.remember(job.id, job.jobState());
     JobFacts.erase(job, journal);
     if (job.siblings == null) {
-      Submission.of(job.spec).ifPresent(byKey::remove);
+      Key.of(job.spec()).ifPresent(byKey::remove);
     }
   }
 }

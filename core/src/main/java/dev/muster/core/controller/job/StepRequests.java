@@ -1,6 +1,7 @@
 package dev.muster.core.controller.job;
 
-import static java.util.Objects.requireNonNull;
+import static dev.muster.core.controller.job.JobRequests.invalid;
+import static dev.muster.core.controller.job.JobRequests.wrongState;
 
 import dev.muster.api.JobState;
 import dev.muster.api.SchedulerException;
@@ -28,16 +29,15 @@ public final class StepRequests {
 
   public Step start(StepSpec step) {
     if (job.tasks != null) {
-      throw new SchedulerException(
-          SchedulerException.Code.INVALID, "job " + job.id + " is an array: name one of its tasks");
+      throw invalid("job " + job.id + " is an array: name one of its tasks");
     }
-    job.require(JobState.RUNNING, "given a step");
-    if (step.requiredRestarts().orElse(job.restarts) != job.restarts) {
-      throw new SchedulerException(
-          SchedulerException.Code.WRONG_STATE,
+    job.requests().require(JobState.RUNNING, "given a step");
+    if (step.requiredRestarts().orElse(job.state().restarts().count())
+        != job.state().restarts().count()) {
+      throw wrongState(
           "the step is for another attempt of job " + job.id + " than the one that is running");
     }
-    return requireNonNull(job.attempt).steps.start(step);
+    return job.attempt().steps.start(step);
   }
 
   public void signalAll(Signal signal, Requester by) {
@@ -45,25 +45,21 @@ public final class StepRequests {
       List<JobMachine> running =
           job.tasks.inState(state -> state == JobState.RUNNING || state == JobState.COMPLETING);
       if (running.isEmpty()) {
-        throw new SchedulerException(
-            SchedulerException.Code.WRONG_STATE, "no task of array " + job.id + " is running");
+        throw wrongState("no task of array " + job.id + " is running");
       }
       running.forEach(task -> task.steps().signalAll(signal, by));
       return;
     }
-    if (job.state != JobState.COMPLETING) {
-      job.require(JobState.RUNNING, "signalled");
+    if (job.jobState() != JobState.COMPLETING) {
+      job.requests().require(JobState.RUNNING, "signalled");
     }
     job.note(null, by.asked("sent " + signal));
-    requireNonNull(job.attempt).steps.signalAll(delivery(signal, by));
+    job.attempt().steps.signalAll(delivery(signal, by));
   }
 
   public void signal(StepId step, Signal signal, Requester by) {
     live(step)
-        .orElseThrow(
-            () ->
-                new SchedulerException(
-                    SchedulerException.Code.WRONG_STATE, "step " + step + " has ended"))
+        .orElseThrow(() -> wrongState("step " + step + " has ended"))
         .signal(delivery(signal, by));
     job.note(null, by.asked("sent " + signal + " to step " + step.name()));
   }
@@ -75,10 +71,9 @@ public final class StepRequests {
   public void cancel(StepId step, Requester by) {
     Optional<StepMachine> live = live(step);
     if (step.isExtern()) {
-      throw new SchedulerException(
-          SchedulerException.Code.INVALID, "the extern step ends only with its job");
+      throw invalid("the extern step ends only with its job");
     } else if (live.isPresent() && step.isBatch()) {
-      job.cancel(by);
+      job.requests().cancel(by);
     } else {
       live.ifPresent(running -> running.kill(StepState.CANCELLED, by.asked("cancelled")));
     }
@@ -100,23 +95,24 @@ public final class StepRequests {
     if (!step.isBatch()
         || job.tasks != null
         || hasBatchStep()
-        || !(input ? Streams.ofInput(job.spec) : Streams.ofOutput(job.spec))) {
+        || !(input ? Streams.ofInput(job.spec()) : Streams.ofOutput(job.spec()))) {
       claimNow(step, input, again, route);
       return;
     }
-    job.started.onLoop(
-        info -> {
-          try {
-            if (hasBatchStep()) {
-              claimNow(step, input, again, route);
-            } else {
-              StepRecord.neverStarted(input, info.toString(), route);
-            }
-          } catch (SchedulerException e) {
-            route.completeExceptionally(e);
-          }
-        },
-        route);
+    job.started()
+        .onLoop(
+            info -> {
+              try {
+                if (hasBatchStep()) {
+                  claimNow(step, input, again, route);
+                } else {
+                  StepRecord.neverStarted(input, info.toString(), route);
+                }
+              } catch (SchedulerException e) {
+                route.completeExceptionally(e);
+              }
+            },
+            route);
   }
 
   private boolean hasBatchStep() {
@@ -126,7 +122,7 @@ public final class StepRequests {
   private void claimNow(
       StepId step, boolean input, boolean again, CompletableFuture<Optional<StreamRoute>> route) {
     StepRecord record = get(step);
-    Attempt attempt = requireNonNull(job.attempt);
+    Attempt attempt = job.attempt();
     record.claimStream(
         input,
         again,
@@ -139,7 +135,7 @@ public final class StepRequests {
   /** Whether a requeue really happens is known only when the attempt is over. */
   private void endOutput(
       Attempt attempt, CompletableFuture<StreamRoute.End> end, StreamRoute.End how) {
-    if (job.state.isEnded() || !job.isToBeRequeued()) {
+    if (job.isEnded() || !job.isToBeRequeued()) {
       end.complete(how);
       return;
     }
@@ -148,7 +144,7 @@ public final class StepRequests {
         .onLoop(
             verdict ->
                 end.complete(
-                    job.attempt == attempt
+                    job.isEnded()
                         ? how
                         : how.failing(
                             SchedulerException.Code.REQUEUED,
@@ -158,6 +154,6 @@ public final class StepRequests {
 
   private Optional<StepMachine> live(StepId step) {
     get(step);
-    return requireNonNull(job.attempt).steps.findLive(step);
+    return job.attempt().steps.findLive(step);
   }
 }

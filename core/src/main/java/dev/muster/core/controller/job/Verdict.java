@@ -4,8 +4,6 @@ import dev.muster.api.JobState;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepState;
 import dev.muster.core.controller.step.Steps;
-import dev.muster.core.shared.protocol.Fields;
-import dev.muster.core.shared.wire.Codec;
 import java.util.Optional;
 
 /**
@@ -18,14 +16,6 @@ import java.util.Optional;
 record Verdict(JobState state, String reason, boolean nodeFault) {
   static final Verdict CANCELLED = of(JobState.CANCELLED, "cancelled on request");
   static final Verdict REQUEUED = of(JobState.CANCELLED, "requeued on request");
-
-  static final Codec<Verdict> CODEC =
-      Codec.record(
-          (verdict, out) -> {
-            Fields.putEnum(out, verdict.state());
-            out.putString(verdict.reason()).putBoolean(verdict.nodeFault());
-          },
-          in -> new Verdict(Fields.getEnum(in, JobState.class), in.getString(), in.getBoolean()));
 
   static Verdict of(JobState state, String reason) {
     return new Verdict(state, reason, false);

@@ -13,6 +13,7 @@ public abstract class Applicant {
 
   public abstract JobId id();
 
+  /** The spec in force. A job leaves the queue before that changes. */
   public abstract JobSpec spec();
 
   /** Orders jobs of equal rank: by submission, and an array's tasks before those it has left. */

@@ -30,14 +30,14 @@ public final class Timeline {
     this.freed = freed;
   }
 
-  /** Books an attempt until a moment, or 0 if it has no limit. */
+  /** Books an attempt until a moment, which is the largest long if it has no limit. */
   public Booking book(Booking.Holder holder, Applicant job, long end) {
     Booking booking = new Booking(holder, job, ++serials);
     byAttempt.put(holder.outline().attempt(), booking);
     booking.spec().licenses().forEach(license -> byLicense.put(license.name(), booking));
     stayingByPartition.add(booking.partition);
     count(booking, 1);
-    insert(booking, end == 0 ? Booking.UNLIMITED + booking.serial : end);
+    insert(booking, end == Long.MAX_VALUE ? Booking.UNLIMITED + booking.serial : end);
     return booking;
   }
 

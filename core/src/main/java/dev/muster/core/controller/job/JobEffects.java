@@ -1,0 +1,297 @@
+package dev.muster.core.controller.job;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.JobInfo;
+import dev.muster.api.JobState;
+import dev.muster.api.Signal;
+import dev.muster.api.StepId;
+import dev.muster.api.TimeWarning;
+import dev.muster.api.spi.HookPoint;
+import dev.muster.core.controller.job.JobStatus.AwaitingNodes;
+import dev.muster.core.controller.job.JobStatus.Completing;
+import dev.muster.core.controller.job.JobStatus.Ended;
+import dev.muster.core.controller.job.JobStatus.Grace;
+import dev.muster.core.controller.job.JobStatus.Running;
+import dev.muster.core.controller.node.Share;
+import dev.muster.core.controller.placement.Placement;
+import dev.muster.core.controller.step.Delivery;
+import dev.muster.core.controller.step.Steps;
+import dev.muster.core.shared.loop.Text;
+import dev.muster.core.shared.protocol.Announcement;
+import dev.muster.core.shared.protocol.Order;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Predicate;
+
+/** Carries out what {@link JobTransitions} decides. The job is in its next state already. */
+final class JobEffects {
+  private final JobMachine job;
+  private final Jobs jobs;
+
+  JobEffects(JobMachine job) {
+    this.job = job;
+    this.jobs = job.jobs;
+  }
+
+  /** Sets a stored job going, apart from its place in the queue. Orders go out again. */
+  void recover() {
+    JobStatus state = job.state();
+    if (state.jobState() == JobState.RUNNING || state instanceof Ended) {
+      job.started().reach(jobs.views.info(job));
+    }
+    if (state instanceof Ended) {
+      job.ended().reach(jobs.views.info(job));
+    } else if (job.attempt != null) {
+      recover(job.attempt, state);
+    }
+  }
+
+  private void recover(Attempt attempt, JobStatus state) {
+    attempt.countNodes();
+    attempt.book(state instanceof Running running ? running.limit() : attempt.allocation().limit());
+    if (state instanceof Completing ending) {
+      attempt.leavesBy(jobs.machine.now());
+      if (attempt.nodesAwaited() == 0) {
+        runControllerEpilog(); // Even with no such hook, this goes on only after the recovery.
+      } else {
+        attempt.send(terminateOrder(ending.verdict()));
+      }
+    } else if (state instanceof AwaitingNodes) {
+      attempt.runControllerPrologIfOwed();
+    } else if (attempt.outline().awaitsProlog()) {
+      attempt.send(new Order.Prepare(attempt.outline()));
+    }
+    if (state instanceof Running running && running.grace() != null) {
+      attempt.leavesBy(running.grace().until());
+    }
+  }
+
+  /** Adds the state that the job has entered to its history. */
+  void record(String cause) {
+    job.record(jobs.events.job(job.id, job.spec(), job.jobState(), cause));
+  }
+
+  void note(String message) {
+    job.note(null, message);
+  }
+
+  void setTerms(Terms terms) {
+    job.setTerms(terms);
+  }
+
+  void hold(Hold hold) {
+    job.hold(hold);
+  }
+
+  void renewLease() {
+    if (job.lease != null) {
+      job.lease.renew();
+    }
+  }
+
+  void beginToWait() {
+    if (job.conditions != null) {
+      job.conditions.watch();
+    }
+    review();
+  }
+
+  void review() {
+    job.review();
+  }
+
+  void enqueue() {
+    jobs.queue.add(job.entry);
+  }
+
+  void dequeue() {
+    jobs.queue.remove(job.entry);
+  }
+
+  /** The job starts, so its dependency is met for good. */
+  void stopWaiting() {
+    leaveQueue();
+    job.conditions = null;
+  }
+
+  void allocate(Placement placement, String partition) {
+    Attempt attempt = Attempt.of(job, placement, partition);
+    job.attempt = attempt;
+    JobFacts.savePlacement(attempt, jobs.journal);
+    attempt.shares().forEach(jobs.fleet.table()::allocate);
+    attempt.owesControllerProlog = jobs.hooks.containsKey(HookPoint.CONTROLLER_PROLOG);
+    attempt.countNodes();
+    Allocation got = attempt.allocation();
+    attempt.book(got.limit());
+    job.raise((state, at) -> JobTransitions.allocated(state, got, at));
+  }
+
+  void awaitNodes() {
+    Attempt attempt = job.attempt();
+    attempt.runControllerPrologIfOwed();
+    attempt.reportIfUp();
+    List<Share> waiting = attempt.shares().stream().filter(Share::isWaiting).toList();
+    waiting.forEach(share -> jobs.fleet.lifecycle().advance(share.node()));
+  }
+
+  void runPrologs(int awaited) {
+    job.attempt().awaitedPrologs.set(0, awaited);
+    job.attempt().send(new Order.Prepare(job.attempt().outline()));
+    job.attempt().reportIfPrologsAreDone();
+  }
+
+  void startExternStep() {
+    job.attempt().steps.startExtern();
+  }
+
+  void beginToRun(String cause, TimeLimit limit) {
+    record(cause);
+    job.attempt().book(limit);
+  }
+
+  void startBatchStep() {
+    job.attempt().steps.startBatch();
+  }
+
+  void announceStart() {
+    job.started().reach(jobs.views.info(job));
+    jobs.dependents.changed(job.id, job.id);
+    jobs.dependents.stoppedWaiting(job);
+  }
+
+  void warn(TimeWarning warning) {
+    note("sent " + warning.signal() + ", since its time is nearly up");
+    boolean batch = warning.forBatchStep();
+    job.attempt()
+        .steps
+        .signalEach(
+            step -> batch ? step.isBatch() : step.number().isPresent(),
+            new Delivery(warning.signal(), batch, "sent since its time was nearly up", ""));
+  }
+
+  void beginGrace(Grace grace) {
+    String reason = grace.verdict().reason();
+    Duration length = Duration.ofNanos(grace.until() - grace.since());
+    note(reason + ", with a grace time of " + Text.duration(length));
+    String cause = "sent since its job was " + reason;
+    Steps steps = job.attempt().steps;
+    steps.signalEach(step -> !step.isExtern(), new Delivery(Signal.CONT, false, cause, ""));
+    steps.signalEach(
+        step -> !step.isExtern(),
+        new Delivery(Signal.TERM, false, cause, announcement(grace.verdict())));
+    job.attempt().leavesBy(grace.until());
+  }
+
+  void beginToComplete(Verdict verdict) {
+    job.attempt().leavesBy(jobs.machine.now());
+    record(verdict.reason());
+  }
+
+  /** No node has been told of the attempt, so there is nothing to clean up. */
+  void abandonNodes() {
+    job.attempt().shares().forEach(jobs.fleet.lifecycle()::abandon);
+  }
+
+  void terminate(Verdict verdict) {
+    Attempt attempt = job.attempt();
+    attempt.steps.condemnAll(verdict.forSteps(), "its job ended: " + verdict.reason());
+    Order.Terminate order = terminateOrder(verdict);
+    attempt.shares().forEach(share -> share.end(order));
+    attempt.send(order);
+  }
+
+  void runControllerEpilog() {
+    job.attempt().hook =
+        new ControllerHookRun(
+            job,
+            HookPoint.CONTROLLER_EPILOG,
+            failure -> job.raise((state, at) -> JobTransitions.cleanedUp((Completing) state, at)));
+  }
+
+  void closeAttempt(Completing last) {
+    Attempt attempt = job.attempt();
+    Verdict verdict = last.verdict();
+    // Policies learn from how long jobs ran, which a run that was cut short does not show.
+    if (last.ran() && !verdict.nodeFault() && verdict.state() != JobState.PREEMPTED) {
+      long cpus = attempt.outline().footprint().cpusInAll();
+      Duration ran = Duration.between(attempt.startTime, attempt.stamp());
+      job.entry.association().ran(cpus, job.spec().timeLimit(), ran);
+    }
+    attempt.close(verdict);
+  }
+
+  /** The job is pending again. A task comes under an administrator's hold on its array. */
+  void discardAttempt() {
+    if (job.attempt != null) {
+      JobFacts.erase(job.attempt, jobs.journal);
+      job.attempt = null;
+    }
+    if (job.siblings != null && job.siblings.array.terms().isHeldByAdministrator()) {
+      setTerms(job.terms().with(job.siblings.array.terms().hold()));
+    }
+    job.renewMilestones();
+  }
+
+  void announceEnd(Verdict verdict) {
+    leaveQueue();
+    if (job.lease != null) {
+      job.lease.end();
+    }
+    job.entry.close();
+    record(verdict.reason());
+    JobInfo info = jobs.views.info(job);
+    boolean neverRan = !job.started().isReached();
+    job.started().reach(info);
+    job.ended().reach(info);
+    jobs.ended(job);
+    if (job.siblings != null) {
+      job.siblings.ended(job);
+    }
+    jobs.dependents.changed(job.id, job.id);
+    if (neverRan) {
+      jobs.dependents.stoppedWaiting(job);
+    }
+  }
+
+  /** The job had ended with this verdict. */
+  void revive(Verdict verdict, String cause) {
+    jobs.revived(job);
+    job.entry.open();
+    renewLease();
+    if (job.siblings != null) {
+      job.siblings.revived(job, verdict, cause);
+    }
+  }
+
+  void cancelTasks(Verdict cause, Predicate<JobState> inStates) {
+    requireNonNull(job.tasks).cancel(cause, inStates);
+  }
+
+  void reviewTasks() {
+    requireNonNull(job.tasks).settle();
+  }
+
+  private void leaveQueue() {
+    if (job.conditions != null) {
+      job.conditions.unwatch();
+    }
+    if (job.tasks != null) {
+      job.tasks.unfollowAll();
+    }
+    dequeue();
+  }
+
+  private Order.Terminate terminateOrder(Verdict verdict) {
+    boolean running = job.attempt().steps.findLive(StepId.batch(job.id)).isPresent();
+    return new Order.Terminate(
+        job.attempt().outline().attempt(), job.exitStatus(), running ? announcement(verdict) : "");
+  }
+
+  /** What the job's own output is told. */
+  private String announcement(Verdict verdict) {
+    return job.isToBeRequeued()
+        ? Announcement.ofRequeue(verdict.reason())
+        : Announcement.of(verdict.state(), verdict.reason());
+  }
+}

@@ -1,0 +1,157 @@
+package dev.muster.core.controller.job;
+
+import dev.muster.api.ExitStatus;
+import dev.muster.api.JobState;
+import dev.muster.api.SchedulerException;
+import dev.muster.core.controller.count.Weights;
+import dev.muster.core.controller.job.JobStatus.Completing;
+import dev.muster.core.controller.job.JobStatus.Pending;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/** What a client can ask of a job. Each request is refused here, or becomes an event. */
+public final class JobRequests {
+  private final JobMachine job;
+
+  JobRequests(JobMachine job) {
+    this.job = job;
+  }
+
+  public void cancel(Requester by) {
+    job.cancel(Verdict.cancelledBy(by));
+  }
+
+  public void renew() {
+    if (job.lease == null) {
+      throw invalid("job " + job.id + " has no lease");
+    }
+    if (job.isEnded()
+        || job.state().intent().isCancel()
+        || (job.state() instanceof Completing && job.spec().isAllocation())) {
+      throw wrongState("the lease is over. " + job.jobs.views.info(job));
+    }
+    job.lease.renew();
+  }
+
+  public void hold(Requester by) {
+    pendingParts("held").forEach(part -> part.hold(Hold.by(by)));
+  }
+
+  /** The host's admission has asked for the hold that the job's spec has. */
+  public void holdOnAdmission() {
+    job.hold(Hold.OF_ADMISSION);
+  }
+
+  public void release(Requester by) {
+    List<JobMachine> parts = pendingParts("released");
+    for (JobMachine part : parts) {
+      Hold hold = part.terms().hold();
+      if (hold != null && hold.ofAdministrator() && !by.isAdministrator()) {
+        throw new SchedulerException(
+            SchedulerException.Code.FORBIDDEN,
+            "only an administrator may release job " + part.id + ", which was " + hold.reason());
+      }
+    }
+    String cause = by.asked("released");
+    for (JobMachine part : parts) {
+      part.raise((state, at) -> JobTransitions.amend(state, at.terms().with(null), cause, at));
+    }
+  }
+
+  public void requeue(Requester by) {
+    Optional<String> refusal = whyNotRequeued();
+    if (refusal.isPresent()) {
+      throw invalid("job " + job.id + " cannot be requeued: " + refusal.get());
+    }
+    if (job.tasks != null) {
+      job.tasks.inState(any -> true).stream()
+          .map(JobMachine::requests)
+          .filter(task -> task.whyNotRequeued().isEmpty())
+          .forEach(task -> task.requeue(by));
+      return;
+    }
+    if (job.isEnded()) {
+      job.jobs.checkRoom();
+      job.jobs.queue.accounting().of(job.spec()).checkRoomFor(1);
+      job.jobs.memory.checkRoomForJob(Weights.JOB + (long) job.specWeight);
+    }
+    job.raise((state, at) -> JobTransitions.requeue(state, by, at));
+  }
+
+  /**
+   * A job asks for the requeue of its own attempt, the one with this many restarts. That may come
+   * late, twice, or from a job that is cancelled.
+   *
+   * @param authorized gives the job if the caller may act on it. A repeated request does not get
+   *     that far, since the next attempt may be on other nodes
+   */
+  public void requeueAttempt(int restarts, Requester by, Supplier<JobMachine> authorized) {
+    int present = job.state().restarts().count();
+    if (restarts >= 0 && restarts < present) {
+      return;
+    }
+    JobMachine own = authorized.get();
+    if (restarts != present || job.attempt == null || job.isEnded()) {
+      throw wrongState("that attempt of job " + job.id + " is not running");
+    }
+    if (job.state().intent().isCancel()) {
+      throw wrongState("job " + job.id + " was cancelled, and cannot requeue itself");
+    }
+    own.requests().requeue(new Requester(by.address(), true));
+  }
+
+  public void finish(ExitStatus status) {
+    if (!job.spec().isAllocation()) {
+      throw invalid("job " + job.id + " is not an allocation");
+    }
+    if (job.state() instanceof Pending) {
+      require(JobState.RUNNING, "finished");
+    } else if (!(job.state() instanceof Completing)) {
+      JobState end = status.succeeded() ? JobState.COMPLETED : JobState.FAILED;
+      Verdict verdict = Verdict.of(end, "its holder ended it with " + status);
+      job.raise((state, at) -> JobTransitions.exited(state, verdict, Optional.of(status), at));
+    }
+  }
+
+  void require(JobState needed, String toBe) {
+    if (job.jobState() != needed) {
+      throw wrongState(
+          "job " + job.id + " is " + job.jobState() + ", and must be " + needed + " to be " + toBe);
+    }
+  }
+
+  static SchedulerException invalid(String why) {
+    return new SchedulerException(SchedulerException.Code.INVALID, why);
+  }
+
+  static SchedulerException wrongState(String why) {
+    return new SchedulerException(SchedulerException.Code.WRONG_STATE, why);
+  }
+
+  /** What a hold is about: the job, or an array and its pending tasks. */
+  private List<JobMachine> pendingParts(String toBe) {
+    List<JobMachine> parts =
+        new ArrayList<>(
+            job.tasks == null ? List.of() : job.tasks.inState(JobState.PENDING::equals));
+    if (parts.isEmpty() || job.state() instanceof Pending) {
+      require(JobState.PENDING, toBe);
+      parts.add(job);
+    }
+    return parts;
+  }
+
+  private Optional<String> whyNotRequeued() {
+    ArrayTasks tasks = job.tasks;
+    if (job.spec().isAllocation()) {
+      return Optional.of("it is an allocation");
+    } else if (!job.spec().requeue().orElse(true)) {
+      return Optional.of("it was submitted as not to be requeued");
+    } else if (!job.jobs.remembers(job)
+        || (tasks != null && job.isEnded() && tasks.inState(any -> true).isEmpty())) {
+      return Optional.of("no record of its " + (tasks == null ? "own was made" : "tasks is left"));
+    }
+    return job.isEnded() && tasks == null ? Eligibility.whyNever(job) : Optional.empty();
+  }
+}

@@ -1,0 +1,151 @@
+package dev.muster.core.controller.job;
+
+import dev.muster.api.ExitStatus;
+import dev.muster.api.JobState;
+import dev.muster.core.shared.state.State;
+import java.time.Instant;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The states of a job. {@link JobTransitions} leads from one to the next. */
+sealed interface JobStatus extends State {
+  /** The state that clients see. */
+  JobState jobState();
+
+  Restarts restarts();
+
+  /** When the job entered this state, or a pending job's wait last changed its cause. */
+  long since();
+
+  /** Why the job was requeued, is ending or has ended; null if there is nothing to explain. */
+  default @Nullable String reason() {
+    return null;
+  }
+
+  default Intent intent() {
+    return Intent.NONE;
+  }
+
+  default Optional<ExitStatus> exitStatus() {
+    return Optional.empty();
+  }
+
+  /** The end of the pause between two attempts, or 0 if there is none. */
+  default long backOffUntil() {
+    return 0;
+  }
+
+  /**
+   * How often a job has gone back to the queue.
+   *
+   * @param faults how many of those times a node was to blame
+   * @param reason why it last did, or null
+   */
+  record Restarts(int count, int faults, @Nullable String reason) {
+    static final Restarts NONE = new Restarts(0, 0, null);
+  }
+
+  /** The job has no nodes. An array is pending for as long as one of its tasks has no record. */
+  sealed interface Pending extends JobStatus {
+    @Override
+    default JobState jobState() {
+      return JobState.PENDING;
+    }
+
+    @Override
+    default @Nullable String reason() {
+      return restarts().reason();
+    }
+  }
+
+  /** Only the queue keeps the job waiting. */
+  record Queued(Restarts restarts, long since) implements Pending {}
+
+  /** A hold, a back-off, a dependency or its begin time keeps the job out of the queue. */
+  record Blocked(Restarts restarts, long since, long backOffUntil, long deadline)
+      implements Pending {}
+
+  /** The job has nodes, and its program has not started. */
+  sealed interface Configuring extends JobStatus {
+    @Override
+    default JobState jobState() {
+      return JobState.CONFIGURING;
+    }
+  }
+
+  /** Nodes power up or change features, or the controller's prolog runs. No node knows the job. */
+  record AwaitingNodes(Restarts restarts, long since) implements Configuring {}
+
+  /** The nodes run their prologs, and the job waits for those that {@link Prologs} names. */
+  record AwaitingPrologs(Restarts restarts, long since) implements Configuring {}
+
+  /** The time that a preempted job has to end by itself. Its verdict is fixed already. */
+  record Grace(Verdict verdict, Intent intent, long since, long until) {}
+
+  /** The job runs. It has a grace once it has been preempted. */
+  record Running(Restarts restarts, long since, TimeLimit limit, @Nullable Grace grace)
+      implements JobStatus {
+    @Override
+    public JobState jobState() {
+      return JobState.RUNNING;
+    }
+
+    @Override
+    public Intent intent() {
+      return grace == null ? Intent.NONE : grace.intent;
+    }
+
+    @Override
+    public long deadline() {
+      long next = Math.min(limit.warnAt(), limit.killAt());
+      return grace == null ? next : Math.min(next, grace.until);
+    }
+  }
+
+  /** The job's verdict is fixed, unless it is requeued. */
+  sealed interface Decided extends JobStatus {
+    Verdict verdict();
+
+    @Override
+    default @Nullable String reason() {
+      return verdict().state() == JobState.COMPLETED ? null : verdict().reason();
+    }
+  }
+
+  /**
+   * The job waits for each node's release, and then for the controller's epilog. Those waits have
+   * deadlines of their own, on the nodes and in {@link ControllerHookRun}.
+   *
+   * @param ran whether the attempt got as far as RUNNING
+   */
+  record Completing(
+      Restarts restarts,
+      long since,
+      Verdict verdict,
+      Intent intent,
+      Optional<ExitStatus> exitStatus,
+      boolean ran)
+      implements Decided {
+    @Override
+    public JobState jobState() {
+      return JobState.COMPLETING;
+    }
+  }
+
+  /** No task of an array waits as part of it. It is RUNNING, and at its end briefly COMPLETING. */
+  record TasksStarted(Restarts restarts, long since, JobState jobState) implements JobStatus {}
+
+  /** The job has ended. Only a task that was cancelled as part of its array has no end time. */
+  record Ended(
+      Restarts restarts,
+      long since,
+      Verdict verdict,
+      Optional<ExitStatus> exitStatus,
+      @Nullable Instant endTime)
+      implements Decided {
+    @Override
+    public JobState jobState() {
+      return verdict.state();
+    }
+  }
+}

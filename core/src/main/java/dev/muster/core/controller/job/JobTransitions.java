@@ -1,0 +1,270 @@
+package dev.muster.core.controller.job;
+
+import static dev.muster.core.shared.state.Transition.to;
+
+import dev.muster.api.ExitStatus;
+import dev.muster.api.JobId;
+import dev.muster.api.JobState;
+import dev.muster.api.Partition;
+import dev.muster.api.PrologFlag;
+import dev.muster.core.controller.job.JobStatus.AwaitingNodes;
+import dev.muster.core.controller.job.JobStatus.AwaitingPrologs;
+import dev.muster.core.controller.job.JobStatus.Blocked;
+import dev.muster.core.controller.job.JobStatus.Completing;
+import dev.muster.core.controller.job.JobStatus.Ended;
+import dev.muster.core.controller.job.JobStatus.Grace;
+import dev.muster.core.controller.job.JobStatus.Pending;
+import dev.muster.core.controller.job.JobStatus.Queued;
+import dev.muster.core.controller.job.JobStatus.Restarts;
+import dev.muster.core.controller.job.JobStatus.Running;
+import dev.muster.core.controller.job.JobStatus.TasksStarted;
+import dev.muster.core.controller.placement.Placement;
+import dev.muster.core.shared.state.State;
+import dev.muster.core.shared.state.Transition;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** The life of a job, in its usual order: one function for each event. */
+final class JobTransitions {
+  private JobTransitions() {}
+
+  static JobStatus submitted(long since) {
+    return new Queued(Restarts.NONE, since);
+  }
+
+  /** The only state of a task that was cancelled while it waited as part of its array. */
+  static JobStatus dropped(long since, Verdict cause) {
+    return new Ended(Restarts.NONE, since, cause, Optional.empty(), null);
+  }
+
+  /** Something may have changed that keeps a pending job out of the queue. */
+  static Transition<JobStatus, JobEffects> review(JobStatus s, Eligibility found, Situation at) {
+    if (!(s instanceof Pending)) {
+      return to(s);
+    } else if (found.never().isPresent()) {
+      Verdict cause = Verdict.of(JobState.CANCELLED, found.never().get());
+      return at.isArray()
+          ? to(s, e -> e.cancelTasks(cause, JobState.PENDING::equals))
+          : conclude(s, cause, at);
+    } else if (found.obstacle().isPresent()) {
+      long next = found.nextReview(at.now());
+      return to(new Blocked(s.restarts(), s.since(), s.backOffUntil(), next), JobEffects::dequeue);
+    } else if (s instanceof Blocked && s.since() != at.now()) {
+      String note = s.backOffUntil() != 0 ? "its pause between attempts is over" : "it may start";
+      return to(new Queued(s.restarts(), at.now()), e -> e.note(note), JobEffects::enqueue);
+    }
+    return to(new Queued(s.restarts(), s.since()), JobEffects::enqueue);
+  }
+
+  /** An administrator's hold takes the place of the owner's, and never the other way round. */
+  static Transition<JobStatus, JobEffects> hold(JobStatus s, Hold hold, Situation at) {
+    Hold old = at.terms().hold();
+    boolean prevails = old == null || (hold.ofAdministrator() && !old.ofAdministrator());
+    return prevails ? amend(s, at.terms().with(hold), hold.reason(), at) : to(s);
+  }
+
+  /** A pending job gets other terms, and waits afresh under them. */
+  static Transition<JobStatus, JobEffects> amend(
+      JobStatus s, Terms terms, String cause, Situation at) {
+    if (!(s instanceof Pending) || terms.equals(at.terms())) {
+      return to(s);
+    }
+    Blocked next = new Blocked(s.restarts(), at.now(), s.backOffUntil(), State.NO_DEADLINE);
+    return to(
+        next, JobEffects::dequeue, e -> e.setTerms(terms), e -> e.note(cause), JobEffects::review);
+  }
+
+  /** The queue has chosen nodes for the job. */
+  static Transition<JobStatus, JobEffects> placed(JobStatus s, Placement nodes, String partition) {
+    return to(s, JobEffects::stopWaiting, e -> e.allocate(nodes, partition));
+  }
+
+  static Transition<JobStatus, JobEffects> allocated(JobStatus s, Allocation got, Situation at) {
+    if (got.isUp() && !got.runsPrologs()) {
+      return run(s, got, at);
+    }
+    AwaitingNodes next = new AwaitingNodes(s.restarts(), at.now());
+    return to(next, e -> e.record("allocated " + got.hosts()), JobEffects::awaitNodes);
+  }
+
+  /** Every node is up with its features, and the controller's prolog is done. */
+  static Transition<JobStatus, JobEffects> nodesUp(JobStatus s, Allocation got, Situation at) {
+    if (!(s instanceof AwaitingNodes)) {
+      return to(s);
+    } else if (!got.runsPrologs()) {
+      return run(s, got, at);
+    }
+    Set<PrologFlag> flags = at.config().prologFlags();
+    int awaited = Prologs.awaited(at.spec(), flags, got.nodes());
+    Transition<JobStatus, JobEffects> next =
+        to(new AwaitingPrologs(s.restarts(), s.since()), e -> e.runPrologs(awaited));
+    return flags.contains(PrologFlag.CONTAIN) ? next.then(JobEffects::startExternStep) : next;
+  }
+
+  static Transition<JobStatus, JobEffects> prologsDone(JobStatus s, Allocation got, Situation at) {
+    return s instanceof AwaitingPrologs ? run(s, got, at) : to(s);
+  }
+
+  private static Transition<JobStatus, JobEffects> run(JobStatus s, Allocation got, Situation at) {
+    Running next = new Running(s.restarts(), at.now(), got.limit(), null);
+    Consumer<JobEffects> begin = e -> e.beginToRun("started on " + got.hosts(), got.limit());
+    return at.spec().isAllocation()
+        ? to(next, begin, JobEffects::announceStart)
+        : to(next, begin, JobEffects::startBatchStep, JobEffects::announceStart);
+  }
+
+  /** The time has come for a running job's warning, its time limit or the end of its grace. */
+  static Transition<JobStatus, JobEffects> deadline(Running s, Situation at) {
+    if (s.deadline() == s.limit().warnAt()) {
+      Running next =
+          new Running(s.restarts(), s.since(), s.limit().warnAt(TimeLimit.NEVER), s.grace());
+      return to(next, e -> e.warn(at.spec().warning().orElseThrow()));
+    }
+    return s.grace() != null ? end(s, s.grace().verdict(), at) : outOfTime(s, at);
+  }
+
+  /** The controller, or a node that enforces it too, finds that the time limit is reached. */
+  static Transition<JobStatus, JobEffects> outOfTime(JobStatus s, Situation at) {
+    return s instanceof Running running && running.limit().exists()
+        ? end(s, running.limit().verdict(at.spec()), at)
+        : to(s);
+  }
+
+  static Transition<JobStatus, JobEffects> preempt(
+      JobStatus s, Partition rules, JobId by, Situation at) {
+    Verdict verdict = Verdict.of(JobState.PREEMPTED, "preempted by job " + by);
+    boolean requeues =
+        rules.preemption() == Partition.Preemption.REQUEUE
+            && AfterAttempt.isRequeueable(at.spec(), at.config());
+    Intent intent = requeues ? new Intent(Intent.Kind.REQUEUE, verdict) : Intent.NONE;
+    if (s instanceof Running running && !rules.graceTime().isZero()) {
+      Grace grace = new Grace(verdict, intent, at.now(), at.now() + rules.graceTime().toNanos());
+      return to(
+          new Running(s.restarts(), s.since(), running.limit(), grace), e -> e.beginGrace(grace));
+    }
+    return complete(s, verdict, intent, s.exitStatus(), at);
+  }
+
+  /** A fault ends the attempt. */
+  static Transition<JobStatus, JobEffects> end(JobStatus s, Verdict cause, Situation at) {
+    return complete(s, cause, s.intent(), s.exitStatus(), at);
+  }
+
+  /** The batch step has ended, or the holder of an allocation has ended that. */
+  static Transition<JobStatus, JobEffects> exited(
+      JobStatus s, Verdict cause, Optional<ExitStatus> status, Situation at) {
+    return complete(s, cause, s.intent(), status, at);
+  }
+
+  static Transition<JobStatus, JobEffects> cancel(JobStatus s, Verdict cause, Situation at) {
+    if (s instanceof Ended) {
+      return to(s);
+    } else if (at.isArray()) {
+      return to(s, e -> e.cancelTasks(cause, task -> !task.isEnded()));
+    } else if (s instanceof Pending) {
+      return conclude(s, cause, at);
+    }
+    Intent intent =
+        s.intent().isCancel() ? s.intent() : new Intent(Intent.Kind.NO_MORE_ATTEMPTS, cause);
+    // A preemption that would have requeued the job is not what ends it.
+    JobStatus from = s;
+    if (s.intent().isRequeue() && s instanceof Running running) {
+      from = new Running(s.restarts(), s.since(), running.limit(), null);
+    } else if (s.intent().isRequeue()
+        && s instanceof Completing ending
+        && ending.verdict().state() == JobState.PREEMPTED) {
+      from = new Completing(s.restarts(), s.since(), cause, intent, s.exitStatus(), ending.ran());
+    }
+    return complete(from, cause, intent, s.exitStatus(), at);
+  }
+
+  /** Somebody asks for another attempt. An administrator's request lifts an ended job's hold. */
+  static Transition<JobStatus, JobEffects> requeue(JobStatus s, Requester by, Situation at) {
+    Verdict cause = Verdict.requeuedBy(by);
+    if (s instanceof Ended ended) {
+      Terms terms = by.isAdministrator() ? at.terms().with(null) : at.terms();
+      return revive(ended, cause.reason(), at).first(e -> e.setTerms(terms));
+    }
+    Transition<JobStatus, JobEffects> next =
+        complete(s, cause, new Intent(Intent.Kind.REQUEUE, cause), s.exitStatus(), at);
+    // It may be the end of its lease that has cancelled the job.
+    return s.intent().isCancel() ? next.first(JobEffects::renewLease) : next;
+  }
+
+  /** The one way into COMPLETING. The first cause fixes the verdict, and the last the intent. */
+  private static Transition<JobStatus, JobEffects> complete(
+      JobStatus s, Verdict cause, Intent intent, Optional<ExitStatus> status, Situation at) {
+    if (s instanceof Pending || s instanceof Ended) {
+      return to(s);
+    } else if (s instanceof Completing old) {
+      return to(new Completing(s.restarts(), s.since(), old.verdict(), intent, status, old.ran()));
+    }
+    Verdict verdict = s instanceof Running r && r.grace() != null ? r.grace().verdict() : cause;
+    return to(
+        new Completing(s.restarts(), at.now(), verdict, intent, status, s instanceof Running),
+        e -> e.beginToComplete(verdict),
+        s instanceof AwaitingNodes ? JobEffects::abandonNodes : e -> e.terminate(verdict));
+  }
+
+  /** The last node is released, and the controller's prolog is no longer running. */
+  static Transition<JobStatus, JobEffects> released(Completing s, boolean hasEpilog, Situation at) {
+    return hasEpilog ? to(s, JobEffects::runControllerEpilog) : cleanedUp(s, at);
+  }
+
+  /** The one way out of COMPLETING. */
+  static Transition<JobStatus, JobEffects> cleanedUp(Completing s, Situation at) {
+    AfterAttempt after = AfterAttempt.of(s, at.spec(), at.config());
+    Consumer<JobEffects> close = e -> e.closeAttempt(s);
+    if (after instanceof AfterAttempt.End end) {
+      return conclude(s, end.verdict(), at).first(close);
+    }
+    AfterAttempt.Requeue again = (AfterAttempt.Requeue) after;
+    Transition<JobStatus, JobEffects> next =
+        restart(s, again.reason(), again.faults(), again.backOff(), at).first(close);
+    Hold hold = again.hold();
+    return hold == null ? next : next.then(e -> e.hold(hold));
+  }
+
+  /** No task waits as part of its array any more. The verdict is there once all have ended. */
+  static Transition<JobStatus, JobEffects> tasksChanged(
+      JobStatus s, Optional<Verdict> verdict, Situation at) {
+    boolean cancelled = verdict.isPresent() && verdict.get().state() == JobState.CANCELLED;
+    if (s instanceof Pending && !cancelled) {
+      return to(
+          new TasksStarted(s.restarts(), at.now(), JobState.RUNNING),
+          JobEffects::stopWaiting,
+          e -> e.setTerms(at.terms().with(null)),
+          e -> e.record("none of its tasks is left waiting"),
+          JobEffects::announceStart,
+          JobEffects::reviewTasks);
+    } else if (verdict.isEmpty() || s instanceof Ended) {
+      return to(s);
+    } else if (s.jobState() == JobState.RUNNING) {
+      TasksStarted next = new TasksStarted(s.restarts(), at.now(), JobState.COMPLETING);
+      return to(next, e -> e.record("its last task has ended"), JobEffects::reviewTasks);
+    }
+    return conclude(s, verdict.get(), at);
+  }
+
+  /** An ended job is requeued, or one of an ended array's tasks is. */
+  static Transition<JobStatus, JobEffects> revive(Ended s, String cause, Situation at) {
+    return restart(s, cause, 0, Duration.ZERO, at).first(e -> e.revive(s.verdict(), cause));
+  }
+
+  private static Transition<JobStatus, JobEffects> restart(
+      JobStatus s, String cause, int faults, Duration backOff, Situation at) {
+    Restarts restarts = new Restarts(s.restarts().count() + 1, faults, cause);
+    long backOffUntil = backOff.isZero() ? 0 : at.now() + backOff.toNanos();
+    Blocked next = new Blocked(restarts, at.now(), backOffUntil, State.NO_DEADLINE);
+    return to(next, JobEffects::discardAttempt, e -> e.record(cause), JobEffects::beginToWait);
+  }
+
+  private static Transition<JobStatus, JobEffects> conclude(
+      JobStatus s, Verdict verdict, Situation at) {
+    Terms terms = at.terms().isHeldByAdministrator() ? at.terms() : at.terms().with(null);
+    Ended next = new Ended(s.restarts(), at.now(), verdict, s.exitStatus(), at.time());
+    return to(next, e -> e.setTerms(terms), e -> e.announceEnd(verdict));
+  }
+}

@@ -1,0 +1,86 @@
+package dev.muster.core.controller.job;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.JobId;
+import dev.muster.api.JobSpec;
+import dev.muster.core.controller.placement.Placement;
+import dev.muster.core.controller.queue.Applicant;
+import dev.muster.core.controller.queue.Association;
+import dev.muster.core.controller.queue.Throttle;
+import org.jspecify.annotations.Nullable;
+
+/** A job as the queue and the accounts see it. */
+final class QueueEntry extends Applicant {
+  private final JobMachine job;
+  private final long turn;
+
+  /** Null unless the job counts as unfinished. */
+  private @Nullable Association association;
+
+  QueueEntry(JobMachine job) {
+    this.job = job;
+    this.turn = job.tasks == null ? 2 * job.id.value() : 2 * job.tasks.lastId().value() + 1;
+  }
+
+  /** Counts the job among its account's unfinished ones. */
+  void open() {
+    association = job.jobs.queue.accounting().of(spec());
+    association.addUnfinished(count());
+  }
+
+  void close() {
+    association().addUnfinished(-count());
+    association = null;
+  }
+
+  @Override
+  public JobId id() {
+    return job.id;
+  }
+
+  @Override
+  public JobSpec spec() {
+    return job.spec();
+  }
+
+  @Override
+  protected long turn() {
+    return turn;
+  }
+
+  @Override
+  protected Association association() {
+    return requireNonNull(association);
+  }
+
+  @Override
+  protected long eligibleSince() {
+    return job.state().since();
+  }
+
+  @Override
+  protected boolean wasDeferred() {
+    return job.jobs.machine.loop().wallAt(eligibleSince()).isAfter(job.submitTime.plusSeconds(1));
+  }
+
+  @Override
+  protected int count() {
+    return job.tasks == null ? 1 : job.tasks.waiting();
+  }
+
+  @Override
+  protected @Nullable Throttle throttle() {
+    ArrayTasks array = job.tasks != null ? job.tasks : job.siblings;
+    return array == null ? null : array.throttle;
+  }
+
+  @Override
+  protected void start(Placement placement, String partition) {
+    if (job.tasks != null) {
+      job.tasks.startNext(task -> task.entry.start(placement, partition));
+    } else {
+      job.on(state -> JobTransitions.placed(state, placement, partition));
+    }
+  }
+}
