@@ -170,9 +170,10 @@ final class FaultRun {
   private void onEvent(Event event) {
     if (event.type() == Event.Type.NODE_PHASE || event.type() == Event.Type.NODE_DOWN) {
       provoke(NODE_EAGERNESS * eagerness, event.node().orElseThrow(), Optional.empty());
-      // A node quiesces for only a moment, which a later strike would miss.
-      if (event.state().equals(Optional.of(NodePhase.POWERING_DOWN.name()))
-          && world.strikes(Fault.RETIRE_NODE, 0.1)) {
+      // A node quiesces, or is unknown, for only a moment, which a later strike would miss.
+      NodePhase phase = event.state().map(NodePhase::valueOf).orElse(NodePhase.DOWN);
+      if ((phase == NodePhase.POWERING_DOWN && world.strikes(Fault.RETIRE_NODE, 0.1))
+          || (phase == NodePhase.UNKNOWN && world.strikes(Fault.RETIRE_NODE, 0.03))) {
         new Administrator(world).retire(event.node().orElseThrow());
       }
     } else if (event.type() == Event.Type.JOB_STATE
