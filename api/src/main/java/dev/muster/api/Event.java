@@ -39,7 +39,9 @@ public interface Event {
     /**
      * Stands for an event that {@link PrivateData} hides from this user, and says nothing of it.
      */
-    HIDDEN
+    HIDDEN,
+    /** Stands for a type that a later controller has and this client lacks. */
+    UNRECOGNIZED
   }
 
   /** The event's place in the cluster's sequence, which starts at 1 and has no gaps. */
@@ -60,7 +62,10 @@ public interface Event {
   /** The node that it is about. */
   Optional<String> node();
 
-  /** The name of the {@link JobState}, {@link StepState} or {@link NodePhase} that was entered. */
+  /**
+   * The name of the {@link JobState}, {@link StepState} or {@link NodePhase} that was entered. A
+   * later controller may give a name that this version lacks.
+   */
   Optional<String> state();
 
   /** The cause, for people. */

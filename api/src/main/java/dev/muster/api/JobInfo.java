@@ -9,7 +9,11 @@ public interface JobInfo {
   /** The id. */
   JobId id();
 
-  /** What was submitted, with the default partition, account and time limit filled in. */
+  /**
+   * What was submitted, with the default partition, account and time limit filled in. A setting
+   * that a later controller has and this client cannot express is left out, and is named by the
+   * attribute {@code muster.unrecognized}.
+   */
   JobSpec spec();
 
   /** The state. */

@@ -28,11 +28,25 @@ public enum JobState {
   /** It was ended to make room for a job of a higher {@linkplain Partition#tier() tier}. */
   PREEMPTED,
   /** Its memory limit killed a process of its program. */
-  OUT_OF_MEMORY;
+  OUT_OF_MEMORY,
+  /**
+   * Stands for a state that a later controller has and this client lacks. The job is not over.
+   * {@link Explanation#state()} has the name.
+   */
+  UNRECOGNIZED,
+  /**
+   * As {@link #UNRECOGNIZED}, but it is over. This says neither that it succeeded nor that it
+   * failed.
+   */
+  UNRECOGNIZED_END;
 
   /** Whether the job is over and holds nothing. */
   public boolean isEnded() {
-    return this != PENDING && this != CONFIGURING && this != RUNNING && this != COMPLETING;
+    return this != PENDING
+        && this != CONFIGURING
+        && this != RUNNING
+        && this != COMPLETING
+        && this != UNRECOGNIZED;
   }
 
   /** The states that may follow this one. The controller refuses any other transition. */
@@ -54,6 +68,7 @@ public enum JobState {
               OUT_OF_MEMORY);
       case COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL, BOOT_FAIL, PREEMPTED, OUT_OF_MEMORY ->
           EnumSet.of(PENDING);
+      case UNRECOGNIZED, UNRECOGNIZED_END -> EnumSet.noneOf(JobState.class);
     };
   }
 }

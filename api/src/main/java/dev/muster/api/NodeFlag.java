@@ -24,5 +24,7 @@ public enum NodeFlag {
   /** It is off. A job that needs it switches it on. */
   POWERED_DOWN,
   /** It is being switched on. */
-  POWERING_UP
+  POWERING_UP,
+  /** Stands for one or more flags that a later controller has and this client lacks. */
+  UNRECOGNIZED
 }

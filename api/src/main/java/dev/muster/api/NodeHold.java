@@ -34,7 +34,9 @@ public interface NodeHold {
     /** It is to reboot as soon as possible, which lifts the hold. */
     REBOOTING,
     /** It is to leave the cluster. */
-    RETIRING
+    RETIRING,
+    /** Stands for a cause that a later controller has and this client lacks. */
+    UNRECOGNIZED
   }
 
   /** What placed it. */

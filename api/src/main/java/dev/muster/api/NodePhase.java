@@ -27,7 +27,9 @@ public enum NodePhase {
   /** It is out of service, through a fault or by order. */
   DOWN,
   /** It has left the cluster. */
-  RETIRED;
+  RETIRED,
+  /** Stands for a phase that a later controller has and this client lacks. */
+  UNRECOGNIZED;
 
   /** The phases that may follow this one. The controller refuses any other transition. */
   public Set<NodePhase> successors() {
@@ -39,7 +41,7 @@ public enum NodePhase {
       case POWERING_DOWN -> EnumSet.of(POWERED_DOWN, STARTING, DOWN, RETIRED);
       case POWERED_DOWN -> EnumSet.of(POWERING_UP, STARTING, DOWN, RETIRED);
       case DOWN -> EnumSet.of(UNKNOWN, STARTING, CHANGING, POWERING_DOWN, RETIRED);
-      case RETIRED -> EnumSet.noneOf(NodePhase.class);
+      case RETIRED, UNRECOGNIZED -> EnumSet.noneOf(NodePhase.class);
     };
   }
 }

@@ -11,5 +11,7 @@ public enum NodeState {
   /** All of its CPUs are allocated. */
   ALLOCATED,
   /** It is out of service. */
-  DOWN
+  DOWN,
+  /** Stands for a state that a later controller has and this client lacks. */
+  UNRECOGNIZED
 }

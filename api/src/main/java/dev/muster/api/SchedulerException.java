@@ -35,7 +35,12 @@ public final class SchedulerException extends RuntimeException {
     /** The step whose output was asked for never started, or is a function that did not return. */
     NO_RESULT,
     /** The job whose output was being read is to run again, and will write it anew. */
-    REQUEUED
+    REQUEUED,
+    /**
+     * Stands for a code that a later controller has and this client lacks. It does not say whether
+     * the request took effect.
+     */
+    UNRECOGNIZED
   }
 
   private final Code code;

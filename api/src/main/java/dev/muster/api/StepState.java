@@ -22,11 +22,21 @@ public enum StepState {
   /** One of its nodes failed. */
   NODE_FAIL,
   /** Its memory limit killed one of its processes. */
-  OUT_OF_MEMORY;
+  OUT_OF_MEMORY,
+  /**
+   * Stands for a state that a later controller has and this client lacks. The step is not over.
+   * {@link Explanation#state()} has the name.
+   */
+  UNRECOGNIZED,
+  /**
+   * As {@link #UNRECOGNIZED}, but it is over. This says neither that it succeeded nor that it
+   * failed.
+   */
+  UNRECOGNIZED_END;
 
   /** Whether the step is over and holds nothing. */
   public boolean isEnded() {
-    return this != PENDING && this != RUNNING && this != COMPLETING;
+    return this != PENDING && this != RUNNING && this != COMPLETING && this != UNRECOGNIZED;
   }
 
   /** The states that may follow this one. The controller refuses any other transition. */
@@ -36,7 +46,14 @@ public enum StepState {
       case RUNNING -> EnumSet.of(COMPLETING, COMPLETED, FAILED, CANCELLED);
       case COMPLETING ->
           EnumSet.of(COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL, OUT_OF_MEMORY);
-      case COMPLETED, FAILED, CANCELLED, TIMEOUT, NODE_FAIL, OUT_OF_MEMORY ->
+      case COMPLETED,
+          FAILED,
+          CANCELLED,
+          TIMEOUT,
+          NODE_FAIL,
+          OUT_OF_MEMORY,
+          UNRECOGNIZED,
+          UNRECOGNIZED_END ->
           EnumSet.noneOf(StepState.class);
     };
   }

@@ -79,7 +79,9 @@ public interface Wait {
     /** A node is being switched off. */
     POWER_DOWN,
     /** The controller stands still, because its state store fails. */
-    STORE
+    STORE,
+    /** Stands for a kind that a later controller has and this client lacks. */
+    UNRECOGNIZED
   }
 
   /** What is waited for. */

@@ -32,7 +32,7 @@ class DocsTest {
   }
 
   @ParameterizedTest
-  @EnumSource(Wait.Kind.class)
+  @EnumSource(mode = EnumSource.Mode.EXCLUDE, names = "UNRECOGNIZED")
   void everyWaitIsListed(Wait.Kind kind) throws IOException {
     String page = Files.readString(ROOT.resolve("docs/lifecycles.md"));
     assertThat(page.substring(page.indexOf("## Waits"))).contains("`" + kind + "`");

@@ -1,6 +1,8 @@
 package dev.muster.jdbc;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.api.JobId;
 import dev.muster.api.StepId;
@@ -24,10 +26,12 @@ import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireException;
 import dev.muster.core.shared.wire.WireReader;
 import dev.muster.jdbc.sample.AgentJournal;
+import dev.muster.jdbc.sample.SampleCluster;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -101,6 +105,19 @@ class ReleasedBytesTest {
       ArchiveRecord step = archive.step(StepId.of(JobId.of(1), 0)).orElseThrow();
       assertOnlyGrew(content(step), content(ArchivedStep.of(step).toRecord()));
     }
+  }
+
+  @Test
+  void aFactWithAConstantOfALaterVersionIsRefusedByName() throws IOException {
+    Map<Fact, byte[]> facts;
+    try (JdbcStore store = JdbcStore.sqlite(temp)) {
+      facts = factsOf(store);
+    }
+    facts.replaceAll(
+        (fact, bytes) ->
+            new String(bytes, ISO_8859_1).replace("JOB_STATE", "JOB_MOVED").getBytes(ISO_8859_1));
+    assertThatThrownBy(() -> new SampleCluster(Copy.inMemory(facts), Duration.ZERO))
+        .hasMessageContaining("Unknown Event.Type: JOB_MOVED");
   }
 
   @Test

@@ -15,6 +15,7 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
@@ -99,8 +100,19 @@ public final class SchedulerMetrics implements MeterBinder, AutoCloseable {
     bound.clear();
   }
 
+  private static <E extends Enum<E>> Set<E> named(Class<E> type) {
+    return named(type, List.of());
+  }
+
+  /** Leaves out the stand-ins for a later version's constants, under which nothing is counted. */
+  private static <E extends Enum<E>> Set<E> named(Class<E> type, Collection<E> except) {
+    Set<E> constants = EnumSet.allOf(type);
+    constants.removeIf(one -> except.contains(one) || one.name().startsWith("UNRECOGNIZED"));
+    return constants;
+  }
+
   private static void addJobs(Meters meters) {
-    for (JobState state : JobState.values()) {
+    for (JobState state : named(JobState.class)) {
       Tags tags = tag("state", state);
       if (state.isEnded()) {
         meters.counter("muster.jobs.ended", "Jobs that have ended", tags, s -> s.jobs(state));
@@ -117,7 +129,7 @@ public final class SchedulerMetrics implements MeterBinder, AutoCloseable {
   }
 
   private static void addSteps(Meters meters) {
-    for (StepState state : StepState.values()) {
+    for (StepState state : named(StepState.class)) {
       Tags tags = tag("state", state);
       if (state.isEnded()) {
         meters.counter("muster.steps.ended", "Steps that have ended", tags, s -> s.steps(state));
@@ -129,21 +141,21 @@ public final class SchedulerMetrics implements MeterBinder, AutoCloseable {
   }
 
   private static void addNodes(Meters meters) {
-    for (NodeState state : NodeState.values()) {
+    for (NodeState state : named(NodeState.class)) {
       meters.gauge("muster.nodes", "Nodes", tag("state", state), s -> s.nodes(state));
     }
-    for (NodeFlag flag : NodeFlag.values()) {
+    for (NodeFlag flag : named(NodeFlag.class)) {
       meters.gauge(
           "muster.nodes.flagged", "Nodes with a flag", tag("flag", flag), s -> s.nodes(flag));
     }
-    for (NodePhase phase : EnumSet.complementOf(EnumSet.of(NodePhase.RETIRED))) {
+    for (NodePhase phase : named(NodePhase.class, List.of(NodePhase.RETIRED))) {
       meters.timer(
           "muster.nodes.time",
           "Nodes' stays in a phase",
           tag("phase", phase),
           s -> s.timeIn(phase));
     }
-    for (NodeHold.Cause cause : NodeHold.Cause.values()) {
+    for (NodeHold.Cause cause : named(NodeHold.Cause.class)) {
       Tags tags = tag("cause", cause);
       meters.gauge("muster.holds", "Holds that are on nodes", tags, s -> s.holds(cause));
       meters.counter("muster.drains", "Holds that were placed", tags, s -> s.drains(cause));
@@ -154,7 +166,7 @@ public final class SchedulerMetrics implements MeterBinder, AutoCloseable {
   }
 
   private static void addWaits(Meters meters) {
-    for (Wait.Kind kind : EnumSet.complementOf(EnumSet.copyOf(NOT_ON_NODES))) {
+    for (Wait.Kind kind : named(Wait.Kind.class, NOT_ON_NODES)) {
       Tags tags = tag("kind", kind);
       meters.gauge("muster.waits", "Waits of nodes and of work on them", tags, s -> s.waits(kind));
       meters.timeGauge(

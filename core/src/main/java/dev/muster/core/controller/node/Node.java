@@ -182,7 +182,7 @@ public final class Node {
     return switch (phase) {
       case UNKNOWN, STARTING, UP, CHANGING -> true;
       case POWERING_DOWN -> !off;
-      case REBOOTING, POWERED_DOWN, POWERING_UP, DOWN, RETIRED -> false;
+      case REBOOTING, POWERED_DOWN, POWERING_UP, DOWN, RETIRED, UNRECOGNIZED -> false;
     };
   }
 

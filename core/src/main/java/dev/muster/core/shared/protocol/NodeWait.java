@@ -20,11 +20,15 @@ public record NodeWait(
     String outcome) {
   public static final long NO_DEADLINE = -1;
 
+  /** A wait is only shown, so one of a later agent must not cost the node its heartbeat. */
+  private static final Codec<Wait.Kind> KIND =
+      Codec.of(Wait.Kind.class, Wait.Kind.UNRECOGNIZED).lenient();
+
   static final Codec<NodeWait> CODEC =
       Codec.fields(
           f ->
               new NodeWait(
-                  f.constant(Wait.Kind.class, NodeWait::kind),
+                  f.field(KIND, NodeWait::kind),
                   f.int64(NodeWait::attempt),
                   f.int32(NodeWait::step),
                   f.text(NodeWait::detail),

@@ -31,8 +31,10 @@ import dev.muster.core.shared.wire.Setters;
 import dev.muster.core.shared.wire.WireException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
 
 /** The layouts of specs. Reading goes through their builders, so it checks the same limits. */
@@ -42,19 +44,29 @@ public final class SpecCodec {
    */
   static final Codec<JobSpec> OUTLINE = Codec.record(f -> job(f, true));
 
+  /** The attribute that names what a lenient reader has had to leave out of a job's spec. */
+  private static final String UNRECOGNIZED = "muster.unrecognized";
+
   private static final byte[] EMPTY_SCRIPT = {'#', '!'};
+  private static final List<ResourceLimit> ALL_LIMITS = List.of(ResourceLimit.values());
+  private static final Codec<Program.Kind> PROGRAM_KIND =
+      Codec.of(Program.Kind.class, Program.Kind.NONE);
+  private static final Codec<Redirect.Kind> REDIRECT_KIND =
+      Codec.of(Redirect.Kind.class, Redirect.Kind.DISCARD);
   private static final Codec<Program> PROGRAM = Codec.fields(f -> program(f, false));
   private static final Codec<Program> PROGRAM_OUTLINE = Codec.fields(f -> program(f, true));
   private static final Codec<Redirect> REDIRECT = Codec.fields(SpecCodec::redirect);
   private static final Codec<TimeWarning> WARNING = Codec.fields(SpecCodec::warning);
   private static final Codec<JobArray> ARRAY = TEXT.as(JobArray::toString, JobArray::parse);
   private static final Codec<Dependency> DEPENDENCY =
-      TEXT.as(on -> on.conditions().isEmpty() ? "" : on.toString(), Dependency::parse);
+      TEXT.as(
+          on -> on.conditions().isEmpty() ? "" : on.toString(), Dependency::parse, Dependency.NONE);
 
   /** The commonest value, UNLIMITED, wraps round to 0 and so takes one byte. */
-  private static final Codec<Map<ResourceLimit, Long>> LIMITS =
+  private static final Codec<Map<Optional<ResourceLimit>, Long>> LIMITS =
       Codec.map(
-          INT.as(List.of(ResourceLimit.values())::indexOf, SpecCodec::limit),
+          INT.as(
+              limit -> ALL_LIMITS.indexOf(limit.orElseThrow()), SpecCodec::limit, Optional.empty()),
           Codec.LONG.as(
               value -> (value + 1) & Long.MAX_VALUE, code -> (code - 1) & Long.MAX_VALUE));
 
@@ -66,6 +78,7 @@ public final class SpecCodec {
   }
 
   static JobSpec job(Fields<JobSpec> f, boolean outline) {
+    var unused = f.takeUnrecognized(); // It belongs to something before this spec.
     return f.group(work -> work(work, JobSpec::of, outline))
         .optional(TEXT, JobSpec::user, JobSpec.Builder::user)
         .int32(JobSpec::priority, JobSpec.Builder::priority)
@@ -89,6 +102,9 @@ public final class SpecCodec {
         .optional(WARNING, JobSpec::warning, JobSpec.Builder::warning)
         .added()
         .optional(FLAG, JobSpec::runAsUser, JobSpec.Builder::runAsUser)
+        .set(
+            f.takeUnrecognized(),
+            (to, lacking) -> lacking.map(name -> to.attribute(UNRECOGNIZED, name)).orElse(to))
         .build(JobSpec.Builder::build);
   }
 
@@ -140,7 +156,10 @@ public final class SpecCodec {
         .added()
         .intFrom(0, T::umask, B::umask)
         .flag(T::inheritsResourceLimits, (to, inherits) -> inherits ? to : to.clearResourceLimits())
-        .entries(LIMITS, T::resourceLimits, B::resourceLimit)
+        .entries(
+            LIMITS,
+            SpecCodec::limits,
+            (to, limit, value) -> limit.map(known -> to.resourceLimit(known, value)).orElse(to))
         .set(overwriting(f, output), B::output);
     return error == null ? work : work.set(overwriting(f, error), B::error);
   }
@@ -188,7 +207,7 @@ public final class SpecCodec {
   }
 
   private static Program program(Fields<Program> f, boolean outline) {
-    Program.Kind kind = f.constant(Program.Kind.class, Program::kind);
+    Program.Kind kind = f.field(PROGRAM_KIND, Program::kind);
     String name = f.text(Program::name);
     List<String> arguments = f.field(STRINGS, program -> outline ? List.of() : program.arguments());
     byte[] least = kind == Program.Kind.SCRIPT ? EMPTY_SCRIPT : new byte[0];
@@ -204,7 +223,7 @@ public final class SpecCodec {
   }
 
   private static Redirect redirect(Fields<Redirect> f) {
-    Redirect.Kind kind = f.constant(Redirect.Kind.class, Redirect::kind);
+    Redirect.Kind kind = f.field(REDIRECT_KIND, Redirect::kind);
     String path = f.text(Redirect::path);
     return f.make(
         () ->
@@ -226,11 +245,16 @@ public final class SpecCodec {
         : TimeWarning.toSteps(signal, before);
   }
 
-  private static ResourceLimit limit(int number) {
-    ResourceLimit[] all = ResourceLimit.values();
-    if (number < 0 || number >= all.length) {
+  private static Map<Optional<ResourceLimit>, Long> limits(WorkSpec spec) {
+    Map<Optional<ResourceLimit>, Long> limits = new LinkedHashMap<>();
+    spec.resourceLimits().forEach((limit, value) -> limits.put(Optional.of(limit), value));
+    return limits;
+  }
+
+  private static Optional<ResourceLimit> limit(int number) {
+    if (number < 0 || number >= ALL_LIMITS.size()) {
       throw WireException.unknown(ResourceLimit.class, "number " + number);
     }
-    return all[number];
+    return Optional.of(ALL_LIMITS.get(number));
   }
 }

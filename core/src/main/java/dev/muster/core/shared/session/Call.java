@@ -129,7 +129,7 @@ final class Call {
 
   private <R> void deliver(int place, Procedure.Answer<R> answer, byte[] body) {
     try {
-      R value = answer.codec().fromBytes(body);
+      R value = answer.codec().lenient().fromBytes(body);
       values[place] = value;
       machine.complete(answer.value(), value);
     } catch (RuntimeException e) {

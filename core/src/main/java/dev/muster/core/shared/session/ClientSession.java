@@ -205,7 +205,7 @@ final class ClientSession {
     if (reply.succeeded()) {
       call.answered(reply.place(), reply.body());
     } else {
-      SchedulerException refusal = Messages.REFUSAL.fromBytes(reply.body());
+      SchedulerException refusal = Messages.REFUSAL.lenient().fromBytes(reply.body());
       if (call.isPassingTrouble(refusal) && call.prepareRepeat()) {
         machine.loop().after(machine.config().retryInterval(), () -> repeat(id));
       } else {

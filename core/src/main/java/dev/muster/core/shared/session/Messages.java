@@ -38,7 +38,7 @@ final class Messages {
   }
 
   private static final Codec<SchedulerException.Code> CODE =
-      Codec.of(SchedulerException.Code.class);
+      Codec.of(SchedulerException.Code.class, SchedulerException.Code.UNRECOGNIZED);
 
   private Messages() {}
 

@@ -32,6 +32,12 @@ public record JobView(
     Optional<Instant> endTime,
     List<StepInfo> steps)
     implements JobInfo {
+  /** Exactly the jobs that are over have an end time, whatever their state is called. */
+  public JobView {
+    state =
+        state == JobState.UNRECOGNIZED && endTime.isPresent() ? JobState.UNRECOGNIZED_END : state;
+  }
+
   @Override
   public String toString() {
     return "Job " + id + " is " + state + reason.map(why -> ": " + why).orElse("");

@@ -25,6 +25,12 @@ public record StepView(
     Optional<Instant> startTime,
     Optional<Instant> endTime)
     implements StepInfo {
+  /** Exactly the steps that are over have an end time, whatever their state is called. */
+  public StepView {
+    state =
+        state == StepState.UNRECOGNIZED && endTime.isPresent() ? StepState.UNRECOGNIZED_END : state;
+  }
+
   @Override
   public String toString() {
     return "Step " + id + " is " + state + reason.map(why -> ": " + why).orElse("");

@@ -26,8 +26,8 @@ public final class StoryCodecs {
                   f.field(EVENT.list(), EventBatch::events),
                   f.int64(EventBatch::cursor)));
 
-  private static final Codec<Event.Type> TYPE = Codec.of(Event.Type.class);
-  private static final Codec<Wait.Kind> KIND = Codec.of(Wait.Kind.class);
+  private static final Codec<Event.Type> TYPE = Codec.of(Event.Type.class, Event.Type.UNRECOGNIZED);
+  private static final Codec<Wait.Kind> KIND = Codec.of(Wait.Kind.class, Wait.Kind.UNRECOGNIZED);
 
   private StoryCodecs() {}
 

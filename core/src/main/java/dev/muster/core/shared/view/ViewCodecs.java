@@ -30,12 +30,16 @@ public final class ViewCodecs {
   public static final Codec<StepInfo> STEP = Codec.record(ViewCodecs::step);
   public static final Codec<NodeInfo> NODE = Codec.record(ViewCodecs::node);
 
-  private static final Codec<JobState> JOB_STATE = Codec.of(JobState.class);
-  private static final Codec<StepState> STEP_STATE = Codec.of(StepState.class);
-  private static final Codec<NodeState> NODE_STATE = Codec.of(NodeState.class);
-  private static final Codec<NodePhase> PHASE = Codec.of(NodePhase.class);
-  private static final Codec<NodeHold.Cause> CAUSE = Codec.of(NodeHold.Cause.class);
-  private static final Codec<Set<NodeFlag>> FLAGS = Codec.of(NodeFlag.class).set();
+  private static final Codec<JobState> JOB_STATE = Codec.of(JobState.class, JobState.UNRECOGNIZED);
+  private static final Codec<StepState> STEP_STATE =
+      Codec.of(StepState.class, StepState.UNRECOGNIZED);
+  private static final Codec<NodeState> NODE_STATE =
+      Codec.of(NodeState.class, NodeState.UNRECOGNIZED);
+  private static final Codec<NodePhase> PHASE = Codec.of(NodePhase.class, NodePhase.UNRECOGNIZED);
+  private static final Codec<NodeHold.Cause> CAUSE =
+      Codec.of(NodeHold.Cause.class, NodeHold.Cause.UNRECOGNIZED);
+  private static final Codec<Set<NodeFlag>> FLAGS =
+      Codec.of(NodeFlag.class, NodeFlag.UNRECOGNIZED).set();
   private static final Codec<List<StepInfo>> STEPS = STEP.list();
   private static final Codec<Set<String>> NAMES = TEXT.set();
   private static final Codec<List<JobId>> JOB_IDS = Codecs.JOB_ID.list();

@@ -98,6 +98,7 @@ public record WaitView(
       case POWER_UP -> where + " has been powering up";
       case POWER_DOWN -> where + " has been powering down";
       case STORE -> "The controller has been waiting for its state store";
+      case UNRECOGNIZED -> subject + " has been waiting";
     };
   }
 

@@ -100,6 +100,11 @@ public class Codec<T> {
     return TEXT.as(Enum::name, name -> constant(type, name));
   }
 
+  /** An enum whose unknown names a {@link #lenient} reader takes for the stand-in. */
+  public static <E extends Enum<E>> Codec<E> of(Class<E> type, E standIn) {
+    return TEXT.as(Enum::name, name -> constant(type, name), standIn);
+  }
+
   static <E extends Enum<E>> E constant(Class<E> type, String name) {
     try {
       return Enum.valueOf(type, name);
@@ -178,6 +183,42 @@ public class Codec<T> {
   /** Another type with the same bytes. */
   public final <U> Codec<U> as(Function<U, T> from, Function<T, U> to) {
     return new Codec<>((value, out) -> write(from.apply(value), out), in -> to.apply(read(in)));
+  }
+
+  /**
+   * Another type, whose stand-in a {@link #lenient} reader gets for a value that the type refuses.
+   */
+  public final <U> Codec<U> as(Function<U, T> from, Function<T, U> to, U standIn) {
+    return new Codec<>(
+        (value, out) -> write(from.apply(value), out),
+        in -> {
+          T value = read(in);
+          try {
+            return to.apply(value);
+          } catch (WireException | IllegalArgumentException e) {
+            if (!in.outermost().lenient) {
+              throw e;
+            }
+            in.outermost().unrecognized = e.getMessage();
+            return standIn;
+          }
+        });
+  }
+
+  /**
+   * Reads stand-ins in place of the constants that a later version has added. That suits what is
+   * only shown. Whatever is acted on or stored must be understood, so it is never read this way.
+   */
+  public final Codec<T> lenient() {
+    return new Codec<>(
+        writer,
+        in -> {
+          boolean before = in.outermost().lenient;
+          in.outermost().lenient = true;
+          T value = read(in);
+          in.outermost().lenient = before;
+          return value;
+        });
   }
 
   public final <U> Codec<Pair<T, U>> and(Codec<U> other) {

@@ -54,6 +54,16 @@ public final class Fields<T> {
     return in == null || in.hasMore();
   }
 
+  /** The last constant for which a stand-in was read since the last call, if there was one. */
+  public Optional<String> takeUnrecognized() {
+    if (in == null) {
+      return Optional.empty();
+    }
+    String constant = in.outermost().unrecognized;
+    in.outermost().unrecognized = null;
+    return Optional.ofNullable(constant);
+  }
+
   public boolean flag(Predicate<T> getter) {
     if (in != null) {
       return in.getBoolean();

@@ -25,6 +25,12 @@ public final class WireReader {
   private int end;
   private int intsGiven;
 
+  /** Whether a constant that this version lacks is read as its stand-in. */
+  boolean lenient;
+
+  /** The last constant for which a stand-in was read. */
+  @Nullable String unrecognized;
+
   /** Reads bare fields. */
   public WireReader(byte[] bytes) {
     this(bytes, 0, bytes.length, null);
@@ -160,7 +166,7 @@ public final class WireReader {
 
   public int[] getInts() {
     int length = getInt(0, WireWriter.MAX_INTS);
-    WireReader frame = outermost == null ? this : outermost;
+    WireReader frame = outermost();
     if (length > MAX_INTS_PER_FRAME - frame.intsGiven) {
       throw malformed("its runs expand to more than " + MAX_INTS_PER_FRAME + " numbers");
     }
@@ -182,7 +188,12 @@ public final class WireReader {
   /** A reader of the next record. This reader goes on behind it, however much of it is read. */
   public WireReader getRecord() {
     int start = skipBytes();
-    return new WireReader(bytes, start, position, outermost == null ? this : outermost);
+    return new WireReader(bytes, start, position, outermost());
+  }
+
+  /** The reader of the whole frame, which keeps what holds for all of its records. */
+  WireReader outermost() {
+    return outermost == null ? this : outermost;
   }
 
   private int take(int length) {
