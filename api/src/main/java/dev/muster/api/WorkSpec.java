@@ -391,6 +391,12 @@ public abstract class WorkSpec {
       return self();
     }
 
+    /** Removes the variables that were set so far. Those that are inherited stay. */
+    public B removeVariables() {
+      environment = Map.of();
+      return self();
+    }
+
     /** Starts from no variables at all: none set so far, and none inherited. */
     public B clearEnvironment() {
       environment = Map.of();

@@ -3,7 +3,7 @@ package dev.muster.benchmarks;
 import static com.google.common.base.Preconditions.checkState;
 import static java.util.Objects.requireNonNull;
 
-import dev.muster.core.shared.loop.TimerHeap;
+import dev.muster.core.shared.loop.TimerQueue;
 import dev.muster.core.shared.tree.Gather;
 import dev.muster.core.shared.tree.Links;
 import dev.muster.core.shared.tree.Position;
@@ -63,8 +63,8 @@ final class Cluster {
     }
   }
 
-  static TimerHeap stoppedTimers() {
-    return new TimerHeap(() -> 0);
+  static TimerQueue stoppedTimers() {
+    return new TimerQueue(() -> 0);
   }
 
   /** The frames that the action causes. */

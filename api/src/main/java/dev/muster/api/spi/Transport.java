@@ -33,6 +33,17 @@ public interface Transport extends AutoCloseable {
   }
 
   /**
+   * Whether every packet between an agent and the controller that {@link #send} accepts arrives,
+   * unless {@link Receiver#reachable} is called afterwards, as it is for a new connection. It is
+   * asked on an agent's loop. If so, the end of a job is acknowledged with the next packet to its
+   * node, and not with one of its own. Should such a packet be lost all the same, that end is heard
+   * late, after the agent's next heartbeat.
+   */
+  default boolean isReliable() {
+    return false;
+  }
+
+  /**
    * How many ends are open under a node's address, or empty if the transport cannot be sure. The
    * controller asks on its loop when a new agent of that node appears. With one end, the new agent
    * takes over at once. Otherwise the registered agent is given time to answer, and more of it if

@@ -11,11 +11,13 @@ import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.loop.Timers;
 import dev.muster.core.shared.protocol.Change;
 import dev.muster.core.shared.protocol.Condition;
+import dev.muster.core.shared.protocol.DirectOrder;
 import dev.muster.core.shared.protocol.FrameType;
 import dev.muster.core.shared.protocol.Heartbeat;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.NoticeFrame;
 import dev.muster.core.shared.protocol.Order;
+import dev.muster.core.shared.protocol.OrderReader;
 import dev.muster.core.shared.protocol.Probe;
 import dev.muster.core.shared.protocol.Pulse;
 import dev.muster.core.shared.protocol.Severity;
@@ -27,11 +29,13 @@ import dev.muster.core.shared.tree.Relay;
 import dev.muster.core.shared.tree.Tally;
 import dev.muster.core.shared.tree.TreeFrames;
 import dev.muster.core.shared.tree.TreeSettings;
+import dev.muster.core.shared.wire.Frame;
 import dev.muster.core.shared.wire.WireReader;
 import dev.muster.sim.VirtualClock;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
@@ -49,6 +53,7 @@ final class SleepingNode implements Transport.Receiver {
   private final Transport transport;
   private final List<StepRef> running = new ArrayList<>(0);
   private @Nullable Relay relay;
+  private @Nullable OrderReader reader;
   private long session;
   private long configVersion;
   private long beats;
@@ -102,7 +107,8 @@ final class SleepingNode implements Transport.Receiver {
 
   @Override
   public boolean receive(Packet packet) {
-    fleet.executor.execute(() -> onFrame(packet.peer(), packet.bytes()));
+    fleet.executor.execute(
+        () -> Frame.of(packet.bytes()).parts().forEach(frame -> onFrame(packet.peer(), frame)));
     return true;
   }
 
@@ -111,16 +117,20 @@ final class SleepingNode implements Transport.Receiver {
     fleet.executor.execute(this::beat);
   }
 
-  private void onFrame(Address from, byte[] frame) {
-    int type = WireReader.typeOf(frame);
+  private void onFrame(Address from, Frame frame) {
+    int type = frame.type();
     if (type == FrameType.PULSE) {
-      onPulse(Pulse.CODEC.fromFrame(frame));
+      onPulse(frame.read(Pulse.CODEC));
     } else if (type == FrameType.PROBE) {
-      echo = Probe.CODEC.fromFrame(frame).token();
+      echo = frame.read(Probe.CODEC).token();
       beat();
+    } else if (type == FrameType.DIRECT_ORDER) {
+      DirectOrder order = frame.read(DirectOrder.CODEC);
+      carryOut(Position.direct(0), new WireReader(order.body().get()));
+      send(Links.CONTROLLER, new DirectOrder.Receipt(order.epoch(), order.id()).frame().bytes());
     } else if (TreeFrames.isTreeFrame(type) && relay != null) {
       boolean direct = from.equals(Address.CONTROLLER);
-      relay.onFrame(direct ? Links.CONTROLLER : TreeFrames.senderOf(frame), frame);
+      relay.onFrame(direct ? Links.CONTROLLER : TreeFrames.senderOf(frame.bytes()), frame.bytes());
     }
   }
 
@@ -140,22 +150,37 @@ final class SleepingNode implements Transport.Receiver {
   }
 
   private boolean carryOut(Position position, WireReader body) {
-    Order order = Order.CODEC.ifKnown().read(body).orElseThrow();
+    Order order = reader().read(body).orElseThrow();
     if (order instanceof Order.Launch launch && !running.contains(launch.step())) {
       StepRef step = launch.step();
       running.add(step);
       fleet.onLaunch.run();
       long millis = Long.parseLong(launch.spec().program().arguments().get(0));
-      fleet.after(Duration.ofMillis(millis), () -> report(step, position));
+      fleet.after(Duration.ofMillis(millis), () -> end(launch, position));
     } else if (order instanceof Order.Terminate) {
-      Notice released = new Notice.Released(order.attempt());
-      send(Links.CONTROLLER, NoticeFrame.encode(1, 1, ++notices, released, 1));
+      tell(new Notice.Released(order.attempt()));
     }
     return true;
   }
 
-  private void report(StepRef step, Position position) {
-    requireNonNull(relay).report(step.key(), position, SUCCESS, () -> running.remove(step));
+  private void end(Order.Launch launch, Position position) {
+    StepRef step = launch.step();
+    if (launch.endsAttempt()) {
+      running.remove(step);
+      tell(new Notice.Finished(step.attempt(), step.key(), SUCCESS));
+    } else {
+      requireNonNull(relay).report(step.key(), position, SUCCESS, () -> running.remove(step));
+    }
+  }
+
+  private OrderReader reader() {
+    reader = reader != null ? reader : new OrderReader();
+    return reader;
+  }
+
+  private void tell(Notice notice) {
+    NoticeFrame frame = new NoticeFrame(1, 1, ++notices, Optional.of(notice), 1, false);
+    send(Links.CONTROLLER, frame.encode().bytes());
   }
 
   private void beatForEver() {
@@ -180,7 +205,7 @@ final class SleepingNode implements Transport.Receiver {
             attempts,
             List.of(),
             "");
-    send(Links.CONTROLLER, beat.encode());
+    send(Links.CONTROLLER, beat.encode().bytes());
   }
 
   private void send(int node, byte[] frame) {

@@ -33,7 +33,7 @@ import dev.muster.core.shared.protocol.StepRef;
 import dev.muster.core.shared.stream.NodeStreams;
 import dev.muster.core.shared.tree.Position;
 import dev.muster.core.shared.tree.TreeFrames;
-import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.wire.Frame;
 import java.io.IOException;
 import java.util.List;
 import java.util.Set;
@@ -89,9 +89,10 @@ public final class AgentMachine {
             identity.lineage(),
             setup.bootId(),
             waits,
+            outbox,
             this::attempts,
             this::condition);
-    this.tree = new TreeLink(machine, notebook, this::deliver);
+    this.tree = new TreeLink(machine, notebook, outbox, this::carryOut);
     this.streams = new NodeStreams(machine, this::hasBegunOrNeverWill);
     this.context =
         new AgentContext(machine, notebook, setup.plugins(), outbox, waits, tree, streams);
@@ -122,9 +123,7 @@ public final class AgentMachine {
               notebook.urge();
             });
     try {
-      transport.open(
-          new Inlet(
-              machine.loop(), this::onControl, machine.loop(), this::onBulk, this::reachable));
+      transport.open(new Inlet(machine, this::onControl, machine, this::onBulk, this::reachable));
       maintenance.askForCaveats(firstPlugins);
     } catch (RuntimeException e) {
       machine.loop().postAlways(machine.loop()::close);
@@ -157,6 +156,7 @@ public final class AgentMachine {
     return leave(
         () -> {
           maintenance.stop();
+          tree.hurryAll();
           Outbox.Entry news = outbox.send(new Notice.Leaving(identity.instance(), true));
           // Stored first, or the next agent could report the kills as the jobs' own failures.
           notebook.whenStoredOrFailing(
@@ -241,7 +241,8 @@ public final class AgentMachine {
     machine.close(release, closed);
   }
 
-  private void onControl(Address from, int type, byte[] frame) {
+  private void onControl(Address from, Frame frame) {
+    int type = frame.type();
     if (heart.isRefused() || distrusted.contains(from)) {
       return;
     }
@@ -251,20 +252,20 @@ public final class AgentMachine {
       tree.hold(from, frame);
     } else if (from.equals(Address.CONTROLLER)) {
       switch (type) {
-        case FrameType.PULSE -> onPulse(Pulse.CODEC.fromFrame(frame));
-        case FrameType.PROBE -> heart.onProbe(Probe.CODEC.fromFrame(frame));
-        case FrameType.REFUSAL -> onRefusal(Refusal.CODEC.fromFrame(frame));
-        case FrameType.NOTICE_ACK -> outbox.onAck(NoticeFrame.Ack.CODEC.fromFrame(frame));
-        case FrameType.DIRECTORY -> tree.onNames(Names.CODEC.fromFrame(frame));
+        case FrameType.PULSE -> onPulse(frame.read(Pulse.CODEC));
+        case FrameType.PROBE -> heart.onProbe(frame.read(Probe.CODEC));
+        case FrameType.REFUSAL -> onRefusal(frame.read(Refusal.CODEC));
+        case FrameType.NOTICE_ACK -> outbox.onAck(frame.read(NoticeFrame.Ack.CODEC));
+        case FrameType.DIRECTORY -> tree.onNames(frame.read(Names.CODEC));
         default -> {} // From a later version.
       }
     }
   }
 
-  private void onBulk(Address from, int type, byte[] frame) {
+  private void onBulk(Address from, Frame frame) {
     // What the controller sends may be meant for another agent of this name.
     if (!heart.isRefused() && (heart.isRegistered() || !from.equals(Address.CONTROLLER))) {
-      streams.onFrame(from, type, frame);
+      streams.onFrame(from, frame.type(), frame.bytes());
     }
   }
 
@@ -341,12 +342,8 @@ public final class AgentMachine {
     tree.reachable(peer);
   }
 
-  private boolean deliver(Position position, WireReader body) {
-    return Order.CODEC
-        .ifKnown()
-        .read(body)
-        .map(order -> attempts.carryOut(order, position))
-        .orElse(false);
+  private boolean carryOut(Order order, Position position) {
+    return attempts.carryOut(order, position);
   }
 
   private Condition condition() {

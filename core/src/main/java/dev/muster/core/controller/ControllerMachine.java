@@ -29,6 +29,7 @@ import dev.muster.core.shared.protocol.FrameType;
 import dev.muster.core.shared.protocol.Inlet;
 import dev.muster.core.shared.session.Sessions;
 import dev.muster.core.shared.stream.StreamClient;
+import dev.muster.core.shared.wire.Frame;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -153,8 +154,7 @@ public final class ControllerMachine {
 
   public void start() {
     transport.open(
-        new Inlet(
-            machine.loop(), this::onControl, streamMachine.loop(), this::onBulk, this::reachable));
+        new Inlet(machine, this::onControl, streamMachine, this::onBulk, this::reachable));
     machine
         .loop()
         .post(
@@ -308,22 +308,22 @@ public final class ControllerMachine {
     streamMachine.close(release, stopped);
   }
 
-  private void onControl(Address from, int type, byte[] frame) {
+  private void onControl(Address from, Frame frame) {
     if (requests.isStoreFailing()) {
-      return;
-    }
-    if (type == FrameType.OFFER) {
-      membership.onOffer(from, Codecs.NODE_SPEC.fromFrame(frame));
+      fleet.notices().onDropped(from, frame);
+    } else if (frame.type() == FrameType.OFFER) {
+      membership.onOffer(from, frame.read(Codecs.NODE_SPEC));
     } else {
-      nodeAt(from).ifPresent(node -> fleet.onFrame(node, type, frame));
+      nodeAt(from).ifPresent(node -> fleet.onFrame(node, frame));
     }
   }
 
-  private void onBulk(Address from, int type, byte[] frame) {
+  private void onBulk(Address from, Frame frame) {
+    int type = frame.type();
     if (FrameType.isOfSession(type)) {
-      sessions.onFrame(from, type, frame);
+      sessions.onFrame(from, type, frame.bytes());
     } else if (!from.isClient()) {
-      streams.onFrame(from, type, frame);
+      streams.onFrame(from, type, frame.bytes());
     }
   }
 

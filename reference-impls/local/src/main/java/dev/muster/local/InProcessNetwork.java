@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Connects a controller, agents and clients that live in one JVM. A packet goes straight into its
- * receiver on the sender's thread, so the network has no queue and no thread of its own.
+ * receiver on the sender's thread, so the network has no queue and no thread of its own, and
+ * encodes nothing.
  */
 public final class InProcessNetwork {
   private final Map<Address, Transport.Receiver> receivers = new ConcurrentHashMap<>();
@@ -58,9 +59,12 @@ public final class InProcessNetwork {
     @Override
     public boolean send(Packet packet) {
       Receiver theirs = receivers.get(packet.peer());
-      return own != null
-          && theirs != null
-          && theirs.receive(Packet.of(self, packet.lane(), packet.bytes()));
+      return own != null && theirs != null && theirs.receive(packet.withPeer(self));
+    }
+
+    @Override
+    public boolean isReliable() {
+      return true;
     }
 
     @Override

@@ -113,7 +113,7 @@ final class Handshake extends ChannelInboundHandlerAdapter {
     }
     Preamble theirs;
     try {
-      theirs = Preamble.decode(preamble.array());
+      theirs = Preamble.decode(preamble.array(), identity);
     } catch (Trouble trouble) {
       if (dial == null) {
         greet(context, Packet.Lane.CONTROL); // So that another version can name the mismatch too.

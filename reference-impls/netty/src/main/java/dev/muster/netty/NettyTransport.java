@@ -155,6 +155,12 @@ public final class NettyTransport implements Transport {
     return settings.nodeAddresses() != null;
   }
 
+  /** A packet is lost only with its connection, and the next connection is announced. */
+  @Override
+  public boolean isReliable() {
+    return true;
+  }
+
   /**
    * Sends what the sockets take at once, closes them and frees the port. A peer that does not read
    * delays it by about a second. May be repeated.

@@ -10,11 +10,11 @@ record Preamble(Lane lane, long instance) {
   static final int BYTES = 16;
 
   private static final byte[] MAGIC = {'M', 'U', 'S', 'T', 'E', 'R'};
-  private static final byte VERSION = 1;
+  private static final byte VERSION = 2;
   private static final int REVOKED = 255;
   private static final List<Lane> LANES = List.of(Lane.CONTROL, Lane.BULK);
 
-  static Preamble decode(byte[] bytes) throws Trouble {
+  static Preamble decode(byte[] bytes, Identity sender) throws Trouble {
     if (!Arrays.equals(bytes, 0, MAGIC.length, MAGIC, 0, MAGIC.length)) {
       throw new Trouble(Trouble.Kind.PROTOCOL, "it does not speak Muster's protocol");
     }
@@ -23,7 +23,13 @@ record Preamble(Lane lane, long instance) {
     if (version != VERSION) {
       throw new Trouble(
           Trouble.Kind.PROTOCOL,
-          "it speaks version " + version + " of the transport, and this end version " + VERSION);
+          sender
+              + " speaks version "
+              + version
+              + " of the transport, and this end version "
+              + VERSION
+              + ". Upgrade "
+              + (version < VERSION ? "it to this release" : "this end to its release"));
     }
     int lane = Byte.toUnsignedInt(in.get());
     if (lane == REVOKED) {

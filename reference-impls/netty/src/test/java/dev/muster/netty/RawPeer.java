@@ -77,7 +77,7 @@ final class RawPeer implements AutoCloseable {
   }
 
   void readPreamble() throws IOException {
-    assertThat(in.readNBytes(Preamble.BYTES)).asString(UTF_8).startsWith("MUSTER\1");
+    assertThat(in.readNBytes(Preamble.BYTES)).asString(UTF_8).startsWith("MUSTER\2");
   }
 
   int readHeader() throws IOException {

@@ -151,12 +151,13 @@ class RefusalTest extends NetworkTestBase {
   @Test
   void anotherVersionWhichLearnsThisOne() throws Exception {
     byte[] preamble = RawPeer.preamble(0);
-    preamble[6] = 2;
+    preamble[6] = 1;
     RawPeer peer = RawPeer.tls(authority.issueNode("n1"), controller);
     peer.write(preamble);
     peer.readPreamble();
     refuses(peer);
-    assertThat(End.next(controller.warnings)).contains("version 2", "this end version 1");
+    assertThat(End.next(controller.warnings))
+        .contains("node n1 speaks version 1", "this end version 2", "Upgrade it to this release");
   }
 
   @ParameterizedTest

@@ -23,6 +23,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * What lies between the machines. It starts out perfect: packets arrive at once, once, and in
  * order. A fault applies to packets sent from then on, and a sender is never told of it.
+ *
+ * <p>The seed decides whether packets travel as bytes, as they are, or some each way, and whether
+ * an agent's transport says that it is {@linkplain Transport#isReliable reliable} while it is.
  */
 public final class SimulatedNetwork {
   private final VirtualClock clock;
@@ -37,12 +40,16 @@ public final class SimulatedNetwork {
   private double duplication;
   private double straggling;
   private long maxStraggle;
-  private UnaryOperator<byte[]> alteration = UnaryOperator.identity();
+  private @Nullable UnaryOperator<byte[]> alteration;
+  private final double encoding;
+  private final boolean admitsReliability;
 
   SimulatedNetwork(VirtualClock clock, Recorder recorder) {
     this.clock = clock;
     this.recorder = recorder;
     random = clock.splitRandom();
+    encoding = random.nextInt(3) / 2.0;
+    admitsReliability = random.nextBoolean();
   }
 
   /** Each packet takes a time within these bounds. If they differ, packets overtake each other. */
@@ -154,7 +161,12 @@ public final class SimulatedNetwork {
       observe(Kind.PACKET_DELAYED, from, packet);
     }
     long delay = minDelay == maxDelay ? minDelay : random.nextLong(minDelay, maxDelay + 1);
-    Packet arriving = Packet.of(from.address, packet.lane(), alteration.apply(packet.bytes()));
+    Packet arriving =
+        alteration != null
+            ? Packet.of(from.address, packet.lane(), alteration.apply(packet.bytes()))
+            : happens(encoding)
+                ? Packet.of(from.address, packet.lane(), packet.bytes())
+                : packet.withPeer(from.address);
     clock.schedule(delay + extra, () -> arrive(to, arriving));
   }
 
@@ -233,6 +245,11 @@ public final class SimulatedNetwork {
     public OptionalInt ends(Address node) {
       int open = (int) port(node).listeners.stream().filter(end -> !end.daemon.isDead()).count();
       return knowsEnds || open > 1 ? OptionalInt.of(open) : OptionalInt.empty();
+    }
+
+    @Override
+    public boolean isReliable() {
+      return admitsReliability && loss == 0 && alteration == null && port.side == 0 && !port.muted;
     }
 
     // A peer that closed its transport refuses packets; one that died just does not answer.

@@ -226,6 +226,7 @@ class PrivacyTest extends ClusterStory {
     JobId running = submitAs("ann", endless());
     JobId own = submitAs("bob", endless());
     submitAs("ann", endless());
+    advance(Duration.ofMillis(21)); // The receipts for the launches linger that long.
     Scheduler bob = as("bob");
 
     for (JobId id : List.of(old, running)) {

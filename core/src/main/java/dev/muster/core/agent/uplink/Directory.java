@@ -6,6 +6,7 @@ import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.Names;
 import dev.muster.core.shared.tree.Links;
 import dev.muster.core.shared.tree.TreeFrames;
+import dev.muster.core.shared.wire.Frame;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
@@ -44,7 +45,7 @@ final class Directory implements Links {
   public void send(int node, byte[] frame) {
     Address address = node == CONTROLLER ? Address.CONTROLLER : addresses.get(node);
     if (address != null) {
-      machine.send(address, frame);
+      machine.send(address, Frame.of(frame));
       return;
     }
     if (held.size() == MAX_HELD) {
@@ -74,7 +75,7 @@ final class Directory implements Links {
         Address address = addresses.get(next.node);
         if (address != null) {
           frames.remove();
-          machine.send(address, next.frame);
+          machine.send(address, Frame.of(next.frame));
         }
       }
     }

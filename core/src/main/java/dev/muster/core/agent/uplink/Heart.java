@@ -13,7 +13,7 @@ import dev.muster.core.shared.protocol.Heartbeat;
 import dev.muster.core.shared.protocol.Probe;
 import dev.muster.core.shared.protocol.Pulse;
 import dev.muster.core.shared.protocol.Refusal;
-import dev.muster.core.shared.wire.WireWriter;
+import dev.muster.core.shared.wire.Frame;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
@@ -31,6 +31,7 @@ public final class Heart {
   private final long lineage;
   private final String bootId;
   private final Waits waits;
+  private final Outbox notices;
   private final Supplier<List<Long>> attempts;
   private final Supplier<Condition> condition;
   private final Repeater repeater;
@@ -64,6 +65,7 @@ public final class Heart {
       long lineage,
       String bootId,
       Waits waits,
+      Outbox notices,
       Supplier<List<Long>> attempts,
       Supplier<Condition> condition) {
     this.condition = condition;
@@ -73,6 +75,7 @@ public final class Heart {
     this.lineage = lineage;
     this.bootId = bootId;
     this.waits = waits;
+    this.notices = notices;
     this.attempts = attempts;
     this.repeater = new Repeater(machine, this::send);
     waits.onChange(this::beatSoon);
@@ -178,9 +181,7 @@ public final class Heart {
 
   private void send() {
     if (offer != null) {
-      WireWriter out = WireWriter.frame(FrameType.OFFER);
-      Codecs.NODE_SPEC.write(offer, out);
-      machine.send(Address.CONTROLLER, out.toBytes());
+      machine.send(Address.CONTROLLER, Frame.of(Codecs.NODE_SPEC.toFrame(FrameType.OFFER, offer)));
     }
     Heartbeat beat =
         new Heartbeat(
@@ -198,6 +199,7 @@ public final class Heart {
             notebook.trouble());
     // What it says of a change must hold for the next agent too, but a failure has to be heard.
     notebook.whenStoredOrFailing(() -> machine.send(Address.CONTROLLER, beat.encode()));
+    notices.expectAck(); // It comes with the pulse at the latest.
     nextBeat.cancel();
     nextBeat =
         machine

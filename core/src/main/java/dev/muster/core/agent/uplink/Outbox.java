@@ -8,14 +8,19 @@ import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Repeater;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.NoticeFrame;
-import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.wire.Codec;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Numbers notices, stores them, and repeats them until the controller has handled them. */
+/**
+ * Numbers notices, stores them, and repeats them until the controller has handled them. On a
+ * reliable transport, nothing waits for the acknowledgement of a job's end, so that notice is
+ * patient: it is repeated only once there is reason to doubt that it arrived.
+ */
 public final class Outbox {
   /** The most that go out again at once; the rest follow as those are acknowledged. */
   private static final int MAX_REPEATED = 1024;
@@ -32,6 +37,9 @@ public final class Outbox {
 
   /** A number that is not stored could be given again by the next agent, so it is not sent. */
   private long lastStored;
+
+  /** The last notice whose acknowledgement is due. Those after it are patient. */
+  private long lastDue;
 
   /** A notice on its way. */
   public static final class Entry {
@@ -61,18 +69,17 @@ public final class Outbox {
     this.instance = instance;
     this.lineage = lineage;
     this.repeater = new Repeater(machine, this::repeat);
+    machine.onRefusal(peer -> expectAck());
   }
 
   /** Takes over what an earlier agent had yet to get through. It goes out on registration. */
   public void restore(Recovered stored) {
-    lastSerial = stored.find(LAST_SERIAL).map(WireReader::getLong).orElse(0L);
+    lastSerial = stored.find(LAST_SERIAL, Codec.LONG).orElse(0L);
     lastStored = lastSerial;
     stored.forEach(
         Fact.Kind.NOTICE,
         (fact, in) -> unacknowledged.addLast(new Entry(fact.owner(), Notice.CODEC.read(in))));
-    if (!unacknowledged.isEmpty()) {
-      repeater.start();
-    }
+    expectAck();
   }
 
   /** The notices that the controller may not have handled. */
@@ -85,21 +92,25 @@ public final class Outbox {
     return unacknowledged.peekLast();
   }
 
+  /** How many notices are unacknowledged, apart from patient ones that nothing else follows. */
   public int size() {
-    return unacknowledged.size();
+    return unacknowledged.size() - (int) (lastStored - Math.max(lastDue, oldest() - 1));
   }
 
   public Entry send(Notice notice) {
     Entry entry = new Entry(++lastSerial, notice);
     unacknowledged.addLast(entry);
     notebook.journal().put(Fact.Kind.NOTICE.of(entry.serial), Notice.CODEC, notice);
-    notebook.journal().put(LAST_SERIAL, out -> out.putLong(entry.serial));
+    notebook.journal().put(LAST_SERIAL, Codec.LONG, entry.serial);
     notebook.urge();
     notebook.whenStored(
         () -> {
           lastStored = entry.serial;
-          transmit(entry);
-          repeater.start();
+          boolean patient = notice instanceof Notice.Finished && machine.hasReliableTransport();
+          transmit(entry, patient);
+          if (!patient) {
+            expectAck();
+          }
         });
     return entry;
   }
@@ -110,6 +121,9 @@ public final class Outbox {
       action.run();
     } else {
       unacknowledged.getLast().then(action);
+      if (lastDue < lastStored) {
+        repeat();
+      }
     }
   }
 
@@ -125,22 +139,41 @@ public final class Outbox {
       entry.acknowledged = true;
       entry.followers.forEach(Runnable::run);
     }
-    if (!unacknowledged.isEmpty()) {
+    if (ack.serial() == 0) {
+      lastDue = lastStored;
+    }
+    repeatWhileDue();
+  }
+
+  /** Repeats every notice that was sent so far, unless it is acknowledged soon. */
+  void expectAck() {
+    lastDue = lastStored;
+    repeatWhileDue();
+  }
+
+  private void repeatWhileDue() {
+    if (oldest() <= lastDue) {
       repeater.start();
     }
   }
 
+  private long oldest() {
+    return unacknowledged.isEmpty() ? lastSerial + 1 : unacknowledged.getFirst().serial;
+  }
+
   public void repeat() {
+    expectAck();
     unacknowledged.stream()
         .limit(MAX_REPEATED)
         .filter(entry -> entry.serial <= lastStored)
-        .forEach(this::transmit);
+        .forEach(entry -> transmit(entry, false));
   }
 
-  private void transmit(Entry entry) {
-    long oldest = unacknowledged.getFirst().serial;
+  private void transmit(Entry entry, boolean patient) {
     machine.send(
         Address.CONTROLLER,
-        NoticeFrame.encode(lineage, oldest, entry.serial, entry.notice, instance));
+        new NoticeFrame(
+                lineage, oldest(), entry.serial, Optional.of(entry.notice), instance, patient)
+            .encode());
   }
 }

@@ -5,84 +5,131 @@ import static java.util.Objects.requireNonNull;
 import dev.muster.api.spi.Address;
 import dev.muster.core.shared.journal.Notebook;
 import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Timer;
+import dev.muster.core.shared.protocol.DirectOrder;
+import dev.muster.core.shared.protocol.FrameType;
 import dev.muster.core.shared.protocol.Names;
+import dev.muster.core.shared.protocol.Notice;
+import dev.muster.core.shared.protocol.Order;
+import dev.muster.core.shared.protocol.OrderReader;
 import dev.muster.core.shared.protocol.Trees;
 import dev.muster.core.shared.tree.Position;
-import dev.muster.core.shared.tree.Recipient;
 import dev.muster.core.shared.tree.Relay;
 import dev.muster.core.shared.tree.Tally;
 import dev.muster.core.shared.tree.TreeFrames;
 import dev.muster.core.shared.tree.TreeSettings;
+import dev.muster.core.shared.wire.Frame;
+import dev.muster.core.shared.wire.WireReader;
 import java.util.ArrayDeque;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
+import java.util.function.BiPredicate;
 import org.jspecify.annotations.Nullable;
 
-/** The agent's place in the trees. Results are kept across a new registration until confirmed. */
+/**
+ * Takes the agent's orders and sends its results, by a tree or directly. Results are kept across a
+ * new registration until they are confirmed.
+ */
 public final class TreeLink {
   /** Frames beyond this many are lost while the link is held, and the tree repeats them. */
   private static final int MAX_HELD = 1024;
 
   private final Machine machine;
   private final Notebook notebook;
-  private final Recipient recipient;
-  private final Map<Long, Result> unconfirmed = new LinkedHashMap<>();
-  private Directory directory;
-  private @Nullable Relay relay;
+  private final Outbox notices;
+  private final BiPredicate<Order, Position> recipient;
+  private final Map<Long, Report> unconfirmed = new LinkedHashMap<>();
   private final Queue<Held> held = new ArrayDeque<>(0);
 
-  private record Held(Address from, Runnable delivery) {}
+  /** By attempt: the receipts that the end of a short job would make needless. */
+  private final Map<Long, DirectOrder.Receipt> lingering = new LinkedHashMap<>();
 
-  private record Result(Position position, Tally tally, Runnable confirmed) {}
+  private Timer linger = Timer.NONE;
+  private OrderReader reader = new OrderReader();
+  private Directory directory;
+  private @Nullable Relay relay;
+  private int index;
+  private long epoch;
 
-  public TreeLink(Machine machine, Notebook notebook, Recipient recipient) {
-    this.notebook = notebook;
+  private record Held(Address from, Frame frame) {}
+
+  private static final class Report {
+    final long key;
+    final Tally result;
+    Position position;
+    Runnable confirmed;
+
+    /** Null once the report has been sent. */
+    @Nullable Timer withheld;
+
+    Report(long key, Position position, Tally result, Runnable confirmed) {
+      this.key = key;
+      this.position = position;
+      this.result = result;
+      this.confirmed = confirmed;
+    }
+  }
+
+  /** The recipient returns false for an order that it cannot carry out yet. */
+  public TreeLink(
+      Machine machine, Notebook notebook, Outbox notices, BiPredicate<Order, Position> recipient) {
     this.machine = machine;
+    this.notebook = notebook;
+    this.notices = notices;
     this.recipient = recipient;
     this.directory = new Directory(machine);
   }
 
-  public void registered(int index, long epoch) {
+  public void registered(int newIndex, long newEpoch) {
     close();
+    index = newIndex;
+    epoch = newEpoch;
+    reader = new OrderReader();
     directory = new Directory(machine);
-    relay = new Relay(index, epoch, this::send, machine.loop(), settings(), recipient);
-    new LinkedHashMap<>(unconfirmed)
-        .forEach(
-            (key, old) ->
-                report(key, Position.direct(old.position.rank()), old.tally, old.confirmed));
+    relay = new Relay(index, epoch, this::send, machine.loop(), settings(), this::deliver);
+    for (Report report : List.copyOf(unconfirmed.values())) {
+      report.position = Position.direct(report.position.rank());
+      send(report);
+    }
   }
 
   public void reconfigured() {
     requireNonNull(relay).settings(settings());
   }
 
-  public void onFrame(Address from, byte[] frame) {
-    if (relay != null) {
-      relay.onFrame(directory.heard(from, frame), frame);
+  public void onFrame(Address from, Frame frame) {
+    if (relay != null && frame.type() == FrameType.DIRECT_ORDER) {
+      onDirectOrder(frame.read(DirectOrder.CODEC));
+    } else if (relay != null) {
+      relay.onFrame(directory.heard(from, frame.bytes()), frame.bytes());
     }
   }
 
   /** Keeps a frame until {@link #resume}. */
-  public void hold(Address from, byte[] frame) {
+  public void hold(Address from, Frame frame) {
     if (relay != null && held.size() < MAX_HELD) {
-      held.add(new Held(from, () -> onFrame(from, frame)));
+      held.add(new Held(from, frame));
     }
   }
 
+  /** Drops the frames that these have sent, and the parts of orders that they may have. */
   public void dropHeld(Set<Address> senders) {
+    reader = new OrderReader();
     held.removeIf(frame -> senders.contains(frame.from()));
   }
 
   public void resume() {
     for (Held next; (next = held.poll()) != null; ) {
-      next.delivery().run();
+      onFrame(next.from, next.frame);
     }
   }
 
   /** Sends nothing more. */
   public void close() {
+    lingering.clear();
     if (relay != null) {
       relay.close();
       relay = null;
@@ -99,34 +146,122 @@ public final class TreeLink {
     }
   }
 
-  public void report(long key, Position position, Tally tally, Runnable confirmed) {
-    unconfirmed.put(key, new Result(position, tally, confirmed));
-    if (relay == null) {
-      return;
-    }
-    relay.report(
-        key,
-        position,
-        tally,
-        () -> {
-          unconfirmed.remove(key);
-          confirmed.run();
-        });
+  public void report(long key, Position position, Tally result, Runnable confirmed) {
+    Report report = new Report(key, position, result, confirmed);
+    unconfirmed.put(key, report);
+    send(report);
   }
 
+  /** As {@link #report}, but gives the job's cleanup a moment to {@link #finish} instead. */
+  public void reportUnlessFinished(long key, Position position, Tally result, Runnable confirmed) {
+    Report report = new Report(key, position, result, confirmed);
+    unconfirmed.put(key, report);
+    report.withheld =
+        machine.loop().after(machine.config().relayTimeout().toNanos() / 2, () -> send(report));
+  }
+
+  /** Sends a job's result and release as one. Its report's callback no longer runs. */
+  public void finish(Notice.Finished finished) {
+    notices.send(finished);
+    lingering.remove(finished.attempt());
+    sendReceipts();
+    Report report = unconfirmed.get(finished.stepKey());
+    if (report != null) {
+      report.confirmed = () -> {};
+      // A failing store holds the notice back, and must not hide the result.
+      notebook.whenStored(
+          () -> {
+            if (report.withheld != null) {
+              report.withheld.cancel();
+              unconfirmed.remove(report.key);
+            }
+          });
+    }
+  }
+
+  /** Sends a report now and directly, and passes on what is held of others' for that step. */
   public void hurry(long key) {
+    Report report = unconfirmed.get(key);
+    if (report != null && report.withheld != null) {
+      send(report);
+    }
     if (relay != null) {
       relay.hurry(key);
     }
   }
 
-  /** An order that is confirmed never comes again, so it is stored first. */
+  public void hurryAll() {
+    List.copyOf(unconfirmed.keySet()).forEach(this::hurry);
+  }
+
+  private void send(Report report) {
+    if (report.withheld != null) {
+      report.withheld.cancel();
+      report.withheld = null;
+    }
+    if (relay != null) {
+      relay.report(
+          report.key,
+          report.position,
+          report.result,
+          () -> {
+            unconfirmed.remove(report.key);
+            report.confirmed.run();
+          });
+    }
+  }
+
+  private boolean deliver(Position position, WireReader body) {
+    return reader.read(body).map(order -> recipient.test(order, position)).orElse(false);
+  }
+
+  private void onDirectOrder(DirectOrder direct) {
+    if (direct.epoch() != epoch || direct.node() != index) {
+      return;
+    }
+    Order order =
+        direct.order() != null
+            ? direct.order()
+            : reader.read(new WireReader(direct.body().get())).orElse(null);
+    if (order == null || !recipient.test(order, Position.direct(0))) {
+      return;
+    }
+    DirectOrder.Receipt receipt = new DirectOrder.Receipt(epoch, direct.id());
+    if (!Order.endsAttempt(order)) {
+      sendReceipt(receipt);
+      return;
+    }
+    if (lingering.isEmpty()) {
+      linger = machine.loop().after(Trees.linger(machine.config()), this::sendReceipts);
+    }
+    lingering.put(order.attempt(), receipt);
+  }
+
+  private void sendReceipts() {
+    linger.cancel();
+    if (!lingering.isEmpty()) {
+      lingering.values().forEach(this::sendReceipt);
+      lingering.clear();
+    }
+  }
+
+  private void sendReceipt(DirectOrder.Receipt receipt) {
+    whenOrderIsStored(() -> machine.send(Address.CONTROLLER, receipt.frame()));
+  }
+
   private void send(int node, byte[] frame) {
     Directory names = directory;
-    if (!TreeFrames.isReceipt(frame)) {
+    if (TreeFrames.isReceipt(frame)) {
+      whenOrderIsStored(() -> names.send(node, frame));
+    } else {
       names.send(node, frame);
-    } else if (!notebook.isFailing()) {
-      notebook.whenStored(() -> names.send(node, frame));
+    }
+  }
+
+  /** An order that is confirmed never comes again, so it is stored first. */
+  private void whenOrderIsStored(Runnable confirm) {
+    if (!notebook.isFailing()) {
+      notebook.whenStored(confirm);
     }
   }
 

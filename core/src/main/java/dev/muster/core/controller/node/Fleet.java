@@ -12,6 +12,7 @@ import dev.muster.core.shared.protocol.Heartbeat;
 import dev.muster.core.shared.protocol.Names;
 import dev.muster.core.shared.protocol.NoticeFrame;
 import dev.muster.core.shared.tree.TreeFrames;
+import dev.muster.core.shared.wire.Frame;
 import dev.muster.spi.features.FeatureRules;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -47,7 +48,7 @@ public record Fleet(
         lifecycle,
         orders,
         new Heartbeats(machine, table, lifecycle, orders),
-        new Notices(machine, table, lifecycle),
+        new Notices(machine, table, lifecycle, orders),
         waits,
         new NodeViews(table, waits));
   }
@@ -72,13 +73,13 @@ public record Fleet(
   }
 
   /** Takes a control frame from a node's agent. */
-  public void onFrame(Node from, int type, byte[] frame) {
-    switch (type) {
-      case FrameType.HEARTBEAT -> heartbeats.onHeartbeat(from, Heartbeat.CODEC.fromFrame(frame));
-      case FrameType.NOTICE -> notices.onNotice(from, NoticeFrame.CODEC.fromFrame(frame));
+  public void onFrame(Node from, Frame frame) {
+    switch (frame.type()) {
+      case FrameType.HEARTBEAT -> heartbeats.onHeartbeat(from, frame.read(Heartbeat.CODEC));
+      case FrameType.NOTICE -> notices.onNotice(from, frame.read(NoticeFrame.CODEC));
       case FrameType.WHO_IS -> heartbeats.onWhoIs(from, Names.readQuestion(frame));
       default -> {
-        if (TreeFrames.isTreeFrame(type)) {
+        if (TreeFrames.isTreeFrame(frame.type())) {
           orders.onFrame(from, frame);
         }
       }

@@ -51,6 +51,7 @@ public final class Heartbeats {
       }
       lifecycle.news.heard(node, newAgent, newBoot);
     }
+    orders.sendOwedAck(node);
     machine.send(node.address, pulse(node, beat).encode());
   }
 

@@ -3,12 +3,15 @@ package dev.muster.core.controller.node;
 import dev.muster.api.Evidence;
 import dev.muster.api.NodeHold;
 import dev.muster.api.NodePhase;
+import dev.muster.api.spi.Address;
 import dev.muster.core.controller.history.History;
 import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.protocol.FrameType;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.NoticeFrame;
 import dev.muster.core.shared.protocol.Suspect;
 import dev.muster.core.shared.view.EvidenceRecord;
+import dev.muster.core.shared.wire.Frame;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -22,8 +25,10 @@ public final class Notices {
   private final Machine machine;
   private final NodeTable table;
   private final NodeLifecycle lifecycle;
+  private final Orders orders;
 
-  public Notices(Machine machine, NodeTable table, NodeLifecycle lifecycle) {
+  public Notices(Machine machine, NodeTable table, NodeLifecycle lifecycle, Orders orders) {
+    this.orders = orders;
     this.machine = machine;
     this.table = table;
     this.lifecycle = lifecycle;
@@ -54,12 +59,26 @@ public final class Notices {
         next.getValue().ifPresent(notice -> handle(node, notice));
       }
     }
-    machine.send(
-        node.address, new NoticeFrame.Ack(session.lineage, session.noticesHandled).encode());
+    orders.acknowledge(
+        node, new NoticeFrame.Ack(session.lineage, session.noticesHandled), frame.patient());
+  }
+
+  /**
+   * The controller stands still and drops a frame. An agent does not repeat a patient notice by
+   * itself, so it is told to, once the controller speaks again.
+   */
+  public void onDropped(Address from, Frame frame) {
+    NoticeFrame dropped = frame.type() == FrameType.NOTICE ? frame.read(NoticeFrame.CODEC) : null;
+    if (dropped != null && dropped.patient()) {
+      machine.send(from, new NoticeFrame.Ack(dropped.lineage(), 0).encode());
+    }
   }
 
   private void handle(Node node, Notice notice) {
-    if (notice instanceof Notice.OfAttempt report) {
+    if (notice instanceof Notice.Finished finished) {
+      orders.onFinished(
+          finished, () -> handleReport(node, new Notice.Released(finished.attempt())));
+    } else if (notice instanceof Notice.OfAttempt report) {
       handleReport(node, report);
     } else if (notice instanceof Notice.Captured captured) {
       keep(node, captured);

@@ -3,27 +3,44 @@ package dev.muster.core.controller.node;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.NodePhase;
+import dev.muster.core.controller.count.Weights;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Silence;
 import dev.muster.core.shared.loop.Text;
+import dev.muster.core.shared.protocol.DirectOrder;
+import dev.muster.core.shared.protocol.FrameType;
+import dev.muster.core.shared.protocol.JobOutline;
+import dev.muster.core.shared.protocol.Notice;
+import dev.muster.core.shared.protocol.NoticeFrame;
 import dev.muster.core.shared.protocol.Order;
+import dev.muster.core.shared.protocol.OrderWriter;
 import dev.muster.core.shared.protocol.Trees;
 import dev.muster.core.shared.tree.Broadcast;
 import dev.muster.core.shared.tree.Gather;
 import dev.muster.core.shared.tree.NodeSet;
+import dev.muster.core.shared.tree.Payload;
 import dev.muster.core.shared.tree.Root;
+import dev.muster.core.shared.wire.Frame;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Sends orders down trees, and sets a node DOWN that does not confirm one in time. */
 public final class Orders {
+  /** Covers the parts of an order whose size is not up to the submitter. */
+  private static final int ORDER_BYTES = 2048;
+
   private final Machine machine;
   private final NodeTable table;
   private final NodeLifecycle lifecycle;
   private final boolean agentsConnected;
   private final long epoch;
   private final Root root;
+  private final OrderWriter writer = new OrderWriter();
+  private final Map<Integer, NoticeFrame.Ack> owedAcks = new HashMap<>();
   private long nextId;
 
   /** Ids start at {@code firstId}, above those of any earlier controller. */
@@ -42,7 +59,7 @@ public final class Orders {
     this.nextId = firstId;
     this.root =
         new Root(
-            this::sendFrame,
+            (node, frame) -> sendFrame(node, Frame.of(frame)),
             machine.loop(),
             Trees.settings(machine.config(), agentsConnected),
             epoch);
@@ -63,11 +80,39 @@ public final class Orders {
     return root.gather(key, nodes, onComplete);
   }
 
-  public void onFrame(Node from, byte[] frame) {
-    root.onFrame(from.index, frame);
+  public void onFrame(Node from, Frame frame) {
+    if (frame.type() != FrameType.DIRECT_RECEIPT) {
+      root.onFrame(from.index, frame.bytes());
+      return;
+    }
+    DirectOrder.Receipt receipt = frame.read(DirectOrder.Receipt.CODEC);
+    if (receipt.epoch() == epoch) {
+      root.confirm(from.index, receipt.id());
+    }
+  }
+
+  /** Counts a job's last result, and then releases its node. No order to terminate goes out. */
+  void onFinished(Notice.Finished finished, Runnable release) {
+    root.count(finished.stepKey(), finished.result(), release);
+  }
+
+  /** Acknowledges a node's notices: now, or if they are patient with the next order or pulse. */
+  void acknowledge(Node node, NoticeFrame.Ack ack, boolean patient) {
+    owedAcks.put(node.index, ack);
+    if (!patient) {
+      sendOwedAck(node);
+    }
+  }
+
+  void sendOwedAck(Node node) {
+    NoticeFrame.Ack ack = owedAcks.remove(node.index);
+    if (ack != null) {
+      machine.send(node.address, ack.encode());
+    }
   }
 
   public void reachable(Node node) {
+    writer.forget(node.index);
     root.reachable(node.index);
   }
 
@@ -84,21 +129,37 @@ public final class Orders {
     return nextId;
   }
 
-  private void sendFrame(int index, byte[] frame) {
+  private void sendFrame(int index, Frame frame) {
     Node node = table.find(index);
     if (node != null) {
+      sendOwedAck(node);
       machine.send(node.address, frame);
     }
   }
 
+  /** A text's heap is no less than its encoding. */
+  private static long sizeOf(Order order) {
+    JobOutline job =
+        order instanceof Order.Launch launch
+            ? launch.job()
+            : order instanceof Order.Prepare prepare ? prepare.job() : null;
+    long size = ORDER_BYTES;
+    if (job != null) {
+      size += Weights.of(job.spec()) + (long) Weights.SHARE * job.footprint().cpus().length;
+    }
+    return order instanceof Order.Launch launch ? size + Weights.of(launch.spec()) : size;
+  }
+
   /** An order on its way. */
-  public final class Dispatch {
+  public final class Dispatch implements Payload {
     private final NodeSet nodes;
     private final Order order;
     private final long since = machine.now();
     private @Nullable Unsettled unsettled;
+    private OrderWriter.@Nullable Encoded forTree;
+    private byte @Nullable [] forRepeats;
 
-    /** What a running job has no need to keep, such as the order's bytes. */
+    /** What a running job has no need to keep. */
     private record Unsettled(Silence deadline, Broadcast broadcast) {}
 
     private Dispatch(NodeSet nodes, Order order) {
@@ -107,7 +168,7 @@ public final class Orders {
       this.unsettled =
           new Unsettled(
               Silence.after(machine.loop(), machine.config().nodeTimeout(), this::expire),
-              root.broadcast(nodes, Order.CODEC.toBytes(order), this::cancel));
+              root.broadcast(nodes, this, this::confirmed));
     }
 
     public Order order() {
@@ -130,6 +191,8 @@ public final class Orders {
         unsettled.deadline.cancel();
         unsettled.broadcast.cancel();
         unsettled = null;
+        forTree = null;
+        forRepeats = null;
       }
     }
 
@@ -137,6 +200,38 @@ public final class Orders {
     public boolean awaits(Node node) {
       int rank = nodes.rankOf(node.index);
       return unsettled != null && rank >= 0 && !unsettled.broadcast.confirmed(rank);
+    }
+
+    @Override
+    public byte[] body(boolean repeat) {
+      if (!repeat) {
+        forTree = writer.encode(order, nodes, false);
+        return forTree.bytes();
+      }
+      forRepeats = forRepeats != null ? forRepeats : writer.encode(order, nodes, true).bytes();
+      return forRepeats;
+    }
+
+    @Override
+    public boolean sendDirectly(int node, long id, boolean repeat) {
+      Order sent = Order.forNodes(order);
+      Supplier<byte[]> body =
+          () -> {
+            OrderWriter.Encoded encoded = writer.encode(sent, nodes, repeat);
+            writer.delivered(encoded, nodes);
+            return encoded.bytes();
+          };
+      DirectOrder direct = new DirectOrder(epoch, id, node, sent, body);
+      sendFrame(node, Frame.of(FrameType.DIRECT_ORDER, DirectOrder.CODEC, direct, sizeOf(sent)));
+      return true;
+    }
+
+    /** Until now, a direct order could have overtaken this one on its way through relays. */
+    private void confirmed() {
+      if (forTree != null) {
+        writer.delivered(forTree, nodes);
+      }
+      cancel();
     }
 
     long since() {

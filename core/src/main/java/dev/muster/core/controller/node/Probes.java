@@ -3,6 +3,7 @@ package dev.muster.core.controller.node;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Repeater;
 import dev.muster.core.shared.protocol.Probe;
+import dev.muster.core.shared.wire.Frame;
 
 /**
  * Asks agents for a heartbeat that cannot be an old one, and hands out the tokens that prove it.
@@ -34,7 +35,7 @@ final class Probes {
     Session session = node.session;
     session.stopRepeatingProbe();
     session.probe = nextToken();
-    byte[] frame = new Probe(session.probe).encode();
+    Frame frame = new Probe(session.probe).encode();
     session.prober = new Repeater(machine, () -> machine.send(node.address, frame));
     session.prober.start();
     machine.send(node.address, frame);

@@ -255,7 +255,11 @@ public final class StepMachine implements Durable {
   }
 
   private void sendLaunch(Grant granted) {
-    send(new Order.Launch(host.outline(), ref, spec, granted.footprint(), host.timeLeft()));
+    boolean endsAttempt =
+        id.isBatch() && host.nodes().size() == 1 && steps.find(StepId.extern(id.job())).isEmpty();
+    send(
+        new Order.Launch(
+            host.outline(), ref, spec, granted.footprint(), host.timeLeft(), endsAttempt));
   }
 
   private void setDeadline(LongUnaryOperator adjusted) {

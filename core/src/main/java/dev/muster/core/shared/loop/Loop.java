@@ -38,8 +38,9 @@ public final class Loop implements Timers {
   private final Queue<Runnable> inbox = new ConcurrentLinkedQueue<>();
   private final AtomicInteger queued = new AtomicInteger();
   private final Queue<Runnable> deferred = new ArrayDeque<>();
-  private final TimerHeap timers = new TimerHeap(this::now);
+  private final TimerQueue timers = new TimerQueue(this::now);
   private volatile boolean closed;
+  private Runnable turnEnd = () -> {};
   private boolean timersHeld;
   private long now = UNREAD;
   private @Nullable Instant wall;
@@ -137,7 +138,17 @@ public final class Loop implements Timers {
 
   @Override
   public Timer after(long delayNanos, Runnable action) {
-    return timers.after(delayNanos, () -> guarded(action));
+    return timers.after(delayNanos, action);
+  }
+
+  /** Runs an action on the clock's thread, even if the loop is held up. Any thread. */
+  void offLoopAfter(Duration delay, Runnable action) {
+    clock.schedule(delay, action);
+  }
+
+  /** Sets what ends each turn, after the deferred actions. */
+  void onTurnEnd(Runnable action) {
+    turnEnd = action;
   }
 
   private void scheduleTurn() {
@@ -160,6 +171,7 @@ public final class Loop implements Timers {
         guarded(inbox.remove());
       }
       runDeferred();
+      guarded(turnEnd);
       guarded(this::setAlarm);
     } finally {
       ON_LOOP.set(false);
@@ -188,7 +200,7 @@ public final class Loop implements Timers {
       alarmAt = Long.MAX_VALUE;
     }
     if (!timersHeld) {
-      timers.runDue();
+      timers.runDue(this::guarded);
     }
   }
 

@@ -8,12 +8,14 @@ import dev.muster.api.SchedulerException;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Packet;
 import dev.muster.api.spi.Transport;
+import dev.muster.core.shared.wire.Frame;
 import java.time.Instant;
 import java.util.List;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -34,6 +36,7 @@ public final class Machine {
   private final Plugins plugins;
   private final Plugins storeCalls;
   private final Executor callbacks;
+  private final Outbox outbox;
   private volatile ClusterConfig config = ClusterConfig.defaults();
   private Outlet outlet = Outlet.OPEN;
   private Instant storedOrigin = Instant.EPOCH;
@@ -57,6 +60,8 @@ public final class Machine {
     this.transport = transport;
     this.plugins = new Plugins(loop, plugins);
     this.callbacks = callbacks;
+    this.outbox = new Outbox(transport);
+    loop.onTurnEnd(outbox::flush);
   }
 
   public Loop loop() {
@@ -142,20 +147,26 @@ public final class Machine {
     outlet.pass(action, null);
   }
 
-  public void send(Address to, byte[] frame) {
+  public void send(Address to, Frame frame) {
     send(to, Packet.Lane.CONTROL, frame);
   }
 
-  /** A refusal is a loss like any other, and whoever needs an answer repeats. */
-  public void send(Address to, Packet.Lane lane, byte[] frame) {
-    whenStored(() -> sendNow(Packet.of(to, lane, frame)));
+  /** Sends a frame at the end of a turn. It may be lost, and whoever needs an answer repeats it. */
+  public void send(Address to, Packet.Lane lane, Frame frame) {
+    whenStored(() -> outbox.add(to, lane, frame));
   }
 
-  private void sendNow(Packet packet) {
+  /** Sets who is told of the peer when the transport refuses a packet. It must send nothing. */
+  public void onRefusal(Consumer<Address> action) {
+    outbox.onRefusal(action);
+  }
+
+  /** As {@link Transport#isReliable}. A transport that throws is not. */
+  public boolean hasReliableTransport() {
     try {
-      transport.send(packet);
+      return transport.isReliable();
     } catch (RuntimeException e) {
-      LOG.warn("The transport could not send to {}: {}", packet.peer(), e.toString());
+      return false;
     }
   }
 
@@ -187,6 +198,7 @@ public final class Machine {
   /** Stops the loop, and then, once, lets go of the transport and says so. */
   public void close(Runnable release, CompletableFuture<Void> done) {
     loop.close();
+    outbox.flush();
     if (!released) {
       released = true;
       callback(

@@ -2,7 +2,9 @@ package dev.muster.core.shared.loop;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.api.spi.Threading;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
@@ -16,10 +18,31 @@ import org.jspecify.annotations.Nullable;
 public final class Plugins {
   private final Loop loop;
   private final Executor executor;
+  private final InlineCalls inline;
 
   Plugins(Loop loop, Executor executor) {
+    this(loop, executor, new InlineCalls(loop));
+  }
+
+  private Plugins(Loop loop, Executor executor, InlineCalls inline) {
     this.loop = loop;
     this.executor = executor;
+    this.inline = inline;
+  }
+
+  /** For calls to this plugin, which are made on the loop if it never blocks. */
+  public Plugins of(Threading plugin) {
+    return of(List.of(plugin));
+  }
+
+  /** For work that calls all these plugins. Its result still comes as a later input. */
+  public Plugins of(List<? extends Threading> all) {
+    for (Threading plugin : all) {
+      if (!inline.admits(plugin)) {
+        return this;
+      }
+    }
+    return new Plugins(loop, task -> inline.run(all, task), inline);
   }
 
   /** Code that starts some plugin work. */

@@ -2,6 +2,8 @@ package dev.muster.core.shared.protocol;
 
 /** The frame types beyond the trees' own. A number is never reused. */
 public final class FrameType {
+  public static final int DIRECT_ORDER = 5;
+  public static final int DIRECT_RECEIPT = 6;
   public static final int HEARTBEAT = 16;
   public static final int OFFER = 17;
   public static final int PULSE = 18;
@@ -16,6 +18,9 @@ public final class FrameType {
   public static final int SESSION_ACK = 27;
   public static final int SESSION_GONE = 28;
   public static final int REFUSAL = 29;
+
+  /** Has no fields: it only shows a peer of an earlier version which one this is. 30 is a batch. */
+  public static final int VERSION = 31;
 
   // To the node that a step's tasks are on.
   public static final int OUTPUT_ATTACH = 32;
@@ -38,18 +43,8 @@ public final class FrameType {
     return type >= GREETING && type <= SESSION_GONE;
   }
 
-  static boolean isOfSession(byte[] frame) {
-    return isOfSession(peek(frame));
-  }
-
   /** Whether a frame that reaches a node is for its client side. */
-  public static boolean isForClient(byte[] frame) {
-    int type = peek(frame);
+  public static boolean isForClient(int type) {
     return isOfSession(type) || (type >= OUTPUT_ATTACHED && type <= INPUT_GONE);
-  }
-
-  /** Whoever handles the frame refuses it if it is malformed. */
-  private static int peek(byte[] frame) {
-    return frame.length < 2 ? 0 : frame[1];
   }
 }

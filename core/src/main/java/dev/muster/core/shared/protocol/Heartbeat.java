@@ -1,6 +1,7 @@
 package dev.muster.core.shared.protocol;
 
 import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Frame;
 import java.util.List;
 
 /**
@@ -47,7 +48,7 @@ public record Heartbeat(
                   f.field(WAITS, Heartbeat::waits),
                   f.text(Heartbeat::storeFailure)));
 
-  public byte[] encode() {
-    return CODEC.toFrame(FrameType.HEARTBEAT, this);
+  public Frame encode() {
+    return Frame.of(FrameType.HEARTBEAT, CODEC, this, Frame.ANY_SIZE);
   }
 }

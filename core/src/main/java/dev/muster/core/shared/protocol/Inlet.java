@@ -3,64 +3,111 @@ package dev.muster.core.shared.protocol;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Packet;
 import dev.muster.api.spi.Transport;
-import dev.muster.core.shared.loop.Loop;
+import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.wire.Frame;
 import dev.muster.core.shared.wire.WireException;
-import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.wire.WireWriter;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Takes packets from a transport's threads to the loop of their lane, and drops unreadable ones.
+ * Takes packets from a transport's threads to the machine of their lane, and there hands on their
+ * frames one by one. It drops those that are unreadable or of another version.
  */
 public final class Inlet implements Transport.Receiver {
   private static final Logger LOG = LoggerFactory.getLogger(Inlet.class);
 
-  private final Loop controlLoop;
+  /** Peers of another version are named once each, and again after so many others. */
+  private static final int MAX_NAMED = 4096;
+
+  private final Machine controlMachine;
   private final Handler control;
-  private final Loop bulkLoop;
+  private final Machine bulkMachine;
   private final Handler bulk;
   private final Consumer<Address> reachable;
+  private final Set<Address> named = ConcurrentHashMap.newKeySet(0);
 
   /** Handles a frame, on its loop. */
   public interface Handler {
-    void onFrame(Address from, int type, byte[] frame);
+    void onFrame(Address from, Frame frame);
   }
 
   public Inlet(
-      Loop controlLoop, Handler control, Loop bulkLoop, Handler bulk, Consumer<Address> reachable) {
-    this.controlLoop = controlLoop;
+      Machine controlMachine,
+      Handler control,
+      Machine bulkMachine,
+      Handler bulk,
+      Consumer<Address> reachable) {
+    this.controlMachine = controlMachine;
     this.control = control;
-    this.bulkLoop = bulkLoop;
+    this.bulkMachine = bulkMachine;
     this.bulk = bulk;
     this.reachable = reachable;
   }
 
   @Override
   public boolean receive(Packet packet) {
+    Address from = packet.peer();
+    Frame frame = Frame.in(packet);
     // Whatever a client sends stays off the control loop, and away from its handlers.
     boolean isBulk =
         packet.lane() == Packet.Lane.BULK
-            || packet.peer().isClient()
-            || FrameType.isOfSession(packet.bytes());
-    Loop loop = isBulk ? bulkLoop : controlLoop;
-    if (loop.isClosed() || loop.isFull()) {
+            || from.isClient()
+            || FrameType.isOfSession(frame.route());
+    Machine machine = isBulk ? bulkMachine : controlMachine;
+    if (machine.loop().isClosed() || machine.loop().isFull()) {
       return false;
     }
-    loop.post(() -> handle(isBulk ? bulk : control, packet));
+    machine.loop().post(() -> unpack(machine, isBulk ? bulk : control, from, frame));
     return true;
   }
 
   @Override
   public void reachable(Address peer) {
-    controlLoop.post(() -> reachable.accept(peer));
+    controlMachine.loop().post(() -> reachable.accept(peer));
   }
 
-  private static void handle(Handler handler, Packet packet) {
+  private void unpack(Machine machine, Handler handler, Address from, Frame frame) {
+    if (frame.version() != WireWriter.VERSION) {
+      refuse(machine, from, frame.version());
+      return;
+    }
+    // One frame that cannot be read does not take the rest of its batch with it.
+    dropIfUnreadable(
+        from,
+        () ->
+            frame
+                .parts()
+                .forEach(part -> dropIfUnreadable(from, () -> handler.onFrame(from, part))));
+  }
+
+  private static void dropIfUnreadable(Address from, Runnable reading) {
     try {
-      handler.onFrame(packet.peer(), WireReader.typeOf(packet.bytes()), packet.bytes());
+      reading.run();
     } catch (WireException e) {
-      LOG.warn("Dropped a frame from {}: {}", packet.peer(), e.getMessage());
+      LOG.warn("Dropped a frame from {}: {}", from, e.getMessage());
+    }
+  }
+
+  /** Only the later version answers, so that the earlier can log the mismatch too. */
+  private void refuse(Machine machine, Address peer, int version) {
+    boolean isEarlier = version < WireWriter.VERSION;
+    if (named.size() >= MAX_NAMED) {
+      named.clear();
+    }
+    if (named.add(peer)) {
+      LOG.warn(
+          "Refused {}: it speaks version {} of Muster's protocol, and this end version {}. Upgrade {}",
+          peer,
+          version,
+          WireWriter.VERSION,
+          isEarlier ? "it to this release" : "this end to its release");
+    }
+    if (isEarlier) {
+      machine.send(peer, Frame.of(WireWriter.frame(FrameType.VERSION).toBytes()));
     }
   }
 }

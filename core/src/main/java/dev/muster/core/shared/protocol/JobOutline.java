@@ -22,16 +22,24 @@ public record JobOutline(
     Footprint footprint,
     boolean awaitsProlog,
     Optional<Instant> startTime) {
-  public static final Codec<JobOutline> CODEC =
-      Codec.fields(
-          f ->
-              new JobOutline(
-                  f.int64(JobOutline::attempt),
-                  f.field(Codecs.JOB_ID, JobOutline::id),
-                  f.int32(JobOutline::restarts),
-                  f.field(SpecCodec.OUTLINE, JobOutline::spec),
-                  f.field(Footprint.CODEC, JobOutline::footprint),
-                  f.flag(JobOutline::awaitsProlog),
-                  f.trailing(Codec.INSTANT, JobOutline::startTime)));
+  public static final Codec<JobOutline> CODEC = codec(SpecCodec.OUTLINE);
   static final Codec<JobOutline> SIZED = CODEC.sized();
+
+  static Codec<JobOutline> codec(Codec<JobSpec> specs) {
+    return Codec.fields(
+        f ->
+            new JobOutline(
+                f.int64(JobOutline::attempt),
+                f.field(Codecs.JOB_ID, JobOutline::id),
+                f.int32(JobOutline::restarts),
+                f.field(specs, JobOutline::spec),
+                f.field(Footprint.CODEC, JobOutline::footprint),
+                f.flag(JobOutline::awaitsProlog),
+                f.trailing(Codec.INSTANT, JobOutline::startTime)));
+  }
+
+  JobOutline forNodes() {
+    return new JobOutline(
+        attempt, id, restarts, SpecCodec.outline(spec), footprint, awaitsProlog, startTime);
+  }
 }

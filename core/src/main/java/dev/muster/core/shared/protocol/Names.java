@@ -1,6 +1,7 @@
 package dev.muster.core.shared.protocol;
 
 import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Frame;
 import java.util.List;
 
 /**
@@ -19,15 +20,15 @@ public record Names(int version, List<Entry> entries) {
   /** One node. */
   public record Entry(int index, String name) {}
 
-  public static byte[] ask(List<Integer> indexes) {
-    return QUESTION.toFrame(FrameType.WHO_IS, indexes);
+  public static Frame ask(List<Integer> indexes) {
+    return Frame.of(QUESTION.toFrame(FrameType.WHO_IS, indexes));
   }
 
-  public static int[] readQuestion(byte[] frame) {
-    return QUESTION.fromFrame(frame).stream().limit(MAX_ASKED).mapToInt(index -> index).toArray();
+  public static int[] readQuestion(Frame frame) {
+    return frame.read(QUESTION).stream().limit(MAX_ASKED).mapToInt(index -> index).toArray();
   }
 
-  public byte[] encode() {
-    return CODEC.toFrame(FrameType.DIRECTORY, this);
+  public Frame encode() {
+    return Frame.of(FrameType.DIRECTORY, CODEC, this, Frame.ANY_SIZE);
   }
 }

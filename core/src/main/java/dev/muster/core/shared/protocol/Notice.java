@@ -3,6 +3,7 @@ package dev.muster.core.shared.protocol;
 import static dev.muster.core.shared.wire.Union.variant;
 
 import dev.muster.api.NodeHold;
+import dev.muster.core.shared.tree.Tally;
 import dev.muster.core.shared.wire.Union;
 import java.util.List;
 
@@ -55,7 +56,15 @@ public sealed interface Notice {
               variant(
                   8,
                   Leaving.class,
-                  f -> new Leaving(f.fixed64(Leaving::instance), f.flag(Leaving::killsJobs)))));
+                  f -> new Leaving(f.fixed64(Leaving::instance), f.flag(Leaving::killsJobs))),
+              variant(
+                  9,
+                  Finished.class,
+                  f ->
+                      new Finished(
+                          f.int64(Finished::attempt),
+                          f.int64(Finished::stepKey),
+                          f.field(Tally.CODEC, Finished::result)))));
 
   /** A notice that matters only while its attempt has a share of the node. */
   sealed interface OfAttempt extends Notice {
@@ -90,6 +99,12 @@ public sealed interface Notice {
 
   /** Nothing of the attempt is left here, and all its results were confirmed. */
   record Released(long attempt) implements OfAttempt {}
+
+  /**
+   * The result of a step that {@linkplain Order.Launch#endsAttempt ends its attempt}, and the
+   * release: nothing of the attempt is left here.
+   */
+  record Finished(long attempt, long stepKey, Tally result) implements OfAttempt {}
 
   /** Evidence of something stuck. The attempt is 0 if no job is concerned. */
   record Captured(long attempt, String summary, String text) implements Notice {}

@@ -1,6 +1,7 @@
 package dev.muster.core.shared.protocol;
 
 import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Frame;
 import java.util.Optional;
 
 /**
@@ -9,9 +10,15 @@ import java.util.Optional;
  * @param oldest the first that the agent still holds: a new controller starts from there
  * @param instance the agent that sends it
  * @param notice empty if a later version added its kind
+ * @param patient whether its acknowledgement can wait for the next frame to the node
  */
 public record NoticeFrame(
-    long lineage, long oldest, long serial, Optional<Notice> notice, long instance) {
+    long lineage,
+    long oldest,
+    long serial,
+    Optional<Notice> notice,
+    long instance,
+    boolean patient) {
   private static final Codec<Optional<Notice>> NOTICE = Notice.CODEC.ifKnown().sized();
   public static final Codec<NoticeFrame> CODEC =
       Codec.fields(
@@ -21,21 +28,24 @@ public record NoticeFrame(
                   f.int64(NoticeFrame::oldest),
                   f.int64(NoticeFrame::serial),
                   f.field(NOTICE, NoticeFrame::notice),
-                  f.fixed64(NoticeFrame::instance)));
+                  f.fixed64(NoticeFrame::instance),
+                  f.flag(NoticeFrame::patient)));
 
-  public static byte[] encode(
-      long lineage, long oldest, long serial, Notice notice, long instance) {
-    return CODEC.toFrame(
-        FrameType.NOTICE, new NoticeFrame(lineage, oldest, serial, Optional.of(notice), instance));
+  /** A notice with a text is encoded at once, so that its size is known. */
+  public Frame encode() {
+    Notice content = notice.orElseThrow();
+    return content instanceof Notice.Finished || content instanceof Notice.Released
+        ? Frame.of(FrameType.NOTICE, CODEC, this, Frame.SMALL)
+        : Frame.of(CODEC.toFrame(FrameType.NOTICE, this));
   }
 
-  /** Says that every notice up to this one has been handled. */
+  /** Says that every notice up to this one has been handled. With 0, one may have been dropped. */
   public record Ack(long lineage, long serial) {
     public static final Codec<Ack> CODEC =
         Codec.fields(f -> new Ack(f.fixed64(Ack::lineage), f.int64(Ack::serial)));
 
-    public byte[] encode() {
-      return CODEC.toFrame(FrameType.NOTICE_ACK, this);
+    public Frame encode() {
+      return Frame.of(FrameType.NOTICE_ACK, CODEC, this, Frame.SMALL);
     }
   }
 }

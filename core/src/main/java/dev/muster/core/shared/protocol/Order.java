@@ -13,33 +13,57 @@ import java.util.Optional;
 
 /** What the controller sends down a tree. Carrying out an order twice is the same as once. */
 public sealed interface Order {
-  Union<Order> CODEC =
-      Union.of(
-          Order.class,
-          List.of(
-              variant(1, Prepare.class, f -> new Prepare(f.field(JobOutline.SIZED, Prepare::job))),
-              variant(
-                  2,
-                  Launch.class,
-                  f ->
-                      new Launch(
-                          f.field(JobOutline.SIZED, Launch::job),
-                          f.field(StepRef.CODEC, Launch::step),
-                          f.field(Codecs.STEP_SPEC, Launch::spec),
-                          f.field(Footprint.CODEC, Launch::footprint),
-                          f.int64(Launch::jobTimeLeft))),
-              variant(3, Kill.class, f -> new Kill(f.field(StepRef.CODEC, Kill::step))),
-              variant(
-                  4,
-                  SendSignal.class,
-                  f ->
-                      new SendSignal(
-                          f.field(StepRef.CODEC, SendSignal::step),
-                          f.int32(SendSignal::serial),
-                          f.field(Codecs.SIGNAL, SendSignal::signal),
-                          f.flag(SendSignal::tasksOnly),
-                          f.text(SendSignal::announcement))),
-              variant(5, Terminate.class, Terminate::layout)));
+  Union<Order> CODEC = codec(JobOutline.SIZED, Codecs.STEP_SPEC);
+
+  /** The layout of orders, given those of their bulky parts. */
+  static Union<Order> codec(Codec<JobOutline> jobs, Codec<StepSpec> specs) {
+    return Union.of(
+        Order.class,
+        List.of(
+            variant(1, Prepare.class, f -> new Prepare(f.field(jobs, Prepare::job))),
+            variant(
+                2,
+                Launch.class,
+                f ->
+                    new Launch(
+                        f.field(jobs, Launch::job),
+                        f.field(StepRef.CODEC, Launch::step),
+                        f.field(specs, Launch::spec),
+                        f.field(Footprint.CODEC, Launch::footprint),
+                        f.int64(Launch::jobTimeLeft),
+                        f.hasMore() && f.flag(Launch::endsAttempt))),
+            variant(3, Kill.class, f -> new Kill(f.field(StepRef.CODEC, Kill::step))),
+            variant(
+                4,
+                SendSignal.class,
+                f ->
+                    new SendSignal(
+                        f.field(StepRef.CODEC, SendSignal::step),
+                        f.int32(SendSignal::serial),
+                        f.field(Codecs.SIGNAL, SendSignal::signal),
+                        f.flag(SendSignal::tasksOnly),
+                        f.text(SendSignal::announcement))),
+            variant(5, Terminate.class, Terminate::layout)));
+  }
+
+  /** Whether a job's end may soon take the place of the order's receipt, which then lingers. */
+  static boolean endsAttempt(Order order) {
+    return order instanceof Launch launch && launch.endsAttempt;
+  }
+
+  /** The same order without what nodes are not told, as it would be after encoding. */
+  static Order forNodes(Order order) {
+    if (order instanceof Launch launch) {
+      return new Launch(
+          launch.job.forNodes(),
+          launch.step,
+          launch.spec,
+          launch.footprint,
+          launch.jobTimeLeft,
+          launch.endsAttempt);
+    }
+    return order instanceof Prepare prepare ? new Prepare(prepare.job.forNodes()) : order;
+  }
 
   /** The attempt that it is about. */
   long attempt();
@@ -57,8 +81,16 @@ public sealed interface Order {
    *
    * @param jobTimeLeft nanoseconds until the job's limit, or 0 for none: the node enforces it in
    *     case the controller is away by then
+   * @param endsAttempt whether the attempt has only this node and is over when this step is, so
+   *     that the node may clean up unasked and answer with {@link Notice.Finished}
    */
-  record Launch(JobOutline job, StepRef step, StepSpec spec, Footprint footprint, long jobTimeLeft)
+  record Launch(
+      JobOutline job,
+      StepRef step,
+      StepSpec spec,
+      Footprint footprint,
+      long jobTimeLeft,
+      boolean endsAttempt)
       implements Order {
     @Override
     public long attempt() {

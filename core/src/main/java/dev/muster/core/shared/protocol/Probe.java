@@ -1,6 +1,7 @@
 package dev.muster.core.shared.protocol;
 
 import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Frame;
 
 /**
  * Asks an agent for a heartbeat that echoes this token. Tokens only grow.
@@ -15,7 +16,7 @@ public record Probe(long token, boolean contested) {
     this(token, false);
   }
 
-  public byte[] encode() {
-    return CODEC.toFrame(FrameType.PROBE, this);
+  public Frame encode() {
+    return Frame.of(FrameType.PROBE, CODEC, this, Frame.SMALL);
   }
 }

@@ -4,6 +4,7 @@ import dev.muster.api.ClusterConfig;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Revocation;
 import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Frame;
 import java.util.List;
 import java.util.Optional;
 
@@ -62,7 +63,7 @@ public record Pulse(
                     f.added(Codecs.REVOCATIONS, Setup::revocations, List.of())));
   }
 
-  public byte[] encode() {
-    return CODEC.toFrame(FrameType.PULSE, this);
+  public Frame encode() {
+    return Frame.of(FrameType.PULSE, CODEC, this, Frame.ANY_SIZE);
   }
 }

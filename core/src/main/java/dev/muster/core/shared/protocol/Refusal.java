@@ -1,6 +1,7 @@
 package dev.muster.core.shared.protocol;
 
 import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Frame;
 
 /**
  * Tells one agent that it cannot have its node's name, and why.
@@ -17,7 +18,7 @@ public record Refusal(long epoch, long instance, long lineage, String reason) {
                   f.fixed64(Refusal::lineage),
                   f.text(Refusal::reason)));
 
-  public byte[] encode() {
-    return CODEC.toFrame(FrameType.REFUSAL, this);
+  public Frame encode() {
+    return Frame.of(FrameType.REFUSAL, CODEC, this, Frame.ANY_SIZE);
   }
 }

@@ -53,7 +53,7 @@ public final class SpecCodec {
       Codec.of(Program.Kind.class, Program.Kind.NONE);
   private static final Codec<Redirect.Kind> REDIRECT_KIND =
       Codec.of(Redirect.Kind.class, Redirect.Kind.DISCARD);
-  private static final Codec<Program> PROGRAM = Codec.fields(f -> program(f, false));
+  static final Codec<Program> PROGRAM = Codec.fields(f -> program(f, false));
   private static final Codec<Program> PROGRAM_OUTLINE = Codec.fields(f -> program(f, true));
   private static final Codec<Redirect> REDIRECT = Codec.fields(SpecCodec::redirect);
   private static final Codec<TimeWarning> WARNING = Codec.fields(SpecCodec::warning);
@@ -74,7 +74,15 @@ public final class SpecCodec {
 
   /** The spec without its script, input, arguments, environment and dependency. */
   public static JobSpec outline(JobSpec spec) {
-    return OUTLINE.fromBytes(OUTLINE.toBytes(spec));
+    Program program = spec.program();
+    Program outline =
+        switch (program.kind()) {
+          case NONE -> program;
+          case COMMAND -> Program.command(program.name(), List.of());
+          case SCRIPT -> Program.script(EMPTY_SCRIPT, List.of());
+          case FUNCTION -> Program.function(program.name(), new byte[0]);
+        };
+    return spec.toBuilder().program(outline).removeVariables().dependency(Dependency.NONE).build();
   }
 
   static JobSpec job(Fields<JobSpec> f, boolean outline) {

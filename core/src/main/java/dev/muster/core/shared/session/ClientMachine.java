@@ -7,6 +7,7 @@ import dev.muster.core.shared.loop.LoopFuture;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.Inlet;
 import dev.muster.core.shared.stream.StreamClient;
+import dev.muster.core.shared.wire.Frame;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -34,7 +35,7 @@ public final class ClientMachine {
   }
 
   public Transport.Receiver inlet() {
-    return new Inlet(machine.loop(), this::onFrame, machine.loop(), this::onFrame, this::reachable);
+    return new Inlet(machine, this::onFrame, machine, this::onFrame, this::reachable);
   }
 
   public Scheduler scheduler() {
@@ -65,11 +66,12 @@ public final class ClientMachine {
     machine.close(release, closed);
   }
 
-  private void onFrame(Address from, int type, byte[] frame) {
+  private void onFrame(Address from, Frame frame) {
+    int type = frame.type();
     if (from.equals(Address.CONTROLLER)) {
-      session.onFrame(type, frame);
+      session.onFrame(type, frame.bytes());
     } else if (from.role() == Address.Role.NODE) {
-      streams.onFrame(from, type, frame);
+      streams.onFrame(from, type, frame.bytes());
     }
   }
 

@@ -15,6 +15,7 @@ import dev.muster.core.shared.protocol.FrameType;
 import dev.muster.core.shared.session.Messages.Reply;
 import dev.muster.core.shared.stream.Conversation;
 import dev.muster.core.shared.stream.StreamFrames;
+import dev.muster.core.shared.wire.Frame;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -150,7 +151,8 @@ final class ClientSession {
 
   private void greet() {
     Greeting greeting = new Greeting(instance, greetings, timeout);
-    machine.send(Address.CONTROLLER, Greeting.CODEC.toFrame(FrameType.GREETING, greeting));
+    machine.send(
+        Address.CONTROLLER, Frame.of(Greeting.CODEC.toFrame(FrameType.GREETING, greeting)));
   }
 
   private void welcomed(Greeting.Welcome welcome) {

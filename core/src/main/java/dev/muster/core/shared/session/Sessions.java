@@ -8,6 +8,7 @@ import dev.muster.core.shared.protocol.FrameType;
 import dev.muster.core.shared.session.Greeting.Welcome;
 import dev.muster.core.shared.stream.Conversation;
 import dev.muster.core.shared.stream.StreamFrames;
+import dev.muster.core.shared.wire.Frame;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -82,7 +83,7 @@ public final class Sessions {
     if (session == null || session.greeting.serial() == greeting.serial()) {
       long key = session == null ? 0 : session.key;
       Welcome welcome = new Welcome(greeting.instance(), greeting.serial(), key, epoch, restored);
-      machine.send(client, Welcome.CODEC.toFrame(FrameType.WELCOME, welcome));
+      machine.send(client, Frame.of(Welcome.CODEC.toFrame(FrameType.WELCOME, welcome)));
     }
   }
 

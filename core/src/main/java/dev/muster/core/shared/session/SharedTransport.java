@@ -7,6 +7,7 @@ import dev.muster.api.spi.Packet;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.FrameType;
+import dev.muster.core.shared.wire.Frame;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -75,6 +76,11 @@ public final class SharedTransport implements Transport {
   }
 
   @Override
+  public boolean isReliable() {
+    return network.isReliable();
+  }
+
+  @Override
   public boolean revoke(List<Revocation> all) {
     return network.revoke(all);
   }
@@ -91,7 +97,7 @@ public final class SharedTransport implements Transport {
   }
 
   private boolean deliver(Packet packet) {
-    Receiver to = FrameType.isForClient(packet.bytes()) ? clientInlet : agent;
+    Receiver to = FrameType.isForClient(Frame.in(packet).route()) ? clientInlet : agent;
     return to == null || to.receive(packet);
   }
 }

@@ -9,6 +9,7 @@ import dev.muster.core.shared.stream.StreamFrames.Attach;
 import dev.muster.core.shared.stream.StreamFrames.Attached;
 import dev.muster.core.shared.stream.StreamFrames.Data;
 import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Frame;
 
 /**
  * The other end of one stream, and the frames that go to it. Each starts with the stream's key.
@@ -46,6 +47,6 @@ record Peer(Machine machine, Address address, long key, Flow flow) {
   }
 
   private <T> void send(int type, Codec<T> codec, T frame) {
-    machine.send(address, flow.lane, codec.toFrame(type, frame));
+    machine.send(address, flow.lane, Frame.of(codec.toFrame(type, frame)));
   }
 }

@@ -16,7 +16,7 @@ final class OpenBroadcast implements Broadcast, Runnable {
   private final Root root;
   private final long id;
   private final NodeSet nodes;
-  private final byte[] body;
+  private final Payload payload;
   private final Runnable onConfirmed;
   private final RankBits confirmed;
   private Timer timer = Timer.NONE;
@@ -24,11 +24,11 @@ final class OpenBroadcast implements Broadcast, Runnable {
   private int nextToRepeat;
   private boolean over;
 
-  OpenBroadcast(Root root, long id, NodeSet nodes, byte[] body, Runnable onConfirmed) {
+  OpenBroadcast(Root root, long id, NodeSet nodes, Payload payload, Runnable onConfirmed) {
     this.root = root;
     this.id = id;
     this.nodes = nodes;
-    this.body = body;
+    this.payload = payload;
     this.onConfirmed = onConfirmed;
     this.confirmed = new RankBits(0, nodes.size());
   }
@@ -39,14 +39,18 @@ final class OpenBroadcast implements Broadcast, Runnable {
 
   void start() {
     int size = nodes.size();
-    if (size == 0) {
+    if (over) {
+      return;
+    } else if (size == 0) {
       timer = root.timers.after(0, this::finishIfConfirmed);
       return;
     }
-    int span = Position.spanBelowController(size, root.settings.width());
-    beginOrders();
-    for (int rank = 0; rank < size; rank += span) {
-      send(rank, Math.min(size, rank + span));
+    if (!sendAlone(false)) {
+      int span = Position.spanBelowController(size, root.settings.width());
+      byte[] body = beginOrders(false);
+      for (int rank = 0; rank < size; rank += span) {
+        send(body, rank, Math.min(size, rank + span));
+      }
     }
     timer = root.timers.after(root.settings.relayTimeout(), this);
   }
@@ -54,16 +58,22 @@ final class OpenBroadcast implements Broadcast, Runnable {
   /** Repeats the order. */
   @Override
   public void run() {
-    beginOrders();
+    boolean more = !sendAlone(true) && repeatBurst();
+    timer =
+        root.timers.after(more ? NANOS_BETWEEN_BURSTS : root.settings.retryNanos(++retries), this);
+  }
+
+  /** Returns whether ranks are left for another burst. */
+  private boolean repeatBurst() {
+    byte[] body = beginOrders(true);
     int rank = confirmed.nextAbsent(nextToRepeat);
     for (int sent = 0; sent < BURST && rank < nodes.size(); sent++) {
-      send(rank, rank + 1);
+      send(body, rank, rank + 1);
       rank = confirmed.nextAbsent(rank + 1);
     }
     boolean more = rank < nodes.size();
     nextToRepeat = more ? rank : 0;
-    timer =
-        root.timers.after(more ? NANOS_BETWEEN_BURSTS : root.settings.retryNanos(++retries), this);
+    return more;
   }
 
   boolean awaits(int node) {
@@ -76,9 +86,14 @@ final class OpenBroadcast implements Broadcast, Runnable {
   }
 
   void repeatTo(int node) {
-    int rank = nodes.rankOf(node);
-    beginOrders();
-    send(rank, rank + 1);
+    if (!sendAlone(true)) {
+      int rank = nodes.rankOf(node);
+      send(beginOrders(true), rank, rank + 1);
+    }
+  }
+
+  void confirm(int node) {
+    excuse(nodes.rankOf(node));
   }
 
   void onReceipt(Runs ranks) {
@@ -113,11 +128,17 @@ final class OpenBroadcast implements Broadcast, Runnable {
     return confirmed.absent();
   }
 
-  private void beginOrders() {
-    root.outbox.beginOrders(root.directoryVersion, id, root.settings.width(), null);
+  private boolean sendAlone(boolean repeat) {
+    return nodes.size() == 1 && payload.sendDirectly(nodes.node(0), id, repeat);
   }
 
-  private void send(int from, int to) {
+  /** Returns their body. */
+  private byte[] beginOrders(boolean repeat) {
+    root.outbox.beginOrders(root.directoryVersion, id, root.settings.width(), null);
+    return payload.body(repeat);
+  }
+
+  private void send(byte[] body, int from, int to) {
     root.outbox.order(nodes, from, to, from, body, 0, body.length);
   }
 

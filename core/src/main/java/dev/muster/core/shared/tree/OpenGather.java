@@ -42,6 +42,10 @@ final class OpenGather implements Gather {
         Position.spanBelowController(size, root.settings.width()) > 1 ? new TreeMap<>() : null;
   }
 
+  int size() {
+    return size;
+  }
+
   void start() {
     if (size == 0) {
       timer = root.timers.after(0, this::finishIfSettled);

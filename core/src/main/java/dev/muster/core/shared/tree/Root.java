@@ -5,6 +5,9 @@ import static com.google.common.base.Preconditions.checkState;
 import dev.muster.core.shared.loop.Timers;
 import dev.muster.core.shared.wire.WireException;
 import dev.muster.core.shared.wire.WireReader;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The controller's end of every tree.
@@ -25,6 +28,7 @@ public final class Root {
   private final Totals totals = new Totals();
   private final OwedOrders owed = new OwedOrders(this);
   private long lastBroadcastId;
+  private @Nullable List<OpenBroadcast> postponed;
 
   /** No two roots of a cluster may have the same epoch. */
   public Root(Links links, Timers timers, TreeSettings settings, long epoch) {
@@ -49,10 +53,47 @@ public final class Root {
    * is kept, and must not be modified.
    */
   public Broadcast broadcast(NodeSet nodes, byte[] body, Runnable onConfirmed) {
-    OpenBroadcast broadcast = new OpenBroadcast(this, ++lastBroadcastId, nodes, body, onConfirmed);
+    return broadcast(nodes, repeat -> body, onConfirmed);
+  }
+
+  /** The same, for a body that is made when it is needed. */
+  public Broadcast broadcast(NodeSet nodes, Payload payload, Runnable onConfirmed) {
+    OpenBroadcast broadcast =
+        new OpenBroadcast(this, ++lastBroadcastId, nodes, payload, onConfirmed);
     broadcasts.add(lastBroadcastId, broadcast);
-    broadcast.start();
+    if (postponed == null) {
+      broadcast.start();
+    } else {
+      postponed.add(broadcast);
+    }
     return broadcast;
+  }
+
+  /**
+   * Takes a node's receipt for an order that was {@linkplain Payload#sendDirectly sent directly}.
+   */
+  public void confirm(int node, long id) {
+    OpenBroadcast broadcast = broadcasts.get(id);
+    if (broadcast != null && broadcast.awaits(node)) {
+      broadcast.confirm(node);
+    }
+  }
+
+  /**
+   * Counts the result of a step on a single node, which has not come by the tree, and then runs an
+   * action. Orders that the result gives rise to go out only if they are still wanted after that.
+   */
+  public void count(long key, Tally result, Runnable then) {
+    List<OpenBroadcast> caused = new ArrayList<>(2);
+    postponed = caused;
+    OpenGather gather = gathers.get(key);
+    totals.set(result);
+    if (gather != null && gather.size() == 1 && gather.count(ranks.clear().append(0, 1), totals)) {
+      gather.finishIfSettled();
+    }
+    then.run();
+    postponed = null;
+    caused.forEach(OpenBroadcast::start);
   }
 
   /**

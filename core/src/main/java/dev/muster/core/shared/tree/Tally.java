@@ -2,6 +2,8 @@ package dev.muster.core.shared.tree;
 
 import static com.google.common.base.Preconditions.checkArgument;
 
+import dev.muster.core.shared.wire.Codec;
+
 /**
  * The result of a step on one node, or on several: the highest status and memory peak, and the sums
  * of the rest.
@@ -16,6 +18,17 @@ public record Tally(
     long maxRssKib,
     long streamedBytes,
     long culprit) {
+  public static final Codec<Tally> CODEC =
+      Codec.fields(
+          f ->
+              new Tally(
+                  f.int32(Tally::status, 0, Integer.MAX_VALUE),
+                  Totals.amount(f.int64(Tally::userMicros)),
+                  Totals.amount(f.int64(Tally::systemMicros)),
+                  Totals.peak(f.int64(Tally::maxRssKib)),
+                  Totals.amount(f.int64(Tally::streamedBytes)),
+                  f.hasMore() ? Totals.amount(f.int64(Tally::culprit)) : 0));
+
   public static final Tally ZERO = new Tally(0, 0, 0, 0, 0);
 
   public Tally(int status, long userMicros, long systemMicros, long maxRssKib, long streamedBytes) {

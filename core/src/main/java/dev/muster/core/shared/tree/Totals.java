@@ -6,7 +6,7 @@ import dev.muster.core.shared.wire.WireWriter;
 
 /** A {@link Tally} that changes in place, so that merging allocates nothing. */
 final class Totals {
-  /** Far above any real one, and leaves room to add them up . */
+  /** Far above any real one, and leaves room to add them up. */
   private static final long MAX_AMOUNT = 1L << 60;
 
   private int status;
@@ -49,19 +49,22 @@ final class Totals {
 
   void read(WireReader in) {
     status = in.getInt(0, Integer.MAX_VALUE);
-    userMicros = amount(in);
-    systemMicros = amount(in);
-    maxRssKib = Math.min(amount(in), MAX_AMOUNT / 1024);
-    streamedBytes = amount(in);
+    userMicros = amount(in.getLong());
+    systemMicros = amount(in.getLong());
+    maxRssKib = peak(in.getLong());
+    streamedBytes = amount(in.getLong());
   }
 
   /** The culprit is the last field of a report, and earlier versions send none. */
   void readCulprit(WireReader in) {
-    culprit = in.hasMore() ? amount(in) : 0;
+    culprit = in.hasMore() ? amount(in.getLong()) : 0;
   }
 
-  private static long amount(WireReader in) {
-    long amount = in.getLong();
+  static long peak(long kib) {
+    return Math.min(amount(kib), MAX_AMOUNT / 1024);
+  }
+
+  static long amount(long amount) {
     if (amount < 0 || amount > MAX_AMOUNT) {
       throw new WireException("A report has an amount of " + amount);
     }

@@ -21,7 +21,7 @@ public final class TreeFrames {
 
   private TreeFrames() {}
 
-  /** Whether frames of this type belong to a {@link Root} or {@link Relay}. */
+  /** Whether frames of this type carry orders, results or their confirmations. */
   public static boolean isTreeFrame(int type) {
     return type >= ORDER && type <= LAST_RESERVED_TYPE;
   }

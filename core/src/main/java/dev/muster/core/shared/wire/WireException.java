@@ -1,6 +1,7 @@
 package dev.muster.core.shared.wire;
 
-import dev.muster.core.shared.loop.Text;
+import com.google.common.base.Ascii;
+import com.google.common.base.CharMatcher;
 import java.time.DateTimeException;
 import java.util.NoSuchElementException;
 
@@ -15,7 +16,8 @@ public class WireException extends RuntimeException {
   /** For a constant or a variant that this version does not have. */
   public static WireException unknown(Class<?> type, String name) {
     String typeName = type.getName().substring(type.getPackageName().length() + 1);
-    return new WireException(Text.line("Unknown " + typeName.replace('$', '.') + ": " + name));
+    String printable = CharMatcher.inRange(' ', '~').retainFrom(Ascii.truncate(name, 100, "..."));
+    return new WireException("Unknown " + typeName.replace('$', '.') + ": " + printable);
   }
 
   /**

@@ -17,7 +17,9 @@ public final class WireWriter {
   /** The longest array that {@link #putInts} takes. */
   public static final int MAX_INTS = 1 << 20;
 
-  static final int VERSION = 1;
+  /** The version of the protocol between machines. What is stored has a version of its own. */
+  public static final int VERSION = 2;
+
   private static final int MAX_VARINT_BYTES = 10;
 
   private byte[] buffer;

@@ -16,7 +16,7 @@ class WireTest {
   @Test
   void aFrameIsVersionTypeAndFields() {
     byte[] frame = WireWriter.frame(200).putInt(300).putBoolean(true).putString("ab").toBytes();
-    assertThat(frame).containsExactly(1, 200, 0xac, 2, 1, 4, 'a', 'b');
+    assertThat(frame).containsExactly(2, 200, 0xac, 2, 1, 4, 'a', 'b');
     assertThat(WireReader.typeOf(frame)).isEqualTo(200);
     assertThat(WireReader.frame(frame).getInt()).isEqualTo(300);
   }

@@ -10,14 +10,14 @@ import java.util.Map;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 
-class TimerHeapTest {
+class TimerQueueTest {
   private long now;
 
   @Test
   void firesWhatIsNotCancelledByDeadlineThenByArrival() {
     record Planned(long deadline, int arrival) {}
     SplittableRandom random = new SplittableRandom(1);
-    TimerHeap heap = new TimerHeap(() -> now);
+    TimerQueue heap = new TimerQueue(() -> now);
     List<Planned> fired = new ArrayList<>();
     Map<Planned, Timer> pending = new LinkedHashMap<>();
     for (int arrival = 0; arrival < 2000; arrival++) {
@@ -31,11 +31,11 @@ class TimerHeapTest {
     }
 
     now = 99;
-    heap.runDue();
+    heap.runDue(Runnable::run);
     assertThat(fired).isNotEmpty().allMatch(planned -> planned.deadline() <= 99);
     assertThat(heap.nextDeadline()).isEqualTo(100);
     now = 199;
-    heap.runDue();
+    heap.runDue(Runnable::run);
 
     assertThat(fired)
         .containsExactlyElementsOf(

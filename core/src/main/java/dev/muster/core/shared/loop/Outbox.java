@@ -1,0 +1,87 @@
+package dev.muster.core.shared.loop;
+
+import dev.muster.api.spi.Address;
+import dev.muster.api.spi.Packet;
+import dev.muster.api.spi.Transport;
+import dev.muster.core.shared.wire.Frame;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Collects what a machine sends in one turn, and then gives each peer one packet on each lane. */
+final class Outbox {
+  private static final Logger LOG = LoggerFactory.getLogger(Outbox.class);
+
+  /** Large chunks of a stream gain nothing from sharing a packet, and would be copied for it. */
+  private static final int BULK_BATCH_BYTES = 64 << 10;
+
+  private final Transport transport;
+  private List<Batch> batches = new ArrayList<>(0);
+  private Map<Route, Batch> open = new HashMap<>(0);
+  private Consumer<Address> onRefusal = peer -> {};
+
+  private record Route(Address peer, Packet.Lane lane) {}
+
+  private static final class Batch {
+    final Route route;
+    final List<Frame> frames = new ArrayList<>(2);
+    long size;
+
+    Batch(Route route) {
+      this.route = route;
+    }
+  }
+
+  Outbox(Transport transport) {
+    this.transport = transport;
+  }
+
+  void onRefusal(Consumer<Address> action) {
+    onRefusal = action;
+  }
+
+  void add(Address peer, Packet.Lane lane, Frame frame) {
+    Route route = new Route(peer, lane);
+    Batch batch = open.get(route);
+    int room = lane == Packet.Lane.BULK ? BULK_BATCH_BYTES : Frame.BATCH_BYTES;
+    if (batch == null || batch.size + frame.size() > room) {
+      batch = new Batch(route);
+      open.put(route, batch);
+      batches.add(batch);
+    }
+    batch.frames.add(frame);
+    batch.size += frame.size();
+  }
+
+  void flush() {
+    if (!batches.isEmpty()) {
+      List<Batch> due = batches;
+      discard();
+      due.forEach(this::send);
+    }
+  }
+
+  /** Forgets what has not been sent. */
+  void discard() {
+    // Clearing a map costs as much as it has ever held, which may be an entry for every node.
+    open = new HashMap<>(4);
+    batches = new ArrayList<>(2);
+  }
+
+  private void send(Batch batch) {
+    Address peer = batch.route.peer;
+    boolean taken = false;
+    try {
+      taken = transport.send(Packet.ofContent(peer, batch.route.lane, Frame.batch(batch.frames)));
+    } catch (RuntimeException e) {
+      LOG.warn("The transport could not send to {}: {}", peer, e.toString());
+    }
+    if (!taken) {
+      onRefusal.accept(peer);
+    }
+  }
+}
