@@ -144,7 +144,7 @@ public final class ControllerMachine {
       Revocations.restore(machine, stored);
       fleet.restore(stored, listed);
       jobs.restore(stored);
-      fleet.carryOn();
+      fleet.recover();
     } catch (RuntimeException e) {
       throw e instanceof Recovered.Unusable
           ? e
@@ -278,7 +278,6 @@ public final class ControllerMachine {
     for (Node node : nodes) {
       fleet
           .lifecycle()
-          .retirements()
           .retire(
               node,
               grace,

@@ -336,22 +336,22 @@ class InProcessScheduler extends BaseScheduler {
   @Override
   public CompletableFuture<Void> reboot(String hostList, RebootSpec spec) {
     requireNonNull(spec);
-    return requests.run(() -> fleet.lifecycle().changes().requestReboot(nodesOf(hostList), spec));
+    return requests.run(() -> fleet.lifecycle().requestReboot(nodesOf(hostList), spec));
   }
 
   @Override
   public CompletableFuture<Void> cancelReboot(String hostList) {
-    return requests.run(() -> fleet.lifecycle().changes().cancelReboot(nodesOf(hostList)));
+    return requests.run(() -> fleet.lifecycle().cancelReboot(nodesOf(hostList)));
   }
 
   @Override
   public CompletableFuture<Void> powerDown(String hostList) {
-    return onNodes(hostList, node -> fleet.lifecycle().power().request(node, false));
+    return onNodes(hostList, node -> fleet.lifecycle().requestPower(node, false));
   }
 
   @Override
   public CompletableFuture<Void> powerUp(String hostList) {
-    return onNodes(hostList, node -> fleet.lifecycle().power().request(node, true));
+    return onNodes(hostList, node -> fleet.lifecycle().requestPower(node, true));
   }
 
   @Override
@@ -446,9 +446,7 @@ class InProcessScheduler extends BaseScheduler {
     requireAdministrator();
     HostList names = HostList.parse(hostList);
     checkArgument(!names.isEmpty(), "the host list is empty");
-    List<Node> nodes = names.stream().distinct().map(fleet.table()::get).toList();
-    nodes.forEach(Node::changed);
-    return nodes;
+    return names.stream().distinct().map(fleet.table()::get).toList();
   }
 
   private static String given(String what, String text) {

@@ -75,7 +75,7 @@ final class Survey {
   }
 
   private void count(Node node) {
-    states.add(node.state());
+    states.add(node.nodeState());
     flags.addAll(controller.fleet.views().flags(node));
     node.holds().forEach(hold -> holds.add(hold.cause()));
     cpus += node.spec().cpus();

@@ -24,9 +24,11 @@ import dev.muster.api.NodeHold;
 import dev.muster.api.RebootSpec;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.spi.HookPoint;
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -46,6 +48,29 @@ class PowerSavingTest extends NodeStory {
   private void startPoweredDown(String hostList) {
     parts.nodes(hostList, node -> node.cpus(2).startsPoweredDown(true));
     start();
+  }
+
+  @Test
+  void heartbeatsStoreNothingAndAJobDoesNotStoreItsNode() {
+    MemoryStore store = new MemoryStore();
+    parts.store(store).nodes("node1", node -> node.cpus(1).attribute("rack", "in-the-nodes-fact"));
+    start();
+    advance(ofMinutes(1));
+    long last = store.entries.lastKey();
+
+    advance(ofMinutes(10));
+    assertThat(store.entries.lastKey()).isEqualTo(last);
+    end(submit(sleep(600)));
+    advance(ofMinutes(10));
+    assertThat(storedAfter(store, last)).isNotEmpty().doesNotContain("in-the-nodes-fact");
+    await(scheduler.drain("node1", "a new disk"));
+    assertThat(storedAfter(store, last)).contains("in-the-nodes-fact");
+  }
+
+  private static String storedAfter(MemoryStore store, long sequence) {
+    return store.entries.tailMap(sequence, false).values().stream()
+        .map(entry -> new String(entry.bytes(), StandardCharsets.ISO_8859_1))
+        .collect(Collectors.joining());
   }
 
   @Test

@@ -170,6 +170,41 @@ class PrivacyTest extends ClusterStory {
   }
 
   @Test
+  void theEventsOfAnAdministratorsHoldHaveItsReasonAlsoAfterARestart() {
+    parts.store(new MemoryStore());
+    hook(HookPoint.EPILOG, SimulatedHook.failing(ofSeconds(1), "cannot clean /secret"));
+    start("node1", 1);
+    submitAs("ann", sleep(1));
+    advance(ofMinutes(1));
+    await(scheduler.drain("node1", "a new disk"));
+    await(scheduler.resume("node1"));
+    String withheld = "(details withheld)";
+    List<String> shown = List.of(withheld, "a new disk", withheld, "a new disk");
+
+    assertThat(messagesOfHolds(eventsFor(as("bob")))).isEqualTo(shown);
+    restartControllerAfter(ofSeconds(1));
+    assertThat(messagesOfHolds(await(as("bob").why("node1")).history())).isEqualTo(shown);
+  }
+
+  private static List<String> messagesOfHolds(List<Event> events) {
+    return events.stream()
+        .filter(event -> event.type().name().endsWith("DRAINED"))
+        .map(Event::message)
+        .toList();
+  }
+
+  @Test
+  void whatAPrologPrintedOnANodeThatStaysInServiceIsNotForOtherUsers() {
+    hook(HookPoint.PROLOG, SimulatedHook.failing(ofSeconds(1), "cannot mount /secret"));
+    start("node[1-2]", 1);
+    submitAs("ann", sleep(1));
+    advance(ofMinutes(1));
+
+    assertThat(allSeenBy(scheduler)).contains("stays in service");
+    assertOnlyAnnAndAdministratorsSee("secret");
+  }
+
+  @Test
   void theProcessesOfAJobThatWillNotDieAreNotNamedToOthers() {
     parts.program("secret", SimulatedTask.task().sleep(ofDays(1)).unkillable());
     start("node1", 1);

@@ -5,7 +5,6 @@ import dev.muster.api.Event;
 import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
-import dev.muster.api.NodePhase;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.StepId;
 import dev.muster.api.StepState;
@@ -76,8 +75,9 @@ public final class EventLog {
     return append(Event.Type.JOB_NOTE, spec, job, null, node, null, message);
   }
 
-  public Event node(Event.Type type, String node, @Nullable NodePhase entered, String message) {
-    return append(type, null, null, null, node, entered, message);
+  /** {@code about} is the phase that was entered, or the cause of the hold that is meant. */
+  public Event node(Event.Type type, String node, @Nullable Enum<?> about, String message) {
+    return append(type, null, null, null, node, about, message);
   }
 
   public void reservation(String message) {

@@ -1,5 +1,7 @@
 package dev.muster.core.controller.node;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.loop.Timer;
@@ -30,7 +32,7 @@ final class Claims {
   /** The same for one that has yet to find a controller that has restarted. */
   private static final int RETRIES_TO_RECONNECT = 20;
 
-  /** One new agent's wish for the name. */
+  /** One new agent's claim to the name. */
   static final class Claim {
     final long since;
     private final String bootId;
@@ -59,8 +61,22 @@ final class Claims {
     this.epoch = epoch;
   }
 
-  /** Takes a heartbeat of an agent other than the registered one. Returns whether it succeeds. */
-  boolean admits(Node node, Heartbeat beat) {
+  static Sender.Standing standing(Session session, Heartbeat beat) {
+    if (beat.instance() == session.refused) {
+      return Sender.Standing.REFUSED;
+    }
+    Claim claim = session.claims.isEmpty() ? null : session.claims.get(beat.instance());
+    return claim != null && claim.granted && beat.echo() >= claim.token
+        ? Sender.Standing.ADMITTED
+        : Sender.Standing.UNDECIDED;
+  }
+
+  static void dropAll(Node node) {
+    List.copyOf(node.session.claims.keySet()).forEach(instance -> drop(node, instance));
+  }
+
+  /** Answers a heartbeat of another agent than the registered one, which is not admitted. */
+  void answer(Node node, Heartbeat beat) {
     Session session = node.session;
     Claim claim = session.claims.get(beat.instance());
     if (beat.instance() == session.refused) {
@@ -68,13 +84,9 @@ final class Claims {
     } else if (claim == null) {
       session.knocking = true;
       open(node, beat);
-    } else if (claim.granted && beat.echo() >= claim.token) {
-      List.copyOf(session.claims.keySet()).forEach(instance -> drop(node, instance));
-      return true;
     } else if (claim.granted) {
       machine.send(node.address, new Probe(claim.token).encode());
     }
-    return false;
   }
 
   /** Takes a new heartbeat of the registered agent. */
@@ -146,7 +158,8 @@ final class Claims {
 
   /** Whether there is no need to ask: the transport knows, or the agent was about to go. */
   private boolean isGone(Node node, Claim claim) {
-    boolean expected = node.session.leaving || (node.bootExpected && node.isNewBoot(claim.bootId));
+    boolean booted = Sender.showsBoot(requireNonNull(node.session.bootId), claim.bootId, true);
+    boolean expected = node.session.leaving || (booted && node.reboot.state().expectsBoot());
     return machine.ends(node.address).orElse(expected ? 1 : 2) < 2;
   }
 
@@ -166,7 +179,7 @@ final class Claims {
             + boot
             + ", was refused, because the registered agent still answers";
     LOG.warn("{} has a {}", node.name(), conflict);
-    lifecycle.note(node, conflict);
+    node.note(conflict);
     node.session.refused = instance;
     sendRefusal(node);
   }

@@ -4,19 +4,16 @@ import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.Sets;
 import dev.muster.api.NodeSpec;
 import dev.muster.core.shared.protocol.Change;
-import dev.muster.core.shared.wire.Codec;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
 import dev.muster.spi.features.FeatureRules;
+import java.util.Collection;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A node's features. What is planned for it is kept apart from what is active, and only the node's
- * own report changes the latter.
+ * own report changes the latter. It is changed by the effects of transitions, which store it.
  */
 final class FeatureSet {
   private final FeatureRules rules;
@@ -29,7 +26,9 @@ final class FeatureSet {
   private @Nullable Set<String> planned;
 
   /** Whether the plan has had its one change. */
-  boolean changeTried;
+  private boolean changeTried;
+
+  record Stored(Set<String> changeable, boolean changeTried, @Nullable Set<String> planned) {}
 
   FeatureSet(NodeSpec spec, FeatureRules rules) {
     Set<String> offered = rules.features().isEmpty() ? Set.of() : rules.available(spec.name());
@@ -44,9 +43,7 @@ final class FeatureSet {
   /** The same changeable features and plan, beside other fixed ones. */
   FeatureSet withSpec(NodeSpec spec) {
     FeatureSet next = new FeatureSet(spec, rules);
-    next.reported(List.copyOf(Sets.difference(active, fixed)));
-    next.planned = planned;
-    next.changeTried = changeTried;
+    next.restore(stored());
     return next;
   }
 
@@ -64,7 +61,7 @@ final class FeatureSet {
         : Sets.union(withoutReboot, active);
   }
 
-  void reported(List<String> changeable) {
+  void reported(Collection<String> changeable) {
     active = with(fixed, changeable.stream().filter(available::contains));
   }
 
@@ -89,8 +86,18 @@ final class FeatureSet {
     changeTried = false;
   }
 
+  boolean needsChange(Set<String> wanted) {
+    return !changeTried && !active.containsAll(wanted);
+  }
+
+  /** A job that comes along later may have to ask for the change again. */
+  void changeWithdrawn() {
+    changeTried = false;
+  }
+
   /** A reboot may undo what is active now, so then every wanted feature is applied. */
-  Change changeTo(long id, Set<String> wanted) {
+  Change tryChange(long id, Set<String> wanted) {
+    changeTried = true;
     List<String> missing = wanted.stream().filter(feature -> !active.contains(feature)).toList();
     return missing.stream().anyMatch(rules::needsReboot)
         ? new Change(
@@ -100,15 +107,14 @@ final class FeatureSet {
         : new Change(id, Change.Kind.FEATURES, missing);
   }
 
-  void write(WireWriter out) {
-    Codec.TEXT.set().write(Sets.difference(active, fixed), out);
-    Codec.TEXT.set().optional().write(Optional.ofNullable(planned), out.putBoolean(changeTried));
+  Stored stored() {
+    return new Stored(Sets.difference(active, fixed), changeTried, planned);
   }
 
-  void read(WireReader in) {
-    reported(List.copyOf(Codec.TEXT.set().read(in)));
-    changeTried = in.getBoolean();
-    planned = Codec.TEXT.set().optional().read(in).orElse(null);
+  void restore(Stored stored) {
+    reported(stored.changeable);
+    changeTried = stored.changeTried;
+    planned = stored.planned;
   }
 
   private static Set<String> with(Set<String> base, Stream<String> more) {

@@ -39,8 +39,8 @@ public record Fleet(
       boolean agentsConnected,
       long epoch) {
     long firstId = firstId(epoch);
-    NodeTable table = new NodeTable(rules, machine, journal);
-    NodeLifecycle lifecycle = new NodeLifecycle(machine, table, events, power, epoch);
+    NodeLifecycle lifecycle = new NodeLifecycle(machine, events, journal, rules, power, epoch);
+    NodeTable table = lifecycle.table;
     Orders orders = new Orders(machine, table, lifecycle, agentsConnected, epoch, firstId);
     NodeWaits waits = new NodeWaits(lifecycle);
     return new Fleet(
@@ -64,12 +64,12 @@ public record Fleet(
 
   /** Reads the stored nodes. One that the host lists has the spec given there. */
   public void restore(Recovered stored, List<NodeSpec> listed) {
-    NodeFacts.restore(lifecycle, stored, Maps.uniqueIndex(listed, NodeSpec::name));
+    lifecycle.facts.restore(table, stored, Maps.uniqueIndex(listed, NodeSpec::name));
   }
 
   /** Sets the stored nodes going, once their jobs are back. */
-  public void carryOn() {
-    table.all().forEach(lifecycle::carryOn);
+  public void recover() {
+    table.all().forEach(lifecycle::recover);
   }
 
   /** Takes a control frame from a node's agent. */

@@ -7,8 +7,8 @@ import dev.muster.core.shared.protocol.Heartbeat;
 import dev.muster.core.shared.protocol.Names;
 import dev.muster.core.shared.protocol.Order;
 import dev.muster.core.shared.protocol.Pulse;
+import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 
@@ -29,27 +29,30 @@ public final class Heartbeats {
 
   public void onHeartbeat(Node node, Heartbeat beat) {
     Session session = node.session;
-    boolean newAgent = session.id == 0 || beat.instance() != session.instance;
-    if (newAgent && session.id != 0 && !lifecycle.claims.admits(node, beat)) {
+    Sender sender =
+        Sender.of(
+            session.agent(),
+            new Sender.Agent(beat.instance(), beat.lineage(), beat.bootId()),
+            Claims.standing(session, beat),
+            node.reboot.state().expectsBoot() || node.state().isOff());
+    if (sender == Sender.CLAIMANT || sender == Sender.IMPOSTOR) {
+      lifecycle.claims.answer(node, beat);
       return;
     }
-    boolean newBoot = newAgent && node.isNewBoot(beat.bootId());
-    if (newAgent) {
-      register(node, beat, newBoot);
+    if (sender.isNewAgent()) {
+      register(node, beat, sender);
     }
-    if (node.phase == NodePhase.RETIRED) {
+    if (node.phase() == NodePhase.RETIRED) {
       return;
     }
     if (beat.serial() > session.lastHeartbeat) {
       boolean couldTakeOrders = session.configVersion != 0;
-      absorb(session, beat);
+      session.heard(beat, machine.now());
       lifecycle.claims.heard(node, beat);
-      node.inFlight.heard(
-          beat.condition(), newBoot, machine.now() + machine.config().resumeTimeout().toNanos());
       if (!couldTakeOrders && session.configVersion != 0) {
         orders.reachable(node);
       }
-      lifecycle.news.heard(node, newAgent, newBoot);
+      raiseEvents(node, beat, sender);
     }
     orders.sendOwedAck(node);
     machine.send(node.address, pulse(node, beat).encode());
@@ -66,45 +69,57 @@ public final class Heartbeats {
     machine.send(asker.address, new Names(table.namesVersion(), entries).encode());
   }
 
-  private void register(Node node, Heartbeat beat, boolean newBoot) {
-    Session session = node.session;
-    String oldBoot = session.bootId;
-    boolean adopts = beat.bootId().equals(oldBoot) && beat.lineage() == session.lineage;
-    session.id = lifecycle.probes.nextToken();
-    session.instance = beat.instance();
-    session.lineage = beat.lineage();
-    session.bootId = beat.bootId();
-    session.lastHeartbeat = 0;
-    session.lastPulseWithChange = 0;
-    session.knocking = false;
-    session.leaving = false;
-    session.stopProbing(); // It comes up only after it has answered a pulse, which is proof enough.
-    if (adopts) {
-      lifecycle.note(node, "its agent restarted, and kept its jobs");
-      return;
-    }
-    session.noticesHandled = 0;
-    session.earlyNotices.clear();
-    session.strays.clear();
-    session.strays.addAll(beat.attempts());
-    if (oldBoot != null) {
-      lifecycle.news.agentReplaced(node, newBoot);
+  private void register(Node node, Heartbeat beat, Sender sender) {
+    Claims.dropAll(node);
+    node.session.register(lifecycle.probes.nextToken(), beat, sender.keepsJobs());
+    if (sender.keepsJobs()) {
+      node.note("its agent restarted, and kept its jobs");
+    } else if (sender != Sender.FIRST) {
+      boolean drained = !node.holds.isEmpty();
+      node.raise(
+          (state, in) -> NodeTransitions.agentReplaced(state, sender.isNewBoot(), drained, in));
     }
   }
 
-  private void absorb(Session session, Heartbeat beat) {
-    session.lastHeartbeat = beat.serial();
-    session.configVersion = beat.session() == session.id ? beat.configVersion() : 0;
-    session.condition = beat.condition();
-    session.storeFailure = beat.storeFailure();
-    session.lastPulseSeen = beat.session() == session.id ? beat.lastPulse() : 0;
-    session.waits = beat.waits();
-    session.waitsHeardAt = machine.now();
-    if (!session.strays.isEmpty()) {
-      session.strays.retainAll(new HashSet<>(beat.attempts()));
+  /** Tells the node's machines what a new heartbeat of its registered agent shows. */
+  private void raiseEvents(Node node, Heartbeat beat, Sender sender) {
+    if (!node.responding) {
+      node.responding = true;
+      node.note("responding again");
     }
-    if (session.probe != 0 && beat.echo() >= session.probe) {
-      session.stopProbing();
+    followStore(node);
+    Report report =
+        new Report(
+            sender,
+            sender.isNewBoot() && node.reboot.state().expectsBoot(),
+            !node.session.awaitsProof,
+            beat.condition(),
+            !beat.storeFailure().isEmpty(),
+            beat.session() == node.session.id ? beat.lastPulse() : 0,
+            node.session.lastPulseWithChange);
+    // A boot that comes before the power has gone is not the one that is expected.
+    if (report.expectedBoot() && node.phase() != NodePhase.POWERING_DOWN) {
+      node.reboot.on(
+          state -> RebootTransitions.booted(state, node.state().isDownByAdministrator()));
+    } else {
+      Duration timeout = machine.config().resumeTimeout();
+      node.reboot.on(
+          state -> RebootTransitions.heard(state, beat.condition(), timeout, machine.now()));
+    }
+    node.raise((state, in) -> NodeTransitions.heard(state, report, in));
+    node.raise((state, in) -> NodeTransitions.checked(state, report, in));
+    lifecycle.watch(node);
+  }
+
+  private void followStore(Node node) {
+    if (node.session.storeFailure.isEmpty()) {
+      node.holds.lift(Holds.STORE_FAILED);
+      return;
+    }
+    Outage outage = Outage.ofStore(node);
+    long since = node.holds.place(Holds.STORE_FAILED, outage.reason(), false).placedAt();
+    if (machine.now() - since >= machine.config().nodeTimeout().toNanos()) {
+      node.raise((state, in) -> NodeTransitions.storeOverdue(state, outage, in));
     }
   }
 
@@ -122,7 +137,7 @@ public final class Heartbeats {
     boolean upToDate =
         beat.session() == node.session.id && beat.configVersion() == machine.configVersion();
     lastPulse++;
-    Change change = node.inFlight.orElse(node.change, machine.now());
+    Change change = node.change();
     if (change != null) {
       node.session.lastPulseWithChange = lastPulse;
     }

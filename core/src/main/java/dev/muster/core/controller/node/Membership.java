@@ -50,7 +50,7 @@ public final class Membership {
       lifecycle.add(spec);
     } else {
       table.respecify(node, spec);
-      lifecycle.note(node, "its spec was replaced");
+      node.note("its spec was replaced");
     }
   }
 

@@ -1,5 +1,9 @@
 package dev.muster.core.controller.node;
 
+import static com.google.common.base.Preconditions.checkState;
+
+import com.google.common.collect.Iterables;
+import dev.muster.api.Event;
 import dev.muster.api.HostList;
 import dev.muster.api.NodeHold;
 import dev.muster.api.NodePhase;
@@ -7,21 +11,32 @@ import dev.muster.api.NodeSpec;
 import dev.muster.api.NodeState;
 import dev.muster.api.spi.Address;
 import dev.muster.core.controller.history.History;
-import dev.muster.core.shared.journal.Durable;
+import dev.muster.core.controller.node.NextAction.Demands;
+import dev.muster.core.controller.node.NodeStatus.PoweredDown;
+import dev.muster.core.controller.node.NodeStatus.PoweringUp;
+import dev.muster.core.controller.node.NodeStatus.Retired;
+import dev.muster.core.controller.node.NodeStatus.Up;
+import dev.muster.core.controller.node.NodeTransitions.Inputs;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.loop.Machine;
-import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.protocol.Change;
-import dev.muster.spi.features.FeatureRules;
+import dev.muster.core.shared.state.StateMachine;
+import dev.muster.core.shared.state.Transition;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
-/** What the controller knows of one node. Only this package changes it. */
-public final class Node {
+/**
+ * One node: the machine for its {@link NodeTransitions lifecycle}, with its identity, its shares
+ * and links to its other parts. Only this package changes it.
+ */
+public final class Node extends StateMachine<NodeStatus, NodeEffects> {
   /** What it would take for a job to start on a node, cheapest first. */
   public enum Readiness {
     READY,
@@ -31,68 +46,48 @@ public final class Node {
     NOT_NOW
   }
 
-  enum PowerWish {
-    NONE,
-    UP,
-    DOWN
-  }
-
   final int index;
   final long arrival;
-  NodeSpec spec;
   final Address address;
-  final Map<Long, Share> shares = new LinkedHashMap<>();
-  final Holds holds = new Holds();
-  final Session session = new Session();
-  final RebootInFlight inFlight = new RebootInFlight();
-  final History history;
+  final NodeLifecycle lifecycle;
   final Journal journal;
-  private final Durable facts;
-  private @Nullable HostList alone;
+  final History history;
+  final RebootMachine reboot;
+  final Holds holds = new Holds(this);
+  final Session session = new Session(this);
+  final Map<Long, Share> shares = new LinkedHashMap<>();
+  NodeSpec spec;
   FeatureSet features;
-  NodePhase phase = NodePhase.UNKNOWN;
-  long phaseSince;
-
-  /** Belongs to the phase, and dies with it. */
-  Timer phaseTimer = Timer.NONE;
-
-  @Nullable Outage outage;
   @Nullable Retirement retirement;
-  @Nullable RebootRequest reboot;
-  @Nullable Change change;
 
-  /** Whether a new boot id would be no surprise. */
-  boolean bootExpected;
+  /** The call of the power plugin that the present state waits for. */
+  PowerCalls.@Nullable Pending powerCall;
 
-  /** Whether it was told to switch off, and has not been seen to come up since. */
-  boolean off;
-
-  /** Until then the last call to suspend it may still cut its power, on whichever boot. */
-  long suspendEnds;
-
-  PowerWish powerWish = PowerWish.NONE;
-  long powerWishSince;
   boolean responding = true;
   long lastHeard;
   int allocatedCpus;
   long allocatedMemoryMb;
+  private PowerTarget powerTarget = PowerTarget.NONE;
+  private @Nullable HostList alone;
 
   Node(
+      NodeLifecycle lifecycle,
+      Journal journal,
       int index,
       long arrival,
       NodeSpec spec,
-      FeatureRules rules,
-      Machine machine,
-      Journal journal) {
+      NodeStatus status,
+      RebootStatus rebootStatus) {
+    super(status);
+    this.lifecycle = lifecycle;
     this.journal = journal;
     this.history = new History(journal, -arrival);
-    this.facts = to -> NodeFacts.save(this, machine, to);
+    this.reboot = new RebootMachine(this, rebootStatus);
     this.index = index;
     this.arrival = arrival;
     this.spec = spec;
     this.address = Address.node(spec.name());
-    this.features = new FeatureSet(spec, rules);
-    this.phaseSince = machine.now();
+    this.features = new FeatureSet(spec, lifecycle.table.rules());
   }
 
   /** Its place in bit sets and trees. A later node may get the same one. */
@@ -141,6 +136,7 @@ public final class Node {
 
   /** For a node in service, and changeable features that are within the job's reach. */
   public Readiness readinessFor(Set<String> wanted, boolean mayChange) {
+    NodePhase phase = phase();
     boolean active = features.active().containsAll(wanted);
     if (phase == NodePhase.UP) {
       return active
@@ -161,80 +157,30 @@ public final class Node {
 
   /** Whether it is neither up nor at rest with its power off. */
   public boolean isInTransition() {
-    return phase != NodePhase.UP && phase != NodePhase.POWERED_DOWN;
+    return !(state() instanceof Up || state() instanceof PoweredDown);
   }
 
   /**
    * Whether new jobs may count on it: it is up, or is off or busy for no longer than a deadline.
    */
   boolean isInService() {
+    NodePhase phase = phase();
     boolean present =
         phase != NodePhase.UNKNOWN && phase != NodePhase.DOWN && phase != NodePhase.RETIRED;
     return present
         && responding
         && holds.isEmpty()
-        && powerWish != PowerWish.DOWN
+        && powerTarget.direction() != PowerTarget.Direction.DOWN
         && (phase != NodePhase.UP || session.isSettled());
-  }
-
-  /** Whether its agent should be beating, so that silence is a fault. */
-  boolean owesHeartbeats() {
-    return switch (phase) {
-      case UNKNOWN, STARTING, UP, CHANGING -> true;
-      case POWERING_DOWN -> !off;
-      case REBOOTING, POWERED_DOWN, POWERING_UP, DOWN, RETIRED, UNRECOGNIZED -> false;
-    };
-  }
-
-  /** The shares whose jobs wait for it to come up. */
-  List<Share> waitingShares() {
-    return features.hasPlan()
-        ? shares.values().stream().filter(share -> share.waiting).toList()
-        : List.of();
   }
 
   public boolean canReboot() {
     return session.condition.canReboot();
   }
 
-  /**
-   * Whether a new agent with this boot id shows that the machine has booted. Where an id is
-   * lacking, a new agent is all that there is to see of a boot, and counts only if one was asked
-   * for.
-   */
-  boolean isNewBoot(String bootId) {
-    String last = session.bootId;
-    if (last != null && (last.isEmpty() || bootId.isEmpty())) {
-      return bootExpected || off;
-    }
-    return !bootId.equals(last);
-  }
-
-  boolean isDownByAdministrator() {
-    return outage != null && outage.cause() == Outage.Cause.ADMINISTRATOR;
-  }
-
-  boolean hasJobs() {
-    return shares.values().stream().anyMatch(Share::isAwaited);
-  }
-
-  /** Has the node stored with the next commit. */
-  public void changed() {
-    journal.touch(facts);
-  }
-
-  void add(Share share) {
-    shares.put(share.attempt, share);
-    allocatedCpus += share.cpus;
-    allocatedMemoryMb += share.memoryMb;
-  }
-
-  void cancelPhaseTimer() {
-    phaseTimer.cancel();
-    phaseTimer = Timer.NONE;
-  }
-
-  public NodeState state() {
+  /** Its phase and load, as the API sums them up. */
+  public NodeState nodeState() {
+    NodePhase phase = phase();
     if (phase == NodePhase.DOWN || phase == NodePhase.RETIRED) {
       return NodeState.DOWN;
     }
@@ -244,5 +190,149 @@ public final class Node {
     return allocatedCpus == 0
         ? NodeState.IDLE
         : freeCpus() > 0 ? NodeState.MIXED : NodeState.ALLOCATED;
+  }
+
+  NodePhase phase() {
+    return state().phase();
+  }
+
+  /** The change that its pulses carry, or null. */
+  @Nullable Change change() {
+    Change powerOff = state().powerOff();
+    return powerOff != null ? powerOff : reboot.state().inPulse();
+  }
+
+  boolean hasJobs() {
+    return Iterables.any(shares.values(), Share::isAwaited);
+  }
+
+  /** The shares whose jobs wait for it to come up. */
+  List<Share> waitingShares() {
+    return features.hasPlan()
+        ? shares.values().stream().filter(share -> share.waiting).toList()
+        : List.of();
+  }
+
+  /** The shares that its agent may have been told of. */
+  List<Share> startedShares() {
+    return shares.values().stream().filter(share -> !share.waiting).toList();
+  }
+
+  Set<String> wantedFeatures() {
+    Set<String> wanted = new LinkedHashSet<>();
+    waitingShares().forEach(share -> wanted.addAll(share.features));
+    return wanted;
+  }
+
+  void add(Share share) {
+    shares.put(share.attempt, share);
+    allocatedCpus += share.cpus;
+    allocatedMemoryMb += share.memoryMb;
+  }
+
+  PowerTarget powerTarget() {
+    return powerTarget;
+  }
+
+  void powerTarget(PowerTarget target) {
+    powerTarget = target;
+    store();
+    lifecycle.table.refresh(this);
+  }
+
+  void respecify(NodeSpec next) {
+    spec = next;
+    features = features.withSpec(next);
+    store();
+  }
+
+  void restore(PowerTarget target, Retirement.@Nullable Grace grace) {
+    powerTarget = target;
+    retirement = grace == null ? null : new Retirement(this, grace);
+  }
+
+  /** Raises an event. Its inputs are read when its turn comes. */
+  void raise(BiFunction<NodeStatus, Inputs, Transition<NodeStatus, NodeEffects>> event) {
+    on(state -> event.apply(state, inputs()));
+  }
+
+  /** Does whatever its jobs and pending requests call for next. */
+  void advance() {
+    on(state -> NodeTransitions.advance(state, Demands.of(this), inputs()));
+  }
+
+  void note(String message) {
+    record(Event.Type.NODE_NOTE, null, message);
+  }
+
+  /** {@code about} is the phase that was entered, or the cause of the hold that is meant. */
+  void record(Event.Type type, @Nullable Enum<?> about, String message) {
+    Event event = lifecycle.events.node(type, name(), about, message);
+    if (!(state() instanceof Retired)) {
+      history.add(event);
+    }
+  }
+
+  /** Called by the mutators of what is stored beside its state. Transitions store by themselves. */
+  void store() {
+    journal.touch(this);
+  }
+
+  @Override
+  public void save(Journal to) {
+    lifecycle.facts.save(this, to);
+  }
+
+  @Override
+  protected Machine machine() {
+    return lifecycle.machine;
+  }
+
+  @Override
+  protected Journal journal() {
+    return journal;
+  }
+
+  @Override
+  protected NodeEffects effects() {
+    return new NodeEffects(this);
+  }
+
+  /** Idle time, which changes with every job, is counted afresh after a restart. */
+  @Override
+  protected boolean isStored(NodeStatus before, NodeStatus after) {
+    return before == after || !(before instanceof Up && after instanceof Up);
+  }
+
+  @Override
+  protected boolean awaitsPeer(NodeStatus state) {
+    return state instanceof PoweringUp;
+  }
+
+  @Override
+  protected Transition<NodeStatus, NodeEffects> onDeadline(NodeStatus state) {
+    Duration suspendTime = lifecycle.power().suspendTime(this);
+    return NodeTransitions.deadline(state, suspendTime, session.knocking, inputs());
+  }
+
+  @Override
+  protected void entered(NodeStatus before, NodeStatus after) {
+    if (powerCall != null && after.getClass() != before.getClass()) {
+      powerCall.cancel();
+      powerCall = null;
+    }
+    NodePhase from = before.phase();
+    NodePhase to = after.phase();
+    if (from != to) {
+      checkState(from.successors().contains(to), "%s cannot go from %s to %s", name(), from, to);
+      lifecycle.events.census().stays(from).add(after.since() - before.since());
+      session.knocking = false;
+    }
+  }
+
+  private Inputs inputs() {
+    Machine machine = machine();
+    return new Inputs(
+        machine.now(), machine.config(), lifecycle.probes.lastToken() + 1, reboot.state());
   }
 }

@@ -1,211 +1,271 @@
 package dev.muster.core.controller.node;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.muster.api.HostList;
 import dev.muster.api.NodeHold;
 import dev.muster.api.NodePhase;
 import dev.muster.api.NodeSpec;
+import dev.muster.core.controller.node.NodeStatus.Changing;
+import dev.muster.core.controller.node.NodeStatus.Down;
+import dev.muster.core.controller.node.NodeStatus.DownAndOff;
+import dev.muster.core.controller.node.NodeStatus.PoweredDown;
+import dev.muster.core.controller.node.NodeStatus.PoweringUp;
+import dev.muster.core.controller.node.NodeStatus.Quiescing;
+import dev.muster.core.controller.node.NodeStatus.Rebooting;
+import dev.muster.core.controller.node.NodeStatus.Starting;
+import dev.muster.core.controller.node.NodeStatus.Suspending;
+import dev.muster.core.controller.node.NodeStatus.Unknown;
+import dev.muster.core.controller.node.NodeStatus.Up;
+import dev.muster.core.controller.node.RebootStatus.Abandoned;
+import dev.muster.core.controller.node.RebootStatus.Expected;
+import dev.muster.core.controller.node.RebootStatus.GoingDown;
+import dev.muster.core.controller.node.RebootStatus.Idle;
+import dev.muster.core.controller.node.RebootStatus.Ordered;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.Change;
 import dev.muster.core.shared.protocol.Codecs;
-import dev.muster.core.shared.protocol.Condition;
-import dev.muster.core.shared.protocol.Fields;
 import dev.muster.core.shared.protocol.Holding;
 import dev.muster.core.shared.protocol.Moments;
 import dev.muster.core.shared.protocol.Order;
+import dev.muster.core.shared.state.State;
 import dev.muster.core.shared.wire.Codec;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
+import dev.muster.core.shared.wire.Fields;
+import dev.muster.core.shared.wire.WireException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
-/** Writes nodes and their shares to the journal, and reads them back. */
+/** The layouts in which nodes and their shares are stored. */
 final class NodeFacts {
-  private static final Codec<Optional<Outage>> OUTAGE =
-      Codec.of(Outage.Cause.class)
-          .and(Codec.TEXT)
-          .as(
-              outage -> new Codec.Pair<>(outage.cause(), outage.reason()),
-              pair -> new Outage(pair.first(), pair.second()))
-          .optional();
-  private static final Codec<Optional<Change>> CHANGE = Change.CODEC.optional();
-  private static final Codec<Optional<Order.Terminate>> ENDING =
-      Order.Terminate.CODEC.sized().optional();
   private static final Codec<Set<String>> NAMES = Codec.TEXT.set();
+  private static final Codec<Set<Long>> ATTEMPTS = Codec.LONG.set();
+  private static final Codec<Order.Terminate> ENDING = Order.Terminate.CODEC.sized();
+  private static final Codec<Outage> OUTAGE =
+      Codec.fields(
+          f -> new Outage(f.constant(Outage.Cause.class, Outage::cause), f.text(Outage::reason)));
+  private static final Codec<FeatureSet.Stored> FEATURES =
+      Codec.record(
+          f ->
+              new FeatureSet.Stored(
+                  f.field(NAMES, FeatureSet.Stored::changeable),
+                  f.flag(FeatureSet.Stored::changeTried),
+                  f.nullable(NAMES, FeatureSet.Stored::planned)));
+  private static final Codec<Session.Stored> SESSION =
+      Codec.record(
+          f ->
+              new Session.Stored(
+                  f.nullable(Codec.TEXT, Session.Stored::bootId),
+                  f.fixed64(Session.Stored::instance),
+                  f.fixed64(Session.Stored::lineage),
+                  f.int64(Session.Stored::noticesHandled),
+                  f.flag(Session.Stored::canReboot),
+                  f.field(ATTEMPTS, Session.Stored::strays),
+                  f.hasMore() && f.flag(Session.Stored::leaving)));
+  private static final Codec<Share.Stored> SHARE =
+      Codec.fields(
+          f ->
+              new Share.Stored(
+                  f.field(Codecs.JOB_ID, Share.Stored::job),
+                  f.int32(Share.Stored::rank),
+                  f.int32(Share.Stored::cpus),
+                  f.int32(Share.Stored::memoryMb),
+                  f.field(Holding.CODEC, Share.Stored::holding),
+                  f.field(NAMES, Share.Stored::features),
+                  f.flag(Share.Stored::waiting),
+                  f.flag(Share.Stored::awaited),
+                  f.nullable(ENDING, Share.Stored::ending)));
 
-  private NodeFacts() {}
+  private final Machine machine;
+  private final Codec<Stored> layout;
 
-  static void save(Node node, Machine machine, Journal journal) {
+  /**
+   * A node as format 1 has it, with the states of both machines spread over several fields.
+   *
+   * @param change the change that its phase calls for
+   * @param reboot the reboot whose hook may have been called, with its {@code rebootDeadline}
+   */
+  private record Stored(
+      NodeSpec spec,
+      int index,
+      NodePhase phase,
+      long since,
+      @Nullable Outage outage,
+      @Nullable Change change,
+      boolean bootExpected,
+      boolean off,
+      PowerTarget power,
+      @Nullable Change reboot,
+      long rebootDeadline,
+      FeatureSet.Stored features,
+      Session.Stored session,
+      List<Holds.Hold> holds,
+      @Nullable RebootRequest request,
+      Retirement.@Nullable Grace retirement) {
+
+    /** The states that wait for a power call get their deadlines when they are recovered. */
+    NodeStatus nodeStatus() {
+      return switch (phase) {
+        case UNKNOWN -> new Unknown(since);
+        case STARTING -> new Starting(since);
+        case UP -> new Up(since, State.NO_DEADLINE);
+        case CHANGING -> new Changing(since);
+        case REBOOTING -> new Rebooting(since);
+        case POWERING_DOWN ->
+            off
+                ? new Suspending(since, requireNonNull(change), State.NO_DEADLINE, true)
+                : new Quiescing(since, requireNonNull(change));
+        case POWERED_DOWN -> new PoweredDown(since, change);
+        case POWERING_UP -> new PoweringUp(since, Duration.ZERO, State.NO_DEADLINE);
+        case DOWN ->
+            off
+                ? new DownAndOff(since, requireNonNull(outage), change, State.NO_DEADLINE)
+                : new Down(since, requireNonNull(outage));
+        case RETIRED, UNRECOGNIZED -> throw new WireException("no stored node is " + phase);
+      };
+    }
+
+    RebootStatus rebootStatus() {
+      if (phase == NodePhase.CHANGING) {
+        return new Ordered(request, requireNonNull(change));
+      } else if (phase == NodePhase.REBOOTING) {
+        Change announced = requireNonNull(change).announce();
+        return new GoingDown(request, announced, Duration.ZERO, State.NO_DEADLINE);
+      } else if (bootExpected && reboot != null) {
+        long deadline = reboot.announced() ? rebootDeadline : State.NO_DEADLINE;
+        return new Abandoned(request, reboot, deadline);
+      }
+      return bootExpected ? new Expected(request) : new Idle(request);
+    }
+  }
+
+  NodeFacts(Machine machine) {
+    this.machine = machine;
+    Codec<PowerTarget> power = Codec.fields(this::powerTarget);
+    Codec<List<Holds.Hold>> holds = Codec.fields(this::hold).list();
+    Codec<RebootRequest> request = Codec.record(this::request);
+    Codec<Retirement.Grace> grace = Codec.fields(this::grace);
+    this.layout =
+        Codec.fields(
+            f ->
+                new Stored(
+                    f.field(Codecs.NODE_SPEC, Stored::spec),
+                    f.int32(Stored::index, 0, HostList.MAX_SIZE - 1),
+                    f.constant(NodePhase.class, Stored::phase),
+                    Moments.past(f, machine, Stored::since),
+                    f.nullable(OUTAGE, Stored::outage),
+                    f.nullable(Change.CODEC, Stored::change),
+                    f.flag(Stored::bootExpected),
+                    f.flag(Stored::off),
+                    f.field(power, Stored::power),
+                    f.nullable(Change.CODEC, Stored::reboot),
+                    Moments.deadline(f, machine, Stored::rebootDeadline),
+                    f.field(FEATURES, Stored::features),
+                    f.field(SESSION, Stored::session),
+                    f.field(holds, Stored::holds),
+                    f.nullable(request, Stored::request),
+                    f.nullable(grace, Stored::retirement)));
+  }
+
+  void save(Node node, Journal journal) {
     Fact fact = Fact.Kind.NODE.of(node.arrival);
-    if (node.phase == NodePhase.RETIRED) {
+    if (node.phase() == NodePhase.RETIRED) {
       journal.remove(fact);
       node.history.erase();
-      node.shares.values().forEach(share -> journal.remove(factOf(share)));
+      node.shares.values().forEach(share -> save(share, journal));
     } else {
-      journal.put(fact, out -> write(node, machine, out));
+      journal.put(fact, layout, stored(node));
     }
   }
 
   static void save(Share share, Journal journal) {
-    if (share.node.phase == NodePhase.RETIRED || !share.node.shares.containsKey(share.attempt)) {
-      journal.remove(factOf(share));
-      return;
+    Fact fact = Fact.Kind.SHARE.of(share.node.arrival, share.attempt);
+    if (share.node.phase() == NodePhase.RETIRED || !share.node.shares.containsKey(share.attempt)) {
+      journal.remove(fact);
+    } else {
+      journal.put(fact, SHARE, share.stored());
     }
-    journal.put(
-        factOf(share),
-        out -> {
-          Codecs.JOB_ID.write(share.job, out);
-          out.putInt(share.rank()).putInt(share.cpus).putInt(share.memoryMb);
-          Holding.CODEC.write(share.holding, out);
-          NAMES.write(share.features, out);
-          ENDING.write(
-              Optional.ofNullable(share.ending),
-              out.putBoolean(share.waiting).putBoolean(share.isAwaited()));
-        });
   }
 
   /** A node that the host lists at this start has the spec given there. */
-  static void restore(NodeLifecycle lifecycle, Recovered stored, Map<String, NodeSpec> listed) {
-    stored.forEach(
+  void restore(NodeTable table, Recovered store, Map<String, NodeSpec> listed) {
+    store.forEach(
         Fact.Kind.NODE,
-        (fact, in) -> {
-          NodeSpec spec = Codecs.NODE_SPEC.read(in);
+        layout,
+        (fact, stored) -> {
+          NodeSpec spec = listed.getOrDefault(stored.spec.name(), stored.spec);
           Node node =
-              lifecycle.table.put(
-                  in.getInt(0, HostList.MAX_SIZE - 1),
-                  fact.owner(),
-                  listed.getOrDefault(spec.name(), spec));
-          read(node, lifecycle.machine, in);
-          node.history.restore(stored);
-          stored.forEach(
+              table.put(
+                  stored.index, fact.owner(), spec, stored.nodeStatus(), stored.rebootStatus());
+          node.restore(stored.power, stored.retirement);
+          node.features.restore(stored.features);
+          node.session.restore(stored.session);
+          node.holds.restore(stored.holds);
+          node.history.restore(store);
+          store.forEach(
               Fact.Kind.SHARE,
               node.arrival,
-              (share, fields) -> restoreShare(node, share.item(), fields));
+              SHARE,
+              (share, fields) -> node.add(new Share(share.item(), node, fields)));
         });
   }
 
-  private static void restoreShare(Node node, long attempt, WireReader in) {
-    Share share =
-        new Share(
-            attempt,
-            Codecs.JOB_ID.read(in),
-            node,
-            in.getInt(),
-            in.getInt(),
-            in.getInt(),
-            Holding.CODEC.read(in),
-            NAMES.read(in));
-    share.waiting = in.getBoolean();
-    share.awaitedBeforeRestart = in.getBoolean();
-    share.ending = ENDING.read(in).orElse(null);
-    node.add(share);
+  private static Stored stored(Node node) {
+    NodeStatus state = node.state();
+    RebootStatus reboot = node.reboot.state();
+    Change change = reboot.current();
+    return new Stored(
+        node.spec,
+        node.index,
+        state.phase(),
+        state.since(),
+        state.outage(),
+        change != null ? change : state.powerOff(),
+        reboot.expectsBoot(),
+        state.isOff(),
+        node.powerTarget(),
+        reboot instanceof Abandoned s ? s.change() : reboot.expectsBoot() ? change : null,
+        reboot.deadline() == State.NO_DEADLINE ? 0 : reboot.deadline(),
+        node.features.stored(),
+        node.session.stored(),
+        node.holds.all(),
+        reboot.request(),
+        node.retirement == null ? null : node.retirement.grace());
   }
 
-  private static Fact factOf(Share share) {
-    return Fact.Kind.SHARE.of(share.node.arrival, share.attempt);
+  private PowerTarget powerTarget(Fields<PowerTarget> f) {
+    return new PowerTarget(
+        f.constant(PowerTarget.Direction.class, PowerTarget::direction),
+        Moments.past(f, machine, PowerTarget::since));
   }
 
-  private static void write(Node node, Machine machine, WireWriter out) {
-    Codecs.NODE_SPEC.write(node.spec, out);
-    Fields.putEnum(out.putInt(node.index), node.phase);
-    Moments.put(out, machine, node.phaseSince);
-    OUTAGE.write(Optional.ofNullable(node.outage), out);
-    CHANGE.write(Optional.ofNullable(node.change), out);
-    Fields.putEnum(out.putBoolean(node.bootExpected).putBoolean(node.off), node.powerWish);
-    Moments.put(out, machine, node.powerWishSince);
-    CHANGE.write(Optional.ofNullable(node.inFlight.change), out);
-    Moments.put(out, machine, node.inFlight.until);
-    out.putRecord(node.features::write).putRecord(fields -> write(node.session, fields));
-    Fields.putList(out, node.holds.all(), (hold, fields) -> write(hold, machine, fields));
-    Fields.putOptional(
-        out,
-        Optional.ofNullable(node.reboot),
-        request -> out.putRecord(fields -> write(request, machine, fields)));
-    Fields.putOptional(
-        out,
-        Optional.ofNullable(node.retirement),
-        retirement -> {
-          Moments.put(out, machine, retirement.since);
-          Moments.put(out, machine, retirement.deadline);
-        });
-  }
-
-  private static void read(Node node, Machine machine, WireReader in) {
-    node.phase = Fields.getEnum(in, NodePhase.class);
-    node.phaseSince = Moments.getPast(in, machine);
-    node.outage = OUTAGE.read(in).orElse(null);
-    node.change = CHANGE.read(in).orElse(null);
-    node.bootExpected = in.getBoolean();
-    node.off = in.getBoolean();
-    node.powerWish = Fields.getEnum(in, Node.PowerWish.class);
-    node.powerWishSince = Moments.getPast(in, machine);
-    node.inFlight.change = CHANGE.read(in).orElse(null);
-    node.inFlight.until = Moments.getDeadline(in, machine);
-    node.features.read(in.getRecord());
-    read(node.session, in.getRecord());
-    Fields.getList(in, fields -> readHold(machine, fields)).forEach(node.holds::restore);
-    node.reboot = in.getBoolean() ? readReboot(machine, in.getRecord()) : null;
-    if (in.getBoolean()) {
-      node.retirement = new Retirement(Moments.getPast(in, machine));
-      node.retirement.deadline = Moments.getDeadline(in, machine);
-    }
-  }
-
-  private static void write(Session session, WireWriter out) {
-    Codec.TEXT.optional().write(Optional.ofNullable(session.bootId), out);
-    out.putFixedLong(session.instance)
-        .putFixedLong(session.lineage)
-        .putLong(session.noticesHandled)
-        .putBoolean(session.condition.canReboot());
-    Codec.LONG.set().write(session.strays, out);
-    out.putBoolean(session.leaving);
-  }
-
-  private static void read(Session session, WireReader in) {
-    session.bootId = Codec.TEXT.optional().read(in).orElse(null);
-    session.instance = in.getFixedLong();
-    session.lineage = in.getFixedLong();
-    session.noticesHandled = in.getLong();
-    session.condition =
-        new Condition(false, in.getBoolean(), List.of(), 0, Change.Stage.ENDED, List.of());
-    session.strays.addAll(Codec.LONG.set().read(in));
-    session.leaving = in.hasMore() && in.getBoolean();
-  }
-
-  private static void write(Holds.Hold hold, Machine machine, WireWriter out) {
-    Fields.putEnum(out, hold.cause());
-    Codec.INSTANT.write(hold.since(), out.putString(hold.author()).putString(hold.reason()));
-    Moments.put(out, machine, hold.placedAt());
-    out.putBoolean(hold.fail());
-  }
-
-  private static Holds.Hold readHold(Machine machine, WireReader in) {
+  private Holds.Hold hold(Fields<Holds.Hold> f) {
     return new Holds.Hold(
-        Fields.getEnum(in, NodeHold.Cause.class),
-        in.getString(),
-        in.getString(),
-        Codec.INSTANT.read(in),
-        Moments.getPast(in, machine),
-        in.getBoolean());
+        f.constant(NodeHold.Cause.class, Holds.Hold::cause),
+        f.text(Holds.Hold::author),
+        f.text(Holds.Hold::reason),
+        f.field(Codec.INSTANT, Holds.Hold::since),
+        Moments.past(f, machine, Holds.Hold::placedAt),
+        f.flag(Holds.Hold::fail));
   }
 
-  private static void write(RebootRequest request, Machine machine, WireWriter out) {
-    Codecs.REBOOT.write(request.spec, out);
-    Moments.put(out, machine, request.since);
-    OUTAGE.write(
-        Optional.ofNullable(request.outageAfter),
-        out.putBoolean(request.issued).putBoolean(request.resumes));
+  private RebootRequest request(Fields<RebootRequest> f) {
+    return new RebootRequest(
+        f.field(Codecs.REBOOT, RebootRequest::spec),
+        Moments.past(f, machine, RebootRequest::since),
+        f.flag(RebootRequest::issued),
+        f.flag(RebootRequest::resumes),
+        f.nullable(OUTAGE, RebootRequest::returnTo));
   }
 
-  private static RebootRequest readReboot(Machine machine, WireReader in) {
-    RebootRequest request = new RebootRequest(Codecs.REBOOT.read(in), Moments.getPast(in, machine));
-    request.issued = in.getBoolean();
-    request.resumes = in.getBoolean();
-    request.outageAfter = OUTAGE.read(in).orElse(null);
-    return request;
+  private Retirement.Grace grace(Fields<Retirement.Grace> f) {
+    return new Retirement.Grace(
+        Moments.past(f, machine, Retirement.Grace::since),
+        Moments.deadline(f, machine, Retirement.Grace::deadline));
   }
 }

@@ -1,75 +1,60 @@
 package dev.muster.core.controller.node;
 
-import static com.google.common.base.Preconditions.checkState;
-
 import dev.muster.api.Event;
+import dev.muster.api.HostList;
 import dev.muster.api.NodeHold;
 import dev.muster.api.NodePhase;
 import dev.muster.api.NodeSpec;
+import dev.muster.api.RebootSpec;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.spi.Power;
 import dev.muster.core.controller.history.EventLog;
+import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Text;
+import dev.muster.spi.features.FeatureRules;
+import java.time.Duration;
 import java.util.List;
-import java.util.Set;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * The node state machine: every change of phase or holds, and what it does to jobs.
- *
- * <p>{@link #advance} is the one place that decides what a node does next. Reboots, power and
- * retirement each have a class of their own for the steps in between, and {@link AgentNews} follows
- * its agent.
- */
+/** Turns what administrators and jobs ask of nodes into events of the nodes' machines. */
 public final class NodeLifecycle {
-  private static final Logger LOG = LoggerFactory.getLogger(NodeLifecycle.class);
+  /** Hosts configure the log of drains and outages by this class's name. */
+  static final Logger LOG = LoggerFactory.getLogger(NodeLifecycle.class);
 
-  /** Holds that somebody chose, as opposed to faults that a node has met. */
-  static final Set<NodeHold.Cause> DELIBERATE =
-      Set.of(NodeHold.Cause.ADMINISTRATOR, NodeHold.Cause.REBOOTING, NodeHold.Cause.RETIRING);
+  private static final int MAX_HOLDS_NAMED = 8;
 
   final Machine machine;
+  final EventLog events;
   final NodeTable table;
+  final NodeFacts facts;
   final Liveness liveness;
   final Probes probes;
-  final AgentNews news;
   final Claims claims;
-  final SuspectHolds suspects;
-  private final EventLog events;
-  private final Changes changes;
   private final PowerSaving power;
-  private final Retirements retirements;
 
   /** The {@code epoch} puts its tokens above those of any earlier controller. */
-  public NodeLifecycle(
-      Machine machine, NodeTable table, EventLog events, @Nullable Power plugin, long epoch) {
+  NodeLifecycle(
+      Machine machine,
+      EventLog events,
+      Journal journal,
+      FeatureRules rules,
+      @Nullable Power plugin,
+      long epoch) {
     this.machine = machine;
-    this.table = table;
     this.events = events;
+    this.table = new NodeTable(this, rules, journal);
+    this.facts = new NodeFacts(machine);
     this.liveness = new Liveness(machine, this::missedHeartbeat, this::fellSilent);
     this.probes = new Probes(machine, Fleet.firstId(epoch));
-    this.news = new AgentNews(this);
     this.claims = new Claims(this, epoch);
-    this.suspects = new SuspectHolds(this);
-    this.changes = new Changes(this);
-    this.power = new PowerSaving(this, plugin, epoch);
-    this.retirements = new Retirements(this);
-  }
-
-  public Changes changes() {
-    return changes;
+    this.power = new PowerSaving(machine, plugin, epoch);
   }
 
   public PowerSaving power() {
     return power;
-  }
-
-  public Retirements retirements() {
-    return retirements;
   }
 
   public void add(NodeSpec spec) {
@@ -77,9 +62,7 @@ public final class NodeLifecycle {
       power.requirePlugin("node " + spec.name() + " cannot start powered down");
     }
     Node node = table.add(spec);
-    node.off = spec.startsPoweredDown();
-    node.phase = node.off ? NodePhase.POWERED_DOWN : NodePhase.UNKNOWN;
-    record(node, Event.Type.NODE_ADDED, node.phase, "added");
+    node.record(Event.Type.NODE_ADDED, node.phase(), "added");
     watch(node);
     probes.send(node); // Its agent may have been knocking for a while, ever less often.
   }
@@ -93,153 +76,98 @@ public final class NodeLifecycle {
             node.name() + " has the limit of " + Holds.MAX_HOLDS + " holds");
       }
     }
-    nodes.forEach(node -> hold(node, owner, reason, fail));
+    nodes.forEach(node -> node.holds.place(owner, reason, fail));
   }
 
   public void undrain(List<Node> nodes, String author) {
     Holds.Owner owner = new Holds.Owner(NodeHold.Cause.ADMINISTRATOR, author);
-    if (nodes.stream().noneMatch(node -> node.holds.has(owner))) {
-      throw new SchedulerException(
-          SchedulerException.Code.WRONG_STATE, Holds.noneOf(author, nodes));
+    if (nodes.stream().allMatch(node -> node.holds.find(owner) == null)) {
+      throw wrongState(
+          "\"%s\" has no hold on %s; there is %s".formatted(author, names(nodes), holdsOf(nodes)));
     }
-    nodes.forEach(node -> lift(node, owner));
+    nodes.forEach(node -> node.holds.lift(owner));
   }
 
   public void setDown(Node node, String reason) {
-    if (node.reboot != null) {
-      node.reboot.resumes = false;
-    }
+    node.reboot.on(RebootTransitions::setDown);
     down(node, new Outage(Outage.Cause.ADMINISTRATOR, reason));
   }
 
   public void resume(Node node) {
-    liftAll(node, cause -> cause != NodeHold.Cause.RETIRING && cause != NodeHold.Cause.REBOOTING);
-    changes.resumed(node);
-    if (node.phase == NodePhase.DOWN && node.off) {
-      power.suspendAgain(node);
-    } else if (node.phase == NodePhase.DOWN) {
-      enter(node, NodePhase.UNKNOWN, "resumed");
-      demandProof(node);
+    node.holds.resume();
+    node.reboot.on(RebootTransitions::resumed);
+    node.raise(NodeTransitions::resume);
+  }
+
+  public void requestReboot(List<Node> nodes, RebootSpec spec) {
+    for (Node node : nodes) {
+      boolean off = node.state().isOff() || node.phase() == NodePhase.POWERING_DOWN;
+      refuseIf(off, node, "is not powered up");
+      refuseIf(node.reboot.state().isUnderWay(), node, "is already rebooting");
+      refuseIf(!node.canReboot(), node, "has no reboot hook");
     }
+    for (Node node : nodes) {
+      node.reboot.on(state -> RebootTransitions.request(state, spec, machine.now()));
+      if (node.phase() == NodePhase.DOWN) {
+        probes.send(node); // It is told to reboot when its agent answers.
+      }
+    }
+  }
+
+  public void cancelReboot(List<Node> nodes) {
+    nodes.forEach(node -> refuseIf(node.reboot.state().isUnderWay(), node, "is already rebooting"));
+    if (nodes.stream().allMatch(node -> node.reboot.state().request() == null)) {
+      throw wrongState("no reboot is requested of " + names(nodes));
+    }
+    nodes.forEach(node -> node.reboot.on(RebootTransitions::cancel));
+  }
+
+  public void requestPower(Node node, boolean up) {
+    power.requirePlugin(node.name() + " cannot be switched " + (up ? "on" : "off"));
+    PowerTarget.Direction direction = PowerTarget.Direction.toward(up, node.state());
+    if (direction != node.powerTarget().direction()) {
+      node.note("asked to power " + (up ? "up" : "down"));
+      node.powerTarget(new PowerTarget(direction, machine.now()));
+      node.advance();
+    }
+  }
+
+  public void retire(Node node, Duration grace, Runnable whenRemoved) {
+    if (node.retirement == null) {
+      node.retirement = new Retirement(node, new Retirement.Grace(machine.now(), Long.MAX_VALUE));
+    }
+    node.retirement.request(machine.now() + grace.toNanos(), whenRemoved);
+    node.holds.place(Holds.RETIRING, "retiring", false);
+    node.advance();
   }
 
   /** The timeouts may have changed, and agents that are there must fetch the new settings. */
   public void reconfigured() {
     liveness.forgiveAll();
     for (Node node : table.all()) {
-      if (node.session.id != 0 && node.owesHeartbeats()) {
+      if (node.session.id != 0 && node.state().owesHeartbeats()) {
         probes.insist(node);
       }
-      power.reconfigured(node);
+      if (node.phase() == NodePhase.UP) {
+        node.on(NodeTransitions::resetIdleTime);
+        node.advance();
+      }
     }
   }
 
-  /** Sets a stored node's deadlines afresh, and asks its agent where things stand. */
-  void carryOn(Node node) {
-    if (node.session.bootId != null) {
-      node.session.id = probes.nextToken();
-      node.session.lastPulseWithChange = 1; // The earlier controller's last may be on its way.
-    }
-    if (node.phase == NodePhase.UP || (node.phase == NodePhase.UNKNOWN && node.session.id != 0)) {
-      demandProof(node);
-    } else if (node.owesHeartbeats()) {
-      probes.insist(node);
-    } else {
-      probes.send(node);
-    }
-    watch(node);
-    suspects.carryOn(node);
-    changes.carryOn(node);
-    power.carryOn(node);
-    retirements.carryOn(node);
+  /** Does whatever the node's jobs and pending requests call for next. */
+  public void advance(Node node) {
+    node.advance();
   }
 
   /** Gives up a share whose node has never been told of it. */
   public void abandon(Share share) {
     table.free(share);
     share.vacate(null);
-    changes.withdrawIfUnwanted(share.node);
-    advance(share.node);
-  }
-
-  /** Does whatever the node's jobs and pending requests call for next. */
-  public void advance(Node node) {
-    if (retirements.removeIfDue(node)) {
-      return;
+    if (share.node.waitingShares().isEmpty()) {
+      share.node.reboot.on(RebootTransitions::unwanted);
     }
-    if (node.phase == NodePhase.UP && node.features.hasPlan()) {
-      changes.serveWaitingJobs(node);
-    }
-    if (node.phase == NodePhase.UP && node.reboot != null && !node.hasJobs()) {
-      changes.issueReboot(node, node.reboot);
-    }
-    power.advance(node);
-  }
-
-  void hold(Node node, Holds.Owner owner, String reason, boolean fail) {
-    if (!node.holds.has(owner)) {
-      events.census().drains.add(owner.cause());
-    }
-    if (node.holds.place(owner, reason, fail, machine.loop())) {
-      record(node, Event.Type.NODE_DRAINED, null, reason);
-      if (!DELIBERATE.contains(owner.cause())) {
-        LOG.warn("{} is drained: {}", node.name(), reason);
-      }
-      table.refresh(node);
-    }
-  }
-
-  void lift(Node node, Holds.Owner owner) {
-    Holds.Hold hold = node.holds.lift(owner);
-    if (hold != null) {
-      record(node, Event.Type.NODE_UNDRAINED, null, hold.reason());
-      if (node.holds.isEmpty() && node.phase == NodePhase.UP) {
-        demandProof(node);
-        power.advance(node);
-      }
-      table.refresh(node);
-    }
-  }
-
-  void liftAll(Node node, Predicate<NodeHold.Cause> which) {
-    for (Holds.Hold hold : List.copyOf(node.holds.all())) {
-      if (which.test(hold.cause())) {
-        lift(node, new Holds.Owner(hold.cause(), hold.author()));
-      }
-    }
-  }
-
-  void down(Node node, Outage outage) {
-    if (node.phase == NodePhase.RETIRED) {
-      return;
-    }
-    Outage before = node.reboot == null ? null : node.reboot.outageAfter;
-    if (before != null && outage.cause() != Outage.Cause.ADMINISTRATOR) {
-      note(node, outage.reason());
-      down(node, before); // It left an administrator's outage only in order to reboot.
-      return;
-    }
-    node.outage = outage;
-    if (outage.cause() == Outage.Cause.ADMINISTRATOR || outage.cause() == Outage.Cause.STOPPED) {
-      LOG.info("{} is down: {}", node.name(), outage.reason());
-    } else {
-      LOG.warn("{} is down: {}", node.name(), outage.reason());
-    }
-    if (node.phase == NodePhase.DOWN) {
-      note(node, "down: " + outage.reason());
-      return;
-    }
-    if (node.phase != NodePhase.POWERING_DOWN || !node.off) {
-      node.change = null; // Otherwise its power may still go at any moment.
-    }
-    enter(node, NodePhase.DOWN, outage.reason());
-    node.session.stopProbing();
-    for (Share share : List.copyOf(node.shares.values())) {
-      share.vacate(node.name() + " is down: " + outage.reason());
-    }
-    node.features.dropPlan();
-    probes.send(node); // If it can hear at all, its next pulse tells it to clean up.
-    retirements.removeIfDue(node);
+    share.node.advance();
   }
 
   /** The node has cleaned up after an attempt, or with {@code stuck} has done all that it can. */
@@ -248,67 +176,57 @@ public final class NodeLifecycle {
       table.free(share);
     }
     share.vacate(share.ending == null ? share.node.name() + " gave the job up" : null);
-    advance(share.node);
+    share.node.advance();
   }
 
-  /** Whatever it was doing is over; it takes work once it says that it has checked itself. */
-  void start(Node node, String cause) {
-    node.change = null;
-    node.off = false;
-    enter(node, NodePhase.STARTING, cause);
+  void down(Node node, Outage outage) {
+    node.raise((state, in) -> NodeTransitions.down(state, outage, in));
   }
 
-  /** Asks for a heartbeat that cannot be old: a lifted hold, for one, is no proof of health. */
-  void demandProof(Node node) {
-    node.session.awaitsProof = true;
-    probes.insist(node);
-  }
-
-  void enter(Node node, NodePhase phase, String cause) {
-    checkState(
-        node.phase.successors().contains(phase),
-        "%s cannot go from %s to %s",
-        node.name(),
-        node.phase,
-        phase);
-    events.census().stays(node.phase).add(machine.now() - node.phaseSince);
-    node.phase = phase;
-    node.phaseSince = machine.now();
-    node.cancelPhaseTimer();
-    node.session.knocking = false;
-    if (phase != NodePhase.DOWN) {
-      node.outage = null;
+  /** Sets a stored node's deadlines afresh, and asks its agent where things stand. */
+  void recover(Node node) {
+    if (node.state().isOff() && !power.hasPlugin()) {
+      throw new IllegalArgumentException(
+          node.name() + " was switched off, and the controller has no power plugin");
     }
-    Event.Type type =
-        switch (phase) {
-          case UP -> Event.Type.NODE_UP;
-          case DOWN -> Event.Type.NODE_DOWN;
-          case RETIRED -> Event.Type.NODE_RETIRED;
-          default -> Event.Type.NODE_PHASE;
-        };
-    record(node, type, phase, cause);
+    boolean registered = node.session.bootId != null;
+    if (registered) {
+      node.session.id = probes.nextToken();
+      node.session.lastPulseWithChange = 1; // The earlier controller's last may be on its way.
+    }
+    if (node.phase() == NodePhase.UP || (node.phase() == NodePhase.UNKNOWN && registered)) {
+      probes.demandProof(node);
+    } else if (node.state().owesHeartbeats()) {
+      probes.insist(node);
+    } else {
+      probes.send(node);
+    }
     watch(node);
+    node.holds.recover();
+    node.reboot.recover();
+    node.raise(NodeTransitions::recovered);
+    if (node.retirement != null) {
+      node.retirement.startTimer();
+    } else {
+      node.advance();
+    }
   }
 
   /** Starts the node's heartbeat deadline afresh, or ends it if none is owed. */
   void watch(Node node) {
-    if (node.owesHeartbeats()) {
+    if (node.state().owesHeartbeats()) {
       liveness.heard(node);
     } else {
       liveness.forget(node);
-      node.responding |= node.phase != NodePhase.DOWN;
+      node.responding |= node.phase() != NodePhase.DOWN;
     }
     table.refresh(node);
-  }
-
-  void note(Node node, String message) {
-    record(node, Event.Type.NODE_NOTE, null, message);
   }
 
   private void missedHeartbeat(Node node) {
     if (node.responding) {
       node.responding = false;
-      note(node, "missed a heartbeat");
+      node.note("missed a heartbeat");
       table.refresh(node);
     }
   }
@@ -322,8 +240,32 @@ public final class NodeLifecycle {
             : new Outage(Outage.Cause.SILENT, "not responding for " + timeout));
   }
 
-  private void record(Node node, Event.Type type, @Nullable NodePhase entered, String message) {
-    node.changed();
-    node.history.add(events.node(type, node.name(), entered, message));
+  private static String holdsOf(List<Node> nodes) {
+    List<String> holds =
+        nodes.stream()
+            .flatMap(node -> node.holds.all().stream())
+            .map(
+                hold ->
+                    hold.cause() == NodeHold.Cause.ADMINISTRATOR
+                        ? "one by \"" + hold.author() + '"'
+                        : "one for " + hold.cause())
+            .distinct()
+            .limit(MAX_HOLDS_NAMED)
+            .toList();
+    return holds.isEmpty() ? "none at all" : String.join(", ", holds);
+  }
+
+  private static HostList names(List<Node> nodes) {
+    return HostList.of(nodes.stream().map(Node::name).toList());
+  }
+
+  private static void refuseIf(boolean condition, Node node, String why) {
+    if (condition) {
+      throw wrongState(node.name() + " " + why);
+    }
+  }
+
+  private static SchedulerException wrongState(String message) {
+    return new SchedulerException(SchedulerException.Code.WRONG_STATE, message);
   }
 }

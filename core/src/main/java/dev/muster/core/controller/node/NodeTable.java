@@ -8,7 +8,6 @@ import dev.muster.api.NodePhase;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.SchedulerException;
 import dev.muster.core.shared.journal.Journal;
-import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.protocol.Holding;
 import dev.muster.core.shared.protocol.JobOutline;
@@ -35,7 +34,7 @@ public final class NodeTable {
   private final BitSet withFreeCpus = new BitSet();
   private final Releases releases = new Releases();
   private final FeatureRules rules;
-  private final Machine machine;
+  private final NodeLifecycle lifecycle;
   private final Journal journal;
   private Runnable listener = () -> {};
   private long freeCpus;
@@ -44,8 +43,8 @@ public final class NodeTable {
   private long serviceVersion;
   private int namesVersion = 1;
 
-  NodeTable(FeatureRules rules, Machine machine, Journal journal) {
-    this.machine = machine;
+  NodeTable(NodeLifecycle lifecycle, FeatureRules rules, Journal journal) {
+    this.lifecycle = lifecycle;
     this.journal = journal;
     this.rules = rules;
   }
@@ -54,11 +53,11 @@ public final class NodeTable {
     return rules;
   }
 
-  /** It hears of changes that may let a waiting job start. */
   public int size() {
     return byName.size();
   }
 
+  /** The listener hears of changes that may let a waiting job start. */
   public void listen(Runnable listener) {
     this.listener = listener;
   }
@@ -140,13 +139,10 @@ public final class NodeTable {
     node.add(share);
     journal.touch(share);
     addFreeCpus(node, -share.cpus);
-    if (node.phase == NodePhase.UP) {
-      node.cancelPhaseTimer(); // It is idle no more.
-    }
+    node.on(NodeTransitions::resetIdleTime);
     share.waiting = node.readinessFor(share.features, true) != Node.Readiness.READY;
     if (share.waiting) {
-      node.features.plan(share.features);
-      node.changed();
+      node.on(state -> NodeTransitions.planned(state, share.features));
     }
   }
 
@@ -158,9 +154,10 @@ public final class NodeTable {
       share.tenant = share.awaitedBeforeRestart ? tenant : null;
       return share;
     }
+    NodeSpec spec = NodeSpec.named(name).build();
     Node gone =
         new Node(
-            index, 0, NodeSpec.named(name).build(), FeatureRules.none(), machine, Journal.none());
+            lifecycle, Journal.none(), index, 0, spec, firstStatus(spec), RebootTransitions.FIRST);
     return new Share(outline.attempt(), outline.id(), gone, rank, 0, 0, Holding.NONE, Set.of());
   }
 
@@ -197,11 +194,19 @@ public final class NodeTable {
           SchedulerException.Code.LIMIT,
           "the cluster has the limit of " + HostList.MAX_SIZE + " nodes");
     }
-    return put(configured.nextClearBit(0), arrivals + 1, spec);
+    Node node =
+        put(
+            configured.nextClearBit(0),
+            arrivals + 1,
+            spec,
+            firstStatus(spec),
+            RebootTransitions.FIRST);
+    node.store();
+    return node;
   }
 
-  Node put(int index, long arrival, NodeSpec spec) {
-    Node node = new Node(index, arrival, spec, rules, machine, journal);
+  Node put(int index, long arrival, NodeSpec spec, NodeStatus status, RebootStatus reboot) {
+    Node node = new Node(lifecycle, journal, index, arrival, spec, status, reboot);
     arrivals = arrival;
     while (byIndex.size() <= index) {
       byIndex.add(null);
@@ -216,9 +221,8 @@ public final class NodeTable {
 
   void respecify(Node node, NodeSpec spec) {
     int added = spec.cpus() - node.spec.cpus();
-    node.spec = spec;
+    node.respecify(spec);
     specVersion++;
-    node.features = node.features.withSpec(spec);
     addFreeCpus(node, inService.get(node.index) ? added : 0);
     serviceVersion++;
   }
@@ -235,12 +239,12 @@ public final class NodeTable {
   /** Called after anything that may have moved a node into or out of service. */
   void refresh(Node node) {
     boolean serves = node.isInService();
-    boolean isUp = serves && node.phase == NodePhase.UP;
+    boolean isUp = serves && node.phase() == NodePhase.UP;
     if (find(node.index) != node) {
       return;
     }
     if (serves == inService.get(node.index) && isUp == up.get(node.index)) {
-      if (serves && node.phase == NodePhase.POWERED_DOWN) {
+      if (serves && node.phase() == NodePhase.POWERED_DOWN) {
         listener.run(); // A job may have been waiting to switch it on.
       }
     } else {
@@ -251,6 +255,10 @@ public final class NodeTable {
       serviceVersion++;
       listener.run();
     }
+  }
+
+  private NodeStatus firstStatus(NodeSpec spec) {
+    return NodeTransitions.first(spec.startsPoweredDown(), lifecycle.machine.now());
   }
 
   private void addFreeCpus(Node node, int count) {

@@ -44,8 +44,8 @@ public final class NodeViews {
     return new NodeView(
         node.name(),
         node.spec,
-        node.state(),
-        node.phase,
+        node.nodeState(),
+        node.phase(),
         node.features.available(),
         node.features.active(),
         flags(node),
@@ -71,11 +71,11 @@ public final class NodeViews {
 
   public Explanation explain(Node node, Visibility visible) {
     // The reasons are left to the waits.
-    StringJoiner condition = new StringJoiner("+").add(node.state().name());
+    StringJoiner condition = new StringJoiner("+").add(node.nodeState().name());
     flags(node).forEach(flag -> condition.add(flag.name()));
     return new ExplanationView(
         node.name() + " is " + condition + tenants(jobs(node, visible)),
-        node.state().name(),
+        node.nodeState().name(),
         waits.all(node, visible::of).stream().flatMap(wait -> visible.of(wait).stream()).toList(),
         Optional.empty(),
         visible.history(node.history.events(), Optional.empty()),
@@ -110,20 +110,20 @@ public final class NodeViews {
     if (inMaintenance.test(node.name())) {
       flags.add(NodeFlag.MAINT);
     }
-
     if (!node.responding) {
       flags.add(NodeFlag.NOT_RESPONDING);
     }
-    if (node.change != null && node.change.kind().reboots()) {
+    RebootStatus reboot = node.reboot.state();
+    if (reboot.current() != null && reboot.expectsBoot()) {
       flags.add(NodeFlag.REBOOT_ISSUED);
     }
-    if (node.reboot != null && !Changes.isUnderWay(node)) {
+    if (reboot.pending() != null) {
       flags.add(NodeFlag.REBOOT_REQUESTED);
     }
-    if (node.powerWish == Node.PowerWish.DOWN) {
+    if (node.powerTarget().direction() == PowerTarget.Direction.DOWN) {
       flags.add(NodeFlag.POWER_DOWN_REQUESTED);
     }
-    switch (node.phase) {
+    switch (node.phase()) {
       case POWERING_DOWN -> flags.add(NodeFlag.POWERING_DOWN);
       case POWERED_DOWN -> flags.add(NodeFlag.POWERED_DOWN);
       case POWERING_UP -> flags.add(NodeFlag.POWERING_UP);
@@ -134,7 +134,7 @@ public final class NodeViews {
 
   private static Optional<String> reason(Node node, List<NodeHold> holds) {
     return Stream.concat(
-            Stream.ofNullable(node.outage).map(Outage::reason),
+            Stream.ofNullable(node.state().outage()).map(Outage::reason),
             holds.stream().map(NodeHold::reason))
         .reduce((first, second) -> first + "; " + second);
   }

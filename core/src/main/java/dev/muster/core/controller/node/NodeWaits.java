@@ -4,13 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.NodeHold;
 import dev.muster.api.NodePhase;
-import dev.muster.api.UnkillableStepAction;
 import dev.muster.api.Wait;
-import dev.muster.core.shared.loop.Deadline;
 import dev.muster.core.shared.loop.Machine;
-import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.protocol.NodeWait;
 import dev.muster.core.shared.protocol.StepNumber;
+import dev.muster.core.shared.state.State;
 import dev.muster.core.shared.view.WaitView;
 import java.util.ArrayList;
 import java.util.List;
@@ -87,17 +85,19 @@ public final class NodeWaits {
 
   private List<Wait> phaseWaits(Node node, UnaryOperator<WaitView.Builder> subject) {
     List<Wait> waits = new ArrayList<>();
-    if (node.phaseTimer instanceof Deadline timer) {
-      waits.add(transition(node, Math.max(machine.now(), timer.deadline()), subject));
+    long deadline = phaseDeadline(node);
+    if (deadline != State.NO_DEADLINE) {
+      waits.add(transition(node, Math.max(machine.now(), deadline), subject));
       return waits;
     }
     reported(node)
         .filter(wait -> wait.attempt() == 0)
         .forEach(wait -> waits.add(view(node, wait, subject)));
-    boolean unexplained = node.phase != NodePhase.UP && waits.isEmpty();
-    if (node.owesHeartbeats() && (unexplained || !node.responding || node.session.awaitsProof)) {
+    boolean unexplained = node.phase() != NodePhase.UP && waits.isEmpty();
+    if (node.state().owesHeartbeats()
+        && (unexplained || !node.responding || node.session.awaitsProof)) {
       String what =
-          switch (node.phase) {
+          switch (node.phase()) {
             case STARTING -> "the end of its own checks";
             case CHANGING, POWERING_DOWN -> "news of the change that it was told to make";
             default -> "a heartbeat";
@@ -107,12 +107,23 @@ public final class NodeWaits {
     return waits;
   }
 
+  /** The deadline of a phase in which the node's agent owes no heartbeats. */
+  private static long phaseDeadline(Node node) {
+    return switch (node.phase()) {
+      case REBOOTING -> node.reboot.timerDeadline();
+      case POWERING_UP -> node.timerDeadline();
+      case POWERING_DOWN ->
+          node.powerCall != null ? node.powerCall.deadline() : node.timerDeadline();
+      default -> State.NO_DEADLINE;
+    };
+  }
+
   private Wait transition(Node node, long deadline, UnaryOperator<WaitView.Builder> subject) {
     String setDown =
         node.name() + " will be set DOWN" + (node.hasJobs() ? " and its jobs requeued" : "");
     Function<Wait.Kind, WaitView.Builder> of =
-        kind -> subject.apply(wait(node, kind, node.phaseSince));
-    return switch (node.phase) {
+        kind -> subject.apply(wait(node, kind, node.state().since()));
+    return switch (node.phase()) {
       case REBOOTING ->
           of.apply(Wait.Kind.REBOOT).detail(rebootPurpose(node)).until(deadline, setDown);
       case POWERING_UP -> of.apply(Wait.Kind.POWER_UP).until(deadline, setDown);
@@ -125,10 +136,10 @@ public final class NodeWaits {
   }
 
   private static String rebootPurpose(Node node) {
-    List<String> features = requireNonNull(node.change).features();
-    return !features.isEmpty() || node.reboot == null
-        ? "to take on " + String.join(",", features)
-        : Text.line(node.reboot.spec.reason());
+    RebootStatus reboot = node.reboot.state();
+    return reboot.isUnderWay()
+        ? requireNonNull(reboot.request()).reason()
+        : "to take on " + String.join(",", requireNonNull(reboot.current()).features());
   }
 
   private void addClaims(Node node, List<Wait> waits) {
@@ -143,62 +154,47 @@ public final class NodeWaits {
   }
 
   private void addHolds(Node node, UnaryOperator<NodeHold> shown, List<Wait> waits) {
-    if (node.outage != null) {
+    Outage outage = node.state().outage();
+    if (outage != null) {
       boolean automatic =
-          node.outage.endsWhenHeard(machine.config().returnToService(), true, node.bootExpected);
+          outage.endsWhenHeard(
+              machine.config().returnToService(), true, node.reboot.state().expectsBoot());
       waits.add(
-          wait(node, Wait.Kind.HELD, node.phaseSince)
-              .detail(node.outage.reason())
+          wait(node, Wait.Kind.HELD, node.state().since())
+              .detail(outage.reason())
               .open(
                   automatic
                       ? "it returns to service by itself once it is back"
                       : "it stays down until it is resumed"));
     }
     for (Holds.Hold hold : node.holds.all()) {
-      if (hold.cause() != NodeHold.Cause.RETIRING && hold.cause() != NodeHold.Cause.REBOOTING) {
+      if (!hold.belongsToRequest()) {
         var held = wait(node, Wait.Kind.HELD, hold.placedAt()).detail(shown.apply(hold).toString());
         waits.add(
-            SuspectHolds.isPause(hold)
-                ? held.until(
-                    hold.placedAt() + SuspectHolds.PAUSE.toNanos(), "the hold will be lifted")
-                : held.open("it stays drained until " + whatLifts(hold)));
+            hold.isPause()
+                ? held.until(hold.placedAt() + Holds.PAUSE.toNanos(), "the hold will be lifted")
+                : held.open("it stays drained until " + node.holds.whatLifts(hold)));
       }
     }
   }
 
-  private String whatLifts(NodeHold hold) {
-    boolean untilGone =
-        machine.config().unkillableStepAction() == UnkillableStepAction.DRAIN_UNTIL_GONE;
-    return switch (hold.cause()) {
-      case HEALTH_CHECK_FAILED -> "a health check passes";
-      case STORE_FAILED -> "its agent's store works";
-      case HOOK -> "the hook lifts its hold";
-      case UNKILLABLE_STEP ->
-          !untilGone
-              ? "it is resumed"
-              : hold.author().endsWith(Holds.UNWATCHED)
-                  ? "it is resumed or rebooted"
-                  : "those processes are gone";
-      default -> "it is resumed";
-    };
-  }
-
   private void addRequests(Node node, List<Wait> waits) {
     // After the grace, what is left to wait for is its jobs' cleanup, with deadlines of its own.
-    if (node.retirement != null && !node.retirement.overdue) {
+    if (node.retirement != null && !node.retirement.isOverdue()) {
       waits.add(
-          wait(node, Wait.Kind.RETIRING, node.retirement.since)
-              .until(node.retirement.deadline, "its remaining jobs will be ended"));
+          wait(node, Wait.Kind.RETIRING, node.retirement.grace().since())
+              .until(node.retirement.grace().deadline(), "its remaining jobs will be ended"));
     }
-    if (node.reboot != null && !Changes.isUnderWay(node)) {
+    RebootRequest reboot = node.reboot.state().pending();
+    if (reboot != null) {
       waits.add(
-          wait(node, Wait.Kind.IDLE_NODE, node.reboot.since)
-              .detail(Text.line(node.reboot.spec.reason()))
+          wait(node, Wait.Kind.IDLE_NODE, reboot.since())
+              .detail(reboot.reason())
               .open("it reboots when it has no jobs and its agent is heard"));
     }
-    if (node.powerWish == Node.PowerWish.DOWN) {
+    if (node.powerTarget().direction() == PowerTarget.Direction.DOWN) {
       waits.add(
-          wait(node, Wait.Kind.IDLE_NODE, node.powerWishSince)
+          wait(node, Wait.Kind.IDLE_NODE, node.powerTarget().since())
               .detail("asked to power down")
               .open("it is switched off when it is up and has no jobs"));
     }

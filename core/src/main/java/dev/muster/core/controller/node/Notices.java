@@ -1,7 +1,6 @@
 package dev.muster.core.controller.node;
 
 import dev.muster.api.Evidence;
-import dev.muster.api.NodeHold;
 import dev.muster.api.NodePhase;
 import dev.muster.api.spi.Address;
 import dev.muster.core.controller.history.History;
@@ -9,7 +8,6 @@ import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.FrameType;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.NoticeFrame;
-import dev.muster.core.shared.protocol.Suspect;
 import dev.muster.core.shared.view.EvidenceRecord;
 import dev.muster.core.shared.wire.Frame;
 import java.util.ArrayList;
@@ -42,20 +40,19 @@ public final class Notices {
       return; // A successor repeats it once it is registered, and a clone's must not count.
     }
     if (session.id == 0 || frame.lineage() != session.lineage) {
-      lifecycle.note(node, "ignored a report from an agent that is not the registered one");
+      node.note("ignored a report from an agent that is not the registered one");
       lifecycle.probes.send(node);
       return;
     }
-    session.noticesHandled = Math.max(session.noticesHandled, frame.oldest() - 1);
+    session.handledUpTo(frame.oldest() - 1, true);
     if (frame.serial() <= session.noticesHandled + MAX_AHEAD) {
       session.earlyNotices.put(frame.serial(), frame.notice());
     }
     while (!session.earlyNotices.isEmpty()
         && session.earlyNotices.firstKey() <= session.noticesHandled + 1) {
       Map.Entry<Long, Optional<Notice>> next = session.earlyNotices.pollFirstEntry();
-      if (next.getKey() > session.noticesHandled && node.phase != NodePhase.RETIRED) {
-        session.noticesHandled++;
-        node.changed();
+      if (next.getKey() > session.noticesHandled && node.phase() != NodePhase.RETIRED) {
+        session.handledUpTo(next.getKey(), next.getValue().filter(Notices::mayRepeat).isEmpty());
         next.getValue().ifPresent(notice -> handle(node, notice));
       }
     }
@@ -74,6 +71,11 @@ public final class Notices {
     }
   }
 
+  /** A release does nothing when it is handled again, so a healthy job need not store its node. */
+  private static boolean mayRepeat(Notice notice) {
+    return notice instanceof Notice.Released;
+  }
+
   private void handle(Node node, Notice notice) {
     if (notice instanceof Notice.Finished finished) {
       orders.onFinished(
@@ -83,35 +85,35 @@ public final class Notices {
     } else if (notice instanceof Notice.Captured captured) {
       keep(node, captured);
     } else if (notice instanceof Notice.Hold hold) {
-      Holds.Owner owner = new Holds.Owner(hold.cause(), hold.author());
-      if (isNodesOwn(hold.cause()) && node.holds.hasRoomFor(owner)) {
-        Suspect.of(hold.cause(), hold.author())
-            .ifPresentOrElse(
-                job -> lifecycle.suspects.place(node, hold.cause(), job, hold.reason()),
-                () -> lifecycle.hold(node, owner, hold.reason(), hold.fail()));
-      }
-    } else if (notice instanceof Notice.Unhold unhold && isNodesOwn(unhold.cause())) {
-      lifecycle.lift(node, new Holds.Owner(unhold.cause(), unhold.author()));
+      node.holds.placeForAgent(hold);
+    } else if (notice instanceof Notice.Unhold unhold) {
+      node.holds.liftForAgent(unhold);
     } else if (notice instanceof Notice.Leaving leaving) {
-      lifecycle.news.agentLeaving(node, leaving);
+      agentLeaving(node, leaving);
     }
   }
 
-  private static boolean isNodesOwn(NodeHold.Cause cause) {
-    return !NodeLifecycle.DELIBERATE.contains(cause);
+  /** The notice may be an earlier agent's, which its successor has taken over and passed on. */
+  private static void agentLeaving(Node node, Notice.Leaving notice) {
+    if (notice.instance() == node.session.instance) {
+      node.session.agentLeaving();
+      node.raise((state, in) -> NodeTransitions.agentLeaving(state, notice.killsJobs(), in));
+    } else if (notice.killsJobs()) {
+      String fault = node.name() + " lost its jobs when its agent was stopped";
+      node.startedShares().forEach(share -> share.vacate(fault));
+    }
   }
 
   private void handleReport(Node node, Notice.OfAttempt report) {
     Share share = node.shares.get(report.attempt());
     if (share == null) {
-      if (report instanceof Notice.Released && node.session.strays.remove(report.attempt())) {
+      if (report instanceof Notice.Released && node.session.dropStray(report.attempt())) {
         table.refresh(node);
       }
     } else if (report instanceof Notice.Released || report instanceof Notice.Stuck) {
       lifecycle.released(share, report instanceof Notice.Stuck);
     } else if (share.tenant == null) {
-      lifecycle.note(
-          node, "ignored a late report on an attempt of job " + share.job + " that is over");
+      node.note("ignored a late report on an attempt of job " + share.job + " that is over");
     } else if (report instanceof Notice.PrologDone done) {
       share.tenant.prologDone(share, done.failure());
     } else if (report instanceof Notice.StepTrouble trouble) {

@@ -250,7 +250,7 @@ public final class Orders {
               .mapToObj(rank -> table.get(nodes.node(rank)))
               .toList();
       for (Node node : deaf) {
-        if (node.phase != NodePhase.DOWN) {
+        if (node.phase() != NodePhase.DOWN) {
           lifecycle.down(
               node,
               node.session.storeFailure.isEmpty()

@@ -23,6 +23,11 @@ record Outage(Cause cause, String reason) {
         Cause.STORE, "its agent's store fails: " + Text.line(node.session.storeFailure));
   }
 
+  boolean endsWith(Report report, ReturnToService policy) {
+    return !(cause == Cause.STORE && report.storeFails())
+        && endsWhenHeard(policy, report.sender().isNewAgent(), report.expectedBoot());
+  }
+
   /** {@code expectedBoot}: it has a new boot id, and that was asked for. */
   boolean endsWhenHeard(ReturnToService policy, boolean newAgent, boolean expectedBoot) {
     return switch (cause) {

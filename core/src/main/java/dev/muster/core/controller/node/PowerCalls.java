@@ -6,7 +6,6 @@ import dev.muster.api.spi.Power;
 import dev.muster.api.spi.PowerRequest;
 import dev.muster.api.spi.Supervised;
 import dev.muster.core.controller.history.History;
-import dev.muster.core.shared.loop.Deadline;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.supervise.SupervisedCall;
 import dev.muster.core.shared.supervise.SupervisedRequest;
@@ -34,7 +33,7 @@ final class PowerCalls {
   }
 
   /** One node's part in a call. Cancelling it means that the result no longer matters. */
-  final class Pending implements Deadline {
+  final class Pending {
     private final Node node;
     private final Consumer<String> then;
     private final Runnable made;
@@ -52,13 +51,11 @@ final class PowerCalls {
           machine.now() + timeout.plus(SupervisedCall.timeToKill(machine.config())).toNanos();
     }
 
-    @Override
-    public long deadline() {
+    long deadline() {
       return deadline;
     }
 
-    @Override
-    public void cancel() {
+    void cancel() {
       cancelled = true;
     }
   }

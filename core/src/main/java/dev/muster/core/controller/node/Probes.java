@@ -30,6 +30,12 @@ final class Probes {
     machine.send(node.address, new Probe(nextToken()).encode());
   }
 
+  /** As {@link #insist}, and the node takes no work until it has answered. */
+  void demandProof(Node node) {
+    node.session.awaitsProof = true;
+    insist(node);
+  }
+
   /** Asks until the answer comes or the node goes down. */
   void insist(Node node) {
     Session session = node.session;

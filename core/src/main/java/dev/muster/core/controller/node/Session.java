@@ -1,12 +1,11 @@
 package dev.muster.core.controller.node;
 
 import dev.muster.core.shared.loop.Repeater;
-import dev.muster.core.shared.loop.Silence;
-import dev.muster.core.shared.loop.Timers;
+import dev.muster.core.shared.protocol.Change;
 import dev.muster.core.shared.protocol.Condition;
+import dev.muster.core.shared.protocol.Heartbeat;
 import dev.muster.core.shared.protocol.NodeWait;
 import dev.muster.core.shared.protocol.Notice;
-import java.time.Duration;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -19,6 +18,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The controller's side of its conversation with a node's present agent. */
 final class Session {
+  private final Node node;
+
   /** The token that was current at registration; 0 before the first. */
   long id;
 
@@ -32,7 +33,6 @@ final class Session {
   long configVersion;
   Condition condition = Condition.UNKNOWN;
   String storeFailure = "";
-  long lastPulseSeen;
   long lastPulseWithChange;
 
   /** Whether a new agent has been heard in this phase, and has yet to prove that it is alive. */
@@ -63,6 +63,19 @@ final class Session {
   List<NodeWait> waits = List.of();
   long waitsHeardAt;
 
+  record Stored(
+      @Nullable String bootId,
+      long instance,
+      long lineage,
+      long noticesHandled,
+      boolean canReboot,
+      Set<Long> strays,
+      boolean leaving) {}
+
+  Session(Node node) {
+    this.node = node;
+  }
+
   boolean isSettled() {
     return !awaitsProof && strays.isEmpty();
   }
@@ -81,18 +94,81 @@ final class Session {
     }
   }
 
-  /** Waits for an agent to register. One that has knocked in that time earns another wait. */
-  Silence awaitAgent(Timers timers, Duration timeout, Runnable waitAgain, Runnable giveUp) {
-    return Silence.after(
-        timers,
-        timeout,
-        () -> {
-          if (knocking) {
-            knocking = false;
-            waitAgain.run();
-          } else {
-            giveUp.run();
-          }
-        });
+  /** The registered agent, or null if there has never been one. */
+  Sender.@Nullable Agent agent() {
+    return bootId == null ? null : new Sender.Agent(instance, lineage, bootId);
+  }
+
+  /** Makes the sender of this heartbeat the registered agent. */
+  void register(long token, Heartbeat beat, boolean keepsJobs) {
+    id = token;
+    instance = beat.instance();
+    lineage = beat.lineage();
+    bootId = beat.bootId();
+    lastHeartbeat = 0;
+    lastPulseWithChange = 0;
+    knocking = false;
+    leaving = false;
+    stopProbing(); // It comes up only after it has answered a pulse, which is proof enough.
+    if (!keepsJobs) {
+      noticesHandled = 0;
+      earlyNotices.clear();
+      strays.clear();
+      strays.addAll(beat.attempts());
+    }
+    node.store();
+  }
+
+  /** Takes in a heartbeat of the registered agent. A healthy one changes nothing that is stored. */
+  void heard(Heartbeat beat, long now) {
+    boolean straysLeft = !strays.isEmpty() && strays.retainAll(new HashSet<>(beat.attempts()));
+    if (straysLeft || condition.canReboot() != beat.condition().canReboot()) {
+      node.store();
+    }
+    lastHeartbeat = beat.serial();
+    configVersion = beat.session() == id ? beat.configVersion() : 0;
+    condition = beat.condition();
+    storeFailure = beat.storeFailure();
+    waits = beat.waits();
+    waitsHeardAt = now;
+    if (probe != 0 && beat.echo() >= probe) {
+      stopProbing();
+    }
+  }
+
+  /** Unless the count is stored, a controller that restarts may handle these notices again. */
+  void handledUpTo(long serial, boolean store) {
+    if (serial > noticesHandled && store) {
+      node.store();
+    }
+    noticesHandled = Math.max(noticesHandled, serial);
+  }
+
+  boolean dropStray(long attempt) {
+    boolean dropped = strays.remove(attempt);
+    if (dropped) {
+      node.store();
+    }
+    return dropped;
+  }
+
+  void agentLeaving() {
+    leaving = true;
+    node.store();
+  }
+
+  Stored stored() {
+    return new Stored(
+        bootId, instance, lineage, noticesHandled, condition.canReboot(), strays, leaving);
+  }
+
+  void restore(Stored stored) {
+    bootId = stored.bootId;
+    instance = stored.instance;
+    lineage = stored.lineage;
+    noticesHandled = stored.noticesHandled;
+    condition = new Condition(false, stored.canReboot, List.of(), 0, Change.Stage.ENDED, List.of());
+    strays.addAll(stored.strays);
+    leaving = stored.leaving;
   }
 }

@@ -38,6 +38,32 @@ public final class Share implements Durable {
 
   private long endsBy = Long.MAX_VALUE;
 
+  record Stored(
+      JobId job,
+      int rank,
+      int cpus,
+      int memoryMb,
+      Holding holding,
+      Set<String> features,
+      boolean waiting,
+      boolean awaited,
+      Order.@Nullable Terminate ending) {}
+
+  Share(long attempt, Node node, Stored stored) {
+    this(
+        attempt,
+        stored.job,
+        node,
+        stored.rank,
+        stored.cpus,
+        stored.memoryMb,
+        stored.holding,
+        stored.features);
+    this.waiting = stored.waiting;
+    this.awaitedBeforeRestart = stored.awaited;
+    this.ending = stored.ending;
+  }
+
   public Share(JobOutline outline, Tenant tenant, int rank, Node node, Set<String> features) {
     this(
         outline.attempt(),
@@ -73,6 +99,10 @@ public final class Share implements Durable {
   @Override
   public void save(Journal journal) {
     NodeFacts.save(this, journal);
+  }
+
+  Stored stored() {
+    return new Stored(job, rank, cpus, memoryMb, holding, features, waiting, isAwaited(), ending);
   }
 
   public Node node() {

@@ -3,7 +3,9 @@ package dev.muster.core.shared.state;
 import dev.muster.core.shared.journal.Durable;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Silence;
 import dev.muster.core.shared.loop.Timer;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.function.Consumer;
@@ -58,10 +60,24 @@ public abstract class StateMachine<S extends State, E> implements Durable {
   protected final void startTimer() {
     timer.cancel();
     long deadline = state.deadline();
-    timer =
-        deadline == State.NO_DEADLINE
-            ? Timer.NONE
-            : machine().loop().after(deadline - machine().now(), this::expire);
+    if (deadline == State.NO_DEADLINE) {
+      timer = Timer.NONE;
+    } else if (awaitsPeer(state)) {
+      Duration left = Duration.ofNanos(deadline - machine().now());
+      timer = Silence.after(machine().loop(), left, this::expire);
+    } else {
+      timer = machine().loop().after(deadline - machine().now(), this::expire);
+    }
+  }
+
+  /** The state's deadline, as far as a pause of this machine has put it off. */
+  public final long timerDeadline() {
+    return timer instanceof Silence silence ? silence.deadline() : state.deadline();
+  }
+
+  /** Whether the deadline is a peer's, which is not blamed for a pause of this machine. */
+  protected boolean awaitsPeer(S state) {
+    return false;
   }
 
   protected abstract Machine machine();

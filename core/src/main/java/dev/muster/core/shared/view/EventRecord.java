@@ -8,7 +8,11 @@ import java.util.Optional;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
-/** An event. It is kept for every transition, so absent parts are null and not wrapped. */
+/**
+ * An event. It is kept for every transition, so absent parts are null and not wrapped.
+ *
+ * @param about the state that was entered, or for an event that tells of a hold, the hold's cause
+ */
 public record EventRecord(
     long cursor,
     Instant time,
@@ -16,11 +20,11 @@ public record EventRecord(
     @Nullable JobId jobId,
     @Nullable StepId stepId,
     @Nullable String nodeName,
-    @Nullable String entered,
+    @Nullable String about,
     String message)
     implements Event {
   public Event saying(String other) {
-    return new EventRecord(cursor, time, type, jobId, stepId, nodeName, entered, other);
+    return new EventRecord(cursor, time, type, jobId, stepId, nodeName, about, other);
   }
 
   @Override
@@ -40,7 +44,14 @@ public record EventRecord(
 
   @Override
   public Optional<String> state() {
-    return Optional.ofNullable(entered);
+    return isOfHold() ? Optional.empty() : Optional.ofNullable(about);
+  }
+
+  /** Whether its message has a hold's reason. A note has one if it names the hold's cause. */
+  boolean isOfHold() {
+    return type == Type.NODE_DRAINED
+        || type == Type.NODE_UNDRAINED
+        || (type == Type.NODE_NOTE && about != null);
   }
 
   @Override
@@ -52,6 +63,6 @@ public record EventRecord(
     if (nodeName != null) {
       text.add(jobId != null ? "on " + nodeName : nodeName);
     }
-    return text.add(entered != null ? entered : type.name()) + ": " + message;
+    return text.add(state().orElse(type.name())) + ": " + message;
   }
 }

@@ -39,7 +39,7 @@ public final class StoryCodecs {
         f.optional(Codecs.JOB_ID, Event::job).orElse(null),
         f.optional(Codecs.STEP_ID, Event::step).orElse(null),
         f.optional(TEXT, Event::node).orElse(null),
-        f.optional(TEXT, Event::state).orElse(null),
+        f.nullable(TEXT, event -> ((EventRecord) event).about()),
         f.text(Event::message));
   }
 

@@ -50,6 +50,10 @@ public final class Visibility {
           NodeHold.Cause.REBOOTING,
           NodeHold.Cause.RETIRING);
 
+  /** The holds whose events are public too, since their reasons never have a hook's output. */
+  private static final Set<NodeHold.Cause> ADMINISTRATORS_HOLDS =
+      EnumSet.of(NodeHold.Cause.ADMINISTRATOR, NodeHold.Cause.REBOOTING, NodeHold.Cause.RETIRING);
+
   /** The waits whose detail names none of a job's processes. */
   private static final Set<Wait.Kind> PUBLIC_WAITS =
       EnumSet.of(
@@ -239,10 +243,12 @@ public final class Visibility {
       return new EventRecord(
           event.cursor(), event.time(), Event.Type.HIDDEN, null, null, null, null, "");
     }
-    // The event of a hold does not say what placed it, and that may have been a job's hook.
-    boolean ofHold =
-        event.type() == Event.Type.NODE_DRAINED || event.type() == Event.Type.NODE_UNDRAINED;
-    return event.job().isPresent() || ofHold ? ((EventRecord) event).saying(WITHHELD) : event;
+    EventRecord record = (EventRecord) event;
+    boolean mayQuoteHook =
+        record.isOfHold()
+            && ADMINISTRATORS_HOLDS.stream()
+                .noneMatch(cause -> cause.name().equals(record.about()));
+    return event.job().isPresent() || mayQuoteHook ? record.saying(WITHHELD) : event;
   }
 
   public boolean lists(Reservation reservation) {
