@@ -86,7 +86,13 @@ public class Codec<T> {
 
   /** Fields behind their length, so that a later version can add more. */
   public static <T> Codec<T> record(Layout<T> layout) {
-    return fields(layout).sized();
+    return new Codec<>(
+        (value, out) -> {
+          int start = out.beginRecord();
+          layout.of(new Fields<>(value, out));
+          out.endRecord(start);
+        },
+        in -> layout.of(new Fields<>(in.getRecord())));
   }
 
   /** Mirrors a layout by hand. New code declares a {@link Layout}. */
@@ -136,8 +142,12 @@ public class Codec<T> {
     return new Codec<>(
         (map, out) -> entries.writeAll(map.entrySet(), out),
         in -> {
+          List<Map.Entry<K, V>> all = entries.readAll(in);
+          if (all.isEmpty()) {
+            return Map.of();
+          }
           Map<K, V> map = new LinkedHashMap<>();
-          entries.readAll(in).forEach(entry -> map.put(entry.getKey(), entry.getValue()));
+          all.forEach(entry -> map.put(entry.getKey(), entry.getValue()));
           return Collections.unmodifiableMap(map);
         });
   }
@@ -272,15 +282,22 @@ public class Codec<T> {
   }
 
   private void writeAll(Collection<T> values, WireWriter out) {
-    out.putInt(values.size());
-    for (T value : values) {
-      write(value, out);
+    int count = values.size();
+    out.putInt(count);
+    if (count > 0) { // Most collections of a spec are empty, and need no iterator.
+      for (T value : values) {
+        write(value, out);
+      }
     }
   }
 
   private List<T> readAll(WireReader in) {
+    int count = in.getCount();
+    if (count == 0) {
+      return List.of();
+    }
     List<T> values = new ArrayList<>();
-    for (int left = in.getCount(); left > 0; left--) {
+    while (values.size() < count) {
       values.add(read(in));
     }
     return List.copyOf(values);

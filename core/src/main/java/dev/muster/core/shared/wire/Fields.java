@@ -117,12 +117,22 @@ public final class Fields<T> {
   }
 
   public String text(Function<T, String> getter) {
-    return field(Codec.TEXT, getter);
+    if (in != null) {
+      return in.getString();
+    }
+    String field = getter.apply(value());
+    out().putString(field);
+    return field;
   }
 
   /** An enum's constant, as {@link Codec#of} has it. */
   public <E extends Enum<E>> E constant(Class<E> type, Function<T, E> getter) {
-    return Codec.constant(type, text(whole -> getter.apply(whole).name()));
+    if (in != null) {
+      return Codec.constant(type, in.getString());
+    }
+    E field = getter.apply(value());
+    out().putString(field.name());
+    return field;
   }
 
   public <V> V field(Codec<V> codec, Function<T, V> getter) {
@@ -197,7 +207,11 @@ public final class Fields<T> {
     return requireNonNull(value);
   }
 
-  private WireWriter out() {
+  WireReader in() {
+    return requireNonNull(in);
+  }
+
+  WireWriter out() {
     return requireNonNull(out);
   }
 }

@@ -88,16 +88,24 @@ public final class Setters<T, B> {
 
   /** One number: 0 for none, 1 for the least value that the field can have, and so on. */
   public Setters<T, B> intFrom(int least, Function<T, OptionalInt> getter, IntSetter<B> setter) {
-    return int32(
-        whole -> getter.apply(whole).orElse(least - 1) - least + 1,
-        (to, stored) -> stored > 0 ? setter.set(to, stored - 1 + least) : to);
+    if (builder == null) {
+      f.out().putInt(getter.apply(f.value()).orElse(least - 1) - least + 1);
+    } else if (goesOn()) {
+      int stored = f.in().getInt();
+      builder = stored == 0 ? builder : setter.set(builder, stored - 1 + least);
+    }
+    return this;
   }
 
   /** As {@link #intFrom}. */
   public Setters<T, B> longFrom(int least, Function<T, OptionalLong> getter, LongSetter<B> setter) {
-    return int64(
-        whole -> getter.apply(whole).orElse(least - 1L) - least + 1,
-        (to, stored) -> stored != 0 ? setter.set(to, stored - 1 + least) : to);
+    if (builder == null) {
+      f.out().putLong(getter.apply(f.value()).orElse(least - 1L) - least + 1);
+    } else if (goesOn()) {
+      long stored = f.in().getLong();
+      builder = stored == 0 ? builder : setter.set(builder, stored - 1 + least);
+    }
+    return this;
   }
 
   public Setters<T, B> text(Function<T, String> getter, BiFunction<B, String, B> setter) {
@@ -141,29 +149,23 @@ public final class Setters<T, B> {
   /** A list whose elements are added one by one. */
   public <V> Setters<T, B> each(
       Codec<List<V>> codec, Function<T, List<V>> getter, BiFunction<B, V, B> adder) {
-    return field(
-        codec,
-        getter,
-        (to, values) -> {
-          for (V value : values) {
-            to = adder.apply(to, value);
-          }
-          return to;
-        });
+    List<V> values = goesOn() ? f.field(codec, getter) : List.of();
+    for (int i = 0; builder != null && i < values.size(); i++) {
+      builder = adder.apply(builder, values.get(i));
+    }
+    return this;
   }
 
   /** A map whose entries are added one by one. */
   public <K, V> Setters<T, B> entries(
       Codec<Map<K, V>> codec, Function<T, Map<K, V>> getter, EntrySetter<B, K, V> adder) {
-    return field(
-        codec,
-        getter,
-        (to, map) -> {
-          for (Map.Entry<K, V> entry : map.entrySet()) {
-            to = adder.set(to, entry.getKey(), entry.getValue());
-          }
-          return to;
-        });
+    Map<K, V> map = goesOn() ? f.field(codec, getter) : Map.of();
+    if (builder != null) {
+      for (Map.Entry<K, V> entry : map.entrySet()) {
+        builder = adder.set(builder, entry.getKey(), entry.getValue());
+      }
+    }
+    return this;
   }
 
   /** Ends the layout. */
