@@ -67,6 +67,11 @@ class FunctionTrackerTest {
   }
 
   @Test
+  void theLastTaskSaysThatNothingIsLeft() {
+    assertThat(start(call().tasks(3), FunctionCall::input).finish().saidEmpty).isTrue();
+  }
+
+  @Test
   void resultsShareAFileThatIsEmptiedOnce(@TempDir Path dir) throws IOException {
     Path file = Files.writeString(dir.resolve("out"), "stale");
     StepSpec.Builder spec = call().tasks(3).directory(dir.toString());

@@ -31,6 +31,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -41,6 +42,22 @@ abstract class NativeTrackerContract extends TrackerContract {
   void reportsASignalThatMusterDidNotSend() {
     assertThat(run(shell("kill -KILL $$")).status()).isEqualTo(ExitStatus.signalled(Signal.KILL));
     assertThat(run(shell("kill -USR2 $$")).status()).isEqualTo(ExitStatus.signalled(Signal.USR2));
+  }
+
+  @Test
+  void saysWithTheLastExitThatNothingIsLeft() {
+    // On a machine that is busy enough, a tracker gives up looking and reports a plain exit.
+    assertThat(
+            Stream.generate(() -> run(command("true").tasks(2)))
+                .limit(5)
+                .anyMatch(tasks -> tasks.saidEmpty))
+        .isTrue();
+  }
+
+  @Test
+  void doesNotSaySoWhileWhatATaskStartedLives() {
+    assertThat(run(shell("sleep 600 & exit")).saidEmpty).isFalse();
+    assertThat(run(shell("setsid sleep 600 & exit")).saidEmpty).isFalse();
   }
 
   @Test

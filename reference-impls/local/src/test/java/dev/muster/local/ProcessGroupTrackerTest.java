@@ -1,5 +1,6 @@
 package dev.muster.local;
 
+import dev.muster.api.Redirect;
 import static dev.muster.local.Machine.await;
 import static dev.muster.local.Tasks.command;
 import static dev.muster.local.Tasks.shell;
@@ -62,9 +63,10 @@ class ProcessGroupTrackerTest extends NativeTrackerContract {
   @Test
   void missesADaemonThatShedsSessionParentAndEnvironmentButStillEnds() throws Exception {
     try (Machine.Gate gate = new Machine.Gate(dir.resolve("gate"))) {
-      Tasks tasks =
-          start(shell("(setsid env -i sh -c \"echo \\$\\$; " + gate.waitCommand() + "\" &)"));
+      String script = "(setsid env -i sh -c \"echo \\$\\$; " + gate.waitCommand() + "\" &); cat";
+      Tasks tasks = start(shell(script).input(Redirect.stream()));
       String daemon = tasks.nextLine();
+      tasks.container.closeInput(); // The search begins at the exit, when all has been shed.
       await(tasks.exit(0));
       await(tasks.container.signal(Signal.KILL));
       await(tasks.container.awaitEmpty());

@@ -139,6 +139,7 @@ final class Tasks implements StartRequest, TaskListener {
   private final BlockingQueue<Byte> unread = new LinkedBlockingQueue<>();
   final List<String> violations = new CopyOnWriteArrayList<>();
   final List<String> failures = new CopyOnWriteArrayList<>();
+  volatile boolean saidEmpty;
   final AtomicInteger chunks = new AtomicInteger();
   final Map<Integer, String> lost = new ConcurrentHashMap<>();
   final List<String> outOfMemory = new CopyOnWriteArrayList<>();
@@ -280,6 +281,12 @@ final class Tasks implements StartRequest, TaskListener {
   public void exited(int rank, ExitStatus status, Usage usage) {
     this.usage = usage;
     expect(exit(rank).complete(status), "a second exit");
+  }
+
+  @Override
+  public void exitedAndEmpty(int rank, ExitStatus status, Usage usage) {
+    saidEmpty = true;
+    exited(rank, status, usage);
   }
 
   @Override

@@ -54,6 +54,12 @@ public interface Boundary {
   /** Sends SIGKILL to everything inside, and to the tasks' process groups. May block. */
   void kill(TaskGroup tasks);
 
+  /**
+   * Looks once whether nothing lives inside, and answers false if that takes too long. Called after
+   * all tasks have ended; does not block.
+   */
+  CompletionStage<Boolean> isEmpty();
+
   /** Completes when nothing lives inside. Called after all tasks have ended; does not block. */
   CompletionStage<Void> awaitEmpty();
 

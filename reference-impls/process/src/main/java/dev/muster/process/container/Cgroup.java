@@ -132,6 +132,13 @@ public final class Cgroup implements Boundary {
   }
 
   @Override
+  public CompletionStage<Boolean> isEmpty() {
+    return events.isPresent()
+        ? CompletableFuture.completedStage(events.get().readControl().contains("populated 0"))
+        : CompletableFuture.supplyAsync(() -> CgroupProcesses.pids(directory).isEmpty(), workers);
+  }
+
+  @Override
   public CompletionStage<Void> awaitEmpty() {
     if (!Files.exists(directory)) {
       return Stages.DONE; // Only an empty cgroup can be removed.

@@ -1,13 +1,11 @@
 package dev.muster.process.container;
 
-import dev.muster.api.Channel;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.Usage;
 import dev.muster.process.launch.Grant;
 import dev.muster.spi.proctrack.TaskListener;
 import java.io.IOException;
 import java.util.OptionalLong;
-import java.util.concurrent.CompletionStage;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -15,10 +13,9 @@ import org.slf4j.LoggerFactory;
  * Tells a listener, before an exit, if the kernel has killed in the step's memory cgroup, and
  * whether the job was to blame.
  */
-final class MemoryWatch implements TaskListener {
+final class MemoryWatch extends ForwardingListener {
   private static final Logger LOG = LoggerFactory.getLogger(MemoryWatch.class);
 
-  private final TaskListener listener;
   private final MemoryCgroup step;
   private final Grant grant;
   private final long jobOomsBefore;
@@ -26,7 +23,7 @@ final class MemoryWatch implements TaskListener {
 
   /** What the job's limit did to its earlier steps is not held against this one. */
   MemoryWatch(TaskListener listener, MemoryCgroup step, Grant grant, long jobOomsBefore) {
-    this.listener = listener;
+    super(listener);
     this.step = step;
     this.grant = grant;
     this.jobOomsBefore = jobOomsBefore;
@@ -84,25 +81,5 @@ final class MemoryWatch implements TaskListener {
   public void lost(int rank, String reason) {
     check(rank);
     listener.lost(rank, reason);
-  }
-
-  @Override
-  public CompletionStage<Void> output(int rank, Channel channel, byte[] bytes) {
-    return listener.output(rank, channel, bytes);
-  }
-
-  @Override
-  public void outputResumes(int rank, Channel channel, long offset) {
-    listener.outputResumes(rank, channel, offset);
-  }
-
-  @Override
-  public void outputEnded(int rank, Channel channel) {
-    listener.outputEnded(rank, channel);
-  }
-
-  @Override
-  public void failed(int rank, String reason) {
-    listener.failed(rank, reason);
   }
 }

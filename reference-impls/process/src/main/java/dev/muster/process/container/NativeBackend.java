@@ -111,8 +111,7 @@ public final class NativeBackend implements Backend {
   public ProcessContainer create(Launch launch, TaskListener listener) {
     Boundary boundary =
         boundaries.create(launch.label() + "-" + count.incrementAndGet(), launch.grant());
-    return new NativeContainer(
-        boundary, boundary.enclose(keeper, launch, listener), NativeContainer.Observer.NONE);
+    return new NativeContainer(boundary, keeper, launch, listener, NativeContainer.Observer.NONE);
   }
 
   @Override

@@ -3,7 +3,9 @@ package dev.muster.process.container;
 import dev.muster.api.Channel;
 import dev.muster.api.Signal;
 import dev.muster.api.spi.ProcessInfo;
+import dev.muster.process.keeper.Keeper;
 import dev.muster.process.keeper.TaskGroup;
+import dev.muster.process.launch.Launch;
 import dev.muster.process.launch.ProcessContainer;
 import dev.muster.process.linux.Processes;
 import dev.muster.process.procfs.ProcInspector;
@@ -11,6 +13,7 @@ import dev.muster.process.procfs.ProcStat;
 import dev.muster.process.procfs.ProcessId;
 import dev.muster.process.threads.Stages;
 import dev.muster.spi.proctrack.StartException;
+import dev.muster.spi.proctrack.TaskListener;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -40,15 +43,27 @@ public final class NativeContainer implements ProcessContainer {
   private final TaskGroup tasks;
   private final Observer observer;
 
+  private final CompletableFuture<Void> allStarted = new CompletableFuture<>();
   private final AtomicBoolean destroying = new AtomicBoolean();
   private final CompletableFuture<Void> destroyed = new CompletableFuture<>();
+  private volatile boolean killed;
   private volatile Set<Integer> taskPids = Set.of();
   private @Nullable CompletableFuture<Void> empty;
 
+  /** For tasks that an earlier agent has started. */
   public NativeContainer(Boundary boundary, TaskGroup tasks, Observer observer) {
     this.boundary = boundary;
     this.tasks = tasks;
     this.observer = observer;
+  }
+
+  /** For tasks that the keeper is to start inside the boundary. */
+  public NativeContainer(
+      Boundary boundary, Keeper keeper, Launch launch, TaskListener listener, Observer observer) {
+    this.boundary = boundary;
+    this.observer = observer;
+    LastExit exits = new LastExit(listener, boundary, launch.tasks().size(), allStarted);
+    this.tasks = boundary.enclose(keeper, launch, exits);
   }
 
   @Override
@@ -60,7 +75,9 @@ public final class NativeContainer implements ProcessContainer {
             started.add(task);
             boundary.add(task);
           });
+      allStarted.complete(null);
     } catch (RuntimeException e) {
+      allStarted.completeExceptionally(e);
       observer.failed();
       throw e instanceof StartException refusal && !started.isEmpty() ? refusal.partway() : e;
     } finally {
@@ -80,6 +97,7 @@ public final class NativeContainer implements ProcessContainer {
       return Stages.DONE;
     }
     if (signal.equals(Signal.KILL)) {
+      killed = true;
       boundary.kill(tasks);
       return Stages.DONE;
     }
@@ -148,6 +166,9 @@ public final class NativeContainer implements ProcessContainer {
     if (!destroying.getAndSet(true)) {
       try {
         boundary.remove();
+        if (!killed) {
+          tasks.signalGroups(Signal.KILL); // A privileged task may have moved its children out.
+        }
       } finally {
         Stages.whenDone(
             tasks.release(),

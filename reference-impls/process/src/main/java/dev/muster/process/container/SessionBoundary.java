@@ -21,6 +21,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
 
 /** A boundary that needs no privilege: whatever a {@link SessionScan} finds is inside. */
 final class SessionBoundary implements Boundary {
@@ -109,6 +110,14 @@ final class SessionBoundary implements Boundary {
       }
       members = members();
     }
+  }
+
+  /** A scan reads other processes' memory, and so hangs if one of them does. */
+  @Override
+  public CompletionStage<Boolean> isEmpty() {
+    tasksEnded = true;
+    return CompletableFuture.supplyAsync(() -> members().isEmpty(), workers)
+        .completeOnTimeout(false, LONGEST_PAUSE_MILLIS, TimeUnit.MILLISECONDS);
   }
 
   @Override

@@ -96,7 +96,8 @@ final class Containers implements AutoCloseable {
               ? tree.get().create(paths.orElseThrow(), launch.grant())
               : sessionFor(name, launch, parent);
       return track(
-          entry, boundary, boundary.enclose(parent.keeper.apply(entry::begin), launch, listener));
+          new NativeContainer(
+              boundary, parent.keeper.apply(entry::begin), launch, listener, entry));
     } catch (RuntimeException e) {
       registry.remove(name);
       throw e;
@@ -128,16 +129,15 @@ final class Containers implements AutoCloseable {
               : pid -> {
                 throw StartException.nodeFault("its start was given up");
               };
-      return track(
-          entry,
-          boundary,
-          keeper.get().inherit(record.name(), record.taskList(), record.started(), move, informed));
+      TaskGroup tasks =
+          keeper.get().inherit(record.name(), record.taskList(), record.started(), move, informed);
+      return track(new NativeContainer(boundary, tasks, entry));
     }
     clearAfterParent(record);
     String why =
         "its keeper, pid " + record.parent().process().pid() + ", ended while the agent was away";
-    return track(
-        entry, boundary, new OrphanedTasks(record.taskList(), record.started(), why, informed));
+    TaskGroup orphans = new OrphanedTasks(record.taskList(), record.started(), why, informed);
+    return track(new NativeContainer(boundary, orphans, entry));
   }
 
   /** Removes the files and half-started children of a container's parent, if that has ended. */
@@ -158,9 +158,7 @@ final class Containers implements AutoCloseable {
     return sessions.recover(record.name(), record.uid());
   }
 
-  private ProcessContainer track(
-      ContainerRegistry.Entry entry, Boundary boundary, TaskGroup tasks) {
-    NativeContainer container = new NativeContainer(boundary, tasks, entry);
+  private ProcessContainer track(NativeContainer container) {
     live.add(container);
     Stages.whenDone(container.destroyed(), () -> live.remove(container));
     return container;

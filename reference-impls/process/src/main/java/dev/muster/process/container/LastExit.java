@@ -1,0 +1,41 @@
+package dev.muster.process.container;
+
+import dev.muster.api.ExitStatus;
+import dev.muster.api.Usage;
+import dev.muster.spi.proctrack.TaskListener;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** Reports the exit of a container's last task together with whether anything is left in it. */
+final class LastExit extends ForwardingListener {
+  private final Boundary boundary;
+  private final CompletionStage<Void> started;
+  private final AtomicInteger running;
+
+  /** The boundary knows all of the tasks only once {@code started} has succeeded. */
+  LastExit(TaskListener listener, Boundary boundary, int tasks, CompletionStage<Void> started) {
+    super(listener);
+    this.boundary = boundary;
+    this.started = started;
+    this.running = new AtomicInteger(tasks);
+  }
+
+  @Override
+  public void exited(int rank, ExitStatus status, Usage usage) {
+    if (running.decrementAndGet() > 0) {
+      listener.exited(rank, status, usage);
+      return;
+    }
+    var unused =
+        started
+            .thenCompose(known -> boundary.isEmpty())
+            .whenComplete(
+                (empty, failure) -> {
+                  if (failure == null && empty) {
+                    listener.exitedAndEmpty(rank, status, usage);
+                  } else {
+                    listener.exited(rank, status, usage);
+                  }
+                });
+  }
+}
