@@ -108,7 +108,9 @@ abstract class KeeperContract extends NativeTrackerContract {
   @Override
   void anUnusableTemporaryDirectoryIsTheNodesFault() throws IOException {
     Files.delete(spoolDir.resolve("tmp"));
+    Files.createFile(spoolDir.resolve("tmp")); // One that is only missing is made again.
     StartException refusal = new Tasks(script("#!/bin/sh")).refusalBy(tracker);
+    Files.delete(spoolDir.resolve("tmp"));
     Files.createDirectory(spoolDir.resolve("tmp"));
     assertThat(refusal).hasMessageContaining(spoolDir + "/tmp");
     assertThat(refusal.isNodeFault()).isTrue();

@@ -1,12 +1,12 @@
 package dev.muster.local;
 
-import dev.muster.api.Redirect;
 import static dev.muster.local.Machine.await;
 import static dev.muster.local.Tasks.command;
 import static dev.muster.local.Tasks.shell;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.Channel;
+import dev.muster.api.Redirect;
 import dev.muster.api.Signal;
 import java.nio.file.Path;
 import java.util.List;
