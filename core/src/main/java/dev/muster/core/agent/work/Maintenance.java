@@ -10,6 +10,7 @@ import dev.muster.core.shared.protocol.Change;
 import dev.muster.core.shared.protocol.Condition;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.spi.proctrack.ProcessTracker;
+import java.lang.ref.WeakReference;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -72,21 +73,25 @@ public final class Maintenance {
 
   /** Has the heartbeats carry each tracker's caveats, from when it knows them. Any thread. */
   public void askForCaveats(NodePlugins plugins) {
+    // A shared tracker may answer late or never, and must not keep an agent that has ended alive.
+    WeakReference<Maintenance> weakSelf = new WeakReference<>(this);
+    WeakReference<NodePlugins> asked = new WeakReference<>(plugins);
     for (ProcessTracker tracker : plugins.trackers()) {
       tracker
           .caveats()
           .thenAccept(
               found -> {
-                if (!found.isEmpty()) {
+                Maintenance self = weakSelf.get();
+                if (self != null && !found.isEmpty()) {
                   List<String> lines = found.stream().map(Text::line).toList();
-                  agent.machine.loop().post(() -> addCaveats(plugins, lines));
+                  self.agent.machine.loop().post(() -> self.addCaveats(asked.get(), lines));
                 }
               });
     }
   }
 
-  private void addCaveats(NodePlugins of, List<String> more) {
-    if (of.equals(agent.plugins)) {
+  private void addCaveats(@Nullable NodePlugins of, List<String> more) {
+    if (agent.plugins.equals(of)) {
       caveats =
           Stream.concat(caveats.stream(), more.stream()).distinct().limit(MAX_CAVEATS).toList();
       changed();
