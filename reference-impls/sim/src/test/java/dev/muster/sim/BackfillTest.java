@@ -207,6 +207,16 @@ class BackfillTest extends QueueStory {
     assertThat(end(later).state()).isEqualTo(JobState.COMPLETED);
   }
 
+  /** An allocation with no step has no node that would enforce the limit as well. */
+  @Test
+  void aWarningAtTheVeryTimeLimitDoesNotLiftIt() {
+    start("node1", 4);
+    TimeWarning atTheEnd = TimeWarning.toSteps(Signal.USR1, Duration.ZERO);
+    Job job = submit(JobSpec.allocation().timeLimit(ofMinutes(10)).warning(atTheEnd));
+    advanceTo(ofMinutes(11));
+    assertThat(state(job)).isEqualTo(JobState.TIMEOUT);
+  }
+
   @Test
   void aWarningComesOnceAndOnlyToWhomItIsFor() {
     parts.store(new MemoryStore());

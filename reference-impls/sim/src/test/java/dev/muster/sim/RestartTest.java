@@ -3,6 +3,7 @@ package dev.muster.sim;
 import static dev.muster.api.SchedulerException.Code.CLOSED;
 import static dev.muster.api.SchedulerException.Code.OUTCOME_UNKNOWN;
 import static dev.muster.api.SchedulerException.Code.UNAVAILABLE;
+import static java.time.Duration.ofHours;
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -82,6 +83,28 @@ class RestartTest extends ClusterStory {
     assertThat(why(hung).evidence()).hasSize(1);
     assertThat(submit(endless().key("k")).id()).isEqualTo(JobId.of(3));
     assertThat(submit(endless()).id()).isEqualTo(JobId.of(5));
+  }
+
+  @Test
+  void pendingJobsAreNotWrittenAgainByARestartOrByWaiting() {
+    int each = 200;
+    start("node1", 1);
+    for (int i = 0; i < each; i++) {
+      submit(endless());
+      submit(endless().held(true));
+      submit(endless().beginTime(clock.wall().plus(ofHours(10))));
+    }
+    long last = store.entries.lastKey();
+
+    restartControllerAfter(ofSeconds(5));
+    advance(ofMinutes(11));
+
+    // A job's state takes dozens of bytes.
+    assertThat(
+            store.entries.tailMap(last, false).values().stream()
+                .mapToInt(e -> e.bytes().length)
+                .sum())
+        .isLessThan(10 * each);
   }
 
   private List<Object> view(Job job) {

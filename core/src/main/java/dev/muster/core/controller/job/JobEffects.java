@@ -142,7 +142,7 @@ final class JobEffects {
   }
 
   void startExternStep() {
-    job.attempt().steps.startExtern();
+    job.attempt().steps.startImplied(StepId.extern(job.id));
   }
 
   void beginToRun(String cause, TimeLimit limit) {
@@ -151,7 +151,7 @@ final class JobEffects {
   }
 
   void startBatchStep() {
-    job.attempt().steps.startBatch();
+    job.attempt().steps.startImplied(StepId.batch(job.id));
   }
 
   void announceStart() {

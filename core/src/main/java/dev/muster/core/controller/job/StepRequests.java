@@ -9,7 +9,6 @@ import dev.muster.api.Signal;
 import dev.muster.api.Step;
 import dev.muster.api.StepId;
 import dev.muster.api.StepSpec;
-import dev.muster.api.StepState;
 import dev.muster.core.controller.step.Delivery;
 import dev.muster.core.controller.step.StepMachine;
 import dev.muster.core.controller.step.StepRecord;
@@ -75,7 +74,7 @@ public final class StepRequests {
     } else if (live.isPresent() && step.isBatch()) {
       job.requests().cancel(by);
     } else {
-      live.ifPresent(running -> running.kill(StepState.CANCELLED, by.asked("cancelled")));
+      live.ifPresent(running -> running.cancel(by.asked("cancelled")));
     }
   }
 

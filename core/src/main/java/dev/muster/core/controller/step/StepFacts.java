@@ -1,137 +1,216 @@
 package dev.muster.core.controller.step;
 
-import dev.muster.api.JobSpec;
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Lists;
 import dev.muster.api.Signal;
 import dev.muster.api.StepId;
+import dev.muster.api.StepInfo;
+import dev.muster.api.StepSpec;
 import dev.muster.api.StepState;
+import dev.muster.api.spi.Address;
+import dev.muster.core.controller.node.Orders;
 import dev.muster.core.controller.node.Share;
+import dev.muster.core.controller.step.StepStatus.Completing;
+import dev.muster.core.controller.step.StepStatus.Ended;
+import dev.muster.core.controller.step.StepStatus.Pending;
+import dev.muster.core.controller.step.StepStatus.Running;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
+import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.Codecs;
-import dev.muster.core.shared.protocol.Fields;
 import dev.muster.core.shared.protocol.Footprint;
 import dev.muster.core.shared.protocol.Moments;
 import dev.muster.core.shared.protocol.Order;
 import dev.muster.core.shared.protocol.StepNumber;
+import dev.muster.core.shared.protocol.StepRef;
 import dev.muster.core.shared.tree.NodeSet;
+import dev.muster.core.shared.view.ViewCodecs;
 import dev.muster.core.shared.wire.Codec;
-import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.wire.Fields;
 import dev.muster.core.shared.wire.WireWriter;
-import java.util.Arrays;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Writes steps to the journal, and reads them back. */
 final class StepFacts {
-  private static final Codec<Optional<StepState>> VERDICT = Codec.of(StepState.class).optional();
+  private static final Codec<Set<Address>> NODES =
+      Codec.TEXT.as(Address::name, Address::node).set();
+  private static final Codec<StepState> VERDICT = Codec.of(StepState.class);
+
+  /** A step that has ended has no progress. */
+  record Stored(StepRecord record, @Nullable String reason, @Nullable Progress progress) {}
+
+  @SuppressWarnings("ArrayRecordComponent") // The bytes are only handed on.
+  private record Progress(
+      @Nullable StepState verdict,
+      long since,
+      int signalsSent,
+      List<Order.SendSignal> undelivered,
+      Optional<byte[]> results,
+      Map<String, String> signalCauses) {}
+
+  private record Launch(StepSpec spec, @Nullable Grant grant) {}
 
   private StepFacts() {}
 
-  static Fact record(StepId id) {
-    return Fact.Kind.STEP.of(id.job().value(), StepNumber.index(StepNumber.of(id)));
-  }
-
-  static Fact launch(StepId id) {
-    return Fact.Kind.STEP_LAUNCH.of(id.job().value(), record(id).item());
+  static void save(StepMachine step, Journal journal) {
+    StepStatus state = step.state();
+    if (state instanceof Ended) {
+      journal.remove(launchFact(step.record.id));
+    }
+    Progress progress = state instanceof Ended ? null : progressOf(step);
+    Stored stored = new Stored(step.record, state.reason(), progress);
+    journal.put(fact(step.record.id), layout(step.host.machine()), stored);
   }
 
   /** A numbered step's request and its part of the job. Those of the others follow from the job. */
   static void saveLaunch(StepMachine step, Journal journal) {
-    if (step.id.number().isPresent()) {
+    if (step.record.id.number().isPresent()) {
       journal.put(
-          launch(step.id),
-          out -> {
-            Codecs.STEP_SPEC.write(step.spec, out);
-            Fields.putOptional(out, Optional.ofNullable(step.grant), grant -> write(grant, out));
-          });
+          launchFact(step.record.id),
+          () -> launch(step.host).toBytes(new Launch(step.spec, step.grant())));
     }
   }
 
-  static void save(StepMachine step, StepHost host) {
-    if (step.record.state.isEnded()) {
-      host.journal().remove(launch(step.id));
+  static void erase(StepId id, Journal journal) {
+    if (journal.isKept()) {
+      journal.remove(fact(id));
+      journal.remove(launchFact(id));
     }
-    host.journal()
-        .put(
-            record(step.id),
-            out -> {
-              out.putRecord(step.record::write);
-              if (!step.record.state.isEnded()) {
-                VERDICT.write(Optional.ofNullable(step.verdict), out);
-                Moments.put(out, host.machine(), step.since);
-                out.putInt(step.signalsSent);
-                Fields.putList(
-                    out,
-                    step.undeliveredSignals(),
-                    (signal, fields) ->
-                        fields
-                            .putInt(signal.serial())
-                            .putInt(signal.signal().number())
-                            .putBoolean(signal.tasksOnly()));
-                Fields.putOptional(
-                    out,
-                    Optional.ofNullable(step.results),
-                    results -> out.putRecord(results::write));
-                Codec.MAP.write(step.signalCauses, out);
-              }
-            });
   }
 
-  /** Reads the rest of a step that has not ended, and sets it going again. */
-  static StepMachine restore(
-      StepHost host, Steps steps, StepRecord record, Recovered stored, WireReader in) {
-    JobSpec job = host.outline().spec();
-    StepId id = record.id;
-    StepMachine step;
-    if (id.number().isPresent()) {
-      WireReader launch = stored.get(launch(id));
-      step = new StepMachine(host, steps, record, Codecs.STEP_SPEC.read(launch));
-      step.grant = launch.getBoolean() ? readGrant(host, launch) : null;
-    } else {
-      step =
-          new StepMachine(
-              host, steps, record, id.isBatch() ? StepSpecs.batch(job) : StepSpecs.extern(job));
-      step.grant =
-          id.isBatch()
-              ? StepPlanner.firstNodes(host, 1, 1)
-              : StepPlanner.firstNodes(host, host.shares().size(), 0);
+  /** Makes the machine of a stored step that has not ended, and sets it going. */
+  static StepMachine restore(StepHost host, Steps steps, Stored stored, Recovered all) {
+    StepId id = stored.record.id;
+    Progress progress = requireNonNull(stored.progress);
+    Launch launch =
+        id.number().isPresent()
+            ? all.get(launchFact(id), launch(host))
+            : new Launch(StepSpecs.implied(id, host), StepPlanner.implied(id, host));
+    Grant grant = launch.grant;
+    long since = progress.since;
+    long due =
+        StepTransitions.after(
+            since, grant == null ? launch.spec.maxWait() : launch.spec.timeLimit());
+    long deadline = Moments.withGrace(due, host.machine());
+    StepStatus state =
+        grant == null
+            ? new Pending(since, deadline)
+            : progress.verdict == null
+                ? new Running(grant, since, deadline, stored.reason)
+                : new Completing(grant, since, progress.verdict, stored.reason);
+    StepMachine step = new StepMachine(host, steps, stored.record, launch.spec, state);
+    step.signalsSent = progress.signalsSent;
+    step.signalCauses.putAll(progress.signalCauses);
+    if (grant != null) {
+      step.effects().recover(progress.results.orElseThrow(), progress.undelivered);
     }
-    step.verdict = VERDICT.read(in).orElse(null);
-    step.since = Moments.getPast(in, host.machine());
-    step.signalsSent = in.getInt();
-    List<Order.SendSignal> signals =
-        Fields.getList(
-            in,
-            fields ->
-                new Order.SendSignal(
-                    record.ref,
-                    fields.getInt(),
-                    Signal.of(fields.getInt()),
-                    fields.getBoolean(),
-                    ""));
-    WireReader progress = in.getBoolean() ? in.getRecord() : null;
-    if (in.hasMore()) {
-      step.signalCauses.putAll(Codec.MAP.read(in));
-    }
-    step.carryOn(signals, progress);
     return step;
   }
 
-  private static void write(Grant grant, WireWriter out) {
-    out.putInts(grant.shares().stream().mapToInt(Share::rank).toArray());
-    Footprint.CODEC.write(grant.footprint(), out);
-    out.putInts(grant.heldCpus()).putInts(grant.heldMemoryMb()).putBoolean(grant.holdsGpus());
+  static Codec<Stored> layout(Machine machine) {
+    return Codec.fields(
+        f -> {
+          Stored head = f.group(fields -> record(fields, machine));
+          if (head.record.info().state().isEnded()) {
+            return head;
+          }
+          Progress progress =
+              f.field(progress(machine, head.record.ref), step -> requireNonNull(step.progress));
+          return new Stored(head.record, head.reason, progress);
+        });
   }
 
-  private static Grant readGrant(StepHost host, WireReader in) {
-    int[] ranks = in.getInts();
-    return new Grant(
-        Arrays.stream(ranks).mapToObj(host.shares()::get).toList(),
-        NodeSet.of(Arrays.stream(ranks).map(host.nodes()::node).toArray()),
-        Footprint.CODEC.read(in),
-        in.getInts(),
-        in.getInts(),
-        in.getBoolean());
+  private static Stored record(Fields<Stored> f, Machine machine) {
+    StepInfo info = f.field(ViewCodecs.STEP, step -> step.record.info());
+    StepRef ref = f.field(StepRef.CODEC, step -> step.record.ref);
+    String reason = f.nullable(Codec.TEXT, Stored::reason);
+    boolean streamsOutput = f.flag(step -> step.record.streamsOutput);
+    boolean inputOnOffer = f.flag(step -> step.record.inputOnOffer);
+    long streamedBytes = f.int64(step -> step.record.streamedBytes);
+    Set<Address> lostNodes = f.field(NODES, step -> step.record.lostNodes);
+    Optional<String> key =
+        f.hasMore() ? f.optional(Codec.TEXT, step -> step.record.key) : Optional.empty();
+    boolean isFunction = f.hasMore() && f.flag(step -> step.record.isFunction);
+    return f.make(
+        () -> {
+          StepRecord record =
+              new StepRecord(machine, info, ref, key, streamsOutput, inputOnOffer, isFunction);
+          record.streamedBytes = streamedBytes;
+          record.lostNodes.addAll(lostNodes);
+          return new Stored(record, reason, null);
+        });
+  }
+
+  private static Codec<Progress> progress(Machine machine, StepRef ref) {
+    Codec<Order.SendSignal> signal =
+        Codec.fields(
+            f ->
+                new Order.SendSignal(
+                    ref,
+                    f.int32(Order.SendSignal::serial),
+                    Signal.of(f.int32(order -> order.signal().number())),
+                    f.flag(Order.SendSignal::tasksOnly),
+                    ""));
+    return Codec.fields(
+        f ->
+            new Progress(
+                f.nullable(VERDICT, Progress::verdict),
+                Moments.past(f, machine, Progress::since),
+                f.int32(Progress::signalsSent),
+                f.field(signal.list(), Progress::undelivered),
+                f.optional(Codec.BYTES, Progress::results),
+                f.added(Codec.MAP, Progress::signalCauses, Map.of())));
+  }
+
+  private static Progress progressOf(StepMachine step) {
+    List<Order.SendSignal> undelivered = new ArrayList<>(0);
+    for (Orders.Dispatch sent : step.orders) {
+      if (!sent.isSettled() && sent.order() instanceof Order.SendSignal signal) {
+        undelivered.add(signal);
+      }
+    }
+    return new Progress(
+        step.state() instanceof Completing early ? early.verdict() : null,
+        step.state().since(),
+        step.signalsSent,
+        undelivered,
+        Optional.ofNullable(step.results).map(results -> WireWriter.bytesOf(results::write)),
+        step.signalCauses);
+  }
+
+  private static Codec<Launch> launch(StepHost host) {
+    Codec<Grant> grant =
+        Codec.fields(
+            f -> {
+              List<Integer> ranks =
+                  f.field(Codec.INTS, it -> Lists.transform(it.shares(), Share::rank));
+              Footprint footprint = f.field(Footprint.CODEC, Grant::footprint);
+              int[] cpus = f.field(Codec.INT_ARRAY, Grant::heldCpus);
+              int[] memoryMb = f.field(Codec.INT_ARRAY, Grant::heldMemoryMb);
+              boolean gpus = f.flag(Grant::holdsGpus);
+              return f.make(
+                  () -> {
+                    List<Share> shares = ranks.stream().map(host.shares()::get).toList();
+                    int[] nodes = ranks.stream().mapToInt(host.nodes()::node).toArray();
+                    return new Grant(shares, NodeSet.of(nodes), footprint, cpus, memoryMb, gpus);
+                  });
+            });
+    return Codec.fields(
+        f -> new Launch(f.field(Codecs.STEP_SPEC, Launch::spec), f.nullable(grant, Launch::grant)));
+  }
+
+  private static Fact fact(StepId id) {
+    return Fact.Kind.STEP.of(id.job().value(), StepNumber.index(StepNumber.of(id)));
+  }
+
+  private static Fact launchFact(StepId id) {
+    return Fact.Kind.STEP_LAUNCH.of(id.job().value(), fact(id).item());
   }
 }

@@ -1,5 +1,6 @@
 package dev.muster.core.controller.step;
 
+import dev.muster.api.StepId;
 import dev.muster.api.StepSpec;
 import dev.muster.core.controller.node.Node;
 import dev.muster.core.controller.placement.Selection;
@@ -34,12 +35,13 @@ final class StepPlanner {
   }
 
   /** The batch and extern steps may use all of the job on their nodes, and hold none of it. */
-  static Grant firstNodes(StepHost host, int count, int tasksEach) {
+  static Grant implied(StepId id, StepHost host) {
+    int count = id.isBatch() ? 1 : host.shares().size();
     Footprint job = host.outline().footprint();
     boolean all = count == host.shares().size();
     Node first = host.shares().get(0).node();
     int[] tasks = new int[count];
-    Arrays.fill(tasks, tasksEach);
+    Arrays.fill(tasks, id.isBatch() ? 1 : 0);
     return new Grant(
         host.shares().subList(0, count),
         all ? host.nodes() : NodeSet.of(new int[] {first.index()}),

@@ -1,9 +1,7 @@
 package dev.muster.core.controller.step;
 
 import com.google.common.primitives.Ints;
-import dev.muster.api.ExitStatus;
 import dev.muster.api.HostList;
-import dev.muster.api.Program;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Step;
 import dev.muster.api.StepId;
@@ -12,25 +10,23 @@ import dev.muster.api.StepSpec;
 import dev.muster.api.StepState;
 import dev.muster.api.Usage;
 import dev.muster.api.spi.Address;
+import dev.muster.core.controller.step.StepStatus.Ended;
+import dev.muster.core.controller.step.StepStatus.Running;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Milestone;
 import dev.muster.core.shared.protocol.StepRef;
 import dev.muster.core.shared.stream.StreamRoute;
 import dev.muster.core.shared.stream.Streams;
+import dev.muster.core.shared.tree.Gather;
 import dev.muster.core.shared.tree.Tally;
 import dev.muster.core.shared.view.StepHandle;
 import dev.muster.core.shared.view.StepView;
-import dev.muster.core.shared.view.ViewCodecs;
-import dev.muster.core.shared.wire.Codec;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -39,84 +35,58 @@ import org.jspecify.annotations.Nullable;
 
 /** What clients can learn of a step, which is all that is kept once it has ended. */
 public final class StepRecord {
-
   final StepId id;
   final StepRef ref;
-  Optional<String> key = Optional.empty();
-  private final String name;
-  private final Map<String, String> attributes;
-  private boolean streamsOutput;
+  final Optional<String> key;
+  final boolean streamsOutput;
+  final boolean isFunction;
+  final Set<Address> lostNodes = new LinkedHashSet<>(0);
+  boolean inputOnOffer;
+  long streamedBytes;
 
   /** Not stored: a reader in the host's own process is gone with its controller. */
   private boolean outputTaken;
 
-  private boolean isFunction;
-  private boolean inputOnOffer;
-  StepState state = StepState.PENDING;
-  @Nullable String reason;
-  final Set<Address> lostNodes = new LinkedHashSet<>(0);
-  private HostList nodes = HostList.empty();
-  private List<Integer> tasksPerNode = List.of();
-  private Optional<ExitStatus> status = Optional.empty();
-  private Usage usage = Usage.NONE;
-  private long streamedBytes;
-  private @Nullable Instant startTime;
-  private @Nullable Instant endTime;
+  private StepInfo info;
   private final Milestone<StepInfo> started;
   private final Milestone<StepInfo> ended;
 
-  StepRecord(Machine machine, StepId id, StepRef ref, StepSpec spec) {
-    this(machine, id, ref, spec.name(), spec.attributes());
-    this.key = spec.key();
-    this.streamsOutput = Streams.ofOutput(spec);
-    this.isFunction = spec.program().kind() == Program.Kind.FUNCTION;
-    this.inputOnOffer = Streams.ofInput(spec);
-  }
-
-  private StepRecord(
-      Machine machine, StepId id, StepRef ref, String name, Map<String, String> attributes) {
-    this.id = id;
+  StepRecord(
+      Machine machine,
+      StepInfo info,
+      StepRef ref,
+      Optional<String> key,
+      boolean streamsOutput,
+      boolean inputOnOffer,
+      boolean isFunction) {
+    this.id = info.id();
+    this.info = info;
     this.ref = ref;
-    this.name = name;
-    this.attributes = attributes;
+    this.key = key;
+    this.streamsOutput = streamsOutput;
+    this.inputOnOffer = inputOnOffer;
+    this.isFunction = isFunction;
     this.started = new Milestone<>(machine);
     this.ended = new Milestone<>(machine);
   }
 
-  static StepRecord read(Machine machine, WireReader in) {
-    StepInfo info = ViewCodecs.STEP.read(in);
-    StepRecord record =
-        new StepRecord(machine, info.id(), StepRef.CODEC.read(in), info.name(), info.attributes());
-    record.state = info.state();
-    record.nodes = info.nodes();
-    record.tasksPerNode = info.tasksPerNode();
-    record.status = info.exitStatus();
-    record.usage = info.usage();
-    record.startTime = info.startTime().orElse(null);
-    record.endTime = info.endTime().orElse(null);
-    record.reason = Codec.TEXT.optional().read(in).orElse(null);
-    record.streamsOutput = in.getBoolean();
-    record.inputOnOffer = in.getBoolean();
-    record.streamedBytes = in.getLong();
-    Codec.TEXT.list().read(in).forEach(node -> record.lostNodes.add(Address.node(node)));
-    record.key = in.hasMore() ? Codec.TEXT.optional().read(in) : Optional.empty();
-    record.isFunction = in.hasMore() && in.getBoolean();
-    if (info.state().isEnded()) {
-      record.announceEnd();
-    } else if (info.state() != StepState.PENDING) {
-      record.announceStart();
-    }
-    return record;
-  }
-
-  void write(WireWriter out) {
-    ViewCodecs.STEP.write(info(), out);
-    StepRef.CODEC.write(ref, out);
-    Codec.TEXT.optional().write(Optional.ofNullable(reason), out);
-    out.putBoolean(streamsOutput).putBoolean(inputOnOffer).putLong(streamedBytes);
-    Codec.TEXT.list().write(lostNodes.stream().map(Address::name).toList(), out);
-    Codec.TEXT.optional().write(key, out);
-    out.putBoolean(isFunction);
+  static StepRecord of(Machine machine, StepId id, StepRef ref, StepSpec spec) {
+    StepInfo info =
+        new StepView(
+            id,
+            spec.name(),
+            spec.attributes(),
+            StepState.PENDING,
+            Optional.empty(),
+            Optional.empty(),
+            Usage.NONE,
+            HostList.empty(),
+            List.of(),
+            Optional.empty(),
+            Optional.empty());
+    boolean isFunction = StepSpecs.isFunction(spec);
+    return new StepRecord(
+        machine, info, ref, spec.key(), Streams.ofOutput(spec), Streams.ofInput(spec), isFunction);
   }
 
   public Step handle() {
@@ -133,19 +103,7 @@ public final class StepRecord {
   }
 
   public StepInfo info() {
-    return new StepView(
-        id,
-        name,
-        attributes,
-        state,
-        Optional.ofNullable(
-            state == StepState.COMPLETED || state == StepState.RUNNING ? null : reason),
-        status,
-        usage,
-        nodes,
-        tasksPerNode,
-        Optional.ofNullable(startTime),
-        Optional.ofNullable(endTime));
+    return info;
   }
 
   /**
@@ -171,15 +129,16 @@ public final class StepRecord {
     inputOnOffer &= !input;
     outputTaken |= !input;
     CompletableFuture<StreamRoute.End> end = new CompletableFuture<>();
-    ended.onLoop(info -> ending.accept(end, streamsEnd(info)), end);
+    ended.onLoop(last -> ending.accept(end, streamsEnd()), end);
     started.onLoop(
-        info -> {
-          if (nodes.isEmpty()) {
-            neverStarted(input, info.toString(), route);
+        first -> {
+          if (first.nodes().isEmpty()) {
+            neverStarted(input, first.toString(), route);
           } else {
             route.complete(
                 Optional.of(
-                    new StreamRoute(id, ref, nodes.stream().map(Address::node).toList(), end)));
+                    new StreamRoute(
+                        id, ref, first.nodes().stream().map(Address::node).toList(), end)));
           }
         },
         route);
@@ -196,7 +155,7 @@ public final class StepRecord {
     }
   }
 
-  private StreamRoute.End streamsEnd(StepInfo info) {
+  private StreamRoute.End streamsEnd() {
     StreamRoute.End end =
         new StreamRoute.End(streamedBytes, Set.copyOf(lostNodes), Optional.empty());
     return isFunction && info.state() != StepState.COMPLETED
@@ -204,33 +163,43 @@ public final class StepRecord {
         : end;
   }
 
-  void started(Grant grant, Instant now) {
-    reason = null;
-    nodes = grant.hosts();
-    tasksPerNode = Collections.unmodifiableList(Ints.asList(grant.footprint().tasks()));
-    startTime = now;
-  }
-
-  void ended(Optional<ExitStatus> exit, Tally total, Instant now) {
-    status = exit;
-    usage =
-        Usage.of(
-            Duration.of(total.userMicros(), ChronoUnit.MICROS),
-            Duration.of(total.systemMicros(), ChronoUnit.MICROS),
-            total.maxRssKib() * 1024);
+  /** The step has entered another of the states that clients see. */
+  void update(StepStatus state, @Nullable Gather results, Instant now) {
+    Grant launched = state instanceof Running running ? running.grant() : null;
+    Tally total = state instanceof Ended && results != null ? results.total() : Tally.ZERO;
     streamedBytes = total.streamedBytes();
-    endTime = now;
+    info =
+        new StepView(
+            id,
+            info.name(),
+            info.attributes(),
+            state.stepState(),
+            Optional.ofNullable(state.reason()),
+            state instanceof Ended end ? end.exit() : Optional.empty(),
+            state instanceof Ended ? usageOf(total) : Usage.NONE,
+            launched == null ? info.nodes() : launched.hosts(),
+            launched == null
+                ? info.tasksPerNode()
+                : Collections.unmodifiableList(Ints.asList(launched.footprint().tasks())),
+            launched == null ? info.startTime() : Optional.of(now),
+            state instanceof Ended ? Optional.of(now) : Optional.empty());
   }
 
-  void announceStart() {
-    started.reach(info());
+  /** Tells whoever waits for them of the milestones that the step has reached. */
+  void announce() {
+    if (info.state() != StepState.PENDING) {
+      started.reach(info);
+    }
+    if (info.state().isEnded()) {
+      ended.reach(info);
+    }
   }
 
-  StepInfo announceEnd() {
-    StepInfo info = info();
-    started.reach(info);
-    ended.reach(info);
-    return info;
+  private static Usage usageOf(Tally total) {
+    return Usage.of(
+        Duration.of(total.userMicros(), ChronoUnit.MICROS),
+        Duration.of(total.systemMicros(), ChronoUnit.MICROS),
+        total.maxRssKib() * 1024);
   }
 
   void abort() {

@@ -2,6 +2,7 @@ package dev.muster.core.controller.step;
 
 import dev.muster.api.JobSpec;
 import dev.muster.api.Program;
+import dev.muster.api.StepId;
 import dev.muster.api.StepSpec;
 import dev.muster.api.WorkSpec;
 
@@ -9,18 +10,16 @@ import dev.muster.api.WorkSpec;
 final class StepSpecs {
   private StepSpecs() {}
 
-  static StepSpec batch(JobSpec job) {
-    StepSpec.Builder step =
-        StepSpec.of(job.program()).name("batch").input(job.input()).output(job.output());
+  /** The spec of the batch or the extern step, which nobody submits. */
+  static StepSpec implied(StepId id, StepHost host) {
+    JobSpec job = host.outline().spec();
+    StepSpec.Builder step = StepSpec.of(id.isBatch() ? job.program() : Program.none());
+    job.attributes().forEach(step::attribute);
+    if (id.isExtern()) {
+      return step.name("extern").build();
+    }
     job.error().ifPresent(step::error);
-    job.attributes().forEach(step::attribute);
-    return numbered(step.build(), job, false);
-  }
-
-  static StepSpec extern(JobSpec job) {
-    StepSpec.Builder step = StepSpec.of(Program.none()).name("extern");
-    job.attributes().forEach(step::attribute);
-    return step.build();
+    return numbered(step.name("batch").input(job.input()).output(job.output()).build(), job, false);
   }
 
   static StepSpec numbered(StepSpec step, JobSpec job, boolean killOnBadExit) {
@@ -46,7 +45,7 @@ final class StepSpecs {
     return resolved.build();
   }
 
-  private static boolean isFunction(WorkSpec spec) {
+  static boolean isFunction(WorkSpec spec) {
     return spec.program().kind() == Program.Kind.FUNCTION;
   }
 }

@@ -20,7 +20,6 @@ import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.StepNumber;
 import dev.muster.core.shared.protocol.StepRef;
-import dev.muster.core.shared.wire.WireReader;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -60,14 +59,9 @@ public final class Steps {
     this.host = host;
   }
 
-  public void startBatch() {
-    create(StepNumber.BATCH, StepSpecs.batch(host.outline().spec()))
-        .launch(StepPlanner.firstNodes(host, 1, 1));
-  }
-
-  public void startExtern() {
-    create(StepNumber.EXTERN, StepSpecs.extern(host.outline().spec()))
-        .launch(StepPlanner.firstNodes(host, host.shares().size(), 0));
+  /** Starts the batch or the extern step. */
+  public void startImplied(StepId id) {
+    create(id, StepSpecs.implied(id, host)).launch(StepPlanner.implied(id, host));
   }
 
   public Step start(StepSpec spec) {
@@ -95,14 +89,14 @@ public final class Steps {
     if (live.ceilingKey(0) != null) {
       host.memory().checkRoomForStep(StepMachine.weigh(resolved), liveWeight);
     }
-    StepMachine step = create(nextNumber++, resolved);
+    StepMachine step = create(StepId.of(host.outline().id(), nextNumber++), resolved);
     Step handle = step.record.handle();
     Optional<Grant> grant = planner.take(demand);
     if (grant.isPresent()) {
       step.launch(grant.get());
     } else {
       waiting.put(step, demand);
-      step.waitForCpus();
+      step.on(state -> StepTransitions.awaitRoom(resolved, host.machine().now()));
     }
     return handle;
   }
@@ -119,7 +113,7 @@ public final class Steps {
 
   public void signalAll(Delivery signal) {
     for (StepMachine step : List.copyOf(live.values())) {
-      if (step.hasStarted() && !step.id.isExtern()) {
+      if (step.grant() != null && !step.record.id.isExtern()) {
         step.signal(signal);
       }
     }
@@ -128,7 +122,7 @@ public final class Steps {
   /** For the controller's own signals, which nobody is there to hear a refusal of. */
   public void signalEach(Predicate<StepId> chosen, Delivery signal) {
     for (StepMachine step : List.copyOf(live.values())) {
-      if (chosen.test(step.id) && step.takesSignals()) {
+      if (chosen.test(step.record.id) && step.takesSignals()) {
         step.signal(signal);
       }
     }
@@ -137,7 +131,8 @@ public final class Steps {
   public void trouble(Notice.StepTrouble trouble, String message) {
     StepMachine step = live.get(trouble.step().number());
     if (step != null) {
-      step.trouble(trouble.trouble(), message);
+      long now = host.machine().now();
+      step.on(state -> StepTransitions.trouble(state, trouble.trouble(), message, step.spec, now));
     }
   }
 
@@ -170,12 +165,15 @@ public final class Steps {
     ending = true;
     forgetUnlisted(0);
     for (StepMachine step : List.copyOf(live.values())) {
-      step.condemn(step.id.isExtern() ? StepState.COMPLETED : verdict, reason);
+      StepState own = step.record.id.isExtern() ? StepState.COMPLETED : verdict;
+      step.on(state -> StepTransitions.condemn(state, own, reason, host.machine().now()));
     }
   }
 
   public void excuse(Node node, boolean failed) {
-    List.copyOf(live.values()).forEach(step -> step.excuse(node, failed));
+    for (StepMachine step : List.copyOf(live.values())) {
+      step.on(state -> StepTransitions.nodeLeft(state, node, failed));
+    }
   }
 
   public List<StepInfo> infos() {
@@ -211,7 +209,11 @@ public final class Steps {
   public void restore(Recovered stored, int next, boolean jobIsEnding) {
     nextNumber = next;
     ending = jobIsEnding;
-    stored.forEach(Fact.Kind.STEP, host.outline().id().value(), (fact, in) -> restore(stored, in));
+    stored.forEach(
+        Fact.Kind.STEP,
+        host.outline().id().value(),
+        StepFacts.layout(host.machine()),
+        (fact, step) -> restore(step, stored));
     unlistOldest();
   }
 
@@ -231,7 +233,7 @@ public final class Steps {
   }
 
   void ended(StepMachine step, @Nullable Grant grant) {
-    int number = step.ref.number();
+    int number = step.record.ref.number();
     live.remove(number);
     liveWeight -= step.weight;
     waiting.remove(step);
@@ -260,26 +262,25 @@ public final class Steps {
     }
   }
 
-  private void restore(Recovered stored, WireReader in) {
-    StepRecord record = StepRecord.read(host.machine(), in.getRecord());
+  private void restore(StepFacts.Stored stored, Recovered all) {
+    StepRecord record = stored.record();
     int number = record.ref.number();
-    records.put(number, record);
-    record.key.ifPresent(key -> byKey.put(key, record));
-    if (record.state.isEnded()) {
+    list(record);
+    record.announce();
+    if (record.info().state().isEnded()) {
       if (number >= 0) {
         endedNumbers.addLast(number);
       }
       return;
     }
-    StepMachine step = StepFacts.restore(host, this, record, stored, in);
-    live.put(number, step);
-    liveWeight += step.weight;
+    StepMachine step = keep(StepFacts.restore(host, this, stored, all));
     if (number >= 0) {
       planner = planner == null ? new StepPlanner(host) : planner;
-      if (step.grant == null) {
+      Grant grant = step.grant();
+      if (grant == null) {
         waiting.put(step, new StepDemand(step.spec, host));
       } else {
-        planner.hold(step.grant);
+        planner.hold(grant);
       }
     }
   }
@@ -308,20 +309,25 @@ public final class Steps {
 
   private void erase(StepRecord record) {
     record.key.ifPresent(byKey::remove);
-    if (host.journal().isKept()) {
-      host.journal().remove(StepFacts.record(record.id));
-      host.journal().remove(StepFacts.launch(record.id));
-    }
+    StepFacts.erase(record.id, host.journal());
   }
 
-  private StepMachine create(int number, StepSpec spec) {
-    StepRef ref = new StepRef(host.outline().attempt(), number, host.fleet().orders().newId());
-    StepRecord record =
-        new StepRecord(host.machine(), StepNumber.toId(host.outline().id(), number), ref, spec);
-    StepMachine step = new StepMachine(host, this, record, spec);
-    records.put(number, step.record);
+  private StepMachine create(StepId id, StepSpec spec) {
+    long key = host.fleet().orders().newId();
+    StepRef ref = new StepRef(host.outline().attempt(), StepNumber.of(id), key);
+    StepRecord record = StepRecord.of(host.machine(), id, ref, spec);
+    list(record);
+    StepStatus first = StepTransitions.requested(host.machine().now());
+    return keep(new StepMachine(host, this, record, spec, first));
+  }
+
+  private void list(StepRecord record) {
+    records.put(record.ref.number(), record);
     record.key.ifPresent(key -> byKey.put(key, record));
-    live.put(number, step);
+  }
+
+  private StepMachine keep(StepMachine step) {
+    live.put(step.record.ref.number(), step);
     liveWeight += step.weight;
     return step;
   }

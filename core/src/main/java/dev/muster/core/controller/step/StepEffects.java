@@ -1,0 +1,123 @@
+package dev.muster.core.controller.step;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.muster.api.Signal;
+import dev.muster.api.StepId;
+import dev.muster.core.controller.node.Node;
+import dev.muster.core.controller.node.Orders;
+import dev.muster.core.controller.step.StepStatus.Running;
+import dev.muster.core.shared.protocol.Footprint;
+import dev.muster.core.shared.protocol.Order;
+import dev.muster.core.shared.tree.Gather;
+import dev.muster.core.shared.wire.WireReader;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Carries out what {@link StepTransitions} decides. The step is in its next state already. */
+final class StepEffects {
+  private final StepMachine step;
+  private final StepRecord record;
+  private final StepHost host;
+
+  StepEffects(StepMachine step) {
+    this.step = step;
+    this.record = step.record;
+    this.host = step.host;
+  }
+
+  /** Sets a stored step going that has started. Its orders go out again, which does no harm. */
+  void recover(byte[] results, List<Order.SendSignal> signals) {
+    gather().read(new WireReader(results));
+    if (step.state() instanceof Running) {
+      sendLaunch();
+    } else if (!step.steps.isEnding()) {
+      kill();
+    }
+    signals.forEach(this::send);
+  }
+
+  /** Shows clients the state that the step has entered, and adds it to the job's history. */
+  void record(String cause) {
+    record.update(step.state(), step.results, host.stamp());
+    host.entered(record.id, step.state().stepState(), cause);
+  }
+
+  void storeLaunch() {
+    StepFacts.saveLaunch(step, host.journal());
+  }
+
+  void launch() {
+    gather();
+    sendLaunch();
+    record.announce();
+  }
+
+  void signal(Delivery delivery) {
+    Signal signal = delivery.signal();
+    step.signalCauses.put(signal.toString(), delivery.cause());
+    send(
+        new Order.SendSignal(
+            record.ref, step.signalsSent++, signal, delivery.tasksOnly(), delivery.announcement()));
+  }
+
+  /** A node that has not had the launch must not start now. */
+  void withdrawLaunch() {
+    step.orders.stream()
+        .filter(sent -> sent.order() instanceof Order.Launch)
+        .forEach(Orders.Dispatch::cancel);
+  }
+
+  void kill() {
+    send(new Order.Kill(record.ref));
+  }
+
+  void excuse(Node node, int rank, boolean failed) {
+    if (failed) {
+      record.lostNodes.add(node.address());
+    }
+    step.orders.forEach(order -> order.excuse(node));
+    requireNonNull(step.results).excuse(rank);
+  }
+
+  void announceEnd(@Nullable Grant held) {
+    step.orders.forEach(Orders.Dispatch::cancel);
+    record.announce();
+    step.steps.ended(step, held);
+    host.stepEnded(record.info());
+  }
+
+  private Gather gather() {
+    Gather results =
+        host.fleet().orders().gather(record.ref.key(), grant().nodes(), step::reported);
+    results.onProgress(() -> host.journal().touch(step));
+    step.results = results;
+    return results;
+  }
+
+  private void sendLaunch() {
+    // The short path: no other step is known to follow, so the result may also release the node.
+    boolean endsAttempt =
+        record.id.isBatch()
+            && host.nodes().size() == 1
+            && step.steps.find(StepId.extern(record.id.job())).isEmpty();
+    Footprint part = grant().footprint();
+    send(
+        new Order.Launch(
+            host.outline(), record.ref, step.spec, part, host.timeLeft(), endsAttempt));
+  }
+
+  private void send(Order order) {
+    Orders.Dispatch dispatch = host.fleet().orders().send(grant().nodes(), order);
+    step.orders.add(dispatch);
+    if (!(order instanceof Order.Launch)) {
+      grant().shares().stream()
+          .filter(share -> !share.isAwaited())
+          .forEach(share -> dispatch.excuse(share.node()));
+    }
+  }
+
+  private Grant grant() {
+    return requireNonNull(step.grant());
+  }
+}
