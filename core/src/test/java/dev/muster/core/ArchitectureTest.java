@@ -2,6 +2,7 @@ package dev.muster.core;
 
 import static com.tngtech.archunit.base.DescribedPredicate.not;
 import static com.tngtech.archunit.core.domain.JavaCall.Predicates.target;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.assignableTo;
 import static com.tngtech.archunit.core.domain.JavaClass.Predicates.type;
 import static com.tngtech.archunit.core.domain.properties.HasName.Predicates.nameMatching;
 import static com.tngtech.archunit.core.domain.properties.HasOwner.Predicates.With.owner;
@@ -9,9 +10,12 @@ import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 
+import com.tngtech.archunit.core.domain.JavaAccess;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import dev.muster.core.shared.state.State;
+import dev.muster.core.shared.state.Transition;
 import java.time.Instant;
 import org.junit.jupiter.api.Test;
 
@@ -79,6 +83,30 @@ class ArchitectureTest {
         .dependOnClassesThat()
         .haveNameMatching(
             "java\\.time\\.Clock|java\\.util\\.Timer|.*\\.ScheduledExecutorService|.*\\.Stopwatch")
+        .check(MUSTER);
+  }
+
+  @Test
+  void onlyAMachinesFileOfTransitionsDecidesItsNextState() {
+    noClasses()
+        .that()
+        .haveNameNotMatching(".*(Transitions|[.]Transition)([$].*)?")
+        .should()
+        .accessTargetWhere(
+            JavaAccess.Predicates.targetOwner(type(Transition.class))
+                .and(JavaAccess.Predicates.target(nameMatching("to|<init>"))))
+        .check(MUSTER);
+  }
+
+  @Test
+  void statesAreMadeOnlyByTransitionsOrFromStoredFacts() {
+    noClasses()
+        .that()
+        .haveNameNotMatching(".*(Transitions|Facts)([$].*)?")
+        .and()
+        .areNotAssignableTo(State.class)
+        .should()
+        .callConstructorWhere(target(owner(assignableTo(State.class))))
         .check(MUSTER);
   }
 
