@@ -7,12 +7,13 @@ import java.util.concurrent.CompletionStage;
  * Lets a host refuse or amend jobs as they are submitted.
  *
  * <p><b>Threading.</b> Called on the plugin executor, once for each submission, possibly for
- * several at once; it may block. Jobs still enter the queue in the order they were submitted.
- * <b>Failure.</b> Throwing, failing the stage or exceeding {@link
- * dev.muster.api.ClusterConfig#pluginTimeout()} refuses the job, with the exception's message.
+ * several at once; it may block. One that {@link #neverBlocks} is called on the loop. Jobs still
+ * enter the queue in the order they were submitted. <b>Failure.</b> Throwing, failing the stage or
+ * exceeding {@link dev.muster.api.ClusterConfig#pluginTimeout()} refuses the job, with the
+ * exception's message.
  */
 @FunctionalInterface
-public interface Admission {
+public interface Admission extends Threading {
   /**
    * Completes with the spec to queue: the one given, or an amended one. One with no user keeps the
    * user of the one given. It must keep the key, or a repeated submission is queued twice, and must

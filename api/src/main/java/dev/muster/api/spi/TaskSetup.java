@@ -9,10 +9,11 @@ import java.util.Optional;
  *
  * <p><b>Threading.</b> Called on the plugin executor, and may block. Calls for one step on one node
  * never overlap, but those for different steps may. No call is repeated, except that {@link
- * #release} may be after an agent's restart.
+ * #release} may be after an agent's restart. If it {@link #neverBlocks}, it may be called on the
+ * loop.
  */
 @FunctionalInterface
-public interface TaskSetup {
+public interface TaskSetup extends Threading {
   /**
    * Adjusts a task, within its tracker's start deadline.
    *

@@ -265,7 +265,7 @@ public final class AgentMachine {
   private void onBulk(Address from, Frame frame) {
     // What the controller sends may be meant for another agent of this name.
     if (!heart.isRefused() && (heart.isRegistered() || !from.equals(Address.CONTROLLER))) {
-      streams.onFrame(from, frame.type(), frame.bytes());
+      streams.onFrame(from, frame);
     }
   }
 

@@ -90,6 +90,7 @@ final class Admissions {
       asked.addLast(next);
       machine
           .plugins()
+          .of(plugin)
           .<JobSpec>callWithin(
               machine.config().pluginTimeout(),
               () -> plugin.admit(AdmissionRequest.of(toJudge(next.spec))),

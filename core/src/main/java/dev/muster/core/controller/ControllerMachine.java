@@ -318,11 +318,10 @@ public final class ControllerMachine {
   }
 
   private void onBulk(Address from, Frame frame) {
-    int type = frame.type();
-    if (FrameType.isOfSession(type)) {
-      sessions.onFrame(from, type, frame.bytes());
+    if (FrameType.isOfSession(frame.type())) {
+      sessions.onFrame(from, frame);
     } else if (!from.isClient()) {
-      streams.onFrame(from, type, frame.bytes());
+      streams.onFrame(from, frame);
     }
   }
 

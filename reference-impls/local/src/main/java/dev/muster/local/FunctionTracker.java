@@ -58,6 +58,12 @@ public final class FunctionTracker implements ProcessTracker, AutoCloseable {
     return kind == Program.Kind.FUNCTION;
   }
 
+  /** A function runs on a thread of its own, and so does the opening of its output files. */
+  @Override
+  public boolean neverBlocks() {
+    return true;
+  }
+
   @Override
   public CompletionStage<List<String>> caveats() {
     return caveats.ask();

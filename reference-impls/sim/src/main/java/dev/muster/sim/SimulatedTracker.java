@@ -37,6 +37,11 @@ final class SimulatedTracker implements ProcessTracker {
     return true;
   }
 
+  @Override
+  public boolean neverBlocks() {
+    return workspace.saysItNeverBlocks();
+  }
+
   /** No task has an account, so none can have the wrong one. */
   @Override
   public boolean runsAsJobUser() {

@@ -29,6 +29,11 @@ final class Workspace {
     return clock.seed() % 2 == 0;
   }
 
+  /** A tracker never blocks, but says so only under every third seed. */
+  boolean saysItNeverBlocks() {
+    return clock.seed() % 3 == 1;
+  }
+
   int nextPid() {
     return pid++;
   }

@@ -1,6 +1,7 @@
 package dev.muster.spi.proctrack;
 
 import dev.muster.api.Program;
+import dev.muster.api.spi.Threading;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -17,9 +18,11 @@ import java.util.concurrent.CompletionStage;
  * <p><b>Threading.</b> {@link #start} is called on the plugin executor, once for each step and
  * node, for several steps at once; it may block. Once that container is empty, it is called again
  * for each {@linkplain dev.muster.api.spi.TaskSetup#epilog epilog} of the step. The other methods
- * are called once or on the loop, and must not block.
+ * are called once or on the loop, and must not block. If it {@link #neverBlocks}, {@link #start},
+ * {@link Container#awaitEmpty} and {@link Container#destroy} may be called on the loop too. Its
+ * other calls stay on the plugin executor, and the promise does not cover them.
  */
-public interface ProcessTracker {
+public interface ProcessTracker extends Threading {
   /** The name by which a spec chooses this tracker. */
   String name();
 

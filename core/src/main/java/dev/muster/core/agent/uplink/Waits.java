@@ -48,16 +48,24 @@ public final class Waits {
     return occupied.stream().limit(MAX_REPORTED).map(Slot::describe).toList();
   }
 
-  private void checkLater() {
+  private void checkAfter(long nanos) {
     if (!checkPending) {
       checkPending = true;
-      machine.loop().after(NOTABLE, this::check);
+      machine.loop().after(nanos, this::check);
     }
   }
 
   private void check() {
     checkPending = false;
-    if (occupied.stream().anyMatch(slot -> !slot.reported)) {
+    // The slots are in the order in which their waits began.
+    Slot oldest = occupied.stream().filter(slot -> !slot.reported).findFirst().orElse(null);
+    if (oldest == null) {
+      return;
+    }
+    long left = oldest.since + NOTABLE.toNanos() - machine.now();
+    if (left > 0) {
+      checkAfter(left);
+    } else {
       onChange.run();
     }
   }
@@ -122,7 +130,7 @@ public final class Waits {
       deadline = until;
       occupied.add(this);
       if (USUALLY_BRIEF.contains(what)) {
-        checkLater();
+        checkAfter(NOTABLE.toNanos());
       } else {
         onChange.run();
       }

@@ -21,6 +21,7 @@ public final class AgentContext {
   final Machine machine;
   final Notebook notebook;
   final Journal journal;
+  final StoredOrders orders;
   final Intents intents = new Intents(this);
   final Outbox outbox;
   final Waits waits;
@@ -47,6 +48,7 @@ public final class AgentContext {
     this.machine = machine;
     this.notebook = notebook;
     this.journal = notebook.journal();
+    this.orders = new StoredOrders(journal, machine.loop());
     this.plugins = plugins;
     this.outbox = outbox;
     this.waits = waits;

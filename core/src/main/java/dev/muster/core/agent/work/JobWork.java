@@ -163,7 +163,7 @@ final class JobWork extends AgentStateMachine<WorkStatus, WorkEffects> {
 
   @Override
   public void save(Journal journal) {
-    WorkFacts.save(this, journal);
+    WorkFacts.save(this, journal, agent.orders);
   }
 
   @Override

@@ -23,7 +23,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** A task as the setups shape it and the tracker then reads it. Used on the plugin thread only. */
+/** A task as the setups shape it and the tracker then reads it. Used within one plugin call. */
 final class PreparedTask implements TaskDraft, StartRequest.Task {
   private final StepContext step;
   private final int localRank;

@@ -8,6 +8,7 @@ import dev.muster.api.Program;
 import dev.muster.api.Signal;
 import dev.muster.api.Wait;
 import dev.muster.api.spi.ProcessInfo;
+import dev.muster.api.spi.Threading;
 import dev.muster.core.agent.uplink.Waits;
 import dev.muster.core.agent.work.RunRecord.Once;
 import dev.muster.core.shared.loop.Machine;
@@ -22,6 +23,7 @@ import dev.muster.spi.proctrack.Container;
 import dev.muster.spi.proctrack.ProcessTracker;
 import dev.muster.spi.proctrack.StartRequest;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
@@ -83,7 +85,7 @@ final class RunEffects {
   }
 
   void accept() {
-    RunFacts.saveOrder(run, agent.journal);
+    RunFacts.saveOrder(run, agent.orders);
     enforceTimeLimit(run.limitAt);
   }
 
@@ -93,11 +95,14 @@ final class RunEffects {
   }
 
   void startContainer() {
+    List<Threading> starters = new ArrayList<>(run.job.plugins.setups());
+    starters.add(tracker().plugin());
     agent.intents.began();
-    starting = machine.plugins().call(this::startOnPluginThread, this::startEnded);
+    starting = machine.plugins().of(starters).call(this::start, this::startEnded);
   }
 
-  private CompletionStage<Container> startOnPluginThread() {
+  /** Runs on a plugin thread, unless none of the plugins ever blocks. */
+  private CompletionStage<Container> start() {
     ProcessTracker tracker = tracker().plugin();
     StartRequest request =
         PreparedTask.request(
@@ -285,7 +290,10 @@ final class RunEffects {
     Container target = container;
     if (run.state() instanceof RunStatus.Dying && !watching && target != null) {
       watching = true;
-      machine.plugins().<@Nullable Void>call(target::awaitEmpty, this::watchEnded);
+      machine
+          .plugins()
+          .of(tracker().plugin())
+          .<@Nullable Void>call(target::awaitEmpty, this::watchEnded);
     }
   }
 
@@ -361,7 +369,10 @@ final class RunEffects {
     Duration timeout = agent.config().pluginTimeout();
     wait.bounded(Wait.Kind.CLEANUP, timeout, "its container will be abandoned");
     Container empty = requireNonNull(container);
-    machine.plugins().<@Nullable Void>callWithin(timeout, empty::destroy, this::destroyEnded);
+    machine
+        .plugins()
+        .of(tracker().plugin())
+        .<@Nullable Void>callWithin(timeout, empty::destroy, this::destroyEnded);
   }
 
   private void destroyEnded(Outcome<@Nullable Void> outcome) {

@@ -3,7 +3,6 @@ package dev.muster.core.agent.work;
 import dev.muster.core.agent.work.RunRecord.Once;
 import dev.muster.core.agent.work.RunStatus.Ending;
 import dev.muster.core.shared.journal.Fact;
-import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.Moments;
@@ -22,8 +21,6 @@ import java.util.Set;
 
 /** A step on this node as it is stored. */
 record RunFacts(RunStatus state, long limitAt, RunRecord.Stored record, TaskExits.Stored exits) {
-  /** The node's rank in the step, and the launch order. */
-  private static final Codec<Codec.Pair<Integer, Order>> ORDER = Codec.INT.and(Order.CODEC);
 
   /** The stored names of the kill sequence's stages. */
   private enum Stage {
@@ -34,18 +31,21 @@ record RunFacts(RunStatus state, long limitAt, RunRecord.Stored record, TaskExit
     UNKILLABLE
   }
 
-  static void saveOrder(StepRun run, Journal journal) {
-    journal.put(
-        fact(Fact.Kind.RUN_ORDER, run), ORDER, new Codec.Pair<>(run.position.rank(), run.launch));
+  static void saveOrder(StepRun run, StoredOrders orders) {
+    orders.put(
+        fact(Fact.Kind.RUN_ORDER, run),
+        orders.launch,
+        new Codec.Pair<>(run.position.rank(), run.launch));
   }
 
-  static void save(StepRun run, Machine machine, Journal journal) {
+  static void save(StepRun run, AgentContext agent) {
     if (run.state() instanceof RunStatus.Gone) {
-      journal.remove(fact(Fact.Kind.RUN, run));
-      journal.remove(fact(Fact.Kind.RUN_ORDER, run));
+      agent.journal.remove(fact(Fact.Kind.RUN, run));
+      agent.orders.remove(fact(Fact.Kind.RUN_ORDER, run));
     } else {
       var facts = new RunFacts(run.state(), run.limitAt, run.record.stored(), run.exits.stored());
-      journal.put(fact(Fact.Kind.RUN, run), Codec.fields(f -> layout(f, machine)), facts);
+      agent.journal.put(
+          fact(Fact.Kind.RUN, run), Codec.fields(f -> layout(f, agent.machine)), facts);
     }
   }
 
@@ -55,8 +55,13 @@ record RunFacts(RunStatus state, long limitAt, RunRecord.Stored record, TaskExit
         job.attempt,
         Codec.fields(f -> layout(f, agent.machine)),
         (fact, facts) -> {
-          var order = stored.get(Fact.Kind.RUN_ORDER.of(job.attempt, fact.item()), ORDER);
-          if (!(order.second() instanceof Order.Launch launch)) {
+          var order =
+              agent
+                  .orders
+                  .find(
+                      stored, Fact.Kind.RUN_ORDER.of(job.attempt, fact.item()), agent.orders.launch)
+                  .orElse(null);
+          if (order == null || !(order.second() instanceof Order.Launch launch)) {
             throw new WireException("a step has no launch order");
           }
           Position position = Position.direct(order.first());

@@ -149,7 +149,7 @@ final class StepRun extends AgentStateMachine<RunStatus, RunEffects> {
 
   @Override
   public void save(Journal journal) {
-    RunFacts.save(this, agent.machine, journal);
+    RunFacts.save(this, agent);
   }
 
   @Override

@@ -53,7 +53,7 @@ final class WorkEffects {
 
   void accept(JobOutline job) {
     work.describe(job);
-    WorkFacts.saveOutline(agent.journal, job);
+    WorkFacts.saveOutline(agent.orders, job);
   }
 
   /** An earlier attempt may still be ending here, as after the node's return from DOWN. */
@@ -209,6 +209,7 @@ final class WorkEffects {
     agent
         .machine
         .plugins()
+        .of(setup)
         .callWithin(
             timeout,
             Plugins.blocking(() -> setup.release(work.context())),

@@ -67,8 +67,8 @@ record WorkFacts(
     CLEAN
   }
 
-  static void saveOutline(Journal journal, JobOutline outline) {
-    journal.put(Fact.Kind.WORK_OUTLINE.of(outline.attempt()), JobOutline.CODEC, outline);
+  static void saveOutline(StoredOrders orders, JobOutline outline) {
+    orders.put(Fact.Kind.WORK_OUTLINE.of(outline.attempt()), orders.outline, outline);
   }
 
   static void saveSeen(Journal journal, long attempt, BitSet seen, int index) {
@@ -82,11 +82,11 @@ record WorkFacts(
     journal.put(Fact.Kind.RESULT.of(attempt, key), RESULT, new Codec.Pair<>(rank, tally));
   }
 
-  static void save(JobWork work, Journal journal) {
+  static void save(JobWork work, Journal journal, StoredOrders orders) {
     WorkStatus state = work.state();
     if (state instanceof WorkStatus.Released) {
       journal.remove(Fact.Kind.WORK.of(work.attempt));
-      journal.remove(Fact.Kind.WORK_OUTLINE.of(work.attempt));
+      orders.remove(Fact.Kind.WORK_OUTLINE.of(work.attempt));
       for (int block = 0; block * STEPS_PER_BLOCK < work.stepsSeen.length(); block++) {
         journal.remove(Fact.Kind.STEPS_SEEN.of(work.attempt, block));
       }
@@ -108,6 +108,7 @@ record WorkFacts(
   /** Reads an earlier agent's attempts, and returns what sets each of them going again. */
   static List<Runnable> restore(AgentContext agent, Attempts attempts, Recovered stored) {
     List<Runnable> recoveries = new ArrayList<>();
+    agent.orders.restore(stored);
     stored.forEach(
         Fact.Kind.WORK,
         CODEC,
@@ -131,8 +132,9 @@ record WorkFacts(
   private void restoreParts(AgentContext agent, JobWork work, Recovered stored) {
     work.hadSteps = hadSteps;
     work.afterEpilog.addAll(afterEpilog);
-    stored
-        .find(Fact.Kind.WORK_OUTLINE.of(work.attempt), JobOutline.CODEC)
+    agent
+        .orders
+        .find(stored, Fact.Kind.WORK_OUTLINE.of(work.attempt), agent.orders.outline)
         .ifPresent(work::describe);
     stored.forEach(
         Fact.Kind.STEPS_SEEN,

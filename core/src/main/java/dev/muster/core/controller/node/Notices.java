@@ -73,7 +73,7 @@ public final class Notices {
 
   /** A release does nothing when it is handled again, so a healthy job need not store its node. */
   private static boolean mayRepeat(Notice notice) {
-    return notice instanceof Notice.Released;
+    return notice instanceof Notice.Released || notice instanceof Notice.Finished;
   }
 
   private void handle(Node node, Notice notice) {

@@ -10,7 +10,6 @@ import dev.muster.core.controller.step.StepStatus.Running;
 import dev.muster.core.shared.protocol.Footprint;
 import dev.muster.core.shared.protocol.Order;
 import dev.muster.core.shared.tree.Gather;
-import dev.muster.core.shared.wire.WireReader;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -27,8 +26,8 @@ final class StepEffects {
   }
 
   /** Sets a stored step going that has started. Its orders go out again, which does no harm. */
-  void recover(byte[] results, List<Order.SendSignal> signals) {
-    gather().read(new WireReader(results));
+  void recover(Gather.Progress results, List<Order.SendSignal> signals) {
+    gather().restore(results);
     if (step.state() instanceof Running) {
       sendLaunch();
     } else if (!step.steps.isEnding()) {

@@ -25,11 +25,11 @@ import dev.muster.core.shared.protocol.Moments;
 import dev.muster.core.shared.protocol.Order;
 import dev.muster.core.shared.protocol.StepNumber;
 import dev.muster.core.shared.protocol.StepRef;
+import dev.muster.core.shared.tree.Gather;
 import dev.muster.core.shared.tree.NodeSet;
 import dev.muster.core.shared.view.ViewCodecs;
 import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.Fields;
-import dev.muster.core.shared.wire.WireWriter;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -52,7 +52,7 @@ final class StepFacts {
       long since,
       int signalsSent,
       List<Order.SendSignal> undelivered,
-      Optional<byte[]> results,
+      Optional<Gather.Progress> results,
       Map<String, String> signalCauses) {}
 
   private record Launch(StepSpec spec, @Nullable Grant grant) {}
@@ -165,7 +165,7 @@ final class StepFacts {
                 Moments.past(f, machine, Progress::since),
                 f.int32(Progress::signalsSent),
                 f.field(signal.list(), Progress::undelivered),
-                f.optional(Codec.BYTES, Progress::results),
+                f.optional(Gather.Progress.CODEC, Progress::results),
                 f.added(Codec.MAP, Progress::signalCauses, Map.of())));
   }
 
@@ -181,7 +181,7 @@ final class StepFacts {
         step.state().since(),
         step.signalsSent,
         undelivered,
-        Optional.ofNullable(step.results).map(results -> WireWriter.bytesOf(results::write)),
+        Optional.ofNullable(step.results).map(Gather::progress),
         step.signalCauses);
   }
 

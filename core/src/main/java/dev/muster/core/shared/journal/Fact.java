@@ -41,7 +41,8 @@ public record Fact(Kind kind, long owner, long item) implements Comparable<Fact>
     STEPS_SEEN(39),
     RUN(40),
     RUN_ORDER(41),
-    RESULT(42);
+    RESULT(42),
+    SHARED_PART(43);
 
     private static final ImmutableMap<Integer, Kind> BY_CODE =
         Maps.uniqueIndex(List.of(values()), kind -> kind.code);

@@ -67,11 +67,10 @@ public final class ClientMachine {
   }
 
   private void onFrame(Address from, Frame frame) {
-    int type = frame.type();
     if (from.equals(Address.CONTROLLER)) {
-      session.onFrame(type, frame.bytes());
+      session.onFrame(frame);
     } else if (from.role() == Address.Role.NODE) {
-      streams.onFrame(from, type, frame.bytes());
+      streams.onFrame(from, frame);
     }
   }
 

@@ -81,9 +81,10 @@ final class ClientSession {
     machine.loop().postAlways(() -> start(call));
   }
 
-  void onFrame(int type, byte[] frame) {
+  void onFrame(Frame frame) {
+    int type = frame.type();
     if (type == FrameType.WELCOME) {
-      welcomed(Greeting.Welcome.CODEC.fromFrame(frame));
+      welcomed(frame.read(Greeting.Welcome.CODEC));
       return;
     }
     if (conversation == null || StreamFrames.keyOf(frame) != key) {
@@ -93,7 +94,7 @@ final class ClientSession {
       dropped();
     } else {
       watch();
-      conversation.onFrame(type, frame);
+      conversation.onFrame(frame);
     }
     closeIfFlushed();
   }

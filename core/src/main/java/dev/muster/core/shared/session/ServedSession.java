@@ -12,6 +12,7 @@ import dev.muster.core.shared.session.Messages.Reply;
 import dev.muster.core.shared.session.Messages.Request;
 import dev.muster.core.shared.stream.Conversation;
 import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Frame;
 import dev.muster.core.shared.wire.WireException;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -69,12 +70,13 @@ final class ServedSession {
     watch();
   }
 
-  void onFrame(int type, byte[] frame) {
+  void onFrame(Frame frame) {
+    int type = frame.type();
     heard = true;
     if (type == FrameType.SESSION_GONE) {
       end();
     } else {
-      proceedAfter(() -> conversation.onFrame(type, frame));
+      proceedAfter(() -> conversation.onFrame(frame));
     }
   }
 

@@ -43,15 +43,16 @@ public final class Sessions {
     this.schedulerFor = schedulerFor;
   }
 
-  public void onFrame(Address client, int type, byte[] frame) {
+  public void onFrame(Address client, Frame frame) {
+    int type = frame.type();
     if (type == FrameType.GREETING) {
-      greet(client, Greeting.CODEC.fromFrame(frame));
+      greet(client, frame.read(Greeting.CODEC));
       return;
     }
     long key = StreamFrames.keyOf(frame);
     ServedSession session = byClient.get(client);
     if (session != null && session.key == key) {
-      session.onFrame(type, frame);
+      session.onFrame(frame);
     } else if (type == FrameType.SESSION_DATA) {
       Conversation.refuse(machine, client, key);
     }

@@ -8,6 +8,7 @@ import dev.muster.core.shared.protocol.FrameType;
 import dev.muster.core.shared.stream.StreamFrames.Ack;
 import dev.muster.core.shared.stream.StreamFrames.Data;
 import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Frame;
 import dev.muster.core.shared.wire.WireException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -115,14 +116,15 @@ public final class Conversation<M> {
   }
 
   /** Takes a frame that has this conversation's key. */
-  public void onFrame(int type, byte[] frame) {
+  public void onFrame(Frame frame) {
+    int type = frame.type();
     if (type == FrameType.SESSION_DATA) {
-      Data data = Data.CODEC.fromFrame(frame);
+      Data data = frame.read(Data.CODEC);
       if (data.link() == LINK) {
         receiver.onData(data);
       }
     } else if (type == FrameType.SESSION_ACK) {
-      sender.onAck(Ack.CODEC.fromFrame(frame));
+      sender.onAck(frame.read(Ack.CODEC));
     }
   }
 

@@ -12,6 +12,7 @@ import dev.muster.core.shared.loop.Repeater;
 import dev.muster.core.shared.protocol.FrameType;
 import dev.muster.core.shared.stream.StreamFrames.Ack;
 import dev.muster.core.shared.stream.StreamFrames.Attached;
+import dev.muster.core.shared.wire.Frame;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;
@@ -99,15 +100,16 @@ final class InputWriter implements TaskInput {
     advance();
   }
 
-  void onFrame(Address from, int type, byte[] frame) {
+  void onFrame(Address from, Frame frame) {
+    int type = frame.type();
     Sender sender = senders.get(from);
     if (sender == null) {
       return;
     }
     if (type == FrameType.INPUT_ACK) {
-      sender.onAck(Ack.CODEC.fromFrame(frame));
+      sender.onAck(frame.read(Ack.CODEC));
     } else if (type == FrameType.INPUT_ATTACHED) {
-      link(from, sender, Attached.CODEC.fromFrame(frame).link());
+      link(from, sender, frame.read(Attached.CODEC).link());
     }
     if (type == FrameType.INPUT_GONE || sender.isDelivered()) {
       sender.close();

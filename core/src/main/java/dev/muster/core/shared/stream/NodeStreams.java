@@ -8,6 +8,7 @@ import dev.muster.core.shared.protocol.StepRef;
 import dev.muster.core.shared.stream.StreamFrames.Ack;
 import dev.muster.core.shared.stream.StreamFrames.Attach;
 import dev.muster.core.shared.stream.StreamFrames.Data;
+import dev.muster.core.shared.wire.Frame;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -59,7 +60,8 @@ public final class NodeStreams {
     return input;
   }
 
-  public void onFrame(Address from, int type, byte[] frame) {
+  public void onFrame(Address from, Frame frame) {
+    int type = frame.type();
     long key = StreamFrames.keyOf(frame);
     boolean ofInput = type == FrameType.INPUT_ATTACH || type == FrameType.INPUT_DATA;
     Peer peer = new Peer(machine, from, key, ofInput ? Flow.INPUT : Flow.OUTPUT);
@@ -67,15 +69,15 @@ public final class NodeStreams {
     StepInput input = inputs.get(key);
     switch (type) {
       case FrameType.OUTPUT_ATTACH, FrameType.INPUT_ATTACH ->
-          attach(peer, Attach.CODEC.fromFrame(frame));
+          attach(peer, frame.read(Attach.CODEC));
       case FrameType.INPUT_DATA -> {
         if (input != null) {
-          input.onData(peer, Data.CODEC.fromFrame(frame));
+          input.onData(peer, frame.read(Data.CODEC));
         }
       }
       case FrameType.OUTPUT_ACK -> {
         if (output != null && output.isReadBy(peer)) {
-          output.onAck(Ack.CODEC.fromFrame(frame));
+          output.onAck(frame.read(Ack.CODEC));
         }
       }
       case FrameType.OUTPUT_UNWANTED -> {

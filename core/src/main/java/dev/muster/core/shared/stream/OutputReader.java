@@ -11,6 +11,7 @@ import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.protocol.FrameType;
 import dev.muster.core.shared.stream.StreamFrames.Data;
+import dev.muster.core.shared.wire.Frame;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -84,7 +85,8 @@ final class OutputReader {
     }
   }
 
-  void onFrame(Address from, int type, byte[] frame) {
+  void onFrame(Address from, Frame frame) {
+    int type = frame.type();
     Source source = open.get(from);
     if (source == null) {
       if (type == FrameType.OUTPUT_DATA) {
@@ -94,7 +96,7 @@ final class OutputReader {
     }
     source.heard = true;
     if (type == FrameType.OUTPUT_DATA) {
-      source.onData(Data.CODEC.fromFrame(frame));
+      source.onData(frame.read(Data.CODEC));
     } else if (type == FrameType.OUTPUT_GONE) {
       open.remove(from);
     }

@@ -47,6 +47,7 @@ record Peer(Machine machine, Address address, long key, Flow flow) {
   }
 
   private <T> void send(int type, Codec<T> codec, T frame) {
-    machine.send(address, flow.lane, Frame.of(codec.toFrame(type, frame)));
+    int size = Frame.SMALL + (frame instanceof Data data ? data.chunk().bytes().length : 0);
+    machine.send(address, flow.lane, Frame.of(type, codec, frame, size));
   }
 }

@@ -11,6 +11,7 @@ import dev.muster.core.shared.loop.LoopFuture;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Outcome;
 import dev.muster.core.shared.protocol.FrameType;
+import dev.muster.core.shared.wire.Frame;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -90,19 +91,20 @@ public final class StreamClient {
     return writer;
   }
 
-  public void onFrame(Address from, int type, byte[] frame) {
+  public void onFrame(Address from, Frame frame) {
+    int type = frame.type();
     long key = StreamFrames.keyOf(frame);
     InputWriter writer = writers.get(key);
     OutputReader reader = readers.get(key);
     switch (type) {
       case FrameType.INPUT_ATTACHED, FrameType.INPUT_ACK, FrameType.INPUT_GONE -> {
         if (writer != null) {
-          writer.onFrame(from, type, frame);
+          writer.onFrame(from, frame);
         }
       }
       case FrameType.OUTPUT_ATTACHED, FrameType.OUTPUT_DATA, FrameType.OUTPUT_GONE -> {
         if (reader != null) {
-          reader.onFrame(from, type, frame);
+          reader.onFrame(from, frame);
         } else if (type == FrameType.OUTPUT_DATA && (!resumes || finished.contains(key))) {
           new Peer(machine, from, key, Flow.OUTPUT).unwanted();
         }

@@ -2,11 +2,16 @@ package dev.muster.core.shared.stream;
 
 import dev.muster.core.shared.protocol.StepRef;
 import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Frame;
 
 /** The frames of streams and sessions. Each starts with its stream's key, and some have no more. */
 public final class StreamFrames {
+  private interface Keyed {
+    long key();
+  }
+
   /** Asks a node for a stream. The instance tells a restarted caller from the one before. */
-  record Attach(long key, StepRef step, long instance) {
+  record Attach(long key, StepRef step, long instance) implements Keyed {
     static final Codec<Attach> CODEC =
         Codec.fields(
             f ->
@@ -16,13 +21,13 @@ public final class StreamFrames {
                     f.fixed64(Attach::instance)));
   }
 
-  record Attached(long key, long link) {
+  record Attached(long key, long link) implements Keyed {
     static final Codec<Attached> CODEC =
         Codec.fields(f -> new Attached(f.int64(Attached::key), f.fixed64(Attached::link)));
   }
 
   /** The base is what the sender no longer has, which is where a new receiver begins. */
-  record Data(long key, long link, long base, Chunk chunk) {
+  record Data(long key, long link, long base, Chunk chunk) implements Keyed {
     static final Codec<Data> CODEC =
         Codec.fields(
             f ->
@@ -34,7 +39,7 @@ public final class StreamFrames {
   }
 
   /** What has arrived need not be repeated; what was consumed is credit for more. */
-  record Ack(long key, long link, long received, long consumed) {
+  record Ack(long key, long link, long received, long consumed) implements Keyed {
     static final Codec<Ack> CODEC =
         Codec.fields(
             f ->
@@ -47,7 +52,7 @@ public final class StreamFrames {
 
   private StreamFrames() {}
 
-  public static long keyOf(byte[] frame) {
-    return Codec.LONG.fromFrame(frame);
+  public static long keyOf(Frame frame) {
+    return frame.value() instanceof Keyed keyed ? keyed.key() : frame.read(Codec.LONG);
   }
 }

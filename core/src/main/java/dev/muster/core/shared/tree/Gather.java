@@ -1,10 +1,21 @@
 package dev.muster.core.shared.tree;
 
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
+import dev.muster.core.shared.wire.Codec;
 
 /** The reports of a step's nodes, as they come in. */
 public interface Gather {
+  /** The ranks that are not counted, those that are not excused either, and the total so far. */
+  @SuppressWarnings("ArrayRecordComponent") // Never modified or compared.
+  record Progress(int[] uncounted, int[] missing, Tally total) {
+    public static final Codec<Progress> CODEC =
+        Codec.record(
+            f ->
+                new Progress(
+                    f.field(Codec.INT_ARRAY, Progress::uncounted),
+                    f.field(Codec.INT_ARRAY, Progress::missing),
+                    f.field(Tally.CODEC, Progress::total)));
+  }
+
   /**
    * Stops waiting for this rank. If it was the last, the callback runs before this returns. Its
    * report still counts if it arrives before the others have.
@@ -26,9 +37,9 @@ public interface Gather {
   /** Runs an action whenever a report is counted. */
   void onProgress(Runnable action);
 
-  /** Writes what was counted and excused. Nodes forget a result that was confirmed. */
-  void write(WireWriter out);
+  /** What has to be stored, since nodes forget a result that was confirmed. */
+  Progress progress();
 
-  /** Goes on from what an earlier controller wrote. Call it before any report. */
-  void read(WireReader in);
+  /** Goes on from an earlier controller's progress. Call it before any report. */
+  void restore(Progress progress);
 }

@@ -70,10 +70,7 @@ final class Merger {
     Subtree.Reports subtree = reports.get(key);
     if (subtree == null) {
       subtree = expectReports(key, Position.read(in.getRecord()));
-    } else {
-      in.skipBytes();
     }
-    totals.readCulprit(in);
     subtree.noteChild(fromNode, ranks);
     subtree.merge(ranks, totals);
   }

@@ -2,8 +2,6 @@ package dev.muster.core.shared.tree;
 
 import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.wire.WireException;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -137,17 +135,15 @@ final class OpenGather implements Gather {
   }
 
   @Override
-  public void write(WireWriter out) {
-    Totals.write(out.putInts(counted.absent()).putInts(settled.absent()), total.toTally());
-    out.putLong(total.toTally().culprit());
+  public Progress progress() {
+    return new Progress(counted.absent(), settled.absent(), total.toTally());
   }
 
   @Override
-  public void read(WireReader in) {
-    addAllBut(counted, in.getInts());
-    addAllBut(settled, in.getInts());
-    total.read(in);
-    total.readCulprit(in);
+  public void restore(Progress progress) {
+    addAllBut(counted, progress.uncounted());
+    addAllBut(settled, progress.missing());
+    total.set(progress.total());
   }
 
   private void addAllBut(RankBits ranks, int[] absent) {

@@ -62,7 +62,7 @@ final class Outbox {
 
   private void finishReport(int to, Tally tally, byte[] path) {
     Totals.write(out, tally);
-    links.send(to, out.putBytes(path).putLong(tally.culprit()).toBytes());
+    links.send(to, out.putBytes(path).toBytes());
   }
 
   /** Begins the confirmations that {@link #confirmation} then sends. */

@@ -139,8 +139,6 @@ public final class Root {
     long key = in.getLong();
     ranks.read(in);
     totals.read(in);
-    in.skipBytes();
-    totals.readCulprit(in);
     OpenGather gather = gathers.get(key);
     if (gather != null && !gather.count(ranks, totals)) {
       return; // Unconfirmed, the ranks that are still missing will report singly.

@@ -53,11 +53,7 @@ final class Totals {
     systemMicros = amount(in.getLong());
     maxRssKib = peak(in.getLong());
     streamedBytes = amount(in.getLong());
-  }
-
-  /** The culprit is the last field of a report, and earlier versions send none. */
-  void readCulprit(WireReader in) {
-    culprit = in.hasMore() ? amount(in.getLong()) : 0;
+    culprit = amount(in.getLong());
   }
 
   static long peak(long kib) {
@@ -76,6 +72,7 @@ final class Totals {
         .putLong(tally.userMicros())
         .putLong(tally.systemMicros())
         .putLong(tally.maxRssKib())
-        .putLong(tally.streamedBytes());
+        .putLong(tally.streamedBytes())
+        .putLong(tally.culprit());
   }
 }

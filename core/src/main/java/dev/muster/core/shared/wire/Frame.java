@@ -113,6 +113,11 @@ public final class Frame implements Packet.Content {
     return typed != null && typed.codec == codec ? (T) typed.value : codec.fromFrame(bytes());
   }
 
+  /** Its value, or null if it has travelled as bytes. */
+  public @Nullable Object value() {
+    return typed == null ? null : typed.value;
+  }
+
   @Override
   public byte[] bytes() {
     byte[] encoded = bytes;

@@ -33,6 +33,11 @@ final class BootSetup implements TaskSetup {
   }
 
   @Override
+  public boolean neverBlocks() {
+    return setup.neverBlocks();
+  }
+
+  @Override
   public Program program(ProgramRequest request) throws IOException {
     return setup.program(request);
   }

@@ -31,6 +31,11 @@ record BootTracker(ProcessTracker tracker, BootResources resources, Executor wor
   }
 
   @Override
+  public boolean neverBlocks() {
+    return tracker.neverBlocks();
+  }
+
+  @Override
   public Duration startTimeout() {
     return tracker.startTimeout();
   }

@@ -18,7 +18,9 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiConsumer;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** The calls that one step makes on one node. */
 public final class FunctionContainer implements Container {
@@ -55,11 +57,32 @@ public final class FunctionContainer implements Container {
       Function<StartRequest.Task, Callable<byte[]>> calls,
       Executor threads,
       Set<FunctionContainer> live) {
-    try {
+    if (!Results.hasFiles(request)) {
       return new FunctionContainer(request, calls, live).start(threads);
-    } catch (StartException e) {
-      return CompletableFuture.failedStage(e);
     }
+    CompletableFuture<Container> started = new CompletableFuture<>();
+    BiConsumer<Container, @Nullable Throwable> answer =
+        (container, failure) -> {
+          if (failure == null) {
+            started.complete(container);
+          } else {
+            started.completeExceptionally(failure);
+          }
+        };
+    try {
+      threads.execute(
+          () -> {
+            try {
+              var unused =
+                  new FunctionContainer(request, calls, live).start(threads).whenComplete(answer);
+            } catch (RuntimeException | Error e) {
+              started.completeExceptionally(e);
+            }
+          });
+    } catch (RejectedExecutionException | OutOfMemoryError noThread) {
+      started.completeExceptionally(fault(noThread));
+    }
+    return started;
   }
 
   private CompletionStage<Container> start(Executor threads) {
@@ -73,9 +96,7 @@ public final class FunctionContainer implements Container {
       return CompletableFuture.completedStage(this);
     } catch (RejectedExecutionException | OutOfMemoryError noThread) {
       signal(Signal.KILL);
-      String cause =
-          noThread instanceof OutOfMemoryError ? noThread.getMessage() : "the tracker is closed";
-      StartException fault = StartException.nodeFault("cannot start a function: " + cause);
+      StartException fault = fault(noThread);
       StartException failure = started > 0 ? fault.partway() : fault;
       CompletableFuture<Container> failed = new CompletableFuture<>();
       Stages.whenDone(empty, () -> failed.completeExceptionally(failure));
@@ -85,6 +106,12 @@ public final class FunctionContainer implements Container {
         leave(tasks.size() - started);
       }
     }
+  }
+
+  private static StartException fault(Throwable noThread) {
+    String cause =
+        noThread instanceof OutOfMemoryError ? noThread.getMessage() : "the tracker is closed";
+    return StartException.nodeFault("cannot start a function: " + cause);
   }
 
   private void run(FunctionTask task) {

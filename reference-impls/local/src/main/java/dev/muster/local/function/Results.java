@@ -38,6 +38,15 @@ final class Results implements AutoCloseable {
     this.request = request;
   }
 
+  static boolean hasFiles(StartRequest request) {
+    for (StartRequest.Task task : request.tasks()) {
+      if (!task.output().path().isEmpty() || !task.error().path().isEmpty()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   /** Opens the output files, or throws {@link StartException}. */
   static Results open(StartRequest request) {
     Results results = new Results(request);

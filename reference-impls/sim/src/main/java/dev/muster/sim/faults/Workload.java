@@ -128,6 +128,8 @@ final class Workload {
     if (dice.chance(0.5)) {
       spec.timeLimit(ofSeconds(dice.between(1, 20)));
     }
+    // Two in three jobs have one of two environments, large enough to be sent and stored once.
+    spec.environment("SHARED", "x".repeat(keys % 3 * 200));
     if (world.equipment.scheduling()) {
       wishes.addTo(spec, spec.build().isAllocation());
     }

@@ -1,5 +1,7 @@
 package dev.muster.sim.logging;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -22,6 +24,8 @@ import org.slf4j.spi.SLF4JServiceProvider;
 public final class LoggedErrors implements SLF4JServiceProvider {
   private static final ThreadLocal<List<String>> ERRORS = ThreadLocal.withInitial(ArrayList::new);
 
+  private static final ThreadLocal<@Nullable List<String>> WARNINGS = new ThreadLocal<>();
+
   /** SLF4J makes the instance. */
   public LoggedErrors() {}
 
@@ -30,6 +34,18 @@ public final class LoggedErrors implements SLF4JServiceProvider {
     List<String> errors = ERRORS.get();
     ERRORS.remove();
     return errors;
+  }
+
+  /** Runs an action, and returns the warnings that it has logged on this thread. */
+  public static List<String> warningsOf(Runnable action) {
+    List<String> warnings = new ArrayList<>();
+    WARNINGS.set(warnings);
+    try {
+      action.run();
+    } finally {
+      WARNINGS.remove();
+    }
+    return warnings;
   }
 
   @Override
@@ -75,7 +91,7 @@ public final class LoggedErrors implements SLF4JServiceProvider {
 
     @Override
     public boolean isWarnEnabled() {
-      return false;
+      return WARNINGS.get() != null;
     }
 
     @Override
@@ -99,7 +115,8 @@ public final class LoggedErrors implements SLF4JServiceProvider {
           thrown == null
               ? ""
               : ": " + thrown + " at " + Arrays.stream(thrown.getStackTrace()).limit(8).toList();
-      ERRORS.get().add(MessageFormatter.basicArrayFormat(pattern, arguments) + cause);
+      List<String> log = level == Level.WARN ? requireNonNull(WARNINGS.get()) : ERRORS.get();
+      log.add(MessageFormatter.basicArrayFormat(pattern, arguments) + cause);
     }
   }
 }
