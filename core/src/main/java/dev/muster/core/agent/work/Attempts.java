@@ -60,8 +60,9 @@ public final class Attempts {
   public Runnable restore(Recovered stored) {
     List<Runnable> recoveries = WorkFacts.restore(agent, this, stored);
     for (Notice notice : agent.outbox.pending()) {
-      if (notice instanceof Notice.Released release) {
-        terminated.add(release.attempt()); // The controller may still take it for live.
+      if (notice instanceof Notice.Released || notice instanceof Notice.Finished) {
+        terminated.add(
+            ((Notice.OfAttempt) notice).attempt()); // The controller may still take it for live.
       }
     }
     return () -> recoveries.forEach(Runnable::run);
@@ -172,10 +173,9 @@ public final class Attempts {
     }
   }
 
-  void released(long attempt) {
+  void remove(long attempt) {
     byAttempt.remove(attempt);
     awaitedReleases.removeIf(awaited -> awaited.isOverWith(attempt));
-    agent.outbox.send(new Notice.Released(attempt));
   }
 
   void progressed() {
@@ -186,18 +186,24 @@ public final class Attempts {
     }
   }
 
-  private void terminate(Order.Terminate order) {
-    if (!terminated.add(order.attempt())) {
-      return;
-    }
-    JobWork work = byAttempt.get(order.attempt());
-    if (work == null) {
-      released(order.attempt());
-    } else {
-      work.terminate(order, RunStatus.Ending.WITH_GRACE);
-    }
-    if (++terminatedSincePulse == TERMINATED_PER_PULSE) {
+  /** Refuses the attempt's orders from now on. Returns false if it did so already. */
+  boolean revoke(long attempt) {
+    boolean first = terminated.add(attempt);
+    if (first && ++terminatedSincePulse == TERMINATED_PER_PULSE) {
       requestPulse.run();
+    }
+    return first;
+  }
+
+  private void terminate(Order.Terminate order) {
+    boolean first = revoke(order.attempt());
+    JobWork work = byAttempt.get(order.attempt());
+    if (work != null && first) {
+      work.terminate(order, RunStatus.Ending.WITH_GRACE);
+    } else if (work != null) {
+      work.reports.hurry(); // It may have ended itself, and be holding its result back.
+    } else if (first) {
+      agent.outbox.send(new Notice.Released(order.attempt()));
     }
   }
 

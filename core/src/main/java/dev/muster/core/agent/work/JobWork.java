@@ -2,6 +2,7 @@ package dev.muster.core.agent.work;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.api.spi.StepContext;
@@ -131,7 +132,11 @@ final class JobWork extends AgentStateMachine<WorkStatus, WorkEffects> {
   }
 
   void report(StepRun step, Tally tally, boolean recoverable) {
-    reports.report(step.launch.step().key(), step.position, tally, recoverable);
+    var result =
+        new WorkReports.Result(step.launch.step().key(), step.position, tally, recoverable);
+    boolean alone = steps.size() == 1 && !step.isUnkillable() && reports.areConfirmed();
+    boolean hasEpilog = agent.plugins.hooks().containsKey(HookPoint.EPILOG);
+    on(state -> WorkTransitions.stepEnded(state, step.launch, result, alone, hasEpilog));
   }
 
   void stepGone(StepRun step) {

@@ -134,7 +134,7 @@ final class WorkEffects {
 
   void refuseStep(StepRef step, Position position) {
     see(step);
-    work.reports.report(step.key(), position, Tally.ZERO, false);
+    report(new WorkReports.Result(step.key(), position, Tally.ZERO, false), false);
   }
 
   private void see(StepRef step) {
@@ -165,6 +165,14 @@ final class WorkEffects {
       step.end(how);
       step.on(RunTransitions::stopAwaitingReader);
     }
+  }
+
+  void report(WorkReports.Result result, boolean withRelease) {
+    work.reports.report(result, withRelease);
+  }
+
+  void revoke() {
+    attempts.revoke(work.attempt);
   }
 
   void hurryResults() {
@@ -235,7 +243,8 @@ final class WorkEffects {
   }
 
   void release() {
-    attempts.released(work.attempt);
+    work.reports.release();
+    attempts.remove(work.attempt);
   }
 
   /** Reports a hook that an earlier agent may have called, and returns the failure. */

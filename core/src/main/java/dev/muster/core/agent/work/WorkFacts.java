@@ -4,7 +4,6 @@ import dev.muster.api.spi.HookPoint;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
-import dev.muster.core.shared.protocol.Culprit;
 import dev.muster.core.shared.protocol.JobOutline;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.Order.Terminate;
@@ -42,19 +41,8 @@ record WorkFacts(
                   f.int32(WorkFacts::unkillableHooks),
                   f.field(Notice.CODEC.list(), WorkFacts::afterEpilog)));
 
-  private static final Codec<Tally> TALLY =
-      Codec.fields(
-          f ->
-              new Tally(
-                  f.int32(Tally::status),
-                  f.int64(Tally::userMicros),
-                  f.int64(Tally::systemMicros),
-                  f.int64(Tally::maxRssKib),
-                  f.int64(Tally::streamedBytes),
-                  f.hasMore() ? f.int64(Tally::culprit) : Culprit.NONE));
-
   /** The node's rank in a step, and the step's result. */
-  private static final Codec<Codec.Pair<Integer, Tally>> RESULT = Codec.INT.and(TALLY);
+  private static final Codec<Codec.Pair<Integer, Tally>> RESULT = Codec.INT.and(Tally.CODEC);
 
   /** The stored names of the states. One that is terminating is READY with an ending. */
   enum Phase {
@@ -78,8 +66,9 @@ record WorkFacts(
         () -> Codec.BITS.toBytes(seen.get(block * STEPS_PER_BLOCK, (block + 1) * STEPS_PER_BLOCK)));
   }
 
-  static void saveResult(Journal journal, long attempt, long key, int rank, Tally tally) {
-    journal.put(Fact.Kind.RESULT.of(attempt, key), RESULT, new Codec.Pair<>(rank, tally));
+  static void saveResult(Journal journal, long attempt, WorkReports.Result result) {
+    var value = new Codec.Pair<>(result.position().rank(), result.tally());
+    journal.put(Fact.Kind.RESULT.of(attempt, result.key()), RESULT, value);
   }
 
   static void save(JobWork work, Journal journal, StoredOrders orders) {
@@ -121,10 +110,11 @@ record WorkFacts(
               Fact.Kind.RESULT,
               work.attempt,
               RESULT,
-              (key, result) ->
-                  recoveries.add(
-                      work.reports.await(
-                          key.item(), Position.direct(result.first()), result.second())));
+              (key, value) -> {
+                Position position = Position.direct(value.first());
+                var result = new WorkReports.Result(key.item(), position, value.second(), true);
+                recoveries.add(work.reports.await(result));
+              });
         });
     return recoveries;
   }

@@ -15,11 +15,17 @@ import org.jspecify.annotations.Nullable;
  * that explain it, so that the first cause is the first heard.
  */
 final class WorkReports {
+  /** A step's result here. It is recoverable if its container could tell it to a later agent. */
+  record Result(long key, Position position, Tally tally, boolean recoverable) {}
+
   private final AgentContext agent;
   private final long attempt;
   private final Runnable onConfirmed;
   private final Set<Long> unconfirmed = new LinkedHashSet<>(2);
   private Outbox.@Nullable Entry lastNotice;
+
+  /** The result that is to leave with the release, until it has been confirmed by itself. */
+  private @Nullable Result last;
 
   WorkReports(AgentContext agent, long attempt, Runnable onConfirmed) {
     this.agent = agent;
@@ -27,8 +33,9 @@ final class WorkReports {
     this.onConfirmed = onConfirmed;
   }
 
+  /** Whether the release has no result to wait for. */
   boolean areConfirmed() {
-    return unconfirmed.isEmpty();
+    return unconfirmed.size() == (last == null ? 0 : 1);
   }
 
   void tell(Notice notice) {
@@ -40,11 +47,12 @@ final class WorkReports {
     lastNotice = notice;
   }
 
-  /** A result is stored before it is sent, unless a container could tell it to a later agent. */
-  void report(long key, Position position, Tally tally, boolean recoverable) {
-    WorkFacts.saveResult(agent.journal, attempt, key, position.rank(), tally);
-    Runnable send = await(key, position, tally);
-    if (recoverable) {
+  /** A result that is not recoverable is stored before it is sent. */
+  void report(Result result, boolean withRelease) {
+    last = withRelease ? result : last;
+    WorkFacts.saveResult(agent.journal, attempt, result);
+    Runnable send = await(result);
+    if (result.recoverable) {
       send.run();
     } else {
       agent.notebook.urge();
@@ -53,16 +61,26 @@ final class WorkReports {
   }
 
   /** Counts a result as unconfirmed, and returns what sends it. */
-  Runnable await(long key, Position position, Tally tally) {
-    unconfirmed.add(key);
-    Runnable send = () -> agent.tree.report(key, position, tally, () -> confirmed(key));
+  Runnable await(Result result) {
+    unconfirmed.add(result.key);
     return () -> {
       if (lastNotice == null) {
-        send.run();
+        send(result);
       } else {
-        lastNotice.then(send);
+        lastNotice.then(() -> send(result));
       }
     };
+  }
+
+  /** Tells the controller that nothing of the attempt is left here. */
+  void release() {
+    Result result = last;
+    if (result == null) {
+      agent.outbox.send(new Notice.Released(attempt));
+    } else {
+      forget(result.key);
+      agent.tree.finish(new Notice.Finished(attempt, result.key, result.tally));
+    }
   }
 
   /** The controller is waiting, so the results bypass the relays. */
@@ -70,9 +88,22 @@ final class WorkReports {
     List.copyOf(unconfirmed).forEach(agent.tree::hurry);
   }
 
-  private void confirmed(long key) {
+  private void send(Result result) {
+    Runnable confirmed =
+        () -> {
+          forget(result.key);
+          onConfirmed.run();
+        };
+    if (result.equals(last)) {
+      agent.tree.reportUnlessFinished(result.key, result.position, result.tally, confirmed);
+    } else if (unconfirmed.contains(result.key)) { // Or it has left with the release.
+      agent.tree.report(result.key, result.position, result.tally, confirmed);
+    }
+  }
+
+  private void forget(long key) {
+    last = last != null && last.key == key ? null : last;
     unconfirmed.remove(key);
     agent.journal.remove(Fact.Kind.RESULT.of(attempt, key));
-    onConfirmed.run();
   }
 }

@@ -5,6 +5,7 @@ import static dev.muster.core.shared.state.Transition.to;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.api.spi.StepContext;
 import dev.muster.core.agent.work.RunStatus.Ending;
+import dev.muster.core.agent.work.WorkReports.Result;
 import dev.muster.core.agent.work.WorkStatus.AtGate;
 import dev.muster.core.agent.work.WorkStatus.Clean;
 import dev.muster.core.agent.work.WorkStatus.Idle;
@@ -17,6 +18,7 @@ import dev.muster.core.agent.work.WorkStatus.Terminating;
 import dev.muster.core.shared.protocol.JobOutline;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.Order;
+import dev.muster.core.shared.protocol.Severity;
 import dev.muster.core.shared.protocol.StepRef;
 import dev.muster.core.shared.state.Transition;
 import dev.muster.core.shared.tree.Position;
@@ -94,6 +96,24 @@ final class WorkTransitions {
   /** The controller has said that the attempt, which is an earlier agent's, is still wanted. */
   static Transition<WorkStatus, WorkEffects> reconciled(WorkStatus state) {
     return state instanceof Ready ? to(state, WorkEffects::startSteps) : to(state);
+  }
+
+  /**
+   * A step has its result. If it ends the attempt and nothing else has to happen here, the teardown
+   * begins unasked, and the result leaves with the release. This is the short path.
+   *
+   * @param alone whether no other step, unconfirmed result or unkillable process is here
+   */
+  static Transition<WorkStatus, WorkEffects> stepEnded(
+      WorkStatus state, Order.Launch step, Result result, boolean alone, boolean hasEpilog) {
+    if (state instanceof Ready && step.endsAttempt() && alone && !hasEpilog) {
+      var order = new Order.Terminate(step.attempt(), Severity.status(result.tally().status()));
+      return to(
+          new Terminating(order, state.unkillableHooks(), false),
+          WorkEffects::revoke,
+          effects -> effects.report(result, true));
+    }
+    return to(state, effects -> effects.report(result, false));
   }
 
   /** A step has survived SIGKILL. The teardown waits for the hook that this calls. */
