@@ -8,6 +8,7 @@ import dev.muster.process.launch.Caveat;
 import dev.muster.process.launch.Caveats;
 import dev.muster.process.launch.Launcher;
 import dev.muster.process.spool.FileJournal;
+import dev.muster.process.spool.KeeperVersionCheck;
 import dev.muster.process.spool.LostSpools;
 import dev.muster.process.spool.SpoolBackend;
 import dev.muster.process.spool.SpoolDirectory;
@@ -56,6 +57,7 @@ public final class Spool implements AutoCloseable {
     Optional<Caveat> whyNoCgroups = builder.whyNoCgroups();
     SpoolBackend.Settings settings = builder.settings(whyNoCgroups.isEmpty());
     SpoolDirectory.Boot boot = enterBoot(directory, builder.bootId, builder.node);
+    KeeperVersionCheck.check(directory);
     directory.holdTag(boot.tag());
     bootId = boot.id();
     journal = new FileJournal(directory.journal());
@@ -319,8 +321,9 @@ public final class Spool implements AutoCloseable {
     /**
      * Makes the directory if need be, makes it private, and locks it.
      *
-     * @throws IOException if another agent has it, if other users could change it, or if it is of a
-     *     later version
+     * @throws IOException if another agent has it, if other users could change it, if it is of a
+     *     later version, or if it has steps under a keeper whose protocol this version does not
+     *     speak
      * @throws UnsupportedOperationException if the tracker does not work here, saying why
      */
     public Spool open() throws IOException {

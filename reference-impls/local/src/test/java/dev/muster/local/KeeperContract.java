@@ -91,10 +91,20 @@ abstract class KeeperContract extends NativeTrackerContract {
   }
 
   @Override
-  void assertNothingIsLeft(Set<String> before) {
+  void assertRemoved(Path script) throws Exception {
+    Machine.eventually("the keeper has removed the script", () -> !Files.exists(script));
+  }
+
+  @Override
+  void assertNothingIsLeft(Set<String> before) throws Exception {
     assertThat(spoolDir.resolve("containers")).isEmptyDirectory();
-    assertThat(spoolDir.resolve("tmp")).isEmptyDirectory();
-    assertThat(ProcessHandle.current().children().flatMap(ProcessHandle::children)).isEmpty();
+    // The agent does not wait for a keeper to clean up after tasks that have ended.
+    Machine.eventually(
+        "the keeper has no scripts and no children",
+        () ->
+            spoolDir.resolve("tmp").toFile().list().length == 0
+                && ProcessHandle.current().children().flatMap(ProcessHandle::children).count()
+                    == 0);
   }
 
   @Test

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.abort;
 
 import dev.muster.process.procfs.ProcFiles;
+import dev.muster.process.procfs.ProcStat;
 import java.io.File;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -19,6 +20,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** What the tests ask of, and observe on, the real machine. */
 final class Machine {
@@ -60,6 +62,17 @@ final class Machine {
   static void signal(String signal, Object pid) throws Exception {
     assertThat(new ProcessBuilder("sh", "-c", "kill -" + signal + " " + pid).start().waitFor())
         .isZero();
+  }
+
+  /** Stops a process. Its other threads can run on for a while after the signal has been sent. */
+  static void stop(long pid) throws Exception {
+    signal("STOP", pid);
+    eventually(
+        "every thread has stopped",
+        () ->
+            Stream.of(ProcFiles.path((int) pid, "task").toFile().list())
+                .map(thread -> ProcStat.read(Integer.parseInt(thread)))
+                .allMatch(thread -> thread == null || thread.state() == 'T'));
   }
 
   /** For the few states that raise no event, such as a process reaching a blocking call. */

@@ -115,7 +115,7 @@ class SpoolInterruptedStartTest extends SpoolTestBase {
     Jvm agent = new Jvm("launch", "cgroup", script, "2");
     agent.nextLine();
     long keeper = keeper();
-    Machine.signal("STOP", keeper);
+    Machine.stop(keeper);
     agent.goOn();
     eventually("the step is recorded", () -> files("containers").size() == 2);
     agent.kill9();

@@ -25,7 +25,7 @@ class SpoolLossTest extends SpoolTestBase {
     ProcessTracker tracker = open(kind);
     new Tasks(command("true")).startOn(tracker).finish();
     long keeper = keeper();
-    Machine.signal("STOP", keeper);
+    Machine.stop(keeper);
     Path ran = dir.resolve("ran");
     CompletableFuture<StartException> refusal =
         CompletableFuture.supplyAsync(

@@ -267,14 +267,19 @@ abstract class TrackerContract {
   }
 
   @Test
-  void runsAScriptFromAPrivateFileAndRemovesIt() {
+  void runsAScriptFromAPrivateFileAndRemovesIt() throws Exception {
     List<String> lines =
         run(script("#!/bin/sh\necho \"$0\"; stat -c %a \"$0\"; echo \"$2\"", "one", "t w o"))
             .stdout()
             .lines()
             .toList();
     assertThat(lines.subList(1, 3)).containsExactly("700", "t w o");
-    assertThat(Path.of(lines.get(0))).isAbsolute().doesNotExist();
+    assertThat(Path.of(lines.get(0))).isAbsolute();
+    assertRemoved(Path.of(lines.get(0)));
+  }
+
+  void assertRemoved(Path script) throws Exception {
+    assertThat(script).doesNotExist();
   }
 
   @Test

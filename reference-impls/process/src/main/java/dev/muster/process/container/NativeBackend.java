@@ -5,6 +5,7 @@ import dev.muster.api.Redirect;
 import dev.muster.api.Signal;
 import dev.muster.process.keeper.InProcessKeeper;
 import dev.muster.process.keeper.Keeper;
+import dev.muster.process.keeper.OpenFileLimit;
 import dev.muster.process.launch.Backend;
 import dev.muster.process.launch.Caveat;
 import dev.muster.process.launch.Launch;
@@ -41,7 +42,7 @@ public final class NativeBackend implements Backend {
     try {
       JvmId.self(); // Read now, while descriptors are not short.
       OomScore.load();
-      keeper = new InProcessKeeper(runtime, ProcEnvironment.own());
+      keeper = new InProcessKeeper(runtime, ProcEnvironment.own(), OpenFileLimit.fixed());
       boundaries = plan.apply(runtime);
       toClose.push(boundaries::close);
       runTrial();

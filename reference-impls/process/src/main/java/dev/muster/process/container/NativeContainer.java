@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A keeper's tasks, and a boundary around whatever they start. */
 public final class NativeContainer implements ProcessContainer {
-  /** Follows a container's life, for the sake of a later agent. */
+  /** Is told of a container's progress, so that it can be recorded for a later agent. */
   public interface Observer {
     Observer NONE = new Observer() {};
 
@@ -105,7 +105,8 @@ public final class NativeContainer implements ProcessContainer {
     List<ProcStat> members = null;
     Set<Integer> groups;
     try {
-      members = boundary.members(); // First, while parents still live to vouch for their children.
+      // They are listed first, because a child is recognised by its parent while that lives.
+      members = boundary.members();
     } finally {
       // A signal to a group also reaches a child that is being forked.
       groups = ended && List.of().equals(members) ? Set.of() : tasks.signalGroups(signal);
@@ -120,8 +121,8 @@ public final class NativeContainer implements ProcessContainer {
 
   @Override
   public CompletionStage<Void> signalTasks(Signal signal) {
-    if (!destroying
-        .get()) { // Only among the members can a task's pid not have passed to a stranger.
+    if (!destroying.get()) {
+      // A task's pid may have been reused, so it is signalled only if it is still a member.
       boundary.members().stream()
           .filter(member -> taskPids.contains(member.pid()))
           .forEach(task -> Processes.signal(task, signal));
@@ -181,7 +182,7 @@ public final class NativeContainer implements ProcessContainer {
     return destroyed;
   }
 
-  /** Lets go of it as it is. Every later call is harmless. */
+  /** Frees what this JVM holds of the container, and leaves its tasks running. */
   public void abandon() {
     if (!destroying.getAndSet(true)) {
       boundary.release();

@@ -92,7 +92,8 @@ final class SessionBoundary implements Boundary {
   public void kill(TaskGroup tasks) {
     List<ProcStat> members;
     try {
-      members = members(); // First, while parents still live to vouch for their children.
+      // They are listed first, because a child is recognised by its parent while that lives.
+      members = members();
     } finally {
       if (!empty) {
         tasks.signalGroups(Signal.KILL);
@@ -112,10 +113,14 @@ final class SessionBoundary implements Boundary {
     }
   }
 
-  /** A scan reads other processes' memory, and so hangs if one of them does. */
+  /** A full scan gets a thread and a timeout, since it hangs if a process that it reads does. */
   @Override
   public CompletionStage<Boolean> isEmpty() {
     tasksEnded = true;
+    if (scan.rulesOutMembers()) {
+      empty = true;
+      return CompletableFuture.completedStage(true);
+    }
     return CompletableFuture.supplyAsync(() -> members().isEmpty(), workers)
         .completeOnTimeout(false, LONGEST_PAUSE_MILLIS, TimeUnit.MILLISECONDS);
   }

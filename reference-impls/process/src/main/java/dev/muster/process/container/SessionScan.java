@@ -15,6 +15,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalInt;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Searches {@code /proc} for the processes of one container.
@@ -41,7 +43,8 @@ final class SessionScan {
   /** The pid of their keeper, whose other children are other containers' tasks; -1 if unknown. */
   private final int keeper;
 
-  private final Map<Integer, ProcessId> sessions = new LinkedHashMap<>();
+  private final Map<Integer, ProcessId> sessions = new ConcurrentHashMap<>();
+  private @Nullable ProcessId firstTask;
   private Map<Integer, Long> knownStartTimes = Map.of();
   private long earliestStart;
   private boolean forgotten;
@@ -62,6 +65,9 @@ final class SessionScan {
   }
 
   synchronized void addTask(ProcessId task) {
+    if (firstTask == null) {
+      firstTask = task;
+    }
     sessions.put(task.pid(), task);
     tracker.claim(task.pid());
   }
@@ -94,6 +100,41 @@ final class SessionScan {
     return List.copyOf(members.values());
   }
 
+  /**
+   * Whether every process born since the container is gone, is one of its ended tasks, or is in a
+   * session that belongs elsewhere. It reads no file of any other process and takes no lock that a
+   * search holds, since either could block.
+   */
+  boolean rulesOutMembers() {
+    PidCursor.Mark from = birth;
+    for (int pass = 0; pass <= MAX_PASSES; pass++) {
+      PidCursor.Mark to = pids.mark();
+      if (!PidCursor.isNarrow(from, to)) {
+        return false;
+      } else if (to.equals(from)) {
+        return true; // Nothing was forked during the last pass, so that pass has missed nothing.
+      }
+      for (int pid : PidCursor.candidates(from, to)) {
+        int session = Processes.session(pid);
+        ProcessId task = sessions.get(session);
+        boolean ruledOut =
+            task == null
+                ? isElsewhere(session)
+                : pid == session && (task.isChild() || !task.isAlive());
+        if (!ruledOut) {
+          return false;
+        }
+      }
+      from = to;
+    }
+    return false;
+  }
+
+  /** Whether a session that no task of this container leads cannot hold any of its members. */
+  private boolean isElsewhere(int session) {
+    return session <= 0 || session == keeper || tracker.isAccountedFor(session);
+  }
+
   private void scanRange(
       PidCursor.Mark from, PidCursor.Mark to, boolean tasksEnded, Map<Integer, ProcStat> members) {
     boolean narrow = PidCursor.isNarrow(from, to);
@@ -105,9 +146,7 @@ final class SessionScan {
       int session = Processes.session(pid);
       ProcessId task = sessions.get(session);
       boolean endedTask = task != null && task.isChild() && tasksEnded && pid == session;
-      boolean elsewhere =
-          task == null && (session <= 0 || session == keeper || tracker.isAccountedFor(session));
-      if (endedTask || elsewhere) {
+      if (endedTask || (task == null && isElsewhere(session))) {
         continue;
       }
       ProcStat process = ProcStat.read(pid);
@@ -139,9 +178,9 @@ final class SessionScan {
   }
 
   private void adopt(List<ProcStat> candidates, Map<Integer, ProcStat> members) {
-    if (earliestStart == 0 && !sessions.isEmpty() && !birth.equals(PidCursor.BOOT)) {
-      ProcStat firstTask = sessions.values().iterator().next().find();
-      earliestStart = firstTask == null ? 0 : firstTask.startTime();
+    if (earliestStart == 0 && firstTask != null && !birth.equals(PidCursor.BOOT)) {
+      ProcStat first = firstTask.find();
+      earliestStart = first == null ? 0 : first.startTime();
     }
     candidates.removeIf(process -> process.startTime() < earliestStart);
     adoptRelatives(candidates, members);
@@ -153,7 +192,7 @@ final class SessionScan {
     adoptRelatives(candidates, members);
   }
 
-  /** Anybody can wear a marker, or share a session: root must not kill others on that evidence. */
+  /** Any user can copy a marker or share a session, so neither may make root kill their process. */
   private boolean isUsers(ProcStat process) {
     return uid.isEmpty() || ProcFiles.uid(process.pid()) == uid.getAsInt();
   }

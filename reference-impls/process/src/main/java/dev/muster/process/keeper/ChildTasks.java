@@ -2,6 +2,7 @@ package dev.muster.process.keeper;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.api.Redirect;
 import dev.muster.api.Signal;
 import dev.muster.process.launch.Command;
 import dev.muster.process.launch.Launch;
@@ -11,12 +12,14 @@ import dev.muster.process.procfs.ProcessId;
 import dev.muster.process.threads.Stages;
 import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.TaskListener;
+import java.util.List;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -24,9 +27,14 @@ import org.jspecify.annotations.Nullable;
 
 /** A task group whose tasks are children of this JVM. */
 final class ChildTasks implements TaskGroup {
+  /** Covers what one spawn opens for a moment: a directory, a gate, the child's ends of pipes. */
+  private static final int DESCRIPTORS_PER_SPAWN = 12;
+
   private @Nullable Launch unstarted;
   private final Function<Launch, Spawner> spawners;
 
+  private final OpenFileLimit openFiles;
+  private final AtomicInteger reservedDescriptors = new AtomicInteger();
   private final ErrorOutput errors;
   private final TaskListener listener;
   private final Poller poller;
@@ -41,12 +49,14 @@ final class ChildTasks implements TaskGroup {
       Launch launch,
       TaskListener listener,
       Function<Launch, Spawner> spawners,
+      OpenFileLimit openFiles,
       Poller poller,
       Executor workers) {
     this.unstarted = launch;
     this.errors = ErrorOutput.of(launch);
     this.listener = listener;
     this.spawners = spawners;
+    this.openFiles = openFiles;
     this.poller = poller;
     this.workers = workers;
   }
@@ -70,10 +80,21 @@ final class ChildTasks implements TaskGroup {
   }
 
   private void spawnAll(Launch launch, Consumer<ProcessId> started) {
-    Command prepared = Command.of(launch.program());
-    command = prepared;
-    Spawner spawner = spawners.apply(launch);
-    try (JobFiles files = JobFiles.open(launch)) {
+    int whileStarting = DESCRIPTORS_PER_SPAWN + launch.outputFiles().size();
+    reservedDescriptors.set(descriptorsWhileRunning(launch));
+    try {
+      openFiles.reserve(reservedDescriptors.get() + whileStarting);
+      Command prepared = Command.of(launch.program());
+      command = prepared;
+      spawnAll(launch, prepared, started);
+    } finally {
+      openFiles.release(whileStarting);
+    }
+  }
+
+  private void spawnAll(Launch launch, Command prepared, Consumer<ProcessId> started) {
+    try (JobFiles files = JobFiles.open(launch);
+        Spawner spawner = spawners.apply(launch)) {
       for (Launch.Task task : launch.tasks()) {
         if (Thread.currentThread().isInterrupted()) {
           throw StartException.nodeFault("interrupted while starting task " + task.rank());
@@ -81,6 +102,18 @@ final class ChildTasks implements TaskGroup {
         spawn(spawner, prepared, task, files, started);
       }
     }
+  }
+
+  /** Counts a pidfd and the pipes of each task, and a file for {@link #announce}. */
+  private static int descriptorsWhileRunning(Launch launch) {
+    int count = 1;
+    for (Launch.Task task : launch.tasks()) {
+      count++;
+      for (Redirect redirect : List.of(task.input(), task.output(), task.error())) {
+        count += redirect.kind() == Redirect.Kind.STREAM ? 1 : 0;
+      }
+    }
+    return count;
   }
 
   private void spawn(
@@ -137,6 +170,7 @@ final class ChildTasks implements TaskGroup {
     closeInput();
     outputs.forEach(OutputPipe::close);
     children.forEach(Child::release);
+    openFiles.release(reservedDescriptors.getAndSet(0));
     Command prepared = command;
     if (prepared != null) {
       prepared.close();

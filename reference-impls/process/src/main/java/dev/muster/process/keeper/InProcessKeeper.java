@@ -11,9 +11,11 @@ import java.util.function.IntConsumer;
 public final class InProcessKeeper implements Keeper {
   private final NativeRuntime runtime;
   private final Environments environments;
+  private final OpenFileLimit openFiles;
 
   /** A keeper whose tasks inherit these {@code NAME=value} entries, if they inherit. */
-  public InProcessKeeper(NativeRuntime runtime, List<String> environment) {
+  public InProcessKeeper(NativeRuntime runtime, List<String> environment, OpenFileLimit openFiles) {
+    this.openFiles = openFiles;
     this.runtime = runtime;
     environments = new Environments(environment);
   }
@@ -33,7 +35,8 @@ public final class InProcessKeeper implements Keeper {
     return new ChildTasks(
         launch,
         listener,
-        each -> new Spawner(each, environments, gateAction, runtime),
+        each -> new Spawner(each, environments, gateAction, runtime, openFiles),
+        openFiles,
         runtime.poller(),
         runtime.workers());
   }

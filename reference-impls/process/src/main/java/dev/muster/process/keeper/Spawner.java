@@ -1,5 +1,7 @@
 package dev.muster.process.keeper;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.muster.api.OsText;
 import dev.muster.api.ResourceLimit;
 import dev.muster.process.launch.Command;
@@ -13,6 +15,7 @@ import dev.muster.process.linux.Processes;
 import dev.muster.process.linux.Spawn;
 import dev.muster.process.procfs.ProcStat;
 import dev.muster.spi.proctrack.StartException;
+import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,10 +29,11 @@ import java.util.function.IntSupplier;
  * Turns one launch's tasks into processes. Used by one thread.
  *
  * <p>posix_spawn sets no umask and no limit, and before glibc 2.29 no directory. The umask and the
- * directory then come from the spawning thread, and limits are set at the {@link SpawnGate}. What
- * the system allows in neither way is left to a {@link ShellPrelude}.
+ * directory then come from the spawning thread, and limits are inherited, as {@link OpenFileLimit}
+ * describes, or set at the {@link SpawnGate}. What the system allows in neither way is left to a
+ * {@link ShellPrelude}.
  */
-final class Spawner {
+final class Spawner implements AutoCloseable {
   private static final int STANDARD_STREAMS = 3;
   private static final int ATTEMPTS = 50;
   private static final long BUSY_PAUSE_NANOS = 2_000_000;
@@ -38,6 +42,8 @@ final class Spawner {
   private final Environments environments;
   private final Optional<GateAction> gateAction;
   private final NativeRuntime runtime;
+  private final OpenFileLimit openFiles;
+  private final boolean inheritsOpenFileLimit;
   private final Map<String, String> executableByPath = new HashMap<>();
   private final ShellPrelude prelude = new ShellPrelude();
 
@@ -51,7 +57,9 @@ final class Spawner {
       Launch launch,
       Environments environments,
       Optional<GateAction> gateAction,
-      NativeRuntime runtime) {
+      NativeRuntime runtime,
+      OpenFileLimit openFiles) {
+    this.openFiles = openFiles;
     this.inherit = launch.inheritsEnvironment();
     this.environments = environments;
     this.gateAction = gateAction;
@@ -66,10 +74,29 @@ final class Spawner {
       changes.umask().ifPresent(prelude::umask);
       directory.ifPresent(prelude::enter);
     }
-    if (changes.limits().isEmpty() || Processes.seesNewChildren()) {
-      limitsAtGate = changes.limits();
-    } else {
-      changes.limits().forEach(prelude::limit);
+    Map<ResourceLimit, Long> limits = new EnumMap<>(ResourceLimit.class);
+    limits.put(ResourceLimit.NOFILE, openFiles.initial());
+    limits.putAll(changes.limits());
+    inheritsOpenFileLimit = openFiles.pin(requireNonNull(limits.get(ResourceLimit.NOFILE)));
+    if (inheritsOpenFileLimit) {
+      limits.remove(ResourceLimit.NOFILE);
+    }
+    try {
+      if (limits.isEmpty() || Processes.seesNewChildren()) {
+        limitsAtGate = limits;
+      } else {
+        limits.forEach(prelude::limit);
+      }
+    } catch (RuntimeException e) {
+      close();
+      throw e;
+    }
+  }
+
+  @Override
+  public void close() {
+    if (inheritsOpenFileLimit) {
+      openFiles.unpin();
     }
   }
 
@@ -145,7 +172,7 @@ final class Spawner {
     }
   }
 
-  /** It goes by the name, since a keeper that has changed user cannot see a child's badge. */
+  /** The child is found by its name, since a keeper that has changed user cannot see its files. */
   private void setLimits(String name, int[] candidates) {
     long self = ProcessHandle.current().pid();
     for (int pid : candidates) {

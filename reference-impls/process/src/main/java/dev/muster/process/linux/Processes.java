@@ -66,7 +66,9 @@ public final class Processes {
     return Libc.prctl(PR_GET_DUMPABLE, 0L, 0, 0, 0) == 1 || ProcStat.read(1) != null;
   }
 
-  /** Sets a soft limit of an unreaped child, and leaves the hard one as it is. */
+  /**
+   * Sets a soft limit of an unreaped child, or of this JVM for 0. It leaves the hard one as it is.
+   */
   public static void setSoftLimit(int child, ResourceLimit limit, long value) {
     long[] softAndHard = new long[2];
     Libc.check(Libc.prlimit(child, OwnSettings.number(limit), null, softAndHard));

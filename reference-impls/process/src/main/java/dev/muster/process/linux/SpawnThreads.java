@@ -16,6 +16,7 @@ public final class SpawnThreads implements AutoCloseable {
   private final ThreadLocal<Boolean> unshared =
       ThreadLocal.withInitial(() -> Libc.unshare(CLONE_FS) == 0);
 
+  private final ThreadLocal<Boolean> isSpawnThread = ThreadLocal.withInitial(() -> false);
   private volatile boolean knownToUnshare;
 
   /** Whether a thread may have a umask and a directory of its own. Docker's default forbids it. */
@@ -60,7 +61,26 @@ public final class SpawnThreads implements AutoCloseable {
         });
   }
 
+  /**
+   * Runs work on one of the threads, where each {@link #run} then needs no other thread. Throws
+   * {@link OsException} if there is no thread to be had.
+   */
+  public void execute(Runnable work) {
+    try {
+      threads.execute(
+          () -> {
+            isSpawnThread.set(true);
+            work.run();
+          });
+    } catch (OutOfMemoryError noThread) {
+      throw new OsException(OsException.EAGAIN);
+    }
+  }
+
   private int call(IntSupplier work) {
+    if (isSpawnThread.get()) {
+      return work.getAsInt();
+    }
     try {
       return threads.call(work::getAsInt);
     } catch (OutOfMemoryError noThread) {

@@ -30,6 +30,11 @@ final class ContainerNames {
     return HOOK + serial.incrementAndGet();
   }
 
+  /** The id of the step that a container with this name belongs to. */
+  static String step(String name) {
+    return name.split("-r", 2)[0];
+  }
+
   static boolean isHook(String name) {
     return name.startsWith(HOOK);
   }

@@ -7,6 +7,7 @@ import dev.muster.process.container.Limits;
 import dev.muster.process.container.OwnCgroup;
 import dev.muster.process.keeper.InProcessKeeper;
 import dev.muster.process.keeper.Keeper;
+import dev.muster.process.keeper.OpenFileLimit;
 import dev.muster.process.keeper.detached.JobUser;
 import dev.muster.process.keeper.detached.JobUsers;
 import dev.muster.process.keeper.detached.KeeperLink;
@@ -73,7 +74,7 @@ public final class SpoolBackend implements Backend {
     NativeRuntime runtime = NativeRuntime.start();
     toClose.push(runtime::close);
     try {
-      inProcess = new InProcessKeeper(runtime, users.own().environment());
+      inProcess = new InProcessKeeper(runtime, users.own().environment(), OpenFileLimit.fixed());
       containers = new Containers(runtime, registry, tag);
       toClose.push(containers::close);
       trees =

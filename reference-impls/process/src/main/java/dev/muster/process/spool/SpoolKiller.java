@@ -39,7 +39,11 @@ public final class SpoolKiller {
               container.signal(Signal.KILL);
             }
           };
-      Keepers.endAll(spool.part(SpoolDirectory.KEEPERS), killTasks, deadline)
+      Keepers.endAll(
+              spool.part(SpoolDirectory.KEEPERS),
+              spool.part(SpoolDirectory.TEMPORARY),
+              killTasks,
+              deadline)
           .forEach(pid -> survivors.add("the keeper with pid " + pid));
       records.forEach(containers::clearAfterParent);
       Teardown teardown = new Teardown(runtime.workers());

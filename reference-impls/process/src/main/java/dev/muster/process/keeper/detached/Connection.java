@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.muster.process.linux.Fds;
 import java.io.IOException;
+import java.net.SocketException;
 import java.net.UnixDomainSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.CancelledKeyException;
@@ -19,7 +20,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Frames over a Unix socket. Any thread may send, and never waits: what the socket does not take at
+ * Frames over a Unix socket. Any thread may send without waiting: what the socket does not take at
  * once is written by the thread that reads. Every frame answers another or is awaited, which bounds
  * them.
  */
@@ -39,7 +40,11 @@ final class Connection implements AutoCloseable {
   private final Queue<ByteBuffer> unsent = new ArrayDeque<>();
   private final Selector selector;
   private final SelectionKey key;
-  private boolean broken;
+  private long queuedBytes;
+  private long writtenBytes;
+  private boolean writeFailed;
+  private boolean closed;
+  private volatile boolean readToEnd;
 
   /** Takes over the channel, unless it throws. */
   Connection(SocketChannel channel, int maxFrameBytes) throws IOException {
@@ -62,29 +67,53 @@ final class Connection implements AutoCloseable {
     }
   }
 
-  synchronized void send(FrameWriter frame) {
-    if (broken) {
-      return;
+  /** Returns whether the kernel has all of the frame, which then survives this process's death. */
+  synchronized boolean send(FrameWriter frame) {
+    ByteBuffer bytes = frame.finish();
+    queuedBytes += bytes.remaining();
+    if (closed || writeFailed) {
+      return false;
     }
     boolean congested = out.hasRemaining();
-    unsent.add(frame.finish());
+    unsent.add(bytes);
     if (!congested && !flush()) {
       selector.wakeup();
     }
+    return writtenBytes == queuedBytes;
+  }
+
+  /**
+   * Sends a frame, and waits until the kernel has all of it or the other side has gone. Returns
+   * false if this side closed the connection before that. The thread that reads must not call it.
+   */
+  synchronized boolean sendAndWait(FrameWriter frame) throws InterruptedException {
+    send(frame);
+    long end = queuedBytes;
+    while (writtenBytes < end && !closed && !writeFailed) {
+      wait();
+    }
+    return writtenBytes >= end || writeFailed || readToEnd;
+  }
+
+  /** Whether the other side has gone, and everything that it had sent has been read. */
+  boolean wasReadToEnd() {
+    return readToEnd;
   }
 
   /** Writes as much as the socket takes, and says whether that leaves nothing. */
   private synchronized boolean flush() {
     try {
-      while (!broken && (out.hasRemaining() || gather())) {
-        channel.write(out);
+      while (!closed && !writeFailed && (out.hasRemaining() || gather())) {
+        writtenBytes += channel.write(out);
         if (out.hasRemaining()) {
           return false;
         }
       }
     } catch (IOException e) {
-      broken = true; // The reader sees the end too, after all that the other side had said.
+      writeFailed = true; // The reader sees the end too, after all that the other side had sent.
       unsent.clear();
+    } finally {
+      notifyAll();
     }
     return true;
   }
@@ -133,8 +162,12 @@ final class Connection implements AutoCloseable {
     try {
       key.interestOps(SelectionKey.OP_READ | (flush() ? 0 : SelectionKey.OP_WRITE));
       selector.select(ready -> {});
-      return channel.read(in) >= 0;
-    } catch (IOException | CancelledKeyException | ClosedSelectorException resetOrClosed) {
+      readToEnd = channel.read(in) < 0;
+      return !readToEnd;
+    } catch (SocketException reset) {
+      readToEnd = true; // The kernel reports a reset only after all that it had received.
+      return false;
+    } catch (IOException | CancelledKeyException | ClosedSelectorException closedHere) {
       return false;
     } finally {
       in.flip();
@@ -143,7 +176,8 @@ final class Connection implements AutoCloseable {
 
   @Override
   public synchronized void close() {
-    broken = true;
+    closed = true;
+    notifyAll();
     try (selector) {
       channel.close();
     } catch (IOException e) {

@@ -19,11 +19,6 @@ final class Frame {
     container = getText();
   }
 
-  /** Whether fields are left. An older sender leaves out those that were added since. */
-  boolean hasMore() {
-    return buffer.hasRemaining();
-  }
-
   int getInt() {
     return buffer.getInt();
   }

@@ -20,15 +20,12 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntConsumer;
-import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -48,9 +45,9 @@ public final class KeeperLink {
   private final Executor workers;
   private final ThreadFactory threads;
   private final Connection connection;
+  private final LaunchWriter launches = new LaunchWriter();
   private final Map<String, RemoteTasks> containers = new ConcurrentHashMap<>();
   private final CompletableFuture<Void> answeredOrGone = new CompletableFuture<>();
-  private final Queue<CompletableFuture<Void>> pongs = new ConcurrentLinkedQueue<>();
   private final AtomicInteger silentTicks = new AtomicInteger();
   private volatile String cause = "died";
   private volatile boolean disconnected;
@@ -85,7 +82,7 @@ public final class KeeperLink {
   }
 
   void begin(Duration agentTimeout, Runnable whenGone) {
-    var unused = ask(Message.HELLO.frame().putLong(agentTimeout.toMillis()));
+    send(Message.HELLO.frame().putLong(agentTimeout.toMillis()));
     threads.newThread(() -> listen(whenGone)).start();
   }
 
@@ -111,10 +108,7 @@ public final class KeeperLink {
     return (launch, move, listener) -> {
       String given = launch.directory().orElse("");
       Launch placed = launch.in(given.startsWith("/") ? given : user.directory() + "/" + given);
-      Supplier<FrameWriter> request =
-          () ->
-              LaunchCodec.write(
-                  placed, Message.START.about(container).putBoolean(move.isPresent()));
+      Runnable request = () -> sendStart(container, placed, move.isPresent());
       return new RemoteTasks(
           this,
           container,
@@ -124,6 +118,12 @@ public final class KeeperLink {
           new TaskEvents(TaskList.of(launch), listener),
           List.of());
     };
+  }
+
+  private void sendStart(String container, Launch launch, boolean gated) {
+    synchronized (launches) {
+      send(launches.write(launch, Message.START.about(container).putBoolean(gated)));
+    }
   }
 
   /**
@@ -139,7 +139,7 @@ public final class KeeperLink {
     return new RemoteTasks(
             this,
             container,
-            () -> Message.ATTACH.about(container),
+            () -> send(Message.ATTACH.about(container)),
             Optional.of(move),
             () -> {},
             new TaskEvents(taskList, listener),
@@ -178,20 +178,14 @@ public final class KeeperLink {
     containers.remove(container);
   }
 
-  void send(FrameWriter frame) {
-    connection.send(frame);
+  /** As {@link Connection#send}. */
+  boolean send(FrameWriter frame) {
+    return connection.send(frame);
   }
 
-  /** Completes when the keeper has answered, and never if it dies first. */
-  CompletableFuture<Void> ping() {
-    return ask(Message.PING.frame());
-  }
-
-  private synchronized CompletableFuture<Void> ask(FrameWriter frame) {
-    CompletableFuture<Void> pong = new CompletableFuture<>();
-    pongs.add(pong);
-    send(frame);
-    return pong;
+  /** Whether the keeper has gone, and no frame that it had sent was left unread. */
+  boolean wasReadToEnd() {
+    return connection.wasReadToEnd();
   }
 
   Executor workers() {
@@ -213,11 +207,14 @@ public final class KeeperLink {
     // Ticks are counted, not time, so that a pause of the agent is not held against the keeper.
     int silent = silentTicks.getAndIncrement();
     if (silent == 0) {
-      var unused = ping();
+      send(Message.PING.frame());
     } else if (silent < MAX_SILENT_TICKS) {
       Processes.signal(owner().process(), Signal.CONT); // Its user may have stopped it.
-    } else {
+    } else if (silent == MAX_SILENT_TICKS) {
+      // The connection stays open for one more tick, so that all the keeper had sent is read.
       cause = "stopped answering and was killed";
+      Processes.signal(owner().process(), Signal.KILL);
+    } else {
       connection.close();
     }
   }
@@ -228,9 +225,7 @@ public final class KeeperLink {
         silentTicks.set(0);
         answeredOrGone.complete(null);
         RemoteTasks tasks = containers.get(frame.container);
-        if (frame.message == Message.PONG) {
-          Optional.ofNullable(pongs.poll()).ifPresent(pong -> pong.complete(null));
-        } else if (tasks != null) {
+        if (tasks != null) {
           tasks.handle(frame);
         }
       }

@@ -2,6 +2,7 @@ package dev.muster.process.keeper.detached;
 
 import dev.muster.process.container.Sessions;
 import dev.muster.process.keeper.InProcessKeeper;
+import dev.muster.process.keeper.OpenFileLimit;
 import dev.muster.process.linux.NativeRuntime;
 import dev.muster.process.threads.Deadline;
 import dev.muster.process.threads.Stages;
@@ -12,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -26,6 +28,7 @@ final class KeeperServer {
 
   private final Map<String, ServedTasks> containers = new ConcurrentHashMap<>();
   private final AtomicLong keptBytes = new AtomicLong();
+  private final OpenFileLimit openFiles = OpenFileLimit.adjustable();
   private InProcessKeeper spawner;
   private Duration agentTimeout = Duration.ofHours(1);
   private boolean retiring;
@@ -34,19 +37,21 @@ final class KeeperServer {
     this.runtime = runtime;
     this.sessions = sessions;
     this.uid = uid;
-    spawner = new InProcessKeeper(runtime, List.of());
+    spawner = new InProcessKeeper(runtime, List.of(), openFiles);
   }
 
   /**
-   * Serves an agent to its last word, so that the next sees all that it had asked for.
+   * Handles every frame that an agent has sent, even after its death, so that the next agent sees
+   * the effect of them all.
    *
    * @return how long to wait for the next
    */
   Duration serve(SocketChannel channel) {
     try (channel;
         Connection agent = new Connection(channel, Message.MAX_BYTES_TO_KEEPER)) {
+      LaunchReader launches = new LaunchReader();
       for (Frame frame; (frame = agent.read()) != null; ) {
-        handle(frame, agent);
+        handle(frame, agent, launches);
       }
     } catch (IOException | RuntimeException e) {
       LOG.error("Hanging up on the agent", e);
@@ -56,7 +61,7 @@ final class KeeperServer {
     return agentTimeout;
   }
 
-  private void handle(Frame frame, Connection agent) {
+  private void handle(Frame frame, Connection agent, LaunchReader launches) {
     ServedTasks tasks = containers.get(frame.container);
     switch (frame.message) {
       case HELLO -> {
@@ -64,12 +69,13 @@ final class KeeperServer {
         agent.send(Message.PONG.frame());
       }
       case PING -> agent.send(Message.PONG.frame());
-      case ENVIRONMENT -> spawner = new InProcessKeeper(runtime, frame.getTexts());
+      case ENVIRONMENT -> spawner = new InProcessKeeper(runtime, frame.getTexts(), openFiles);
       case RETIRE -> setRetiring(true);
       case START -> {
-        ServedTasks fresh = new ServedTasks(frame, spawner, agent, keptBytes);
+        boolean gated = frame.getBoolean();
+        ServedTasks fresh = new ServedTasks(launches.read(frame), gated, spawner, agent, keptBytes);
         containers.put(frame.container, fresh);
-        fresh.start(runtime.workers());
+        fresh.start(runtime.parents(), agent);
       }
       case ATTACH -> {
         if (tasks == null) {
@@ -83,9 +89,12 @@ final class KeeperServer {
           tasks.attach(agent);
         }
       }
-      case RELEASE ->
-          Stages.whenDone(
-              tasks == null ? Stages.DONE : tasks.release(), () -> forget(frame.container, agent));
+      case RELEASE -> {
+        boolean answer = frame.getBoolean();
+        Stages.whenDone(
+            tasks == null ? Stages.DONE : tasks.release(),
+            () -> forget(frame.container, answer ? agent : null));
+      }
       default -> {
         if (tasks != null) {
           tasks.handle(frame, agent);
@@ -94,9 +103,11 @@ final class KeeperServer {
     }
   }
 
-  private synchronized void forget(String container, Connection agent) {
+  private synchronized void forget(String container, @Nullable Connection toAnswer) {
     containers.remove(container);
-    agent.send(Message.RELEASED.about(container));
+    if (toAnswer != null) {
+      toAnswer.send(Message.RELEASED.about(container));
+    }
     setRetiring(retiring);
   }
 

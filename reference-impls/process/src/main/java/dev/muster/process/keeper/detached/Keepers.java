@@ -1,6 +1,7 @@
 package dev.muster.process.keeper.detached;
 
 import dev.muster.api.Signal;
+import dev.muster.process.launch.TempFiles;
 import dev.muster.process.linux.Processes;
 import dev.muster.process.procfs.JvmId;
 import dev.muster.process.procfs.ProcFiles;
@@ -21,6 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -67,18 +69,28 @@ public final class Keepers implements AutoCloseable {
     for (KeeperName name : names(directory)) {
       try {
         if (!name.owner().process().isAlive()) {
-          Files.delete(directory.resolve(name.toString()));
+          deleteFilesOf(name, directory, ownTemporaryDirectory);
         } else if (name.version() == Message.VERSION) {
           connect(name);
-        } else {
-          unreachable.put(
-              name.owner(),
-              "it speaks version " + name.version() + ", and this agent " + Message.VERSION);
         }
       } catch (IOException e) {
         unreachable.put(name.owner(), e.toString());
       }
     }
+  }
+
+  /** The living keepers in a directory whose protocol is not this agent's, with its version. */
+  public static Map<JvmId, Integer> ofOtherVersions(Path directory) throws IOException {
+    return names(directory).stream()
+        .filter(name -> name.version() != Message.VERSION && name.owner().process().isAlive())
+        .collect(Collectors.toMap(KeeperName::owner, KeeperName::version));
+  }
+
+  /** A keeper that was killed may have left the script of a container that has no record now. */
+  private static void deleteFilesOf(KeeperName ended, Path directory, Path ownTemporaryDirectory)
+      throws IOException {
+    TempFiles.deleteAllOf(ended.owner(), temporaryDirectory(ended.uid(), ownTemporaryDirectory));
+    Files.delete(directory.resolve(ended.toString()));
   }
 
   static List<KeeperName> names(Path directory) throws IOException {
@@ -95,7 +107,7 @@ public final class Keepers implements AutoCloseable {
         new KeeperLink(
             name,
             directory,
-            temporaryDirectory(name.uid()),
+            temporaryDirectory(name.uid(), ownTemporaryDirectory),
             name.uid() == ownUid,
             workers,
             threads);
@@ -104,8 +116,8 @@ public final class Keepers implements AutoCloseable {
     return link;
   }
 
-  private Path temporaryDirectory(int uid) {
-    return uid == ownUid ? ownTemporaryDirectory : SHARED_TEMPORARY_DIRECTORY;
+  private static Path temporaryDirectory(int uid, Path own) {
+    return uid == ProcFiles.ownUid() ? own : SHARED_TEMPORARY_DIRECTORY;
   }
 
   /** The user's keeper, which is started if need be. Blocks, and throws {@link StartException}. */
@@ -121,7 +133,7 @@ public final class Keepers implements AutoCloseable {
       }
       KeeperLink link;
       try {
-        link = connect(command.start(user, temporaryDirectory(user.uid())));
+        link = connect(command.start(user, temporaryDirectory(user.uid(), ownTemporaryDirectory)));
       } catch (ConnectException dead) {
         throw StartException.passingFault(ENDED_AT_ONCE);
       } catch (IOException e) {
@@ -166,7 +178,8 @@ public final class Keepers implements AutoCloseable {
    *
    * @return the pids of those that are still there at the deadline
    */
-  public static List<Integer> endAll(Path directory, Runnable whileStopped, Deadline deadline)
+  public static List<Integer> endAll(
+      Path directory, Path ownTemporaryDirectory, Runnable whileStopped, Deadline deadline)
       throws IOException {
     List<KeeperName> names = names(directory);
     List<ProcessId> keepers = names.stream().map(name -> name.owner().process()).toList();
@@ -187,7 +200,7 @@ public final class Keepers implements AutoCloseable {
     List<Integer> survivors = new ArrayList<>();
     for (KeeperName name : names) {
       if (Processes.awaitEnd(name.owner().process(), deadline)) {
-        Files.delete(directory.resolve(name.toString()));
+        deleteFilesOf(name, directory, ownTemporaryDirectory);
       } else {
         survivors.add(name.owner().process().pid());
       }

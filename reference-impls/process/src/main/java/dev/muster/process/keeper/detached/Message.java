@@ -16,7 +16,7 @@ enum Message {
   RELEASE(10),
   PING(11),
   RETIRE(12),
-  ANNOUNCE(20),
+  ANNOUNCE(13),
 
   PONG(64),
   AT_GATE(65),
@@ -27,13 +27,14 @@ enum Message {
   OUTPUT_ENDED(70),
   WRITTEN(71),
   RELEASED(72),
-  ANNOUNCED(80),
+  ANNOUNCED(73),
+  STARTING(74),
 
   /** One that a later version added, which is skipped. */
   UNKNOWN(0);
 
   /** Changes when an older keeper or agent could no longer serve. */
-  static final int VERSION = 1;
+  static final int VERSION = 2;
 
   static final int MAX_BYTES_TO_KEEPER = 64 << 20;
   static final int MAX_BYTES_TO_AGENT = 1 << 20;

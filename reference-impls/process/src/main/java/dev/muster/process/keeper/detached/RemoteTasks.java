@@ -22,7 +22,6 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.IntConsumer;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,7 +34,7 @@ final class RemoteTasks implements TaskGroup {
 
   private final KeeperLink link;
   private final String name;
-  private final Supplier<FrameWriter> request;
+  private final Runnable sendRequest;
   private final Optional<IntConsumer> move;
   private final Runnable beforeFirstTask;
   private final TaskEvents events;
@@ -48,7 +47,10 @@ final class RemoteTasks implements TaskGroup {
   private volatile CompletableFuture<Void> announced = new CompletableFuture<>();
   private volatile @Nullable StartException moveFailure;
 
-  /** Whether a task may have run, so that the keeper's death is a loss and no failed start. */
+  /** Whether this agent has let a task run. */
+  private boolean permitted;
+
+  /** Whether the keeper is known to have reached a task, so that its death is no failed start. */
   private boolean begun;
 
   /** Whether the keeper still holds the tasks' pids. */
@@ -57,14 +59,14 @@ final class RemoteTasks implements TaskGroup {
   RemoteTasks(
       KeeperLink link,
       String name,
-      Supplier<FrameWriter> request,
+      Runnable sendRequest,
       Optional<IntConsumer> move,
       Runnable beforeFirstTask,
       TaskEvents events,
       List<ProcessId> recorded) {
     this.link = link;
     this.name = name;
-    this.request = request;
+    this.sendRequest = sendRequest;
     this.move = move;
     this.beforeFirstTask = beforeFirstTask;
     this.events = events;
@@ -78,11 +80,15 @@ final class RemoteTasks implements TaskGroup {
   }
 
   /** Lets tasks run from now on, or throws {@link StartException}. */
-  private synchronized void begin() {
+  private synchronized void permit() {
     if (started.isDone()) {
       throw StartException.passingFault("its start is over");
     }
     beforeFirstTask.run();
+    permitted = true;
+  }
+
+  private synchronized void markBegun() {
     begun = true;
   }
 
@@ -90,13 +96,10 @@ final class RemoteTasks implements TaskGroup {
   public void start(Consumer<ProcessId> each) {
     link.register(name, this);
     try {
-      FrameWriter frame = request.get();
       if (move.isEmpty()) {
-        // With no gate, only an answer shows that the keeper had not died before this launch.
-        CompletableFuture.anyOf(link.ping(), started).join();
-        begin();
+        permit(); // With no gate, the request itself lets the tasks run.
       }
-      link.send(frame);
+      sendRequest.run();
     } catch (StartException unsent) {
       refuse(List.of(), unsent);
     }
@@ -128,6 +131,7 @@ final class RemoteTasks implements TaskGroup {
   void handle(Frame frame) {
     switch (frame.message) {
       case AT_GATE -> atGate(frame.getText(), frame.getInts());
+      case STARTING -> markBegun();
       case STARTED ->
           started(
               StartOutcome.read(frame),
@@ -180,7 +184,10 @@ final class RemoteTasks implements TaskGroup {
       if (childOfKeeper(pid).isEmpty()) {
         throw new IllegalStateException(pid + " is not its keeper's child");
       }
-      begin();
+      synchronized (this) {
+        permit();
+        markBegun();
+      }
       move.orElseThrow().accept(pid);
       return "";
     } catch (StartException e) {
@@ -195,7 +202,9 @@ final class RemoteTasks implements TaskGroup {
   void keeperGone(String why) {
     synchronized (this) {
       held = false;
-      if (!begun && !started.isDone()) {
+      // A keeper sends STARTING before it spawns, so its absence counts only if all was read.
+      boolean mayHaveRun = begun || (permitted && !link.wasReadToEnd());
+      if (!mayHaveRun && !started.isDone()) {
         moveFailure = null;
         refuse(List.of(), StartException.passingFault(why));
       }
@@ -272,7 +281,13 @@ final class RemoteTasks implements TaskGroup {
     }
     events.endOutput();
     written.complete(null);
-    link.send(Message.RELEASE.about(name));
+    // Ended tasks are reaped at once, and a keeper handles a frame that the kernel has even if this
+    // agent dies. So no answer is needed then.
+    if (events.allExitsReported() && link.send(Message.RELEASE.about(name).putBoolean(false))) {
+      released.complete(null);
+    } else {
+      link.send(Message.RELEASE.about(name).putBoolean(true));
+    }
     return released.thenRun(() -> link.unregister(name));
   }
 }

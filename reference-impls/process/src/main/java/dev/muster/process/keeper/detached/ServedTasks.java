@@ -7,10 +7,11 @@ import dev.muster.api.ExitStatus;
 import dev.muster.api.Signal;
 import dev.muster.api.Usage;
 import dev.muster.process.container.Boundary;
-import dev.muster.process.keeper.GateAction;
 import dev.muster.process.keeper.InProcessKeeper;
 import dev.muster.process.keeper.TaskGroup;
 import dev.muster.process.launch.Launch;
+import dev.muster.process.linux.OsException;
+import dev.muster.process.linux.SpawnThreads;
 import dev.muster.process.procfs.ProcessId;
 import dev.muster.process.threads.Stages;
 import dev.muster.spi.proctrack.StartException;
@@ -24,7 +25,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -36,6 +36,7 @@ final class ServedTasks implements TaskListener {
   private record Exit(ExitStatus status, Usage usage) {}
 
   private final String name;
+  private final boolean gated;
   private final TaskGroup group;
   private final List<ProcessId> pids = Collections.synchronizedList(new ArrayList<>());
   private final Map<StreamId, OutputBuffer> outputs = new LinkedHashMap<>();
@@ -61,36 +62,61 @@ final class ServedTasks implements TaskListener {
   /** The last use of the input. An agent may die in mid-write, so the next one's wait for it. */
   private CompletionStage<Void> input = startOver;
 
-  ServedTasks(Frame start, InProcessKeeper spawner, Connection agent, AtomicLong keptBytes) {
-    name = start.container;
+  ServedTasks(
+      Launch launch,
+      boolean gated,
+      InProcessKeeper spawner,
+      Connection agent,
+      AtomicLong keptBytes) {
+    name = launch.label();
+    this.gated = gated;
     attached = agent;
-
-    Optional<GateAction> gateAction =
-        start.getBoolean() ? Optional.of(this::askToAdmit) : Optional.empty();
-    Launch launch = LaunchCodec.read(start);
     TaskList.of(launch)
         .streams()
         .forEach(id -> outputs.put(id, new OutputBuffer(name, id, keptBytes)));
-    group = spawner.keepGated(launch, gateAction, this);
+    group =
+        spawner.keepGated(launch, gated ? Optional.of(this::askToAdmit) : Optional.empty(), this);
   }
 
-  /** Opening a job's files can take any time, so each start has a thread. */
-  void start(Executor workers) {
+  /**
+   * Opening a job's files can take any time, so each start has a thread. It is one that may be the
+   * tasks' parent, which saves handing each spawn to another.
+   */
+  void start(SpawnThreads parents, Connection requester) {
     try {
-      workers.execute(this::startHere);
-    } catch (OutOfMemoryError noThread) {
-      startHere();
+      parents.execute(() -> startHere(requester));
+    } catch (OsException noThread) {
+      endStart(StartException.nodeFault("cannot start a task: " + noThread.text()));
     }
   }
 
-  private void startHere() {
+  private void startHere(Connection requester) {
     RuntimeException failure = null;
     try {
+      if (!gated) {
+        sendStarting(requester);
+      }
       group.start(pids::add);
     } catch (RuntimeException e) {
       failure = e;
       group.signalGroups(Signal.KILL); // No agent may be there to do it.
     }
+    endStart(failure);
+  }
+
+  /** If this keeper dies, an agent that has not got this frame concludes that no task has run. */
+  private void sendStarting(Connection requester) {
+    try {
+      if (requester.sendAndWait(Message.STARTING.about(name))) {
+        return;
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+    throw StartException.nodeFault("its keeper has lost its connection to the agent");
+  }
+
+  private void endStart(@Nullable RuntimeException failure) {
     synchronized (this) {
       if (failure != null) {
         outcome = StartOutcome.of(failure);
@@ -217,7 +243,9 @@ final class ServedTasks implements TaskListener {
     return startOver
         .thenCompose(
             over -> {
-              if (!group.exited().isDone()) {
+              if (pids.isEmpty()) {
+                return Stages.DONE;
+              } else if (!group.exited().isDone()) {
                 group.signalGroups(Signal.KILL);
               }
               return group.exited();

@@ -25,6 +25,7 @@ final class TaskEvents {
   private final Set<StreamId> begun = new HashSet<>();
   private final Set<StreamId> full = ConcurrentHashMap.newKeySet();
   private final CompletableFuture<Void> allExited = new CompletableFuture<>();
+  private int exits;
 
   TaskEvents(TaskList taskList, TaskListener listener) {
     this.listener = listener;
@@ -46,6 +47,11 @@ final class TaskEvents {
     return allExited;
   }
 
+  /** Whether the keeper has reported the exit of every task, and none was given up on. */
+  synchronized boolean allExitsReported() {
+    return exits == tasks;
+  }
+
   synchronized void exited(Frame frame) {
     int rank = frame.getInt();
     int code = frame.getInt();
@@ -57,6 +63,7 @@ final class TaskEvents {
             Duration.ofNanos(frame.getLong()), Duration.ofNanos(frame.getLong()), frame.getLong());
     String reason = frame.getText();
     if (running.remove(rank)) {
+      exits++;
       if (!reason.isEmpty()) {
         listener.failed(rank, reason);
       }

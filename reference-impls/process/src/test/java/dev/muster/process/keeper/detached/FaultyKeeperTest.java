@@ -3,7 +3,6 @@ package dev.muster.process.keeper.detached;
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.api.Channel;
 import dev.muster.api.ExitStatus;
@@ -141,7 +140,7 @@ class FaultyKeeperTest {
     start.join();
   }
 
-  private static FrameWriter exited(String container, int rank, int code) {
+  static FrameWriter exited(String container, int rank, int code) {
     return Message.EXITED
         .about(container)
         .putInt(rank)
@@ -218,21 +217,10 @@ class FaultyKeeperTest {
   @Test
   void isKilledIfItStopsAnswering() throws Exception {
     claimToHaveStarted(List.of());
-    for (int tick = 0; tick < 9; tick++) {
+    for (int tick = 0; tick < 10; tick++) {
       assertThat(tasks.exited()).isNotDone();
       keepers.tick();
     }
     assertKilledAndLost("stopped answering and was killed");
-  }
-
-  @Test
-  void oneOfAnotherVersionIsLeftAloneAndNamed() throws IOException {
-    keepers.close();
-    Path name =
-        dir.resolve(new KeeperName(Message.VERSION, ProcFiles.ownUid() + 1, "0", owner).toString());
-    Files.move(name, dir.resolve(new KeeperName(2, 0, "0", owner).toString()));
-    keepers = newKeepers();
-    assertThatThrownBy(() -> keepers.find(owner)).hasMessageContaining("speaks version 2");
-    assertThat(process.isAlive()).isTrue();
   }
 }

@@ -1,0 +1,88 @@
+package dev.muster.process.keeper.detached;
+
+import dev.muster.api.Program;
+import dev.muster.api.Redirect;
+import dev.muster.api.ResourceLimit;
+import dev.muster.process.launch.Launch;
+import dev.muster.process.launch.ProcessSettings;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+
+/** Reads, in order, the launches that one {@link LaunchWriter} has written. */
+final class LaunchReader {
+  private final byte[][] scripts = new byte[LaunchWriter.SCRIPT_SLOTS][];
+  private List<Map.Entry<String, String>> lastVariables = List.of();
+
+  Launch read(Frame in) {
+    Optional<String> directory = Optional.of(in.getText());
+    boolean inherits = in.getBoolean();
+    Optional<String> suffix = Optional.of(in.getText()).filter(text -> !text.isEmpty());
+    ProcessSettings settings = settings(in);
+    List<Launch.Task> tasks = new ArrayList<>();
+    for (int left = in.getCount(Integer.BYTES); left > 0; left--) {
+      tasks.add(
+          new Launch.Task(in.getInt(), variables(in), redirect(in), redirect(in), redirect(in)));
+    }
+    List<String> arguments = in.getTexts();
+    Program program =
+        in.getBoolean()
+            ? Program.script(script(in), arguments)
+            : Program.command(in.getText(), arguments);
+    return new Launch(
+        in.container, program, directory, inherits, tasks, Optional.empty(), suffix, settings);
+  }
+
+  private byte[] script(Frame in) {
+    int slot = in.getInt();
+    byte[] sent = in.getBytes();
+    if (slot == LaunchWriter.NO_SLOT) {
+      return sent;
+    }
+    if (sent.length > 0) {
+      scripts[slot] = sent;
+    }
+    return scripts[slot];
+  }
+
+  private Map<String, String> variables(Frame in) {
+    List<Map.Entry<String, String>> entries = new ArrayList<>();
+    for (int count = in.getInt(); entries.size() < count; ) {
+      int source = in.getInt();
+      if (source == LaunchWriter.NEW_VARIABLE) {
+        entries.add(Map.entry(in.getText(), in.getText()));
+      } else {
+        entries.addAll(lastVariables.subList(source, source + in.getInt()));
+      }
+    }
+    lastVariables = entries;
+    Map<String, String> variables = new LinkedHashMap<>(2 * entries.size());
+    entries.forEach(entry -> variables.put(entry.getKey(), entry.getValue()));
+    return variables;
+  }
+
+  private static ProcessSettings settings(Frame in) {
+    int umask = in.getInt();
+    Map<ResourceLimit, Long> limits = new EnumMap<>(ResourceLimit.class);
+    for (int left = in.getCount(Long.BYTES); left > 0; left--) {
+      limits.put(ResourceLimit.valueOf(in.getText()), in.getLong());
+    }
+    return new ProcessSettings(umask < 0 ? OptionalInt.empty() : OptionalInt.of(umask), limits);
+  }
+
+  private static Redirect redirect(Frame in) {
+    Redirect.Kind kind = Redirect.Kind.valueOf(in.getText());
+    String path = in.getText();
+    boolean overwrites = in.getBoolean();
+    return switch (kind) {
+      case DISCARD, INHERIT -> Redirect.discard(); // The agent's streams end with the agent.
+      case STREAM -> Redirect.stream();
+      case FILE -> overwrites ? Redirect.overwrite(path) : Redirect.file(path);
+      case APPEND -> Redirect.append(path);
+    };
+  }
+}
