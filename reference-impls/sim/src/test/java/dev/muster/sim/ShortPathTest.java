@@ -1,0 +1,285 @@
+package dev.muster.sim;
+
+import static dev.muster.sim.CountedCluster.taking;
+import static java.time.Duration.ZERO;
+import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofMinutes;
+import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.muster.api.Job;
+import dev.muster.api.JobArray;
+import dev.muster.api.JobState;
+import dev.muster.api.Step;
+import dev.muster.api.StepSpec;
+import dev.muster.api.StepState;
+import dev.muster.api.spi.Address;
+import dev.muster.api.spi.Packet;
+import dev.muster.sim.logging.LoggedErrors;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/**
+ * What a job of one step with no hooks costs, and that it survives what can go wrong on its way.
+ */
+class ShortPathTest {
+  private static final Address NODE = Address.node("n1");
+  private final CountedCluster cluster = new CountedCluster();
+
+  @AfterEach
+  void noLoopHasFailed() {
+    assertThat(LoggedErrors.take()).isEmpty();
+  }
+
+  /** The next heartbeat is due after 100 s, so every packet that is counted is the job's. */
+  @ParameterizedTest(name = "reliable: {0}, stores: {1}, a job of {2} ms: {3} messages")
+  @CsvSource({
+    "true, false, 0, 2",
+    "true, true, 0, 2",
+    "true, false, 30000, 3",
+    "true, true, 30000, 3",
+    "false, false, 0, 3",
+    "false, true, 0, 3",
+    // Where any packet may be lost, both the launch and the result need an answer of their own.
+    "false, false, 30000, 4",
+    "false, true, 30000, 4"
+  })
+  void aJobTakesFewMessagesAndTwoPluginCalls(
+      boolean reliable, boolean stores, int millis, int messages) {
+    cluster.reliable = reliable;
+    cluster.stores = stores;
+    cluster.start(1);
+
+    for (int job = 0; job < 2; job++) {
+      assertThat(cluster.run(taking(millis).timeLimit(ofMinutes(5)))).isEqualTo(ofMillis(millis));
+      cluster.clock.advance(ofSeconds(15));
+
+      assertThat(cluster.sent).hasSize(messages);
+      assertThat(cluster.calls).containsExactly("start", "destroy");
+      cluster.sent.clear();
+      cluster.calls.clear();
+    }
+  }
+
+  @Test
+  void anAcknowledgementThatNoOrderCarriesComesWithThePulse() {
+    cluster.reliable = true;
+    cluster.start(1);
+    cluster.run(taking(0));
+    cluster.sent.clear();
+
+    cluster.clock.advance(ofSeconds(250));
+
+    assertThat(cluster.sent).as("two heartbeats and their pulses").hasSize(4);
+  }
+
+  @ParameterizedTest(name = "stores: {0}")
+  @ValueSource(booleans = {false, true})
+  void jobsShareTheirFrames(boolean stores) {
+    cluster.stores = stores;
+    cluster.encodes = true;
+    cluster.start(1);
+
+    cluster.threadDelay = ofMillis(1);
+
+    Job array = cluster.submit(taking(1000).array(JobArray.parse("1-640")));
+
+    assertThat(cluster.await(array.completion()).state()).isEqualTo(JobState.COMPLETED);
+    assertThat(cluster.calls).hasSize(2 * 640);
+    assertThat(cluster.sent.size()).as("packets for 640 jobs").isLessThan(640 / 4);
+  }
+
+  @Test
+  void aTurnsLaunchesFitIntoPackets() {
+    cluster.encodes = true;
+    cluster.start(1);
+    cluster.threadDelay = ofMillis(1);
+    String large = "x".repeat(3 << 20);
+
+    List<CompletableFuture<Job>> jobs =
+        IntStream.range(0, 22)
+            .mapToObj(
+                job -> cluster.scheduler.submit(taking(0).environment("V", job + large).build()))
+            .toList();
+
+    jobs.forEach(job -> cluster.await(cluster.await(job).completion()));
+    assertThat(cluster.bytesSent()).isGreaterThan(Packet.MAX_BYTES);
+    assertThat(cluster.sent).allMatch(each -> each.packet().bytes().length <= Packet.MAX_BYTES);
+  }
+
+  @ParameterizedTest(name = "encoded: {0}")
+  @ValueSource(booleans = {false, true})
+  void aNodeSeesTheSameSpecsWhetherOrNotTheyWereEncoded(boolean encodes) {
+    cluster.encodes = encodes;
+    cluster.start(1);
+    var spec = taking(0).environment("TOKEN", "secret").name("named");
+
+    cluster.run(spec);
+
+    var step = cluster.started.get(0);
+    assertThat(step.spec().environment()).containsEntry("TOKEN", "secret");
+    assertThat(step.spec().program() == spec.build().program())
+        .as("passed as it is")
+        .isEqualTo(!encodes);
+    assertThat(step.job().spec().name()).isEqualTo("named");
+    assertThat(step.job().spec().environment()).isEmpty();
+    assertThat(step.job().spec().inheritsEnvironment()).isTrue();
+    assertThat(step.job().spec().program().arguments()).isEmpty();
+  }
+
+  @ParameterizedTest(name = "packet {0}")
+  @ValueSource(ints = {0, 1, 2, 3})
+  void anyOnePacketMayBeLost(int lost) {
+    cluster.start(1);
+    AtomicInteger packets = new AtomicInteger();
+    cluster.loses = packet -> packets.getAndIncrement() == lost;
+
+    assertThat(cluster.run(taking(1000))).isLessThanOrEqualTo(ofMillis(1500));
+    cluster.clock.advance(ofSeconds(5));
+
+    assertThat(cluster.calls).containsExactly("start", "destroy");
+    cluster.sent.clear();
+    cluster.clock.advance(ofSeconds(30));
+    assertThat(cluster.sent).as("nothing is still being repeated").isEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"refused, 1500", "reconnected, 1000", "silent, 101000"})
+  void anEndThatAReliableTransportLosesIsRepeated(String how, int heardWithinMillis) {
+    cluster.reliable = true;
+    cluster.start(1);
+    Job job = cluster.submit(taking(1000));
+    cluster.clock.advance(ofMillis(500));
+    cluster.refuses = packet -> how.equals("refused");
+    cluster.loses = packet -> true;
+    cluster.clock.advance(ofMillis(500));
+    assertThat(job.completion()).isNotDone();
+
+    cluster.refuses = packet -> false;
+    cluster.loses = packet -> false;
+    if (how.equals("reconnected")) {
+      cluster.receivers.get(NODE).reachable(Address.CONTROLLER);
+    }
+    cluster.clock.advance(ofMillis(heardWithinMillis - 1000));
+
+    assertThat(job.completion())
+        .isCompletedWithValueMatching(info -> info.state() == JobState.COMPLETED);
+  }
+
+  @Test
+  void anEndThatTheControllerDropsWhileItsStoreFailsIsRepeated() {
+    cluster.reliable = true;
+    cluster.stores = true;
+    cluster.start(1);
+    Job job = cluster.submit(taking(5000));
+    cluster.clock.advance(ofSeconds(1));
+    cluster.controllerStore.failure = new IOException("the disk is full");
+    cluster.clock.advance(ofSeconds(10));
+
+    cluster.controllerStore.failure = null;
+    cluster.clock.advance(ofSeconds(2));
+
+    assertThat(job.completion())
+        .isCompletedWithValueMatching(info -> info.state() == JobState.COMPLETED);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"controller", "agent"})
+  void anEndThatWasNotHeardSurvivesARestart(String of) {
+    cluster.reliable = true;
+    cluster.stores = true;
+    cluster.start(1);
+    cluster.loses = packet -> !packet.isFromController();
+    Job job = cluster.submit(taking(0));
+    cluster.clock.advance(ofMillis(1));
+    cluster.loses = packet -> false;
+
+    if (of.equals("agent")) {
+      cluster.restartAgent("n1");
+    } else {
+      cluster.restartController();
+    }
+    cluster.clock.advance(ofSeconds(1));
+
+    assertThat(cluster.await(cluster.scheduler.job(job.id())).state())
+        .isEqualTo(JobState.COMPLETED);
+    assertThat(cluster.calls).containsExactly("start", "destroy");
+  }
+
+  @Test
+  void aLateRepeatOfTheLaunchRunsNothing() {
+    cluster.stores = true;
+    cluster.start(1);
+    cluster.run(taking(0));
+    Packet launch = cluster.sent.get(0).packet().withPeer(Address.CONTROLLER);
+
+    for (Runnable meanwhile :
+        List.<Runnable>of(
+            () -> {},
+            () -> cluster.clock.advance(ofMinutes(5)),
+            () -> cluster.restartAgent("n1"))) {
+      meanwhile.run();
+      cluster.receivers.get(NODE).receive(launch);
+      cluster.clock.advance(ofSeconds(1));
+    }
+
+    assertThat(cluster.calls).containsExactly("start", "destroy");
+  }
+
+  @Test
+  void aStepWhoseLaunchCrossesTheJobsEndNeverRuns() {
+    cluster.start(1);
+    Job job = cluster.submit(taking(1000));
+    cluster.clock.advance(ofMillis(500));
+    cluster.loses = packet -> !packet.isFromController();
+    cluster.clock.advance(ofMillis(501));
+
+    Step late =
+        cluster.await(cluster.scheduler.start(job.id(), StepSpec.command("wait", "0").build()));
+    cluster.clock.advance(ZERO);
+    cluster.loses = packet -> false;
+
+    assertThat(cluster.await(job.completion()).state()).isEqualTo(JobState.COMPLETED);
+    assertThat(cluster.await(late.completion()).state()).isEqualTo(StepState.CANCELLED);
+    assertThat(cluster.calls).containsExactly("start", "destroy");
+  }
+
+  @Test
+  void slowCleanupDoesNotHideTheResultFromTheTimeLimit() {
+    cluster.destroyTime = ofSeconds(20);
+    cluster.start(1);
+
+    assertThat(cluster.run(taking(1000).timeLimit(ofSeconds(2)))).isEqualTo(ofSeconds(21));
+  }
+
+  @ParameterizedTest(name = "version {0}")
+  @CsvSource({"1, it to this release, 3", "3, this end to its release, 0"})
+  void aPeerOfAnotherVersionIsRefusedByName(byte version, String advice, int answers) {
+    cluster.start(1);
+    cluster.loses = packet -> true;
+    Packet heartbeat = Packet.of(NODE, Packet.Lane.CONTROL, new byte[] {version, 16, 0});
+
+    List<String> warnings =
+        LoggedErrors.warningsOf(
+            () -> {
+              for (int repeat = 0; repeat < 3; repeat++) {
+                cluster.receivers.get(Address.CONTROLLER).receive(heartbeat);
+                cluster.clock.advance(ZERO);
+              }
+            });
+
+    assertThat(warnings)
+        .singleElement()
+        .asString()
+        .contains("n1", "speaks version " + version, "Upgrade " + advice);
+    assertThat(cluster.sent).hasSize(answers).allMatch(answer -> answer.packet().bytes()[0] == 2);
+  }
+}
