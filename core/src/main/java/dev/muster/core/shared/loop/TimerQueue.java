@@ -26,8 +26,13 @@ public final class TimerQueue implements Timers {
   /** A cancelled timer stays here, without its action, for the moment until its deadline. */
   private final PriorityQueue<Entry> near = new PriorityQueue<>(1);
 
-  /** The head of a ring is no timer. Its deadline is the earliest that the ring has held. */
+  /**
+   * A head is no timer: it has its ring's number, and the earliest deadline that the ring has held.
+   */
   private final @Nullable Entry[] rings = new Entry[RINGS];
+
+  /** Most timers go into the same ring as the one before, and this saves a cache miss. */
+  private @Nullable Entry lastHead;
 
   private long nextSequence;
 
@@ -104,10 +109,11 @@ public final class TimerQueue implements Timers {
       return;
     }
     int ring = (Long.SIZE - 1 - Long.numberOfLeadingZeros(distance)) / 2;
-    Entry head = rings[ring];
-    if (head == null) {
-      head = new Entry(Long.MAX_VALUE, 0);
+    Entry head = lastHead;
+    if (head == null || head.sequence != ring) {
+      head = rings[ring] != null ? rings[ring] : new Entry(Long.MAX_VALUE, ring);
       rings[ring] = head;
+      lastHead = head;
     }
     head.deadline = head.next == head ? entry.deadline : Math.min(head.deadline, entry.deadline);
     entry.next = head;
