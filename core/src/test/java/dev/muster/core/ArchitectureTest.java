@@ -16,6 +16,8 @@ import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
 import dev.muster.core.shared.state.State;
 import dev.muster.core.shared.state.Transition;
+import dev.muster.core.shared.wire.WireReader;
+import dev.muster.core.shared.wire.WireWriter;
 import java.time.Instant;
 import org.junit.jupiter.api.Test;
 
@@ -83,6 +85,23 @@ class ArchitectureTest {
         .dependOnClassesThat()
         .haveNameMatching(
             "java\\.time\\.Clock|java\\.util\\.Timer|.*\\.ScheduledExecutorService|.*\\.Stopwatch")
+        .check(MUSTER);
+  }
+
+  /**
+   * Everything else declares a layout. The trees slice bytes without decoding them, the journal
+   * frames and seals them, and the tables of orders' shared parts compare them.
+   */
+  @Test
+  void onlyTheMachineryOfFormatsReadsOrWritesFieldsByHand() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackages("..core.shared.wire..", "..core.shared.tree..")
+        .and()
+        .haveNameNotMatching(".*\\.(EntryFormat|Seal|SharedParts|OrderWriter|OrderReader)(\\$.*)?")
+        .should()
+        .accessClassesThat()
+        .belongToAnyOf(WireReader.class, WireWriter.class)
         .check(MUSTER);
   }
 

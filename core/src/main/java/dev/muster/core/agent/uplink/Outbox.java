@@ -78,7 +78,8 @@ public final class Outbox {
     lastStored = lastSerial;
     stored.forEach(
         Fact.Kind.NOTICE,
-        (fact, in) -> unacknowledged.addLast(new Entry(fact.owner(), Notice.CODEC.read(in))));
+        Notice.CODEC,
+        (fact, notice) -> unacknowledged.addLast(new Entry(fact.owner(), notice)));
     expectAck();
   }
 

@@ -220,9 +220,7 @@ public final class TreeLink {
       return;
     }
     Order order =
-        direct.order() != null
-            ? direct.order()
-            : reader.read(new WireReader(direct.body().get())).orElse(null);
+        direct.order() != null ? direct.order() : reader.read(direct.body().get()).orElse(null);
     if (order == null || !recipient.test(order, Position.direct(0))) {
       return;
     }

@@ -109,11 +109,11 @@ final class StoredOrders {
       journal.put(Fact.Kind.SHARED_PART.of(part.number), Codec.BYTES, content.getBytes(ISO_8859_1));
     }
     use(part);
-    out.putLong(part.number);
+    Codec.LONG.write(part.number, out);
   }
 
   private SharedParts.@Nullable Known readPart(WireReader in) {
-    Part part = recovered.get(in.getLong());
+    Part part = recovered.get(Codec.LONG.read(in));
     if (part == null) {
       return null;
     }

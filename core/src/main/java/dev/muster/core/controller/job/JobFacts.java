@@ -35,7 +35,6 @@ import dev.muster.core.shared.state.State;
 import dev.muster.core.shared.tree.NodeSet;
 import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.Fields;
-import dev.muster.core.shared.wire.WireReader;
 import java.time.Instant;
 import java.util.BitSet;
 import java.util.List;
@@ -166,17 +165,17 @@ final class JobFacts {
   }
 
   /** Reads a job. A task has no spec of its own, so its array must have been read before it. */
-  static JobMachine restore(Jobs jobs, Recovered stored, long id, WireReader in) {
+  static JobMachine restore(Jobs jobs, Recovered stored, long id, byte[] state) {
     ArrayTasks siblings = jobs.arrayAround(id);
     JobMachine job;
     if (siblings == null) {
       Fact fact = Fact.Kind.JOB_SPEC.of(id);
-      job = layout(jobs, JobId.of(id), stored.get(fact, SUBMISSION), null, stored).read(in);
+      job = layout(jobs, JobId.of(id), stored.get(fact, SUBMISSION), null, stored).fromBytes(state);
       job.specWeight = JobWeights.weigh(job.spec());
       jobs.journal.restored(fact, submissionOf(job));
     } else {
       JobId task = siblings.array.id.task((int) (id - siblings.array.id.value() - 1));
-      job = layout(jobs, task, siblings.submission(), siblings, stored).read(in);
+      job = layout(jobs, task, siblings.submission(), siblings, stored).fromBytes(state);
     }
     History history = new History(jobs.journal, id);
     history.restore(stored);

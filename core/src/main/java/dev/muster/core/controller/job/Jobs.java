@@ -18,6 +18,7 @@ import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.wire.Codec;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -142,7 +143,9 @@ public final class Jobs {
   public void restore(Recovered stored) {
     queue.restore(stored);
     stored.forEach(
-        Fact.Kind.JOB, (fact, in) -> remember(JobFacts.restore(this, stored, fact.owner(), in)));
+        Fact.Kind.JOB,
+        Codec.REST,
+        (fact, state) -> remember(JobFacts.restore(this, stored, fact.owner(), state)));
     for (ArrayTasks array : arrays.values()) {
       array.reconcile();
       lastId = Math.max(lastId, array.lastId().value());

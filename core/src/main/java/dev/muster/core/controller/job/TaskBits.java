@@ -4,13 +4,24 @@ import dev.muster.core.shared.journal.Durable;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
+import dev.muster.core.shared.wire.Codec;
 import java.util.BitSet;
-import java.util.List;
 import java.util.Objects;
 
 /** What has become of each task of an array, by its position. Stored in pieces as they change. */
 final class TaskBits implements Durable {
   private static final int TASKS_PER_FACT = 1024;
+
+  /** What one fact holds. */
+  private record Block(BitSet recorded, BitSet ended, BitSet failed) {
+    static final Codec<Block> CODEC =
+        Codec.fields(
+            f ->
+                new Block(
+                    f.field(Codec.BITS, Block::recorded),
+                    f.field(Codec.BITS, Block::ended),
+                    f.field(Codec.BITS, Block::failed)));
+  }
 
   private final Journal journal;
   private final long owner;
@@ -131,32 +142,32 @@ final class TaskBits implements Durable {
   public void save(Journal to) {
     unsavedFacts.stream()
         .forEach(
-            fact ->
-                to.put(
-                    Fact.Kind.ARRAY_TASKS.of(owner, fact),
-                    out -> {
-                      for (BitSet bits : List.of(recorded, ended, failed)) {
-                        out.putBytes(
-                            bits.get(fact * TASKS_PER_FACT, (fact + 1) * TASKS_PER_FACT)
-                                .toByteArray());
-                      }
-                    }));
+            block -> to.put(Fact.Kind.ARRAY_TASKS.of(owner, block), Block.CODEC, block(block)));
     unsavedFacts.clear();
+  }
+
+  private Block block(int number) {
+    int from = number * TASKS_PER_FACT;
+    int to = from + TASKS_PER_FACT;
+    return new Block(recorded.get(from, to), ended.get(from, to), failed.get(from, to));
+  }
+
+  private void restore(BitSet all, long block, BitSet part) {
+    part.stream()
+        .forEach(
+            bit ->
+                all.set(Objects.checkIndex(Math.toIntExact(block * TASKS_PER_FACT + bit), size)));
   }
 
   void restore(Recovered stored) {
     stored.forEach(
         Fact.Kind.ARRAY_TASKS,
         owner,
-        (fact, in) -> {
-          for (BitSet bits : List.of(recorded, ended, failed)) {
-            BitSet.valueOf(in.getBytes()).stream()
-                .forEach(
-                    bit ->
-                        bits.set(
-                            Objects.checkIndex(
-                                Math.toIntExact(fact.item() * TASKS_PER_FACT + bit), size)));
-          }
+        Block.CODEC,
+        (fact, block) -> {
+          restore(recorded, fact.item(), block.recorded);
+          restore(ended, fact.item(), block.ended);
+          restore(failed, fact.item(), block.failed);
         });
     gone.or(recorded);
     gone.or(ended);

@@ -7,14 +7,12 @@ import dev.muster.api.spi.JournalEntry;
 import dev.muster.api.spi.StateStore;
 import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireException;
-import dev.muster.core.shared.wire.WireWriter;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.Set;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Collects what has changed since the last commit. With no store, it does nothing at all. */
@@ -79,11 +77,6 @@ public final class Journal {
 
   public <T> void put(Fact fact, Codec<T> codec, T value) {
     put(fact, () -> codec.toBytes(value));
-  }
-
-  /** For a layout that is still mirrored by hand. */
-  public void put(Fact fact, Consumer<WireWriter> fields) {
-    put(fact, () -> WireWriter.bytesOf(fields));
   }
 
   /** The value is encoded at once, and only if there is a store. */

@@ -2,7 +2,6 @@ package dev.muster.core.shared.journal;
 
 import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireException;
-import dev.muster.core.shared.wire.WireReader;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -44,50 +43,33 @@ public final class Recovered {
     byKind.values().forEach(rows -> rows.sort(ORDER));
   }
 
-  public Optional<WireReader> find(Fact fact) {
+  public <T> Optional<T> find(Fact fact, Codec<T> codec) {
     return from(fact).stream()
         .findFirst()
         .filter(row -> row.owner == fact.owner() && row.item == fact.item())
-        .map(row -> new WireReader(row.bytes()));
+        .map(row -> codec.fromBytes(row.bytes()));
+  }
+
+  public <T> T get(Fact fact, Codec<T> codec) {
+    return find(fact, codec).orElseThrow(() -> new WireException("it lacks " + fact));
   }
 
   public List<Fact> facts() {
     return byKind.values().stream().flatMap(List::stream).map(FactTable.Row::fact).toList();
   }
 
-  public WireReader get(Fact fact) {
-    return find(fact).orElseThrow(() -> new WireException("it lacks " + fact));
-  }
-
-  public <T> Optional<T> find(Fact fact, Codec<T> codec) {
-    return find(fact).map(codec::read);
-  }
-
-  public <T> T get(Fact fact, Codec<T> codec) {
-    return codec.read(get(fact));
-  }
-
   /** In order of owner, then item. */
   public <T> void forEach(Fact.Kind kind, Codec<T> codec, BiConsumer<Fact, T> action) {
-    forEach(kind, (fact, in) -> action.accept(fact, codec.read(in)));
+    byKind.getOrDefault(kind, List.of()).forEach(row -> read(row, codec, action));
   }
 
   /** In order of item. */
   public <T> void forEach(Fact.Kind kind, long owner, Codec<T> codec, BiConsumer<Fact, T> action) {
-    forEach(kind, owner, (fact, in) -> action.accept(fact, codec.read(in)));
-  }
-
-  /** In order of owner, then item. */
-  public void forEach(Fact.Kind kind, BiConsumer<Fact, WireReader> reader) {
-    byKind.getOrDefault(kind, List.of()).forEach(row -> read(row, reader));
-  }
-
-  public void forEach(Fact.Kind kind, long owner, BiConsumer<Fact, WireReader> reader) {
     for (FactTable.Row row : from(kind.of(owner, Long.MIN_VALUE))) {
       if (row.owner != owner) {
         return;
       }
-      read(row, reader);
+      read(row, codec, action);
     }
   }
 
@@ -99,10 +81,10 @@ public final class Recovered {
     return rows.subList(found < 0 ? -found - 1 : found, rows.size());
   }
 
-  private static void read(FactTable.Row row, BiConsumer<Fact, WireReader> reader) {
+  private static <T> void read(FactTable.Row row, Codec<T> codec, BiConsumer<Fact, T> action) {
     Fact fact = row.fact();
     try {
-      reader.accept(fact, new WireReader(row.bytes()));
+      action.accept(fact, codec.fromBytes(row.bytes()));
     } catch (RuntimeException e) {
       throw new Unusable(fact.toString(), fact.subject(), e);
     }

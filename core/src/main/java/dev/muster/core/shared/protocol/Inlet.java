@@ -4,6 +4,7 @@ import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Packet;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.Frame;
 import dev.muster.core.shared.wire.WireException;
 import dev.muster.core.shared.wire.WireWriter;
@@ -107,7 +108,7 @@ public final class Inlet implements Transport.Receiver {
           isEarlier ? "it to this release" : "this end to its release");
     }
     if (isEarlier) {
-      machine.send(peer, Frame.of(WireWriter.frame(FrameType.VERSION).toBytes()));
+      machine.send(peer, Frame.of(Codec.REST.toFrame(FrameType.VERSION, new byte[0])));
     }
   }
 }

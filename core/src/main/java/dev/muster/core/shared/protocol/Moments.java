@@ -2,8 +2,7 @@ package dev.muster.core.shared.protocol;
 
 import dev.muster.core.shared.loop.Loop;
 import dev.muster.core.shared.loop.Machine;
-import dev.muster.core.shared.wire.WireReader;
-import dev.muster.core.shared.wire.WireWriter;
+import dev.muster.core.shared.wire.Fields;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.function.ToLongFunction;
@@ -18,43 +17,20 @@ public final class Moments {
   private Moments() {}
 
   /** A field with a moment as it was. It is never read as 0, which callers keep for none. */
-  public static <T> long exact(
-      dev.muster.core.shared.wire.Fields<T> f, Machine machine, ToLongFunction<T> getter) {
+  public static <T> long exact(Fields<T> f, Machine machine, ToLongFunction<T> getter) {
     return f.int64(getter, moment -> millis(moment, machine), millis -> moment(millis, machine));
   }
 
   /** A field with a moment that has passed, whatever the wall clock has done since. */
-  public static <T> long past(
-      dev.muster.core.shared.wire.Fields<T> f, Machine machine, ToLongFunction<T> getter) {
+  public static <T> long past(Fields<T> f, Machine machine, ToLongFunction<T> getter) {
     long moment = exact(f, machine, getter);
     return f.isReading() ? Math.min(machine.now(), moment) : moment;
   }
 
   /** A field with a deadline. What is read leaves the agents time to reconnect. */
-  public static <T> long deadline(
-      dev.muster.core.shared.wire.Fields<T> f, Machine machine, ToLongFunction<T> getter) {
+  public static <T> long deadline(Fields<T> f, Machine machine, ToLongFunction<T> getter) {
     long moment = exact(f, machine, getter);
     return f.isReading() ? withGrace(moment, machine) : moment;
-  }
-
-  public static void put(WireWriter out, Machine machine, long moment) {
-    out.putLong(millis(moment, machine));
-  }
-
-  /** 0 stands for none. */
-  public static void putOptional(WireWriter out, Machine machine, long moment) {
-    out.putBoolean(moment != 0);
-    if (moment != 0) {
-      put(out, machine, moment);
-    }
-  }
-
-  public static long getOptional(WireReader in, Machine machine) {
-    return in.getBoolean() ? get(in, machine) : 0;
-  }
-
-  public static long getOptionalDeadline(WireReader in, Machine machine) {
-    return in.getBoolean() ? getDeadline(in, machine) : 0;
   }
 
   /** The moment at which the wall clock shows this time, unless it is set meanwhile. */
@@ -62,24 +38,9 @@ public final class Moments {
     return loop.now() + Duration.between(loop.wall(), time).toNanos();
   }
 
-  /** A moment that has passed, whatever the wall clock has done since. */
-  public static long getPast(WireReader in, Machine machine) {
-    return Math.min(machine.now(), get(in, machine));
-  }
-
-  /** What remains of a deadline. */
-  public static long getDeadline(WireReader in, Machine machine) {
-    return withGrace(get(in, machine), machine);
-  }
-
   public static long withGrace(long deadline, Machine machine) {
     return Math.max(
         deadline, machine.now() + machine.config().retryInterval().toNanos() * GRACE_RETRIES);
-  }
-
-  /** The moment as it was, with no grace. Never 0, which callers keep for none. */
-  public static long get(WireReader in, Machine machine) {
-    return moment(in.getLong(), machine);
   }
 
   private static long millis(long moment, Machine machine) {

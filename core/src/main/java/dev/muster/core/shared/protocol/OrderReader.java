@@ -24,6 +24,10 @@ public final class OrderReader {
     }
   }
 
+  public Optional<Order> read(byte[] body) {
+    return read(new WireReader(body));
+  }
+
   private @Nullable Known readPart(WireReader in) {
     long number = in.getLong();
     if (!in.getBoolean()) {

@@ -95,12 +95,6 @@ public class Codec<T> {
         in -> layout.of(new Fields<>(in.getRecord())));
   }
 
-  /** Mirrors a layout by hand. New code declares a {@link Layout}. */
-  public static <T> Codec<T> record(
-      BiConsumer<T, WireWriter> writer, Function<WireReader, T> reader) {
-    return new Codec<>(writer, reader).sized();
-  }
-
   /** An enum by name, so that constants can be added anywhere. An unknown name is refused. */
   public static <E extends Enum<E>> Codec<E> of(Class<E> type) {
     return TEXT.as(Enum::name, name -> constant(type, name));

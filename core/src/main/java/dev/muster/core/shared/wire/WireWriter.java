@@ -35,13 +35,6 @@ public final class WireWriter {
     buffer = new byte[capacity];
   }
 
-  /** For a layout that is still mirrored by hand. */
-  public static byte[] bytesOf(Consumer<WireWriter> fields) {
-    WireWriter out = new WireWriter();
-    fields.accept(out);
-    return out.toBytes();
-  }
-
   /** Starts a frame of a type from 1 to 255. */
   public static WireWriter frame(int type) {
     return new WireWriter().restart(type);
