@@ -35,7 +35,9 @@ final class Plugins {
 
   void install(SimulatedCluster.Builder cluster) {
     for (HookPoint point : List.of(HookPoint.PROLOG, HookPoint.EPILOG, HookPoint.UNKILLABLE)) {
-      cluster.simulatedHook(point, request -> hook());
+      if (point != HookPoint.EPILOG || world.equipment.epilog()) {
+        cluster.simulatedHook(point, request -> hook());
+      }
     }
     cluster
         .program("work", (step, rank) -> spoil(step, rank, task().sleep(workTime())))

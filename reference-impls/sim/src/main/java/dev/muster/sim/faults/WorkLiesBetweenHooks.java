@@ -114,8 +114,10 @@ final class WorkLiesBetweenHooks implements Invariant {
   }
 
   private void checkEnd(String node, Attempt attempt, Visit visit) {
+    boolean prologOver = visit.phase != Phase.IN_PROLOG || world.config.keepHungHooks();
     boolean done =
         visit.phase == Phase.DONE
+            || (!world.equipment.epilog() && prologOver)
             || (visit.epilogInDoubt && wasTold(node, attempt, HookPoint.EPILOG));
     if (!done || visit.containers != 0) {
       world.violation(

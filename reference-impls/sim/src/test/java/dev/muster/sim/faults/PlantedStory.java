@@ -213,6 +213,7 @@ abstract class PlantedStory {
   void start(NodeSpec.Builder... nodes) {
     Equipment has =
         new Equipment(
+            true,
             equipment.contains(Part.HEALTH_CHECK),
             true,
             equipment.contains(Part.FEATURES),
