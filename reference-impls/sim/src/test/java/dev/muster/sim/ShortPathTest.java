@@ -1,5 +1,6 @@
 package dev.muster.sim;
 
+import java.util.Arrays;
 import static dev.muster.sim.CountedCluster.taking;
 import static java.time.Duration.ZERO;
 import static java.time.Duration.ofMillis;
@@ -258,6 +259,23 @@ class ShortPathTest {
     cluster.start(1);
 
     assertThat(cluster.run(taking(1000).timeLimit(ofSeconds(2)))).isEqualTo(ofSeconds(21));
+  }
+
+  @ParameterizedTest(name = "{0} frames")
+  @CsvSource({"32768, has no version and type", "32769, 32769 is not from 1 to 32768"})
+  void aBatchOfUnreadableFramesIsLoggedOnce(int count, String cause) {
+    cluster.start(1);
+    byte[] start = {2, 30, 16, (byte) (count | 0x80), (byte) (count >> 7 | 0x80), (byte) (count >> 14)};
+    Packet batch = Packet.of(NODE, Packet.Lane.CONTROL, Arrays.copyOf(start, start.length + count));
+
+    List<String> warnings =
+        LoggedErrors.warningsOf(
+            () -> {
+              cluster.receivers.get(Address.CONTROLLER).receive(batch);
+              cluster.run(taking(0));
+            });
+
+    assertThat(warnings).singleElement().asString().contains("n1", cause);
   }
 
   @ParameterizedTest(name = "version {0}")

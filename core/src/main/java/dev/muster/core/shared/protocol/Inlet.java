@@ -1,5 +1,6 @@
 package dev.muster.core.shared.protocol;
 
+import java.util.List;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Packet;
 import dev.muster.api.spi.Transport;
@@ -76,20 +77,22 @@ public final class Inlet implements Transport.Receiver {
       refuse(machine, from, frame.version());
       return;
     }
-    // One frame that cannot be read does not take the rest of its batch with it.
-    dropIfUnreadable(
-        from,
-        () ->
-            frame
-                .parts()
-                .forEach(part -> dropIfUnreadable(from, () -> handler.onFrame(from, part))));
-  }
-
-  private static void dropIfUnreadable(Address from, Runnable reading) {
+    WireException unreadable = null;
+    List<Frame> parts = List.of();
     try {
-      reading.run();
+      parts = frame.parts();
     } catch (WireException e) {
-      LOG.warn("Dropped a frame from {}: {}", from, e.getMessage());
+      unreadable = e;
+    }
+    for (Frame part : parts) {
+      try {
+        handler.onFrame(from, part);
+      } catch (WireException e) {
+        unreadable = e; // It does not take the rest of its batch with it.
+      }
+    }
+    if (unreadable != null) {
+      LOG.warn("Dropped a frame from {}: {}", from, unreadable.getMessage());
     }
   }
 

@@ -1,5 +1,6 @@
 package dev.muster.core.shared.wire;
 
+import java.util.ArrayList;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.spi.Packet;
@@ -23,11 +24,17 @@ public final class Frame implements Packet.Content {
   /** Several frames for the same receiver: the first one's type, then each of them. */
   private static final int BATCH = 30;
 
+  private static final int MAX_PARTS = BATCH_BYTES / SMALL;
+  private static final Codec<Frame> PART = Codec.BYTES.as(Frame::bytes, Frame::of);
   private static final Codec<List<Frame>> PARTS =
       Codec.fields(
           f -> {
             f.int32(parts -> parts.get(0).route());
-            return f.field(Codec.BYTES.as(Frame::bytes, Frame::of).packedList(), parts -> parts);
+            List<Frame> all = new ArrayList<>();
+            for (int count = f.int32(List::size, 1, MAX_PARTS); all.size() < count; ) {
+              all.add(f.field(PART, parts -> parts.get(all.size())));
+            }
+            return all;
           });
 
   private final @Nullable Typed<?> typed;
@@ -99,8 +106,9 @@ public final class Frame implements Packet.Content {
     return typed != null || size == 0 ? WireWriter.VERSION : bytes()[0] & 0xff;
   }
 
+  /** How much of a batch it takes up. */
   public int size() {
-    return size;
+    return Math.max(size, SMALL);
   }
 
   /**
