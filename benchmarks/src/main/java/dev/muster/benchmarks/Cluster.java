@@ -96,7 +96,7 @@ final class Cluster {
     Gather gather = root.gather(Workload.KEY, work.nodes, countCallback);
     for (int rank = 0; rank < byRank.length; rank++) {
       Node node = byRank[rank];
-      node.relay.report(Workload.KEY, node.position, work.tally(rank), countCallback);
+      node.relay.report(Workload.KEY, node.position, work.result(rank), countCallback);
     }
     drain();
     checkState(callbacks == byRank.length + 1, "Not every report was confirmed");

@@ -48,7 +48,7 @@ public class RelayMerge extends Measured {
 
   Relay begin(Sink sink) {
     Relay relay = new Relay(0, Workload.EPOCH, sink, timers, work.settings, (at, body) -> true);
-    relay.report(Workload.KEY, position, work.tally(0), sink::onCallback);
+    relay.report(Workload.KEY, position, work.result(0), sink::onCallback);
     return relay;
   }
 

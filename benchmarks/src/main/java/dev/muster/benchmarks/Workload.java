@@ -1,7 +1,7 @@
 package dev.muster.benchmarks;
 
 import dev.muster.core.shared.tree.NodeSet;
-import dev.muster.core.shared.tree.Tally;
+import dev.muster.core.shared.tree.StepResult;
 import dev.muster.core.shared.tree.TreeSettings;
 import dev.muster.core.shared.wire.WireWriter;
 import java.util.Arrays;
@@ -16,9 +16,9 @@ final class Workload {
   final NodeSet nodes;
   final TreeSettings settings;
   final byte[] body = launchOrder();
-  final Tally expectedTotal;
+  final StepResult expectedTotal;
 
-  private final Tally[] tallies = new Tally[64];
+  private final StepResult[] results = new StepResult[64];
 
   /** Scattered nodes are a random quarter of a cluster. */
   Workload(int size, boolean scattered, int width) {
@@ -30,24 +30,24 @@ final class Workload {
     nodes = NodeSet.of(indexes.toArray());
     settings = TreeSettings.DEFAULTS.withWidth(width);
     Arrays.setAll(
-        tallies,
+        results,
         i ->
-            new Tally(
+            new StepResult(
                 i == 0 ? 1 : 0,
                 random.nextLong(60_000_000),
                 random.nextLong(2_000_000),
                 random.nextLong(4_000_000),
                 random.nextLong(10_000)));
     expectedTotal =
-        IntStream.range(0, size).mapToObj(this::tally).reduce(Tally.ZERO, Workload::merge);
+        IntStream.range(0, size).mapToObj(this::result).reduce(StepResult.ZERO, Workload::merge);
   }
 
-  Tally tally(int rank) {
-    return tallies[rank % tallies.length];
+  StepResult result(int rank) {
+    return results[rank % results.length];
   }
 
-  private static Tally merge(Tally a, Tally b) {
-    return new Tally(
+  private static StepResult merge(StepResult a, StepResult b) {
+    return new StepResult(
         Math.max(a.status(), b.status()),
         a.userMicros() + b.userMicros(),
         a.systemMicros() + b.systemMicros(),

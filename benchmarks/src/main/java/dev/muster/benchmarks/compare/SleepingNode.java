@@ -26,7 +26,7 @@ import dev.muster.core.shared.protocol.Trees;
 import dev.muster.core.shared.tree.Links;
 import dev.muster.core.shared.tree.Position;
 import dev.muster.core.shared.tree.Relay;
-import dev.muster.core.shared.tree.Tally;
+import dev.muster.core.shared.tree.StepResult;
 import dev.muster.core.shared.tree.TreeFrames;
 import dev.muster.core.shared.tree.TreeSettings;
 import dev.muster.core.shared.wire.Frame;
@@ -46,8 +46,8 @@ import org.jspecify.annotations.Nullable;
 final class SleepingNode implements Transport.Receiver {
   private static final Condition READY =
       new Condition(true, false, List.of(), 0, Change.Stage.ENDED, List.of());
-  private static final Tally SUCCESS =
-      new Tally(Severity.of(ExitStatus.SUCCESS, false), 0, 0, 0, 0);
+  private static final StepResult SUCCESS =
+      new StepResult(Severity.of(ExitStatus.SUCCESS, false), 0, 0, 0, 0);
 
   private final Fleet fleet;
   private final Transport transport;
@@ -180,7 +180,7 @@ final class SleepingNode implements Transport.Receiver {
 
   private void tell(Notice notice) {
     NoticeFrame frame = new NoticeFrame(1, 1, ++notices, Optional.of(notice), 1, false);
-    send(Links.CONTROLLER, frame.encode().bytes());
+    send(Links.CONTROLLER, frame.frame().bytes());
   }
 
   private void beatForEver() {
@@ -205,7 +205,7 @@ final class SleepingNode implements Transport.Receiver {
             attempts,
             List.of(),
             "");
-    send(Links.CONTROLLER, beat.encode().bytes());
+    send(Links.CONTROLLER, beat.frame().bytes());
   }
 
   private void send(int node, byte[] frame) {

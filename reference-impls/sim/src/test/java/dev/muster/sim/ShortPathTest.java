@@ -1,6 +1,5 @@
 package dev.muster.sim;
 
-import java.util.Arrays;
 import static dev.muster.sim.CountedCluster.taking;
 import static java.time.Duration.ZERO;
 import static java.time.Duration.ofMillis;
@@ -18,6 +17,7 @@ import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Packet;
 import dev.muster.sim.logging.LoggedErrors;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -265,7 +265,9 @@ class ShortPathTest {
   @CsvSource({"32768, has no version and type", "32769, 32769 is not from 1 to 32768"})
   void aBatchOfUnreadableFramesIsLoggedOnce(int count, String cause) {
     cluster.start(1);
-    byte[] start = {2, 30, 16, (byte) (count | 0x80), (byte) (count >> 7 | 0x80), (byte) (count >> 14)};
+    byte[] start = {
+      2, 30, 16, (byte) (count | 0x80), (byte) (count >> 7 | 0x80), (byte) (count >> 14)
+    };
     Packet batch = Packet.of(NODE, Packet.Lane.CONTROL, Arrays.copyOf(start, start.length + count));
 
     List<String> warnings =

@@ -198,7 +198,7 @@ public final class Heart {
             waits.report(),
             notebook.trouble());
     // What it says of a change must hold for the next agent too, but a failure has to be heard.
-    notebook.whenStoredOrFailing(() -> machine.send(Address.CONTROLLER, beat.encode()));
+    notebook.whenStoredOrFailing(() -> machine.send(Address.CONTROLLER, beat.frame()));
     notices.expectAck(); // It comes with the pulse at the latest.
     nextBeat.cancel();
     nextBeat =

@@ -175,6 +175,6 @@ public final class Outbox {
         Address.CONTROLLER,
         new NoticeFrame(
                 lineage, oldest(), entry.serial, Optional.of(entry.notice), instance, patient)
-            .encode());
+            .frame());
   }
 }

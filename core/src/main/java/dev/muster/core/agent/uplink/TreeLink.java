@@ -15,7 +15,7 @@ import dev.muster.core.shared.protocol.OrderReader;
 import dev.muster.core.shared.protocol.Trees;
 import dev.muster.core.shared.tree.Position;
 import dev.muster.core.shared.tree.Relay;
-import dev.muster.core.shared.tree.Tally;
+import dev.muster.core.shared.tree.StepResult;
 import dev.muster.core.shared.tree.TreeFrames;
 import dev.muster.core.shared.tree.TreeSettings;
 import dev.muster.core.shared.wire.Frame;
@@ -58,14 +58,14 @@ public final class TreeLink {
 
   private static final class Report {
     final long key;
-    final Tally result;
+    final StepResult result;
     Position position;
     Runnable confirmed;
 
     /** Null once the report has been sent. */
     @Nullable Timer withheld;
 
-    Report(long key, Position position, Tally result, Runnable confirmed) {
+    Report(long key, Position position, StepResult result, Runnable confirmed) {
       this.key = key;
       this.position = position;
       this.result = result;
@@ -146,14 +146,15 @@ public final class TreeLink {
     }
   }
 
-  public void report(long key, Position position, Tally result, Runnable confirmed) {
+  public void report(long key, Position position, StepResult result, Runnable confirmed) {
     Report report = new Report(key, position, result, confirmed);
     unconfirmed.put(key, report);
     send(report);
   }
 
   /** As {@link #report}, but gives the job's cleanup a moment to {@link #finish} instead. */
-  public void reportUnlessFinished(long key, Position position, Tally result, Runnable confirmed) {
+  public void reportUnlessFinished(
+      long key, Position position, StepResult result, Runnable confirmed) {
     Report report = new Report(key, position, result, confirmed);
     unconfirmed.put(key, report);
     report.withheld =

@@ -17,7 +17,7 @@ import dev.muster.core.shared.protocol.StepNumber;
 import dev.muster.core.shared.protocol.StepRef;
 import dev.muster.core.shared.state.Transition;
 import dev.muster.core.shared.tree.Position;
-import dev.muster.core.shared.tree.Tally;
+import dev.muster.core.shared.tree.StepResult;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.LinkedHashMap;
@@ -131,12 +131,12 @@ final class JobWork extends AgentStateMachine<WorkStatus, WorkEffects> {
     handle(state -> WorkTransitions.unkillable(state, step, survivors));
   }
 
-  void report(StepRun step, Tally tally, boolean recoverable) {
-    var result =
-        new WorkReports.Result(step.launch.step().key(), step.position, tally, recoverable);
+  void report(StepRun step, StepResult result, boolean recoverable) {
+    var report =
+        new WorkReports.Report(step.launch.step().key(), step.position, result, recoverable);
     boolean alone = steps.size() == 1 && !step.isUnkillable() && reports.areConfirmed();
     boolean hasEpilog = agent.plugins.hooks().containsKey(HookPoint.EPILOG);
-    on(state -> WorkTransitions.stepEnded(state, step.launch, result, alone, hasEpilog));
+    on(state -> WorkTransitions.stepEnded(state, step.launch, report, alone, hasEpilog));
   }
 
   void stepGone(StepRun step) {

@@ -350,7 +350,7 @@ final class RunEffects {
       if (container != null) {
         markTasksKilled();
       }
-      run.job.report(run, run.exits.tally(streamedBytes), container != null);
+      run.job.report(run, run.exits.result(streamedBytes), container != null);
     }
   }
 

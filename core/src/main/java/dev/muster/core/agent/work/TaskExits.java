@@ -7,7 +7,7 @@ import dev.muster.api.Usage;
 import dev.muster.core.shared.protocol.Culprit;
 import dev.muster.core.shared.protocol.Severity;
 import dev.muster.core.shared.stream.Streams;
-import dev.muster.core.shared.tree.Tally;
+import dev.muster.core.shared.tree.StepResult;
 import dev.muster.core.shared.wire.Codec;
 import dev.muster.spi.proctrack.StartRequest;
 import java.math.RoundingMode;
@@ -30,14 +30,14 @@ final class TaskExits {
   record Progress(boolean exited, boolean leftNothing, boolean allHeard) {}
 
   /** Emptiness and the end of output are not stored, since a later agent hears them again. */
-  record Stored(BitSet exited, int channels, Tally total) {
+  record Stored(BitSet exited, int channels, StepResult total) {
     static final Codec<Stored> CODEC =
         Codec.record(
             f ->
                 new Stored(
                     f.field(Codec.BITS, Stored::exited),
                     f.int32(x -> x.channels + 1) - 1,
-                    new Tally(
+                    new StepResult(
                         f.int32(x -> x.total.status()),
                         f.int64(x -> x.total.userMicros()),
                         f.int64(x -> x.total.systemMicros()),
@@ -52,7 +52,7 @@ final class TaskExits {
   private final BitSet exited = new BitSet();
   private final BitSet endedChannels = new BitSet(0);
   private int streamedChannels = UNKNOWN;
-  private Tally total = Tally.ZERO;
+  private StepResult total = StepResult.ZERO;
   private boolean empty;
 
   TaskExits(int nodeRank, List<Integer> ranks, Runnable store) {
@@ -100,7 +100,7 @@ final class TaskExits {
         killed || status.succeeded() ? Culprit.NONE : new Culprit(nodeRank, rank).encode();
     long rssKib = LongMath.divide(usage.maxResidentBytes(), 1024, RoundingMode.CEILING);
     total =
-        new Tally(
+        new StepResult(
             Math.max(total.status(), severity),
             total.userMicros() + TimeUnit.MICROSECONDS.convert(usage.userCpu()),
             total.systemMicros() + TimeUnit.MICROSECONDS.convert(usage.systemCpu()),
@@ -139,8 +139,8 @@ final class TaskExits {
         all && !ranks.isEmpty(), empty, all && endedChannels.cardinality() >= streamedChannels);
   }
 
-  Tally tally(long streamedBytes) {
-    return new Tally(
+  StepResult result(long streamedBytes) {
+    return new StepResult(
         total.status(),
         total.userMicros(),
         total.systemMicros(),

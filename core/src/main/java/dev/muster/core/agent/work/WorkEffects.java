@@ -17,7 +17,7 @@ import dev.muster.core.shared.protocol.Order;
 import dev.muster.core.shared.protocol.StepNumber;
 import dev.muster.core.shared.protocol.StepRef;
 import dev.muster.core.shared.tree.Position;
-import dev.muster.core.shared.tree.Tally;
+import dev.muster.core.shared.tree.StepResult;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -134,7 +134,7 @@ final class WorkEffects {
 
   void refuseStep(StepRef step, Position position) {
     see(step);
-    report(new WorkReports.Result(step.key(), position, Tally.ZERO, false), false);
+    report(new WorkReports.Report(step.key(), position, StepResult.ZERO, false), false);
   }
 
   private void see(StepRef step) {
@@ -167,8 +167,8 @@ final class WorkEffects {
     }
   }
 
-  void report(WorkReports.Result result, boolean withRelease) {
-    work.reports.report(result, withRelease);
+  void report(WorkReports.Report report, boolean withRelease) {
+    work.reports.report(report, withRelease);
   }
 
   void revoke() {

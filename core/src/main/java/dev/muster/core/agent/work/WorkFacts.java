@@ -8,7 +8,7 @@ import dev.muster.core.shared.protocol.JobOutline;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.Order.Terminate;
 import dev.muster.core.shared.tree.Position;
-import dev.muster.core.shared.tree.Tally;
+import dev.muster.core.shared.tree.StepResult;
 import dev.muster.core.shared.wire.Codec;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -42,7 +42,8 @@ record WorkFacts(
                   f.field(Notice.CODEC.list(), WorkFacts::afterEpilog)));
 
   /** The node's rank in a step, and the step's result. */
-  private static final Codec<Codec.Pair<Integer, Tally>> RESULT = Codec.INT.and(Tally.CODEC);
+  private static final Codec<Codec.Pair<Integer, StepResult>> RESULT =
+      Codec.INT.and(StepResult.CODEC);
 
   /** The stored names of the states. One that is terminating is READY with an ending. */
   enum Phase {
@@ -66,9 +67,9 @@ record WorkFacts(
         () -> Codec.BITS.toBytes(seen.get(block * STEPS_PER_BLOCK, (block + 1) * STEPS_PER_BLOCK)));
   }
 
-  static void saveResult(Journal journal, long attempt, WorkReports.Result result) {
-    var value = new Codec.Pair<>(result.position().rank(), result.tally());
-    journal.put(Fact.Kind.RESULT.of(attempt, result.key()), RESULT, value);
+  static void saveResult(Journal journal, long attempt, WorkReports.Report report) {
+    var value = new Codec.Pair<>(report.position().rank(), report.result());
+    journal.put(Fact.Kind.RESULT.of(attempt, report.key()), RESULT, value);
   }
 
   static void save(JobWork work, Journal journal, StoredOrders orders) {
@@ -112,8 +113,8 @@ record WorkFacts(
               RESULT,
               (key, value) -> {
                 Position position = Position.direct(value.first());
-                var result = new WorkReports.Result(key.item(), position, value.second(), true);
-                recoveries.add(work.reports.await(result));
+                var report = new WorkReports.Report(key.item(), position, value.second(), true);
+                recoveries.add(work.reports.await(report));
               });
         });
     return recoveries;

@@ -4,7 +4,7 @@ import dev.muster.core.agent.uplink.Outbox;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.tree.Position;
-import dev.muster.core.shared.tree.Tally;
+import dev.muster.core.shared.tree.StepResult;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class WorkReports {
   /** A step's result here. It is recoverable if its container could tell it to a later agent. */
-  record Result(long key, Position position, Tally tally, boolean recoverable) {}
+  record Report(long key, Position position, StepResult result, boolean recoverable) {}
 
   private final AgentContext agent;
   private final long attempt;
@@ -25,7 +25,7 @@ final class WorkReports {
   private Outbox.@Nullable Entry lastNotice;
 
   /** The result that is to leave with the release, until it has been confirmed by itself. */
-  private @Nullable Result last;
+  private @Nullable Report last;
 
   WorkReports(AgentContext agent, long attempt, Runnable onConfirmed) {
     this.agent = agent;
@@ -48,11 +48,11 @@ final class WorkReports {
   }
 
   /** A result that is not recoverable is stored before it is sent. */
-  void report(Result result, boolean withRelease) {
-    last = withRelease ? result : last;
-    WorkFacts.saveResult(agent.journal, attempt, result);
-    Runnable send = await(result);
-    if (result.recoverable) {
+  void report(Report report, boolean withRelease) {
+    last = withRelease ? report : last;
+    WorkFacts.saveResult(agent.journal, attempt, report);
+    Runnable send = await(report);
+    if (report.recoverable) {
       send.run();
     } else {
       agent.notebook.urge();
@@ -61,25 +61,25 @@ final class WorkReports {
   }
 
   /** Counts a result as unconfirmed, and returns what sends it. */
-  Runnable await(Result result) {
-    unconfirmed.add(result.key);
+  Runnable await(Report report) {
+    unconfirmed.add(report.key);
     return () -> {
       if (lastNotice == null) {
-        send(result);
+        send(report);
       } else {
-        lastNotice.then(() -> send(result));
+        lastNotice.then(() -> send(report));
       }
     };
   }
 
   /** Tells the controller that nothing of the attempt is left here. */
   void release() {
-    Result result = last;
-    if (result == null) {
+    Report report = last;
+    if (report == null) {
       agent.outbox.send(new Notice.Released(attempt));
     } else {
-      forget(result.key);
-      agent.tree.finish(new Notice.Finished(attempt, result.key, result.tally));
+      forget(report.key);
+      agent.tree.finish(new Notice.Finished(attempt, report.key, report.result));
     }
   }
 
@@ -88,16 +88,16 @@ final class WorkReports {
     List.copyOf(unconfirmed).forEach(agent.tree::hurry);
   }
 
-  private void send(Result result) {
+  private void send(Report report) {
     Runnable confirmed =
         () -> {
-          forget(result.key);
+          forget(report.key);
           onConfirmed.run();
         };
-    if (result.equals(last)) {
-      agent.tree.reportUnlessFinished(result.key, result.position, result.tally, confirmed);
-    } else if (unconfirmed.contains(result.key)) { // Or it has left with the release.
-      agent.tree.report(result.key, result.position, result.tally, confirmed);
+    if (report.equals(last)) {
+      agent.tree.reportUnlessFinished(report.key, report.position, report.result, confirmed);
+    } else if (unconfirmed.contains(report.key)) { // Or it has left with the release.
+      agent.tree.report(report.key, report.position, report.result, confirmed);
     }
   }
 

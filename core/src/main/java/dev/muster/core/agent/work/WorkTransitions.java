@@ -5,7 +5,7 @@ import static dev.muster.core.shared.state.Transition.to;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.api.spi.StepContext;
 import dev.muster.core.agent.work.RunStatus.Ending;
-import dev.muster.core.agent.work.WorkReports.Result;
+import dev.muster.core.agent.work.WorkReports.Report;
 import dev.muster.core.agent.work.WorkStatus.AtGate;
 import dev.muster.core.agent.work.WorkStatus.Clean;
 import dev.muster.core.agent.work.WorkStatus.Idle;
@@ -105,15 +105,15 @@ final class WorkTransitions {
    * @param alone whether no other step, unconfirmed result or unkillable process is here
    */
   static Transition<WorkStatus, WorkEffects> stepEnded(
-      WorkStatus state, Order.Launch step, Result result, boolean alone, boolean hasEpilog) {
+      WorkStatus state, Order.Launch step, Report report, boolean alone, boolean hasEpilog) {
     if (state instanceof Ready && step.endsAttempt() && alone && !hasEpilog) {
-      var order = new Order.Terminate(step.attempt(), Severity.status(result.tally().status()));
+      var order = new Order.Terminate(step.attempt(), Severity.status(report.result().status()));
       return to(
           new Terminating(order, state.unkillableHooks(), false),
           WorkEffects::revoke,
-          effects -> effects.report(result, true));
+          effects -> effects.report(report, true));
     }
-    return to(state, effects -> effects.report(result, false));
+    return to(state, effects -> effects.report(report, false));
   }
 
   /** A step has survived SIGKILL. The teardown waits for the hook that this calls. */

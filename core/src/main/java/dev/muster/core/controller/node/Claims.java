@@ -85,7 +85,7 @@ final class Claims {
       session.knocking = true;
       open(node, beat);
     } else if (claim.granted) {
-      machine.send(node.address, new Probe(claim.token).encode());
+      machine.send(node.address, new Probe(claim.token).frame());
     }
   }
 
@@ -133,7 +133,7 @@ final class Claims {
   }
 
   private void ask(Node node, Claim claim) {
-    machine.send(node.address, new Probe(claim.token, true).encode());
+    machine.send(node.address, new Probe(claim.token, true).frame());
     long pause = Math.min(machine.config().retryInterval().toNanos(), patience(node));
     claim.timer =
         machine
@@ -153,7 +153,7 @@ final class Claims {
   private void grant(Node node, Claim claim) {
     claim.granted = true;
     claim.token = lifecycle.probes.nextToken();
-    machine.send(node.address, new Probe(claim.token).encode());
+    machine.send(node.address, new Probe(claim.token).frame());
   }
 
   /** Whether there is no need to ask: the transport knows, or the agent was about to go. */
@@ -191,7 +191,7 @@ final class Claims {
             + " and still answers; stop that one first, or give this node a name of its own";
     machine.send(
         node.address,
-        new Refusal(epoch, node.session.refused, node.session.lineage, reason).encode());
+        new Refusal(epoch, node.session.refused, node.session.lineage, reason).frame());
   }
 
   private static void drop(Node node, long instance) {

@@ -55,7 +55,7 @@ public final class Heartbeats {
       raiseEvents(node, beat, sender);
     }
     orders.sendOwedAck(node);
-    machine.send(node.address, pulse(node, beat).encode());
+    machine.send(node.address, pulse(node, beat).frame());
   }
 
   public void onWhoIs(Node asker, int[] indexes) {
@@ -66,7 +66,7 @@ public final class Heartbeats {
         entries.add(new Names.Entry(index, node.name()));
       }
     }
-    machine.send(asker.address, new Names(table.namesVersion(), entries).encode());
+    machine.send(asker.address, new Names(table.namesVersion(), entries).frame());
   }
 
   private void register(Node node, Heartbeat beat, Sender sender) {

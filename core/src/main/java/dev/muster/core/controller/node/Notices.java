@@ -67,7 +67,7 @@ public final class Notices {
   public void onDropped(Address from, Frame frame) {
     NoticeFrame dropped = frame.type() == FrameType.NOTICE ? frame.read(NoticeFrame.CODEC) : null;
     if (dropped != null && dropped.patient()) {
-      machine.send(from, new NoticeFrame.Ack(dropped.lineage(), 0).encode());
+      machine.send(from, new NoticeFrame.Ack(dropped.lineage(), 0).frame());
     }
   }
 

@@ -107,7 +107,7 @@ public final class Orders {
   void sendOwedAck(Node node) {
     NoticeFrame.Ack ack = owedAcks.remove(node.index);
     if (ack != null) {
-      machine.send(node.address, ack.encode());
+      machine.send(node.address, ack.frame());
     }
   }
 

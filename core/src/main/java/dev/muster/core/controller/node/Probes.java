@@ -27,7 +27,7 @@ final class Probes {
 
   /** Asks once. */
   void send(Node node) {
-    machine.send(node.address, new Probe(nextToken()).encode());
+    machine.send(node.address, new Probe(nextToken()).frame());
   }
 
   /** As {@link #insist}, and the node takes no work until it has answered. */
@@ -41,7 +41,7 @@ final class Probes {
     Session session = node.session;
     session.stopRepeatingProbe();
     session.probe = nextToken();
-    Frame frame = new Probe(session.probe).encode();
+    Frame frame = new Probe(session.probe).frame();
     session.prober = new Repeater(machine, () -> machine.send(node.address, frame));
     session.prober.start();
     machine.send(node.address, frame);

@@ -5,7 +5,7 @@ import dev.muster.api.StepId;
 import dev.muster.api.StepState;
 import dev.muster.core.shared.protocol.Culprit;
 import dev.muster.core.shared.protocol.Severity;
-import dev.muster.core.shared.tree.Tally;
+import dev.muster.core.shared.tree.StepResult;
 import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -24,7 +24,7 @@ record StepOutcome(
     Optional<String> culprit) {
 
   /** The success of the nodes that reported is not that of a step which has lost others. */
-  static StepOutcome of(StepMachine step, Grant grant, Tally total) {
+  static StepOutcome of(StepMachine step, Grant grant, StepResult total) {
     StepId id = step.record.id;
     Optional<ExitStatus> status =
         id.isExtern()

@@ -18,7 +18,7 @@ import dev.muster.core.shared.protocol.StepRef;
 import dev.muster.core.shared.stream.StreamRoute;
 import dev.muster.core.shared.stream.Streams;
 import dev.muster.core.shared.tree.Gather;
-import dev.muster.core.shared.tree.Tally;
+import dev.muster.core.shared.tree.StepResult;
 import dev.muster.core.shared.view.StepHandle;
 import dev.muster.core.shared.view.StepView;
 import java.time.Duration;
@@ -166,7 +166,8 @@ public final class StepRecord {
   /** The step has entered another of the states that clients see. */
   void update(StepStatus state, @Nullable Gather results, Instant now) {
     Grant launched = state instanceof Running running ? running.grant() : null;
-    Tally total = state instanceof Ended && results != null ? results.total() : Tally.ZERO;
+    StepResult total =
+        state instanceof Ended && results != null ? results.total() : StepResult.ZERO;
     streamedBytes = total.streamedBytes();
     info =
         new StepView(
@@ -195,7 +196,7 @@ public final class StepRecord {
     }
   }
 
-  private static Usage usageOf(Tally total) {
+  private static Usage usageOf(StepResult total) {
     return Usage.of(
         Duration.of(total.userMicros(), ChronoUnit.MICROS),
         Duration.of(total.systemMicros(), ChronoUnit.MICROS),

@@ -48,7 +48,7 @@ public record Heartbeat(
                   f.field(WAITS, Heartbeat::waits),
                   f.text(Heartbeat::storeFailure)));
 
-  public Frame encode() {
+  public Frame frame() {
     return Frame.of(FrameType.HEARTBEAT, CODEC, this, Frame.ANY_SIZE);
   }
 }

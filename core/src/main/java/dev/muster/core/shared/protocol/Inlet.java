@@ -1,6 +1,5 @@
 package dev.muster.core.shared.protocol;
 
-import java.util.List;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Packet;
 import dev.muster.api.spi.Transport;
@@ -9,6 +8,7 @@ import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.Frame;
 import dev.muster.core.shared.wire.WireException;
 import dev.muster.core.shared.wire.WireWriter;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;

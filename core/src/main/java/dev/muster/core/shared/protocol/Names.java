@@ -28,7 +28,7 @@ public record Names(int version, List<Entry> entries) {
     return frame.read(QUESTION).stream().limit(MAX_ASKED).mapToInt(index -> index).toArray();
   }
 
-  public Frame encode() {
+  public Frame frame() {
     return Frame.of(FrameType.DIRECTORY, CODEC, this, Frame.ANY_SIZE);
   }
 }

@@ -3,7 +3,7 @@ package dev.muster.core.shared.protocol;
 import static dev.muster.core.shared.wire.Union.variant;
 
 import dev.muster.api.NodeHold;
-import dev.muster.core.shared.tree.Tally;
+import dev.muster.core.shared.tree.StepResult;
 import dev.muster.core.shared.wire.Union;
 import java.util.List;
 
@@ -64,7 +64,7 @@ public sealed interface Notice {
                       new Finished(
                           f.int64(Finished::attempt),
                           f.int64(Finished::stepKey),
-                          f.field(Tally.CODEC, Finished::result)))));
+                          f.field(StepResult.CODEC, Finished::result)))));
 
   /** A notice that matters only while its attempt has a share of the node. */
   sealed interface OfAttempt extends Notice {
@@ -104,7 +104,7 @@ public sealed interface Notice {
    * The result of a step that {@linkplain Order.Launch#endsAttempt ends its attempt}, and the
    * release: nothing of the attempt is left here.
    */
-  record Finished(long attempt, long stepKey, Tally result) implements OfAttempt {}
+  record Finished(long attempt, long stepKey, StepResult result) implements OfAttempt {}
 
   /** Evidence of something stuck. The attempt is 0 if no job is concerned. */
   record Captured(long attempt, String summary, String text) implements Notice {}

@@ -32,7 +32,7 @@ public record NoticeFrame(
                   f.flag(NoticeFrame::patient)));
 
   /** A notice with a text is encoded at once, so that its size is known. */
-  public Frame encode() {
+  public Frame frame() {
     Notice content = notice.orElseThrow();
     return content instanceof Notice.Finished || content instanceof Notice.Released
         ? Frame.of(FrameType.NOTICE, CODEC, this, Frame.SMALL)
@@ -44,7 +44,7 @@ public record NoticeFrame(
     public static final Codec<Ack> CODEC =
         Codec.fields(f -> new Ack(f.fixed64(Ack::lineage), f.int64(Ack::serial)));
 
-    public Frame encode() {
+    public Frame frame() {
       return Frame.of(FrameType.NOTICE_ACK, CODEC, this, Frame.SMALL);
     }
   }

@@ -16,7 +16,7 @@ public record Probe(long token, boolean contested) {
     this(token, false);
   }
 
-  public Frame encode() {
+  public Frame frame() {
     return Frame.of(FrameType.PROBE, CODEC, this, Frame.SMALL);
   }
 }

@@ -63,7 +63,7 @@ public record Pulse(
                     f.added(Codecs.REVOCATIONS, Setup::revocations, List.of())));
   }
 
-  public Frame encode() {
+  public Frame frame() {
     return Frame.of(FrameType.PULSE, CODEC, this, Frame.ANY_SIZE);
   }
 }

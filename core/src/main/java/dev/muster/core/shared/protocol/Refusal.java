@@ -18,7 +18,7 @@ public record Refusal(long epoch, long instance, long lineage, String reason) {
                   f.fixed64(Refusal::lineage),
                   f.text(Refusal::reason)));
 
-  public Frame encode() {
+  public Frame frame() {
     return Frame.of(FrameType.REFUSAL, CODEC, this, Frame.ANY_SIZE);
   }
 }

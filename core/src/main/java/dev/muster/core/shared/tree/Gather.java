@@ -6,14 +6,14 @@ import dev.muster.core.shared.wire.Codec;
 public interface Gather {
   /** The ranks that are not counted, those that are not excused either, and the total so far. */
   @SuppressWarnings("ArrayRecordComponent") // Never modified or compared.
-  record Progress(int[] uncounted, int[] missing, Tally total) {
+  record Progress(int[] uncounted, int[] missing, StepResult total) {
     public static final Codec<Progress> CODEC =
         Codec.record(
             f ->
                 new Progress(
                     f.field(Codec.INT_ARRAY, Progress::uncounted),
                     f.field(Codec.INT_ARRAY, Progress::missing),
-                    f.field(Tally.CODEC, Progress::total)));
+                    f.field(StepResult.CODEC, Progress::total)));
   }
 
   /**
@@ -32,7 +32,7 @@ public interface Gather {
   int[] missing();
 
   /** The merged reports of the ranks counted so far. */
-  Tally total();
+  StepResult total();
 
   /** Runs an action whenever a report is counted. */
   void onProgress(Runnable action);

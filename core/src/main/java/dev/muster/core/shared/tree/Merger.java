@@ -56,7 +56,7 @@ final class Merger {
     }
   }
 
-  void addOwnReport(long key, Position position, Tally own) {
+  void addOwnReport(long key, Position position, StepResult own) {
     Subtree.Reports subtree = reports.get(key);
     totals.set(own);
     ranks.clear().append(position.rank, position.rank + 1);

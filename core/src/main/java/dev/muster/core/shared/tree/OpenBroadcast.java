@@ -134,12 +134,12 @@ final class OpenBroadcast implements Broadcast, Runnable {
 
   /** Returns their body. */
   private byte[] beginOrders(boolean repeat) {
-    root.outbox.beginOrders(root.directoryVersion, id, root.settings.width(), null);
+    root.writer.beginOrders(root.directoryVersion, id, root.settings.width(), null);
     return payload.body(repeat);
   }
 
   private void send(byte[] body, int from, int to) {
-    root.outbox.order(nodes, from, to, from, body, 0, body.length);
+    root.writer.order(nodes, from, to, from, body, 0, body.length);
   }
 
   private void finishIfConfirmed() {

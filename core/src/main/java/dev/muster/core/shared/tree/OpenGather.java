@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 /** Counts each rank of a step once, however many routes its report takes. */
 final class OpenGather implements Gather {
   /** A counted report. Parts never overlap. */
-  private record Part(Runs ranks, Tally tally) {}
+  private record Part(Runs ranks, StepResult result) {}
 
   private final Root root;
   private final long key;
@@ -67,7 +67,7 @@ final class OpenGather implements Gather {
     total.add(report);
     onProgress.run();
     if (parts != null) {
-      parts.put(ranks.first(), new Part(ranks.copy(), report.toTally()));
+      parts.put(ranks.first(), new Part(ranks.copy(), report.toResult()));
     }
     return true;
   }
@@ -84,7 +84,7 @@ final class OpenGather implements Gather {
     }
     for (Part part : within) {
       parts.remove(part.ranks().first());
-      total.subtractSums(part.tally());
+      total.subtractSums(part.result());
     }
     return true;
   }
@@ -125,8 +125,8 @@ final class OpenGather implements Gather {
   }
 
   @Override
-  public Tally total() {
-    return total.toTally();
+  public StepResult total() {
+    return total.toResult();
   }
 
   @Override
@@ -136,7 +136,7 @@ final class OpenGather implements Gather {
 
   @Override
   public Progress progress() {
-    return new Progress(counted.absent(), settled.absent(), total.toTally());
+    return new Progress(counted.absent(), settled.absent(), total.toResult());
   }
 
   @Override

@@ -8,17 +8,17 @@ final class OwnReport implements Runnable {
   final Position position;
 
   private final Relay relay;
-  private final Tally tally;
+  private final StepResult result;
   private Runnable onConfirmed;
   private Timer timer = Timer.NONE;
   private int retries;
   private boolean sentDirectly;
 
-  OwnReport(Relay relay, long key, Position position, Tally tally, Runnable onConfirmed) {
+  OwnReport(Relay relay, long key, Position position, StepResult result, Runnable onConfirmed) {
     this.relay = relay;
     this.key = key;
     this.position = position;
-    this.tally = tally;
+    this.result = result;
     this.onConfirmed = onConfirmed;
     this.sentDirectly = position.depth == 0 && position.size == 1;
   }
@@ -47,7 +47,7 @@ final class OwnReport implements Runnable {
 
   void sendDirectly() {
     sentDirectly = true;
-    relay.outbox.report(Links.CONTROLLER, key, position.rank, tally, Position.NO_PATH);
+    relay.writer.report(Links.CONTROLLER, key, position.rank, result, Position.NO_PATH);
   }
 
   void alsoOnConfirmed(Runnable later) {

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Relay {
   final Timers timers;
-  final Outbox outbox;
+  final TreeWriter writer;
   TreeSettings settings;
 
   private final int self;
@@ -35,7 +35,7 @@ public final class Relay {
       Recipient recipient) {
     this.self = selfNode;
     this.epoch = epoch;
-    this.outbox = new Outbox(selfNode, epoch, links);
+    this.writer = new TreeWriter(selfNode, epoch, links);
     this.timers = timers;
     this.settings = settings;
     this.recipient = recipient;
@@ -68,7 +68,7 @@ public final class Relay {
    * Sends this node's result up the tree, and then directly for as long as the controller has not
    * confirmed it. If the key is being reported already, the first result stands.
    */
-  public void report(long key, Position position, Tally own, Runnable onConfirmed) {
+  public void report(long key, Position position, StepResult own, Runnable onConfirmed) {
     if (closed) {
       return;
     }
@@ -82,7 +82,7 @@ public final class Relay {
     if (position.size > 1) {
       merger().addOwnReport(key, position, own);
     } else {
-      outbox.report(position.parent, key, position.rank, own, position.path);
+      writer.report(position.parent, key, position.rank, own, position.path);
     }
     report.awaitConfirmation();
   }
@@ -139,10 +139,10 @@ public final class Relay {
     Position position = new Position(rank, 1 + below.size(), span, depth, fromNode, path);
 
     if (below.size() > 0 && merger().expectReceipts(id, position)) {
-      outbox.beginOrders(directoryVersion, id, width, position);
+      writer.beginOrders(directoryVersion, id, width, position);
       for (int from = 0; from < below.size(); from += span) {
         int to = Math.min(below.size(), from + span);
-        outbox.order(below, from, to, rank + 1 + from, frame, bodyAt, bodyLength);
+        writer.order(below, from, to, rank + 1 + from, frame, bodyAt, bodyLength);
       }
     }
     if (!recipient.deliver(position, new WireReader(frame, bodyAt, bodyLength)) || closed) {
@@ -151,7 +151,7 @@ public final class Relay {
     if (below.size() > 0) {
       merger().addOwnReceipt(id, rank);
     } else {
-      outbox.receipt(fromNode, id, rank);
+      writer.receipt(fromNode, id, rank);
     }
   }
 

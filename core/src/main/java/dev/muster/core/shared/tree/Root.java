@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Root {
   final Timers timers;
-  final Outbox outbox;
+  final TreeWriter writer;
   final LongMap<OpenBroadcast> broadcasts = new LongMap<>();
   final LongMap<OpenGather> gathers = new LongMap<>();
   TreeSettings settings;
@@ -33,7 +33,7 @@ public final class Root {
   /** No two roots of a cluster may have the same epoch. */
   public Root(Links links, Timers timers, TreeSettings settings, long epoch) {
     this.timers = timers;
-    this.outbox = new Outbox(Links.CONTROLLER, epoch, links);
+    this.writer = new TreeWriter(Links.CONTROLLER, epoch, links);
     this.settings = settings;
     this.epoch = epoch;
   }
@@ -83,7 +83,7 @@ public final class Root {
    * Counts the result of a step on a single node, which has not come by the tree, and then runs an
    * action. Orders that the result gives rise to go out only if they are still wanted after that.
    */
-  public void count(long key, Tally result, Runnable then) {
+  public void count(long key, StepResult result, Runnable then) {
     List<OpenBroadcast> caused = new ArrayList<>(2);
     postponed = caused;
     OpenGather gather = gathers.get(key);
@@ -143,8 +143,8 @@ public final class Root {
     if (gather != null && !gather.count(ranks, totals)) {
       return; // Unconfirmed, the ranks that are still missing will report singly.
     }
-    outbox.beginConfirmations(directoryVersion, key);
-    outbox.confirmation(fromNode, ranks, 0, NodeSet.MAX_SIZE);
+    writer.beginConfirmations(directoryVersion, key);
+    writer.confirmation(fromNode, ranks, 0, NodeSet.MAX_SIZE);
     if (gather != null) {
       gather.finishIfSettled();
     }

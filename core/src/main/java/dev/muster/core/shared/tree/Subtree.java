@@ -73,7 +73,7 @@ abstract sealed class Subtree implements Runnable {
 
     @Override
     void sendUp(Runs ranks) {
-      relay.outbox.receipt(position.parent, key, ranks);
+      relay.writer.receipt(position.parent, key, ranks);
     }
   }
 
@@ -105,23 +105,23 @@ abstract sealed class Subtree implements Runnable {
       } else if (overlap != ranks.size()) {
         // It overlaps in part, or is from a tree of another width: only the controller can judge
         // it.
-        relay.outbox.report(Links.CONTROLLER, key, ranks, report.toTally(), Position.NO_PATH);
+        relay.writer.report(Links.CONTROLLER, key, ranks, report.toResult(), Position.NO_PATH);
       }
     }
 
     @Override
     void sendUp(Runs ranks) {
-      relay.outbox.report(position.parent, key, ranks, heldTotals.toTally(), position.path);
-      heldTotals.set(Tally.ZERO);
+      relay.writer.report(position.parent, key, ranks, heldTotals.toResult(), position.path);
+      heldTotals.set(StepResult.ZERO);
     }
 
     /** Gives each child its part of a confirmation, and returns whether this was the last. */
     boolean passDown(int directoryVersion, Runs ranks) {
-      relay.outbox.beginConfirmations(directoryVersion, key);
+      relay.writer.beginConfirmations(directoryVersion, key);
       for (int child = 0; child < childNodes.length; child++) {
         if (childNodes[child] != UNKNOWN) {
           int from = position.firstRankOf(child);
-          relay.outbox.confirmation(childNodes[child], ranks, from, from + position.span);
+          relay.writer.confirmation(childNodes[child], ranks, from, from + position.span);
         }
       }
       confirmations = Math.min(position.size, confirmations + ranks.size());

@@ -4,7 +4,7 @@ import dev.muster.core.shared.wire.WireException;
 import dev.muster.core.shared.wire.WireReader;
 import dev.muster.core.shared.wire.WireWriter;
 
-/** A {@link Tally} that changes in place, so that merging allocates nothing. */
+/** A {@link StepResult} that changes in place, so that merging allocates nothing. */
 final class Totals {
   /** Far above any real one, and leaves room to add them up. */
   private static final long MAX_AMOUNT = 1L << 60;
@@ -16,13 +16,13 @@ final class Totals {
   private long streamedBytes;
   private long culprit;
 
-  void set(Tally tally) {
-    status = tally.status();
-    userMicros = tally.userMicros();
-    systemMicros = tally.systemMicros();
-    maxRssKib = tally.maxRssKib();
-    streamedBytes = tally.streamedBytes();
-    culprit = tally.culprit();
+  void set(StepResult result) {
+    status = result.status();
+    userMicros = result.userMicros();
+    systemMicros = result.systemMicros();
+    maxRssKib = result.maxRssKib();
+    streamedBytes = result.streamedBytes();
+    culprit = result.culprit();
   }
 
   void add(Totals other) {
@@ -37,14 +37,14 @@ final class Totals {
   }
 
   /** Takes out a part that is about to be added again. Its maxima can stay: they add nothing. */
-  void subtractSums(Tally part) {
+  void subtractSums(StepResult part) {
     userMicros -= part.userMicros();
     systemMicros -= part.systemMicros();
     streamedBytes -= part.streamedBytes();
   }
 
-  Tally toTally() {
-    return new Tally(status, userMicros, systemMicros, maxRssKib, streamedBytes, culprit);
+  StepResult toResult() {
+    return new StepResult(status, userMicros, systemMicros, maxRssKib, streamedBytes, culprit);
   }
 
   void read(WireReader in) {
@@ -67,12 +67,12 @@ final class Totals {
     return amount;
   }
 
-  static void write(WireWriter out, Tally tally) {
-    out.putInt(tally.status())
-        .putLong(tally.userMicros())
-        .putLong(tally.systemMicros())
-        .putLong(tally.maxRssKib())
-        .putLong(tally.streamedBytes())
-        .putLong(tally.culprit());
+  static void write(WireWriter out, StepResult result) {
+    out.putInt(result.status())
+        .putLong(result.userMicros())
+        .putLong(result.systemMicros())
+        .putLong(result.maxRssKib())
+        .putLong(result.streamedBytes())
+        .putLong(result.culprit());
   }
 }

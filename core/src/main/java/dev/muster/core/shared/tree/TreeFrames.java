@@ -3,7 +3,7 @@ package dev.muster.core.shared.tree;
 import dev.muster.core.shared.wire.WireException;
 import dev.muster.core.shared.wire.WireReader;
 
-/** What can be told of a tree frame from outside. The layouts are in {@link Outbox}. */
+/** What can be told of a tree frame from outside. The layouts are in {@link TreeWriter}. */
 public final class TreeFrames {
   /** Down: a body for a subtree. */
   static final int ORDER = 1;

@@ -1,9 +1,9 @@
 package dev.muster.core.shared.wire;
 
-import java.util.ArrayList;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.spi.Packet;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

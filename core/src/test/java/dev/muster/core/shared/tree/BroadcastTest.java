@@ -131,7 +131,7 @@ class BroadcastTest {
     tree.settle();
     assertThat(tree.broadcastDoneAt).containsExactly(0L);
     assertThat(tree.gatherDoneAt).containsExactly(0L);
-    assertThat(gather.total()).isEqualTo(new Tally(0, 0, 0, 0, 0));
+    assertThat(gather.total()).isEqualTo(new StepResult(0, 0, 0, 0, 0));
   }
 
   @Test
@@ -148,10 +148,10 @@ class BroadcastTest {
   void aReceiptForAnEarlierControllerConfirmsNothing() {
     var tree = new TestTree(1, 16);
     Broadcast broadcast = tree.broadcast();
-    new Outbox(0, TestTree.EPOCH - 1, (to, frame) -> tree.root.onFrame(0, frame))
+    new TreeWriter(0, TestTree.EPOCH - 1, (to, frame) -> tree.root.onFrame(0, frame))
         .receipt(CONTROLLER, 1, 0);
     assertThat(broadcast.confirmed(0)).isFalse();
-    new Outbox(0, TestTree.EPOCH, (to, frame) -> tree.root.onFrame(0, frame))
+    new TreeWriter(0, TestTree.EPOCH, (to, frame) -> tree.root.onFrame(0, frame))
         .receipt(CONTROLLER, 1, 0);
     assertThat(broadcast.confirmed(0)).isTrue();
   }

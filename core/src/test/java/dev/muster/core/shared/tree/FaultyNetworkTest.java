@@ -84,7 +84,7 @@ class FaultyNetworkTest {
     tree.advance(30_000);
 
     int[] dead = deathByNode.keySet().stream().mapToInt(tree.nodes::rankOf).sorted().toArray();
-    Tally expected = TestTree.totalOf(tree.ranks().filter(gather::settled));
+    StepResult expected = TestTree.totalOf(tree.ranks().filter(gather::settled));
     for (int rank : dead) {
       first.excuse(rank);
       second.excuse(rank);

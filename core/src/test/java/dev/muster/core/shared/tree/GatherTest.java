@@ -136,7 +136,7 @@ class GatherTest {
     assertThat(tree.confirmations).containsOnly(1);
     assertThat(tree.timersFired).isZero();
     assertThat(tree.gatherDoneAt).isEmpty();
-    assertThat(gather.total()).isEqualTo(Tally.ZERO);
+    assertThat(gather.total()).isEqualTo(StepResult.ZERO);
   }
 
   @Test
@@ -212,7 +212,7 @@ class GatherTest {
     RankBits bits = new RankBits(0, tree.nodes.size());
     IntStream.of(ranks).forEach(bits::add);
     tree.sent.clear();
-    new Outbox(0, TestTree.EPOCH, (to, frame) -> tree.root.onFrame(0, frame))
+    new TreeWriter(0, TestTree.EPOCH, (to, frame) -> tree.root.onFrame(0, frame))
         .report(
             CONTROLLER,
             KEY,

@@ -140,19 +140,19 @@ final class TestTree {
     relays[rank].report(KEY, positions[rank], tallyOf(rank), () -> confirmations[rank]++);
   }
 
-  static Tally tallyOf(int rank) {
-    return new Tally(
+  static StepResult tallyOf(int rank) {
+    return new StepResult(
         rank * 31 % 200, 1000L + rank, 7L * rank * rank, rank * 17 % 501, 1L << (rank % 40));
   }
 
-  static Tally totalOf(IntStream ranks) {
-    List<Tally> all = ranks.mapToObj(TestTree::tallyOf).toList();
-    return new Tally(
-        all.stream().mapToInt(Tally::status).max().orElse(0),
-        all.stream().mapToLong(Tally::userMicros).sum(),
-        all.stream().mapToLong(Tally::systemMicros).sum(),
-        all.stream().mapToLong(Tally::maxRssKib).max().orElse(0),
-        all.stream().mapToLong(Tally::streamedBytes).sum());
+  static StepResult totalOf(IntStream ranks) {
+    List<StepResult> all = ranks.mapToObj(TestTree::tallyOf).toList();
+    return new StepResult(
+        all.stream().mapToInt(StepResult::status).max().orElse(0),
+        all.stream().mapToLong(StepResult::userMicros).sum(),
+        all.stream().mapToLong(StepResult::systemMicros).sum(),
+        all.stream().mapToLong(StepResult::maxRssKib).max().orElse(0),
+        all.stream().mapToLong(StepResult::streamedBytes).sum());
   }
 
   void lose(Predicate<Message> lost) {

@@ -8,14 +8,14 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>In a downward frame, what all children share comes first and is encoded once.
  */
-final class Outbox {
+final class TreeWriter {
   private final int self;
   private final long epoch;
   private final Links links;
   private final WireWriter out = new WireWriter();
   private int sharedSize;
 
-  Outbox(int self, long epoch, Links links) {
+  TreeWriter(int self, long epoch, Links links) {
     this.self = self;
     this.epoch = epoch;
     this.links = links;
@@ -50,18 +50,18 @@ final class Outbox {
     links.send(to, out.toBytes());
   }
 
-  void report(int to, long key, Runs ranks, Tally tally, byte[] path) {
+  void report(int to, long key, Runs ranks, StepResult result, byte[] path) {
     ranks.write(begin(TreeFrames.REPORT).putLong(key));
-    finishReport(to, tally, path);
+    finishReport(to, result, path);
   }
 
-  void report(int to, long key, int rank, Tally tally, byte[] path) {
+  void report(int to, long key, int rank, StepResult result, byte[] path) {
     Runs.writeOne(begin(TreeFrames.REPORT).putLong(key), rank);
-    finishReport(to, tally, path);
+    finishReport(to, result, path);
   }
 
-  private void finishReport(int to, Tally tally, byte[] path) {
-    Totals.write(out, tally);
+  private void finishReport(int to, StepResult result, byte[] path) {
+    Totals.write(out, result);
     links.send(to, out.putBytes(path).toBytes());
   }
 
