@@ -30,7 +30,7 @@ public final class SchedulerException extends RuntimeException {
     UNAVAILABLE,
     /** Contact or the store was lost after the request was made: it may or may not take effect. */
     OUTCOME_UNKNOWN,
-    /** The scheduler was closed. */
+    /** The scheduler was closed, or has stopped for a fault in Muster, which is the cause. */
     CLOSED,
     /** The step whose output was asked for never started, or is a function that did not return. */
     NO_RESULT,
@@ -40,7 +40,9 @@ public final class SchedulerException extends RuntimeException {
      * Stands for a code that a later controller has and this client lacks. It does not say whether
      * the request took effect.
      */
-    UNRECOGNIZED
+    UNRECOGNIZED,
+    /** The request met a fault in Muster itself, which is the cause. It has changed nothing. */
+    INTERNAL
   }
 
   private final Code code;
@@ -48,6 +50,12 @@ public final class SchedulerException extends RuntimeException {
   /** An exception with this code and message. */
   public SchedulerException(Code code, String message) {
     super(message);
+    this.code = requireNonNull(code);
+  }
+
+  /** An exception with this code, message and cause. */
+  public SchedulerException(Code code, String message, Throwable cause) {
+    super(message, cause);
     this.code = requireNonNull(code);
   }
 

@@ -9,11 +9,13 @@ import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Clock;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
+import dev.muster.api.spi.MachineFault;
 import dev.muster.api.spi.StateStore;
 import dev.muster.api.spi.TaskSetup;
+import dev.muster.api.spi.TransitionCheck;
 import dev.muster.api.spi.Transport;
-import dev.muster.core.agent.AgentMachine;
 import dev.muster.core.agent.AgentSetup;
+import dev.muster.core.agent.AgentSupervisor;
 import dev.muster.core.agent.work.FeatureHelper;
 import dev.muster.core.agent.work.NodePlugins;
 import dev.muster.core.shared.session.SharedTransport;
@@ -27,9 +29,9 @@ import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -39,13 +41,16 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Agent implements AutoCloseable {
   private final String nodeName;
-  private final AgentMachine machine;
+  private final AgentSupervisor machine;
   private final SharedTransport transport;
 
   private final MachineExecutors threads;
 
   private Agent(
-      String nodeName, AgentMachine machine, SharedTransport transport, MachineExecutors threads) {
+      String nodeName,
+      AgentSupervisor machine,
+      SharedTransport transport,
+      MachineExecutors threads) {
     this.nodeName = nodeName;
     this.threads = threads;
     this.machine = machine;
@@ -106,6 +111,16 @@ public final class Agent implements AutoCloseable {
     return machine.detach();
   }
 
+  /** The fault in Muster's own code for which it has stopped, if that is why. */
+  public Optional<MachineFault> fatalFault() {
+    return machine.fatalFault();
+  }
+
+  /** Completes when it has stopped, for whatever reason. */
+  public CompletableFuture<Void> stopped() {
+    return machine.stopped();
+  }
+
   /**
    * Stops at once, as a crash would, and closes the transport. Tasks are left alone. It waits for
    * its threads as {@link Controller#close()} does.
@@ -113,7 +128,7 @@ public final class Agent implements AutoCloseable {
   @Override
   public void close() {
     machine.close();
-    threads.awaitEnd(machine.closed());
+    threads.awaitEnd(stopped());
   }
 
   /** Collects the plugins that run on a node. */
@@ -185,6 +200,8 @@ public final class Agent implements AutoCloseable {
     private Runnable configured = () -> {};
     private Consumer<String> refused = reason -> {};
     private @Nullable MachineExecutors executors;
+    private Consumer<? super MachineFault> faultListener = fault -> {};
+    private @Nullable TransitionCheck transitionCheck;
 
     private Builder(String nodeName, Clock clock, Transport transport) {
       this.nodeName = NodeSpec.named(nodeName).build().name();
@@ -274,6 +291,21 @@ public final class Agent implements AutoCloseable {
       return this;
     }
 
+    /**
+     * Hears of each fault in Muster's own code, on the callback executor. Each is also logged as an
+     * error.
+     */
+    public Builder onFault(Consumer<? super MachineFault> listener) {
+      faultListener = requireNonNull(listener);
+      return this;
+    }
+
+    /** Has the host's own assertion made on each transition. */
+    public Builder transitionCheck(TransitionCheck check) {
+      transitionCheck = requireNonNull(check);
+      return this;
+    }
+
     /** The threads to run on. By default it has daemon threads of its own. */
     public Builder executors(MachineExecutors executors) {
       this.executors = requireNonNull(executors);
@@ -293,21 +325,28 @@ public final class Agent implements AutoCloseable {
     }
 
     private Agent startOn(MachineExecutors threads) {
-      // Only ever compared for equality, so it takes nothing from a simulation's determinism.
-      long instance = ThreadLocalRandom.current().nextLong();
+      Consumer<? super MachineFault> listener = faultListener;
+      TransitionCheck check = transitionCheck;
       SharedTransport shared =
           new SharedTransport(
               transport,
               Address.node(nodeName),
-              own -> threads.machine("The client of " + nodeName, clock, own));
+              own -> threads.machine("The client of " + nodeName, clock, own, listener, null));
       AgentSetup setup =
           new AgentSetup(
-              nodeName, bootId != null ? bootId : "", instance, plugins.of(nodeName), store);
-      AgentMachine machine;
+              nodeName,
+              bootId != null ? bootId : "",
+              plugins.of(nodeName),
+              store,
+              offer,
+              configured,
+              refused);
+      String name = "The agent of " + nodeName;
+      AgentSupervisor machine;
       try {
         machine =
-            new AgentMachine(
-                threads.machine("The agent of " + nodeName, clock, shared),
+            new AgentSupervisor(
+                () -> threads.machine(name, clock, shared, listener, check),
                 setup,
                 () -> threads.release(shared));
       } catch (IOException e) {
@@ -316,7 +355,7 @@ public final class Agent implements AutoCloseable {
         throw new UncheckedIOException(
             new IOException("the stored state cannot be used: " + e.getMessage(), e));
       }
-      machine.start(shared, offer, configured, refused);
+      machine.start(shared);
       return new Agent(nodeName, machine, shared, threads);
     }
   }

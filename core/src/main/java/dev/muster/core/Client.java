@@ -5,11 +5,13 @@ import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.Scheduler;
 import dev.muster.api.spi.Clock;
+import dev.muster.api.spi.MachineFault;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.shared.session.ClientMachine;
 import dev.muster.core.shared.session.Greeting;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,6 +27,9 @@ import org.jspecify.annotations.Nullable;
  * way fails with {@code OUTCOME_UNKNOWN}. After the {@linkplain Builder#timeout timeout} those with
  * a key do too, and every other open future fails with {@code UNAVAILABLE}. The next request
  * connects again.
+ *
+ * <p>A client stores nothing. After a fault in Muster's own code it closes, and its futures fail
+ * with that cause.
  */
 public final class Client implements AutoCloseable {
   private final ClientMachine machine;
@@ -68,6 +73,7 @@ public final class Client implements AutoCloseable {
     private final Transport transport;
     private Duration timeout = Duration.ofMinutes(1);
     private @Nullable MachineExecutors executors;
+    private Consumer<? super MachineFault> faultListener = fault -> {};
 
     private Builder(Clock clock, Transport transport) {
       this.clock = requireNonNull(clock);
@@ -84,6 +90,15 @@ public final class Client implements AutoCloseable {
       return this;
     }
 
+    /**
+     * Hears of each fault in Muster's own code, on the callback executor. Each is also logged as an
+     * error.
+     */
+    public Builder onFault(Consumer<? super MachineFault> listener) {
+      faultListener = requireNonNull(listener);
+      return this;
+    }
+
     /** The threads to run on. By default it has daemon threads of its own. */
     public Builder executors(MachineExecutors executors) {
       this.executors = requireNonNull(executors);
@@ -96,7 +111,7 @@ public final class Client implements AutoCloseable {
           executors != null ? executors : MachineExecutors.own("muster-client", 1);
       ClientMachine machine =
           new ClientMachine(
-              threads.machine("The client", clock, transport),
+              threads.machine("The client", clock, transport, faultListener, null),
               timeout,
               false,
               () -> threads.release(transport));

@@ -11,12 +11,14 @@ import dev.muster.api.spi.Admission;
 import dev.muster.api.spi.Clock;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
+import dev.muster.api.spi.MachineFault;
 import dev.muster.api.spi.Policy;
 import dev.muster.api.spi.Power;
 import dev.muster.api.spi.StateStore;
+import dev.muster.api.spi.TransitionCheck;
 import dev.muster.api.spi.Transport;
-import dev.muster.core.controller.ControllerMachine;
 import dev.muster.core.controller.ControllerSetup;
+import dev.muster.core.controller.ControllerSupervisor;
 import dev.muster.core.controller.node.PowerSaving;
 import dev.muster.core.controller.queue.Policies;
 import dev.muster.core.shared.wire.WireException;
@@ -31,15 +33,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The machine that keeps the queue, places jobs and directs the {@link Agent}s. */
 public final class Controller implements AutoCloseable {
-  private final ControllerMachine machine;
+  private final ControllerSupervisor machine;
 
   private final MachineExecutors threads;
 
-  private Controller(ControllerMachine machine, MachineExecutors threads) {
+  private Controller(ControllerSupervisor machine, MachineExecutors threads) {
     this.threads = threads;
     this.machine = machine;
   }
@@ -60,10 +63,16 @@ public final class Controller implements AutoCloseable {
    * their agents.
    */
   public CompletableFuture<Void> stop() {
-    return machine.stop();
+    machine.close();
+    return stopped();
   }
 
-  /** Completes when it has stopped: on request, or because another has taken its store over. */
+  /** The fault in Muster's own code for which it has stopped, if that is why. */
+  public Optional<MachineFault> fatalFault() {
+    return machine.fatalFault();
+  }
+
+  /** Completes when it has stopped: on request, for a fault, or because it was deposed. */
   public CompletableFuture<Void> stopped() {
     return machine.stopped();
   }
@@ -83,7 +92,7 @@ public final class Controller implements AutoCloseable {
    */
   @Override
   public void close() {
-    threads.awaitEnd(machine.stop());
+    threads.awaitEnd(stop());
   }
 
   /** Collects a controller's parts. */
@@ -100,6 +109,8 @@ public final class Controller implements AutoCloseable {
     private @Nullable Admission admission;
     private @Nullable Power power;
     private @Nullable MachineExecutors executors;
+    private Consumer<? super MachineFault> faultListener = fault -> {};
+    private @Nullable TransitionCheck transitionCheck;
     private @Nullable StateStore store;
     private int selfRegistrationLimit;
     private long epoch;
@@ -204,6 +215,21 @@ public final class Controller implements AutoCloseable {
       return this;
     }
 
+    /**
+     * Hears of each fault in Muster's own code, on the callback executor. Each is also logged as an
+     * error.
+     */
+    public Builder onFault(Consumer<? super MachineFault> listener) {
+      faultListener = requireNonNull(listener);
+      return this;
+    }
+
+    /** Has the host's own assertion made on each transition. */
+    public Builder transitionCheck(TransitionCheck check) {
+      transitionCheck = requireNonNull(check);
+      return this;
+    }
+
     /** The threads to run on. By default it has daemon threads of its own. */
     public Builder executors(MachineExecutors executors) {
       this.executors = requireNonNull(executors);
@@ -243,11 +269,13 @@ public final class Controller implements AutoCloseable {
               Map.copyOf(hooks),
               power,
               store);
-      ControllerMachine machine;
+      Consumer<? super MachineFault> listener = faultListener;
+      TransitionCheck check = transitionCheck;
+      ControllerSupervisor machine;
       try {
         machine =
-            new ControllerMachine(
-                name -> threads.machine(name, clock, transport),
+            new ControllerSupervisor(
+                name -> threads.machine(name, clock, transport, listener, check),
                 transport,
                 setup,
                 () -> threads.release(transport));
@@ -257,7 +285,7 @@ public final class Controller implements AutoCloseable {
         throw new UncheckedIOException(
             new IOException("the stored state cannot be used: " + e.getMessage(), e));
       }
-      machine.start();
+      machine.start(transport);
       return new Controller(machine, threads);
     }
   }

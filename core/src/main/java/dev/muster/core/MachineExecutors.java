@@ -3,11 +3,14 @@ package dev.muster.core;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.spi.Clock;
+import dev.muster.api.spi.MachineFault;
+import dev.muster.api.spi.TransitionCheck;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.shared.loop.Loop;
 import dev.muster.core.shared.loop.Machine;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -57,8 +60,16 @@ public final class MachineExecutors {
     return new MachineExecutors(own.loops, own.workers, own.workers, own.workers, own);
   }
 
-  Machine machine(String name, Clock clock, Transport transport) {
-    return new Machine(new Loop(name, clock, loop), transport, plugins, callbacks, store);
+  Machine machine(
+      String name,
+      Clock clock,
+      Transport transport,
+      Consumer<? super MachineFault> faultListener,
+      @Nullable TransitionCheck check) {
+    Machine machine =
+        new Machine(new Loop(name, clock, loop), transport, plugins, callbacks, store);
+    machine.monitor(faultListener, check);
+    return machine;
   }
 
   /** Starts a machine, and ends the threads if they are its own and it fails to. */

@@ -29,6 +29,17 @@ public interface StateStore {
   void open(Consumer<JournalEntry> replay) throws IOException;
 
   /**
+   * Hands its writer the entries again, in order, so that it can start afresh after a {@link
+   * MachineFault}. It is called like {@link #append}, once the last append has succeeded, and is
+   * repeated if it fails. Without it, a machine stops for good at its first fault.
+   *
+   * @throws Deposed if another writer has opened the store
+   */
+  default void reread(Consumer<JournalEntry> replay) throws IOException {
+    throw new UnsupportedOperationException(this + " cannot be read a second time");
+  }
+
+  /**
    * Adds an entry, whole or not at all, and returns when it would survive a power cut. Entries
    * below its {@link JournalEntry#oldestNeeded()} may be deleted with it or later, oldest first.
    *

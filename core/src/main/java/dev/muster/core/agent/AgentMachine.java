@@ -1,9 +1,8 @@
 package dev.muster.core.agent;
 
-import dev.muster.api.NodeSpec;
+import dev.muster.api.NodeHold;
 import dev.muster.api.Revocation;
 import dev.muster.api.spi.Address;
-import dev.muster.api.spi.StateStore;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.agent.uplink.Heart;
 import dev.muster.core.agent.uplink.Outbox;
@@ -17,7 +16,6 @@ import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Notebook;
 import dev.muster.core.shared.journal.Recovered;
-import dev.muster.core.shared.loop.LoopFuture;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.Condition;
 import dev.muster.core.shared.protocol.FrameType;
@@ -38,24 +36,24 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Wires an agent's parts together, and leads packets to them. */
-public final class AgentMachine {
+/**
+ * Wires an agent's parts together, and leads packets to them. After a fault, the {@link
+ * AgentSupervisor} builds another.
+ */
+final class AgentMachine {
   private static final Logger LOG = LoggerFactory.getLogger(AgentMachine.class);
   private static final Fact SETUP = Fact.Kind.AGENT_SETUP.of(0);
 
   private final Machine machine;
   private final Notebook notebook;
-  private final String node;
-  private final NodePlugins firstPlugins;
+  private final AgentSupervisor supervisor;
+  private final AgentSetup setup;
   private final Identity identity;
-  private final List<Runnable> carryOn;
-  private final Runnable release;
+  private final List<Runnable> adoptions;
   private final Outbox outbox;
   private final Heart heart;
   private final TreeLink tree;
@@ -63,23 +61,22 @@ public final class AgentMachine {
   private final AgentContext context;
   private final Attempts attempts;
   private final Maintenance maintenance;
-  private final CompletableFuture<Void> closed = new LoopFuture<>();
-  private Runnable configured = () -> {};
-  private Consumer<String> refused = reason -> {};
   private Set<Address> distrusted = Set.of();
   private boolean leaving;
 
-  /** Reads the store, if there is one, on the calling thread. */
-  public AgentMachine(Machine machine, AgentSetup setup, Runnable release) throws IOException {
-    StateStore store = setup.store();
-    Journal journal = store == null ? Journal.none() : Journal.open(store);
+  AgentMachine(
+      AgentSupervisor supervisor,
+      Machine machine,
+      Journal journal,
+      NodePlugins plugins,
+      boolean afresh)
+      throws IOException {
     Waits waits = new Waits(machine);
+    this.supervisor = supervisor;
+    this.setup = supervisor.setup;
     this.machine = machine;
-    this.release = release;
-    this.notebook = new Notebook(machine, journal, store, this::close);
-    this.node = setup.node();
-    this.firstPlugins = setup.plugins();
-    this.identity = Identity.claim(setup, journal);
+    this.notebook = new Notebook(machine, journal, supervisor::close);
+    this.identity = Identity.claim(setup, journal, afresh);
     this.outbox = new Outbox(machine, notebook, identity.instance(), identity.lineage());
     this.heart =
         new Heart(
@@ -95,10 +92,11 @@ public final class AgentMachine {
     this.tree = new TreeLink(machine, notebook, outbox, this::carryOut);
     this.streams = new NodeStreams(machine, this::hasBegunOrNeverWill);
     this.context =
-        new AgentContext(machine, notebook, setup.plugins(), outbox, waits, tree, streams);
+        new AgentContext(
+            machine, notebook, plugins, outbox, waits, tree, streams, supervisor.containers);
     this.attempts = new Attempts(context, heart::beatSoon);
     this.maintenance = new Maintenance(context, heart);
-    this.carryOn = identity.isSuccessor() ? restore(journal.recovered()) : List.of();
+    this.adoptions = identity.isSuccessor() ? restore(journal.recovered()) : List.of();
     notebook.onTrouble(
         () -> {
           heart.beatSoon();
@@ -106,84 +104,61 @@ public final class AgentMachine {
         });
   }
 
-  public void start(
-      Transport transport,
-      @Nullable NodeSpec offer,
-      Runnable configured,
-      Consumer<String> refused) {
-    this.configured = configured;
-    this.refused = refused;
-    heart.offer(offer);
-    // Posted first, so that no packet finds the adopted jobs at a standstill.
-    machine
-        .loop()
-        .post(
-            () -> {
-              carryOn.forEach(Runnable::run);
-              notebook.urge();
-            });
-    try {
-      transport.open(new Inlet(machine, this::onControl, machine, this::onBulk, this::reachable));
-      maintenance.askForCaveats(firstPlugins);
-    } catch (RuntimeException e) {
-      machine.loop().postAlways(machine.loop()::close);
-      throw e;
+  Transport.Receiver inlet() {
+    return new Inlet(machine, this::onControl, machine, this::onBulk, this::reachable);
+  }
+
+  /** Adopts the stored jobs, and registers. */
+  void start() {
+    adoptions.forEach(Runnable::run);
+    notebook.urge();
+    heart.offer(setup.offer());
+    heart.beatSoon();
+  }
+
+  /** Any thread. */
+  void askForCaveats(NodePlugins plugins) {
+    maintenance.askForCaveats(plugins);
+  }
+
+  /** Kills what the broken machine had started and this one has not adopted. */
+  void afterFault(NodePlugins plugins) {
+    var unused = supervisor.containers.killUnclaimed(machine);
+    machine.plugins().run(() -> askForCaveats(plugins));
+  }
+
+  void drain(String reason, Runnable whenStored) {
+    outbox.send(new Notice.Hold(NodeHold.Cause.LAUNCH_FAILED, "agent", reason, false));
+    notebook.whenStored(whenStored);
+  }
+
+  void replacePlugins(
+      NodePlugins plugins, CompletableFuture<Void> heard, CompletableFuture<Void> formerUnused) {
+    maintenance.replace(
+        plugins,
+        () -> machine.complete(heard),
+        () -> attempts.afterPresentAttempts(() -> machine.complete(formerUnused)));
+  }
+
+  void stop() {
+    if (!leaving) {
+      leaving = true;
+      maintenance.stop();
+      tree.hurryAll();
+      Outbox.Entry news = outbox.send(new Notice.Leaving(identity.instance(), true));
+      // It is stored first, or the next agent could report the kills as the jobs' own failures.
+      notebook.whenStoredOrFailing(
+          () -> attempts.stop(news, () -> maintenance.whenAtRest(this::storeAndClose)));
+      giveUpOnFailingStore();
     }
-    machine.loop().post(heart::beatSoon);
   }
 
-  /** Any thread. */
-  public CompletableFuture<Void> replacePlugins(NodePlugins plugins, Runnable whenFormerUnused) {
-    CompletableFuture<Void> heard = new LoopFuture<>();
-    var unused = closed.thenRun(() -> heard.complete(null));
-    Runnable letGo = () -> machine.callback(whenFormerUnused);
-    machine
-        .loop()
-        .postAlways(
-            () -> {
-              if (!machine.loop().isClosed()) {
-                maintenance.replace(
-                    plugins,
-                    () -> machine.callback(() -> heard.complete(null)),
-                    () -> attempts.afterPresentAttempts(letGo));
-              }
-            });
-    return heard.copy();
-  }
-
-  /** Any thread. */
-  public CompletableFuture<Void> stop() {
-    return leave(
-        () -> {
-          maintenance.stop();
-          tree.hurryAll();
-          Outbox.Entry news = outbox.send(new Notice.Leaving(identity.instance(), true));
-          // Stored first, or the next agent could report the kills as the jobs' own failures.
-          notebook.whenStoredOrFailing(
-              () -> attempts.stop(news, () -> maintenance.whenAtRest(this::storeAndClose)));
-          giveUpOnFailingStore();
-        });
-  }
-
-  /** Any thread. */
-  public CompletableFuture<Void> detach() {
-    if (!notebook.hasStore()) {
-      return stop();
+  void detach() {
+    if (!leaving) {
+      leaving = true;
+      outbox.send(new Notice.Leaving(identity.instance(), false));
+      context.intents().detach(this::storeAndClose);
     }
-    return leave(
-        () -> {
-          outbox.send(new Notice.Leaving(identity.instance(), false));
-          context.intents().detach(this::storeAndClose);
-        });
-  }
-
-  /** Any thread. */
-  public void close() {
-    machine.loop().postAlways(this::closeNow);
-  }
-
-  public CompletableFuture<Void> closed() {
-    return closed.copy();
   }
 
   /** The stored settings serve until the controller is heard, which may be long. */
@@ -200,21 +175,6 @@ public final class AgentMachine {
     return List.of(maintenance.restore(stored), attempts.restore(stored));
   }
 
-  private CompletableFuture<Void> leave(Runnable how) {
-    machine
-        .loop()
-        .postAlways(
-            () -> {
-              if (machine.loop().isClosed()) {
-                closeNow();
-              } else if (!leaving) {
-                leaving = true;
-                how.run();
-              }
-            });
-    return closed.copy();
-  }
-
   /** Epilogs wait for the store, and are left to the next agent once tasks have had time to die. */
   private void giveUpOnFailingStore() {
     if (notebook.hasStore()) {
@@ -224,7 +184,7 @@ public final class AgentMachine {
               machine.config().unkillableStepTimeout(),
               () -> {
                 if (notebook.isFailing()) {
-                  close();
+                  supervisor.close();
                 } else {
                   giveUpOnFailingStore();
                 }
@@ -234,11 +194,7 @@ public final class AgentMachine {
 
   private void storeAndClose() {
     notebook.urge();
-    notebook.whenStoredOrFailing(this::close);
-  }
-
-  private void closeNow() {
-    machine.close(release, closed);
+    notebook.whenStoredOrFailing(supervisor::close);
   }
 
   private void onControl(Address from, Frame frame) {
@@ -274,12 +230,12 @@ public final class AgentMachine {
     if (heart.accept(refusal)) {
       LOG.warn("The controller refuses this agent, which stops: {}", refusal.reason());
       tree.close();
-      Identity.renounce(node, notebook.journal());
+      Identity.renounce(setup.node(), notebook.journal());
       if (refusal.lineage() == identity.lineage()) {
         context.intents().disownHooks();
       }
-      var unused = stop();
-      machine.callback(() -> refused.accept(refusal.reason()));
+      var unused = supervisor.stop();
+      machine.callback(() -> setup.refused().accept(refusal.reason()));
     }
   }
 
@@ -302,7 +258,7 @@ public final class AgentMachine {
       }
       heart.setUp(pulse);
       maintenance.reconfigured();
-      machine.callback(configured);
+      machine.callback(this.setup.configured());
     }
     attempts.reconcile(pulse);
     maintenance.reconcile(pulse.change());

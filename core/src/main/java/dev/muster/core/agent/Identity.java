@@ -5,6 +5,7 @@ import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.wire.Codec;
 import java.io.IOException;
+import java.util.concurrent.ThreadLocalRandom;
 
 /**
  * Who an agent is.
@@ -23,11 +24,15 @@ record Identity(long instance, long lineage) {
             f -> new Owner(f.text(Owner::node), f.text(Owner::bootId), f.fixed64(Owner::lineage)));
   }
 
-  /** Takes over the journal of this node and boot. That of an earlier boot is emptied. */
-  static Identity claim(AgentSetup setup, Journal journal) throws IOException {
+  /**
+   * Takes over the journal of this node and boot. That of an earlier boot is emptied, as is any if
+   * it is to start afresh.
+   */
+  static Identity claim(AgentSetup setup, Journal journal, boolean afresh) throws IOException {
     String node = setup.node();
     String bootId = setup.bootId();
-    long instance = setup.instance();
+    // It is only ever compared for equality, so it takes nothing from a simulation's determinism.
+    long instance = ThreadLocalRandom.current().nextLong();
     Recovered stored = journal.recovered();
     Owner owner = stored.find(FACT, Owner.CODEC).orElse(null);
     if (owner == null && !stored.facts().isEmpty()) {
@@ -36,7 +41,7 @@ record Identity(long instance, long lineage) {
     if (owner != null && !owner.node.equals(node)) {
       throw new IOException("the store belongs to the agent of " + owner.node + ", not of " + node);
     }
-    if (owner != null && owner.bootId.equals(bootId)) {
+    if (owner != null && owner.bootId.equals(bootId) && !afresh) {
       return new Identity(instance, owner.lineage);
     }
     stored.facts().forEach(journal::remove);

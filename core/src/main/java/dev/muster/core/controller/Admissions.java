@@ -1,6 +1,5 @@
 package dev.muster.core.controller;
 
-import com.google.common.collect.Iterables;
 import dev.muster.api.Job;
 import dev.muster.api.JobSpec;
 import dev.muster.api.SchedulerException;
@@ -58,11 +57,6 @@ final class Admissions {
       waiting.addLast(new Submission(spec, reply));
       advance(admission);
     }
-  }
-
-  void abort() {
-    Iterables.concat(asked, waiting)
-        .forEach(submission -> machine.fail(submission.reply, Machine.closed()));
   }
 
   private void advance(Admission plugin) {

@@ -1,6 +1,6 @@
 package dev.muster.core.controller;
 
-import static dev.muster.core.controller.Futures.ifNotFound;
+import static dev.muster.core.shared.loop.Futures.ifNotFound;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.muster.api.ExitStatus;
@@ -18,6 +18,7 @@ import dev.muster.api.spi.Address;
 import dev.muster.core.controller.archive.ArchiveCalls;
 import dev.muster.core.controller.archive.ArchiveReader;
 import dev.muster.core.controller.archive.ArchivedJob;
+import dev.muster.core.shared.loop.Futures;
 import dev.muster.core.shared.view.ExplanationView;
 import java.io.IOException;
 import java.util.Optional;
@@ -26,16 +27,16 @@ import java.util.function.Function;
 
 /** The scheduler of a controller with an archive, where it looks for what is not in memory. */
 final class ArchiveScheduler extends InProcessScheduler {
-  private final ControllerMachine controller;
+  private final ControllerSupervisor supervisor;
   private final ArchiveCalls archive;
 
   private interface Reading<T> {
     T from(ArchiveReader reader) throws IOException;
   }
 
-  ArchiveScheduler(ControllerMachine controller, ArchiveCalls archive, Address caller) {
-    super(controller, caller);
-    this.controller = controller;
+  ArchiveScheduler(ControllerSupervisor supervisor, ArchiveCalls archive, Address caller) {
+    super(supervisor, caller);
+    this.supervisor = supervisor;
     this.archive = archive;
   }
 
@@ -131,9 +132,9 @@ final class ArchiveScheduler extends InProcessScheduler {
   }
 
   private <T> CompletableFuture<T> read(Reading<T> reading) {
-    return controller
+    return supervisor
         .requests
-        .read(() -> controller.readerOf(archive))
+        .read(() -> supervisor.controller().readerOf(archive))
         .thenCompose(reader -> archive.call(() -> reading.from(reader)));
   }
 

@@ -6,10 +6,8 @@ import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Revocation;
-import dev.muster.api.Scheduler;
+import dev.muster.api.Wait;
 import dev.muster.api.spi.Address;
-import dev.muster.api.spi.StateStore;
-import dev.muster.api.spi.Transport;
 import dev.muster.core.controller.archive.ArchiveCalls;
 import dev.muster.core.controller.archive.ArchiveReader;
 import dev.muster.core.controller.history.EventLog;
@@ -18,92 +16,76 @@ import dev.muster.core.controller.node.Fleet;
 import dev.muster.core.controller.node.Membership;
 import dev.muster.core.controller.node.Node;
 import dev.muster.core.controller.node.PowerSaving;
-import dev.muster.core.controller.queue.Policies;
 import dev.muster.core.shared.journal.Committer;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
-import dev.muster.core.shared.loop.LoopFuture;
+import dev.muster.core.shared.loop.Broken;
 import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Mistakes;
+import dev.muster.core.shared.loop.Subject;
 import dev.muster.core.shared.protocol.Codecs;
 import dev.muster.core.shared.protocol.FrameType;
-import dev.muster.core.shared.protocol.Inlet;
-import dev.muster.core.shared.session.Sessions;
-import dev.muster.core.shared.stream.StreamClient;
+import dev.muster.core.shared.view.WaitView;
 import dev.muster.core.shared.wire.Frame;
-import java.io.IOException;
+import dev.muster.core.shared.wire.WireException;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Wires a controller's parts together, and leads packets to them. */
-public final class ControllerMachine {
+/**
+ * Wires together the parts of a controller that are built from its store, and leads packets to
+ * them. After a fault, the {@link ControllerSupervisor} builds another.
+ */
+final class ControllerMachine {
   final Machine machine;
   final EventLog events;
   final Fleet fleet;
   final Jobs jobs;
   final Admissions admissions;
-  final StreamClient streams;
   final Requests requests;
-  final Instant startTime;
-  private final Machine streamMachine;
-  private final Transport transport;
-  private final Runnable release;
-  private final long epoch;
+  final @Nullable Committer committer;
+  final long epoch;
+
+  /** Whether an earlier controller has left its state. */
+  final boolean restored;
+
+  private final ControllerSupervisor supervisor;
   private final Journal journal;
-  private final @Nullable Committer committer;
   private final Membership membership;
-  private final Policies policies;
   private final @Nullable ArchiveCalls archive;
   private final @Nullable RepeatedSubmissions repeats;
-  private final Sessions sessions;
-  private final Scheduler scheduler;
-  private final IdentityHashMap<CompletableFuture<Void>, Set<Node>> retiring =
-      new IdentityHashMap<>();
   private final List<NodeSpec> listed;
-  private final CompletableFuture<Void> stopped = new LoopFuture<>();
-  private volatile StateStore.@Nullable Deposed deposed;
 
-  /**
-   * Reads the store, if there is one, on the calling thread.
-   *
-   * @param machines makes a machine, on a loop of its own, for a name
-   * @param release closes the transport, when the controller has closed
-   */
-  public ControllerMachine(
-      Function<String, Machine> machines,
-      Transport transport,
-      ControllerSetup setup,
-      Runnable release)
-      throws IOException {
-    StateStore store = setup.store();
-    this.journal = store == null ? Journal.none() : Journal.open(store);
+  ControllerMachine(ControllerSupervisor supervisor, Machine machine, Journal journal) {
+    ControllerSetup setup = supervisor.setup;
     Recovered stored = journal.recovered();
-    Counters before = stored.find(Counters.FACT, Counters.CODEC).orElse(Counters.FIRST_START);
-    ClusterConfig config = StoredConfig.choose(setup.config(), stored, journal);
+    Counters before = Counters.in(stored);
+    this.supervisor = supervisor;
+    this.machine = machine;
+    this.journal = journal;
+    this.requests = supervisor.requests;
+    this.events = supervisor.events;
+    this.archive = supervisor.archive;
     this.epoch = Math.max(setup.epoch(), before.nextEpoch());
-    this.transport = transport;
-    this.release = release;
-    this.listed = setup.nodes();
-    this.policies = setup.policies();
-    this.machine = machines.apply("The controller");
-    this.streamMachine = machines.apply("The controller's client side");
-    machine.configure(config, before.configVersion() + 1);
-    streamMachine.configure(config, before.configVersion() + 1);
+    this.restored = before.epoch() != 0;
+    // Once the host's list is stored, taking it again would undo retirements and reconfigurations.
+    boolean hasList = supervisor.firstEpoch != 0 && before.epoch() >= supervisor.firstEpoch;
+    this.listed = hasList ? List.of() : setup.nodes();
+    configure(StoredConfig.choose(setup.config(), stored, journal), before.configVersion() + 1);
     this.committer =
-        store == null
-            ? null
-            : new Committer(
-                machine, streamMachine.loop(), journal, store, this::saveCounters, this::stepDown);
-    this.requests = new Requests(machine, committer);
-    this.startTime = machine.loop().wall();
-    this.events = new EventLog(machine, before.lastEvent());
+        journal.isKept()
+            ? new Committer(
+                machine,
+                supervisor.clientSide.loop(),
+                journal,
+                this::saveCounters,
+                supervisor::deposed)
+            : null;
+    events.resume(machine, before.lastEvent());
     this.fleet =
         Fleet.create(
             machine,
@@ -111,7 +93,7 @@ public final class ControllerMachine {
             journal,
             setup.features(),
             setup.power(),
-            transport.connectsAgents(),
+            supervisor.connectsAgents,
             epoch);
     this.membership = new Membership(fleet.lifecycle(), setup.selfRegistrationLimit());
     this.jobs =
@@ -120,73 +102,54 @@ public final class ControllerMachine {
             fleet,
             events,
             journal,
-            policies,
+            setup.policies(),
             setup.hooks(),
             setup.heap(),
             before.lastJob());
     this.admissions = new Admissions(machine, requests, jobs, setup.admission());
-    this.archive =
-        store == null
-            ? null
-            : store.archive().map(jobs -> new ArchiveCalls(streamMachine, jobs)).orElse(null);
     this.repeats = archive == null ? null : new RepeatedSubmissions(this, archive);
-    this.streams = new StreamClient(streamMachine, false);
-    this.sessions =
-        new Sessions(
-            streamMachine,
-            epoch,
-            before.epoch() != 0,
-            Fleet.firstId(epoch),
-            setup.heap(),
-            this::schedulerFor);
-    this.scheduler = schedulerFor(Address.CONTROLLER);
+    restore(stored);
+  }
+
+  private void restore(Recovered stored) {
     try {
       Revocations.restore(machine, stored);
       fleet.restore(stored, listed);
       jobs.restore(stored);
       fleet.recover();
     } catch (RuntimeException e) {
+      if (supervisor.firstEpoch != 0) { // This is a restart, which may set the job aside.
+        long job = e instanceof Recovered.Unusable unusable ? unusable.subject() : 0;
+        throw Broken.of(job > 0 ? Subject.of(JobId.of(job)) : Subject.NONE, e);
+      }
       throw e instanceof Recovered.Unusable
           ? e
           : new Recovered.Unusable("its facts do not fit together", 0, e);
     }
   }
 
-  public void start() {
-    transport.open(
-        new Inlet(machine, this::onControl, streamMachine, this::onBulk, this::reachable));
-    machine
-        .loop()
-        .post(
-            () ->
-                listed.stream()
-                    .filter(node -> fleet.table().find(node.name()) == null)
-                    .forEach(fleet.lifecycle()::add));
+  void start() {
+    listed.stream()
+        .filter(node -> fleet.table().find(node.name()) == null)
+        .forEach(fleet.lifecycle()::add);
     if (committer != null) {
-      machine.loop().post(committer::start);
-    }
-    if (archive != null) {
-      archive.start();
+      committer.start();
     }
   }
 
-  public Scheduler scheduler() {
-    return scheduler;
+  boolean isStoreFailing() {
+    return committer != null && committer.isFailing();
   }
 
-  /** Any thread. */
-  public CompletableFuture<Void> stop() {
-    close();
-    return stopped();
-  }
-
-  public CompletableFuture<Void> stopped() {
-    return stopped.copy();
-  }
-
-  /** Any thread. */
-  public Optional<StateStore.Deposed> deposed() {
-    return Optional.ofNullable(deposed);
+  /** What the whole controller waits for, if it does. */
+  Optional<Wait> storeWait() {
+    return Optional.ofNullable(committer)
+        .flatMap(Committer::failure)
+        .map(
+            failure ->
+                WaitView.of(machine.loop(), Wait.Kind.STORE, failure.since())
+                    .detail(failure.cause())
+                    .open("it takes changes again once the store works"));
   }
 
   void submit(JobSpec spec, CompletableFuture<Job> reply) {
@@ -210,41 +173,11 @@ public final class ControllerMachine {
     return new ArchiveReader(calls.archive(), journal.unstoredRecords(), jobs.lastId());
   }
 
-  private InProcessScheduler schedulerFor(Address caller) {
-    return archive == null
-        ? new InProcessScheduler(this, caller)
-        : new ArchiveScheduler(this, archive, caller);
-  }
-
-  private void stepDown(StateStore.Deposed cause) {
-    deposed = cause;
-    close();
-  }
-
-  private void close() {
-    machine
-        .loop()
-        .post(
-            () -> {
-              machine.loop().close();
-              if (committer != null) {
-                committer.stop();
-              }
-              if (repeats != null) {
-                repeats.abort();
-              }
-              admissions.abort();
-              jobs.abort();
-              retiring.keySet().forEach(reply -> machine.fail(reply, Machine.closed()));
-              streamMachine.loop().postAlways(this::closeClientSide);
-            });
-  }
-
   long reconfigure(ClusterConfig config, List<NodeSpec> nodes) {
     if (PowerSaving.isWantedBy(config)) {
       fleet.lifecycle().power().requirePlugin("the configuration cannot have a suspend time");
     }
-    policies.check(config.scheduling());
+    Mistakes.check(() -> supervisor.setup.policies().check(config.scheduling()));
     membership.check(nodes);
     long version = nextVersion(config);
     StoredConfig.replace(config, journal);
@@ -267,14 +200,17 @@ public final class ControllerMachine {
 
   private long nextVersion(ClusterConfig config) {
     long version = machine.configVersion() + 1;
-    machine.configure(config, version);
-    streamMachine.loop().post(() -> streamMachine.configure(config, version));
+    configure(config, version);
     return version;
+  }
+
+  private void configure(ClusterConfig config, long version) {
+    machine.configure(config, version);
+    supervisor.clientSide.configure(config, version);
   }
 
   void retire(List<Node> nodes, Duration grace, CompletableFuture<Void> reply) {
     Set<Node> remaining = new HashSet<>(nodes);
-    retiring.put(reply, remaining);
     for (Node node : nodes) {
       fleet
           .lifecycle()
@@ -283,7 +219,6 @@ public final class ControllerMachine {
               grace,
               () -> {
                 if (remaining.remove(node) && remaining.isEmpty()) {
-                  retiring.remove(reply);
                   machine.complete(reply);
                 }
               });
@@ -298,35 +233,27 @@ public final class ControllerMachine {
             epoch, fleet.highestId(), jobs.lastId(), events.lastCursor(), machine.configVersion()));
   }
 
-  private void closeClientSide() {
-    if (archive != null) {
-      archive.abort();
+  void onControl(Address from, Frame frame) {
+    if (!supervisor.quarantine.isHeard(from.name())) {
+      return;
     }
-    sessions.close();
-    streams.abortAll();
-    streamMachine.close(release, stopped);
-  }
-
-  private void onControl(Address from, Frame frame) {
-    if (requests.isStoreFailing()) {
-      fleet.notices().onDropped(from, frame);
-    } else if (frame.type() == FrameType.OFFER) {
-      membership.onOffer(from, frame.read(Codecs.NODE_SPEC));
-    } else {
-      nodeAt(from).ifPresent(node -> fleet.onFrame(node, frame));
-    }
-  }
-
-  private void onBulk(Address from, Frame frame) {
-    if (FrameType.isOfSession(frame.type())) {
-      sessions.onFrame(from, frame);
-    } else if (!from.isClient()) {
-      streams.onFrame(from, frame);
+    try {
+      if (isStoreFailing()) {
+        fleet.notices().onDropped(from, frame);
+      } else if (frame.type() == FrameType.OFFER) {
+        membership.onOffer(from, frame.read(Codecs.NODE_SPEC));
+      } else {
+        nodeAt(from).ifPresent(node -> fleet.onFrame(node, frame));
+      }
+    } catch (WireException unreadable) {
+      throw unreadable;
+    } catch (RuntimeException | Error e) {
+      throw Broken.of(Subject.ofNode(from.name()), e); // The node will send it again.
     }
   }
 
-  private void reachable(Address peer) {
-    if (!requests.isStoreFailing()) {
+  void reachable(Address peer) {
+    if (!isStoreFailing()) {
       nodeAt(peer).ifPresent(fleet.orders()::reachable);
     }
   }

@@ -2,6 +2,7 @@ package dev.muster.core.controller;
 
 import dev.muster.core.controller.node.Fleet;
 import dev.muster.core.shared.journal.Fact;
+import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.wire.Codec;
 
 /**
@@ -22,6 +23,10 @@ record Counters(long epoch, long highestId, long lastJob, long lastEvent, long c
                   f.int64(Counters::lastJob),
                   f.int64(Counters::lastEvent),
                   f.int64(Counters::configVersion)));
+
+  static Counters in(Recovered stored) {
+    return stored.find(FACT, CODEC).orElse(FIRST_START);
+  }
 
   /** The lowest epoch for the next controller, with room for the probes that were never stored. */
   long nextEpoch() {

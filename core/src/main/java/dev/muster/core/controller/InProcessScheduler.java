@@ -36,6 +36,8 @@ import dev.muster.core.controller.job.Jobs;
 import dev.muster.core.controller.job.Requester;
 import dev.muster.core.controller.node.Fleet;
 import dev.muster.core.controller.node.Node;
+import dev.muster.core.shared.loop.Loop;
+import dev.muster.core.shared.loop.Mistakes;
 import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.session.BaseScheduler;
 import dev.muster.core.shared.stream.Ownership;
@@ -47,6 +49,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 
 /** The controller as one caller may use it. It checks that, and hands each request on. */
@@ -54,41 +57,35 @@ class InProcessScheduler extends BaseScheduler {
 
   private static final Duration MAX_GRACE = Duration.ofDays(3650);
 
-  private final ControllerMachine controller;
+  private final ControllerSupervisor supervisor;
   private final Address caller;
-
   private final Requester requester;
   final Visibility visible;
   private final Requests requests;
-  private final Jobs jobs;
-  private final Fleet fleet;
 
-  InProcessScheduler(ControllerMachine controller, Address caller) {
-    super(controller.streams);
+  InProcessScheduler(ControllerSupervisor supervisor, Address caller) {
+    super(supervisor.streams);
     this.caller = caller;
     this.requester = new Requester(caller, false);
-    this.controller = controller;
-
-    this.requests = controller.requests;
-    this.jobs = controller.jobs;
-    this.fleet = controller.fleet;
-    this.visible = new Visibility(caller, controller.machine::config, jobs::userOf);
+    this.supervisor = supervisor;
+    this.requests = supervisor.requests;
+    this.visible = new Visibility(caller, supervisor::config, job -> jobs().userOf(job));
   }
 
   @Override
   public CompletableFuture<Job> submit(JobSpec spec) {
     requireNonNull(spec);
-    return requests.open(reply -> controller.submit(asCaller(spec), reply));
+    return requests.open(reply -> controller().submit(Mistakes.parse(() -> asCaller(spec)), reply));
   }
 
   @Override
   public CompletableFuture<Job> find(JobId job) {
-    return requests.read(() -> jobs.views().handle(owned(job)));
+    return requests.follow(() -> jobs().views().handle(owned(job)));
   }
 
   @Override
   public CompletableFuture<Step> find(StepId step, Optional<String> key) {
-    return requests.read(() -> owned(step.job()).steps().get(step).handleIfItHas(key));
+    return requests.follow(() -> owned(step.job()).steps().get(step).handleIfItHas(key));
   }
 
   @Override
@@ -144,12 +141,12 @@ class InProcessScheduler extends BaseScheduler {
   @Override
   public CompletableFuture<Void> requeueAttempt(JobId job, int restarts) {
     return requests.run(
-        () -> jobs.get(job).requests().requeueAttempt(restarts, requester, () -> owned(job)));
+        () -> get(job).requests().requeueAttempt(restarts, requester, () -> owned(job)));
   }
 
   @Override
   public CompletableFuture<JobInfo> job(JobId job) {
-    return requests.read(() -> jobs.views().info(shown(job), visible));
+    return requests.read(() -> jobs().views().info(shown(job), visible));
   }
 
   @Override
@@ -163,7 +160,7 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<NodeInfo> node(String name) {
-    return requests.read(() -> fleet.views().info(shown(name), visible));
+    return requests.read(() -> fleet().views().info(shown(name), visible));
   }
 
   @Override
@@ -172,7 +169,7 @@ class InProcessScheduler extends BaseScheduler {
         () ->
             visible
                 .narrow(query)
-                .map(narrowed -> jobs.views().page(narrowed, caller, visible))
+                .map(narrowed -> jobs().views().page(narrowed, caller, visible))
                 .orElseGet(() -> new PageView<>(List.of(), Optional.empty())));
   }
 
@@ -181,7 +178,7 @@ class InProcessScheduler extends BaseScheduler {
     return requests.read(
         () -> {
           visible.requireNodes();
-          return fleet.views().page(query, visible);
+          return fleet().views().page(query, visible);
         });
   }
 
@@ -191,7 +188,7 @@ class InProcessScheduler extends BaseScheduler {
         () -> {
           JobMachine found = shown(job);
           return present(
-              visible.of(jobs.views().explain(found), "Job " + found.id(), found.spec()));
+              visible.of(jobs().views().explain(found), "Job " + found.id(), found.spec()));
         });
   }
 
@@ -200,43 +197,50 @@ class InProcessScheduler extends BaseScheduler {
     return requests.read(
         () -> {
           JobMachine job = shown(step.job());
-          return present(visible.of(jobs.views().explain(job, step), "Step " + step, job.spec()));
+          return present(visible.of(jobs().views().explain(job, step), "Step " + step, job.spec()));
         });
   }
 
   @Override
   public CompletableFuture<Explanation> why(String node) {
-    return requests.read(() -> present(fleet.views().explain(shown(node), visible)));
+    return requests.read(() -> present(fleet().views().explain(shown(node), visible)));
   }
 
   @Override
   public CompletableFuture<List<Wait>> waits(Duration atLeast) {
-    return requests.readInSlices(new WaitSurvey(controller, atLeast, visible)::advance);
+    return requests.readInSlices(
+        controller -> new WaitSurvey(controller, atLeast, visible)::advance);
   }
 
   @Override
   public CompletableFuture<Statistics> statistics() {
-    return requests.readInSlices(new Survey(controller)::advance);
+    Loop clock = supervisor.clientSide.loop();
+    long askedAt = clock.readClock();
+    return requests.readInSlices(
+        controller ->
+            new Survey(
+                    controller, supervisor.startTime, Duration.ofNanos(clock.readClock() - askedAt))
+                ::advance);
   }
 
   @Override
   public Subscription subscribe(long afterCursor, ClusterListener listener) {
     checkArgument(afterCursor >= 0, "a cursor cannot be negative");
-    return controller.events.subscribe(afterCursor, requireNonNull(listener));
+    return supervisor.events.subscribe(afterCursor, requireNonNull(listener));
   }
 
   @Override
   public CompletableFuture<EventBatch> eventsAfter(long cursor) {
     return requests.post(
         reply -> {
-          checkArgument(cursor >= 0, "a cursor cannot be negative");
-          controller.events.poll(cursor, visible::of, reply);
+          Mistakes.require(cursor >= 0, "a cursor cannot be negative");
+          supervisor.events.poll(cursor, visible::of, reply);
         });
   }
 
   @Override
   public CompletableFuture<Claim> claim(StepId step, boolean input, boolean again) {
-    return requests.read(
+    return requests.follow(
         () -> {
           Claim claim = new Claim(new CompletableFuture<>());
           owned(step.job()).steps().claimStream(step, input, again, claim.route());
@@ -250,7 +254,7 @@ class InProcessScheduler extends BaseScheduler {
     return requests.run(
         () -> {
           requireAdministrator();
-          jobs.queue().reservations().create(reservation);
+          jobs().queue().reservations().create(reservation);
         });
   }
 
@@ -259,20 +263,20 @@ class InProcessScheduler extends BaseScheduler {
     return requests.run(
         () -> {
           requireAdministrator();
-          jobs.queue().reservations().cancel(name);
+          jobs().queue().reservations().cancel(name);
         });
   }
 
   @Override
   public CompletableFuture<List<Reservation>> reservations() {
     return requests.read(
-        () -> jobs.queue().reservations().list().stream().filter(visible::lists).toList());
+        () -> jobs().queue().reservations().list().stream().filter(visible::lists).toList());
   }
 
   @Override
   public CompletableFuture<List<FairShare>> fairShares() {
     return requests.read(
-        () -> jobs.queue().accounting().fairShares().stream().filter(visible::lists).toList());
+        () -> jobs().queue().accounting().fairShares().stream().filter(visible::lists).toList());
   }
 
   @Override
@@ -280,18 +284,26 @@ class InProcessScheduler extends BaseScheduler {
     return requests.run(
         () -> {
           requireAdministrator();
-          fleet.lifecycle().add(spec);
+          fleet().lifecycle().add(spec);
         });
   }
 
   @Override
   public CompletableFuture<Void> retire(String hostList, Duration grace) {
+    AtomicBoolean begun = new AtomicBoolean();
     return requests.open(
         reply -> {
-          checkArgument(
+          if (begun.getAndSet(
+              true)) { // Some of the nodes may have gone, and others have their names.
+            throw new SchedulerException(
+                SchedulerException.Code.OUTCOME_UNKNOWN,
+                "the controller has started again after a fault in Muster. The retirement goes on if"
+                    + " it was stored");
+          }
+          Mistakes.require(
               !grace.isNegative() && grace.compareTo(MAX_GRACE) <= 0,
               "the grace must be between zero and ten years");
-          controller.retire(nodesOf(hostList), grace, reply);
+          controller().retire(nodesOf(hostList), grace, reply);
         });
   }
 
@@ -299,7 +311,7 @@ class InProcessScheduler extends BaseScheduler {
   public CompletableFuture<Void> drain(String hostList, String author, String reason) {
     return requests.run(
         () ->
-            fleet
+            fleet()
                 .lifecycle()
                 .drain(
                     nodesOf(hostList),
@@ -312,7 +324,7 @@ class InProcessScheduler extends BaseScheduler {
   public CompletableFuture<Void> fail(String hostList, String reason) {
     return requests.run(
         () ->
-            fleet
+            fleet()
                 .lifecycle()
                 .drain(nodesOf(hostList), "administrator", given("a reason", reason), true));
   }
@@ -320,38 +332,43 @@ class InProcessScheduler extends BaseScheduler {
   @Override
   public CompletableFuture<Void> undrain(String hostList, String author) {
     return requests.run(
-        () -> fleet.lifecycle().undrain(nodesOf(hostList), given("an author", author)));
+        () -> fleet().lifecycle().undrain(nodesOf(hostList), given("an author", author)));
   }
 
   @Override
   public CompletableFuture<Void> down(String hostList, String reason) {
-    return onNodes(hostList, node -> fleet.lifecycle().setDown(node, given("a reason", reason)));
+    return onNodes(hostList, node -> fleet().lifecycle().setDown(node, given("a reason", reason)));
   }
 
   @Override
   public CompletableFuture<Void> resume(String hostList) {
-    return onNodes(hostList, fleet.lifecycle()::resume);
+    return onNodes(
+        hostList,
+        node -> {
+          supervisor.quarantine.hearAgain(node.name());
+          fleet().lifecycle().resume(node);
+        });
   }
 
   @Override
   public CompletableFuture<Void> reboot(String hostList, RebootSpec spec) {
     requireNonNull(spec);
-    return requests.run(() -> fleet.lifecycle().requestReboot(nodesOf(hostList), spec));
+    return requests.run(() -> fleet().lifecycle().requestReboot(nodesOf(hostList), spec));
   }
 
   @Override
   public CompletableFuture<Void> cancelReboot(String hostList) {
-    return requests.run(() -> fleet.lifecycle().cancelReboot(nodesOf(hostList)));
+    return requests.run(() -> fleet().lifecycle().cancelReboot(nodesOf(hostList)));
   }
 
   @Override
   public CompletableFuture<Void> powerDown(String hostList) {
-    return onNodes(hostList, node -> fleet.lifecycle().requestPower(node, false));
+    return onNodes(hostList, node -> fleet().lifecycle().requestPower(node, false));
   }
 
   @Override
   public CompletableFuture<Void> powerUp(String hostList) {
-    return onNodes(hostList, node -> fleet.lifecycle().requestPower(node, true));
+    return onNodes(hostList, node -> fleet().lifecycle().requestPower(node, true));
   }
 
   @Override
@@ -361,7 +378,7 @@ class InProcessScheduler extends BaseScheduler {
     return requests.call(
         () -> {
           requireAdministrator();
-          return controller.reconfigure(config, specs);
+          return controller().reconfigure(config, specs);
         });
   }
 
@@ -373,7 +390,7 @@ class InProcessScheduler extends BaseScheduler {
           if (caller.role() == Address.Role.USER) {
             throw forbidden("revoke keys");
           }
-          controller.revoke(copy);
+          controller().revoke(copy);
         });
   }
 
@@ -394,25 +411,42 @@ class InProcessScheduler extends BaseScheduler {
         : spec;
   }
 
+  private ControllerMachine controller() {
+    return supervisor.controller();
+  }
+
+  private Jobs jobs() {
+    return controller().jobs;
+  }
+
+  private Fleet fleet() {
+    return controller().fleet;
+  }
+
+  private JobMachine get(JobId id) {
+    supervisor.quarantine.requireKept(id);
+    return jobs().get(id);
+  }
+
   private JobMachine shown(JobId id) {
-    JobMachine job = jobs.get(id);
+    JobMachine job = get(id);
     visible.requireJob(id, job.spec());
     return job;
   }
 
   private Node shown(String node) {
     visible.requireNodes();
-    return fleet.table().get(node);
+    return fleet().table().get(node);
   }
 
   private JobMachine owned(JobId id) {
-    JobMachine job = jobs.get(id);
+    JobMachine job = get(id);
     if (caller.role() != Address.Role.NODE) {
       requireOwner(id, job.spec());
     } else if (!job.isOn(caller.name())) {
       throw forbidden("act on job " + id + ", which is not on it");
     }
-    return jobs.withRecord(job);
+    return jobs().withRecord(job);
   }
 
   final void requireOwner(JobId id, JobSpec spec) {
@@ -423,7 +457,7 @@ class InProcessScheduler extends BaseScheduler {
 
   /** While the store fails, that is what everything waits for. */
   private Explanation present(Explanation why) {
-    return requests.storeWait().map(((ExplanationView) why)::withFirst).orElse(why);
+    return controller().storeWait().map(((ExplanationView) why)::withFirst).orElse(why);
   }
 
   private void requireAdministrator() {
@@ -444,14 +478,14 @@ class InProcessScheduler extends BaseScheduler {
   /** The nodes that a request is to change. */
   private List<Node> nodesOf(String hostList) {
     requireAdministrator();
-    HostList names = HostList.parse(hostList);
-    checkArgument(!names.isEmpty(), "the host list is empty");
-    return names.stream().distinct().map(fleet.table()::get).toList();
+    HostList names = Mistakes.parse(() -> HostList.parse(hostList));
+    Mistakes.require(!names.isEmpty(), "the host list is empty");
+    return names.stream().distinct().map(fleet().table()::get).toList();
   }
 
   private static String given(String what, String text) {
     String line = Text.line(text);
-    checkArgument(!line.isBlank(), "%s must be given", what);
+    Mistakes.require(!line.isBlank(), what + " must be given");
     return line;
   }
 }

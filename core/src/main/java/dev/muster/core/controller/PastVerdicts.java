@@ -34,7 +34,7 @@ final class PastVerdicts {
                     controller
                         .machine
                         .loop()
-                        .postAlways(
+                        .post(
                             () ->
                                 controller.requests.resume(
                                     reply,

@@ -141,7 +141,7 @@ public final class Repair {
     Unplugged nothing = new Unplugged();
     try {
       var unused =
-          new ControllerMachine(
+          new ControllerSupervisor(
               name ->
                   new Machine(new Loop(name, clock, nothing), nothing, nothing, nothing, nothing),
               nothing,

@@ -8,7 +8,7 @@ import dev.muster.api.SchedulerException;
 import dev.muster.api.spi.ArchiveRecord;
 import dev.muster.core.controller.archive.ArchiveCalls;
 import dev.muster.core.controller.archive.ArchiveReader;
-import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Futures;
 import dev.muster.core.shared.loop.Outcome;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -61,10 +61,6 @@ final class RepeatedSubmissions {
     } else {
       waiting.addLast(new Submission(spec, reply));
     }
-  }
-
-  void abort() {
-    waiting.forEach(submission -> controller.machine.fail(submission.reply, Machine.closed()));
   }
 
   private CompletableFuture<Job> enqueue(Key key, JobSpec spec) {

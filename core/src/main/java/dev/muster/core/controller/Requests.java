@@ -1,79 +1,166 @@
 package dev.muster.core.controller;
 
 import dev.muster.api.SchedulerException;
-import dev.muster.api.Wait;
+import dev.muster.api.spi.MachineFault;
 import dev.muster.core.shared.journal.Committer;
+import dev.muster.core.shared.loop.Broken;
 import dev.muster.core.shared.loop.Loop;
 import dev.muster.core.shared.loop.LoopFuture;
 import dev.muster.core.shared.loop.Machine;
-import dev.muster.core.shared.view.WaitView;
+import dev.muster.core.shared.loop.Promises;
+import dev.muster.core.shared.loop.Subject;
+import dev.muster.core.shared.loop.Text;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/** Carries requests from any thread onto the loop, and sees to it that each is answered. */
+/**
+ * Carries requests from any thread onto the loop, and sees to it that each is answered.
+ *
+ * <p>A handler refuses with a {@link SchedulerException} before it changes anything. Whatever else
+ * it throws is a fault. A request that a fault has undone is handled again by the next machine,
+ * unless it has now been undone twice.
+ */
 final class Requests {
-  private static final Logger LOG = LoggerFactory.getLogger(Requests.class);
+  private final Promises promises;
+  private final Supplier<ControllerMachine> controller;
+  private volatile @Nullable Loop loop;
+  private @Nullable Request<?> running;
 
-  private final Machine machine;
-  private final @Nullable Committer committer;
+  /** The last fault that struck between requests. Any uncommitted change may have led to it. */
+  private @Nullable Throwable strayFault;
 
-  Requests(Machine machine, @Nullable Committer committer) {
-    this.machine = machine;
-    this.committer = committer;
+  private final class Request<T extends @Nullable Object>
+      implements Consumer<CompletableFuture<T>> {
+    private final Consumer<CompletableFuture<T>> handler;
+    private final boolean changes;
+    private @Nullable Throwable faultBefore;
+    private @Nullable Throwable ownFault;
+    private boolean begun;
+    private int faults;
+
+    Request(Consumer<CompletableFuture<T>> handler, boolean changes) {
+      this.handler = handler;
+      this.changes = changes;
+    }
+
+    @Override
+    @SuppressWarnings("ReferenceEquality") // Each fault is an object of its own.
+    public void accept(CompletableFuture<T> reply) {
+      Throwable cause = changes && begun && faultBefore != strayFault ? strayFault : ownFault;
+      begun = true;
+      faultBefore = strayFault;
+      ownFault = null;
+      if (cause != null && ++faults > 1) {
+        machine().failNow(reply, internal(cause));
+        return;
+      }
+      running = this;
+      try {
+        if (changes) {
+          change(handler, reply);
+        } else {
+          handler.accept(reply);
+        }
+      } catch (SchedulerException refusal) {
+        machine().failNow(reply, refusal); // It changes nothing, so it need not wait for a commit.
+      }
+      running = null;
+    }
+  }
+
+  /** The supplier is asked on the loop, and gives the machine that is at work there. */
+  Requests(Promises promises, Supplier<ControllerMachine> controller) {
+    this.promises = promises;
+    this.controller = controller;
+  }
+
+  /** Sets the loop whose queue limits the requests. */
+  void serveOn(Loop next) {
+    loop = next;
+  }
+
+  /** Lays a fault to the request that was being handled. Returns false if there was none. */
+  boolean blame(Throwable fault) {
+    Request<?> culprit = running;
+    running = null;
+    if (culprit == null) {
+      strayFault = fault;
+    } else {
+      culprit.ownFault = fault;
+    }
+    return culprit != null;
   }
 
   /** A change whose handler completes the reply, now or later. */
   <T extends @Nullable Object> CompletableFuture<T> open(Consumer<CompletableFuture<T>> handler) {
-    return post(reply -> change(handler, reply));
+    return queue(new Request<>(handler, true));
+  }
+
+  /** A request that waits for something, with no deadline, and changes nothing. */
+  <T extends @Nullable Object> CompletableFuture<T> post(Consumer<CompletableFuture<T>> handler) {
+    return queue(new Request<>(handler, false));
   }
 
   /** On the loop: goes on with a change that had to wait. */
   <T> void resume(CompletableFuture<T> waiting, Consumer<CompletableFuture<T>> handler) {
-    handle(reply -> change(handler, reply), waiting);
-  }
-
-  private <T extends @Nullable Object> void change(
-      Consumer<CompletableFuture<T>> handler, CompletableFuture<T> reply) {
-    if (committer != null) {
-      committer.checkRoom();
+    try {
+      change(handler, waiting);
+    } catch (SchedulerException refusal) {
+      machine().failNow(waiting, refusal);
     }
-    handler.accept(reply);
-    awaitCommit(reply);
   }
 
   /** A change that sees the jobs that earlier requests have allowed to start. */
   <T> CompletableFuture<T> call(Supplier<T> handler) {
     return open(
         reply -> {
-          machine.loop().runDeferred();
-          machine.complete(reply, handler.get());
+          runDeferred();
+          machine().complete(reply, handler.get());
         });
   }
 
   CompletableFuture<Void> run(Runnable handler) {
     return open(
         reply -> {
-          machine.loop().runDeferred();
+          runDeferred();
           handler.run();
-          machine.complete(reply);
+          machine().complete(reply);
         });
   }
 
-  /** A query. While the store fails it is answered at once, and may show what is not stored. */
+  /** A query. It changes nothing, so a fault in it fails only the query. */
   <T> CompletableFuture<T> read(Supplier<T> handler) {
+    return follow(
+        () -> {
+          try {
+            return handler.get();
+          } catch (SchedulerException | Broken e) {
+            throw e;
+          } catch (RuntimeException | Error e) {
+            machine().report(Broken.of(Subject.NONE, e), MachineFault.Consequence.QUERY_FAILED);
+            throw internal(e);
+          }
+        });
+  }
+
+  /**
+   * A query that may leave something behind, such as a handle. While the store fails it is answered
+   * at once, and may show what is not stored.
+   */
+  <T> CompletableFuture<T> follow(Supplier<T> handler) {
     return post(
         reply -> {
-          machine.loop().runDeferred();
+          runDeferred();
           T answer = handler.get();
-          if (isStoreFailing()) {
-            machine.callbackNow(() -> reply.complete(answer));
+          Committer committer = controller.get().committer;
+          if (controller.get().isStoreFailing()) {
+            machine().completeNow(reply, answer);
           } else {
-            machine.complete(reply, answer);
+            machine().complete(reply, answer);
             if (committer != null) {
               committer.awaits(reply, answer);
             }
@@ -81,10 +168,24 @@ final class Requests {
         });
   }
 
-  /** A query that is too long for one turn. Its handler is called until it has an answer. */
-  <T> CompletableFuture<T> readInSlices(Supplier<Optional<T>> handler) {
+  /** A query that is too long for one turn. Its scan is advanced until it has an answer. */
+  <T> CompletableFuture<T> readInSlices(Function<ControllerMachine, Supplier<Optional<T>>> scans) {
     CompletableFuture<T> reply = new LoopFuture<>();
-    readSlice(handler, reply);
+    readSlice(
+        new Supplier<>() {
+          private Supplier<Optional<T>> scan = Optional::empty;
+          private @Nullable ControllerMachine scanned;
+
+          @Override
+          public Optional<T> get() {
+            if (scanned != controller.get()) { // After a restart it begins again.
+              scanned = controller.get();
+              scan = scans.apply(scanned);
+            }
+            return scan.get();
+          }
+        },
+        reply);
     return reply;
   }
 
@@ -103,62 +204,51 @@ final class Requests {
 
   /** The reply waits for the next commit, but not for a store that fails. */
   void awaitCommit(CompletableFuture<?> reply) {
+    Committer committer = controller.get().committer;
     if (committer != null) {
       committer.awaits(reply);
     }
   }
 
-  /** What the whole controller waits for, if it does. */
-  Optional<Wait> storeWait() {
-    return Optional.ofNullable(committer)
-        .flatMap(Committer::failure)
-        .map(
-            failure ->
-                WaitView.of(machine.loop(), Wait.Kind.STORE, failure.since())
-                    .detail(failure.cause())
-                    .open("it takes changes again once the store works"));
-  }
-
-  boolean isStoreFailing() {
-    return committer != null && committer.isFailing();
-  }
-
-  /** A request that waits for something, with no deadline, and changes nothing. */
-  <T extends @Nullable Object> CompletableFuture<T> post(Consumer<CompletableFuture<T>> handler) {
-    CompletableFuture<T> reply = new LoopFuture<>();
-    if (machine.loop().isFull()) {
-      reply.completeExceptionally(
-          new SchedulerException(
-              SchedulerException.Code.LIMIT,
-              Loop.MAX_QUEUED + " requests are waiting for the controller"));
-    } else {
-      machine.loop().postAlways(() -> handle(handler, reply));
-    }
-    return reply;
-  }
-
-  private <T extends @Nullable Object> void handle(
+  private <T extends @Nullable Object> void change(
       Consumer<CompletableFuture<T>> handler, CompletableFuture<T> reply) {
-    try {
-      if (machine.loop().isClosed()) {
-        throw Machine.closed();
-      }
-      handler.accept(reply);
-    } catch (SchedulerException refusal) {
-      refuse(reply, refusal);
-    } catch (IllegalArgumentException bad) {
-      refuse(
-          reply,
-          new SchedulerException(
-              SchedulerException.Code.INVALID, String.valueOf(bad.getMessage())));
-    } catch (RuntimeException bug) {
-      LOG.error("A request failed", bug);
-      refuse(reply, bug);
+    Committer committer = controller.get().committer;
+    if (committer != null) {
+      committer.checkRoom();
     }
+    handler.accept(reply);
+    awaitCommit(reply);
   }
 
-  /** A refusal changes nothing, so it need not wait for a commit. */
-  private void refuse(CompletableFuture<?> reply, Throwable cause) {
-    machine.callbackNow(() -> reply.completeExceptionally(cause));
+  /** What earlier inputs have left to do is not this request's work, nor is a fault in it. */
+  private void runDeferred() {
+    Request<?> request = running;
+    running = null;
+    machine().loop().runDeferred();
+    running = request;
+  }
+
+  private <T extends @Nullable Object> CompletableFuture<T> queue(Request<T> request) {
+    Loop present = loop;
+    // On the loop, handles ask again after a restart, and must not be refused.
+    if (present == null || !present.isFull() || Loop.isCurrentThread()) {
+      return promises.request(request);
+    }
+    return CompletableFuture.failedFuture(
+        new SchedulerException(
+            SchedulerException.Code.LIMIT,
+            Loop.MAX_QUEUED + " requests are waiting for the controller"));
+  }
+
+  private Machine machine() {
+    return controller.get().machine;
+  }
+
+  private static SchedulerException internal(Throwable fault) {
+    return new SchedulerException(
+        SchedulerException.Code.INTERNAL,
+        "the request met a fault in Muster, and has changed nothing: "
+            + Text.line(fault.toString()),
+        fault);
   }
 }

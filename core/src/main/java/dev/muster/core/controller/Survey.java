@@ -18,15 +18,16 @@ import dev.muster.core.shared.view.HoldView;
 import dev.muster.core.shared.view.StatisticsView;
 import dev.muster.core.shared.view.StatisticsView.Figure;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import org.jspecify.annotations.Nullable;
 
 /** Takes a controller's statistics: its running totals, and one look at each node. */
 final class Survey {
   private final ControllerMachine controller;
-  private final long askedAt;
+  private final Instant startTime;
+  private final Duration loopLag;
   private final NodeWalk nodes;
   private final Map<String, Long> numbers = new TreeMap<>();
   private final Map<String, Histogram.Snapshot> durations = new TreeMap<>();
@@ -36,20 +37,17 @@ final class Survey {
   private final Multiset<Wait.Kind> waits = EnumMultiset.create(Wait.Kind.class);
   private long cpus;
   private long freeCpus;
-  private @Nullable Duration loopLag;
 
-  /** Any thread. */
-  Survey(ControllerMachine controller) {
+  /** {@code waited} says how long ago the statistics were asked for. */
+  Survey(ControllerMachine controller, Instant startTime, Duration waited) {
     this.controller = controller;
-    this.askedAt = controller.machine.loop().readClock();
+    this.startTime = startTime;
+    this.loopLag = waited;
     this.nodes = new NodeWalk(controller.fleet.table());
   }
 
   /** Gives the result after the last slice. */
   Optional<Statistics> advance() {
-    if (loopLag == null) {
-      loopLag = Duration.ofNanos(controller.machine.loop().readClock() - askedAt);
-    }
     if (!nodes.visitSlice(this::count)) {
       return Optional.empty();
     }
@@ -60,7 +58,7 @@ final class Survey {
     numbers.put(Figure.CPUS.name(), cpus);
     numbers.put(Figure.ALLOCATED_CPUS.name(), cpus - freeCpus);
     addTotals(controller.events.census());
-    return Optional.of(new StatisticsView(controller.startTime, loopLag, numbers, durations));
+    return Optional.of(new StatisticsView(startTime, loopLag, numbers, durations));
   }
 
   private void addTotals(Census census) {

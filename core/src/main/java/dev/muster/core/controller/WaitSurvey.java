@@ -50,8 +50,7 @@ final class WaitSurvey {
       youngestKept = oldest.get(MAX_WAITS - 1).since();
     }
     return done
-        ? Optional.of(
-            Stream.concat(controller.requests.storeWait().stream(), oldest.stream()).toList())
+        ? Optional.of(Stream.concat(controller.storeWait().stream(), oldest.stream()).toList())
         : Optional.empty();
   }
 

@@ -12,6 +12,9 @@ interface Database {
   /** Becomes the only writer, and hands over every entry in order. */
   void open(Reader reader) throws IOException;
 
+  /** Hands the writer every entry again. */
+  void reread(Reader reader) throws IOException;
+
   /**
    * In one durable transaction, adds the entry and its archived records unless it is there, and
    * deletes the entries from {@code deleteFrom} up to but not including {@code deleteTo}.

@@ -87,6 +87,12 @@ public final class JdbcStore implements StateStore, AutoCloseable {
   }
 
   @Override
+  public synchronized void reread(Consumer<JournalEntry> replay) throws IOException {
+    requireOpen();
+    database.reread(replay::accept);
+  }
+
+  @Override
   public synchronized void salvage(Salvage finds) throws IOException {
     useOnce();
     try {

@@ -129,6 +129,15 @@ final class Postgres implements Database {
   private void takeLeaseAndRead(Reader reader) throws IOException {
     try {
       writer = lease.acquire(standby);
+    } catch (SQLException e) {
+      throw server.failure("cannot open", e);
+    }
+    reread(reader);
+  }
+
+  @Override
+  public void reread(Reader reader) throws IOException {
+    try {
       List<JournalEntry> page = session.query(PAGE, Postgres::entries, Long.MIN_VALUE);
       while (true) {
         // A successor's deletions would look like damage.
@@ -142,7 +151,7 @@ final class Postgres implements Database {
         page = session.query(PAGE, Postgres::entries, page.get(page.size() - 1).sequence());
       }
     } catch (SQLException e) {
-      throw server.failure("cannot open", e);
+      throw server.failure("cannot read", e);
     }
   }
 

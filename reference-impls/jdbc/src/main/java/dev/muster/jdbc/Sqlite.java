@@ -104,6 +104,16 @@ final class Sqlite implements Database {
   }
 
   @Override
+  public synchronized void reread(Reader reader) throws IOException {
+    check();
+    try (Connection connection = newReader()) {
+      replay(connection, reader);
+    } catch (SQLException e) {
+      throw failure("cannot read", e);
+    }
+  }
+
+  @Override
   public synchronized void salvage(StateStore.Salvage finds) throws IOException {
     if (!Files.exists(file) || Files.size(file) < SMALLEST_PAGE) {
       throw new IOException(file + " is missing or empty, so there is nothing to repair");

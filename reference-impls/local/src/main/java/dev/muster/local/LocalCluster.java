@@ -14,9 +14,11 @@ import dev.muster.api.spi.Admission;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.HookRequest;
+import dev.muster.api.spi.MachineFault;
 import dev.muster.api.spi.Policy;
 import dev.muster.api.spi.Power;
 import dev.muster.api.spi.TaskSetup;
+import dev.muster.api.spi.TransitionCheck;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.Agent;
 import dev.muster.core.Controller;
@@ -26,6 +28,7 @@ import dev.muster.local.cluster.Agents;
 import dev.muster.local.cluster.JobShutdown;
 import dev.muster.local.cluster.NodeFollower;
 import dev.muster.local.cluster.NodePlugins;
+import dev.muster.process.threads.Stages;
 import dev.muster.spi.features.NodeFeatures;
 import dev.muster.spi.proctrack.ProcessTracker;
 import java.time.Duration;
@@ -117,23 +120,31 @@ public final class LocalCluster implements AutoCloseable {
     Function<Address, Transport> transports =
         builder.transports == null ? new InProcessNetwork()::transport : builder.transports;
     MachineExecutors executors = MachineExecutors.of(workers.urgently(), workers, workers);
+    Consumer<? super MachineFault> faultListener = builder.faultListener;
+    Optional<TransitionCheck> check = Optional.ofNullable(builder.transitionCheck);
     Agents agents =
         new Agents(
-            name ->
-                Agent.builder(name, clock, transports.apply(Address.node(name)))
-                    .executors(executors),
+            name -> {
+              Agent.Builder agent =
+                  Agent.builder(name, clock, transports.apply(Address.node(name)))
+                      .executors(executors)
+                      .onFault(faultListener);
+              return check.map(agent::transitionCheck).orElse(agent);
+            },
             plugins,
             workers);
 
     Controller.Builder plan =
         Controller.builder(clock, transports.apply(Address.CONTROLLER))
             .config(builder.config)
+            .onFault(faultListener)
             .executors(executors);
     builder.nodes.values().forEach(plan::node);
     if (builder.admission != null) {
       plan.admission(builder.admission);
     }
     builder.policies.forEach(plan::policy);
+    check.ifPresent(plan::transitionCheck);
     plugins.hooks(true).forEach(plan::hook);
     plugins.features().ifPresent(plan::nodeFeatures);
     if (builder.power != null) {
@@ -143,6 +154,9 @@ public final class LocalCluster implements AutoCloseable {
     toClose.push(controller::close);
 
     toClose.push(agents::close);
+    // With no store, nothing could ever supervise the tasks of a controller that has broken.
+    Stages.whenDone(
+        controller.stopped(), () -> controller.fatalFault().ifPresent(fault -> agents.close()));
     NodeFollower follower =
         new NodeFollower(controller.scheduler(), agents, builder.nodes.values());
     toClose.push(controller.scheduler().subscribe(0, follower)::close);
@@ -199,6 +213,9 @@ public final class LocalCluster implements AutoCloseable {
     private @Nullable Power power;
     private @Nullable Function<Address, Transport> transports;
 
+    private Consumer<? super MachineFault> faultListener = fault -> {};
+    private @Nullable TransitionCheck transitionCheck;
+
     private Builder() {}
 
     /** Adds the nodes of a host list such as {@code node[1-8]}, each with one CPU. */
@@ -230,6 +247,22 @@ public final class LocalCluster implements AutoCloseable {
     /** What may refuse or amend jobs as they are submitted. */
     public Builder admission(Admission admission) {
       this.admission = requireNonNull(admission);
+      return this;
+    }
+
+    /**
+     * Hears of each fault in Muster's own code. After the controller's, all futures fail and all
+     * tasks are killed. After an agent's, its tasks are killed, their jobs are requeued, and the
+     * node gets a new agent; after ten, it stays off.
+     */
+    public Builder onFault(Consumer<? super MachineFault> listener) {
+      faultListener = requireNonNull(listener);
+      return this;
+    }
+
+    /** As {@link Controller.Builder#transitionCheck}, for the controller and every agent. */
+    public Builder transitionCheck(TransitionCheck check) {
+      transitionCheck = requireNonNull(check);
       return this;
     }
 

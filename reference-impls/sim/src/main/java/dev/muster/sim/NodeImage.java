@@ -19,7 +19,8 @@ record NodeImage(
     Optional<NodeFeatures> features,
     List<TaskSetup> taskSetups,
     List<ProcessTracker> trackers,
-    boolean agentStores) {
+    boolean agentStores,
+    Monitors monitors) {
 
   /** Makes a hook for one agent. */
   interface HookMaker {

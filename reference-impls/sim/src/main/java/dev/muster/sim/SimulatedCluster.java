@@ -15,11 +15,13 @@ import dev.muster.api.spi.Admission;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.HookRequest;
+import dev.muster.api.spi.MachineFault;
 import dev.muster.api.spi.Policy;
 import dev.muster.api.spi.Power;
 import dev.muster.api.spi.PowerRequest;
 import dev.muster.api.spi.StateStore;
 import dev.muster.api.spi.TaskSetup;
+import dev.muster.api.spi.TransitionCheck;
 import dev.muster.core.Controller;
 import dev.muster.spi.features.FeatureRules;
 import dev.muster.spi.features.NodeFeatures;
@@ -35,6 +37,7 @@ import java.util.StringJoiner;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -84,13 +87,16 @@ public final class SimulatedCluster implements AutoCloseable {
             .map(simulated -> simulated.plugin(this::machine))
             .or(() -> builder.nodeFeatures);
 
+    Monitors monitors = new Monitors(recorder, builder.faultListener, builder.transitionChecks);
     controllers =
         process -> {
           Controller.Builder parts =
               Controller.builder(process, network.connect(Address.CONTROLLER, process))
                   .config(builder.config)
                   .heap(builder.controllerHeap)
+                  .onFault(fault -> monitors.heard(Address.CONTROLLER.name(), fault))
                   .executors(process.executors(store));
+          monitors.check(Address.CONTROLLER.name()).ifPresent(parts::transitionCheck);
           builder.nodes.forEach(parts::node);
           Optional.ofNullable(builder.admission).ifPresent(parts::admission);
           builder.policies.forEach(parts::policy);
@@ -107,7 +113,8 @@ public final class SimulatedCluster implements AutoCloseable {
             featuresPlugin,
             List.copyOf(builder.taskSetups),
             List.copyOf(builder.trackers),
-            builder.agentStores);
+            builder.agentStores,
+            monitors);
     machines =
         new Machines(
             name ->
@@ -290,6 +297,8 @@ public final class SimulatedCluster implements AutoCloseable {
     private final List<Policy> policies = new ArrayList<>();
     private @Nullable Function<SimulatedStore, StateStore> store;
     private boolean agentStores;
+    private BiConsumer<String, MachineFault> faultListener = (machine, fault) -> {};
+    private Optional<Function<String, TransitionCheck>> transitionChecks = Optional.empty();
     private Optional<SimulatedFeatures> simulatedFeatures = Optional.empty();
     private Optional<NodeFeatures> nodeFeatures = Optional.empty();
     private @Nullable Function<SimulatedCluster, Power> power;
@@ -455,6 +464,21 @@ public final class SimulatedCluster implements AutoCloseable {
     /** Adds a tracker to every node, ahead of the one named {@code simulated}. Not observed. */
     public Builder tracker(ProcessTracker tracker) {
       trackers.add(requireNonNull(tracker));
+      return this;
+    }
+
+    /** Hears of each fault in Muster's own code, with its node's name or {@code controller}. */
+    public Builder onFault(BiConsumer<String, MachineFault> listener) {
+      faultListener = requireNonNull(listener);
+      return this;
+    }
+
+    /**
+     * Gives each controller and agent that starts a check, made for its node's name or for {@code
+     * controller}. One that stops for good is not replaced until it is told to.
+     */
+    public Builder transitionChecks(Function<String, TransitionCheck> checks) {
+      transitionChecks = Optional.of(checks);
       return this;
     }
 

@@ -334,7 +334,9 @@ public final class SimulatedNode {
         Agent.builder(name, daemon, network.connect(Address.node(name), daemon))
             .bootId(bootId())
             .onConfigured(() -> registered = true)
+            .onFault(fault -> image.monitors().heard(name, fault))
             .executors(daemon.executors(store));
+    image.monitors().check(name).ifPresent(agent::transitionCheck);
     Daemon keeperProcess = daemon;
     Keeper keeper = new Keeper(workspace);
     if (image.agentStores()) {

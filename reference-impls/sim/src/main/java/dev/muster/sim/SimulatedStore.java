@@ -89,10 +89,20 @@ public final class SimulatedStore {
     }
 
     @Override
-    public void append(JournalEntry entry) throws IOException {
+    public void reread(Consumer<JournalEntry> replay) throws IOException {
+      requireWriter();
+      entries.values().forEach(replay);
+    }
+
+    private void requireWriter() throws Deposed {
       if (writer != writers) {
         throw new Deposed("a later writer has opened the simulated store");
       }
+    }
+
+    @Override
+    public void append(JournalEntry entry) throws IOException {
+      requireWriter();
       if (clock.nanos() < failingUntil) {
         throw new IOException("No space left on device");
       }

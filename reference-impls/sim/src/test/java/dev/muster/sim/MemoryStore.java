@@ -37,6 +37,12 @@ final class MemoryStore implements StateStore, JobArchive {
   }
 
   @Override
+  public void reread(Consumer<JournalEntry> replay) throws IOException {
+    check();
+    open(replay);
+  }
+
+  @Override
   public void append(JournalEntry entry) throws IOException {
     if (failure == null || storesWhileFailing) {
       entries.put(entry.sequence(), entry);

@@ -27,6 +27,7 @@ public final class AgentContext {
   final Waits waits;
   final TreeLink tree;
   final NodeStreams streams;
+  final Containers containers;
   final Gate gate = new Gate();
 
   /** Prologs and epilogs take it alone if they are to run one at a time. */
@@ -44,7 +45,9 @@ public final class AgentContext {
       Outbox outbox,
       Waits waits,
       TreeLink tree,
-      NodeStreams streams) {
+      NodeStreams streams,
+      Containers containers) {
+    this.containers = containers;
     this.machine = machine;
     this.notebook = notebook;
     this.journal = notebook.journal();

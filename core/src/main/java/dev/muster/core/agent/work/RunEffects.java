@@ -14,6 +14,7 @@ import dev.muster.core.agent.work.RunRecord.Once;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Outcome;
 import dev.muster.core.shared.loop.PluginCall;
+import dev.muster.core.shared.loop.Plugins;
 import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.protocol.Announcement;
 import dev.muster.core.shared.protocol.Notice;
@@ -98,7 +99,9 @@ final class RunEffects {
     List<Threading> starters = new ArrayList<>(run.job.plugins.setups());
     starters.add(tracker().plugin());
     agent.intents.began();
-    starting = machine.plugins().of(starters).call(this::start, this::startEnded);
+    Plugins.Work<Container> start =
+        agent.containers.starting(machine, run.launch.step().key(), this::start);
+    starting = machine.plugins().of(starters).call(start, this::startEnded);
   }
 
   /** Runs on a plugin thread, unless none of the plugins ever blocks. */
@@ -138,15 +141,15 @@ final class RunEffects {
       return;
     }
     ProcessTracker tracker = tracker().plugin();
-    starting =
-        machine
-            .plugins()
-            .<Optional<Container>>call(
-                () -> {
-                  epilogs.askSetups(tracker);
-                  return request.carryOut(run.job.plugins.setups(), tracker);
-                },
-                outcome -> recoveryEnded(outcome, request));
+    Plugins.Work<Optional<Container>> recover =
+        agent.containers.recovering(
+            machine,
+            run.launch.step().key(),
+            () -> {
+              epilogs.askSetups(tracker);
+              return request.carryOut(run.job.plugins.setups(), tracker);
+            });
+    starting = machine.plugins().call(recover, outcome -> recoveryEnded(outcome, request));
   }
 
   private void recoveryEnded(Outcome<Optional<Container>> outcome, Recovery request) {
@@ -383,6 +386,7 @@ final class RunEffects {
   }
 
   void leave() {
+    agent.containers.forget(run.launch.step().key());
     run.job.stepGone(run);
   }
 }

@@ -96,6 +96,9 @@ final class StepPipes {
   }
 
   private void write(int rank, Channel channel, byte[] bytes, Runnable resume) {
+    if (machine.loop().isBroken()) {
+      return; // The task waits, and its tracker gives the output to the next machine.
+    }
     if (output == null || closed || machine.loop().isClosed()) {
       resume.run();
       return;

@@ -6,6 +6,7 @@ import dev.muster.api.spi.StepContext;
 import dev.muster.core.agent.work.RunStatus.Ending;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.loop.Outcome;
+import dev.muster.core.shared.loop.Subject;
 import dev.muster.core.shared.protocol.Contexts;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.Order;
@@ -150,6 +151,11 @@ final class StepRun extends AgentStateMachine<RunStatus, RunEffects> {
   @Override
   public void save(Journal journal) {
     RunFacts.save(this, agent);
+  }
+
+  @Override
+  protected Subject subject() {
+    return Subject.of(context.id().job());
   }
 
   @Override

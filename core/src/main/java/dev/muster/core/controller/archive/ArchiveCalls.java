@@ -62,8 +62,8 @@ public final class ArchiveCalls {
   }
 
   /** The controller is closing. */
-  public void abort() {
-    Iterables.concat(running, waiting).forEach(call -> machine.fail(call.reply, Machine.closed()));
+  public void abort(SchedulerException cause) {
+    Iterables.concat(running, waiting).forEach(call -> machine.fail(call.reply, cause));
   }
 
   private void accept(Call<?> call) {

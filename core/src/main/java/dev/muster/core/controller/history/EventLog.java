@@ -1,5 +1,7 @@
 package dev.muster.core.controller.history;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.muster.api.ClusterListener;
 import dev.muster.api.Event;
 import dev.muster.api.JobId;
@@ -11,6 +13,7 @@ import dev.muster.api.StepState;
 import dev.muster.api.Subscription;
 import dev.muster.core.controller.count.Census;
 import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Promises;
 import dev.muster.core.shared.view.EventBatch;
 import dev.muster.core.shared.view.EventRecord;
 import java.util.ArrayList;
@@ -30,8 +33,7 @@ public final class EventLog {
   private static final int BATCH = 1024;
   private static final int MAX_POLLS = 1 << 16;
 
-  private final Machine machine;
-  private final Census census = new Census();
+  private final Promises promises;
   private final List<Event> ring = new ArrayList<>();
 
   /** The user of each event's job, who may still ask for it when the job is forgotten. */
@@ -39,7 +41,13 @@ public final class EventLog {
 
   private final List<Reader> readers = new ArrayList<>();
   private final List<Runnable> polls = new ArrayList<>();
-  private final long first;
+  private Census census = new Census();
+  private @Nullable Machine machine;
+
+  /** The cursors of the event that came first, of the oldest that is kept, and of the latest. */
+  private long first;
+
+  private long oldest;
   private long last;
   private boolean deliveryDeferred;
 
@@ -48,11 +56,27 @@ public final class EventLog {
     Event show(Event event, Optional<String> owner);
   }
 
-  /** The events up to {@code lastCursor} were an earlier controller's, and count as missed. */
-  public EventLog(Machine machine, long lastCursor) {
-    this.first = lastCursor + 1;
-    this.last = lastCursor;
-    this.machine = machine;
+  public EventLog(Promises promises) {
+    this.promises = promises;
+  }
+
+  /**
+   * Goes on after the last stored event. Those of an earlier controller count as missed. After a
+   * fault, the stored ones are kept for the listeners, and the rest are taken back.
+   */
+  public void resume(Machine next, long lastCursor) {
+    first = machine == null ? lastCursor + 1 : first;
+    oldest = Math.min(Math.max(oldest, first), lastCursor + 1);
+    last = lastCursor;
+    machine = next;
+    census = new Census();
+    polls.clear();
+    for (Reader reader : readers) {
+      reader.cursor = Math.min(reader.cursor, last);
+      reader.busy = reader.listening;
+    }
+    deliveryDeferred = true;
+    next.loop().defer(this::deliverAll);
   }
 
   public Census census() {
@@ -92,31 +116,29 @@ public final class EventLog {
   /** Any thread. A cursor beyond the last event means from now on. */
   public Subscription subscribe(long afterCursor, ClusterListener listener) {
     Reader reader = new Reader(listener);
-    machine
-        .loop()
-        .post(
-            () -> {
-              reader.cursor = Math.min(afterCursor, last);
-              readers.add(reader);
-              reader.deliver();
-            });
+    promises.post(
+        () -> {
+          reader.cursor = Math.min(afterCursor, last);
+          readers.add(reader);
+          reader.deliver();
+        });
     return reader;
   }
 
   /** Answers once there are events after the cursor; at once if the cursor is beyond the last. */
   public void poll(long afterCursor, Filter filter, CompletableFuture<EventBatch> reply) {
     if (afterCursor != last) {
-      machine.complete(reply, batchAfter(Math.min(afterCursor, last), filter));
+      machine().complete(reply, batchAfter(Math.min(afterCursor, last), filter));
     } else if (polls.size() == MAX_POLLS) {
       throw new SchedulerException(
           SchedulerException.Code.LIMIT, MAX_POLLS + " clients are waiting for events");
     } else {
-      polls.add(() -> machine.complete(reply, batchAfter(afterCursor, filter)));
+      polls.add(() -> machine().complete(reply, batchAfter(afterCursor, filter)));
     }
   }
 
   private EventBatch batchAfter(long afterCursor, Filter filter) {
-    long missed = Math.max(0, last - ring.size() - afterCursor);
+    long missed = Math.max(0, oldest - 1 - afterCursor);
     long cursor = afterCursor + missed;
     List<Event> batch = new ArrayList<>();
     while (cursor < last && batch.size() < BATCH) {
@@ -137,7 +159,7 @@ public final class EventLog {
     Event event =
         new EventRecord(
             ++last,
-            machine.loop().wall(),
+            machine().loop().wall(),
             type,
             job,
             step,
@@ -145,7 +167,8 @@ public final class EventLog {
             entered == null ? null : entered.name(),
             message);
     String owner = spec == null ? null : spec.user().orElse(null);
-    if (ring.size() < CAPACITY) {
+    oldest = Math.max(oldest, last - CAPACITY + 1);
+    if (slot(last) == ring.size()) {
       ring.add(event);
       owners.add(owner);
     } else {
@@ -155,7 +178,7 @@ public final class EventLog {
     LOG.debug("{}", event);
     if (!(readers.isEmpty() && polls.isEmpty()) && !deliveryDeferred) {
       deliveryDeferred = true;
-      machine.loop().defer(this::deliverAll);
+      machine().loop().defer(this::deliverAll);
     }
     return event;
   }
@@ -167,6 +190,10 @@ public final class EventLog {
     polls.clear();
   }
 
+  private Machine machine() {
+    return requireNonNull(machine);
+  }
+
   private int slot(long cursor) {
     return (int) ((cursor - first) % CAPACITY);
   }
@@ -175,7 +202,11 @@ public final class EventLog {
     private final ClusterListener listener;
     private volatile boolean closed;
     private long cursor;
+
+    /** Whether a batch is on its way, and whether it has left for the listener. */
     private boolean busy;
+
+    private boolean listening;
 
     Reader(ClusterListener listener) {
       this.listener = listener;
@@ -184,7 +215,7 @@ public final class EventLog {
     @Override
     public void close() {
       closed = true;
-      machine.loop().post(() -> readers.remove(this));
+      promises.post(() -> readers.remove(this));
     }
 
     void deliver() {
@@ -192,17 +223,24 @@ public final class EventLog {
         return;
       }
       EventBatch batch = batchAfter(cursor, (event, owner) -> event);
-      cursor = batch.cursor();
       busy = true;
-      machine.callback(
-          () -> {
-            batch.tell(listener, () -> !closed);
-            machine.loop().post(this::delivered);
-          });
+      machine().whenStored(() -> send(batch));
+    }
+
+    private void send(EventBatch batch) {
+      cursor = batch.cursor();
+      listening = true;
+      machine()
+          .callbackNow(
+              () -> {
+                batch.tell(listener, () -> !closed);
+                promises.post(this::delivered);
+              });
     }
 
     private void delivered() {
       busy = false;
+      listening = false;
       deliver();
     }
   }

@@ -199,13 +199,6 @@ final class Attempt implements Tenant, StepHost, Booking.Holder {
     }
   }
 
-  void abort() {
-    steps.abort();
-    if (over != null) {
-      over.abort();
-    }
-  }
-
   long weight() {
     return Weights.ATTEMPT + (long) Weights.SHARE * shares.size() + steps.weight();
   }

@@ -21,13 +21,12 @@ import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.loop.Loop;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Milestone;
+import dev.muster.core.shared.loop.Subject;
 import dev.muster.core.shared.state.StateMachine;
 import dev.muster.core.shared.state.Transition;
 import java.time.Instant;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BiFunction;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -184,14 +183,6 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects> implem
     ended = ended == null || ended.isReached() ? null : ended;
   }
 
-  /** The controller is closing: fails the futures that still wait. */
-  void abort() {
-    Stream.of(started, ended).filter(Objects::nonNull).forEach(Milestone::abort);
-    if (attempt != null) {
-      attempt.abort();
-    }
-  }
-
   /** Counts a new or stored job that has not ended, and starts its lease and its deadline. */
   void activate() {
     entry.open();
@@ -242,6 +233,11 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects> implem
   @Override
   protected Machine machine() {
     return jobs.machine;
+  }
+
+  @Override
+  protected Subject subject() {
+    return Subject.of(id);
   }
 
   @Override

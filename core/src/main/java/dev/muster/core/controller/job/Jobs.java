@@ -180,9 +180,12 @@ public final class Jobs {
     ended.evict();
   }
 
-  /** The controller is closing: fails the futures of whatever has not ended. */
-  public void abort() {
-    byId.values().forEach(JobMachine::abort);
+  /** Cancels a job whose transitions keep breaking the controller, if it was stored at all. */
+  public void setAside(JobId id, String reason) {
+    JobMachine job = byId.get(id.value());
+    if (job != null) {
+      job.cancel(Verdict.of(JobState.CANCELLED, reason));
+    }
   }
 
   @Nullable JobMachine find(JobId id) {

@@ -1,11 +1,10 @@
 package dev.muster.core.controller.node;
 
-import static com.google.common.base.Preconditions.checkArgument;
-
 import dev.muster.api.HostList;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.spi.Address;
+import dev.muster.core.shared.loop.Mistakes;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -27,7 +26,7 @@ public final class Membership {
     Set<String> names = new HashSet<>();
     int total = table.all().size();
     for (NodeSpec spec : specs) {
-      checkArgument(names.add(spec.name()), "node %s is given twice", spec.name());
+      Mistakes.require(names.add(spec.name()), "node " + spec.name() + " is given twice");
       if (spec.suspendTime().filter(time -> !time.isZero()).isPresent()) {
         lifecycle.power().requirePlugin("node " + spec.name() + " cannot have a suspend time");
       }

@@ -19,6 +19,7 @@ import dev.muster.core.controller.node.NodeStatus.Up;
 import dev.muster.core.controller.node.NodeTransitions.Inputs;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Subject;
 import dev.muster.core.shared.protocol.Change;
 import dev.muster.core.shared.state.StateMachine;
 import dev.muster.core.shared.state.Transition;
@@ -286,6 +287,11 @@ public final class Node extends StateMachine<NodeStatus, NodeEffects> {
   @Override
   protected Machine machine() {
     return lifecycle.machine;
+  }
+
+  @Override
+  protected Subject subject() {
+    return Subject.ofNode(name());
   }
 
   @Override

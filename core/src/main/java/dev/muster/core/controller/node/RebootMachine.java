@@ -3,6 +3,7 @@ package dev.muster.core.controller.node;
 import dev.muster.core.controller.node.RebootStatus.GoingDown;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Subject;
 import dev.muster.core.shared.state.StateMachine;
 import dev.muster.core.shared.state.Transition;
 import java.time.Duration;
@@ -30,6 +31,11 @@ final class RebootMachine extends StateMachine<RebootStatus, RebootEffects> {
   @Override
   protected Machine machine() {
     return node.machine();
+  }
+
+  @Override
+  protected Subject subject() {
+    return Subject.ofNode(node.name());
   }
 
   @Override

@@ -136,7 +136,7 @@ final class Ranking {
   private <T> Optional<T> ask(Supplier<T> question, Applicant about) {
     try {
       return Optional.of(question.get());
-    } catch (RuntimeException | LinkageError | AssertionError | StackOverflowError e) {
+    } catch (Throwable e) { // Whatever a policy throws is no fault of the controller's.
       if (machine.now() >= nextWarning) {
         nextWarning = machine.now() + WARNING_INTERVAL;
         LOG.warn(

@@ -13,6 +13,7 @@ import dev.muster.core.controller.placement.Area;
 import dev.muster.core.controller.placement.Demand;
 import dev.muster.core.controller.placement.Placement;
 import dev.muster.core.controller.placement.Room;
+import dev.muster.core.shared.loop.Mistakes;
 import dev.muster.core.shared.loop.Text;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -187,7 +188,7 @@ public final class Rules {
           .min(Comparator.naturalOrder())
           .ifPresent(filled::timeLimit);
     }
-    return filled.partitions(names.toArray(String[]::new)).build();
+    return Mistakes.parse(() -> filled.partitions(names.toArray(String[]::new)).build());
   }
 
   private Partition existing(String name) {

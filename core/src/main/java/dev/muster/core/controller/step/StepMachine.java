@@ -18,6 +18,7 @@ import dev.muster.core.controller.step.StepStatus.Running;
 import dev.muster.core.controller.step.StepStatus.Started;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Subject;
 import dev.muster.core.shared.state.State;
 import dev.muster.core.shared.state.StateMachine;
 import dev.muster.core.shared.state.Transition;
@@ -128,6 +129,11 @@ public final class StepMachine extends StateMachine<StepStatus, StepEffects> {
   @Override
   protected Machine machine() {
     return host.machine();
+  }
+
+  @Override
+  protected Subject subject() {
+    return Subject.of(record.id.job());
   }
 
   @Override

@@ -202,9 +202,4 @@ public final class StepRecord {
         Duration.of(total.systemMicros(), ChronoUnit.MICROS),
         total.maxRssKib() * 1024);
   }
-
-  void abort() {
-    started.abort();
-    ended.abort();
-  }
 }

@@ -17,6 +17,7 @@ import dev.muster.core.controller.count.Weights;
 import dev.muster.core.controller.node.Node;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Recovered;
+import dev.muster.core.shared.loop.Mistakes;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.StepNumber;
 import dev.muster.core.shared.protocol.StepRef;
@@ -84,7 +85,10 @@ public final class Steps {
     }
     planner = planner == null ? new StepPlanner(host) : planner;
     StepDemand demand = planner.check(spec);
-    StepSpec resolved = StepSpecs.numbered(spec, host.outline().spec(), config.killOnBadExit());
+    // Together with what it inherits from its job, a step may be over a limit.
+    StepSpec resolved =
+        Mistakes.parse(
+            () -> StepSpecs.numbered(spec, host.outline().spec(), config.killOnBadExit()));
     // One step at a time is what a job was started for, so that is never refused.
     if (live.ceilingKey(0) != null) {
       host.memory().checkRoomForStep(StepMachine.weigh(resolved), liveWeight);
@@ -191,10 +195,6 @@ public final class Steps {
     List<Wait> waits = new ArrayList<>();
     findLive(id).ifPresent(step -> step.addWaits(waits, true));
     return waits;
-  }
-
-  public void abort() {
-    live.values().forEach(step -> step.record.abort());
   }
 
   /** The bytes of heap that its steps take. */

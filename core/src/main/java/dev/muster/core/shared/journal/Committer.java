@@ -3,7 +3,6 @@ package dev.muster.core.shared.journal;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.SchedulerException;
-import dev.muster.api.spi.JournalEntry;
 import dev.muster.api.spi.StateStore;
 import dev.muster.core.shared.loop.Loop;
 import dev.muster.core.shared.loop.Machine;
@@ -12,9 +11,12 @@ import dev.muster.core.shared.loop.Plugins;
 import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.loop.Timer;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -40,25 +42,54 @@ public final class Committer {
   private final Loop watch;
   private final Journal journal;
   private final Ledger ledger;
-  private final StateStore store;
+  private final StoreWriter store;
   private final Durable counters;
   private final Consumer<StateStore.Deposed> deposed;
-  private Group next = new Group();
+  private Group next;
   private @Nullable Group committing;
   private @Nullable String trouble;
   private long troubleSince;
   private boolean askedLately;
   private Timer deadline = Timer.NONE;
   private boolean commitDeferred;
-  private boolean stopped;
 
-  /** A query has an answer that it can be given without the store. */
+  /** The reply to a request. A query's has an answer that can be given without the store. */
   private record Reply(CompletableFuture<?> future, @Nullable Runnable answer) {}
 
-  private static final class Group {
-    final List<Runnable> held = new ArrayList<>();
-    final List<CompletableFuture<?>> dependents = new ArrayList<>();
-    final List<Reply> replies = new ArrayList<>();
+  private record Output(Runnable action, boolean completesFuture) {}
+
+  /** What waits for one commit. It holds none of the controller's state, and so may outlast it. */
+  public static final class Group {
+    private final Machine machine;
+    private final Queue<Output> held = new ArrayDeque<>();
+    private final List<Reply> replies = new ArrayList<>();
+
+    private Group(Machine machine) {
+      this.machine = machine;
+    }
+
+    /** Its commit was stored after the controller broke. The next one repeats all other output. */
+    public void completeFutures() {
+      held.stream().filter(Output::completesFuture).forEach(output -> output.action.run());
+    }
+
+    /** Nobody will learn whether its commit was stored. */
+    public void giveUp(String why) {
+      replies.forEach(reply -> machine.failNow(reply.future, failure(reply, why)));
+      replies.clear();
+    }
+
+    private void release() {
+      for (Output output; (output = held.poll()) != null; ) {
+        output.action.run();
+      }
+    }
+
+    private void answerWithoutStore(String why) {
+      replies.stream().map(Reply::answer).filter(Objects::nonNull).forEach(Runnable::run);
+      replies.removeIf(reply -> reply.answer != null);
+      giveUp(why);
+    }
   }
 
   /** {@code watch} is a loop whose timers go on while the machine's stand still. */
@@ -66,14 +97,14 @@ public final class Committer {
       Machine machine,
       Loop watch,
       Journal journal,
-      StateStore store,
       Durable counters,
       Consumer<StateStore.Deposed> deposed) {
     this.machine = machine;
     this.watch = watch;
     this.journal = journal;
     this.ledger = requireNonNull(journal.ledger);
-    this.store = store;
+    this.store = journal.writer().orElseThrow();
+    this.next = new Group(machine);
     this.counters = counters;
     this.deposed = deposed;
     journal.onChange(this::commitSoon);
@@ -116,29 +147,23 @@ public final class Committer {
 
   /** Should the store fail first, a query is answered all the same, as one that came later is. */
   public <T> void awaits(CompletableFuture<T> query, T answer) {
-    next.replies.add(new Reply(query, () -> query.complete(answer)));
+    next.replies.add(new Reply(query, () -> machine.completeNow(query, answer)));
     commitSoon();
   }
 
   /** The controller is closing. What is not stored by now is never said. */
   public void stop() {
-    stopped = true;
     machine.holdOutput(Machine.Outlet.OPEN);
-    List<Reply> replies = takeReplies();
-    List<CompletableFuture<?>> others =
-        openGroups().stream().flatMap(group -> group.dependents.stream()).toList();
-    machine.callbackNow(
-        () -> {
-          replies.forEach(reply -> giveUp(reply, "the controller has closed"));
-          others.forEach(future -> future.completeExceptionally(Machine.closed()));
-        });
+    openGroups().forEach(group -> group.giveUp("the controller has closed"));
+  }
+
+  /** What waits for the commit that is under way. After a fault, all later changes are dropped. */
+  public Optional<Group> committing() {
+    return Optional.ofNullable(committing);
   }
 
   private void hold(Runnable output, @Nullable CompletableFuture<?> dependent) {
-    next.held.add(output);
-    if (dependent != null) {
-      next.dependents.add(dependent);
-    }
+    next.held.add(new Output(output, dependent != null));
     commitSoon();
   }
 
@@ -150,28 +175,25 @@ public final class Committer {
   }
 
   private void commit() {
-    if (stopped) {
-      return;
-    }
     journal.saveTouched();
     counters.save(journal);
     commitDeferred = false;
     Group group = next;
-    next = new Group();
+    next = new Group(machine);
     if (ledger.hasChanges()) {
-      committing = group;
       StoredClock.save(machine, ledger);
-      JournalEntry entry = ledger.nextEntry();
+      Plugins.Action append = store.append(ledger.nextEntry());
+      committing = group;
       askedLately = true;
-      ask(() -> store.append(entry));
+      ask(append);
     } else {
-      group.held.forEach(Runnable::run);
+      group.release();
     }
   }
 
   private void checkIfIdle() {
     if (!askedLately && committing == null && !commitDeferred) {
-      committing = new Group();
+      committing = new Group(machine);
       ask(store::check);
     }
     askedLately = false;
@@ -193,8 +215,7 @@ public final class Committer {
     deadline.cancel();
     if (outcome.failure() instanceof StateStore.Deposed cause) {
       LOG.warn("This controller stops, because another has its store: {}", outcome.error());
-      takeReplies()
-          .forEach(reply -> machine.callbackNow(() -> giveUp(reply, FAILS + outcome.error())));
+      openGroups().forEach(group -> group.giveUp(FAILS + outcome.error()));
       failing(outcome.error());
       deposed.accept(cause);
     } else if (outcome.failed()) {
@@ -207,10 +228,9 @@ public final class Committer {
         trouble = null;
         machine.standStill(false);
       }
-      Group group = requireNonNull(committing);
-      committing = null;
       ledger.lastEntryIsStored();
-      group.held.forEach(Runnable::run);
+      requireNonNull(committing).release();
+      committing = null;
       commitSoon();
     }
   }
@@ -223,27 +243,18 @@ public final class Committer {
       troubleSince = machine.now();
     }
     trouble = cause;
-    for (Reply reply : takeReplies()) {
-      machine.callbackNow(reply.answer != null ? reply.answer : () -> giveUp(reply, FAILS + cause));
-    }
-  }
-
-  private List<Reply> takeReplies() {
-    List<Reply> replies = openGroups().stream().flatMap(group -> group.replies.stream()).toList();
-    openGroups().forEach(group -> group.replies.clear());
-    return replies;
+    openGroups().forEach(group -> group.answerWithoutStore(FAILS + cause));
   }
 
   private List<Group> openGroups() {
     return committing == null ? List.of(next) : List.of(committing, next);
   }
 
-  private static void giveUp(Reply reply, String why) {
-    reply.future.completeExceptionally(
-        reply.answer == null
-            ? new SchedulerException(
-                SchedulerException.Code.OUTCOME_UNKNOWN,
-                "the request may or may not take effect, because " + why)
-            : new SchedulerException(SchedulerException.Code.UNAVAILABLE, why));
+  private static SchedulerException failure(Reply reply, String why) {
+    return reply.answer == null
+        ? new SchedulerException(
+            SchedulerException.Code.OUTCOME_UNKNOWN,
+            "the request may or may not take effect, because " + why)
+        : new SchedulerException(SchedulerException.Code.UNAVAILABLE, why);
   }
 }

@@ -11,8 +11,10 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Collects what has changed since the last commit. With no store, it does nothing at all. */
@@ -21,31 +23,42 @@ public final class Journal {
   private static final int ARCHIVED_PER_ENTRY = 2 << 20;
 
   final @Nullable Ledger ledger;
+  private final @Nullable StoreWriter writer;
   private final boolean hasArchive;
   private Set<Durable> touched = new LinkedHashSet<>();
   private Runnable onChange = () -> {};
 
-  private Journal(@Nullable Ledger ledger, boolean hasArchive) {
-    this.hasArchive = hasArchive;
+  private Journal(@Nullable Ledger ledger, @Nullable StateStore store) {
+    this.writer = store == null ? null : new StoreWriter(store);
+    this.hasArchive = store != null && store.archive().isPresent();
     this.ledger = ledger;
   }
 
   public static Journal none() {
-    return new Journal(null, false);
+    return new Journal(null, null);
   }
 
   /** Reads a store, and refuses one that is not whole. */
   public static Journal open(StateStore store) throws IOException {
+    return read(store, false);
+  }
+
+  static Journal read(StateStore store, boolean again) throws IOException {
     Ledger ledger = new Ledger();
+    Consumer<JournalEntry> replay =
+        entry -> {
+          try {
+            ledger.replay(entry);
+          } catch (WireException e) {
+            throw new UncheckedIOException(refusal(entry, e));
+          }
+        };
     try {
-      store.open(
-          entry -> {
-            try {
-              ledger.replay(entry);
-            } catch (WireException e) {
-              throw new UncheckedIOException(refusal(entry, e));
-            }
-          });
+      if (again) {
+        store.reread(replay);
+      } else {
+        store.open(replay);
+      }
     } catch (UncheckedIOException e) {
       throw e.getCause();
     }
@@ -54,7 +67,7 @@ public final class Journal {
       throw new StateStore.Damaged(
           "journal entry " + missing.getAsLong() + " is needed, and is missing");
     }
-    return new Journal(ledger, store.archive().isPresent());
+    return new Journal(ledger, store);
   }
 
   static IOException refusal(JournalEntry entry, WireException cause) {
@@ -62,6 +75,10 @@ public final class Journal {
     return cause instanceof Seal.LaterVersion
         ? new IOException(message)
         : new StateStore.Damaged(message);
+  }
+
+  public Optional<StoreWriter> writer() {
+    return Optional.ofNullable(writer);
   }
 
   public Recovered recovered() {

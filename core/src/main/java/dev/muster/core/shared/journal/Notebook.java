@@ -3,7 +3,6 @@ package dev.muster.core.shared.journal;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Comparators;
-import dev.muster.api.spi.JournalEntry;
 import dev.muster.api.spi.StateStore;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Outcome;
@@ -37,7 +36,6 @@ public final class Notebook {
 
   private final Machine machine;
   private final Journal journal;
-  private final @Nullable StateStore store;
   private final Runnable deposed;
   private Runnable onTrouble = () -> {};
 
@@ -56,10 +54,9 @@ public final class Notebook {
 
   private record Waiter(Runnable action, boolean outlastsFailure) {}
 
-  public Notebook(Machine machine, Journal journal, @Nullable StateStore store, Runnable deposed) {
+  public Notebook(Machine machine, Journal journal, Runnable deposed) {
     this.machine = machine;
     this.journal = journal;
-    this.store = store;
     this.deposed = deposed;
     journal.onChange(this::commitInTime);
     if (journal.ledger != null) {
@@ -72,7 +69,7 @@ public final class Notebook {
   }
 
   public boolean hasStore() {
-    return store != null;
+    return journal.isKept();
   }
 
   /** Why the store does not work; empty if it does. */
@@ -93,7 +90,7 @@ public final class Notebook {
    * Has everything stored that changes until the end of this turn, and makes others wait for it.
    */
   public void urge() {
-    if (store != null && next == null) {
+    if (hasStore() && next == null) {
       next = new ArrayList<>();
       commitSoon();
     }
@@ -166,24 +163,21 @@ public final class Notebook {
             .loop()
             .after(timeout, () -> failing("it has not answered for " + Text.duration(timeout)));
     StoredClock.save(machine, ledger);
-    append(ledger.nextEntry());
+    append(journal.writer().orElseThrow().append(ledger.nextEntry()));
   }
 
-  private void append(JournalEntry entry) {
-    StateStore target = requireNonNull(store);
-    machine
-        .storeCalls()
-        .call(Plugins.blocking(() -> target.append(entry)), outcome -> appended(entry, outcome));
+  private void append(Plugins.Action call) {
+    machine.storeCalls().call(Plugins.blocking(call), outcome -> appended(call, outcome));
   }
 
-  private void appended(JournalEntry entry, Outcome<Boolean> outcome) {
+  private void appended(Plugins.Action call, Outcome<Boolean> outcome) {
     deadline.cancel();
     if (outcome.failure() instanceof StateStore.Deposed) {
       LOG.warn("This agent stops, because another has its store: {}", outcome.error());
       deposed.run();
     } else if (outcome.failed()) {
       failing(outcome.error());
-      machine.loop().after(machine.config().retryInterval(), () -> append(entry));
+      machine.loop().after(machine.config().retryInterval(), () -> append(call));
     } else {
       if (isFailing()) {
         LOG.warn("The agent's store works again");

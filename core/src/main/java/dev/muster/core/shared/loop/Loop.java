@@ -1,5 +1,6 @@
 package dev.muster.core.shared.loop;
 
+import dev.muster.api.SchedulerException;
 import dev.muster.api.spi.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -9,6 +10,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -34,12 +36,14 @@ public final class Loop implements Timers {
   private final String name;
   private final Clock clock;
   private final Executor executor;
-  private final Duration origin;
+  private final GuardedClock time;
   private final Queue<Runnable> inbox = new ConcurrentLinkedQueue<>();
   private final AtomicInteger queued = new AtomicInteger();
   private final Queue<Runnable> deferred = new ArrayDeque<>();
-  private final TimerQueue timers = new TimerQueue(this::now);
+  private TimerQueue timers = new TimerQueue(this::now);
+  private Consumer<Throwable> onFault = fault -> LOG.error("A loop has stopped", fault);
   private volatile boolean closed;
+  private volatile boolean broken;
   private Runnable turnEnd = () -> {};
   private boolean timersHeld;
   private long now = UNREAD;
@@ -51,7 +55,7 @@ public final class Loop implements Timers {
     this.name = name;
     this.clock = clock;
     this.executor = executor;
-    this.origin = clock.monotonic();
+    this.time = new GuardedClock(clock);
   }
 
   /** Whether the calling thread is running any machine's loop. */
@@ -67,6 +71,20 @@ public final class Loop implements Timers {
   /** Any thread. */
   public boolean isClosed() {
     return closed;
+  }
+
+  /** Whether it has closed because an input threw. Nothing of that turn may leave. Any thread. */
+  public boolean isBroken() {
+    return broken;
+  }
+
+  /** The handler is told, on the loop, what an input has thrown. The loop has closed by then. */
+  public void onFault(Consumer<Throwable> handler) {
+    onFault = handler;
+  }
+
+  String name() {
+    return name;
   }
 
   /** Queues an input, which is dropped if the loop has closed by its turn. Any thread. */
@@ -92,10 +110,14 @@ public final class Loop implements Timers {
     deferred.add(action);
   }
 
-  /** Runs what was deferred now, so that a query sees its effects. */
+  /** Runs what was deferred now, so that a query sees its effects. A fault ends the whole input. */
   public void runDeferred() {
     for (Runnable action; (action = deferred.poll()) != null && !closed; ) {
-      guarded(action);
+      try {
+        action.run();
+      } catch (SchedulerException e) {
+        throw Broken.of(Subject.NONE, e); // It must not pass for the refusal of that query.
+      }
     }
   }
 
@@ -113,20 +135,20 @@ public final class Loop implements Timers {
   @Override
   public long now() {
     if (now == UNREAD) {
-      now = clock.monotonic().minus(origin).toNanos();
+      now = time.now();
     }
     return now;
   }
 
   /** As {@link #now}, but it does not stand still. Any thread. */
   public long readClock() {
-    return clock.monotonic().minus(origin).toNanos();
+    return time.peek();
   }
 
   /** The date and time, for records. */
   public Instant wall() {
     if (wall == null) {
-      wall = clock.wall();
+      wall = time.wall();
     }
     return wall;
   }
@@ -143,7 +165,7 @@ public final class Loop implements Timers {
 
   /** Runs an action on the clock's thread, even if the loop is held up. Any thread. */
   void offLoopAfter(Duration delay, Runnable action) {
-    clock.schedule(delay, action);
+    Plugins.tell("The clock's schedule", () -> clock.schedule(delay, action));
   }
 
   /** Sets what ends each turn, after the deferred actions. */
@@ -170,7 +192,7 @@ public final class Loop implements Timers {
         wall = null;
         guarded(inbox.remove());
       }
-      runDeferred();
+      guarded(this::runDeferred);
       guarded(turnEnd);
       guarded(this::setAlarm);
     } finally {
@@ -186,11 +208,15 @@ public final class Loop implements Timers {
     long deadline = timers.nextDeadline();
     if (deadline < alarmAt && !closed && !timersHeld) {
       cancelAlarm();
-      alarmAt = deadline;
       now = UNREAD;
-      alarm =
-          clock.schedule(
-              Duration.ofNanos(Math.max(0, deadline - now())), () -> post(() -> ring(deadline)));
+      Duration delay = Duration.ofNanos(Math.max(0, deadline - now()));
+      try {
+        alarm = clock.schedule(delay, () -> post(() -> ring(deadline)));
+        alarmAt = deadline;
+      } catch (Throwable e) {
+        time.warn(e);
+        alarmAt = Long.MAX_VALUE; // The next turn tries again.
+      }
     }
   }
 
@@ -205,17 +231,32 @@ public final class Loop implements Timers {
   }
 
   private void cancelAlarm() {
-    if (alarm != null) {
-      alarm.cancel();
-      alarm = null;
+    try {
+      if (alarm != null) {
+        alarm.cancel();
+      }
+    } catch (Throwable e) {
+      time.warn(e);
     }
+    alarm = null;
   }
 
   private void guarded(Runnable action) {
     try {
       action.run();
-    } catch (Throwable e) { // Anything that got past would stop the loop for good, in silence.
-      LOG.error("{} failed on an input, and goes on with the next", name, e);
+    } catch (Throwable e) { // The state may be half changed, so no further input may see it.
+      if (closed) {
+        LOG.error("{} met a fault in Muster after it had closed", name, e);
+        return;
+      }
+      broken = true;
+      close();
+      // A handle that the host keeps must not keep the whole broken state in memory.
+      timers = new TimerQueue(this::now);
+      deferred.clear();
+      turnEnd = () -> {};
+      Consumer<Throwable> handler = onFault;
+      guarded(() -> handler.accept(e));
     }
   }
 }

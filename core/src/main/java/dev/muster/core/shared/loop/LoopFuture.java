@@ -9,7 +9,7 @@ import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /** A future that throws if a loop waits for it, since only a loop could ever complete it. */
-public final class LoopFuture<T extends @Nullable Object> extends CompletableFuture<T> {
+public class LoopFuture<T extends @Nullable Object> extends CompletableFuture<T> {
   @Override
   public <U extends @Nullable Object> CompletableFuture<U> newIncompleteFuture() {
     return new LoopFuture<>();

@@ -6,12 +6,16 @@ import dev.muster.api.ClusterConfig;
 import dev.muster.api.Revocation;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.spi.Address;
+import dev.muster.api.spi.MachineFault;
 import dev.muster.api.spi.Packet;
+import dev.muster.api.spi.TransitionCheck;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.shared.wire.Frame;
 import java.time.Instant;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
@@ -42,6 +46,10 @@ public final class Machine {
   private Instant storedOrigin = Instant.EPOCH;
   private long configVersion;
   private List<Revocation> revocations = List.of();
+  private final Set<Runnable> cleanUps = new LinkedHashSet<>();
+  private Promises promises = new Promises();
+  private Consumer<? super MachineFault> faultListener = fault -> {};
+  private @Nullable TransitionCheck transitionCheck;
   private boolean released;
   private @Nullable SchedulerException closure;
 
@@ -74,6 +82,52 @@ public final class Machine {
 
   public Plugins storeCalls() {
     return storeCalls;
+  }
+
+  public Promises promises() {
+    return promises;
+  }
+
+  public void promises(Promises shared) {
+    promises = shared;
+  }
+
+  /** Takes what the host has given to hear of faults, and to check transitions. */
+  public void monitor(Consumer<? super MachineFault> listener, @Nullable TransitionCheck check) {
+    faultListener = listener;
+    transitionCheck = check;
+  }
+
+  public @Nullable TransitionCheck transitionCheck() {
+    return transitionCheck;
+  }
+
+  /** Tells the log and the host of a fault. One that stops the machine is its cause for closing. */
+  public MachineFault report(Broken broken, MachineFault.Consequence consequence) {
+    MachineFault fault =
+        new FaultReport(loop.name(), broken.subject(), broken.fault(), consequence);
+    LOG.error("{}", fault, fault.cause());
+    if (consequence == MachineFault.Consequence.STOP) {
+      closure =
+          new SchedulerException(SchedulerException.Code.CLOSED, fault.toString(), fault.cause());
+    }
+    callbackNow(() -> faultListener.accept(fault));
+    return fault;
+  }
+
+  /** Has a plugin's work ended if the machine breaks, unless the result is cancelled first. */
+  public Timer ifBroken(Runnable cleanUp) {
+    cleanUps.add(cleanUp);
+    return () -> cleanUps.remove(cleanUp);
+  }
+
+  /** The machine has broken. This ends the work that nobody supervises any more. */
+  public void cleanUp() {
+    outlet = (output, dependent) -> {};
+    outbox.discard();
+    outbox.onRefusal(peer -> {});
+    cleanUps.forEach(plugins::run);
+    cleanUps.clear();
   }
 
   public long now() {
@@ -109,7 +163,7 @@ public final class Machine {
   /** As {@link Transport#revoke}. */
   public boolean revoke(List<Revocation> all) {
     revocations = all;
-    return transport.revoke(all);
+    return Plugins.ask("The transport's revoke", () -> transport.revoke(all), false);
   }
 
   /** How long to wait for an answer to a message that has been repeated so often. */
@@ -121,17 +175,12 @@ public final class Machine {
   /** Holds the timers, and lets the transport know. */
   public void standStill(boolean still) {
     loop.holdTimers(still);
-    transport.storeFailing(still);
+    Plugins.tell("The transport's storeFailing", () -> transport.storeFailing(still));
   }
 
   /** As {@link Transport#ends}. A transport that throws is not sure. */
   public OptionalInt ends(Address node) {
-    try {
-      return transport.ends(node);
-    } catch (RuntimeException e) {
-      LOG.warn("The transport could not count the ends of {}: {}", node, e.toString());
-      return OptionalInt.empty();
-    }
+    return Plugins.ask("The transport's ends", () -> transport.ends(node), OptionalInt.empty());
   }
 
   public void holdOutput(Outlet through) {
@@ -163,11 +212,7 @@ public final class Machine {
 
   /** As {@link Transport#isReliable}. A transport that throws is not. */
   public boolean hasReliableTransport() {
-    try {
-      return transport.isReliable();
-    } catch (RuntimeException e) {
-      return false;
-    }
+    return Plugins.ask("The transport's isReliable", transport::isReliable, false);
   }
 
   /** Runs the host's code off the loop. Any thread, on a machine with no store. */
@@ -184,21 +229,39 @@ public final class Machine {
   }
 
   public <T extends @Nullable Object> void complete(CompletableFuture<T> future, T value) {
-    outlet.pass(() -> callbackNow(() -> future.complete(value)), future);
+    outlet.pass(() -> completeNow(future, value), future);
   }
 
   public void complete(CompletableFuture<Void> future) {
-    outlet.pass(() -> callbackNow(() -> future.complete(null)), future);
+    outlet.pass(() -> answer(future, () -> future.complete(null)), future);
   }
 
   public void fail(CompletableFuture<?> future, Throwable failure) {
-    outlet.pass(() -> callbackNow(() -> future.completeExceptionally(failure)), future);
+    outlet.pass(() -> failNow(future, failure), future);
+  }
+
+  public <T extends @Nullable Object> void completeNow(CompletableFuture<T> future, T value) {
+    answer(future, () -> future.complete(value));
+  }
+
+  public void failNow(CompletableFuture<?> future, Throwable failure) {
+    answer(future, () -> future.completeExceptionally(failure));
+  }
+
+  /** The future leaves the list at once, or a restart could answer it a second time. */
+  private void answer(CompletableFuture<?> future, Runnable completion) {
+    if (future instanceof Promises.Promise<?> promise) {
+      promise.settle();
+    }
+    callbackNow(completion);
   }
 
   /** Stops the loop, and then, once, lets go of the transport and says so. */
   public void close(Runnable release, CompletableFuture<Void> done) {
     loop.close();
-    outbox.flush();
+    if (!loop.isBroken()) {
+      outbox.flush();
+    }
     if (!released) {
       released = true;
       callback(

@@ -12,18 +12,18 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Milestone<T> {
   private final Machine machine;
-  private @Nullable CompletableFuture<T> shared;
-  private List<Waiter<T>> waiters = List.of();
+  private Promises.@Nullable Promise<T> shared;
+  private List<Consumer<T>> waiters = List.of();
   private @Nullable T reached;
   private boolean viewed;
-  private boolean aborted;
-
-  private record Waiter<T>(Consumer<T> action, CompletableFuture<?> dependent) {}
 
   /** The side that other threads may hold. */
   public interface View<T> {
     /** A future of its own for each caller, so that cancelling one affects no other. */
     CompletableFuture<T> future();
+
+    /** Has the future outlast a restart, after which {@code again} asks for the same point. */
+    default void keep(Consumer<CompletableFuture<T>> again) {}
   }
 
   public Milestone(Machine machine) {
@@ -37,7 +37,17 @@ public final class Milestone<T> {
         announce(reached);
       }
     }
-    return () -> shared().copy();
+    return new View<>() {
+      @Override
+      public CompletableFuture<T> future() {
+        return shared().copy();
+      }
+
+      @Override
+      public void keep(Consumer<CompletableFuture<T>> again) {
+        machine.promises().keep(shared(), again, machine.loop());
+      }
+    };
   }
 
   /** Runs an action on the loop when the point is reached, or fails its future if it never is. */
@@ -47,7 +57,8 @@ public final class Milestone<T> {
       return;
     }
     waiters = waiters.isEmpty() ? new ArrayList<>() : waiters;
-    waiters.add(new Waiter<>(action, dependent));
+    waiters.add(action);
+    machine.promises().watch(dependent, machine.loop());
   }
 
   public boolean isReached() {
@@ -61,34 +72,16 @@ public final class Milestone<T> {
       if (viewed) {
         announce(value);
       }
-      waiters.forEach(waiter -> waiter.action.accept(value));
+      waiters.forEach(waiter -> waiter.accept(value));
       waiters = List.of();
     }
   }
 
-  /** The machine is closing. */
-  public void abort() {
-    if (reached == null) {
-      if (!abortUnnoticed()) {
-        machine.fail(shared(), machine.closure());
-      }
-      waiters.forEach(waiter -> machine.fail(waiter.dependent, machine.closure()));
-    }
-  }
-
-  private synchronized CompletableFuture<T> shared() {
+  private synchronized Promises.Promise<T> shared() {
     if (shared == null) {
-      shared = new LoopFuture<>();
-      if (aborted) {
-        shared.completeExceptionally(Machine.closed());
-      }
+      shared = machine.promises().new Promise<>();
     }
     return shared;
-  }
-
-  private synchronized boolean abortUnnoticed() {
-    aborted = true;
-    return shared == null;
   }
 
   private void announce(T value) {

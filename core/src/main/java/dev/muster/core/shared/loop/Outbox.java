@@ -77,7 +77,7 @@ final class Outbox {
     boolean taken = false;
     try {
       taken = transport.send(Packet.ofContent(peer, batch.route.lane, Frame.batch(batch.frames)));
-    } catch (RuntimeException e) {
+    } catch (Throwable e) {
       LOG.warn("The transport could not send to {}: {}", peer, e.toString());
     }
     if (!taken) {

@@ -20,7 +20,11 @@ public record Outcome<T extends @Nullable Object>(@Nullable T value, @Nullable T
     if (failure == null) {
       return "the plugin answered with null";
     }
-    String message = failure.getMessage();
-    return Text.line(message == null || message.isBlank() ? failure.toString() : message);
+    try {
+      String message = failure.getMessage();
+      return Text.line(message == null || message.isBlank() ? failure.toString() : message);
+    } catch (RuntimeException brokenMessage) { // That is the plugin's code too.
+      return failure.getClass().getName();
+    }
   }
 }

@@ -12,10 +12,15 @@ import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeoutException;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Calls plugins off the loop, and brings their results back to it as inputs. */
 public final class Plugins {
+  private static final Logger LOG = LoggerFactory.getLogger(Plugins.class);
+
   private final Loop loop;
   private final Executor executor;
   private final InlineCalls inline;
@@ -64,6 +69,37 @@ public final class Plugins {
     };
   }
 
+  /** Starts some work on the calling thread. What it throws becomes the failure of its stage. */
+  public static <T extends @Nullable Object> CompletionStage<T> stageOf(Work<T> work) {
+    try {
+      return requireNonNull(work.start(), "the plugin returned null").thenApply(value -> value);
+    } catch (Throwable failure) {
+      return CompletableFuture.failedStage(failure);
+    }
+  }
+
+  /** Asks a plugin, on the loop, what it must answer at once. One that fails gets the default. */
+  public static <T> T ask(String what, Supplier<T> question, T otherwise) {
+    try {
+      return requireNonNull(question.get(), "the answer is null");
+    } catch (Throwable e) { // Whatever a plugin throws is no fault of the machine's.
+      LOG.warn("{} failed: {}", what, new Outcome<>(null, e).error());
+      return otherwise;
+    }
+  }
+
+  /** As {@link #ask}, for a call with no answer. */
+  public static void tell(String what, Runnable call) {
+    var unused =
+        ask(
+            what,
+            () -> {
+              call.run();
+              return true;
+            },
+            false);
+  }
+
   /** Runs an action that leads into a plugin's code, and whose result does not matter. */
   public void run(Runnable action) {
     try {
@@ -95,6 +131,9 @@ public final class Plugins {
   @SuppressWarnings("FutureReturnValueIgnored") // The stage's failure goes to the consumer.
   private <T extends @Nullable Object> void invoke(
       PluginCall call, Work<T> work, BiConsumer<@Nullable T, @Nullable Throwable> deliver) {
+    if (loop.isBroken()) {
+      return; // The turn that asked for it may be the one that broke.
+    }
     if (!call.enter(loop.readClock())) {
       deliver.accept(null, new TimeoutException("no plugin thread was free before the deadline"));
       return;

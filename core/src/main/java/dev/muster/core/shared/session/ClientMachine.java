@@ -2,9 +2,12 @@ package dev.muster.core.shared.session;
 
 import dev.muster.api.Scheduler;
 import dev.muster.api.spi.Address;
+import dev.muster.api.spi.MachineFault;
 import dev.muster.api.spi.Transport;
+import dev.muster.core.shared.loop.Broken;
 import dev.muster.core.shared.loop.LoopFuture;
 import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Subject;
 import dev.muster.core.shared.protocol.Inlet;
 import dev.muster.core.shared.stream.StreamClient;
 import dev.muster.core.shared.wire.Frame;
@@ -32,6 +35,13 @@ public final class ClientMachine {
         resumesStreams
             ? new ResumingScheduler(machine, session, streams)
             : new RemoteScheduler(machine, session, streams);
+    machine
+        .loop()
+        .onFault(
+            thrown -> {
+              machine.report(Broken.of(Subject.NONE, thrown), MachineFault.Consequence.STOP);
+              abort();
+            });
   }
 
   public Transport.Receiver inlet() {
@@ -56,13 +66,16 @@ public final class ClientMachine {
         .loop()
         .postAlways(
             () -> {
-              session.abort();
-              closeNow();
+              try {
+                session.abort();
+              } finally {
+                closeNow();
+              }
             });
   }
 
   private void closeNow() {
-    streams.abortAll();
+    streams.abortAll(machine.closure());
     machine.close(release, closed);
   }
 

@@ -115,12 +115,12 @@ final class ClientSession {
 
   /** Fails whatever is open, now. */
   void abort() {
-    end(Machine.closed());
+    end(machine.closure());
   }
 
   private void start(Call call) {
     if (whenFlushed != null || machine.loop().isClosed()) {
-      call.refused(Machine.closed());
+      call.refused(machine.closure());
     } else if (conversation != null
         ? conversation.backlog() > MAX_BACKLOG
         : unsent.size() >= Loop.MAX_QUEUED) {

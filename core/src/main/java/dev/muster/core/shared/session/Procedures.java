@@ -48,6 +48,7 @@ import dev.muster.core.shared.view.StoryCodecs;
 import dev.muster.core.shared.view.ViewCodecs;
 import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.Codec.Pair;
+import dev.muster.core.shared.wire.WireException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -212,7 +213,7 @@ final class Procedures {
   static Procedure<?> get(int number) {
     Procedure<?> procedure = BY_NUMBER.get(number);
     if (procedure == null) {
-      throw new IllegalArgumentException("the controller is too old for request " + number);
+      throw new WireException("the controller is too old for request " + number);
     }
     return procedure;
   }

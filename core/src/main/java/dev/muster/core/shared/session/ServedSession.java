@@ -2,9 +2,12 @@ package dev.muster.core.shared.session;
 
 import dev.muster.api.SchedulerException;
 import dev.muster.api.spi.Address;
+import dev.muster.api.spi.MachineFault;
+import dev.muster.core.shared.loop.Broken;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Outcome;
 import dev.muster.core.shared.loop.Silence;
+import dev.muster.core.shared.loop.Subject;
 import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.protocol.FrameType;
@@ -136,11 +139,17 @@ final class ServedSession {
       if (procedure.equals(Procedures.SUBMIT) || procedure.equals(Procedures.START)) {
         countUntil(answers.get(0).value(), request.arguments().length);
       }
-    } catch (RuntimeException e) { // Whatever a client sends may fail only its own request.
+    } catch (RuntimeException e) { // Nothing has changed yet, so only this request fails.
+      boolean malformed = e instanceof WireException;
+      if (!malformed) {
+        machine.report(Broken.of(Subject.NONE, e), MachineFault.Consequence.QUERY_FAILED);
+      }
       refuse(
           id,
           0,
-          new SchedulerException(SchedulerException.Code.INVALID, new Outcome<>(null, e).error()));
+          new SchedulerException(
+              malformed ? SchedulerException.Code.INVALID : SchedulerException.Code.INTERNAL,
+              new Outcome<>(null, e).error()));
       return;
     }
     openAnswers += answers.size();

@@ -1,14 +1,19 @@
 package dev.muster.core.shared.state;
 
+import dev.muster.api.JobId;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.spi.TransitionCheck;
 import dev.muster.core.shared.journal.Durable;
 import dev.muster.core.shared.journal.Journal;
+import dev.muster.core.shared.loop.Broken;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Silence;
+import dev.muster.core.shared.loop.Subject;
 import dev.muster.core.shared.loop.Timer;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.Optional;
 import java.util.Queue;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -45,12 +50,19 @@ public abstract class StateMachine<S extends State, E> implements Durable {
       raised.add(event);
       return;
     }
-    // A transition may refuse a request by throwing, and has then changed nothing.
-    Transition<S, E> first = event.apply(state);
-    busy = true;
-    take(first);
-    while (raised != null && !raised.isEmpty()) {
-      take(raised.remove().apply(state));
+    try {
+      Transition<S, E> first = event.apply(state);
+      busy = true;
+      take(first);
+      while (raised != null && !raised.isEmpty()) {
+        take(raised.remove().apply(state));
+      }
+    } catch (RuntimeException | Error e) {
+      // Only the first transition may refuse a request, since nothing has changed by then.
+      if (!busy && e instanceof SchedulerException) {
+        throw e;
+      }
+      throw Broken.of(subject(), e);
     }
     raised = null;
     busy = false;
@@ -89,6 +101,11 @@ public abstract class StateMachine<S extends State, E> implements Durable {
   /** The transition for the deadline of a state. It must lead to another state. */
   protected abstract Transition<S, E> onDeadline(S state);
 
+  /** The job or node that is set aside if this machine's transitions keep breaking. */
+  protected Subject subject() {
+    return Subject.NONE;
+  }
+
   /** Told of each new state before its effects, for what follows from every change alike. */
   protected void entered(S before, S after) {}
 
@@ -119,8 +136,42 @@ public abstract class StateMachine<S extends State, E> implements Durable {
       entered(before, state);
     }
     E effects = effects();
-    for (Consumer<E> effect : transition.effects()) {
-      effect.accept(effects);
+    TransitionCheck check = machine().transitionCheck();
+    for (int done = 0; done <= transition.effects().size(); done++) {
+      if (check != null) {
+        check.check(new Progress(subject(), before, state, done));
+      }
+      if (done < transition.effects().size()) {
+        transition.effects().get(done).accept(effects);
+      }
+    }
+  }
+
+  private record Progress(Subject subject, State before, State after, int effectsDone)
+      implements TransitionCheck.Progress {
+    @Override
+    public Optional<JobId> job() {
+      return subject.job();
+    }
+
+    @Override
+    public Optional<String> node() {
+      return subject.node();
+    }
+
+    @Override
+    public String from() {
+      return name(before);
+    }
+
+    @Override
+    public String to() {
+      return name(after);
+    }
+
+    private static String name(State state) {
+      Class<?> type = state.getClass();
+      return type.getName().substring(type.getPackageName().length() + 1).replace('$', '.');
     }
   }
 }

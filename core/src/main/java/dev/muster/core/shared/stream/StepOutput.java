@@ -3,6 +3,7 @@ package dev.muster.core.shared.stream;
 import dev.muster.api.Channel;
 import dev.muster.api.JobSpec;
 import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Plugins;
 import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.stream.StreamFrames.Ack;
 import dev.muster.spi.proctrack.Container;
@@ -175,7 +176,10 @@ public final class StepOutput {
 
   private void tellContainer(Pipe pipe, Progress progress) {
     if (container != null && progress.delivered > 0) {
-      container.delivered(pipe.rank(), pipe.channel(), progress.delivered);
+      Container tasks = container;
+      Plugins.tell(
+          "A container's delivered",
+          () -> tasks.delivered(pipe.rank(), pipe.channel(), progress.delivered));
     }
   }
 

@@ -114,9 +114,9 @@ public final class StreamClient {
   }
 
   /** The machine is closing. */
-  public void abortAll() {
-    List.copyOf(readers.values()).forEach(reader -> reader.abort(Machine.closed()));
-    writers.values().forEach(writer -> writer.abort(Machine.closed()));
+  public void abortAll(SchedulerException cause) {
+    List.copyOf(readers.values()).forEach(reader -> reader.abort(cause));
+    writers.values().forEach(writer -> writer.abort(cause));
   }
 
   private void connect(

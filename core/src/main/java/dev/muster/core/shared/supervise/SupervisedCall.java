@@ -17,6 +17,7 @@ import dev.muster.core.shared.loop.Timer;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Consumer;
@@ -74,9 +75,11 @@ public final class SupervisedCall<T extends @Nullable Object> implements Supervi
   private Phase phase = Phase.RUNNING;
   private @Nullable PluginCall call;
   private @Nullable HookActivity activity;
+  private volatile @Nullable HookActivity latest;
   private String activityName = "";
   private Timer deadline = Timer.NONE;
   private Timer nextLook = Timer.NONE;
+  private Timer cleanUp = Timer.NONE;
   private boolean returned;
 
   private SupervisedCall(
@@ -94,6 +97,7 @@ public final class SupervisedCall<T extends @Nullable Object> implements Supervi
     long due = machine.now() + timeout.toNanos();
     supervised.deadline = machine.loop().after(timeout, () -> supervised.expireUnlessPaused(due));
     supervised.call = machine.plugins().<T>call(() -> work.start(supervised), supervised::returned);
+    supervised.cleanUp = machine.ifBroken(supervised::abandon);
   }
 
   /** The longest that an overdue call takes to end. */
@@ -109,11 +113,22 @@ public final class SupervisedCall<T extends @Nullable Object> implements Supervi
   @Override
   public void report(HookActivity next) {
     String name = Text.line(next.name());
+    latest = next;
+    if (machine.loop().isBroken()) {
+      machine.plugins().run(next::kill);
+    }
     machine.loop().post(() -> reported(next, name));
+  }
+
+  /** The machine has broken, so no deadline would ever end the work. It runs off the loop. */
+  private void abandon() {
+    requireNonNull(call).interrupt();
+    Optional.ofNullable(latest).ifPresent(HookActivity::kill);
   }
 
   private void returned(Outcome<T> outcome) {
     returned = true;
+    cleanUp.cancel();
     if (phase == Phase.RUNNING) {
       end(outcome.value(), outcome.failed() ? "failed: " + outcome.error() : "");
     } else if (phase == Phase.ENDED && keepAlive) {
@@ -196,6 +211,7 @@ public final class SupervisedCall<T extends @Nullable Object> implements Supervi
   private void end(@Nullable T value, String failure) {
     boolean alreadyOver = phase == Phase.OVERDUE && keepAlive && returned;
     phase = Phase.ENDED;
+    cleanUp.cancel();
     deadline.cancel();
     nextLook.cancel();
     observer.ended(value, failure);

@@ -1,5 +1,7 @@
 package dev.muster.core.shared.view;
 
+import static dev.muster.core.shared.loop.Promises.askAgain;
+
 import dev.muster.api.Job;
 import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
@@ -11,11 +13,13 @@ public record JobHandle(JobId id, Milestone.View<JobInfo> start, Milestone.View<
     implements Job {
   @Override
   public CompletableFuture<JobInfo> started() {
+    start.keep(open -> askAgain(open, host -> host.find(id).thenCompose(Job::started)));
     return start.future();
   }
 
   @Override
   public CompletableFuture<JobInfo> completion() {
+    end.keep(open -> askAgain(open, host -> host.find(id).thenCompose(Job::completion)));
     return end.future();
   }
 

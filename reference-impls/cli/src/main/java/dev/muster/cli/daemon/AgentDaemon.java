@@ -41,7 +41,8 @@ final class AgentDaemon {
     SIGNALLED,
     CONFIGURED,
     REBOOTED,
-    REFUSED
+    REFUSED,
+    BROKEN
   }
 
   private final ClusterDirectory directory;
@@ -117,6 +118,7 @@ final class AgentDaemon {
     Path channels = OwnFiles.passage(home.channels());
     try (Spool spool = home.openSpool(built, sharedMachine, identity());
         SlurmTasks tasks = SlurmTasks.durable(channels);
+        NamedPlugins checks = new NamedPlugins(built, Address.node(node));
         SlurmHooks slurmHooks = new SlurmHooks(home.freshHooks());
         AgentPlugins plugins =
             new AgentPlugins(
@@ -133,7 +135,12 @@ final class AgentDaemon {
               .onConfigured(() -> news.add(News.CONFIGURED))
               .onRefused(this::refused);
       offer.ifPresent(builder::offer);
+      checks.one(PluginKey.TRANSITION_CHECK).ifPresent(builder::transitionCheck);
       Agent agent = builder.start();
+      var unused =
+          agent
+              .stopped()
+              .thenRun(() -> agent.fatalFault().ifPresent(fault -> news.add(News.BROKEN)));
       try {
         tasks.connect(agent.scheduler());
         log.info(
@@ -154,6 +161,10 @@ final class AgentDaemon {
         lock.notReady();
         if (end != News.REBOOTED) {
           (Files.exists(home.shutdownRequest()) ? agent.stop() : agent.detach()).join();
+        }
+        // Its tasks go on, for the agent of the process that systemd starts next.
+        if (agent.fatalFault().isPresent()) {
+          throw new IOException(agent.fatalFault().get().toString());
         }
         return end;
       } finally {

@@ -47,7 +47,7 @@ final class ControllerDaemon {
   private enum News {
     SIGNALLED,
     RECONFIGURED,
-    DEPOSED
+    STOPPED
   }
 
   /** Closing it also ends a standby's wait. */
@@ -117,6 +117,7 @@ final class ControllerDaemon {
                   .admission(SitePlugins.admission(named, conf::get))
                   .power(power);
           named.one(PluginKey.POLICY).ifPresent(builder::policy);
+          named.one(PluginKey.TRANSITION_CHECK).ifPresent(builder::transitionCheck);
           scripts.hooks(named).forEach(builder::hook);
           Optional<Controller> controller = startWhenFree(builder.store(store.store()), store);
           if (controller.isPresent()) {
@@ -214,7 +215,7 @@ final class ControllerDaemon {
   private void lead(Controller controller, StateStore store, String fingerprint, DaemonLock lock)
       throws IOException, InterruptedException {
     news.clear();
-    CompletableFuture<Void> watch = controller.stopped().thenRun(() -> news.add(News.DEPOSED));
+    CompletableFuture<Void> watch = controller.stopped().thenRun(() -> news.add(News.STOPPED));
     try (Subscription events = controller.scheduler().subscribe(this::onEvent)) {
       if (stopping || !isUpToDate(fingerprint)) {
         return;
@@ -229,7 +230,7 @@ final class ControllerDaemon {
       do {
         next = news.take();
       } while (next == News.RECONFIGURED && isUpToDate(fingerprint));
-      if (next == News.DEPOSED) {
+      if (next == News.STOPPED && controller.fatalFault().isEmpty()) {
         log.warn(
             "Going back to standby: {}",
             controller.deposed().map(Throwable::getMessage).orElse("it was deposed"));
@@ -238,6 +239,10 @@ final class ControllerDaemon {
       lock.notReady();
       controller.stop().join();
       watch.join();
+    }
+    // Leaving with an error frees the store for a standby, and has systemd start a new process.
+    if (controller.fatalFault().isPresent()) {
+      throw new IOException(controller.fatalFault().get().toString());
     }
   }
 

@@ -7,6 +7,7 @@ import dev.muster.api.spi.Policy;
 import dev.muster.api.spi.Power;
 import dev.muster.api.spi.StateStore;
 import dev.muster.api.spi.TaskSetup;
+import dev.muster.api.spi.TransitionCheck;
 import dev.muster.api.spi.Transport;
 import dev.muster.slurm.PluginChoice;
 import dev.muster.slurm.SlurmConf;
@@ -37,6 +38,9 @@ public record PluginKey<T>(String key, Class<T> type, String noun, List<String> 
   public static final PluginKey<Transport> TRANSPORT =
       of("TransportPlugin", Transport.class, "transport plugin");
 
+  public static final PluginKey<TransitionCheck> TRANSITION_CHECK =
+      of("TransitionCheckPlugin", TransitionCheck.class, "transition check plugin");
+
   /** Those that a controller takes anew when they change. */
   public static final List<PluginKey<?>> OF_CONTROLLER =
       Stream.<PluginKey<?>>concat(Stream.of(POLICY, FEATURES, ADMISSION, POWER), hooks(true))
@@ -47,7 +51,7 @@ public record PluginKey<T>(String key, Class<T> type, String noun, List<String> 
       Stream.<PluginKey<?>>concat(Stream.of(TRACKER, FEATURES, TASK_SETUP), hooks(false)).toList();
 
   static final List<PluginKey<?>> ALL =
-      Stream.of(OF_CONTROLLER, OF_AGENT, List.<PluginKey<?>>of(STORE, TRANSPORT))
+      Stream.of(OF_CONTROLLER, OF_AGENT, List.<PluginKey<?>>of(STORE, TRANSPORT, TRANSITION_CHECK))
           .flatMap(List::stream)
           .distinct()
           .toList();

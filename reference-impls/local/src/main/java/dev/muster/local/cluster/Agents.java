@@ -23,6 +23,7 @@ import org.slf4j.LoggerFactory;
 public final class Agents implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Agents.class);
   private static final Duration STOP_TIMEOUT = Duration.ofSeconds(10);
+  private static final int MAX_FAULTS = 10;
 
   private final Function<String, Agent.Builder> plans;
   private final NodePlugins plugins;
@@ -42,6 +43,7 @@ public final class Agents implements AutoCloseable {
   /** A name's next agent starts only when its last has let go of the address. */
   private final Map<String, Boot> stopping = new HashMap<>();
 
+  private final Map<String, Integer> faults = new HashMap<>();
   private boolean closed;
 
   public Agents(Function<String, Agent.Builder> plans, NodePlugins plugins, Executor workers) {
@@ -79,6 +81,7 @@ public final class Agents implements AutoCloseable {
     known.remove(node);
     switchedOn.remove(node);
     laterBootIds.remove(node);
+    faults.remove(node);
     stop(node, boot -> boot.agent.stop());
   }
 
@@ -120,7 +123,21 @@ public final class Agents implements AutoCloseable {
     boolean wanted = !closed && known.contains(node) && switchedOn.getOrDefault(node, false);
     if (wanted && !running.containsKey(node) && !stopping.containsKey(node)) {
       Agent.Builder plan = plans.apply(node).bootId(laterBootIds.getOrDefault(node, firstBootId));
-      running.put(node, new Boot(plan, plugins, workers, boot -> reboot(node, boot)));
+      Boot started = new Boot(plan, plugins, workers, boot -> reboot(node, boot));
+      running.put(node, started);
+      Stages.whenDone(started.agent.stopped(), () -> replaceIfBroken(node, started));
+    }
+  }
+
+  /** An agent that has stopped for a fault has killed its tasks, and the next one starts empty. */
+  private synchronized void replaceIfBroken(String node, Boot boot) {
+    if (boot.agent.fatalFault().isPresent() && boot.equals(running.get(node))) {
+      if (faults.merge(node, 1, Integer::sum) >= MAX_FAULTS) {
+        LOG.error(
+            "{} stays off, since {} of its agents have stopped for a fault", node, MAX_FAULTS);
+        switchedOn.put(node, false);
+      }
+      stop(node, Boot::cutOff);
     }
   }
 

@@ -76,6 +76,11 @@ public final class FileJournal implements StateStore, AutoCloseable {
     opened = true;
   }
 
+  @Override
+  public void reread(Consumer<JournalEntry> replay) throws IOException {
+    open(replay); // The spool's lock keeps other writers out, so opening it again is harmless.
+  }
+
   private void read(long first, Consumer<JournalEntry> replay) throws IOException {
     tailBytes = 0;
     try (InputStream in = new BufferedInputStream(new FileInputStream(path(first).toFile()))) {

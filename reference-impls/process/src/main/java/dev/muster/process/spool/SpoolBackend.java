@@ -51,6 +51,7 @@ public final class SpoolBackend implements Backend {
    */
   public record Settings(Optional<Limits> cgroups, Duration claimTimeout, Keepers.Timing timing) {}
 
+  final ClaimedContainers claimed = new ClaimedContainers();
   private final Deque<Runnable> toClose = new ArrayDeque<>();
   private final BiFunction<Limits, List<CgroupPaths>, CgroupTree> trees;
   private final SpoolDirectory spool;
@@ -222,8 +223,8 @@ public final class SpoolBackend implements Backend {
     return users;
   }
 
-  CompletionStage<Optional<Container>> recover(RecoverRequest request) {
-    return unclaimed.recover(request);
+  CompletionStage<Optional<Container>> recover(RecoverRequest request, TaskListener listener) {
+    return unclaimed.recover(request, listener);
   }
 
   boolean neverStarted(RecoverRequest request) {

@@ -58,7 +58,20 @@ public final class SpoolTracker implements ProcessTracker, AutoCloseable {
     } catch (StartException e) {
       return CompletableFuture.failedStage(e);
     }
-    return launcher.start(Launch.of(request), request.listener());
+    var relay = new RelayedContainer.Relay(request.listener());
+    // A chained stage would wrap the StartException that callers look for.
+    CompletableFuture<Container> relayed = new CompletableFuture<>();
+    launcher
+        .start(Launch.of(request), relay)
+        .whenComplete(
+            (started, failure) -> {
+              if (failure == null) {
+                relayed.complete(backend.claimed.add(request.step(), started, relay));
+              } else {
+                relayed.completeExceptionally(failure);
+              }
+            });
+    return relayed;
   }
 
   @Override
@@ -67,7 +80,14 @@ public final class SpoolTracker implements ProcessTracker, AutoCloseable {
       if (closed) {
         throw new IllegalStateException("the spool is closed");
       }
-      return backend.recover(request);
+      Optional<Container> own = backend.claimed.handOver(request.step(), request.listener());
+      if (own.isPresent()) {
+        return CompletableFuture.completedStage(own);
+      }
+      var relay = new RelayedContainer.Relay(request.listener());
+      return backend
+          .recover(request, relay)
+          .thenApply(found -> found.map(left -> backend.claimed.add(request.step(), left, relay)));
     } catch (RuntimeException e) {
       return CompletableFuture.failedStage(e);
     }

@@ -10,6 +10,7 @@ import dev.muster.spi.proctrack.Container;
 import dev.muster.spi.proctrack.ProcessTracker;
 import dev.muster.spi.proctrack.RecoverRequest;
 import dev.muster.spi.proctrack.StartException;
+import dev.muster.spi.proctrack.TaskListener;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -50,7 +51,7 @@ final class UnclaimedContainers {
   }
 
   /** As {@link ProcessTracker#recover}. Blocks, and may throw. */
-  CompletionStage<Optional<Container>> recover(RecoverRequest request) {
+  CompletionStage<Optional<Container>> recover(RecoverRequest request, TaskListener listener) {
     Grant grant = Grant.of(request.step());
     ContainerRecord record;
     Optional<KeeperLink> keeper;
@@ -77,8 +78,7 @@ final class UnclaimedContainers {
     if (!record.begun() && !record.taskList().ranks().isEmpty()) {
       return clear(record).thenApply(cleared -> Optional.empty());
     }
-    ProcessContainer container =
-        containers.rebuild(record, keeper, Optional.of(grant), request.listener());
+    ProcessContainer container = containers.rebuild(record, keeper, Optional.of(grant), listener);
     try {
       container.start();
       return CompletableFuture.completedStage(Optional.of(container));

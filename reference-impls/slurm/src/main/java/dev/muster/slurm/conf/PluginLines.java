@@ -36,7 +36,9 @@ public final class PluginLines {
             "RebootPlugins")) {
       ClusterKeys.key(key, (s, v) -> s.choosePlugins(names(v, "")), s -> s.plugins().named(key));
     }
-    for (String key : List.of("PowerSavePlugin", "StateStorePlugin", "TransportPlugin")) {
+    for (String key :
+        List.of(
+            "PowerSavePlugin", "StateStorePlugin", "TransportPlugin", "TransitionCheckPlugin")) {
       ClusterKeys.key(key, (s, v) -> s.choosePlugins(name(v, "")), s -> s.plugins().named(key));
     }
   }

@@ -1,19 +1,17 @@
-package dev.muster.core.controller;
+package dev.muster.core.shared.loop;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.SchedulerException;
-import dev.muster.core.shared.loop.LoopFuture;
-import dev.muster.core.shared.loop.Outcome;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Chains futures so that callers see a refusal itself, as from any other request. */
-final class Futures {
+public final class Futures {
   private Futures() {}
 
-  static <T extends @Nullable Object> void forward(
+  public static <T extends @Nullable Object> void forward(
       CompletableFuture<T> from, CompletableFuture<T> to) {
     var unused =
         from.whenComplete(
@@ -26,14 +24,15 @@ final class Futures {
             });
   }
 
-  static <T extends @Nullable Object> CompletableFuture<T> plain(CompletableFuture<T> chained) {
+  public static <T extends @Nullable Object> CompletableFuture<T> plain(
+      CompletableFuture<T> chained) {
     CompletableFuture<T> reply = new LoopFuture<>();
     forward(chained, reply);
     return reply;
   }
 
   /** Tries the second way if the first finds nothing. */
-  static <T extends @Nullable Object> CompletableFuture<T> ifNotFound(
+  public static <T extends @Nullable Object> CompletableFuture<T> ifNotFound(
       CompletableFuture<T> first, Supplier<CompletableFuture<T>> second) {
     return plain(
         first.exceptionallyCompose(
