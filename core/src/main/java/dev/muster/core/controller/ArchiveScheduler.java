@@ -1,5 +1,6 @@
 package dev.muster.core.controller;
 
+import static dev.muster.api.SchedulerException.Code.NOT_FOUND;
 import static dev.muster.core.shared.loop.Futures.ifNotFound;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
@@ -24,6 +25,7 @@ import java.io.IOException;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /** The scheduler of a controller with an archive, where it looks for what is not in memory. */
 final class ArchiveScheduler extends InProcessScheduler {
@@ -120,15 +122,9 @@ final class ArchiveScheduler extends InProcessScheduler {
     if (listed.isPresent()) {
       return completedFuture(listed.get());
     }
-    return read(
-        reader ->
-            reader
-                .step(id, job.restarts())
-                .orElseThrow(
-                    () ->
-                        new SchedulerException(
-                            SchedulerException.Code.NOT_FOUND,
-                            "there is no step " + id + ", or it is forgotten")));
+    Supplier<SchedulerException> notFound =
+        () -> new SchedulerException(NOT_FOUND, "there is no step " + id + ", or it is forgotten");
+    return read(reader -> reader.step(id, job.restarts()).orElseThrow(notFound));
   }
 
   private <T> CompletableFuture<T> read(Reading<T> reading) {

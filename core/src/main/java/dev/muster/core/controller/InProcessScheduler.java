@@ -1,6 +1,8 @@
 package dev.muster.core.controller;
 
 import static com.google.common.base.Preconditions.checkArgument;
+import static dev.muster.api.SchedulerException.Code.FORBIDDEN;
+import static dev.muster.api.SchedulerException.Code.OUTCOME_UNKNOWN;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.ClusterConfig;
@@ -36,6 +38,7 @@ import dev.muster.core.controller.job.Jobs;
 import dev.muster.core.controller.job.Requester;
 import dev.muster.core.controller.node.Fleet;
 import dev.muster.core.controller.node.Node;
+import dev.muster.core.controller.node.NodeLifecycle;
 import dev.muster.core.shared.loop.Loop;
 import dev.muster.core.shared.loop.Mistakes;
 import dev.muster.core.shared.loop.Text;
@@ -251,20 +254,12 @@ class InProcessScheduler extends BaseScheduler {
   @Override
   public CompletableFuture<Void> reserve(Reservation reservation) {
     requireNonNull(reservation);
-    return requests.run(
-        () -> {
-          requireAdministrator();
-          jobs().queue().reservations().create(reservation);
-        });
+    return administer(() -> jobs().queue().reservations().create(reservation));
   }
 
   @Override
   public CompletableFuture<Void> cancelReservation(String name) {
-    return requests.run(
-        () -> {
-          requireAdministrator();
-          jobs().queue().reservations().cancel(name);
-        });
+    return administer(() -> jobs().queue().reservations().cancel(name));
   }
 
   @Override
@@ -281,11 +276,7 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Void> addNode(NodeSpec spec) {
-    return requests.run(
-        () -> {
-          requireAdministrator();
-          fleet().lifecycle().add(spec);
-        });
+    return administer(() -> lifecycle().add(spec));
   }
 
   @Override
@@ -293,10 +284,10 @@ class InProcessScheduler extends BaseScheduler {
     AtomicBoolean begun = new AtomicBoolean();
     return requests.open(
         reply -> {
-          if (begun.getAndSet(
-              true)) { // Some of the nodes may have gone, and others have their names.
+          // It is not repeated, since some of the nodes may have gone, and others have their names.
+          if (begun.getAndSet(true)) {
             throw new SchedulerException(
-                SchedulerException.Code.OUTCOME_UNKNOWN,
+                OUTCOME_UNKNOWN,
                 "the controller has started again after a fault in Muster. The retirement goes on if"
                     + " it was stored");
           }
@@ -311,8 +302,7 @@ class InProcessScheduler extends BaseScheduler {
   public CompletableFuture<Void> drain(String hostList, String author, String reason) {
     return requests.run(
         () ->
-            fleet()
-                .lifecycle()
+            lifecycle()
                 .drain(
                     nodesOf(hostList),
                     given("an author", author),
@@ -324,20 +314,17 @@ class InProcessScheduler extends BaseScheduler {
   public CompletableFuture<Void> fail(String hostList, String reason) {
     return requests.run(
         () ->
-            fleet()
-                .lifecycle()
-                .drain(nodesOf(hostList), "administrator", given("a reason", reason), true));
+            lifecycle().drain(nodesOf(hostList), "administrator", given("a reason", reason), true));
   }
 
   @Override
   public CompletableFuture<Void> undrain(String hostList, String author) {
-    return requests.run(
-        () -> fleet().lifecycle().undrain(nodesOf(hostList), given("an author", author)));
+    return requests.run(() -> lifecycle().undrain(nodesOf(hostList), given("an author", author)));
   }
 
   @Override
   public CompletableFuture<Void> down(String hostList, String reason) {
-    return onNodes(hostList, node -> fleet().lifecycle().setDown(node, given("a reason", reason)));
+    return onNodes(hostList, node -> lifecycle().setDown(node, given("a reason", reason)));
   }
 
   @Override
@@ -346,29 +333,29 @@ class InProcessScheduler extends BaseScheduler {
         hostList,
         node -> {
           supervisor.quarantine.hearAgain(node.name());
-          fleet().lifecycle().resume(node);
+          lifecycle().resume(node);
         });
   }
 
   @Override
   public CompletableFuture<Void> reboot(String hostList, RebootSpec spec) {
     requireNonNull(spec);
-    return requests.run(() -> fleet().lifecycle().requestReboot(nodesOf(hostList), spec));
+    return requests.run(() -> lifecycle().requestReboot(nodesOf(hostList), spec));
   }
 
   @Override
   public CompletableFuture<Void> cancelReboot(String hostList) {
-    return requests.run(() -> fleet().lifecycle().cancelReboot(nodesOf(hostList)));
+    return requests.run(() -> lifecycle().cancelReboot(nodesOf(hostList)));
   }
 
   @Override
   public CompletableFuture<Void> powerDown(String hostList) {
-    return onNodes(hostList, node -> fleet().lifecycle().requestPower(node, false));
+    return onNodes(hostList, node -> lifecycle().requestPower(node, false));
   }
 
   @Override
   public CompletableFuture<Void> powerUp(String hostList) {
-    return onNodes(hostList, node -> fleet().lifecycle().requestPower(node, true));
+    return onNodes(hostList, node -> lifecycle().requestPower(node, true));
   }
 
   @Override
@@ -395,20 +382,17 @@ class InProcessScheduler extends BaseScheduler {
   }
 
   private JobSpec asCaller(JobSpec spec) {
-    if (caller.role() == Address.Role.USER
-        && spec.user().isPresent()
-        && !Ownership.permits(caller, spec)) {
+    if (caller.role() != Address.Role.USER) {
+      boolean unnamed = caller.isClient() && spec.user().isEmpty();
+      return unnamed ? spec.toBuilder().user(caller.name()).build() : spec;
+    }
+    if (spec.user().isPresent() && !Ownership.permits(caller, spec)) {
       throw forbidden("submit on another's behalf");
     }
-    if (caller.role() == Address.Role.USER && spec.priority() > 0) {
+    if (spec.priority() > 0) {
       throw forbidden("raise a job's priority");
     }
-    if (caller.role() == Address.Role.USER) {
-      return spec.toBuilder().user(caller.name()).runAsUser(true).build();
-    }
-    return caller.isClient() && spec.user().isEmpty()
-        ? spec.toBuilder().user(caller.name()).build()
-        : spec;
+    return spec.toBuilder().user(caller.name()).runAsUser(true).build();
   }
 
   private ControllerMachine controller() {
@@ -421,6 +405,10 @@ class InProcessScheduler extends BaseScheduler {
 
   private Fleet fleet() {
     return controller().fleet;
+  }
+
+  private NodeLifecycle lifecycle() {
+    return fleet().lifecycle();
   }
 
   private JobMachine get(JobId id) {
@@ -467,8 +455,15 @@ class InProcessScheduler extends BaseScheduler {
   }
 
   private SchedulerException forbidden(String action) {
-    return new SchedulerException(
-        SchedulerException.Code.FORBIDDEN, Text.line(caller + " may not " + action));
+    return new SchedulerException(FORBIDDEN, Text.line(caller + " may not " + action));
+  }
+
+  private CompletableFuture<Void> administer(Runnable change) {
+    return requests.run(
+        () -> {
+          requireAdministrator();
+          change.run();
+        });
   }
 
   private CompletableFuture<Void> onNodes(String hostList, Consumer<Node> action) {

@@ -11,6 +11,8 @@ import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.base.Throwables;
+import com.google.common.primitives.Primitives;
 import dev.muster.api.Allocation;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.Event;
@@ -26,6 +28,7 @@ import dev.muster.api.NodeQuery;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.RebootSpec;
 import dev.muster.api.Redirect;
+import dev.muster.api.Reservation;
 import dev.muster.api.Scheduler;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Signal;
@@ -37,11 +40,14 @@ import dev.muster.api.TaskInput;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.core.Client;
+import java.lang.reflect.Method;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -104,6 +110,60 @@ class ClientTest extends ClusterStory {
     assertSameAnswer(
         remote, s -> s.jobs(JobQuery.all().ofUser("root").inState(JobState.COMPLETED)));
     assertThat(answer(remote.job(job.id())).spec().environment()).containsEntry("A", "b");
+  }
+
+  @Test
+  void everyRequestOfAClientEndsAsTheHostsDoes() throws ReflectiveOperationException {
+    parts.nodes("node1", node -> node.cpus(1));
+    start();
+    Scheduler remote = asAdministrator();
+    JobId job = JobId.of(99);
+    Consumer<Object> reader = chunk -> {};
+    List<Object> samples =
+        List.of(
+            job,
+            StepId.batch(job),
+            sleep(1).partitions("none").build(),
+            StepSpec.command("true").build(),
+            NodeSpec.named("node1").build(),
+            Reservation.of("past", Instant.EPOCH, ofSeconds(60)).nodes("node9").build(),
+            RebootSpec.asap(),
+            ClusterConfig.defaults(),
+            JobQuery.all(),
+            NodeQuery.all(),
+            ExitStatus.SUCCESS,
+            Signal.of(15),
+            ofSeconds(1),
+            "node9",
+            1,
+            List.of(),
+            reader);
+    for (Method method : Scheduler.class.getMethods()) {
+      if (method.getReturnType() == CompletableFuture.class) {
+        Object[] arguments =
+            Stream.of(method.getParameterTypes())
+                .map(
+                    type ->
+                        samples.stream()
+                            .filter(Primitives.wrap(type)::isInstance)
+                            .findFirst()
+                            .orElseThrow())
+                .toArray();
+        assertThat(outcomeOf(method.invoke(remote, arguments)))
+            .as(method.toString())
+            .isEqualTo(outcomeOf(method.invoke(cluster.scheduler(), arguments)));
+      }
+    }
+  }
+
+  /** The message of a request's refusal, or else the kind of its answer. */
+  private String outcomeOf(Object request) {
+    return answer(
+        ((CompletableFuture<?>) request)
+            .thenApply(
+                value ->
+                    value == null || value instanceof List ? "done" : value.getClass().getName())
+            .exceptionally(failure -> Throwables.getRootCause(failure).toString()));
   }
 
   /** Both are asked at the same virtual instant, since the network has no delay. */

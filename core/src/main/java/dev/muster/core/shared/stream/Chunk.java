@@ -27,6 +27,9 @@ record Chunk(long start, int rank, Channel channel, long offset, byte[] bytes)
                   f.int64(Chunk::offset),
                   f.field(Codec.BYTES, Chunk::bytes)));
 
+  /** One channel of one task. */
+  record Pipe(int rank, Channel channel) {}
+
   boolean isEnd() {
     return bytes.length == 0;
   }

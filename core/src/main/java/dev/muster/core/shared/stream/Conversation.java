@@ -1,7 +1,6 @@
 package dev.muster.core.shared.stream;
 
 import com.google.common.primitives.Bytes;
-import dev.muster.api.Channel;
 import dev.muster.api.spi.Address;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.FrameType;
@@ -108,10 +107,7 @@ public final class Conversation<M> {
     for (int from = 0; from < bytes.length; from += PART) {
       int to = Math.min(bytes.length, from + PART);
       sender.write(
-          to == bytes.length ? LAST_PART : MORE_PARTS,
-          Channel.STDOUT,
-          0,
-          Arrays.copyOfRange(bytes, from, to));
+          to == bytes.length ? LAST_PART : MORE_PARTS, Arrays.copyOfRange(bytes, from, to));
     }
   }
 

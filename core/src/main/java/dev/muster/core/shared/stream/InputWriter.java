@@ -1,6 +1,9 @@
 package dev.muster.core.shared.stream;
 
 import static com.google.common.base.Preconditions.checkArgument;
+import static dev.muster.api.SchedulerException.Code.INPUT_LOST;
+import static dev.muster.api.SchedulerException.Code.LIMIT;
+import static dev.muster.api.SchedulerException.Code.WRONG_STATE;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.SchedulerException;
@@ -64,13 +67,12 @@ final class InputWriter implements TaskInput {
 
   @Override
   public void close() {
-    machine
-        .loop()
-        .post(
-            () -> {
-              closed = true;
-              advance();
-            });
+    machine.loop().post(this::endInput);
+  }
+
+  private void endInput() {
+    closed = true;
+    advance();
   }
 
   @Override
@@ -125,14 +127,10 @@ final class InputWriter implements TaskInput {
     }
     if (sender.hasBytesInDoubt()) {
       sender.cutShort();
+      String cutShort = "the input of step %s was cut short on %s, whose agent restarted";
       loss =
           new SchedulerException(
-              SchedulerException.Code.INPUT_LOST,
-              "the input of step "
-                  + requireNonNull(route).id()
-                  + " was cut short on "
-                  + node.name()
-                  + ", whose agent restarted");
+              INPUT_LOST, cutShort.formatted(requireNonNull(route).id(), node.name()));
     }
     sender.attach(peer(node), link);
   }
@@ -143,15 +141,10 @@ final class InputWriter implements TaskInput {
 
   private void accept(Write write) {
     if (closed) {
-      machine.fail(
-          write.done,
-          new SchedulerException(SchedulerException.Code.WRONG_STATE, "the input is closed"));
+      machine.fail(write.done, new SchedulerException(WRONG_STATE, "the input is closed"));
     } else if (writes.size() == MAX_UNFINISHED_WRITES) {
-      machine.fail(
-          write.done,
-          new SchedulerException(
-              SchedulerException.Code.LIMIT,
-              MAX_UNFINISHED_WRITES + " writes are unfinished: wait for each"));
+      String tooMany = MAX_UNFINISHED_WRITES + " writes are unfinished: wait for each";
+      machine.fail(write.done, new SchedulerException(LIMIT, tooMany));
     } else {
       writes.addLast(write);
       advance();
@@ -167,12 +160,12 @@ final class InputWriter implements TaskInput {
       for (int from = 0; from < write.bytes.length; from += MAX_CHUNK) {
         byte[] part =
             Arrays.copyOfRange(write.bytes, from, Math.min(write.bytes.length, from + MAX_CHUNK));
-        senders.values().forEach(sender -> sender.write(part));
+        senders.values().forEach(sender -> sender.write(0, part));
       }
       machine.complete(write.done, !senders.isEmpty());
     }
     if (closed && writes.isEmpty()) {
-      senders.values().forEach(Sender::end);
+      senders.values().forEach(sender -> sender.end(0));
     }
     if (senders.isEmpty() && !settled) {
       settled = true;

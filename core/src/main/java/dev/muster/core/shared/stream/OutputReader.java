@@ -1,5 +1,7 @@
 package dev.muster.core.shared.stream;
 
+import static dev.muster.api.SchedulerException.Code.OUTPUT_LOST;
+
 import dev.muster.api.HostList;
 import dev.muster.api.OutputChunk;
 import dev.muster.api.SchedulerException;
@@ -27,7 +29,7 @@ final class OutputReader {
   private final Machine machine;
   private final long instance = ThreadLocalRandom.current().nextLong();
   private final StreamRoute route;
-  private final Tape tape;
+  private final ReadOffsets offsets;
   private final Consumer<? super OutputChunk> consumer;
   private final CompletableFuture<Void> done;
   private final Owner owner;
@@ -52,13 +54,13 @@ final class OutputReader {
   OutputReader(
       Machine machine,
       StreamRoute route,
-      Tape tape,
+      ReadOffsets offsets,
       Consumer<? super OutputChunk> consumer,
       CompletableFuture<Void> done,
       Owner owner) {
     this.machine = machine;
     this.route = route;
-    this.tape = tape;
+    this.offsets = offsets;
     this.consumer = consumer;
     this.done = done;
     this.owner = owner;
@@ -103,10 +105,6 @@ final class OutputReader {
     advance();
   }
 
-  void abort(Throwable cause) {
-    finish(cause);
-  }
-
   /** Nodes are asked for as long as they have more, since one that restarts forgets its reader. */
   private void attach() {
     open.values().forEach(source -> source.peer.attach(route.step(), instance));
@@ -119,17 +117,14 @@ final class OutputReader {
 
   private void awaitAnswers() {
     open.values().forEach(source -> source.heard = false);
-    silence =
-        Silence.after(
-            machine.loop(),
-            machine.config().nodeTimeout(),
-            () -> {
-              giveUpOn(
-                  open.values().stream().filter(s -> !s.heard).map(s -> s.peer.address()).toList());
-              if (!finished) {
-                awaitAnswers();
-              }
-            });
+    silence = Silence.after(machine.loop(), machine.config().nodeTimeout(), this::giveUpOnSilent);
+  }
+
+  private void giveUpOnSilent() {
+    giveUpOn(open.values().stream().filter(s -> !s.heard).map(s -> s.peer.address()).toList());
+    if (!finished) {
+      awaitAnswers();
+    }
   }
 
   private void giveUpOn(Collection<Address> nodes) {
@@ -147,14 +142,14 @@ final class OutputReader {
     }
     if (!ready.isEmpty()) {
       List<Receiver.Arrival> batch = ready;
-      List<Chunk> news = new ArrayList<>(batch.size());
-      batch.forEach(arrival -> tape.news(arrival.chunk()).ifPresent(news::add));
+      List<Chunk> unread = new ArrayList<>(batch.size());
+      batch.forEach(arrival -> offsets.unread(arrival.chunk()).ifPresent(unread::add));
       ready = new ArrayList<>();
       consuming = true;
-      if (news.isEmpty()) {
+      if (unread.isEmpty()) {
         consumed(batch);
       } else {
-        machine.callback(() -> consume(news, batch));
+        machine.callback(() -> consume(unread, batch));
       }
     } else if (end != null && (open.isEmpty() || nothingCanFollow(end))) {
       finish(end.failure().isPresent() ? end.failure().get() : loss(end));
@@ -163,13 +158,13 @@ final class OutputReader {
 
   private boolean nothingCanFollow(StreamRoute.End how) {
     return how.lostNodes().isEmpty()
-        && tape.hasReached(how.bytes())
-        && tape.missingOf(how.bytes()) == 0;
+        && offsets.hasReached(how.bytes())
+        && offsets.missingOf(how.bytes()) == 0;
   }
 
-  private void consume(List<Chunk> news, List<Receiver.Arrival> batch) {
+  private void consume(List<Chunk> unread, List<Receiver.Arrival> batch) {
     try {
-      news.forEach(consumer);
+      unread.forEach(consumer);
     } catch (Throwable failure) { // Whatever the host throws must reach its future.
       machine.loop().post(() -> finish(failure));
       return;
@@ -189,10 +184,10 @@ final class OutputReader {
   }
 
   private @Nullable SchedulerException loss(StreamRoute.End how) {
-    long missing = tape.missingOf(how.bytes());
+    long missing = offsets.missingOf(how.bytes());
     boolean cutOff = !unreachable.isEmpty() && !nothingCanFollow(how);
     boolean readEarlier = delivered >= how.bytes();
-    if (!cutOff && (missing == 0 || (readEarlier && tape.takesOver))) {
+    if (!cutOff && (missing == 0 || (readEarlier && offsets.takesOver))) {
       return null;
     }
     String why =
@@ -202,11 +197,10 @@ final class OutputReader {
                 + " went to an earlier reader"
                 + (readEarlier ? "" : ", or are no longer kept by its nodes");
     return new SchedulerException(
-        SchedulerException.Code.OUTPUT_LOST,
-        "the output of step " + route.id() + " is incomplete: " + why);
+        OUTPUT_LOST, "the output of step " + route.id() + " is incomplete: " + why);
   }
 
-  private void finish(@Nullable Throwable failure) {
+  void finish(@Nullable Throwable failure) {
     if (finished) {
       return;
     }
@@ -232,7 +226,7 @@ final class OutputReader {
       this.peer = peer;
     }
 
-    /** A late frame of an agent that has died only brings repeats, which the tape drops. */
+    /** A late frame of an agent that has died only brings repeats, which the offsets drop. */
     void onData(Data data) {
       if (receiver == null || receiver.link != data.link()) {
         receiver = new Receiver(peer, data.link(), arrival -> ready.add(arrival));

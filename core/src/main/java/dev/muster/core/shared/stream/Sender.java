@@ -80,18 +80,15 @@ final class Sender {
     return !unconsumed.isEmpty() && !unconsumed.getFirst().isEnd();
   }
 
-  void write(byte[] bytes) {
-    write(0, Channel.STDOUT, 0, bytes);
+  /** Writes to a stream that has no channels. */
+  void write(int rank, byte[] bytes) {
+    write(rank, Channel.STDOUT, 0, bytes);
   }
 
   void write(int rank, Channel channel, long offset, byte[] bytes) {
     if (!ended && bytes.length > 0) {
       add(new Chunk(written, rank, channel, offset, bytes));
     }
-  }
-
-  void end() {
-    end(0);
   }
 
   /** The total includes what earlier senders delivered. */
@@ -123,7 +120,7 @@ final class Sender {
   void cutShort() {
     close();
     ended = false;
-    end();
+    end(0);
   }
 
   void close() {

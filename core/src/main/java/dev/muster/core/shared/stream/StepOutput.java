@@ -5,6 +5,7 @@ import dev.muster.api.JobSpec;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Plugins;
 import dev.muster.core.shared.loop.Timer;
+import dev.muster.core.shared.stream.Chunk.Pipe;
 import dev.muster.core.shared.stream.StreamFrames.Ack;
 import dev.muster.spi.proctrack.Container;
 import java.util.ArrayList;
@@ -42,14 +43,7 @@ public final class StepOutput {
     this.machine = machine;
     this.streams = streams;
     this.key = key;
-    this.sender =
-        new Sender(
-            machine,
-            chunk -> {
-              if (!chunk.isEnd()) {
-                delivered(chunk.pipe(), chunk.offset() + chunk.bytes().length);
-              }
-            });
+    this.sender = new Sender(machine, this::consumed);
   }
 
   /** Tells this container, from now on, what it need no longer keep. */
@@ -163,6 +157,12 @@ public final class StepOutput {
 
   private Progress progressOf(Pipe pipe) {
     return pipes.computeIfAbsent(pipe, first -> new Progress());
+  }
+
+  private void consumed(Chunk chunk) {
+    if (!chunk.isEnd()) {
+      delivered(chunk.pipe(), chunk.offset() + chunk.bytes().length);
+    }
   }
 
   private void delivered(Pipe pipe, long bytes) {

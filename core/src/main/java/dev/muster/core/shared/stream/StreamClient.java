@@ -1,5 +1,7 @@
 package dev.muster.core.shared.stream;
 
+import static dev.muster.api.SchedulerException.Code.CLOSED;
+import static dev.muster.api.SchedulerException.Code.WRONG_STATE;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.Channel;
@@ -48,31 +50,25 @@ public final class StreamClient {
       CompletableFuture<Optional<StreamRoute>> route,
       Map<Channel, Map<Integer, Long>> alreadyRead,
       Consumer<? super OutputChunk> consumer) {
-    return read(route, new Tape(alreadyRead, false), consumer);
+    return read(route, new ReadOffsets(alreadyRead, false), consumer);
   }
 
   /** Reads what no earlier reader has consumed. Any thread. */
   public CompletableFuture<Void> readRest(
       CompletableFuture<Optional<StreamRoute>> route, Consumer<? super OutputChunk> consumer) {
-    return read(route, new Tape(Map.of(), true), consumer);
+    return read(route, new ReadOffsets(Map.of(), true), consumer);
   }
 
   private CompletableFuture<Void> read(
       CompletableFuture<Optional<StreamRoute>> route,
-      Tape tape,
+      ReadOffsets offsets,
       Consumer<? super OutputChunk> consumer) {
     CompletableFuture<Void> done = new LoopFuture<>();
+    Consumer<StreamRoute> connect = found -> connect(found, offsets, consumer, done);
     whenDone(
         route,
-        outcome -> {
-          if (outcome.failure() != null) {
-            machine.fail(done, outcome.failure());
-          } else {
-            requireNonNull(outcome.value())
-                .ifPresentOrElse(
-                    found -> connect(found, tape, consumer, done), () -> machine.complete(done));
-          }
-        });
+        found -> found.ifPresentOrElse(connect, () -> machine.complete(done)),
+        failure -> machine.fail(done, failure));
     return done;
   }
 
@@ -81,13 +77,8 @@ public final class StreamClient {
     InputWriter writer = new InputWriter(machine);
     whenDone(
         route,
-        outcome -> {
-          if (outcome.failure() != null) {
-            writer.abort(outcome.failure());
-          } else {
-            connect(writer, requireNonNull(outcome.value()));
-          }
-        });
+        found -> found.ifPresentOrElse(known -> connect(known, writer), writer::stepEnded),
+        writer::abort);
     return writer;
   }
 
@@ -115,33 +106,25 @@ public final class StreamClient {
 
   /** The machine is closing. */
   public void abortAll(SchedulerException cause) {
-    List.copyOf(readers.values()).forEach(reader -> reader.abort(cause));
+    List.copyOf(readers.values()).forEach(reader -> reader.finish(cause));
     writers.values().forEach(writer -> writer.abort(cause));
   }
 
   private void connect(
       StreamRoute route,
-      Tape tape,
+      ReadOffsets offsets,
       Consumer<? super OutputChunk> consumer,
       CompletableFuture<Void> done) {
     long key = route.step().key();
     if (machine.loop().isClosed() || readers.containsKey(key)) {
-      machine.fail(done, machine.loop().isClosed() ? Machine.closed() : taken("output", route));
+      machine.fail(done, refusal("output", route));
       return;
     }
     OutputReader reader =
-        new OutputReader(machine, route, tape, consumer, done, failure -> forget(key, failure));
+        new OutputReader(machine, route, offsets, consumer, done, failure -> forget(key, failure));
     readers.put(key, reader);
     reader.start();
-    whenDone(
-        route.end(),
-        outcome -> {
-          if (outcome.failure() != null) {
-            reader.abort(outcome.failure());
-          } else {
-            reader.stepEnded(requireNonNull(outcome.value()));
-          }
-        });
+    whenDone(route.end(), reader::stepEnded, reader::finish);
   }
 
   private boolean forget(long key, @Nullable Throwable failure) {
@@ -149,7 +132,7 @@ public final class StreamClient {
     if (!resumes) {
       return true;
     }
-    if (failure instanceof SchedulerException e && e.code() == SchedulerException.Code.CLOSED) {
+    if (failure instanceof SchedulerException e && e.code() == CLOSED) {
       return false;
     }
     finished.add(key);
@@ -159,39 +142,39 @@ public final class StreamClient {
     return true;
   }
 
-  private void connect(InputWriter writer, Optional<StreamRoute> found) {
-    if (found.isEmpty()) {
-      writer.stepEnded();
-      return;
-    }
-    StreamRoute route = found.get();
-    if (machine.loop().isClosed() || writers.putIfAbsent(route.step().key(), writer) != null) {
-      writer.abort(machine.loop().isClosed() ? Machine.closed() : taken("input", route));
+  private void connect(StreamRoute route, InputWriter writer) {
+    long key = route.step().key();
+    if (machine.loop().isClosed() || writers.putIfAbsent(key, writer) != null) {
+      writer.abort(refusal("input", route));
       return;
     }
     writer.start(route);
     whenDone(
         route.end(),
-        outcome -> {
-          writers.remove(route.step().key());
-          if (outcome.failure() != null) {
-            writer.abort(outcome.failure());
-          } else {
-            writer.stepEnded();
-          }
-        });
+        end -> requireNonNull(writers.remove(key)).stepEnded(),
+        failure -> requireNonNull(writers.remove(key)).abort(failure));
   }
 
-  private static SchedulerException taken(String stream, StreamRoute route) {
-    return new SchedulerException(
-        SchedulerException.Code.WRONG_STATE,
-        "the " + stream + " of step " + route.id() + " is already taken");
+  private SchedulerException refusal(String stream, StreamRoute route) {
+    String taken = "the " + stream + " of step " + route.id() + " is already taken";
+    return machine.loop().isClosed()
+        ? Machine.closed()
+        : new SchedulerException(WRONG_STATE, taken);
   }
 
-  private <T> void whenDone(CompletableFuture<T> future, Consumer<Outcome<T>> action) {
+  /** Goes on with one of the two actions, on the loop. */
+  private <T> void whenDone(
+      CompletableFuture<T> future, Consumer<T> onValue, Consumer<Throwable> onFailure) {
     var unused =
         future.whenComplete(
-            (value, failure) ->
-                machine.loop().postAlways(() -> action.accept(new Outcome<>(value, failure))));
+            (value, thrown) -> {
+              Throwable failure = new Outcome<>(value, thrown).failure();
+              machine
+                  .loop()
+                  .postAlways(
+                      failure == null
+                          ? () -> onValue.accept(value)
+                          : () -> onFailure.accept(failure));
+            });
   }
 }

@@ -18,13 +18,7 @@ public record ArrayView(int waiting, String waitingIndexes, int active, int comp
 
   @Override
   public String toString() {
-    return waiting
-        + " waiting, "
-        + active
-        + " active, "
-        + completed
-        + " completed and "
-        + failed
-        + " failed";
+    return "%s waiting, %s active, %s completed and %s failed"
+        .formatted(waiting, active, completed, failed);
   }
 }

@@ -41,12 +41,9 @@ public record WaitView(
     if (kind == Kind.NODE_ANSWER
         && since.plus(USUAL_ANSWER).isAfter(asOf)
         && deadline.isPresent()) {
-      return node.orElse("A node")
-          + " has been asked for an answer"
-          + particulars
-          + ". It has "
-          + Text.duration(Duration.between(asOf, deadline.get()))
-          + " to give it.";
+      String left = Text.duration(Duration.between(asOf, deadline.get()));
+      return "%s has been asked for an answer%s. It has %s to give it."
+          .formatted(node.orElse("A node"), particulars, left);
     }
     String then =
         deadline

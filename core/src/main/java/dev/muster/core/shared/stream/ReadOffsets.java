@@ -3,6 +3,7 @@ package dev.muster.core.shared.stream;
 import static com.google.common.base.Preconditions.checkArgument;
 
 import dev.muster.api.Channel;
+import dev.muster.core.shared.stream.Chunk.Pipe;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -10,7 +11,7 @@ import java.util.Optional;
 /**
  * How far each task's channels have been read. It finds repeats and gaps, whoever has restarted.
  */
-final class Tape {
+final class ReadOffsets {
   /** Whether its reader can do without what an earlier reader has consumed. */
   final boolean takesOver;
 
@@ -18,7 +19,7 @@ final class Tape {
   private long total;
   private long skipped;
 
-  Tape(Map<Channel, Map<Integer, Long>> alreadyRead, boolean takesOver) {
+  ReadOffsets(Map<Channel, Map<Integer, Long>> alreadyRead, boolean takesOver) {
     this.takesOver = takesOver;
     alreadyRead.forEach(
         (channel, byRank) ->
@@ -31,7 +32,7 @@ final class Tape {
   }
 
   /** The part of a chunk that has not been read before. */
-  Optional<Chunk> news(Chunk chunk) {
+  Optional<Chunk> unread(Chunk chunk) {
     long had = reached.getOrDefault(chunk.pipe(), 0L);
     long end = chunk.offset() + chunk.bytes().length;
     if (chunk.isEnd() || end <= had) {
