@@ -117,7 +117,7 @@ public final class Client implements AutoCloseable {
               () -> threads.release(transport));
       return threads.start(
           () -> {
-            transport.open(machine.inlet());
+            transport.open(machine.receiver());
             return new Client(machine, threads);
           });
     }

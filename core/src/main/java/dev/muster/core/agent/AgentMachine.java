@@ -4,8 +4,8 @@ import dev.muster.api.NodeHold;
 import dev.muster.api.Revocation;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Transport;
-import dev.muster.core.agent.uplink.Heart;
-import dev.muster.core.agent.uplink.Outbox;
+import dev.muster.core.agent.uplink.HeartbeatSender;
+import dev.muster.core.agent.uplink.NoticeQueue;
 import dev.muster.core.agent.uplink.TreeLink;
 import dev.muster.core.agent.uplink.Waits;
 import dev.muster.core.agent.work.AgentContext;
@@ -19,11 +19,11 @@ import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.Condition;
 import dev.muster.core.shared.protocol.FrameType;
-import dev.muster.core.shared.protocol.Inlet;
 import dev.muster.core.shared.protocol.Names;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.NoticeFrame;
 import dev.muster.core.shared.protocol.Order;
+import dev.muster.core.shared.protocol.PacketReceiver;
 import dev.muster.core.shared.protocol.Probe;
 import dev.muster.core.shared.protocol.Pulse;
 import dev.muster.core.shared.protocol.Refusal;
@@ -54,8 +54,8 @@ final class AgentMachine {
   private final AgentSetup setup;
   private final Identity identity;
   private final List<Runnable> adoptions;
-  private final Outbox outbox;
-  private final Heart heart;
+  private final NoticeQueue notices;
+  private final HeartbeatSender heartbeats;
   private final TreeLink tree;
   private final NodeStreams streams;
   private final AgentContext context;
@@ -77,43 +77,43 @@ final class AgentMachine {
     this.machine = machine;
     this.notebook = new Notebook(machine, journal, supervisor::close);
     this.identity = Identity.claim(setup, journal, afresh);
-    this.outbox = new Outbox(machine, notebook, identity.instance(), identity.lineage());
-    this.heart =
-        new Heart(
+    this.notices = new NoticeQueue(machine, notebook, identity.instance(), identity.lineage());
+    this.heartbeats =
+        new HeartbeatSender(
             machine,
             notebook,
             identity.instance(),
             identity.lineage(),
             setup.bootId(),
             waits,
-            outbox,
+            notices,
             this::attempts,
             this::condition);
-    this.tree = new TreeLink(machine, notebook, outbox, this::carryOut);
+    this.tree = new TreeLink(machine, notebook, notices, this::carryOut);
     this.streams = new NodeStreams(machine, this::hasBegunOrNeverWill);
     this.context =
         new AgentContext(
-            machine, notebook, plugins, outbox, waits, tree, streams, supervisor.containers);
-    this.attempts = new Attempts(context, heart::beatSoon);
-    this.maintenance = new Maintenance(context, heart);
+            machine, notebook, plugins, notices, waits, tree, streams, supervisor.containers);
+    this.attempts = new Attempts(context, heartbeats::beatSoon);
+    this.maintenance = new Maintenance(context, heartbeats);
     this.adoptions = identity.isSuccessor() ? restore(journal.recovered()) : List.of();
     notebook.onTrouble(
         () -> {
-          heart.beatSoon();
+          heartbeats.beatSoon();
           context.intents().restSoon();
         });
   }
 
-  Transport.Receiver inlet() {
-    return new Inlet(machine, this::onControl, machine, this::onBulk, this::reachable);
+  Transport.Receiver receiver() {
+    return new PacketReceiver(machine, this::onControl, machine, this::onBulk, this::reachable);
   }
 
   /** Adopts the stored jobs, and registers. */
   void start() {
     adoptions.forEach(Runnable::run);
     notebook.urge();
-    heart.offer(setup.offer());
-    heart.beatSoon();
+    heartbeats.offer(setup.offer());
+    heartbeats.beatSoon();
   }
 
   /** Any thread. */
@@ -128,7 +128,7 @@ final class AgentMachine {
   }
 
   void drain(String reason, Runnable whenStored) {
-    outbox.send(new Notice.Hold(NodeHold.Cause.LAUNCH_FAILED, "agent", reason, false));
+    notices.send(new Notice.Hold(NodeHold.Cause.LAUNCH_FAILED, "agent", reason, false));
     notebook.whenStored(whenStored);
   }
 
@@ -145,7 +145,7 @@ final class AgentMachine {
       leaving = true;
       maintenance.stop();
       tree.hurryAll();
-      Outbox.Entry news = outbox.send(new Notice.Leaving(identity.instance(), true));
+      NoticeQueue.Entry news = notices.send(new Notice.Leaving(identity.instance(), true));
       // It is stored first, or the next agent could report the kills as the jobs' own failures.
       notebook.whenStoredOrFailing(
           () -> attempts.stop(news, () -> maintenance.whenAtRest(this::storeAndClose)));
@@ -156,7 +156,7 @@ final class AgentMachine {
   void detach() {
     if (!leaving) {
       leaving = true;
-      outbox.send(new Notice.Leaving(identity.instance(), false));
+      notices.send(new Notice.Leaving(identity.instance(), false));
       context.intents().detach(this::storeAndClose);
     }
   }
@@ -171,7 +171,7 @@ final class AgentMachine {
               machine.revoke(setup.revocations());
               context.node(setup.node());
             });
-    outbox.restore(stored);
+    notices.restore(stored);
     return List.of(maintenance.restore(stored), attempts.restore(stored));
   }
 
@@ -199,19 +199,19 @@ final class AgentMachine {
 
   private void onControl(Address from, Frame frame) {
     int type = frame.type();
-    if (heart.isRefused() || distrusted.contains(from)) {
+    if (heartbeats.isRefused() || distrusted.contains(from)) {
       return;
     }
-    if (TreeFrames.isTreeFrame(type) && heart.holdsName()) {
+    if (TreeFrames.isTreeFrame(type) && heartbeats.holdsName()) {
       tree.onFrame(from, frame);
     } else if (TreeFrames.isTreeFrame(type)) {
       tree.hold(from, frame);
     } else if (from.equals(Address.CONTROLLER)) {
       switch (type) {
         case FrameType.PULSE -> onPulse(frame.read(Pulse.CODEC));
-        case FrameType.PROBE -> heart.onProbe(frame.read(Probe.CODEC));
+        case FrameType.PROBE -> heartbeats.onProbe(frame.read(Probe.CODEC));
         case FrameType.REFUSAL -> onRefusal(frame.read(Refusal.CODEC));
-        case FrameType.NOTICE_ACK -> outbox.onAck(frame.read(NoticeFrame.Ack.CODEC));
+        case FrameType.NOTICE_ACK -> notices.onAck(frame.read(NoticeFrame.Ack.CODEC));
         case FrameType.DIRECTORY -> tree.onNames(frame.read(Names.CODEC));
         default -> {} // From a later version.
       }
@@ -220,14 +220,15 @@ final class AgentMachine {
 
   private void onBulk(Address from, Frame frame) {
     // What the controller sends may be meant for another agent of this name.
-    if (!heart.isRefused() && (heart.isRegistered() || !from.equals(Address.CONTROLLER))) {
+    if (!heartbeats.isRefused()
+        && (heartbeats.isRegistered() || !from.equals(Address.CONTROLLER))) {
       streams.onFrame(from, frame);
     }
   }
 
   /** Whatever runs here is a copy, or belongs to an attempt that was given up, so it is killed. */
   private void onRefusal(Refusal refusal) {
-    if (heart.accept(refusal)) {
+    if (heartbeats.accept(refusal)) {
       LOG.warn("The controller refuses this agent, which stops: {}", refusal.reason());
       tree.close();
       Identity.renounce(setup.node(), notebook.journal());
@@ -240,11 +241,11 @@ final class AgentMachine {
   }
 
   private void onPulse(Pulse pulse) {
-    if (!heart.accept(pulse)) {
+    if (!heartbeats.accept(pulse)) {
       return;
     }
     Pulse.Setup setup = pulse.setup().orElse(null);
-    boolean registers = heart.isNewSession(pulse);
+    boolean registers = heartbeats.isNewSession(pulse);
     if (setup != null && (registers || setup.configVersion() != machine.configVersion())) {
       machine.configure(setup.config(), setup.configVersion());
       revoke(setup.revocations());
@@ -252,17 +253,17 @@ final class AgentMachine {
       notebook.journal().put(SETUP, Pulse.Setup.CODEC, setup);
       if (registers) {
         tree.registered(setup.index(), pulse.epoch());
-        outbox.repeat();
+        notices.repeat();
       } else {
         tree.reconfigured();
       }
-      heart.setUp(pulse);
+      heartbeats.setUp(pulse);
       maintenance.reconfigured();
       machine.callback(this.setup.configured());
     }
     attempts.reconcile(pulse);
     maintenance.reconcile(pulse.change());
-    if (heart.holdsName()) {
+    if (heartbeats.holdsName()) {
       tree.resume();
     }
   }
@@ -292,8 +293,8 @@ final class AgentMachine {
 
   private void reachable(Address peer) {
     if (peer.equals(Address.CONTROLLER)) {
-      heart.reconnected();
-      outbox.repeat();
+      heartbeats.reconnected();
+      notices.repeat();
     }
     tree.reachable(peer);
   }

@@ -88,7 +88,7 @@ public final class AgentSupervisor extends Supervisor {
   protected Transport.Receiver build(Machine machine, Journal journal) throws IOException {
     AgentMachine built = new AgentMachine(this, machine, journal, plugins, setAside != null);
     agent = built;
-    return built.inlet();
+    return built.receiver();
   }
 
   @Override

@@ -16,7 +16,7 @@ import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Subject;
 import dev.muster.core.shared.protocol.FrameType;
-import dev.muster.core.shared.protocol.Inlet;
+import dev.muster.core.shared.protocol.PacketReceiver;
 import dev.muster.core.shared.session.Sessions;
 import dev.muster.core.shared.stream.StreamClient;
 import dev.muster.core.shared.wire.Frame;
@@ -130,7 +130,8 @@ public final class ControllerSupervisor extends Supervisor {
     ControllerMachine built = new ControllerMachine(this, machine, journal);
     controller = built;
     requests.serveOn(machine.loop());
-    return new Inlet(machine, built::onControl, clientSide, this::onBulk, built::reachable);
+    return new PacketReceiver(
+        machine, built::onControl, clientSide, this::onBulk, built::reachable);
   }
 
   @Override

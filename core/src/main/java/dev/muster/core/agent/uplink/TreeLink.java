@@ -39,7 +39,7 @@ public final class TreeLink {
 
   private final Machine machine;
   private final Notebook notebook;
-  private final Outbox notices;
+  private final NoticeQueue notices;
   private final BiPredicate<Order, Position> recipient;
   private final Map<Long, Report> unconfirmed = new LinkedHashMap<>();
   private final Queue<Held> held = new ArrayDeque<>(0);
@@ -75,7 +75,10 @@ public final class TreeLink {
 
   /** The recipient returns false for an order that it cannot carry out yet. */
   public TreeLink(
-      Machine machine, Notebook notebook, Outbox notices, BiPredicate<Order, Position> recipient) {
+      Machine machine,
+      Notebook notebook,
+      NoticeQueue notices,
+      BiPredicate<Order, Position> recipient) {
     this.machine = machine;
     this.notebook = notebook;
     this.notices = notices;

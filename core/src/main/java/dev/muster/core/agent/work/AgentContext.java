@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.NodeSpec;
-import dev.muster.core.agent.uplink.Outbox;
+import dev.muster.core.agent.uplink.NoticeQueue;
 import dev.muster.core.agent.uplink.TreeLink;
 import dev.muster.core.agent.uplink.Waits;
 import dev.muster.core.shared.journal.Journal;
@@ -23,7 +23,7 @@ public final class AgentContext {
   final Journal journal;
   final StoredOrders orders;
   final Intents intents = new Intents(this);
-  final Outbox outbox;
+  final NoticeQueue notices;
   final Waits waits;
   final TreeLink tree;
   final NodeStreams streams;
@@ -42,7 +42,7 @@ public final class AgentContext {
       Machine machine,
       Notebook notebook,
       NodePlugins plugins,
-      Outbox outbox,
+      NoticeQueue notices,
       Waits waits,
       TreeLink tree,
       NodeStreams streams,
@@ -53,7 +53,7 @@ public final class AgentContext {
     this.journal = notebook.journal();
     this.orders = new StoredOrders(journal, machine.loop());
     this.plugins = plugins;
-    this.outbox = outbox;
+    this.notices = notices;
     this.waits = waits;
     this.tree = tree;
     this.streams = streams;

@@ -2,7 +2,7 @@ package dev.muster.core.agent.work;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.muster.core.agent.uplink.Outbox;
+import dev.muster.core.agent.uplink.NoticeQueue;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.Order;
@@ -59,7 +59,7 @@ public final class Attempts {
   /** Reads an earlier agent's attempts, and returns what sets them going again. */
   public Runnable restore(Recovered stored) {
     List<Runnable> recoveries = WorkFacts.restore(agent, this, stored);
-    for (Notice notice : agent.outbox.pending()) {
+    for (Notice notice : agent.notices.pending()) {
       if (notice instanceof Notice.Released || notice instanceof Notice.Finished) {
         terminated.add(
             ((Notice.OfAttempt) notice).attempt()); // The controller may still take it for live.
@@ -151,7 +151,7 @@ public final class Attempts {
   /**
    * Kills everything, takes nothing new, and calls back when the cleanup has gone as far as it can.
    */
-  public void stop(Outbox.Entry leaving, Runnable then) {
+  public void stop(NoticeQueue.Entry leaving, Runnable then) {
     stopping = true;
     for (long attempt : ids()) {
       terminated.add(attempt);
@@ -203,7 +203,7 @@ public final class Attempts {
     } else if (work != null) {
       work.reports.hurry(); // It may have ended itself, and be holding its result back.
     } else if (first) {
-      agent.outbox.send(new Notice.Released(order.attempt()));
+      agent.notices.send(new Notice.Released(order.attempt()));
     }
   }
 

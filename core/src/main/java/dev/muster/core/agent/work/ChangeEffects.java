@@ -74,7 +74,7 @@ final class ChangeEffects {
         Wait.Kind.REBOOT,
         ChangeTransitions.longestAnnouncement(agent.config()),
         "it will reboot without the controller's answer");
-    maintenance.heart.afterAnswer(this::announced);
+    maintenance.heartbeats.afterAnswer(this::announced);
   }
 
   void stopAwaitingAnswer() {
@@ -98,7 +98,7 @@ final class ChangeEffects {
 
   void drain(String why) {
     String reason = "it could not " + purpose() + ": " + why;
-    agent.outbox.send(
+    agent.notices.send(
         switch (change.kind()) {
           case FEATURES, FEATURES_AND_REBOOT ->
               new Notice.Hold(NodeHold.Cause.FEATURES_FAILED, FeatureHelper.AUTHOR, reason, false);

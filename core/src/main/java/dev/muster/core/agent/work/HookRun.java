@@ -190,8 +190,8 @@ final class HookRun {
           .loop()
           .post(
               () -> {
-                if (agent.outbox.size() < MAX_UNSENT_NOTICES) {
-                  agent.outbox.send(notice);
+                if (agent.notices.size() < MAX_UNSENT_NOTICES) {
+                  agent.notices.send(notice);
                 }
               });
     }

@@ -2,7 +2,7 @@ package dev.muster.core.agent.work;
 
 import dev.muster.api.NodeHold;
 import dev.muster.api.spi.HookPoint;
-import dev.muster.core.agent.uplink.Heart;
+import dev.muster.core.agent.uplink.HeartbeatSender;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.loop.Timer;
@@ -30,7 +30,7 @@ public final class Maintenance {
 
   private final AgentContext agent;
   private final Gate.Pass pass;
-  final Heart heart;
+  final HeartbeatSender heartbeats;
   private final List<Runnable> afterSelfCheck = new ArrayList<>(0);
   private @Nullable ChangeRun run;
   private List<String> features = List.of();
@@ -43,9 +43,9 @@ public final class Maintenance {
   private boolean stopping;
   private @Nullable Runnable whenAtRest;
 
-  public Maintenance(AgentContext agent, Heart heart) {
+  public Maintenance(AgentContext agent, HeartbeatSender heartbeats) {
     this.agent = agent;
-    this.heart = heart;
+    this.heartbeats = heartbeats;
     this.pass = agent.gate.pass(Gate.Mode.SHARED);
     if (agent.plugins.features() != null
         || agent.plugins.hooks().containsKey(HookPoint.HEALTH_CHECK)) {
@@ -111,7 +111,7 @@ public final class Maintenance {
     afterSelfCheck.add(whenChecked);
     requireSelfCheck();
     uncheckedStarts++;
-    heart.afterAnswer(
+    heartbeats.afterAnswer(
         () -> {
           uncheckedStarts--;
           changed();
@@ -161,7 +161,7 @@ public final class Maintenance {
   }
 
   void changed() {
-    heart.beatSoon();
+    heartbeats.beatSoon();
   }
 
   void changeEnded() {
@@ -222,7 +222,7 @@ public final class Maintenance {
         failure -> {
           // The first success lifts a hold too: an earlier agent may have placed one.
           if (failure.isEmpty() && !healthy) {
-            agent.outbox.send(new Notice.Unhold(NodeHold.Cause.HEALTH_CHECK_FAILED, HEALTH_CHECK));
+            agent.notices.send(new Notice.Unhold(NodeHold.Cause.HEALTH_CHECK_FAILED, HEALTH_CHECK));
           }
           healthy = failure.isEmpty();
           checked(selfCheck);
@@ -232,7 +232,7 @@ public final class Maintenance {
   private void checked(boolean selfCheck) {
     checking = false;
     if (selfCheck) {
-      agent.outbox.afterAll(
+      agent.notices.afterAll(
           () -> {
             uncheckedStarts--;
             changed();

@@ -78,7 +78,7 @@ record NodeCall(
 
           @Override
           public void captured(String failure, String evidence) {
-            agent.outbox.send(new Notice.Captured(attempt, describe(failure), evidence));
+            agent.notices.send(new Notice.Captured(attempt, describe(failure), evidence));
           }
 
           @Override
@@ -108,7 +108,7 @@ record NodeCall(
   private String failed(AgentContext agent, String holdAuthor, String failure, boolean keptAlive) {
     String reason = describe(failure);
     if (cause != null) {
-      agent.outbox.send(new Notice.Hold(cause, holdAuthor, reason, keptAlive));
+      agent.notices.send(new Notice.Hold(cause, holdAuthor, reason, keptAlive));
     } else {
       LOG.warn("On {}, {}", agent.node().name(), reason);
     }

@@ -139,7 +139,7 @@ record WorkFacts(
 
   /** An unkillable hook that may have been called is not waited for, nor called again. */
   private void recover(AgentContext agent, JobWork work) {
-    work.reports.follow(agent.outbox.last());
+    work.reports.follow(agent.notices.last());
     if (unkillableHooks > 0) {
       work.effects().interrupted(HookPoint.UNKILLABLE);
     }

@@ -1,6 +1,6 @@
 package dev.muster.core.agent.work;
 
-import dev.muster.core.agent.uplink.Outbox;
+import dev.muster.core.agent.uplink.NoticeQueue;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.tree.Position;
@@ -22,7 +22,7 @@ final class WorkReports {
   private final long attempt;
   private final Runnable onConfirmed;
   private final Set<Long> unconfirmed = new LinkedHashSet<>(2);
-  private Outbox.@Nullable Entry lastNotice;
+  private NoticeQueue.@Nullable Entry lastNotice;
 
   /** The result that is to leave with the release, until it has been confirmed by itself. */
   private @Nullable Report last;
@@ -39,11 +39,11 @@ final class WorkReports {
   }
 
   void tell(Notice notice) {
-    follow(agent.outbox.send(notice));
+    follow(agent.notices.send(notice));
   }
 
   /** Has the results from now on wait for this notice. */
-  void follow(Outbox.@Nullable Entry notice) {
+  void follow(NoticeQueue.@Nullable Entry notice) {
     lastNotice = notice;
   }
 
@@ -76,7 +76,7 @@ final class WorkReports {
   void release() {
     Report report = last;
     if (report == null) {
-      agent.outbox.send(new Notice.Released(attempt));
+      agent.notices.send(new Notice.Released(attempt));
     } else {
       forget(report.key);
       agent.tree.finish(new Notice.Finished(attempt, report.key, report.result));

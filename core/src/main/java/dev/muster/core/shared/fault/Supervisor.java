@@ -51,7 +51,7 @@ public abstract class Supervisor implements Transport.Receiver {
   private final Supplier<Machine> machines;
   private final List<Strike> strikes = new ArrayList<>(0);
   private @Nullable Machine active;
-  private volatile Transport.@Nullable Receiver inlet;
+  private volatile Transport.@Nullable Receiver receiver;
   private volatile @Nullable MachineFault fatal;
   private @Nullable StoreWriter writer;
   private boolean closed;
@@ -107,13 +107,13 @@ public abstract class Supervisor implements Transport.Receiver {
 
   @Override
   public final boolean receive(Packet packet) {
-    Transport.Receiver present = inlet;
+    Transport.Receiver present = receiver;
     return present != null && present.receive(packet);
   }
 
   @Override
   public final void reachable(Address peer) {
-    Optional.ofNullable(inlet).ifPresent(present -> present.reachable(peer));
+    Optional.ofNullable(receiver).ifPresent(present -> present.reachable(peer));
   }
 
   /** Any thread. */
@@ -155,11 +155,11 @@ public abstract class Supervisor implements Transport.Receiver {
 
   private void install(Machine machine, Journal journal) throws IOException {
     writer = journal.writer().orElse(null);
-    inlet = build(machine, journal);
+    receiver = build(machine, journal);
   }
 
   private void broke(Machine broken, Broken fault) {
-    inlet = null;
+    receiver = null;
     broken.cleanUp();
     boolean ofRequest = discard(fault.fault());
     Machine spare = machines.get();

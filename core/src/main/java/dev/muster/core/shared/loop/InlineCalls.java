@@ -45,7 +45,7 @@ final class InlineCalls {
   boolean admits(Threading plugin) {
     try {
       return plugin.neverBlocks() && !blockers.contains(plugin.getClass().getName());
-    } catch (RuntimeException e) {
+    } catch (Throwable e) {
       return false; // A plugin that cannot say has promised nothing.
     }
   }

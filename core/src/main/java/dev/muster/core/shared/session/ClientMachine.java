@@ -8,7 +8,7 @@ import dev.muster.core.shared.loop.Broken;
 import dev.muster.core.shared.loop.LoopFuture;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Subject;
-import dev.muster.core.shared.protocol.Inlet;
+import dev.muster.core.shared.protocol.PacketReceiver;
 import dev.muster.core.shared.stream.StreamClient;
 import dev.muster.core.shared.wire.Frame;
 import java.time.Duration;
@@ -44,8 +44,8 @@ public final class ClientMachine {
             });
   }
 
-  public Transport.Receiver inlet() {
-    return new Inlet(machine, this::onFrame, machine, this::onFrame, this::reachable);
+  public Transport.Receiver receiver() {
+    return new PacketReceiver(machine, this::onFrame, machine, this::onFrame, this::reachable);
   }
 
   public Scheduler scheduler() {

@@ -26,7 +26,7 @@ public final class SharedTransport implements Transport {
   private final Address self;
   private final Function<Transport, Machine> machines;
   private volatile @Nullable Receiver agent;
-  private volatile @Nullable Receiver clientInlet;
+  private volatile @Nullable Receiver clientReceiver;
   private @Nullable ClientMachine client;
   private boolean closed;
 
@@ -39,7 +39,7 @@ public final class SharedTransport implements Transport {
   public synchronized AgentScheduler scheduler() {
     if (client == null) {
       client = new ClientMachine(machines.apply(this), TIMEOUT, true, () -> {});
-      clientInlet = client.inlet();
+      clientReceiver = client.receiver();
       if (closed) {
         client.abort();
       }
@@ -60,7 +60,7 @@ public final class SharedTransport implements Transport {
           @Override
           public void reachable(Address peer) {
             receiver.reachable(peer);
-            Optional.ofNullable(clientInlet).ifPresent(inlet -> inlet.reachable(peer));
+            Optional.ofNullable(clientReceiver).ifPresent(side -> side.reachable(peer));
           }
         });
   }
@@ -97,7 +97,7 @@ public final class SharedTransport implements Transport {
   }
 
   private boolean deliver(Packet packet) {
-    Receiver to = FrameType.isForClient(Frame.in(packet).route()) ? clientInlet : agent;
+    Receiver to = FrameType.isForClient(Frame.in(packet).route()) ? clientReceiver : agent;
     return to == null || to.receive(packet);
   }
 }

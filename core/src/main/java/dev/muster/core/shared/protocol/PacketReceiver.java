@@ -19,8 +19,8 @@ import org.slf4j.LoggerFactory;
  * Takes packets from a transport's threads to the machine of their lane, and there hands on their
  * frames one by one. It drops those that are unreadable or of another version.
  */
-public final class Inlet implements Transport.Receiver {
-  private static final Logger LOG = LoggerFactory.getLogger(Inlet.class);
+public final class PacketReceiver implements Transport.Receiver {
+  private static final Logger LOG = LoggerFactory.getLogger(PacketReceiver.class);
 
   /** Peers of another version are named once each, and again after so many others. */
   private static final int MAX_NAMED = 4096;
@@ -37,7 +37,7 @@ public final class Inlet implements Transport.Receiver {
     void onFrame(Address from, Frame frame);
   }
 
-  public Inlet(
+  public PacketReceiver(
       Machine controlMachine,
       Handler control,
       Machine bulkMachine,

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Sends the agent's heartbeats, repeats them until one is answered, and weeds out stale answers.
  */
-public final class Heart {
+public final class HeartbeatSender {
   private static final int BEATS_PER_TIMEOUT = 3;
 
   private final Machine machine;
@@ -31,7 +31,7 @@ public final class Heart {
   private final long lineage;
   private final String bootId;
   private final Waits waits;
-  private final Outbox notices;
+  private final NoticeQueue notices;
   private final Supplier<List<Long>> attempts;
   private final Supplier<Condition> condition;
   private final Repeater repeater;
@@ -58,14 +58,14 @@ public final class Heart {
   private long lastAnswered;
   private boolean refused;
 
-  public Heart(
+  public HeartbeatSender(
       Machine machine,
       Notebook notebook,
       long instance,
       long lineage,
       String bootId,
       Waits waits,
-      Outbox notices,
+      NoticeQueue notices,
       Supplier<List<Long>> attempts,
       Supplier<Condition> condition) {
     this.condition = condition;

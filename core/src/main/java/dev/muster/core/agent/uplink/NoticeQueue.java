@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * reliable transport, nothing waits for the acknowledgement of a job's end, so that notice is
  * patient: it is repeated only once there is reason to doubt that it arrived.
  */
-public final class Outbox {
+public final class NoticeQueue {
   /** The most that go out again at once; the rest follow as those are acknowledged. */
   private static final int MAX_REPEATED = 1024;
 
@@ -63,7 +63,7 @@ public final class Outbox {
     }
   }
 
-  public Outbox(Machine machine, Notebook notebook, long instance, long lineage) {
+  public NoticeQueue(Machine machine, Notebook notebook, long instance, long lineage) {
     this.machine = machine;
     this.notebook = notebook;
     this.instance = instance;
