@@ -153,6 +153,19 @@ abstract class TrackerContract {
   }
 
   @Test
+  void aLooseUmaskDoesNotOpenWhatADefaultAclCloses() throws Exception {
+    Machine.require(Files.isExecutable(Path.of("/usr/bin/setfacl")), "setfacl");
+    Process setfacl =
+        new ProcessBuilder("setfacl", "-d", "-m", "u::rwx,g::rwx,o::-", dir.toString()).start();
+    Machine.require(setfacl.waitFor() == 0, "a file system with ACLs");
+    run(shell(": >own").umask(0).directory(dir.toString()).output(Redirect.file("logs/out")));
+    assertThat(Stream.of("own", "logs/out", "logs"))
+        .map(
+            name -> PosixFilePermissions.toString(Files.getPosixFilePermissions(dir.resolve(name))))
+        .containsExactly("rw-rw----", "rw-rw----", "rwxrwx---");
+  }
+
+  @Test
   void aTaskThatAsksToDieWithItsParentOutlivesTheThreadThatStartedIt() throws Exception {
     Machine.require(Files.isExecutable(Path.of("/usr/bin/setpriv")), "setpriv");
     Tasks tasks =

@@ -1,5 +1,6 @@
 package dev.muster.process.launch;
 
+import dev.muster.process.procfs.OwnSettings;
 import java.io.IOException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
@@ -56,7 +57,9 @@ record Umask(int mask) {
   private void grant(Path made, int most) {
     try {
       int now = (Integer) Files.getAttribute(made, "unix:mode") & 07777;
-      if ((now | mode(most)) != now) {
+      // Any other mode comes from the directory's default ACL, which no umask may loosen.
+      int underOwnUmask = mode(most) & ~OwnSettings.get().umask().orElse(~now);
+      if ((now & 0777) == underOwnUmask && underOwnUmask != mode(most)) {
         Files.setAttribute(made, "unix:mode", now | mode(most));
       }
     } catch (IOException e) {
