@@ -35,15 +35,15 @@ public final class ProcessTrackers {
    * The first that works here of {@link #cgroup()}, {@link #processGroup}, {@link #processBuilder}.
    */
   public static LocalTracker automatic() {
-    return automatic(Set.of(), MemoryRule.EXACT);
+    return automatic(Set.of());
   }
 
   /**
    * As {@link #automatic()}, and enforces these limits where it can. Its {@linkplain
    * LocalTracker#caveats() caveats} say where it cannot.
    */
-  public static LocalTracker automatic(Set<CgroupLimit> limits, MemoryRule rule) {
-    return best(limits(limits, rule)).tracker();
+  public static LocalTracker automatic(Set<CgroupLimit> limits) {
+    return best(limits(limits)).tracker();
   }
 
   /**
@@ -62,20 +62,11 @@ public final class ProcessTrackers {
    * its cgroup, and is moved to a new one below that.
    */
   public static LocalTracker cgroup(Set<CgroupLimit> limits) {
-    return cgroup(limits, MemoryRule.EXACT);
+    return cgroups(limits(limits)).tracker();
   }
 
-  /** As {@link #cgroup(Set)}, with another rule for memory. */
-  public static LocalTracker cgroup(Set<CgroupLimit> limits, MemoryRule rule) {
-    return cgroups(limits(limits, rule)).tracker();
-  }
-
-  static Limits limits(Set<CgroupLimit> limits, MemoryRule rule) {
-    return new Limits(
-        limits.contains(CgroupLimit.CPUS),
-        limits.contains(CgroupLimit.MEMORY),
-        rule::ramMb,
-        rule::swapMb);
+  static Limits limits(Set<CgroupLimit> limits) {
+    return new Limits(limits.contains(CgroupLimit.CPUS), limits.contains(CgroupLimit.MEMORY));
   }
 
   /**
@@ -101,7 +92,7 @@ public final class ProcessTrackers {
     Caveats caveats = new Caveats();
     Supplier<Backend> loader =
         () -> {
-          Choice best = best(limits(Set.of(), MemoryRule.EXACT));
+          Choice best = best(limits(Set.of()));
           caveats.settle(best.caveats);
           return best.backend;
         };

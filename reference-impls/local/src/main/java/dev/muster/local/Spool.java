@@ -195,7 +195,6 @@ public final class Spool implements AutoCloseable {
 
     private final Path directory;
     private final Set<CgroupLimit> limits = EnumSet.allOf(CgroupLimit.class);
-    private MemoryRule memoryRule = MemoryRule.EXACT;
     private @Nullable String bootId;
     private @Nullable String node;
     private String tracker = "automatic";
@@ -250,12 +249,6 @@ public final class Spool implements AutoCloseable {
       return this;
     }
 
-    /** How a grant of memory becomes a limit; by default {@link MemoryRule#EXACT}. */
-    public Builder memoryRule(MemoryRule rule) {
-      memoryRule = requireNonNull(rule);
-      return this;
-    }
-
     /**
      * How long after the opening an earlier agent's steps can be recovered; then they are killed. 5
      * minutes by default.
@@ -289,12 +282,12 @@ public final class Spool implements AutoCloseable {
     }
 
     private List<Object> containment() {
-      return List.of(tracker, Set.copyOf(limits), memoryRule);
+      return List.of(tracker, Set.copyOf(limits));
     }
 
     private SpoolBackend.Settings settings(boolean usesCgroups) {
       return new SpoolBackend.Settings(
-          usesCgroups ? Optional.of(ProcessTrackers.limits(limits, memoryRule)) : Optional.empty(),
+          usesCgroups ? Optional.of(ProcessTrackers.limits(limits)) : Optional.empty(),
           claimTimeout,
           new Keepers.Timing(keeperTick, keeperIdle, agentTimeout));
     }

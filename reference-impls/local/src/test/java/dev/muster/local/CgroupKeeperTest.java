@@ -10,6 +10,6 @@ class CgroupKeeperTest extends KeeperContract {
   @Override
   Optional<Limits> cgroups() {
     ProcessTrackers.cgroup().close();
-    return Optional.of(ProcessTrackers.limits(EnumSet.allOf(CgroupLimit.class), MemoryRule.EXACT));
+    return Optional.of(ProcessTrackers.limits(EnumSet.allOf(CgroupLimit.class)));
   }
 }

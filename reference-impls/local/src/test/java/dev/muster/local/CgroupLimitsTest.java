@@ -97,24 +97,6 @@ class CgroupLimitsTest extends SpoolTestBase {
   }
 
   @Test
-  void aRuleTurnsGrantsIntoLimitsAndLeavesThoseOfRunningJobs() throws Exception {
-    Tasks holder = new Tasks(holding(8), SMALL).startOn(limiting(open("cgroup")));
-    holder.nextLine();
-    MemoryRule halves =
-        new MemoryRule() {
-          @Override
-          public long ramMb(long grantedMb, long nodeMb) {
-            return grantedMb == 0 ? nodeMb / 25 : grantedMb / 2;
-          }
-        };
-    ProcessTracker tracker = open(builder("cgroup").memoryRule(halves));
-    assertThat(new Tasks(using(44), SMALL.step(1)).startOn(tracker).finish().outOfMemory).isEmpty();
-    assertKilledForMemory(new Tasks(using(44), SMALL.restarts(1)).startOn(tracker), "is 32 MiB");
-    assertKilledForMemory(
-        new Tasks(using(44), Tasks.Job.PLAIN.restarts(2)).startOn(tracker), "is 40 MiB");
-  }
-
-  @Test
   void anEmbeddedTrackerLimitsOnlyWhenAsked() throws Exception {
     try (LocalTracker plain = Machine.require(() -> ProcessTrackers.cgroup());
         LocalTracker strict = ProcessTrackers.cgroup(EnumSet.allOf(CgroupLimit.class))) {

@@ -24,7 +24,7 @@ class CgroupV1TrackerTest extends NativeTrackerContract {
           new Launcher(
               NativeBackend.cgroups(
                   "cgroup",
-                  ProcessTrackers.limits(EnumSet.allOf(CgroupLimit.class), MemoryRule.EXACT),
+                  ProcessTrackers.limits(EnumSet.allOf(CgroupLimit.class)),
                   new OwnCgroup(own.cgroups(), mounts))));
     } catch (RuntimeException e) {
       throw new UnsupportedOperationException("this test needs cgroups of version 1: " + e, e);

@@ -10,7 +10,6 @@ import dev.muster.cli.site.SitePlugins;
 import dev.muster.local.CgroupLimit;
 import dev.muster.local.LocalCluster;
 import dev.muster.local.LocalTracker;
-import dev.muster.local.MemoryRule;
 import dev.muster.local.ProcessTrackers;
 import dev.muster.slurm.SlurmConf;
 import dev.muster.slurm.SlurmHooks;
@@ -112,7 +111,7 @@ public final class EmbeddedCluster implements AutoCloseable {
     Set<CgroupLimit> limits = memory ? Set.of(CgroupLimit.MEMORY) : Set.of();
     Optional<String> proctrackType = conf.flatMap(SlurmConf::processTracking);
     if (proctrackType.isEmpty()) {
-      return ProcessTrackers.automatic(limits, MemoryRule.EXACT);
+      return ProcessTrackers.automatic(limits);
     }
     return proctrackType.get().equals("cgroup")
         ? ProcessTrackers.cgroup(limits)

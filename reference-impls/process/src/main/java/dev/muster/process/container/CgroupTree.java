@@ -24,7 +24,6 @@ import java.util.stream.Stream;
  * grant.
  */
 public final class CgroupTree implements Boundary.Factory {
-  private final Limits limits;
   private final Delegation delegation;
   private final NativeRuntime runtime;
   private final List<Caveat> caveats = new ArrayList<>();
@@ -44,7 +43,6 @@ public final class CgroupTree implements Boundary.Factory {
       NativeRuntime runtime,
       Consumer<Path> beforeMaking,
       List<CgroupPaths> found) {
-    this.limits = limits;
     this.delegation = delegation;
     this.runtime = runtime;
     Path root = delegation.tracking().resolve(name);
@@ -53,14 +51,14 @@ public final class CgroupTree implements Boundary.Factory {
     roots =
         new CgroupPaths(
             root,
-            rootFor(CgroupController.CPU, root, beforeMaking),
-            rootFor(CgroupController.MEMORY, root, beforeMaking));
+            rootFor(CgroupController.CPU, limits, root, beforeMaking),
+            rootFor(CgroupController.MEMORY, limits, root, beforeMaking));
     earlier = new EarlierTrees(found, roots, delegation.isUnified());
     caveats.addAll(earlier.caveats());
   }
 
   private Optional<Path> rootFor(
-      CgroupController controller, Path tracking, Consumer<Path> beforeMaking) {
+      CgroupController controller, Limits limits, Path tracking, Consumer<Path> beforeMaking) {
     String unenforced = controller.limits + " are not enforced: ";
     if (!limits.includes(controller)) {
       caveats.add(new Caveat(unenforced + "they are not switched on", true));
@@ -198,21 +196,14 @@ public final class CgroupTree implements Boundary.Factory {
     }
   }
 
-  /** A job keeps the limit that it started with: a new rule must not kill what runs. */
-  private void limitMemory(MemoryCgroup step, Grant grant) throws IOException {
+  /** The first of a job's steps on the node sets the job's limit. */
+  private static void limitMemory(MemoryCgroup step, Grant grant) throws IOException {
     long ofJob = grant.ofJob().memoryMb();
-    if (step.parent().limitMb().isEmpty()) {
-      limit(step.parent(), ofJob, grant.nodeMemoryMb());
+    if (ofJob > 0 && step.parent().limitMb().isEmpty()) {
+      step.parent().limit(ofJob);
     }
     if (isOwnLimit(grant.ofStep().memoryMb(), ofJob)) {
-      limit(step, grant.ofStep().memoryMb(), grant.nodeMemoryMb());
-    }
-  }
-
-  private void limit(MemoryCgroup cgroup, long grantedMb, long nodeMb) {
-    long ramMb = limits.ramMb().applyAsLong(grantedMb, nodeMb);
-    if (ramMb != Limits.UNLIMITED) {
-      cgroup.limit(ramMb, limits.swapMb().applyAsLong(grantedMb, nodeMb));
+      step.limit(grant.ofStep().memoryMb());
     }
   }
 

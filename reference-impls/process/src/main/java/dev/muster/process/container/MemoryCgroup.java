@@ -36,14 +36,14 @@ record MemoryCgroup(Path directory, boolean unified) {
     return Files.exists(swapLimit());
   }
 
-  /** Throws {@link OsException}. */
-  void limit(long ramMb, long swapMb) {
+  /** Allows no swap beyond the limit. Throws {@link OsException}. */
+  void limit(long ramMb) {
     if (ramMb >= MAX_MB) {
       return;
     }
     Fds.writeControl(ramLimit(), Long.toString(ramMb << 20));
-    if (swapMb < MAX_MB && canLimitSwap()) {
-      Fds.writeControl(swapLimit(), Long.toString((unified ? swapMb : ramMb + swapMb) << 20));
+    if (canLimitSwap()) {
+      Fds.writeControl(swapLimit(), Long.toString(unified ? 0 : ramMb << 20));
     }
   }
 

@@ -9,10 +9,8 @@ import java.util.Optional;
  *
  * @param job names the job's attempt on this node; safe as part of a file name
  * @param ofJob what all the job's steps here have between them
- * @param nodeMemoryMb what all jobs here can have; 0 if it is not counted
  */
-public record Grant(
-    String job, int restarts, Optional<String> user, Share ofJob, Share ofStep, long nodeMemoryMb) {
+public record Grant(String job, int restarts, Optional<String> user, Share ofJob, Share ofStep) {
   /** CPUs and MiB. Either is 0 if it is not counted. */
   public record Share(int cpus, long memoryMb) {}
 
@@ -23,7 +21,6 @@ public record Grant(
         job.restarts(),
         job.spec().user(),
         new Share(job.cpusPerNode().get(job.nodeRank()), job.memoryMb().orElse(0)),
-        new Share(step.cpus(), step.memoryMb().orElse(0)),
-        job.node().memoryMb().orElse(0));
+        new Share(step.cpus(), step.memoryMb().orElse(0)));
   }
 }

@@ -101,10 +101,10 @@ class DelegationTest {
     file("memory.swap.max", "");
     MemoryCgroup memory = new MemoryCgroup(unit, true);
     new CpuCgroup(unit, true).limit(3);
-    memory.limit(5000, 1);
+    memory.limit(5000);
     assertThat(unit.resolve("cpu.max")).hasContent("300000 100000");
     assertThat(unit.resolve("memory.max")).hasContent("5242880000");
-    assertThat(unit.resolve("memory.swap.max")).hasContent("1048576");
+    assertThat(unit.resolve("memory.swap.max")).hasContent("0");
     file("memory.events", "low 0\nhigh 0\nmax 9\noom 4\noom_kill 2\noom_group_kill 1\n");
     file("memory.events.local", "low 0\nhigh 0\nmax 9\noom 1\noom_kill 0\n");
     assertThat(memory.oomKills()).isEqualTo(2);
