@@ -61,6 +61,17 @@ class SetUpTest {
         .hasLineCount(2);
   }
 
+  @ParameterizedTest
+  @CsvSource({"agent, 127.0.0.1:7000", "agent, 7000", "controller, [::1]:7000"})
+  void aPortIsRefusedWhereOnlyAHostIsTaken(String daemon, String address) throws Exception {
+    TestCluster cluster = new TestCluster(home);
+    cluster.configure("SlurmctldHost=n1(127.0.0.1)\nNodeName=n1 NodeAddr=127.0.0.1");
+
+    Result result = Muster.run(home, cluster.words(daemon, "--name=n1", "--listen", address));
+    assertThat(result.status()).isEqualTo(2);
+    assertThat(result.err()).contains("--listen: ", address, "is not a host alone");
+  }
+
   @Test
   void upAndDownLeaveARealHostsDirectoryAlone() throws IOException {
     new TestCluster(home).configure("NodeName=n1");

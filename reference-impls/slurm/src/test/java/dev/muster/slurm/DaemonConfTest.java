@@ -99,6 +99,10 @@ class DaemonConfTest {
           NodeName=n[1-3] NodeAddr=a,b | NodeAddr has 2 values for 3 nodes
           NodeName=n1 Port=70000       | a port from 1 to 65535
           SlurmctldHost=a,b            | repeat the key for a standby
+          SlurmctldHost=a:7000         | is not a host alone
+          SlurmctldHost=a([::1]:7000)  | is not a host alone
+          ControlAddr=a:7000           | is not a host alone
+          NodeName=n1 NodeAddr=a:7000  | is not a host alone
           SlurmctldTimeout=10ms        | 1 s or more
           """)
   void aFaultNamesItsLine(String line, String cause) {

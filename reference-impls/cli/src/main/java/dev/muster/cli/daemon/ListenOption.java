@@ -1,5 +1,6 @@
 package dev.muster.cli.daemon;
 
+import dev.muster.slurm.text.Units;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -8,14 +9,18 @@ import picocli.CommandLine.Option;
 final class ListenOption {
   @Option(
       names = "--listen",
-      paramLabel = "ADDRESS",
-      description = "Listens there in place of its configured address.")
+      paramLabel = "HOST",
+      description = "Listens on this host name or address, at the configured port.")
   private @Nullable String host;
 
   /** The daemon's configured address, unless the option has named another host. */
   InetSocketAddress orElse(InetSocketAddress configured) {
-    return host == null
-        ? configured
-        : InetSocketAddress.createUnresolved(host, configured.getPort());
+    try {
+      return host == null
+          ? configured
+          : InetSocketAddress.createUnresolved(Units.host(host), configured.getPort());
+    } catch (IllegalArgumentException e) {
+      throw new IllegalArgumentException("--listen: " + e.getMessage(), e);
+    }
   }
 }

@@ -53,7 +53,7 @@ public final class DaemonKeys {
     key("SlurmctldHost", DaemonKeys::addController, d -> List.copyOf(d.controllers.keySet()));
     for (String older :
         List.of("ControlMachine", "ControlAddr", "BackupController", "BackupAddr")) {
-      ClusterKeys.KEYS.add(older, (s, v) -> s.daemons().olderKeys.put(older, v));
+      ClusterKeys.KEYS.add(older, (s, v) -> s.daemons().olderKeys.put(older, Units.host(v)));
     }
     // Of a range, which Slurm allows here, the first is used.
     key(
@@ -109,7 +109,8 @@ public final class DaemonKeys {
     if (!host.matches()) {
       throw Units.expected(text, "NAME or NAME(ADDRESS); repeat the key for a standby");
     }
-    controllers.put(host.group(1), Objects.requireNonNullElse(host.group(2), host.group(1)));
+    controllers.put(
+        host.group(1), Units.host(Objects.requireNonNullElse(host.group(2), host.group(1))));
   }
 
   private static String url(String text) {

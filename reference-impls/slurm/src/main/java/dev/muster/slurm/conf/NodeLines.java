@@ -244,7 +244,9 @@ final class NodeLines {
 
   /** An IPv6 address is no host list. */
   private static List<String> oneOrList(String value) {
-    return value.contains(":") ? Units.list(value) : List.copyOf(HostList.parse(value));
+    return value.contains(":")
+        ? Units.list(value).stream().map(Units::host).toList()
+        : List.copyOf(HostList.parse(value));
   }
 
   private static List<Integer> ports(String value) {

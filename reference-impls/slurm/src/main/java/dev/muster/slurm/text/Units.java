@@ -22,7 +22,18 @@ public final class Units {
       Pattern.compile("\\+?(\\d{1,15}|\\d{0,15}\\.\\d{1,9}) ?(?:([kmgtp])i?b?|(b))?");
   private static final Pattern COUNT = Pattern.compile("\\+?(\\d{1,18})(k?)");
 
+  /** A port, alone or after a host. An IPv6 address without brackets has several colons. */
+  private static final Pattern WITH_PORT = Pattern.compile("[1-9][0-9]*|([^:]*|\\[.*]):[^:]*");
+
   private Units() {}
+
+  /** A host's name or address, which must come without a port. */
+  public static String host(String text) {
+    if (WITH_PORT.matcher(text).matches()) {
+      throw expected(text, "a host alone; the port has a key of its own in the configuration");
+    }
+    return text;
+  }
 
   /** Whether this is one of Slurm's words for no limit. */
   public static boolean isUnlimited(String text) {
