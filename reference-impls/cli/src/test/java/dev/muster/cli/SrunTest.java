@@ -72,6 +72,31 @@ class SrunTest {
   }
 
   @Test
+  void theNamesOfStandardStreamsMeanThoseOfTheCaller() throws Exception {
+    assertPrints(
+        "a\na\nb\n1\n2\n3\n4\n5\n",
+        """
+        echo a | srun -i /dev/stdin cat
+        echo b | srun -n1 -i /dev/fd/0 cat
+        { echo 1; srun -n1 -o /dev/stdout echo 2; echo 3; } >out
+        { echo 4 >&2; srun -n1 -o /dev/stderr echo 5; } 2>err
+        cat out err
+        """);
+  }
+
+  @Test
+  void aDescriptorThatWouldBeSomebodyElsesIsRefused() throws Exception {
+    Result result =
+        run(
+            """
+            srun -i /dev/fd/63 touch ran || echo refused
+            srun -o /dev/fd/3 touch ran 3>out || echo refused
+            """);
+    assertThat(result.out()).isEqualTo("refused\nrefused\n");
+    assertThat(result.err()).contains("redirect it with < instead", "redirect with >&3 instead");
+  }
+
+  @Test
   void inputThatNeverEndsHoldsNothingUp() throws Exception {
     assertPrints(
         "y\nlater\n",

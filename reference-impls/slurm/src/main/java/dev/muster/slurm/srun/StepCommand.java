@@ -23,6 +23,10 @@ import java.util.regex.Pattern;
 
 /** An {@code srun} command line, understood. Bad input throws IllegalArgumentException. */
 final class StepCommand {
+  // A node opens the file of --input, and there these names would mean its own descriptors.
+  private static final Pattern OWN_INPUT = Pattern.compile("/dev/stdin|/(dev|proc/self)/fd/0");
+  private static final Pattern DESCRIPTOR = Pattern.compile("/(dev|proc/self)/fd/[0-9]+");
+
   private static final String USAGE =
       """
       Usage: srun [OPTIONS] COMMAND [ARGUMENTS]
@@ -147,7 +151,12 @@ final class StepCommand {
   }
 
   private void redirectInput(StepSpec.Builder spec) {
-    String source = options.get(Options.INPUT).orElse("all");
+    String source =
+        options.get(Options.INPUT).filter(name -> !OWN_INPUT.matcher(name).matches()).orElse("all");
+    if (DESCRIPTOR.matcher(source).matches()) {
+      throw options.error(
+          Options.INPUT, "tasks cannot open a descriptor of srun's; redirect it with < instead");
+    }
     OptionalInt rank = OutputPlan.rank(source);
     if (rank.isEmpty() && !source.equalsIgnoreCase("all")) {
       spec.input(WorkOptions.inputFile(source));

@@ -140,10 +140,22 @@ set_aside() {
 # copier outlives signals that are sent to the whole job, so that the tasks' last words arrive. It is
 # dd because that counts.
 copy() {
-  if [ "$detail" = own ]; then
-    command exec 9>&"$3"
-  else
+  own=$3
+  if [ "$detail" != own ]; then
     name_file
+    # To open one of these anew would empty the file that the caller is writing to.
+    case $file in
+      /dev/stdout | /dev/fd/1 | /proc/self/fd/1) own=1 ;;
+      /dev/stderr | /dev/fd/2 | /proc/self/fd/2) own=2 ;;
+      /dev/fd/[3-9] | /proc/self/fd/[3-9])
+        fail "cannot write to $file, since srun uses descriptors 3 to 9; redirect with >&${file##*/} instead"
+        ;;
+      *) own= ;;
+    esac
+  fi
+  if [ -n "$own" ]; then
+    command exec 9>&"$own"
+  else
     case $file in
       ?*/*)
         [ -d "${file%/*}" ] || cause=$(mkdir -p -- "${file%/*}" 2>&1) ||
