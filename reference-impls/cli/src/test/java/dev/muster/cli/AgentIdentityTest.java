@@ -7,8 +7,11 @@ import dev.muster.cli.Story.Outcome;
 import dev.muster.cli.site.ClusterDirectory;
 import dev.muster.cli.site.Ports;
 import dev.muster.local.Spool;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -33,15 +36,30 @@ class AgentIdentityTest {
 
   /** Starts an agent that has node1's key, and a directory and port of its own. */
   private Muster startClone(Path clone) throws Exception {
-    Path root = story.daemons().root();
-    Files.createDirectories(clone.resolve("keys/nodes"));
-    Files.copy(root.resolve("keys/nodes/node1.pem"), clone.resolve("keys/nodes/node1.pem"));
+    copyKey(clone);
+    configure(clone, controllerPort());
+    return startAgent(clone);
+  }
+
+  private void copyKey(Path clone) throws Exception {
+    String key = "keys/nodes/node1.pem";
+    Files.createDirectories(clone.resolve(key).getParent());
+    Files.copy(story.daemons().root().resolve(key), clone.resolve(key));
+  }
+
+  private int controllerPort() throws Exception {
+    return Ports.read(new ClusterDirectory(story.daemons().root())).get("controller");
+  }
+
+  private static void configure(Path directory, int controllerPort) throws Exception {
     Files.writeString(
-        clone.resolve("muster.conf"),
+        Files.createDirectories(directory).resolve("muster.conf"),
         "SlurmctldHost=localhost(127.0.0.1)\nSlurmctldPort=%d\nNodeName=node1 NodeAddr=127.0.0.1 Port=%d\n"
-            .formatted(
-                Ports.read(new ClusterDirectory(root)).get("controller"), StandbyTest.freePort()));
-    return Muster.start(clone, "agent", "--dir", ".", "--name", "node1");
+            .formatted(controllerPort, StandbyTest.freePort()));
+  }
+
+  private static Muster startAgent(Path directory) throws Exception {
+    return Muster.start(directory, "agent", "--dir", ".", "--name", "node1");
   }
 
   @Test
@@ -78,6 +96,39 @@ class AgentIdentityTest {
       Spool.killAll(directory.resolve("spool/node1/tasks"));
       story.discardCluster();
     }
+  }
+
+  @Test
+  void anotherClustersNodeOfTheSameNameSparesWhatADeadAgentLeft() throws Exception {
+    story.submit("-w", "node1", "--wrap", LOCKING);
+    story.awaitFile("runs");
+    Path otherAuthority = story.directory().resolve("other-authority");
+    configure(otherAuthority, controllerPort());
+    TestCluster.succeed("cert", "init", "--dir=" + otherAuthority);
+    Path otherPort = story.directory().resolve("other-port");
+    copyKey(otherPort);
+
+    try (ServerSocket silent = new ServerSocket(0, 8, InetAddress.getLoopbackAddress())) {
+      configure(otherPort, silent.getLocalPort());
+      story.daemons().kill("node1");
+      for (Path other : List.of(otherAuthority, otherPort)) {
+        try (Muster agent = startAgent(other)) {
+          agent.awaitError("node1 listens at");
+          assertThat(isLocked()).as("the job still runs beside %s", other).isTrue();
+          agent.signal("TERM");
+          agent.finish();
+        } finally {
+          Spool.killAll(other.resolve("spool/node1/tasks"));
+        }
+      }
+    } finally {
+      story.discardCluster();
+    }
+  }
+
+  private boolean isLocked() throws Exception {
+    String lock = story.directory().resolve("lock").toString();
+    return new ProcessBuilder("flock", "-n", "-E", "75", lock, "true").start().waitFor() == 75;
   }
 
   @Test
