@@ -133,14 +133,14 @@ abstract class SpoolTestBase {
     return process;
   }
 
-  /** A JVM that plays a part of {@link DoomedAgent}. */
+  /** A JVM that plays a part of {@link AgentProcess}. */
   final class Jvm {
     final Process process;
     private final BufferedReader out;
 
     Jvm(String part, String tracker, String... arguments) throws IOException {
       this(
-          List.of("-cp", System.getProperty("java.class.path"), DoomedAgent.class.getName()),
+          List.of("-cp", System.getProperty("java.class.path"), AgentProcess.class.getName()),
           part,
           tracker,
           arguments);

@@ -193,7 +193,7 @@ class SpoolUsersTest extends SpoolTestBase {
             "--patch-module",
             "dev.muster.local=" + tests,
             "-m",
-            "dev.muster.local/" + DoomedAgent.class.getName());
+            "dev.muster.local/" + AgentProcess.class.getName());
     String user = Machine.isRoot() ? "nobody" : System.getProperty("user.name");
     Jvm agent = new Jvm(launch, "step", "pgid", "id -un; read _; read _; exit 4", user);
     assertThat(agent.nextLine()).isEqualTo(user);

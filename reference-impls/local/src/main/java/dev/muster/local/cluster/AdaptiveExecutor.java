@@ -15,8 +15,9 @@ import org.slf4j.LoggerFactory;
  * An executor for tasks that are mostly over in microseconds, but of which any may block.
  *
  * <p>Waking a thread costs more than most tasks do, so a thread that finishes one takes the next.
- * Meanwhile one more thread keeps a lookout between naps. It joins in when no task was taken during
- * a nap, or when tasks pile up and a core is free. So one that blocks delays the others by a nap.
+ * Meanwhile a standby thread polls every 50 microseconds. It joins in when no task was taken since
+ * its last poll, or when tasks pile up and a core is free. So a task that blocks delays the others
+ * by one poll.
  */
 public final class AdaptiveExecutor implements Executor, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(AdaptiveExecutor.class);
@@ -60,8 +61,8 @@ public final class AdaptiveExecutor implements Executor, AutoCloseable {
   }
 
   /**
-   * For tasks that never block. They have their own queue, so no number of blocked tasks holds them
-   * up.
+   * Returns the executor for tasks that never block. They have their own queue, so no number of
+   * blocked tasks holds them up.
    */
   public Executor urgently() {
     return task -> add(urgent, task);

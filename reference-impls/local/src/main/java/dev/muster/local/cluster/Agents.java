@@ -29,7 +29,7 @@ public final class Agents implements AutoCloseable {
   private final NodePlugins plugins;
   private final Executor workers;
 
-  /** One for all, so that a node that is retired and added again has not rebooted. */
+  /** All nodes share this boot id, so that one that is retired and added again has not rebooted. */
   private final String firstBootId = UUID.randomUUID().toString();
 
   private final Map<String, String> laterBootIds = new HashMap<>();
@@ -40,7 +40,7 @@ public final class Agents implements AutoCloseable {
 
   private final Map<String, Boot> running = new HashMap<>();
 
-  /** A name's next agent starts only when its last has let go of the address. */
+  /** A node's next agent starts only when its last one has released the address. */
   private final Map<String, Boot> stopping = new HashMap<>();
 
   private final Map<String, Integer> faults = new HashMap<>();
@@ -52,7 +52,7 @@ public final class Agents implements AutoCloseable {
     this.workers = workers;
   }
 
-  /** The site's plugin, with agents that go off and come on when its calls have succeeded. */
+  /** Wraps a power plugin, so that agents stop and start when its calls have succeeded. */
   public Power switchedBy(Power power) {
     return new Power() {
       @Override

@@ -16,7 +16,7 @@ final class Boot {
   private final Executor workers;
   final Agent agent;
 
-  /** Starts the agent. {@code reboot} is called when the site's reboot hook, if any, succeeds. */
+  /** Starts the agent. {@code reboot} is called when the reboot hook, if any, succeeds. */
   Boot(Agent.Builder plan, NodePlugins plugins, Executor workers, Consumer<Boot> reboot) {
     this.workers = workers;
     plugins

@@ -7,11 +7,13 @@ import java.util.Map;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What one boot of a node has running, each with the way to end it. Thread-safe. */
+/**
+ * The containers, hooks and task setups of one boot of a node, each with its cleanup. Thread-safe.
+ */
 final class BootResources {
   private static final Logger LOG = LoggerFactory.getLogger(BootResources.class);
 
-  /** Ends one thing. It may block briefly, but does not wait for processes to go. */
+  /** Ends one resource. It may block briefly, but does not wait for processes to go. */
   interface Cleanup {
     void run() throws Exception;
   }
@@ -19,7 +21,7 @@ final class BootResources {
   private final Map<Object, Cleanup> cleanups = new LinkedHashMap<>(2);
   private boolean over;
 
-  /** Notes something, in place of what had this key. If the boot is over, ends it at once. */
+  /** Registers a cleanup in place of any with this key. If the boot is over, it runs at once. */
   void add(Object key, Cleanup cleanup) {
     synchronized (this) {
       if (!over) {
@@ -30,7 +32,7 @@ final class BootResources {
     run(cleanup);
   }
 
-  /** Forgets something. False if it is not the caller's to end, because the boot's end has. */
+  /** Unregisters a cleanup. Returns false if the end of the boot has already run it. */
   synchronized boolean remove(Object key) {
     return cleanups.remove(key) != null || !over;
   }

@@ -57,7 +57,10 @@ record BootTracker(ProcessTracker tracker, BootResources resources, Executor wor
             });
   }
 
-  /** What has survived SIGKILL so far cannot be waited for, and is cleared away when it goes. */
+  /**
+   * Kills a container without waiting, since a process may survive SIGKILL. It is destroyed once
+   * empty.
+   */
   private void tearDown(Container container) {
     Stages.whenDone(
         container

@@ -35,7 +35,7 @@ final class StartupWait {
     completeIfDue();
   }
 
-  /** Checks that outlast the patience are left to their own deadlines. */
+  /** Waits for registration, and then this long for checks. Slower checks go on by themselves. */
   void await(Duration timeout) {
     if (!Deadline.after(REGISTRATION_TIMEOUT).awaitDone(registered)) {
       synchronized (this) {

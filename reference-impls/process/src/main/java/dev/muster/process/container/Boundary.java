@@ -17,7 +17,7 @@ import java.util.concurrent.CompletionStage;
 public interface Boundary {
   /** Makes a tracker's boundaries, and holds what they share. */
   interface Factory extends AutoCloseable {
-    /** A new one, under a name that is unique in this tracker. */
+    /** Makes a boundary, under a name that is unique in this tracker. */
     Boundary create(String name, Optional<Grant> grant);
 
     /** The limits that it could enforce, and does not. */
@@ -40,7 +40,7 @@ public interface Boundary {
     throw StartException.nodeFault("its cgroup has gone");
   }
 
-  /** A listener that also passes on what only the boundary knows. */
+  /** Wraps a listener, so that it also hears what only the boundary knows, such as an OOM kill. */
   default TaskListener inform(TaskListener listener) {
     return listener;
   }

@@ -160,7 +160,7 @@ public final class Cgroup implements Boundary {
     }
   }
 
-  /** Version 1 raises no event. As a rule the first look finds it empty. */
+  /** Polls, because version 1 raises no event. As a rule the cgroup is empty at the first look. */
   private void poll(CompletableFuture<Void> empty) {
     try {
       long pause = FIRST_PAUSE_NANOS;

@@ -7,7 +7,7 @@ enum CgroupController {
 
   final String kernelName;
 
-  /** What it enforces, as the start of a sentence. */
+  /** Names the limit that the controller enforces, for the start of a sentence. */
   final String limits;
 
   CgroupController(String kernelName, String limits) {

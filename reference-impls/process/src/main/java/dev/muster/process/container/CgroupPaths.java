@@ -18,7 +18,7 @@ public record CgroupPaths(Path tracking, Optional<Path> cpu, Optional<Path> memo
   /** Keeps a job's cgroup from being removed between its making and that of a step's in it. */
   static final Object JOBS = new Object();
 
-  /** Each directory once, the tracking one first. */
+  /** Lists each directory once, the tracking one first. */
   public List<Path> all() {
     return Stream.of(Optional.of(tracking), cpu, memory)
         .flatMap(Optional::stream)

@@ -115,7 +115,7 @@ public final class CgroupTree implements Boundary.Factory {
     }
   }
 
-  /** Where a container will be. Nothing is made yet. */
+  /** Chooses the paths of a container's cgroups, and makes nothing yet. */
   public CgroupPaths plan(String name, Optional<Grant> grant) {
     if (grant.isEmpty()) {
       return new CgroupPaths(roots.tracking().resolve(name), Optional.empty(), Optional.empty());

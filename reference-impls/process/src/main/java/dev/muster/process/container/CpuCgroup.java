@@ -10,7 +10,7 @@ record CpuCgroup(Path directory, boolean unified) {
   /** The kernel's default. */
   private static final long PERIOD_MICROS = 100_000;
 
-  /** False on a kernel that was built without quotas. */
+  /** Returns false on a kernel that was built without quotas. */
   boolean canLimit() {
     return Files.exists(quota());
   }

@@ -16,7 +16,10 @@ import java.util.regex.Pattern;
  * where no systemd owns them, those that it is in and can write to.
  */
 public final class Delegation {
-  /** Only a cgroup with no process can pass controllers down, so the JVM steps aside into this. */
+  /**
+   * The JVM moves into a cgroup of this name, since only one with no process can pass controllers
+   * down.
+   */
   private static final String LEAF = "muster-agent";
 
   /** Of the controllers of version 1 that systemd delegates, this one can stop forks. */
@@ -46,12 +49,12 @@ public final class Delegation {
             .orElseThrow(() -> new IllegalStateException("this process can write to no cgroup"));
   }
 
-  /** Where a JVM in this cgroup makes its own. */
+  /** The cgroup below which a JVM that is in this one makes its tree. */
   static Path parentFor(Path own) {
     return own.endsWith(LEAF) ? requireNonNull(own.getParent()) : own;
   }
 
-  /** Where the JVM was that made its cgroups below this one. */
+  /** The cgroup of the JVM that made its tree below this one. */
   static Path homeIn(Path parent) {
     return Files.isDirectory(parent.resolve(LEAF)) ? parent.resolve(LEAF) : parent;
   }

@@ -31,7 +31,7 @@ record MemoryCgroup(Path directory, boolean unified) {
     }
   }
 
-  /** False on a kernel that does not account for swap. */
+  /** Returns false on a kernel that does not account for swap. */
   boolean canLimitSwap() {
     return Files.exists(swapLimit());
   }

@@ -50,14 +50,14 @@ public final class NativeContainer implements ProcessContainer {
   private volatile Set<Integer> taskPids = Set.of();
   private @Nullable CompletableFuture<Void> empty;
 
-  /** For tasks that an earlier agent has started. */
+  /** Makes a container around tasks that an earlier agent has started. */
   public NativeContainer(Boundary boundary, TaskGroup tasks, Observer observer) {
     this.boundary = boundary;
     this.tasks = tasks;
     this.observer = observer;
   }
 
-  /** For tasks that the keeper is to start inside the boundary. */
+  /** Makes a container whose tasks the keeper is to start inside the boundary. */
   public NativeContainer(
       Boundary boundary, Keeper keeper, Launch launch, TaskListener listener, Observer observer) {
     this.boundary = boundary;

@@ -14,16 +14,22 @@ import java.util.regex.Pattern;
 
 /** A task's {@code oom_score_adj}, by which the kernel picks its victim when memory runs out. */
 public enum OomScore {
-  /** Before any process that lacks this score, however large that is. */
+  /** The task is killed before any process that lacks this score, however large that is. */
   FIRST("1000"),
-  /** By its size. A task must not inherit its host's protection, or no limit could end it. */
+  /**
+   * The task is chosen by its size. It must not inherit its host's protection, or no limit could
+   * end it.
+   */
   ORDINARY("0");
 
   private static final Pattern SPACE = Pattern.compile(" ");
   private static final boolean HOST_IS_PROTECTED =
       read(Path.of("/proc/self/oom_score_adj")).startsWith("-");
 
-  /** In such a unit a task that volunteers to be the victim would take its host along. */
+  /**
+   * The host's unit, if systemd stops it after an OOM kill. Its tasks must then not be killed
+   * first.
+   */
   private static final Optional<SystemdUnit> STOPPED_BY_A_KILL =
       SystemdUnit.of(OwnCgroup.read()).filter(SystemdUnit::stopsOnOomKill);
 
@@ -36,7 +42,7 @@ public enum OomScore {
   /** Has the class look at its host now, and not during a start. */
   static void load() {}
 
-  /** What is to be said of a host that systemd stops when the kernel kills any of its tasks. */
+  /** Warns of a host that systemd stops when the kernel kills any of its tasks. */
   public static List<Caveat> caveats() {
     return STOPPED_BY_A_KILL.stream()
         .map(
@@ -49,7 +55,7 @@ public enum OomScore {
         .toList();
   }
 
-  /** Empty if what a task inherits is right. */
+  /** The score for a job's tasks, or none if the one that they inherit is right. */
   static Optional<OomScore> of(Optional<Grant> grant) {
     if (grant.isEmpty()) {
       return Optional.empty();
@@ -59,7 +65,7 @@ public enum OomScore {
     return HOST_IS_PROTECTED ? Optional.of(ORDINARY) : Optional.empty();
   }
 
-  /** False if the process has ended, or has become another user's. */
+  /** Sets a process's score. Returns false if it has ended, or has become another user's. */
   boolean giveTo(int pid) {
     try {
       Fds.writeControl(ProcFiles.path(pid, "oom_score_adj"), value);
@@ -69,7 +75,7 @@ public enum OomScore {
     }
   }
 
-  /** For a task that already runs, and may have forked. Later children inherit the score. */
+  /** Sets the score of a running task and of its descendants. Later children inherit it. */
   void giveToFamily(int pid) {
     if (giveTo(pid)) {
       SPACE

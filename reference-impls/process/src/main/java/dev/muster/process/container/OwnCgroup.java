@@ -26,7 +26,7 @@ public record OwnCgroup(String cgroups, String mounts) {
   private static final int MOUNT_POINT = 4;
   private static final Pattern OCTAL_ESCAPE = Pattern.compile("\\\\([0-7]{3})");
 
-  /** Where this JVM is now. A kernel without cgroups has it nowhere. */
+  /** Reads this JVM's present cgroups. It has none on a kernel without cgroups. */
   public static OwnCgroup read() {
     return new OwnCgroup(read("/proc/self/cgroup"), read("/proc/self/mountinfo"));
   }

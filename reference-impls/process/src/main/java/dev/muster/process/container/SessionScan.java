@@ -37,7 +37,9 @@ final class SessionScan {
   private final String marker;
   private final PidCursor.Mark birth;
 
-  /** Whose the tasks are, if they are not this JVM's children; some may then be unknown. */
+  /**
+   * The tasks' user, if they are not this JVM's children. Some of the tasks may then be unknown.
+   */
   private final OptionalInt uid;
 
   /** The pid of their keeper, whose other children are other containers' tasks; -1 if unknown. */

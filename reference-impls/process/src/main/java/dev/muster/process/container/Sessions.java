@@ -26,7 +26,10 @@ public final class Sessions implements Boundary.Factory {
   private final boolean adoptsOrphans = Processes.adoptsOrphans();
   private final Set<Integer> taskSessions = ConcurrentHashMap.newKeySet();
 
-  /** Each tracker has its own, so that the tasks of a cluster inside a job carry both markers. */
+  /**
+   * The name of the variable that marks tasks. It differs for each tracker, so that the tasks of a
+   * cluster inside a job carry both markers.
+   */
   private final String markerName;
 
   /** The boundaries of the tracker with this tag. */

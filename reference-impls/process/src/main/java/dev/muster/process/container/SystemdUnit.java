@@ -28,7 +28,7 @@ record SystemdUnit(Path cgroup, boolean delegated, boolean stopsOnOomKill) {
   private static final Pattern IN_USER_MANAGER = Pattern.compile(".*/user@[0-9]+\\.service/.+");
   private static final long ANSWER_SECONDS = 30;
 
-  /** Empty if no systemd owns this JVM's cgroup. */
+  /** Finds this JVM's unit. There is none if systemd does not own its cgroup. */
   static Optional<SystemdUnit> of(OwnCgroup own) {
     Optional<Path> unit = upFrom(own.systemdName()).filter(SystemdUnit::isUnit).findFirst();
     if (unit.isEmpty()) {

@@ -26,7 +26,7 @@ record ErrorOutput(Optional<String> directory, Redirect target) {
         launch.tasks().isEmpty() ? Redirect.discard() : launch.tasks().get(0).error());
   }
 
-  /** May block. */
+  /** Appends a line if it can. It may block. */
   void println(String line) {
     try {
       switch (target.kind()) {

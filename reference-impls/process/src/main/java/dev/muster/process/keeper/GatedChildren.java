@@ -19,9 +19,11 @@ public final class GatedChildren {
 
   private GatedChildren() {}
 
-  /** The pid that wears the badge, most likely one of these; throws if none does. */
+  /**
+   * Finds the pid that holds the FIFO of this name, most likely a candidate. Throws if none does.
+   */
   public static int find(String fifoName, int[] candidates) {
-    // The search began just before its birth, so it is among the first, unless /proc hid it from
+    // The candidates were born since its gate was made, so it is one unless /proc hid it from
     // its keeper.
     return among(candidates, fifoName)
         .or(() -> among(ProcFiles.allPids(), fifoName))
@@ -42,7 +44,7 @@ public final class GatedChildren {
 
   /**
    * Removes the files of a JVM that has ended, and kills the children that it left at a gate. In
-   * that order: a child that has no badge yet then fails to get one, and exits.
+   * that order: a child that has not opened its FIFO yet then fails to, and exits.
    */
   public static void clearAfter(JvmId owner, Path temporaryDirectory) {
     if (!owner.hasEnded()) {

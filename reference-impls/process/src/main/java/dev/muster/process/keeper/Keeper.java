@@ -12,7 +12,7 @@ import java.util.function.IntConsumer;
  */
 public interface Keeper {
   /**
-   * Prepares to keep the tasks of a launch; nothing is opened or started yet.
+   * Prepares the tasks of a launch. Nothing is opened or started yet.
    *
    * @param move puts a task, by pid, where it must be before its first instruction, or throws
    *     {@link StartException}

@@ -34,12 +34,12 @@ public final class OpenFileLimit {
     this.adjustable = adjustable;
   }
 
-  /** For a host's JVM, whose limit is not Muster's to change. */
+  /** The limit of a host's JVM, which is not Muster's to change. */
   public static OpenFileLimit fixed() {
     return new OpenFileLimit(false);
   }
 
-  /** For a JVM that is a keeper and nothing else. It must have only one of these. */
+  /** The limit of a JVM that is a keeper and nothing else. That JVM must have only one of these. */
   public static OpenFileLimit adjustable() {
     return new OpenFileLimit(true);
   }

@@ -8,7 +8,7 @@ import dev.muster.spi.proctrack.StartException;
 final class StartFailures {
   private StartFailures() {}
 
-  /** For something that the job named, such as a file: its fault unless resources ran out. */
+  /** Blames the job for a failure with something that it named, unless resources ran out. */
   static StartException of(String message, OsException cause) {
     return cause.isExhaustion()
         ? StartException.nodeFault(message)

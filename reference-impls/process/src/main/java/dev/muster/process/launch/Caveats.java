@@ -24,7 +24,7 @@ public final class Caveats {
     found.complete(known);
   }
 
-  /** For an agent. A tracker that only runs a site's scripts is never asked, and logs nothing. */
+  /** Answers an agent. A tracker that only runs hooks is never asked, and so logs nothing. */
   public CompletionStage<List<String>> ask() {
     return found.thenApply(
         known -> {

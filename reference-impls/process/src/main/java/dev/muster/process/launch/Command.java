@@ -36,7 +36,7 @@ public final class Command implements AutoCloseable {
   private static final Set<StandardOpenOption> NEW_FILE =
       Set.of(StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
 
-  /** For scripts that run {@code "$0"} again. */
+  /** The file is executable, because a script may run {@code "$0"} again. */
   private static final FileAttribute<?> EXECUTABLE =
       PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------"));
 

@@ -29,12 +29,12 @@ public final class OutputCapture implements TaskListener {
   private boolean cut;
   private @Nullable String failure;
 
-  /** For a task that streams this many of its channels. */
+  /** Makes a listener for a task that streams this many of its channels. */
   public OutputCapture(int channels) {
     openChannels = channels;
   }
 
-  /** Also keeps standard output whole, up to this many bytes. Before the task starts. */
+  /** Also keeps standard output whole, up to this many bytes. Call it before the task starts. */
   public synchronized void keepAnswer(int limit) {
     answerLimit = limit;
   }
@@ -52,7 +52,10 @@ public final class OutputCapture implements TaskListener {
     return outputEnd;
   }
 
-  /** For example {@code ended with exit code 3: no driver}. Only after the exit. */
+  /**
+   * Says how the task ended, as in {@code ended with exit code 3: no driver}. Call it after the
+   * exit.
+   */
   public synchronized String outcome() {
     String output = lastOutput();
     return "ended with "

@@ -15,7 +15,9 @@ public record ProcessSettings(OptionalInt umask, Map<ResourceLimit, Long> limits
     return new ProcessSettings(spec.umask(), spec.resourceLimits());
   }
 
-  /** What a child of this JVM would not have anyway, with no limit above the hard one. */
+  /**
+   * The settings that differ from those this JVM started with, with no limit above the hard one.
+   */
   public ProcessSettings changes() {
     if (equals(NONE)) {
       return NONE;

@@ -35,7 +35,7 @@ public final class Descriptor implements AutoCloseable {
     when(EPOLLOUT, action);
   }
 
-  /** For a control file: when its value differs from the one last read. */
+  /** Runs the action when a kernel control file's value differs from the one last read. */
   public void whenChanged(Runnable action) {
     when(EPOLLPRI, action);
   }

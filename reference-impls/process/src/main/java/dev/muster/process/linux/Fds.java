@@ -7,7 +7,7 @@ import java.nio.file.Path;
 
 /** Calls on bare file descriptors. All are opened close-on-exec; failures throw OsException. */
 public final class Fds {
-  /** In place of a directory's descriptor: this JVM's working directory. */
+  /** AT_FDCWD, which stands for this JVM's working directory in place of a descriptor. */
   public static final int CURRENT_DIRECTORY = -100;
 
   public static final int O_RDONLY = 0;

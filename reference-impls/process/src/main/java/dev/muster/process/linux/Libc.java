@@ -19,21 +19,21 @@ final class Libc {
   private static volatile boolean hasCloseFromAction;
   private static volatile boolean isGlibc;
 
-  /** In glibc since 2.29, and in musl since 1.1.24. */
+  /** The spawn action that changes directory. glibc has it since 2.29, and musl since 1.1.24. */
   static final class ChdirAction {
     private ChdirAction() {}
 
     static native int posix_spawn_file_actions_addfchdir_np(long actions, int fd);
   }
 
-  /** In glibc since 2.34. */
+  /** The spawn action that closes all further descriptors. glibc has it since 2.34. */
   static final class CloseFromAction {
     private CloseFromAction() {}
 
     static native int posix_spawn_file_actions_addclosefrom_np(long actions, int from);
   }
 
-  /** Not in musl. */
+  /** A function that musl lacks, which tells the two libraries apart. */
   static final class Glibc {
     private Glibc() {}
 
@@ -182,10 +182,10 @@ final class Libc {
 
   static native int getrusage(int who, long[] usage);
 
-  /** For the pidfd calls, which glibc wraps only since 2.36. */
+  /** Makes the pidfd calls, which glibc wraps only since 2.36. */
   static native long syscall(long number, long first, long second, long third, long fourth);
 
-  /** For waitid, whose wrapper drops the usage. */
+  /** Calls waitid directly, because its wrapper drops the usage. */
   static native long syscall(long number, long type, long id, int[] info, long flags, long[] usage);
 
   static native int posix_spawn(

@@ -19,10 +19,10 @@ public final class PidCursor implements AutoCloseable {
   private static final long MAX_GAP_NANOS = 100_000_000;
   private static final int MAX_RANGE = 1024;
 
-  /** A reading. Those of one run have no wrap between them. */
+  /** A reading of the last pid. The pids have not wrapped between two marks of the same run. */
   public record Mark(long run, int lastPid) {}
 
-  /** Before every process. */
+  /** A mark that is earlier than every process. */
   public static final Mark BOOT = new Mark(-1, 0);
 
   private final @Nullable Descriptor file;

@@ -26,12 +26,15 @@ public final class Pidfds {
     return exist;
   }
 
-  /** One for an unreaped child. */
+  /** Opens a pidfd for an unreaped child. */
   public static int ofChild(int pid) {
     return Libc.check(Libc.syscall(SYS_PIDFD_OPEN, pid, 0, 0, 0));
   }
 
-  /** One for exactly this process, never a later one with its pid; empty if it is gone. */
+  /**
+   * Opens a pidfd for exactly this process, never a later one with its pid. It is empty if the
+   * process is gone.
+   */
   public static OptionalInt of(ProcStat process) {
     int fd = (int) Libc.syscall(SYS_PIDFD_OPEN, process.pid(), 0, 0, 0);
     if (fd < 0) {

@@ -104,7 +104,7 @@ public final class Processes {
     }
   }
 
-  /** As above, for a process that is known by its id. */
+  /** Signals the process with this pid and start time, if it still exists. */
   public static void signal(ProcessId id, Signal signal) {
     ProcStat process = id.find();
     if (process != null) {

@@ -47,7 +47,9 @@ public record JvmId(ProcessId process, long namespace) {
         Long.parseLong(text.substring(dash + 1)));
   }
 
-  /** Whether it is known to be gone. One that cannot be seen from here is not. */
+  /**
+   * Whether the JVM is known to have ended. That is never known of one in another pid namespace.
+   */
   public boolean hasEnded() {
     return namespace != 0 && namespace == self().namespace && !process.isAlive();
   }

@@ -38,7 +38,7 @@ public record ProcStat(
   private static final int ENVIRONMENT_START = 50;
   private static final int ENVIRONMENT_END = 51;
 
-  /** Null if there is no such process. */
+  /** Reads a process's state, or returns null if there is no such process. */
   public static @Nullable ProcStat read(int pid) {
     byte[] line = ProcFiles.read(pid, "stat");
     // The name may hold anything, parentheses and spaces too.
@@ -67,7 +67,7 @@ public record ProcStat(
         field.applyAsLong(ENVIRONMENT_END) - field.applyAsLong(ENVIRONMENT_START));
   }
 
-  /** Whether only its status is left. A process whose first thread alone has ended also shows Z. */
+  /** Whether it is a zombie. The state is also Z while threads other than the first still run. */
   public boolean isDead() {
     return (state == 'Z' || state == 'X') && threads <= 1;
   }

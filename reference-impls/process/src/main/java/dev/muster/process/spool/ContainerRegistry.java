@@ -63,12 +63,12 @@ final class ContainerRegistry {
     }
   }
 
-  /** Whether a container whose name begins so may have run tasks, and went with no agent's word. */
+  /** Whether a container with this prefix may have run tasks whose result no agent has stored. */
   boolean mayHaveSpent(String prefix) {
     return spent.mayInclude(prefix);
   }
 
-  /** What completes a container's record, and removes it in the end. */
+  /** Adds to one container's record as its start goes on, and removes the record in the end. */
   final class Entry implements NativeContainer.Observer {
     private final String name;
     private final boolean hasTasks;
@@ -122,7 +122,7 @@ final class ContainerRegistry {
     }
   }
 
-  /** For a container that is about to be made. */
+  /** Returns the entry of a container that is about to be made. */
   Entry newEntry(String name) {
     return new Entry(name, false, false, true);
   }

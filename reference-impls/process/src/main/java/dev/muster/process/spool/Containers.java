@@ -36,7 +36,7 @@ import java.util.function.IntConsumer;
 
 /** Makes a spool's containers, each recorded before it exists, and rebuilds them from records. */
 final class Containers implements AutoCloseable {
-  /** For tasks that are only to be killed. */
+  /** The listener of tasks that are rebuilt only to be killed. */
   static final TaskListener IGNORE_EVENTS =
       new TaskListener() {
         @Override

@@ -40,7 +40,7 @@ public final class FileJournal implements StateStore, AutoCloseable {
   /** The first sequence number of each file. */
   private final TreeSet<Long> files = new TreeSet<>();
 
-  /** Not a channel, which an interrupt would close. */
+  /** The last file. It is not a FileChannel, because an interrupt would close that. */
   private @Nullable RandomAccessFile tail;
 
   private long tailBytes;
@@ -94,7 +94,7 @@ public final class FileJournal implements StateStore, AutoCloseable {
     }
   }
 
-  /** Null if the file ends before the entry does. */
+  /** Reads the next entry, or returns null if the file ends before the entry does. */
   private @Nullable JournalEntry readEntry(long file, InputStream in) throws IOException {
     ByteBuffer header = ByteBuffer.wrap(in.readNBytes(HEADER_BYTES));
     if (header.remaining() < HEADER_BYTES) {

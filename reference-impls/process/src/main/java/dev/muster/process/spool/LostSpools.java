@@ -33,14 +33,15 @@ import org.slf4j.LoggerFactory;
  * will adopt those tasks, and the controller requeues their jobs.
  *
  * <p>The tags of one node's spools begin alike. A tag shows in a keeper's arguments, in the marker
- * of a {@code pgid} task and in the cgroup of any other. Whoever forges one dooms only themselves.
+ * of a {@code pgid} task and in the cgroup of any other. Forging a tag only gets the forger's
+ * process killed.
  */
 public final class LostSpools {
   private static final Logger LOG = LoggerFactory.getLogger(LostSpools.class);
   private static final Duration TIMEOUT = Duration.ofSeconds(10);
   private static final int NODE_DIGITS = 16;
 
-  /** What precedes a tag in each of a process's files. A mere mention elsewhere dooms nobody. */
+  /** The text before a tag in each file under /proc/PID. A tag anywhere else does not count. */
   private static final Map<String, String> PREFIXES =
       Map.of("cgroup", "/muster-spool-", "environ", "MUSTER_CONTAINER_", "cmdline", "/keepers\0");
 
@@ -77,7 +78,10 @@ public final class LostSpools {
         .anyMatch(tag -> !spared.contains(tag) && !isOpen(tag));
   }
 
-  /** For an agent that has been given work, and so has the node. Throws {@link StartException}. */
+  /**
+   * Kills what even open spools of the node run, since an agent that has been given work is the one
+   * that the controller chose. Throws {@link StartException} if a process survives.
+   */
   synchronized void clearAll() {
     List<ProcStat> survivors = cleared ? List.of() : kill(tag -> true);
     if (!survivors.isEmpty()) {
@@ -87,7 +91,9 @@ public final class LostSpools {
     cleared = true;
   }
 
-  /** Gives those that are still there at the deadline. */
+  /**
+   * Kills the processes of the chosen tags, and returns those that are still there at the deadline.
+   */
   private List<ProcStat> kill(Predicate<String> toKill) {
     Deadline deadline = Deadline.after(TIMEOUT);
     List<ProcStat> found = find(toKill);
@@ -102,7 +108,7 @@ public final class LostSpools {
     return found;
   }
 
-  /** Those that bear such a tag, their descendants, and the sessions that they lead. */
+  /** Finds the processes that have such a tag, their descendants, and their sessions' members. */
   private List<ProcStat> find(Predicate<String> toKill) {
     Map<Integer, ProcStat> found = new HashMap<>();
     List<ProcStat> others = new ArrayList<>();

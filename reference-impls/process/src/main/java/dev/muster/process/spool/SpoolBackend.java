@@ -169,7 +169,7 @@ public final class SpoolBackend implements Backend {
     spool.remakeParts();
     lostSpools.clearAll();
     if (grant.restarts() > 0) {
-      // No agent has asked for these, as when its journal was lost.
+      // An earlier attempt that no agent has recovered, as when a journal was lost, must end first.
       Deadline.after(KILL_TIMEOUT)
           .awaitDone(unclaimed.clear(ContainerNames.ofOtherAttempts(launch.label(), grant)));
     }
@@ -214,7 +214,7 @@ public final class SpoolBackend implements Backend {
     };
   }
 
-  /** Those of its cgroups, if it has any. */
+  /** The limits that the spool's cgroups do not enforce. There are none to name without cgroups. */
   public List<Caveat> caveats() {
     return tree.map(CgroupTree::caveats).orElse(List.of());
   }

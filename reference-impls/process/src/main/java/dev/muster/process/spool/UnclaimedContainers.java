@@ -28,7 +28,7 @@ final class UnclaimedContainers {
 
   private final Map<String, ContainerRecord> records = new LinkedHashMap<>();
 
-  /** Those that were found with tasks that may have run, whatever has become of them since. */
+  /** The names of the containers whose tasks may have run before the spool was opened. */
   private final List<String> begun;
 
   private final Containers containers;

@@ -1,2 +1,2 @@
-/** What an agent keeps on its node's disk, so that its successor can carry on. */
+/** What an agent keeps on its node's disk, from which the next agent recovers its tasks. */
 package dev.muster.process.spool;

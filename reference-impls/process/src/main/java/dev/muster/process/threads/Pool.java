@@ -30,7 +30,7 @@ public final class Pool implements Executor, AutoCloseable {
     executor = new ThreadPoolExecutor(least, most, idleSeconds, TimeUnit.SECONDS, queue, threads);
   }
 
-  /** For work that may block: a task that finds no idle thread gets a new one. */
+  /** Makes a pool for work that may block. A task that finds no idle thread gets a new one. */
   public static Pool elastic(String name) {
     return new Pool(name, 0, Integer.MAX_VALUE, IDLE_SECONDS, new SynchronousQueue<>());
   }
@@ -43,7 +43,7 @@ public final class Pool implements Executor, AutoCloseable {
     return new Pool(name, 0, Integer.MAX_VALUE, Long.MAX_VALUE, new SynchronousQueue<>());
   }
 
-  /** For work that never blocks. */
+  /** Makes a pool of a fixed size, for work that never blocks. */
   public static Pool fixed(String name, int size) {
     return new Pool(name, size, size, IDLE_SECONDS, new LinkedBlockingQueue<>());
   }

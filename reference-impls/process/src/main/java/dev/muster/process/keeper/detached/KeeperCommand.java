@@ -46,7 +46,7 @@ final class KeeperCommand {
           "-Dslf4j.provider=" + KeeperLog.class.getName(),
           "-Dslf4j.internal.verbosity=WARN");
 
-  /** What the JVM needs to start, and to spell the paths that this one can. */
+  /** The variables that a keeper's JVM needs to start, and to encode paths as this one does. */
   private static final Set<String> VARIABLES =
       Set.of("LANG", "LC_ALL", "LC_CTYPE", "LD_LIBRARY_PATH");
 
@@ -113,8 +113,8 @@ final class KeeperCommand {
   }
 
   /**
-   * Whether a keeper that has ended without a word was killed, as its user can do, and has not
-   * failed. Once it has its socket, it is about to belong to that user, who can also stop it.
+   * Whether a keeper that ended before it printed its name was killed, as its user can do, and did
+   * not fail. Once it has its socket, it is about to belong to that user, who can also stop it.
    */
   private boolean wasKilled(Process keeper, boolean late) throws IOException {
     int signal = keeper.destroyForcibly().onExit().join().exitValue() - 128;

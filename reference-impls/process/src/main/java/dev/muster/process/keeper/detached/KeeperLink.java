@@ -94,7 +94,7 @@ public final class KeeperLink {
     return name.owner();
   }
 
-  /** Where it keeps scripts and gates. */
+  /** The directory in which the keeper makes its scripts and its gates' FIFOs. */
   public Path temporaryDirectory() {
     return temporaryDirectory;
   }
@@ -147,7 +147,7 @@ public final class KeeperLink {
         .inherited();
   }
 
-  /** Keeps it from retiring for a while. False if that is too late. */
+  /** Keeps the keeper from being retired as idle for a while. Returns false if that is too late. */
   boolean reserve(JobUser user, Duration idle) {
     answeredOrGone.join();
     synchronized (this) {

@@ -161,7 +161,9 @@ public final class Keepers implements AutoCloseable {
     return Optional.ofNullable(links.get(owner));
   }
 
-  /** To be called at the timing's tick. */
+  /**
+   * Pings the keepers and retires idle ones. It must be called once in each {@link Timing#tick}.
+   */
   public void tick() {
     for (KeeperLink link : links.values()) {
       try {

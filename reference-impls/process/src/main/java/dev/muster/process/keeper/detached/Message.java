@@ -30,7 +30,7 @@ enum Message {
   ANNOUNCED(73),
   STARTING(74),
 
-  /** One that a later version added, which is skipped. */
+  /** Stands for a message that a later version has added. It is skipped. */
   UNKNOWN(0);
 
   /** Changes when an older keeper or agent could no longer serve. */

@@ -11,7 +11,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Consumer;
 
-/** Tasks whose parent has gone. They can be killed, through their boundary, but not heard. */
+/**
+ * Tasks whose parent has gone. Their boundary can kill them, but their status and output are lost.
+ */
 public final class OrphanedTasks implements TaskGroup {
   private final List<ProcessId> known;
   private final TaskEvents events;
@@ -30,7 +32,7 @@ public final class OrphanedTasks implements TaskGroup {
     events.lose(why);
   }
 
-  /** None: nothing keeps a group's id from being reused. */
+  /** Signals no group, because without the keeper a group's id may have been reused. */
   @Override
   public Set<Integer> signalGroups(Signal signal) {
     return Set.of();

@@ -14,10 +14,12 @@ import org.jspecify.annotations.Nullable;
  * at a time, and the pipe is read only when the agent has had them all and wants more.
  */
 final class OutputBuffer {
-  /** Above this, over all channels, each reads only when it holds nothing. */
+  /**
+   * When all channels together hold more than this, a channel reads its pipe only if it is empty.
+   */
   private static final long MAX_KEPT_BYTES = 256 << 20;
 
-  /** What a chunk costs beyond its bytes. */
+  /** The heap that a chunk takes beyond its bytes. */
   private static final int CHUNK_OVERHEAD = 32;
 
   private final String container;
@@ -28,7 +30,7 @@ final class OutputBuffer {
   private CompletableFuture<Void> room = new CompletableFuture<>();
   private @Nullable Connection agent;
 
-  /** Where the first chunk begins. */
+  /** The position in the stream at which the first kept chunk begins. */
   private long offset;
 
   private long delivered;

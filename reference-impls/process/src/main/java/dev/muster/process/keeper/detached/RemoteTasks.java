@@ -177,7 +177,7 @@ final class RemoteTasks implements TaskGroup {
             });
   }
 
-  /** Says why the task could not be moved, or nothing. */
+  /** Moves a gated task into its cgroup. Returns why that failed, or empty text if it did not. */
   private String admit(String fifoName, int[] candidates) {
     try {
       int pid = GatedChildren.find(fifoName, candidates);
@@ -198,7 +198,9 @@ final class RemoteTasks implements TaskGroup {
     }
   }
 
-  /** Its user can kill a keeper, so its death never drains the node. */
+  /**
+   * Fails the start or loses the tasks. It never drains the node, since a user can kill a keeper.
+   */
   void keeperGone(String why) {
     synchronized (this) {
       held = false;

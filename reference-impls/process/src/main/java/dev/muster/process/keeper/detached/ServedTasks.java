@@ -47,19 +47,21 @@ final class ServedTasks implements TaskListener {
   private String refusal = "";
   private boolean startEnded;
 
-  /** Who hears of events: an agent that has been told of the start. */
+  /** The agent that events are sent to, once it has been told how the start ended. */
   private @Nullable Connection listening;
 
   private @Nullable Connection attached;
 
-  /** What to ask each agent that attaches, while a task waits at its gate. */
+  /** Makes the AT_GATE frame for each agent that attaches while a task waits at its gate. */
   private @Nullable Supplier<FrameWriter> atGate;
 
   private boolean released;
 
   private CompletableFuture<String> admission = new CompletableFuture<>();
 
-  /** The last use of the input. An agent may die in mid-write, so the next one's wait for it. */
+  /**
+   * The last write to the tasks' input. If its agent has died, the next agent's writes follow it.
+   */
   private CompletionStage<Void> input = startOver;
 
   ServedTasks(

@@ -13,7 +13,10 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** Holds what a keeper says to the listener's contract: only these tasks, and each end once. */
+/**
+ * Passes a keeper's reports to a listener, and enforces its contract: only the container's own
+ * tasks are reported, and each exit and end of output only once.
+ */
 final class TaskEvents {
   private static final int MAX_CHUNK_BYTES = 64 << 10;
 

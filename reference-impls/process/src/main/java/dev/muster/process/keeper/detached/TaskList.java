@@ -6,7 +6,7 @@ import dev.muster.process.launch.Launch;
 import java.util.ArrayList;
 import java.util.List;
 
-/** The tasks of a container and their streamed channels: all that its listener is to hear of. */
+/** The ranks of a container's tasks, and those of their channels that are streamed. */
 public record TaskList(List<Integer> ranks, List<StreamId> streams) {
   public static TaskList of(Launch launch) {
     List<StreamId> streams = new ArrayList<>();

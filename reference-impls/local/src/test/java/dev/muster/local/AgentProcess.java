@@ -18,8 +18,8 @@ import java.util.EnumSet;
 import java.util.List;
 
 /** An agent in a JVM of its own, which says how far it is and waits to be killed. */
-final class DoomedAgent {
-  private DoomedAgent() {}
+final class AgentProcess {
+  private AgentProcess() {}
 
   public static void main(String[] arguments) throws Exception {
     Spool.Builder spool = Spool.builder(Path.of(arguments[1])).tracker(arguments[2]);
