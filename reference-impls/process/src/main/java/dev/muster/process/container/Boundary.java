@@ -63,6 +63,9 @@ public interface Boundary {
   /** Completes when nothing lives inside. Called after all tasks have ended; does not block. */
   CompletionStage<Void> awaitEmpty();
 
+  /** Kills what has left an empty boundary but is still in a task's process group. */
+  default void killEscaped(TaskGroup tasks) {}
+
   /** Frees what this JVM holds of it, and leaves the rest. */
   void release();
 

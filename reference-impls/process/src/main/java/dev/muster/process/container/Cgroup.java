@@ -119,8 +119,13 @@ public final class Cgroup implements Boundary {
   }
 
   @Override
+  public void killEscaped(TaskGroup tasks) {
+    tasks.signalGroups(Signal.KILL); // A privileged process may have moved itself out.
+  }
+
+  @Override
   public void kill(TaskGroup tasks) {
-    tasks.signalGroups(Signal.KILL); // A privileged task may have moved itself out.
+    killEscaped(tasks);
     try {
       killFile.ifPresentOrElse(
           file -> file.writeControl("1"), () -> CgroupProcesses.killEach(directory));

@@ -168,7 +168,7 @@ public final class NativeContainer implements ProcessContainer {
       try {
         boundary.remove();
         if (!killed) {
-          tasks.signalGroups(Signal.KILL); // A privileged task may have moved its children out.
+          boundary.killEscaped(tasks);
         }
       } finally {
         Stages.whenDone(
