@@ -10,7 +10,7 @@ record CpuCgroup(Path directory, boolean unified) {
   /** The kernel's default. */
   private static final long PERIOD_MICROS = 100_000;
 
-  /** Returns false on a kernel that was built without quotas. */
+  /** Whether the kernel was built with CPU quotas. */
   boolean canLimit() {
     return Files.exists(quota());
   }

@@ -31,7 +31,7 @@ record MemoryCgroup(Path directory, boolean unified) {
     }
   }
 
-  /** Returns false on a kernel that does not account for swap. */
+  /** Whether the kernel accounts for swap. */
   boolean canLimitSwap() {
     return Files.exists(swapLimit());
   }
