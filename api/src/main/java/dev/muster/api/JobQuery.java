@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
 /** Selects jobs, which are listed in order of id. Immutable: each method gives a narrower query. */
 public final class JobQuery {
   private static final JobQuery ALL =
-      new JobQuery(Set.of(), null, Map.of(), null, 1000, JobId.of(1), JobId.of(Long.MAX_VALUE));
+      new JobQuery(
+          Set.of(), null, Map.of(), null, 1000, JobId.of(1), JobId.of(Long.MAX_VALUE), false);
 
   private final Set<JobState> states;
   private final @Nullable String user;
@@ -20,6 +21,7 @@ public final class JobQuery {
   private final int limit;
   private final JobId first;
   private final JobId last;
+  private final boolean wholeSpecs;
 
   private JobQuery(
       Set<JobState> states,
@@ -28,7 +30,9 @@ public final class JobQuery {
       @Nullable String after,
       int limit,
       JobId first,
-      JobId last) {
+      JobId last,
+      boolean wholeSpecs) {
+    this.wholeSpecs = wholeSpecs;
     this.first = first;
     this.last = last;
     this.states = states;
@@ -46,24 +50,52 @@ public final class JobQuery {
   /** Only jobs in one of these states. */
   public JobQuery inState(JobState one, JobState... others) {
     return new JobQuery(
-        Set.copyOf(EnumSet.of(one, others)), user, attributes, after, limit, first, last);
+        Set.copyOf(EnumSet.of(one, others)),
+        user,
+        attributes,
+        after,
+        limit,
+        first,
+        last,
+        wholeSpecs);
   }
 
   /** Only this user's jobs. */
   public JobQuery ofUser(String user) {
-    return new JobQuery(states, requireNonNull(user), attributes, after, limit, first, last);
+    return new JobQuery(
+        states, requireNonNull(user), attributes, after, limit, first, last, wholeSpecs);
   }
 
   /** Only jobs that also have this attribute. */
   public JobQuery withAttribute(String key, String value) {
     return new JobQuery(
-        states, user, Checks.withAttribute(attributes, key, value), after, limit, first, last);
+        states,
+        user,
+        Checks.withAttribute(attributes, key, value),
+        after,
+        limit,
+        first,
+        last,
+        wholeSpecs);
   }
 
   /** Only jobs with ids in this range, both ends included, such as the tasks of an array. */
   public JobQuery between(JobId first, JobId last) {
     Checks.range("the last job id", last.value(), first.value(), Long.MAX_VALUE);
-    return new JobQuery(states, user, attributes, after, limit, first, last);
+    return new JobQuery(states, user, attributes, after, limit, first, last, wholeSpecs);
+  }
+
+  /**
+   * Lists the jobs with their environments, scripts and inputs, which are otherwise {@linkplain
+   * WorkSpec#isAbridged() left out}. That costs far more, and makes a client's pages short.
+   */
+  public JobQuery withWholeSpecs() {
+    return new JobQuery(states, user, attributes, after, limit, first, last, true);
+  }
+
+  /** Whether it asks for {@linkplain #withWholeSpecs() whole specs}. */
+  public boolean wantsWholeSpecs() {
+    return wholeSpecs;
   }
 
   /** The lowest id to match. */
@@ -78,7 +110,8 @@ public final class JobQuery {
 
   /** The page that follows the one whose {@link Page#next()} was this token. */
   public JobQuery after(String token) {
-    return new JobQuery(states, user, attributes, requireNonNull(token), limit, first, last);
+    return new JobQuery(
+        states, user, attributes, requireNonNull(token), limit, first, last, wholeSpecs);
   }
 
   /** The token of the page before. */
@@ -95,7 +128,8 @@ public final class JobQuery {
         after,
         Checks.range("the page size", limit, 1, 10_000),
         first,
-        last);
+        last,
+        wholeSpecs);
   }
 
   /** The most to a page. */

@@ -50,6 +50,11 @@ public final class JobSpec extends WorkSpec {
     return new Builder(values);
   }
 
+  /** This spec as a listing has it: see {@link #isAbridged()}. */
+  public JobSpec abridged() {
+    return new JobSpec(toBuilder().abridge());
+  }
+
   /** Whether the job has no program of its own. */
   public boolean isAllocation() {
     return program().kind() == Program.Kind.NONE;

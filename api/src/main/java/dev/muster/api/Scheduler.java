@@ -82,7 +82,11 @@ public interface Scheduler {
   /** A snapshot of a node. */
   CompletableFuture<NodeInfo> node(String name);
 
-  /** A page of jobs. */
+  /**
+   * A page of jobs. A spec that has an environment, a script or an input is {@linkplain
+   * JobSpec#isAbridged() abridged}, unless the query asks for {@linkplain JobQuery#withWholeSpecs()
+   * whole specs}.
+   */
   CompletableFuture<Page<JobInfo>> jobs(JobQuery query);
 
   /** A page of nodes. */

@@ -191,7 +191,11 @@ public final class StepSpec extends WorkSpec {
     /** The spec. */
     public StepSpec build() {
       checkCombination();
-      return new StepSpec(new Builder(this));
+      StepSpec spec = new StepSpec(new Builder(this));
+      if (spec.isAbridged()) {
+        throw new IllegalArgumentException("a program from a listing lacks its script or input");
+      }
+      return spec;
     }
   }
 }

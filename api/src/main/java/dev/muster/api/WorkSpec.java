@@ -6,7 +6,6 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -19,9 +18,6 @@ import org.jspecify.annotations.Nullable;
 public abstract class WorkSpec {
   /** The most tasks in a job or step. */
   static final int MAX_TASKS = 1 << 24;
-
-  /** The most characters in an environment, names included. */
-  static final int MAX_ENVIRONMENT = 4 << 20;
 
   private final Builder<?> values;
 
@@ -122,9 +118,25 @@ public abstract class WorkSpec {
     return values.excludedNodes;
   }
 
-  /** The variables that were set. */
+  /**
+   * The variables that were set. A builder that has none yet takes this map without copying it.
+   *
+   * @throws IllegalStateException if the spec {@linkplain #isAbridged() is abridged}
+   */
   public Map<String, String> environment() {
+    if (values.abridged) {
+      throw Program.leftOut("its environment");
+    }
     return values.environment;
+  }
+
+  /**
+   * Whether it comes from a {@linkplain Scheduler#jobs listing}, and so lacks its environment and
+   * its script or input. Asking for those throws, and the spec is refused if it is submitted. The
+   * same holds for a spec that is built from it, or from its program.
+   */
+  public boolean isAbridged() {
+    return values.abridged || values.program.isAbridged();
   }
 
   /** Whether {@link #environment()} lies on top of the job's (a step) or the agent's (a job). */
@@ -214,6 +226,7 @@ public abstract class WorkSpec {
     private HostList excludedNodes = HostList.empty();
     private Map<String, String> environment = Map.of();
     private boolean inheritsEnvironment = true;
+    private boolean abridged;
     private @Nullable String directory;
     private int umask = -1;
     private Map<ResourceLimit, Long> resourceLimits = Map.of();
@@ -248,6 +261,7 @@ public abstract class WorkSpec {
       excludedNodes = from.excludedNodes;
       environment = from.environment;
       inheritsEnvironment = from.inheritsEnvironment;
+      abridged = from.abridged;
       directory = from.directory;
       umask = from.umask;
       resourceLimits = from.resourceLimits;
@@ -372,22 +386,7 @@ public abstract class WorkSpec {
 
     /** Sets these variables. All together may have 4,194,304 characters, names included. */
     public B environment(Map<String, String> variables) {
-      if (variables.isEmpty()) {
-        return self();
-      }
-      Map<String, String> merged = new LinkedHashMap<>(environment);
-      merged.putAll(variables);
-      long length = 0;
-      for (Map.Entry<String, String> variable : merged.entrySet()) {
-        String key = Checks.name("a variable's name", variable.getKey(), MAX_ENVIRONMENT);
-        if (key.indexOf('=') >= 0) {
-          throw new IllegalArgumentException(
-              "variable name " + Checks.quote(key) + " contains '='");
-        }
-        length += key.length() + Checks.text(key, variable.getValue(), MAX_ENVIRONMENT).length();
-      }
-      Checks.range("the length of the environment", length, 0, MAX_ENVIRONMENT);
-      environment = Collections.unmodifiableMap(merged);
+      environment = Environment.merge(environment, variables);
       return self();
     }
 
@@ -466,6 +465,13 @@ public abstract class WorkSpec {
     /** Adds a label: at most 256 of them, with values of up to 64 KiB. */
     public B attribute(String key, String value) {
       attributes = Checks.withAttribute(attributes, key, value);
+      return self();
+    }
+
+    final B abridge() {
+      program = program.abridged();
+      environment = Map.of();
+      abridged = true;
       return self();
     }
 

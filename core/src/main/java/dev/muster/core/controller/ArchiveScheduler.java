@@ -26,6 +26,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 
 /** The scheduler of a controller with an archive, where it looks for what is not in memory. */
 final class ArchiveScheduler extends InProcessScheduler {
@@ -88,9 +89,10 @@ final class ArchiveScheduler extends InProcessScheduler {
         || (!query.states().isEmpty() && query.states().stream().noneMatch(JobState::isEnded))) {
       return super.jobs(query);
     }
+    UnaryOperator<JobInfo> listed = job -> visible.listed(visible.of(job), query);
     return Futures.plain(
         super.jobs(narrowed.get())
-            .thenCompose(live -> read(reader -> reader.merge(narrowed.get(), live, visible::of))));
+            .thenCompose(live -> read(reader -> reader.merge(narrowed.get(), live, listed))));
   }
 
   @Override

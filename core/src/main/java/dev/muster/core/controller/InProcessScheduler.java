@@ -42,6 +42,7 @@ import dev.muster.core.controller.node.NodeLifecycle;
 import dev.muster.core.shared.loop.Loop;
 import dev.muster.core.shared.loop.Mistakes;
 import dev.muster.core.shared.loop.Text;
+import dev.muster.core.shared.protocol.SpecPart;
 import dev.muster.core.shared.session.BaseScheduler;
 import dev.muster.core.shared.stream.Ownership;
 import dev.muster.core.shared.view.EventBatch;
@@ -77,7 +78,7 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Job> submit(JobSpec spec) {
-    requireNonNull(spec);
+    var unused = SpecPart.of(spec); // Hashes them here, and so off the loop.
     return requests.open(reply -> controller().submit(Mistakes.parse(() -> asCaller(spec)), reply));
   }
 
@@ -93,6 +94,7 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Step> start(JobId job, StepSpec spec) {
+    var unused = SpecPart.of(spec); // As in submit.
     return requests.call(() -> owned(job).steps().start(spec));
   }
 

@@ -10,6 +10,8 @@ import dev.muster.api.spi.Power;
 import dev.muster.api.spi.PowerRequest;
 import dev.muster.api.spi.StateStore;
 import dev.muster.api.spi.Transport;
+import dev.muster.core.controller.count.PartPool;
+import dev.muster.core.controller.job.JobFacts;
 import dev.muster.core.controller.queue.Policies;
 import dev.muster.core.shared.journal.Copy;
 import dev.muster.core.shared.journal.Fact;
@@ -30,6 +32,7 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
 
 /** Makes a state that a controller can start on out of the facts that a damaged store still has. */
 public final class Repair {
@@ -116,10 +119,24 @@ public final class Repair {
       if (owner != 0
           && !facts.containsKey(owner > 0 ? Fact.Kind.JOB.of(owner) : Fact.Kind.NODE.of(-owner))) {
         drop(owner, "its state is missing");
+      } else if (lacksParts(facts.get(Fact.Kind.JOB_SPEC.of(owner)))) {
+        drop(owner, "its environment, script or input is missing");
       }
     }
     if (!facts.containsKey(StoredConfig.IN_FORCE)) {
       facts.remove(StoredConfig.AT_START);
+    }
+  }
+
+  /** A lost part may take many jobs with it, too many to find by one trial start for each. */
+  private boolean lacksParts(byte @Nullable [] submission) {
+    try {
+      return submission != null
+          && !JobFacts.partsOf(submission).stream()
+              .map(PartPool::fact)
+              .allMatch(facts::containsKey);
+    } catch (WireException e) {
+      return false; // The trial start says what is wrong with it.
     }
   }
 

@@ -155,7 +155,7 @@ class SampleStoreTest {
       VirtualClock clock = VirtualClock.seeded(0);
       clock.jumpWall(LATER.plusMinutes(1));
       start(SimulatedCluster.builder().clock(clock).store(store));
-      checkJobs(await(scheduler.jobs(JobQuery.all())).items());
+      checkJobs(await(scheduler.jobs(JobQuery.all().withWholeSpecs())).items());
       checkNodes();
       checkScheduling();
 

@@ -29,7 +29,14 @@ import org.junit.jupiter.api.Test;
 
 /** A controller with a small heap refuses work while it can still run, cancel and restart. */
 class ControllerMemoryTest extends ClusterStory {
-  private static final Map<String, String> BULKY = Map.of("BULK", "x".repeat(10_000));
+  private static final String BULK = "x".repeat(10_000);
+
+  private int environments = 1000;
+
+  /** An environment unlike any other, since equal ones count once. */
+  private Map<String, String> bulky() {
+    return Map.of("BULK", environments++ + BULK);
+  }
 
   @BeforeEach
   void smallHeap() {
@@ -56,7 +63,7 @@ class ControllerMemoryTest extends ClusterStory {
   }
 
   private List<Job> fillQueue() {
-    return untilFull(() -> scheduler.submit(sleep(1).environment(BULKY).held(true).build()));
+    return untilFull(() -> scheduler.submit(sleep(1).environment(bulky()).held(true).build()));
   }
 
   private Scheduler connect() {
@@ -97,7 +104,7 @@ class ControllerMemoryTest extends ClusterStory {
   @Test
   void aRepeatedSubmissionGetsItsJobFromAFullController() {
     start("node1", 4);
-    JobSpec.Builder keyed = endless().environment(BULKY).key("once");
+    JobSpec.Builder keyed = endless().environment(bulky()).key("once");
     Job first = submit(keyed);
     fillQueue();
 
@@ -105,22 +112,9 @@ class ControllerMemoryTest extends ClusterStory {
   }
 
   @Test
-  void oneSpecThatIsSubmittedManyTimesCountsOnceUnlessItIsStored() {
-    start("node1", 1);
-    JobSpec spec = endless().environment(BULKY).build();
-
-    assertThat(Stream.generate(() -> await(scheduler.submit(spec))).limit(300)).hasSize(300);
-
-    cluster.close();
-    parts.simulatedStore();
-    start();
-    assertThat(untilFull(() -> scheduler.submit(spec))).isNotEmpty();
-  }
-
-  @Test
   void tasksThatWouldNotFitWaitAndSayWhy() {
     start("node1", 200);
-    Job array = submit(sleep(10).environment(BULKY).array(JobArray.range(0, 199)));
+    Job array = submit(sleep(10).attribute("bulk", BULK).array(JobArray.range(0, 199)));
     advance(MOMENT);
 
     assertThat(await(scheduler.node("node1")).allocatedCpus()).isBetween(20, 50);
@@ -135,10 +129,10 @@ class ControllerMemoryTest extends ClusterStory {
   @Test
   void oneJobsStepsLeaveOthersRoomToStartAndToRunSteps() {
     start("node1", 2);
-    Job held = submit(JobSpec.allocation().tasks(1).environment(BULKY).held(true));
-    Allocation greedy = allocate(JobSpec.allocation().tasks(1).environment(BULKY));
+    Job held = submit(JobSpec.allocation().tasks(1).environment(bulky()).held(true));
+    Allocation greedy = allocate(JobSpec.allocation().tasks(1).environment(bulky()));
 
-    untilFull(() -> scheduler.start(greedy.id(), endlessStep().build()));
+    untilFull(() -> scheduler.start(greedy.id(), endlessStep().environment(bulky()).build()));
 
     await(scheduler.release(held.id()));
     await(held.started());
@@ -159,7 +153,7 @@ class ControllerMemoryTest extends ClusterStory {
     Scheduler client = connect();
 
     List<CompletableFuture<Job>> submissions =
-        Stream.generate(() -> client.submit(sleep(1).environment(BULKY).build()))
+        Stream.generate(() -> client.submit(sleep(1).environment(bulky()).build()))
             .limit(30)
             .toList();
     advance(ofSeconds(20));
@@ -179,14 +173,16 @@ class ControllerMemoryTest extends ClusterStory {
     Scheduler client = connect();
     Job first = await(client.submit(endless().held(true).build()));
     JobSpec dependant =
-        sleep(1).environment(BULKY).dependency(Dependency.parse("afterok:" + first.id())).build();
+        sleep(1).environment(bulky()).dependency(Dependency.parse("afterok:" + first.id())).build();
     List<Job> dependants =
         Stream.generate(() -> await(client.submit(dependant))).limit(400).toList();
 
-    var page = await(client.jobs(JobQuery.all()));
+    var page = await(client.jobs(JobQuery.all().withWholeSpecs()));
     assertThat(page.items()).hasSizeBetween(150, 250);
-    assertThat(await(client.jobs(JobQuery.all().after(page.next().orElseThrow()))).items())
-        .hasSize(401 - page.items().size());
+    assertThat(
+            await(client.jobs(JobQuery.all().withWholeSpecs().after(page.next().orElseThrow())))
+                .items())
+        .hasSizeBetween(150, 250);
 
     await(client.cancel(first.id()));
     assertThat(dependants)

@@ -36,6 +36,7 @@ import java.util.NavigableMap;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -199,13 +200,15 @@ class RestartTest extends ClusterStory {
   @Test
   void changesAreRefusedWhileTooManyWaitForTheStore() {
     start("node1", 1);
-    JobSpec large = JobSpec.function("f", new byte[4 << 20]).held(true).build();
+    // They differ, since equal inputs are stored once.
+    IntFunction<JobSpec> large =
+        i -> JobSpec.function("f" + i, new byte[4 << 20]).held(true).build();
     List<CompletableFuture<Job>> burst =
-        IntStream.range(0, 17).mapToObj(i -> scheduler.submit(large)).toList();
+        IntStream.range(0, 17).mapToObj(large).map(scheduler::submit).toList();
 
     assertRefused(burst.get(16), SchedulerException.Code.LIMIT).withMessageContaining("64 MiB");
     assertThat(cluster.await(burst.get(15)).id()).isEqualTo(JobId.of(16));
-    assertThat(cluster.await(scheduler.submit(large)).id()).isEqualTo(JobId.of(17));
+    assertThat(cluster.await(scheduler.submit(large.apply(16))).id()).isEqualTo(JobId.of(17));
   }
 
   @Test

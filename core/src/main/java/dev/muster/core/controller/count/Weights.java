@@ -2,6 +2,7 @@ package dev.muster.core.controller.count;
 
 import dev.muster.api.JobSpec;
 import dev.muster.api.WorkSpec;
+import dev.muster.core.shared.protocol.SpecPart;
 import java.util.List;
 import java.util.Map;
 
@@ -28,29 +29,44 @@ public final class Weights {
   /** An event in a history, with its stored fact. */
   public static final int EVENT = 250;
 
+  private static final int PART = 700;
   private static final int STRING = 48;
   private static final int MAP_ENTRY = 40;
 
   private Weights() {}
 
-  /** The parts of a job's spec whose size is up to the submitter. */
+  /** What a job's spec has of its own, and whose size is up to the submitter. */
   public static long of(JobSpec spec) {
     return of((WorkSpec) spec)
         + (long) SHARE * spec.dependency().conditions().size()
         + spec.array().map(array -> array.size() / 2).orElse(0);
   }
 
-  /** The parts of a spec whose size is up to the submitter. */
+  /** The same for any spec. It leaves out the parts that can be shared. */
   public static long of(WorkSpec spec) {
-    return spec.program().bytes().length
+    return (SpecPart.isWorthSharing(spec.program()) ? 0 : spec.program().size())
         + of(spec.program().arguments())
-        + of(spec.environment())
+        + (SpecPart.isWorthSharing(spec.environment()) ? 0 : of(spec.environment()))
         + of(spec.attributes())
         + of(spec.requiredNodes())
         + of(spec.excludedNodes())
         + of(spec.name())
         + of(spec.output().path())
         + spec.directory().map(Weights::of).orElse(0L);
+  }
+
+  /** A spec with its parts, as if it shared none. */
+  public static long ofWhole(WorkSpec spec) {
+    return of(spec) + ofParts(SpecPart.of(spec));
+  }
+
+  /** Parts of specs, with their places in the {@link PartPool}. */
+  public static long ofParts(List<SpecPart> parts) {
+    long sum = 0;
+    for (SpecPart part : parts) {
+      sum += PART + part.size() + (MAP_ENTRY + 2L * STRING) * part.environment().size();
+    }
+    return sum;
   }
 
   /** The JVM keeps a text at one byte to a character only if all of it is Latin-1. */

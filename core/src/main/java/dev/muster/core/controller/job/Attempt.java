@@ -14,6 +14,7 @@ import dev.muster.api.StepInfo;
 import dev.muster.api.StepState;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.core.controller.count.MemoryBudget;
+import dev.muster.core.controller.count.PartPool;
 import dev.muster.core.controller.count.StateCounts;
 import dev.muster.core.controller.count.Weights;
 import dev.muster.core.controller.history.History;
@@ -325,6 +326,11 @@ final class Attempt implements Tenant, StepHost, Booking.Holder {
   @Override
   public MemoryBudget memory() {
     return jobs.memory;
+  }
+
+  @Override
+  public PartPool parts() {
+    return jobs.parts;
   }
 
   @Override

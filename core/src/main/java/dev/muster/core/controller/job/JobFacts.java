@@ -8,6 +8,7 @@ import com.google.common.primitives.Ints;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.HostList;
 import dev.muster.api.JobId;
+import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.core.controller.history.History;
 import dev.muster.core.controller.job.JobStatus.AwaitingNodes;
@@ -31,10 +32,12 @@ import dev.muster.core.shared.protocol.Codecs;
 import dev.muster.core.shared.protocol.Footprint;
 import dev.muster.core.shared.protocol.JobOutline;
 import dev.muster.core.shared.protocol.Moments;
+import dev.muster.core.shared.protocol.SpecPart;
 import dev.muster.core.shared.state.State;
 import dev.muster.core.shared.tree.NodeSet;
 import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.Fields;
+import java.math.BigInteger;
 import java.time.Instant;
 import java.util.BitSet;
 import java.util.List;
@@ -43,15 +46,15 @@ import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Writes jobs and their attempts to the journal, and reads them back. */
-final class JobFacts {
-  private static final Codec<Submission> SUBMISSION =
+public final class JobFacts {
+  private static final Codec<StoredSubmission> SUBMISSION =
       Codec.fields(
           f ->
-              new Submission(
-                  f.field(Codecs.JOB_SPEC, Submission::spec),
-                  f.field(Codec.INSTANT, Submission::time),
-                  f.int64(Submission::cursor)));
-
+              new StoredSubmission(
+                  f.field(Codecs.JOB_SPEC, StoredSubmission::spec),
+                  f.field(Codec.INSTANT, StoredSubmission::time),
+                  f.int64(StoredSubmission::cursor),
+                  f.added(SpecPart.IDS, StoredSubmission::parts, List.of())));
   private static final Codec<Verdict> VERDICT =
       Codec.record(
           f ->
@@ -81,6 +84,10 @@ final class JobFacts {
                   f.flag(StoredNodes::runsPrologs),
                   f.field(Codec.INTS, StoredNodes::indexes),
                   f.field(Codec.INSTANT, StoredNodes::startTime)));
+
+  /** Its spec has blanks for the parts that it names. */
+  private record StoredSubmission(
+      JobSpec spec, Instant time, long cursor, List<BigInteger> parts) {}
 
   /** The part of an attempt that never changes, and may be large. */
   private record StoredNodes(
@@ -114,7 +121,13 @@ final class JobFacts {
   private JobFacts() {}
 
   static void saveSpec(JobMachine job, Journal journal) {
-    journal.putLive(Fact.Kind.JOB_SPEC.of(job.id.value()), submissionOf(job));
+    job.jobs.parts.store(job.spec());
+    journal.putLive(Fact.Kind.JOB_SPEC.of(job.id.value()), submissionOf(job, true));
+  }
+
+  /** The parts that a stored submission refers to. */
+  public static List<BigInteger> partsOf(byte[] submission) {
+    return SUBMISSION.fromBytes(submission).parts;
   }
 
   static void savePlacement(Attempt attempt, Journal journal) {
@@ -170,9 +183,12 @@ final class JobFacts {
     JobMachine job;
     if (siblings == null) {
       Fact fact = Fact.Kind.JOB_SPEC.of(id);
-      job = layout(jobs, JobId.of(id), stored.get(fact, SUBMISSION), null, stored).fromBytes(state);
+      StoredSubmission it = stored.get(fact, SUBMISSION);
+      JobSpec spec = jobs.parts.resolve(it.spec, it.parts);
+      Submission submission = new Submission(spec, it.time, it.cursor);
+      job = layout(jobs, JobId.of(id), submission, null, stored).fromBytes(state);
       job.specWeight = JobWeights.weigh(job.spec());
-      jobs.journal.restored(fact, submissionOf(job));
+      jobs.journal.restored(fact, submissionOf(job, !it.parts.isEmpty()));
     } else {
       JobId task = siblings.array.id.task((int) (id - siblings.array.id.value() - 1));
       job = layout(jobs, task, siblings.submission(), siblings, stored).fromBytes(state);
@@ -186,8 +202,15 @@ final class JobFacts {
     return job;
   }
 
-  private static Encoding submissionOf(JobMachine job) {
-    return () -> SUBMISSION.toBytes(job.submission());
+  /** A spec that was stored whole stays so, which spares an upgrade from writing them all anew. */
+  private static Encoding submissionOf(JobMachine job, boolean refers) {
+    return () -> {
+      Submission it = job.submission();
+      List<SpecPart> parts = refers ? SpecPart.of(it.spec()) : List.of();
+      JobSpec rest = SpecPart.remove(parts, it.spec());
+      return SUBMISSION.toBytes(
+          new StoredSubmission(rest, it.time(), it.cursor(), Lists.transform(parts, SpecPart::id)));
+    };
   }
 
   /** The layout of a job's state. Only reading needs the other stored facts. */

@@ -3,7 +3,6 @@ package dev.muster.core.controller.job;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.JobState;
 import dev.muster.api.SchedulerException;
-import dev.muster.core.controller.count.Weights;
 import dev.muster.core.controller.job.JobStatus.Completing;
 import dev.muster.core.controller.job.JobStatus.Pending;
 import java.util.ArrayList;
@@ -75,7 +74,7 @@ public final class JobRequests {
     if (job.isEnded()) {
       job.jobs.checkRoom();
       job.jobs.queue.accounting().of(job.spec()).checkRoomFor(1);
-      job.jobs.memory.checkRoomForJob(Weights.JOB + (long) job.specWeight);
+      job.jobs.weights.checkRoom(job.spec());
     }
     job.raise((state, at) -> JobTransitions.requeue(state, by, at));
   }

@@ -102,8 +102,12 @@ public final class JobViews {
         query.after(),
         query.limit(),
         matches,
-        job -> caller.equals(Address.CONTROLLER) ? 0 : Weights.of((WorkSpec) job.spec()),
-        job -> info(job, visible, diagnosis));
+        job -> caller.equals(Address.CONTROLLER) ? 0 : weigh(job.spec(), query),
+        job -> visible.listed(info(job, visible, diagnosis), query));
+  }
+
+  private static long weigh(WorkSpec spec, JobQuery query) {
+    return query.wantsWholeSpecs() ? Weights.ofWhole(spec) : Weights.of(spec);
   }
 
   public Explanation explain(JobMachine job) {

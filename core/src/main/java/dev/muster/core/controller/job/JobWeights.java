@@ -6,34 +6,20 @@ import dev.muster.api.JobState;
 import dev.muster.core.controller.count.MemoryBudget;
 import dev.muster.core.controller.count.MemoryBudget.Use;
 import dev.muster.core.controller.count.Weights;
-import org.jspecify.annotations.Nullable;
 
 /** Charges each job that the controller remembers to its {@link MemoryBudget}. */
 final class JobWeights {
   private final Jobs jobs;
   private final MemoryBudget budget;
-  private @Nullable JobSpec lastSubmitted;
 
   JobWeights(Jobs jobs, MemoryBudget budget) {
     this.jobs = jobs;
     this.budget = budget;
   }
 
-  /**
-   * Refuses a new job unless there is room for it, and returns the weight of its spec. A host that
-   * submits one spec many times pays once, unless a restart would read a copy for each job.
-   */
-  int admit(JobSpec spec) {
-    JobSpec last = lastSubmitted;
-    boolean shared =
-        last != null
-            && !jobs.journal.isKept()
-            && last.environment() == spec.environment()
-            && last.program() == spec.program();
-    int weight = shared ? 0 : weigh(spec);
-    budget.checkRoomForJob(Weights.JOB + (long) weight);
-    lastSubmitted = spec;
-    return weight;
+  /** Refuses to make a job of this spec pending, unless there is room for it. */
+  void checkRoom(JobSpec spec) {
+    budget.checkRoomForJob(Weights.JOB + Weights.of(spec) + jobs.parts.addedWeight(spec));
   }
 
   static int weigh(JobSpec spec) {
@@ -42,6 +28,7 @@ final class JobWeights {
 
   void add(JobMachine job) {
     job.chargedFor = Use.WAITING;
+    jobs.parts.move(job.spec(), null, Use.WAITING);
     update(job);
   }
 
@@ -62,6 +49,9 @@ final class JobWeights {
     boolean wasFull = !budget.hasRoomToStart();
     budget.add(job.chargedFor, -job.charged);
     budget.add(use, weight);
+    if (use != job.chargedFor) {
+      jobs.parts.move(job.spec(), job.chargedFor, use);
+    }
     job.chargedFor = use;
     job.charged = weight;
     if (wasFull && budget.hasRoomToStart()) {
@@ -72,6 +62,7 @@ final class JobWeights {
   void remove(JobMachine job) {
     if (job.chargedFor != null) {
       budget.add(job.chargedFor, -job.charged);
+      jobs.parts.move(job.spec(), job.chargedFor, null);
       job.chargedFor = null;
     }
   }

@@ -9,6 +9,7 @@ import dev.muster.api.SchedulerException;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.core.controller.count.MemoryBudget;
+import dev.muster.core.controller.count.PartPool;
 import dev.muster.core.controller.count.Weights;
 import dev.muster.core.controller.history.EventLog;
 import dev.muster.core.controller.node.Fleet;
@@ -25,6 +26,7 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Every job that the controller remembers, and what their state machines share. */
@@ -36,6 +38,7 @@ public final class Jobs {
   final JobQueue queue;
   final Map<HookPoint, Hook> hooks;
   final MemoryBudget memory;
+  final PartPool parts;
   final JobWeights weights;
   final Dependents dependents = new Dependents(this);
   final JobViews views = new JobViews(this);
@@ -71,6 +74,7 @@ public final class Jobs {
     this.events = events;
     this.hooks = hooks;
     this.memory = new MemoryBudget(heap, fleet.table()::size);
+    this.parts = new PartPool(journal, memory);
     this.weights = new JobWeights(this, memory);
     this.queue = new JobQueue(machine, fleet, events, journal, policies, memory);
     queue.reservations().onEnd(this::reservationEnded);
@@ -142,10 +146,9 @@ public final class Jobs {
   /** Reads the stored jobs, whose nodes are back already, and sets them going. */
   public void restore(Recovered stored) {
     queue.restore(stored);
-    stored.forEach(
-        Fact.Kind.JOB,
-        Codec.REST,
-        (fact, state) -> remember(JobFacts.restore(this, stored, fact.owner(), state)));
+    BiConsumer<Fact, byte[]> read =
+        (fact, state) -> remember(JobFacts.restore(this, stored, fact.owner(), state));
+    parts.restore(stored, () -> stored.forEach(Fact.Kind.JOB, Codec.REST, read));
     for (ArrayTasks array : arrays.values()) {
       array.reconcile();
       lastId = Math.max(lastId, array.lastId().value());
@@ -266,20 +269,26 @@ public final class Jobs {
   }
 
   private JobMachine create(JobSpec submitted) {
+    if (submitted.isAbridged()) {
+      throw new SchedulerException(
+          SchedulerException.Code.INVALID,
+          "a spec from a listing lacks its environment and its script or input:"
+              + " use Scheduler.job or JobQuery.withWholeSpecs");
+    }
     checkRoom();
-    JobSpec spec = queue.rules().admit(submitted);
+    JobSpec spec = parts.intern(queue.rules().admit(submitted));
     boolean dependent = !spec.dependency().conditions().isEmpty();
     if (dependent) {
       dependents.check(spec);
     }
     ended.makeRoom();
-    int weight = weights.admit(spec);
+    weights.checkRoom(spec);
     lastId = Math.max(lastId, machine.config().scheduling().firstJobId() - 1);
     JobId id = JobId.of(++lastId);
     Submission submission = JobHistory.submitted(this, id, spec);
     JobStatus first = JobTransitions.submitted(machine.now());
     JobMachine job = new JobMachine(this, id, submission, null, Terms.asSubmitted(spec), first);
-    job.specWeight = weight;
+    job.specWeight = JobWeights.weigh(spec);
     job.conditions = dependent ? new Conditions(job) : null;
     lastId = job.tasks == null ? lastId : job.tasks.lastId().value();
     add(job);

@@ -147,7 +147,7 @@ public final class Orders {
     if (job != null) {
       size += Weights.of(job.spec()) + (long) Weights.SHARE * job.footprint().cpus().length;
     }
-    return order instanceof Order.Launch launch ? size + Weights.of(launch.spec()) : size;
+    return order instanceof Order.Launch launch ? size + Weights.ofWhole(launch.spec()) : size;
   }
 
   /** An order on its way. */

@@ -23,6 +23,7 @@ import dev.muster.core.shared.protocol.Codecs;
 import dev.muster.core.shared.protocol.Footprint;
 import dev.muster.core.shared.protocol.Moments;
 import dev.muster.core.shared.protocol.Order;
+import dev.muster.core.shared.protocol.SpecPart;
 import dev.muster.core.shared.protocol.StepNumber;
 import dev.muster.core.shared.protocol.StepRef;
 import dev.muster.core.shared.tree.Gather;
@@ -30,6 +31,7 @@ import dev.muster.core.shared.tree.NodeSet;
 import dev.muster.core.shared.view.ViewCodecs;
 import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.Fields;
+import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -55,7 +57,8 @@ final class StepFacts {
       Optional<Gather.Progress> results,
       Map<String, String> signalCauses) {}
 
-  private record Launch(StepSpec spec, @Nullable Grant grant) {}
+  /** Its spec has blanks for the parts that it names. */
+  private record Launch(StepSpec spec, @Nullable Grant grant, List<BigInteger> parts) {}
 
   private StepFacts() {}
 
@@ -71,10 +74,14 @@ final class StepFacts {
 
   /** A numbered step's request and its part of the job. Those of the others follow from the job. */
   static void saveLaunch(StepMachine step, Journal journal) {
-    if (step.record.id.number().isPresent()) {
-      journal.put(
-          launchFact(step.record.id),
-          () -> launch(step.host).toBytes(new Launch(step.spec, step.grant())));
+    if (step.record.id.number().isPresent() && journal.isKept()) {
+      List<SpecPart> parts = step.host.parts().store(step.spec);
+      Launch launch =
+          new Launch(
+              SpecPart.remove(parts, step.spec),
+              step.grant(),
+              Lists.transform(parts, SpecPart::id));
+      journal.put(launchFact(step.record.id), launch(step.host), launch);
     }
   }
 
@@ -92,7 +99,8 @@ final class StepFacts {
     Launch launch =
         id.number().isPresent()
             ? all.get(launchFact(id), launch(host))
-            : new Launch(StepSpecs.implied(id, host), StepPlanner.implied(id, host));
+            : new Launch(StepSpecs.implied(id, host), StepPlanner.implied(id, host), List.of());
+    StepSpec spec = host.parts().resolve(launch.spec, launch.parts);
     Grant grant = launch.grant;
     long since = progress.since;
     long due =
@@ -105,7 +113,7 @@ final class StepFacts {
             : progress.verdict == null
                 ? new Running(grant, since, deadline, stored.reason)
                 : new Completing(grant, since, progress.verdict, stored.reason);
-    StepMachine step = new StepMachine(host, steps, stored.record, launch.spec, state);
+    StepMachine step = new StepMachine(host, steps, stored.record, spec, state);
     step.signalsSent = progress.signalsSent;
     step.signalCauses.putAll(progress.signalCauses);
     if (grant != null) {
@@ -203,7 +211,11 @@ final class StepFacts {
                   });
             });
     return Codec.fields(
-        f -> new Launch(f.field(Codecs.STEP_SPEC, Launch::spec), f.nullable(grant, Launch::grant)));
+        f ->
+            new Launch(
+                f.field(Codecs.STEP_SPEC, Launch::spec),
+                f.nullable(grant, Launch::grant),
+                f.added(SpecPart.IDS, Launch::parts, List.of())));
   }
 
   private static Fact fact(StepId id) {

@@ -4,6 +4,7 @@ import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepState;
 import dev.muster.core.controller.count.MemoryBudget;
+import dev.muster.core.controller.count.PartPool;
 import dev.muster.core.controller.count.StateCounts;
 import dev.muster.core.controller.node.Fleet;
 import dev.muster.core.controller.node.Share;
@@ -23,6 +24,8 @@ public interface StepHost {
   Journal journal();
 
   MemoryBudget memory();
+
+  PartPool parts();
 
   JobOutline outline();
 

@@ -13,12 +13,14 @@ import dev.muster.api.StepSpec;
 import dev.muster.api.StepState;
 import dev.muster.api.Wait;
 import dev.muster.core.controller.archive.ArchivedStep;
+import dev.muster.core.controller.count.MemoryBudget.Use;
 import dev.muster.core.controller.count.Weights;
 import dev.muster.core.controller.node.Node;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.loop.Mistakes;
 import dev.muster.core.shared.protocol.Notice;
+import dev.muster.core.shared.protocol.SpecPart;
 import dev.muster.core.shared.protocol.StepNumber;
 import dev.muster.core.shared.protocol.StepRef;
 import java.util.ArrayDeque;
@@ -53,6 +55,10 @@ public final class Steps {
   private @Nullable StepPlanner planner;
   private int nextNumber;
   private long liveWeight;
+
+  /** What the live numbered steps' parts would weigh if they were not shared. */
+  private long partsWeight;
+
   private boolean ending;
   private boolean erased;
 
@@ -86,12 +92,14 @@ public final class Steps {
     planner = planner == null ? new StepPlanner(host) : planner;
     StepDemand demand = planner.check(spec);
     // Together with what it inherits from its job, a step may be over a limit.
-    StepSpec resolved =
+    StepSpec inheriting =
         Mistakes.parse(
             () -> StepSpecs.numbered(spec, host.outline().spec(), config.killOnBadExit()));
+    StepSpec resolved = host.parts().intern(inheriting);
     // One step at a time is what a job was started for, so that is never refused.
     if (live.ceilingKey(0) != null) {
-      host.memory().checkRoomForStep(StepMachine.weigh(resolved), liveWeight);
+      long weight = StepMachine.weigh(resolved) + host.parts().addedWeight(resolved);
+      host.memory().checkRoomForStep(weight, liveWeight + partsWeight);
     }
     StepMachine step = create(StepId.of(host.outline().id(), nextNumber++), resolved);
     Step handle = step.record.handle();
@@ -240,6 +248,8 @@ public final class Steps {
     if (number < 0) {
       return;
     }
+    host.parts().move(step.spec, Use.RUNNING, null);
+    partsWeight -= Weights.ofParts(SpecPart.of(step.spec));
     endedNumbers.addLast(number);
     unlistOldest();
     if (grant != null && !ending) {
@@ -329,6 +339,10 @@ public final class Steps {
   private StepMachine keep(StepMachine step) {
     live.put(step.record.ref.number(), step);
     liveWeight += step.weight;
+    if (step.record.ref.number() >= 0) { // The other steps have only their job's parts.
+      host.parts().move(step.spec, null, Use.RUNNING);
+      partsWeight += Weights.ofParts(SpecPart.of(step.spec));
+    }
     return step;
   }
 }

@@ -74,15 +74,17 @@ public final class SpecCodec {
 
   /** The spec without its script, input, arguments, environment and dependency. */
   public static JobSpec outline(JobSpec spec) {
-    Program program = spec.program();
-    Program outline =
-        switch (program.kind()) {
-          case NONE -> program;
-          case COMMAND -> Program.command(program.name(), List.of());
-          case SCRIPT -> Program.script(EMPTY_SCRIPT, List.of());
-          case FUNCTION -> Program.function(program.name(), new byte[0]);
-        };
+    Program outline = outline(spec.program());
     return spec.toBuilder().program(outline).removeVariables().dependency(Dependency.NONE).build();
+  }
+
+  /** A program of the same kind and name, with no arguments, script or input. */
+  public static Program outline(Program program) {
+    return switch (program.kind()) {
+      case NONE, COMMAND -> program.withArguments(List.of());
+      case SCRIPT -> Program.script(EMPTY_SCRIPT, List.of());
+      case FUNCTION -> Program.function(program.name(), new byte[0]);
+    };
   }
 
   static JobSpec job(Fields<JobSpec> f, boolean outline) {
@@ -110,6 +112,7 @@ public final class SpecCodec {
         .optional(WARNING, JobSpec::warning, JobSpec.Builder::warning)
         .added()
         .optional(FLAG, JobSpec::runAsUser, JobSpec.Builder::runAsUser)
+        .flag(JobSpec::isAbridged, (to, is) -> is ? to.build().abridged().toBuilder() : to)
         .set(
             f.takeUnrecognized(),
             (to, lacking) -> lacking.map(name -> to.attribute(UNRECOGNIZED, name)).orElse(to))
@@ -151,7 +154,10 @@ public final class SpecCodec {
             .text(spec -> spec.requiredNodes().toString(), B::requireNodes)
             .text(spec -> spec.excludedNodes().toString(), B::excludeNodes)
             .flag(T::inheritsEnvironment, (to, inherits) -> inherits ? to : to.clearEnvironment())
-            .field(MAP, spec -> outline ? Map.of() : spec.environment(), B::environment)
+            .field(
+                MAP,
+                spec -> outline || spec.isAbridged() ? Map.of() : spec.environment(),
+                B::environment)
             .optional(TEXT, T::directory, B::directory)
             .optional(TEXT, T::tracker, B::tracker)
             .field(REDIRECT, T::input, B::input);
@@ -219,7 +225,8 @@ public final class SpecCodec {
     String name = f.text(Program::name);
     List<String> arguments = f.field(STRINGS, program -> outline ? List.of() : program.arguments());
     byte[] least = kind == Program.Kind.SCRIPT ? EMPTY_SCRIPT : new byte[0];
-    byte[] bytes = f.field(Codec.BYTES, program -> outline ? least : program.bytes());
+    byte[] bytes =
+        f.field(Codec.BYTES, program -> outline || program.size() == 0 ? least : program.bytes());
     return f.make(
         () ->
             switch (kind) {

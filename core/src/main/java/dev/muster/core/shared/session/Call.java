@@ -12,8 +12,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Call {
   /** A procedure with its arguments, encoded. */
-  @SuppressWarnings("ArrayRecordComponent") // Never compared, and never changed.
-  record Request(int procedure, byte[] arguments) {}
+  record Request(int procedure, Payload arguments) {}
 
   /** Gives a request with the same answers that is safe to make now, if there is one. */
   interface Sequel {
@@ -58,10 +57,9 @@ final class Call {
     return Optional.ofNullable((R) values[answers.indexOf(answer)]);
   }
 
-  byte[] send(long id) {
+  Messages.Request send(long id) {
     sent = true;
-    return Messages.Request.CODEC.toBytes(
-        new Messages.Request(id, request.procedure, request.arguments));
+    return new Messages.Request(id, request.procedure, request.arguments);
   }
 
   boolean wasSent() {
@@ -85,7 +83,7 @@ final class Call {
     return next.isPresent();
   }
 
-  void answered(int place, byte[] body) {
+  void answered(int place, Payload body) {
     if (place < 0 || !open.get(place)) {
       return;
     }
@@ -127,10 +125,12 @@ final class Call {
     open.clear();
   }
 
-  private <R> void deliver(int place, Procedure.Answer<R> answer, byte[] body) {
+  private <R> void deliver(int place, Procedure.Answer<R> answer, Payload body) {
     try {
-      R value = answer.codec().lenient().fromBytes(body);
+      R value = body.read(answer.codec().lenient());
       values[place] = value;
+      // From here on a sequel asks by id, so a waiting job need not keep its spec.
+      request = new Request(request.procedure, Payload.EMPTY);
       machine.complete(answer.value(), value);
     } catch (RuntimeException e) {
       machine.fail(

@@ -15,6 +15,7 @@ import dev.muster.core.shared.protocol.FrameType;
 import dev.muster.core.shared.session.Messages.Reply;
 import dev.muster.core.shared.stream.Conversation;
 import dev.muster.core.shared.stream.StreamFrames;
+import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.Frame;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -50,6 +51,7 @@ final class ClientSession {
   private final Map<Long, Call> calls = new LinkedHashMap<>();
   private final List<Call> unsent = new ArrayList<>();
   private @Nullable Conversation<Reply> conversation;
+  private Codec<Messages.Request> requests = Messages.Request.newCodec();
   private @Nullable Runnable whenFlushed;
   private Timer silence = Timer.NONE;
   private Timer ping = Timer.NONE;
@@ -137,7 +139,7 @@ final class ClientSession {
   private void send(Call call) {
     if (conversation != null) {
       calls.put(++lastId, call);
-      conversation.send(call.send(lastId));
+      conversation.send(requests.toBytes(call.send(lastId)));
       return;
     }
     unsent.add(call);
@@ -178,13 +180,14 @@ final class ClientSession {
     drops = welcome.epoch() == epoch ? drops : 0;
     epoch = welcome.epoch();
     key = welcome.key();
+    requests = Messages.Request.newCodec();
     conversation =
         new Conversation<>(
             machine,
             Address.CONTROLLER,
             key,
             Integer.MAX_VALUE - Conversation.MAX_REQUEST,
-            Reply.CODEC,
+            Reply.newCodec(),
             this::onAnswer);
     for (Call call : unsent) {
       if (forgetful && call.wasSent()) { // Its ids would now mean other jobs.
@@ -208,7 +211,7 @@ final class ClientSession {
     if (reply.succeeded()) {
       call.answered(reply.place(), reply.body());
     } else {
-      SchedulerException refusal = Messages.REFUSAL.lenient().fromBytes(reply.body());
+      SchedulerException refusal = reply.body().read(Messages.REFUSAL.lenient());
       if (call.isPassingTrouble(refusal) && call.prepareRepeat()) {
         machine.loop().after(machine.config().retryInterval(), () -> repeat(id));
       } else {
@@ -274,8 +277,8 @@ final class ClientSession {
   /** The acknowledgement is all that it needs, so nobody waits for the answer. */
   private void ping() {
     Call.Request request = Procedures.PING.procedure().with(true);
-    requireNonNull(conversation)
-        .send(new Call(machine, false, request, Call.Sequel.NONE, List.of()).send(++lastId));
+    Call call = new Call(machine, false, request, Call.Sequel.NONE, List.of());
+    requireNonNull(conversation).send(requests.toBytes(call.send(++lastId)));
   }
 
   private void closeIfFlushed() {

@@ -5,19 +5,21 @@ import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.Fields;
 
 /** What a client and the controller say to each other in a session. */
-@SuppressWarnings("ArrayRecordComponent") // They are never compared, and never changed.
 final class Messages {
   static final Codec<SchedulerException> REFUSAL = Codec.fields(Messages::refusal);
 
   /** A call of one of the {@link Procedures}, whose codec reads the arguments. */
-  record Request(long id, int procedure, byte[] arguments) {
-    static final Codec<Request> CODEC =
-        Codec.fields(
-            f ->
-                new Request(
-                    f.int64(Request::id),
-                    f.int32(Request::procedure),
-                    f.field(Codec.BYTES, Request::arguments)));
+  record Request(long id, int procedure, Payload arguments) {
+    /** For one end of one session: see {@link RecentParts}. */
+    static Codec<Request> newCodec() {
+      Codec<Payload> payload = RecentParts.newCodec();
+      return Codec.fields(
+          f ->
+              new Request(
+                  f.int64(Request::id),
+                  f.int32(Request::procedure),
+                  f.field(payload, Request::arguments)));
+    }
   }
 
   /**
@@ -26,15 +28,17 @@ final class Messages {
    * @param place which of the request's answers it is
    * @param body the answer's value if the request succeeded, or else a {@link #REFUSAL}
    */
-  record Reply(long id, int place, boolean succeeded, byte[] body) {
-    static final Codec<Reply> CODEC =
-        Codec.fields(
-            f ->
-                new Reply(
-                    f.int64(Reply::id),
-                    f.int32(Reply::place),
-                    f.flag(Reply::succeeded),
-                    f.field(Codec.REST, Reply::body)));
+  record Reply(long id, int place, boolean succeeded, Payload body) {
+    static Codec<Reply> newCodec() {
+      Codec<Payload> payload = RecentParts.newCodec();
+      return Codec.fields(
+          f ->
+              new Reply(
+                  f.int64(Reply::id),
+                  f.int32(Reply::place),
+                  f.flag(Reply::succeeded),
+                  f.field(payload, Reply::body)));
+    }
   }
 
   private static final Codec<SchedulerException.Code> CODE =

@@ -24,10 +24,10 @@ record Procedure<A>(
   record Simple<A, R>(Procedure<A> procedure, Codec<R> answer) {}
 
   Call.Request with(A values) {
-    return new Call.Request(number, arguments.toBytes(values));
+    return new Call.Request(number, Payload.of(arguments, values));
   }
 
-  List<Answer<?>> run(BaseScheduler scheduler, byte[] values) {
-    return body.apply(scheduler, arguments.fromBytes(values));
+  List<Answer<?>> run(BaseScheduler scheduler, Payload values) {
+    return body.apply(scheduler, values.read(arguments));
   }
 }

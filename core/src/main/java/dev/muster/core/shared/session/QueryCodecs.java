@@ -36,6 +36,7 @@ final class QueryCodecs {
         .optional(TEXT, JobQuery::user, JobQuery::ofUser)
         .field(STATES, JobQuery::states, QueryCodecs::inStates)
         .entries(MAP, JobQuery::attributes, JobQuery::withAttribute)
+        .flag(JobQuery::wantsWholeSpecs, (query, whole) -> whole ? query.withWholeSpecs() : query)
         .build(query -> query)
         .between(
             JobId.of(f.int64(query -> query.first().value())),

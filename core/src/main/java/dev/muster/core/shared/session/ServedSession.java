@@ -42,6 +42,7 @@ final class ServedSession {
   private final Address client;
   private final BaseScheduler scheduler;
   private final Conversation<Request> conversation;
+  private final Codec<Reply> replies = Reply.newCodec();
   private final Intake intake;
   private final Deque<Runnable> unsent = new ArrayDeque<>();
   private final Runnable forget;
@@ -68,7 +69,7 @@ final class ServedSession {
     this.forget = forget;
     this.conversation =
         new Conversation<>(
-            machine, client, key, Conversation.MAX_REQUEST, Request.CODEC, this::onRequest);
+            machine, client, key, Conversation.MAX_REQUEST, Request.newCodec(), this::onRequest);
     conversation.takeOnlyWhile(() -> unsent.isEmpty() && (openSpecs == 0 || intake.hasRoom()));
     watch();
   }
@@ -137,7 +138,7 @@ final class ServedSession {
       }
       answers = procedure.run(scheduler, request.arguments());
       if (procedure.equals(Procedures.SUBMIT) || procedure.equals(Procedures.START)) {
-        countUntil(answers.get(0).value(), request.arguments().length);
+        countUntil(answers.get(0).value(), request.arguments().size());
       }
     } catch (RuntimeException e) { // Nothing has changed yet, so only this request fails.
       boolean malformed = e instanceof WireException;
@@ -229,7 +230,7 @@ final class ServedSession {
     Runnable encode =
         () ->
             conversation.send(
-                Reply.CODEC.toBytes(new Reply(id, place, succeeded, codec.toBytes(body))));
+                replies.toBytes(new Reply(id, place, succeeded, Payload.of(codec, body))));
     if (unsent.isEmpty() && conversation.backlog() < MAX_BACKLOG) {
       encode.run();
     } else {

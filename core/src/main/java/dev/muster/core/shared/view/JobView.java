@@ -38,6 +38,30 @@ public record JobView(
         state == JobState.UNRECOGNIZED && endTime.isPresent() ? JobState.UNRECOGNIZED_END : state;
   }
 
+  public JobView with(JobSpec spec) {
+    return with(spec, reason, steps);
+  }
+
+  JobView with(JobSpec spec, Optional<String> reason, List<StepInfo> steps) {
+    return new JobView(
+        id,
+        spec,
+        state,
+        reason,
+        exitStatus,
+        restarts,
+        held,
+        nodes,
+        cpusPerNode,
+        partition,
+        resources,
+        array,
+        submitTime,
+        startTime,
+        endTime,
+        steps);
+  }
+
   @Override
   public String toString() {
     return "Job " + id + " is " + state + reason.map(why -> ": " + why).orElse("");

@@ -2,6 +2,7 @@ package dev.muster.core.shared.view;
 
 import dev.muster.api.JobSpec;
 import dev.muster.api.Program;
+import dev.muster.core.shared.protocol.SpecCodec;
 import java.util.List;
 
 /** What every user may know of a job's spec: its name and user, and what it asks the queue for. */
@@ -42,11 +43,8 @@ final class PublicSpec {
 
   /** A program of the same kind. */
   private static Program blank(JobSpec spec) {
-    return switch (spec.program().kind()) {
-      case NONE -> Program.none();
-      case COMMAND -> Program.command("(withheld)", List.of());
-      case SCRIPT -> Program.script(new byte[] {'#', '!'}, List.of());
-      case FUNCTION -> Program.function(spec.program().name(), new byte[0]);
-    };
+    return spec.program().kind() == Program.Kind.COMMAND
+        ? Program.command("(withheld)", List.of())
+        : SpecCodec.outline(spec.program());
   }
 }

@@ -138,23 +138,20 @@ public final class Visibility {
     if (own && caller.role() != Address.Role.NODE) {
       return job;
     }
-    return new JobView(
-        job.id(),
-        own ? SpecCodec.outline(job.spec()) : PublicSpec.of(job.spec()),
-        job.state(),
-        job.reason().filter(any -> own || job.state() == JobState.PENDING),
-        job.exitStatus(),
-        job.restarts(),
-        job.held(),
-        job.nodes(),
-        job.cpusPerNode(),
-        job.partition(),
-        job.resources(),
-        job.array(),
-        job.submitTime(),
-        job.startTime(),
-        job.endTime(),
-        job.steps().stream().map(step -> of(step, job.spec())).toList());
+    return ((JobView) job)
+        .with(
+            own ? SpecCodec.outline(job.spec()) : PublicSpec.of(job.spec()),
+            job.reason().filter(any -> own || job.state() == JobState.PENDING),
+            job.steps().stream().map(step -> of(step, job.spec())).toList());
+  }
+
+  /** What {@link #of(JobInfo)} gave, as a listing has it. */
+  public JobInfo listed(JobInfo job, JobQuery query) {
+    JobSpec spec = job.spec();
+    boolean bulky = spec.program().size() > 0 || !spec.environment().isEmpty();
+    return bulky && owns(spec.user()) && !query.wantsWholeSpecs()
+        ? ((JobView) job).with(spec.abridged())
+        : job;
   }
 
   public StepInfo of(StepInfo step, JobSpec job) {

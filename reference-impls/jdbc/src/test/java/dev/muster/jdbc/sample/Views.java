@@ -59,7 +59,15 @@ public final class Views {
           TimeWarning.class,
           Usage.class);
   private static final Set<String> NO_GETTERS =
-      Set.of("toBuilder", "toString", "hashCode", "getClass", "notify", "notifyAll", "wait");
+      Set.of(
+          "abridged",
+          "toBuilder",
+          "toString",
+          "hashCode",
+          "getClass",
+          "notify",
+          "notifyAll",
+          "wait");
 
   private final SortedMap<String, String> values = new TreeMap<>();
 
@@ -69,7 +77,7 @@ public final class Views {
   public static SortedMap<String, String> of(SampleCluster cluster) {
     Scheduler scheduler = cluster.scheduler;
     Views views = new Views();
-    List<JobInfo> jobs = cluster.await(scheduler.jobs(JobQuery.all())).items();
+    List<JobInfo> jobs = cluster.await(scheduler.jobs(JobQuery.all().withWholeSpecs())).items();
     views.put("jobs", jobs.stream().map(JobInfo::id).toList().toString());
     for (JobInfo job : jobs) {
       views.put("job " + job.id(), job);

@@ -79,6 +79,7 @@ final class Plugins {
   }
 
   private SimulatedTask spoil(StepContext step, int rank, SimulatedTask sound) {
+    Workload.checkEnvironment(world, step);
     SimulatedTask task = spoilKeeper(step.ranks().get(0) == rank, spoilStart(sound.using(USAGE)));
     if (world.strikes(Fault.TASK_IGNORES_TERM, 0.3)) {
       task = task.ignoring(Signal.TERM);

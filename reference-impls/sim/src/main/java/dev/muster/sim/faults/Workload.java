@@ -18,6 +18,7 @@ import dev.muster.api.StepInfo;
 import dev.muster.api.StepSpec;
 import dev.muster.api.StepState;
 import dev.muster.api.TaskInput;
+import dev.muster.api.spi.StepContext;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -64,6 +65,21 @@ final class Workload {
           : step.resourcePerTask(Resource.gpus(1));
     }
     return step;
+  }
+
+  /** Jobs share a few environments, which are large enough to be stored and sent by identity. */
+  static Map<String, String> environmentOf(String key) {
+    int which = Math.floorMod(key.hashCode(), 4);
+    return which == 0 ? Map.of() : Map.of("SHARED", ("environment " + which + ";").repeat(25));
+  }
+
+  /** A step has its job's environment, whatever has crashed or been forgotten on the way. */
+  static void checkEnvironment(World world, StepContext step) {
+    Map<String, String> submitted =
+        step.job().spec().key().map(Workload::environmentOf).orElse(Map.of());
+    if (!step.spec().environment().equals(submitted)) {
+      world.violation("step " + step.id() + " does not have its job's environment");
+    }
   }
 
   /** Submits one job. */
@@ -128,12 +144,11 @@ final class Workload {
     if (dice.chance(0.5)) {
       spec.timeLimit(ofSeconds(dice.between(1, 20)));
     }
-    // Two in three jobs have one of two environments, large enough to be sent and stored once.
-    spec.environment("SHARED", "x".repeat(keys % 3 * 200));
     if (world.equipment.scheduling()) {
       wishes.addTo(spec, spec.build().isAllocation());
     }
-    JobSpec keyed = spec.key("key" + ++keys).build();
+    String key = "key" + ++keys;
+    JobSpec keyed = spec.key(key).environment(environmentOf(key)).build();
     submit(
         keyed,
         job -> {

@@ -156,6 +156,22 @@ final class WorkPlants extends PlantedStory {
     converse(TASK.print(Plugins.speech(planted ? 1 : 0)).copyInput().exit(1));
   }
 
+  @Plant("step 1.batch does not have its job's environment")
+  void aJobRunsWithAnotherJobsEnvironment() {
+    parts.program(
+        "look",
+        (step, rank) -> {
+          Workload.checkEnvironment(world, step);
+          return TASK;
+        });
+    start();
+    submit(
+        JobSpec.command("look")
+            .memoryPerNodeMb(100)
+            .key("a")
+            .environment(Workload.environmentOf(planted ? "b" : "a")));
+  }
+
   private void oneJob() {
     start();
     submit(work(3));

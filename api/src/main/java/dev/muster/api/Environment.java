@@ -1,0 +1,56 @@
+package dev.muster.api;
+
+import java.util.AbstractMap;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Variables that have been checked and cannot change, so that specs can share them uncopied. */
+final class Environment extends AbstractMap<String, String> {
+  /** The most characters in an environment, names included. */
+  private static final int MAX_LENGTH = 4 << 20;
+
+  private final Map<String, String> variables;
+
+  private Environment(Map<String, String> variables) {
+    this.variables = Collections.unmodifiableMap(variables);
+  }
+
+  /** The earlier variables with the later ones on top. */
+  static Map<String, String> merge(Map<String, String> earlier, Map<String, String> later) {
+    if (later.isEmpty()) {
+      return earlier;
+    } else if (earlier.isEmpty() && later instanceof Environment) {
+      return later;
+    }
+    Map<String, String> merged = new LinkedHashMap<>(earlier);
+    merged.putAll(later);
+    long length = 0;
+    for (Map.Entry<String, String> variable : merged.entrySet()) {
+      String key = Checks.name("a variable's name", variable.getKey(), MAX_LENGTH);
+      if (key.indexOf('=') >= 0) {
+        throw new IllegalArgumentException("variable name " + Checks.quote(key) + " contains '='");
+      }
+      length += key.length() + Checks.text(key, variable.getValue(), MAX_LENGTH).length();
+    }
+    Checks.range("the length of the environment", length, 0, MAX_LENGTH);
+    return new Environment(merged);
+  }
+
+  @Override
+  public Set<Map.Entry<String, String>> entrySet() {
+    return variables.entrySet();
+  }
+
+  @Override
+  public @Nullable String get(@Nullable Object name) {
+    return variables.get(name);
+  }
+
+  @Override
+  public boolean containsKey(@Nullable Object name) {
+    return variables.containsKey(name);
+  }
+}

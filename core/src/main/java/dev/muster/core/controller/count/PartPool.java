@@ -1,0 +1,126 @@
+package dev.muster.core.controller.count;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElseGet;
+
+import com.google.common.collect.EnumMultiset;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Multiset;
+import dev.muster.api.WorkSpec;
+import dev.muster.core.controller.count.MemoryBudget.Use;
+import dev.muster.core.shared.journal.Fact;
+import dev.muster.core.shared.journal.Journal;
+import dev.muster.core.shared.journal.Recovered;
+import dev.muster.core.shared.protocol.SpecPart;
+import java.math.BigInteger;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Holds, charges and stores each {@link SpecPart} once, for as long as a job or step has it. Its
+ * fact is committed with the first that refers to it, and removed with its last user's.
+ */
+public final class PartPool {
+  private final Journal journal;
+  private final MemoryBudget budget;
+
+  /** A tree, since a hash table of a million would stop the loop to grow. */
+  private final Map<BigInteger, Entry> entries = new TreeMap<>();
+
+  private static final class Entry {
+    final SpecPart part;
+    final Multiset<Use> users = EnumMultiset.create(Use.class);
+    boolean stored;
+
+    Entry(SpecPart part) {
+      this.part = part;
+    }
+
+    /** A part counts as ended only if all its users have, since only then can it be evicted. */
+    Use use() {
+      return users.isEmpty() ? Use.ENDED : users.iterator().next();
+    }
+  }
+
+  public PartPool(Journal journal, MemoryBudget budget) {
+    this.journal = journal;
+    this.budget = budget;
+  }
+
+  public static Fact fact(BigInteger id) {
+    return Fact.Kind.SPEC_PART.of(id.shiftRight(Long.SIZE).longValue(), id.longValue());
+  }
+
+  /** An equal spec, whose parts are those that are held already. */
+  public <S extends WorkSpec> S intern(S spec) {
+    return SpecPart.insert(Lists.transform(SpecPart.of(spec), part -> find(part).part), spec);
+  }
+
+  /** What the spec's parts would add to the weight of unfinished work. */
+  public long addedWeight(WorkSpec spec) {
+    List<SpecPart> parts = SpecPart.of(spec);
+    parts.removeIf(part -> find(part).use() != Use.ENDED);
+    return Weights.ofParts(parts);
+  }
+
+  /** Counts a user of an interned spec for another use. It comes from null, and leaves to null. */
+  public void move(WorkSpec spec, @Nullable Use from, @Nullable Use to) {
+    for (SpecPart part : SpecPart.of(spec)) {
+      Entry entry = entries.computeIfAbsent(part.id(), id -> new Entry(part));
+      long weight = Weights.ofParts(List.of(part));
+      budget.add(entry.use(), entry.users.isEmpty() ? 0 : -weight);
+      entry.users.remove(from);
+      if (to != null) {
+        entry.users.add(to);
+      }
+      budget.add(entry.use(), entry.users.isEmpty() ? 0 : weight);
+      removeIfUnused(entry);
+    }
+  }
+
+  /** Stores the parts of a spec that has a user, unless they are stored, and returns them. */
+  public List<SpecPart> store(WorkSpec spec) {
+    List<SpecPart> parts = SpecPart.of(spec);
+    for (Entry entry : Lists.transform(parts, this::find)) {
+      if (!entry.stored) {
+        entry.stored = true;
+        journal.putLive(fact(entry.part.id()), () -> SpecPart.CODEC.toBytes(entry.part));
+      }
+    }
+    return parts;
+  }
+
+  /** Reads the stored parts, has their users read, and removes those whose users were lost. */
+  public void restore(Recovered stored, Runnable readUsers) {
+    stored.forEach(
+        Fact.Kind.SPEC_PART,
+        SpecPart.CODEC,
+        (fact, part) -> {
+          entries.computeIfAbsent(part.id(), id -> new Entry(part)).stored = true;
+          journal.restored(fact, () -> SpecPart.CODEC.toBytes(part));
+        });
+    readUsers.run();
+    List.copyOf(entries.values()).forEach(this::removeIfUnused);
+  }
+
+  /** Gives a stored spec the parts that it names, and interns any that it has itself. */
+  public <S extends WorkSpec> S resolve(S spec, List<BigInteger> ids) {
+    Function<BigInteger, SpecPart> named =
+        id -> requireNonNull(entries.get(id), "its environment, script or input is missing").part;
+    return SpecPart.insert(ids.stream().map(named).toList(), intern(spec));
+  }
+
+  private Entry find(SpecPart part) {
+    return requireNonNullElseGet(entries.get(part.id()), () -> new Entry(part));
+  }
+
+  private void removeIfUnused(Entry entry) {
+    if (entry.users.isEmpty()) {
+      entries.remove(entry.part.id());
+      journal.remove(fact(entry.part.id()));
+    }
+  }
+}

@@ -1,0 +1,114 @@
+package dev.muster.core.shared.protocol;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Iterables;
+import com.google.common.collect.MapMaker;
+import com.google.common.hash.Hashing;
+import dev.muster.api.JobSpec;
+import dev.muster.api.Program;
+import dev.muster.api.StepSpec;
+import dev.muster.api.WorkSpec;
+import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Codec.Pair;
+import java.math.BigInteger;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * What like jobs share: either an environment, or a script or function's input without arguments.
+ * Two parts are the same if their encodings are, so the order of variables counts.
+ *
+ * @param id the SHA-256 of its encoding. Stored facts name it, so the encoding must never change
+ * @param size the bytes in its encoding
+ */
+public record SpecPart(BigInteger id, int size, Map<String, String> environment, Program program) {
+  public static final Codec<BigInteger> ID =
+      Codec.BYTES.as(BigInteger::toByteArray, BigInteger::new);
+
+  public static final Codec<List<BigInteger>> IDS = ID.packedList();
+
+  /** A smaller part stays in its spec, where it costs less than a reference would. */
+  private static final int MIN_SIZE = 256;
+
+  private static final Codec<Pair<Map<String, String>, Program>> CONTENT =
+      Codec.MAP.and(SpecCodec.PROGRAM);
+  public static final Codec<SpecPart> CODEC =
+      CONTENT.as(part -> new Pair<>(part.environment, part.program), SpecPart::checked);
+
+  /** Ids and sizes by identity, so that each object is hashed once, by the first thread to ask. */
+  private static final Map<Object, Pair<BigInteger, Integer>> HASHES =
+      new MapMaker().weakKeys().makeMap();
+
+  /** The parts of a spec that are worth sharing. */
+  public static List<SpecPart> of(WorkSpec spec) {
+    List<SpecPart> parts = new ArrayList<>(0);
+    if (!spec.isAbridged() && isWorthSharing(spec.environment())) {
+      parts.add(of(spec.environment(), Program.none()));
+    }
+    if (isWorthSharing(spec.program())) {
+      parts.add(of(Map.of(), spec.program().withArguments(List.of())));
+    }
+    return parts;
+  }
+
+  private static SpecPart of(Map<String, String> environment, Program program) {
+    Object object = environment.isEmpty() ? program : environment;
+    var hash = HASHES.get(object);
+    if (hash == null) {
+      byte[] bytes = CONTENT.toBytes(new Pair<>(environment, program));
+      hash = new Pair<>(new BigInteger(Hashing.sha256().hashBytes(bytes).asBytes()), bytes.length);
+      HASHES.put(object, hash);
+    }
+    return new SpecPart(hash.first(), hash.second(), environment, program);
+  }
+
+  /** Specs share a map only if a builder has checked it. */
+  private static SpecPart checked(Pair<Map<String, String>, Program> content) {
+    List<SpecPart> parts = of(JobSpec.of(content.second()).environment(content.first()).build());
+    return requireNonNull(Iterables.getOnlyElement(parts));
+  }
+
+  public static boolean isWorthSharing(Program program) {
+    return program.size() >= MIN_SIZE;
+  }
+
+  public static boolean isWorthSharing(Map<String, String> environment) {
+    int length = 0;
+    for (var all = environment.entrySet().iterator(); length < MIN_SIZE && all.hasNext(); ) {
+      Map.Entry<String, String> variable = all.next();
+      length += variable.getKey().length() + variable.getValue().length();
+    }
+    return length >= MIN_SIZE;
+  }
+
+  /** The spec with blanks in the places of these parts. */
+  public static <S extends WorkSpec> S remove(List<SpecPart> parts, S spec) {
+    return replace(parts, spec, true);
+  }
+
+  /** The spec with these parts in their places. */
+  public static <S extends WorkSpec> S insert(List<SpecPart> parts, S spec) {
+    return replace(parts, spec, false);
+  }
+
+  @SuppressWarnings("unchecked") // It builds a spec of the kind that it was given.
+  private static <S extends WorkSpec> S replace(List<SpecPart> parts, S spec, boolean blank) {
+    if (parts.isEmpty()) {
+      return spec;
+    }
+    WorkSpec.Builder<?> next =
+        spec instanceof JobSpec job ? job.toBuilder() : ((StepSpec) spec).toBuilder();
+    for (SpecPart part : parts) {
+      if (!part.environment.isEmpty()) {
+        next.removeVariables().environment(blank ? Map.of() : part.environment);
+      } else {
+        Program program = blank ? SpecCodec.outline(part.program) : part.program;
+        next.program(program.withArguments(spec.program().arguments()));
+      }
+    }
+    return (S)
+        (next instanceof JobSpec.Builder job ? job.build() : ((StepSpec.Builder) next).build());
+  }
+}

@@ -1,0 +1,38 @@
+package dev.muster.core.shared.session;
+
+import dev.muster.api.JobSpec;
+import dev.muster.core.shared.protocol.SpecPart;
+import dev.muster.core.shared.view.JobView;
+import dev.muster.core.shared.wire.Codec;
+import java.util.List;
+import java.util.function.UnaryOperator;
+
+/** A request's arguments or an answer, encoded but for the parts of a job's spec that it has. */
+@SuppressWarnings("ArrayRecordComponent") // Never compared, and never changed.
+record Payload(List<SpecPart> parts, byte[] rest) {
+  static final Payload EMPTY = new Payload(List.of(), new byte[0]);
+
+  static <T> Payload of(Codec<T> codec, T value) {
+    Object holder = value instanceof JobView job ? job.spec() : value;
+    List<SpecPart> parts = holder instanceof JobSpec spec ? SpecPart.of(spec) : List.of();
+    return new Payload(parts, codec.toBytes(change(value, spec -> SpecPart.remove(parts, spec))));
+  }
+
+  <T> T read(Codec<T> codec) {
+    // Inside the codec, so that parts which do not fit the spec count as malformed bytes.
+    return codec
+        .<T>as(same -> same, read -> change(read, spec -> SpecPart.insert(parts, spec)))
+        .fromBytes(rest);
+  }
+
+  int size() {
+    return rest.length + parts.stream().mapToInt(SpecPart::size).sum();
+  }
+
+  @SuppressWarnings("unchecked") // The result is of the value's own class.
+  private static <T> T change(T value, UnaryOperator<JobSpec> how) {
+    return value instanceof JobView job
+        ? (T) job.with(how.apply(job.spec()))
+        : value instanceof JobSpec spec ? (T) how.apply(spec) : value;
+  }
+}
