@@ -225,6 +225,22 @@ public final class Site {
     }
   }
 
+  /** Breaks the next transition into a state, for each file break-STATE beside the notes. */
+  public static final class Drill extends Named<TransitionCheck> {
+    public Drill() {
+      super(TransitionCheck.class);
+    }
+
+    public TransitionCheck create(PluginContext context) {
+      return transition -> {
+        if (!transition.from().equals(transition.to())
+            && NOTES.resolveSibling("break-" + transition.to()).toFile().delete()) {
+          throw new IllegalStateException("a drill");
+        }
+      };
+    }
+  }
+
   /** Datagrams on loopback. Each end leaves its port in a file beside the notes. */
   public static final class Udp extends Named<Transport> {
     public Udp() {

@@ -118,13 +118,17 @@ final class ControllerMachine {
       jobs.restore(stored);
       fleet.recover();
     } catch (RuntimeException e) {
-      if (supervisor.firstEpoch != 0) { // This is a restart, which may set the job aside.
-        long job = e instanceof Recovered.Unusable unusable ? unusable.subject() : 0;
-        throw Broken.of(job > 0 ? Subject.of(JobId.of(job)) : Subject.NONE, e);
+      long job = e instanceof Recovered.Unusable unusable ? unusable.subject() : 0;
+      Broken fault = Broken.of(job > 0 ? Subject.of(JobId.of(job)) : Subject.NONE, e);
+      if (supervisor.firstEpoch != 0) {
+        throw fault; // The store was good a moment ago, so the next restart may set the job aside.
       }
       throw e instanceof Recovered.Unusable
           ? e
-          : new Recovered.Unusable("its facts do not fit together", 0, e);
+          : new Recovered.Unusable(
+              "its facts do not fit together",
+              fault.subject().job().map(JobId::value).orElse(0L),
+              fault.fault());
     }
   }
 

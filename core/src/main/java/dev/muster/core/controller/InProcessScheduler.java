@@ -78,84 +78,100 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Job> submit(JobSpec spec) {
+    requireArguments(spec);
     var unused = SpecPart.of(spec); // Hashes them here, and so off the loop.
     return requests.open(reply -> controller().submit(Mistakes.parse(() -> asCaller(spec)), reply));
   }
 
   @Override
   public CompletableFuture<Job> find(JobId job) {
+    requireArguments(job);
     return requests.follow(() -> jobs().views().handle(owned(job)));
   }
 
   @Override
   public CompletableFuture<Step> find(StepId step, Optional<String> key) {
+    requireArguments(step, key);
     return requests.follow(() -> owned(step.job()).steps().get(step).handleIfItHas(key));
   }
 
   @Override
   public CompletableFuture<Step> start(JobId job, StepSpec spec) {
+    requireArguments(job, spec);
     var unused = SpecPart.of(spec); // As in submit.
     return requests.call(() -> owned(job).steps().start(spec));
   }
 
   @Override
   public CompletableFuture<Void> finish(JobId job, ExitStatus status) {
+    requireArguments(job, status);
     return requests.run(() -> owned(job).requests().finish(status));
   }
 
   @Override
   public CompletableFuture<Void> renew(JobId job) {
+    requireArguments(job);
     return requests.run(() -> owned(job).requests().renew());
   }
 
   @Override
   public CompletableFuture<Void> signal(JobId job, Signal signal) {
+    requireArguments(job, signal);
     return requests.run(() -> owned(job).steps().signalAll(signal, requester));
   }
 
   @Override
   public CompletableFuture<Void> signal(StepId step, Signal signal) {
+    requireArguments(step, signal);
     return requests.run(() -> owned(step.job()).steps().signal(step, signal, requester));
   }
 
   @Override
   public CompletableFuture<Void> cancel(JobId job) {
+    requireArguments(job);
     return requests.run(() -> owned(job).requests().cancel(requester));
   }
 
   @Override
   public CompletableFuture<Void> cancel(StepId step) {
+    requireArguments(step);
     return requests.run(() -> owned(step.job()).steps().cancel(step, requester));
   }
 
   @Override
   public CompletableFuture<Void> hold(JobId job) {
+    requireArguments(job);
     return requests.run(() -> owned(job).requests().hold(requester));
   }
 
   @Override
   public CompletableFuture<Void> release(JobId job) {
+    requireArguments(job);
     return requests.run(() -> owned(job).requests().release(requester));
   }
 
   @Override
   public CompletableFuture<Void> requeue(JobId job) {
+    requireArguments(job);
     return requests.run(() -> owned(job).requests().requeue(requester));
   }
 
   @Override
   public CompletableFuture<Void> requeueAttempt(JobId job, int restarts) {
+    requireArguments(job);
     return requests.run(
         () -> get(job).requests().requeueAttempt(restarts, requester, () -> owned(job)));
   }
 
   @Override
   public CompletableFuture<JobInfo> job(JobId job) {
+    requireArguments(job);
     return requests.read(() -> jobs().views().info(shown(job), visible));
   }
 
   @Override
   public CompletableFuture<StepInfo> step(StepId step) {
+    requireArguments(step);
     return requests.read(
         () -> {
           JobMachine job = shown(step.job());
@@ -165,11 +181,13 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<NodeInfo> node(String name) {
+    requireArguments(name);
     return requests.read(() -> fleet().views().info(shown(name), visible));
   }
 
   @Override
   public CompletableFuture<Page<JobInfo>> jobs(JobQuery query) {
+    requireArguments(query);
     return requests.read(
         () ->
             visible
@@ -180,6 +198,7 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Page<NodeInfo>> nodes(NodeQuery query) {
+    requireArguments(query);
     return requests.read(
         () -> {
           visible.requireNodes();
@@ -189,6 +208,7 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Explanation> why(JobId job) {
+    requireArguments(job);
     return requests.read(
         () -> {
           JobMachine found = shown(job);
@@ -199,6 +219,7 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Explanation> why(StepId step) {
+    requireArguments(step);
     return requests.read(
         () -> {
           JobMachine job = shown(step.job());
@@ -208,11 +229,13 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Explanation> why(String node) {
+    requireArguments(node);
     return requests.read(() -> present(fleet().views().explain(shown(node), visible)));
   }
 
   @Override
   public CompletableFuture<List<Wait>> waits(Duration atLeast) {
+    requireArguments(atLeast);
     return requests.readInSlices(
         controller -> new WaitSurvey(controller, atLeast, visible)::advance);
   }
@@ -245,6 +268,7 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Claim> claim(StepId step, boolean input, boolean again) {
+    requireArguments(step);
     return requests.follow(
         () -> {
           Claim claim = new Claim(new CompletableFuture<>());
@@ -255,12 +279,13 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Void> reserve(Reservation reservation) {
-    requireNonNull(reservation);
+    requireArguments(reservation);
     return administer(() -> jobs().queue().reservations().create(reservation));
   }
 
   @Override
   public CompletableFuture<Void> cancelReservation(String name) {
+    requireArguments(name);
     return administer(() -> jobs().queue().reservations().cancel(name));
   }
 
@@ -278,11 +303,13 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Void> addNode(NodeSpec spec) {
+    requireArguments(spec);
     return administer(() -> lifecycle().add(spec));
   }
 
   @Override
   public CompletableFuture<Void> retire(String hostList, Duration grace) {
+    requireArguments(hostList, grace);
     AtomicBoolean begun = new AtomicBoolean();
     return requests.open(
         reply -> {
@@ -302,6 +329,7 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Void> drain(String hostList, String author, String reason) {
+    requireArguments(hostList, author, reason);
     return requests.run(
         () ->
             lifecycle()
@@ -314,6 +342,7 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Void> fail(String hostList, String reason) {
+    requireArguments(hostList, reason);
     return requests.run(
         () ->
             lifecycle().drain(nodesOf(hostList), "administrator", given("a reason", reason), true));
@@ -321,16 +350,19 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Void> undrain(String hostList, String author) {
+    requireArguments(hostList, author);
     return requests.run(() -> lifecycle().undrain(nodesOf(hostList), given("an author", author)));
   }
 
   @Override
   public CompletableFuture<Void> down(String hostList, String reason) {
+    requireArguments(hostList, reason);
     return onNodes(hostList, node -> lifecycle().setDown(node, given("a reason", reason)));
   }
 
   @Override
   public CompletableFuture<Void> resume(String hostList) {
+    requireArguments(hostList);
     return onNodes(
         hostList,
         node -> {
@@ -341,22 +373,25 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Void> reboot(String hostList, RebootSpec spec) {
-    requireNonNull(spec);
+    requireArguments(hostList, spec);
     return requests.run(() -> lifecycle().requestReboot(nodesOf(hostList), spec));
   }
 
   @Override
   public CompletableFuture<Void> cancelReboot(String hostList) {
+    requireArguments(hostList);
     return requests.run(() -> lifecycle().cancelReboot(nodesOf(hostList)));
   }
 
   @Override
   public CompletableFuture<Void> powerDown(String hostList) {
+    requireArguments(hostList);
     return onNodes(hostList, node -> lifecycle().requestPower(node, false));
   }
 
   @Override
   public CompletableFuture<Void> powerUp(String hostList) {
+    requireArguments(hostList);
     return onNodes(hostList, node -> lifecycle().requestPower(node, true));
   }
 
@@ -395,6 +430,13 @@ class InProcessScheduler extends BaseScheduler {
       throw forbidden("raise a job's priority");
     }
     return spec.toBuilder().user(caller.name()).runAsUser(true).build();
+  }
+
+  /** Refuses a null on the caller's thread, since on the loop it would pass for Muster's fault. */
+  private static void requireArguments(Object... arguments) {
+    for (Object argument : arguments) {
+      requireNonNull(argument);
+    }
   }
 
   private ControllerMachine controller() {

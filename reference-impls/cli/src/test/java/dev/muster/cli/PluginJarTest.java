@@ -53,7 +53,7 @@ class PluginJarTest {
     Files.write(
         Files.createDirectories(classes.resolve("META-INF/services"))
             .resolve("dev.muster.api.spi.Plugin"),
-        Stream.of("Newest Gate Greet Audit Modes Cloud Pretend Memory Udp".split(" ", -1))
+        Stream.of("Newest Gate Greet Audit Modes Cloud Pretend Memory Udp Drill".split(" ", -1))
             .map("site.Site$"::concat)
             .toList());
     tool("jar", "cf", "" + jars.resolve("site.jar"), "-C", "" + classes, ".");
@@ -113,6 +113,60 @@ class PluginJarTest {
     assertThat(notes())
         .containsSubsequence(
             "started admitted hello there", "started admitted goodbye", "closed after 4");
+  }
+
+  @Test
+  void afterAFaultDaemonsStartAgainAndTheirJobRunsOn() throws Exception {
+    Files.writeString(
+        work.resolve("slurm.conf"), "NodeName=n1 CPUs=2\nTransitionCheckPlugin=drill");
+    Muster.script(
+        work.resolve("job"),
+        """
+        #!/bin/sh
+        srun sh -c 'echo before; touch began; until [ -e go ]; do sleep 0.1; done; echo after'
+        """);
+
+    Result result =
+        shell(
+            """
+            short() { "$@" submit --dir cluster --wait -o /dev/null --wrap true >/dev/null; }
+            "$@" up cluster --config slurm.conf || exit
+            "$@" submit --dir cluster --wait -o out job >/dev/null & long=$!
+            until [ -e began ] || ! kill -0 $long; do sleep 0.1; done
+            touch break-JobStatus.Running break-RunStatus.Running && short "$@" &&
+              touch go && wait $long
+            status=$?; touch go; cat $(find cluster -name '*.log') >logs
+            "$@" down cluster && exit $status
+            """);
+
+    assertThat(result.status()).as("%s", result).isZero();
+    assertThat(work.resolve("out")).hasContent("before\nafter\n");
+    assertThat(Files.readString(work.resolve("logs")))
+        .contains(
+            "The controller met a fault in Muster at job 2, and starts again from its store",
+            "The agent of n1 met a fault in Muster at job 2, and starts again from its store")
+        .doesNotContain("requeued");
+  }
+
+  @Test
+  void afterAFaultADaemonThatCannotStartAgainExitsWithAnError() throws Exception {
+    Files.writeString(
+        work.resolve("slurm.conf"),
+        "NodeName=n1\nTransitionCheckPlugin=drill StateStorePlugin=memory");
+
+    Result result =
+        shell(
+            """
+            "$@" up cluster --config slurm.conf && "$@" down cluster || exit 9
+            touch break-JobStatus.Blocked
+            "$@" controller --dir cluster 2>log & controller=$!
+            until grep -q Leading log || ! kill -0 $controller; do sleep 0.1; done
+            "$@" submit --dir cluster --hold --wrap true & client=$!
+            wait $controller; status=$?; kill $client; wait; cat log >&2; exit $status
+            """);
+
+    assertThat(result.status()).as("%s", result).isEqualTo(1);
+    assertThat(result.err()).contains("muster: error: The controller met a fault in Muster");
   }
 
   @Test

@@ -23,7 +23,8 @@ public interface Observation {
     /** An agent was killed, and its tasks and hooks ended without further observations. */
     AGENT_KILLED,
     /**
-     * An agent with a store was killed or has detached. Its hooks ended likewise; its tasks go on.
+     * An agent with a store was killed, has detached or has broken. Its hooks ended likewise; its
+     * tasks go on.
      */
     AGENT_LEFT,
     /** A {@link SimulatedStore} took an entry. This is left out of the timeline. */

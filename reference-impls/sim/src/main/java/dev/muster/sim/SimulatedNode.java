@@ -3,6 +3,7 @@ package dev.muster.sim;
 import dev.muster.api.AgentScheduler;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Clock;
+import dev.muster.api.spi.TransitionCheck;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.Agent;
 import dev.muster.sim.Observation.Kind;
@@ -325,6 +326,22 @@ public final class SimulatedNode {
         });
   }
 
+  /** To the world outside, an agent with a store that breaks is one that is replaced. */
+  private TransitionCheck observed(TransitionCheck check) {
+    return transition -> {
+      try {
+        check.check(transition);
+      } catch (RuntimeException | Error e) {
+        registered = false;
+        stopSecondAgent.run();
+        if (image.agentStores()) {
+          recorder.machine(Kind.AGENT_LEFT, name, "broke");
+        }
+        throw e;
+      }
+    };
+  }
+
   private void startAgent() {
     registered = false;
     leaving = false;
@@ -336,7 +353,7 @@ public final class SimulatedNode {
             .onConfigured(() -> registered = true)
             .onFault(fault -> image.monitors().heard(name, fault))
             .executors(daemon.executors(store));
-    image.monitors().check(name).ifPresent(agent::transitionCheck);
+    image.monitors().check(name).map(this::observed).ifPresent(agent::transitionCheck);
     Daemon keeperProcess = daemon;
     Keeper keeper = new Keeper(workspace);
     if (image.agentStores()) {

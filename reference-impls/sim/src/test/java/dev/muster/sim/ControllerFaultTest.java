@@ -12,10 +12,12 @@ import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatNullPointerException;
 
 import dev.muster.api.Allocation;
 import dev.muster.api.Event;
 import dev.muster.api.Job;
+import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
 import dev.muster.api.JobQuery;
 import dev.muster.api.JobSpec;
@@ -40,6 +42,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.stream.LongStream;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
 
 /** What a controller does when one of its own transitions breaks. */
@@ -344,6 +347,19 @@ class ControllerFaultTest extends FaultStory {
             scheduler.jobs(JobQuery.all().after("page two")),
             scheduler.reconfigure(config.build(), List.of(twin, twin)))) {
       assertRefused(request, INVALID);
+    }
+
+    for (ThrowingCallable call :
+        List.<ThrowingCallable>of(
+            () -> scheduler.cancel((JobId) null),
+            () -> scheduler.start(allocation.id(), null),
+            () -> scheduler.signal(allocation.id(), null),
+            () -> scheduler.finish(allocation.id(), null),
+            () -> scheduler.addNode(null),
+            () -> scheduler.down("node1", null),
+            () -> scheduler.resume(null),
+            () -> scheduler.waits(null))) {
+      assertThatNullPointerException().isThrownBy(call);
     }
 
     assertThat(run(allocation, sleepStep(1)).state()).isEqualTo(StepState.COMPLETED);

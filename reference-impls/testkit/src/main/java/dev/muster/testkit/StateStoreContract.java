@@ -52,6 +52,27 @@ public abstract class StateStoreContract extends Contract {
   }
 
   @Test
+  void itsWriterCanReadItAgainAndCarryOnIfItOffersThat() {
+    filled(entries(1, 2)).close();
+    JournalWriter writer = writer().open().append(entries(3, 4));
+    List<JournalEntry> again = new ArrayList<>();
+    String advice = "reread() hands the writer every entry, and it stays the writer.";
+    rule(advice)
+        .run(
+            "reread()",
+            () -> {
+              try {
+                writer.store.reread(again::add);
+              } catch (UnsupportedOperationException notOffered) {
+                again.addAll(entries(1, 4));
+              }
+            });
+    writer.compare("reread()", again, entries(1, 4), advice);
+    writer.append(entries(5, 5)).close();
+    writer().open().expectReplayed(entries(1, 5), advice);
+  }
+
+  @Test
   void takesALargeEntry() {
     List<JournalEntry> large = List.of(JournalEntry.of(1, 1, JournalWriter.noise(1, 5 << 20)));
     JournalWriter first = filled(List.of());

@@ -77,6 +77,12 @@ public final class Containers {
             : known.thenComposeAsync(adoptOrKill, plugins);
   }
 
+  /** Destroys an empty container, which no later machine is then to kill. */
+  CompletionStage<Void> destroy(long step, Container empty) {
+    forget(step);
+    return empty.destroy();
+  }
+
   /** The step has no container any more. */
   synchronized void forget(long step) {
     byStep.remove(step);

@@ -375,7 +375,10 @@ final class RunEffects {
     machine
         .plugins()
         .of(tracker().plugin())
-        .<@Nullable Void>callWithin(timeout, empty::destroy, this::destroyEnded);
+        .<@Nullable Void>callWithin(
+            timeout,
+            () -> agent.containers.destroy(run.launch.step().key(), empty),
+            this::destroyEnded);
   }
 
   private void destroyEnded(Outcome<@Nullable Void> outcome) {

@@ -1,5 +1,7 @@
 package dev.muster.core.agent.work;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.muster.api.Channel;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.JobState;
@@ -16,11 +18,13 @@ import java.util.concurrent.CompletionStage;
 record StepListener(Loop loop, StepRun run) implements TaskListener {
   @Override
   public void exited(int rank, ExitStatus status, Usage usage) {
+    requireAll(status, usage);
     loop.post(() -> taskExited(rank, status, usage));
   }
 
   @Override
   public void exitedAndEmpty(int rank, ExitStatus status, Usage usage) {
+    requireAll(status, usage);
     loop.post(
         () -> {
           run.exits.emptied();
@@ -30,12 +34,13 @@ record StepListener(Loop loop, StepRun run) implements TaskListener {
 
   @Override
   public CompletionStage<Void> output(int rank, Channel channel, byte[] bytes) {
+    requireAll(channel, bytes);
     return run.pipes.output(rank, channel, bytes);
   }
 
   @Override
   public void outputResumes(int rank, Channel channel, long offset) {
-    run.pipes.outputResumes(rank, channel, offset);
+    run.pipes.outputResumes(rank, requireNonNull(channel), offset);
   }
 
   @Override
@@ -73,6 +78,12 @@ record StepListener(Loop loop, StepRun run) implements TaskListener {
   public void threw(int rank, Throwable thrown) {
     ExceptionText text = ExceptionText.of(thrown);
     remark(Text.line("task " + rank + " failed: " + text.summary()) + "\n" + text.stacks());
+  }
+
+  /** A tracker's null is thrown back at it, since on the loop it would break the agent. */
+  private static void requireAll(Object first, Object second) {
+    requireNonNull(first);
+    requireNonNull(second);
   }
 
   private void remark(String message) {

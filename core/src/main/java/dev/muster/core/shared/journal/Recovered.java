@@ -26,7 +26,7 @@ public final class Recovered {
     private static final long serialVersionUID = 1;
     private final long subject;
 
-    public Unusable(String what, long subject, RuntimeException cause) {
+    public Unusable(String what, long subject, Throwable cause) {
       super(what + ": " + (cause instanceof WireException ? cause.getMessage() : cause));
       this.subject = subject;
       initCause(cause);

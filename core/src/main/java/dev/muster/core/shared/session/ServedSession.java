@@ -228,9 +228,15 @@ final class ServedSession {
       return;
     }
     Runnable encode =
-        () ->
+        () -> {
+          try {
             conversation.send(
                 replies.toBytes(new Reply(id, place, succeeded, Payload.of(codec, body))));
+          } catch (RuntimeException e) { // Only this session's state can be half changed.
+            machine.report(Broken.of(Subject.NONE, e), MachineFault.Consequence.QUERY_FAILED);
+            end();
+          }
+        };
     if (unsent.isEmpty() && conversation.backlog() < MAX_BACKLOG) {
       encode.run();
     } else {

@@ -46,6 +46,7 @@ final class Checker {
             new LeasesRunOut(world),
             new ResultsArePrompt(world),
             new JobsAreAdopted(world),
+            new BrokenAgentsLeaveNoTasks(world),
             new LimitsHold(world),
             new NothingStartsEarly(world),
             new ArraysAddUp(world),
@@ -63,6 +64,12 @@ final class Checker {
   List<String> judge(Runnable story) {
     try {
       story.run();
+      if (world.hasLostController()) {
+        if (!world.clock.runUntil(() -> world.leftOpen().isEmpty(), ofSeconds(60))) {
+          world.violation("the controller has stopped, and has not answered " + world.leftOpen());
+        }
+        return List.copyOf(world.violations);
+      }
       new Recovery(world, this::advance).run();
       if (world.violations.isEmpty()) {
         inspect(JobQuery.all());
@@ -100,6 +107,9 @@ final class Checker {
     Duration end = world.now().plus(time);
     while (world.violations.isEmpty() && world.now().compareTo(end) < 0) {
       world.clock.advance(BETWEEN_INSPECTIONS);
+      if (world.hasLostController()) {
+        return;
+      }
       check(Invariant::tick);
       inspect(
           JobQuery.all()

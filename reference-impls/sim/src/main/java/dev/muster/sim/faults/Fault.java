@@ -27,11 +27,13 @@ enum Fault {
   AGENT_RESTART,
   AGENT_UPGRADE,
   SECOND_AGENT,
+  AGENT_BUG,
   KEEPER_CRASH,
   AGENT_STORE_FAILS,
   AGENT_STORE_STALLS,
   AGENT_STORE_LOSES_ANSWERS,
   CONTROLLER_CRASH,
+  CONTROLLER_BUG,
   FAILOVER,
   STORE_FAILS,
   STORE_STALLS,
@@ -104,7 +106,7 @@ enum Fault {
   /** Whether it bears on a node's own lifecycle, as against the network, a job or a task. */
   boolean strikesNodes() {
     return within(NODE_CRASH, NODE_SWITCHED_ON)
-        || within(AGENT_RESTART, SECOND_AGENT)
+        || within(AGENT_RESTART, AGENT_BUG)
         || within(CONTROLLER_CRASH, FAILOVER)
         || within(DRAIN_NODE, POWER_UP)
         || within(HEALTH_CHECK_FAILS, BOOT_NEVER_COMES);

@@ -50,6 +50,7 @@ final class FaultRun {
     }
     new Plugins(world).install(cluster);
     new Machinery(world).install(cluster);
+    world.bugs.install(cluster);
 
     if (world.equipment.scheduling()) {
       cluster.policy(new WaywardPolicy(world));

@@ -76,7 +76,8 @@ public final class FaultSimulation {
   private static Result runOne(long seed, Supplier<List<String>> loggedErrors) {
     FaultRun run = new FaultRun(seed);
     List<String> found = run.run();
-    List<String> messages = Stream.concat(loggedErrors.get().stream(), found.stream()).toList();
+    List<String> messages =
+        Stream.concat(Bugs.unexplained(loggedErrors.get()).stream(), found.stream()).toList();
     return new Result(
         run.tally(),
         messages.isEmpty()

@@ -86,7 +86,8 @@ final class NothingStartsEarly implements Invariant {
 
   private boolean hasStarted(JobId job, Duration delay, Event by) {
     // Each restart cuts a stored moment, and the stored clock, to the millisecond.
-    Duration storedPrecision = Duration.ofMillis(2L * (world.controllers() - 1));
+    Duration storedPrecision =
+        Duration.ofMillis(2L * (world.controllers() - 1 + world.controllerRestarts));
     return reached(job, state -> state != JobState.PENDING && state != JobState.CONFIGURING, by)
         && (world.struck(Fault.WALL_CLOCK_JUMP)
             || chronicle.missedBetween(0, by.cursor())

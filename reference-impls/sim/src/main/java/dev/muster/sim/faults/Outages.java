@@ -51,6 +51,11 @@ final class Outages {
     strikes.put(Fault.AGENT_RESTART, node -> replaceAgent(node, SimulatedNode::restartAgent));
     strikes.put(Fault.AGENT_UPGRADE, node -> replaceAgent(node, SimulatedNode::upgradeAgent));
     strikes.put(Fault.SECOND_AGENT, this::cloneAgent);
+    strikes.put(Fault.AGENT_BUG, this::plantBug);
+    // With no store it ends the run, which is then lost to every other check.
+    if (world.equipment.controllerStore() || dice.chance(0.2)) {
+      strikes.put(Fault.CONTROLLER_BUG, node -> plantBug(Bugs.CONTROLLER));
+    }
     strikes.put(Fault.KEEPER_CRASH, node -> running(node).ifPresent(SimulatedNode::crashKeeper));
     if (world.equipment.agentStores()) {
       strikes.put(Fault.AGENT_STORE_FAILS, node -> breakStore(node, "fails", SimulatedStore::fail));
@@ -140,13 +145,22 @@ final class Outages {
             machine -> {
               Duration away = dice.upTo(dice.chance(0.8) ? ofSeconds(4) : LONGEST);
               cluster.note("replace the agent of " + node + " after " + away);
-              world.disturb(LONGEST.plus(away));
-              world.recordPause(node, away.plus(world.config.retryInterval()));
-              if (!world.equipment.agentStores() || world.pauses(node).compareTo(HARMLESS) > 0) {
-                world.harmed.add(node);
-              }
+              agentIsAway(node, away);
               how.accept(machine, away);
             });
+  }
+
+  /** Records that a node will have no agent for this long. */
+  void agentIsAway(String node, Duration away) {
+    world.disturb(LONGEST.plus(away));
+    world.recordPause(node, away.plus(world.config.retryInterval()));
+    if (!world.equipment.agentStores() || world.pauses(node).compareTo(HARMLESS) > 0) {
+      world.harmed.add(node);
+    }
+  }
+
+  private void plantBug(String machine) {
+    world.bugs.plant(machine, dice.between(0, 20));
   }
 
   /** The node is not harmed by this, so whatever it suffers is a violation. */

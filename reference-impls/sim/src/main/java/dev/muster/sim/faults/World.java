@@ -35,6 +35,7 @@ class World {
   private static final Set<SchedulerException.Code> WORTH_RETRYING =
       Set.of(
           SchedulerException.Code.CLOSED,
+          SchedulerException.Code.INTERNAL,
           SchedulerException.Code.UNAVAILABLE,
           SchedulerException.Code.OUTCOME_UNKNOWN);
 
@@ -52,6 +53,7 @@ class World {
   final Logbook logbook = new Logbook();
   final PromisesAreKept promises = new PromisesAreKept(this);
   final Chronicle chronicle = new Chronicle(this);
+  final Bugs bugs = new Bugs(this);
   final Rulebook rulebook;
   final Tally tally = new Tally();
   final List<String> violations = new ArrayList<>();
@@ -93,6 +95,15 @@ class World {
 
   /** Requests that have not been answered. */
   final Map<Object, String> unanswered = new LinkedHashMap<>();
+
+  /** How often a controller has started again from its store, after a bug. */
+  int controllerRestarts;
+
+  /** Hears the name of each node whose agent stops for a bug. */
+  Consumer<String> stoppedAgents = node -> {};
+
+  /** The requests that were open when a controller with no store stopped, if one has. */
+  private @Nullable Set<Object> openAtTheEnd;
 
   private final Set<Fault> allowed = EnumSet.noneOf(Fault.class);
   private final Map<String, Duration> paused = new HashMap<>();
@@ -164,6 +175,24 @@ class World {
     open.forEach(Runnable::run);
   }
 
+  /** A controller with no store has stopped for good, which ends the run. */
+  void loseController() {
+    openAtTheEnd = Set.copyOf(unanswered.keySet());
+    stopFaults();
+  }
+
+  boolean hasLostController() {
+    return openAtTheEnd != null;
+  }
+
+  /** What the lost controller was asked and has not answered. */
+  List<String> leftOpen() {
+    return unanswered.keySet().stream()
+        .filter(requireNonNull(openAtTheEnd)::contains)
+        .map(unanswered::get)
+        .toList();
+  }
+
   /** Records that the controller may do nothing for this long. */
   void controllerIsAway(Duration time) {
     Duration until = now().plus(time).plus(config.retryInterval().multipliedBy(2));
@@ -213,6 +242,7 @@ class World {
 
   void stopFaults() {
     allowed.clear();
+    bugs.defuse();
   }
 
   /** Records that machines may not keep up with each other for this long. */

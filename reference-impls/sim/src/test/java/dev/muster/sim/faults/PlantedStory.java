@@ -95,6 +95,9 @@ abstract class PlantedStory {
   /** Whether the plant is in. */
   boolean planted;
 
+  /** Runs when the cluster has all its other parts. */
+  Runnable beforeStart = () -> {};
+
   World world;
   SimulatedCluster cluster;
 
@@ -237,6 +240,8 @@ abstract class PlantedStory {
     checker = new Checker(world);
     Stream.of(nodes).map(NodeSpec.Builder::build).forEach(world.nodes::add);
     world.nodes.forEach(parts::node);
+    world.bugs.install(parts);
+    beforeStart.run();
     cluster =
         parts
             .config(misreading.apply(config).build())

@@ -54,7 +54,7 @@ class PlantedViolationsTest {
 
   private void tellBothWays(Method plant) throws ReflectiveOperationException {
     PlantedStory clean = tell(plant, false);
-    assertThat(LoggedErrors.take()).isEmpty();
+    assertThat(Bugs.unexplained(LoggedErrors.take())).isEmpty();
     assertThat(clean.world.violations).as(() -> "without the plant\n" + ending(clean)).isEmpty();
 
     PlantedStory planted = tell(plant, true);
