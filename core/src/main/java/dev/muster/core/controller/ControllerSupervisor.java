@@ -145,7 +145,7 @@ public final class ControllerSupervisor extends Supervisor {
     ControllerMachine broken = controller;
     controller = null;
     if (broken != null && broken.committer != null) {
-      unconfirmed = broken.committer.committing().orElse(null);
+      unconfirmed = broken.committer.abandon().orElse(null);
       broken.machine.standStill(false);
     }
     return requests.blame(cause);
@@ -159,7 +159,7 @@ public final class ControllerSupervisor extends Supervisor {
   @Override
   protected void caughtUp() {
     if (unconfirmed != null) {
-      unconfirmed.completeFutures();
+      unconfirmed.release();
       unconfirmed = null;
     }
   }

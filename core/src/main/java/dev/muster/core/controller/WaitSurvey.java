@@ -24,7 +24,7 @@ final class WaitSurvey {
   private final List<Wait> oldest = new ArrayList<>();
   private OptionalLong nextJob = OptionalLong.of(0);
 
-  /** Set once there are enough. */
+  /** The start of the youngest wait that is kept, or null while there is room for more. */
   private @Nullable Instant youngestKept;
 
   WaitSurvey(ControllerMachine controller, Duration atLeast, Visibility visible) {

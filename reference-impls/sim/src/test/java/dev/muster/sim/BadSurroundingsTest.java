@@ -1,5 +1,6 @@
 package dev.muster.sim;
 
+import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -85,7 +86,7 @@ class BadSurroundingsTest {
     var statistics = scheduler.statistics();
     clock.advance(ofSeconds(10));
     thrown = null;
-    clock.advance(ofSeconds(600));
+    clock.advance(ofMinutes(10));
 
     assertThat(statistics).isCompleted();
     var end = job.getNow(null).completion();

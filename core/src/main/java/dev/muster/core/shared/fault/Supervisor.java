@@ -175,7 +175,7 @@ public abstract class Supervisor implements Transport.Receiver {
   }
 
   private void decide(Machine spare, Broken fault, boolean ofRequest) {
-    Instant now = spare.loop().wall();
+    Instant now = spare.loop().wall(); // Each loop's monotonic time has an origin of its own.
     strikes.removeIf(strike -> Duration.between(strike.at, now).abs().compareTo(MEMORY) > 0);
     Optional<Subject> subject = ofRequest ? Optional.empty() : Optional.of(fault.subject());
     strikes.add(new Strike(now, subject));

@@ -68,18 +68,14 @@ public final class Committer {
       this.machine = machine;
     }
 
-    /** Its commit was stored after the controller broke. The next one repeats all other output. */
-    public void completeFutures() {
-      held.stream().filter(Output::completesFuture).forEach(output -> output.action.run());
-    }
-
     /** Nobody will learn whether its commit was stored. */
     public void giveUp(String why) {
       replies.forEach(reply -> machine.failNow(reply.future, failure(reply, why)));
       replies.clear();
     }
 
-    private void release() {
+    /** Its commit is stored. */
+    public void release() {
       for (Output output; (output = held.poll()) != null; ) {
         output.action.run();
       }
@@ -157,8 +153,9 @@ public final class Committer {
     openGroups().forEach(group -> group.giveUp("the controller has closed"));
   }
 
-  /** What waits for the commit that is under way. After a fault, all later changes are dropped. */
-  public Optional<Group> committing() {
+  /** After a fault, gives the futures that wait for the last commit, and drops all other output. */
+  public Optional<Group> abandon() {
+    openGroups().forEach(group -> group.held.removeIf(output -> !output.completesFuture));
     return Optional.ofNullable(committing);
   }
 

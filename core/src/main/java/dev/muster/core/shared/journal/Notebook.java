@@ -18,7 +18,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * An agent's journal, and what waits for it. With no store, nothing waits.
+ * Commits an agent's journal, and holds back what waits for that. With no store, nothing waits.
  *
  * <p>Unlike the controller, an agent goes on while its store fails: it still has tasks to watch and
  * kill. And most of its changes can be found out again after a crash, so they ride along with the
@@ -39,10 +39,10 @@ public final class Notebook {
   private final Runnable deposed;
   private Runnable onTrouble = () -> {};
 
-  /** Null unless a commit that has yet to begin was urged. */
+  /** These wait for the next commit. The list is null unless that commit was urged. */
   private @Nullable List<Waiter> next;
 
-  /** Null unless the commit that is under way was urged. */
+  /** These wait for the commit that is under way. The list is null unless that was urged. */
   private @Nullable List<Waiter> current;
 
   private @Nullable Timer linger;
@@ -72,7 +72,7 @@ public final class Notebook {
     return journal.isKept();
   }
 
-  /** Why the store does not work; empty if it does. */
+  /** Says why the store does not work, and is empty if it does. */
   public String trouble() {
     return trouble;
   }

@@ -3,6 +3,7 @@ package dev.muster.cli.daemon;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Clock;
+import dev.muster.api.spi.MachineFault;
 import dev.muster.api.spi.Transport;
 import dev.muster.cli.console.Signals;
 import dev.muster.cli.plugin.NamedPlugins;
@@ -59,6 +60,7 @@ final class AgentDaemon {
   private final boolean sharedMachine;
   private final BlockingQueue<News> news = new LinkedBlockingQueue<>();
   private volatile String refusal = "";
+  private volatile String fatalFault = "";
 
   AgentDaemon(
       ClusterDirectory directory,
@@ -133,14 +135,11 @@ final class AgentDaemon {
               .store(spool.store())
               .plugins(plugins.assemble())
               .onConfigured(() -> news.add(News.CONFIGURED))
-              .onRefused(this::refused);
+              .onRefused(this::refused)
+              .onFault(this::faulted);
       offer.ifPresent(builder::offer);
       checks.one(PluginKey.TRANSITION_CHECK).ifPresent(builder::transitionCheck);
       Agent agent = builder.start();
-      var unused =
-          agent
-              .stopped()
-              .thenRun(() -> agent.fatalFault().ifPresent(fault -> news.add(News.BROKEN)));
       try {
         tasks.connect(agent.scheduler());
         log.info(
@@ -163,8 +162,8 @@ final class AgentDaemon {
           (Files.exists(home.shutdownRequest()) ? agent.stop() : agent.detach()).join();
         }
         // Its tasks go on, for the agent of the process that systemd starts next.
-        if (agent.fatalFault().isPresent()) {
-          throw new IOException(agent.fatalFault().get().toString());
+        if (!fatalFault.isEmpty()) {
+          throw new IOException(fatalFault);
         }
         return end;
       } finally {
@@ -190,6 +189,14 @@ final class AgentDaemon {
     BigInteger authority =
         ClusterDirectory.load(directory.nodeKey(node)).authority().getSerialNumber();
     return Optional.of(node + " of " + host + ":" + controller.getPort() + " under " + authority);
+  }
+
+  /** The agent's client may stop alone, but the node would then be of no use to srun. */
+  private void faulted(MachineFault fault) {
+    if (fault.consequence() == MachineFault.Consequence.STOP) {
+      fatalFault = fault.toString();
+      news.add(News.BROKEN);
+    }
   }
 
   private void refused(String reason) {
