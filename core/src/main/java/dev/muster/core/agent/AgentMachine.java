@@ -12,9 +12,9 @@ import dev.muster.core.agent.work.AgentContext;
 import dev.muster.core.agent.work.Attempts;
 import dev.muster.core.agent.work.Maintenance;
 import dev.muster.core.agent.work.NodePlugins;
+import dev.muster.core.shared.journal.AgentCommitter;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
-import dev.muster.core.shared.journal.Notebook;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.Condition;
@@ -49,7 +49,7 @@ final class AgentMachine {
   private static final Fact SETUP = Fact.Kind.AGENT_SETUP.of(0);
 
   private final Machine machine;
-  private final Notebook notebook;
+  private final AgentCommitter committer;
   private final AgentSupervisor supervisor;
   private final AgentSetup setup;
   private final Identity identity;
@@ -75,13 +75,13 @@ final class AgentMachine {
     this.supervisor = supervisor;
     this.setup = supervisor.setup;
     this.machine = machine;
-    this.notebook = new Notebook(machine, journal, supervisor::close);
+    this.committer = new AgentCommitter(machine, journal, supervisor::close);
     this.identity = Identity.claim(setup, journal, afresh);
-    this.notices = new NoticeQueue(machine, notebook, identity.instance(), identity.lineage());
+    this.notices = new NoticeQueue(machine, committer, identity.instance(), identity.lineage());
     this.heartbeats =
         new HeartbeatSender(
             machine,
-            notebook,
+            committer,
             identity.instance(),
             identity.lineage(),
             setup.bootId(),
@@ -89,15 +89,15 @@ final class AgentMachine {
             notices,
             this::attempts,
             this::condition);
-    this.tree = new TreeLink(machine, notebook, notices, this::carryOut);
+    this.tree = new TreeLink(machine, committer, notices, this::carryOut);
     this.streams = new NodeStreams(machine, this::hasBegunOrNeverWill);
     this.context =
         new AgentContext(
-            machine, notebook, plugins, notices, waits, tree, streams, supervisor.containers);
+            machine, committer, plugins, notices, waits, tree, streams, supervisor.containers);
     this.attempts = new Attempts(context, heartbeats::beatSoon);
     this.maintenance = new Maintenance(context, heartbeats);
     this.adoptions = identity.isSuccessor() ? restore(journal.recovered()) : List.of();
-    notebook.onTrouble(
+    committer.onTrouble(
         () -> {
           heartbeats.beatSoon();
           context.intents().restSoon();
@@ -111,7 +111,7 @@ final class AgentMachine {
   /** Adopts the stored jobs, and registers. */
   void start() {
     adoptions.forEach(Runnable::run);
-    notebook.urge();
+    committer.urge();
     heartbeats.offer(setup.offer());
     heartbeats.beatSoon();
   }
@@ -129,7 +129,7 @@ final class AgentMachine {
 
   void drain(String reason, Runnable whenStored) {
     notices.send(new Notice.Hold(NodeHold.Cause.LAUNCH_FAILED, "agent", reason, false));
-    notebook.whenStored(whenStored);
+    committer.whenStored(whenStored);
   }
 
   void replacePlugins(
@@ -147,7 +147,7 @@ final class AgentMachine {
       tree.hurryAll();
       NoticeQueue.Entry news = notices.send(new Notice.Leaving(identity.instance(), true));
       // It is stored first, or the next agent could report the kills as the jobs' own failures.
-      notebook.whenStoredOrFailing(
+      committer.whenStoredOrFailing(
           () -> attempts.stop(news, () -> maintenance.whenAtRest(this::storeAndClose)));
       giveUpOnFailingStore();
     }
@@ -177,13 +177,13 @@ final class AgentMachine {
 
   /** Epilogs wait for the store, and are left to the next agent once tasks have had time to die. */
   private void giveUpOnFailingStore() {
-    if (notebook.hasStore()) {
+    if (committer.hasStore()) {
       machine
           .loop()
           .after(
               machine.config().unkillableStepTimeout(),
               () -> {
-                if (notebook.isFailing()) {
+                if (committer.isFailing()) {
                   supervisor.close();
                 } else {
                   giveUpOnFailingStore();
@@ -193,8 +193,8 @@ final class AgentMachine {
   }
 
   private void storeAndClose() {
-    notebook.urge();
-    notebook.whenStoredOrFailing(supervisor::close);
+    committer.urge();
+    committer.whenStoredOrFailing(supervisor::close);
   }
 
   private void onControl(Address from, Frame frame) {
@@ -231,7 +231,7 @@ final class AgentMachine {
     if (heartbeats.accept(refusal)) {
       LOG.warn("The controller refuses this agent, which stops: {}", refusal.reason());
       tree.close();
-      Identity.renounce(setup.node(), notebook.journal());
+      Identity.renounce(setup.node(), committer.journal());
       if (refusal.lineage() == identity.lineage()) {
         context.intents().disownHooks();
       }
@@ -250,7 +250,7 @@ final class AgentMachine {
       machine.configure(setup.config(), setup.configVersion());
       revoke(setup.revocations());
       context.node(setup.node());
-      notebook.journal().put(SETUP, Pulse.Setup.CODEC, setup);
+      committer.journal().put(SETUP, Pulse.Setup.CODEC, setup);
       if (registers) {
         tree.registered(setup.index(), pulse.epoch());
         notices.repeat();

@@ -161,7 +161,7 @@ final class ControllerMachine {
     if (archive == null || past.isEmpty()) {
       submitOnce(spec, reply);
     } else {
-      PastVerdicts.lookUp(this, archive, past, reply, resumed -> submitOnce(spec, resumed));
+      ArchivedDependencies.lookUp(this, archive, past, reply, resumed -> submitOnce(spec, resumed));
     }
   }
 

@@ -236,8 +236,7 @@ class InProcessScheduler extends BaseScheduler {
   @Override
   public CompletableFuture<List<Wait>> waits(Duration atLeast) {
     requireArguments(atLeast);
-    return requests.readInSlices(
-        controller -> new WaitSurvey(controller, atLeast, visible)::advance);
+    return requests.readInSlices(controller -> new WaitScan(controller, atLeast, visible)::advance);
   }
 
   @Override
@@ -246,7 +245,7 @@ class InProcessScheduler extends BaseScheduler {
     long askedAt = clock.readClock();
     return requests.readInSlices(
         controller ->
-            new Survey(
+            new StatisticsScan(
                     controller, supervisor.startTime, Duration.ofNanos(clock.readClock() - askedAt))
                 ::advance);
   }

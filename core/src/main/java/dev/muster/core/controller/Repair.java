@@ -13,8 +13,8 @@ import dev.muster.api.spi.Transport;
 import dev.muster.core.controller.count.PartPool;
 import dev.muster.core.controller.job.JobFacts;
 import dev.muster.core.controller.queue.Policies;
-import dev.muster.core.shared.journal.Copy;
 import dev.muster.core.shared.journal.Fact;
+import dev.muster.core.shared.journal.JournalCopy;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.journal.Seal;
 import dev.muster.core.shared.loop.Loop;
@@ -42,20 +42,20 @@ public final class Repair {
   private static final long NUMBERS_SKIPPED = 1_000_000;
 
   private final Clock clock;
-  private final Copy copy;
+  private final JournalCopy copy;
   private final NavigableMap<Fact, byte[]> facts = new TreeMap<>();
   private final List<String> losses = new ArrayList<>();
   private long lastEntry;
   private long lastJob;
 
-  private Repair(Clock clock, Copy copy) {
+  private Repair(Clock clock, JournalCopy copy) {
     this.clock = clock;
     this.copy = copy;
   }
 
   public static List<String> copy(StateStore damaged, StateStore empty, Clock clock)
       throws IOException {
-    Repair repair = new Repair(clock, Copy.into(empty));
+    Repair repair = new Repair(clock, JournalCopy.into(empty));
     damaged.salvage(repair.new Finds());
     repair.dropFragments();
     while (repair.dropOneUnusable()) {}
@@ -72,7 +72,7 @@ public final class Repair {
             "The journal lacks what lay between entries " + lastEntry + " and " + entry.sequence());
       }
       lastEntry = entry.sequence();
-      Copy.replay(entry, facts)
+      JournalCopy.replay(entry, facts)
           .ifPresent(why -> lost("Journal entry " + lastEntry + " is lost: " + why));
     }
 
@@ -173,7 +173,7 @@ public final class Repair {
                   null,
                   Map.of(),
                   nothing,
-                  Copy.inMemory(facts)),
+                  JournalCopy.inMemory(facts)),
               () -> {});
       return false;
     } catch (Recovered.Unusable e) {

@@ -13,8 +13,8 @@ import dev.muster.api.spi.JournalEntry;
 import dev.muster.api.spi.StateStore;
 import dev.muster.core.controller.archive.ArchivedJob;
 import dev.muster.core.controller.archive.ArchivedStep;
-import dev.muster.core.shared.journal.Copy;
 import dev.muster.core.shared.journal.Fact;
+import dev.muster.core.shared.journal.JournalCopy;
 import dev.muster.core.shared.journal.Seal;
 import dev.muster.core.shared.protocol.Codecs;
 import dev.muster.core.shared.protocol.JobOutline;
@@ -116,7 +116,7 @@ class ReleasedBytesTest {
     facts.replaceAll(
         (fact, bytes) ->
             new String(bytes, ISO_8859_1).replace("JOB_STATE", "JOB_MOVED").getBytes(ISO_8859_1));
-    assertThatThrownBy(() -> new SampleCluster(Copy.inMemory(facts), Duration.ZERO))
+    assertThatThrownBy(() -> new SampleCluster(JournalCopy.inMemory(facts), Duration.ZERO))
         .hasMessageContaining("Unknown Event.Type: JOB_MOVED");
   }
 
@@ -135,7 +135,7 @@ class ReleasedBytesTest {
     store.open(entries::add);
     Map<Fact, byte[]> facts = new HashMap<>();
     for (JournalEntry entry : entries) {
-      assertThat(Copy.replay(entry, facts)).isEmpty();
+      assertThat(JournalCopy.replay(entry, facts)).isEmpty();
     }
     return facts;
   }

@@ -2,7 +2,7 @@ package dev.muster.core.agent.uplink;
 
 import dev.muster.api.NodeSpec;
 import dev.muster.api.spi.Address;
-import dev.muster.core.shared.journal.Notebook;
+import dev.muster.core.shared.journal.AgentCommitter;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Repeater;
 import dev.muster.core.shared.loop.Timer;
@@ -26,7 +26,7 @@ public final class HeartbeatSender {
   private static final int BEATS_PER_TIMEOUT = 3;
 
   private final Machine machine;
-  private final Notebook notebook;
+  private final AgentCommitter committer;
   private final long instance;
   private final long lineage;
   private final String bootId;
@@ -60,7 +60,7 @@ public final class HeartbeatSender {
 
   public HeartbeatSender(
       Machine machine,
-      Notebook notebook,
+      AgentCommitter committer,
       long instance,
       long lineage,
       String bootId,
@@ -70,7 +70,7 @@ public final class HeartbeatSender {
       Supplier<Condition> condition) {
     this.condition = condition;
     this.machine = machine;
-    this.notebook = notebook;
+    this.committer = committer;
     this.instance = instance;
     this.lineage = lineage;
     this.bootId = bootId;
@@ -103,7 +103,7 @@ public final class HeartbeatSender {
 
   public void onProbe(Probe probe) {
     if (probe.contested()) {
-      notebook.verify(); // An agent whose store has passed to a successor must not keep the name.
+      committer.verify(); // An agent whose store has passed to a successor must not keep the name.
     }
     echo = Math.max(echo, probe.token());
     beatSoon();
@@ -196,9 +196,9 @@ public final class HeartbeatSender {
             condition.get(),
             attempts.get(),
             waits.report(),
-            notebook.trouble());
+            committer.trouble());
     // What it says of a change must hold for the next agent too, but a failure has to be heard.
-    notebook.whenStoredOrFailing(() -> machine.send(Address.CONTROLLER, beat.frame()));
+    committer.whenStoredOrFailing(() -> machine.send(Address.CONTROLLER, beat.frame()));
     notices.expectAck(); // It comes with the pulse at the latest.
     nextBeat.cancel();
     nextBeat =

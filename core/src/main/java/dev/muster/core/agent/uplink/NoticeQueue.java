@@ -1,8 +1,8 @@
 package dev.muster.core.agent.uplink;
 
 import dev.muster.api.spi.Address;
+import dev.muster.core.shared.journal.AgentCommitter;
 import dev.muster.core.shared.journal.Fact;
-import dev.muster.core.shared.journal.Notebook;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Repeater;
@@ -28,7 +28,7 @@ public final class NoticeQueue {
   private static final Fact LAST_SERIAL = Fact.Kind.OUTBOX.of(0);
 
   private final Machine machine;
-  private final Notebook notebook;
+  private final AgentCommitter committer;
   private final long instance;
   private final long lineage;
   private final Repeater repeater;
@@ -63,9 +63,9 @@ public final class NoticeQueue {
     }
   }
 
-  public NoticeQueue(Machine machine, Notebook notebook, long instance, long lineage) {
+  public NoticeQueue(Machine machine, AgentCommitter committer, long instance, long lineage) {
     this.machine = machine;
-    this.notebook = notebook;
+    this.committer = committer;
     this.instance = instance;
     this.lineage = lineage;
     this.repeater = new Repeater(machine, this::repeat);
@@ -101,10 +101,10 @@ public final class NoticeQueue {
   public Entry send(Notice notice) {
     Entry entry = new Entry(++lastSerial, notice);
     unacknowledged.addLast(entry);
-    notebook.journal().put(Fact.Kind.NOTICE.of(entry.serial), Notice.CODEC, notice);
-    notebook.journal().put(LAST_SERIAL, Codec.LONG, entry.serial);
-    notebook.urge();
-    notebook.whenStored(
+    committer.journal().put(Fact.Kind.NOTICE.of(entry.serial), Notice.CODEC, notice);
+    committer.journal().put(LAST_SERIAL, Codec.LONG, entry.serial);
+    committer.urge();
+    committer.whenStored(
         () -> {
           lastStored = entry.serial;
           boolean patient = notice instanceof Notice.Finished && machine.hasReliableTransport();
@@ -136,7 +136,7 @@ public final class NoticeQueue {
         && unacknowledged.getFirst().serial <= Math.min(ack.serial(), lastStored)) {
       Entry entry = unacknowledged.removeFirst();
       repeater.stop();
-      notebook.journal().remove(Fact.Kind.NOTICE.of(entry.serial));
+      committer.journal().remove(Fact.Kind.NOTICE.of(entry.serial));
       entry.acknowledged = true;
       entry.followers.forEach(Runnable::run);
     }

@@ -3,7 +3,7 @@ package dev.muster.core.agent.uplink;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.spi.Address;
-import dev.muster.core.shared.journal.Notebook;
+import dev.muster.core.shared.journal.AgentCommitter;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.protocol.DirectOrder;
@@ -38,7 +38,7 @@ public final class TreeLink {
   private static final int MAX_HELD = 1024;
 
   private final Machine machine;
-  private final Notebook notebook;
+  private final AgentCommitter committer;
   private final NoticeQueue notices;
   private final BiPredicate<Order, Position> recipient;
   private final Map<Long, Report> unconfirmed = new LinkedHashMap<>();
@@ -76,11 +76,11 @@ public final class TreeLink {
   /** The recipient returns false for an order that it cannot carry out yet. */
   public TreeLink(
       Machine machine,
-      Notebook notebook,
+      AgentCommitter committer,
       NoticeQueue notices,
       BiPredicate<Order, Position> recipient) {
     this.machine = machine;
-    this.notebook = notebook;
+    this.committer = committer;
     this.notices = notices;
     this.recipient = recipient;
     this.directory = new Directory(machine);
@@ -173,7 +173,7 @@ public final class TreeLink {
     if (report != null) {
       report.confirmed = () -> {};
       // A failing store holds the notice back, and must not hide the result.
-      notebook.whenStored(
+      committer.whenStored(
           () -> {
             if (report.withheld != null) {
               report.withheld.cancel();
@@ -262,8 +262,8 @@ public final class TreeLink {
 
   /** An order that is confirmed never comes again, so it is stored first. */
   private void whenOrderIsStored(Runnable confirm) {
-    if (!notebook.isFailing()) {
-      notebook.whenStored(confirm);
+    if (!committer.isFailing()) {
+      committer.whenStored(confirm);
     }
   }
 

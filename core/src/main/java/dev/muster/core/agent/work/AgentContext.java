@@ -7,8 +7,8 @@ import dev.muster.api.NodeSpec;
 import dev.muster.core.agent.uplink.NoticeQueue;
 import dev.muster.core.agent.uplink.TreeLink;
 import dev.muster.core.agent.uplink.Waits;
+import dev.muster.core.shared.journal.AgentCommitter;
 import dev.muster.core.shared.journal.Journal;
-import dev.muster.core.shared.journal.Notebook;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.stream.NodeStreams;
 import dev.muster.core.shared.supervise.SupervisedCall;
@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 /** What all work on one node shares. */
 public final class AgentContext {
   final Machine machine;
-  final Notebook notebook;
+  final AgentCommitter committer;
   final Journal journal;
   final StoredOrders orders;
   final Intents intents = new Intents(this);
@@ -40,7 +40,7 @@ public final class AgentContext {
 
   public AgentContext(
       Machine machine,
-      Notebook notebook,
+      AgentCommitter committer,
       NodePlugins plugins,
       NoticeQueue notices,
       Waits waits,
@@ -49,8 +49,8 @@ public final class AgentContext {
       Containers containers) {
     this.containers = containers;
     this.machine = machine;
-    this.notebook = notebook;
-    this.journal = notebook.journal();
+    this.committer = committer;
+    this.journal = committer.journal();
     this.orders = new StoredOrders(journal, machine.loop());
     this.plugins = plugins;
     this.notices = notices;

@@ -90,7 +90,7 @@ public final class Attempts {
       terminate(terminate);
       return true;
     }
-    agent.notebook.urge(); // Only the order to terminate is repeated by pulses.
+    agent.committer.urge(); // Only the order to terminate is repeated by pulses.
     JobWork work = byAttempt.get(order.attempt());
     if (order instanceof Order.SendSignal signal) {
       return work != null ? work.signal(signal) : isRevoked(order.attempt());

@@ -53,7 +53,7 @@ final class ChangeEffects {
   void apply(int index) {
     FeatureHelper helper = requireNonNull(agent.plugins.features());
     agent.intents.began();
-    agent.notebook.whenStoredOrFailing(
+    agent.committer.whenStoredOrFailing(
         () -> {
           agent.intents.ended();
           helper.apply(agent, change.features().get(index), failure -> applied(index, failure));
@@ -78,7 +78,7 @@ final class ChangeEffects {
   }
 
   void stopAwaitingAnswer() {
-    agent.notebook.whenStoredOrFailing(this::announced);
+    agent.committer.whenStoredOrFailing(this::announced);
   }
 
   private void announced() {

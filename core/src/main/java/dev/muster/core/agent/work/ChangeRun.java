@@ -29,7 +29,7 @@ final class ChangeRun extends AgentStateMachine<ChangeStatus, ChangeEffects> {
         agent.plugins.hooks().containsKey(HookPoint.REBOOT),
         maintenance.isStopping(),
         agent.intents.isDetaching(),
-        agent.notebook.trouble());
+        agent.committer.trouble());
   }
 
   @Override
@@ -39,7 +39,7 @@ final class ChangeRun extends AgentStateMachine<ChangeStatus, ChangeEffects> {
 
   @Override
   protected void entered(ChangeStatus before, ChangeStatus after) {
-    agent.notebook.urge();
+    agent.committer.urge();
     if (after.stage() != before.stage()) {
       maintenance.changed();
     }

@@ -71,7 +71,7 @@ public final class Intents {
 
   /** Runs an action once the present state is stored, and explains the wait meanwhile. */
   void afterStoring(Waits.Slot wait, Runnable action) {
-    if (!agent.notebook.hasStore()) {
+    if (!agent.committer.hasStore()) {
       action.run();
       return;
     }
@@ -82,8 +82,8 @@ public final class Intents {
         agent.node().name() + " will be set DOWN",
         () -> wait.open(Wait.Kind.HELD, "it goes on when its agent's store works"));
     unstored++;
-    agent.notebook.urge();
-    agent.notebook.whenStored(
+    agent.committer.urge();
+    agent.committer.whenStored(
         () -> {
           unstored--;
           action.run();
@@ -102,7 +102,7 @@ public final class Intents {
 
   private void rest() {
     Runnable then = whenAtRest;
-    if (then != null && underWay == 0 && (unstored == 0 || agent.notebook.isFailing())) {
+    if (then != null && underWay == 0 && (unstored == 0 || agent.committer.isFailing())) {
       whenAtRest = null;
       then.run();
     }

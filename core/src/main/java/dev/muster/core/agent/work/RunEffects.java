@@ -222,7 +222,7 @@ final class RunEffects {
     if (!run.exits.knowsChannels()) {
       run.exits.expectChannels(0);
     }
-    if (agent.notebook.hasStore()) {
+    if (agent.committer.hasStore()) {
       run.record.handle(ask(started::handle, ""));
     }
     signals.connect(started);
@@ -259,7 +259,7 @@ final class RunEffects {
       announce(Announcement.ofTimeLimit(run.launch.job().spec()));
     }
     // The cause is stored first, or a later agent could find the tasks dead and not know why.
-    agent.notebook.whenStoredOrFailing(() -> run.end(RunStatus.Ending.WITH_GRACE));
+    agent.committer.whenStoredOrFailing(() -> run.end(RunStatus.Ending.WITH_GRACE));
   }
 
   /** Only a job's own program is told. A function's output is data. */
@@ -273,7 +273,7 @@ final class RunEffects {
 
   /** The order is stored first, or the next agent would be given it again and repeat the signal. */
   void passOn(Order.SendSignal order) {
-    agent.notebook.whenStoredOrFailing(signals.hold(order.signal(), order.tasksOnly()));
+    agent.committer.whenStoredOrFailing(signals.hold(order.signal(), order.tasksOnly()));
   }
 
   void terminate() {
@@ -358,7 +358,7 @@ final class RunEffects {
   }
 
   void storeResult() {
-    boolean hasStore = agent.notebook.hasStore();
+    boolean hasStore = agent.committer.hasStore();
     agent.intents.afterStoring(
         wait, () -> run.on(state -> RunTransitions.resultStored(hasStore, run.job.isEnding())));
   }

@@ -55,8 +55,8 @@ final class WorkReports {
     if (report.recoverable) {
       send.run();
     } else {
-      agent.notebook.urge();
-      agent.notebook.whenStored(send);
+      agent.committer.urge();
+      agent.committer.whenStored(send);
     }
   }
 

@@ -41,7 +41,7 @@ public final class Committer {
   private final Machine machine;
   private final Loop watch;
   private final Journal journal;
-  private final Ledger ledger;
+  private final FactLog log;
   private final StoreWriter store;
   private final Durable counters;
   private final Consumer<StateStore.Deposed> deposed;
@@ -98,14 +98,14 @@ public final class Committer {
     this.machine = machine;
     this.watch = watch;
     this.journal = journal;
-    this.ledger = requireNonNull(journal.ledger);
+    this.log = requireNonNull(journal.log);
     this.store = journal.writer().orElseThrow();
     this.next = new Group(machine);
     this.counters = counters;
     this.deposed = deposed;
     journal.onChange(this::commitSoon);
     machine.holdOutput(this::hold);
-    StoredClock.resume(machine, ledger);
+    StoredClock.resume(machine, log);
   }
 
   /** Begins to check the store whenever nothing has been stored for a while. */
@@ -128,7 +128,7 @@ public final class Committer {
     if (trouble != null) {
       throw new SchedulerException(SchedulerException.Code.UNAVAILABLE, FAILS + trouble);
     }
-    if (ledger.changedBytes() >> 20 >= MAX_UNSTORED_MIB) {
+    if (log.changedBytes() >> 20 >= MAX_UNSTORED_MIB) {
       throw new SchedulerException(
           SchedulerException.Code.LIMIT,
           MAX_UNSTORED_MIB + " MiB of changes are waiting for the state store");
@@ -177,9 +177,9 @@ public final class Committer {
     commitDeferred = false;
     Group group = next;
     next = new Group(machine);
-    if (ledger.hasChanges()) {
-      StoredClock.save(machine, ledger);
-      Plugins.Action append = store.append(ledger.nextEntry());
+    if (log.hasChanges()) {
+      StoredClock.save(machine, log);
+      Plugins.Action append = store.append(log.nextEntry());
       committing = group;
       askedLately = true;
       ask(append);
@@ -225,7 +225,7 @@ public final class Committer {
         trouble = null;
         machine.standStill(false);
       }
-      ledger.lastEntryIsStored();
+      log.lastEntryIsStored();
       requireNonNull(committing).release();
       committing = null;
       commitSoon();

@@ -22,16 +22,16 @@ public final class Journal {
   /** Keeps a commit quick when many jobs are due for the archive at once. */
   private static final int ARCHIVED_PER_ENTRY = 2 << 20;
 
-  final @Nullable Ledger ledger;
+  final @Nullable FactLog log;
   private final @Nullable StoreWriter writer;
   private final boolean hasArchive;
   private Set<Durable> touched = new LinkedHashSet<>();
   private Runnable onChange = () -> {};
 
-  private Journal(@Nullable Ledger ledger, @Nullable StateStore store) {
+  private Journal(@Nullable FactLog log, @Nullable StateStore store) {
     this.writer = store == null ? null : new StoreWriter(store);
     this.hasArchive = store != null && store.archive().isPresent();
-    this.ledger = ledger;
+    this.log = log;
   }
 
   public static Journal none() {
@@ -44,11 +44,11 @@ public final class Journal {
   }
 
   static Journal read(StateStore store, boolean again) throws IOException {
-    Ledger ledger = new Ledger();
+    FactLog log = new FactLog();
     Consumer<JournalEntry> replay =
         entry -> {
           try {
-            ledger.replay(entry);
+            log.replay(entry);
           } catch (WireException e) {
             throw new UncheckedIOException(refusal(entry, e));
           }
@@ -62,12 +62,12 @@ public final class Journal {
     } catch (UncheckedIOException e) {
       throw e.getCause();
     }
-    OptionalLong missing = ledger.missingStart();
+    OptionalLong missing = log.missingStart();
     if (missing.isPresent()) {
       throw new StateStore.Damaged(
           "journal entry " + missing.getAsLong() + " is needed, and is missing");
     }
-    return new Journal(ledger, store);
+    return new Journal(log, store);
   }
 
   static IOException refusal(JournalEntry entry, WireException cause) {
@@ -82,12 +82,12 @@ public final class Journal {
   }
 
   public Recovered recovered() {
-    return ledger == null ? new Recovered(new FactTable()) : ledger.snapshot();
+    return log == null ? new Recovered(new FactTable()) : log.snapshot();
   }
 
   /** Has this saved before the next commit. Saving what has not changed writes nothing. */
   public void touch(Durable changed) {
-    if (ledger != null && touched.add(changed)) {
+    if (log != null && touched.add(changed)) {
       onChange.run();
     }
   }
@@ -98,8 +98,8 @@ public final class Journal {
 
   /** The value is encoded at once, and only if there is a store. */
   public void put(Fact fact, Encoding value) {
-    if (ledger != null) {
-      ledger.set(fact, value.toBytes());
+    if (log != null) {
+      log.set(fact, value.toBytes());
       onChange.run();
     }
   }
@@ -115,21 +115,21 @@ public final class Journal {
 
   /** Lets go of the copy of such a value, which has been read back. */
   public void restored(Fact fact, Encoding value) {
-    if (ledger != null) {
-      ledger.dropBytesFor(fact, value);
+    if (log != null) {
+      log.dropBytesFor(fact, value);
     }
   }
 
   public void remove(Fact fact) {
-    if (ledger != null) {
-      ledger.set(fact, EntryFormat.removed());
+    if (log != null) {
+      log.set(fact, EntryFormat.removed());
       onChange.run();
     }
   }
 
   /** Whether there is a store. */
   public boolean isKept() {
-    return ledger != null;
+    return log != null;
   }
 
   public boolean hasArchive() {
@@ -137,17 +137,17 @@ public final class Journal {
   }
 
   public boolean hasRoomToArchive() {
-    return requireNonNull(ledger).archivingBytes() < ARCHIVED_PER_ENTRY;
+    return requireNonNull(log).archivingBytes() < ARCHIVED_PER_ENTRY;
   }
 
   /** Adds to the archive with the next commit, and so together with the removal of its facts. */
   public void archive(ArchiveRecord record) {
-    requireNonNull(ledger).archive(record);
+    requireNonNull(log).archive(record);
     onChange.run();
   }
 
   public List<ArchiveRecord> unstoredRecords() {
-    return requireNonNull(ledger).unstored();
+    return requireNonNull(log).unstored();
   }
 
   void onChange(Runnable action) {

@@ -22,18 +22,18 @@ final class StoredClock {
 
   private StoredClock() {}
 
-  static void resume(Machine machine, Ledger ledger) {
+  static void resume(Machine machine, FactLog log) {
     Instant wall = machine.loop().wall();
     Pair<Instant, Instant> last =
-        ledger.find(FACT).map(READINGS::fromBytes).orElse(new Pair<>(wall, wall));
+        log.find(FACT).map(READINGS::fromBytes).orElse(new Pair<>(wall, wall));
     Duration away = Duration.between(last.second(), wall);
     Instant now = away.isNegative() ? last.first() : last.first().plus(away);
     machine.storedOrigin(now.minusNanos(machine.now()));
   }
 
   /** Goes with an entry that has other changes. */
-  static void save(Machine machine, Ledger ledger) {
+  static void save(Machine machine, FactLog log) {
     Instant now = machine.storedOrigin().plusNanos(machine.now());
-    ledger.set(FACT, READINGS.toBytes(new Pair<>(now, machine.loop().wall())));
+    log.set(FACT, READINGS.toBytes(new Pair<>(now, machine.loop().wall())));
   }
 }

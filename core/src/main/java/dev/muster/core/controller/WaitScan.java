@@ -13,7 +13,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the oldest waits of all jobs and nodes, in slices that do not hold up the loop. */
-final class WaitSurvey {
+final class WaitScan {
   private static final int MAX_WAITS = 1000;
   private static final int SLICE = 2000;
 
@@ -27,7 +27,7 @@ final class WaitSurvey {
   /** The start of the youngest wait that is kept, or null while there is room for more. */
   private @Nullable Instant youngestKept;
 
-  WaitSurvey(ControllerMachine controller, Duration atLeast, Visibility visible) {
+  WaitScan(ControllerMachine controller, Duration atLeast, Visibility visible) {
     this.visible = visible;
     this.controller = controller;
     this.atLeast = atLeast;

@@ -15,8 +15,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /** Reads from the archive how the jobs ended that a submission depends on. */
-final class PastVerdicts {
-  private PastVerdicts() {}
+final class ArchivedDependencies {
+  private ArchivedDependencies() {}
 
   /** Passes the submission on once the controller knows as much as the archive does. */
   static void lookUp(

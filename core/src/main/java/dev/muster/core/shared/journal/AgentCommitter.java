@@ -25,8 +25,8 @@ import org.slf4j.LoggerFactory;
  * next commit that somebody {@linkplain #urge urges}. Each commit holds the whole state of one
  * moment.
  */
-public final class Notebook {
-  private static final Logger LOG = LoggerFactory.getLogger(Notebook.class);
+public final class AgentCommitter {
+  private static final Logger LOG = LoggerFactory.getLogger(AgentCommitter.class);
 
   /** Changes that nobody waits for are stored after this long at the latest. */
   private static final Duration LINGER = Duration.ofSeconds(1);
@@ -54,13 +54,13 @@ public final class Notebook {
 
   private record Waiter(Runnable action, boolean outlastsFailure) {}
 
-  public Notebook(Machine machine, Journal journal, Runnable deposed) {
+  public AgentCommitter(Machine machine, Journal journal, Runnable deposed) {
     this.machine = machine;
     this.journal = journal;
     this.deposed = deposed;
     journal.onChange(this::commitInTime);
-    if (journal.ledger != null) {
-      StoredClock.resume(machine, journal.ledger);
+    if (journal.log != null) {
+      StoredClock.resume(machine, journal.log);
     }
   }
 
@@ -148,8 +148,8 @@ public final class Notebook {
     committing = true;
     current = next;
     next = null;
-    Ledger ledger = requireNonNull(journal.ledger);
-    if (!ledger.hasChanges() && !verifying) {
+    FactLog log = requireNonNull(journal.log);
+    if (!log.hasChanges() && !verifying) {
       committed();
       return;
     }
@@ -162,8 +162,8 @@ public final class Notebook {
         machine
             .loop()
             .after(timeout, () -> failing("it has not answered for " + Text.duration(timeout)));
-    StoredClock.save(machine, ledger);
-    append(journal.writer().orElseThrow().append(ledger.nextEntry()));
+    StoredClock.save(machine, log);
+    append(journal.writer().orElseThrow().append(log.nextEntry()));
   }
 
   private void append(Plugins.Action call) {

@@ -24,7 +24,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /** Takes a controller's statistics: its running totals, and one look at each node. */
-final class Survey {
+final class StatisticsScan {
   private final ControllerMachine controller;
   private final Instant startTime;
   private final Duration loopLag;
@@ -39,7 +39,7 @@ final class Survey {
   private long freeCpus;
 
   /** {@code waited} says how long ago the statistics were asked for. */
-  Survey(ControllerMachine controller, Instant startTime, Duration waited) {
+  StatisticsScan(ControllerMachine controller, Instant startTime, Duration waited) {
     this.controller = controller;
     this.startTime = startTime;
     this.loopLag = waited;

@@ -22,7 +22,7 @@ import java.util.OptionalLong;
  * each entry also repeats some of the oldest facts, and the entries that they came from can go. So
  * no commit pauses for long, and a restart reads about twice the live state at most.
  */
-final class Ledger {
+final class FactLog {
   /** A journal smaller than this is not worth shortening. */
   private static final long SLACK = 1 << 20;
 

@@ -12,23 +12,23 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 
 /** Writes a set of facts, and records for the archive, as a new journal. */
-public final class Copy {
+public final class JournalCopy {
   private static final int BYTES_PER_ENTRY = 4 << 20;
 
   private final StateStore store;
-  private final Ledger ledger = new Ledger();
+  private final FactLog log = new FactLog();
 
-  private Copy(StateStore store) {
+  private JournalCopy(StateStore store) {
     this.store = store;
   }
 
-  public static Copy into(StateStore empty) throws IOException {
+  public static JournalCopy into(StateStore empty) throws IOException {
     AtomicBoolean used = new AtomicBoolean();
     empty.open(entry -> used.set(true));
     if (used.get()) {
       throw new IOException(empty + " is not empty");
     }
-    return new Copy(empty);
+    return new JournalCopy(empty);
   }
 
   /** A store that holds just these facts, and keeps nothing. */
@@ -62,22 +62,22 @@ public final class Copy {
 
   public void archive(ArchiveRecord record) throws IOException {
     if (store.archive().isPresent()) {
-      ledger.archive(record);
+      log.archive(record);
       appendIfOver(BYTES_PER_ENTRY);
     }
   }
 
   public void finish(Map<Fact, byte[]> facts) throws IOException {
     for (Map.Entry<Fact, byte[]> fact : facts.entrySet()) {
-      ledger.set(fact.getKey(), fact.getValue());
+      log.set(fact.getKey(), fact.getValue());
       appendIfOver(BYTES_PER_ENTRY);
     }
     appendIfOver(0);
   }
 
   private void appendIfOver(long bytes) throws IOException {
-    if (ledger.changedBytes() + ledger.archivingBytes() > bytes) {
-      store.append(ledger.nextEntry());
+    if (log.changedBytes() + log.archivingBytes() > bytes) {
+      store.append(log.nextEntry());
     }
   }
 }
