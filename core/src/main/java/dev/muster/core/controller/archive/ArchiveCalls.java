@@ -4,9 +4,12 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.common.collect.Iterables;
 import dev.muster.api.SchedulerException;
+import dev.muster.api.SchedulerException.Code;
 import dev.muster.api.spi.JobArchive;
 import dev.muster.core.shared.loop.LoopFuture;
 import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Outcome;
+import dev.muster.core.shared.loop.Plugins;
 import dev.muster.core.shared.loop.Text;
 import java.time.Duration;
 import java.time.Instant;
@@ -27,7 +30,7 @@ public final class ArchiveCalls {
   private static final Logger LOG = LoggerFactory.getLogger(ArchiveCalls.class);
   private static final Duration EXPIRY_INTERVAL = Duration.ofMinutes(1);
 
-  /** Each blocks a thread. */
+  /** Each running call blocks a thread. */
   private static final int MAX_RUNNING = 4;
 
   private static final int MAX_WAITING = 100_000;
@@ -49,19 +52,19 @@ public final class ArchiveCalls {
     return archive;
   }
 
-  /** Any thread. */
+  /** Any thread may call this. */
   public void start() {
     machine.loop().post(this::expire);
   }
 
-  /** Any thread. */
+  /** Any thread may call this. */
   public <T> CompletableFuture<T> call(Callable<T> work) {
     CompletableFuture<T> reply = new LoopFuture<>();
     machine.loop().postAlways(() -> accept(new Call<>(work, reply, machine.now())));
     return reply;
   }
 
-  /** The controller is closing. */
+  /** Fails every call, since the controller is closing. */
   public void abort(SchedulerException cause) {
     Iterables.concat(running, waiting).forEach(call -> machine.fail(call.reply, cause));
   }
@@ -70,10 +73,8 @@ public final class ArchiveCalls {
     if (machine.loop().isClosed()) {
       machine.fail(call.reply, Machine.closed());
     } else if (waiting.size() == MAX_WAITING) {
-      machine.fail(
-          call.reply,
-          new SchedulerException(
-              SchedulerException.Code.LIMIT, MAX_WAITING + " queries are waiting for the archive"));
+      String why = MAX_WAITING + " queries are waiting for the archive";
+      machine.fail(call.reply, new SchedulerException(Code.LIMIT, why));
     } else {
       waiting.addLast(call);
       advance();
@@ -94,47 +95,40 @@ public final class ArchiveCalls {
 
   private <T> void run(Call<T> call, Duration timeout) {
     running.add(call);
-    machine
-        .plugins()
-        .<T>callWithin(
-            timeout,
-            () -> completedFuture(call.work.call()),
-            outcome -> {
-              running.remove(call);
-              T value = outcome.value();
-              if (value != null) {
-                machine.complete(call.reply, value);
-              } else {
-                machine.fail(
-                    call.reply,
-                    outcome.failure() instanceof SchedulerException refusal
-                        ? refusal
-                        : unavailable(outcome.error()));
-              }
-              advance();
-            });
+    Plugins plugins = machine.plugins();
+    plugins.<T>callWithin(
+        timeout, () -> completedFuture(call.work.call()), outcome -> answer(call, outcome));
+  }
+
+  private <T> void answer(Call<T> call, Outcome<T> outcome) {
+    running.remove(call);
+    T value = outcome.value();
+    if (value != null) {
+      machine.complete(call.reply, value);
+    } else if (outcome.failure() instanceof SchedulerException refusal) {
+      machine.fail(call.reply, refusal);
+    } else {
+      machine.fail(call.reply, unavailable(outcome.error()));
+    }
+    advance();
   }
 
   private void expire() {
     Instant before = machine.loop().wall().minus(machine.config().archiveRetention());
-    machine
-        .plugins()
-        .<Boolean>call(
-            () -> completedFuture(archive.expire(before)),
-            outcome -> {
-              if (outcome.failed() && !expiryFails) {
-                LOG.warn(
-                    "Old jobs cannot be deleted from the archive for now: {}", outcome.error());
-              }
-              expiryFails = outcome.failed();
-              // The pause between portions leaves the store to the appends.
-              boolean more = Boolean.TRUE.equals(outcome.value());
-              machine.loop().after(more ? Duration.ofMillis(100) : EXPIRY_INTERVAL, this::expire);
-            });
+    machine.plugins().call(() -> completedFuture(archive.expire(before)), this::expired);
+  }
+
+  private void expired(Outcome<Boolean> outcome) {
+    if (outcome.failed() && !expiryFails) {
+      LOG.warn("Old jobs cannot be deleted from the archive for now: {}", outcome.error());
+    }
+    expiryFails = outcome.failed();
+    // The pause between portions leaves the store to the appends.
+    boolean more = Boolean.TRUE.equals(outcome.value());
+    machine.loop().after(more ? Duration.ofMillis(100) : EXPIRY_INTERVAL, this::expire);
   }
 
   private static SchedulerException unavailable(String why) {
-    return new SchedulerException(
-        SchedulerException.Code.UNAVAILABLE, "the archive cannot be read: " + why);
+    return new SchedulerException(Code.UNAVAILABLE, "the archive cannot be read: " + why);
   }
 }

@@ -5,6 +5,7 @@ import dev.muster.api.JobInfo;
 import dev.muster.api.JobQuery;
 import dev.muster.api.Page;
 import dev.muster.api.SchedulerException;
+import dev.muster.api.SchedulerException.Code;
 import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
 import dev.muster.api.spi.ArchiveQuery;
@@ -54,16 +55,13 @@ public final class ArchiveReader {
   }
 
   public SchedulerException notFound(JobId id) {
+    String why = "there is no job " + id;
     if (id.index().isPresent()) {
-      return new SchedulerException(
-          SchedulerException.Code.NOT_FOUND,
-          "there is no job " + id + ", or no record of it: it never started, or is forgotten");
+      why += ", or no record of it: it never started, or is forgotten";
+    } else if (id.value() <= lastId) {
+      why = "job " + id + " ended too long ago, and is forgotten";
     }
-    return new SchedulerException(
-        SchedulerException.Code.NOT_FOUND,
-        id.value() <= lastId
-            ? "job " + id + " ended too long ago, and is forgotten"
-            : "there is no job " + id);
+    return new SchedulerException(Code.NOT_FOUND, why);
   }
 
   /** A step of the attempt that followed so many restarts. */
@@ -81,7 +79,7 @@ public final class ArchiveReader {
         .map(ArchivedStep::info);
   }
 
-  /** Undecoded, so that one damaged record does not fail the look-up of other keys. */
+  /** Leaves the records encoded, so that a damaged one does not fail the look-up of other keys. */
   public List<ArchiveRecord> withKeys(Set<String> keys) throws IOException {
     return Stream.concat(
             unstored.stream().filter(record -> record.key().filter(keys::contains).isPresent()),
@@ -156,7 +154,7 @@ public final class ArchiveReader {
       return decoder.apply(record);
     } catch (WireException e) {
       throw new SchedulerException(
-          SchedulerException.Code.UNAVAILABLE,
+          Code.UNAVAILABLE,
           "the archive's record of " + what + " cannot be used: " + e.getMessage());
     }
   }

@@ -15,7 +15,7 @@ import java.util.Map;
 
 /** What a controller counts as it goes. */
 public final class Census {
-  /** Without arrays, and the waiting tasks that are not yet jobs of their own. */
+  /** This leaves out arrays, and the waiting tasks that are not yet jobs of their own. */
   public final StateCounts<JobState> jobs = new StateCounts<>(JobState.class);
 
   public final StateCounts<StepState> steps = new StateCounts<>(StepState.class);

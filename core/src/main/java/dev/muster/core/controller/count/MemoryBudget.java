@@ -17,7 +17,7 @@ public final class MemoryBudget {
     ENDED
   }
 
-  /** For classes' data, the event log, and the buffers of the transport and the store. */
+  /** This is kept for classes, the event log, and the transport's and the store's buffers. */
   private static final long BASE = 32 << 20;
 
   // Percentages of the budget.

@@ -113,7 +113,7 @@ public final class EventLog {
     append(Event.Type.RECONFIGURED, null, null, null, null, null, message);
   }
 
-  /** Any thread. A cursor beyond the last event means from now on. */
+  /** Any thread may call this. A cursor beyond the last event means from now on. */
   public Subscription subscribe(long afterCursor, ClusterListener listener) {
     Reader reader = new Reader(listener);
     promises.post(
@@ -156,16 +156,9 @@ public final class EventLog {
       @Nullable String node,
       @Nullable Enum<?> entered,
       String message) {
+    String state = entered == null ? null : entered.name();
     Event event =
-        new EventRecord(
-            ++last,
-            machine().loop().wall(),
-            type,
-            job,
-            step,
-            node,
-            entered == null ? null : entered.name(),
-            message);
+        new EventRecord(++last, machine().loop().wall(), type, job, step, node, state, message);
     String owner = spec == null ? null : spec.user().orElse(null);
     oldest = Math.max(oldest, last - CAPACITY + 1);
     if (slot(last) == ring.size()) {

@@ -25,7 +25,7 @@ public final class History {
   private final Journal journal;
   private final long owner;
 
-  /** As long as it has to be, since most jobs in a long queue have one event. */
+  /** The array has no spare room, since most jobs in a long queue have one event. */
   private Event[] events = NO_EVENTS;
 
   private List<Evidence> evidence = List.of();
@@ -99,7 +99,7 @@ public final class History {
         });
   }
 
-  /** Its job or node is forgotten. */
+  /** Removes its facts from the journal, since its job or node is forgotten. */
   public void erase() {
     if (!journal.isKept()) {
       return;

@@ -5,12 +5,15 @@ import com.google.common.math.IntMath;
 import com.google.common.primitives.Ints;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.Constraint;
+import dev.muster.api.Constraint.NodeFilter;
 import dev.muster.api.HostList;
 import dev.muster.api.JobSpec;
+import dev.muster.api.MemoryRules;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Partition;
 import dev.muster.api.Resource;
 import dev.muster.core.controller.node.Node;
+import dev.muster.core.controller.placement.Selection.Size;
 import dev.muster.core.shared.protocol.Footprint;
 import dev.muster.core.shared.protocol.Gpus;
 import dev.muster.core.shared.protocol.Holding;
@@ -27,7 +30,7 @@ import java.util.function.Supplier;
 /** A job's request in numbers, with the defaults filled in. */
 public final class Demand {
   final JobSpec spec;
-  final Selection.Size size;
+  final Size size;
   final int cpusPerTask;
   final ResourceDemand resources;
   final MemoryDemand memory;
@@ -40,7 +43,7 @@ public final class Demand {
 
   final boolean namesChangeable;
 
-  private final int tasksPerNode;
+  final int tasksPerNode;
   private final int maxTasksPerNode;
   private final boolean exclusive;
 
@@ -60,12 +63,9 @@ public final class Demand {
     this.cpusPerTask = spec.cpusPerTask().orElse(1);
     this.tasksPerNode = spec.tasksPerNode().orElse(0);
     this.maxTasksPerNode = config.maxTasksPerNode();
-    this.memory =
-        new MemoryDemand(
-            spec,
-            partition.memory().orElse(config.scheduling().memory()),
-            config.defaultMemoryPerCpuMb());
-    Selection.Size own = size(spec);
+    MemoryRules limits = partition.memory().orElse(config.scheduling().memory());
+    this.memory = new MemoryDemand(spec, limits, config.defaultMemoryPerCpuMb());
+    Size own = size(spec);
     this.size = within(resources.isSpread() ? fixed(own, nodes.get()) : own, partition);
   }
 
@@ -73,7 +73,7 @@ public final class Demand {
     return size.least();
   }
 
-  public long leastTasks() {
+  private long leastTasks() {
     return Math.max(size.tasks(), (long) size.least() * Math.max(1, tasksPerNode));
   }
 
@@ -91,7 +91,7 @@ public final class Demand {
 
   /** The counted resources that it takes at the least, on all its nodes. */
   public List<Resource> resources() {
-    return resources.isEmpty() ? List.of() : resources.onAllNodes(leastTasks(), size.least());
+    return resources.isEmpty() ? List.of() : resources.scaled(size.least(), leastTasks(), 1);
   }
 
   public boolean countsResources() {
@@ -134,15 +134,6 @@ public final class Demand {
     long forTasks =
         spec.overcommit() ? cpusPerTask : (long) cpusPerTask * Math.max(1, tasksPerNode);
     return Math.max(forTasks, memory.leastCpus());
-  }
-
-  /** The MiB that go with {@link #leastCpus}; 0 if the job wants none, or all there is. */
-  long leastMemoryMb() {
-    return memory.total(leastCpus(), 1);
-  }
-
-  List<Resource> leastResources() {
-    return resources.onOneNode(Math.max(1, tasksPerNode), size.least());
   }
 
   /** The tasks that there is room for. */
@@ -204,56 +195,45 @@ public final class Demand {
     }
     HostList hosts =
         nodes.size() == 1 ? nodes.get(0).alone() : HostList.of(Lists.transform(nodes, Node::name));
-    return new Placement(
-        nodes,
-        hosts,
-        new Footprint(hosts.toString(), tasks, cpus, memoryMb, List.copyOf(holdings)),
-        changeable);
+    Footprint footprint =
+        new Footprint(hosts.toString(), tasks, cpus, memoryMb, List.copyOf(holdings));
+    return new Placement(nodes, hosts, footprint, changeable);
   }
 
-  private static Selection.Size size(JobSpec spec) {
+  private static Size size(JobSpec spec) {
     int tasks = spec.tasks().orElse(0);
     int named = spec.requiredNodes().isEmpty() ? 1 : Set.copyOf(spec.requiredNodes()).size();
     if (spec.minNodes().isPresent()) {
       int most = Math.min(spec.maxNodes().orElseThrow(), tasks == 0 ? Integer.MAX_VALUE : tasks);
-      return new Selection.Size(spec.minNodes().getAsInt(), most, most, tasks);
+      return new Size(spec.minNodes().getAsInt(), most, most, tasks);
     }
-    int counted = 0;
+    int least = named;
     for (Constraint.Choice choice : spec.constraint().choices()) {
-      counted =
-          Math.max(
-              counted, choice.countedNodes().stream().mapToInt(Constraint.NodeFilter::count).sum());
+      least = Math.max(least, choice.countedNodes().stream().mapToInt(NodeFilter::count).sum());
     }
-    int least = Math.max(named, counted);
-    return new Selection.Size(least, least, tasks == 0 ? least : tasks, tasks);
+    return new Size(least, least, tasks == 0 ? least : tasks, tasks);
   }
 
   /** The fewest nodes that hold both its tasks and what it spreads. */
-  private Selection.Size fixed(Selection.Size own, List<Node> nodes) {
-    int roomiest =
-        Math.max(
-            1, nodes.stream().mapToInt(node -> node.spec().cpus()).max().orElse(1) / cpusPerTask);
+  private Size fixed(Size own, List<Node> nodes) {
+    int mostCpus = nodes.stream().mapToInt(node -> node.spec().cpus()).max().orElse(1);
+    int perNode = tasksPerNode > 0 ? tasksPerNode : Math.max(1, mostCpus / cpusPerTask);
     int forTasks =
-        spec.overcommit()
-            ? 1
-            : IntMath.divide(
-                own.tasks(), tasksPerNode > 0 ? tasksPerNode : roomiest, RoundingMode.CEILING);
-    int count =
-        Ints.constrainToRange(
-            Math.max(forTasks, resources.fewestNodes(nodes)), own.least(), ceiling(own));
-    return new Selection.Size(count, count, count, own.tasks());
+        spec.overcommit() ? 1 : IntMath.divide(own.tasks(), perNode, RoundingMode.CEILING);
+    int fewest = Math.max(forTasks, resources.fewestNodes(nodes));
+    int count = Ints.constrainToRange(fewest, own.least(), ceiling(own));
+    return new Size(count, count, count, own.tasks());
   }
 
-  private Selection.Size within(Selection.Size own, Partition partition) {
+  private Size within(Size own, Partition partition) {
     int least = Math.max(own.least(), Math.min(partition.minNodes(), ceiling(own)));
     int most =
         Math.max(least, Math.min(own.most(), partition.maxNodes().orElse(Integer.MAX_VALUE)));
-    return new Selection.Size(
-        least, Ints.constrainToRange(own.wanted(), least, most), most, own.tasks());
+    return new Size(least, Ints.constrainToRange(own.wanted(), least, most), most, own.tasks());
   }
 
   /** A job that says nothing of nodes or tasks gets as few nodes as it can, but minds no number. */
-  private int ceiling(Selection.Size own) {
+  private int ceiling(Size own) {
     return spec.minNodes().isEmpty() && own.tasks() == 0
         ? HostList.MAX_SIZE
         : Math.max(own.least(), own.most());

@@ -16,7 +16,7 @@ import java.util.function.Predicate;
  * @param changeable the features that a node may have to take on for it
  */
 record FeatureDemand(
-    Predicate<Set<String>> admits, List<Constraint.NodeFilter> quotas, Set<String> changeable) {
+    Predicate<Set<String>> admits, List<Constraint.NodeFilter> counts, Set<String> changeable) {
   /** Where a changeable feature is named, all nodes follow the same alternative. */
   static List<FeatureDemand> of(Constraint constraint, FeatureRules rules) {
     boolean changes = namesChangeable(constraint, rules);
@@ -42,13 +42,11 @@ record FeatureDemand(
       return Optional.empty();
     }
     for (Constraint.Choice choice : constraint.choices()) {
-      for (Constraint.NodeFilter quota : choice.countedNodes()) {
-        if (quota.alternatives().stream()
+      for (Constraint.NodeFilter counted : choice.countedNodes()) {
+        if (counted.alternatives().stream()
             .anyMatch(names -> !Collections.disjoint(names, rules.features()))) {
-          return Optional.of(
-              "its constraint "
-                  + constraint
-                  + " counts nodes with a changeable feature, which all of a job's nodes take on or none");
+          String why = "a changeable feature, which all of a job's nodes take on or none";
+          return Optional.of("its constraint " + constraint + " counts nodes with " + why);
         }
       }
       for (Set<String> alternative : choice.everyNode().alternatives()) {

@@ -4,6 +4,7 @@ import dev.muster.api.ClusterConfig;
 import dev.muster.api.Constraint;
 import dev.muster.api.HostList;
 import dev.muster.api.JobSpec;
+import dev.muster.api.NodeSpec;
 import dev.muster.api.Resource;
 import dev.muster.core.controller.node.Node;
 import dev.muster.core.shared.loop.Text;
@@ -14,7 +15,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.stream.Collectors;
+import java.util.function.ToLongFunction;
 
 /** Says why a job can never fit, by narrowing the nodes down until too few are left. */
 final class Misfit {
@@ -55,68 +56,53 @@ final class Misfit {
   }
 
   private String tooSmall(List<Node> nodes) {
-    Optional<String> overLimit = demand.memory.breach(demand.leastCpus());
+    long cpus = demand.leastCpus();
+    Optional<String> overLimit = demand.memory.breach(cpus);
     if (overLimit.isPresent()) {
       return overLimit.get();
     }
-    int cpus = nodes.stream().mapToInt(node -> node.spec().cpus()).max().orElseThrow();
-    if (demand.leastCpus() > cpus) {
-      return "it needs "
-          + Text.count(demand.leastCpus(), "CPU")
-          + (demand.memory.leastCpus() == demand.leastCpus()
-              ? " for its memory (MaxMemPerCPU)"
-              : "")
-          + " on one node, and the largest it may use has "
-          + cpus;
+    long mostCpus = most(nodes, NodeSpec::cpus);
+    if (cpus > mostCpus) {
+      String why = demand.memory.leastCpus() == cpus ? " for its memory (MaxMemPerCPU)" : "";
+      return tooLarge(Text.count(cpus, "CPU") + why, mostCpus);
     }
-    for (Resource wanted : demand.leastResources()) {
-      long most =
-          nodes.stream()
-              .mapToLong(node -> ResourceDemand.offered(wanted, node.spec()))
-              .max()
-              .orElseThrow();
+    List<Resource> resources =
+        demand.resources.scaled(1, Math.max(1, demand.tasksPerNode), demand.leastNodes());
+    for (Resource wanted : resources) {
+      long most = most(nodes, node -> ResourceDemand.offered(wanted, node));
       if (wanted.count() > most) {
-        return "it needs "
-            + wanted
-            + " on one node, and "
-            + (most == 0 ? "none that it may use has any" : "the richest it may use has " + most);
+        String has =
+            most == 0 ? "none that it may use has any" : "the richest it may use has " + most;
+        return "it needs " + wanted + " on one node, and " + has;
       }
     }
-    long memory =
-        nodes.stream()
-            .filter(node -> node.spec().cpus() >= demand.leastCpus())
-            .mapToLong(node -> node.spec().memoryMb().orElse(0))
-            .max()
-            .orElseThrow();
-    if (demand.countsResources() && (memory == 0 || memory >= demand.leastMemoryMb())) {
-      return "no one node has all the CPUs, memory and "
-          + demand.leastResources()
-          + " that it needs";
-    }
-    return "it needs "
-        + demand.leastMemoryMb()
-        + " MiB of memory on one node, and the largest it may use has "
-        + memory;
+    long memory = demand.memory.total(cpus, 1);
+    long mostMemory = most(nodes, node -> node.cpus() >= cpus ? node.memoryMb().orElse(0) : 0);
+    return demand.countsResources() && (mostMemory == 0 || mostMemory >= memory)
+        ? "no one node has all the CPUs, memory and " + resources + " that it needs"
+        : tooLarge(memory + " MiB of memory", mostMemory);
+  }
+
+  private static long most(List<Node> nodes, ToLongFunction<NodeSpec> amount) {
+    return nodes.stream().map(Node::spec).mapToLong(amount).max().orElseThrow();
+  }
+
+  private static String tooLarge(String needed, long most) {
+    return "it needs " + needed + " on one node, and the largest it may use has " + most;
   }
 
   private String tooFew(List<Node> nodes) {
     Set<String> unfit = new LinkedHashSet<>(spec.requiredNodes());
     nodes.forEach(node -> unfit.remove(node.name()));
     if (!unfit.isEmpty()) {
-      return "it requires "
-          + HostList.of(unfit)
-          + ", which lacks the CPUs, memory or features that it needs";
+      String lack = ", which lacks the CPUs, memory or features that it needs";
+      return "it requires " + HostList.of(unfit) + lack;
     }
-    if (nodes.size() < demand.size.least()) {
-      String there =
-          nodes.size() == all.size()
-              ? "the cluster has "
-              : "of the cluster's " + all.size() + " it can use ";
-      return "it needs "
-          + Text.count(demand.size.least(), "node")
-          + ", and "
-          + there
-          + nodes.size();
+    if (nodes.size() < demand.leastNodes()) {
+      String needed = Text.count(demand.leastNodes(), "node");
+      String some = "of the cluster's " + all.size() + " it can use ";
+      String there = nodes.size() == all.size() ? "the cluster has " : some;
+      return "it needs " + needed + ", and " + there + nodes.size();
     }
     long room =
         nodes.stream()
@@ -126,18 +112,13 @@ final class Misfit {
             .mapToLong(n -> n)
             .sum();
     String tasks =
-        Text.count(demand.size.tasks(), "task")
-            + " of "
-            + Text.count(demand.cpusPerTask, "CPU")
-            + spec.resourcesPerTask().stream()
-                .map(each -> " and " + each)
-                .collect(Collectors.joining());
+        Text.count(demand.size.tasks(), "task") + " of " + Text.count(demand.cpusPerTask, "CPU");
+    for (Resource each : spec.resourcesPerTask()) {
+      tasks += " and " + each;
+    }
     if (room < demand.size.tasks()) {
-      return "it needs "
-          + tasks
-          + " each, and the nodes it may use have room for "
-          + room
-          + demand.memory.withinLimit();
+      String most = room + demand.memory.withinLimit();
+      return "it needs " + tasks + " each, and the nodes it may use have room for " + most;
     }
     return spec.constraint().equals(Constraint.NONE)
         ? "the nodes that it requires leave no room for its " + tasks + " each"

@@ -6,6 +6,7 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.Partition;
 import dev.muster.api.Resource;
 import dev.muster.core.controller.node.Node;
+import dev.muster.core.controller.node.Node.Readiness;
 import dev.muster.core.controller.node.NodeTable;
 import dev.muster.core.shared.loop.Text;
 import dev.muster.spi.features.FeatureRules;
@@ -21,16 +22,14 @@ import java.util.stream.Collectors;
  * power-ups and feature changes as first fit allows.
  */
 public final class Placer {
-  private static final List<Node.Readiness> ONLY_READY = List.of(Node.Readiness.READY);
-  private static final List<Node.Readiness> CHEAPEST_FIRST =
-      List.of(Node.Readiness.READY, Node.Readiness.COMING_UP, Node.Readiness.NEEDS_CHANGE);
+  private static final List<Readiness> ONLY_READY = List.of(Readiness.READY);
+  private static final List<Readiness> CHEAPEST_FIRST =
+      List.of(Readiness.READY, Readiness.COMING_UP, Readiness.NEEDS_CHANGE);
 
   private final NodeTable table;
   private final FeatureRules rules;
   private final boolean nodesCanBeOff;
   private final Supplier<ClusterConfig> config;
-
-  private record Found(List<Selection.Pick> picks, Set<String> features) {}
 
   public Placer(NodeTable table, boolean nodesCanBeOff, Supplier<ClusterConfig> config) {
     this.table = table;
@@ -46,25 +45,25 @@ public final class Placer {
 
   /** Where the job can start now, or once the nodes that it would get have come up. */
   public Optional<Placement> place(Demand demand, Area area) {
-    Optional<Found> found = select(demand, area, ONLY_READY);
+    Optional<Search> found = select(demand, area, ONLY_READY);
     if (found.isEmpty() && (nodesCanBeOff || demand.namesChangeable)) {
       found = select(demand, area, CHEAPEST_FIRST);
     }
-    return found.map(chosen -> placement(demand, area, chosen, false));
+    return found.map(search -> search.placement(false));
   }
 
   /** Where the job could start if the nodes were ready. Its device indexes mean nothing. */
   public Optional<Placement> plan(Demand demand, Area area) {
-    return select(demand, area, List.of()).map(chosen -> placement(demand, area, chosen, true));
+    return select(demand, area, List.of()).map(search -> search.placement(true));
   }
 
   /** As {@link #plan}, with only what the job would take and not all that it needs to be free. */
   public Optional<Placement> foresee(Demand demand, Area area) {
-    return select(demand, area, List.of()).map(chosen -> placement(demand, area, chosen, false));
+    return select(demand, area, List.of()).map(search -> search.placement(false));
   }
 
   /** Whether the job could start if the nodes were ready. */
-  public boolean fits(Demand demand, Area area) {
+  private boolean fits(Demand demand, Area area) {
     return select(demand, area, List.of()).isPresent();
   }
 
@@ -80,21 +79,13 @@ public final class Placer {
     }
     List<Node> all = nodesOf(nodes);
     String why = new Misfit(demand, all, config.get()).explain();
-    if (!demand.namesChangeable) {
-      return Optional.of(why);
-    } else if (!demand.mayChange) {
-      return Optional.of(
-          why
-              + "; user "
-              + Text.line(demand.spec.user().orElseThrow())
-              + " may use only features that are active");
+    if (demand.namesChangeable && !demand.mayChange) {
+      String user = Text.line(demand.spec.user().orElseThrow());
+      why += "; user " + user + " may use only features that are active";
+    } else if (demand.namesChangeable && !all.stream().allMatch(Node::canReboot)) {
+      why += "; a node with no reboot hook cannot take on a feature that needs a reboot";
     }
-    boolean rebootsLacking = all.stream().anyMatch(node -> !node.canReboot());
-    return Optional.of(
-        why
-            + (rebootsLacking
-                ? "; a node with no reboot hook cannot take on a feature that needs a reboot"
-                : ""));
+    return Optional.of(why);
   }
 
   /** What keeps a job from starting now, although it would fit these nodes if they were idle. */
@@ -147,32 +138,18 @@ public final class Placer {
     return indexes.stream().mapToObj(table::get).toList();
   }
 
-  private Placement placement(Demand demand, Area area, Found chosen, boolean planned) {
-    Node[] nodes = new Node[chosen.picks.size()];
-    int[] capacities = new int[nodes.length];
-    for (int i = 0; i < nodes.length; i++) {
-      nodes[i] = table.get(chosen.picks.get(i).candidate());
-      capacities[i] = chosen.picks.get(i).capacity();
-    }
-    return demand.share(List.of(nodes), capacities, chosen.features, area.rooms(), planned);
-  }
-
   /** Of the ways to meet the constraint, the first of those that change the fewest nodes. */
-  private Optional<Found> select(Demand demand, Area area, List<Node.Readiness> tiers) {
-    Optional<Found> best = Optional.empty();
+  private Optional<Search> select(Demand demand, Area area, List<Readiness> tiers) {
+    Search best = null;
     long fewestChanges = Long.MAX_VALUE;
-    for (FeatureDemand features : demand.features) {
-      Search search = new Search(table, demand, area, tiers, features);
-      List<Selection.Pick> picks = search.run();
-      long changes = picks.isEmpty() ? Long.MAX_VALUE : search.changesAmong(picks);
+    for (int way = 0; way < demand.features.size() && fewestChanges > 0; way++) {
+      Search search = new Search(table, demand, area, tiers, demand.features.get(way));
+      long changes = search.run() ? search.changes() : Long.MAX_VALUE;
       if (changes < fewestChanges) {
-        best = Optional.of(new Found(picks, features.changeable()));
+        best = search;
         fewestChanges = changes;
       }
-      if (changes == 0) {
-        break;
-      }
     }
-    return best;
+    return Optional.ofNullable(best);
   }
 }

@@ -37,10 +37,9 @@ final class ResourceDemand {
     long fewest = 1;
     for (Resource wanted : inAll) {
       long richest = nodes.stream().mapToLong(node -> offered(wanted, node.spec())).max().orElse(0);
-      fewest =
-          Math.max(
-              fewest,
-              richest == 0 ? 1 : LongMath.divide(wanted.count(), richest, RoundingMode.CEILING));
+      if (richest > 0) {
+        fewest = Math.max(fewest, LongMath.divide(wanted.count(), richest, RoundingMode.CEILING));
+      }
     }
     return (int) Math.min(fewest, HostList.MAX_SIZE);
   }
@@ -73,20 +72,12 @@ final class ResourceDemand {
     return List.copyOf(picked);
   }
 
-  /** What the busiest of so many nodes needs, with so many tasks on it. */
-  List<Resource> onOneNode(int tasks, int nodes) {
-    return scaled(1, tasks, nodes);
-  }
-
-  List<Resource> onAllNodes(long tasks, int nodes) {
-    return scaled(nodes, tasks, 1);
-  }
-
   static long offered(Resource wanted, NodeSpec node) {
     return node.resources().stream().filter(wanted::includes).mapToLong(Resource::count).sum();
   }
 
-  private List<Resource> scaled(int nodes, long tasks, int parts) {
+  /** Returns what so many nodes and tasks need, with the largest of so many parts of each total. */
+  List<Resource> scaled(int nodes, long tasks, int parts) {
     List<Resource> needed = new ArrayList<>();
     perNode.forEach(wanted -> needed.add(times(wanted, nodes)));
     perTask.forEach(wanted -> needed.add(times(wanted, tasks)));

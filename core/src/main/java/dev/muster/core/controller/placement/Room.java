@@ -18,7 +18,7 @@ public final class Room {
   int cpus;
   long takenMemoryMb;
 
-  /** By the node's list of resources; empty for a job that asks for none. */
+  /** The free units of each of the node's resources, or none if the job asks for none. */
   private final long[] units;
 
   private Room(NodeSpec node, boolean counted) {
@@ -99,7 +99,7 @@ public final class Room {
     }
   }
 
-  /** The same with all the node's counted resources free, and perhaps its memory too. */
+  /** Returns a copy with all the node's counted resources free, and perhaps its memory too. */
   public Room relaxed(boolean memoryToo) {
     Room room = new Room(node, units.length > 0);
     room.cpus = cpus;

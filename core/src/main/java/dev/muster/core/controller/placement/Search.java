@@ -1,6 +1,7 @@
 package dev.muster.core.controller.placement;
 
 import dev.muster.core.controller.node.Node;
+import dev.muster.core.controller.node.Node.Readiness;
 import dev.muster.core.controller.node.NodeTable;
 import java.util.BitSet;
 import java.util.Comparator;
@@ -15,29 +16,26 @@ final class Search {
   private final NodeTable table;
   private final Demand demand;
   private final Area area;
-  private final List<Node.Readiness> tiers;
+  private final List<Readiness> tiers;
   private final FeatureDemand features;
   private final Selection selection;
-  private final QuotaMatcher quotas;
+  private final CountMatcher counts;
   private final Set<Node> passedOver = new HashSet<>(0);
+  private List<Selection.Pick> picks = List.of();
 
   /** Nodes are taken in this order of readiness; with no tiers, they all count as ready. */
-  Search(
-      NodeTable table,
-      Demand demand,
-      Area area,
-      List<Node.Readiness> tiers,
-      FeatureDemand features) {
+  Search(NodeTable table, Demand demand, Area area, List<Readiness> tiers, FeatureDemand features) {
     this.table = table;
     this.demand = demand;
     this.area = area;
     this.tiers = tiers;
     this.features = features;
     this.selection = new Selection(demand.size);
-    this.quotas = new QuotaMatcher(features.quotas());
+    this.counts = new CountMatcher(features.counts());
   }
 
-  List<Selection.Pick> run() {
+  /** Returns whether it found enough nodes. */
+  boolean run() {
     for (String name : demand.spec.excludedNodes()) {
       Node node = table.find(name);
       if (node != null) {
@@ -45,22 +43,34 @@ final class Search {
       }
     }
     if (!pinRequiredNodes() || !pinCountedNodes()) {
-      return List.of();
+      return false;
     }
     if (tiers.size() <= 1) {
       offerAll(node -> true);
     } else {
       tiers.forEach(tier -> offerAll(node -> readiness(node) == tier));
     }
-    return selection.result();
+    picks = selection.result();
+    return !picks.isEmpty();
   }
 
-  long changesAmong(List<Selection.Pick> picks) {
-    return !tiers.contains(Node.Readiness.NEEDS_CHANGE)
-        ? 0
-        : picks.stream()
-            .filter(pick -> readiness(table.get(pick.candidate())) == Node.Readiness.NEEDS_CHANGE)
-            .count();
+  /** Counts the chosen nodes that must change their features. */
+  long changes() {
+    return tiers.contains(Readiness.NEEDS_CHANGE)
+        ? picks.stream()
+            .filter(pick -> readiness(table.get(pick.candidate())) == Readiness.NEEDS_CHANGE)
+            .count()
+        : 0;
+  }
+
+  Placement placement(boolean planned) {
+    Node[] nodes = new Node[picks.size()];
+    int[] capacities = new int[nodes.length];
+    for (int i = 0; i < nodes.length; i++) {
+      nodes[i] = table.get(picks.get(i).candidate());
+      capacities[i] = picks.get(i).capacity();
+    }
+    return demand.share(List.of(nodes), capacities, features.changeable(), area.rooms(), planned);
   }
 
   private void offerAll(Predicate<Node> eligible) {
@@ -89,16 +99,16 @@ final class Search {
         return false;
       }
       if (!passedOver.contains(node)) {
-        quotas.offer(node.spec().features());
+        counts.offer(node.spec().features());
         pin(node);
       }
     }
     return true;
   }
 
-  /** The roomiest first, since a pinned node cannot be swapped for a larger one later. */
+  /** Takes the roomiest first, since a pinned node cannot be swapped for a larger one later. */
   private boolean pinCountedNodes() {
-    if (!quotas.isSatisfied()) {
+    if (!counts.isSatisfied()) {
       List<Node> candidates =
           area.nodes().stream()
               .mapToObj(table::get)
@@ -106,12 +116,12 @@ final class Search {
               .sorted(Comparator.comparingInt(this::capacity).reversed())
               .toList();
       for (Node node : candidates) {
-        if (quotas.offer(node.spec().features())) {
+        if (counts.offer(node.spec().features())) {
           pin(node);
         }
       }
     }
-    return quotas.isSatisfied();
+    return counts.isSatisfied();
   }
 
   private void pin(Node node) {
@@ -119,7 +129,7 @@ final class Search {
     passedOver.add(node);
   }
 
-  private Node.Readiness readiness(Node node) {
+  private Readiness readiness(Node node) {
     return node.readinessFor(features.changeable(), demand.mayChange);
   }
 

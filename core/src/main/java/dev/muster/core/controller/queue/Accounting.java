@@ -7,9 +7,7 @@ import dev.muster.api.SchedulingConfig;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
-import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Text;
-import dev.muster.core.shared.view.FairShareView;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -28,11 +26,11 @@ public final class Accounting {
 
   private static final int FIRST_SWEEP = 1024;
 
-  private final Machine machine;
+  private final JobQueue queue;
   private final Journal journal;
   private final Map<Key, Association> associations = new LinkedHashMap<>();
-  private final Map<String, Tally> users = new HashMap<>();
-  private final Map<String, Tally> accounts = new HashMap<>();
+  private final Map<String, QuotaCounter> users = new HashMap<>();
+  private final Map<String, QuotaCounter> accounts = new HashMap<>();
   private final Map<String, String> defaultAccounts = new HashMap<>();
   private long serials;
   private int sweepAt = FIRST_SWEEP;
@@ -40,13 +38,13 @@ public final class Accounting {
 
   private record Key(String account, String user) {}
 
-  Accounting(Machine machine, Journal journal) {
-    this.machine = machine;
+  Accounting(JobQueue queue, Journal journal) {
+    this.queue = queue;
     this.journal = journal;
     reconfigured();
   }
 
-  /** Stays valid while it has unfinished jobs. */
+  /** Returns a job's association, which stays valid while it has unfinished jobs. */
   public Association of(JobSpec spec) {
     Key key = new Key(spec.account().orElse(""), spec.user().orElse(""));
     Association known = associations.get(key);
@@ -63,14 +61,7 @@ public final class Accounting {
     rankAll();
     return associations.values().stream()
         .sorted(Comparator.comparingDouble(association -> -association.factor))
-        .<FairShare>map(
-            association ->
-                new FairShareView(
-                    named(association.account),
-                    named(association.user),
-                    association.entitlement,
-                    association.usage(machine.now()),
-                    association.factor))
+        .map(Association::fairShare)
         .toList();
   }
 
@@ -79,22 +70,22 @@ public final class Accounting {
   }
 
   double factor(Association association) {
-    if (machine.now() >= factorsValidUntil) {
+    if (queue.now() >= factorsValidUntil) {
       rankAll();
     }
     return association.factor;
   }
 
-  void count(Booking booking, int sign, long now) {
-    booking.association.addCpus(sign * booking.cpus, now);
-    booking.association.tallies.forEach(tally -> tally.count(booking, sign));
+  void count(Booking booking, int sign) {
+    booking.association.addCpus(sign * booking.cpus, queue.now());
+    booking.association.counters.forEach(counter -> counter.count(booking, sign));
     journal.touch(booking.association);
   }
 
   void reconfigured() {
-    SchedulingConfig config = machine.config().scheduling();
-    users.forEach((name, tally) -> tally.quota = userQuota(name));
-    accounts.forEach((name, tally) -> tally.quota = accountQuota(name));
+    SchedulingConfig config = queue.config();
+    users.forEach((name, counter) -> counter.quota = userQuota(name));
+    accounts.forEach((name, counter) -> counter.quota = accountQuota(name));
     defaultAccounts.clear();
     for (String account : config.accounts().keySet()) {
       config.members(account).forEach(user -> defaultAccounts.putIfAbsent(user, account));
@@ -105,7 +96,7 @@ public final class Accounting {
   void restore(Recovered stored) {
     stored.forEach(
         Fact.Kind.USAGE,
-        Association.Stored.codec(machine),
+        Association.Stored.codec(queue.machine),
         (fact, usage) -> {
           serials = fact.owner();
           create(new Key(usage.account(), usage.user()), fact.owner()).restore(usage);
@@ -115,23 +106,21 @@ public final class Accounting {
   }
 
   private void rankAll() {
-    FairTree.rank(associations.values(), machine.now());
-    factorsValidUntil = machine.now() + FACTOR_LIFETIME;
+    FairTree.rank(associations.values(), queue.now());
+    factorsValidUntil = queue.now() + FACTOR_LIFETIME;
   }
 
   private Association create(Key key, long serial) {
-    List<Tally> tallies =
+    String user = key.user.isEmpty() ? "the unnamed user" : "user " + Text.line(key.user);
+    String account = "account " + Text.line(key.account);
+    List<QuotaCounter> counters =
         List.of(
-            users.computeIfAbsent(
-                key.user,
-                name ->
-                    new Tally(
-                        name.isEmpty() ? "the unnamed user" : "user " + Text.line(name),
-                        userQuota(name))),
+            users.computeIfAbsent(key.user, name -> new QuotaCounter(user, userQuota(name))),
             accounts.computeIfAbsent(
-                key.account, name -> new Tally("account " + Text.line(name), accountQuota(name))));
-    tallies.forEach(tally -> tally.associations++);
-    Association association = new Association(machine, serial, key.account, key.user, tallies);
+                key.account, name -> new QuotaCounter(account, accountQuota(name))));
+    counters.forEach(counter -> counter.associations++);
+    Association association =
+        new Association(queue.machine, serial, key.account, key.user, counters);
     associations.put(key, association);
     return association;
   }
@@ -139,28 +128,23 @@ public final class Accounting {
   private void sweep() {
     for (Iterator<Association> all = associations.values().iterator(); all.hasNext(); ) {
       Association association = all.next();
-      if (association.unfinished == 0 && association.usage(machine.now()) < NEGLIGIBLE_USAGE) {
+      if (association.unfinished == 0 && association.usage(queue.now()) < NEGLIGIBLE_USAGE) {
         all.remove();
         association.forgotten = true;
-        association.tallies.forEach(tally -> tally.associations--);
+        association.counters.forEach(counter -> counter.associations--);
         journal.touch(association);
       }
     }
-    users.values().removeIf(tally -> tally.associations == 0);
-    accounts.values().removeIf(tally -> tally.associations == 0);
+    users.values().removeIf(counter -> counter.associations == 0);
+    accounts.values().removeIf(counter -> counter.associations == 0);
     sweepAt = Math.max(FIRST_SWEEP, 2 * associations.size());
   }
 
   private Quota userQuota(String name) {
-    SchedulingConfig config = machine.config().scheduling();
-    return config.users().getOrDefault(name, config.defaultUser());
+    return queue.config().users().getOrDefault(name, queue.config().defaultUser());
   }
 
   private Quota accountQuota(String name) {
-    return machine.config().scheduling().accounts().getOrDefault(name, Quota.unlimited());
-  }
-
-  private static Optional<String> named(String name) {
-    return name.isEmpty() ? Optional.empty() : Optional.of(name);
+    return queue.config().accounts().getOrDefault(name, Quota.unlimited());
   }
 }

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A job, or an array's waiting tasks, as the queue sees it. */
 public abstract class Applicant {
-  /** One for each of its partitions while it is in the queue. */
+  /** While it is in the queue, it has a lane for each of its partitions. */
   List<Lane> lanes = List.of();
 
   public abstract JobId id();
@@ -21,10 +21,10 @@ public abstract class Applicant {
 
   protected abstract Association association();
 
-  /** Since when only the queue has kept it waiting. */
+  /** Returns the moment since which only the queue has kept it waiting. */
   protected abstract long eligibleSince();
 
-  /** Whether that was after its submission, so that its id says nothing of its age. */
+  /** Whether it became eligible after submission, so that its id says nothing of its age. */
   protected abstract boolean wasDeferred();
 
   /** How many jobs it stands for. */

@@ -1,11 +1,14 @@
 package dev.muster.core.controller.queue;
 
+import dev.muster.api.FairShare;
+import dev.muster.api.Resource;
 import dev.muster.api.spi.QueuedJob;
 import dev.muster.core.shared.journal.Durable;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.Moments;
+import dev.muster.core.shared.view.FairShareView;
 import dev.muster.core.shared.wire.Codec;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -54,8 +57,8 @@ public final class Association implements Durable {
   final String account;
   final String user;
 
-  /** The user's and the account's. */
-  final List<Tally> tallies;
+  /** What its user and its account have at present, in that order. */
+  final List<QuotaCounter> counters;
 
   long unfinished;
   List<QueuedJob.PastRun> recentRuns = List.of();
@@ -66,24 +69,25 @@ public final class Association implements Durable {
   private long usageAt;
   private long cpus;
 
-  Association(Machine machine, long serial, String account, String user, List<Tally> tallies) {
+  Association(
+      Machine machine, long serial, String account, String user, List<QuotaCounter> counters) {
     this.machine = machine;
     this.serial = serial;
     this.account = account;
     this.user = user;
-    this.tallies = tallies;
+    this.counters = counters;
     this.usageAt = machine.now();
   }
 
   /** Counts jobs that were submitted or, with a negative number, have ended. */
   public void addUnfinished(int jobs) {
     unfinished += jobs;
-    tallies.forEach(tally -> tally.unfinished += jobs);
+    counters.forEach(counter -> counter.unfinished += jobs);
   }
 
   /** Refuses so many more jobs if they would exceed a quota. */
   public void checkRoomFor(int jobs) {
-    tallies.forEach(tally -> tally.checkRoomFor(jobs));
+    counters.forEach(counter -> counter.checkRoomFor(jobs));
   }
 
   public void ran(long cpusHeld, Optional<Duration> timeLimit, Duration runTime) {
@@ -95,14 +99,31 @@ public final class Association implements Durable {
 
   /** Whether anything limits what its jobs may hold. */
   boolean hasQuotas() {
-    return tallies.get(0).limitsUse() || tallies.get(1).limitsUse();
+    return counters.get(0).limitsUse() || counters.get(1).limitsUse();
   }
 
-  /** CPU-seconds: the integral of the CPUs held, with each moment's part decayed since. */
+  /** Names the quota that one job of this size exceeds by itself. */
+  Optional<String> neverAllows(long cpus, List<Resource> resources) {
+    return counters
+        .get(0)
+        .neverAllows(cpus, resources)
+        .or(() -> counters.get(1).neverAllows(cpus, resources));
+  }
+
+  /** Returns CPU-seconds: the integral of the CPUs held, with each moment's part decayed since. */
   double usage(long now) {
     double lifetime = machine.config().scheduling().usageHalfLife().toNanos() / Math.log(2);
     double forgottenPart = -Math.expm1(-(now - usageAt) / lifetime);
     return usage + (cpus * lifetime / 1e9 - usage) * forgottenPart;
+  }
+
+  FairShare fairShare() {
+    return new FairShareView(
+        named(account), named(user), entitlement, usage(machine.now()), factor);
+  }
+
+  private static Optional<String> named(String name) {
+    return name.isEmpty() ? Optional.empty() : Optional.of(name);
   }
 
   void addCpus(long count, long now) {
@@ -122,7 +143,7 @@ public final class Association implements Durable {
         fact, Stored.codec(machine), new Stored(account, user, usage, usageAt, cpus, recentRuns));
   }
 
-  /** Its jobs ran on meanwhile. They are counted again as they are restored. */
+  /** Its jobs ran on during the restart. They are counted again as they are restored. */
   void restore(Stored stored) {
     usage = stored.usage;
     usageAt = stored.usageAt;

@@ -4,7 +4,7 @@ package dev.muster.core.controller.queue;
 final class Budget {
   static final long PER_TURN = 100_000;
 
-  /** Of giving a job one node, and storing that. */
+  /** The cost of giving a job one node, and of storing that. */
   static final int START = 600;
 
   private final long limit;

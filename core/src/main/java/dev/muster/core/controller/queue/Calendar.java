@@ -21,11 +21,7 @@ final class Calendar {
     this.queue = queue;
   }
 
-  Area area(BitSet nodes, Demand demand, Window window) {
-    return area(nodes, demand, window, null);
-  }
-
-  /** As if some shares were gone. The set of nodes is narrowed in place. */
+  /** Narrows the set of nodes in place. The shares that {@code gone} accepts count as free. */
   Area area(BitSet nodes, Demand demand, Window window, @Nullable Predicate<Share> gone) {
     for (Claim claim : claims) {
       if (claim.overlaps(window)) {
@@ -35,10 +31,6 @@ final class Calendar {
     return new Area(nodes, node -> room(node, demand, window, gone));
   }
 
-  Room room(Node node, Demand demand, Window window) {
-    return room(node, demand, window, null);
-  }
-
   /** Jobs only end, so the room is least at the start or when a claim begins. */
   Room room(Node node, Demand demand, Window window, @Nullable Predicate<Share> gone) {
     if (reservationInTheWay(node, window) != null) {
@@ -46,10 +38,8 @@ final class Calendar {
     }
     Room room = roomAt(node, demand, window.from(), gone);
     for (Claim claim : claims) {
-      if (claim.from > window.from()
-          && claim.from < window.to()
-          && claim.touches(node)
-          && room.cpus() > 0) {
+      boolean beginsWithin = claim.from > window.from() && claim.from < window.to();
+      if (beginsWithin && claim.touches(node) && room.cpus() > 0) {
         room.narrowTo(roomAt(node, demand, claim.from, gone));
       }
     }
@@ -66,18 +56,17 @@ final class Calendar {
   }
 
   /** Whether reservations would keep a lane's jobs from starting now even if nothing else ran. */
-  boolean isShutOutByReservations(Lane lane, Budget budget) {
+  boolean isShutOutByReservations(Lane lane) {
     if (queue.reservations.all().isEmpty()) {
       return false;
     }
-    Window window = lane.windowFrom(queue.machine.now());
-    BitSet open = lane.pool.among(queue.nodes.inService());
+    Window window = lane.windowFrom(queue.now());
+    BitSet open = lane.pool.inService();
     for (Reserved reserved : queue.reservations.all()) {
       if (isInTheWay(reserved, window)) {
         open.andNot(reserved.nodes(queue.nodes));
       }
     }
-    budget.spend(queue.reservations.all().size());
     return !queue.placer.fitsWhenIdle(lane.shape.demand(), open);
   }
 
@@ -95,7 +84,7 @@ final class Calendar {
 
   private Room roomAt(Node node, Demand demand, long moment, @Nullable Predicate<Share> gone) {
     // A job that is overdue holds its share until the node releases it.
-    boolean present = moment <= queue.machine.now();
+    boolean present = moment <= queue.now();
     Room room;
     if (present && gone == null) {
       room = Room.now(node, demand);

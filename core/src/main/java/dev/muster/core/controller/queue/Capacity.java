@@ -2,35 +2,45 @@ package dev.muster.core.controller.queue;
 
 import dev.muster.api.Resource;
 import dev.muster.core.controller.node.Node;
+import dev.muster.core.controller.node.NodeTable;
 import dev.muster.core.controller.placement.Demand;
-import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
 
 /** All that the cluster's nodes offer, as the yardstick of a job's size. */
 final class Capacity {
-  private final int nodes;
+  private final NodeTable table;
   private final Map<String, Double> resources = new HashMap<>();
   private double cpus;
   private double memoryMb;
+  private long version = -1;
 
-  Capacity(Collection<Node> all) {
-    nodes = all.size();
-    for (Node node : all) {
+  Capacity(NodeTable table) {
+    this.table = table;
+  }
+
+  private void addUp() {
+    version = table.specVersion();
+    cpus = 0;
+    memoryMb = 0;
+    resources.clear();
+    for (Node node : table.all()) {
       cpus += node.spec().cpus();
       memoryMb += (double) node.spec().memoryMb().orElse(0);
-      node.spec()
-          .resources()
-          .forEach(
-              offered -> resources.merge(offered.name(), (double) offered.count(), Double::sum));
+      for (Resource offered : node.spec().resources()) {
+        resources.merge(offered.name(), (double) offered.count(), Double::sum);
+      }
     }
   }
 
-  /** The largest part of anything; more than 0, and at most 1. */
+  /** Returns the largest part that a job takes of anything, which is above 0 and at most 1. */
   double partTakenBy(Demand demand) {
+    if (version != table.specVersion()) {
+      addUp();
+    }
     double part = demand.cpus() / cpus;
     if (demand.isExclusive()) {
-      part = Math.max(part, demand.leastNodes() / (double) nodes);
+      part = Math.max(part, demand.leastNodes() / (double) table.all().size());
     }
     if (memoryMb > 0) {
       part = Math.max(part, demand.memoryMb() / memoryMb);

@@ -2,17 +2,27 @@ package dev.muster.core.controller.queue;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
+import java.util.PriorityQueue;
+import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
 /** A walk through one pool's order, which may change on the way. Cursors compare by their lanes. */
 final class Cursor implements Comparable<Cursor> {
+  private record Next(Rank rank, Lane lane) {}
+
   final Pool pool;
-  private final int tier;
   private Iterator<Lane> rest;
   private long changes;
-  private @Nullable Shortlist shortlist;
+  private long pass;
+
+  /** Once the walk is narrowed, this holds the next lane of each shape that may still fit. */
+  private @Nullable Queue<Next> shortlist;
+
+  private @Nullable Shape visited;
   private Lane lane;
   private Rank rank;
 
@@ -21,24 +31,16 @@ final class Cursor implements Comparable<Cursor> {
 
   int failures;
 
-  /** The pool has a lane. */
+  /** The pool must have a lane. */
   Cursor(Pool pool) {
     this.pool = pool;
-    this.tier = pool.rules().tier();
     this.rest = pool.order.values().iterator();
     this.changes = pool.changes;
     this.lane = rest.next();
     this.rank = requireNonNull(lane.rank);
   }
 
-  /** Jobs in reservations come first, then higher tiers. */
-  static int compare(Pool first, int firstTier, Pool second, int secondTier) {
-    int byReservation =
-        Boolean.compare(first.key.reservation().isEmpty(), second.key.reservation().isEmpty());
-    return byReservation != 0 ? byReservation : Integer.compare(secondTier, firstTier);
-  }
-
-  /** It may have lost all its jobs during a pause. */
+  /** The lane may have lost all its jobs during a pause. */
   Lane lane() {
     return lane;
   }
@@ -52,14 +54,22 @@ final class Cursor implements Comparable<Cursor> {
     return shortlist != null;
   }
 
-  /** From here on it visits only the lanes of these shapes that have not failed in this pass. */
+  /**
+   * From here on it visits only the lanes of these shapes that have not failed in this pass. The
+   * jobs that fit a gap are the ones that backfill keeps taking, so their lanes lie behind
+   * thousands of others, which it then never looks at.
+   */
   void narrowTo(List<Shape> shapes, long pass) {
-    shortlist = new Shortlist(shapes, pass, rank);
+    this.pass = pass;
+    shortlist = new PriorityQueue<>(Comparator.comparing(Next::rank));
+    for (Shape shape : shapes) {
+      lookAhead(shape, shortlist);
+    }
   }
 
   /** Returns whether there is another lane. */
   boolean advance() {
-    Lane next = shortlist != null ? shortlist.after(rank) : nextInOrder();
+    Lane next = shortlist != null ? nextOf(shortlist) : nextInOrder();
     if (next != null) {
       lane = next;
       rank = requireNonNull(lane.rank);
@@ -75,9 +85,35 @@ final class Cursor implements Comparable<Cursor> {
     return rest.hasNext() ? rest.next() : null;
   }
 
+  private @Nullable Lane nextOf(Queue<Next> shortlist) {
+    if (visited != null) {
+      lookAhead(visited, shortlist);
+    }
+    for (Next next; (next = shortlist.poll()) != null; ) {
+      if (next.rank.equals(next.lane.rank)) {
+        visited = next.lane.shape;
+        return next.lane;
+      }
+      lookAhead(next.lane.shape, shortlist);
+    }
+    return null;
+  }
+
+  private void lookAhead(Shape shape, Queue<Next> shortlist) {
+    if (shape.order.isEmpty() || shape.hasFailed(pass, shape.shortestLimit())) {
+      return;
+    }
+    for (Map.Entry<Rank, Lane> entry : shape.order.tailMap(rank, false).entrySet()) {
+      if (!shape.hasFailed(pass, entry.getValue().key.timeLimit())) {
+        shortlist.add(new Next(entry.getKey(), entry.getValue()));
+        return;
+      }
+    }
+  }
+
   @Override
   public int compareTo(Cursor other) {
-    int byPool = compare(pool, tier, other.pool, other.tier);
+    int byPool = Pool.compare(pool, other.pool);
     return byPool != 0 ? byPool : rank.compareTo(other.rank);
   }
 }

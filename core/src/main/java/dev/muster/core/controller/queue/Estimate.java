@@ -21,104 +21,61 @@ final class Estimate {
   private record Ahead(Lane lane, Applicant job, Rank rank) {}
 
   private static final Comparator<Ahead> ORDER =
-      (first, second) -> {
-        Pool a = first.lane.pool;
-        Pool b = second.lane.pool;
-        int byPool = Cursor.compare(a, a.rules().tier(), b, b.rules().tier());
-        return byPool != 0 ? byPool : first.rank.compareTo(second.rank);
-      };
+      Comparator.comparing((Ahead ahead) -> ahead.lane.pool, Pool::compare)
+          .thenComparing(Ahead::rank);
 
   private final JobQueue queue;
   private final Calendar calendar;
   private final Budget budget = new Budget(Budget.PER_TURN / 2);
   private final Ahead own;
-  private long jobsAhead;
-  private boolean countIsExact = true;
   private double unplannedCpuNanos;
   private long lastPlannedStart;
-  private Optional<Claim> claim = Optional.empty();
+  long jobsAhead;
+  boolean countIsExact = true;
+  final Optional<Claim> claim;
 
   Estimate(JobQueue queue, Lane lane, Applicant job, long notBefore) {
     this.queue = queue;
     this.calendar = new Calendar(queue);
+    Rank ranked = lane.rank;
     this.own =
-        new Ahead(
-            lane,
-            job,
-            lane.rank != null && lane.first() == job ? lane.rank : queue.ranking.rankOf(lane, job));
+        ranked != null && lane.first() == job ? new Ahead(lane, job, ranked) : rank(lane, job);
     planThoseAhead();
-    claim =
-        plan(
-            lane,
-            job,
-            Math.max(notBefore, queue.ranking.backfills() ? 0 : lastPlannedStart),
-            new Budget(Budget.PER_TURN));
-  }
-
-  /** Whether something else than room keeps a lane waiting. */
-  static boolean isSetAside(JobQueue queue, Lane lane) {
-    return lane.overQuota != null
-        || queue.rules.obstacle(lane).isPresent()
-        || !lane.shape.fitsNodesInService();
-  }
-
-  long jobsAhead() {
-    return jobsAhead;
-  }
-
-  boolean countIsExact() {
-    return countIsExact;
-  }
-
-  Optional<Claim> claim() {
-    return claim;
+    this.claim = plan(own, notBefore, new Budget(Budget.PER_TURN));
   }
 
   OptionalLong start() {
     if (claim.isEmpty() || claim.get().placement.nodes().stream().anyMatch(Node::isInTransition)) {
       return OptionalLong.empty();
     }
-    double cpus =
-        own.lane.pool.among(queue.nodes.inService()).stream()
-            .mapToLong(index -> queue.nodes.get(index).spec().cpus())
-            .sum();
-    long planned = claim.get().from;
-    double start =
-        unplannedCpuNanos == 0
-            ? planned
-            : Math.max(planned, lastPlannedStart) + unplannedCpuNanos / cpus;
-    return start >= Booking.UNLIMITED
-        ? OptionalLong.empty()
-        : OptionalLong.of(unplannedCpuNanos == 0 ? planned : (long) start);
+    long start = claim.get().from;
+    if (unplannedCpuNanos != 0) {
+      double cpus =
+          queue.nodesOf(own.lane.pool.inService()).mapToLong(node -> node.spec().cpus()).sum();
+      start = (long) (Math.max(start, lastPlannedStart) + unplannedCpuNanos / cpus);
+    }
+    return start >= Booking.UNLIMITED ? OptionalLong.empty() : OptionalLong.of(start);
   }
 
   private void planThoseAhead() {
     Queue<Ahead> ahead = new PriorityQueue<>(ORDER);
-    queue.activePools().stream()
-        .filter(pool -> pool.nodes().intersects(own.lane.pool.nodes()))
-        .flatMap(
-            pool ->
-                pool.order.entrySet().stream()
-                    .limit(LANES_SEEN)
-                    .map(
-                        entry ->
-                            new Ahead(entry.getValue(), entry.getValue().first(), entry.getKey())))
-        .filter(first -> isAhead(first) && !isSetAside(queue, first.lane))
+    own.lane
+        .pool
+        .overlapping()
+        .flatMap(pool -> pool.order.entrySet().stream().limit(LANES_SEEN))
+        .map(entry -> new Ahead(entry.getValue(), entry.getValue().first(), entry.getKey()))
+        .filter(first -> isAhead(first) && !queue.rules.setsAside(first.lane))
         .forEach(ahead::add);
     Set<Applicant> seen = new HashSet<>();
-    for (Ahead next;
-        calendar.claims.size() < JOBS_PLANNED
-            && !budget.isSpent()
-            && (next = ahead.poll()) != null; ) {
+    while (!ahead.isEmpty() && calendar.claims.size() < JOBS_PLANNED && !budget.isSpent()) {
+      Ahead next = ahead.remove();
       if (seen.add(next.job)) {
         planAll(next);
       }
-      Applicant following = next.lane.jobs.higher(next.job);
-      if (following != null) {
-        Optional.of(new Ahead(next.lane, following, queue.ranking.rankOf(next.lane, following)))
-            .filter(this::isAhead)
-            .ifPresent(ahead::add);
-      }
+      Optional.ofNullable(next.lane.jobs.higher(next.job))
+          .map(following -> rank(next.lane, following))
+          .filter(this::isAhead)
+          .ifPresent(ahead::add);
     }
     ahead.forEach(rest -> countRest(rest, JOBS_COUNTED / ahead.size() + 1));
   }
@@ -132,14 +89,11 @@ final class Estimate {
 
   private void planAll(Ahead next) {
     Throttle throttle = next.lane.key.throttle();
-    int count =
-        Math.min(
-            next.job.count(),
-            throttle == null ? Integer.MAX_VALUE : throttle.limit - throttle.running);
+    int allowed = throttle == null ? Integer.MAX_VALUE : throttle.limit - throttle.running;
+    int count = Math.min(next.job.count(), allowed);
     jobsAhead += count;
     for (; count > 0 && calendar.claims.size() < JOBS_PLANNED; count--) {
-      Optional<Claim> planned =
-          plan(next.lane, next.job, queue.ranking.backfills() ? 0 : lastPlannedStart, budget);
+      Optional<Claim> planned = plan(next, 0, budget);
       if (planned.isEmpty()) {
         break;
       }
@@ -149,10 +103,10 @@ final class Estimate {
     addWork(next.lane, count);
   }
 
-  /** Those of a lane's later jobs that are older than this one, or all if the lane outranks it. */
+  /** Counts a lane's later jobs that are older than this one, or all if the lane outranks it. */
   private void countRest(Ahead rest, int limit) {
     Applicant last = rest.lane.jobs.last();
-    boolean all = isAhead(new Ahead(rest.lane, last, queue.ranking.rankOf(rest.lane, last)));
+    boolean all = isAhead(rank(rest.lane, last));
     long lastAhead = all ? last.turn() : Math.min(last.turn(), own.job.turn());
     long count = 0;
     int seen = 0;
@@ -176,8 +130,13 @@ final class Estimate {
     unplannedCpuNanos += (double) jobs * lane.shape.demand().cpus() * lane.key.timeLimit();
   }
 
-  private Optional<Claim> plan(Lane lane, Applicant job, long notBefore, Budget allowed) {
-    Planner planner = new Planner(queue, calendar, lane, job, notBefore);
+  private Ahead rank(Lane lane, Applicant job) {
+    return new Ahead(lane, job, queue.ranking.rankOf(lane, job));
+  }
+
+  private Optional<Claim> plan(Ahead next, long notBefore, Budget allowed) {
+    long earliest = Math.max(notBefore, queue.ranking.backfills() ? 0 : lastPlannedStart);
+    Planner planner = new Planner(queue, calendar, next.lane, next.job, earliest);
     return planner.advance(allowed) ? planner.claim() : Optional.empty();
   }
 }

@@ -21,27 +21,23 @@ final class FairTree {
   private FairTree() {}
 
   static void rank(Collection<Association> all, long now) {
-    Map<Tally, List<Association>> branches = new LinkedHashMap<>();
-    all.forEach(
-        association ->
-            branches
-                .computeIfAbsent(branchOf(association), branch -> new ArrayList<>())
-                .add(association));
+    Map<QuotaCounter, List<Association>> branches = new LinkedHashMap<>();
+    for (Association member : all) {
+      branches.computeIfAbsent(branchOf(member), branch -> new ArrayList<>()).add(member);
+    }
     double allShares =
         branches.keySet().stream().mapToDouble(branch -> branch.quota.shares()).sum();
     List<Leaf> leaves = new ArrayList<>(all.size());
     branches.forEach(
         (branch, members) -> {
           double usage = members.stream().mapToDouble(member -> member.usage(now)).sum();
+          double ofBranch = perShare(usage, branch.quota.shares());
           double memberShares = members.stream().mapToDouble(FairTree::sharesOf).sum();
           for (Association member : members) {
+            int shares = sharesOf(member);
             member.entitlement =
-                part(branch.quota.shares(), allShares) * part(sharesOf(member), memberShares);
-            leaves.add(
-                new Leaf(
-                    member,
-                    perShare(usage, branch.quota.shares()),
-                    perShare(member.usage(now), sharesOf(member))));
+                part(branch.quota.shares(), allShares) * part(shares, memberShares);
+            leaves.add(new Leaf(member, ofBranch, perShare(member.usage(now), shares)));
           }
         });
     leaves.sort(LEAST_SERVED_FIRST);
@@ -52,12 +48,12 @@ final class FairTree {
     }
   }
 
-  private static Tally branchOf(Association association) {
-    return association.tallies.get(association.account.isEmpty() ? 0 : 1);
+  private static QuotaCounter branchOf(Association association) {
+    return association.counters.get(association.account.isEmpty() ? 0 : 1);
   }
 
   private static int sharesOf(Association association) {
-    return association.tallies.get(0).quota.shares();
+    return association.counters.get(0).quota.shares();
   }
 
   private static double perShare(double usage, int shares) {

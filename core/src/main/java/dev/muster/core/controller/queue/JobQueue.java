@@ -2,11 +2,11 @@ package dev.muster.core.controller.queue;
 
 import dev.muster.api.JobSpec;
 import dev.muster.api.Partition;
-import dev.muster.api.PriorityFactor;
 import dev.muster.api.SchedulingConfig;
 import dev.muster.core.controller.count.MemoryBudget;
 import dev.muster.core.controller.history.EventLog;
 import dev.muster.core.controller.node.Fleet;
+import dev.muster.core.controller.node.Node;
 import dev.muster.core.controller.node.NodeTable;
 import dev.muster.core.controller.placement.Placement;
 import dev.muster.core.controller.placement.Placer;
@@ -16,7 +16,7 @@ import dev.muster.core.shared.loop.Deadline;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.protocol.SpecCodec;
-import java.util.Arrays;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -24,17 +24,14 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Holds the jobs that could start, and runs a {@link Pass} whenever something changes. */
 public final class JobQueue {
   private static final List<String> NO_PARTITION = List.of("");
   private static final int SHAPES_KEPT = 4096;
-
-  /** Each has a bit for every node. */
-  private static final int PROSPECTS_KEPT = 1024;
 
   final Machine machine;
   final NodeTable nodes;
@@ -47,18 +44,17 @@ public final class JobQueue {
   final Rules rules = new Rules(this);
   final Ranking ranking;
   final MemoryBudget memory;
+  final Capacity capacity;
+  final Set<Shape> shapesWithProspects = new HashSet<>();
+
+  /** The pools that have jobs. */
+  final Set<Pool> activePools = new LinkedHashSet<>();
 
   private final Map<Pool.Key, Pool> pools = new HashMap<>();
-  private final Set<Pool> activePools = new LinkedHashSet<>();
   private final Map<Lane.Key, Lane> lanes = new HashMap<>();
   private final Map<Shape.Key, Shape> shapes = new LinkedHashMap<>(16, 0.75f, true);
   private final Map<String, Partition> partitions = new HashMap<>();
-  private final Set<Shape> withProspects = new HashSet<>();
-  private Optional<String> defaultPartition = Optional.empty();
-  private List<PriorityFactor> weightedFactors = List.of();
-  private int largestPriorityFactor;
-  private @Nullable Capacity capacity;
-  private long capacityVersion;
+
   private long rulesVersion;
 
   private @Nullable Pass paused;
@@ -80,10 +76,11 @@ public final class JobQueue {
     this.machine = machine;
     this.nodes = fleet.table();
     this.events = events;
+    this.capacity = new Capacity(nodes);
     this.placer = new Placer(nodes, fleet.lifecycle().power().hasPlugin(), machine::config);
-    this.accounting = new Accounting(machine, journal);
-    this.timeline = new Timeline(machine, accounting, this::wantPass);
-    this.reservations = new Reservations(this, machine, journal);
+    this.accounting = new Accounting(this, journal);
+    this.timeline = new Timeline(this);
+    this.reservations = new Reservations(this, journal);
     this.ranking = new Ranking(this, policies);
     readConfig();
     nodes.listen(this::wantPass);
@@ -183,41 +180,8 @@ public final class JobQueue {
     return shape;
   }
 
-  boolean mayKeepProspects(Shape shape) {
-    return withProspects.size() < PROSPECTS_KEPT && withProspects.add(shape);
-  }
-
-  void prospectsForgotten(Shape shape) {
-    withProspects.remove(shape);
-  }
-
-  /** Those with jobs. */
-  Set<Pool> activePools() {
-    return activePools;
-  }
-
   @Nullable Partition partition(String name) {
     return name.isEmpty() ? Pool.WHOLE_CLUSTER : partitions.get(name);
-  }
-
-  Optional<String> defaultPartition() {
-    return defaultPartition;
-  }
-
-  List<PriorityFactor> weightedFactors() {
-    return weightedFactors;
-  }
-
-  int largestPriorityFactor() {
-    return largestPriorityFactor;
-  }
-
-  Capacity capacity() {
-    if (capacity == null || capacityVersion != nodes.specVersion()) {
-      capacityVersion = nodes.specVersion();
-      capacity = new Capacity(nodes.all());
-    }
-    return capacity;
   }
 
   /** Changes with the rules, and with which nodes there are. */
@@ -225,9 +189,21 @@ public final class JobQueue {
     return rulesVersion + nodes.specVersion();
   }
 
-  /** Changes with those, and with which nodes are in service. */
+  /** Changes with the layout, and with which nodes are in service. */
   long version() {
     return layoutVersion() + nodes.serviceVersion();
+  }
+
+  long now() {
+    return machine.now();
+  }
+
+  SchedulingConfig config() {
+    return machine.config().scheduling();
+  }
+
+  Stream<Node> nodesOf(BitSet indexes) {
+    return indexes.stream().mapToObj(nodes::get);
   }
 
   long passes() {
@@ -243,23 +219,13 @@ public final class JobQueue {
     // Lanes keep their pools; the others may be of partitions and reservations that are gone.
     shapes.clear();
     pools.values().retainAll(activePools);
+    activePools.forEach(pool -> pool.tier = pool.rules().tier());
     wantPass();
   }
 
-  /** An empty lane for a job, which is not part of the queue. */
+  /** Returns an empty lane for a job. The lane is not part of the queue. */
   Lane newLane(Applicant job, String partition) {
-    JobSpec spec = job.spec();
-    Shape shape = shapeOf(spec, partition);
-    return new Lane(
-        new Lane.Key(
-            shape.key,
-            job.association(),
-            Lane.timeLimitOf(spec),
-            spec.priority(),
-            job.wasDeferred(),
-            job.throttle(),
-            ranking.labels(spec)),
-        shape);
+    return new Lane(shapeOf(job.spec(), partition), job, ranking.labels(job.spec()));
   }
 
   /** Whether a job that starts takes something that another pool's jobs may be waiting for. */
@@ -300,21 +266,10 @@ public final class JobQueue {
   }
 
   private void readConfig() {
-    SchedulingConfig config = machine.config().scheduling();
-    List<Partition> all = config.partitions();
     partitions.clear();
-    all.forEach(partition -> partitions.put(partition.name(), partition));
-    defaultPartition =
-        all.stream()
-            .filter(Partition::isDefault)
-            .findFirst()
-            .or(() -> all.stream().findFirst())
-            .map(Partition::name);
-    largestPriorityFactor =
-        Math.max(1, all.stream().mapToInt(Partition::priorityFactor).max().orElse(1));
-    weightedFactors =
-        Arrays.stream(PriorityFactor.values()).filter(factor -> config.weight(factor) > 0).toList();
-    licenses.configure(config);
+    config().partitions().forEach(partition -> partitions.put(partition.name(), partition));
+    licenses.configure(config());
+    rules.configure(config());
   }
 
   /** Has the queue looked at again, since something may now let a job start. */
@@ -326,20 +281,18 @@ public final class JobQueue {
     }
   }
 
-  /** Only the earliest such wish is kept, since the pass that it brings makes the others anew. */
+  /** Only the earliest moment is kept, since the pass that it brings asks for the others again. */
   void wantPassAt(long moment) {
     if (moment < alarmAt) {
       alarm.cancel();
       alarmAt = moment;
-      alarm =
-          Deadline.at(
-              machine.loop(),
-              moment,
-              () -> {
-                alarmAt = Long.MAX_VALUE;
-                wantPass();
-              });
+      alarm = Deadline.at(machine.loop(), moment, this::onAlarm);
     }
+  }
+
+  private void onAlarm() {
+    alarmAt = Long.MAX_VALUE;
+    wantPass();
   }
 
   private void takeTurn() {

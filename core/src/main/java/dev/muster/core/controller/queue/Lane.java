@@ -31,10 +31,10 @@ final class Lane {
   final Pool pool;
   final NavigableSet<Applicant> jobs = new TreeSet<>(BY_TURN);
 
-  /** Shared by its jobs that are in no other lane. */
+  /** This list is shared by those of its jobs that are in no other lane. */
   final List<Lane> alone = List.of(this);
 
-  /** Null while it is not in its pool's order. */
+  /** The rank is null while the lane is not in its pool's order. */
   @Nullable Rank rank;
 
   long rankedAt;
@@ -43,13 +43,23 @@ final class Lane {
   /** A quota that the nodes found for it in a pass would have exceeded. */
   @Nullable Obstacle overQuota;
 
-  Lane(Key key, Shape shape) {
-    this.key = key;
+  Lane(Shape shape, Applicant job, List<Object> labels) {
+    long limit = timeLimitOf(job.spec());
+    int priority = job.spec().priority();
+    this.key =
+        new Key(
+            shape.key,
+            job.association(),
+            limit,
+            priority,
+            job.wasDeferred(),
+            job.throttle(),
+            labels);
     this.shape = shape;
     this.pool = shape.pool;
   }
 
-  /** In nanoseconds; the largest long for none. */
+  /** Returns the time limit in nanoseconds, or the largest long if there is none. */
   static long timeLimitOf(JobSpec spec) {
     return spec.timeLimit().map(Duration::toNanos).orElse(Long.MAX_VALUE);
   }

@@ -1,14 +1,13 @@
 package dev.muster.core.controller.queue;
 
+import com.google.common.collect.Streams;
 import dev.muster.api.Resource;
-import dev.muster.api.SchedulerException;
 import dev.muster.api.SchedulingConfig;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.LongStream;
 
@@ -35,28 +34,21 @@ final class Licenses {
     config.licenses().forEach(license -> totals.put(license.name(), license.count()));
   }
 
-  Optional<String> whyNeverEnough(Resource wanted) {
-    Long total = totals.get(wanted.name());
-    if (total == null) {
-      return Optional.of("there is no licence " + wanted.name());
-    }
-    return total >= wanted.count()
-        ? Optional.empty()
-        : Optional.of(
-            "it needs "
-                + wanted.count()
-                + " of licence "
-                + wanted.name()
-                + ", and the cluster has "
-                + total);
+  static String needs(Resource license) {
+    return "it needs " + license.count() + " of licence " + license.name();
   }
 
-  void check(Resource wanted) {
-    whyNeverEnough(wanted)
-        .ifPresent(
-            why -> {
-              throw new SchedulerException(SchedulerException.Code.UNSATISFIABLE, why);
-            });
+  /** Says why the cluster can never supply the first of these licences that it cannot. */
+  Optional<String> whyNeverEnough(List<Resource> wanted) {
+    for (Resource license : wanted) {
+      Long total = totals.get(license.name());
+      if (total == null) {
+        return Optional.of("there is no licence " + license.name());
+      } else if (total < license.count()) {
+        return Optional.of(needs(license) + ", and the cluster has " + total);
+      }
+    }
+    return Optional.empty();
   }
 
   /** The first of these licences of which too few are free throughout a window. */
@@ -69,27 +61,23 @@ final class Licenses {
     return Optional.empty();
   }
 
-  /**
-   * The fewest that are free during a window, leaving out the jobs that end before {@code
-   * jobsFrom}.
-   */
+  /** Returns the fewest that are free in a window, ignoring jobs that end before jobsFrom. */
   long left(String name, Window window, long jobsFrom, List<Claim> claims) {
     Reserved inside = window.inside();
     if (inside != null && inside.licenses(name) > 0) {
       // Jobs that the reservation ignored may still hold some of its licences.
       return Math.min(
-          inside.licenses(name) - held(name, jobsFrom, booking -> isInside(booking, inside)),
+          inside.licenses(name) - held(name, jobsFrom, inside::holds),
           totals.getOrDefault(name, 0L) - held(name, jobsFrom, booking -> true));
     }
-    return LongStream.concat(
+    List<Reserved> reserving =
+        queue.reservations.all().stream().filter(other -> other.licenses(name) > 0).toList();
+    return Streams.concat(
+            LongStream.of(window.from()),
             claims.stream().mapToLong(claim -> claim.from),
-            LongStream.concat(
-                queue.reservations.all().stream()
-                    .filter(other -> other.licenses(name) > 0)
-                    .mapToLong(other -> other.from),
-                LongStream.of(window.from())))
+            reserving.stream().mapToLong(other -> other.from))
         .filter(moment -> moment >= window.from() && moment < window.to())
-        .map(moment -> leftAt(name, moment, Math.max(moment, jobsFrom), claims))
+        .map(moment -> leftAt(name, moment, Math.max(moment, jobsFrom), claims, reserving))
         .min()
         .orElse(0);
   }
@@ -98,39 +86,33 @@ final class Licenses {
   long earliest(List<Resource> wanted) {
     long earliest = Long.MIN_VALUE;
     for (Resource license : wanted) {
-      Set<Booking> holders = queue.timeline.holding(license.name());
-      long free =
-          totals.getOrDefault(license.name(), 0L)
-              - held(license.name(), Long.MIN_VALUE, booking -> true);
-      for (Iterator<Booking> next = holders.stream().sorted(Booking.BY_END).iterator();
-          free < license.count() && next.hasNext(); ) {
-        Booking ending = next.next();
-        free += count(ending.spec().licenses(), license.name());
+      String name = license.name();
+      long free = totals.getOrDefault(name, 0L) - held(name, Long.MIN_VALUE, booking -> true);
+      Iterator<Booking> byEnd =
+          queue.timeline.holding(name).stream().sorted(Booking.BY_END).iterator();
+      while (free < license.count() && byEnd.hasNext()) {
+        Booking ending = byEnd.next();
+        free += count(ending.spec().licenses(), name);
         earliest = Math.max(earliest, ending.end);
       }
     }
     return earliest;
   }
 
-  private long leftAt(String name, long moment, long jobsFrom, List<Claim> claims) {
-    List<Reserved> active =
-        queue.reservations.all().stream()
-            .filter(other -> other.licenses(name) > 0 && other.overlaps(moment, moment + 1))
-            .toList();
-    return totals.getOrDefault(name, 0L)
-        - active.stream().mapToLong(other -> other.licenses(name)).sum()
-        - claims.stream()
-            .filter(claim -> claim.covers(moment))
-            .mapToLong(claim -> count(claim.licenses, name))
-            .sum()
-        - held(
-            name,
-            jobsFrom,
-            booking -> active.stream().noneMatch(other -> isInside(booking, other)));
+  private long leftAt(
+      String name, long moment, long jobsFrom, List<Claim> claims, List<Reserved> reserving) {
+    List<Reserved> active = reserving.stream().filter(other -> other.covers(moment)).toList();
+    long promised = active.stream().mapToLong(other -> other.licenses(name)).sum();
+    for (Claim claim : claims) {
+      promised += claim.covers(moment) ? count(claim.licenses, name) : 0;
+    }
+    Predicate<Booking> outside =
+        booking -> active.stream().noneMatch(other -> other.holds(booking));
+    return totals.getOrDefault(name, 0L) - promised - held(name, jobsFrom, outside);
   }
 
   private long held(String name, long moment, Predicate<Booking> counts) {
-    boolean present = moment <= queue.machine.now();
+    boolean present = moment <= queue.now();
     long held = 0;
     for (Booking booking : queue.timeline.holding(name)) {
       if ((present || booking.end > moment) && counts.test(booking)) {
@@ -138,9 +120,5 @@ final class Licenses {
       }
     }
     return held;
-  }
-
-  private static boolean isInside(Booking booking, Reserved reserved) {
-    return booking.spec().reservation().filter(reserved.spec.name()::equals).isPresent();
   }
 }

@@ -3,9 +3,7 @@ package dev.muster.core.controller.queue;
 import dev.muster.api.JobId;
 import dev.muster.core.controller.node.Node;
 import dev.muster.core.controller.placement.Area;
-import dev.muster.core.controller.placement.Demand;
 import dev.muster.core.controller.placement.Placement;
-import dev.muster.core.shared.protocol.Footprint;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -49,7 +47,7 @@ final class Pass {
     this.version = queue.version();
     this.calendar = new Calendar(queue);
     this.lowestPreemptibleTier = Preemption.lowestTier(queue);
-    queue.activePools().forEach(pool -> cursors.add(new Cursor(pool)));
+    queue.activePools.forEach(pool -> cursors.add(new Cursor(pool)));
   }
 
   /** Whether it should go on after a pause, although a new pass is wanted. */
@@ -103,8 +101,7 @@ final class Pass {
     if (!cursor.blocked) {
       return true;
     }
-    if (!queue.ranking.backfills()
-        || cursor.failures > queue.machine.config().scheduling().backfillDepth()) {
+    if (!queue.ranking.backfills() || cursor.failures > queue.config().backfillDepth()) {
       return false;
     }
     // Asked after as many failures as it costs, it at most doubles the work of a walk that goes on.
@@ -117,7 +114,7 @@ final class Pass {
   }
 
   private boolean mayPreempt(Cursor cursor) {
-    return !cursor.blocked && cursor.pool.rules().tier() > lowestPreemptibleTier;
+    return !cursor.blocked && cursor.pool.tier > lowestPreemptibleTier;
   }
 
   private Outcome consider(Cursor cursor, Budget budget) {
@@ -151,9 +148,9 @@ final class Pass {
   }
 
   private Outcome waitFirst(Cursor cursor, Lane lane, Budget budget) {
-    if (calendar.isShutOutByReservations(lane, budget)) {
-      // Its start may be weeks away. If it held the pool's one claim, wide jobs behind it would
-      // starve.
+    budget.spend(queue.reservations.all().size());
+    if (calendar.isShutOutByReservations(lane)) {
+      // It may be weeks from starting. With the pool's one claim, it would starve wide jobs.
       if (shutOut++ < CLAIMS_BEYOND_RESERVATIONS) {
         unplanned.addLast(lane);
       }
@@ -186,18 +183,12 @@ final class Pass {
       return Outcome.WAITS;
     }
     Placement chosen = placement.get();
-    lane.overQuota = null;
     if (lane.key.association().hasQuotas()) {
       chosen = withinQuotas(lane, chosen, budget);
-      Footprint footprint = chosen.footprint();
-      lane.overQuota =
-          queue
-              .rules
-              .ofQuotas(lane, 1, footprint.cpusInAll(), footprint.resourcesInAll())
-              .orElse(null);
-    }
-    if (lane.overQuota != null) {
-      return Outcome.WAITS;
+      lane.overQuota = queue.rules.ofQuotas(lane, chosen).orElse(null);
+      if (lane.overQuota != null) {
+        return Outcome.WAITS;
+      }
     }
     budget.spend((long) Budget.START * chosen.nodes().size());
     startedThisTurn = true;
@@ -207,17 +198,12 @@ final class Pass {
 
   /** Another placement, if the first would exceed a quota and that one would not. */
   private Placement withinQuotas(Lane lane, Placement first, Budget budget) {
-    Demand demand = lane.shape.demand();
-    QuotaFit fit =
-        new QuotaFit(
-            queue.nodes,
-            lane.key.association().tallies,
-            demand,
-            area -> queue.placer.place(demand, area));
+    List<QuotaCounter> counters = lane.key.association().counters;
+    QuotaFit fit = new QuotaFit(queue.nodes, counters, lane.shape.demand(), queue.placer::place);
     if (fit.allows(first)) {
       return first;
     }
-    Area area = areaFor(lane.shape, lane.windowFrom(queue.machine.now()));
+    Area area = areaFor(lane.shape, lane.windowFrom(queue.now()));
     Optional<Placement> within = fit.within(area);
     budget.spend(4L * area.nodes().cardinality() * fit.searches());
     return within.orElse(first);
@@ -228,7 +214,7 @@ final class Pass {
     if (first.isEmpty() || !unplanned.isEmpty() || !queue.ranking.choosesNodes()) {
       return first;
     }
-    Area area = areaFor(lane.shape, lane.windowFrom(queue.machine.now()));
+    Area area = areaFor(lane.shape, lane.windowFrom(queue.now()));
     List<Node> preferred = queue.ranking.preferredNodes(lane, area);
     return preferred.isEmpty()
         ? first
@@ -236,7 +222,7 @@ final class Pass {
   }
 
   private Optional<Placement> place(Shape shape, long timeLimit, Budget budget) {
-    Window window = shape.windowFrom(queue.machine.now(), timeLimit);
+    Window window = shape.windowFrom(queue.now(), timeLimit);
     boolean timeMatters = !calendar.claims.isEmpty() || !queue.reservations.all().isEmpty();
     if (calendar.hasLicenses(shape, window)) {
       Area area = areaFor(shape, window);
@@ -255,7 +241,7 @@ final class Pass {
   }
 
   private Area areaFor(Shape shape, Window window) {
-    return calendar.area(shape.candidates(), shape.demand(), window);
+    return calendar.area(shape.candidates(), shape.demand(), window, null);
   }
 
   /** Returns whether every job that is owed a claim has had one planned. */
@@ -267,7 +253,7 @@ final class Pass {
       }
       Plan plan = lane.pool.plan;
       JobId head = lane.first().id();
-      if (planner == null && !plan.reuse(head, version, queue.machine.now())) {
+      if (planner == null && !plan.reuse(head, version, queue.now())) {
         planner = new Planner(queue, calendar, lane, lane.first(), 0);
         planCost = 0;
       }
@@ -281,7 +267,7 @@ final class Pass {
         plan.keep(head, planner.claim(), version, planCost);
         planner = null;
       }
-      plan.claim().ifPresent(calendar.claims::add);
+      plan.claim.ifPresent(calendar.claims::add);
     }
     return true;
   }

@@ -12,7 +12,7 @@ final class Plan {
   private static final long UNITS_PER_PASS = 1024;
 
   private @Nullable JobId job;
-  private Optional<Claim> claim = Optional.empty();
+  Optional<Claim> claim = Optional.empty();
   private long version;
   private long debt;
 
@@ -30,9 +30,5 @@ final class Plan {
         && head.equals(job)
         && version == clusterVersion
         && claim.map(kept -> kept.from > now).orElse(true);
-  }
-
-  Optional<Claim> claim() {
-    return claim;
   }
 }

@@ -45,9 +45,9 @@ final class Planner {
   private int mostOnOne;
   private int changesBeforeNextTry;
   private boolean paused;
-  private @Nullable Claim claim;
+  private Optional<Claim> claim = Optional.empty();
 
-  /** A claim or a reservation ends. */
+  /** At this time a claim or a reservation on these nodes ends. */
   private record Opening(long time, Supplier<Stream<Node>> nodes) {}
 
   Planner(JobQueue queue, Calendar calendar, Lane lane, Applicant job, long notBefore) {
@@ -56,21 +56,19 @@ final class Planner {
     this.lane = lane;
     this.job = job;
     this.demand = lane.shape.demand();
-    this.nodes = lane.pool.among(queue.nodes.inService());
+    this.nodes = lane.pool.inService();
     this.changed = lane.shape.mayHaveRoom();
     Reserved inside = lane.pool.reserved();
-    this.time =
-        Longs.max(
-            queue.machine.now() + 1,
-            notBefore,
-            inside == null ? 0 : inside.from,
-            queue.licenses.earliest(lane.shape.licenses()));
+    long licensed = queue.licenses.earliest(lane.shape.licenses());
+    this.time = Longs.max(queue.now() + 1, notBefore, inside == null ? 0 : inside.from, licensed);
     this.openings =
         Stream.concat(
                 calendar.claims.stream()
                     .map(other -> new Opening(other.to, other.placement.nodes()::stream)),
                 queue.reservations.all().stream()
-                    .map(other -> new Opening(other.to, () -> nodesOf(other))))
+                    .map(
+                        other ->
+                            new Opening(other.to, () -> queue.nodesOf(other.nodes(queue.nodes)))))
             .filter(opening -> opening.time < Long.MAX_VALUE)
             .sorted(Comparator.comparingLong(Opening::time))
             .collect(Collectors.toCollection(ArrayDeque::new));
@@ -78,7 +76,7 @@ final class Planner {
 
   /** The result, once {@link #advance} has returned true; empty if no time can be named. */
   Optional<Claim> claim() {
-    return Optional.ofNullable(claim);
+    return claim;
   }
 
   /** Returns whether it is done. */
@@ -140,7 +138,7 @@ final class Planner {
       }
       changed.clear(i);
       Node node = queue.nodes.get(i);
-      int capacity = demand.capacity(node, calendar.room(node, demand, window));
+      int capacity = demand.capacity(node, calendar.room(node, demand, window, null));
       Integer before = capacity > 0 ? capacities.put(node, capacity) : capacities.remove(node);
       tasksInAll += capacity - (before == null ? 0 : before);
       mostOnOne = Math.max(mostOnOne, capacity);
@@ -161,17 +159,8 @@ final class Planner {
     budget.spend(4L * capacities.size());
     // A try costs as much as there are nodes with room, so among many it is repeated less often.
     changesBeforeNextTry = capacities.size() / 64;
-    Area area = calendar.area((BitSet) withRoom.clone(), demand, window).preferring(freed);
-    claim =
-        queue
-            .placer
-            .plan(demand, area)
-            .map(placement -> new Claim(job, placement, window))
-            .orElse(null);
-    return claim != null;
-  }
-
-  private Stream<Node> nodesOf(Reserved reserved) {
-    return reserved.nodes(queue.nodes).stream().mapToObj(queue.nodes::get);
+    Area area = calendar.area((BitSet) withRoom.clone(), demand, window, null).preferring(freed);
+    claim = queue.placer.plan(demand, area).map(placement -> new Claim(job, placement, window));
+    return claim.isPresent();
   }
 }

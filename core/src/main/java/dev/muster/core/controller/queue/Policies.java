@@ -10,6 +10,7 @@ import dev.muster.core.shared.loop.Text;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** The policies that a configuration can choose among. */
 public final class Policies {
@@ -28,15 +29,10 @@ public final class Policies {
 
   /** Refuses a configuration that names an unknown policy. */
   public void check(SchedulingConfig config) {
-    config
-        .policy()
-        .ifPresent(
-            name ->
-                checkArgument(
-                    byName.containsKey(name),
-                    "there is no policy %s, only %s",
-                    Text.line(name),
-                    String.join(", ", byName.keySet())));
+    Optional<String> unknown =
+        config.policy().filter(name -> !byName.containsKey(name)).map(Text::line);
+    String known = String.join(", ", byName.keySet());
+    checkArgument(unknown.isEmpty(), "there is no policy %s, only %s", unknown.orElse(""), known);
   }
 
   /** A stored configuration may name one that the host has dropped since, and gets the default. */
@@ -50,9 +46,7 @@ public final class Policies {
 
   private void add(Policy policy, boolean isHostsOwn) {
     Known known = new Known(policy, policy.name(), policy.backfills(), isHostsOwn);
-    checkArgument(
-        byName.putIfAbsent(known.name, known) == null,
-        "there are two policies named %s",
-        known.name);
+    Known namesake = byName.putIfAbsent(known.name, known);
+    checkArgument(namesake == null, "there are two policies named %s", known.name);
   }
 }

@@ -11,6 +11,7 @@ import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The pending jobs of one partition and reservation, in order. An empty name stands for none. */
@@ -28,7 +29,7 @@ final class Pool {
   final NavigableMap<Rank, Lane> order = new TreeMap<>();
   final Plan plan = new Plan();
 
-  /** Those of its lanes. */
+  /** The shapes of its lanes. */
   final Map<Shape.Key, Shape> shapes = new LinkedHashMap<>();
 
   /** Grows with each change to the order. */
@@ -37,6 +38,9 @@ final class Pool {
   /** The latest job to have started in its turn: those before it that still wait were overtaken. */
   long latestInTurn;
 
+  /** Its partition's tier, which a pass compares too often to look it up. */
+  int tier;
+
   private final JobQueue queue;
   private long nodesVersion = -1;
   private BitSet nodes = new BitSet();
@@ -44,9 +48,17 @@ final class Pool {
   Pool(JobQueue queue, Key key) {
     this.queue = queue;
     this.key = key;
+    this.tier = rules().tier();
   }
 
-  /** Null if a reconfiguration has removed it. */
+  /** Jobs in reservations come first, then higher tiers. */
+  static int compare(Pool first, Pool second) {
+    int byReservation =
+        Boolean.compare(first.key.reservation.isEmpty(), second.key.reservation.isEmpty());
+    return byReservation != 0 ? byReservation : Integer.compare(second.tier, first.tier);
+  }
+
+  /** Returns null if a reconfiguration has removed the partition. */
   @Nullable Partition partition() {
     return queue.partition(key.partition);
   }
@@ -59,7 +71,7 @@ final class Pool {
     return key.reservation.isEmpty() ? null : queue.reservations.find(key.reservation);
   }
 
-  /** All that its jobs may use. Not a copy. */
+  /** Returns the nodes that its jobs may use. The caller must not change the set. */
   BitSet nodes() {
     if (nodesVersion != queue.layoutVersion()) {
       nodesVersion = queue.layoutVersion();
@@ -85,8 +97,21 @@ final class Pool {
     return members;
   }
 
-  /** A new set, of those of these nodes that its jobs may use. */
-  BitSet among(BitSet candidates) {
+  /** Returns a new set of its nodes that are in service. */
+  BitSet inService() {
+    return among(queue.nodes.inService());
+  }
+
+  BitSet withFreeCpus() {
+    return among(queue.nodes.withFreeCpus());
+  }
+
+  /** Returns the pools with jobs that may use any of its nodes, itself included. */
+  Stream<Pool> overlapping() {
+    return queue.activePools.stream().filter(other -> other.nodes().intersects(nodes()));
+  }
+
+  private BitSet among(BitSet candidates) {
     BitSet both = (BitSet) candidates.clone();
     both.and(nodes());
     return both;

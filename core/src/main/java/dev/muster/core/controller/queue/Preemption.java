@@ -2,15 +2,16 @@ package dev.muster.core.controller.queue;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Maps;
 import dev.muster.api.JobId;
 import dev.muster.api.Partition;
 import dev.muster.core.controller.node.Node;
 import dev.muster.core.controller.node.Share;
+import dev.muster.core.controller.placement.Area;
 import dev.muster.core.controller.placement.Demand;
 import dev.muster.core.controller.placement.Placement;
 import dev.muster.core.controller.placement.Room;
 import java.util.Comparator;
-import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -29,15 +30,13 @@ final class Preemption {
   private final Lane lane;
   private final Demand demand;
   private final Window window;
-  private final int tier;
 
   Preemption(JobQueue queue, Calendar calendar, Lane lane) {
     this.queue = queue;
     this.calendar = calendar;
     this.lane = lane;
     this.demand = lane.shape.demand();
-    this.window = lane.windowFrom(queue.machine.now());
-    this.tier = lane.pool.rules().tier();
+    this.window = lane.windowFrom(queue.now());
   }
 
   /** The lowest tier with a job that could be preempted; the largest int if there is none. */
@@ -52,9 +51,7 @@ final class Preemption {
     return lowest;
   }
 
-  /**
-   * Claims room for as many of the jobs as it can, and returns whether that is all that may run.
-   */
+  /** Claims room for as many jobs as it can, and returns whether that is all that may run. */
   boolean makeRoom(Budget budget) {
     int claimed = 0;
     // A victim that ends at once may set off jobs that join the lane.
@@ -73,18 +70,18 @@ final class Preemption {
   /** A job that could be preempted but has not run for long enough, and the moment when it has. */
   record Exemption(JobId job, long until) {}
 
-  /** The first to end, of those that keep the lane's jobs from preempting. */
+  /** Returns the first to end of the exemptions that keep the lane's jobs from preempting. */
   Optional<Exemption> nextExemption() {
-    if (queue.machine.config().scheduling().preemptExemptTime().isZero()) {
+    if (queue.config().preemptExemptTime().isZero()) {
       return Optional.empty();
     }
-    return lane.pool.among(queue.nodes.inService()).stream()
-        .mapToObj(queue.nodes::get)
+    return queue
+        .nodesOf(lane.pool.inService())
         .flatMap(node -> node.shares().stream())
         .map(queue.timeline::of)
         .filter(booking -> booking != null && isOutranked(booking))
         .map(booking -> new Exemption(booking.job(), exemptUntil(booking)))
-        .filter(exemption -> exemption.until() > queue.machine.now())
+        .filter(exemption -> exemption.until() > queue.now())
         .min(Comparator.comparingLong(Exemption::until));
   }
 
@@ -95,17 +92,7 @@ final class Preemption {
     Optional<Placement> found = plan(this::isLeaving, List.of());
     if (found.isEmpty()) {
       found = plan(share -> isLeaving(share) || isVictim(share), leastHarmFirst());
-      found =
-          found.filter(
-              placement ->
-                  queue
-                      .rules
-                      .ofQuotas(
-                          lane,
-                          1,
-                          placement.footprint().cpusInAll(),
-                          placement.footprint().resourcesInAll())
-                      .isEmpty());
+      found = found.filter(placement -> queue.rules.ofQuotas(lane, placement).isEmpty());
       found.ifPresent(placement -> evict(placement, job));
     }
     budget.spend(4L * lane.pool.nodes().cardinality());
@@ -114,29 +101,21 @@ final class Preemption {
   }
 
   private Optional<Placement> plan(Predicate<Share> gone, List<Node> first) {
-    return queue.placer.plan(
-        demand,
-        calendar
-            .area(lane.pool.among(queue.nodes.inService()), demand, window, gone)
-            .preferring(first));
+    Area area = calendar.area(lane.pool.inService(), demand, window, gone);
+    return queue.placer.plan(demand, area.preferring(first));
   }
 
-  /** Nodes that need nobody ended, then those whose victims hold the fewest CPUs in all. */
+  /** Lists the nodes that need nobody ended, then those whose victims hold the fewest CPUs. */
   private List<Node> leastHarmFirst() {
-    Map<Node, Long> harm = new LinkedHashMap<>();
-    lane.pool.among(queue.nodes.inService()).stream()
-        .mapToObj(queue.nodes::get)
-        .forEach(
-            node ->
-                harm.put(
-                    node,
-                    demand.capacity(node, calendar.room(node, demand, window, this::isLeaving)) > 0
-                        ? 0
-                        : victimsOn(node).stream().mapToLong(victim -> victim.cpus).sum()));
-    return harm.entrySet().stream()
-        .sorted(Map.Entry.comparingByValue())
-        .map(Map.Entry::getKey)
-        .toList();
+    Map<Node, Long> harm =
+        Maps.toMap(queue.nodesOf(lane.pool.inService()).iterator(), this::harmOn);
+    return harm.keySet().stream().sorted(Comparator.comparing(harm::get)).toList();
+  }
+
+  private long harmOn(Node node) {
+    boolean hasRoom =
+        demand.capacity(node, calendar.room(node, demand, window, this::isLeaving)) > 0;
+    return hasRoom ? 0 : victimsOn(node).stream().mapToLong(victim -> victim.cpus).sum();
   }
 
   /** Starts from all on a node, and spares each that the job can do without, the dearest first. */
@@ -145,14 +124,11 @@ final class Preemption {
     for (Node node : placement.nodes()) {
       List<Booking> dearestFirst = victimsOn(node);
       Set<Booking> victims = new LinkedHashSet<>(dearestFirst);
+      Predicate<Share> gone =
+          share -> isLeaving(share) || victims.contains(queue.timeline.of(share));
       for (Booking spared : dearestFirst) {
         victims.remove(spared);
-        Room room =
-            calendar.room(
-                node,
-                demand,
-                window,
-                share -> isLeaving(share) || victims.contains(queue.timeline.of(share)));
+        Room room = calendar.room(node, demand, window, gone);
         claim.takeFrom(room, node);
         if (!room.suffices()) {
           victims.add(spared);
@@ -162,7 +138,7 @@ final class Preemption {
     }
   }
 
-  /** Higher tiers first, and then those that have run longest. */
+  /** Lists higher tiers first, and within a tier the jobs that have run longest. */
   private List<Booking> victimsOn(Node node) {
     return node.shares().stream()
         .filter(this::isVictim)
@@ -180,18 +156,17 @@ final class Preemption {
 
   private boolean isVictim(Share share) {
     Booking booking = queue.timeline.of(share);
-    return booking != null && isOutranked(booking) && exemptUntil(booking) <= queue.machine.now();
+    return booking != null && isOutranked(booking) && exemptUntil(booking) <= queue.now();
   }
 
   private boolean isOutranked(Booking booking) {
     return !booking.leaving
         && rulesOf(booking).preemption() != Partition.Preemption.OFF
-        && rulesOf(booking).tier() < tier;
+        && rulesOf(booking).tier() < lane.pool.tier;
   }
 
   private long exemptUntil(Booking booking) {
-    return booking.holder.runningSince()
-        + queue.machine.config().scheduling().preemptExemptTime().toNanos();
+    return booking.holder.runningSince() + queue.config().preemptExemptTime().toNanos();
   }
 
   private Partition rulesOf(Booking booking) {

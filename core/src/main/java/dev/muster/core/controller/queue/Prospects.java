@@ -48,7 +48,7 @@ final class Prospects {
     return count < demand.leastNodes();
   }
 
-  /** A new set. */
+  /** Returns a new set. */
   BitSet nodes() {
     return (BitSet) nodes.clone();
   }

@@ -3,7 +3,6 @@ package dev.muster.core.controller.queue;
 import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
 import dev.muster.api.PriorityFactor;
-import dev.muster.api.SchedulingConfig;
 import dev.muster.api.spi.QueuedJob;
 import java.time.Duration;
 import java.time.Instant;
@@ -40,7 +39,7 @@ record QueuedJobView(JobQueue queue, Lane lane, Applicant job, Instant origin)
 
   @Override
   public Duration waited() {
-    return Duration.ofNanos(queue.machine.now() - job.eligibleSince());
+    return Duration.ofNanos(queue.now() - job.eligibleSince());
   }
 
   @Override
@@ -61,8 +60,8 @@ record QueuedJobView(JobQueue queue, Lane lane, Applicant job, Instant origin)
   @Override
   public double priority() {
     double priority = job.spec().priority();
-    for (PriorityFactor factor : queue.weightedFactors()) {
-      priority += config().weight(factor) * valueOf(factor);
+    for (PriorityFactor factor : queue.ranking.weightedFactors) {
+      priority += queue.config().weight(factor) * valueOf(factor);
     }
     return priority;
   }
@@ -79,14 +78,10 @@ record QueuedJobView(JobQueue queue, Lane lane, Applicant job, Instant origin)
 
   private double valueOf(PriorityFactor factor) {
     return switch (factor) {
-      case AGE -> Math.min(1, waited().toNanos() / (double) config().maxAge().toNanos());
-      case SIZE -> config().favorSmall() ? 1 - size() : size();
-      case PARTITION -> lane.pool.rules().priorityFactor() / (double) queue.largestPriorityFactor();
+      case AGE -> Math.min(1, waited().toNanos() / (double) queue.config().maxAge().toNanos());
+      case SIZE -> queue.config().favorSmall() ? 1 - size() : size();
+      case PARTITION -> lane.pool.rules().priorityFactor() / queue.ranking.largestPriorityFactor;
       case FAIR_SHARE -> fairShare();
     };
-  }
-
-  private SchedulingConfig config() {
-    return queue.machine.config().scheduling();
   }
 }

@@ -7,9 +7,11 @@ import dev.muster.core.controller.placement.Demand;
 import dev.muster.core.controller.placement.Placement;
 import dev.muster.core.controller.placement.Room;
 import dev.muster.core.shared.protocol.Footprint;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.ToIntFunction;
 
@@ -20,18 +22,18 @@ import java.util.function.ToIntFunction;
 final class QuotaFit {
   private static final int FAVOURITES_TRIED = 16;
 
-  private final List<Tally> tallies;
+  private final List<QuotaCounter> counters;
   private final NodeTable table;
   private final Demand demand;
-  private final Function<Area, Optional<Placement>> placer;
+  private final BiFunction<Demand, Area, Optional<Placement>> placer;
   private int searches;
 
   QuotaFit(
       NodeTable table,
-      List<Tally> tallies,
+      List<QuotaCounter> counters,
       Demand demand,
-      Function<Area, Optional<Placement>> placer) {
-    this.tallies = tallies;
+      BiFunction<Demand, Area, Optional<Placement>> placer) {
+    this.counters = counters;
     this.table = table;
     this.demand = demand;
     this.placer = placer;
@@ -43,8 +45,8 @@ final class QuotaFit {
 
   boolean allows(Placement placement) {
     Footprint footprint = placement.footprint();
-    for (Tally tally : tallies) {
-      if (tally.exceededBy(1, footprint.cpusInAll(), footprint.resourcesInAll()).isPresent()) {
+    for (QuotaCounter counter : counters) {
+      if (counter.exceededBy(1, footprint.cpusInAll(), footprint.resourcesInAll()).isPresent()) {
         return false;
       }
     }
@@ -69,28 +71,23 @@ final class QuotaFit {
 
   /** Falls back on as few nodes as will do. */
   private Optional<Placement> within(Area area, ToIntFunction<Node> parts) {
-    Area narrowed =
-        new Area(
-            area.nodes(),
-            node -> narrow(node, area.rooms().apply(node), parts.applyAsInt(node)),
-            area.first());
+    Function<Node, Room> rooms =
+        node -> narrow(node, area.rooms().apply(node), parts.applyAsInt(node));
     searches++;
-    Optional<Placement> found = placer.apply(narrowed);
+    Optional<Placement> found = placer.apply(demand, new Area(area.nodes(), rooms, area.first()));
     if (found.isEmpty() || allows(found.get())) {
       return found;
     }
     BitSet fewest = new BitSet();
-    found.get().nodes().stream()
-        .limit(demand.leastNodes())
-        .forEach(node -> fewest.set(node.index()));
-    return placer.apply(new Area(fewest, narrowed.rooms())).filter(this::allows);
+    Arrays.stream(found.get().indexes()).limit(demand.leastNodes()).forEach(fewest::set);
+    return placer.apply(demand, new Area(fewest, rooms)).filter(this::allows);
   }
 
   private Room narrow(Node node, Room room, int parts) {
-    for (Tally tally : tallies) {
+    for (QuotaCounter counter : counters) {
       if (!demand.isExclusive()) {
-        tally.resourcesLeft().forEach(left -> room.cap(left.withCount(left.count() / parts)));
-      } else if (!tally.allowsWhole(demand.leastNodes(), parts, node.spec())) {
+        counter.resourcesLeft().forEach(left -> room.cap(left.withCount(left.count() / parts)));
+      } else if (!counter.allowsWhole(demand.leastNodes(), parts, node.spec())) {
         return Room.none(node, demand);
       }
     }

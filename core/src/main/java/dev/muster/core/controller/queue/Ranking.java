@@ -1,19 +1,23 @@
 package dev.muster.core.controller.queue;
 
 import static com.google.common.base.Preconditions.checkArgument;
+import static com.google.common.collect.ImmutableMap.toImmutableMap;
 
+import com.google.common.base.Suppliers;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeSpec;
+import dev.muster.api.Partition;
+import dev.muster.api.PriorityFactor;
+import dev.muster.api.SchedulingConfig;
 import dev.muster.api.spi.NodeChoice;
 import dev.muster.api.spi.QueuedJob;
 import dev.muster.core.controller.node.Node;
 import dev.muster.core.controller.placement.Area;
+import dev.muster.core.controller.placement.Demand;
 import dev.muster.core.controller.placement.Room;
 import dev.muster.core.controller.policy.ByPriority;
-import dev.muster.core.shared.loop.Machine;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -22,6 +26,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -34,22 +39,23 @@ final class Ranking {
   private static final int MAX_CANDIDATES = 4096;
 
   private final JobQueue queue;
-  private final Machine machine;
   private final Policies policies;
   private final Instant origin;
 
-  /** The one that was ranked longest ago first. */
+  /** The lane that was ranked longest ago comes first. */
   private final Set<Lane> byAge = new LinkedHashSet<>();
 
   private Policies.Known policy;
   private long nextWarning = Long.MIN_VALUE;
+  List<PriorityFactor> weightedFactors;
+  double largestPriorityFactor;
 
   Ranking(JobQueue queue, Policies policies) {
     this.queue = queue;
-    this.machine = queue.machine;
     this.policies = policies;
-    this.policy = policies.chosenBy(machine.config().scheduling());
-    this.origin = machine.loop().wallAt(0);
+
+    this.origin = queue.machine.loop().wallAt(0);
+    reconfigured();
   }
 
   boolean backfills() {
@@ -66,7 +72,12 @@ final class Ranking {
   }
 
   void reconfigured() {
-    policy = policies.chosenBy(machine.config().scheduling());
+    SchedulingConfig config = queue.config();
+    policy = policies.chosenBy(config);
+    weightedFactors =
+        Stream.of(PriorityFactor.values()).filter(factor -> config.weight(factor) > 0).toList();
+    largestPriorityFactor =
+        config.partitions().stream().mapToInt(Partition::priorityFactor).reduce(1, Math::max);
     List.copyOf(byAge).forEach(this::place);
   }
 
@@ -87,7 +98,7 @@ final class Ranking {
     }
     byAge.remove(lane);
     if (rank != null) {
-      lane.rankedAt = machine.now();
+      lane.rankedAt = queue.now();
       byAge.add(lane);
     }
   }
@@ -95,13 +106,12 @@ final class Ranking {
   void refresh() {
     // A priority with no weighted factors stands still, so only starvation can move its job.
     long lifetime =
-        policy.policy() instanceof ByPriority && queue.weightedFactors().isEmpty()
-            ? Math.max(
-                RANK_LIFETIME, machine.config().scheduling().starvationLimit().toNanos() / 100)
+        policy.policy() instanceof ByPriority && weightedFactors.isEmpty()
+            ? Math.max(RANK_LIFETIME, queue.config().starvationLimit().toNanos() / 100)
             : RANK_LIFETIME;
     for (int i = 0; i < RANKS_PER_PASS && !byAge.isEmpty(); i++) {
       Lane oldest = byAge.iterator().next();
-      if (machine.now() - oldest.rankedAt < lifetime) {
+      if (queue.now() - oldest.rankedAt < lifetime) {
         return;
       }
       place(oldest);
@@ -109,36 +119,34 @@ final class Ranking {
   }
 
   Rank rankOf(Lane lane, Applicant job) {
-    long waited = machine.now() - Math.max(job.eligibleSince(), lane.lastServed);
+    long waited = queue.now() - Math.max(job.eligibleSince(), lane.lastServed);
     boolean starving =
         lane.pool.latestInTurn > job.id().value()
-            && waited >= machine.config().scheduling().starvationLimit().toNanos();
+            && waited >= queue.config().starvationLimit().toNanos();
     QueuedJob view = new QueuedJobView(queue, lane, job, origin);
-    double score =
-        ask(
-                () -> {
-                  double answer = policy.policy().rank(view);
-                  checkArgument(!Double.isNaN(answer), "its rank is NaN");
-                  return answer;
-                },
-                job)
-            .orElseGet(view::priority);
+    double score = ask(() -> score(view), job).orElseGet(view::priority);
     return new Rank(starving, score, job.turn());
+  }
+
+  private double score(QueuedJob job) {
+    double score = policy.policy().rank(job);
+    checkArgument(!Double.isNaN(score), "its rank is NaN");
+    return score;
   }
 
   /** The nodes that a host's policy wants tried first. */
   List<Node> preferredNodes(Lane lane, Area area) {
-    Choice choice = new Choice(lane, area);
-    return ask(() -> choice.resolve(policy.policy().preferredNodes(choice)), lane.first())
-        .orElse(List.of());
+    QueuedJob job = new QueuedJobView(queue, lane, lane.first(), origin);
+    Choice choice = new Choice(job, Suppliers.memoize(() -> offers(lane.shape.demand(), area)));
+    return ask(() -> choose(choice), lane.first()).orElse(List.of());
   }
 
   private <T> Optional<T> ask(Supplier<T> question, Applicant about) {
     try {
       return Optional.of(question.get());
     } catch (Throwable e) { // Whatever a policy throws is no fault of the controller's.
-      if (machine.now() >= nextWarning) {
-        nextWarning = machine.now() + WARNING_INTERVAL;
+      if (queue.now() >= nextWarning) {
+        nextWarning = queue.now() + WARNING_INTERVAL;
         LOG.warn(
             "Policy {} failed on job {}, and its answer is ignored", policy.name(), about.id(), e);
       }
@@ -149,51 +157,33 @@ final class Ranking {
   private record Offer(NodeSpec node, int freeCpus, OptionalLong freeMemoryMb, int tasks)
       implements NodeChoice.Candidate {}
 
-  private final class Choice implements NodeChoice {
-    private final Lane lane;
-    private final Area area;
-    private final Map<String, Candidate> offers = new LinkedHashMap<>();
-
-    Choice(Lane lane, Area area) {
-      this.lane = lane;
-      this.area = area;
-    }
-
-    @Override
-    public QueuedJob job() {
-      return new QueuedJobView(queue, lane, lane.first(), origin);
-    }
-
+  private record Choice(QueuedJob job, Supplier<Map<String, Offer>> offers) implements NodeChoice {
     @Override
     public List<Candidate> candidates() {
-      return List.copyOf(offers().values());
+      return List.copyOf(offers.get().values());
     }
+  }
 
-    List<Node> resolve(List<String> names) {
-      Set<Node> nodes = new LinkedHashSet<>();
-      for (String name : names) {
-        checkArgument(offers().containsKey(name), "it prefers %s, which is not a candidate", name);
-        checkArgument(nodes.add(queue.nodes.get(name)), "it prefers %s twice", name);
-      }
-      return List.copyOf(nodes);
+  private List<Node> choose(Choice choice) {
+    Set<Node> nodes = new LinkedHashSet<>();
+    for (String name : policy.policy().preferredNodes(choice)) {
+      checkArgument(
+          choice.offers.get().containsKey(name), "it prefers %s, which is not a candidate", name);
+      checkArgument(nodes.add(queue.nodes.get(name)), "it prefers %s twice", name);
     }
+    return List.copyOf(nodes);
+  }
 
-    private Map<String, Candidate> offers() {
-      if (offers.isEmpty()) {
-        area.nodes().stream()
-            .mapToObj(queue.nodes::get)
-            .map(this::offer)
-            .filter(offer -> offer.tasks > 0)
-            .limit(MAX_CANDIDATES)
-            .forEach(offer -> offers.put(offer.node.name(), offer));
-      }
-      return offers;
-    }
+  private Map<String, Offer> offers(Demand demand, Area area) {
+    return queue
+        .nodesOf(area.nodes())
+        .map(node -> offer(node, area.rooms().apply(node), demand))
+        .filter(offer -> offer.tasks > 0)
+        .limit(MAX_CANDIDATES)
+        .collect(toImmutableMap(offer -> offer.node.name(), offer -> offer));
+  }
 
-    private Offer offer(Node node) {
-      Room room = area.rooms().apply(node);
-      return new Offer(
-          node.spec(), room.cpus(), room.memoryMb(), lane.shape.demand().capacity(node, room));
-    }
+  private static Offer offer(Node node, Room room, Demand demand) {
+    return new Offer(node.spec(), room.cpus(), room.memoryMb(), demand.capacity(node, room));
   }
 }

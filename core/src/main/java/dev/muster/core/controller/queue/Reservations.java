@@ -5,6 +5,7 @@ import com.google.common.collect.ListMultimap;
 import dev.muster.api.Reservation;
 import dev.muster.api.Resource;
 import dev.muster.api.SchedulerException;
+import dev.muster.api.SchedulerException.Code;
 import dev.muster.core.controller.node.Node;
 import dev.muster.core.controller.node.Share;
 import dev.muster.core.shared.journal.Fact;
@@ -18,6 +19,7 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -34,9 +36,9 @@ public final class Reservations {
   private long serials;
   private Consumer<String> onEnd = name -> {};
 
-  Reservations(JobQueue queue, Machine machine, Journal journal) {
+  Reservations(JobQueue queue, Journal journal) {
     this.queue = queue;
-    this.machine = machine;
+    this.machine = queue.machine;
     this.journal = journal;
   }
 
@@ -52,14 +54,12 @@ public final class Reservations {
   public void create(Reservation spec) {
     Reserved reserved = new Reserved(serials + 1, spec, machine.loop());
     if (byName.containsKey(spec.name())) {
-      throw refusal(SchedulerException.Code.INVALID, "there is a " + reserved + " already");
+      throw new SchedulerException(Code.INVALID, "there is a " + reserved + " already");
     } else if (reserved.to <= machine.now()) {
-      throw refusal(
-          SchedulerException.Code.INVALID, reserved + " would have ended at " + spec.end());
+      throw new SchedulerException(Code.INVALID, reserved + " would have ended at " + spec.end());
     } else if (byName.size() == MAX_RESERVATIONS) {
-      throw refusal(
-          SchedulerException.Code.LIMIT,
-          "the cluster has the limit of " + MAX_RESERVATIONS + " reservations");
+      throw new SchedulerException(
+          Code.LIMIT, "the cluster has the limit of " + MAX_RESERVATIONS + " reservations");
     }
     spec.nodes().forEach(name -> checkNode(reserved, queue.nodes.get(name)));
     spec.licenses().forEach(license -> checkLicense(reserved, license));
@@ -71,8 +71,7 @@ public final class Reservations {
   public void cancel(String name) {
     Reserved reserved = byName.get(name);
     if (reserved == null) {
-      throw refusal(
-          SchedulerException.Code.NOT_FOUND, "there is no reservation " + Text.line(name));
+      throw new SchedulerException(Code.NOT_FOUND, "there is no reservation " + Text.line(name));
     }
     remove(reserved, "was cancelled");
   }
@@ -85,8 +84,7 @@ public final class Reservations {
 
   boolean isInMaintenance(String node) {
     long now = machine.now();
-    return on(node).stream()
-        .anyMatch(reserved -> reserved.spec.isMaintenance() && reserved.overlaps(now, now + 1));
+    return on(node).stream().anyMatch(other -> other.spec.isMaintenance() && other.covers(now));
   }
 
   @Nullable Reserved find(String name) {
@@ -111,40 +109,32 @@ public final class Reservations {
   private void checkNode(Reserved wanted, Node node) {
     for (Reserved other : on(node.name())) {
       if (other.overlaps(wanted.from, wanted.to) && !wanted.spec.isMaintenance()) {
-        throw refusal(
-            SchedulerException.Code.WRONG_STATE, node.name() + " is in " + other + " then");
+        throw new SchedulerException(Code.WRONG_STATE, node.name() + " is in " + other + " then");
       }
     }
+    long from = Math.max(wanted.from, machine.now());
     for (Share share : node.shares()) {
-      if (!wanted.spec.ignoresJobs()
-          && share.isAwaited()
-          && share.endsBy() > Math.max(wanted.from, machine.now())) {
-        throw refusal(
-            SchedulerException.Code.WRONG_STATE,
-            "job "
-                + share.job()
-                + " may still run on "
-                + node.name()
-                + " then; begin later, or ignore running jobs");
+      if (!wanted.spec.ignoresJobs() && share.isAwaited() && share.endsBy() > from) {
+        String why = "job " + share.job() + " may still run on " + node.name() + " then";
+        throw new SchedulerException(
+            Code.WRONG_STATE, why + "; begin later, or ignore running jobs");
       }
     }
   }
 
   private void checkLicense(Reserved wanted, Resource license) {
-    queue.licenses.check(license);
+    Optional<String> never = queue.licenses.whyNeverEnough(List.of(license));
+    if (never.isPresent()) {
+      throw new SchedulerException(Code.UNSATISFIABLE, never.get());
+    }
     long from =
         wanted.spec.ignoresJobs() ? Long.MAX_VALUE - 1 : Math.max(wanted.from, machine.now());
-    long left =
-        queue.licenses.left(
-            license.name(), new Window(wanted.from, wanted.to, null), from, List.of());
+    Window window = new Window(wanted.from, wanted.to, null);
+    long left = queue.licenses.left(license.name(), window, from, List.of());
     if (left < license.count()) {
-      throw refusal(
-          SchedulerException.Code.WRONG_STATE,
-          "jobs and other reservations leave only "
-              + Math.max(0, left)
-              + " of licence "
-              + license.name()
-              + " then");
+      String rest = Math.max(0, left) + " of licence " + license.name();
+      throw new SchedulerException(
+          Code.WRONG_STATE, "jobs and other reservations leave only " + rest + " then");
     }
   }
 
@@ -152,15 +142,13 @@ public final class Reservations {
     serials = reserved.serial;
     byName.put(reserved.spec.name(), reserved);
     reserved.spec.nodes().stream().distinct().forEach(node -> byNode.put(node, reserved));
-    reserved.timer =
-        Deadline.at(
-            machine.loop(),
-            Math.max(reserved.from, machine.now()),
-            () -> {
-              reserved.timer =
-                  Deadline.at(machine.loop(), reserved.to, () -> remove(reserved, "has ended"));
-              queue.rulesChanged();
-            });
+    long begins = Math.max(reserved.from, machine.now());
+    reserved.timer = Deadline.at(machine.loop(), begins, () -> begin(reserved));
+    queue.rulesChanged();
+  }
+
+  private void begin(Reserved reserved) {
+    reserved.timer = Deadline.at(machine.loop(), reserved.to, () -> remove(reserved, "has ended"));
     queue.rulesChanged();
   }
 
@@ -172,9 +160,5 @@ public final class Reservations {
     queue.events.reservation(reserved + " " + how);
     queue.rulesChanged();
     onEnd.accept(reserved.spec.name());
-  }
-
-  private static SchedulerException refusal(SchedulerException.Code code, String why) {
-    return new SchedulerException(code, why);
   }
 }

@@ -26,7 +26,7 @@ final class Reserved {
     this.to = Moments.of(spec.end(), loop);
   }
 
-  /** Not a copy. */
+  /** The caller must not change the set. */
   BitSet nodes(NodeTable table) {
     if (nodesVersion != table.specVersion()) {
       nodesVersion = table.specVersion();
@@ -37,6 +37,14 @@ final class Reserved {
 
   boolean overlaps(long start, long end) {
     return from < end && start < to;
+  }
+
+  boolean covers(long moment) {
+    return from <= moment && moment < to;
+  }
+
+  boolean holds(Booking booking) {
+    return booking.spec().reservation().filter(spec.name()::equals).isPresent();
   }
 
   boolean admits(JobSpec job) {

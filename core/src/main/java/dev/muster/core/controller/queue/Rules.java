@@ -1,34 +1,50 @@
 package dev.muster.core.controller.queue;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import dev.muster.api.JobArray;
 import dev.muster.api.JobSpec;
 import dev.muster.api.Partition;
+import dev.muster.api.Partition.State;
 import dev.muster.api.Resource;
 import dev.muster.api.SchedulerException;
+import dev.muster.api.SchedulerException.Code;
 import dev.muster.api.SchedulingConfig;
-import dev.muster.api.Wait;
+import dev.muster.api.Wait.Kind;
 import dev.muster.core.controller.placement.Area;
 import dev.muster.core.controller.placement.Demand;
 import dev.muster.core.controller.placement.Placement;
 import dev.muster.core.controller.placement.Room;
 import dev.muster.core.shared.loop.Mistakes;
 import dev.muster.core.shared.loop.Text;
+import dev.muster.core.shared.protocol.Footprint;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Applies the site's rules: at submission, and again before each start. */
 public final class Rules {
+  private static final String WHEN_QUOTA_ALLOWS = "it can start when the quota allows";
+
   private final JobQueue queue;
+  private Optional<String> defaultPartition = Optional.empty();
 
   Rules(JobQueue queue) {
     this.queue = queue;
+  }
+
+  void configure(SchedulingConfig config) {
+    List<Partition> all = config.partitions();
+    defaultPartition =
+        Stream.concat(all.stream().filter(Partition::isDefault), all.stream())
+            .findFirst()
+            .map(Partition::name);
   }
 
   /** Fills in a job's account, partitions and time limit, or refuses a job that can never run. */
@@ -43,9 +59,7 @@ public final class Rules {
       whyNeverIn(name, spec, association).ifPresent(refusals::add);
     }
     if (refusals.size() == JobQueue.partitionsOf(spec).size()) {
-      throw new SchedulerException(
-          SchedulerException.Code.UNSATISFIABLE,
-          "the job can never run: " + String.join("; ", refusals));
+      throw unsatisfiable("the job can never run: " + String.join("; ", refusals));
     }
     return spec;
   }
@@ -54,7 +68,7 @@ public final class Rules {
   public Duration overTimeLimit(JobSpec spec) {
     return Optional.ofNullable(queue.partition(JobQueue.partitionsOf(spec).get(0)))
         .flatMap(Partition::overTimeLimit)
-        .orElse(queue.machine.config().scheduling().overTimeLimit());
+        .orElse(queue.config().overTimeLimit());
   }
 
   /** What keeps a lane's first job from starting, however much room there is. */
@@ -65,67 +79,56 @@ public final class Rules {
         .or(() -> ofLimits(lane, 1));
   }
 
+  /** Whether something other than a lack of room keeps a lane waiting. */
+  boolean setsAside(Lane lane) {
+    return lane.overQuota != null || obstacle(lane).isPresent() || !lane.shape.fitsNodesInService();
+  }
+
   private Optional<Obstacle> ofMemory() {
     return queue.memory.hasRoomToStart()
         ? Optional.empty()
-        : Optional.of(
-            new Obstacle(
-                Wait.Kind.LIMIT,
-                queue.memory.describeFull(),
-                "it can start when running jobs have ended"));
+        : limit(queue.memory.describeFull(), "it can start when running jobs have ended");
   }
 
   /** What keeps so many of a lane's jobs from running besides those that do. */
   Optional<Obstacle> ofLimits(Lane lane, int jobs) {
     Throttle throttle = lane.key.throttle();
     if (throttle != null && throttle.running + jobs > throttle.limit) {
-      return Optional.of(
-          new Obstacle(
-              Wait.Kind.LIMIT,
-              "array "
-                  + throttle.array
-                  + " may run "
-                  + Text.count(throttle.limit, "task")
-                  + " at a time",
-              "it can start when one of them ends"));
+      String most = Text.count(throttle.limit, "task");
+      String detail = "array " + throttle.array + " may run " + most + " at a time";
+      return limit(detail, "it can start when one of them ends");
     }
     return lane.key.association().hasQuotas()
         ? ofQuotas(lane, jobs, lane.shape.demand().cpus(), lane.shape.resources())
         : Optional.empty();
   }
 
-  /**
-   * A job that a quota keeps waiting is first in that quota's line, or smaller ones would starve
-   * it.
-   */
-  Optional<Obstacle> ofQuotas(Lane lane, int jobs, long cpus, List<Resource> resources) {
-    for (Tally tally : lane.key.association().tallies) {
-      Optional<Tally.Excess> excess = tally.exceededBy(jobs, cpus, resources);
-      if (excess.isPresent()
-          && jobs == 1
-          && queue.isPassing()
-          && tally.neverAllows(cpus, resources).isEmpty()) {
-        tally.line(lane, excess.get(), queue.passes());
+  Optional<Obstacle> ofQuotas(Lane lane, Placement placement) {
+    Footprint taken = placement.footprint();
+    return ofQuotas(lane, 1, taken.cpusInAll(), taken.resourcesInAll());
+  }
+
+  /** A job that waits for a quota is first in its line, or smaller ones would starve it. */
+  private Optional<Obstacle> ofQuotas(Lane lane, int jobs, long cpus, List<Resource> resources) {
+    for (QuotaCounter counter : lane.key.association().counters) {
+      QuotaCounter.Excess excess = counter.exceededBy(jobs, cpus, resources).orElse(null);
+      if (excess != null) {
+        if (jobs == 1 && queue.isPassing() && counter.neverAllows(cpus, resources).isEmpty()) {
+          counter.line(lane, excess, queue.passes());
+        }
+        return limit(excess.detail(), WHEN_QUOTA_ALLOWS);
       }
-      Optional<String> exceeded =
-          excess
-              .map(Tally.Excess::detail)
-              .or(
-                  () ->
-                      tally
-                          .ahead(lane, resources, queue.passes())
-                          .map(
-                              first ->
-                                  "job "
-                                      + first.first().id()
-                                      + " is first in line for the quota of "
-                                      + tally));
-      if (exceeded.isPresent()) {
-        return Optional.of(
-            new Obstacle(Wait.Kind.LIMIT, exceeded.get(), "it can start when the quota allows"));
+      Optional<Lane> ahead = counter.ahead(lane, resources, queue.passes());
+      if (ahead.isPresent()) {
+        String first = "job " + ahead.get().first().id();
+        return limit(first + " is first in line for the quota of " + counter, WHEN_QUOTA_ALLOWS);
       }
     }
     return Optional.empty();
+  }
+
+  private static Optional<Obstacle> limit(String detail, String outcome) {
+    return Optional.of(new Obstacle(Kind.LIMIT, detail, outcome));
   }
 
   private Optional<Obstacle> ofPartition(Lane lane) {
@@ -133,54 +136,44 @@ public final class Rules {
     if (partition == Pool.WHOLE_CLUSTER && lane.shape.licenses().isEmpty()) {
       return Optional.empty();
     }
-    Optional<String> why;
+    String outcome = "it can start once the configuration allows";
+    return whyClosed(partition, lane).map(why -> new Obstacle(Kind.PARTITION, why, outcome));
+  }
+
+  private Optional<String> whyClosed(@Nullable Partition partition, Lane lane) {
     if (partition == null) {
-      why =
-          Optional.of(
-              "there is no partition " + Text.line(lane.pool.key.partition()) + " any more");
-    } else if (partition.state() == Partition.State.DOWN
-        || partition.state() == Partition.State.INACTIVE) {
-      why = Optional.of(named(partition) + " is " + partition.state());
-    } else {
-      why = breach(partition, lane.first().spec(), lane.shape);
+      String name = Text.line(lane.pool.key.partition());
+      return Optional.of("there is no partition " + name + " any more");
     }
-    return why.map(
-        detail ->
-            new Obstacle(
-                Wait.Kind.PARTITION, detail, "it can start once the configuration allows"));
+    return partition.state() == State.DOWN || partition.state() == State.INACTIVE
+        ? Optional.of(named(partition) + " is " + partition.state())
+        : breach(partition, lane.first().spec(), lane.shape);
   }
 
   private Optional<Obstacle> ofReservation(Lane lane) {
     Reserved reserved = lane.pool.reserved();
     if (reserved == null) {
       return Optional.empty();
-    } else if (!reserved.admits(lane.first().spec()) || reserved.to <= queue.machine.now()) {
-      return Optional.of(
-          new Obstacle(
-              Wait.Kind.RESERVATION,
-              reserved + " does not admit it",
-              "it will be cancelled",
-              reserved.to));
+    } else if (!reserved.admits(lane.first().spec()) || reserved.to <= queue.now()) {
+      String why = reserved + " does not admit it";
+      return Optional.of(new Obstacle(Kind.RESERVATION, why, "it will be cancelled", reserved.to));
+    } else if (reserved.from > queue.now()) {
+      String why = reserved + " has not begun";
+      return Optional.of(new Obstacle(Kind.RESERVATION, why, "it can start", reserved.from));
     }
-    return reserved.from <= queue.machine.now()
-        ? Optional.empty()
-        : Optional.of(
-            new Obstacle(
-                Wait.Kind.RESERVATION, reserved + " has not begun", "it can start", reserved.from));
+    return Optional.empty();
   }
 
   private JobSpec withDefaults(JobSpec spec) {
     Optional<String> account =
         spec.account().isPresent() ? Optional.empty() : queue.accounting.defaultAccount(spec);
-    if (account.isEmpty() && queue.defaultPartition().isEmpty() && spec.partitions().isEmpty()) {
+    if (account.isEmpty() && defaultPartition.isEmpty() && spec.partitions().isEmpty()) {
       return spec;
     }
     JobSpec.Builder filled = spec.toBuilder();
     account.ifPresent(filled::account);
     List<String> names =
-        spec.partitions().isEmpty()
-            ? queue.defaultPartition().stream().toList()
-            : spec.partitions();
+        spec.partitions().isEmpty() ? defaultPartition.stream().toList() : spec.partitions();
     List<Partition> partitions = names.stream().map(this::existing).toList();
     if (spec.timeLimit().isEmpty()) {
       partitions.stream()
@@ -194,30 +187,22 @@ public final class Rules {
   private Partition existing(String name) {
     Partition partition = queue.partition(name);
     if (partition == null) {
-      List<Partition> all = queue.machine.config().scheduling().partitions();
-      throw new SchedulerException(
-          SchedulerException.Code.UNSATISFIABLE,
-          Text.line(
-              "there is no partition "
-                  + name
-                  + (all.isEmpty()
-                      ? ": the cluster has none"
-                      : all.stream()
-                          .map(Partition::name)
-                          .collect(Collectors.joining(", ", ", only ", "")))));
+      List<Partition> all = queue.config().partitions();
+      String only = all.stream().map(Partition::name).collect(joining(", ", ", only ", ""));
+      String others = all.isEmpty() ? ": the cluster has none" : only;
+      throw unsatisfiable(Text.line("there is no partition " + name + others));
     }
     return partition;
   }
 
   private void checkAccount(JobSpec spec) {
-    SchedulingConfig config = queue.machine.config().scheduling();
+    SchedulingConfig config = queue.config();
     if (spec.account().isEmpty() || config.accounts().isEmpty()) {
       return;
     }
     String account = spec.account().get();
     if (!config.accounts().containsKey(account)) {
-      throw new SchedulerException(
-          SchedulerException.Code.UNSATISFIABLE, "there is no account " + Text.line(account));
+      throw unsatisfiable("there is no account " + Text.line(account));
     }
     Set<String> members = config.members(account);
     if (!members.isEmpty() && spec.user().filter(members::contains).isEmpty()) {
@@ -228,16 +213,14 @@ public final class Rules {
   private void checkReservation(String name, JobSpec spec) {
     Reserved reserved = queue.reservations.find(name);
     if (reserved == null) {
-      throw new SchedulerException(
-          SchedulerException.Code.UNSATISFIABLE, "there is no reservation " + Text.line(name));
+      throw unsatisfiable("there is no reservation " + Text.line(name));
     } else if (!reserved.admits(spec)) {
       throw forbidden(spec, "run in " + reserved);
     }
     for (Resource license : spec.licenses()) {
       long reservedCount = reserved.licenses(license.name());
       if (reservedCount > 0 && reservedCount < license.count()) {
-        throw new SchedulerException(
-            SchedulerException.Code.UNSATISFIABLE,
+        throw unsatisfiable(
             reserved + " has only " + reservedCount + " of licence " + license.name());
       }
     }
@@ -245,8 +228,7 @@ public final class Rules {
 
   private Optional<String> whyNeverIn(String name, JobSpec spec, Association association) {
     Partition partition = requireNonNull(queue.partition(name));
-    if (partition.state() == Partition.State.DRAIN
-        || partition.state() == Partition.State.INACTIVE) {
+    if (partition.state() == State.DRAIN || partition.state() == State.INACTIVE) {
       return Optional.of(named(partition) + " is " + partition.state() + ", and accepts no jobs");
     }
     Shape shape = queue.shapeOf(spec, name);
@@ -254,93 +236,62 @@ public final class Rules {
         spec.reservation()
             .map(reservation -> "in reservation " + Text.line(reservation) + ", ")
             .orElse(name.isEmpty() ? "" : "in " + named(partition) + ", ");
-    Optional<String> why =
-        breach(partition, spec, shape).or(() -> shape.misfit().map(misfit -> where + misfit));
-    for (Tally tally : association.tallies) {
-      why = why.or(() -> tally.neverAllows(shape.demand().cpus(), shape.resources()));
-    }
-    return why.or(() -> whyNoNodesAreWithin(association, spec, shape));
+    return breach(partition, spec, shape)
+        .or(() -> shape.misfit().map(where::concat))
+        .or(() -> association.neverAllows(shape.demand().cpus(), shape.resources()))
+        .or(() -> whyNoNodesAreWithin(association, spec, shape));
   }
 
   /** A job may take more than it asks for, on whichever nodes it gets. */
   private Optional<String> whyNoNodesAreWithin(Association association, JobSpec spec, Shape shape) {
     boolean mayTakeMore = spec.exclusive() || shape.demand().countsResources();
-    if (!mayTakeMore || association.tallies.stream().noneMatch(Tally::limitsSize)) {
+    if (!mayTakeMore || association.counters.stream().noneMatch(QuotaCounter::limitsSize)) {
       return Optional.empty();
     }
     Demand demand = shape.demand();
-    List<Tally> idle = association.tallies.stream().map(Tally::idle).toList();
-    QuotaFit fit =
-        new QuotaFit(queue.nodes, idle, demand, area -> queue.placer.foresee(demand, area));
+    List<QuotaCounter> idle = association.counters.stream().map(QuotaCounter::idle).toList();
+    QuotaFit fit = new QuotaFit(queue.nodes, idle, demand, queue.placer::foresee);
     Area all = new Area(shape.pool.nodes(), node -> Room.idle(node, demand));
-    return queue
-        .placer
-        .foresee(demand, all)
-        .filter(first -> !fit.allows(first) && fit.within(all).isEmpty())
-        .map(Placement::footprint)
-        .flatMap(
-            taken ->
-                idle.stream()
-                    .flatMap(
-                        tally ->
-                            tally.neverAllows(taken.cpusInAll(), taken.resourcesInAll()).stream())
-                    .findFirst())
-        .map(
-            why ->
-                (spec.exclusive() ? "with whole nodes, " : "on the nodes that it may use, ") + why);
+    Optional<Placement> first = queue.placer.foresee(demand, all);
+    if (first.isEmpty() || fit.allows(first.get()) || fit.within(all).isPresent()) {
+      return Optional.empty();
+    }
+    Footprint taken = first.get().footprint();
+    String where = spec.exclusive() ? "with whole nodes, " : "on the nodes that it may use, ";
+    return association.neverAllows(taken.cpusInAll(), taken.resourcesInAll()).map(where::concat);
   }
 
   private Optional<String> breach(Partition partition, JobSpec spec, Shape shape) {
     int nodes = shape.demand().leastNodes();
-    if (partition.maxTime().isPresent()
-        && Lane.timeLimitOf(spec) > partition.maxTime().get().toNanos()) {
-      return Optional.of(
-          named(partition)
-              + " allows a time limit of "
-              + Text.duration(partition.maxTime().get())
-              + ", and it has "
-              + spec.timeLimit().map(Text::duration).orElse("none"));
+    Duration maxTime = partition.maxTime().orElse(null);
+    String breach;
+    if (maxTime != null && Lane.timeLimitOf(spec) > maxTime.toNanos()) {
+      String own = spec.timeLimit().map(Text::duration).orElse("none");
+      breach = " allows a time limit of " + Text.duration(maxTime) + ", and it has " + own;
     } else if (nodes > partition.maxNodes().orElse(Integer.MAX_VALUE)) {
-      return Optional.of(
-          named(partition)
-              + " allows "
-              + Text.count(partition.maxNodes().orElseThrow(), "node")
-              + ", and it needs "
-              + nodes);
+      String most = Text.count(partition.maxNodes().orElseThrow(), "node");
+      breach = " allows " + most + ", and it needs " + nodes;
     } else if (nodes < partition.minNodes()) {
-      return Optional.of(
-          named(partition)
-              + " wants at least "
-              + partition.minNodes()
-              + " nodes, and it can use "
-              + nodes);
+      breach = " wants at least " + partition.minNodes() + " nodes, and it can use " + nodes;
     } else if (!partition.accepts(spec.account())) {
-      return Optional.of(
-          named(partition)
-              + " is closed to "
-              + spec.account()
-                  .map(account -> "account " + Text.line(account))
-                  .orElse("jobs with no account"));
+      Optional<String> account = spec.account().map(name -> "account " + Text.line(name));
+      breach = " is closed to " + account.orElse("jobs with no account");
+    } else {
+      return queue.licenses.whyNeverEnough(spec.licenses());
     }
-    for (Resource license : spec.licenses()) {
-      Optional<String> why = queue.licenses.whyNeverEnough(license);
-      if (why.isPresent()) {
-        return why;
-      }
-    }
-    return Optional.empty();
+    return Optional.of(named(partition) + breach);
   }
 
   private static String named(Partition partition) {
     return "partition " + Text.line(partition.name());
   }
 
+  private static SchedulerException unsatisfiable(String why) {
+    return new SchedulerException(Code.UNSATISFIABLE, why);
+  }
+
   private static SchedulerException forbidden(JobSpec spec, String action) {
-    return new SchedulerException(
-        SchedulerException.Code.FORBIDDEN,
-        Text.line(
-            spec.user().map(user -> "user " + user).orElse("a job with no user")
-                + " may not "
-                + action));
+    String who = spec.user().map(user -> "user " + user).orElse("a job with no user");
+    return new SchedulerException(Code.FORBIDDEN, Text.line(who + " may not " + action));
   }
 }

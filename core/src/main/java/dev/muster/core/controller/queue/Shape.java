@@ -11,6 +11,7 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +21,9 @@ import org.jspecify.annotations.Nullable;
 final class Shape {
   /** Among fewer nodes, a search that fails is too quick to be worth remembering. */
   private static final int MANY_NODES = 32;
+
+  /** Only so many shapes keep their prospects, which take a bit for every node. */
+  private static final int PROSPECTS_KEPT = 1024;
 
   /** Everything that placement reads of a spec. */
   record Key(Pool.Key pool, List<Object> request) {
@@ -50,7 +54,7 @@ final class Shape {
   final Key key;
   final Pool pool;
 
-  /** Those of its lanes in the queue. */
+  /** The time limits of its lanes in the queue. */
   final SortedMultiset<Long> timeLimits = TreeMultiset.create();
 
   /** Its part of its pool's order. */
@@ -82,7 +86,7 @@ final class Shape {
       demandVersion = queue.layoutVersion();
       demand = queue.placer.demand(spec, pool.rules(), pool.nodes());
       resources = demand.resources();
-      size = queue.capacity().partTakenBy(demand);
+      size = queue.capacity.partTakenBy(demand);
     }
     return demand;
   }
@@ -98,7 +102,7 @@ final class Shape {
     return size;
   }
 
-  /** It has a lane in the queue. */
+  /** The shape must have a lane in the queue. */
   long shortestLimit() {
     return timeLimits.elementSet().first();
   }
@@ -119,7 +123,7 @@ final class Shape {
   boolean fitsNodesInService() {
     if (fitsVersion != queue.version()) {
       fitsVersion = queue.version();
-      fitsInService = queue.placer.fitsWhenIdle(demand(), pool.among(queue.nodes.inService()));
+      fitsInService = queue.placer.fitsWhenIdle(demand(), pool.inService());
     }
     return fitsInService;
   }
@@ -130,10 +134,10 @@ final class Shape {
     return isKnownNotToFit() ? new BitSet(0) : mayHaveRoom();
   }
 
-  /** The same, however few they are. */
+  /** Returns a new set of the nodes that may have room now, however few they are. */
   BitSet mayHaveRoom() {
     updateProspects();
-    return prospects == null ? pool.among(queue.nodes.withFreeCpus()) : prospects.nodes();
+    return prospects == null ? pool.withFreeCpus() : prospects.nodes();
   }
 
   private void updateProspects() {
@@ -152,25 +156,21 @@ final class Shape {
     }
   }
 
-  /** None of these would do. */
+  /** Notes that the job did not fit on these nodes. */
   void triedInVain(BitSet tried, int count) {
-    if (prospects == null
-        && count >= MANY_NODES
-        && !demand().mayChangeNodes()
-        && queue.mayKeepProspects(this)) {
-      prospects =
-          new Prospects(
-              queue.nodes, demand(), pool.among(queue.nodes.withFreeCpus()), queue.version());
+    boolean worthKeeping = prospects == null && count >= MANY_NODES && !demand().mayChangeNodes();
+    Set<Shape> keeping = queue.shapesWithProspects;
+    if (worthKeeping && keeping.size() < PROSPECTS_KEPT && keeping.add(this)) {
+      prospects = new Prospects(queue.nodes, demand(), pool.withFreeCpus(), queue.version());
     }
     if (prospects != null) {
-      Prospects known = prospects;
-      tried.stream().forEach(index -> known.dropIfFull(queue.nodes.get(index)));
+      queue.nodesOf(tried).forEach(prospects::dropIfFull);
     }
   }
 
   void forgetProspects() {
     prospects = null;
-    queue.prospectsForgotten(this);
+    queue.shapesWithProspects.remove(this);
   }
 
   Window windowFrom(long start, long timeLimit) {

@@ -5,7 +5,6 @@ import com.google.common.collect.LinkedHashMultimap;
 import com.google.common.collect.Multiset;
 import com.google.common.collect.SetMultimap;
 import dev.muster.core.controller.node.Share;
-import dev.muster.core.shared.loop.Machine;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.NavigableSet;
@@ -15,19 +14,15 @@ import org.jspecify.annotations.Nullable;
 
 /** The attempts that hold nodes, in the order in which they must end. */
 public final class Timeline {
-  private final Machine machine;
-  private final Accounting accounting;
-  private final Runnable freed;
+  private final JobQueue queue;
   private final NavigableSet<Booking> byEnd = new TreeSet<>(Booking.BY_END);
   private final Map<Long, Booking> byAttempt = new HashMap<>();
   private final SetMultimap<String, Booking> byLicense = LinkedHashMultimap.create();
   private final Multiset<String> stayingByPartition = HashMultiset.create();
   private long serials;
 
-  Timeline(Machine machine, Accounting accounting, Runnable freed) {
-    this.machine = machine;
-    this.accounting = accounting;
-    this.freed = freed;
+  Timeline(JobQueue queue) {
+    this.queue = queue;
   }
 
   /** Books an attempt until a moment, which is the largest long if it has no limit. */
@@ -62,10 +57,10 @@ public final class Timeline {
     // What a node has not released by now may never be.
     booking.holder.shares().forEach(share -> share.endsBy(Long.MAX_VALUE));
     count(booking, -1);
-    freed.run();
+    queue.wantPass();
   }
 
-  /** The first to end after this one, which may be gone by now; the very first for null. */
+  /** Returns the first to end after this one, which may be gone, or the very first for null. */
   @Nullable Booking after(@Nullable Booking booking) {
     return booking != null ? byEnd.higher(booking) : byEnd.isEmpty() ? null : byEnd.first();
   }
@@ -97,7 +92,7 @@ public final class Timeline {
   }
 
   private void count(Booking booking, int sign) {
-    accounting.count(booking, sign, machine.now());
+    queue.accounting.count(booking, sign);
     if (booking.throttle != null) {
       booking.throttle.running += sign;
     }

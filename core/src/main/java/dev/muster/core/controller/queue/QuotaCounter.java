@@ -6,15 +6,17 @@ import dev.muster.api.NodeSpec;
 import dev.muster.api.Quota;
 import dev.muster.api.Resource;
 import dev.muster.api.SchedulerException;
+import dev.muster.api.SchedulerException.Code;
 import dev.muster.core.shared.loop.Text;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.stream.Stream;
 
 /** What all the jobs of one user, or of one account, have at present. */
-final class Tally {
+final class QuotaCounter {
   private final String owner;
   private final Map<Resource, Long> resources = new HashMap<>(0);
   Quota quota;
@@ -31,7 +33,7 @@ final class Tally {
   /** The limit that a job would exceed. */
   record Excess(String resource, String detail) {}
 
-  Tally(String owner, Quota quota) {
+  QuotaCounter(String owner, Quota quota) {
     this.owner = owner;
     this.quota = quota;
   }
@@ -62,10 +64,7 @@ final class Tally {
     return Optional.empty();
   }
 
-  /**
-   * Whether it has CPUs for so many whole nodes like this one, and resources in one of so many
-   * parts.
-   */
+  /** Whether it has CPUs for so many such nodes, and resources for one in each of so many parts. */
   boolean allowsWhole(int nodes, int parts, NodeSpec node) {
     return (quota.maxCpus().isEmpty()
             || cpus + (long) nodes * node.cpus() <= quota.maxCpus().getAsInt())
@@ -89,35 +88,26 @@ final class Tally {
   }
 
   /** The same quota, with nothing running. Only its limits on size apply. */
-  Tally idle() {
-    return new Tally(owner, quota.maxRunningJobs(1));
+  QuotaCounter idle() {
+    return new QuotaCounter(owner, quota.maxRunningJobs(1));
   }
 
   /** The limit that one such job exceeds by itself. */
   Optional<String> neverAllows(long cpusNeeded, List<Resource> resourcesNeeded) {
-    if (!limitsSize()) {
-      return Optional.empty();
+    if (quota.maxCpus().isPresent() && cpusNeeded > quota.maxCpus().getAsInt()) {
+      return tooMuch(Text.count(cpusNeeded, "CPU"), quota.maxCpus().getAsInt());
     }
-    if (cpusNeeded > quota.maxCpus().orElse(Integer.MAX_VALUE) && quota.maxCpus().isPresent()) {
-      return Optional.of(
-          "it needs "
-              + Text.count(cpusNeeded, "CPU")
-              + ", and "
-              + owner
-              + " may have "
-              + quota.maxCpus().getAsInt());
+    for (Resource most : quota.maxResources()) {
+      long needed = amount(most, resourcesNeeded);
+      if (needed > most.count()) {
+        return tooMuch(most.withCount(needed).toString(), most.count());
+      }
     }
-    return quota.maxResources().stream()
-        .filter(most -> amount(most, resourcesNeeded) > most.count())
-        .findFirst()
-        .map(
-            most ->
-                "it needs "
-                    + most.withCount(amount(most, resourcesNeeded))
-                    + ", and "
-                    + owner
-                    + " may have "
-                    + most.count());
+    return Optional.empty();
+  }
+
+  private Optional<String> tooMuch(String needed, long most) {
+    return Optional.of("it needs " + needed + ", and " + owner + " may have " + most);
   }
 
   void line(Lane lane, Excess excess, long pass) {
@@ -144,17 +134,10 @@ final class Tally {
   }
 
   void checkRoomFor(int jobs) {
-    if (quota.maxUnfinishedJobs().isPresent()
-        && unfinished + jobs > quota.maxUnfinishedJobs().getAsInt()) {
-      throw new SchedulerException(
-          SchedulerException.Code.LIMIT,
-          owner
-              + " has "
-              + unfinished
-              + " of at most "
-              + Text.count(quota.maxUnfinishedJobs().getAsInt(), "unfinished job")
-              + ", and this would add "
-              + jobs);
+    OptionalInt most = quota.maxUnfinishedJobs();
+    if (most.isPresent() && unfinished + jobs > most.getAsInt()) {
+      String has = has(unfinished, Text.count(most.getAsInt(), "unfinished job"));
+      throw new SchedulerException(Code.LIMIT, has + ", and this would add " + jobs);
     }
   }
 
@@ -171,7 +154,11 @@ final class Tally {
   }
 
   private Optional<Excess> over(String resource, long held, String limit) {
-    return Optional.of(new Excess(resource, owner + " has " + held + " of at most " + limit));
+    return Optional.of(new Excess(resource, has(held, limit)));
+  }
+
+  private String has(long held, String limit) {
+    return owner + " has " + held + " of at most " + limit;
   }
 
   private static long amount(Resource kind, List<Resource> among) {

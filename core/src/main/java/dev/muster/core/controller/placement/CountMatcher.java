@@ -10,16 +10,16 @@ import java.util.Set;
  * Assigns nodes to the counts of a constraint such as {@code [a*2&b*4]}, each node to one. This is
  * bipartite matching by augmenting paths: a node may push another over to a different count.
  */
-final class QuotaMatcher {
-  private final List<Constraint.NodeFilter> quotas;
+final class CountMatcher {
+  private final List<Constraint.NodeFilter> counts;
   private final List<List<Set<String>>> assigned = new ArrayList<>();
   private long missing;
 
-  QuotaMatcher(List<Constraint.NodeFilter> quotas) {
-    this.quotas = quotas;
-    for (Constraint.NodeFilter quota : quotas) {
+  CountMatcher(List<Constraint.NodeFilter> counts) {
+    this.counts = counts;
+    for (Constraint.NodeFilter counted : counts) {
       assigned.add(new ArrayList<>());
-      missing += quota.count();
+      missing += counted.count();
     }
   }
 
@@ -35,13 +35,13 @@ final class QuotaMatcher {
   }
 
   private boolean assign(Set<String> features, BitSet tried) {
-    for (int i = 0; i < quotas.size(); i++) {
-      if (tried.get(i) || !quotas.get(i).admits(features)) {
+    for (int i = 0; i < counts.size(); i++) {
+      if (tried.get(i) || !counts.get(i).admits(features)) {
         continue;
       }
       tried.set(i);
       List<Set<String>> members = assigned.get(i);
-      if (members.size() < quotas.get(i).count()) {
+      if (members.size() < counts.get(i).count()) {
         return members.add(features);
       }
       for (int member = 0; member < members.size(); member++) {
