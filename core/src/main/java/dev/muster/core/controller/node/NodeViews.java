@@ -66,6 +66,7 @@ public final class NodeViews {
         query.after(),
         query.limit(),
         node -> node.spec.attributes().entrySet().containsAll(query.attributes().entrySet()),
+        node -> 0,
         node -> info(node, visible));
   }
 

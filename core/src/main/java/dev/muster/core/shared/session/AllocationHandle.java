@@ -1,5 +1,7 @@
 package dev.muster.core.shared.session;
 
+import static dev.muster.api.SchedulerException.Code.WRONG_STATE;
+
 import dev.muster.api.Allocation;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.HostList;
@@ -20,8 +22,7 @@ record AllocationHandle(Scheduler scheduler, Job job, HostList nodes) implements
             info -> {
               if (info.state().isEnded()) {
                 throw new SchedulerException(
-                    SchedulerException.Code.WRONG_STATE,
-                    "the allocation was never granted. " + info);
+                    WRONG_STATE, "the allocation was never granted. " + info);
               }
               return new AllocationHandle(scheduler, job, info.nodes());
             });

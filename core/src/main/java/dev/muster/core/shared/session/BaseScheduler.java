@@ -1,5 +1,6 @@
 package dev.muster.core.shared.session;
 
+import static dev.muster.api.SchedulerException.Code.INVALID;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.Allocation;
@@ -52,8 +53,7 @@ public abstract class BaseScheduler implements Scheduler {
   public final CompletableFuture<Allocation> allocate(JobSpec spec) {
     if (!spec.isAllocation()) {
       return CompletableFuture.failedFuture(
-          new SchedulerException(
-              SchedulerException.Code.INVALID, "a job with a program is submitted, not allocated"));
+          new SchedulerException(INVALID, "a job with a program is submitted, not allocated"));
     }
     CompletableFuture<Allocation> granted = new LoopFuture<>();
     var unused =
@@ -99,12 +99,14 @@ public abstract class BaseScheduler implements Scheduler {
         .thenApply(done -> collected.toBytes())
         .exceptionallyCompose(
             failure ->
-                step.isBatch()
-                        && new Outcome<>(null, failure).failure()
-                            instanceof SchedulerException refusal
-                        && refusal.code() == SchedulerException.Code.REQUEUED
+                step.isBatch() && isRequeue(failure)
                     ? collect(step, true)
                     : CompletableFuture.failedFuture(failure));
+  }
+
+  private static boolean isRequeue(Throwable failure) {
+    return new Outcome<>(null, failure).failure() instanceof SchedulerException refusal
+        && refusal.code() == SchedulerException.Code.REQUEUED;
   }
 
   @Override

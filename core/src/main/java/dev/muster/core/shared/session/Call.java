@@ -1,10 +1,16 @@
 package dev.muster.core.shared.session;
 
+import static dev.muster.api.SchedulerException.Code.NOT_FOUND;
+import static dev.muster.api.SchedulerException.Code.OUTCOME_UNKNOWN;
+import static dev.muster.api.SchedulerException.Code.UNAVAILABLE;
+import static dev.muster.api.SchedulerException.Code.WRONG_STATE;
+
 import dev.muster.api.SchedulerException;
 import dev.muster.core.shared.loop.Machine;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -93,18 +99,13 @@ final class Call {
 
   /** Whether a refusal comes from trouble at the controller, after the request took effect. */
   boolean isPassingTrouble(SchedulerException refusal) {
-    return !open.get(0)
-        && (refusal.code() == SchedulerException.Code.UNAVAILABLE
-            || refusal.code() == SchedulerException.Code.OUTCOME_UNKNOWN);
+    return !open.get(0) && (refusal.code() == UNAVAILABLE || refusal.code() == OUTCOME_UNKNOWN);
   }
 
   /** The later answers follow from the earlier, so one refusal stands for all that are open. */
   void refused(SchedulerException refusal) {
     boolean mayBeItsOwnDoing =
-        repeated
-            && (refusal.code() == SchedulerException.Code.WRONG_STATE
-                || refusal.code() == SchedulerException.Code.NOT_FOUND
-                || refusal.code() == SchedulerException.Code.UNAVAILABLE);
+        repeated && Set.of(WRONG_STATE, NOT_FOUND, UNAVAILABLE).contains(refusal.code());
     fail(refusal, mayBeItsOwnDoing);
   }
 
@@ -115,11 +116,8 @@ final class Call {
   private void fail(SchedulerException cause, boolean inDoubt) {
     if (inDoubt && isUnconfirmedChange()) {
       open.clear(0);
-      machine.fail(
-          answers.get(0).value(),
-          new SchedulerException(
-              SchedulerException.Code.OUTCOME_UNKNOWN,
-              "the request may or may not have taken effect: " + cause.getMessage()));
+      String doubt = "the request may or may not have taken effect: " + cause.getMessage();
+      machine.fail(answers.get(0).value(), new SchedulerException(OUTCOME_UNKNOWN, doubt));
     }
     open.stream().forEach(place -> machine.fail(answers.get(place).value(), cause));
     open.clear();
@@ -133,11 +131,8 @@ final class Call {
       request = new Request(request.procedure, Payload.EMPTY);
       machine.complete(answer.value(), value);
     } catch (RuntimeException e) {
-      machine.fail(
-          answer.value(),
-          new SchedulerException(
-              SchedulerException.Code.OUTCOME_UNKNOWN,
-              "the controller's answer cannot be read; it may be a later version: " + e));
+      String why = "the controller's answer cannot be read; it may be a later version: " + e;
+      machine.fail(answer.value(), new SchedulerException(OUTCOME_UNKNOWN, why));
     }
   }
 }

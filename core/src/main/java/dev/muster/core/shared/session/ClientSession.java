@@ -1,5 +1,8 @@
 package dev.muster.core.shared.session;
 
+import static dev.muster.api.SchedulerException.Code.CLOSED;
+import static dev.muster.api.SchedulerException.Code.LIMIT;
+import static dev.muster.api.SchedulerException.Code.UNAVAILABLE;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Comparators;
@@ -77,9 +80,13 @@ final class ClientSession {
   }
 
   /** Sends a request, and completes the answers' futures as they come. Any thread. */
-  <A> void call(
-      Procedure<A> procedure, A arguments, Call.Sequel sequel, List<Procedure.Answer<?>> answers) {
-    Call call = new Call(machine, procedure.changes(), procedure.with(arguments), sequel, answers);
+  void call(
+      Procedure procedure,
+      Object arguments,
+      Call.Sequel sequel,
+      List<Procedure.Answer<?>> answers) {
+    boolean changes = procedure.effect != Procedure.Effect.NONE;
+    Call call = new Call(machine, changes, procedure.with(arguments), sequel, answers);
     machine.loop().postAlways(() -> start(call));
   }
 
@@ -127,8 +134,7 @@ final class ClientSession {
         ? conversation.backlog() > MAX_BACKLOG
         : unsent.size() >= Loop.MAX_QUEUED) {
       call.refused(
-          new SchedulerException(
-              SchedulerException.Code.LIMIT, "too many requests have yet to reach the controller"));
+          new SchedulerException(LIMIT, "too many requests have yet to reach the controller"));
     } else {
       usedSincePing = true;
       call.madeAt = machine.now();
@@ -166,12 +172,8 @@ final class ClientSession {
       return;
     }
     if (welcome.key() == 0) {
-      end(
-          new SchedulerException(
-              SchedulerException.Code.LIMIT,
-              "the controller has the limit of "
-                  + Sessions.MAX_PER_PERSON
-                  + " sessions under this name"));
+      String limit = Sessions.MAX_PER_PERSON + " sessions under this name";
+      end(new SchedulerException(LIMIT, "the controller has the limit of " + limit));
       return;
     }
     greeter.stop();
@@ -276,8 +278,7 @@ final class ClientSession {
 
   /** The acknowledgement is all that it needs, so nobody waits for the answer. */
   private void ping() {
-    Call.Request request = Procedures.PING.procedure().with(true);
-    Call call = new Call(machine, false, request, Call.Sequel.NONE, List.of());
+    Call call = new Call(machine, false, Procedure.PING.with(true), Call.Sequel.NONE, List.of());
     requireNonNull(conversation).send(requests.toBytes(call.send(++lastId)));
   }
 
@@ -289,7 +290,7 @@ final class ClientSession {
     if (!mayBeOnItsWay
         || Stream.concat(unsent.stream(), calls.values().stream())
             .noneMatch(Call::isUnconfirmedChange)) {
-      end(new SchedulerException(SchedulerException.Code.CLOSED, "the client is closed"));
+      end(new SchedulerException(CLOSED, "the client is closed"));
     }
   }
 
@@ -316,6 +317,6 @@ final class ClientSession {
   }
 
   private static SchedulerException unavailable(String why) {
-    return new SchedulerException(SchedulerException.Code.UNAVAILABLE, why);
+    return new SchedulerException(UNAVAILABLE, why);
   }
 }

@@ -1,5 +1,7 @@
 package dev.muster.core.shared.session;
 
+import static dev.muster.api.SchedulerException.Code.LIMIT;
+
 import com.google.common.primitives.Bytes;
 import dev.muster.api.Channel;
 import dev.muster.api.OutputChunk;
@@ -30,8 +32,7 @@ final class CollectedOutput implements Consumer<OutputChunk> {
     size += chunk.bytes().length;
     if (size > MAX_BYTES) {
       throw new SchedulerException(
-          SchedulerException.Code.LIMIT,
-          "step " + step + " wrote more than 64 MiB: read it in chunks");
+          LIMIT, "step " + step + " wrote more than 64 MiB: read it in chunks");
     }
     byRank
         .computeIfAbsent(chunk.rank(), rank -> new ByteArrayOutputStream())

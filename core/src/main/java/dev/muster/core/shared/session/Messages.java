@@ -1,14 +1,24 @@
 package dev.muster.core.shared.session;
 
+import dev.muster.api.HostList;
 import dev.muster.api.SchedulerException;
+import dev.muster.api.StepId;
+import dev.muster.api.spi.Address;
+import dev.muster.core.shared.protocol.Codecs;
+import dev.muster.core.shared.protocol.StepRef;
+import dev.muster.core.shared.stream.StreamRoute;
+import dev.muster.core.shared.stream.StreamRoute.End;
 import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.Fields;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 
 /** What a client and the controller say to each other in a session. */
 final class Messages {
   static final Codec<SchedulerException> REFUSAL = Codec.fields(Messages::refusal);
 
-  /** A call of one of the {@link Procedures}, whose codec reads the arguments. */
+  /** A call of one of the {@link Procedure}s, whose signature reads the arguments. */
   record Request(long id, int procedure, Payload arguments) {
     /** For one end of one session: see {@link RecentParts}. */
     static Codec<Request> newCodec() {
@@ -38,6 +48,34 @@ final class Messages {
                   f.int32(Reply::place),
                   f.flag(Reply::succeeded),
                   f.field(payload, Reply::body)));
+    }
+  }
+
+  /** A {@link StreamRoute} as it travels. Its end is a later answer. */
+  record Route(StepRef step, HostList nodes) {
+    static final Codec<Optional<Route>> CODEC =
+        Codec.<Route>fields(
+                f ->
+                    new Route(
+                        f.field(StepRef.CODEC, Route::step), f.field(Codecs.HOSTS, Route::nodes)))
+            .optional();
+    private static final Codec<Set<Address>> NODES =
+        Codec.TEXT.as(Address::name, Address::node).set();
+    static final Codec<End> END =
+        Codec.fields(
+            f ->
+                new End(
+                    f.int64(End::bytes),
+                    f.field(NODES, End::lostNodes),
+                    f.optional(REFUSAL, End::failure)));
+
+    static Route of(StreamRoute route) {
+      return new Route(
+          route.step(), HostList.of(route.nodes().stream().map(Address::name).toList()));
+    }
+
+    StreamRoute toStreamRoute(StepId id, CompletableFuture<End> end) {
+      return new StreamRoute(id, step, nodes.stream().map(Address::node).toList(), end);
     }
   }
 

@@ -8,7 +8,6 @@ import dev.muster.api.ClusterListener;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.Explanation;
 import dev.muster.api.FairShare;
-import dev.muster.api.HostList;
 import dev.muster.api.Job;
 import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
@@ -30,11 +29,10 @@ import dev.muster.api.StepInfo;
 import dev.muster.api.StepSpec;
 import dev.muster.api.Subscription;
 import dev.muster.api.Wait;
-import dev.muster.api.spi.Address;
 import dev.muster.core.shared.loop.LoopFuture;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.Codecs;
-import dev.muster.core.shared.protocol.StepRef;
+import dev.muster.core.shared.session.Messages.Route;
 import dev.muster.core.shared.session.Procedure.Answer;
 import dev.muster.core.shared.stream.StreamClient;
 import dev.muster.core.shared.stream.StreamRoute;
@@ -67,12 +65,12 @@ class RemoteScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Job> submit(JobSpec spec) {
-    return job(Procedures.SUBMIT, spec, spec.key().isPresent());
+    return job(Procedure.SUBMIT, spec, spec.key().isPresent());
   }
 
   @Override
   public CompletableFuture<Job> find(JobId job) {
-    return job(Procedures.FIND, job, true);
+    return job(Procedure.FIND, job, true);
   }
 
   @Override
@@ -84,42 +82,33 @@ class RemoteScheduler extends BaseScheduler {
             : spec.toBuilder()
                 .key(Long.toHexString(ThreadLocalRandom.current().nextLong() | Long.MIN_VALUE))
                 .build();
-    return step(Procedures.START, new Pair<>(job, keyed), spec.key().isPresent(), keyed.key());
+    return step(Procedure.START, new Pair<>(job, keyed), spec.key().isPresent(), keyed.key());
   }
 
   @Override
   public CompletableFuture<Step> find(StepId step, Optional<String> key) {
-    return step(Procedures.FIND_STEP, new Pair<>(step, key), true, key);
+    return step(Procedure.FIND_STEP, new Pair<>(step, key), true, key);
   }
 
   @Override
   public CompletableFuture<Claim> claim(StepId step, boolean input, boolean again) {
     Answer<Boolean> claimed = answer(Codec.FLAG);
-    Answer<Optional<Pair<StepRef, HostList>>> route = answer(Procedures.ROUTE);
-    Answer<StreamRoute.End> end = answer(Procedures.STREAM_END);
+    Answer<Optional<Route>> route = answer(Route.CODEC);
+    Answer<StreamRoute.End> end = answer(Route.END);
     Pair<StepId, Boolean> stream = new Pair<>(step, input);
     Call.Sequel sequel =
         call -> {
           long run =
-              call.known(route)
-                  .flatMap(found -> found)
-                  .map(found -> found.first().key())
-                  .orElse(0L);
-          return Optional.of(Procedures.CLAIM_AGAIN.with(new Pair<>(stream, run)));
+              call.known(route).flatMap(found -> found).map(found -> found.step().key()).orElse(0L);
+          return Optional.of(Procedure.CLAIM_AGAIN.with(new Pair<>(stream, run)));
         };
+    List<Answer<?>> answers = List.of(claimed, route, end);
     if (again) {
-      session.call(
-          Procedures.CLAIM_AGAIN, new Pair<>(stream, 0L), sequel, List.of(claimed, route, end));
+      session.call(Procedure.CLAIM_AGAIN, new Pair<>(stream, 0L), sequel, answers);
     } else {
-      session.call(Procedures.CLAIM, stream, sequel, List.of(claimed, route, end));
+      session.call(Procedure.CLAIM, stream, sequel, answers);
     }
-    Function<Pair<StepRef, HostList>, StreamRoute> toRoute =
-        found ->
-            new StreamRoute(
-                step,
-                found.first(),
-                found.second().stream().map(Address::node).toList(),
-                end.value());
+    Function<Route, StreamRoute> toRoute = found -> found.toStreamRoute(step, end.value());
     return claimed
         .value()
         .thenApply(done -> new Claim(route.value().thenApply(found -> found.map(toRoute))));
@@ -136,214 +125,214 @@ class RemoteScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Void> finish(JobId job, ExitStatus status) {
-    return repeatable(Procedures.FINISH, new Pair<>(job, status));
+    return command(Procedure.FINISH, new Pair<>(job, status));
   }
 
   @Override
   public CompletableFuture<Void> renew(JobId job) {
-    return repeatable(Procedures.RENEW, job);
+    return command(Procedure.RENEW, job);
   }
 
   @Override
   public CompletableFuture<Void> signal(JobId job, Signal signal) {
-    return command(Procedures.SIGNAL_JOB, new Pair<>(job, signal));
+    return command(Procedure.SIGNAL_JOB, new Pair<>(job, signal));
   }
 
   @Override
   public CompletableFuture<Void> signal(StepId step, Signal signal) {
-    return command(Procedures.SIGNAL_STEP, new Pair<>(step, signal));
+    return command(Procedure.SIGNAL_STEP, new Pair<>(step, signal));
   }
 
   @Override
   public CompletableFuture<Void> cancel(JobId job) {
-    return repeatable(Procedures.CANCEL_JOB, job);
+    return command(Procedure.CANCEL_JOB, job);
   }
 
   @Override
   public CompletableFuture<Void> cancel(StepId step) {
-    return repeatable(Procedures.CANCEL_STEP, step);
+    return command(Procedure.CANCEL_STEP, step);
   }
 
   @Override
   public CompletableFuture<Void> hold(JobId job) {
-    return command(Procedures.HOLD, job);
+    return command(Procedure.HOLD, job);
   }
 
   @Override
   public CompletableFuture<Void> release(JobId job) {
-    return command(Procedures.RELEASE, job);
+    return command(Procedure.RELEASE, job);
   }
 
   @Override
   public CompletableFuture<Void> requeue(JobId job) {
-    return command(Procedures.REQUEUE, job);
+    return command(Procedure.REQUEUE, job);
   }
 
   @Override
   public CompletableFuture<Void> requeueAttempt(JobId job, int restarts) {
-    return command(Procedures.REQUEUE_ATTEMPT, new Pair<>(job, restarts));
+    return command(Procedure.REQUEUE_ATTEMPT, new Pair<>(job, restarts));
   }
 
   @Override
   public CompletableFuture<JobInfo> job(JobId job) {
-    return ask(Procedures.JOB, job);
+    return ask(Procedure.JOB, job);
   }
 
   @Override
   public CompletableFuture<StepInfo> step(StepId step) {
-    return ask(Procedures.STEP, step);
+    return ask(Procedure.STEP, step);
   }
 
   @Override
   public CompletableFuture<NodeInfo> node(String name) {
-    return ask(Procedures.NODE, name);
+    return ask(Procedure.NODE, name);
   }
 
   @Override
   public CompletableFuture<Page<JobInfo>> jobs(JobQuery query) {
-    return ask(Procedures.JOBS, query);
+    return ask(Procedure.JOBS, query);
   }
 
   @Override
   public CompletableFuture<Page<NodeInfo>> nodes(NodeQuery query) {
-    return ask(Procedures.NODES, query);
+    return ask(Procedure.NODES, query);
   }
 
   @Override
   public CompletableFuture<Explanation> why(JobId job) {
-    return ask(Procedures.WHY_JOB, job);
+    return ask(Procedure.WHY_JOB, job);
   }
 
   @Override
   public CompletableFuture<Explanation> why(StepId step) {
-    return ask(Procedures.WHY_STEP, step);
+    return ask(Procedure.WHY_STEP, step);
   }
 
   @Override
   public CompletableFuture<Explanation> why(String node) {
-    return ask(Procedures.WHY_NODE, node);
+    return ask(Procedure.WHY_NODE, node);
   }
 
   @Override
   public CompletableFuture<List<Wait>> waits(Duration atLeast) {
-    return ask(Procedures.WAITS, atLeast);
+    return ask(Procedure.WAITS, atLeast);
   }
 
   @Override
   public CompletableFuture<EventBatch> eventsAfter(long cursor) {
-    return ask(Procedures.EVENTS, cursor);
+    return ask(Procedure.EVENTS, cursor);
   }
 
   @Override
   public CompletableFuture<Void> reserve(Reservation reservation) {
-    return command(Procedures.RESERVE, reservation);
+    return command(Procedure.RESERVE, reservation);
   }
 
   @Override
   public CompletableFuture<Void> cancelReservation(String name) {
-    return command(Procedures.CANCEL_RESERVATION, name);
+    return command(Procedure.CANCEL_RESERVATION, name);
   }
 
   @Override
   public CompletableFuture<List<Reservation>> reservations() {
-    return ask(Procedures.RESERVATIONS, true);
+    return ask(Procedure.RESERVATIONS, true);
   }
 
   @Override
   public CompletableFuture<List<FairShare>> fairShares() {
-    return ask(Procedures.FAIR_SHARES, true);
+    return ask(Procedure.FAIR_SHARES, true);
   }
 
   @Override
   public CompletableFuture<Statistics> statistics() {
-    return ask(Procedures.STATISTICS, true);
+    return ask(Procedure.STATISTICS, true);
   }
 
   @Override
   public CompletableFuture<Void> addNode(NodeSpec spec) {
-    return command(Procedures.ADD_NODE, spec);
+    return command(Procedure.ADD_NODE, spec);
   }
 
   @Override
   public CompletableFuture<Void> retire(String hostList, Duration grace) {
-    return command(Procedures.RETIRE, new Pair<>(hostList, grace));
+    return command(Procedure.RETIRE, new Pair<>(hostList, grace));
   }
 
   @Override
   public CompletableFuture<Void> drain(String hostList, String author, String reason) {
-    return command(Procedures.DRAIN, new Pair<>(hostList, new Pair<>(author, reason)));
+    return command(Procedure.DRAIN, new Pair<>(hostList, new Pair<>(author, reason)));
   }
 
   @Override
   public CompletableFuture<Void> fail(String hostList, String reason) {
-    return command(Procedures.FAIL, new Pair<>(hostList, reason));
+    return command(Procedure.FAIL, new Pair<>(hostList, reason));
   }
 
   @Override
   public CompletableFuture<Void> undrain(String hostList, String author) {
-    return command(Procedures.UNDRAIN, new Pair<>(hostList, author));
+    return command(Procedure.UNDRAIN, new Pair<>(hostList, author));
   }
 
   @Override
   public CompletableFuture<Void> down(String hostList, String reason) {
-    return command(Procedures.DOWN, new Pair<>(hostList, reason));
+    return command(Procedure.DOWN, new Pair<>(hostList, reason));
   }
 
   @Override
   public CompletableFuture<Void> resume(String hostList) {
-    return command(Procedures.RESUME, hostList);
+    return command(Procedure.RESUME, hostList);
   }
 
   @Override
   public CompletableFuture<Void> reboot(String hostList, RebootSpec spec) {
-    return command(Procedures.REBOOT, new Pair<>(hostList, spec));
+    return command(Procedure.REBOOT, new Pair<>(hostList, spec));
   }
 
   @Override
   public CompletableFuture<Void> cancelReboot(String hostList) {
-    return command(Procedures.CANCEL_REBOOT, hostList);
+    return command(Procedure.CANCEL_REBOOT, hostList);
   }
 
   @Override
   public CompletableFuture<Void> powerDown(String hostList) {
-    return command(Procedures.POWER_DOWN, hostList);
+    return command(Procedure.POWER_DOWN, hostList);
   }
 
   @Override
   public CompletableFuture<Void> powerUp(String hostList) {
-    return command(Procedures.POWER_UP, hostList);
+    return command(Procedure.POWER_UP, hostList);
   }
 
   @Override
   public CompletableFuture<Long> reconfigure(ClusterConfig config, List<NodeSpec> nodes) {
-    return ask(Procedures.RECONFIGURE, new Pair<>(config, nodes));
+    return ask(Procedure.RECONFIGURE, new Pair<>(config, nodes));
   }
 
   @Override
   public CompletableFuture<Void> revoke(List<Revocation> revocations) {
-    return command(Procedures.REVOKE, revocations);
+    return command(Procedure.REVOKE, revocations);
   }
 
-  private <A> CompletableFuture<Job> job(Procedure<A> procedure, A arguments, boolean repeatable) {
+  private CompletableFuture<Job> job(Procedure procedure, Object arguments, boolean repeatable) {
     Answer<JobId> id = answer(Codecs.JOB_ID);
     Answer<JobInfo> start = answer(ViewCodecs.JOB);
     Answer<JobInfo> end = answer(ViewCodecs.JOB);
     session.call(
         procedure,
         arguments,
-        findAgain(id, Procedures.FIND::with, repeatable),
+        findAgain(id, Procedure.FIND::with, repeatable),
         List.of(id, start, end));
     return id.value()
         .thenApply(known -> new JobHandle(known, start.value()::copy, end.value()::copy));
   }
 
-  private <A> CompletableFuture<Step> step(
-      Procedure<A> procedure, A arguments, boolean repeatable, Optional<String> key) {
+  private CompletableFuture<Step> step(
+      Procedure procedure, Object arguments, boolean repeatable, Optional<String> key) {
     Answer<StepId> id = answer(Codecs.STEP_ID);
     Answer<StepInfo> start = answer(ViewCodecs.STEP);
     Answer<StepInfo> end = answer(ViewCodecs.STEP);
     Call.Sequel sequel =
-        findAgain(id, known -> Procedures.FIND_STEP.with(new Pair<>(known, key)), repeatable);
+        findAgain(id, known -> Procedure.FIND_STEP.with(new Pair<>(known, key)), repeatable);
     session.call(procedure, arguments, sequel, List.of(id, start, end));
     return id.value()
         .thenApply(known -> new StepHandle(known, start.value()::copy, end.value()::copy));
@@ -358,22 +347,14 @@ class RemoteScheduler extends BaseScheduler {
     return safe ? call -> Optional.of(call.request()) : Call.Sequel.NONE;
   }
 
-  private <A> CompletableFuture<Void> command(Procedure<A> procedure, A arguments) {
-    return ask(procedure, arguments, Codec.FLAG, false).thenAccept(done -> {});
+  private CompletableFuture<Void> command(Procedure procedure, Object arguments) {
+    return ask(procedure, arguments).thenAccept(done -> {});
   }
 
-  /** A command that does no more the second time. */
-  private <A> CompletableFuture<Void> repeatable(Procedure<A> procedure, A arguments) {
-    return ask(procedure, arguments, Codec.FLAG, true).thenAccept(done -> {});
-  }
-
-  private <A, R> CompletableFuture<R> ask(Procedure.Simple<A, R> request, A arguments) {
-    return ask(request.procedure(), arguments, request.answer(), !request.procedure().changes());
-  }
-
-  private <A, R> CompletableFuture<R> ask(
-      Procedure<A> procedure, A arguments, Codec<R> codec, boolean repeatable) {
-    Answer<R> answer = answer(codec);
+  @SuppressWarnings("unchecked") // The signature takes its answer from the same method.
+  private <R> CompletableFuture<R> ask(Procedure procedure, Object arguments) {
+    Answer<R> answer = answer((Codec<R>) procedure.signature().answer());
+    boolean repeatable = procedure.effect != Procedure.Effect.CHANGE;
     session.call(procedure, arguments, sameAgain(repeatable), List.of(answer));
     return answer.value();
   }

@@ -2,8 +2,10 @@ package dev.muster.core.shared.session;
 
 import dev.muster.api.ClusterListener;
 import dev.muster.api.Subscription;
+import dev.muster.core.shared.loop.Loop;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.view.EventBatch;
+import org.jspecify.annotations.Nullable;
 
 /** Fetches events one batch at a time, so that a slow listener holds back nobody but itself. */
 final class RemoteSubscription implements Subscription {
@@ -28,31 +30,25 @@ final class RemoteSubscription implements Subscription {
 
   /** The cursor is one that a controller of this lineage gave out; 0 if that is not known. */
   void fetch(long cursor, long lineage) {
-    if (closed) {
-      return;
+    if (!closed) {
+      var unused =
+          scheduler
+              .eventsAfter(cursor)
+              .whenComplete((batch, failure) -> fetched(batch, cursor, lineage));
     }
-    var unused =
-        scheduler
-            .eventsAfter(cursor)
-            .whenComplete(
-                (batch, failure) -> {
-                  if (failure != null) {
-                    machine
-                        .loop()
-                        .post(
-                            () ->
-                                machine
-                                    .loop()
-                                    .after(
-                                        machine.config().retryInterval(),
-                                        () -> fetch(cursor, lineage)));
-                  } else if (lineage != 0 && lineage != session.lineage()) {
-                    fetch(0, session.lineage()); // Without a store, it has a sequence of its own.
-                  } else {
-                    long current = session.lineage();
-                    machine.callback(() -> deliver(batch, current));
-                  }
-                });
+  }
+
+  /** There is no batch if the request has failed. */
+  private void fetched(@Nullable EventBatch batch, long cursor, long lineage) {
+    long current = session.lineage();
+    if (batch == null) {
+      Loop loop = machine.loop();
+      loop.post(() -> loop.after(machine.config().retryInterval(), () -> fetch(cursor, lineage)));
+    } else if (lineage != 0 && lineage != current) {
+      fetch(0, current); // A controller without a store has a sequence of its own.
+    } else {
+      machine.callback(() -> deliver(batch, current));
+    }
   }
 
   private void deliver(EventBatch batch, long lineage) {

@@ -1,5 +1,11 @@
 package dev.muster.core.shared.session;
 
+import static dev.muster.api.SchedulerException.Code.CLOSED;
+import static dev.muster.api.SchedulerException.Code.FORBIDDEN;
+import static dev.muster.api.SchedulerException.Code.INTERNAL;
+import static dev.muster.api.SchedulerException.Code.INVALID;
+import static dev.muster.api.SchedulerException.Code.OUTCOME_UNKNOWN;
+
 import dev.muster.api.SchedulerException;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.MachineFault;
@@ -109,35 +115,28 @@ final class ServedSession {
 
   private void watch() {
     heard = false;
-    silence =
-        Silence.after(
-            machine.loop(),
-            greeting.timeout(),
-            () -> {
-              if (heard) {
-                watch();
-              } else {
-                end();
-              }
-            });
+    silence = Silence.after(machine.loop(), greeting.timeout(), this::endIfSilent);
+  }
+
+  private void endIfSilent() {
+    if (heard) {
+      watch();
+    } else {
+      end();
+    }
   }
 
   private void onRequest(Request request) {
     long id = request.id();
     List<Procedure.Answer<?>> answers;
     try {
-      Procedure<?> procedure = Procedures.get(request.procedure());
-      if (client.role() == Address.Role.NODE && !Procedures.OF_NODES.contains(procedure)) {
-        refuse(
-            id,
-            0,
-            new SchedulerException(
-                SchedulerException.Code.FORBIDDEN,
-                "a node may only run and follow the steps of jobs that are on it"));
+      Procedure procedure = Procedure.numbered(request.procedure());
+      if (client.role() == Address.Role.NODE && !Procedure.OF_NODES.contains(procedure)) {
+        refuse(id, 0, FORBIDDEN, "a node may only run and follow the steps of jobs that are on it");
         return;
       }
-      answers = procedure.run(scheduler, request.arguments());
-      if (procedure.equals(Procedures.SUBMIT) || procedure.equals(Procedures.START)) {
+      answers = procedure.signature().run(scheduler, request.arguments());
+      if (procedure == Procedure.SUBMIT || procedure == Procedure.START) {
         countUntil(answers.get(0).value(), request.arguments().size());
       }
     } catch (RuntimeException e) { // Nothing has changed yet, so only this request fails.
@@ -145,12 +144,7 @@ final class ServedSession {
       if (!malformed) {
         machine.report(Broken.of(Subject.NONE, e), MachineFault.Consequence.QUERY_FAILED);
       }
-      refuse(
-          id,
-          0,
-          new SchedulerException(
-              malformed ? SchedulerException.Code.INVALID : SchedulerException.Code.INTERNAL,
-              new Outcome<>(null, e).error()));
+      refuse(id, 0, malformed ? INVALID : INTERNAL, new Outcome<>(null, e).error());
       return;
     }
     openAnswers += answers.size();
@@ -208,19 +202,16 @@ final class ServedSession {
     if (value != null) {
       send(id, place, true, codec, value);
     } else if (!(outcome.failure() instanceof SchedulerException refusal)) {
-      refuse(
-          id,
-          place,
-          new SchedulerException(SchedulerException.Code.OUTCOME_UNKNOWN, outcome.error()));
-    } else if (refusal.code() == SchedulerException.Code.CLOSED) {
+      refuse(id, place, OUTCOME_UNKNOWN, outcome.error());
+    } else if (refusal.code() == CLOSED) {
       end(); // The client takes its questions to the next controller.
     } else {
-      refuse(id, place, refusal);
+      send(id, place, false, Messages.REFUSAL, refusal);
     }
   }
 
-  private void refuse(long id, int place, SchedulerException refusal) {
-    send(id, place, false, Messages.REFUSAL, refusal);
+  private void refuse(long id, int place, SchedulerException.Code code, String why) {
+    send(id, place, false, Messages.REFUSAL, new SchedulerException(code, why));
   }
 
   private <R> void send(long id, int place, boolean succeeded, Codec<R> codec, R body) {

@@ -20,16 +20,7 @@ public record PageView<T>(List<T> items, Optional<String> next) implements Page<
   /** Keeps an answer that has to be encoded from taking the heap. */
   private static final int MAX_WEIGHT = 2 << 20;
 
-  public static <R, T> Page<T> of(
-      NavigableMap<Long, R> records,
-      Optional<String> after,
-      int limit,
-      Predicate<R> matches,
-      Function<R, T> view) {
-    return of(records, after, limit, matches, any -> 0, view);
-  }
-
-  /** A page that also ends when its records weigh too much. */
+  /** The page after a token. It ends at the limit, or when its records weigh too much. */
   public static <R, T> Page<T> of(
       NavigableMap<Long, R> records,
       Optional<String> after,

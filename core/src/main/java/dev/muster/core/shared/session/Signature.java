@@ -1,0 +1,191 @@
+package dev.muster.core.shared.session;
+
+import static dev.muster.api.SchedulerException.Code.REQUEUED;
+import static dev.muster.core.shared.protocol.Codecs.JOB_ID;
+import static dev.muster.core.shared.protocol.Codecs.SIGNAL;
+import static dev.muster.core.shared.protocol.Codecs.STEP_ID;
+import static dev.muster.core.shared.wire.Codec.DURATION;
+import static dev.muster.core.shared.wire.Codec.FLAG;
+import static dev.muster.core.shared.wire.Codec.LONG;
+import static dev.muster.core.shared.wire.Codec.TEXT;
+
+import dev.muster.api.Job;
+import dev.muster.api.Scheduler;
+import dev.muster.api.SchedulerException;
+import dev.muster.api.Step;
+import dev.muster.api.StepId;
+import dev.muster.core.shared.protocol.Codecs;
+import dev.muster.core.shared.session.Messages.Route;
+import dev.muster.core.shared.session.Procedure.Answer;
+import dev.muster.core.shared.stream.StreamRoute;
+import dev.muster.core.shared.view.FairShareView;
+import dev.muster.core.shared.view.StatisticsView;
+import dev.muster.core.shared.view.StoryCodecs;
+import dev.muster.core.shared.view.ViewCodecs;
+import dev.muster.core.shared.wire.Codec;
+import dev.muster.core.shared.wire.Codec.Pair;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
+
+/**
+ * How a {@link Procedure}'s arguments and first answer travel, and how the controller serves it.
+ *
+ * @param body carries it out, and gives a future for each of its answers
+ */
+record Signature<A>(
+    Codec<A> arguments, Codec<?> answer, BiFunction<BaseScheduler, A, List<Answer<?>>> body) {
+  private interface Unary<A, R> {
+    CompletableFuture<R> call(BaseScheduler scheduler, A argument);
+  }
+
+  private interface Binary<A, B, R> {
+    CompletableFuture<R> call(BaseScheduler scheduler, A first, B second);
+  }
+
+  static Signature<?> of(Procedure procedure) {
+    return switch (procedure) {
+      case PING -> call(FLAG, FLAG, (scheduler, flag) -> CompletableFuture.completedFuture(flag));
+      case SUBMIT -> ofJob(Codecs.JOB_SPEC, Scheduler::submit);
+      case FIND -> ofJob(JOB_ID, Scheduler::find);
+      case START -> ofStep(JOB_ID, Codecs.STEP_SPEC, Scheduler::start);
+      case CLAIM ->
+          new Signature<>(
+              STEP_ID.and(FLAG), FLAG, (scheduler, stream) -> claim(scheduler, stream, false, 0));
+      case EVENTS -> call(LONG, StoryCodecs.BATCH, BaseScheduler::eventsAfter);
+      case CLAIM_AGAIN ->
+          new Signature<>(
+              STEP_ID.and(FLAG).and(LONG),
+              FLAG,
+              (scheduler, run) -> claim(scheduler, run.first(), true, run.second()));
+      case FIND_STEP -> ofStep(STEP_ID, TEXT.optional(), BaseScheduler::find);
+      case FINISH -> command(JOB_ID, Codecs.STATUS, Scheduler::finish);
+      case RENEW -> command(JOB_ID, Scheduler::renew);
+      case SIGNAL_JOB -> command(JOB_ID, SIGNAL, Scheduler::signal);
+      case SIGNAL_STEP -> command(STEP_ID, SIGNAL, Scheduler::signal);
+      case CANCEL_JOB -> command(JOB_ID, Scheduler::cancel);
+      case CANCEL_STEP -> command(STEP_ID, Scheduler::cancel);
+      case HOLD -> command(JOB_ID, Scheduler::hold);
+      case RELEASE -> command(JOB_ID, Scheduler::release);
+      case REQUEUE -> command(JOB_ID, Scheduler::requeue);
+      case REQUEUE_ATTEMPT -> command(JOB_ID, Codec.INT, Scheduler::requeueAttempt);
+      case JOB -> call(JOB_ID, ViewCodecs.JOB, Scheduler::job);
+      case STEP -> call(STEP_ID, ViewCodecs.STEP, Scheduler::step);
+      case NODE -> call(TEXT, ViewCodecs.NODE, Scheduler::node);
+      case JOBS -> call(QueryCodecs.JOB_QUERY, QueryCodecs.pageOf(ViewCodecs.JOB), Scheduler::jobs);
+      case NODES ->
+          call(QueryCodecs.NODE_QUERY, QueryCodecs.pageOf(ViewCodecs.NODE), Scheduler::nodes);
+      case WHY_JOB -> call(JOB_ID, StoryCodecs.EXPLANATION, Scheduler::why);
+      case WHY_STEP -> call(STEP_ID, StoryCodecs.EXPLANATION, Scheduler::why);
+      case WHY_NODE -> call(TEXT, StoryCodecs.EXPLANATION, Scheduler::why);
+      case WAITS -> call(DURATION, StoryCodecs.WAITS, Scheduler::waits);
+      case STATISTICS ->
+          call(FLAG, StatisticsView.CODEC, (scheduler, unused) -> scheduler.statistics());
+      case ADD_NODE -> command(Codecs.NODE_SPEC, Scheduler::addNode);
+      case RETIRE -> command(TEXT, DURATION, Scheduler::retire);
+      case DRAIN ->
+          command(
+              TEXT,
+              TEXT.and(TEXT),
+              (scheduler, hosts, hold) -> scheduler.drain(hosts, hold.first(), hold.second()));
+      case FAIL -> command(TEXT, TEXT, Scheduler::fail);
+      case UNDRAIN -> command(TEXT, TEXT, Scheduler::undrain);
+      case DOWN -> command(TEXT, TEXT, Scheduler::down);
+      case RESUME -> command(TEXT, Scheduler::resume);
+      case REBOOT -> command(TEXT, Codecs.REBOOT, Scheduler::reboot);
+      case CANCEL_REBOOT -> command(TEXT, Scheduler::cancelReboot);
+      case POWER_DOWN -> command(TEXT, Scheduler::powerDown);
+      case POWER_UP -> command(TEXT, Scheduler::powerUp);
+      case RECONFIGURE ->
+          call(
+              Codecs.CONFIG.and(Codecs.NODE_SPEC.list()),
+              LONG,
+              (scheduler, pair) -> scheduler.reconfigure(pair.first(), pair.second()));
+      case REVOKE -> command(Codecs.REVOCATIONS, Scheduler::revoke);
+      case RESERVE -> command(Codecs.RESERVATION, Scheduler::reserve);
+      case CANCEL_RESERVATION -> command(TEXT, Scheduler::cancelReservation);
+      case RESERVATIONS ->
+          call(FLAG, Codecs.RESERVATION.list(), (scheduler, unused) -> scheduler.reservations());
+      case FAIR_SHARES ->
+          call(FLAG, FairShareView.CODEC.list(), (scheduler, unused) -> scheduler.fairShares());
+    };
+  }
+
+  List<Answer<?>> run(BaseScheduler scheduler, Payload values) {
+    return body.apply(scheduler, values.read(arguments));
+  }
+
+  private static <A, R> Signature<A> call(Codec<A> arguments, Codec<R> answer, Unary<A, R> body) {
+    return new Signature<>(
+        arguments,
+        answer,
+        (scheduler, value) -> List.of(new Answer<>(answer, body.call(scheduler, value))));
+  }
+
+  private static <A> Signature<A> command(Codec<A> arguments, Unary<A, Void> body) {
+    return call(
+        arguments, FLAG, (scheduler, value) -> body.call(scheduler, value).thenApply(done -> true));
+  }
+
+  private static <A, B> Signature<?> command(
+      Codec<A> first, Codec<B> second, Binary<A, B, Void> body) {
+    return command(
+        first.and(second), (scheduler, pair) -> body.call(scheduler, pair.first(), pair.second()));
+  }
+
+  private static <A> Signature<A> ofJob(Codec<A> arguments, Unary<A, Job> body) {
+    return new Signature<>(
+        arguments,
+        JOB_ID,
+        (scheduler, value) -> {
+          CompletableFuture<Job> job = body.call(scheduler, value);
+          return List.of(
+              new Answer<>(JOB_ID, job.thenApply(Job::id)),
+              new Answer<>(ViewCodecs.JOB, job.thenCompose(Job::started)),
+              new Answer<>(ViewCodecs.JOB, job.thenCompose(Job::completion)));
+        });
+  }
+
+  private static <A, B> Signature<?> ofStep(
+      Codec<A> first, Codec<B> second, Binary<A, B, Step> body) {
+    return new Signature<>(
+        first.and(second),
+        STEP_ID,
+        (scheduler, pair) -> {
+          CompletableFuture<Step> step = body.call(scheduler, pair.first(), pair.second());
+          return List.of(
+              new Answer<>(STEP_ID, step.thenApply(Step::id)),
+              new Answer<>(ViewCodecs.STEP, step.thenCompose(Step::started)),
+              new Answer<>(ViewCodecs.STEP, step.thenCompose(Step::completion)));
+        });
+  }
+
+  /**
+   * Claims a step's input or output.
+   *
+   * @param run the key of the run that the caller follows, or 0: a requeued job uses its steps' ids
+   *     again
+   */
+  private static List<Answer<?>> claim(
+      BaseScheduler scheduler, Pair<StepId, Boolean> stream, boolean again, long run) {
+    var claim = scheduler.claim(stream.first(), stream.second(), again);
+    var route = claim.thenCompose(BaseScheduler.Claim::route).thenApply(found -> ofRun(run, found));
+    var nothing =
+        CompletableFuture.completedFuture(new StreamRoute.End(0, Set.of(), Optional.empty()));
+    return List.of(
+        new Answer<>(FLAG, claim.thenApply(claimed -> true)),
+        new Answer<>(Route.CODEC, route.thenApply(found -> found.map(Route::of))),
+        new Answer<>(
+            Route.END, route.thenCompose(found -> found.map(StreamRoute::end).orElse(nothing))));
+  }
+
+  private static Optional<StreamRoute> ofRun(long run, Optional<StreamRoute> route) {
+    if (run != 0 && route.filter(found -> found.step().key() == run).isEmpty()) {
+      throw new SchedulerException(
+          REQUEUED, "the step's job was requeued while the controller was out of reach");
+    }
+    return route;
+  }
+}
