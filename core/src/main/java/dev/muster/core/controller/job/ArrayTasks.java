@@ -16,12 +16,12 @@ import java.time.Instant;
 import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -31,6 +31,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class ArrayTasks {
   private static final int INDEX_PARTS_SHOWN = 1000;
+  private static final Verdict UNSATISFIED =
+      Verdict.cancelled(
+          "its dependency can never be satisfied: a corresponding task did not complete");
 
   final JobMachine array;
   final JobArray indexes;
@@ -87,7 +90,7 @@ final class ArrayTasks {
   }
 
   JobId lastId() {
-    return array.id.task(indexes.index(indexes.size() - 1));
+    return idAt(indexes.size() - 1);
   }
 
   int waiting() {
@@ -98,14 +101,16 @@ final class ArrayTasks {
     return bits.nextStartable() >= 0;
   }
 
-  /** Those with records, in these states. */
-  List<JobMachine> inState(Predicate<JobState> wanted) {
-    return jobs.byId.subMap(array.id.value(), false, lastId().value(), true).values().stream()
-        .filter(task -> wanted.test(task.jobState()))
-        .toList();
+  /** A view of the tasks that have records, by their ids. */
+  NavigableMap<Long, JobMachine> withRecords() {
+    return jobs.byId.subMap(array.id.value(), false, lastId().value(), true);
   }
 
-  /** What a task with no record would be; null if it has or had one. */
+  List<JobMachine> inState(Predicate<JobState> wanted) {
+    return withRecords().values().stream().filter(task -> wanted.test(task.jobState())).toList();
+  }
+
+  /** Makes a stand-in for a task with no record. It is null if the task has or had one. */
   @Nullable JobMachine standIn(int position) {
     if (bits.hasRecord(position)) {
       return null;
@@ -152,9 +157,7 @@ final class ArrayTasks {
   }
 
   private void count(JobMachine task) {
-    boolean completed = task.jobState() == JobState.COMPLETED;
-    int position = positionOf(task);
-    bits.end(position, !completed);
+    bits.end(positionOf(task), task.jobState() != JobState.COMPLETED);
     weigh(task);
   }
 
@@ -173,7 +176,7 @@ final class ArrayTasks {
       set(new Summary(null, Optional.empty(), summary.startTime));
     }
     if (array.isEnded()) {
-      array.raise((state, at) -> JobTransitions.revive((Ended) state, cause, at));
+      array.on(state -> JobTransitions.revive((Ended) state, cause, array));
       settle();
     }
   }
@@ -192,7 +195,7 @@ final class ArrayTasks {
       }
     }
     for (int position : bits.active()) {
-      JobId task = array.id.task(indexes.index(position));
+      JobId task = idAt(position);
       if (!jobs.byId.containsKey(task.value())) {
         bits.end(position, true);
         failAtLeastWith(Verdict.of(JobState.FAILED, "the record of task " + task + " was lost"));
@@ -217,14 +220,12 @@ final class ArrayTasks {
   }
 
   Obstacle correspondence() {
+    String arrays =
+        String.join(" and ", Iterables.transform(leaders, it -> "array " + it.array.id));
     return new Obstacle(
         Wait.Kind.DEPENDENCY,
-        "dependency on the corresponding tasks of "
-            + leaders.stream()
-                .map(leader -> "array " + leader.array.id)
-                .collect(Collectors.joining(" and ")),
-        "each task can start once those have completed, and is cancelled if one fails",
-        0);
+        "dependency on the corresponding tasks of " + arrays,
+        "each task can start once those have completed, and is cancelled if one fails");
   }
 
   /** Whether a task with no record waits for its corresponding one. */
@@ -235,9 +236,7 @@ final class ArrayTasks {
   /** The task that starts before one with no record, unless that is next itself. */
   Optional<JobId> aheadOf(JobMachine standIn) {
     int next = bits.nextStartable();
-    return next >= 0 && next < positionOf(standIn)
-        ? Optional.of(array.id.task(indexes.index(next)))
-        : Optional.empty();
+    return next >= 0 && next < positionOf(standIn) ? Optional.of(idAt(next)) : Optional.empty();
   }
 
   boolean hasCompleted(JobId task) {
@@ -245,7 +244,7 @@ final class ArrayTasks {
     return position >= 0 && bits.hasEnded(position) && !bits.hasFailed(position);
   }
 
-  /** -1 if the array lacks the index that this id stands for. */
+  /** The task's position among the array's indexes, or -1 if the array lacks its index. */
   int positionOf(JobId task) {
     return indexes.position((int) (task.value() - array.id.value() - 1));
   }
@@ -258,12 +257,8 @@ final class ArrayTasks {
 
   ArrayProgress progress() {
     int ended = bits.ended();
-    return new ArrayView(
-        waiting(),
-        waitingIndexes(),
-        indexes.size() - waiting() - ended,
-        ended - bits.failed(),
-        bits.failed());
+    int active = indexes.size() - waiting() - ended;
+    return new ArrayView(waiting(), waitingIndexes(), active, ended - bits.failed(), bits.failed());
   }
 
   /** Moves the array's own state on, after its tasks'. */
@@ -271,7 +266,7 @@ final class ArrayTasks {
     if (waiting() > 0) {
       array.review();
     } else if (!array.isEnded()) {
-      array.raise((state, at) -> JobTransitions.tasksChanged(state, verdict(), at));
+      array.on(state -> JobTransitions.tasksChanged(state, verdict(), array));
     }
   }
 
@@ -296,7 +291,7 @@ final class ArrayTasks {
     }
     return IntStream.range(0, indexes.size()).allMatch(bits::hasRecord)
         ? Verdict.of(JobState.FAILED, "a task that is forgotten did not complete")
-        : Verdict.of(JobState.CANCELLED, "tasks were cancelled before they started");
+        : Verdict.cancelled("tasks were cancelled before they started");
   }
 
   private JobMachine split(int position) {
@@ -309,8 +304,11 @@ final class ArrayTasks {
   }
 
   private JobMachine newTask(int position, JobStatus state) {
-    JobId id = array.id.task(indexes.index(position));
-    return new JobMachine(jobs, id, submission(), this, array.terms(), state);
+    return new JobMachine(jobs, idAt(position), submission(), this, array.terms(), state);
+  }
+
+  private JobId idAt(int position) {
+    return array.id.task(indexes.index(position));
   }
 
   private void failAtLeastWith(Verdict cause) {
@@ -331,8 +329,7 @@ final class ArrayTasks {
     array.entry.association().addUnfinished(-dropped);
     jobs.events.census().jobs.add(JobState.CANCELLED, dropped);
     tellFollowers(from, to);
-    jobs.dependents.changed(
-        array.id.task(indexes.index(from)), array.id.task(indexes.index(to - 1)));
+    jobs.dependents.changed(idAt(from), idAt(to - 1));
   }
 
   private void tellFollowers(int from, int to) {
@@ -369,7 +366,7 @@ final class ArrayTasks {
       if (doomed && doomedFrom < 0) {
         doomedFrom = position;
       } else if (!doomed && doomedFrom >= 0) {
-        drop(doomedFrom, position, unsatisfied());
+        drop(doomedFrom, position, UNSATISFIED);
         doomedFrom = -1;
       }
     }
@@ -385,10 +382,8 @@ final class ArrayTasks {
       int last = endOfRun(position, bits.endOfWaiting(position) - 1);
       int first = indexes.index(position);
       int step = last == position ? 1 : indexes.index(position + 1) - first;
-      text.add(
-          first
-              + (last == position ? "" : "-" + indexes.index(last))
-              + (step == 1 ? "" : ":" + step));
+      String range = last == position ? "" : "-" + indexes.index(last);
+      text.add(first + range + (step == 1 ? "" : ":" + step));
       position = bits.nextWaiting(last + 1);
     }
     return text.toString();
@@ -413,12 +408,6 @@ final class ArrayTasks {
 
   private static Verdict verdictOf(JobMachine task, Verdict own) {
     return Verdict.of(own.state(), "task " + task.id + ": " + own.reason());
-  }
-
-  private static Verdict unsatisfied() {
-    return Verdict.of(
-        JobState.CANCELLED,
-        "its dependency can never be satisfied: a corresponding task did not complete");
   }
 
   private static int severity(Optional<ExitStatus> status) {

@@ -88,7 +88,6 @@ final class Attempt implements Tenant, StepHost, Booking.Holder {
   }
 
   static Attempt of(JobMachine job, Placement placement, String partition) {
-    Machine machine = job.jobs.machine;
     JobOutline outline =
         new JobOutline(
             job.jobs.fleet.orders().newId(),
@@ -96,8 +95,8 @@ final class Attempt implements Tenant, StepHost, Booking.Holder {
             job.state().restarts().count(),
             specIn(partition, job.spec()),
             placement.footprint(),
-            Prologs.runAtAllocation(job.spec(), machine.config().prologFlags()),
-            Optional.of(Comparators.max(job.submitTime, machine.loop().wall())));
+            Prologs.runAtAllocation(job.spec(), job.config().prologFlags()),
+            Optional.of(job.time()));
     Attempt attempt = new Attempt(job, outline, NodeSet.of(placement.indexes()), placement.hosts());
     for (Node node : placement.nodes()) {
       attempt.shares.add(
@@ -126,17 +125,17 @@ final class Attempt implements Tenant, StepHost, Booking.Holder {
 
   Allocation allocation() {
     // A reservation may have ended since the job got its nodes.
-    long now = jobs.machine.now();
+    long now = job.now();
+    String reservation = job.spec().reservation().orElse(null);
     long reservationEnd =
-        job.spec()
-            .reservation()
-            .map(name -> jobs.queue.reservations().endOf(name).orElse(now))
-            .orElse(TimeLimit.NEVER);
+        reservation == null
+            ? TimeLimit.NEVER
+            : jobs.queue.reservations().endOf(reservation).orElse(now);
     Duration overrun = jobs.queue.rules().overTimeLimit(outline.spec());
     return new Allocation(
         outline.footprint().hosts(),
         shares.size(),
-        nodesComingUp == 0 && !owesControllerProlog,
+        isUp(),
         outline.awaitsProlog(),
         TimeLimit.of(job.spec(), overrun, reservationEnd, now));
   }
@@ -174,14 +173,14 @@ final class Attempt implements Tenant, StepHost, Booking.Holder {
   }
 
   void reportIfUp() {
-    if (nodesComingUp == 0 && !owesControllerProlog) {
-      job.raise((state, at) -> JobTransitions.nodesUp(state, allocation(), at));
+    if (isUp()) {
+      job.on(state -> JobTransitions.nodesUp(state, allocation(), job));
     }
   }
 
   void reportIfPrologsAreDone() {
     if (awaitedPrologs.isEmpty()) {
-      job.raise((state, at) -> JobTransitions.prologsDone(state, allocation(), at));
+      job.on(state -> JobTransitions.prologsDone(state, allocation(), job));
     }
   }
 
@@ -198,6 +197,10 @@ final class Attempt implements Tenant, StepHost, Booking.Holder {
     if (over != null) {
       over.reach(verdict);
     }
+  }
+
+  void addEvidence(String node, String cause, String text, boolean forOwner) {
+    history().add(new EvidenceRecord(stamp(), node, Optional.of(job.id), cause, text, forOwner));
   }
 
   long weight() {
@@ -229,14 +232,11 @@ final class Attempt implements Tenant, StepHost, Booking.Holder {
     List<String> parts = Splitter.on('\n').limit(2).splitToList(trouble.message());
     String message = "on " + node + ", " + parts.get(0);
     if (parts.size() > 1) {
-      history()
-          .add(
-              new EvidenceRecord(
-                  stamp(), node, Optional.of(job.id), parts.get(0), parts.get(1), true));
+      addEvidence(node, parts.get(0), parts.get(1), /* forOwner= */ true);
     }
     switch (trouble.trouble()) {
       case NODE_FAULT -> evict(message);
-      case JOB_TIMEOUT -> job.raise(JobTransitions::outOfTime);
+      case JOB_TIMEOUT -> job.on(state -> JobTransitions.outOfTime(state, job));
       default -> steps.trouble(trouble, message);
     }
   }
@@ -265,17 +265,16 @@ final class Attempt implements Tenant, StepHost, Booking.Holder {
   public void stepEnded(StepInfo step) {
     if (step.id().isBatch()) {
       Verdict verdict = Verdict.ofBatch(step, steps.failureBehind(step));
-      job.raise((state, at) -> JobTransitions.exited(state, verdict, step.exitStatus(), at));
+      job.on(state -> JobTransitions.exited(state, verdict, step.exitStatus(), job));
     } else if (step.id().isExtern() && step.state() != StepState.COMPLETED) {
-      end(
-          Verdict.of(
-              Verdict.after(step.state()), "its extern step failed: " + step.reason().orElse("")));
+      String reason = "its extern step failed: " + step.reason().orElse("");
+      end(Verdict.of(Verdict.after(step.state()), reason));
     }
   }
 
   @Override
   public void preempt(Partition rules, JobId by) {
-    job.raise((state, at) -> JobTransitions.preempt(state, rules, by, at));
+    job.on(state -> JobTransitions.preempt(state, rules, by, job));
   }
 
   @Override
@@ -353,6 +352,10 @@ final class Attempt implements Tenant, StepHost, Booking.Holder {
     return nodes;
   }
 
+  private boolean isUp() {
+    return nodesComingUp == 0 && !owesControllerProlog;
+  }
+
   private void controllerPrologDone(String failure) {
     hook = null;
     owesControllerProlog = false;
@@ -368,10 +371,10 @@ final class Attempt implements Tenant, StepHost, Booking.Holder {
 
   private void reportReleased() {
     boolean hasEpilog = jobs.hooks.containsKey(HookPoint.CONTROLLER_EPILOG);
-    job.raise((state, at) -> JobTransitions.released((Completing) state, hasEpilog, at));
+    job.on(state -> JobTransitions.released((Completing) state, hasEpilog, job));
   }
 
   private void end(Verdict cause) {
-    job.raise((state, at) -> JobTransitions.end(state, cause, at));
+    job.on(state -> JobTransitions.end(state, cause, job));
   }
 }

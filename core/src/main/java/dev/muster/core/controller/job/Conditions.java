@@ -22,7 +22,7 @@ final class Conditions {
   private final BitSet met = new BitSet(0);
   private final BitSet failed = new BitSet(0);
 
-  /** Those that an array meets task by task, and so do not keep it waiting as a whole. */
+  /** An array meets these conditions task by task, so they do not keep it waiting as a whole. */
   private final BitSet perTask = new BitSet(0);
 
   /** The job that each open condition listens to; 0 for none. */
@@ -91,13 +91,8 @@ final class Conditions {
     boolean satisfied =
         any ? !met.isEmpty() : met.cardinality() + perTask.cardinality() == all.size();
     if (satisfied) {
-      return delayedUntil > job.jobs.machine.now()
-          ? Optional.of(
-              new Obstacle(
-                  Wait.Kind.DEPENDENCY,
-                  "its dependency has a delay",
-                  "it will be queued",
-                  delayedUntil))
+      return delayedUntil > job.now()
+          ? obstacle("its dependency has a delay", "it will be queued", delayedUntil)
           : Optional.empty();
     }
     List<String> open = new ArrayList<>();
@@ -108,12 +103,12 @@ final class Conditions {
         open.add(open.size() == CONDITIONS_NAMED ? "more" : describe(i));
       }
     }
-    return Optional.of(
-        new Obstacle(
-            Wait.Kind.DEPENDENCY,
-            "dependency " + String.join(any ? " or " : " and ", open),
-            "it can start once that is met, and is cancelled if it never can be",
-            0));
+    String outcome = "it can start once that is met, and is cancelled if it never can be";
+    return obstacle("dependency " + String.join(any ? " or " : " and ", open), outcome, 0);
+  }
+
+  private static Optional<Obstacle> obstacle(String detail, String outcome, long until) {
+    return Optional.of(new Obstacle(Wait.Kind.DEPENDENCY, detail, outcome, until));
   }
 
   private String describe(int index) {
@@ -130,8 +125,7 @@ final class Conditions {
       return;
     }
     JobId target = condition.job().orElseThrow();
-    ArrayTasks leader =
-        condition.kind() == Dependency.Kind.AFTER_CORR ? job.jobs.arrayAt(target) : null;
+    ArrayTasks leader = job.jobs.leaderOf(condition);
     if (leader != null && job.tasks != null) {
       follow(index, job.tasks, leader);
       return;
@@ -141,11 +135,8 @@ final class Conditions {
     }
     Dependents.Standing standing = dependents.standingOf(target);
     if (condition.kind() == Dependency.Kind.AFTER && standing.startedAt().isPresent()) {
-      meet(
-          index,
-          condition.delay().isZero()
-              ? 0
-              : standing.startedAt().getAsLong() + condition.delay().toNanos());
+      long delay = condition.delay().toNanos();
+      meet(index, delay == 0 ? 0 : standing.startedAt().getAsLong() + delay);
     } else if (!standing.ended()) {
       listen(index, target);
     } else if (isMetBy(condition.kind(), standing.verdict())) {
@@ -153,11 +144,8 @@ final class Conditions {
     } else {
       failed.set(index);
       job.jobs.journal.touch(job);
-      failure =
-          condition
-              + ", since job "
-              + target
-              + standing.verdict().map(state -> " is " + state).orElse(" is forgotten");
+      String fate = standing.verdict().map(JobState::toString).orElse("forgotten");
+      failure = condition + ", since job " + target + " is " + fate;
     }
   }
 
@@ -185,7 +173,7 @@ final class Conditions {
   }
 
   private void meet(int index, long moment) {
-    long until = moment > job.jobs.machine.now() ? moment : 0;
+    long until = moment > job.now() ? moment : 0;
     delayedUntil =
         any && !met.isEmpty() ? Math.min(delayedUntil, until) : Math.max(delayedUntil, until);
     met.set(index);

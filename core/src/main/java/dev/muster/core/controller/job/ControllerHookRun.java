@@ -16,7 +16,6 @@ import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.protocol.Contexts;
 import dev.muster.core.shared.supervise.SupervisedCall;
 import dev.muster.core.shared.supervise.SupervisedRequest;
-import dev.muster.core.shared.view.EvidenceRecord;
 import dev.muster.core.shared.view.WaitView;
 import java.time.Duration;
 import java.util.List;
@@ -72,15 +71,7 @@ final class ControllerHookRun implements SupervisedCall.Observer<@Nullable Objec
 
   @Override
   public void captured(String failure, String evidence) {
-    JobHistory.of(job)
-        .add(
-            new EvidenceRecord(
-                machine.loop().wall(),
-                attempt.hosts.get(0),
-                Optional.of(job.id),
-                sentence(failure),
-                evidence,
-                /* forOwner= */ false));
+    attempt.addEvidence(attempt.hosts.get(0), sentence(failure), evidence, /* forOwner= */ false);
   }
 
   @Override
@@ -101,11 +92,8 @@ final class ControllerHookRun implements SupervisedCall.Observer<@Nullable Objec
     }
     String first = attempt.hosts.get(0);
     Node node = job.jobs.fleet.table().find(first);
-    JobContext context =
-        Contexts.job(
-            attempt.outline(),
-            node == null ? NodeSpec.named(first).build() : node.spec(),
-            machine.config().clusterName());
+    NodeSpec spec = node == null ? NodeSpec.named(first).build() : node.spec();
+    JobContext context = Contexts.job(attempt.outline(), spec, machine.config().clusterName());
     Optional<ExitStatus> status = job.exitStatus();
     deadline = machine.now() + timeout().toNanos();
     SupervisedCall.<@Nullable Object>start(

@@ -1,6 +1,10 @@
 package dev.muster.core.controller.job;
 
+import static dev.muster.core.controller.job.JobRequests.invalid;
+import static dev.muster.core.controller.job.JobRequests.notFound;
+
 import dev.muster.api.Dependency;
+import dev.muster.api.Dependency.Kind;
 import dev.muster.api.JobArray;
 import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
@@ -17,17 +21,19 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.NavigableSet;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.stream.IntStream;
 
 /** Tells jobs' conditions when the jobs that they are about start and end. */
 public final class Dependents {
-  /** More than one job can depend on. */
+  /** This is more than the number of jobs that one job can depend on. */
   private static final int VERDICTS_KEPT = 1 << 17;
 
-  /** Each is looked at within one input. */
+  /** All of these pairs of tasks are looked at within one input. */
   private static final long MAX_CORRESPONDING_PAIRS = JobArray.MAX_INDEX + 1L;
 
   record Listener(Conditions conditions, int index) {}
@@ -41,7 +47,7 @@ public final class Dependents {
   private final NavigableMap<Long, Set<Listener>> listeners = new TreeMap<>();
   private final Map<Name, NavigableSet<JobId>> unfinishedByName = new HashMap<>();
 
-  /** Of the last jobs to have left memory, or to have been read from the archive. */
+  /** How the jobs ended that have last left memory, or were last read from the archive. */
   private final Map<JobId, JobState> verdicts = new LinkedHashMap<>();
 
   private final Deque<Runnable> agenda = new ArrayDeque<>();
@@ -53,16 +59,10 @@ public final class Dependents {
   /** The jobs whose verdicts this one depends on, and only an archive could tell. */
   public List<JobId> forgottenTargets(JobSpec spec) {
     return spec.dependency().conditions().stream()
-        .filter(
-            condition ->
-                condition.kind() != Dependency.Kind.AFTER
-                    && condition.kind() != Dependency.Kind.AFTER_ANY)
+        .filter(condition -> condition.kind() != Kind.AFTER && condition.kind() != Kind.AFTER_ANY)
         .flatMap(condition -> condition.job().stream())
-        .filter(
-            target ->
-                target.value() <= jobs.lastId()
-                    && jobs.find(target) == null
-                    && pastVerdict(target).isEmpty())
+        .filter(id -> id.value() <= jobs.lastId() && jobs.find(id) == null)
+        .filter(id -> pastVerdict(id).isEmpty())
         .toList();
   }
 
@@ -79,23 +79,18 @@ public final class Dependents {
     long pairs =
         spec.array().map(JobArray::size).orElse(1)
             * spec.dependency().conditions().stream()
-                .filter(condition -> condition.kind() == Dependency.Kind.AFTER_CORR)
+                .filter(condition -> condition.kind() == Kind.AFTER_CORR)
                 .count();
     if (pairs > MAX_CORRESPONDING_PAIRS) {
+      String excess = pairs + " corresponding ones, and the limit is " + MAX_CORRESPONDING_PAIRS;
       throw new SchedulerException(
-          SchedulerException.Code.LIMIT,
-          "its tasks would wait for "
-              + pairs
-              + " corresponding ones, and the limit is "
-              + MAX_CORRESPONDING_PAIRS);
+          SchedulerException.Code.LIMIT, "its tasks would wait for " + excess);
     }
     for (Dependency.Condition condition : spec.dependency().conditions()) {
       condition.job().ifPresent(target -> check(spec, condition, target));
     }
     for (JobId target : forgottenTargets(spec)) {
-      throw new SchedulerException(
-          SchedulerException.Code.NOT_FOUND,
-          "it depends on how job " + target + " ended, which is forgotten");
+      throw notFound("it depends on how job " + target + " ended, which is forgotten");
     }
   }
 
@@ -148,7 +143,7 @@ public final class Dependents {
     }
   }
 
-  /** It has started or never will, and may be the last of its array to. */
+  /** The job has started or never will, and may be the last task of its array to do so. */
   void stoppedWaiting(JobMachine job) {
     if (job.siblings != null && job.siblings.array.jobState() == JobState.RUNNING) {
       changed(job.siblings.array.id, job.siblings.array.id);
@@ -171,30 +166,19 @@ public final class Dependents {
 
   private void check(JobSpec spec, Dependency.Condition condition, JobId target) {
     if (!jobs.mayHaveExisted(target)) {
-      throw new SchedulerException(
-          SchedulerException.Code.NOT_FOUND, "it depends on job " + target + ", and there is none");
+      throw notFound("it depends on job " + target + ", and there is none");
     }
-    ArrayTasks leader =
-        condition.kind() == Dependency.Kind.AFTER_CORR ? jobs.arrayAt(target) : null;
+    ArrayTasks leader = jobs.leaderOf(condition);
     if (leader == null || spec.array().isEmpty()) {
       return;
+    } else if (spec.dependency().needsOnlyOne()) {
+      throw invalid("between arrays, aftercorr cannot be one of several alternatives");
     }
-    if (spec.dependency().needsOnlyOne()) {
-      throw new SchedulerException(
-          SchedulerException.Code.INVALID,
-          "between arrays, aftercorr cannot be one of several alternatives");
+    IntStream lacking = spec.array().get().indexes().filter(i -> leader.indexes.position(i) < 0);
+    OptionalInt first = lacking.findFirst();
+    if (first.isPresent()) {
+      throw invalid(condition + " needs a task " + first.getAsInt() + " in array " + target);
     }
-    spec.array()
-        .get()
-        .indexes()
-        .filter(index -> leader.indexes.position(index) < 0)
-        .findFirst()
-        .ifPresent(
-            index -> {
-              throw new SchedulerException(
-                  SchedulerException.Code.INVALID,
-                  condition + " needs a task " + index + " in array " + target);
-            });
   }
 
   /** An array knows which of its tasks have completed for as long as it is in memory itself. */
@@ -215,17 +199,13 @@ public final class Dependents {
             : Moments.of(job.attempt.startTime, jobs.machine.loop()));
   }
 
-  /** That of the last task, which may have been held or be waiting for its nodes. */
+  /** An array starts with its last task, which may have been held or be waiting for its nodes. */
   private OptionalLong startOf(ArrayTasks tasks) {
     if (tasks.array.jobState() == JobState.PENDING) {
       return OptionalLong.empty();
     }
     long last = tasks.array.state().since();
-    for (JobMachine task :
-        jobs.byId
-            .subMap(tasks.array.id.value(), false, tasks.lastId().value(), true)
-            .descendingMap()
-            .values()) {
+    for (JobMachine task : tasks.withRecords().descendingMap().values()) {
       OptionalLong start = startOf(task);
       if (start.isEmpty()) {
         return start;

@@ -53,11 +53,9 @@ record Eligibility(Optional<String> never, Optional<Obstacle> obstacle) {
     Hold hold = job.terms().hold();
     long backOffUntil = job.state().backOffUntil();
     if (hold != null) {
-      String outcome =
-          hold.ofAdministrator()
-              ? "it can start once an administrator releases it"
-              : "it can start once it is released";
-      return Optional.of(new Obstacle(Wait.Kind.HELD, hold.reason(), outcome, 0));
+      String release = hold.ofAdministrator() ? "an administrator releases it" : "it is released";
+      return Optional.of(
+          new Obstacle(Wait.Kind.HELD, hold.reason(), "it can start once " + release));
     } else if (backOffUntil > loop.now()) {
       return Optional.of(
           new Obstacle(

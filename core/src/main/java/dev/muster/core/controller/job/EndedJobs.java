@@ -10,7 +10,6 @@ import java.time.Duration;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.Set;
-import java.util.function.Consumer;
 
 /**
  * The ended jobs that are still in memory, oldest first. They leave when there are too many, and
@@ -18,13 +17,11 @@ import java.util.function.Consumer;
  */
 final class EndedJobs {
   private final Jobs jobs;
-  private final Consumer<JobMachine> forget;
   private final Set<JobMachine> ended = new LinkedHashSet<>();
   private Timer next = Timer.NONE;
 
-  EndedJobs(Jobs jobs, Consumer<JobMachine> forget) {
+  EndedJobs(Jobs jobs) {
     this.jobs = jobs;
-    this.forget = forget;
   }
 
   int size() {
@@ -73,7 +70,7 @@ final class EndedJobs {
         return;
       }
       oldest.remove();
-      forget.accept(job);
+      jobs.forget(job);
     }
   }
 

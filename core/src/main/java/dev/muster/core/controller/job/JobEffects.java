@@ -80,6 +80,10 @@ final class JobEffects {
     job.setTerms(terms);
   }
 
+  void liftHold() {
+    job.setTerms(job.terms().with(null));
+  }
+
   void hold(Hold hold) {
     job.hold(hold);
   }
@@ -124,7 +128,7 @@ final class JobEffects {
     attempt.countNodes();
     Allocation got = attempt.allocation();
     attempt.book(got.limit());
-    job.raise((state, at) -> JobTransitions.allocated(state, got, at));
+    job.on(state -> JobTransitions.allocated(state, got, job));
   }
 
   void awaitNodes() {
@@ -145,9 +149,9 @@ final class JobEffects {
     job.attempt().steps.startImplied(StepId.extern(job.id));
   }
 
-  void beginToRun(String cause, TimeLimit limit) {
-    record(cause);
-    job.attempt().book(limit);
+  void beginToRun(Allocation got) {
+    record("started on " + got.hosts());
+    job.attempt().book(got.limit());
   }
 
   void startBatchStep() {
@@ -163,11 +167,10 @@ final class JobEffects {
   void warn(TimeWarning warning) {
     note("sent " + warning.signal() + ", since its time is nearly up");
     boolean batch = warning.forBatchStep();
-    job.attempt()
-        .steps
-        .signalEach(
-            step -> batch ? step.isBatch() : step.number().isPresent(),
-            new Delivery(warning.signal(), batch, "sent since its time was nearly up", ""));
+    Delivery signal =
+        new Delivery(warning.signal(), batch, "sent since its time was nearly up", "");
+    Predicate<StepId> chosen = step -> batch ? step.isBatch() : step.number().isPresent();
+    job.attempt().steps.signalEach(chosen, signal);
   }
 
   void beginGrace(Grace grace) {
@@ -206,7 +209,7 @@ final class JobEffects {
         new ControllerHookRun(
             job,
             HookPoint.CONTROLLER_EPILOG,
-            failure -> job.raise((state, at) -> JobTransitions.cleanedUp((Completing) state, at)));
+            failure -> job.on(state -> JobTransitions.cleanedUp((Completing) state, job)));
   }
 
   void closeAttempt(Completing last) {

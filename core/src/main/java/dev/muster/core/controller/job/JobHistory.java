@@ -19,7 +19,7 @@ final class JobHistory {
     return new Submission(spec, jobs.machine.loop().wall(), event.cursor());
   }
 
-  /** For adding to. */
+  /** The history to add to, which is made now if the job has none. */
   static History of(JobMachine job) {
     if (job.history == null) {
       History history = new History(job.jobs.journal, job.id.value());
@@ -33,23 +33,18 @@ final class JobHistory {
     if (job.history != null) {
       return job.history.events();
     }
-    return job.submission().cursor() == 0 ? List.of() : List.of(submission(job));
+    Submission it = job.submission();
+    if (it.cursor() == 0) {
+      return List.of();
+    }
+    Event.Type type = Event.Type.JOB_STATE;
+    String state = JobState.PENDING.name();
+    return List.of(
+        new EventRecord(it.cursor(), it.time(), type, job.id, null, null, state, cause(it.spec())));
   }
 
   static List<Evidence> evidence(JobMachine job) {
     return job.history == null ? List.of() : job.history.evidence();
-  }
-
-  private static Event submission(JobMachine job) {
-    return new EventRecord(
-        job.submission().cursor(),
-        job.submitTime,
-        Event.Type.JOB_STATE,
-        job.id,
-        null,
-        null,
-        JobState.PENDING.name(),
-        cause(job.submission().spec()));
   }
 
   private static String cause(JobSpec spec) {

@@ -4,6 +4,7 @@ import static com.google.common.base.Preconditions.checkState;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Comparators;
+import dev.muster.api.ClusterConfig;
 import dev.muster.api.Event;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.JobId;
@@ -18,7 +19,6 @@ import dev.muster.core.controller.job.JobStatus.Pending;
 import dev.muster.core.controller.job.JobStatus.Running;
 import dev.muster.core.shared.journal.Encoding;
 import dev.muster.core.shared.journal.Journal;
-import dev.muster.core.shared.loop.Loop;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Milestone;
 import dev.muster.core.shared.loop.Subject;
@@ -26,14 +26,14 @@ import dev.muster.core.shared.state.StateMachine;
 import dev.muster.core.shared.state.Transition;
 import java.time.Instant;
 import java.util.Optional;
-import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One job, across all its attempts. An array has tasks in place of attempts. Its lifecycle is in
  * {@link JobTransitions}. A queue may hold millions, so each field here counts.
  */
-public final class JobMachine extends StateMachine<JobStatus, JobEffects> implements Encoding {
+public final class JobMachine extends StateMachine<JobStatus, JobEffects>
+    implements Encoding, Situation {
   final Jobs jobs;
   final JobId id;
   final Instant submitTime;
@@ -99,8 +99,30 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects> implem
   }
 
   /** The spec in force. */
+  @Override
   public JobSpec spec() {
     return changedTerms == null ? submittedSpec : changedTerms.spec();
+  }
+
+  @Override
+  public long now() {
+    return jobs.machine.now();
+  }
+
+  @Override
+  public Instant time() {
+    Instant last = attempt == null ? submitTime : attempt.lastStamp;
+    return Comparators.max(last, jobs.machine.loop().wall());
+  }
+
+  @Override
+  public boolean isArray() {
+    return tasks != null;
+  }
+
+  @Override
+  public ClusterConfig config() {
+    return jobs.machine.config();
   }
 
   /** Whether the node is one of its latest attempt's. */
@@ -140,7 +162,8 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects> implem
     return new Submission(submittedSpec, submitTime, submissionCursor);
   }
 
-  Terms terms() {
+  @Override
+  public Terms terms() {
     return changedTerms == null ? Terms.asSubmitted(submittedSpec) : changedTerms;
   }
 
@@ -158,7 +181,7 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects> implem
   /** Whether another attempt follows the present one, unless the job is cancelled first. */
   boolean isToBeRequeued() {
     return state() instanceof Completing ending
-        ? AfterAttempt.of(ending, spec(), jobs.machine.config()) instanceof AfterAttempt.Requeue
+        ? AfterAttempt.of(ending, spec(), config()) instanceof AfterAttempt.Requeue
         : state().intent().isRequeue();
   }
 
@@ -193,20 +216,16 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects> implem
     startTimer();
   }
 
-  void raise(BiFunction<JobStatus, Situation, Transition<JobStatus, JobEffects>> event) {
-    on(state -> event.apply(state, situation()));
-  }
-
   void review() {
-    raise((state, at) -> JobTransitions.review(state, Eligibility.of(this), at));
+    on(state -> JobTransitions.review(state, Eligibility.of(this), this));
   }
 
   void hold(Hold hold) {
-    raise((state, at) -> JobTransitions.hold(state, hold, at));
+    on(state -> JobTransitions.hold(state, hold, this));
   }
 
   void cancel(Verdict cause) {
-    raise((state, at) -> JobTransitions.cancel(state, cause, at));
+    on(state -> JobTransitions.cancel(state, cause, this));
   }
 
   void note(@Nullable String node, String message) {
@@ -253,8 +272,8 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects> implem
   @Override
   protected Transition<JobStatus, JobEffects> onDeadline(JobStatus state) {
     return state instanceof Running running
-        ? JobTransitions.deadline(running, situation())
-        : JobTransitions.review(state, Eligibility.of(this), situation());
+        ? JobTransitions.deadline(running, this)
+        : JobTransitions.review(state, Eligibility.of(this), this);
   }
 
   /** Whether a pending job is in the queue is not stored, so a restart writes none of them. */
@@ -268,22 +287,13 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects> implem
   protected void entered(JobStatus before, JobStatus after) {
     JobState from = before.jobState();
     JobState next = after.jobState();
-    checkState(
-        from == next || from.successors().contains(next),
-        "job %s cannot go from %s to %s",
-        id,
-        from,
-        next);
-    if (from != next && tasks == null) {
+    if (from == next) {
+      return;
+    }
+    checkState(from.successors().contains(next), "job %s cannot go from %s to %s", id, from, next);
+    if (tasks == null) {
       jobs.events.census().jobMoved(from, next, after.since() - before.since());
     }
-  }
-
-  private Situation situation() {
-    Loop loop = jobs.machine.loop();
-    Instant last = attempt == null ? submitTime : attempt.lastStamp;
-    Instant time = Comparators.max(last, loop.wall());
-    return new Situation(loop.now(), time, terms(), tasks != null, jobs.machine.config());
   }
 
   private @Nullable Terms unlessAsSubmitted(Terms terms) {

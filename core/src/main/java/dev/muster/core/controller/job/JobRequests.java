@@ -19,7 +19,7 @@ public final class JobRequests {
   }
 
   public void cancel(Requester by) {
-    job.cancel(Verdict.cancelledBy(by));
+    job.cancel(Verdict.cancelled(by.asked("cancelled")));
   }
 
   public void renew() {
@@ -55,7 +55,7 @@ public final class JobRequests {
     }
     String cause = by.asked("released");
     for (JobMachine part : parts) {
-      part.raise((state, at) -> JobTransitions.amend(state, at.terms().with(null), cause, at));
+      part.on(state -> JobTransitions.amend(state, part.terms().with(null), cause, part));
     }
   }
 
@@ -76,7 +76,7 @@ public final class JobRequests {
       job.jobs.queue.accounting().of(job.spec()).checkRoomFor(1);
       job.jobs.weights.checkRoom(job.spec());
     }
-    job.raise((state, at) -> JobTransitions.requeue(state, by, at));
+    job.on(state -> JobTransitions.requeue(state, by, job));
   }
 
   /**
@@ -110,7 +110,7 @@ public final class JobRequests {
     } else if (!(job.state() instanceof Completing)) {
       JobState end = status.succeeded() ? JobState.COMPLETED : JobState.FAILED;
       Verdict verdict = Verdict.of(end, "its holder ended it with " + status);
-      job.raise((state, at) -> JobTransitions.exited(state, verdict, Optional.of(status), at));
+      job.on(state -> JobTransitions.exited(state, verdict, Optional.of(status), job));
     }
   }
 
@@ -123,6 +123,10 @@ public final class JobRequests {
 
   static SchedulerException invalid(String why) {
     return new SchedulerException(SchedulerException.Code.INVALID, why);
+  }
+
+  static SchedulerException notFound(String why) {
+    return new SchedulerException(SchedulerException.Code.NOT_FOUND, why);
   }
 
   static SchedulerException wrongState(String why) {

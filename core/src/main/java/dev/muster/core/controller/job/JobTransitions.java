@@ -44,7 +44,7 @@ final class JobTransitions {
     if (!(s instanceof Pending)) {
       return to(s);
     } else if (found.never().isPresent()) {
-      Verdict cause = Verdict.of(JobState.CANCELLED, found.never().get());
+      Verdict cause = Verdict.cancelled(found.never().get());
       return at.isArray()
           ? to(s, e -> e.cancelTasks(cause, JobState.PENDING::equals))
           : conclude(s, cause, at);
@@ -55,7 +55,7 @@ final class JobTransitions {
       String note = s.backOffUntil() != 0 ? "its pause between attempts is over" : "it may start";
       return to(new Queued(s.restarts(), at.now()), e -> e.note(note), JobEffects::enqueue);
     }
-    return to(new Queued(s.restarts(), s.since()), JobEffects::enqueue);
+    return to(s instanceof Queued ? s : new Queued(s.restarts(), s.since()), JobEffects::enqueue);
   }
 
   /** An administrator's hold takes the place of the owner's, and never the other way round. */
@@ -109,7 +109,7 @@ final class JobTransitions {
 
   private static Transition<JobStatus, JobEffects> run(JobStatus s, Allocation got, Situation at) {
     Running next = new Running(s.restarts(), at.now(), got.limit(), null);
-    Consumer<JobEffects> begin = e -> e.beginToRun("started on " + got.hosts(), got.limit());
+    Consumer<JobEffects> begin = e -> e.beginToRun(got);
     return at.spec().isAllocation()
         ? to(next, begin, JobEffects::announceStart)
         : to(next, begin, JobEffects::startBatchStep, JobEffects::announceStart);
@@ -182,10 +182,10 @@ final class JobTransitions {
 
   /** Somebody asks for another attempt. An administrator's request lifts an ended job's hold. */
   static Transition<JobStatus, JobEffects> requeue(JobStatus s, Requester by, Situation at) {
-    Verdict cause = Verdict.requeuedBy(by);
+    Verdict cause = Verdict.cancelled(by.asked("requeued"));
     if (s instanceof Ended ended) {
-      Terms terms = by.isAdministrator() ? at.terms().with(null) : at.terms();
-      return revive(ended, cause.reason(), at).first(e -> e.setTerms(terms));
+      Transition<JobStatus, JobEffects> next = revive(ended, cause.reason(), at);
+      return by.isAdministrator() ? next.first(JobEffects::liftHold) : next;
     }
     Transition<JobStatus, JobEffects> next =
         complete(s, cause, new Intent(Intent.Kind.REQUEUE, cause), s.exitStatus(), at);
@@ -235,7 +235,7 @@ final class JobTransitions {
       return to(
           new TasksStarted(s.restarts(), at.now(), JobState.RUNNING),
           JobEffects::stopWaiting,
-          e -> e.setTerms(at.terms().with(null)),
+          JobEffects::liftHold,
           e -> e.record("none of its tasks is left waiting"),
           JobEffects::announceStart,
           JobEffects::reviewTasks);
@@ -263,8 +263,10 @@ final class JobTransitions {
 
   private static Transition<JobStatus, JobEffects> conclude(
       JobStatus s, Verdict verdict, Situation at) {
-    Terms terms = at.terms().isHeldByAdministrator() ? at.terms() : at.terms().with(null);
     Ended next = new Ended(s.restarts(), at.now(), verdict, s.exitStatus(), at.time());
-    return to(next, e -> e.setTerms(terms), e -> e.announceEnd(verdict));
+    Hold hold = at.terms().hold();
+    return hold == null || hold.ofAdministrator()
+        ? to(next, e -> e.announceEnd(verdict))
+        : to(next, JobEffects::liftHold, e -> e.announceEnd(verdict));
   }
 }

@@ -157,30 +157,19 @@ public final class JobViews {
   }
 
   private String headline(JobMachine job) {
-    String is =
-        "Job "
-            + job.id
-            + " is "
-            + job.jobState()
-            + (job.tasks == null ? "" : " (an array, with " + job.tasks.progress() + ")");
+    String ofArray = job.tasks == null ? "" : " (an array, with " + job.tasks.progress() + ")";
+    String is = "Job " + job.id + " is " + job.jobState() + ofArray;
+    String reason = job.state().reason();
     Attempt attempt = job.attempt;
     if (attempt == null || job.isEnded()) {
-      return is + (job.state().reason() == null ? "" : ": " + job.state().reason());
-    }
-    if (job.jobState() != JobState.COMPLETING) {
+      return reason == null ? is : is + ": " + reason;
+    } else if (job.jobState() != JobState.COMPLETING) {
       return is + " on " + attempt.hosts;
     }
     int all = attempt.hosts.size();
-    String released =
-        (all - attempt.nodesAwaited())
-            + " of "
-            + Text.count(all, "node")
-            + (all == 1 ? " is" : " are");
-    return is
-        + (job.state().reason() == null ? "" : " (" + job.state().reason() + ")")
-        + ": "
-        + released
-        + " released";
+    String nodes = (all - attempt.nodesAwaited()) + " of " + Text.count(all, "node");
+    String released = nodes + (all == 1 ? " is released" : " are released");
+    return is + (reason == null ? "" : " (" + reason + ")") + ": " + released;
   }
 
   /** Its owner also learns why it was requeued. */
@@ -227,9 +216,9 @@ public final class JobViews {
     if (attempt.hook != null) {
       waits.add(attempt.hook.describe());
     }
-    attempt.shares().stream()
-        .filter(Share::isAwaited)
-        .forEach(share -> addWaitsOn(share, job, attempt, waits));
+    for (Share share : Iterables.filter(attempt.shares(), Share::isAwaited)) {
+      addWaitsOn(share, job, attempt, waits);
+    }
     if (job.jobState() != JobState.COMPLETING) {
       attempt.steps.addWaits(waits);
     }
@@ -248,20 +237,26 @@ public final class JobViews {
     boolean inProlog = attempt.awaitedPrologs.get(share.rank());
     boolean explained = reported.stream().anyMatch(wait -> wait.deadline().isPresent());
     if (nodes.isSilent(share) || (!explained && (completing || inProlog))) {
-      String what =
-          completing
-              ? "the end of its cleanup"
-              : inProlog ? "the end of its prolog" : "a heartbeat";
-      waits.add(
-          nodes.answerOwed(
-              share, what, job.state().since(), attempt.order, wait -> wait.job(job.id)));
+      String phase = completing ? "cleanup" : "prolog";
+      String what = completing || inProlog ? "the end of its " + phase : "a heartbeat";
+      long since = job.state().since();
+      waits.add(nodes.answerOwed(share, what, since, attempt.order, wait -> wait.job(job.id)));
     }
   }
 
   private Obstacle obstacle(JobMachine job, Diagnosis diagnosis) {
-    return outsideQueue(job)
-        .or(() -> behindSiblings(job, diagnosis))
-        .orElseGet(() -> diagnosis.of(queued(job).entry));
+    Optional<Obstacle> outside = outsideQueue(job);
+    if (outside.isPresent()) {
+      return outside.get();
+    }
+    Obstacle inQueue = diagnosis.of(queued(job).entry);
+    Optional<JobId> next = siblingAhead(job);
+    if (next.isEmpty()) {
+      return inQueue;
+    }
+    String detail =
+        "task " + next.get() + " is the next of its array, and waits: " + inQueue.detail();
+    return new Obstacle(Wait.Kind.PRIORITY, detail, "it starts after the array's earlier tasks");
   }
 
   private Diagnosis.Forecast forecast(JobMachine job) {
@@ -275,34 +270,22 @@ public final class JobViews {
         .orElseGet(() -> diagnosis.forecast(queued(job).entry));
   }
 
-  private Optional<Obstacle> behindSiblings(JobMachine job, Diagnosis diagnosis) {
-    return siblingAhead(job)
-        .map(
-            next ->
-                new Obstacle(
-                    Wait.Kind.PRIORITY,
-                    "task "
-                        + next
-                        + " is the next of its array, and waits: "
-                        + diagnosis.of(queued(job).entry).detail(),
-                    "it starts after the array's earlier tasks",
-                    0));
-  }
-
   private Optional<JobId> siblingAhead(JobMachine job) {
-    return Optional.ofNullable(job.siblings)
-        .filter(array -> queued(job) != job)
-        .flatMap(array -> array.aheadOf(job));
+    return job.siblings == null || queued(job) == job
+        ? Optional.empty()
+        : job.siblings.aheadOf(job);
   }
 
   private Optional<Obstacle> outsideQueue(JobMachine job) {
     JobMachine queued = queued(job);
-    return Eligibility.obstacle(queued, queued.state().deadline())
-        .or(
-            () ->
-                Optional.ofNullable(job.siblings)
-                    .filter(array -> queued != job && array.awaitsLeader(job))
-                    .map(ArrayTasks::correspondence));
+    Optional<Obstacle> found = Eligibility.obstacle(queued, queued.state().deadline());
+    if (found.isEmpty()
+        && job.siblings != null
+        && queued != job
+        && job.siblings.awaitsLeader(job)) {
+      return Optional.of(job.siblings.correspondence());
+    }
+    return found;
   }
 
   /** A task with no record waits as part of its array. */

@@ -1,7 +1,10 @@
 package dev.muster.core.controller.job;
 
+import static dev.muster.core.controller.job.JobRequests.notFound;
+import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.api.Dependency;
 import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
@@ -44,11 +47,11 @@ public final class Jobs {
   final JobViews views = new JobViews(this);
   final NavigableMap<Long, JobMachine> byId = new TreeMap<>();
   private final NavigableMap<Long, ArrayTasks> arrays = new TreeMap<>();
-  private final EndedJobs ended = new EndedJobs(this, this::forget);
+  private final EndedJobs ended = new EndedJobs(this);
 
-  /** A tree, since a hash table of a million would stop the loop to grow. */
+  /** This is a tree, since a hash table of a million would stop the loop to grow. */
   private final Map<Key, JobMachine> byKey =
-      new TreeMap<>(Comparator.comparing(Key::key).thenComparing(key -> key.user.orElse("")));
+      new TreeMap<>(comparing(Key::key).thenComparing(key -> key.user.orElse("")));
 
   private long lastId;
 
@@ -107,33 +110,32 @@ public final class Jobs {
 
   public JobMachine submit(JobSpec spec) {
     Optional<JobMachine> earlier = submittedBefore(spec);
-    // Its client is only now to learn which job to renew.
-    earlier.filter(job -> !job.isEnded()).ifPresent(job -> job.effects().renewLease());
-    return earlier.orElseGet(() -> create(spec));
+    if (earlier.isEmpty()) {
+      return create(spec);
+    } else if (!earlier.get().isEnded()) {
+      earlier.get().effects().renewLease(); // Its client learns only now which job to renew.
+    }
+    return earlier.get();
   }
 
-  /** For reading. An array's task that has no record is given by a stand-in. */
+  /** Gives a job for reading. A stand-in represents an array's task that has no record. */
   public JobMachine get(JobId id) {
     JobMachine job = find(id);
-    if (job == null) {
-      throw new SchedulerException(
-          SchedulerException.Code.NOT_FOUND,
-          mayHaveExisted(id)
-              ? "job "
-                  + id
-                  + " ended too long ago, and "
-                  + (journal.hasArchive() ? "can no longer be acted on" : "is forgotten")
-              : "there is no job " + id);
+    if (job != null) {
+      return job;
+    } else if (!mayHaveExisted(id)) {
+      throw notFound("there is no job " + id);
     }
-    return job;
+    String fate = journal.hasArchive() ? "can no longer be acted on" : "is forgotten";
+    throw notFound("job " + id + " ended too long ago, and " + fate);
   }
 
-  /** Empty also if the job is forgotten. */
+  /** The job's user. It is empty if the job has none, or is forgotten. */
   public Optional<String> userOf(JobId id) {
     return Optional.ofNullable(find(id)).flatMap(job -> job.spec().user());
   }
 
-  /** What {@link #get} gave, made fit to be acted on and waited for. */
+  /** Turns a stand-in from {@link #get} into a job that can be acted on and waited for. */
   public JobMachine withRecord(JobMachine job) {
     if (job.siblings == null || remembers(job) || job.isEnded()) {
       return job;
@@ -161,14 +163,9 @@ public final class Jobs {
       job.effects().recover();
     }
     // A task shares its array's spec, so the array must be the last to leave.
-    List<JobMachine> over =
-        all.stream()
-            .filter(job -> job.isEnded())
-            .sorted(
-                Comparator.<JobMachine, Boolean>comparing(job -> job.tasks != null)
-                    .thenComparing(job -> requireNonNull(job.endTime())))
-            .toList();
-    over.forEach(ended::add);
+    Comparator<JobMachine> order =
+        comparing(JobMachine::isArray).thenComparing(job -> requireNonNull(job.endTime()));
+    all.stream().filter(JobMachine::isEnded).sorted(order).forEachOrdered(ended::add);
     for (JobMachine job : all) {
       if (job.jobState() == JobState.PENDING) {
         job.effects().beginToWait();
@@ -187,7 +184,7 @@ public final class Jobs {
   public void setAside(JobId id, String reason) {
     JobMachine job = byId.get(id.value());
     if (job != null) {
-      job.cancel(Verdict.of(JobState.CANCELLED, reason));
+      job.cancel(Verdict.cancelled(reason));
     }
   }
 
@@ -214,8 +211,10 @@ public final class Jobs {
     return id.value() <= lastId && !misnamed && (array == null || array.positionOf(id) >= 0);
   }
 
-  @Nullable ArrayTasks arrayAt(JobId id) {
-    return arrays.get(id.value());
+  /** The array whose tasks a condition waits for one by one, or null. */
+  @Nullable ArrayTasks leaderOf(Dependency.Condition condition) {
+    boolean byTask = condition.kind() == Dependency.Kind.AFTER_CORR;
+    return byTask ? arrays.get(condition.job().orElseThrow().value()) : null;
   }
 
   /** The array that has this id for one of its indexes. */
@@ -306,7 +305,7 @@ public final class Jobs {
         .forEach(JobMachine::review);
   }
 
-  private void forget(JobMachine job) {
+  void forget(JobMachine job) {
     byId.remove(job.id.value());
     weights.remove(job);
     arrays.remove(job.id.value());

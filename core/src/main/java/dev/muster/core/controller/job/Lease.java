@@ -1,6 +1,5 @@
 package dev.muster.core.controller.job;
 
-import dev.muster.api.JobState;
 import dev.muster.api.Wait;
 import dev.muster.core.shared.loop.Loop;
 import dev.muster.core.shared.loop.Silence;
@@ -57,6 +56,6 @@ final class Lease {
 
   private void expire() {
     String reason = "its client did not renew its lease within " + Text.duration(length);
-    job.cancel(Verdict.of(JobState.CANCELLED, reason));
+    job.cancel(Verdict.cancelled(reason));
   }
 }

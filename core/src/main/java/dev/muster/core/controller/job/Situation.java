@@ -5,12 +5,20 @@ import dev.muster.api.JobSpec;
 import java.time.Instant;
 
 /**
- * What a job's transition knows besides the state and the event.
- *
- * @param time the date and time, never before any that the job has recorded
+ * What a job's transition may read besides the state and the event. None of it changes during a
+ * transition. The job serves as this view of itself, so that an event copies nothing.
  */
-record Situation(long now, Instant time, Terms terms, boolean isArray, ClusterConfig config) {
-  JobSpec spec() {
-    return terms.spec();
-  }
+interface Situation {
+  long now();
+
+  /** The date and time, never before any that the job has recorded. */
+  Instant time();
+
+  Terms terms();
+
+  JobSpec spec();
+
+  boolean isArray();
+
+  ClusterConfig config();
 }

@@ -1,6 +1,8 @@
 package dev.muster.core.controller.job;
 
+import static dev.muster.api.SchedulerException.Code.REQUEUED;
 import static dev.muster.core.controller.job.JobRequests.invalid;
+import static dev.muster.core.controller.job.JobRequests.notFound;
 import static dev.muster.core.controller.job.JobRequests.wrongState;
 
 import dev.muster.api.JobState;
@@ -13,10 +15,12 @@ import dev.muster.core.controller.step.Delivery;
 import dev.muster.core.controller.step.StepMachine;
 import dev.muster.core.controller.step.StepRecord;
 import dev.muster.core.shared.stream.StreamRoute;
+import dev.muster.core.shared.stream.StreamRoute.End;
 import dev.muster.core.shared.stream.Streams;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 
 /** What a client can ask of a job's steps. */
 public final class StepRequests {
@@ -31,8 +35,8 @@ public final class StepRequests {
       throw invalid("job " + job.id + " is an array: name one of its tasks");
     }
     job.requests().require(JobState.RUNNING, "given a step");
-    if (step.requiredRestarts().orElse(job.state().restarts().count())
-        != job.state().restarts().count()) {
+    int restarts = job.state().restarts().count();
+    if (step.requiredRestarts().orElse(restarts) != restarts) {
       throw wrongState(
           "the step is for another attempt of job " + job.id + " than the one that is running");
     }
@@ -81,11 +85,7 @@ public final class StepRequests {
   public StepRecord get(StepId step) {
     return Optional.ofNullable(job.attempt)
         .flatMap(latest -> latest.steps.find(step))
-        .orElseThrow(
-            () ->
-                new SchedulerException(
-                    SchedulerException.Code.NOT_FOUND,
-                    "there is no step " + step + ", or it is forgotten"));
+        .orElseThrow(() -> notFound("there is no step " + step + ", or it is forgotten"));
   }
 
   /** Finds a step's stream. That of a batch step may be asked for before the job has started. */
@@ -122,33 +122,19 @@ public final class StepRequests {
       StepId step, boolean input, boolean again, CompletableFuture<Optional<StreamRoute>> route) {
     StepRecord record = get(step);
     Attempt attempt = job.attempt();
-    record.claimStream(
-        input,
-        again,
-        route,
-        input || !step.isBatch()
-            ? CompletableFuture::complete
-            : (end, how) -> endOutput(attempt, end, how));
+    boolean ofJob = !input && step.isBatch();
+    record.claimStream(input, again, route, (end, how) -> endStream(ofJob, attempt, end, how));
   }
 
-  /** Whether a requeue really happens is known only when the attempt is over. */
-  private void endOutput(
-      Attempt attempt, CompletableFuture<StreamRoute.End> end, StreamRoute.End how) {
-    if (job.isEnded() || !job.isToBeRequeued()) {
+  /** The job's own output fails if it is requeued, which is known only when the attempt is over. */
+  private void endStream(boolean ofJob, Attempt attempt, CompletableFuture<End> end, End how) {
+    if (!ofJob || job.isEnded() || !job.isToBeRequeued()) {
       end.complete(how);
       return;
     }
-    attempt
-        .over()
-        .onLoop(
-            verdict ->
-                end.complete(
-                    job.isEnded()
-                        ? how
-                        : how.failing(
-                            SchedulerException.Code.REQUEUED,
-                            "job " + job.id + " was requeued: " + verdict.reason())),
-            end);
+    Function<Verdict, End> requeued =
+        verdict -> how.failing(REQUEUED, "job " + job.id + " was requeued: " + verdict.reason());
+    attempt.over().onLoop(last -> end.complete(job.isEnded() ? how : requeued.apply(last)), end);
   }
 
   private Optional<StepMachine> live(StepId step) {

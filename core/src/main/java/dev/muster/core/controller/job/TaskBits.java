@@ -30,10 +30,10 @@ final class TaskBits implements Durable {
   private final BitSet ended = new BitSet(0);
   private final BitSet failed = new BitSet(0);
 
-  /** Those that have a record or have ended. */
+  /** These tasks have a record or have ended. */
   private final BitSet gone = new BitSet(0);
 
-  /** Those that are gone, or wait for a corresponding task. */
+  /** These tasks are gone, or wait for a corresponding task. */
   private final BitSet unstartable = new BitSet(0);
 
   private final BitSet unsavedFacts = new BitSet(0);
@@ -80,13 +80,13 @@ final class TaskBits implements Durable {
     return failed.get(position);
   }
 
-  /** -1 if there is none. */
+  /** The first position that can start, or -1. */
   int nextStartable() {
     firstStartable = unstartable.nextClearBit(firstStartable);
     return firstStartable < size ? firstStartable : -1;
   }
 
-  /** -1 if there is none. */
+  /** The first waiting position from this one on, or -1. */
   int nextWaiting(int from) {
     int position = gone.nextClearBit(from);
     return position < size ? position : -1;
@@ -140,10 +140,12 @@ final class TaskBits implements Durable {
 
   @Override
   public void save(Journal to) {
-    unsavedFacts.stream()
-        .forEach(
-            block -> to.put(Fact.Kind.ARRAY_TASKS.of(owner, block), Block.CODEC, block(block)));
+    unsavedFacts.stream().forEach(number -> to.put(fact(number), Block.CODEC, block(number)));
     unsavedFacts.clear();
+  }
+
+  private Fact fact(int number) {
+    return Fact.Kind.ARRAY_TASKS.of(owner, number);
   }
 
   private Block block(int number) {
@@ -153,10 +155,8 @@ final class TaskBits implements Durable {
   }
 
   private void restore(BitSet all, long block, BitSet part) {
-    part.stream()
-        .forEach(
-            bit ->
-                all.set(Objects.checkIndex(Math.toIntExact(block * TASKS_PER_FACT + bit), size)));
+    int first = Math.toIntExact(block * TASKS_PER_FACT);
+    part.stream().forEach(bit -> all.set(Objects.checkIndex(first + bit, size)));
   }
 
   void restore(Recovered stored) {
@@ -184,8 +184,8 @@ final class TaskBits implements Durable {
 
   void erase() {
     unsavedFacts.clear();
-    for (int fact = 0; fact * TASKS_PER_FACT < size; fact++) {
-      journal.remove(Fact.Kind.ARRAY_TASKS.of(owner, fact));
+    for (int number = 0; number * TASKS_PER_FACT < size; number++) {
+      journal.remove(fact(number));
     }
   }
 

@@ -48,13 +48,11 @@ record TimeLimit(long dueAt, long killAt, long overtime, long warnAt, boolean en
   }
 
   Verdict verdict(JobSpec spec) {
+    if (endsWithReservation) {
+      return Verdict.of(JobState.TIMEOUT, Eligibility.reservationEnded(spec));
+    }
+    String limit = "it reached its time limit of " + Text.duration(spec.timeLimit().orElseThrow());
     String over = ", and ran " + Text.duration(Duration.ofNanos(overtime)) + " over it";
-    return Verdict.of(
-        JobState.TIMEOUT,
-        endsWithReservation
-            ? Eligibility.reservationEnded(spec)
-            : "it reached its time limit of "
-                + Text.duration(spec.timeLimit().orElseThrow())
-                + (overtime == 0 ? "" : over));
+    return Verdict.of(JobState.TIMEOUT, overtime == 0 ? limit : limit + over);
   }
 }

@@ -14,19 +14,15 @@ import java.util.Optional;
  * @param nodeFault whether a node is to blame, so that another attempt may do better
  */
 record Verdict(JobState state, String reason, boolean nodeFault) {
-  static final Verdict CANCELLED = of(JobState.CANCELLED, "cancelled on request");
-  static final Verdict REQUEUED = of(JobState.CANCELLED, "requeued on request");
+  static final Verdict CANCELLED = cancelled("cancelled on request");
+  static final Verdict REQUEUED = cancelled("requeued on request");
 
   static Verdict of(JobState state, String reason) {
     return new Verdict(state, reason, false);
   }
 
-  static Verdict cancelledBy(Requester requester) {
-    return of(JobState.CANCELLED, requester.asked("cancelled"));
-  }
-
-  static Verdict requeuedBy(Requester requester) {
-    return of(JobState.CANCELLED, requester.asked("requeued"));
+  static Verdict cancelled(String reason) {
+    return of(JobState.CANCELLED, reason);
   }
 
   static Verdict ofNode(JobState state, String reason) {
@@ -53,16 +49,9 @@ record Verdict(JobState state, String reason, boolean nodeFault) {
     }
     StepInfo step = failedStep.get();
     boolean outOfMemory = step.state() == StepState.OUT_OF_MEMORY && Steps.passesOn(batch, step);
-    return of(
-        outOfMemory ? JobState.OUT_OF_MEMORY : JobState.FAILED,
-        "step "
-            + step.id()
-            + " was "
-            + step.state()
-            + ": "
-            + step.reason().orElse("")
-            + "; then its program failed: "
-            + own);
+    String first = "step " + step.id() + " was " + step.state() + ": " + step.reason().orElse("");
+    JobState state = outOfMemory ? JobState.OUT_OF_MEMORY : JobState.FAILED;
+    return of(state, first + "; then its program failed: " + own);
   }
 
   /** Whether its only cause is a request to requeue. */

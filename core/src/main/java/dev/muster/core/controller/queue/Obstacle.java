@@ -8,7 +8,7 @@ import dev.muster.api.Wait;
  * @param until the moment at which it goes away by itself, or 0
  */
 public record Obstacle(Wait.Kind kind, String detail, String outcome, long until) {
-  Obstacle(Wait.Kind kind, String detail, String outcome) {
+  public Obstacle(Wait.Kind kind, String detail, String outcome) {
     this(kind, detail, outcome, 0);
   }
 }

@@ -21,7 +21,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -127,54 +126,35 @@ final class StepDemand {
         gpus.isAsked() && !overlaps);
   }
 
+  /** Says why the step would not fit even if it had the job to itself. */
   SchedulerException refusal() {
     int usable = required.cardinality() + optional.cardinality();
-    String why;
+    String onJobsNodes = " on " + Text.count(job.cpus().length, "node");
     if (size.least() > usable) {
-      why =
-          "it needs "
-              + Text.count(size.least(), "node")
-              + ", and can use "
-              + usable
-              + " of its job's";
+      String nodes = Text.count(size.least(), "node");
+      return neverFits("it needs " + nodes + ", and can use " + usable + " of its job's");
     } else if (gpus.isAsked() && lacksGpus()) {
       List<Resource> held = job.resourcesInAll().stream().filter(Gpus::isGpu).toList();
-      why =
-          "it needs "
-              + gpus
-              + ", and its job has "
-              + (held.isEmpty() ? "no GPUs" : Joiner.on(" and ").join(held))
-              + " on "
-              + Text.count(job.cpus().length, "node");
+      String has = held.isEmpty() ? "no GPUs" : Joiner.on(" and ").join(held);
+      return neverFits("it needs " + gpus + ", and its job has " + has + onJobsNodes);
     } else if (tasksPerNode > maxTasksPerNode
         || size.tasks() > (long) size.most() * maxTasksPerNode) {
-      why = "it needs more than the limit of " + maxTasksPerNode + " tasks per node";
-    } else {
-      String tasks =
-          size.tasks() > 0
-              ? Text.count(size.tasks(), "task")
-              : Text.count(Math.max(1, tasksPerNode), "task") + " per node";
-      long asked = spec.memoryPerNodeMb().orElse(spec.memoryPerCpuMb().orElse(0));
-      why =
-          String.format(
-              Locale.ROOT,
-              "it needs %s of %s each%s on %s, and its job has %s%s on %s",
-              tasks,
-              Text.count(cpusPerTask, "CPU"),
-              asked == 0
-                  ? ""
-                  : " and "
-                      + asked
-                      + " MiB of memory per "
-                      + (spec.memoryPerNodeMb().isPresent() ? "node" : "CPU"),
-              Text.count(size.most(), "node"),
-              Text.count(Arrays.stream(job.cpus()).asLongStream().sum(), "CPU"),
-              asked == 0
-                  ? ""
-                  : " and " + Arrays.stream(job.memoryMb()).asLongStream().sum() + " MiB",
-              Text.count(job.cpus().length, "node"));
+      return neverFits("it needs more than the limit of " + maxTasksPerNode + " tasks per node");
     }
-    return neverFits(why);
+    String tasks =
+        size.tasks() > 0
+            ? Text.count(size.tasks(), "task")
+            : Text.count(Math.max(1, tasksPerNode), "task") + " per node";
+    String needs = tasks + " of " + Text.count(cpusPerTask, "CPU") + " each";
+    String has = Text.count(job.cpusInAll(), "CPU");
+    long memory = spec.memoryPerNodeMb().orElse(spec.memoryPerCpuMb().orElse(0));
+    if (memory != 0) {
+      String unit = spec.memoryPerNodeMb().isPresent() ? "node" : "CPU";
+      needs += " and " + memory + " MiB of memory per " + unit;
+      has += " and " + Arrays.stream(job.memoryMb()).asLongStream().sum() + " MiB";
+    }
+    String onNodes = " on " + Text.count(size.most(), "node");
+    return neverFits("it needs " + needs + onNodes + ", and its job has " + has + onJobsNodes);
   }
 
   private boolean lacksGpus() {

@@ -1,5 +1,7 @@
 package dev.muster.core.controller.step;
 
+import com.google.common.base.Joiner;
+import com.google.common.collect.Iterables;
 import com.google.common.primitives.Ints;
 import dev.muster.api.Resource;
 import dev.muster.api.StepSpec;
@@ -11,7 +13,7 @@ import java.util.List;
 import java.util.NavigableSet;
 import java.util.TreeSet;
 import java.util.function.BiConsumer;
-import java.util.stream.Collectors;
+import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
 
 /** A step's request for some of its job's GPUs. */
@@ -33,27 +35,21 @@ final class StepGpus {
     return !perNode.isEmpty() || !perTask.isEmpty() || !inAll.isEmpty();
   }
 
-  /** How many it spreads over its nodes, of which each needs one; 0 if it does not. */
+  /** How many GPUs the step spreads over its nodes, each of which needs one; 0 for none. */
   int spread() {
     return Ints.saturatedCast(inAll.stream().mapToLong(Resource::count).sum());
   }
 
   /** The tasks that there are GPUs for on one of so many nodes. */
   long capacity(int jobRank, BitSet taken, int nodes) {
-    boolean enough =
-        perNode.stream().allMatch(wanted -> free(wanted, jobRank, taken).size() >= wanted.count())
-            && inAll.stream()
-                .allMatch(
-                    wanted ->
-                        free(wanted, jobRank, taken).size()
-                            >= TaskLayout.part(wanted.count(), 0, nodes));
-    return !enough
-        ? 0
-        : perTask.stream()
-            .filter(wanted -> wanted.count() > 0)
-            .mapToLong(wanted -> free(wanted, jobRank, taken).size() / wanted.count())
-            .min()
-            .orElse(Long.MAX_VALUE);
+    ToLongFunction<Resource> free = wanted -> free(wanted, jobRank, taken).size();
+    if (perNode.stream().anyMatch(it -> free.applyAsLong(it) < it.count())
+        || inAll.stream()
+            .anyMatch(it -> free.applyAsLong(it) < TaskLayout.part(it.count(), 0, nodes))) {
+      return 0;
+    }
+    Stream<Resource> asked = perTask.stream().filter(it -> it.count() > 0);
+    return asked.mapToLong(it -> free.applyAsLong(it) / it.count()).min().orElse(Long.MAX_VALUE);
   }
 
   Holding pick(int jobRank, BitSet taken, int tasks, int rank, int nodes) {
@@ -71,10 +67,7 @@ final class StepGpus {
 
   @Override
   public String toString() {
-    return Stream.of(perNode, perTask, inAll)
-            .flatMap(List::stream)
-            .map(Resource::toString)
-            .collect(Collectors.joining(" and "))
+    return Joiner.on(" and ").join(Iterables.concat(perNode, perTask, inAll))
         + (!perNode.isEmpty() ? " per node" : !perTask.isEmpty() ? " per task" : "");
   }
 

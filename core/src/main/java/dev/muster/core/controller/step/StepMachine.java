@@ -156,12 +156,8 @@ public final class StepMachine extends StateMachine<StepStatus, StepEffects> {
     StepState from = before.stepState();
     StepState next = after.stepState();
     if (from != next) {
-      checkState(
-          from.successors().contains(next),
-          "step %s cannot go from %s to %s",
-          record.id,
-          from,
-          next);
+      boolean allowed = from.successors().contains(next);
+      checkState(allowed, "step %s cannot go from %s to %s", record.id, from, next);
       host.stepCounts().move(from, next, after.since() - before.since());
     }
   }

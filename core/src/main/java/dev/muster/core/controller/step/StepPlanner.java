@@ -23,7 +23,7 @@ final class StepPlanner {
   private final int[] freeMemoryMb;
   private long freeCpusInAll;
 
-  /** By the job's ranks. */
+  /** The GPUs that steps hold, by the ranks of the job's nodes. */
   private final Map<Integer, BitSet> takenGpus = new HashMap<>(0);
 
   StepPlanner(StepHost host) {
@@ -31,7 +31,7 @@ final class StepPlanner {
     this.job = host.outline().footprint();
     this.freeCpus = job.cpus().clone();
     this.freeMemoryMb = job.memoryMb().clone();
-    this.freeCpusInAll = Arrays.stream(freeCpus).asLongStream().sum();
+    this.freeCpusInAll = job.cpusInAll();
   }
 
   /** The batch and extern steps may use all of the job on their nodes, and hold none of it. */
@@ -40,19 +40,18 @@ final class StepPlanner {
     Footprint job = host.outline().footprint();
     boolean all = count == host.shares().size();
     Node first = host.shares().get(0).node();
-    int[] tasks = new int[count];
-    Arrays.fill(tasks, id.isBatch() ? 1 : 0);
+    int[] none = new int[count];
     return new Grant(
         host.shares().subList(0, count),
         all ? host.nodes() : NodeSet.of(new int[] {first.index()}),
         new Footprint(
             all ? job.hosts() : first.name(),
-            tasks,
+            id.isBatch() ? new int[] {1} : none,
             Arrays.copyOf(job.cpus(), count),
             Arrays.copyOf(job.memoryMb(), count),
             job.holdings().subList(0, Math.min(count, job.holdings().size()))),
-        new int[count],
-        new int[count],
+        none,
+        none,
         false);
   }
 

@@ -44,7 +44,7 @@ public final class StepRecord {
   boolean inputOnOffer;
   long streamedBytes;
 
-  /** Not stored: a reader in the host's own process is gone with its controller. */
+  /** This is not stored, since a reader in the host's own process is gone with its controller. */
   private boolean outputTaken;
 
   private StepInfo info;
@@ -118,13 +118,9 @@ public final class StepRecord {
       CompletableFuture<Optional<StreamRoute>> route,
       BiConsumer<CompletableFuture<StreamRoute.End>, StreamRoute.End> ending) {
     if (!again && !(input ? inputOnOffer : streamsOutput && !outputTaken)) {
+      String stream = (input ? "the input" : "the output") + " of step " + id;
       throw new SchedulerException(
-          SchedulerException.Code.WRONG_STATE,
-          "the "
-              + (input ? "input" : "output")
-              + " of step "
-              + id
-              + " is not streamed, or is already taken");
+          SchedulerException.Code.WRONG_STATE, stream + " is not streamed, or is already taken");
     }
     inputOnOffer &= !input;
     outputTaken |= !input;
@@ -135,10 +131,8 @@ public final class StepRecord {
           if (first.nodes().isEmpty()) {
             neverStarted(input, first.toString(), route);
           } else {
-            route.complete(
-                Optional.of(
-                    new StreamRoute(
-                        id, ref, first.nodes().stream().map(Address::node).toList(), end)));
+            List<Address> nodes = first.nodes().stream().map(Address::node).toList();
+            route.complete(Optional.of(new StreamRoute(id, ref, nodes, end)));
           }
         },
         route);

@@ -8,6 +8,9 @@ import dev.muster.api.WorkSpec;
 
 /** Fills in what a step takes over from its job, so that a node needs nothing but the step. */
 final class StepSpecs {
+  /** The batch step has no settings of its own to put before its job's. */
+  private static final StepSpec NO_SETTINGS = StepSpec.of(Program.none()).build();
+
   private StepSpecs() {}
 
   /** The spec of the batch or the extern step, which nobody submits. */
@@ -19,12 +22,22 @@ final class StepSpecs {
       return step.name("extern").build();
     }
     job.error().ifPresent(step::error);
-    return numbered(step.name("batch").input(job.input()).output(job.output()).build(), job, false);
+    job.tracker().ifPresent(step::tracker);
+    step.name("batch").input(job.input()).output(job.output()).killOnBadExit(false);
+    return inherit(step, NO_SETTINGS, job);
   }
 
   static StepSpec numbered(StepSpec step, JobSpec job, boolean killOnBadExit) {
     StepSpec.Builder resolved =
         step.toBuilder().killOnBadExit(step.killOnBadExit().orElse(killOnBadExit));
+    // A tracker that was chosen for processes is no use to a function, nor the other way round.
+    if (job.isAllocation() || isFunction(step) == isFunction(job)) {
+      step.tracker().or(job::tracker).ifPresent(resolved::tracker);
+    }
+    return inherit(resolved, step, job);
+  }
+
+  private static StepSpec inherit(StepSpec.Builder resolved, StepSpec step, JobSpec job) {
     if (step.inheritsEnvironment()) {
       if (!job.inheritsEnvironment()) {
         resolved.clearEnvironment();
@@ -38,10 +51,6 @@ final class StepSpecs {
     (step.umask().isPresent() ? step : job).umask().ifPresent(resolved::umask);
     step.directory().or(job::directory).ifPresent(resolved::directory);
     step.distribution().or(job::distribution).ifPresent(resolved::distribution);
-    // A tracker that was chosen for processes is no use to a function, nor the other way round.
-    if (job.isAllocation() || isFunction(step) == isFunction(job)) {
-      step.tracker().or(job::tracker).ifPresent(resolved::tracker);
-    }
     return resolved.build();
   }
 

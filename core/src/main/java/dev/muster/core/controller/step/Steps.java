@@ -131,7 +131,7 @@ public final class Steps {
     }
   }
 
-  /** For the controller's own signals, which nobody is there to hear a refusal of. */
+  /** Sends one of the controller's own signals. A step that cannot take it is skipped. */
   public void signalEach(Predicate<StepId> chosen, Delivery signal) {
     for (StepMachine step : List.copyOf(live.values())) {
       if (chosen.test(step.record.id) && step.takesSignals()) {
@@ -258,17 +258,16 @@ public final class Steps {
     }
   }
 
-  /** In order of arrival; one that does not fit lets those behind it try. */
+  /** Steps are tried in order of arrival, and one that does not fit lets those behind it try. */
   private void launchWaiting(StepPlanner room) {
     for (var entries = waiting.entrySet().iterator(); entries.hasNext() && room.hasFreeCpus(); ) {
       Map.Entry<StepMachine, StepDemand> entry = entries.next();
       StepMachine step = entry.getKey();
-      room.take(entry.getValue())
-          .ifPresent(
-              grant -> {
-                entries.remove();
-                step.launch(grant);
-              });
+      Optional<Grant> grant = room.take(entry.getValue());
+      if (grant.isPresent()) {
+        entries.remove();
+        step.launch(grant.get());
+      }
     }
   }
 
