@@ -8,7 +8,11 @@ import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.protocol.Heartbeat;
 import dev.muster.core.shared.protocol.Probe;
 import dev.muster.core.shared.protocol.Refusal;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -51,120 +55,124 @@ final class Claims {
     }
   }
 
-  private final NodeLifecycle lifecycle;
-  private final Machine machine;
-  private final long epoch;
+  private final Node node;
 
-  Claims(NodeLifecycle lifecycle, long epoch) {
-    this.lifecycle = lifecycle;
-    this.machine = lifecycle.machine;
-    this.epoch = epoch;
+  /** The claims by their agents' instances. Few nodes ever have one. */
+  private Map<Long, Claim> open = Collections.emptyMap();
+
+  /** The instance that was last refused the name. */
+  long refused;
+
+  Claims(Node node) {
+    this.node = node;
   }
 
-  static Sender.Standing standing(Session session, Heartbeat beat) {
-    if (beat.instance() == session.refused) {
+  Collection<Claim> all() {
+    return open.values();
+  }
+
+  Sender.Standing standing(Heartbeat beat) {
+    if (beat.instance() == refused) {
       return Sender.Standing.REFUSED;
     }
-    Claim claim = session.claims.isEmpty() ? null : session.claims.get(beat.instance());
+    Claim claim = open.isEmpty() ? null : open.get(beat.instance());
     return claim != null && claim.granted && beat.echo() >= claim.token
         ? Sender.Standing.ADMITTED
         : Sender.Standing.UNDECIDED;
   }
 
-  static void dropAll(Node node) {
-    List.copyOf(node.session.claims.keySet()).forEach(instance -> drop(node, instance));
+  void dropAll() {
+    open.values().forEach(claim -> claim.timer.cancel());
+    open = Collections.emptyMap();
   }
 
   /** Answers a heartbeat of another agent than the registered one, which is not admitted. */
-  void answer(Node node, Heartbeat beat) {
-    Session session = node.session;
-    Claim claim = session.claims.get(beat.instance());
-    if (beat.instance() == session.refused) {
-      sendRefusal(node);
+  void answer(Heartbeat beat) {
+    Claim claim = open.get(beat.instance());
+    if (beat.instance() == refused) {
+      sendRefusal();
     } else if (claim == null) {
-      session.knocking = true;
-      open(node, beat);
+      node.session.knocking = true;
+      add(beat);
     } else if (claim.granted) {
-      machine.send(node.address, new Probe(claim.token).frame());
+      node.send(new Probe(claim.token).frame());
     }
   }
 
   /** Takes a new heartbeat of the registered agent. */
-  void heard(Node node, Heartbeat beat) {
-    Session session = node.session;
-    if (session.claims.isEmpty() || session.leaving) {
+  void heard(Heartbeat beat) {
+    if (open.isEmpty() || node.session.leaving) {
       return;
     }
-    for (long instance : List.copyOf(session.claims.keySet())) {
-      Claim claim = session.claims.get(instance);
-      if (claim != null && claim.granted) {
-        drop(node, instance);
-      } else if (claim != null && beat.echo() >= claim.token) {
-        drop(node, instance);
-        refuse(node, instance, claim);
+    for (long instance : List.copyOf(open.keySet())) {
+      Claim claim = requireNonNull(open.get(instance));
+      if (claim.granted) {
+        drop(instance);
+      } else if (beat.echo() >= claim.token) {
+        drop(instance);
+        refuse(instance, claim);
       }
     }
   }
 
   /** When the registered agent will be taken for gone, if it stays silent. */
-  long deadline(Node node, Claim claim) {
-    return machine.now() + Math.max(0, patience(node) - claim.waited);
+  long deadline(Claim claim) {
+    return node.machine().now() + Math.max(0, patience() - claim.waited);
   }
 
-  private void open(Node node, Heartbeat beat) {
-    Session session = node.session;
-    Claim claim = new Claim(machine.now(), beat.bootId());
-    boolean gone = isGone(node, claim);
-    if (!gone && beat.echo() <= session.id) {
-      lifecycle.probes.send(node); // It has yet to show that it is no earlier agent's late word.
+  private void add(Heartbeat beat) {
+    Claim claim = new Claim(node.machine().now(), beat.bootId());
+    boolean gone = isGone(claim);
+    if (!gone && beat.echo() <= node.session.id) {
+      node.session.probeOnce(); // It has yet to show that it is no earlier agent's late word.
       return;
     }
-    if (session.claims.size() == MAX_CLAIMS) {
-      drop(node, session.claims.keySet().iterator().next());
+    if (open.isEmpty()) {
+      open = new LinkedHashMap<>();
+    } else if (open.size() == MAX_CLAIMS) {
+      drop(open.keySet().iterator().next());
     }
-    session.claims.put(beat.instance(), claim);
+    open.put(beat.instance(), claim);
     if (gone) {
-      grant(node, claim);
+      grant(claim);
     } else {
-      claim.token = lifecycle.probes.nextToken();
-      lifecycle.watch(node); // The node is not to go DOWN for the time that this takes.
-      ask(node, claim);
+      claim.token = node.lifecycle.nextToken();
+      node.lifecycle.watch(node); // The node is not to go DOWN for the time that this takes.
+      ask(claim);
     }
   }
 
-  private void ask(Node node, Claim claim) {
-    machine.send(node.address, new Probe(claim.token, true).frame());
-    long pause = Math.min(machine.config().retryInterval().toNanos(), patience(node));
-    claim.timer =
-        machine
-            .loop()
-            .after(
-                pause,
-                () -> {
-                  claim.waited += pause;
-                  if (claim.waited >= patience(node) || isGone(node, claim)) {
-                    grant(node, claim);
-                  } else {
-                    ask(node, claim);
-                  }
-                });
+  private void ask(Claim claim) {
+    node.send(new Probe(claim.token, true).frame());
+    long pause = Math.min(node.machine().config().retryInterval().toNanos(), patience());
+    claim.timer = node.machine().loop().after(pause, () -> unanswered(claim, pause));
   }
 
-  private void grant(Node node, Claim claim) {
+  private void unanswered(Claim claim, long pause) {
+    claim.waited += pause;
+    if (claim.waited >= patience() || isGone(claim)) {
+      grant(claim);
+    } else {
+      ask(claim);
+    }
+  }
+
+  private void grant(Claim claim) {
     claim.granted = true;
-    claim.token = lifecycle.probes.nextToken();
-    machine.send(node.address, new Probe(claim.token).frame());
+    claim.token = node.lifecycle.nextToken();
+    node.send(new Probe(claim.token).frame());
   }
 
   /** Whether there is no need to ask: the transport knows, or the agent was about to go. */
-  private boolean isGone(Node node, Claim claim) {
+  private boolean isGone(Claim claim) {
     boolean booted = Sender.showsBoot(requireNonNull(node.session.bootId), claim.bootId, true);
     boolean expected = node.session.leaving || (booted && node.reboot.state().expectsBoot());
-    return machine.ends(node.address).orElse(expected ? 1 : 2) < 2;
+    return node.machine().ends(node.address).orElse(expected ? 1 : 2) < 2;
   }
 
   /** An agent that is known to be connected may only be busy, and has the longest. */
-  private long patience(Node node) {
+  private long patience() {
+    Machine machine = node.machine();
     long most = machine.config().nodeTimeout().toNanos() / 2;
     int retries = node.session.lastHeartbeat == 0 ? RETRIES_TO_RECONNECT : RETRIES_TO_ANSWER;
     return machine.ends(node.address).orElse(0) > 1
@@ -172,32 +180,26 @@ final class Claims {
         : Math.min(most, retries * machine.config().retryInterval().toNanos());
   }
 
-  private void refuse(Node node, long instance, Claim claim) {
+  private void refuse(long instance, Claim claim) {
     String boot = claim.bootId.isEmpty() ? "no boot id" : "the boot id " + Text.line(claim.bootId);
     String conflict =
-        "name conflict: a second agent, with "
-            + boot
-            + ", was refused, because the registered agent still answers";
+        "name conflict: a second agent, with %s, was refused, because the registered agent still answers"
+            .formatted(boot);
     LOG.warn("{} has a {}", node.name(), conflict);
     node.note(conflict);
-    node.session.refused = instance;
-    sendRefusal(node);
+    refused = instance;
+    sendRefusal();
   }
 
-  private void sendRefusal(Node node) {
+  private void sendRefusal() {
     String reason =
         "another agent is registered as "
             + node.name()
             + " and still answers; stop that one first, or give this node a name of its own";
-    machine.send(
-        node.address,
-        new Refusal(epoch, node.session.refused, node.session.lineage, reason).frame());
+    node.send(new Refusal(node.lifecycle.epoch, refused, node.session.lineage, reason).frame());
   }
 
-  private static void drop(Node node, long instance) {
-    Claim claim = node.session.claims.remove(instance);
-    if (claim != null) {
-      claim.timer.cancel();
-    }
+  private void drop(long instance) {
+    requireNonNull(open.remove(instance)).timer.cancel();
   }
 }

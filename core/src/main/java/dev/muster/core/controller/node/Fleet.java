@@ -47,8 +47,8 @@ public record Fleet(
         table,
         lifecycle,
         orders,
-        new Heartbeats(machine, table, lifecycle, orders),
-        new Notices(machine, table, lifecycle, orders),
+        new Heartbeats(lifecycle, orders),
+        new Notices(lifecycle, orders),
         waits,
         new NodeViews(table, waits));
   }
@@ -59,7 +59,7 @@ public record Fleet(
   }
 
   public long highestId() {
-    return Math.max(orders.horizon(), lifecycle.probes.lastToken());
+    return Math.max(orders.horizon(), lifecycle.lastToken);
   }
 
   /** Reads the stored nodes. One that the host lists has the spec given there. */

@@ -2,6 +2,7 @@ package dev.muster.core.controller.node;
 
 import dev.muster.api.NodePhase;
 import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.protocol.Change;
 import dev.muster.core.shared.protocol.Heartbeat;
 import dev.muster.core.shared.protocol.Names;
@@ -15,28 +16,27 @@ import java.util.Optional;
 /** Registers agents, and answers each heartbeat with what should be on its node. */
 public final class Heartbeats {
   private final Machine machine;
-  private final NodeTable table;
+
   private final NodeLifecycle lifecycle;
   private final Orders orders;
   private long lastPulse;
 
-  public Heartbeats(Machine machine, NodeTable table, NodeLifecycle lifecycle, Orders orders) {
-    this.machine = machine;
-    this.table = table;
+  Heartbeats(NodeLifecycle lifecycle, Orders orders) {
+    this.machine = lifecycle.machine;
     this.lifecycle = lifecycle;
     this.orders = orders;
   }
 
-  public void onHeartbeat(Node node, Heartbeat beat) {
+  void onHeartbeat(Node node, Heartbeat beat) {
     Session session = node.session;
     Sender sender =
         Sender.of(
             session.agent(),
             new Sender.Agent(beat.instance(), beat.lineage(), beat.bootId()),
-            Claims.standing(session, beat),
+            node.claims.standing(beat),
             node.reboot.state().expectsBoot() || node.state().isOff());
     if (sender == Sender.CLAIMANT || sender == Sender.IMPOSTOR) {
-      lifecycle.claims.answer(node, beat);
+      node.claims.answer(beat);
       return;
     }
     if (sender.isNewAgent()) {
@@ -48,30 +48,30 @@ public final class Heartbeats {
     if (beat.serial() > session.lastHeartbeat) {
       boolean couldTakeOrders = session.configVersion != 0;
       session.heard(beat, machine.now());
-      lifecycle.claims.heard(node, beat);
+      node.claims.heard(beat);
       if (!couldTakeOrders && session.configVersion != 0) {
         orders.reachable(node);
       }
       raiseEvents(node, beat, sender);
     }
     orders.sendOwedAck(node);
-    machine.send(node.address, pulse(node, beat).frame());
+    node.send(pulse(node, beat).frame());
   }
 
-  public void onWhoIs(Node asker, int[] indexes) {
+  void onWhoIs(Node asker, int[] indexes) {
     List<Names.Entry> entries = new ArrayList<>();
     for (int index : indexes) {
-      Node node = table.find(index);
+      Node node = lifecycle.table.find(index);
       if (node != null) {
         entries.add(new Names.Entry(index, node.name()));
       }
     }
-    machine.send(asker.address, new Names(table.namesVersion(), entries).frame());
+    asker.send(new Names(lifecycle.table.namesVersion(), entries).frame());
   }
 
   private void register(Node node, Heartbeat beat, Sender sender) {
-    Claims.dropAll(node);
-    node.session.register(lifecycle.probes.nextToken(), beat, sender.keepsJobs());
+    node.claims.dropAll();
+    node.session.register(beat, sender.keepsJobs());
     if (sender.keepsJobs()) {
       node.note("its agent restarted, and kept its jobs");
     } else if (sender != Sender.FIRST) {
@@ -97,10 +97,10 @@ public final class Heartbeats {
             !beat.storeFailure().isEmpty(),
             beat.session() == node.session.id ? beat.lastPulse() : 0,
             node.session.lastPulseWithChange);
+    NodeStatus status = node.state();
     // A boot that comes before the power has gone is not the one that is expected.
-    if (report.expectedBoot() && node.phase() != NodePhase.POWERING_DOWN) {
-      node.reboot.on(
-          state -> RebootTransitions.booted(state, node.state().isDownByAdministrator()));
+    if (report.expectedBoot() && status.phase() != NodePhase.POWERING_DOWN) {
+      node.reboot.on(state -> RebootTransitions.booted(state, status.isDownByAdministrator()));
     } else {
       Duration timeout = machine.config().resumeTimeout();
       node.reboot.on(
@@ -134,8 +134,12 @@ public final class Heartbeats {
         ending.add(share.tenant == null ? share.ending.announcing("") : share.ending);
       }
     }
-    boolean upToDate =
-        beat.session() == node.session.id && beat.configVersion() == machine.configVersion();
+    long version = machine.configVersion();
+    Pulse.Setup setup =
+        beat.session() == node.session.id && beat.configVersion() == version
+            ? null
+            : new Pulse.Setup(
+                node.index, node.spec, version, machine.config(), machine.revocations());
     lastPulse++;
     Change change = node.change();
     if (change != null) {
@@ -151,14 +155,6 @@ public final class Heartbeats {
         live,
         ending,
         Optional.ofNullable(change),
-        upToDate
-            ? Optional.empty()
-            : Optional.of(
-                new Pulse.Setup(
-                    node.index,
-                    node.spec,
-                    machine.configVersion(),
-                    machine.config(),
-                    machine.revocations())));
+        Optional.ofNullable(setup));
   }
 }

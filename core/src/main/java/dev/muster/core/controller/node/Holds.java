@@ -124,7 +124,7 @@ final class Holds {
     }
     boolean backInService = all.size() == 1 && node.phase() == NodePhase.UP;
     if (backInService) {
-      node.lifecycle.probes.demandProof(node); // A lifted hold is no proof of health.
+      node.session.demandProof(); // A lifted hold is no proof of health.
     }
     replace(
         all.stream().filter(kept -> !kept.equals(hold)).toList(), Event.Type.NODE_UNDRAINED, hold);
@@ -173,16 +173,13 @@ final class Holds {
 
   /** Completes the sentence "it stays drained until". */
   String whatLifts(Hold hold) {
+    String gone =
+        hold.author.endsWith(UNWATCHED) ? "it is resumed or rebooted" : "those processes are gone";
     return switch (hold.cause) {
       case HEALTH_CHECK_FAILED -> "a health check passes";
       case STORE_FAILED -> "its agent's store works";
       case HOOK -> "the hook lifts its hold";
-      case UNKILLABLE_STEP ->
-          !drainsUntilGone()
-              ? "it is resumed"
-              : hold.author.endsWith(UNWATCHED)
-                  ? "it is resumed or rebooted"
-                  : "those processes are gone";
+      case UNKILLABLE_STEP -> drainsUntilGone() ? gone : "it is resumed";
       default -> "it is resumed";
     };
   }
@@ -229,14 +226,15 @@ final class Holds {
 
   private void startTimerIfPause(Hold hold) {
     if (hold.isPause()) {
-      Runnable lift =
-          () -> {
-            Hold present = find(hold.owner()); // The node may have been resumed, and paused anew.
-            if (present != null && present.placedAt == hold.placedAt) {
-              lift(hold.owner());
-            }
-          };
-      var unused = Deadline.at(node.machine().loop(), hold.placedAt + PAUSE.toNanos(), lift);
+      long end = hold.placedAt + PAUSE.toNanos();
+      var unused = Deadline.at(node.machine().loop(), end, () -> endPause(hold));
+    }
+  }
+
+  private void endPause(Hold hold) {
+    Hold present = find(hold.owner()); // The node may have been resumed, and paused anew.
+    if (present != null && present.placedAt == hold.placedAt) {
+      lift(hold.owner());
     }
   }
 

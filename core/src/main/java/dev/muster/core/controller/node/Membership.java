@@ -28,7 +28,7 @@ public final class Membership {
     for (NodeSpec spec : specs) {
       Mistakes.require(names.add(spec.name()), "node " + spec.name() + " is given twice");
       if (spec.suspendTime().filter(time -> !time.isZero()).isPresent()) {
-        lifecycle.power().requirePlugin("node " + spec.name() + " cannot have a suspend time");
+        lifecycle.power.requirePlugin("node " + spec.name() + " cannot have a suspend time");
       }
       Node node = table.find(spec.name());
       if (node != null) {
@@ -37,7 +37,7 @@ public final class Membership {
         throw new SchedulerException(
             SchedulerException.Code.LIMIT, "the limit is " + HostList.MAX_SIZE + " nodes");
       } else if (spec.startsPoweredDown()) {
-        lifecycle.power().requirePlugin("node " + spec.name() + " cannot start powered down");
+        lifecycle.power.requirePlugin("node " + spec.name() + " cannot start powered down");
       }
     }
   }
@@ -69,16 +69,13 @@ public final class Membership {
         spec.resources().equals(node.spec.resources())
             && spec.gpuIndexes().equals(node.spec.gpuIndexes());
     if (resourcesHeld && !sameResources) {
-      throw new SchedulerException(
-          SchedulerException.Code.WRONG_STATE,
-          "the counted resources of "
-              + node.name()
-              + " cannot change while jobs hold some; drain it first");
+      throw NodeLifecycle.wrongState(
+          "the counted resources of %s cannot change while jobs hold some; drain it first"
+              .formatted(node.name()));
     }
     if (spec.cpus() < node.allocatedCpus
         || spec.memoryMb().orElse(Long.MAX_VALUE) < node.allocatedMemoryMb) {
-      throw new SchedulerException(
-          SchedulerException.Code.WRONG_STATE,
+      throw NodeLifecycle.wrongState(
           "%s cannot shrink below the %s CPUs and %s MiB that its jobs have; drain it first"
               .formatted(node.name(), node.allocatedCpus, node.allocatedMemoryMb));
     }

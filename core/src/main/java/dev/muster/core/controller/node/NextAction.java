@@ -49,7 +49,7 @@ enum NextAction {
       PowerTarget.Direction power,
       Duration suspendTime) {
     static Demands of(Node node) {
-      PowerSaving power = node.lifecycle.power();
+      PowerSaving power = node.lifecycle.power;
       Retirement retirement = node.retirement;
       return new Demands(
           node.shares.isEmpty() ? Load.EMPTY : node.hasJobs() ? Load.JOBS : Load.LEFTOVERS,

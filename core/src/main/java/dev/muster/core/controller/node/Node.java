@@ -5,6 +5,7 @@ import static com.google.common.base.Preconditions.checkState;
 import com.google.common.collect.Iterables;
 import dev.muster.api.Event;
 import dev.muster.api.HostList;
+import dev.muster.api.JobId;
 import dev.muster.api.NodeHold;
 import dev.muster.api.NodePhase;
 import dev.muster.api.NodeSpec;
@@ -23,12 +24,15 @@ import dev.muster.core.shared.loop.Subject;
 import dev.muster.core.shared.protocol.Change;
 import dev.muster.core.shared.state.StateMachine;
 import dev.muster.core.shared.state.Transition;
+import dev.muster.core.shared.view.EvidenceRecord;
+import dev.muster.core.shared.wire.Frame;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
@@ -55,13 +59,14 @@ public final class Node extends StateMachine<NodeStatus, NodeEffects> {
   final History history;
   final RebootMachine reboot;
   final Holds holds = new Holds(this);
+  final Claims claims = new Claims(this);
   final Session session = new Session(this);
   final Map<Long, Share> shares = new LinkedHashMap<>();
   NodeSpec spec;
   FeatureSet features;
   @Nullable Retirement retirement;
 
-  /** The call of the power plugin that the present state waits for. */
+  /** The call of the power plugin that the present state waits for. Any other call is void. */
   PowerCalls.@Nullable Pending powerCall;
 
   boolean responding = true;
@@ -203,6 +208,10 @@ public final class Node extends StateMachine<NodeStatus, NodeEffects> {
     return powerOff != null ? powerOff : reboot.state().inPulse();
   }
 
+  boolean hasAttempt(long attempt) {
+    return shares.containsKey(attempt) || session.strays.contains(attempt);
+  }
+
   boolean hasJobs() {
     return Iterables.any(shares.values(), Share::isAwaited);
   }
@@ -262,6 +271,10 @@ public final class Node extends StateMachine<NodeStatus, NodeEffects> {
     on(state -> NodeTransitions.advance(state, Demands.of(this), inputs()));
   }
 
+  void send(Frame frame) {
+    machine().send(address, frame);
+  }
+
   void note(String message) {
     record(Event.Type.NODE_NOTE, null, message);
   }
@@ -272,6 +285,18 @@ public final class Node extends StateMachine<NodeStatus, NodeEffects> {
     if (!(state() instanceof Retired)) {
       history.add(event);
     }
+  }
+
+  /** Keeps evidence in the node's history, and in that of the share's job if it is still there. */
+  void keepEvidence(@Nullable Share share, String summary, String text) {
+    List<History> histories =
+        share == null || share.tenant == null
+            ? List.of(history)
+            : List.of(history, share.tenant.history());
+    Optional<JobId> job = Optional.ofNullable(share).map(Share::job);
+    String full = History.withRecentEvents(text, histories);
+    var evidence = new EvidenceRecord(machine().loop().wall(), name(), job, summary, full, false);
+    histories.forEach(each -> each.add(evidence));
   }
 
   /** Called by the mutators of what is stored beside its state. Transitions store by themselves. */
@@ -317,14 +342,13 @@ public final class Node extends StateMachine<NodeStatus, NodeEffects> {
 
   @Override
   protected Transition<NodeStatus, NodeEffects> onDeadline(NodeStatus state) {
-    Duration suspendTime = lifecycle.power().suspendTime(this);
+    Duration suspendTime = lifecycle.power.suspendTime(this);
     return NodeTransitions.deadline(state, suspendTime, session.knocking, inputs());
   }
 
   @Override
   protected void entered(NodeStatus before, NodeStatus after) {
-    if (powerCall != null && after.getClass() != before.getClass()) {
-      powerCall.cancel();
+    if (after.getClass() != before.getClass()) {
       powerCall = null;
     }
     NodePhase from = before.phase();
@@ -337,8 +361,6 @@ public final class Node extends StateMachine<NodeStatus, NodeEffects> {
   }
 
   private Inputs inputs() {
-    Machine machine = machine();
-    return new Inputs(
-        machine.now(), machine.config(), lifecycle.probes.lastToken() + 1, reboot.state());
+    return new Inputs(machine().now(), machine().config(), lifecycle.lastToken + 1, reboot.state());
   }
 }

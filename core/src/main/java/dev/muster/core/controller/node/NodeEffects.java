@@ -2,6 +2,7 @@ package dev.muster.core.controller.node;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Sets;
 import dev.muster.api.Event;
 import dev.muster.api.JobId;
@@ -13,7 +14,7 @@ import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Carries out what {@link NodeTransitions} decides. */
+/** Carries out what {@link NodeTransitions} and {@link RebootTransitions} decide. */
 final class NodeEffects {
   private final Node node;
   private final NodeLifecycle lifecycle;
@@ -48,12 +49,13 @@ final class NodeEffects {
     node.advance();
   }
 
+  /** Asks for a heartbeat, since the pulse that answers it carries any change. */
   void insist() {
-    lifecycle.probes.insist(node);
+    node.session.insist();
   }
 
   void demandProof() {
-    lifecycle.probes.demandProof(node);
+    node.session.demandProof();
   }
 
   void stopProbing() {
@@ -65,7 +67,7 @@ final class NodeEffects {
   }
 
   void claimId() {
-    lifecycle.probes.nextToken();
+    lifecycle.nextToken();
   }
 
   void cameUp() {
@@ -94,7 +96,7 @@ final class NodeEffects {
       share.vacate(node.name() + " is down: " + outage.reason());
     }
     node.features.dropPlan();
-    lifecycle.probes.send(node); // If it can hear at all, its next pulse tells it to clean up.
+    node.session.probeOnce(); // If it can hear at all, its next pulse tells it to clean up.
     advance();
   }
 
@@ -113,13 +115,13 @@ final class NodeEffects {
   }
 
   void orderReboot(@Nullable Outage returnTo) {
-    long id = lifecycle.probes.nextToken();
+    long id = lifecycle.nextToken();
     entered("told to reboot: " + requireNonNull(node.reboot.state().request()).reason());
     node.reboot.on(state -> RebootTransitions.issue(state, id, returnTo));
   }
 
   void orderFeatures() {
-    Change change = node.features.tryChange(lifecycle.probes.nextToken(), node.wantedFeatures());
+    Change change = node.features.tryChange(lifecycle.nextToken(), node.wantedFeatures());
     JobId job = node.waitingShares().get(0).job;
     entered("told to take on " + String.join(",", change.features()) + " for job " + job);
     node.reboot.on(state -> RebootTransitions.changeFeatures(state, change));
@@ -155,22 +157,20 @@ final class NodeEffects {
     node.reboot.on(RebootTransitions::powerSwitched);
     stopProbing();
     lifecycle.watch(node);
-    node.powerCall =
-        lifecycle
-            .power()
-            .calls()
-            .suspend(
-                node,
-                () -> node.raise(NodeTransitions::suspendCalled),
-                why -> node.raise((state, in) -> NodeTransitions.suspendEnded(state, why, in)));
+    lifecycle
+        .power
+        .suspends()
+        .add(
+            node,
+            () -> node.raise(NodeTransitions::suspendCalled),
+            why -> node.raise((state, in) -> NodeTransitions.suspendEnded(state, why, in)));
   }
 
   void powerUp() {
     fulfilled(Direction.UP);
     entered(
-        node.hasJobs()
-            ? "powering up for job " + node.shares.values().iterator().next().job
-            : "powering up on request");
+        "powering up "
+            + (node.hasJobs() ? "for job " + Iterables.get(node.shares(), 0).job : "on request"));
   }
 
   void switchOn() {
@@ -182,7 +182,7 @@ final class NodeEffects {
             node.raise((state, in) -> NodeTransitions.notPoweredUp(state, why, in));
           }
         };
-    node.powerCall = lifecycle.power().calls().resume(node, ended);
+    lifecycle.power.resumes().add(node, () -> {}, ended);
   }
 
   void remove() {
@@ -191,5 +191,36 @@ final class NodeEffects {
     entered("retired");
     lifecycle.table.remove(node);
     requireNonNull(node.retirement).complete();
+  }
+
+  /** Lifts the hold of a reboot that was to happen as soon as possible. */
+  void undrain() {
+    node.holds.lift(Holds.REBOOT_ASAP);
+  }
+
+  void liftHoldsAsOnResume() {
+    node.holds.resume();
+  }
+
+  void withdrawn() {
+    node.features.changeWithdrawn();
+    note("no job waits for its change any more");
+    insist();
+  }
+
+  void nodeRebooting() {
+    node.raise((state, in) -> NodeTransitions.rebooting(in));
+  }
+
+  void nodeBooted(boolean resumes) {
+    node.raise((state, in) -> NodeTransitions.booted(state, resumes, in));
+  }
+
+  void nodeStarts(String cause) {
+    node.raise((state, in) -> NodeTransitions.start(cause, in));
+  }
+
+  void nodeDown(Outage outage) {
+    lifecycle.down(node, outage);
   }
 }

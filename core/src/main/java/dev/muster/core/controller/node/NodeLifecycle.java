@@ -31,9 +31,11 @@ public final class NodeLifecycle {
   final NodeTable table;
   final NodeFacts facts;
   final Liveness liveness;
-  final Probes probes;
-  final Claims claims;
-  private final PowerSaving power;
+  final PowerSaving power;
+  final long epoch;
+
+  /** Tokens number the sessions, probes and changes. An echo of one cannot be older than it. */
+  long lastToken;
 
   /** The {@code epoch} puts its tokens above those of any earlier controller. */
   NodeLifecycle(
@@ -48,13 +50,17 @@ public final class NodeLifecycle {
     this.table = new NodeTable(this, rules, journal);
     this.facts = new NodeFacts(machine);
     this.liveness = new Liveness(machine, this::missedHeartbeat, this::fellSilent);
-    this.probes = new Probes(machine, Fleet.firstId(epoch));
-    this.claims = new Claims(this, epoch);
+    this.epoch = epoch;
+    this.lastToken = Fleet.firstId(epoch);
     this.power = new PowerSaving(machine, plugin, epoch);
   }
 
   public PowerSaving power() {
     return power;
+  }
+
+  long nextToken() {
+    return ++lastToken;
   }
 
   public void add(NodeSpec spec) {
@@ -64,7 +70,7 @@ public final class NodeLifecycle {
     Node node = table.add(spec);
     node.record(Event.Type.NODE_ADDED, node.phase(), "added");
     watch(node);
-    probes.send(node); // Its agent may have been knocking for a while, ever less often.
+    node.session.probeOnce(); // Its agent may have been knocking for a while, ever less often.
   }
 
   public void drain(List<Node> nodes, String author, String reason, boolean fail) {
@@ -109,7 +115,7 @@ public final class NodeLifecycle {
     for (Node node : nodes) {
       node.reboot.on(state -> RebootTransitions.request(state, spec, machine.now()));
       if (node.phase() == NodePhase.DOWN) {
-        probes.send(node); // It is told to reboot when its agent answers.
+        node.session.probeOnce(); // It is told to reboot when its agent answers.
       }
     }
   }
@@ -146,7 +152,7 @@ public final class NodeLifecycle {
     liveness.forgiveAll();
     for (Node node : table.all()) {
       if (node.session.id != 0 && node.state().owesHeartbeats()) {
-        probes.insist(node);
+        node.session.insist();
       }
       if (node.phase() == NodePhase.UP) {
         node.on(NodeTransitions::resetIdleTime);
@@ -191,15 +197,15 @@ public final class NodeLifecycle {
     }
     boolean registered = node.session.bootId != null;
     if (registered) {
-      node.session.id = probes.nextToken();
+      node.session.id = nextToken();
       node.session.lastPulseWithChange = 1; // The earlier controller's last may be on its way.
     }
     if (node.phase() == NodePhase.UP || (node.phase() == NodePhase.UNKNOWN && registered)) {
-      probes.demandProof(node);
+      node.session.demandProof();
     } else if (node.state().owesHeartbeats()) {
-      probes.insist(node);
+      node.session.insist();
     } else {
-      probes.send(node);
+      node.session.probeOnce();
     }
     watch(node);
     node.holds.recover();
@@ -265,7 +271,7 @@ public final class NodeLifecycle {
     }
   }
 
-  private static SchedulerException wrongState(String message) {
+  static SchedulerException wrongState(String message) {
     return new SchedulerException(SchedulerException.Code.WRONG_STATE, message);
   }
 }

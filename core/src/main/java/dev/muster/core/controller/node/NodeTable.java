@@ -108,7 +108,7 @@ public final class NodeTable {
     return inService;
   }
 
-  /** Those in service that have a CPU free. */
+  /** The nodes in service that have a CPU free. */
   public BitSet withFreeCpus() {
     return withFreeCpus;
   }
@@ -117,7 +117,7 @@ public final class NodeTable {
     return releases;
   }
 
-  /** Of the nodes in service. */
+  /** The free CPUs of the nodes in service. */
   public long freeCpus() {
     return freeCpus;
   }
@@ -158,7 +158,9 @@ public final class NodeTable {
     Node gone =
         new Node(
             lifecycle, Journal.none(), index, 0, spec, firstStatus(spec), RebootTransitions.FIRST);
-    return new Share(outline.attempt(), outline.id(), gone, rank, 0, 0, Holding.NONE, Set.of());
+    var empty =
+        new Share.Stored(outline.id(), rank, 0, 0, Holding.NONE, Set.of(), false, false, null);
+    return new Share(outline.attempt(), gone, empty);
   }
 
   void free(Share share) {
@@ -194,13 +196,8 @@ public final class NodeTable {
           SchedulerException.Code.LIMIT,
           "the cluster has the limit of " + HostList.MAX_SIZE + " nodes");
     }
-    Node node =
-        put(
-            configured.nextClearBit(0),
-            arrivals + 1,
-            spec,
-            firstStatus(spec),
-            RebootTransitions.FIRST);
+    int index = configured.nextClearBit(0);
+    Node node = put(index, arrivals + 1, spec, firstStatus(spec), RebootTransitions.FIRST);
     node.store();
     return node;
   }
@@ -238,11 +235,11 @@ public final class NodeTable {
 
   /** Called after anything that may have moved a node into or out of service. */
   void refresh(Node node) {
-    boolean serves = node.isInService();
-    boolean isUp = serves && node.phase() == NodePhase.UP;
     if (find(node.index) != node) {
       return;
     }
+    boolean serves = node.isInService();
+    boolean isUp = serves && node.phase() == NodePhase.UP;
     if (serves == inService.get(node.index) && isUp == up.get(node.index)) {
       if (serves && node.phase() == NodePhase.POWERED_DOWN) {
         listener.run(); // A job may have been waiting to switch it on.

@@ -21,12 +21,10 @@ import org.jspecify.annotations.Nullable;
 public final class NodeWaits {
   private final Machine machine;
   private final Liveness liveness;
-  private final Claims claims;
 
   NodeWaits(NodeLifecycle lifecycle) {
     this.machine = lifecycle.machine;
     this.liveness = lifecycle.liveness;
-    this.claims = lifecycle.claims;
   }
 
   /** What a node waits for, apart from what its jobs list as their own waits. */
@@ -87,7 +85,9 @@ public final class NodeWaits {
     List<Wait> waits = new ArrayList<>();
     long deadline = phaseDeadline(node);
     if (deadline != State.NO_DEADLINE) {
-      waits.add(transition(node, Math.max(machine.now(), deadline), subject));
+      long due = Math.max(machine.now(), deadline);
+      waits.add(
+          transition(node, due, kind -> subject.apply(wait(node, kind, node.state().since()))));
       return waits;
     }
     reported(node)
@@ -112,26 +112,21 @@ public final class NodeWaits {
     return switch (node.phase()) {
       case REBOOTING -> node.reboot.timerDeadline();
       case POWERING_UP -> node.timerDeadline();
-      case POWERING_DOWN ->
-          node.powerCall != null ? node.powerCall.deadline() : node.timerDeadline();
+      case POWERING_DOWN -> node.powerCall != null ? node.powerCall.deadline : node.timerDeadline();
       default -> State.NO_DEADLINE;
     };
   }
 
-  private Wait transition(Node node, long deadline, UnaryOperator<WaitView.Builder> subject) {
+  private static Wait transition(
+      Node node, long deadline, Function<Wait.Kind, WaitView.Builder> of) {
     String setDown =
         node.name() + " will be set DOWN" + (node.hasJobs() ? " and its jobs requeued" : "");
-    Function<Wait.Kind, WaitView.Builder> of =
-        kind -> subject.apply(wait(node, kind, node.state().since()));
+    String off = "it will count as off, or be drained if the call to suspend it has failed";
     return switch (node.phase()) {
       case REBOOTING ->
           of.apply(Wait.Kind.REBOOT).detail(rebootPurpose(node)).until(deadline, setDown);
       case POWERING_UP -> of.apply(Wait.Kind.POWER_UP).until(deadline, setDown);
-      default ->
-          of.apply(Wait.Kind.POWER_DOWN)
-              .until(
-                  deadline,
-                  "it will count as off, or be drained if the call to suspend it has failed");
+      default -> of.apply(Wait.Kind.POWER_DOWN).until(deadline, off);
     };
   }
 
@@ -143,12 +138,12 @@ public final class NodeWaits {
   }
 
   private void addClaims(Node node, List<Wait> waits) {
-    for (Claims.Claim claim : node.session.claims.values()) {
+    for (Claims.Claim claim : node.claims.all()) {
       if (!claim.granted) {
         waits.add(
             wait(node, Wait.Kind.NODE_ANSWER, claim.since)
                 .detail("from its registered agent, since a new agent claims its name")
-                .until(claims.deadline(node, claim), "the new agent will take over"));
+                .until(node.claims.deadline(claim), "the new agent will take over"));
       }
     }
   }
@@ -159,13 +154,11 @@ public final class NodeWaits {
       boolean automatic =
           outage.endsWhenHeard(
               machine.config().returnToService(), true, node.reboot.state().expectsBoot());
-      waits.add(
-          wait(node, Wait.Kind.HELD, node.state().since())
-              .detail(outage.reason())
-              .open(
-                  automatic
-                      ? "it returns to service by itself once it is back"
-                      : "it stays down until it is resumed"));
+      String end =
+          automatic
+              ? "it returns to service by itself once it is back"
+              : "it stays down until it is resumed";
+      waits.add(wait(node, Wait.Kind.HELD, node.state().since()).detail(outage.reason()).open(end));
     }
     for (Holds.Hold hold : node.holds.all()) {
       if (!hold.belongsToRequest()) {
@@ -213,11 +206,7 @@ public final class NodeWaits {
     long elapsed = machine.now() - node.session.waitsHeardAt;
     return node.session.waits.stream()
         .filter(wait -> wait.remaining() == NodeWait.NO_DEADLINE || wait.remaining() >= elapsed)
-        .filter(
-            wait ->
-                wait.attempt() == 0
-                    || node.shares.containsKey(wait.attempt())
-                    || node.session.strays.contains(wait.attempt()));
+        .filter(wait -> wait.attempt() == 0 || node.hasAttempt(wait.attempt()));
   }
 
   private static boolean isAwaited(Node node, NodeWait wait) {
@@ -230,13 +219,9 @@ public final class NodeWaits {
     if (share == null) {
       return view(node, reported, UnaryOperator.identity());
     }
-    return view(
-        node,
-        reported,
-        wait ->
-            reported.step() == StepNumber.NONE
-                ? wait.job(share.job)
-                : wait.step(StepNumber.toId(share.job, reported.step())));
+    return reported.step() == StepNumber.NONE
+        ? view(node, reported, wait -> wait.job(share.job))
+        : view(node, reported, wait -> wait.step(StepNumber.toId(share.job, reported.step())));
   }
 
   private Wait view(Node node, NodeWait reported, UnaryOperator<WaitView.Builder> subject) {

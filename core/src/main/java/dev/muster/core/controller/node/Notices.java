@@ -1,17 +1,11 @@
 package dev.muster.core.controller.node;
 
-import dev.muster.api.Evidence;
 import dev.muster.api.NodePhase;
 import dev.muster.api.spi.Address;
-import dev.muster.core.controller.history.History;
-import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.protocol.FrameType;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.NoticeFrame;
-import dev.muster.core.shared.view.EvidenceRecord;
 import dev.muster.core.shared.wire.Frame;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
@@ -20,28 +14,24 @@ public final class Notices {
   /** Notices that overtook others by more than this are dropped; the agent repeats them. */
   private static final int MAX_AHEAD = 4096;
 
-  private final Machine machine;
-  private final NodeTable table;
   private final NodeLifecycle lifecycle;
   private final Orders orders;
 
-  public Notices(Machine machine, NodeTable table, NodeLifecycle lifecycle, Orders orders) {
-    this.orders = orders;
-    this.machine = machine;
-    this.table = table;
+  Notices(NodeLifecycle lifecycle, Orders orders) {
     this.lifecycle = lifecycle;
+    this.orders = orders;
   }
 
   public void onNotice(Node node, NoticeFrame frame) {
     Session session = node.session;
     long sender = frame.instance();
     if (sender != session.instance
-        && (frame.lineage() == session.lineage || sender == session.refused)) {
+        && (frame.lineage() == session.lineage || sender == node.claims.refused)) {
       return; // A successor repeats it once it is registered, and a clone's must not count.
     }
     if (session.id == 0 || frame.lineage() != session.lineage) {
       node.note("ignored a report from an agent that is not the registered one");
-      lifecycle.probes.send(node);
+      node.session.probeOnce();
       return;
     }
     session.handledUpTo(frame.oldest() - 1, true);
@@ -67,7 +57,7 @@ public final class Notices {
   public void onDropped(Address from, Frame frame) {
     NoticeFrame dropped = frame.type() == FrameType.NOTICE ? frame.read(NoticeFrame.CODEC) : null;
     if (dropped != null && dropped.patient()) {
-      machine.send(from, new NoticeFrame.Ack(dropped.lineage(), 0).frame());
+      lifecycle.machine.send(from, new NoticeFrame.Ack(dropped.lineage(), 0).frame());
     }
   }
 
@@ -83,7 +73,7 @@ public final class Notices {
     } else if (notice instanceof Notice.OfAttempt report) {
       handleReport(node, report);
     } else if (notice instanceof Notice.Captured captured) {
-      keep(node, captured);
+      node.keepEvidence(node.shares.get(captured.attempt()), captured.summary(), captured.text());
     } else if (notice instanceof Notice.Hold hold) {
       node.holds.placeForAgent(hold);
     } else if (notice instanceof Notice.Unhold unhold) {
@@ -108,7 +98,7 @@ public final class Notices {
     Share share = node.shares.get(report.attempt());
     if (share == null) {
       if (report instanceof Notice.Released && node.session.dropStray(report.attempt())) {
-        table.refresh(node);
+        lifecycle.table.refresh(node);
       }
     } else if (report instanceof Notice.Released || report instanceof Notice.Stuck) {
       lifecycle.released(share, report instanceof Notice.Stuck);
@@ -119,20 +109,5 @@ public final class Notices {
     } else if (report instanceof Notice.StepTrouble trouble) {
       share.tenant.stepTrouble(share, trouble);
     }
-  }
-
-  private void keep(Node node, Notice.Captured captured) {
-    Optional<Share> share = Optional.ofNullable(node.shares.get(captured.attempt()));
-    List<History> histories = new ArrayList<>(List.of(node.history));
-    share.map(held -> held.tenant).ifPresent(tenant -> histories.add(tenant.history()));
-    Evidence evidence =
-        new EvidenceRecord(
-            machine.loop().wall(),
-            node.name(),
-            share.map(held -> held.job),
-            captured.summary(),
-            History.withRecentEvents(captured.text(), histories),
-            false);
-    histories.forEach(history -> history.add(evidence));
   }
 }

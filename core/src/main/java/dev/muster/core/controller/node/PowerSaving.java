@@ -16,13 +16,19 @@ import org.jspecify.annotations.Nullable;
 /** The power plugin, and the settings that say when an idle node is switched off. */
 public final class PowerSaving {
   private final Machine machine;
-  private final @Nullable PowerCalls calls;
+  private @Nullable PowerCalls suspends;
+  private @Nullable PowerCalls resumes;
   private HostList excludedList = HostList.empty();
   private Set<String> excluded = Set.of();
 
   PowerSaving(Machine machine, @Nullable Power plugin, long epoch) {
     this.machine = machine;
-    this.calls = plugin == null ? null : new PowerCalls(machine, plugin, epoch);
+    if (plugin != null) {
+      suspends =
+          new PowerCalls(machine, epoch, "suspend", plugin::suspend, ClusterConfig::suspendTimeout);
+      resumes =
+          new PowerCalls(machine, epoch, "resume", plugin::resume, ClusterConfig::resumeTimeout);
+    }
   }
 
   /** Whether the cluster's settings, or a partition's, would have idle nodes switched off. */
@@ -40,18 +46,22 @@ public final class PowerSaving {
   }
 
   public boolean hasPlugin() {
-    return calls != null;
+    return suspends != null;
   }
 
   public void requirePlugin(String refusal) {
-    if (calls == null) {
+    if (!hasPlugin()) {
       throw new SchedulerException(
           SchedulerException.Code.INVALID, refusal + ": the controller has no power plugin");
     }
   }
 
-  PowerCalls calls() {
-    return requireNonNull(calls);
+  PowerCalls suspends() {
+    return requireNonNull(suspends);
+  }
+
+  PowerCalls resumes() {
+    return requireNonNull(resumes);
   }
 
   /**
@@ -59,7 +69,7 @@ public final class PowerSaving {
    * stays on, since somebody may be looking at it.
    */
   Duration suspendTime(Node node) {
-    if (calls == null || !node.shares.isEmpty() || !node.holds.isEmpty()) {
+    if (!hasPlugin() || !node.shares.isEmpty() || !node.holds.isEmpty()) {
       return Duration.ZERO;
     }
     ClusterConfig config = machine.config();
@@ -67,22 +77,18 @@ public final class PowerSaving {
       excludedList = config.suspendExcludedNodes();
       excluded = Set.copyOf(excludedList);
     }
-    return excluded.contains(node.name()) ? Duration.ZERO : configuredFor(node.spec);
+    return excluded.contains(node.name()) ? Duration.ZERO : configuredFor(node.spec, config);
   }
 
   /** The node's own, else the longest of its partitions', else the cluster's. Zero is never. */
-  private Duration configuredFor(NodeSpec node) {
-    return node.suspendTime()
-        .or(
-            () ->
-                machine.config().scheduling().partitions().stream()
-                    .filter(
-                        partition ->
-                            partition.suspendTime().isPresent() && partition.includes(node))
-                    .flatMap(partition -> partition.suspendTime().stream())
-                    .max(
-                        Comparator.comparing(Duration::isZero)
-                            .thenComparing(Comparator.naturalOrder())))
-        .orElse(machine.config().suspendTime());
+  private static Duration configuredFor(NodeSpec node, ClusterConfig config) {
+    if (node.suspendTime().isPresent()) {
+      return node.suspendTime().get();
+    }
+    return config.scheduling().partitions().stream()
+        .filter(partition -> partition.suspendTime().isPresent() && partition.includes(node))
+        .flatMap(partition -> partition.suspendTime().stream())
+        .max(Comparator.comparing(Duration::isZero).thenComparing(Comparator.naturalOrder()))
+        .orElse(config.suspendTime());
   }
 }

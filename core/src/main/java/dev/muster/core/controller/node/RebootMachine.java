@@ -9,7 +9,7 @@ import dev.muster.core.shared.state.Transition;
 import java.time.Duration;
 
 /** The machine for a node's reboots and feature changes. It is stored as a part of the node. */
-final class RebootMachine extends StateMachine<RebootStatus, RebootEffects> {
+final class RebootMachine extends StateMachine<RebootStatus, NodeEffects> {
   private final Node node;
 
   RebootMachine(Node node, RebootStatus first) {
@@ -44,8 +44,8 @@ final class RebootMachine extends StateMachine<RebootStatus, RebootEffects> {
   }
 
   @Override
-  protected RebootEffects effects() {
-    return new RebootEffects(node);
+  protected NodeEffects effects() {
+    return new NodeEffects(node);
   }
 
   @Override
@@ -54,7 +54,7 @@ final class RebootMachine extends StateMachine<RebootStatus, RebootEffects> {
   }
 
   @Override
-  protected Transition<RebootStatus, RebootEffects> onDeadline(RebootStatus state) {
+  protected Transition<RebootStatus, NodeEffects> onDeadline(RebootStatus state) {
     return RebootTransitions.deadline(state, node.session.knocking, machine().now());
   }
 }

@@ -6,10 +6,10 @@ import dev.muster.core.shared.protocol.Condition;
 import dev.muster.core.shared.protocol.Heartbeat;
 import dev.muster.core.shared.protocol.NodeWait;
 import dev.muster.core.shared.protocol.Notice;
+import dev.muster.core.shared.protocol.Probe;
+import dev.muster.core.shared.wire.Frame;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
@@ -41,19 +41,13 @@ final class Session {
   /** Whether the agent has said that it is going. */
   boolean leaving;
 
-  /** The other agents that want the node's name, by instance. */
-  final Map<Long, Claims.Claim> claims = new LinkedHashMap<>(0);
-
-  /** The instance that was last refused the name. */
-  long refused;
-
-  /** A token that the agent has yet to echo; 0 if none. */
-  long probe;
+  /** The token that the prober asks the agent to echo. */
+  private long probe;
 
   /** Whether the node takes no work until that echo, because its health is in doubt. */
   boolean awaitsProof;
 
-  @Nullable Repeater prober;
+  private @Nullable Repeater prober;
   long noticesHandled;
   final NavigableMap<Long, Optional<Notice>> earlyNotices = new TreeMap<>();
 
@@ -80,14 +74,32 @@ final class Session {
     return !awaitsProof && strays.isEmpty();
   }
 
+  /** Asks the agent, once, for a heartbeat that cannot be an old one. */
+  void probeOnce() {
+    node.send(new Probe(node.lifecycle.nextToken()).frame());
+  }
+
+  /** Asks until the answer comes or the node goes down. */
+  void insist() {
+    if (prober != null) {
+      prober.stop();
+    }
+    probe = node.lifecycle.nextToken();
+    Frame frame = new Probe(probe).frame();
+    prober = new Repeater(node.machine(), () -> node.send(frame));
+    prober.start();
+    node.send(frame);
+  }
+
+  /** As {@link #insist}, and the node takes no work until it has answered. */
+  void demandProof() {
+    awaitsProof = true;
+    insist();
+  }
+
   /** No echo is asked for any more, so none may be waited for. */
   void stopProbing() {
     awaitsProof = false;
-    stopRepeatingProbe();
-  }
-
-  void stopRepeatingProbe() {
-    probe = 0;
     if (prober != null) {
       prober.stop();
       prober = null;
@@ -100,8 +112,8 @@ final class Session {
   }
 
   /** Makes the sender of this heartbeat the registered agent. */
-  void register(long token, Heartbeat beat, boolean keepsJobs) {
-    id = token;
+  void register(Heartbeat beat, boolean keepsJobs) {
+    id = node.lifecycle.nextToken();
     instance = beat.instance();
     lineage = beat.lineage();
     bootId = beat.bootId();
@@ -131,7 +143,7 @@ final class Session {
     storeFailure = beat.storeFailure();
     waits = beat.waits();
     waitsHeardAt = now;
-    if (probe != 0 && beat.echo() >= probe) {
+    if (prober != null && beat.echo() >= probe) {
       stopProbing();
     }
   }

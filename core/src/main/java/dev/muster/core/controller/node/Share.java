@@ -50,50 +50,29 @@ public final class Share implements Durable {
       Order.@Nullable Terminate ending) {}
 
   Share(long attempt, Node node, Stored stored) {
-    this(
-        attempt,
-        stored.job,
-        node,
-        stored.rank,
-        stored.cpus,
-        stored.memoryMb,
-        stored.holding,
-        stored.features);
+    this.attempt = attempt;
+    this.node = node;
+    this.job = stored.job;
+    this.rank = stored.rank;
+    this.cpus = stored.cpus;
+    this.memoryMb = stored.memoryMb;
+    this.holding = stored.holding;
+    this.features = stored.features;
     this.waiting = stored.waiting;
     this.awaitedBeforeRestart = stored.awaited;
     this.ending = stored.ending;
   }
 
   public Share(JobOutline outline, Tenant tenant, int rank, Node node, Set<String> features) {
-    this(
-        outline.attempt(),
-        outline.id(),
-        node,
-        rank,
-        outline.footprint().cpus()[rank],
-        outline.footprint().memoryMb()[rank],
-        outline.footprint().holding(rank),
-        features);
-    this.tenant = tenant;
-  }
-
-  Share(
-      long attempt,
-      JobId job,
-      Node node,
-      int rank,
-      int cpus,
-      int memoryMb,
-      Holding holding,
-      Set<String> features) {
-    this.holding = holding;
-    this.attempt = attempt;
-    this.job = job;
+    this.attempt = outline.attempt();
     this.node = node;
+    this.job = outline.id();
     this.rank = rank;
-    this.cpus = cpus;
-    this.memoryMb = memoryMb;
+    this.cpus = outline.footprint().cpus()[rank];
+    this.memoryMb = outline.footprint().memoryMb()[rank];
+    this.holding = outline.footprint().holding(rank);
     this.features = features;
+    this.tenant = tenant;
   }
 
   @Override
