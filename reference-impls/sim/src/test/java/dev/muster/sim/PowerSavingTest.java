@@ -67,6 +67,23 @@ class PowerSavingTest extends NodeStory {
     assertThat(storedAfter(store, last)).contains("in-the-nodes-fact");
   }
 
+  @Test
+  void aCallThatHangsStoresNoEvidenceForANodeThatHasLeft() {
+    MemoryStore store = new MemoryStore();
+    parts.store(store);
+    resume = hanging();
+    startPoweredDown("node1");
+    await(scheduler.powerUp("node1"));
+    advance(ofSeconds(1));
+    await(scheduler.retire("node1", Duration.ZERO));
+    long last = store.entries.lastKey();
+
+    advance(Duration.ofHours(2));
+
+    assertThat(resumed).containsExactly("node1");
+    assertThat(storedAfter(store, last)).doesNotContain("the call to resume it");
+  }
+
   private static String storedAfter(MemoryStore store, long sequence) {
     return store.entries.tailMap(sequence, false).values().stream()
         .map(entry -> new String(entry.bytes(), StandardCharsets.ISO_8859_1))

@@ -12,6 +12,7 @@ import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.stream.NodeStreams;
 import dev.muster.core.shared.supervise.SupervisedCall;
+import dev.muster.core.shared.wire.Codec;
 import java.time.Duration;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +23,7 @@ public final class AgentContext {
   final AgentCommitter committer;
   final Journal journal;
   final StoredOrders orders;
+  final Codec<RunFacts> runLayout;
   final Intents intents = new Intents(this);
   final NoticeQueue notices;
   final Waits waits;
@@ -52,6 +54,7 @@ public final class AgentContext {
     this.committer = committer;
     this.journal = committer.journal();
     this.orders = new StoredOrders(journal, machine.loop());
+    this.runLayout = Codec.fields(f -> RunFacts.layout(f, machine));
     this.plugins = plugins;
     this.notices = notices;
     this.waits = waits;
@@ -67,7 +70,7 @@ public final class AgentContext {
     node = spec;
   }
 
-  /** Known from registration on, and no work comes before that. */
+  /** The spec is known from registration on, and no work comes before that. */
   NodeSpec node() {
     return requireNonNull(node);
   }

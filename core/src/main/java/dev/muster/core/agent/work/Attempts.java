@@ -60,9 +60,9 @@ public final class Attempts {
   public Runnable restore(Recovered stored) {
     List<Runnable> recoveries = WorkFacts.restore(agent, this, stored);
     for (Notice notice : agent.notices.pending()) {
+      // The controller may still take the attempt for live.
       if (notice instanceof Notice.Released || notice instanceof Notice.Finished) {
-        terminated.add(
-            ((Notice.OfAttempt) notice).attempt()); // The controller may still take it for live.
+        terminated.add(((Notice.OfAttempt) notice).attempt());
       }
     }
     return () -> recoveries.forEach(Runnable::run);
@@ -123,16 +123,13 @@ public final class Attempts {
       terminate(order);
     }
     for (long attempt : ids()) {
-      if (attempt < horizon && !live.contains(attempt)) {
+      if (isUnlisted(attempt)) {
         terminate(new Order.Terminate(attempt, Optional.empty()));
       }
     }
     terminated.removeIf(
         attempt ->
-            attempt < horizon
-                && !live.contains(attempt)
-                && !ending.contains(attempt)
-                && !byAttempt.containsKey(attempt));
+            isUnlisted(attempt) && !ending.contains(attempt) && !byAttempt.containsKey(attempt));
     if (!reconciled) {
       reconciled = true;
       agent.intents.ownerIsKnown();
@@ -208,8 +205,11 @@ public final class Attempts {
   }
 
   private boolean isRevoked(long attempt) {
-    return stopping
-        || terminated.contains(attempt)
-        || (attempt < horizon && !live.contains(attempt));
+    return stopping || terminated.contains(attempt) || isUnlisted(attempt);
+  }
+
+  /** Whether the last pulse knew of the attempt, and did not list it as live. */
+  private boolean isUnlisted(long attempt) {
+    return attempt < horizon && !live.contains(attempt);
   }
 }

@@ -45,25 +45,22 @@ final class ChangeTransitions {
 
   private ChangeTransitions() {}
 
-  static Transition<ChangeStatus, ChangeEffects> start(Change change, Duration patience, long now) {
+  static Transition<ChangeStatus, ChangeRun> start(Change change, Duration patience, long now) {
     return change.withdrawn()
         ? end()
-        : to(
-            new AtGate(now + patience.toNanos(), patience), effects -> effects.enterGate(patience));
+        : to(new AtGate(now + patience.toNanos(), patience), run -> run.enterGate(patience));
   }
 
   /** An earlier agent had begun it, and so had the gate. */
-  static Transition<ChangeStatus, ChangeEffects> recover(ChangeStatus state) {
-    return state instanceof Ended
-        ? to(state)
-        : to(state, effects -> effects.enterGate(Duration.ZERO));
+  static Transition<ChangeStatus, ChangeRun> recover(ChangeStatus state) {
+    return state instanceof Ended ? to(state) : to(state, run -> run.enterGate(Duration.ZERO));
   }
 
   /** The gate has let it in. A helper that an earlier agent may have called is not called again. */
-  static Transition<ChangeStatus, ChangeEffects> admitted(
+  static Transition<ChangeStatus, ChangeRun> admitted(
       ChangeStatus state, Change change, Agent agent) {
     if (state instanceof Applying applying) {
-      return to(new Ended(), effects -> effects.failHelper(applying.index()), ChangeEffects::leave);
+      return to(new Ended(), run -> run.failHelper(applying.index()), ChangeRun::leave);
     }
     if (state instanceof AwaitingShutdown) {
       return awaitShutdown(agent.now(), true, agent);
@@ -79,18 +76,18 @@ final class ChangeTransitions {
   }
 
   /** The controller no longer asks for it, or the agent is stopping. */
-  static Transition<ChangeStatus, ChangeEffects> withdraw(ChangeStatus state) {
+  static Transition<ChangeStatus, ChangeRun> withdraw(ChangeStatus state) {
     return state instanceof AtGate || state instanceof AwaitingPowerOff ? end() : to(state);
   }
 
   /** A helper that fails has drained the node, and no reboot follows. */
-  static Transition<ChangeStatus, ChangeEffects> helperEnded(
+  static Transition<ChangeStatus, ChangeRun> helperEnded(
       int index, boolean succeeded, Change change, Agent agent) {
     return succeeded ? applyFrom(index + 1, change, agent) : end();
   }
 
   /** The controller has heard of the reboot, or has had its time to. */
-  static Transition<ChangeStatus, ChangeEffects> announced(
+  static Transition<ChangeStatus, ChangeRun> announced(
       ChangeStatus state, Change change, Agent agent) {
     if (!(state instanceof Announcing) || agent.stopping() || agent.detaching()) {
       return to(state);
@@ -99,20 +96,20 @@ final class ChangeTransitions {
       // A later agent would take the change for interrupted, and let work in ahead of the reboot.
       return fail("its agent's store fails: " + agent.storeTrouble());
     }
-    return to(new InRebootHook(agent.now()), ChangeEffects::reboot);
+    return to(new InRebootHook(agent.now()), ChangeRun::reboot);
   }
 
   /** An earlier agent's call may yet take the machine down, whatever came of this one. */
-  static Transition<ChangeStatus, ChangeEffects> rebootHookEnded(
+  static Transition<ChangeStatus, ChangeRun> rebootHookEnded(
       ChangeStatus state, boolean succeeded, Change change, Agent agent) {
     return state instanceof InRebootHook hook && (succeeded || change.announced())
         ? awaitShutdown(hook.calledAt(), succeeded, agent)
         : end();
   }
 
-  static Transition<ChangeStatus, ChangeEffects> onDeadline(ChangeStatus state, Agent agent) {
+  static Transition<ChangeStatus, ChangeRun> onDeadline(ChangeStatus state, Agent agent) {
     if (state instanceof Announcing) {
-      return to(new Announcing(State.NO_DEADLINE), ChangeEffects::stopAwaitingAnswer);
+      return to(new Announcing(State.NO_DEADLINE), ChangeRun::stopAwaitingAnswer);
     }
     if (state instanceof AtGate gate) {
       String patience = Text.duration(gate.patience());
@@ -126,7 +123,7 @@ final class ChangeTransitions {
     return config.retryInterval().multipliedBy(RETRIES_BEFORE_REBOOT);
   }
 
-  private static Transition<ChangeStatus, ChangeEffects> applyFrom(
+  private static Transition<ChangeStatus, ChangeRun> applyFrom(
       int index, Change change, Agent agent) {
     boolean done = index == change.features().size();
     if (agent.detaching()) {
@@ -137,25 +134,25 @@ final class ChangeTransitions {
     }
     if (done) {
       long deadline = agent.now() + longestAnnouncement(agent.config()).toNanos();
-      return to(new Announcing(deadline), ChangeEffects::announce);
+      return to(new Announcing(deadline), ChangeRun::announce);
     }
     String feature = change.features().get(index);
     return agent.offeredFeatures().contains(feature)
-        ? to(new Applying(index), effects -> effects.apply(index))
+        ? to(new Applying(index), run -> run.apply(index))
         : fail("its agent does not offer " + feature);
   }
 
-  private static Transition<ChangeStatus, ChangeEffects> awaitShutdown(
+  private static Transition<ChangeStatus, ChangeRun> awaitShutdown(
       long since, boolean hookSucceeded, Agent agent) {
     long deadline = since + agent.config().resumeTimeout().toNanos();
     return to(new AwaitingShutdown(deadline, hookSucceeded));
   }
 
-  private static Transition<ChangeStatus, ChangeEffects> fail(String why) {
-    return to(new Ended(), effects -> effects.drain(why), ChangeEffects::leave);
+  private static Transition<ChangeStatus, ChangeRun> fail(String why) {
+    return to(new Ended(), run -> run.drain(why), ChangeRun::leave);
   }
 
-  private static Transition<ChangeStatus, ChangeEffects> end() {
-    return to(new Ended(), ChangeEffects::leave);
+  private static Transition<ChangeStatus, ChangeRun> end() {
+    return to(new Ended(), ChangeRun::leave);
   }
 }

@@ -54,23 +54,14 @@ public final class Containers {
     byStep.put(step, new Claim(machine, known));
     Executor plugins = machine.plugins()::run;
     Function<Optional<Container>, CompletionStage<Optional<Container>>> adoptOrKill =
-        old ->
-            Plugins.<Optional<Container>>stageOf(recover)
-                .handle(
-                    (found, failure) -> {
-                      if (found != null && found.isPresent()) {
-                        adopted(step, found);
-                        return completedStage(found);
-                      }
-                      return kill(old, plugins)
-                          .thenCompose(
-                              gone ->
-                                  failure == null
-                                      ? completedStage(found)
-                                      : CompletableFuture.<Optional<Container>>failedStage(
-                                          failure));
-                    })
-                .thenCompose(stage -> stage);
+        old -> {
+          CompletionStage<Optional<Container>> call = Plugins.<Optional<Container>>stageOf(recover);
+          return call.handle(
+                  (found, failure) ->
+                      found != null && found.isPresent() ? adopt(step, found) : kill(old, plugins))
+              .thenCompose(settled -> settled)
+              .thenCompose(settled -> call);
+        };
     return () ->
         known.isDone()
             ? known.thenCompose(adoptOrKill)
@@ -101,18 +92,21 @@ public final class Containers {
     return CompletableFuture.allOf(kills.toArray(CompletableFuture<?>[]::new));
   }
 
-  private synchronized void adopted(long step, Optional<Container> found) {
+  private synchronized CompletionStage<@Nullable Void> adopt(long step, Optional<Container> found) {
     byStep.computeIfPresent(
         step, (key, claim) -> new Claim(claim.owner, CompletableFuture.completedFuture(found)));
+    return completedStage(null);
   }
 
   private static CompletionStage<@Nullable Void> kill(Optional<Container> left, Executor plugins) {
-    CompletionStage<@Nullable Void> done = completedStage(null);
-    if (left.isEmpty()) {
-      return done;
-    }
-    return done.thenComposeAsync(ready -> left.get().signal(Signal.KILL), plugins)
-        .thenComposeAsync(killed -> left.get().awaitEmpty(), plugins)
-        .thenComposeAsync(empty -> left.get().destroy(), plugins);
+    return left.isEmpty() ? completedStage(null) : kill(left.get(), plugins);
+  }
+
+  /** Kills what is in a container, and destroys it once it is empty. */
+  static CompletionStage<@Nullable Void> kill(Container container, Executor plugins) {
+    return completedStage(Signal.KILL)
+        .thenComposeAsync(container::signal, plugins)
+        .thenComposeAsync(killed -> container.awaitEmpty(), plugins)
+        .thenComposeAsync(empty -> container.destroy(), plugins);
   }
 }

@@ -1,10 +1,12 @@
 package dev.muster.core.agent.work;
 
+import static java.util.Optional.empty;
+
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.ExitStatus;
-import dev.muster.api.NodeHold;
+import dev.muster.api.NodeHold.Cause;
 import dev.muster.api.StepId;
-import dev.muster.api.Wait;
+import dev.muster.api.Wait.Kind;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.ProcessInfo;
@@ -26,32 +28,23 @@ record HookCall(
     List<ProcessInfo> survivors,
     List<String> features) {
 
+  static final String HEALTH_CHECK = "health check";
+  static final String REBOOT_HOOK = "reboot hook";
+
   static HookCall ofJob(
       HookPoint point, long attempt, JobContext job, Optional<ExitStatus> status) {
-    return new HookCall(
-        point, attempt, Optional.of(job), status, Optional.empty(), List.of(), List.of());
+    return new HookCall(point, attempt, Optional.of(job), status, empty(), List.of(), List.of());
   }
 
-  static HookCall unkillable(long attempt, StepContext step, List<ProcessInfo> survivors) {
+  static HookCall unkillable(long attempt, StepContext step, List<ProcessInfo> found) {
+    var job = Optional.of(step.job());
+    var id = Optional.of(step.id());
     return new HookCall(
-        HookPoint.UNKILLABLE,
-        attempt,
-        Optional.of(step.job()),
-        Optional.empty(),
-        Optional.of(step.id()),
-        List.copyOf(survivors),
-        List.of());
+        HookPoint.UNKILLABLE, attempt, job, empty(), id, List.copyOf(found), List.of());
   }
 
   static HookCall ofNode(HookPoint point, List<String> features) {
-    return new HookCall(
-        point,
-        0,
-        Optional.empty(),
-        Optional.empty(),
-        Optional.empty(),
-        List.of(),
-        List.copyOf(features));
+    return new HookCall(point, 0, empty(), empty(), empty(), List.of(), List.copyOf(features));
   }
 
   boolean bracketsJob() {
@@ -60,43 +53,26 @@ record HookCall(
 
   NodeCall nodeCall(ClusterConfig config) {
     return switch (point) {
-      case PROLOG ->
-          nodeCall(
-              "prolog", Wait.Kind.PROLOG, config.prologTimeout(), NodeHold.Cause.PROLOG_FAILED);
-      case EPILOG ->
-          nodeCall(
-              "epilog", Wait.Kind.EPILOG, config.epilogTimeout(), NodeHold.Cause.EPILOG_FAILED);
-      case UNKILLABLE ->
-          nodeCall("unkillable hook", Wait.Kind.CLEANUP, config.epilogTimeout(), null);
+      case PROLOG -> call("prolog", Kind.PROLOG, config.prologTimeout(), Cause.PROLOG_FAILED);
+      case EPILOG -> call("epilog", Kind.EPILOG, config.epilogTimeout(), Cause.EPILOG_FAILED);
+      case UNKILLABLE -> call("unkillable hook", Kind.CLEANUP, config.epilogTimeout(), null);
       case HEALTH_CHECK ->
-          nodeCall(
-              Maintenance.HEALTH_CHECK,
-              Wait.Kind.HEALTH_CHECK,
+          call(
+              HEALTH_CHECK,
+              Kind.HEALTH_CHECK,
               config.healthCheckTimeout(),
-              NodeHold.Cause.HEALTH_CHECK_FAILED);
-      case REBOOT ->
-          nodeCall(
-              ChangeEffects.REBOOT_HOOK,
-              Wait.Kind.REBOOT,
-              config.resumeTimeout(),
-              NodeHold.Cause.REBOOT_FAILED);
+              Cause.HEALTH_CHECK_FAILED);
+      case REBOOT -> call(REBOOT_HOOK, Kind.REBOOT, config.resumeTimeout(), Cause.REBOOT_FAILED);
       case CONTROLLER_PROLOG, CONTROLLER_EPILOG ->
           throw new IllegalStateException(point + " is not a node's hook");
     };
   }
 
-  private NodeCall nodeCall(
-      String name, Wait.Kind kind, Duration timeout, NodeHold.@Nullable Cause cause) {
+  private NodeCall call(String name, Kind kind, Duration timeout, @Nullable Cause cause) {
     String title = name + job.map(context -> " of job " + context.id()).orElse("");
-    return new NodeCall(
-        title,
-        name,
-        // No job may follow an epilog that has failed to clean up, whoever is to blame.
-        point == HookPoint.PROLOG ? Suspect.of(job.orElseThrow().id()) : null,
-        kind,
-        timeout,
-        cause,
-        attempt,
-        step.map(StepNumber::of).orElse(StepNumber.NONE));
+    // No job may follow an epilog that has failed to clean up, whoever is to blame.
+    Suspect suspect = point == HookPoint.PROLOG ? Suspect.of(job.orElseThrow().id()) : null;
+    int number = step.map(StepNumber::of).orElse(StepNumber.NONE);
+    return new NodeCall(title, name, suspect, kind, timeout, cause, attempt, number);
   }
 }

@@ -15,6 +15,7 @@ import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.api.spi.Supervised;
 import dev.muster.core.agent.uplink.Waits;
+import dev.muster.core.shared.loop.Loop;
 import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.StepNumber;
@@ -43,10 +44,7 @@ final class HookRun {
   private boolean begun;
   private boolean withdrawn;
 
-  /**
-   * {@code onIntent} has it stored that the hook may be called. {@code then} gets the failure, or
-   * "".
-   */
+  /** {@code onIntent} stores that the hook may be called. {@code then} gets any failure. */
   HookRun(AgentContext agent, Hook hook, HookCall call, Runnable onIntent, Consumer<String> then) {
     this.onIntent = onIntent;
     this.agent = agent;
@@ -68,25 +66,27 @@ final class HookRun {
   }
 
   void start() {
-    if (!call.bracketsJob()) {
+    if (call.bracketsJob()) {
+      agent.intents.whenOwnerIsKnown(this::awaitTurn);
+    } else {
       intend();
-      return;
     }
-    agent.intents.whenOwnerIsKnown(
-        () -> {
-          if (!withdrawn && agent.intents.hasDisownedHooks()) {
-            then.accept("");
-          } else if (!withdrawn) {
-            awaitTurn();
-          }
-        });
   }
 
   private void awaitTurn() {
-    if (!agent.config().prologFlags().contains(PrologFlag.SERIAL)) {
-      intend();
+    if (withdrawn) {
       return;
     }
+    if (agent.intents.hasDisownedHooks()) {
+      then.accept("");
+    } else if (agent.config().prologFlags().contains(PrologFlag.SERIAL)) {
+      queue();
+    } else {
+      intend();
+    }
+  }
+
+  private void queue() {
     ClusterConfig config = agent.config();
     int ahead = agent.serialHooks.length();
     if (ahead > 0) {
@@ -121,40 +121,39 @@ final class HookRun {
       turn.clear();
     } else {
       onIntent.run();
-      agent.intents.afterStoring(
-          turn,
-          () -> {
-            if (!withdrawn) {
-              begin();
-            }
-          });
+      agent.intents.afterStoring(turn, this::begin);
     }
   }
 
   private void begin() {
+    if (withdrawn) {
+      return;
+    }
     begun = true;
     turn.clear();
     NodeSpec node = agent.node();
-    call.nodeCall(agent.config())
-        .<@Nullable Object>run(
-            agent,
-            call.bracketsJob() && agent.config().keepHungHooks(),
-            supervision ->
-                hook.run(
-                    new Request(
-                        agent,
-                        node,
-                        call.point(),
-                        call.job(),
-                        call.exitStatus(),
-                        call.step(),
-                        call.survivors(),
-                        call.features(),
-                        supervision)),
-            (value, failure) -> {
-              serial.leave();
-              then.accept(failure);
-            });
+    boolean keepAlive = call.bracketsJob() && agent.config().keepHungHooks();
+    SupervisedCall.Work<@Nullable Object> work =
+        supervision -> hook.run(request(node, supervision));
+    call.nodeCall(agent.config()).<@Nullable Object>run(agent, keepAlive, work, this::ended);
+  }
+
+  private void ended(@Nullable Object value, String failure) {
+    serial.leave();
+    then.accept(failure);
+  }
+
+  private Request request(NodeSpec node, Supervised supervision) {
+    return new Request(
+        agent,
+        node,
+        call.point(),
+        call.job(),
+        call.exitStatus(),
+        call.step(),
+        call.survivors(),
+        call.features(),
+        supervision);
   }
 
   /** The hook's side, on any thread. */
@@ -185,15 +184,13 @@ final class HookRun {
     }
 
     private void tell(Notice notice) {
-      agent
-          .machine
-          .loop()
-          .post(
-              () -> {
-                if (agent.notices.size() < MAX_UNSENT_NOTICES) {
-                  agent.notices.send(notice);
-                }
-              });
+      Loop loop = agent.machine.loop();
+      loop.post(
+          () -> {
+            if (agent.notices.size() < MAX_UNSENT_NOTICES) {
+              agent.notices.send(notice);
+            }
+          });
     }
   }
 }

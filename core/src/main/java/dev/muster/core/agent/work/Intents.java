@@ -2,6 +2,7 @@ package dev.muster.core.agent.work;
 
 import dev.muster.api.Wait;
 import dev.muster.core.agent.uplink.Waits;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -78,7 +79,7 @@ public final class Intents {
     // The controller hears of a failure a little late, and acts on a heartbeat.
     wait.until(
         Wait.Kind.AGENT_STORE,
-        agent.config().nodeTimeout().multipliedBy(3).dividedBy(2),
+        Duration.ofNanos(agent.config().nodeTimeout().toNanos() / 2 * 3),
         agent.node().name() + " will be set DOWN",
         () -> wait.open(Wait.Kind.HELD, "it goes on when its agent's store works"));
     unstored++;

@@ -42,7 +42,9 @@ final class JobWork extends AgentStateMachine<WorkStatus, WorkEffects> {
   final List<Notice> afterEpilog = new ArrayList<>(0);
   boolean hadSteps;
   private @Nullable JobContext context;
-  private boolean awaitsProlog;
+
+  /** Whether the controller waits to hear of the prolog, even if this node has none. */
+  boolean awaitsProlog;
 
   JobWork(AgentContext agent, Attempts attempts, long attempt, WorkStatus state) {
     super(agent, state);
@@ -61,11 +63,6 @@ final class JobWork extends AgentStateMachine<WorkStatus, WorkEffects> {
 
   JobContext context() {
     return requireNonNull(context);
-  }
-
-  /** Whether the controller waits to hear of the prolog, even if this node has none. */
-  boolean awaitsProlog() {
-    return awaitsProlog;
   }
 
   /** Whether the controller has told this agent which attempts are still wanted. */

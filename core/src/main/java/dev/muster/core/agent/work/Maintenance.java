@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * is ready only when the controller has heard of any fault that this found.
  */
 public final class Maintenance {
-  static final String HEALTH_CHECK = "health check";
+
   private static final int MAX_CAVEATS = 16;
 
   private final AgentContext agent;
@@ -222,7 +222,8 @@ public final class Maintenance {
         failure -> {
           // The first success lifts a hold too: an earlier agent may have placed one.
           if (failure.isEmpty() && !healthy) {
-            agent.notices.send(new Notice.Unhold(NodeHold.Cause.HEALTH_CHECK_FAILED, HEALTH_CHECK));
+            agent.notices.send(
+                new Notice.Unhold(NodeHold.Cause.HEALTH_CHECK_FAILED, HookCall.HEALTH_CHECK));
           }
           healthy = failure.isEmpty();
           checked(selfCheck);

@@ -10,6 +10,7 @@ import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.Suspect;
 import dev.muster.core.shared.supervise.SupervisedCall;
 import java.time.Duration;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -36,6 +37,11 @@ record NodeCall(
   /** Hears how it ended; the failure is empty if it went well. */
   interface Then<T extends @Nullable Object> {
     void ended(@Nullable T value, String failure);
+  }
+
+  /** Runs work that has no result. {@code then} gets the failure, or an empty string. */
+  void run(AgentContext agent, SupervisedCall.Work<@Nullable Object> work, Consumer<String> then) {
+    this.<@Nullable Object>run(agent, false, work, (value, failure) -> then.accept(failure));
   }
 
   /** With {@code keepAlive}, overdue work is left for inspection and the node is put in FAIL. */

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.Program;
 import dev.muster.api.Redirect;
+import dev.muster.api.Resource;
 import dev.muster.api.StepSpec;
 import dev.muster.api.spi.ProgramRequest;
 import dev.muster.api.spi.StepContext;
@@ -12,6 +13,7 @@ import dev.muster.api.spi.TaskDraft;
 import dev.muster.api.spi.TaskSetup;
 import dev.muster.core.shared.loop.Outcome;
 import dev.muster.core.shared.protocol.Contexts;
+import dev.muster.core.shared.protocol.Gpus;
 import dev.muster.core.shared.stream.Streams;
 import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.StartRequest;
@@ -22,6 +24,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 
 /** A task as the setups shape it and the tracker then reads it. Used within one plugin call. */
 final class PreparedTask implements TaskDraft, StartRequest.Task {
@@ -40,7 +43,7 @@ final class PreparedTask implements TaskDraft, StartRequest.Task {
     StepSpec spec = step.spec();
     this.step = step;
     this.localRank = localRank;
-    Map<String, String> variables = VisibleDevices.addTo(spec.environment(), step, localRank);
+    Map<String, String> variables = withVisibleGpus(spec.environment());
     this.environment = forSetups ? new LinkedHashMap<>(variables) : variables;
     this.input = spec.inputRank().orElse(rank()) == rank() ? spec.input() : Redirect.discard();
     this.output = spec.output();
@@ -49,7 +52,7 @@ final class PreparedTask implements TaskDraft, StartRequest.Task {
 
   /** Lets the setups shape each task, and then the program. */
   static StartRequest request(StepContext step, List<TaskSetup> setups, TaskListener listener) {
-    List<StartRequest.Task> tasks = new ArrayList<>();
+    List<StartRequest.Task> tasks = new ArrayList<>(step.ranks().size());
     Program program = step.spec().program();
     try {
       for (int localRank = 0; localRank < step.ranks().size(); localRank++) {
@@ -139,6 +142,24 @@ final class PreparedTask implements TaskDraft, StartRequest.Task {
   @Override
   public void error(Redirect error) {
     this.error = checked(error, Streams.ofOutput(step.spec()));
+  }
+
+  /** On a node with GPUs, a task that has none gets an empty list, which hides them all. */
+  private Map<String, String> withVisibleGpus(Map<String, String> environment) {
+    List<Resource> offered = step.job().node().resources();
+    if (offered.isEmpty() || offered.stream().noneMatch(Gpus::isGpu)) {
+      return environment;
+    }
+    List<Integer> gpus = step.gpus();
+    if (step.spec().resourcesPerTask().stream().anyMatch(Gpus::isGpu)) {
+      int each = gpus.size() / step.ranks().size();
+      gpus = gpus.subList(localRank * each, (localRank + 1) * each);
+    }
+    Map<String, String> all = new LinkedHashMap<>(environment);
+    all.put(
+        "CUDA_VISIBLE_DEVICES",
+        gpus.stream().map(String::valueOf).collect(Collectors.joining(",")));
+    return all;
   }
 
   private static Redirect checked(Redirect redirect, boolean mayStream) {

@@ -8,9 +8,12 @@ import dev.muster.api.Program;
 import dev.muster.api.Signal;
 import dev.muster.api.Wait;
 import dev.muster.api.spi.ProcessInfo;
+import dev.muster.api.spi.StepContext;
+import dev.muster.api.spi.TaskSetup;
 import dev.muster.api.spi.Threading;
 import dev.muster.core.agent.uplink.Waits;
 import dev.muster.core.agent.work.RunRecord.Once;
+import dev.muster.core.shared.loop.Deadline;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Outcome;
 import dev.muster.core.shared.loop.PluginCall;
@@ -21,8 +24,10 @@ import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.Order;
 import dev.muster.core.shared.supervise.Inspection;
 import dev.muster.spi.proctrack.Container;
-import dev.muster.spi.proctrack.ProcessTracker;
+import dev.muster.spi.proctrack.RecoverRequest;
 import dev.muster.spi.proctrack.StartRequest;
+import dev.muster.spi.proctrack.TaskListener;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -51,6 +56,9 @@ final class RunEffects {
   private Timer repeat = Timer.NONE;
   private boolean watching;
 
+  private record Recovery(StepContext step, Optional<String> handle, TaskListener listener)
+      implements RecoverRequest {}
+
   RunEffects(AgentContext agent, StepRun run) {
     this.agent = agent;
     this.machine = agent.machine;
@@ -63,7 +71,7 @@ final class RunEffects {
   /** Has {@code why} say what a new state waits for. */
   void explain(RunStatus state) {
     Duration left = Duration.ofNanos(Math.max(0, state.deadline() - machine.now()));
-    Duration inspection = Inspection.timeout(agent.config());
+
     if (state instanceof RunStatus.Starting) {
       wait.bounded(Wait.Kind.LAUNCH, left, agent.node().name() + " will be drained");
     } else if (state instanceof RunStatus.Terminating) {
@@ -71,10 +79,12 @@ final class RunEffects {
     } else if (state instanceof RunStatus.SparingDump sparing && sparing.found()) {
       wait.bounded(Wait.Kind.CORE_DUMP, left, "it will be sent SIGKILL");
     } else if (state instanceof RunStatus.SparingDump) {
-      wait.bounded(Wait.Kind.KILLING, inspection, "it will be sent SIGKILL");
+      wait.bounded(
+          Wait.Kind.KILLING, Inspection.timeout(agent.config()), "it will be sent SIGKILL");
     } else if (state instanceof RunStatus.Killing) {
       wait.bounded(Wait.Kind.KILLING, left, "it will be declared unkillable");
     } else if (state instanceof RunStatus.Inspecting) {
+      Duration inspection = Inspection.timeout(agent.config());
       wait.bounded(Wait.Kind.KILLING, inspection, "it will be declared unkillable");
     } else if (state instanceof RunStatus.Unkillable) {
       wait.open(Wait.Kind.UNKILLABLE, "their share of the node stays reserved until they are gone");
@@ -97,7 +107,7 @@ final class RunEffects {
 
   void startContainer() {
     List<Threading> starters = new ArrayList<>(run.job.plugins.setups());
-    starters.add(tracker().plugin());
+    starters.add(run.tracker().plugin());
     agent.intents.began();
     Plugins.Work<Container> start =
         agent.containers.starting(machine, run.launch.step().key(), this::start);
@@ -106,26 +116,27 @@ final class RunEffects {
 
   /** Runs on a plugin thread, unless none of the plugins ever blocks. */
   private CompletionStage<Container> start() {
-    ProcessTracker tracker = tracker().plugin();
-    StartRequest request =
-        PreparedTask.request(
-            run.context, run.job.plugins.setups(), new StepListener(machine.loop(), run));
-    epilogs.askSetups(tracker);
+    StepListener listener = new StepListener(machine.loop(), run);
+    StartRequest request = PreparedTask.request(run.context, run.job.plugins.setups(), listener);
+    epilogs.askSetups();
     int channels = TaskExits.streamedChannels(request);
     if (channels > 0) {
       machine.loop().post(() -> run.exits.expectChannels(channels));
     }
-    return tracker.start(request);
+    return run.tracker().plugin().start(request);
   }
 
   private void startEnded(Outcome<Container> outcome) {
     Container started = outcome.value();
     if (started == null) {
-      run.on(
-          state -> RunTransitions.startFailed(state, StartFailure.of(run.context.id(), outcome)));
+      startFailed(StartFailure.of(run.context.id(), outcome));
     } else {
       run.started(started);
     }
+  }
+
+  private void startFailed(StartFailure failure) {
+    run.on(state -> RunTransitions.startFailed(state, failure));
   }
 
   void recoverContainer() {
@@ -140,30 +151,34 @@ final class RunEffects {
       recoveryEnded(new Outcome<>(null, run.tracker.failure()), request);
       return;
     }
-    ProcessTracker tracker = tracker().plugin();
     Plugins.Work<Optional<Container>> recover =
-        agent.containers.recovering(
-            machine,
-            run.launch.step().key(),
-            () -> {
-              epilogs.askSetups(tracker);
-              return request.carryOut(run.job.plugins.setups(), tracker);
-            });
+        agent.containers.recovering(machine, run.launch.step().key(), () -> recover(request));
     starting = machine.plugins().call(recover, outcome -> recoveryEnded(outcome, request));
+  }
+
+  private CompletionStage<Optional<Container>> recover(Recovery request) {
+    epilogs.askSetups();
+    for (TaskSetup setup : run.job.plugins.setups()) {
+      try {
+        setup.adopt(run.context);
+      } catch (IOException | RuntimeException e) {
+        LOG.warn("A task setup could not adopt {}: {}", run.context, e.toString());
+      }
+    }
+    return run.tracker().plugin().recover(request);
   }
 
   private void recoveryEnded(Outcome<Optional<Container>> outcome, Recovery request) {
     Optional<Container> found = outcome.value();
     if (found == null) {
-      StartFailure failure = StartFailure.ofRecovery(run.context.id(), outcome);
-      run.on(state -> RunTransitions.startFailed(state, failure));
+      startFailed(StartFailure.ofRecovery(run.context.id(), outcome));
     } else if (found.isPresent()) {
       run.started(found.get());
     } else {
       boolean neverStarted =
           !run.record.hasSignOfTasks()
               && !run.exits.anyExited()
-              && ask(() -> tracker().plugin().neverStarted(request), false);
+              && ask(() -> run.tracker().plugin().neverStarted(request), false);
       run.on(state -> RunTransitions.notFound(state, neverStarted, run.exits.progress()));
     }
   }
@@ -173,7 +188,7 @@ final class RunEffects {
   }
 
   void giveUpStart(boolean recovering) {
-    StartFailure failure = StartFailure.overdue(run.context.id(), tracker(), recovering);
+    StartFailure failure = StartFailure.overdue(run.context.id(), run.tracker(), recovering);
     PluginCall call = requireNonNull(starting);
     String evidence = Inspection.evidence(call.stack());
     run.job.reports.tell(new Notice.Captured(run.launch.attempt(), failure.message(), evidence));
@@ -185,16 +200,12 @@ final class RunEffects {
     tell(StartFailure.of(run.context.id(), run.tracker));
   }
 
-  private NodePlugins.Tracker tracker() {
-    return requireNonNull(run.tracker.value());
-  }
-
   /** Asks the tracker something on the loop, where its fault must not become the agent's. */
   private <T> T ask(Supplier<T> question, T otherwise) {
     try {
       return requireNonNull(question.get());
     } catch (RuntimeException e) {
-      LOG.warn("Tracker {} has failed on {}: {}", tracker().name(), run.context, e.toString());
+      LOG.warn("Tracker {} has failed on {}: {}", run.tracker().name(), run.context, e.toString());
       return otherwise;
     }
   }
@@ -233,9 +244,7 @@ final class RunEffects {
   private void enforceTimeLimit(long moment) {
     if (moment != StepRun.NO_LIMIT) {
       timeLimit =
-          machine
-              .loop()
-              .after(moment - machine.now(), () -> run.on(RunTransitions::timeLimitReached));
+          Deadline.at(machine.loop(), moment, () -> run.on(RunTransitions::timeLimitReached));
     }
   }
 
@@ -295,7 +304,7 @@ final class RunEffects {
       watching = true;
       machine
           .plugins()
-          .of(tracker().plugin())
+          .of(run.tracker().plugin())
           .<@Nullable Void>call(target::awaitEmpty, this::watchEnded);
     }
   }
@@ -374,7 +383,7 @@ final class RunEffects {
     Container empty = requireNonNull(container);
     machine
         .plugins()
-        .of(tracker().plugin())
+        .of(run.tracker().plugin())
         .<@Nullable Void>callWithin(
             timeout,
             () -> agent.containers.destroy(run.launch.step().key(), empty),

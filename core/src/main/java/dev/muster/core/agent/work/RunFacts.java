@@ -32,10 +32,8 @@ record RunFacts(RunStatus state, long limitAt, RunRecord.Stored record, TaskExit
   }
 
   static void saveOrder(StepRun run, StoredOrders orders) {
-    orders.put(
-        fact(Fact.Kind.RUN_ORDER, run),
-        orders.launch,
-        new Codec.Pair<>(run.position.rank(), run.launch));
+    var order = new Codec.Pair<Integer, Order>(run.position.rank(), run.launch);
+    orders.put(fact(Fact.Kind.RUN_ORDER, run), orders.launch, order);
   }
 
   static void save(StepRun run, AgentContext agent) {
@@ -44,23 +42,18 @@ record RunFacts(RunStatus state, long limitAt, RunRecord.Stored record, TaskExit
       agent.orders.remove(fact(Fact.Kind.RUN_ORDER, run));
     } else {
       var facts = new RunFacts(run.state(), run.limitAt, run.record.stored(), run.exits.stored());
-      agent.journal.put(
-          fact(Fact.Kind.RUN, run), Codec.fields(f -> layout(f, agent.machine)), facts);
+      agent.journal.put(fact(Fact.Kind.RUN, run), agent.runLayout, facts);
     }
   }
 
   static void restore(AgentContext agent, JobWork job, Recovered stored) {
-    stored.<RunFacts>forEach(
+    stored.forEach(
         Fact.Kind.RUN,
         job.attempt,
-        Codec.fields(f -> layout(f, agent.machine)),
+        agent.runLayout,
         (fact, facts) -> {
-          var order =
-              agent
-                  .orders
-                  .find(
-                      stored, Fact.Kind.RUN_ORDER.of(job.attempt, fact.item()), agent.orders.launch)
-                  .orElse(null);
+          Fact ofOrder = Fact.Kind.RUN_ORDER.of(job.attempt, fact.item());
+          var order = agent.orders.find(stored, ofOrder, agent.orders.launch).orElse(null);
           if (order == null || !(order.second() instanceof Order.Launch launch)) {
             throw new WireException("a step has no launch order");
           }
@@ -73,7 +66,7 @@ record RunFacts(RunStatus state, long limitAt, RunRecord.Stored record, TaskExit
   }
 
   /** A step that may have been started is read as one whose container has to be recovered. */
-  private static RunFacts layout(Fields<RunFacts> f, Machine machine) {
+  static RunFacts layout(Fields<RunFacts> f, Machine machine) {
     boolean intended = f.flag(x -> !(x.state instanceof RunStatus.AwaitingProlog));
     Optional<String> handle = f.optional(Codec.TEXT, x -> x.record.handle());
     Ending ending =

@@ -60,7 +60,7 @@ final class SignalQueue {
     add(new Queued(signal, false, 0));
   }
 
-  /** Queues a user's signal, and gives what releases it. SignalQueue are released in order. */
+  /** Queues a user's signal, and gives what releases it. Signals are released in order. */
   Runnable hold(Signal signal, boolean tasksOnly) {
     int number = ++lastPassed;
     add(new Queued(signal, tasksOnly, number));

@@ -1,5 +1,7 @@
 package dev.muster.core.agent.work;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.math.LongMath;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.api.spi.StepContext;
@@ -57,7 +59,7 @@ final class StepRun extends AgentStateMachine<RunStatus, RunEffects> {
     this.effects = new RunEffects(agent, this);
   }
 
-  /** A step whose order has just come. */
+  /** Creates the machine of a step whose order has just come. */
   static StepRun accept(AgentContext agent, JobWork job, Order.Launch launch, Position position) {
     long limit = Math.min(jobLimit(launch), stepLimit(launch));
     long limitAt = LongMath.saturatedAdd(agent.machine.now(), limit);
@@ -82,9 +84,12 @@ final class StepRun extends AgentStateMachine<RunStatus, RunEffects> {
     return state().resumed() instanceof RunStatus.Unkillable;
   }
 
+  NodePlugins.Tracker tracker() {
+    return requireNonNull(tracker.value());
+  }
+
   long startDeadline() {
-    NodePlugins.Tracker chosen = tracker.value();
-    return now() + (chosen == null ? 0 : chosen.startTimeout().toNanos());
+    return now() + (tracker.failed() ? 0 : tracker().startTimeout().toNanos());
   }
 
   void tell(Notice.Trouble trouble, String message) {

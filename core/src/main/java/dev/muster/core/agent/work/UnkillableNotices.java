@@ -18,23 +18,15 @@ final class UnkillableNotices {
   /** The evidence, and then the hold if the configuration asks for one. */
   static List<Notice> found(
       ClusterConfig config, long attempt, StepContext step, List<ProcessInfo> survivors) {
-    String summary =
-        Text.line(
-            "step "
-                + step.id()
-                + " of job "
-                + step.job().id()
-                + " survived SIGKILL for "
-                + Text.duration(config.unkillableStepTimeout())
-                + (survivors.isEmpty() ? "" : ": " + Inspection.summary(survivors)));
+    String time = Text.duration(config.unkillableStepTimeout());
+    String who = survivors.isEmpty() ? "" : ": " + Inspection.summary(survivors);
+    String what = "step " + step.id() + " of job " + step.job().id();
+    String summary = Text.line(what + " survived SIGKILL for " + time + who);
 
     Notice evidence = new Notice.Captured(attempt, summary, Inspection.evidence(survivors));
-    if (config.unkillableStepAction() == UnkillableStepAction.NONE) {
-      return List.of(evidence);
-    }
-    return List.of(
-        evidence,
-        new Notice.Hold(NodeHold.Cause.UNKILLABLE_STEP, holdAuthor(step), summary, false));
+    Notice hold = new Notice.Hold(NodeHold.Cause.UNKILLABLE_STEP, holdAuthor(step), summary, false);
+    boolean drains = config.unkillableStepAction() != UnkillableStepAction.NONE;
+    return drains ? List.of(evidence, hold) : List.of(evidence);
   }
 
   /** What lifts the hold, unless that is left to an administrator. */

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.muster.api.Wait;
 import dev.muster.api.spi.Hook;
 import dev.muster.api.spi.HookPoint;
+import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.api.spi.StepContext;
 import dev.muster.api.spi.TaskSetup;
@@ -111,7 +112,7 @@ final class WorkEffects {
 
   void runProlog() {
     if (!runHook(HookPoint.PROLOG, failure -> prologEnded(failure, true))) {
-      prologEnded("", work.awaitsProlog());
+      prologEnded("", work.awaitsProlog);
     }
   }
 
@@ -214,19 +215,16 @@ final class WorkEffects {
     TaskSetup setup = work.plugins.setups().get(index - 1);
     Duration timeout = agent.config().pluginTimeout();
     wait.bounded(Wait.Kind.CLEANUP, timeout, "its task setup will be given up");
-    agent
-        .machine
-        .plugins()
+    JobContext job = work.context();
+    Plugins plugins = agent.machine.plugins();
+    plugins
         .of(setup)
         .callWithin(
             timeout,
-            Plugins.blocking(() -> setup.release(work.context())),
+            Plugins.blocking(() -> setup.release(job)),
             outcome -> {
               if (outcome.failed()) {
-                LOG.warn(
-                    "A task setup could not clean up after {}: {}",
-                    work.context(),
-                    outcome.error());
+                LOG.warn("A task setup could not clean up after {}: {}", job, outcome.error());
               }
               wait.clear();
               releaseSetupsBefore(index - 1);
@@ -264,13 +262,8 @@ final class WorkEffects {
   }
 
   private HookCall hookCall(HookPoint point) {
+    var ending = work.state().ending().filter(order -> point == HookPoint.EPILOG);
     return HookCall.ofJob(
-        point,
-        work.attempt,
-        work.context(),
-        work.state()
-            .ending()
-            .filter(order -> point == HookPoint.EPILOG)
-            .flatMap(Order.Terminate::status));
+        point, work.attempt, work.context(), ending.flatMap(Order.Terminate::status));
   }
 }

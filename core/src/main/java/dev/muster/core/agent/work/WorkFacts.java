@@ -123,10 +123,8 @@ record WorkFacts(
   private void restoreParts(AgentContext agent, JobWork work, Recovered stored) {
     work.hadSteps = hadSteps;
     work.afterEpilog.addAll(afterEpilog);
-    agent
-        .orders
-        .find(stored, Fact.Kind.WORK_OUTLINE.of(work.attempt), agent.orders.outline)
-        .ifPresent(work::describe);
+    Fact outline = Fact.Kind.WORK_OUTLINE.of(work.attempt);
+    agent.orders.find(stored, outline, agent.orders.outline).ifPresent(work::describe);
     stored.forEach(
         Fact.Kind.STEPS_SEEN,
         work.attempt,

@@ -136,7 +136,7 @@ final class JobEffects {
     attempt.runControllerPrologIfOwed();
     attempt.reportIfUp();
     List<Share> waiting = attempt.shares().stream().filter(Share::isWaiting).toList();
-    waiting.forEach(share -> jobs.fleet.lifecycle().advance(share.node()));
+    waiting.forEach(share -> share.node().advance());
   }
 
   void runPrologs(int awaited) {

@@ -53,7 +53,7 @@ public record Fleet(
         new NodeViews(table, waits));
   }
 
-  /** Above every id that a controller of a lower epoch has given out. */
+  /** Returns an id above every one that a controller of a lower epoch has given out. */
   public static long firstId(long epoch) {
     return epoch << ID_BITS_PER_EPOCH;
   }

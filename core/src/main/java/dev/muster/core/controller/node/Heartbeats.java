@@ -2,7 +2,6 @@ package dev.muster.core.controller.node;
 
 import dev.muster.api.NodePhase;
 import dev.muster.core.shared.loop.Machine;
-import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.protocol.Change;
 import dev.muster.core.shared.protocol.Heartbeat;
 import dev.muster.core.shared.protocol.Names;
@@ -88,6 +87,13 @@ public final class Heartbeats {
       node.note("responding again");
     }
     followStore(node);
+    if (!NodeTransitions.isRoutine(node.state(), node.reboot.state(), sender, beat.condition())) {
+      raiseHeard(node, beat, sender);
+    }
+    lifecycle.watch(node);
+  }
+
+  private void raiseHeard(Node node, Heartbeat beat, Sender sender) {
     Report report =
         new Report(
             sender,
@@ -108,7 +114,6 @@ public final class Heartbeats {
     }
     node.raise((state, in) -> NodeTransitions.heard(state, report, in));
     node.raise((state, in) -> NodeTransitions.checked(state, report, in));
-    lifecycle.watch(node);
   }
 
   private void followStore(Node node) {

@@ -3,6 +3,8 @@ package dev.muster.core.controller.node;
 import com.google.common.primitives.Longs;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Timer;
+import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -19,7 +21,13 @@ final class Liveness {
   private final Machine machine;
   private final Consumer<Node> onLate;
   private final Consumer<Node> onSilent;
-  private final Set<Node> punctual = new LinkedHashSet<>();
+
+  /**
+   * The map is in order of access, so a heartbeat moves its node to the end and allocates nothing.
+   */
+  private final Set<Node> punctual =
+      Collections.newSetFromMap(new LinkedHashMap<>(16, 0.75f, true));
+
   private final Set<Node> late = new LinkedHashSet<>();
   private Timer timer = Timer.NONE;
   private long checkDue;
@@ -32,7 +40,7 @@ final class Liveness {
 
   /** Starts the node's timeout afresh. */
   void heard(Node node) {
-    forget(node);
+    late.remove(node);
     node.lastHeard = machine.now();
     punctual.add(node);
     if (timer == Timer.NONE) {

@@ -140,7 +140,7 @@ public final class Node extends StateMachine<NodeStatus, NodeEffects> {
     return mayChange ? features.attainable(canReboot()) : features.active();
   }
 
-  /** For a node in service, and changeable features that are within the job's reach. */
+  /** The node must be in service, and the changeable features within the job's reach. */
   public Readiness readinessFor(Set<String> wanted, boolean mayChange) {
     NodePhase phase = phase();
     boolean active = features.active().containsAll(wanted);
@@ -267,7 +267,7 @@ public final class Node extends StateMachine<NodeStatus, NodeEffects> {
   }
 
   /** Does whatever its jobs and pending requests call for next. */
-  void advance() {
+  public void advance() {
     on(state -> NodeTransitions.advance(state, Demands.of(this), inputs()));
   }
 
@@ -296,7 +296,9 @@ public final class Node extends StateMachine<NodeStatus, NodeEffects> {
     Optional<JobId> job = Optional.ofNullable(share).map(Share::job);
     String full = History.withRecentEvents(text, histories);
     var evidence = new EvidenceRecord(machine().loop().wall(), name(), job, summary, full, false);
-    histories.forEach(each -> each.add(evidence));
+    if (!(state() instanceof Retired)) {
+      histories.forEach(each -> each.add(evidence));
+    }
   }
 
   /** Called by the mutators of what is stored beside its state. Transitions store by themselves. */

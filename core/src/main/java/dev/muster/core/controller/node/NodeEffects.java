@@ -2,7 +2,6 @@ package dev.muster.core.controller.node;
 
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Sets;
 import dev.muster.api.Event;
 import dev.muster.api.JobId;
@@ -170,7 +169,7 @@ final class NodeEffects {
     fulfilled(Direction.UP);
     entered(
         "powering up "
-            + (node.hasJobs() ? "for job " + Iterables.get(node.shares(), 0).job : "on request"));
+            + (node.hasJobs() ? "for job " + node.shares().iterator().next().job : "on request"));
   }
 
   void switchOn() {

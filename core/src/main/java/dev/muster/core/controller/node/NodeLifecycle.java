@@ -161,11 +161,6 @@ public final class NodeLifecycle {
     }
   }
 
-  /** Does whatever the node's jobs and pending requests call for next. */
-  public void advance(Node node) {
-    node.advance();
-  }
-
   /** Gives up a share whose node has never been told of it. */
   public void abandon(Share share) {
     table.free(share);

@@ -83,7 +83,7 @@ public final class NodeTable {
     return node;
   }
 
-  /** Names of no node are left out. */
+  /** A name that belongs to no node is left out. */
   public BitSet indexesOf(HostList names) {
     BitSet indexes = new BitSet();
     for (String name : names) {
@@ -99,7 +99,7 @@ public final class NodeTable {
     return byArrival.values();
   }
 
-  /** The indexes of all nodes. Not a copy, like the other sets. */
+  /** The indexes of all nodes. Like the other sets, this is not a copy. */
   public BitSet configured() {
     return configured;
   }

@@ -20,8 +20,10 @@ import dev.muster.core.controller.node.NodeStatus.Suspending;
 import dev.muster.core.controller.node.NodeStatus.Unknown;
 import dev.muster.core.controller.node.NodeStatus.Up;
 import dev.muster.core.controller.node.PowerTarget.Direction;
+import dev.muster.core.controller.node.RebootStatus.Idle;
 import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.protocol.Change;
+import dev.muster.core.shared.protocol.Condition;
 import dev.muster.core.shared.state.Transition;
 import java.time.Duration;
 import java.util.List;
@@ -93,6 +95,11 @@ final class NodeTransitions {
     return suspendTime.isZero()
         ? resetIdleTime(state)
         : quiesce("after being idle for " + Text.duration(suspendTime), in);
+  }
+
+  /** Whether a heartbeat is sure to change neither machine, as nearly all are. */
+  static boolean isRoutine(NodeStatus state, RebootStatus reboot, Sender from, Condition now) {
+    return state instanceof Up && reboot instanceof Idle && !from.isNewAgent() && now.ready();
   }
 
   /** A heartbeat came from the registered agent, whose first one it may be. */
