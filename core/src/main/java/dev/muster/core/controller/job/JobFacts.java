@@ -159,6 +159,9 @@ public final class JobFacts {
   }
 
   static void erase(JobMachine job, Journal journal) {
+    if (!journal.isKept()) {
+      return;
+    }
     journal.remove(Fact.Kind.JOB_SPEC.of(job.id.value()));
     journal.remove(Fact.Kind.JOB.of(job.id.value()));
     if (job.history != null) {

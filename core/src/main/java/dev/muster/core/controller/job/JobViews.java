@@ -17,6 +17,7 @@ import dev.muster.api.WorkSpec;
 import dev.muster.api.spi.Address;
 import dev.muster.core.controller.count.Weights;
 import dev.muster.core.controller.job.JobStatus.Grace;
+import dev.muster.core.controller.job.JobStatus.Pending;
 import dev.muster.core.controller.job.JobStatus.Running;
 import dev.muster.core.controller.node.NodeWaits;
 import dev.muster.core.controller.node.Share;
@@ -40,6 +41,7 @@ import java.util.OptionalLong;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** Handles, snapshots and explanations of jobs. */
 public final class JobViews {
@@ -54,7 +56,9 @@ public final class JobViews {
   }
 
   public JobInfo info(JobMachine job) {
-    return info(job, true, new Diagnosis(jobs.queue));
+    boolean pending = job.state() instanceof Pending;
+    return view(
+        job, pending ? pendingReason(job, true, new Diagnosis(jobs.queue)) : job.state().reason());
   }
 
   public JobInfo info(JobMachine job, Visibility visible) {
@@ -62,10 +66,13 @@ public final class JobViews {
   }
 
   private JobInfo info(JobMachine job, Visibility visible, Diagnosis diagnosis) {
-    return visible.of(info(job, visible.owns(job.spec().user()), diagnosis));
+    boolean pending = job.state() instanceof Pending;
+    boolean forOwner = visible.owns(job.spec().user());
+    return visible.of(
+        view(job, pending ? pendingReason(job, forOwner, diagnosis) : job.state().reason()));
   }
 
-  private JobInfo info(JobMachine job, boolean forOwner, Diagnosis diagnosis) {
+  private JobInfo view(JobMachine job, @Nullable String reason) {
     Attempt attempt = job.attempt;
     Footprint held = attempt == null ? null : attempt.outline().footprint();
     List<String> partitions =
@@ -74,10 +81,7 @@ public final class JobViews {
         job.id,
         job.spec(),
         job.jobState(),
-        Optional.ofNullable(
-            job.jobState() == JobState.PENDING
-                ? pendingReason(job, forOwner, diagnosis)
-                : job.state().reason()),
+        Optional.ofNullable(reason),
         job.exitStatus(),
         job.state().restarts().count(),
         job.isHeld(),

@@ -17,6 +17,15 @@ public record Transition<S extends State, E>(S next, List<Consumer<E>> effects) 
     return new Transition<>(next, List.of());
   }
 
+  /** Most transitions have one or two effects, and need no array for them. */
+  public static <S extends State, E> Transition<S, E> to(S next, Consumer<E> effect) {
+    return new Transition<>(next, List.of(effect));
+  }
+
+  public static <S extends State, E> Transition<S, E> to(S next, Consumer<E> one, Consumer<E> two) {
+    return new Transition<>(next, List.of(one, two));
+  }
+
   @SafeVarargs
   @SuppressWarnings("varargs") // The array is only copied.
   public static <S extends State, E> Transition<S, E> to(S next, Consumer<E>... effects) {
