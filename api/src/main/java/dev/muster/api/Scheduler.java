@@ -73,6 +73,14 @@ public interface Scheduler {
     return CompletableFuture.failedFuture(new UnsupportedOperationException("requeueAttempt"));
   }
 
+  /**
+   * This scheduler, for a host that only passes on what its jobs ask for, as for their {@code
+   * srun}. Reasons then name the job itself where they would name the host application.
+   */
+  default Scheduler forJobs() {
+    return this;
+  }
+
   /** A snapshot of a job. */
   CompletableFuture<JobInfo> job(JobId job);
 

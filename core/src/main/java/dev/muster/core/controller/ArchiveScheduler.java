@@ -15,10 +15,10 @@ import dev.muster.api.Page;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.StepId;
 import dev.muster.api.StepInfo;
-import dev.muster.api.spi.Address;
 import dev.muster.core.controller.archive.ArchiveCalls;
 import dev.muster.core.controller.archive.ArchiveReader;
 import dev.muster.core.controller.archive.ArchivedJob;
+import dev.muster.core.controller.job.Requester;
 import dev.muster.core.shared.loop.Futures;
 import dev.muster.core.shared.view.ExplanationView;
 import java.io.IOException;
@@ -37,8 +37,8 @@ final class ArchiveScheduler extends InProcessScheduler {
     T from(ArchiveReader reader) throws IOException;
   }
 
-  ArchiveScheduler(ControllerSupervisor supervisor, ArchiveCalls archive, Address caller) {
-    super(supervisor, caller);
+  ArchiveScheduler(ControllerSupervisor supervisor, ArchiveCalls archive, Requester requester) {
+    super(supervisor, requester);
     this.supervisor = supervisor;
     this.archive = archive;
   }

@@ -9,6 +9,7 @@ import dev.muster.api.spi.StateStore;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.controller.archive.ArchiveCalls;
 import dev.muster.core.controller.history.EventLog;
+import dev.muster.core.controller.job.Requester;
 import dev.muster.core.controller.node.Fleet;
 import dev.muster.core.shared.fault.Supervisor;
 import dev.muster.core.shared.journal.Committer;
@@ -192,9 +193,13 @@ public final class ControllerSupervisor extends Supervisor {
   }
 
   private InProcessScheduler schedulerFor(Address caller) {
+    return schedulerFor(new Requester(caller, false));
+  }
+
+  InProcessScheduler schedulerFor(Requester requester) {
     return archive == null
-        ? new InProcessScheduler(this, caller)
-        : new ArchiveScheduler(this, archive, caller);
+        ? new InProcessScheduler(this, requester)
+        : new ArchiveScheduler(this, archive, requester);
   }
 
   private void onBulk(Address from, Frame frame) {

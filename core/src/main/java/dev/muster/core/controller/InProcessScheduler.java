@@ -23,6 +23,7 @@ import dev.muster.api.Page;
 import dev.muster.api.RebootSpec;
 import dev.muster.api.Reservation;
 import dev.muster.api.Revocation;
+import dev.muster.api.Scheduler;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Signal;
 import dev.muster.api.Statistics;
@@ -67,13 +68,18 @@ class InProcessScheduler extends BaseScheduler {
   final Visibility visible;
   private final Requests requests;
 
-  InProcessScheduler(ControllerSupervisor supervisor, Address caller) {
+  InProcessScheduler(ControllerSupervisor supervisor, Requester requester) {
     super(supervisor.streams);
-    this.caller = caller;
-    this.requester = new Requester(caller, false);
+    this.caller = requester.address();
+    this.requester = requester;
     this.supervisor = supervisor;
     this.requests = supervisor.requests;
     this.visible = new Visibility(caller, supervisor::config, job -> jobs().userOf(job));
+  }
+
+  @Override
+  public Scheduler forJobs() {
+    return supervisor.schedulerFor(new Requester(caller, true));
   }
 
   @Override

@@ -2,6 +2,8 @@ package dev.muster.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.muster.api.Job;
+import dev.muster.api.StepState;
 import dev.muster.cli.Muster.Result;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
@@ -203,6 +205,23 @@ class SrunTest {
     assertThat(result.out())
         .isEqualTo(" waiting for CPUs or memory that other steps hold\n%1$d\n%1$d\n", status);
     assertThat(result.status()).isZero();
+  }
+
+  @Test
+  void whatItDoesToItsStepIsPutDownToTheJob() throws Exception {
+    Job job =
+        story.submit(
+            "--wrap",
+            """
+            mkfifo up
+            srun sh -c 'echo; exec sleep 600' >up & read line <up; kill -USR1 $!; wait
+            srun sh -c 'echo; exec sleep 600' >up & read line <up; kill -KILL $!; wait
+            srun true
+            """);
+    assertThat(job.completion().get().steps())
+        .filteredOn(step -> step.state() == StepState.CANCELLED)
+        .hasSize(2)
+        .allSatisfy(step -> assertThat(step.reason().orElseThrow()).contains("the job itself"));
   }
 
   @Test

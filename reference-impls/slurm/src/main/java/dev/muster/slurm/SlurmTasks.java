@@ -1,7 +1,5 @@
 package dev.muster.slurm;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
 import dev.muster.api.Program;
@@ -119,7 +117,7 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
 
   /** Says, once, where {@code srun} starts its steps. An {@code srun} waits 30 s for this. */
   public void connect(Scheduler scheduler) {
-    if (!this.scheduler.complete(requireNonNull(scheduler))) {
+    if (!this.scheduler.complete(scheduler.forJobs())) {
       throw new IllegalStateException("already connected to a scheduler");
     }
     if (home.durable()) {
