@@ -1,6 +1,7 @@
 package dev.muster.sim;
 
 import static dev.muster.api.JobState.COMPLETED;
+import static dev.muster.api.JobState.PENDING;
 import static dev.muster.api.JobState.RUNNING;
 import static dev.muster.sim.SimulatedTask.task;
 import static java.time.Duration.ofMinutes;
@@ -23,9 +24,11 @@ import dev.muster.spi.proctrack.StartException;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** No one job can drain a cluster, and a node that is broken is still taken out. */
@@ -117,6 +120,70 @@ class HarmfulJobTest extends ClusterStory {
       advance(ofMinutes(2));
       assertThat(drained()).isEqualTo(broken.subList(0, jobs));
     }
+  }
+
+  private void assertHeld(Job job, String reason) {
+    assertThat(state(job)).isEqualTo(PENDING);
+    assertThat(await(scheduler.why(job.id())).toString())
+        .contains(reason, "once an administrator releases it");
+  }
+
+  private void failEpilogsOf(Predicate<JobContext> fails) {
+    parts.program("job", task().sleep(ofSeconds(10)));
+    parts.hook(
+        HookPoint.EPILOG,
+        request ->
+            fails.test(request.job().orElseThrow())
+                ? CompletableFuture.failedStage(new IOException("broken"))
+                : CompletableFuture.completedStage(true));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"node[1-8], node[1-3]", "node[1-4], node[1-2]"})
+  void anArrayWhoseEpilogsFailIsHeldUntilItIsReleased(String nodes, String lost) {
+    parts.store(new MemoryStore());
+    AtomicBoolean broken = new AtomicBoolean(true);
+    failEpilogsOf(job -> broken.get());
+    start(nodes, 1);
+    Job array = submit(JobSpec.command("job").array(JobArray.parse("1-20%1")));
+    advance(ofMinutes(10));
+    restartControllerAfter(ofSeconds(1));
+    advance(ofMinutes(10));
+    assertThat(HostList.parse(nodes).stream().filter(name -> !holds(name).isEmpty()))
+        .containsExactlyElementsOf(HostList.parse(lost).stream().toList());
+    assertHeld(array, "held for leaving " + lost + " drained: its epilog failed");
+
+    broken.set(false);
+    await(scheduler.release(array.id()));
+    advance(ofMinutes(10));
+    assertThat(state(array)).isEqualTo(COMPLETED);
+  }
+
+  @Test
+  void aJobThatIsRequeuedAgainAndAgainIsHeldForItsUnkillableProcesses() {
+    parts.program("job", task().unkillable().hang());
+    start(NODES, 1);
+    Job job = submit(JobSpec.command("job"));
+    for (int restarts = 0; restarts < 3; restarts++) {
+      advance(ofSeconds(5));
+      await(scheduler.requeueAttempt(job.id(), restarts));
+      advance(ofMinutes(10));
+    }
+    assertThat(drained()).containsExactly("node1", "node2", "node3");
+    assertHeld(job, "held for leaving node[1-3] drained: its processes survived SIGKILL");
+  }
+
+  @Test
+  void anArrayIsNotHeldForItsNeighboursEpilogsNorForOneBrokenNode() {
+    failEpilogsOf(job -> job.id().array().isEmpty() || job.node().name().equals("node8"));
+    start(NODES, 2);
+    for (String node : List.of("node1", "node2", "node3")) {
+      submit(JobSpec.command("job").requireNodes(node));
+    }
+    Job array = submit(JobSpec.command("job").array(JobArray.parse("1-60")));
+    advance(ofMinutes(10));
+    assertThat(drained()).containsExactly("node1", "node2", "node3", "node8");
+    assertThat(state(array)).isEqualTo(COMPLETED);
   }
 
   @Test

@@ -10,6 +10,7 @@ import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.Suspect;
 import dev.muster.core.shared.supervise.SupervisedCall;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -114,7 +115,9 @@ record NodeCall(
   private String failed(AgentContext agent, String holdAuthor, String failure, boolean keptAlive) {
     String reason = describe(failure);
     if (cause != null) {
-      agent.notices.send(new Notice.Hold(cause, holdAuthor, reason, keptAlive));
+      Optional<Long> leftBy =
+          cause == NodeHold.Cause.EPILOG_FAILED ? Optional.of(attempt) : Optional.empty();
+      agent.notices.send(new Notice.Hold(cause, holdAuthor, reason, keptAlive, leftBy));
     } else {
       LOG.warn("On {}, {}", agent.node().name(), reason);
     }

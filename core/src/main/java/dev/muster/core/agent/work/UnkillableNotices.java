@@ -24,7 +24,9 @@ final class UnkillableNotices {
     String summary = Text.line(what + " survived SIGKILL for " + time + who);
 
     Notice evidence = new Notice.Captured(attempt, summary, Inspection.evidence(survivors));
-    Notice hold = new Notice.Hold(NodeHold.Cause.UNKILLABLE_STEP, holdAuthor(step), summary, false);
+    Notice hold =
+        new Notice.Hold(
+            NodeHold.Cause.UNKILLABLE_STEP, holdAuthor(step), summary, false, Optional.of(attempt));
     boolean drains = config.unkillableStepAction() != UnkillableStepAction.NONE;
     return drains ? List.of(evidence, hold) : List.of(evidence);
   }

@@ -247,6 +247,11 @@ final class Attempt implements Tenant, StepHost, Booking.Holder {
   }
 
   @Override
+  public void restrain(String reason) {
+    (job.siblings == null ? job : job.siblings.array).requests().restrain(new Hold(reason, true));
+  }
+
+  @Override
   public void vacated(Share share, @Nullable String fault) {
     if (fault != null) {
       job.note(share.node().name(), fault);

@@ -43,6 +43,17 @@ public final class JobRequests {
     job.hold(Hold.OF_ADMISSION);
   }
 
+  /** Holds what is pending of a job or an array. What is under way is held if it is requeued. */
+  void restrain(Hold hold) {
+    for (JobMachine part : unfinishedParts()) {
+      if (part.jobState() == JobState.PENDING) {
+        part.hold(hold);
+      } else if (part.tasks == null && !part.terms().isHeldByAdministrator()) {
+        part.setTerms(part.terms().with(hold));
+      }
+    }
+  }
+
   public void release(Requester by) {
     List<JobMachine> parts = pendingParts("released");
     for (JobMachine part : parts) {
@@ -56,6 +67,11 @@ public final class JobRequests {
     String cause = by.asked("released");
     for (JobMachine part : parts) {
       part.on(state -> JobTransitions.amend(state, part.terms().with(null), cause, part));
+    }
+    if (by.isAdministrator()) {
+      unfinishedParts().stream()
+          .filter(part -> part.jobState() != JobState.PENDING)
+          .forEach(part -> part.setTerms(part.terms().with(null)));
     }
   }
 
@@ -131,6 +147,14 @@ public final class JobRequests {
 
   static SchedulerException wrongState(String why) {
     return new SchedulerException(SchedulerException.Code.WRONG_STATE, why);
+  }
+
+  private List<JobMachine> unfinishedParts() {
+    List<JobMachine> parts =
+        new ArrayList<>(
+            job.tasks == null ? List.of() : job.tasks.inState(state -> !state.isEnded()));
+    parts.add(job);
+    return parts;
   }
 
   /** What a hold is about: the job, or an array and its pending tasks. */

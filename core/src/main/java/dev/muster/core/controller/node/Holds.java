@@ -13,6 +13,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,6 +35,9 @@ final class Holds {
 
   private final Node node;
   private List<Hold> all = List.of();
+
+  /** The jobs behind the holds. Not stored: a new controller counts anew. */
+  private List<Damage> damage = List.of();
 
   record Owner(Cause cause, String author) {}
 
@@ -69,6 +73,10 @@ final class Holds {
 
   List<Hold> all() {
     return all;
+  }
+
+  List<Damage> damage() {
+    return damage;
   }
 
   boolean isEmpty() {
@@ -114,6 +122,11 @@ final class Holds {
       NodeLifecycle.LOG.warn("{} is drained: {}", node.name(), reason);
     }
     replace(next, Event.Type.NODE_DRAINED, hold);
+    if (hold.cause == Cause.FEATURES_FAILED) {
+      node.waitingShares().stream()
+          .filter(share -> !share.features.isEmpty())
+          .forEach(share -> charge(share, owner));
+    }
     return hold;
   }
 
@@ -122,6 +135,7 @@ final class Holds {
     if (hold == null || node.phase() == NodePhase.RETIRED) {
       return;
     }
+    damage = damage.stream().filter(done -> !done.hold().equals(owner)).toList();
     boolean backInService = all.size() == 1 && node.phase() == NodePhase.UP;
     if (backInService) {
       node.session.demandProof(); // A lifted hold is no proof of health.
@@ -146,6 +160,7 @@ final class Holds {
           .ifPresentOrElse(
               job -> placeForJob(owner.cause, job, notice.reason()),
               () -> place(owner, notice.reason(), notice.fail()));
+      notice.attempt().map(node.shares::get).ifPresent(share -> charge(share, owner));
     }
   }
 
@@ -213,6 +228,18 @@ final class Holds {
       node.record(Event.Type.NODE_NOTE, cause, message);
     } else {
       place(new Owner(cause, job.pausing(pauses).author()), reason, false);
+    }
+  }
+
+  /** Puts a hold down to a job, and stops that job if the hold is one too many. */
+  private void charge(Share share, Owner hold) {
+    Damage done = new Damage(share.job.array().orElse(share.job), hold);
+    if (!damage.contains(done)) {
+      damage = Stream.concat(damage.stream(), Stream.of(done)).toList();
+    }
+    Tenant tenant = share.tenant;
+    if (tenant != null) {
+      Damage.whyToStop(done.job(), node.lifecycle.table).ifPresent(tenant::restrain);
     }
   }
 

@@ -20,5 +20,8 @@ public interface Tenant {
   /** Nothing more will be heard from the node: it has finished, or has failed with this fault. */
   void vacated(Share share, @Nullable String fault);
 
+  /** The job has left too many nodes drained, so no more of it may start. */
+  void restrain(String reason);
+
   History history();
 }

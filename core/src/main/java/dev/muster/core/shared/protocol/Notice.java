@@ -4,8 +4,10 @@ import static dev.muster.core.shared.wire.Union.variant;
 
 import dev.muster.api.NodeHold;
 import dev.muster.core.shared.tree.StepResult;
+import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.Union;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * What an agent tells the controller directly. Notices arrive once and in order, so a node is
@@ -46,7 +48,8 @@ public sealed interface Notice {
                           f.constant(NodeHold.Cause.class, Hold::cause),
                           f.text(Hold::author),
                           f.text(Hold::reason),
-                          f.flag(Hold::fail))),
+                          f.flag(Hold::fail),
+                          f.trailing(Codec.LONG, Hold::attempt))),
               variant(
                   7,
                   Unhold.class,
@@ -109,8 +112,18 @@ public sealed interface Notice {
   /** Evidence of something stuck. The attempt is 0 if no job is concerned. */
   record Captured(long attempt, String summary, String text) implements Notice {}
 
-  /** Drain this node, or with {@code fail} put it in FAIL. */
-  record Hold(NodeHold.Cause cause, String author, String reason, boolean fail) implements Notice {}
+  /**
+   * Drain this node, or with {@code fail} put it in FAIL.
+   *
+   * @param attempt the one that has left the node unfit for other jobs, if that is the cause
+   */
+  record Hold(
+      NodeHold.Cause cause, String author, String reason, boolean fail, Optional<Long> attempt)
+      implements Notice {
+    public Hold(NodeHold.Cause cause, String author, String reason, boolean fail) {
+      this(cause, author, reason, fail, Optional.empty());
+    }
+  }
 
   /** Lift a hold that this node placed. */
   record Unhold(NodeHold.Cause cause, String author) implements Notice {}

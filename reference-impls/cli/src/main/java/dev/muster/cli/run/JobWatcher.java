@@ -5,6 +5,7 @@ import dev.muster.api.Explanation;
 import dev.muster.api.Job;
 import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
+import dev.muster.api.JobQuery;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.NodeHold;
@@ -164,10 +165,32 @@ final class JobWatcher {
   }
 
   private void cancelIfStranded(Scheduler scheduler, JobId job) {
-    if (!faults.isEmpty() && whyCancelled == null && isStranded(scheduler, job)) {
-      whyCancelled = "too few nodes are left, since " + faults.iterator().next();
+    if (faults.isEmpty() || whyCancelled != null) {
+      return;
+    }
+    whyCancelled =
+        isStranded(scheduler, job)
+            ? "too few nodes are left, since " + faults.iterator().next()
+            : holdOf(scheduler)
+                .map(hold -> "nobody can release it, and it was " + hold)
+                .orElse(null);
+    if (whyCancelled != null) {
       scheduler.cancel(job).join();
     }
+  }
+
+  /** The hold of a job that has left nodes drained, once none of its tasks is under way. */
+  private static Optional<String> holdOf(Scheduler scheduler) {
+    JobQuery busy =
+        JobQuery.all().inState(JobState.CONFIGURING, JobState.RUNNING, JobState.COMPLETING);
+    return scheduler.waits(Duration.ZERO).join().stream()
+        .filter(wait -> wait.kind() == Wait.Kind.HELD && wait.job().isPresent())
+        .map(Wait::detail)
+        .findFirst()
+        .filter(
+            hold ->
+                scheduler.jobs(busy).join().items().stream()
+                    .allMatch(each -> each.array().isPresent()));
   }
 
   /** Nobody can resume the nodes of an embedded cluster, so this wait would never end. */

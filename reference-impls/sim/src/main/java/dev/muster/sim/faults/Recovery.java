@@ -148,6 +148,9 @@ final class Recovery {
         new Administrator(world).resume(spec.name());
       }
     }
+    waits().stream()
+        .filter(wait -> wait.kind() == Wait.Kind.HELD && wait.detail().contains("held for leaving"))
+        .forEach(wait -> world.release(wait.job().orElseThrow()));
   }
 
   private boolean isIdle(NodeInfo node) {
