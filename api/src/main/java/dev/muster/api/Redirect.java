@@ -62,7 +62,8 @@ public final class Redirect {
    *
    * <p>Muster's trackers make an output file's missing directories. After a requeue they first
    * rename the file, by adding {@link dev.muster.api.spi.JobContext#earlierOutputSuffix()}, so that
-   * the last attempt's output stays beside the new one.
+   * the last attempt's output stays beside the new one. They refuse a name that leads into the
+   * process that opens it, such as {@code /dev/stdout}: see {@link #inherit} for that.
    */
   public static Redirect file(String path) {
     return new Redirect(Kind.FILE, Checks.name("the path", path, MAX_PATH));

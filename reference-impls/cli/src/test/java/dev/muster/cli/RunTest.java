@@ -113,6 +113,15 @@ class RunTest {
   }
 
   @Test
+  void anArrayThatIsHeldForItsEpilogsIsCancelled() throws Exception {
+    write("slurm.conf", "NodeName=n[1-4]\nEpilog=/bin/false");
+    Result result = run("--config=slurm.conf", "--array=1-9%1", "--wrap=echo ran");
+    assertThat(result.out()).isEqualTo("ran\nran\n");
+    assertThat(result.err()).contains("nobody can release it", "held for leaving n[1-2] drained");
+    assertThat(result.status()).isNotZero();
+  }
+
+  @Test
   void aFailedEpilogIsWarnedAboutAndTheJobStillCompletes() throws Exception {
     write("slurm.conf", "NodeName=n1\nEpilog=/bin/false\nProctrackType=proctrack/pgid");
     Result result = run("--config=slurm.conf", "--wrap=true");

@@ -8,6 +8,7 @@ import static dev.muster.local.Tasks.shell;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.muster.api.Channel;
@@ -40,6 +41,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What every process tracker does. Each test also shows that closing leaves nothing behind. */
 abstract class TrackerContract {
@@ -152,17 +154,37 @@ abstract class TrackerContract {
         .containsExactly(file, file, file, directory);
   }
 
-  @Test
-  void aLooseUmaskDoesNotOpenWhatADefaultAclCloses() throws Exception {
+  /** The second is what the usual umask of 022 would give too. */
+  @ParameterizedTest
+  @CsvSource({"'g::rwx,o::-', rw-rw----, rwxrwx---", "'g::rx,o::rx', rw-r--r--, rwxr-xr-x"})
+  void aLooseUmaskDoesNotOpenWhatADefaultAclCloses(String acl, String file, String directory)
+      throws Exception {
     Machine.require(Files.isExecutable(Path.of("/usr/bin/setfacl")), "setfacl");
     Process setfacl =
-        new ProcessBuilder("setfacl", "-d", "-m", "u::rwx,g::rwx,o::-", dir.toString()).start();
+        new ProcessBuilder("setfacl", "-d", "-m", "u::rwx," + acl, dir.toString()).start();
     Machine.require(setfacl.waitFor() == 0, "a file system with ACLs");
     run(shell(": >own").umask(0).directory(dir.toString()).output(Redirect.file("logs/out")));
     assertThat(Stream.of("own", "logs/out", "logs"))
         .map(
             name -> PosixFilePermissions.toString(Files.getPosixFilePermissions(dir.resolve(name))))
-        .containsExactly("rw-rw----", "rw-rw----", "rwxrwx---");
+        .containsExactly(file, file, directory);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"/dev/stdout", "/dev/fd/2", "/proc/thread-self/fd/1", "link", "fds/2"})
+  void aNameThatLeadsToTheDescriptorsOfWhoeverOpensItIsRefused(String name) throws IOException {
+    Files.createSymbolicLink(dir.resolve("link"), Path.of("/dev/stderr"));
+    Files.createSymbolicLink(dir.resolve("fds"), Path.of("/dev/../dev/fd"));
+    Redirect file = Redirect.append(name);
+    for (StepSpec.Builder spec :
+        List.of(command("true").output(file), command("true").input(Redirect.file(name)))) {
+      assertThatThrownBy(() -> run(spec.directory(dir.toString())))
+          .cause()
+          .hasMessageContaining(name + ": it names a descriptor")
+          .isInstanceOfSatisfying(StartException.class, e -> assertThat(e.isNodeFault()).isFalse());
+    }
+    Files.delete(dir.resolve("link")); // JUnit warns of links that lead out of its directory.
+    Files.delete(dir.resolve("fds"));
   }
 
   @Test

@@ -52,6 +52,17 @@ class FeatureChangeTest extends NodeStory {
     assertThat(node("node1").activeFeatures()).containsExactly("driver=450");
   }
 
+  @Test
+  void aJobWhoseChangeFailsEverywhereIsHeldAfterThreeNodes() {
+    helper = change -> SimulatedHook.failing(ofSeconds(1), "no such driver");
+    start("node[1-8]", 1);
+    Job job = submit(sleep(1).constraint("driver=450"));
+    advance(ofMinutes(30));
+    assertThat(applied).hasSize(3);
+    assertThat(await(scheduler.why(job.id())).toString())
+        .contains("held for leaving node[1-3] drained: the change to its features failed");
+  }
+
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void aChangeThatStillWaitsAtTheGateDoesNotBeginForAVanishedClient(boolean anotherJobComes) {

@@ -5,6 +5,7 @@ import static java.util.function.Predicate.not;
 import dev.muster.api.JobSpec;
 import dev.muster.api.Redirect;
 import dev.muster.slurm.option.Export;
+import dev.muster.slurm.option.Option;
 import dev.muster.slurm.option.OptionValues;
 import dev.muster.slurm.option.Options;
 import dev.muster.slurm.option.Propagation;
@@ -16,6 +17,7 @@ import dev.muster.slurm.text.Units;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.TreeSet;
 
 /** A job script with its options, as {@link Sbatch} understood them. Immutable. */
@@ -158,11 +160,37 @@ public final class BatchJob {
   }
 
   private static void redirect(OptionValues options, JobSpec.Builder spec) {
-    options.apply(Options.INPUT, file -> spec.input(WorkOptions.inputFile(file)));
-    options.apply(Options.OUTPUT, file -> spec.output(WorkOptions.outputFile(options, file)));
-    if (!options.has(Options.OUTPUT)) {
+    options.apply(
+        Options.INPUT,
+        file ->
+            spec.input(
+                isOwn(options, Options.INPUT, 0)
+                    ? Redirect.inherit()
+                    : WorkOptions.inputFile(file)));
+    if (!options.has(Options.OUTPUT) || isOwn(options, Options.OUTPUT, 1)) {
       spec.error(Redirect.inherit());
+    } else {
+      options.apply(Options.OUTPUT, file -> spec.output(WorkOptions.outputFile(options, file)));
     }
-    options.apply(Options.ERROR, file -> spec.error(WorkOptions.outputFile(options, file)));
+    options.apply(
+        Options.ERROR,
+        file ->
+            spec.error(
+                isOwn(options, Options.ERROR, 2)
+                    ? Redirect.inherit()
+                    : WorkOptions.outputFile(options, file)));
+  }
+
+  /** Whether a stream is given its own name. Any other descriptor would be its opener's. */
+  private static boolean isOwn(OptionValues options, Option<String> stream, int own) {
+    OptionalInt named = WorkOptions.descriptor(options.get(stream).orElse(""));
+    if (named.orElse(own) != own) {
+      throw options.error(
+          stream,
+          "a job cannot open a descriptor of the command's; name a file, or redirect with "
+              + (own == 0 ? "<" : own + ">&" + named.getAsInt())
+              + " instead");
+    }
+    return named.isPresent();
   }
 }

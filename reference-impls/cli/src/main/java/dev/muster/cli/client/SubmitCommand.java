@@ -81,6 +81,10 @@ public final class SubmitCommand extends JobArguments implements Callable<Intege
 
   /** What would be inherited would end in an agent's log. */
   private static JobSpec.Builder awayFromTerminal(JobSpec spec, BatchJob job) {
+    if (spec.input().equals(Redirect.inherit())) {
+      throw new IllegalArgumentException(
+          "--input: a submitted job cannot read this command's input; name a file instead");
+    }
     JobSpec.Builder builder = spec.toBuilder();
     Redirect byDefault =
         job.outputFile(spec.array().isPresent() ? "slurm-%A_%a.out" : "slurm-%j.out");

@@ -71,7 +71,7 @@ final class Results implements AutoCloseable {
           step.spec().directory(),
           redirect,
           step.job().earlierOutputSuffix(),
-          ProcessSettings.of(step.spec()))) {
+          OutputFile.umask(ProcessSettings.of(step.spec())))) {
         new FileOutputStream(file.toFile()).close();
       }
       files.put(redirect, new FileOutputStream(file.toFile(), true));

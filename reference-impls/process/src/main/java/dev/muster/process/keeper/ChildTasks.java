@@ -6,8 +6,10 @@ import dev.muster.api.Redirect;
 import dev.muster.api.Signal;
 import dev.muster.process.launch.Command;
 import dev.muster.process.launch.Launch;
+import dev.muster.process.linux.NativeRuntime;
 import dev.muster.process.linux.OsException;
 import dev.muster.process.linux.Poller;
+import dev.muster.process.linux.SpawnThreads;
 import dev.muster.process.procfs.ProcessId;
 import dev.muster.process.threads.Stages;
 import dev.muster.spi.proctrack.StartException;
@@ -39,6 +41,7 @@ final class ChildTasks implements TaskGroup {
   private final TaskListener listener;
   private final Poller poller;
   private final Executor workers;
+  private final SpawnThreads parents;
   private final Queue<Child> children = new ConcurrentLinkedQueue<>();
   private final Queue<InputPipe> inputs = new ConcurrentLinkedQueue<>();
   private final Queue<OutputPipe> outputs = new ConcurrentLinkedQueue<>();
@@ -50,15 +53,15 @@ final class ChildTasks implements TaskGroup {
       TaskListener listener,
       Function<Launch, Spawner> spawners,
       OpenFileLimit openFiles,
-      Poller poller,
-      Executor workers) {
+      NativeRuntime runtime) {
     this.unstarted = launch;
     this.errors = ErrorOutput.of(launch);
     this.listener = listener;
     this.spawners = spawners;
     this.openFiles = openFiles;
-    this.poller = poller;
-    this.workers = workers;
+    this.poller = runtime.poller();
+    this.workers = runtime.workers();
+    this.parents = runtime.parents();
   }
 
   @Override
@@ -93,7 +96,7 @@ final class ChildTasks implements TaskGroup {
   }
 
   private void spawnAll(Launch launch, Command prepared, Consumer<ProcessId> started) {
-    try (JobFiles files = JobFiles.open(launch);
+    try (JobFiles files = JobFiles.open(launch, parents);
         Spawner spawner = spawners.apply(launch)) {
       for (Launch.Task task : launch.tasks()) {
         if (Thread.currentThread().isInterrupted()) {

@@ -37,7 +37,6 @@ public final class InProcessKeeper implements Keeper {
         listener,
         each -> new Spawner(each, environments, gateAction, runtime, openFiles),
         openFiles,
-        runtime.poller(),
-        runtime.workers());
+        runtime);
   }
 }

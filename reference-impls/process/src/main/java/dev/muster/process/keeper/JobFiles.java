@@ -10,39 +10,52 @@ import static dev.muster.process.linux.Fds.O_TRUNC;
 import static dev.muster.process.linux.Fds.O_WRONLY;
 
 import dev.muster.api.Redirect;
+import dev.muster.process.launch.JobPaths;
 import dev.muster.process.launch.Launch;
 import dev.muster.process.launch.OutputFile;
 import dev.muster.process.linux.Fds;
 import dev.muster.process.linux.OsException;
+import dev.muster.process.linux.SpawnThreads;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.OptionalInt;
 
 /** The working directory and the files that a launch's tasks share, open while they start. */
 final class JobFiles implements AutoCloseable {
+  private final Launch launch;
   private final Map<Redirect, Integer> shared = new HashMap<>();
   private int directory = Fds.CURRENT_DIRECTORY;
 
-  private JobFiles() {}
+  private JobFiles(Launch launch) {
+    this.launch = launch;
+  }
 
   /** Opens every output file, so that a bad one is found before any task has started. */
-  static JobFiles open(Launch launch) {
-    JobFiles files = new JobFiles();
+  static JobFiles open(Launch launch, SpawnThreads threads) {
+    JobFiles files = new JobFiles(launch);
     try {
       launch.directory().ifPresent(files::enter);
-      for (Redirect file : launch.outputFiles()) {
-        int truncate =
-            OutputFile.prepare(
-                    launch.directory(), file, launch.earlierOutputSuffix(), launch.settings())
-                ? O_TRUNC
-                : 0;
-        files.shared.put(
-            file, files.open("output", file.path(), O_WRONLY | O_CREAT | O_APPEND | truncate));
+      OptionalInt umask = OutputFile.umask(launch.settings());
+      if (umask.isPresent() && !launch.outputFiles().isEmpty() && threads.canUnshare()) {
+        threads.runUnder(umask.getAsInt(), () -> files.openOutputs(OptionalInt.empty()));
+      } else {
+        files.openOutputs(umask);
       }
       return files;
     } catch (RuntimeException e) {
       files.close();
       throw e;
+    }
+  }
+
+  private void openOutputs(OptionalInt umask) {
+    for (Redirect file : launch.outputFiles()) {
+      boolean empties =
+          OutputFile.prepare(launch.directory(), file, launch.earlierOutputSuffix(), umask);
+      shared.put(
+          file,
+          open("output", file.path(), O_WRONLY | O_CREAT | O_APPEND | (empties ? O_TRUNC : 0)));
     }
   }
 
@@ -67,6 +80,7 @@ final class JobFiles implements AutoCloseable {
 
   /** Opens an input file anew, since each task reads all of it. The caller closes it. */
   int openInput(Redirect file) {
+    JobPaths.checkInput(launch.directory(), file);
     return open("input", file.path(), O_RDONLY);
   }
 

@@ -61,6 +61,18 @@ public final class SpawnThreads implements AutoCloseable {
         });
   }
 
+  /** Runs work that makes files, and waits for it. Only if {@link #canUnshare}. */
+  public void runUnder(int umask, Runnable work) {
+    run(
+        OptionalInt.of(umask),
+        Fds.CURRENT_DIRECTORY,
+        "",
+        () -> {
+          work.run();
+          return 0;
+        });
+  }
+
   /**
    * Runs work on one of the threads, where each {@link #run} then needs no other thread. Throws
    * {@link OsException} if there is no thread to be had.

@@ -3,6 +3,7 @@ package dev.muster.process.portable;
 import dev.muster.api.Redirect;
 import dev.muster.process.launch.Command;
 import dev.muster.process.launch.FileErrors;
+import dev.muster.process.launch.JobPaths;
 import dev.muster.process.launch.Launch;
 import dev.muster.process.launch.OutputFile;
 import dev.muster.process.launch.ProcessSettings;
@@ -54,7 +55,10 @@ final class ProcessBuilders {
       try {
         boolean empties =
             OutputFile.prepare(
-                launch.directory(), file, launch.earlierOutputSuffix(), launch.settings());
+                launch.directory(),
+                file,
+                launch.earlierOutputSuffix(),
+                OutputFile.umask(launch.settings()));
         new FileOutputStream(file(file), !empties).close();
       } catch (IOException e) {
         throw StartException.jobFault("cannot open the output file " + e.getMessage());
@@ -125,11 +129,13 @@ final class ProcessBuilders {
       case INHERIT -> ProcessBuilder.Redirect.INHERIT;
       case STREAM -> ProcessBuilder.Redirect.PIPE;
       case DISCARD -> ProcessBuilder.Redirect.from(ProcessBuilder.Redirect.DISCARD.file());
-      case FILE, APPEND -> ProcessBuilder.Redirect.from(readable(file(redirect)));
+      case FILE, APPEND -> ProcessBuilder.Redirect.from(readable(redirect));
     };
   }
 
-  private static File readable(File file) {
+  private File readable(Redirect redirect) {
+    JobPaths.checkInput(launch.directory(), redirect);
+    File file = file(redirect);
     try {
       new FileInputStream(file).close();
       return file;

@@ -3,11 +3,19 @@ package dev.muster.slurm.option;
 import dev.muster.api.Redirect;
 import dev.muster.api.WorkSpec;
 import dev.muster.slurm.task.Attributes;
+import java.util.List;
 import java.util.Map;
+import java.util.OptionalInt;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Applies the options that mean the same for a job and for a step. */
 public final class WorkOptions {
+  private static final List<String> STANDARD_STREAMS =
+      List.of("/dev/stdin", "/dev/stdout", "/dev/stderr");
+  private static final Pattern DESCRIPTOR = Pattern.compile("/(?:dev|proc/self)/fd/([0-9]{1,9})");
+
   private WorkOptions() {}
 
   /** Applies them for a caller with this working directory and these variables. */
@@ -56,6 +64,18 @@ public final class WorkOptions {
         .get(Options.APPEND)
         .map(appends -> appends ? Redirect.append(pattern) : Redirect.overwrite(pattern))
         .orElse(Redirect.file(pattern));
+  }
+
+  /** The descriptor for which a name such as {@code /dev/stdin} or {@code /dev/fd/63} stands. */
+  public static OptionalInt descriptor(String name) {
+    int standard = STANDARD_STREAMS.indexOf(name);
+    Matcher numbered = DESCRIPTOR.matcher(name);
+    if (standard >= 0) {
+      return OptionalInt.of(standard);
+    }
+    return numbered.matches()
+        ? OptionalInt.of(Integer.parseInt(numbered.group(1)))
+        : OptionalInt.empty();
   }
 
   /** Where an input file's name leads. The name is still a pattern. */

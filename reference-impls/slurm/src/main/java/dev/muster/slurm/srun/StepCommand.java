@@ -23,10 +23,6 @@ import java.util.regex.Pattern;
 
 /** An {@code srun} command line, understood. Bad input throws IllegalArgumentException. */
 final class StepCommand {
-  // A node opens the file of --input, and there these names would mean its own descriptors.
-  private static final Pattern OWN_INPUT = Pattern.compile("/dev/stdin|/(dev|proc/self)/fd/0");
-  private static final Pattern DESCRIPTOR = Pattern.compile("/(dev|proc/self)/fd/[0-9]+");
-
   private static final String USAGE =
       """
       Usage: srun [OPTIONS] COMMAND [ARGUMENTS]
@@ -151,9 +147,13 @@ final class StepCommand {
   }
 
   private void redirectInput(StepSpec.Builder spec) {
+    // A node opens the file, and there a descriptor's name would not mean that of srun.
     String source =
-        options.get(Options.INPUT).filter(name -> !OWN_INPUT.matcher(name).matches()).orElse("all");
-    if (DESCRIPTOR.matcher(source).matches()) {
+        options
+            .get(Options.INPUT)
+            .filter(name -> WorkOptions.descriptor(name).orElse(-1) != 0)
+            .orElse("all");
+    if (WorkOptions.descriptor(source).isPresent()) {
       throw options.error(
           Options.INPUT, "tasks cannot open a descriptor of srun's; redirect it with < instead");
     }
