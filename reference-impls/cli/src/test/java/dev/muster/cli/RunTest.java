@@ -122,6 +122,14 @@ class RunTest {
   }
 
   @Test
+  void aJobThatIsHeldForItsExitCodeIsCancelled() throws Exception {
+    write("slurm.conf", "NodeName=n1\nRequeueExitHold=7");
+    Result result = run("--config=slurm.conf", "--requeue", "--wrap=exit 7");
+    assertThat(result.err()).contains("nobody can release it", "exited with code 7");
+    assertThat(result.status()).isNotZero();
+  }
+
+  @Test
   void aFailedEpilogIsWarnedAboutAndTheJobStillCompletes() throws Exception {
     write("slurm.conf", "NodeName=n1\nEpilog=/bin/false\nProctrackType=proctrack/pgid");
     Result result = run("--config=slurm.conf", "--wrap=true");

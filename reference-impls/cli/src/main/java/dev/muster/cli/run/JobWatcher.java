@@ -107,6 +107,7 @@ final class JobWatcher {
         } else if (next instanceof Happened happened) {
           warnOfFault(happened.event());
         } else {
+          cancelIfHeld(scheduler, job.id());
           explainLongWait(scheduler, job.id());
         }
         cancelIfStranded(scheduler, job.id());
@@ -165,21 +166,21 @@ final class JobWatcher {
   }
 
   private void cancelIfStranded(Scheduler scheduler, JobId job) {
-    if (faults.isEmpty() || whyCancelled != null) {
-      return;
-    }
-    whyCancelled =
-        isStranded(scheduler, job)
-            ? "too few nodes are left, since " + faults.iterator().next()
-            : holdOf(scheduler)
-                .map(hold -> "nobody can release it, and it was " + hold)
-                .orElse(null);
-    if (whyCancelled != null) {
+    if (!faults.isEmpty() && whyCancelled == null && isStranded(scheduler, job)) {
+      whyCancelled = "too few nodes are left, since " + faults.iterator().next();
       scheduler.cancel(job).join();
     }
   }
 
-  /** The hold of a job that has left nodes drained, once none of its tasks is under way. */
+  private void cancelIfHeld(Scheduler scheduler, JobId job) {
+    Optional<String> hold = whyCancelled == null ? holdOf(scheduler) : Optional.empty();
+    if (hold.isPresent()) {
+      whyCancelled = "nobody can release it, and it was " + hold.get();
+      scheduler.cancel(job).join();
+    }
+  }
+
+  /** The reason of the hold on the job or on one of its tasks, once no task is under way. */
   private static Optional<String> holdOf(Scheduler scheduler) {
     JobQuery busy =
         JobQuery.all().inState(JobState.CONFIGURING, JobState.RUNNING, JobState.COMPLETING);
