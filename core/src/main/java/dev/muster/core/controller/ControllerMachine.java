@@ -55,7 +55,7 @@ final class ControllerMachine {
 
   private final ControllerSupervisor supervisor;
   private final Journal journal;
-  private final Membership membership;
+  final Membership membership;
   private final @Nullable ArchiveCalls archive;
   private final @Nullable RepeatedSubmissions repeats;
   private final List<NodeSpec> listed;

@@ -309,7 +309,7 @@ class InProcessScheduler extends BaseScheduler {
   @Override
   public CompletableFuture<Void> addNode(NodeSpec spec) {
     requireArguments(spec);
-    return administer(() -> lifecycle().add(spec));
+    return administer(() -> controller().membership.add(spec));
   }
 
   @Override

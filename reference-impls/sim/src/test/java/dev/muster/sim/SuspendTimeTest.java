@@ -41,6 +41,18 @@ class SuspendTimeTest extends NodeStory {
   }
 
   @Test
+  void anAddedNodesTimeNeedsAPowerPlugin() {
+    start("node1", 1);
+    NodeSpec.Builder spec = NodeSpec.named("node2");
+    assertRefused(
+            scheduler.addNode(spec.suspendTime(ofMinutes(5)).build()),
+            SchedulerException.Code.INVALID)
+        .withMessageContaining(
+            "node2 cannot have a suspend time: the controller has no power plugin");
+    await(scheduler.addNode(spec.suspendTime(Duration.ZERO).build()));
+  }
+
+  @Test
   void aPartitionsTimeNeedsAPowerPlugin() {
     start("node1", 1);
     config.scheduling(SchedulingConfig.builder().partition(partition("p", "node1", 5)).build());

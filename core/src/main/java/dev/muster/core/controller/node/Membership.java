@@ -27,9 +27,7 @@ public final class Membership {
     int total = table.all().size();
     for (NodeSpec spec : specs) {
       Mistakes.require(names.add(spec.name()), "node " + spec.name() + " is given twice");
-      if (spec.suspendTime().filter(time -> !time.isZero()).isPresent()) {
-        lifecycle.power.requirePlugin("node " + spec.name() + " cannot have a suspend time");
-      }
+      checkSuspendTime(spec);
       Node node = table.find(spec.name());
       if (node != null) {
         checkJobsFit(node, spec);
@@ -40,6 +38,12 @@ public final class Membership {
         lifecycle.power.requirePlugin("node " + spec.name() + " cannot start powered down");
       }
     }
+  }
+
+  /** Adds a node by an administrator's word. */
+  public void add(NodeSpec spec) {
+    checkSuspendTime(spec);
+    lifecycle.add(spec);
   }
 
   /** Adds a node or replaces its spec. Its agent learns that with the next configuration. */
@@ -59,6 +63,12 @@ public final class Membership {
         && table.find(spec.name()) == null
         && table.all().size() < selfRegistrationLimit) {
       lifecycle.add(spec.toBuilder().startsPoweredDown(false).build());
+    }
+  }
+
+  private void checkSuspendTime(NodeSpec spec) {
+    if (spec.suspendTime().filter(time -> !time.isZero()).isPresent()) {
+      lifecycle.power.requirePlugin("node " + spec.name() + " cannot have a suspend time");
     }
   }
 
