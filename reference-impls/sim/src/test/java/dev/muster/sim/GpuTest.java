@@ -108,6 +108,20 @@ class GpuTest extends QueueStory {
   }
 
   @Test
+  void aStepThatFitsOnlyItsJobsTotalsIsToldWhatEachNodeHas() {
+    Allocation job =
+        allocate(JobSpec.allocation().tasks(4).nodes(2).resourcePerNode(Resource.gpus("t4", 2)));
+    StepSpec gpuEach = endlessStep().resourcePerTask(Resource.gpus(1)).build();
+    assertRefused(scheduler.start(job.id(), gpuEach), SchedulerException.Code.UNSATISFIABLE)
+        .withMessageEndingWith(
+            "it needs 4 tasks of 1 CPU each and gpu:1 per task on 2 nodes, and its job has"
+                + " 3 CPUs and gpu:t4:2 on gpu1; 1 CPU and gpu:t4:2 on gpu2");
+    StepSpec pairs = endlessStep().tasks(2).cpusPerTask(2).build();
+    assertRefused(scheduler.start(job.id(), pairs), SchedulerException.Code.UNSATISFIABLE)
+        .withMessageEndingWith("its job has 3 CPUs on gpu1; 1 CPU on gpu2");
+  }
+
+  @Test
   void otherResourcesAreCountedAndMisfitsAreNamed() {
     JobSpec.Builder withNic = job(1, 10).resourcePerNode(Resource.of("nic", 1));
     assertThat(starts(submit(withNic), submit(withNic), submit(withNic)))

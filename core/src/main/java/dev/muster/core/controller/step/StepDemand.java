@@ -1,6 +1,7 @@
 package dev.muster.core.controller.step;
 
 import com.google.common.base.Joiner;
+import com.google.common.collect.Iterables;
 import com.google.common.math.IntMath;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.JobSpec;
@@ -18,15 +19,18 @@ import dev.muster.core.shared.protocol.TaskLayout;
 import dev.muster.core.shared.tree.NodeSet;
 import java.math.RoundingMode;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.BitSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.StringJoiner;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
 /** A step's request in numbers, with its job's defaults filled in. */
 final class StepDemand {
+  private static final int SHAPES_NAMED = 8;
+
   private final StepSpec spec;
   private final StepHost host;
   private final Footprint job;
@@ -146,15 +150,40 @@ final class StepDemand {
             ? Text.count(size.tasks(), "task")
             : Text.count(Math.max(1, tasksPerNode), "task") + " per node";
     String needs = tasks + " of " + Text.count(cpusPerTask, "CPU") + " each";
-    String has = Text.count(job.cpusInAll(), "CPU");
     long memory = spec.memoryPerNodeMb().orElse(spec.memoryPerCpuMb().orElse(0));
     if (memory != 0) {
       String unit = spec.memoryPerNodeMb().isPresent() ? "node" : "CPU";
       needs += " and " + memory + " MiB of memory per " + unit;
-      has += " and " + Arrays.stream(job.memoryMb()).asLongStream().sum() + " MiB";
+    }
+    if (gpus.isAsked()) {
+      needs += " and " + gpus;
     }
     String onNodes = " on " + Text.count(size.most(), "node");
-    return neverFits("it needs " + needs + onNodes + ", and its job has " + has + onJobsNodes);
+    return neverFits("it needs " + needs + onNodes + ", and its job has " + byNode(memory != 0));
+  }
+
+  /** What the job has on each node, since its totals may suffice while no layout does. */
+  private String byNode(boolean withMemory) {
+    Map<String, List<Share>> alike = new LinkedHashMap<>();
+    for (int rank = 0; rank < job.cpus().length; rank++) {
+      StringJoiner has = new StringJoiner(" and ").add(Text.count(job.cpus()[rank], "CPU"));
+      if (withMemory && job.memoryMb()[rank] > 0) {
+        has.add(job.memoryMb()[rank] + " MiB");
+      }
+      if (gpus.isAsked()) {
+        job.holding(rank).resources().stream()
+            .filter(Gpus::isGpu)
+            .forEach(held -> has.add(held.toString()));
+      }
+      alike.computeIfAbsent(has.toString(), any -> new ArrayList<>()).add(host.shares().get(rank));
+    }
+    List<String> parts = new ArrayList<>();
+    alike.forEach(
+        (has, shares) ->
+            parts.add(
+                has + (shares.size() == 1 ? " on " : " on each of ") + Grant.hostsOf(shares)));
+    return Joiner.on("; ").join(Iterables.limit(parts, SHAPES_NAMED))
+        + (parts.size() > SHAPES_NAMED ? "; and more on other nodes" : "");
   }
 
   private boolean lacksGpus() {
