@@ -55,6 +55,33 @@ class CommandLineTest {
   }
 
   @Test
+  void aPartitionThatStaysOnIsNotShownAsSuspendedAtOnce() throws Exception {
+    Files.writeString(
+        directory.resolve("slurm.conf"),
+        """
+        NodeName=n1
+        SuspendProgram=/bin/true ResumeProgram=/bin/true SuspendExcParts=excluded
+        PartitionName=never Nodes=n1 SuspendTime=INFINITE
+        PartitionName=excluded Nodes=n1
+        PartitionName=eager Nodes=n1 SuspendTime=0
+        """);
+    assertThat(run("check --config slurm.conf").out())
+        .containsPattern("name=never .* suspend_time_seconds=-\n")
+        .containsPattern("name=excluded .* suspend_time_seconds=-\n")
+        .containsPattern("name=eager .* suspend_time_seconds=0\n");
+  }
+
+  @Test
+  void aWarningNamesItsFileOnce() throws Exception {
+    Files.writeString(
+        directory.resolve("slurm.conf"),
+        "NodeName=n1 CPUs=9 Sockets=1 CoresPerSocket=2 ThreadsPerCore=1");
+    assertThat(run("check --config slurm.conf").err())
+        .contains("slurm.conf:1: CPUs=9")
+        .containsOnlyOnce("slurm.conf");
+  }
+
+  @Test
   void programsThatCannotRunAreWarnedOfWithTheirLines() throws Exception {
     Files.writeString(
         directory.resolve("slurm.conf"),

@@ -26,7 +26,11 @@ interface RestartStories extends OnSharedCluster {
     JsonNode failed = cluster().node("node1");
     assertThat(failed.get("flags").toString()).isEqualTo("[\"FAIL\"]");
     assertThat(failed.get("reason").asText()).isEqualTo("bad memory");
-    cluster().ok("resume", "node1");
+    assertThat(cluster().run("resume", "node1")).isEqualTo(new Muster.Result(0, "", ""));
+    assertThat(cluster().run("resume", "node1"))
+        .isEqualTo(
+            new Muster.Result(
+                0, "", "muster: nothing to resume on node1: not drained, failed or down\n"));
 
     cluster().ok("reboot", "node1", "--asap");
     await(

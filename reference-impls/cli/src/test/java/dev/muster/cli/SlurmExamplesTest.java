@@ -75,7 +75,7 @@ class SlurmExamplesTest {
         srun -N1 -r1 scontrol Show hostname 'r[1-2]-ib'
         scontrol show hostlist n3,n1,n2; scontrol show hostlistsorted n3,n1,n2
         scontrol show job $SLURM_JOB_ID | grep -E 'JobId|Limit|Command'
-        for refused in 'show hostnames n[1-999999999]' 'requeue 999999' 'show node' 'show hostnames a b' ''; do
+        for refused in 'show hostnames n[1-999999999]' 'requeue 999999' 'show node' 'update jobid=11 timelimit=3' 'show hostnames a b' ''; do
           scontrol $refused || echo $?
         done
         """);
@@ -96,15 +96,17 @@ class SlurmExamplesTest {
             "1",
             "1",
             "1",
+            "1",
             "1");
     assertThat(result.err().lines())
-        .hasSize(5)
+        .hasSize(6)
         .allMatch(line -> line.startsWith("scontrol: error: "));
     assertThat(result.err())
         .contains(
             "limit of 1048576 names",
             "on job " + id + "_7 only",
             "\"show node\" is not supported",
+            "\"update\" is not supported; a job has only",
             "too many arguments");
   }
 

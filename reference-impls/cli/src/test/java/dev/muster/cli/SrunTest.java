@@ -139,11 +139,14 @@ class SrunTest {
             srun -K sh -c '[ $SLURM_PROCID = 1 ] && exit 5; sleep 600'; echo $?
             srun -N3 true; echo $?
             srun --mpi=pmix true; echo $?
+            srun --mpi=list; echo $?
             srun --jobid=$((SLURM_JOB_ID + 1)) true; echo $?
             """);
-    assertThat(result.out()).isEqualTo("2\n137\n127\n5\n1\n1\n1\n");
-    assertThat(result.err().lines()).hasSize(7).allMatch(line -> line.startsWith("srun: error: "));
-    assertThat(result.err()).contains("no-such-program", "--mpi");
+    assertThat(result.out()).isEqualTo("2\n137\n127\n5\n1\n1\n1\n1\n");
+    assertThat(result.err().lines()).hasSize(8).allMatch(line -> line.startsWith("srun: error: "));
+    assertThat(result.err())
+        .contains("no-such-program", "no MPI plugins to list")
+        .containsPattern("--mpi: .pmix. is not supported.* with mpirun");
   }
 
   @Test

@@ -81,7 +81,8 @@ class ExplanationTest extends ClusterStory {
     Job job = submit(endless());
 
     assertThat(why(job).toString())
-        .contains("node1 has been asked for an answer", "It has ")
+        .containsPattern(
+            "An order for step 1.batch is on its way to node1, which has \\w+ to confirm it")
         .doesNotContain("DOWN");
     assertThat(waitOf(job, Wait.Kind.NODE_ANSWER).deadline()).isPresent();
   }

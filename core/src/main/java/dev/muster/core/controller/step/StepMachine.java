@@ -175,7 +175,8 @@ public final class StepMachine extends StateMachine<StepStatus, StepEffects> {
       waits.addAll(reported);
     }
     if (unconfirmed != null || (reported.isEmpty() && state() instanceof Completing)) {
-      String what = unconfirmed != null ? "an order for step " + id : "the result of step " + id;
+      String what =
+          unconfirmed != null ? WaitView.ORDER + "for step " + id : "the result of step " + id;
       waits.add(nodes.answerOwed(share, what, state().since(), unconfirmed, wait -> wait.step(id)));
     }
   }

@@ -22,6 +22,9 @@ public record WaitView(
     String outcome,
     Instant asOf)
     implements Wait {
+  /** Begins the detail of a wait for a node to confirm an order. */
+  public static final String ORDER = "an order ";
+
   /** A healthy node may take this long, so no sentence speaks of setting it DOWN before then. */
   private static final Duration USUAL_ANSWER = Duration.ofSeconds(10);
 
@@ -42,8 +45,11 @@ public record WaitView(
         && since.plus(USUAL_ANSWER).isAfter(asOf)
         && deadline.isPresent()) {
       String left = Text.duration(Duration.between(asOf, deadline.get()));
-      return "%s has been asked for an answer%s. It has %s to give it."
-          .formatted(node.orElse("A node"), particulars, left);
+      String where = node.orElse("a node");
+      return detail.startsWith(ORDER)
+          ? "An order %s is on its way to %s, which has %s to confirm it."
+              .formatted(detail.substring(ORDER.length()), where, left)
+          : "The controller expects word from %s%s within %s.".formatted(where, particulars, left);
     }
     String then =
         deadline

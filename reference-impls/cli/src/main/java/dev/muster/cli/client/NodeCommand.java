@@ -1,8 +1,17 @@
 package dev.muster.cli.client;
 
+import static java.util.stream.Collectors.toSet;
+
 import dev.muster.api.HostList;
+import dev.muster.api.NodeFlag;
+import dev.muster.api.NodeInfo;
+import dev.muster.api.NodeState;
 import dev.muster.api.RebootSpec;
+import dev.muster.cli.console.Terminal;
+import dev.muster.cli.site.NodeChanges;
 import dev.muster.slurm.text.Units;
+import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -55,7 +64,22 @@ public abstract class NodeCommand extends ClientCommand {
   public static final class Resume extends NodeCommand {
     @Override
     void run(Connection controller) throws InterruptedException {
+      List<NodeInfo> before = controller.read(NodeChanges::listNodes);
       controller.change(scheduler -> scheduler.resume(nodes));
+      Set<String> untouched =
+          before.stream().filter(Resume::hasNothingToResume).map(NodeInfo::name).collect(toSet());
+      List<String> named = HostList.parse(nodes).stream().filter(untouched::contains).toList();
+      if (!named.isEmpty()) {
+        Terminal.note(
+            "nothing to resume on " + HostList.of(named) + ": not drained, failed or down");
+      }
+    }
+
+    /** A node that reboots may be due to go back DOWN, which resuming it prevents. */
+    private static boolean hasNothingToResume(NodeInfo node) {
+      return node.holds().isEmpty()
+          && node.state() != NodeState.DOWN
+          && !node.flags().contains(NodeFlag.REBOOT_ISSUED);
     }
   }
 

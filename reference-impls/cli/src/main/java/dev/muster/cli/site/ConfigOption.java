@@ -25,7 +25,7 @@ public final class ConfigOption {
     }
     SlurmConf conf = SlurmConf.read(Invocation.file(configFile));
     NamedPlugins.check(conf);
-    conf.warnings().forEach(warning -> Terminal.warning(configFile + ": " + warning));
+    conf.warnings().forEach(Terminal::warning);
     conf.checkPrograms().forEach(Terminal::warning);
     return Optional.of(conf);
   }

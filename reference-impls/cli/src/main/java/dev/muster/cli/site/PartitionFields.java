@@ -38,7 +38,10 @@ public final class PartitionFields {
     fields.put("node_features", partition.features());
     fields.put("memory", partition.memory().map(MemoryRules::toString));
     fields.put("over_time_limit_seconds", partition.overTimeLimit().map(Duration::toSeconds));
-    fields.put("suspend_time_seconds", partition.suspendTime().map(Duration::toSeconds));
+    // Zero is "never" in Java, but would be read as a file's "at once".
+    fields.put(
+        "suspend_time_seconds",
+        partition.suspendTime().filter(time -> !time.isZero()).map(Duration::toSeconds));
     return fields;
   }
 }

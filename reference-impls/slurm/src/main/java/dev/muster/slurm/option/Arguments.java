@@ -88,6 +88,18 @@ final class Arguments {
     return Units.plain(text).equals("top") ? Integer.MAX_VALUE : Units.count(text);
   }
 
+  static String mpi(String text) {
+    String remedy = "; use --mpi=none, and start MPI programs with mpirun";
+    return switch (Units.plain(text)) {
+      case "none" -> text;
+      case "list" ->
+          throw Units.expected(text, "supported: there are no MPI plugins to list" + remedy);
+      default ->
+          throw Units.expected(
+              text, "supported: srun would start each rank as a program of its own" + remedy);
+    };
+  }
+
   /** Refuses every value but these. */
   static Function<String, String> only(String... supported) {
     return text -> {

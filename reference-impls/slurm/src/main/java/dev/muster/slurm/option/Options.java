@@ -178,7 +178,7 @@ public final class Options {
 
   static {
     // These work only with the values that ask for what Muster does anyway.
-    row("mpi=", ABSENT, ABSENT, WORKS, Arguments.only("none"));
+    row("mpi=", ABSENT, ABSENT, WORKS, Arguments::mpi);
     row("K|kill-command?", ABSENT, WORKS, ABSENT, Arguments.only("", "15", "term", "sigterm"));
 
     // These stand for other options.

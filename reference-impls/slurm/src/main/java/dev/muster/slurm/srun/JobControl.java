@@ -47,32 +47,35 @@ final class JobControl {
         Math.min(
             words.size(), !words.isEmpty() && Units.plain(words.get(0)).equals("show") ? 2 : 1);
     String[] command = String.join(" ", words.subList(0, verbs)).split("=", 2);
-    Optional<String> argument =
-        Stream.concat(Stream.of(command).skip(1), words.stream().skip(verbs))
-            .reduce(
-                (first, second) -> {
-                  throw new IllegalArgumentException(
-                      "too many arguments, from " + Spelling.quote(second));
-                });
+    // It is read late, so that an unsupported command is not blamed for its arguments.
+    Supplier<Optional<String>> argument =
+        () ->
+            Stream.concat(Stream.of(command).skip(1), words.stream().skip(verbs))
+                .reduce(
+                    (first, second) -> {
+                      throw new IllegalArgumentException(
+                          "too many arguments, from " + Spelling.quote(second));
+                    });
     Supplier<HostList> hosts =
         () ->
             HostList.parse(
-                argument.orElseGet(
-                    () -> request.environment().getOrDefault("SLURM_JOB_NODELIST", "")));
+                argument
+                    .get()
+                    .orElseGet(() -> request.environment().getOrDefault("SLURM_JOB_NODELIST", "")));
     return switch (Units.plain(command[0])) {
       case "show hostnames", "show hostname" ->
           hosts.get().stream().map(name -> name + "\n").collect(Collectors.joining());
       case "show hostlist" -> hosts.get() + "\n";
       case "show hostlistsorted" -> sorted(hosts.get()) + "\n";
       case "show job", "show jobid", "show jobs" -> {
-        argument.ifPresent(this::requireOwnJob);
+        argument.get().ifPresent(this::requireOwnJob);
         yield steps
             .describe(waiter)
             .map(job -> String.join(oneLine ? " " : "\n   ", lines(job)) + "\n")
             .orElse("");
       }
       case "requeue" -> {
-        requireOwnJob(argument.orElse("").replaceFirst("(?i)^job(id)?=", ""));
+        requireOwnJob(argument.get().orElse("").replaceFirst("(?i)^job(id)?=", ""));
         steps.requeue(waiter);
         yield "";
       }
