@@ -114,8 +114,7 @@ class SpoolRecoveryTest extends SpoolTestBase {
     long keeper = keeper();
     Machine.signal("KILL", keeper);
     await(tasks.exit(0));
-    assertThat(tasks.lost.get(0))
-        .isEqualTo("its exit status is lost: its keeper, pid " + keeper + ", died");
+    assertThat(tasks.lost.get(0)).isEqualTo("its keeper, pid " + keeper + ", died");
     assertThat(await(tasks.container.inspect()))
         .extracting(ProcessInfo::id)
         .containsExactlyInAnyOrderElementsOf(pids);
@@ -126,6 +125,39 @@ class SpoolRecoveryTest extends SpoolTestBase {
     assertThat(pids).allMatch(Machine::isRunning);
     again.finish();
     assertThat(pids).noneMatch(Machine::isRunning);
+  }
+
+  @Test
+  void aKeeperSurvivesSignalsAndItsTasksIgnoreNone() throws Exception {
+    ProcessTracker tracker = open("pgid");
+    Tasks neighbour = new Tasks(shell(SLEEPER)).startOn(tracker);
+    String pid = neighbour.nextLine();
+    long keeper = keeper();
+    String signals = "TERM INT HUP QUIT USR1 USR2 ALRM ABRT TSTP XCPU PIPE 40 62 TERM";
+    String script = "for s in " + signals + "; do kill -$s $PPID; done";
+    new Tasks(shell(script), Tasks.Job.PLAIN.step(1)).startOn(tracker).finish();
+
+    Tasks later =
+        new Tasks(command("grep", "^Sig[IB]", "/proc/self/status"), Tasks.Job.PLAIN.step(2));
+    assertThat(later.startOn(tracker).finish().stdout()).matches("SigBlk:\\s0+\nSigIgn:\\s0+\n");
+    assertThat(keeper()).isEqualTo(keeper);
+    assertThat(neighbour.lost).isEmpty();
+    assertThat(Machine.isRunning(pid)).isTrue();
+    neighbour.kill();
+  }
+
+  @Test
+  void sigtermEndsAKeeperOnlyWhenItsAgentAndItsTasksHaveGone() throws Exception {
+    String task = new Tasks(shell(SLEEPER)).startOn(open("pgid")).nextLine();
+    long keeper = keeper();
+    close();
+    Machine.signal("TERM", keeper);
+    assertThat(recovered(open("pgid"), null).lost).isEmpty();
+    assertThat(keeper()).isEqualTo(keeper);
+
+    Machine.signal("TERM", keeper + " " + task);
+    close();
+    awaitEnd(keeper);
   }
 
   @Test

@@ -148,6 +148,8 @@ final class Libc {
 
   static native int kill(int pid, int signal);
 
+  static native long signal(int signal, long handler);
+
   static native int getsid(int pid);
 
   static native int prctl(int option, int[] value, long third, long fourth, long fifth);

@@ -27,6 +27,16 @@ public final class Processes {
   private static final int WNOWAIT = 0x1000000;
   private static final int CLD_EXITED = 1;
   private static final long END_POLL_NANOS = 2_000_000;
+  private static final long SIG_IGN = 1;
+  private static final int FIRST_REAL_TIME_SIGNAL = 34;
+  private static final int LAST_SIGNAL = 64;
+
+  /** The JDK interrupts a thread's blocking call with this one. */
+  private static final int WAKE_UP_SIGNAL = LAST_SIGNAL - 2;
+
+  /** The JVM has a handler for USR2, which only profilers need, and which crashes on a stray. */
+  private static final String STRAY_SIGNALS =
+      "HUP INT QUIT ABRT USR1 USR2 ALRM STKFLT TSTP TTIN TTOU XCPU VTALRM PROF IO PWR";
 
   // Positions in siginfo_t, as ints, and in struct rusage, as longs.
   private static final int SIGINFO_INTS = 32;
@@ -47,6 +57,21 @@ public final class Processes {
   public record Exit(ExitStatus status, Usage usage) {}
 
   private Processes() {}
+
+  /**
+   * Makes this JVM ignore the signals that would end or stop it, but for TERM and those that report
+   * a fault. A {@link Spawn} gives its child the defaults again.
+   */
+  public static void ignoreStraySignals() {
+    for (String name : STRAY_SIGNALS.split(" ", -1)) {
+      Libc.check(Libc.signal(Signal.parse(name).number(), SIG_IGN));
+    }
+    for (int number = FIRST_REAL_TIME_SIGNAL; number <= LAST_SIGNAL; number++) {
+      if (number != WAKE_UP_SIGNAL) {
+        Libc.signal(number, SIG_IGN); // musl keeps the first for itself, and refuses.
+      }
+    }
+  }
 
   /** The session of a process or thread, or of this JVM for 0; -1 if there is none such. */
   public static int session(int pid) {

@@ -41,7 +41,6 @@ final class KeeperCommand {
           "-XX:+DisableAttachMechanism",
           "-XX:+DisplayVMOutputToStderr",
           "-Xlog:disable",
-          "-Xrs",
           "--enable-native-access=ALL-UNNAMED",
           "-Dslf4j.provider=" + KeeperLog.class.getName(),
           "-Dslf4j.internal.verbosity=WARN");

@@ -30,6 +30,13 @@ public final class KeeperMain {
   /** How long the agent that started it may take to connect. */
   private static final Duration FIRST_CONNECTION = Duration.ofMinutes(1);
 
+  /** How long a SIGTERM counts. It is as long as systemd waits, by default, before it kills. */
+  private static final Duration STOP_WINDOW = Duration.ofSeconds(90);
+
+  private static final long STOP_POLL_MILLIS = 50;
+
+  private static volatile Deadline stopRequest = Deadline.after(Duration.ZERO);
+
   private KeeperMain() {}
 
   /** Takes the sockets' directory, the spool's tag, the stamp, the uid, and any gid and groups. */
@@ -47,6 +54,11 @@ public final class KeeperMain {
     ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
     Connection.withAddress(Path.of(arguments[0], name.toString()), server::bind);
     Selector selector = Selector.open();
+    KeeperSignals.install(
+        () -> {
+          stopRequest = Deadline.after(STOP_WINDOW);
+          selector.wakeup();
+        });
     server.configureBlocking(false).register(selector, SelectionKey.OP_ACCEPT);
     if (changesUser) {
       int[] groups =
@@ -60,7 +72,7 @@ public final class KeeperMain {
     }
     Duration timeout = FIRST_CONNECTION;
     do {
-      SocketChannel agent = accept(server, selector, Deadline.after(timeout));
+      SocketChannel agent = accept(server, selector, keeper, Deadline.after(timeout));
       if (agent == null) {
         keeper.killEverything();
         break;
@@ -70,12 +82,22 @@ public final class KeeperMain {
     KeeperServer.exit();
   }
 
+  /**
+   * Waits for an agent. A SIGTERM may be a job's, so it ends the keeper only when the agent and
+   * every task have gone too, as they do when systemd stops them all.
+   */
   private static @Nullable SocketChannel accept(
-      ServerSocketChannel server, Selector selector, Deadline deadline) throws IOException {
+      ServerSocketChannel server, Selector selector, KeeperServer keeper, Deadline deadline)
+      throws IOException {
     while (!deadline.hasPassed()) {
-      selector.select(key -> {}, deadline.left().toMillis() + 1);
+      boolean stopping = !stopRequest.hasPassed();
+      if (stopping && !keeper.hasLiveTasks()) {
+        KeeperServer.exit();
+      }
+      selector.select(key -> {}, stopping ? STOP_POLL_MILLIS : deadline.left().toMillis() + 1);
       SocketChannel agent = server.accept();
       if (agent != null) {
+        stopRequest = Deadline.after(Duration.ZERO);
         return agent;
       }
     }

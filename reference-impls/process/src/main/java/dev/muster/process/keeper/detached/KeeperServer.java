@@ -118,6 +118,10 @@ final class KeeperServer {
     }
   }
 
+  boolean hasLiveTasks() {
+    return containers.values().stream().anyMatch(ServedTasks::areLive);
+  }
+
   boolean isEmpty() {
     return containers.isEmpty();
   }

@@ -234,6 +234,10 @@ final class ServedTasks implements TaskListener {
     return requireNonNull(outputs.get(stream));
   }
 
+  boolean areLive() {
+    return !startOver.isDone() || (!pids.isEmpty() && !group.exited().isDone());
+  }
+
   void kill(Boundary boundary) {
     List.copyOf(pids).forEach(boundary::add);
     boundary.kill(group);

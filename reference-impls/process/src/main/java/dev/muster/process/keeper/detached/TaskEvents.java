@@ -111,7 +111,7 @@ final class TaskEvents {
 
   /** Gives up on whatever has not been reported. */
   synchronized void lose(String why) {
-    running.forEach(rank -> listener.lost(rank, "its exit status is lost: " + why));
+    running.forEach(rank -> listener.lost(rank, why));
     endOutput();
     silence();
   }

@@ -155,10 +155,7 @@ class FaultyKeeperTest {
   private void assertKilledAndLost(String why) throws InterruptedException {
     tasks.exited().join();
     assertThat(process.waitFor()).isEqualTo(128 + 9);
-    assertThat(heard)
-        .endsWith(
-            "its exit status is lost: its keeper, pid " + process.pid() + ", " + why,
-            "0 exit code 1");
+    assertThat(heard).endsWith("its keeper, pid " + process.pid() + ", " + why, "0 exit code 1");
   }
 
   @Test

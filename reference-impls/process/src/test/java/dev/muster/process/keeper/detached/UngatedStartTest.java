@@ -131,7 +131,7 @@ class UngatedStartTest {
     agent.send(Message.STARTING.about("mine"));
     agent.close();
     start.join();
-    assertThat(task.outcome()).contains("its exit status is lost");
+    assertThat(task.outcome()).contains("(its keeper, pid ", ", died)");
   }
 
   @Test
@@ -140,6 +140,6 @@ class UngatedStartTest {
       keepers.tick();
     }
     start.join();
-    assertThat(task.outcome()).contains("its exit status is lost", "stopped answering");
+    assertThat(task.outcome()).contains("its keeper, pid ", "stopped answering");
   }
 }
