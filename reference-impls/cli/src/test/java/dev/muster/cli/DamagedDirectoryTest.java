@@ -13,6 +13,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -31,6 +32,16 @@ class DamagedDirectoryTest extends SiteStories {
     List<String> pids = new ArrayList<>(List.of(awaitLog("pids").split(" ", -1)));
     pids.add(Long.toString(daemons.pid("n1")));
     pids.add(Long.toString(daemons.pid("controller")));
+    List<Path> cgroups = new ArrayList<>();
+    try (Stream<Path> links = Files.list(daemons.root().resolve("spool/n1/tasks/cgroups"))) {
+      for (Path link : links.toList()) {
+        cgroups.add(Files.readSymbolicLink(link));
+      }
+    }
+    assertThat(cgroups).allMatch(Files::exists);
+    if (Boolean.parseBoolean(System.getenv("CI"))) {
+      assertThat(cgroups).isNotEmpty();
+    }
     if (agentIsDead) {
       daemons.kill("n1");
     }
@@ -39,6 +50,30 @@ class DamagedDirectoryTest extends SiteStories {
 
     assertThat(execute("down", daemons.root().toString())).isEqualTo(new Result(0, "", ""));
     await("all of " + pids + " have gone", () -> pids.stream().noneMatch(SiteStories::runs));
+    assertThat(cgroups).noneMatch(Files::exists);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"", " -l"})
+  void noOtherSrunRunsAfterASweepOfAllJobsDirectories(String login) throws Exception {
+    story.write("other/srun", "#!/bin/sh\necho the wrong srun\n");
+    story.environment().put("PATH", story.directory() + "/other:/usr/bin:/bin");
+    story.environment().put("SLURM_CONF", "/dev/null");
+    String script =
+        """
+        job=${PATH%%/bin:*} rest=${PATH#*:}
+        fallback=${rest%%/bin:*}
+        case $fallback in */muster-fallback-0) ;; *) exit 8 ;; esac
+        PATH=$job/bin:$fallback/bin:$PWD/other:/usr/bin:/bin
+        case $job in */jobs/muster-job-*) rm -rf "${job%/*}"/* ;; *) exit 9 ;; esac
+        srun echo one
+        find "$fallback" -depth -exec touch -h -d '1 year ago' {} +
+        while [ -n "$(find "$fallback" -mtime +1)" ]; do sleep 0.1; done
+        srun echo two
+        """;
+    Path file = story.write("script", "#!/bin/bash" + login + "\n" + script);
+
+    assertThat(story.run(file.toString()).result()).isEqualTo(new Result(0, "one\ntwo\n", ""));
   }
 
   @Test

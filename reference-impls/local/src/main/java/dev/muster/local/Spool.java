@@ -130,6 +130,15 @@ public final class Spool implements AutoCloseable {
     }
   }
 
+  /**
+   * As {@link #killAll(Path)}, for a spool that has been deleted. It kills what any spool of this
+   * {@linkplain Builder#node node} still runs, unless an agent has that spool open, and removes
+   * those of their cgroups that are below this JVM's.
+   */
+  public static void killLost(String node) throws IOException {
+    LostSpools.clear(node);
+  }
+
   /** The agent's journal. It survives the agent's death, and is empty in a new boot. */
   public StateStore store() {
     return journal;

@@ -73,7 +73,7 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
 
   /** Keeps the jobs' directories in this one, which must be local and allow programs to run. */
   public SlurmTasks(Path directory) {
-    this(new Home(directory.toAbsolutePath(), false, PATIENCE));
+    this(new Home(directory.toAbsolutePath(), directory.toAbsolutePath(), false, PATIENCE));
   }
 
   private SlurmTasks(Home home) {
@@ -97,11 +97,28 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
    * @throws IOException if another user could change what is in the directory
    */
   public static SlurmTasks durable(Path directory, Duration patience) throws IOException {
+    return durable(directory, directory, patience);
+  }
+
+  /** As {@link #durable(Path, Path, Duration)}, with 15 minutes. */
+  public static SlurmTasks durable(Path directory, Path fallback) throws IOException {
+    return durable(directory, fallback, PATIENCE);
+  }
+
+  /**
+   * As {@link #durable(Path, Duration)}, but what empties the directory does not also remove the
+   * {@code srun} that stands in for a job's own until that is made again.
+   *
+   * @param fallback where to keep that one. It has the same needs as the other directory, and is
+   *     this agent's alone
+   */
+  public static SlurmTasks durable(Path directory, Path fallback, Duration patience)
+      throws IOException {
     if (patience.toSeconds() < 1 || patience.compareTo(Duration.ofDays(1)) > 0) {
       throw new IllegalArgumentException(
           "srun's patience must be from 1 s to 1 day, not " + patience);
     }
-    return new SlurmTasks(Home.durable(directory, patience));
+    return new SlurmTasks(Home.durable(directory, fallback, patience));
   }
 
   /**

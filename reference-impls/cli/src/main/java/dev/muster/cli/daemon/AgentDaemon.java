@@ -118,8 +118,13 @@ final class AgentDaemon {
   private News serve(Clock clock, DaemonLock lock) throws IOException, InterruptedException {
     SlurmConf built = conf.get();
     Path channels = OwnFiles.passage(home.channels());
+    Path fallback =
+        OwnFiles.passage(
+            sharedMachine
+                ? directory.root().resolve("fallback").resolve(node)
+                : home.root().resolve("fallback"));
     try (Spool spool = home.openSpool(built, sharedMachine, identity());
-        SlurmTasks tasks = SlurmTasks.durable(channels);
+        SlurmTasks tasks = SlurmTasks.durable(channels, fallback);
         NamedPlugins checks = new NamedPlugins(built, Address.node(node));
         SlurmHooks slurmHooks = new SlurmHooks(home.freshHooks());
         AgentPlugins plugins =
@@ -181,14 +186,19 @@ final class AgentDaemon {
     if (PluginKey.TRANSPORT.isChosen(atStart)) {
       return Optional.empty();
     }
-    InetSocketAddress controller = conf.addresses().controllers().values().iterator().next();
+    return Optional.of(identity(directory, conf.addresses(), node));
+  }
+
+  static String identity(ClusterDirectory directory, Addresses addresses, String node)
+      throws IOException {
+    InetSocketAddress controller = addresses.controllers().values().iterator().next();
     String host =
         controller.isUnresolved()
             ? controller.getHostString()
             : controller.getAddress().getHostAddress();
     BigInteger authority =
         ClusterDirectory.load(directory.nodeKey(node)).authority().getSerialNumber();
-    return Optional.of(node + " of " + host + ":" + controller.getPort() + " under " + authority);
+    return node + " of " + host + ":" + controller.getPort() + " under " + authority;
   }
 
   /** The agent's client may stop alone, but the node would then be of no use to srun. */

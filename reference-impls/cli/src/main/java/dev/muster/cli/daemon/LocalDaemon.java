@@ -4,8 +4,10 @@ import dev.muster.api.OsText;
 import dev.muster.cli.console.Invocation;
 import dev.muster.cli.console.Patience;
 import dev.muster.cli.plugin.PluginPath;
+import dev.muster.cli.site.Addresses;
 import dev.muster.cli.site.ClusterDirectory;
 import dev.muster.cli.site.OwnFiles;
+import dev.muster.local.Spool;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
@@ -150,6 +152,14 @@ public record LocalDaemon(ClusterDirectory directory, String name) {
       home().killAll();
     }
     Files.deleteIfExists(directory.pidFile(name));
+  }
+
+  /** Clears away what a dead agent has left, if its spool is gone and its key is not. */
+  public void clearLostSpool() throws IOException {
+    if (!home().hasSpool() && Files.exists(directory.nodeKey(name))) {
+      Addresses addresses = Addresses.local(directory);
+      Spool.killLost(AgentDaemon.identity(directory, addresses, name));
+    }
   }
 
   /** Ends an agent as a loss of power would. */

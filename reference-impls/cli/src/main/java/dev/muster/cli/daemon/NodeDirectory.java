@@ -66,6 +66,10 @@ record NodeDirectory(Path root) {
     OwnFiles.deleteTree(hooks());
   }
 
+  boolean hasSpool() {
+    return Files.exists(tasks().resolve("boot"));
+  }
+
   /** While this file exists, an agent that is stopped ends its jobs first. */
   Path shutdownRequest() {
     return root.resolve("shutdown");

@@ -24,6 +24,11 @@ public record Addresses(
       DaemonConf daemons = conf.get().daemons();
       return new Addresses(daemons.controllers(), node -> Optional.of(daemons.nodeAddress(node)));
     }
+    return local(directory);
+  }
+
+  /** Those that {@code up} has picked. */
+  public static Addresses local(ClusterDirectory directory) throws IOException {
     Map<String, Integer> ports = Ports.read(directory);
     Integer controller = ports.get(ClusterDirectory.CONTROLLER);
     if (controller == null) {

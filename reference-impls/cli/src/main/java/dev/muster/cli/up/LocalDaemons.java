@@ -134,6 +134,13 @@ final class LocalDaemons implements AutoCloseable {
         living(agents()),
         /* inOrder= */ false); // The controller may have switched one on meanwhile.
     ClusterProcesses.killAll(directory);
+    for (LocalDaemon agent : agents()) {
+      try {
+        agent.clearLostSpool();
+      } catch (IOException | IllegalArgumentException e) {
+        Terminal.warning("cgroups of " + agent.name() + " may remain: " + e.getMessage());
+      }
+    }
   }
 
   private void provide(SlurmConf conf, boolean mayMovePorts) throws IOException {

@@ -115,6 +115,19 @@ public final class CgroupTree implements Boundary.Factory {
     }
   }
 
+  /** Removes those empty trees that pass a test, wherever this JVM would make one of its own. */
+  public static void removeAll(Delegation delegation, Predicate<Path> which) throws IOException {
+    List<Path> parents = new ArrayList<>(List.of(delegation.tracking()));
+    for (CgroupController controller : CgroupController.values()) {
+      delegation.v1(controller.kernelName).ifPresent(parents::add);
+    }
+    for (Path parent : parents) {
+      try (Stream<Path> trees = Files.list(parent)) {
+        trees.filter(which).forEach(Cgroup::removeTree);
+      }
+    }
+  }
+
   /** Chooses the paths of a container's cgroups, and makes nothing yet. */
   public CgroupPaths plan(String name, Optional<Grant> grant) {
     if (grant.isEmpty()) {
@@ -229,6 +242,11 @@ public final class CgroupTree implements Boundary.Factory {
   @Override
   public void close() {
     release();
+    remove();
+  }
+
+  /** Removes its cgroups, if no process is in them. */
+  public void remove() {
     roots.all().forEach(Cgroup::removeTree);
   }
 }

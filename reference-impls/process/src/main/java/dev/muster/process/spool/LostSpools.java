@@ -4,6 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.OsText;
 import dev.muster.api.Signal;
+import dev.muster.process.container.CgroupTree;
+import dev.muster.process.container.Delegation;
+import dev.muster.process.container.OwnCgroup;
 import dev.muster.process.container.Sessions;
 import dev.muster.process.linux.Processes;
 import dev.muster.process.procfs.ProcFiles;
@@ -64,6 +67,19 @@ public final class LostSpools {
   public static String newTag(String node) {
     UUID digest = UUID.nameUUIDFromBytes(OsText.encode(ProcFiles.ownUid() + " " + node));
     return "%016X".formatted(digest.getMostSignificantBits()) + Sessions.newTag();
+  }
+
+  /** Kills what the node's spools that no agent has open still run, and removes their cgroups. */
+  public static void clear(String node) throws IOException {
+    LostSpools lost = new LostSpools(newTag(node));
+    lost.clearAbandoned();
+    Delegation delegation;
+    try {
+      delegation = Delegation.of(OwnCgroup.read());
+    } catch (IllegalStateException noCgroups) {
+      return;
+    }
+    CgroupTree.removeAll(delegation, lost::isAbandoned);
   }
 
   /** Spares the spools that an agent has open, since the controller may side with that agent. */

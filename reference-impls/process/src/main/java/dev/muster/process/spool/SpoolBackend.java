@@ -89,6 +89,7 @@ public final class SpoolBackend implements Backend {
                   earlier);
       List<CgroupPaths> earlier = found.stream().flatMap(each -> each.cgroups().stream()).toList();
       tree = settings.cgroups.map(limits -> trees.apply(limits, earlier));
+      toClose.push(this::removeTreeOfLostSpool);
       tree.ifPresent(cgroups -> toClose.push(cgroups::release));
       if (tree.isPresent()) {
         tree.get().removeBeside(lostSpools::isAbandoned);
@@ -108,6 +109,13 @@ public final class SpoolBackend implements Backend {
     } catch (IOException | RuntimeException e) {
       close();
       throw e;
+    }
+  }
+
+  /** If the spool has been deleted, nothing else records where its cgroups are. */
+  private void removeTreeOfLostSpool() {
+    if (spool.isLost()) {
+      tree.ifPresent(CgroupTree::remove);
     }
   }
 

@@ -130,6 +130,11 @@ public final class SpoolDirectory implements AutoCloseable {
     return Files.readAllLines(Path.of("/proc/sys/kernel/random/boot_id")).get(0);
   }
 
+  /** Whether something has deleted the file that has its tag. */
+  boolean isLost() {
+    return Files.notExists(path().resolve("boot"));
+  }
+
   public Path path() {
     return path;
   }

@@ -6,8 +6,11 @@ import dev.muster.slurm.text.OsPaths;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributeView;
+import java.nio.file.attribute.FileTime;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -23,6 +26,7 @@ import org.slf4j.LoggerFactory;
 final class DirectoryWatch {
   private static final Logger LOG = LoggerFactory.getLogger(DirectoryWatch.class);
   private static final Duration INTERVAL = Duration.ofSeconds(2);
+  private static final Duration FRESH = Duration.ofMinutes(1);
   private static final Duration STOP_TIMEOUT = Duration.ofSeconds(10);
 
   private final Home home;
@@ -93,11 +97,25 @@ final class DirectoryWatch {
 
   private synchronized void repairFallback() {
     try {
-      if (!closed && !services.isEmpty() && !hasFallback()) {
+      if (hasFallback()) {
+        keepFresh();
+      } else if (!closed && !services.isEmpty()) {
         installFallback();
       }
     } catch (IOException e) {
       LOG.debug("Cannot make {} again", fallback, e);
+    }
+  }
+
+  /** A cleaner that goes by age would otherwise take it together with a long job's directory. */
+  private void keepFresh() throws IOException {
+    FileTime now = FileTime.from(Instant.now());
+    if (Files.getLastModifiedTime(fallback).toInstant().plus(FRESH).isBefore(now.toInstant())) {
+      for (String name : List.of("bin/srun", "bin/scontrol", "bin", "")) {
+        Files.getFileAttributeView(
+                fallback.resolve(name), BasicFileAttributeView.class, NOFOLLOW_LINKS)
+            .setTimes(now, now, null);
+      }
     }
   }
 
@@ -106,7 +124,7 @@ final class DirectoryWatch {
   }
 
   private void installFallback() throws IOException {
-    home.make();
+    home.make(home.refuge());
     if (!Files.exists(fallback, NOFOLLOW_LINKS)) {
       Files.createDirectory(fallback, ClientFiles.PRIVATE_DIRECTORY);
     } else if (!Home.isOwn(fallback)) {

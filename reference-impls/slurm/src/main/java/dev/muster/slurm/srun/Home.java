@@ -23,9 +23,10 @@ import org.slf4j.LoggerFactory;
 /**
  * Where the jobs' directories are, and whether they outlive this process.
  *
+ * @param refuge where the fallback is
  * @param patience how long an {@code srun} waits for the controller, or for the next agent
  */
-public record Home(Path path, boolean durable, Duration patience) {
+public record Home(Path path, Path refuge, boolean durable, Duration patience) {
   private static final Logger LOG = LoggerFactory.getLogger(Home.class);
   private static final Pattern JOB_DIRECTORY = Pattern.compile("muster-job-(\\d{1,18})-(\\d{1,9})");
   private static final String SPARE = "muster-spare-";
@@ -41,25 +42,29 @@ public record Home(Path path, boolean durable, Duration patience) {
   }
 
   /** Makes the directory if need be, and checks that nobody else can change what is in it. */
-  public static Home durable(Path directory, Duration patience) throws IOException {
+  public static Home durable(Path directory, Path refuge, Duration patience) throws IOException {
     Path path = makeSafe(directory);
     try (DirectoryStream<Path> spares = Files.newDirectoryStream(path, SPARE + "*")) {
       for (Path ofKilledAgent : spares) {
         ClientFiles.deleteTree(ofKilledAgent);
       }
     }
-    return new Home(path, true, patience);
+    return new Home(path, refuge.equals(directory) ? path : makeSafe(refuge), true, patience);
   }
 
   /** Makes the directory again if it has been removed. */
   void make() throws IOException {
-    if (Files.isDirectory(path)) {
+    make(path);
+  }
+
+  void make(Path directory) throws IOException {
+    if (Files.isDirectory(directory)) {
       return;
     }
     if (durable) {
-      makeSafe(path);
+      makeSafe(directory);
     } else {
-      Files.createDirectories(path, ClientFiles.PRIVATE_DIRECTORY);
+      Files.createDirectories(directory, ClientFiles.PRIVATE_DIRECTORY);
     }
   }
 
@@ -116,7 +121,7 @@ public record Home(Path path, boolean durable, Duration patience) {
 
   /** A name for the fallback. Only a durable one must be found again. */
   Path fallback() {
-    return path.resolve(
+    return refuge.resolve(
         "muster-fallback-" + (durable ? 0 : new SecureRandom().nextLong() & Long.MAX_VALUE));
   }
 

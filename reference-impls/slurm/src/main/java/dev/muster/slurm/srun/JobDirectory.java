@@ -193,9 +193,8 @@ final class JobDirectory {
           "PATH", String.join(":", bin, fallback, Objects.toString(given, Variables.DEFAULT_PATH)));
     }
     if (task.step().id().isBatch() && isLoginBash(spec.program())) {
-      publish(
-          LOGIN_FILE,
-          LOGIN.replace("@FALLBACK@", fallback.substring(fallback.lastIndexOf("/muster-"))));
+      publish(LOGIN_FILE, LOGIN);
+      environment.put("MUSTER_FALLBACK", fallback);
       environment.compute("MUSTER_BASH_ENV", (name, old) -> variable(task, "BASH_ENV"));
       environment.put("BASH_ENV", OsPaths.text(resolve(LOGIN_FILE)));
     }
