@@ -182,8 +182,6 @@ final class Libc {
 
   static native int waitpid(int pid, long status, int options);
 
-  static native int getrusage(int who, long[] usage);
-
   /** Makes the pidfd calls, which glibc wraps only since 2.36. */
   static native long syscall(long number, long first, long second, long third, long fourth);
 

@@ -5,6 +5,7 @@ import dev.muster.api.ResourceLimit;
 import dev.muster.api.Signal;
 import dev.muster.api.Usage;
 import dev.muster.process.procfs.OwnSettings;
+import dev.muster.process.procfs.ProcFiles;
 import dev.muster.process.procfs.ProcStat;
 import dev.muster.process.procfs.ProcessId;
 import dev.muster.process.threads.Deadline;
@@ -196,12 +197,13 @@ public final class Processes {
    */
   private static long peakBytes(long[] usage) {
     long peak = usage[RU_MAXRSS];
-    if (peak > ownPeakKib + RSS_SLACK_KIB) { // Ours only grows, and asking visits every thread.
-      long[] own = new long[RUSAGE_LONGS];
-      Libc.check(Libc.getrusage(0, own));
-      ownPeakKib = own[RU_MAXRSS];
-      return peak > own[RU_MAXRSS] + RSS_SLACK_KIB ? peak << 10 : 0;
+    if (peak > ownPeakKib + RSS_SLACK_KIB) { // Ours only grows, so it is read again only then.
+      try {
+        ownPeakKib = ProcFiles.ownPeakKib();
+      } catch (RuntimeException outOfDescriptors) {
+        return 0; // The child is reaped, and its status must not be lost with its peak.
+      }
     }
-    return 0;
+    return peak > ownPeakKib + RSS_SLACK_KIB ? peak << 10 : 0;
   }
 }

@@ -18,6 +18,7 @@ public final class ProcFiles {
   /** The name comes first, but a line feed in it is escaped. */
   private static final Pattern UID = Pattern.compile("\nUid:\t([0-9]+)");
 
+  private static final Pattern PEAK = Pattern.compile("(?m)^VmHWM:\\s*(\\d+)");
   private static final Pattern SLOTS = Pattern.compile("\nFDSize:\t([0-9]+)");
 
   private ProcFiles() {}
@@ -47,12 +48,21 @@ public final class ProcFiles {
 
   /** How many descriptors this JVM's table has room for at present. */
   public static int ownDescriptorSlots() {
+    return Math.toIntExact(ownStatus(SLOTS));
+  }
+
+  /** The peak of this JVM's resident memory. That of getrusage includes its parent's too. */
+  public static long ownPeakKib() {
+    return ownStatus(PEAK);
+  }
+
+  private static long ownStatus(Pattern field) {
     Matcher line =
-        SLOTS.matcher(OsText.decode(read((int) ProcessHandle.current().pid(), "status")));
+        field.matcher(OsText.decode(read((int) ProcessHandle.current().pid(), "status")));
     if (!line.find()) {
       throw new IllegalStateException("/proc does not show this process");
     }
-    return Integer.parseInt(line.group(1));
+    return Long.parseLong(line.group(1));
   }
 
   public static Path path(int pid, String name) {
