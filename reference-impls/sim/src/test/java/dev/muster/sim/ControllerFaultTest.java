@@ -37,6 +37,7 @@ import dev.muster.api.spi.JournalEntry;
 import dev.muster.api.spi.StateStore;
 import dev.muster.core.Client;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -216,6 +217,21 @@ class ControllerFaultTest extends FaultStory {
     assertThat(consequences()).hasSize(10).endsWith(STOP).containsOnlyOnce(STOP);
     assertThat(now().minus(began)).isGreaterThan(ofSeconds(19));
     assertRefused(scheduler.nodes(NodeQuery.all()), CLOSED).withMessageContaining("a planted bug");
+  }
+
+  @Test
+  void aTimerThatIsDueTogetherWithTheOneThatBreaksNeverSeesTheBrokenState() {
+    start("node1", 2);
+    Job first = submit(endless().timeLimit(ofMinutes(1)));
+    submit(endless().timeLimit(ofMinutes(1)));
+    advance(ofSeconds(59));
+    List<JobId> moved = new ArrayList<>();
+    breaks(CONTROLLER, ALWAYS, at -> at.job().isPresent() && moved.add(at.job().get()));
+
+    advance(ofSeconds(2));
+
+    assertThat(consequences()).containsExactly(STOP);
+    assertThat(moved).containsExactly(first.id());
   }
 
   @Test

@@ -226,7 +226,14 @@ public final class Loop implements Timers {
       alarmAt = Long.MAX_VALUE;
     }
     if (!timersHeld) {
-      timers.runDue(this::guarded);
+      timers.runDue(this::fire);
+    }
+  }
+
+  /** A timer that was due at the same moment may have broken or closed the loop. */
+  private void fire(Runnable timer) {
+    if (!closed) {
+      guarded(timer);
     }
   }
 
