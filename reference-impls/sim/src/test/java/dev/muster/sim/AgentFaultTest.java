@@ -87,6 +87,23 @@ class AgentFaultTest extends FaultStory {
   }
 
   @Test
+  void oneFaultInTheWorkOfEachOfTwoJobsCostsNoOtherJobItsRun() {
+    parts.agentStores();
+    start("node1", 2);
+    Job old = running(60);
+
+    for (int round = 0; round < 2; round++) {
+      breaks("node1", 1, entering("WorkStatus.Ready"));
+      Job breaking = submit(sleep(5));
+      assertThat(end(breaking).state()).isEqualTo(JobState.COMPLETED);
+      assertThat(faults.get(round).job()).contains(breaking.id());
+    }
+
+    assertThat(consequences()).containsExactly(RESTART, RESTART);
+    assertThat(end(old).restarts()).isZero();
+  }
+
+  @Test
   void withoutAStoreItKillsItsTasksAndStops() {
     start("node1", 2);
     Job old = running(6000);

@@ -9,6 +9,7 @@ import dev.muster.api.spi.StepContext;
 import dev.muster.core.agent.work.RunStatus.Ending;
 import dev.muster.core.agent.work.WorkTransitions.StepsLeft;
 import dev.muster.core.shared.journal.Journal;
+import dev.muster.core.shared.loop.Subject;
 import dev.muster.core.shared.protocol.Contexts;
 import dev.muster.core.shared.protocol.JobOutline;
 import dev.muster.core.shared.protocol.Notice;
@@ -166,6 +167,11 @@ final class JobWork extends AgentStateMachine<WorkStatus, WorkEffects> {
   @Override
   public void save(Journal journal) {
     WorkFacts.save(this, journal, agent.orders);
+  }
+
+  @Override
+  protected Subject subject() {
+    return context == null ? Subject.NONE : Subject.of(context.id());
   }
 
   @Override
