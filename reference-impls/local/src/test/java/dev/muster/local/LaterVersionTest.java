@@ -30,6 +30,7 @@ import dev.muster.core.Controller;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -113,6 +114,19 @@ class LaterVersionTest {
     assertThat(spec.name()).isEqualTo("kept");
     assertThat(spec.attributes())
         .containsEntry("muster.unrecognized", "Unknown Redirect.Kind: SOCKET");
+  }
+
+  @Test
+  void aSharedPartThatCannotBeReadFailsItsQueryByName() {
+    fromController.put("SCRIPT", "MACROS");
+    JobSpec spec = JobSpec.script("#!/bin/sh\n" + "true\n".repeat(100)).held(true).build();
+    JobId job = scheduler.submit(spec).join().id();
+
+    assertRefused(
+        scheduler.job(job).orTimeout(20, TimeUnit.SECONDS),
+        SchedulerException.Code.UNAVAILABLE,
+        "Unknown Program.Kind: MACROS");
+    assertThat(scheduler.node("n1").join().name()).isEqualTo("n1");
   }
 
   @Test

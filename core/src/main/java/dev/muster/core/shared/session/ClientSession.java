@@ -20,6 +20,7 @@ import dev.muster.core.shared.stream.Conversation;
 import dev.muster.core.shared.stream.StreamFrames;
 import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.Frame;
+import dev.muster.core.shared.wire.WireException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -100,10 +101,15 @@ final class ClientSession {
       return;
     }
     if (type == FrameType.SESSION_GONE) {
-      dropped();
+      dropped("the controller has ended the session, or was restarted");
     } else {
       watch();
-      conversation.onFrame(frame);
+      try {
+        conversation.onFrame(frame);
+      } catch (WireException e) { // Its answers were acknowledged, and would never come again.
+        dropped(
+            "the controller's answer cannot be read; it may be a later version: " + e.getMessage());
+      }
     }
     closeIfFlushed();
   }
@@ -229,7 +235,7 @@ final class ClientSession {
     Optional.ofNullable(calls.remove(id)).ifPresent(this::send);
   }
 
-  private void dropped() {
+  private void dropped(String why) {
     List<Call> open = List.copyOf(calls.values());
     calls.clear();
     hangUp();
@@ -238,7 +244,7 @@ final class ClientSession {
       if (drops <= MAX_DROPS && call.prepareRepeat()) {
         send(call);
       } else {
-        call.lostContact(unavailable("the controller has ended the session, or was restarted"));
+        call.lostContact(unavailable(why));
       }
     }
   }
