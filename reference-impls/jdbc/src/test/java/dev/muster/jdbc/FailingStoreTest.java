@@ -143,14 +143,14 @@ class FailingStoreTest {
     assertRecovers(running);
   }
 
-  /** Two archived jobs, one that has ended, and ten held ones with a commit each. */
+  /** Two archived jobs, one that has ended, and ten held ones that share no commit or bytes. */
   private void fill(JdbcStore store) {
     start(store, "node1");
     for (int i = 0; i < 3; i++) {
       cluster.await(submit(JobSpec.command("true")).completion());
     }
     for (int i = 0; i < 10; i++) {
-      submit(JobSpec.command("true").held(true).environment("PADDING", "x".repeat(2500)));
+      submit(JobSpec.command("true").held(true).environment("PADDING", i + "x".repeat(2500)));
     }
     cluster.crashController();
   }
