@@ -20,6 +20,9 @@ public interface Clock {
   /**
    * Runs {@code action} once, on any thread, when the delay has passed. The action is brief. It may
    * set the next alarm. The delay is by {@link #monotonic()}, from zero to many years.
+   *
+   * <p>If it throws, it is asked twice more at once. After that a machine's deadlines wait for its
+   * next packet, request or alarm.
    */
   Alarm schedule(Duration delay, Runnable action);
 

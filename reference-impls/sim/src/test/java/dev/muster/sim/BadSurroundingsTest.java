@@ -8,6 +8,7 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Scheduler;
+import dev.muster.api.Wait;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Clock;
 import dev.muster.api.spi.MachineFault;
@@ -19,9 +20,11 @@ import dev.muster.core.Controller;
 import dev.muster.sim.logging.LoggedErrors;
 import java.io.IOException;
 import java.lang.reflect.Proxy;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -29,6 +32,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 class BadSurroundingsTest {
   private final VirtualClock clock = VirtualClock.seeded(0);
   private Throwable thrown;
+  private int refusals;
 
   static Stream<Throwable> throwables() {
     return Stream.of(
@@ -47,6 +51,68 @@ class BadSurroundingsTest {
               }
               return method.invoke(plugin, arguments);
             }));
+  }
+
+  /** A clock that throws from one of its methods while {@link #refusals} are left. */
+  private Clock refusing(String name) {
+    return (Clock)
+        Proxy.newProxyInstance(
+            Clock.class.getClassLoader(),
+            new Class<?>[] {Clock.class},
+            (proxy, method, arguments) -> {
+              if (method.getName().equals(name) && refusals > 0) {
+                refusals--;
+                throw new OutOfMemoryError("planted");
+              }
+              return method.invoke(clock, arguments);
+            });
+  }
+
+  private Controller.Builder controller(Clock time) {
+    Daemon daemon = new Daemon(clock);
+    SimulatedNetwork network = new SimulatedNetwork(clock, new Recorder(clock, List.of()));
+    return Controller.builder(time, network.connect(Address.CONTROLLER, daemon))
+        .executors(daemon.executors())
+        .node(NodeSpec.named("node1").build());
+  }
+
+  @Test
+  void aRestartThatThrowsStopsTheControllerAndFailsItsFutures() {
+    Controller controller =
+        controller(refusing("monotonic"))
+            .transitionCheck(
+                transition -> {
+                  if (transition.job().isPresent()) {
+                    refusals = Integer.MAX_VALUE; // No new loop can be made.
+                    throw new IllegalStateException("a planted bug");
+                  }
+                })
+            .start();
+
+    var job = controller.scheduler().submit(JobSpec.allocation().build());
+    clock.advance(ofSeconds(1));
+
+    assertThat(job).isCompletedExceptionally();
+    assertThat(controller.stopped()).isCompleted();
+    assertThat(controller.fatalFault().orElseThrow().cause()).hasMessage("a planted bug");
+    assertThat(LoggedErrors.take()).hasSize(1);
+  }
+
+  @Test
+  void anIdleControllerKeepsItsDeadlinesThoughAnAlarmIsRefused() {
+    Scheduler scheduler = controller(refusing("schedule")).start().scheduler();
+    clock.advance(ofMinutes(60));
+    refusals = 2;
+    var spec = JobSpec.allocation().beginTime(clock.wall().plusSeconds(1)).build();
+    var job = scheduler.submit(spec);
+    clock.advance(ofSeconds(2));
+    var why = scheduler.why(job.getNow(null).id());
+    clock.advance(Duration.ZERO);
+
+    assertThat(refusals).isZero();
+    assertThat(why.getNow(null).waits())
+        .isNotEmpty()
+        .noneMatch(wait -> wait.kind() == Wait.Kind.BEGIN_TIME);
   }
 
   @ParameterizedTest

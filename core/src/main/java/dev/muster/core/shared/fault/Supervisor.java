@@ -28,6 +28,8 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The part of a controller or an agent that outlasts a fault. It throws a broken machine away, and
@@ -37,6 +39,8 @@ import org.jspecify.annotations.Nullable;
  * which does nothing else.
  */
 public abstract class Supervisor implements Transport.Receiver {
+  private static final Logger LOG = LoggerFactory.getLogger(Supervisor.class);
+
   /** Faults count against each other for this long. */
   private static final Duration MEMORY = Duration.ofMinutes(10);
 
@@ -160,12 +164,26 @@ public abstract class Supervisor implements Transport.Receiver {
 
   private void broke(Machine broken, Broken fault) {
     receiver = null;
-    broken.cleanUp();
-    boolean ofRequest = discard(fault.fault());
-    Machine spare = machines.get();
-    spare.configure(broken.config(), broken.configVersion());
-    spare.loop().onFault(this::stopFor);
-    moveTo(spare, () -> decide(spare, fault, ofRequest));
+    try {
+      boolean ofRequest = letGo(broken, fault);
+      Machine spare = machines.get();
+      spare.configure(broken.config(), broken.configVersion());
+      spare.loop().onFault(this::stopFor);
+      moveTo(spare, () -> decide(spare, fault, ofRequest));
+    } catch (Throwable second) { // Such as a heap that is still full. Nobody may be left waiting.
+      broken.holdOutput(Machine.Outlet.OPEN); // All that it still says is that it has stopped.
+      stopNow(fault);
+      LOG.warn("No machine could be made to follow the broken one", second);
+    }
+  }
+
+  /** The parts go first, since the fault may be that they have filled the heap. */
+  private boolean letGo(Machine broken, Broken fault) {
+    try {
+      return discard(fault.fault());
+    } finally {
+      broken.cleanUp();
+    }
   }
 
   /** The first input is queued before any that {@link #onActiveLoop} sends after it. */
@@ -231,15 +249,29 @@ public abstract class Supervisor implements Transport.Receiver {
 
   private void stopNow(Broken fault) {
     if (!closed) {
-      fatal = active().report(fault, Consequence.STOP);
-      closeNow();
+      try {
+        fatal = active().report(fault, Consequence.STOP);
+      } finally {
+        closeNow();
+      }
     }
   }
 
   private void closeNow() {
     if (!closed) {
       closed = true;
-      shutDown(active());
+      Machine last = active();
+      try {
+        shutDown(last);
+      } catch (Throwable e) { // Nothing follows, so whoever waits must be told now.
+        last.loop().close();
+        try {
+          promises.close(last);
+        } finally {
+          last.callbackNow(() -> stopped.complete(null));
+        }
+        throw e;
+      }
     }
   }
 }

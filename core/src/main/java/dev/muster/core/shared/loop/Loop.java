@@ -31,6 +31,9 @@ public final class Loop implements Timers {
   /** Machines that share an executor take turns after this many inputs. */
   private static final int INPUTS_PER_TURN = 256;
 
+  /** An idle loop has no other way to wake, so a clock that refuses an alarm is asked again. */
+  private static final int ALARM_TRIES = 3;
+
   private static final long UNREAD = -1;
 
   private final String name;
@@ -206,16 +209,16 @@ public final class Loop implements Timers {
   /** An alarm that is too early is left alone: most timers are cancelled long before it rings. */
   private void setAlarm() {
     long deadline = timers.nextDeadline();
-    if (deadline < alarmAt && !closed && !timersHeld) {
-      cancelAlarm();
+    for (int i = 0; i < ALARM_TRIES && deadline < alarmAt && !closed && !timersHeld; i++) {
       now = UNREAD;
       Duration delay = Duration.ofNanos(Math.max(0, deadline - now()));
       try {
-        alarm = clock.schedule(delay, () -> post(() -> ring(deadline)));
+        Clock.Alarm next = clock.schedule(delay, () -> post(() -> ring(deadline)));
+        cancelAlarm();
+        alarm = next;
         alarmAt = deadline;
       } catch (Throwable e) {
-        time.warn(e);
-        alarmAt = Long.MAX_VALUE; // The next turn tries again.
+        time.warn(e); // The later alarm stays, and the next turn tries again.
       }
     }
   }
