@@ -259,9 +259,16 @@ public final class Machine {
   /** Stops the loop, and then, once, lets go of the transport and says so. */
   public void close(Runnable release, CompletableFuture<Void> done) {
     loop.close();
-    if (!loop.isBroken()) {
-      outbox.flush();
+    try {
+      if (!loop.isBroken()) {
+        outbox.flush();
+      }
+    } finally {
+      releaseOnce(release, done);
     }
+  }
+
+  private void releaseOnce(Runnable release, CompletableFuture<Void> done) {
     if (!released) {
       released = true;
       callback(

@@ -74,11 +74,16 @@ final class Outbox {
 
   private void send(Batch batch) {
     Address peer = batch.route.peer;
+    Frame content = Frame.batch(batch.frames);
     boolean taken = false;
     try {
-      taken = transport.send(Packet.ofContent(peer, batch.route.lane, Frame.batch(batch.frames)));
+      taken = transport.send(Packet.ofContent(peer, batch.route.lane, content));
     } catch (Throwable e) {
       LOG.warn("The transport could not send to {}: {}", peer, e.toString());
+    }
+    Throwable fault = content.fault();
+    if (fault != null) {
+      throw Broken.of(Subject.NONE, fault);
     }
     if (!taken) {
       onRefusal.accept(peer);

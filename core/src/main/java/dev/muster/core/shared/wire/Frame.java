@@ -40,6 +40,7 @@ public final class Frame implements Packet.Content {
   private final @Nullable Typed<?> typed;
   private final int size;
   private volatile byte @Nullable [] bytes;
+  private volatile @Nullable Throwable fault;
 
   private record Typed<T>(int type, Codec<T> codec, T value) {
     byte[] encode() {
@@ -126,11 +127,21 @@ public final class Frame implements Packet.Content {
     return typed == null ? null : typed.value;
   }
 
+  /** What its encoder has thrown, which is no fault of the transport that asked for the bytes. */
+  public @Nullable Throwable fault() {
+    return fault;
+  }
+
   @Override
   public byte[] bytes() {
     byte[] encoded = bytes;
     if (encoded == null) {
-      encoded = requireNonNull(typed).encode();
+      try {
+        encoded = requireNonNull(typed).encode();
+      } catch (RuntimeException | Error e) {
+        fault = e;
+        throw e;
+      }
       bytes = encoded;
     }
     return encoded;
