@@ -86,7 +86,8 @@ class InProcessScheduler extends BaseScheduler {
   public CompletableFuture<Job> submit(JobSpec spec) {
     requireArguments(spec);
     var unused = SpecPart.of(spec); // Hashes them here, and so off the loop.
-    return requests.open(reply -> controller().submit(Mistakes.parse(() -> asCaller(spec)), reply));
+    return requests.open(
+        caller, reply -> controller().submit(Mistakes.parse(() -> asCaller(spec)), reply));
   }
 
   @Override
@@ -105,68 +106,68 @@ class InProcessScheduler extends BaseScheduler {
   public CompletableFuture<Step> start(JobId job, StepSpec spec) {
     requireArguments(job, spec);
     var unused = SpecPart.of(spec); // As in submit.
-    return requests.call(() -> owned(job).steps().start(spec));
+    return requests.call(caller, () -> owned(job).steps().start(spec));
   }
 
   @Override
   public CompletableFuture<Void> finish(JobId job, ExitStatus status) {
     requireArguments(job, status);
-    return requests.run(() -> owned(job).requests().finish(status));
+    return requests.run(caller, () -> owned(job).requests().finish(status));
   }
 
   @Override
   public CompletableFuture<Void> renew(JobId job) {
     requireArguments(job);
-    return requests.run(() -> owned(job).requests().renew());
+    return requests.run(caller, () -> owned(job).requests().renew());
   }
 
   @Override
   public CompletableFuture<Void> signal(JobId job, Signal signal) {
     requireArguments(job, signal);
-    return requests.run(() -> owned(job).steps().signalAll(signal, requester));
+    return requests.run(caller, () -> owned(job).steps().signalAll(signal, requester));
   }
 
   @Override
   public CompletableFuture<Void> signal(StepId step, Signal signal) {
     requireArguments(step, signal);
-    return requests.run(() -> owned(step.job()).steps().signal(step, signal, requester));
+    return requests.run(caller, () -> owned(step.job()).steps().signal(step, signal, requester));
   }
 
   @Override
   public CompletableFuture<Void> cancel(JobId job) {
     requireArguments(job);
-    return requests.run(() -> owned(job).requests().cancel(requester));
+    return requests.run(caller, () -> owned(job).requests().cancel(requester));
   }
 
   @Override
   public CompletableFuture<Void> cancel(StepId step) {
     requireArguments(step);
-    return requests.run(() -> owned(step.job()).steps().cancel(step, requester));
+    return requests.run(caller, () -> owned(step.job()).steps().cancel(step, requester));
   }
 
   @Override
   public CompletableFuture<Void> hold(JobId job) {
     requireArguments(job);
-    return requests.run(() -> owned(job).requests().hold(requester));
+    return requests.run(caller, () -> owned(job).requests().hold(requester));
   }
 
   @Override
   public CompletableFuture<Void> release(JobId job) {
     requireArguments(job);
-    return requests.run(() -> owned(job).requests().release(requester));
+    return requests.run(caller, () -> owned(job).requests().release(requester));
   }
 
   @Override
   public CompletableFuture<Void> requeue(JobId job) {
     requireArguments(job);
-    return requests.run(() -> owned(job).requests().requeue(requester));
+    return requests.run(caller, () -> owned(job).requests().requeue(requester));
   }
 
   @Override
   public CompletableFuture<Void> requeueAttempt(JobId job, int restarts) {
     requireArguments(job);
     return requests.run(
-        () -> get(job).requests().requeueAttempt(restarts, requester, () -> owned(job)));
+        caller, () -> get(job).requests().requeueAttempt(restarts, requester, () -> owned(job)));
   }
 
   @Override
@@ -317,6 +318,7 @@ class InProcessScheduler extends BaseScheduler {
     requireArguments(hostList, grace);
     AtomicBoolean begun = new AtomicBoolean();
     return requests.open(
+        caller,
         reply -> {
           // It is not repeated, since some of the nodes may have gone, and others have their names.
           if (begun.getAndSet(true)) {
@@ -336,6 +338,7 @@ class InProcessScheduler extends BaseScheduler {
   public CompletableFuture<Void> drain(String hostList, String author, String reason) {
     requireArguments(hostList, author, reason);
     return requests.run(
+        caller,
         () ->
             lifecycle()
                 .drain(
@@ -349,6 +352,7 @@ class InProcessScheduler extends BaseScheduler {
   public CompletableFuture<Void> fail(String hostList, String reason) {
     requireArguments(hostList, reason);
     return requests.run(
+        caller,
         () ->
             lifecycle().drain(nodesOf(hostList), "administrator", given("a reason", reason), true));
   }
@@ -356,7 +360,8 @@ class InProcessScheduler extends BaseScheduler {
   @Override
   public CompletableFuture<Void> undrain(String hostList, String author) {
     requireArguments(hostList, author);
-    return requests.run(() -> lifecycle().undrain(nodesOf(hostList), given("an author", author)));
+    return requests.run(
+        caller, () -> lifecycle().undrain(nodesOf(hostList), given("an author", author)));
   }
 
   @Override
@@ -379,13 +384,13 @@ class InProcessScheduler extends BaseScheduler {
   @Override
   public CompletableFuture<Void> reboot(String hostList, RebootSpec spec) {
     requireArguments(hostList, spec);
-    return requests.run(() -> lifecycle().requestReboot(nodesOf(hostList), spec));
+    return requests.run(caller, () -> lifecycle().requestReboot(nodesOf(hostList), spec));
   }
 
   @Override
   public CompletableFuture<Void> cancelReboot(String hostList) {
     requireArguments(hostList);
-    return requests.run(() -> lifecycle().cancelReboot(nodesOf(hostList)));
+    return requests.run(caller, () -> lifecycle().cancelReboot(nodesOf(hostList)));
   }
 
   @Override
@@ -405,6 +410,7 @@ class InProcessScheduler extends BaseScheduler {
     requireNonNull(config);
     List<NodeSpec> specs = List.copyOf(nodes);
     return requests.call(
+        caller,
         () -> {
           requireAdministrator();
           return controller().reconfigure(config, specs);
@@ -415,6 +421,7 @@ class InProcessScheduler extends BaseScheduler {
   public CompletableFuture<Void> revoke(List<Revocation> revocations) {
     List<Revocation> copy = List.copyOf(revocations);
     return requests.run(
+        caller,
         () -> {
           if (caller.role() == Address.Role.USER) {
             throw forbidden("revoke keys");
@@ -509,6 +516,7 @@ class InProcessScheduler extends BaseScheduler {
 
   private CompletableFuture<Void> administer(Runnable change) {
     return requests.run(
+        caller,
         () -> {
           requireAdministrator();
           change.run();
@@ -516,7 +524,7 @@ class InProcessScheduler extends BaseScheduler {
   }
 
   private CompletableFuture<Void> onNodes(String hostList, Consumer<Node> action) {
-    return requests.run(() -> nodesOf(hostList).forEach(action));
+    return requests.run(caller, () -> nodesOf(hostList).forEach(action));
   }
 
   /** The nodes that a request is to change. */

@@ -1,6 +1,7 @@
 package dev.muster.core.controller;
 
 import dev.muster.api.SchedulerException;
+import dev.muster.api.spi.Address;
 import dev.muster.api.spi.MachineFault;
 import dev.muster.core.shared.journal.Committer;
 import dev.muster.core.shared.loop.Broken;
@@ -27,6 +28,7 @@ import org.jspecify.annotations.Nullable;
 final class Requests {
   private final Promises promises;
   private final Supplier<ControllerMachine> controller;
+  private final FaultyChanges faulty = new FaultyChanges(() -> machine().loop().wall());
   private volatile @Nullable Loop loop;
   private @Nullable Request<?> running;
 
@@ -37,12 +39,20 @@ final class Requests {
       implements Consumer<CompletableFuture<T>> {
     private final Consumer<CompletableFuture<T>> handler;
     private final boolean changes;
+    private final Address caller;
+
+    /** The class of the code that the scheduler gave, which tells its methods apart. */
+    private final Class<?> kind;
+
     private @Nullable Throwable faultBefore;
     private @Nullable Throwable ownFault;
     private boolean begun;
     private int faults;
 
-    Request(Consumer<CompletableFuture<T>> handler, boolean changes) {
+    Request(
+        Consumer<CompletableFuture<T>> handler, boolean changes, Address caller, Class<?> kind) {
+      this.caller = caller;
+      this.kind = kind;
       this.handler = handler;
       this.changes = changes;
     }
@@ -51,16 +61,21 @@ final class Requests {
     @SuppressWarnings("ReferenceEquality") // Each fault is an object of its own.
     public void accept(CompletableFuture<T> reply) {
       Throwable cause = changes && begun && faultBefore != strayFault ? strayFault : ownFault;
+      boolean own = ownFault != null;
       begun = true;
       faultBefore = strayFault;
       ownFault = null;
       if (cause != null && ++faults > 1) {
+        if (own && changes) {
+          faulty.add(caller, kind, cause);
+        }
         machine().failNow(reply, internal(cause));
         return;
       }
       running = this;
       try {
         if (changes) {
+          faulty.check(caller, kind);
           change(handler, reply);
         } else {
           handler.accept(reply);
@@ -96,13 +111,19 @@ final class Requests {
   }
 
   /** A change whose handler completes the reply, now or later. */
-  <T extends @Nullable Object> CompletableFuture<T> open(Consumer<CompletableFuture<T>> handler) {
-    return queue(new Request<>(handler, true));
+  <T extends @Nullable Object> CompletableFuture<T> open(
+      Address caller, Consumer<CompletableFuture<T>> handler) {
+    return open(caller, handler.getClass(), handler);
+  }
+
+  private <T extends @Nullable Object> CompletableFuture<T> open(
+      Address caller, Class<?> kind, Consumer<CompletableFuture<T>> handler) {
+    return queue(new Request<>(handler, true, caller, kind));
   }
 
   /** A request that waits for something, with no deadline, and changes nothing. */
   <T extends @Nullable Object> CompletableFuture<T> post(Consumer<CompletableFuture<T>> handler) {
-    return queue(new Request<>(handler, false));
+    return queue(new Request<>(handler, false, Address.CONTROLLER, handler.getClass()));
   }
 
   /** On the loop: goes on with a change that had to wait. */
@@ -115,16 +136,20 @@ final class Requests {
   }
 
   /** A change that sees the jobs that earlier requests have allowed to start. */
-  <T> CompletableFuture<T> call(Supplier<T> handler) {
+  <T> CompletableFuture<T> call(Address caller, Supplier<T> handler) {
     return open(
+        caller,
+        handler.getClass(),
         reply -> {
           runDeferred();
           machine().complete(reply, handler.get());
         });
   }
 
-  CompletableFuture<Void> run(Runnable handler) {
+  CompletableFuture<Void> run(Address caller, Runnable handler) {
     return open(
+        caller,
+        handler.getClass(),
         reply -> {
           runDeferred();
           handler.run();

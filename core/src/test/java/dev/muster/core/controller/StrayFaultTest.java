@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.JobId;
 import dev.muster.api.SchedulerException;
+import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Clock;
 import dev.muster.api.spi.MachineFault;
 import dev.muster.api.spi.Packet;
@@ -125,7 +126,9 @@ class StrayFaultTest {
   void anIllegalArgumentInAChangeIsNotTheUsersMistake() throws IOException {
     ControllerSupervisor controller = controller();
 
-    assertFails(controller.requests.call(this::breakNow), SchedulerException.Code.CLOSED);
+    assertFails(
+        controller.requests.call(Address.CONTROLLER, this::breakNow),
+        SchedulerException.Code.CLOSED);
 
     assertThat(controller.stopped()).isCompleted();
   }

@@ -61,8 +61,11 @@ class ControllerFaultTest extends FaultStory {
   }
 
   private Scheduler client() {
+    return client(Address.administrator("root", 1));
+  }
+
+  private Scheduler client(Address address) {
     Daemon process = new Daemon(clock);
-    Address address = Address.administrator("root", 1);
     return Client.builder(process, cluster.network().connect(address, process))
         .executors(process.executors())
         .start()
@@ -146,6 +149,27 @@ class ControllerFaultTest extends FaultStory {
         .containsExactly(2L, 3L, 4L);
     assertThat(await(remote.jobs(JobQuery.all())).items()).hasSize(4);
     assertThat(await(await(behind).started()).state()).isEqualTo(JobState.RUNNING);
+  }
+
+  @Test
+  void aUserWhoRepeatsABreakingChangeHasThatKindRefusedForTenMinutes() {
+    startWithStore();
+    Scheduler ann = client(Address.user("ann", 1));
+    Job job = await(ann.submit(endless().build()));
+    Job other = running(endless());
+    breaks(CONTROLLER, ALWAYS, entering("JobStatus.Completing"));
+    assertRefused(ann.cancel(job.id()), INTERNAL);
+    assertRefused(ann.cancel(job.id()), INTERNAL);
+
+    assertRefused(client(Address.user("ann", 2)).cancel(job.id()), INTERNAL)
+        .withMessageContainingAll("ann", "are refused until", "a planted bug");
+
+    assertThat(faults).hasSize(4);
+    breaks(CONTROLLER, 0, any -> true);
+    await(ann.submit(endless().build()));
+    await(client().cancel(other.id()));
+    advance(ofMinutes(10));
+    await(ann.cancel(job.id()));
   }
 
   @Test
