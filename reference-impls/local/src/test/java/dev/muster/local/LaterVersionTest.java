@@ -124,9 +124,19 @@ class LaterVersionTest {
 
     assertRefused(
         scheduler.job(job).orTimeout(20, TimeUnit.SECONDS),
-        SchedulerException.Code.UNAVAILABLE,
+        SchedulerException.Code.OUTCOME_UNKNOWN,
         "Unknown Program.Kind: MACROS");
     assertThat(scheduler.node("n1").join().name()).isEqualTo("n1");
+  }
+
+  @Test
+  void aRequestWithASharedPartThatCannotBeReadIsRefusedByName() {
+    fromClient.put("SCRIPT", "MACROS");
+    JobSpec spec = JobSpec.script("#!/bin/sh\n" + "true\n".repeat(100)).held(true).build();
+
+    assertRefused(
+        scheduler.submit(spec), SchedulerException.Code.INVALID, "Unknown Program.Kind: MACROS");
+    assertThat(scheduler.jobs(JobQuery.all()).join().items()).isEmpty();
   }
 
   @Test

@@ -148,6 +148,22 @@ class SpecSharingTest extends ClusterStory {
   }
 
   @Test
+  void allSessionsTogetherRememberOnlyAShareOfTheHeap() {
+    parts.controllerHeap(64 << 20);
+    start("node1", 4);
+    submit(connect("ann"), 2, i -> held("early"));
+    for (int i = 0; i < 100; i++) {
+      await(connect("ann").eventCursor());
+    }
+
+    List<Job> late = submit(connect("ann"), 2, i -> held("late"));
+
+    assertThat(copies("early", sent)).isOne();
+    assertThat(copies("late", sent)).isEqualTo(2);
+    assertThat(info(late.get(1)).spec().environment()).isEqualTo(environment("late"));
+  }
+
+  @Test
   void environmentsThatOnlyLookAlikeStayApart() {
     startWithStore();
     Map<String, String> forwards = new LinkedHashMap<>(environment("a"));

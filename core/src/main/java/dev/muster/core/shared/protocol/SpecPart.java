@@ -30,7 +30,7 @@ public record SpecPart(BigInteger id, int size, Map<String, String> environment,
   public static final Codec<List<BigInteger>> IDS = ID.packedList();
 
   /** A smaller part stays in its spec, where it costs less than a reference would. */
-  private static final int MIN_SIZE = 256;
+  public static final int MIN_SIZE = 256;
 
   private static final Codec<Pair<Map<String, String>, Program>> CONTENT =
       Codec.MAP.and(SpecCodec.PROGRAM);
@@ -58,10 +58,14 @@ public record SpecPart(BigInteger id, int size, Map<String, String> environment,
     var hash = HASHES.get(object);
     if (hash == null) {
       byte[] bytes = CONTENT.toBytes(new Pair<>(environment, program));
-      hash = new Pair<>(new BigInteger(Hashing.sha256().hashBytes(bytes).asBytes()), bytes.length);
+      hash = new Pair<>(idOf(bytes), bytes.length);
       HASHES.put(object, hash);
     }
     return new SpecPart(hash.first(), hash.second(), environment, program);
+  }
+
+  public static BigInteger idOf(byte[] encoding) {
+    return new BigInteger(Hashing.sha256().hashBytes(encoding).asBytes());
   }
 
   /** Specs share a map only if a builder has checked it. */

@@ -55,7 +55,7 @@ final class ClientSession {
   private final Map<Long, Call> calls = new LinkedHashMap<>();
   private final List<Call> unsent = new ArrayList<>();
   private @Nullable Conversation<Reply> conversation;
-  private Codec<Messages.Request> requests = Messages.Request.newCodec();
+  private Codec<Messages.Request> requests = Messages.Request.newCodec(0);
   private @Nullable Runnable whenFlushed;
   private Timer silence = Timer.NONE;
   private Timer ping = Timer.NONE;
@@ -188,14 +188,14 @@ final class ClientSession {
     drops = welcome.epoch() == epoch ? drops : 0;
     epoch = welcome.epoch();
     key = welcome.key();
-    requests = Messages.Request.newCodec();
+    requests = Messages.Request.newCodec(welcome.room());
     conversation =
         new Conversation<>(
             machine,
             Address.CONTROLLER,
             key,
             Integer.MAX_VALUE - Conversation.MAX_REQUEST,
-            Reply.newCodec(),
+            Reply.newCodec(welcome.room()),
             this::onAnswer);
     for (Call call : unsent) {
       if (forgetful && call.wasSent()) { // Its ids would now mean other jobs.

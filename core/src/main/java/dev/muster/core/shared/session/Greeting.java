@@ -40,8 +40,9 @@ public record Greeting(long instance, long serial, Duration timeout) {
    *
    * @param key 0 if the client's person has too many sessions
    * @param restored whether the controller has taken over the state of an earlier one
+   * @param room the bytes in each of the session's {@link RecentParts}
    */
-  record Welcome(long instance, long serial, long key, long epoch, boolean restored) {
+  record Welcome(long instance, long serial, long key, long epoch, boolean restored, int room) {
     static final Codec<Welcome> CODEC =
         Codec.fields(
             f ->
@@ -50,6 +51,7 @@ public record Greeting(long instance, long serial, Duration timeout) {
                     f.int64(Welcome::serial),
                     f.int64(Welcome::key),
                     f.int64(Welcome::epoch),
-                    f.flag(Welcome::restored)));
+                    f.flag(Welcome::restored),
+                    f.int32(Welcome::room, 0, RecentParts.MAX_ROOM)));
   }
 }

@@ -21,8 +21,8 @@ final class Messages {
   /** A call of one of the {@link Procedure}s, whose signature reads the arguments. */
   record Request(long id, int procedure, Payload arguments) {
     /** For one end of one session: see {@link RecentParts}. */
-    static Codec<Request> newCodec() {
-      Codec<Payload> payload = RecentParts.newCodec();
+    static Codec<Request> newCodec(int room) {
+      Codec<Payload> payload = RecentParts.newCodec(room);
       return Codec.fields(
           f ->
               new Request(
@@ -39,8 +39,8 @@ final class Messages {
    * @param body the answer's value if the request succeeded, or else a {@link #REFUSAL}
    */
   record Reply(long id, int place, boolean succeeded, Payload body) {
-    static Codec<Reply> newCodec() {
-      Codec<Payload> payload = RecentParts.newCodec();
+    static Codec<Reply> newCodec(int room) {
+      Codec<Payload> payload = RecentParts.newCodec(room);
       return Codec.fields(
           f ->
               new Reply(

@@ -1,5 +1,6 @@
 package dev.muster.core.shared.session;
 
+import com.google.common.collect.Lists;
 import dev.muster.api.JobSpec;
 import dev.muster.core.shared.protocol.SpecPart;
 import dev.muster.core.shared.view.JobView;
@@ -9,24 +10,30 @@ import java.util.function.UnaryOperator;
 
 /** A request's arguments or an answer, encoded but for the parts of a job's spec that it has. */
 @SuppressWarnings("ArrayRecordComponent") // Never compared, and never changed.
-record Payload(List<SpecPart> parts, byte[] rest) {
+record Payload(List<SentPart> parts, byte[] rest) {
+  /** An environment and a program. */
+  static final int MAX_PARTS = 2;
+
   static final Payload EMPTY = new Payload(List.of(), new byte[0]);
 
   static <T> Payload of(Codec<T> codec, T value) {
     Object holder = value instanceof JobView job ? job.spec() : value;
     List<SpecPart> parts = holder instanceof JobSpec spec ? SpecPart.of(spec) : List.of();
-    return new Payload(parts, codec.toBytes(change(value, spec -> SpecPart.remove(parts, spec))));
+    return new Payload(
+        Lists.transform(parts, SentPart::of),
+        codec.toBytes(change(value, spec -> SpecPart.remove(parts, spec))));
   }
 
   <T> T read(Codec<T> codec) {
+    List<SpecPart> whole = Lists.transform(parts, SentPart::read);
     // Inside the codec, so that parts which do not fit the spec count as malformed bytes.
     return codec
-        .<T>as(same -> same, read -> change(read, spec -> SpecPart.insert(parts, spec)))
+        .<T>as(same -> same, read -> change(read, spec -> SpecPart.insert(whole, spec)))
         .fromBytes(rest);
   }
 
   int size() {
-    return rest.length + parts.stream().mapToInt(SpecPart::size).sum();
+    return rest.length + parts.stream().mapToInt(SentPart::size).sum();
   }
 
   @SuppressWarnings("unchecked") // The result is of the value's own class.

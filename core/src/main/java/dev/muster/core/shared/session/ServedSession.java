@@ -44,11 +44,12 @@ final class ServedSession {
 
   final long key;
   final Greeting greeting;
+  final int room;
   private final Machine machine;
   private final Address client;
   private final BaseScheduler scheduler;
   private final Conversation<Request> conversation;
-  private final Codec<Reply> replies = Reply.newCodec();
+  private final Codec<Reply> replies;
   private final Intake intake;
   private final Deque<Runnable> unsent = new ArrayDeque<>();
   private final Runnable forget;
@@ -63,6 +64,7 @@ final class ServedSession {
       Address client,
       long key,
       Greeting greeting,
+      int room,
       BaseScheduler scheduler,
       Intake intake,
       Runnable forget) {
@@ -70,12 +72,19 @@ final class ServedSession {
     this.client = client;
     this.key = key;
     this.greeting = greeting;
+    this.room = room;
+    this.replies = Reply.newCodec(room);
     this.scheduler = scheduler;
     this.intake = intake;
     this.forget = forget;
     this.conversation =
         new Conversation<>(
-            machine, client, key, Conversation.MAX_REQUEST, Request.newCodec(), this::onRequest);
+            machine,
+            client,
+            key,
+            Conversation.MAX_REQUEST,
+            Request.newCodec(room),
+            this::onRequest);
     conversation.takeOnlyWhile(() -> unsent.isEmpty() && (openSpecs == 0 || intake.hasRoom()));
     watch();
   }

@@ -18,6 +18,12 @@ import java.util.function.Function;
 public final class Sessions {
   static final int MAX_PER_PERSON = 4096;
 
+  /** All tables of parts together may have this fraction of the heap. */
+  private static final int HEAP_SHARE = 16;
+
+  /** Each new table gets this fraction of what is left, so that late sessions get some too. */
+  private static final int ROOM_SHARE = 128;
+
   private final Machine machine;
   private final long epoch;
   private final boolean restored;
@@ -26,6 +32,9 @@ public final class Sessions {
   private final Multiset<String> people = HashMultiset.create();
   private final Intake intake;
   private long lastKey;
+
+  /** The bytes that have yet to be given to sessions' {@link RecentParts}. */
+  private long freeRoom;
 
   /** Keys start above {@code firstKey}, which is above those of any earlier controller. */
   public Sessions(
@@ -39,6 +48,7 @@ public final class Sessions {
     this.epoch = epoch;
     this.restored = restored;
     this.lastKey = firstKey;
+    this.freeRoom = heap / HEAP_SHARE;
     this.intake = new Intake(heap);
     this.schedulerFor = schedulerFor;
   }
@@ -69,26 +79,32 @@ public final class Sessions {
       session = null;
     }
     if (session == null && people.count(client.toString()) < MAX_PER_PERSON) {
+      int room = (int) Math.min(RecentParts.MAX_ROOM, freeRoom / ROOM_SHARE);
+      freeRoom -= 2L * room;
       session =
           new ServedSession(
               machine,
               client,
               ++lastKey,
               greeting,
+              room,
               schedulerFor.apply(client),
               intake,
-              () -> forget(client));
+              () -> forget(client, room));
       byClient.put(client, session);
       people.add(client.toString());
     }
     if (session == null || session.greeting.serial() == greeting.serial()) {
       long key = session == null ? 0 : session.key;
-      Welcome welcome = new Welcome(greeting.instance(), greeting.serial(), key, epoch, restored);
+      int room = session == null ? 0 : session.room;
+      Welcome welcome =
+          new Welcome(greeting.instance(), greeting.serial(), key, epoch, restored, room);
       machine.send(client, Frame.of(Welcome.CODEC.toFrame(FrameType.WELCOME, welcome)));
     }
   }
 
-  private void forget(Address client) {
+  private void forget(Address client, int room) {
+    freeRoom += 2L * room;
     byClient.remove(client);
     people.remove(client.toString());
   }
