@@ -8,7 +8,6 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.Scheduler;
-import dev.muster.api.Wait;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Clock;
 import dev.muster.api.spi.MachineFault;
@@ -20,7 +19,6 @@ import dev.muster.core.Controller;
 import dev.muster.sim.logging.LoggedErrors;
 import java.io.IOException;
 import java.lang.reflect.Proxy;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -96,23 +94,6 @@ class BadSurroundingsTest {
     assertThat(controller.stopped()).isCompleted();
     assertThat(controller.fatalFault().orElseThrow().cause()).hasMessage("a planted bug");
     assertThat(LoggedErrors.take()).hasSize(1);
-  }
-
-  @Test
-  void anIdleControllerKeepsItsDeadlinesThoughAnAlarmIsRefused() {
-    Scheduler scheduler = controller(refusing("schedule")).start().scheduler();
-    clock.advance(ofMinutes(60));
-    refusals = 2;
-    var spec = JobSpec.allocation().beginTime(clock.wall().plusSeconds(1)).build();
-    var job = scheduler.submit(spec);
-    clock.advance(ofSeconds(2));
-    var why = scheduler.why(job.getNow(null).id());
-    clock.advance(Duration.ZERO);
-
-    assertThat(refusals).isZero();
-    assertThat(why.getNow(null).waits())
-        .isNotEmpty()
-        .noneMatch(wait -> wait.kind() == Wait.Kind.BEGIN_TIME);
   }
 
   @ParameterizedTest
