@@ -22,6 +22,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
 import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -45,6 +46,7 @@ public final class Cgroup implements Boundary {
   private final Optional<Descriptor> events;
   private final long jobOomsBefore;
   private volatile boolean released;
+  private volatile @Nullable CompletableFuture<Void> awaited;
 
   /** Opens the cgroups of an earlier agent. Throws {@link OsException}. */
   public Cgroup(CgroupPaths paths, Optional<Grant> grant, NativeRuntime runtime) {
@@ -138,9 +140,16 @@ public final class Cgroup implements Boundary {
 
   @Override
   public CompletionStage<Boolean> isEmpty() {
-    return events.isPresent()
-        ? CompletableFuture.completedStage(events.get().readControl().contains("populated 0"))
-        : CompletableFuture.supplyAsync(() -> CgroupProcesses.pids(directory).isEmpty(), workers);
+    if (events.isEmpty()) {
+      return CompletableFuture.supplyAsync(
+          () -> CgroupProcesses.pids(directory).isEmpty(), workers);
+    }
+    boolean empty = events.get().readControl().contains("populated 0");
+    CompletableFuture<Void> waiting = awaited;
+    if (empty && waiting != null) {
+      waiting.complete(null); // Reading the file has used up the event that it waits for.
+    }
+    return CompletableFuture.completedStage(empty);
   }
 
   @Override
@@ -149,6 +158,7 @@ public final class Cgroup implements Boundary {
       return Stages.DONE; // Only an empty cgroup can be removed.
     }
     CompletableFuture<Void> empty = new CompletableFuture<>();
+    awaited = empty;
     events.ifPresentOrElse(file -> check(file, empty), () -> workers.execute(() -> poll(empty)));
     return empty;
   }
