@@ -27,7 +27,7 @@ final class Muster implements AutoCloseable {
    */
   private static final Pattern CAVEAT_OF_THIS_MACHINE =
       Pattern.compile(
-          "(?m)^WARN Caveats - (.*the cgroup tracker does not work|Memory limits|Swap|systemd stops).*\\n");
+          "(?m)^WARN Caveats - (.*a process that hides from its job.*the cgroup tracker does not work|Memory limits|Swap|systemd stops).*\\n");
 
   record Result(int status, String out, String err) {}
 
