@@ -54,10 +54,13 @@ record NodeDirectory(Path root) {
     return OwnFiles.privateDirectory(hooks());
   }
 
-  /** Ends whatever runs on the node, and makes its next agent's start a boot. */
+  /**
+   * Makes its next agent's start a boot. Opening the spool then kills whatever runs on the node,
+   * and only warns of survivors, since nodes are rebooted to be rid of those.
+   */
   void pretendToReboot() throws IOException {
     OwnFiles.replace(boot(), UUID.randomUUID().toString());
-    killAll();
+    OwnFiles.deleteTree(channels());
   }
 
   void killAll() throws IOException {
