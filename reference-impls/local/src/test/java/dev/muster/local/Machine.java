@@ -88,10 +88,11 @@ final class Machine {
     return stage.toCompletableFuture().join();
   }
 
-  /** Whether the process still executes; a zombie does not. */
+  /** Whether the process still executes; a zombie does not, once its last thread has ended. */
   static boolean isRunning(String pid) {
     try {
-      return !Files.readString(Path.of("/proc", pid, "status")).matches("(?s).*State:\\s+[ZX].*");
+      return !Files.readString(Path.of("/proc", pid, "status"))
+          .matches("(?s).*State:\\s+[ZX].*Threads:\\s+[01]\\n.*");
     } catch (IOException e) {
       return false;
     }
