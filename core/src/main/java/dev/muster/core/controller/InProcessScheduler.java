@@ -166,7 +166,8 @@ class InProcessScheduler extends BaseScheduler {
   @Override
   public CompletableFuture<Void> requeueAttempt(JobId job, int restarts) {
     requireArguments(job);
-    return requests.run(
+    // A script that heard first could end before its output is told of the requeue.
+    return requests.runAndOrder(
         caller, () -> get(job).requests().requeueAttempt(restarts, requester, () -> owned(job)));
   }
 

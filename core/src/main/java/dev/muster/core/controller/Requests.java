@@ -157,6 +157,21 @@ final class Requests {
         });
   }
 
+  /** As {@link #run}, but the answer follows the orders that the change has led to. */
+  CompletableFuture<Void> runAndOrder(Address caller, Runnable handler) {
+    return open(
+        caller,
+        handler.getClass(),
+        reply -> {
+          runDeferred();
+          handler.run();
+          runDeferred();
+          Machine machine = machine();
+          // Packets leave at the end of the turn in which their causes are stored.
+          machine.whenStored(() -> machine.loop().post(() -> machine.complete(reply)));
+        });
+  }
+
   /** A query. It changes nothing, so a fault in it fails only the query. */
   <T> CompletableFuture<T> read(Supplier<T> handler) {
     return follow(
