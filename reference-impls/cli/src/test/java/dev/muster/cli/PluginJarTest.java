@@ -133,7 +133,8 @@ class PluginJarTest {
             "$@" up cluster --config slurm.conf || exit
             "$@" submit --dir cluster --wait -o out job >/dev/null & long=$!
             until [ -e began ] || ! kill -0 $long; do sleep 0.1; done
-            touch break-JobStatus.Running break-RunStatus.Running && short "$@" &&
+            # A task may run before its agent hears of the start, so one job goes by unharmed.
+            short "$@" && touch break-JobStatus.Running break-RunStatus.Running && short "$@" &&
               touch go && wait $long
             status=$?; touch go; cat $(find cluster -name '*.log') >logs
             "$@" down cluster && exit $status
@@ -143,8 +144,8 @@ class PluginJarTest {
     assertThat(work.resolve("out")).hasContent("before\nafter\n");
     assertThat(Files.readString(work.resolve("logs")))
         .contains(
-            "The controller met a fault in Muster at job 2, and starts again from its store",
-            "The agent of n1 met a fault in Muster at job 2, and starts again from its store")
+            "The controller met a fault in Muster at job 3, and starts again from its store",
+            "The agent of n1 met a fault in Muster at job 3, and starts again from its store")
         .doesNotContain("requeued");
   }
 

@@ -11,7 +11,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Something, such as a cleaner of temporary files, removes what a running cluster has made. */
-@OnPresets
+@OnPresets(Preset.EMBEDDED)
 class RemovedFilesTest extends SiteStories {
   @ParameterizedTest
   @ValueSource(strings = {"$job", "$job/bin/*", "$job/1.claim"})

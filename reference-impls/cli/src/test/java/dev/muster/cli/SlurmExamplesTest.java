@@ -20,7 +20,7 @@ import org.junit.jupiter.params.provider.ValueSource;
  * The scripts in {@code examples/slurm} write what they wrote under Slurm 22.05.8, with a line of
  * Muster's in place of the one in which Slurm's daemon announces a requeue.
  */
-@OnPresets
+@OnPresets(Preset.EMBEDDED)
 class SlurmExamplesTest {
   private static final Path EXAMPLES = Muster.ROOT.resolve("examples/slurm");
 

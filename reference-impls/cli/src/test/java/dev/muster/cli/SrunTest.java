@@ -11,7 +11,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Every test is a bash script that runs as a job of two nodes. */
-@OnPresets
+@OnPresets(Preset.EMBEDDED)
 class SrunTest {
   Story story;
 

@@ -27,11 +27,13 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What becomes of tasks when their agent, their keeper or both are killed. */
+@Tag("slow")
 class SpoolRecoveryTest extends SpoolTestBase {
 
   @ParameterizedTest
