@@ -50,7 +50,7 @@ public final class Loop implements Timers {
   private Runnable turnEnd = () -> {};
   private boolean timersHeld;
   private long now = UNREAD;
-  private @Nullable Instant wall;
+  private Instant wall = Instant.EPOCH;
   private Clock.@Nullable Alarm alarm;
   private long alarmAt = Long.MAX_VALUE;
 
@@ -138,6 +138,9 @@ public final class Loop implements Timers {
   @Override
   public long now() {
     if (now == UNREAD) {
+      // Read apart, the two would differ by the input's work, and a job's record could show less
+      // time than it was given.
+      wall = time.wall();
       now = time.now();
     }
     return now;
@@ -150,9 +153,7 @@ public final class Loop implements Timers {
 
   /** The date and time, for records. */
   public Instant wall() {
-    if (wall == null) {
-      wall = time.wall();
-    }
+    var unused = now();
     return wall;
   }
 
@@ -192,7 +193,6 @@ public final class Loop implements Timers {
     try {
       for (int i = 0; i < inputs; i++) {
         now = UNREAD;
-        wall = null;
         guarded(inbox.remove());
       }
       guarded(this::runDeferred);

@@ -9,7 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-/** An idle loop whose clock refuses alarms. */
+/** A loop whose clock moves during an input, or refuses alarms. */
 class AlarmTest implements Clock {
   private final List<Runnable> alarms = new ArrayList<>();
   private final List<Integer> fired = new ArrayList<>();
@@ -24,7 +24,7 @@ class AlarmTest implements Clock {
 
   @Override
   public Instant wall() {
-    return Instant.EPOCH;
+    return Instant.EPOCH.plus(now);
   }
 
   @Override
@@ -43,6 +43,18 @@ class AlarmTest implements Clock {
   private void ringAt(int seconds) {
     now = Duration.ofSeconds(seconds);
     List.copyOf(alarms).forEach(Runnable::run);
+  }
+
+  @Test
+  void bothClocksOfAnInputShowTheSameMoment() {
+    List<Instant> seen = new ArrayList<>();
+    loop.post(
+        () -> {
+          seen.add(Instant.EPOCH.plusNanos(loop.now()));
+          now = Duration.ofMillis(20);
+          seen.add(loop.wall());
+        });
+    assertThat(seen).containsExactly(Instant.EPOCH, Instant.EPOCH);
   }
 
   @Test
