@@ -26,12 +26,14 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Jobs on a cluster with no hooks: how they start, what they are given, and how they end. */
 @OnPresets
+@Tag("slow")
 class BatchJobTest extends SiteStories {
   @Test
   void helloRunsOnTwoNodesAndIsRecorded() throws Exception {

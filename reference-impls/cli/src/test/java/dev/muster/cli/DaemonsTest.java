@@ -15,10 +15,12 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Real daemons under {@code up}. The tests share one cluster, and each leaves it idle. */
+@Tag("slow")
 class DaemonsTest implements JobStories, RestartStories, AccessStories, ReconfigureStories {
   private static final String CONF =
       """

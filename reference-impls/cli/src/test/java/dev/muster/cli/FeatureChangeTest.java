@@ -12,10 +12,12 @@ import dev.muster.api.NodeInfo;
 import dev.muster.cli.Story.Outcome;
 import java.time.Duration;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** {@code epilog-during-reboot}: a feature change meets jobs, hooks and failures. */
 @OnPresets(Preset.EMBEDDED)
+@Tag("slow")
 class FeatureChangeTest extends SiteStories {
   private static final String DRIVER = "driver=450";
   private static final String USER = System.getProperty("user.name");

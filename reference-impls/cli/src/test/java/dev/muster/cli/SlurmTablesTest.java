@@ -20,12 +20,14 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Compares jobs with what Slurm did for the same. */
 @OnPresets
+@Tag("slow")
 class SlurmTablesTest {
   /** What Muster has no use for: ports, pids, and what stands for them. */
   private static final Pattern NOT_SET =

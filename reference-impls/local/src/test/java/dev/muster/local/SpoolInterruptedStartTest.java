@@ -16,11 +16,13 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What becomes of a step whose start was cut short. */
+@Tag("slow")
 class SpoolInterruptedStartTest extends SpoolTestBase {
   /** Those that run the program, and half-started ones, which still look like their parent. */
   private List<String> floodedWith(String duration) {
