@@ -28,26 +28,14 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/**
- * All attempts on this node. It carries out orders, and refuses those of revoked attempts.
- *
- * <p>An attempt is revoked if it was terminated here, or if the last pulse knew of it and did not
- * list it as live. So a terminated attempt need be remembered only until the next pulse.
- */
+/** All attempts on this node. It carries out orders, and refuses those of revoked attempts. */
 public final class Attempts {
-  /** So many remembered attempts are worth an early heartbeat. */
-  private static final int TERMINATED_PER_PULSE = 4096;
-
+  final RevokedAttempts revoked;
   private final AgentContext agent;
-  private final Runnable requestPulse;
   private final EarlyFrames early;
   private final StagedLaunches staged;
   private final Map<Long, JobWork> byAttempt = new LinkedHashMap<>();
-  private final Set<Long> terminated = new HashSet<>();
   private final List<Awaited> awaitedReleases = new ArrayList<>(0);
-  private Set<Long> live = Set.of();
-  private long horizon;
-  private int terminatedSincePulse;
   private boolean reconciled;
   private boolean stopping;
   private @Nullable Runnable whenAtRest;
@@ -64,7 +52,7 @@ public final class Attempts {
 
   public Attempts(AgentContext agent, Runnable requestPulse) {
     this.agent = agent;
-    this.requestPulse = requestPulse;
+    this.revoked = new RevokedAttempts(agent.notices, requestPulse);
     this.early = new EarlyFrames(agent.machine);
     this.staged = new StagedLaunches(agent);
     agent.notices.beforeWithdrawal(this::returnStaged);
@@ -73,19 +61,14 @@ public final class Attempts {
   /** Reads an earlier agent's attempts, and returns what sets them going again. */
   public Runnable restore(Recovered stored) {
     List<Runnable> recoveries = WorkFacts.restore(agent, this, stored);
-    for (Notice notice : agent.notices.pending()) {
-      // The controller may still take the attempt for live.
-      if (notice instanceof Notice.Released || Notice.finishOf(notice) != null) {
-        terminated.add(((Notice.OfAttempt) notice).attempt());
-      }
-    }
+    revoked.restore();
     return () -> recoveries.forEach(Runnable::run);
   }
 
   void add(JobWork work) {
     byAttempt.put(work.attempt, work);
     if (work.isEnding()) {
-      terminated.add(work.attempt);
+      revoked.add(work.attempt);
     }
   }
 
@@ -135,7 +118,7 @@ public final class Attempts {
     if (order instanceof Order.SendSignal signal) {
       return work != null ? work.signal(signal) : isRevoked(order.attempt());
     }
-    if (order instanceof Order.Limit && hasTimedOut(order.attempt())) {
+    if (order instanceof Order.Limit && revoked.hasTimedOut(order.attempt())) {
       return false; // A receipt would have the controller confirm a limit that came too late.
     }
     if (isRevoked(order.attempt())) {
@@ -219,22 +202,18 @@ public final class Attempts {
 
   /** Compares what should be here with what is. */
   public void reconcile(Pulse pulse) {
-    horizon = pulse.horizon();
-    live = new HashSet<>(pulse.live());
-    terminatedSincePulse = 0;
+    revoked.follow(pulse);
     Set<Long> ending = new HashSet<>();
     for (Order.Terminate order : pulse.ending()) {
       ending.add(order.attempt());
       terminate(order);
     }
     for (long attempt : ids()) {
-      if (isUnlisted(attempt)) {
+      if (revoked.isUnlisted(attempt)) {
         terminate(new Order.Terminate(attempt, Optional.empty()));
       }
     }
-    terminated.removeIf(
-        attempt ->
-            isUnlisted(attempt) && !ending.contains(attempt) && !byAttempt.containsKey(attempt));
+    revoked.forgetUnlisted(attempt -> ending.contains(attempt) || byAttempt.containsKey(attempt));
     if (!reconciled) {
       reconciled = true;
       agent.intents.ownerIsKnown();
@@ -256,7 +235,7 @@ public final class Attempts {
   public void stop(NoticeQueue.Entry leaving, Runnable then) {
     stopping = true;
     for (long attempt : List.copyOf(byAttempt.keySet())) {
-      terminated.add(attempt);
+      revoked.add(attempt);
       JobWork work = requireNonNull(byAttempt.get(attempt));
       work.reports.follow(leaving); // Or the job would be blamed for its end.
       work.terminate(new Order.Terminate(attempt, Optional.empty()), RunStatus.Ending.AT_ONCE);
@@ -295,15 +274,6 @@ public final class Attempts {
     }
   }
 
-  /** Refuses the attempt's orders from now on. Returns false if it did so already. */
-  boolean revoke(long attempt) {
-    boolean first = terminated.add(attempt);
-    if (first && ++terminatedSincePulse == TERMINATED_PER_PULSE) {
-      requestPulse.run();
-    }
-    return first;
-  }
-
   /** The controller asks only the nodes whose result it lacks, so that may be on its way. */
   private void measure(Order.Measure order, Position position) {
     Consumer<Consumption> answer =
@@ -320,7 +290,7 @@ public final class Attempts {
 
   private void terminate(Order.Terminate order) {
     staged.drop(order.attempt());
-    boolean first = revoke(order.attempt());
+    boolean first = revoked.add(order.attempt());
     JobWork work = byAttempt.get(order.attempt());
     if (work != null && first) {
       work.terminate(order, RunStatus.Ending.WITH_GRACE);
@@ -331,24 +301,7 @@ public final class Attempts {
     }
   }
 
-  /**
-   * Whether this node has stopped the job for its time, and the controller has yet to hear that.
-   */
-  private boolean hasTimedOut(long attempt) {
-    return agent.notices.pending().stream()
-        .anyMatch(
-            notice ->
-                notice instanceof Notice.StepTrouble it
-                    && it.attempt() == attempt
-                    && it.trouble() == Notice.Trouble.JOB_TIMEOUT);
-  }
-
   private boolean isRevoked(long attempt) {
-    return stopping || terminated.contains(attempt) || isUnlisted(attempt);
-  }
-
-  /** Whether the last pulse knew of the attempt, and did not list it as live. */
-  private boolean isUnlisted(long attempt) {
-    return attempt < horizon && !live.contains(attempt);
+    return stopping || revoked.contains(attempt);
   }
 }

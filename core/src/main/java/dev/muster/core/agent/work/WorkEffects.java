@@ -186,7 +186,7 @@ final class WorkEffects {
   }
 
   void revoke() {
-    attempts.revoke(work.attempt);
+    attempts.revoked.add(work.attempt);
   }
 
   void hurryResults() {

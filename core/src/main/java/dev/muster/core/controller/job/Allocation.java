@@ -7,4 +7,4 @@ package dev.muster.core.controller.job;
  * @param runsPrologs as {@link Prologs#runAtAllocation} said when it got them
  * @param limit what bounds the job if it begins to run now
  */
-record Allocation(String hosts, int nodes, boolean isUp, boolean runsPrologs, TimeLimit limit) {}
+record Allocation(String hosts, boolean isUp, boolean runsPrologs, TimeLimit limit) {}

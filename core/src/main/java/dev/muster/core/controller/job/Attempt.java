@@ -137,11 +137,7 @@ final class Attempt implements Tenant, StepHost, Booking.Holder {
 
   Allocation allocation() {
     return new Allocation(
-        outline.footprint().hosts(),
-        shares.size(),
-        isUp(),
-        outline.awaitsProlog(),
-        limitUnder(job.spec()));
+        outline.footprint().hosts(), isUp(), outline.awaitsProlog(), limitUnder(job.spec()));
   }
 
   /** Its time limit with this spec in force. If it does not run yet, that counts from now. */
@@ -401,7 +397,7 @@ final class Attempt implements Tenant, StepHost, Booking.Holder {
 
   @Override
   public void preempt(Partition rules, JobId by) {
-    job.on(state -> JobTransitions.preempt(state, rules, by, job));
+    job.on(state -> JobTransitions.preempt(state, JobStatus.Grace.under(rules, by, job), job));
   }
 
   @Override

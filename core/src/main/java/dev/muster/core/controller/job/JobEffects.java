@@ -6,6 +6,7 @@ import dev.muster.api.Dependency;
 import dev.muster.api.JobInfo;
 import dev.muster.api.JobState;
 import dev.muster.api.JobUpdate;
+import dev.muster.api.PrologFlag;
 import dev.muster.api.Signal;
 import dev.muster.api.StepId;
 import dev.muster.api.TimeWarning;
@@ -28,6 +29,7 @@ import dev.muster.core.shared.view.JobEnd;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
 
 /** Carries out what {@link JobTransitions} decides. The job is in its next state already. */
@@ -83,7 +85,7 @@ final class JobEffects {
     job.setTerms(terms);
   }
 
-  void change(JobUpdate change) {
+  void change(JobUpdate change, String cause) {
     setTerms(new Terms(change.applyTo(job.spec()), job.terms().hold()));
     if (job.tasks != null && change.throttle().isPresent()) {
       job.tasks.changeThrottle();
@@ -98,6 +100,7 @@ final class JobEffects {
         job.conditions.watch();
       }
     }
+    note(cause);
   }
 
   /** The nodes of a job that does not run yet are told when it does. */
@@ -126,6 +129,14 @@ final class JobEffects {
 
   void liftHold() {
     job.setTerms(job.terms().with(null));
+  }
+
+  /** An administrator's hold outlasts the job's end. */
+  void liftOwnersHold() {
+    Hold hold = job.terms().hold();
+    if (hold != null && !hold.ofAdministrator()) {
+      liftHold();
+    }
   }
 
   void hold(Hold hold) {
@@ -211,14 +222,15 @@ final class JobEffects {
     waiting.forEach(share -> share.node().advance());
   }
 
-  void runPrologs(int awaited) {
-    job.attempt().awaitedPrologs.set(0, awaited);
-    job.attempt().send(new Order.Prepare(job.attempt().outline()));
-    job.attempt().reportIfPrologsAreDone();
-  }
-
-  void startExternStep() {
-    job.attempt().steps.startImplied(StepId.extern(job.id));
+  void runPrologs() {
+    Attempt attempt = job.attempt();
+    Set<PrologFlag> flags = job.config().prologFlags();
+    attempt.awaitedPrologs.set(0, Prologs.awaited(job.spec(), flags, attempt.shares().size()));
+    attempt.send(new Order.Prepare(attempt.outline()));
+    attempt.reportIfPrologsAreDone();
+    if (flags.contains(PrologFlag.CONTAIN)) {
+      attempt.steps.startImplied(StepId.extern(job.id));
+    }
   }
 
   void beginToRun(Allocation got) {
@@ -227,7 +239,9 @@ final class JobEffects {
   }
 
   void startBatchStep() {
-    job.attempt().steps.startImplied(StepId.batch(job.id));
+    if (!job.spec().isAllocation()) {
+      job.attempt().steps.startImplied(StepId.batch(job.id));
+    }
   }
 
   void announceStart() {

@@ -267,7 +267,7 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects>
   }
 
   void hold(Hold hold) {
-    on(state -> JobTransitions.hold(state, hold, this));
+    on(state -> JobTransitions.amend(state, terms().alsoWith(hold), hold.reason(), this));
   }
 
   void cancel(Verdict cause) {

@@ -1,7 +1,9 @@
 package dev.muster.core.controller.job;
 
 import dev.muster.api.ExitStatus;
+import dev.muster.api.JobId;
 import dev.muster.api.JobState;
+import dev.muster.api.Partition;
 import dev.muster.api.Retry;
 import dev.muster.core.shared.state.State;
 import java.time.Instant;
@@ -34,6 +36,11 @@ sealed interface JobStatus extends State {
   /** The end of the pause between two attempts, or 0 if there is none. */
   default long backOffUntil() {
     return 0;
+  }
+
+  /** This state as a cancellation finds it: a preemption that requeues is not what ends a job. */
+  default JobStatus unpreempted(Verdict cancellation) {
+    return this;
   }
 
   /**
@@ -103,6 +110,18 @@ sealed interface JobStatus extends State {
       long recalledAt,
       @Nullable Verdict cancelled)
       implements Pending {
+    Staged(JobStatus before, StagedAttempt attempt, long deadline) {
+      this(before.restarts(), before.since(), attempt, deadline, NO_DEADLINE, null);
+    }
+
+    Staged recalled(long now) {
+      return new Staged(restarts, since, attempt, NO_DEADLINE, now, cancelled);
+    }
+
+    Staged cancelledFor(Verdict cause) {
+      return new Staged(restarts, since, attempt, deadline, recalledAt, cause);
+    }
+
     boolean isRecalled() {
       return recalledAt != NO_DEADLINE;
     }
@@ -126,7 +145,17 @@ sealed interface JobStatus extends State {
   record AwaitingPrologs(Restarts restarts, long since) implements Configuring {}
 
   /** The time that a preempted job has to end by itself. Its verdict is fixed already. */
-  record Grace(Verdict verdict, Intent intent, long since, long until) {}
+  record Grace(Verdict verdict, Intent intent, long since, long until) {
+    /** What a job gets that is preempted now under these rules. It may be no time at all. */
+    static Grace under(Partition rules, JobId preemptor, Situation at) {
+      Verdict verdict = Verdict.of(JobState.PREEMPTED, "preempted by job " + preemptor);
+      boolean requeues =
+          rules.preemption() == Partition.Preemption.REQUEUE
+              && AfterAttempt.isRequeueable(at.spec(), at.config());
+      Intent intent = requeues ? new Intent(Intent.Kind.REQUEUE, verdict) : Intent.NONE;
+      return new Grace(verdict, intent, at.now(), at.now() + rules.graceTime().toNanos());
+    }
+  }
 
   /** The job runs. It has a grace once it has been preempted. */
   record Running(Restarts restarts, long since, TimeLimit limit, @Nullable Grace grace)
@@ -145,6 +174,19 @@ sealed interface JobStatus extends State {
     public long deadline() {
       long next = Math.min(limit.warnAt(), limit.killAt());
       return grace == null ? next : Math.min(next, grace.until);
+    }
+
+    @Override
+    public JobStatus unpreempted(Verdict cancellation) {
+      return intent().isRequeue() ? withGrace(null) : this;
+    }
+
+    Running with(TimeLimit next) {
+      return new Running(restarts, since, next, grace);
+    }
+
+    Running withGrace(@Nullable Grace next) {
+      return new Running(restarts, since, limit, next);
     }
   }
 
@@ -175,6 +217,13 @@ sealed interface JobStatus extends State {
     @Override
     public JobState jobState() {
       return JobState.COMPLETING;
+    }
+
+    @Override
+    public JobStatus unpreempted(Verdict cancellation) {
+      return intent.isRequeue() && verdict.state() == JobState.PREEMPTED
+          ? new Completing(restarts, since, cancellation, intent, exitStatus, ran)
+          : this;
     }
   }
 

@@ -4,11 +4,8 @@ import static dev.muster.core.shared.state.Transition.to;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.ExitStatus;
-import dev.muster.api.JobId;
 import dev.muster.api.JobState;
 import dev.muster.api.JobUpdate;
-import dev.muster.api.Partition;
-import dev.muster.api.PrologFlag;
 import dev.muster.core.controller.job.JobStatus.AwaitingNodes;
 import dev.muster.core.controller.job.JobStatus.AwaitingPrologs;
 import dev.muster.core.controller.job.JobStatus.Blocked;
@@ -29,7 +26,6 @@ import dev.muster.core.shared.state.State;
 import dev.muster.core.shared.state.Transition;
 import java.time.Duration;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -65,13 +61,6 @@ final class JobTransitions {
     return to(s instanceof Queued ? s : new Queued(s.restarts(), s.since()), JobEffects::enqueue);
   }
 
-  /** An administrator's hold takes the place of the owner's, and never the other way round. */
-  static Transition<JobStatus, JobEffects> hold(JobStatus s, Hold hold, Situation at) {
-    Hold old = at.terms().hold();
-    boolean prevails = old == null || (hold.ofAdministrator() && !old.ofAdministrator());
-    return prevails ? amend(s, at.terms().with(hold), hold.reason(), at) : to(s);
-  }
-
   /** A pending job gets other terms, and waits afresh under them. */
   static Transition<JobStatus, JobEffects> amend(
       JobStatus s, Terms terms, String cause, Situation at) {
@@ -85,22 +74,12 @@ final class JobTransitions {
         next, JobEffects::dequeue, e -> e.setTerms(terms), e -> e.note(cause), JobEffects::review);
   }
 
-  /**
-   * The spec changes, and the job keeps its age. The limit is null unless its attempt's changes.
-   */
+  /** The spec changes, and the job keeps its age. The limit is null unless the attempt's does. */
   static Transition<JobStatus, JobEffects> update(
       JobStatus s, JobUpdate change, @Nullable TimeLimit limit, String cause) {
-    JobStatus next =
-        s instanceof Running r && limit != null
-            ? new Running(s.restarts(), s.since(), limit, r.grace())
-            : s;
+    JobStatus next = s instanceof Running running && limit != null ? running.with(limit) : s;
     Transition<JobStatus, JobEffects> changed =
-        to(
-            next,
-            JobEffects::dequeue,
-            e -> e.change(change),
-            e -> e.note(cause),
-            JobEffects::review);
+        to(next, JobEffects::dequeue, e -> e.change(change, cause), JobEffects::review);
     return limit == null ? changed : changed.then(e -> e.changeLimit(limit));
   }
 
@@ -121,14 +100,10 @@ final class JobTransitions {
   static Transition<JobStatus, JobEffects> nodesUp(JobStatus s, Allocation got, Situation at) {
     if (!(s instanceof AwaitingNodes)) {
       return to(s);
-    } else if (!got.runsPrologs()) {
-      return run(s, got, at);
     }
-    Set<PrologFlag> flags = at.config().prologFlags();
-    int awaited = Prologs.awaited(at.spec(), flags, got.nodes());
-    Transition<JobStatus, JobEffects> next =
-        to(new AwaitingPrologs(s.restarts(), s.since()), e -> e.runPrologs(awaited));
-    return flags.contains(PrologFlag.CONTAIN) ? next.then(JobEffects::startExternStep) : next;
+    return got.runsPrologs()
+        ? to(new AwaitingPrologs(s.restarts(), s.since()), JobEffects::runPrologs)
+        : run(s, got, at);
   }
 
   static Transition<JobStatus, JobEffects> prologsDone(JobStatus s, Allocation got, Situation at) {
@@ -137,46 +112,29 @@ final class JobTransitions {
 
   private static Transition<JobStatus, JobEffects> run(JobStatus s, Allocation got, Situation at) {
     Running next = new Running(s.restarts(), at.now(), got.limit(), null);
-    Consumer<JobEffects> begin = e -> e.beginToRun(got);
-    return at.spec().isAllocation()
-        ? to(next, begin, JobEffects::announceStart)
-        : to(next, begin, JobEffects::startBatchStep, JobEffects::announceStart);
+    return to(next, e -> e.beginToRun(got), JobEffects::startBatchStep, JobEffects::announceStart);
   }
 
   /** The job's launch has gone to a node, which starts it when a job like it ends there. */
-  static Transition<JobStatus, JobEffects> staged(
-      JobStatus s, StagedAttempt attempt, Situation at) {
-    long deadline = at.now() + Order.Stage.LIFETIME;
-    return to(
-        new Staged(s.restarts(), s.since(), attempt, deadline, State.NO_DEADLINE, null),
-        JobEffects::dequeue);
+  static Transition<JobStatus, JobEffects> staged(JobStatus s, StagedAttempt sent, Situation at) {
+    return to(new Staged(s, sent, at.now() + Order.Stage.LIFETIME), JobEffects::dequeue);
   }
 
   /** A staged job is wanted back. It stays staged until its node says whether it has started. */
   static Transition<JobStatus, JobEffects> recall(JobStatus s, Situation at) {
     return s instanceof Staged old && !old.isRecalled()
-        ? to(
-            new Staged(
-                s.restarts(),
-                s.since(),
-                old.attempt(),
-                State.NO_DEADLINE,
-                at.now(),
-                old.cancelled()),
-            e -> e.sendRecall(old.attempt()))
+        ? to(old.recalled(at.now()), e -> e.sendRecall(old.attempt()))
         : to(s);
   }
 
   static Transition<JobStatus, JobEffects> startedByNode(
       Staged s, JobOutline outline, TimeLimit limit, long moment) {
-    Transition<JobStatus, JobEffects> next =
-        to(
-            new Running(s.restarts(), Math.max(s.since(), moment), limit, null),
-            JobEffects::stopWaiting,
-            e -> e.takeOver(s.attempt(), outline, limit),
-            JobEffects::announceStart);
+    Running next = new Running(s.restarts(), Math.max(s.since(), moment), limit, null);
+    Consumer<JobEffects> takeOver = e -> e.takeOver(s.attempt(), outline, limit);
+    Transition<JobStatus, JobEffects> started =
+        to(next, JobEffects::stopWaiting, takeOver, JobEffects::announceStart);
     Verdict cause = s.cancelled();
-    return cause == null ? next : next.then(e -> e.cancel(cause));
+    return cause == null ? started : started.then(e -> e.cancel(cause));
   }
 
   /** The node has given a staged job back, which has lost nothing. */
@@ -194,18 +152,14 @@ final class JobTransitions {
       return conclude(s, Verdict.cancelled(s.cancelled().reason() + "; " + doubt), at).first(keep);
     }
     String cause = "requeued: " + doubt;
-    return to(
-        new Queued(s.restarts().requeued(cause), at.now()),
-        keep,
-        e -> e.note(cause),
-        JobEffects::review);
+    Queued next = new Queued(s.restarts().requeued(cause), at.now());
+    return to(next, keep, e -> e.note(cause), JobEffects::review);
   }
 
   /** The time has come for a running job's warning, its time limit or the end of its grace. */
   static Transition<JobStatus, JobEffects> deadline(Running s, Situation at) {
     if (s.deadline() == s.limit().warnAt()) {
-      Running next =
-          new Running(s.restarts(), s.since(), s.limit().warnAt(TimeLimit.NEVER), s.grace());
+      Running next = s.with(s.limit().warnAt(TimeLimit.NEVER));
       return to(next, e -> e.warn(at.spec().warning().orElseThrow()));
     }
     return s.grace() != null ? end(s, s.grace().verdict(), at) : outOfTime(s, at);
@@ -218,19 +172,10 @@ final class JobTransitions {
         : to(s);
   }
 
-  static Transition<JobStatus, JobEffects> preempt(
-      JobStatus s, Partition rules, JobId by, Situation at) {
-    Verdict verdict = Verdict.of(JobState.PREEMPTED, "preempted by job " + by);
-    boolean requeues =
-        rules.preemption() == Partition.Preemption.REQUEUE
-            && AfterAttempt.isRequeueable(at.spec(), at.config());
-    Intent intent = requeues ? new Intent(Intent.Kind.REQUEUE, verdict) : Intent.NONE;
-    if (s instanceof Running running && !rules.graceTime().isZero()) {
-      Grace grace = new Grace(verdict, intent, at.now(), at.now() + rules.graceTime().toNanos());
-      return to(
-          new Running(s.restarts(), s.since(), running.limit(), grace), e -> e.beginGrace(grace));
-    }
-    return complete(s, verdict, intent, s.exitStatus(), at);
+  static Transition<JobStatus, JobEffects> preempt(JobStatus s, Grace grace, Situation at) {
+    return s instanceof Running running && grace.until() > grace.since()
+        ? to(running.withGrace(grace), e -> e.beginGrace(grace))
+        : complete(s, grace.verdict(), grace.intent(), s.exitStatus(), at);
   }
 
   /** A fault ends the attempt. */
@@ -241,10 +186,8 @@ final class JobTransitions {
   /** Its node has lost its function or tracker, or its host closes. That counts as no fault. */
   static Transition<JobStatus, JobEffects> displaced(
       JobStatus s, Verdict cause, String reason, Situation at) {
-    Verdict requeue = Verdict.ofNode(JobState.CANCELLED, "requeued: " + reason);
     boolean undisturbed = s instanceof Running running && running.grace() == null;
-    Intent intent = undisturbed ? new Intent(Intent.Kind.REQUEUE, requeue) : s.intent();
-    return complete(s, cause, intent, s.exitStatus(), at);
+    return complete(s, cause, undisturbed ? Intent.toMove(reason) : s.intent(), s.exitStatus(), at);
   }
 
   /** The batch step has ended, or the holder of an allocation has ended that. */
@@ -259,27 +202,13 @@ final class JobTransitions {
     } else if (at.isArray()) {
       return to(s, e -> e.cancelTasks(cause));
     } else if (s instanceof Staged old) {
-      Staged next =
-          new Staged(
-              s.restarts(), s.since(), old.attempt(), old.deadline(), old.recalledAt(), cause);
       return old.cancelled() != null
           ? to(s)
-          : recall(next, at).then(e -> e.cancelStaged(old.attempt(), cause));
+          : recall(old.cancelledFor(cause), at).then(e -> e.cancelStaged(old.attempt(), cause));
     } else if (s instanceof Pending) {
       return conclude(s, cause, at);
     }
-    Intent intent =
-        s.intent().isCancel() ? s.intent() : new Intent(Intent.Kind.NO_MORE_ATTEMPTS, cause);
-    // A preemption that would have requeued the job is not what ends it.
-    JobStatus from = s;
-    if (s.intent().isRequeue() && s instanceof Running running) {
-      from = new Running(s.restarts(), s.since(), running.limit(), null);
-    } else if (s.intent().isRequeue()
-        && s instanceof Completing ending
-        && ending.verdict().state() == JobState.PREEMPTED) {
-      from = new Completing(s.restarts(), s.since(), cause, intent, s.exitStatus(), ending.ran());
-    }
-    return complete(from, cause, intent, s.exitStatus(), at);
+    return complete(s.unpreempted(cause), cause, s.intent().cancelled(cause), s.exitStatus(), at);
   }
 
   /** Somebody asks for another attempt. An administrator's request lifts an ended job's hold. */
@@ -367,9 +296,6 @@ final class JobTransitions {
   private static Transition<JobStatus, JobEffects> conclude(
       JobStatus s, Verdict verdict, Situation at) {
     Ended next = new Ended(s.restarts(), at.now(), verdict, s.exitStatus(), at.time());
-    Hold hold = at.terms().hold();
-    return hold == null || hold.ofAdministrator()
-        ? to(next, e -> e.announceEnd(verdict))
-        : to(next, JobEffects::liftHold, e -> e.announceEnd(verdict));
+    return to(next, JobEffects::liftOwnersHold, e -> e.announceEnd(verdict));
   }
 }

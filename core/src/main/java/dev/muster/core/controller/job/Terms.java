@@ -19,6 +19,11 @@ record Terms(JobSpec spec, @Nullable Hold hold) {
     return new Terms(spec, next);
   }
 
+  /** An administrator's hold takes the place of the owner's, and never the other way round. */
+  Terms alsoWith(Hold more) {
+    return hold == null || (more.ofAdministrator() && !hold.ofAdministrator()) ? with(more) : this;
+  }
+
   boolean isHeldByAdministrator() {
     return hold != null && hold.ofAdministrator();
   }
