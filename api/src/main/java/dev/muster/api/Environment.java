@@ -20,9 +20,11 @@ final class Environment extends AbstractMap<String, String> {
   private static volatile WeakReference<@Nullable Environment> latest = new WeakReference<>(null);
 
   private final Map<String, String> variables;
+  private final int size;
 
   private Environment(Map<String, String> variables) {
     this.variables = Collections.unmodifiableMap(variables);
+    this.size = variables.size();
   }
 
   /** The earlier variables with the later ones on top. */
@@ -77,6 +79,11 @@ final class Environment extends AbstractMap<String, String> {
   @Override
   public Set<Map.Entry<String, String>> entrySet() {
     return variables.entrySet();
+  }
+
+  @Override
+  public int size() {
+    return size;
   }
 
   @Override

@@ -108,14 +108,21 @@ final class SleepingNode implements Transport.Receiver {
 
   @Override
   public boolean receive(Packet packet) {
-    fleet.executor.execute(
-        () -> Frame.of(packet.bytes()).parts().forEach(frame -> onFrame(packet.peer(), frame)));
+    fleet.executor.execute(() -> onPacket(packet));
     return true;
   }
 
   @Override
   public void reachable(Address peer) {
     fleet.executor.execute(this::beat);
+  }
+
+  /** It is encoded as for a real network. Decoding a pulse is work for the node's own machine. */
+  private void onPacket(Packet packet) {
+    byte[] bytes = packet.bytes();
+    Frame sent = Frame.in(packet);
+    Frame frame = sent.value() instanceof Pulse ? sent : Frame.of(bytes);
+    frame.parts().forEach(part -> onFrame(packet.peer(), part));
   }
 
   private void onFrame(Address from, Frame frame) {

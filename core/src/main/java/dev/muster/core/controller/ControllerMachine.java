@@ -147,7 +147,7 @@ final class ControllerMachine {
       fleet.restore(stored, listed);
       jobs.restore(stored);
       recurring.restore(stored);
-      fleet.recover();
+      fleet.recover(/* connecting= */ supervisor.firstEpoch == 0);
     } catch (RuntimeException e) {
       long job = e instanceof Recovered.Unusable unusable ? unusable.subject() : 0;
       Broken fault = Broken.of(job > 0 ? Subject.of(JobId.of(job)) : Subject.NONE, e);

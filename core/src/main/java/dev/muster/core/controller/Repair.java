@@ -143,8 +143,7 @@ public final class Repair {
   private void dropFragments() {
     for (long owner : facts.keySet().stream().mapToLong(Fact::subject).distinct().toArray()) {
       lastJob = Math.max(lastJob, owner);
-      if (owner != 0
-          && !facts.containsKey(owner > 0 ? Fact.Kind.JOB.of(owner) : Fact.Kind.NODE.of(-owner))) {
+      if (owner != 0 && !hasState(owner)) {
         drop(owner, "its state is missing");
       } else if (lacksParts(facts.get(Fact.Kind.JOB_SPEC.of(owner)))) {
         drop(owner, "its environment, script or input is missing");
@@ -152,6 +151,19 @@ public final class Repair {
     }
     if (!facts.containsKey(StoredConfig.IN_FORCE)) {
       facts.remove(StoredConfig.AT_START);
+    }
+  }
+
+  private boolean hasState(long owner) {
+    if (owner < 0) {
+      return facts.containsKey(Fact.Kind.NODE.of(-owner));
+    }
+    byte[] submission = facts.get(Fact.Kind.JOB_SPEC.of(owner));
+    try {
+      return facts.containsKey(Fact.Kind.JOB.of(owner))
+          || (submission != null && JobFacts.standsAlone(submission));
+    } catch (WireException e) {
+      return false;
     }
   }
 

@@ -1,11 +1,9 @@
 package dev.muster.core.controller.count;
 
+import static com.google.common.base.Preconditions.checkState;
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElseGet;
 
-import com.google.common.collect.EnumMultiset;
 import com.google.common.collect.Lists;
-import com.google.common.collect.Multiset;
 import dev.muster.api.WorkSpec;
 import dev.muster.core.controller.count.MemoryBudget.Use;
 import dev.muster.core.shared.journal.Fact;
@@ -13,7 +11,6 @@ import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.protocol.SpecPart;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -36,26 +33,47 @@ public final class PartPool {
   /** The weight of the parts that jobs have which wait for their first attempt. */
   private long waitingWeight;
 
+  /** The environment that was last looked for. One job's is wanted several times in a row. */
+  private @Nullable Entry recent;
+
+  @SuppressWarnings("EnumOrdinal") // It only indexes an array.
   private static final class Entry {
     final SpecPart part;
-    final Multiset<Use> users = EnumMultiset.create(Use.class);
+    final long weight;
+    final List<Entry> alone = List.of(this);
+
+    /** How many users it has for each use, and in all. */
+    final int[] users = new int[USES.length];
+
+    int allUsers;
+
     boolean stored;
 
     /** The last use that the store's table of parts has for it at the least, if that is known. */
     @Nullable Instant keptUntil;
 
     Entry(SpecPart part) {
+      this.weight = Weights.of(part);
       this.part = part;
     }
 
     /** A part counts as ended only if all its users have, since only then can it be evicted. */
     Use use() {
       for (Use use : USES) {
-        if (users.contains(use)) {
+        if (users[use.ordinal()] > 0) {
           return use;
         }
       }
       return Use.ENDED;
+    }
+
+    void count(@Nullable Use use, int change) {
+      if (use != null) {
+        users[use.ordinal()] += change;
+        allUsers += change;
+        checkState(
+            users[use.ordinal()] >= 0, "part %s has lost a user that it never had", part.id());
+      }
     }
   }
 
@@ -70,35 +88,37 @@ public final class PartPool {
 
   /** An equal spec, whose parts are those that are held already. */
   public <S extends WorkSpec> S intern(S spec) {
-    List<SpecPart> parts = SpecPart.of(spec);
-    return parts.isEmpty()
-        ? spec
-        : SpecPart.insert(Lists.transform(parts, part -> find(part).part), spec);
+    List<Entry> found = entriesOf(spec);
+    return found.isEmpty() || isRecent(spec) ? spec : SpecPart.insert(partsOf(found), spec);
   }
 
   /** What the spec's parts would add to the weight of unfinished work. */
   public long addedWeight(WorkSpec spec) {
     long sum = 0;
-    for (SpecPart part : SpecPart.of(spec)) {
-      sum += find(part).use() == Use.ENDED ? Weights.of(part) : 0;
+    for (Entry entry : entriesOf(spec)) {
+      sum += entry.use() == Use.ENDED ? entry.weight : 0;
     }
     return sum;
   }
 
   /** Counts a user of an interned spec for another use. It comes from null, and leaves to null. */
   public void move(WorkSpec spec, @Nullable Use from, @Nullable Use to) {
-    for (SpecPart part : SpecPart.of(spec)) {
-      Entry entry = entries.computeIfAbsent(part.id(), id -> new Entry(part));
-      long weight = Weights.of(part);
-      budget.add(entry.use(), entry.users.isEmpty() ? 0 : -weight);
-      waitingWeight -= entry.use() == Use.WAITING ? weight : 0;
-      entry.users.remove(from);
-      if (to != null) {
-        entry.users.add(to);
+    for (Entry entry : entriesOf(spec)) {
+      if (entry.allUsers == 0) {
+        entries.put(entry.part.id(), entry);
       }
-      budget.add(entry.use(), entry.users.isEmpty() ? 0 : weight);
-      waitingWeight += entry.use() == Use.WAITING ? weight : 0;
+      charge(entry, -entry.weight);
+      entry.count(from, -1);
+      entry.count(to, 1);
+      charge(entry, entry.weight);
       removeIfUnused(entry);
+    }
+  }
+
+  private void charge(Entry entry, long weight) {
+    if (entry.allUsers > 0) {
+      budget.add(entry.use(), weight);
+      waitingWeight += entry.use() == Use.WAITING ? weight : 0;
     }
   }
 
@@ -113,7 +133,7 @@ public final class PartPool {
   }
 
   boolean isShared(SpecPart part) {
-    return find(part).users.size() > 1;
+    return find(part).allUsers > 1;
   }
 
   @Nullable Instant keptUntil(SpecPart part) {
@@ -129,14 +149,14 @@ public final class PartPool {
 
   /** Stores the parts of a spec that has a user, unless they are stored, and returns them. */
   public List<SpecPart> store(WorkSpec spec) {
-    List<SpecPart> parts = SpecPart.of(spec);
-    for (Entry entry : Lists.transform(parts, this::find)) {
+    List<Entry> found = entriesOf(spec);
+    for (Entry entry : found) {
       if (!entry.stored) {
         entry.stored = true;
         journal.putLive(fact(entry.part.id()), () -> SpecPart.CODEC.toBytes(entry.part));
       }
     }
-    return parts;
+    return partsOf(found);
   }
 
   /** Reads the stored parts, has their users read, and removes those whose users were lost. */
@@ -154,20 +174,57 @@ public final class PartPool {
 
   /** Gives a stored spec the parts that it names, and interns any that it has itself. */
   public <S extends WorkSpec> S resolve(S spec, List<UUID> ids) {
-    List<SpecPart> named = new ArrayList<>(ids.size());
+    S whole = intern(spec);
     for (UUID id : ids) {
-      named.add(
-          requireNonNull(entries.get(id), "its environment, script or input is missing").part);
+      Entry entry = requireNonNull(entries.get(id), "its environment, script or input is missing");
+      note(entry);
+      whole = SpecPart.insert(List.of(entry.part), whole);
     }
-    return SpecPart.insert(named, intern(spec));
+    return whole;
+  }
+
+  /** Those that the pool lacks are new, and not in it. */
+  private List<Entry> entriesOf(WorkSpec spec) {
+    if (isRecent(spec)) {
+      return requireNonNull(recent).alone;
+    }
+    List<SpecPart> parts = SpecPart.of(spec);
+    return switch (parts.size()) {
+      case 0 -> List.of();
+      case 1 -> find(parts.get(0)).alone;
+      default -> List.of(find(parts.get(0)), find(parts.get(1)));
+    };
+  }
+
+  private static List<SpecPart> partsOf(List<Entry> found) {
+    return found.size() == 1 ? List.of(found.get(0).part) : Lists.transform(found, it -> it.part);
+  }
+
+  /** Whether the spec's only part is the very object that was last looked for. */
+  @SuppressWarnings("ReferenceEquality") // That is what makes it quick.
+  private boolean isRecent(WorkSpec spec) {
+    return recent != null
+        && !spec.isAbridged()
+        && spec.environment() == recent.part.environment()
+        && !SpecPart.isWorthSharing(spec.program());
+  }
+
+  private void note(Entry pooled) {
+    recent = pooled.part.environment().isEmpty() ? recent : pooled;
   }
 
   private Entry find(SpecPart part) {
-    return requireNonNullElseGet(entries.get(part.id()), () -> new Entry(part));
+    Entry entry = entries.get(part.id());
+    if (entry == null) {
+      return new Entry(part);
+    }
+    note(entry);
+    return entry;
   }
 
   private void removeIfUnused(Entry entry) {
-    if (entry.users.isEmpty()) {
+    if (entry.allUsers == 0) {
+      recent = recent == entry ? null : recent;
       entries.remove(entry.part.id());
       journal.remove(fact(entry.part.id()));
     }

@@ -8,6 +8,7 @@ import dev.muster.core.shared.wire.Codec;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Names a part of a spec that is in the store's table of parts. There may be millions, so it holds
@@ -19,25 +20,32 @@ public final class PartRef {
               f ->
                   new PartRef(
                       f.field(SpecPart.ID, PartRef::id),
-                      f.flag(ref -> ref.isEnvironment),
-                      f.int32(ref -> ref.weight)))
+                      f.flag(PartRef::isEnvironment),
+                      f.int32(PartRef::weight)))
           .list();
 
   private final long high;
   private final long low;
-  private final boolean isEnvironment;
 
-  /** The bytes of heap that the part takes once it is read. */
-  private final int weight;
+  /** The bytes of heap that the part takes once it is read, negated for a script or an input. */
+  private final int signedWeight;
 
-  /** How many stowed jobs have it. Only {@link StoredParts} counts this, in its own copy. */
+  // Only StoredParts sets these two, in its own copy: how many stowed jobs have it, and its chain.
   int users;
+  @Nullable PartRef next;
 
   private PartRef(UUID id, boolean isEnvironment, int weight) {
     this.high = id.getMostSignificantBits();
     this.low = id.getLeastSignificantBits();
-    this.isEnvironment = isEnvironment;
-    this.weight = weight;
+    this.signedWeight = isEnvironment ? weight : -weight;
+  }
+
+  private boolean isEnvironment() {
+    return signedWeight > 0;
+  }
+
+  private int weight() {
+    return Math.abs(signedWeight);
   }
 
   static PartRef to(SpecPart part) {
@@ -51,7 +59,7 @@ public final class PartRef {
   public static long weightOf(List<PartRef> parts) {
     long sum = 0;
     for (PartRef part : parts) {
-      sum += part.weight;
+      sum += part.weight();
     }
     return sum;
   }
@@ -62,7 +70,7 @@ public final class PartRef {
     Program program = spec.program();
     for (PartRef part : parts) {
       rest =
-          part.isEnvironment
+          part.isEnvironment()
               ? rest.withEnvironment(Map.of())
               : rest.withProgram(SpecCodec.outline(program).withArguments(program.arguments()));
     }
@@ -74,7 +82,7 @@ public final class PartRef {
     if (parts.size() != 1) {
       return parts.isEmpty() ? spec : spec.abridged();
     }
-    return parts.get(0).isEnvironment
+    return parts.get(0).isEnvironment()
         ? spec.abridged().withProgram(spec.program())
         : spec.abridged().withEnvironment(spec.environment());
   }

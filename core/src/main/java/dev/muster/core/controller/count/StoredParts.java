@@ -8,10 +8,7 @@ import dev.muster.core.shared.protocol.SpecPart;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.stream.Stream;
 
 /**
  * Decides what the store's table of parts has, and until when. A part is in use while a stowed job
@@ -22,11 +19,7 @@ public final class StoredParts {
   /** A last use is dated ahead by so much, which spares the jobs that end meanwhile a write. */
   private static final Duration AHEAD = Duration.ofMinutes(10);
 
-  /** One hash table of a million would stop the loop to grow. */
-  private static final int TABLES = 64;
-
-  private final List<Map<PartRef, PartRef>> inUse =
-      Stream.<Map<PartRef, PartRef>>generate(HashMap::new).limit(TABLES).toList();
+  private final PartRefs inUse = new PartRefs();
   private final Journal journal;
   private final PartPool pool;
 
@@ -65,7 +58,7 @@ public final class StoredParts {
     for (PartRef ref : parts) {
       pool.noteKept(ref.id(), lastUse);
       if (--ref.users == 0) {
-        tableOf(ref).remove(ref);
+        inUse.remove(ref);
         journal.change(PartRecord.ofLastUse(ref.id(), lastUse));
       }
     }
@@ -82,7 +75,7 @@ public final class StoredParts {
     List<PartRef> named = new ArrayList<>(0);
     for (SpecPart part : SpecPart.of(whole)) {
       PartRef ref = PartRef.to(part);
-      Instant kept = tableOf(ref).containsKey(ref) ? PartRecord.IN_USE : pool.keptUntil(part);
+      Instant kept = inUse.get(ref) != null ? PartRecord.IN_USE : pool.keptUntil(part);
       if (kept == null && !pool.isShared(part)) {
         continue;
       } else if (kept == null || kept.isBefore(ended)) {
@@ -100,13 +93,12 @@ public final class StoredParts {
   }
 
   private PartRef addUser(PartRef part) {
-    PartRef ref = tableOf(part).computeIfAbsent(part, same -> same);
+    PartRef ref = inUse.get(part);
+    if (ref == null) {
+      ref = part;
+      inUse.add(ref);
+    }
     ref.users++;
     return ref;
-  }
-
-  /** A table goes by the low bits of the hash code, so the high ones choose it. */
-  private Map<PartRef, PartRef> tableOf(PartRef ref) {
-    return inUse.get(Integer.reverse(ref.hashCode()) & (TABLES - 1));
   }
 }

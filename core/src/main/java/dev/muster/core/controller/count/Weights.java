@@ -40,7 +40,7 @@ public final class Weights {
   public static final int RESULT = 120;
 
   /** A job's reference to a part that stays in the store. */
-  public static final int PART_REF = 120;
+  public static final int PART_REF = 75;
 
   private static final int PART = 700;
   private static final int ARRAY = 600;

@@ -41,6 +41,7 @@ import dev.muster.core.shared.tree.Consumption;
 import dev.muster.core.shared.tree.NodeSet;
 import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.Fields;
+import dev.muster.core.shared.wire.WireException;
 import java.time.Instant;
 import java.util.BitSet;
 import java.util.List;
@@ -59,7 +60,8 @@ public final class JobFacts {
                   f.field(Codec.INSTANT, StoredSubmission::time),
                   f.int64(StoredSubmission::cursor),
                   f.added(SpecPart.IDS, StoredSubmission::parts, List.of()),
-                  f.added(PartRef.LIST, StoredSubmission::stowed, List.of())));
+                  f.added(PartRef.LIST, StoredSubmission::stowed, List.of()),
+                  f.trailing(Codec.LONG, StoredSubmission::pendingSince)));
   private static final Codec<Verdict> VERDICT =
       Codec.record(
           f ->
@@ -91,13 +93,19 @@ public final class JobFacts {
                   f.field(Codec.INTS, StoredNodes::indexes),
                   f.field(Codec.INSTANT, StoredNodes::startTime)));
 
-  /** Its spec has blanks for the parts that it names, which are facts or else stowed. */
+  /**
+   * Its spec has blanks for the parts that it names, which are facts or else stowed.
+   *
+   * @param pendingSince present while nothing has happened to the job, which then has no fact for
+   *     its state. Once it has one, that counts
+   */
   private record StoredSubmission(
       SharedSettings.Stored spec,
       Instant time,
       long cursor,
       List<UUID> parts,
-      List<PartRef> stowed) {}
+      List<PartRef> stowed,
+      Optional<Long> pendingSince) {}
 
   /** The part of an attempt that never changes, and may be large. */
   private record StoredNodes(
@@ -143,6 +151,11 @@ public final class JobFacts {
     return SUBMISSION.fromBytes(submission).parts;
   }
 
+  /** Whether a stored submission needs no fact for its job's state beside it. */
+  public static boolean standsAlone(byte[] submission) {
+    return SUBMISSION.fromBytes(submission).pendingSince.isPresent();
+  }
+
   /** The same for those in the store's table of parts. */
   public static List<PartRef> stowedPartsOf(byte[] submission) {
     return SUBMISSION.fromBytes(submission).stowed;
@@ -169,6 +182,7 @@ public final class JobFacts {
 
   static void save(JobMachine job, Journal journal) {
     Fact fact = Fact.Kind.JOB.of(job.id.value());
+    job.hasStateFact = true;
     if (job.onlyQueues()) {
       journal.putLive(fact, job);
     } else {
@@ -210,7 +224,8 @@ public final class JobFacts {
   }
 
   /** Reads a job. A task has no spec of its own, so its array must have been read before it. */
-  static JobMachine restore(Jobs jobs, Recovered stored, long id, byte[] state) {
+  static JobMachine restore(Jobs jobs, Recovered stored, long id) {
+    byte[] state = stored.find(Fact.Kind.JOB.of(id), Codec.REST).orElse(null);
     ArrayTasks siblings = jobs.arrayAround(id);
     JobMachine job;
     if (siblings == null) {
@@ -219,7 +234,10 @@ public final class JobFacts {
       SharedSettings.Spec blanked = jobs.settings.restore(it.spec);
       JobSpec spec = jobs.parts.resolve(blanked.value(), it.parts);
       Submission submission = new Submission(PartRef.abridge(it.stowed, spec), it.time, it.cursor);
-      job = layout(jobs, JobId.of(id), submission, null, stored).fromBytes(state);
+      job =
+          state == null && it.pendingSince.isPresent()
+              ? justSubmitted(jobs, JobId.of(id), submission, it.pendingSince.get())
+              : layout(jobs, JobId.of(id), submission, null, stored).fromBytes(required(state));
       job.settings = blanked.settings();
       job.specWeight = JobWeights.weigh(spec);
       job.stowed = it.stowed.isEmpty() ? null : jobs.stowed.stored.restore(it.stowed);
@@ -228,16 +246,29 @@ public final class JobFacts {
       jobs.journal.restored(fact, isWhole ? wholeSubmissionOf(job) : job);
     } else {
       JobId task = siblings.array.id.task((int) (id - siblings.array.id.value() - 1));
-      job = layout(jobs, task, siblings.submission(), siblings, stored).fromBytes(state);
+      job = layout(jobs, task, siblings.submission(), siblings, stored).fromBytes(required(state));
     }
+    job.hasStateFact = state != null;
     if (stored.hasAny(Fact.Kind.EVENT, id)) {
       job.history = new History(jobs.journal, id);
       job.history.restore(stored);
     }
-    if (job.onlyQueues()) {
+    if (job.hasStateFact && job.onlyQueues()) {
       jobs.journal.restored(Fact.Kind.JOB.of(id), job);
     }
     return job;
+  }
+
+  private static JobMachine justSubmitted(Jobs jobs, JobId id, Submission of, long since) {
+    JobStatus state = new Queued(Restarts.NONE, Moments.past(since, jobs.machine));
+    return new JobMachine(jobs, id, of, null, Terms.asSubmitted(of.spec()), state);
+  }
+
+  private static byte[] required(byte @Nullable [] state) {
+    if (state == null) {
+      throw new WireException("its state is missing");
+    }
+    return state;
   }
 
   private static Encoding wholeSubmissionOf(JobMachine job) {
@@ -254,7 +285,10 @@ public final class JobFacts {
             it.time(),
             it.cursor(),
             Lists.transform(parts, SpecPart::id),
-            stowed));
+            stowed,
+            job.hasStateFact || !job.onlyQueues()
+                ? Optional.empty()
+                : Optional.of(Moments.millis(job.state().since(), job.jobs.machine))));
   }
 
   /** The layout of a job's state. Only reading needs the other stored facts. */

@@ -65,6 +65,9 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects>
   /** Null unless it shares the settings that it was submitted with. */
   SharedSettings.@Nullable Entry settings;
 
+  /** False while its stored submission tells its state too: see {@link JobFacts}. */
+  boolean hasStateFact;
+
   /** The bytes of its spec that it does not share with other jobs. */
   int specWeight;
 

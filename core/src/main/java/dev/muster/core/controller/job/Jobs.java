@@ -24,14 +24,14 @@ import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Mistakes;
-import dev.muster.core.shared.wire.Codec;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.function.BiConsumer;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Every job that the controller remembers, and what their state machines share. */
@@ -218,16 +218,31 @@ public final class Jobs {
   /** Reads the stored jobs, whose nodes are back already, and sets them going. */
   public void restore(Recovered stored) {
     queue.restore(stored);
-    BiConsumer<Fact, byte[]> read =
-        (fact, state) -> remember(JobFacts.restore(this, stored, fact.owner(), state));
-    parts.restore(stored, () -> stored.forEach(Fact.Kind.JOB, Codec.REST, read));
+    // A pass over a million jobs waits for memory at each, so those that only queue get just two.
+    List<JobMachine> pending = new ArrayList<>();
+    List<JobMachine> others = new ArrayList<>();
+    LongConsumer read =
+        id -> {
+          JobMachine job = JobFacts.restore(this, stored, id);
+          remember(job);
+          if (!job.isEnded()) {
+            dependents.add(job);
+          }
+          if (job.jobState() == JobState.PENDING) {
+            pending.add(job);
+          }
+          if (job.onlyQueues() && job.siblings == null) {
+            job.activate();
+          } else {
+            others.add(job);
+          }
+        };
+    parts.restore(stored, () -> stored.forEachOwner(Fact.Kind.JOB_SPEC, Fact.Kind.JOB, read));
     for (ArrayTasks array : arrays.values()) {
       array.reconcile();
       lastId = Math.max(lastId, array.lastId().value());
     }
-    List<JobMachine> all = byId.all().toList();
-    all.stream().filter(job -> !job.isEnded()).forEachOrdered(dependents::add);
-    for (JobMachine job : all) {
+    for (JobMachine job : others) {
       if (!job.isEnded()) {
         job.activate();
       }
@@ -237,8 +252,8 @@ public final class Jobs {
     // A task shares its array's spec, so the array must be the last to leave.
     Comparator<JobMachine> order =
         comparing(JobMachine::isArray).thenComparing(job -> requireNonNull(job.endTime()));
-    all.stream().filter(JobMachine::isEnded).sorted(order).forEachOrdered(ended::add);
-    for (JobMachine job : all) {
+    others.stream().filter(JobMachine::isEnded).sorted(order).forEachOrdered(ended::add);
+    for (JobMachine job : pending) {
       if (job.jobState() == JobState.PENDING) {
         job.effects().beginToWait();
       }
@@ -306,7 +321,9 @@ public final class Jobs {
       dependents.add(job);
     }
     job.activate();
-    journal.touch(job);
+    if (job.siblings != null || !job.onlyQueues()) {
+      journal.touch(job); // Otherwise its stored submission says all.
+    }
   }
 
   private void remember(JobMachine job) {

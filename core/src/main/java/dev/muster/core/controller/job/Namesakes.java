@@ -4,6 +4,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Knows which unfinished jobs have the same user and name, as a singleton dependency asks. Those of
@@ -12,7 +13,18 @@ import java.util.stream.Stream;
  */
 final class Namesakes {
 
-  private record Name(Optional<String> user, String name) {}
+  /** A record's own methods go through method handles, which the quick compiler makes slow. */
+  private record Name(Optional<String> user, String name) {
+    @Override
+    public boolean equals(@Nullable Object other) {
+      return other instanceof Name that && that.name.equals(name) && that.user.equals(user);
+    }
+
+    @Override
+    public int hashCode() {
+      return 31 * user.hashCode() + name.hashCode();
+    }
+  }
 
   private final Map<Name, JobMachine> latest = new HashMap<>();
 

@@ -13,6 +13,7 @@ import dev.muster.core.controller.queue.Association;
 import dev.muster.core.controller.queue.Booking;
 import dev.muster.core.controller.queue.Line;
 import dev.muster.core.controller.queue.Throttle;
+import dev.muster.core.controller.queue.UsualLanes;
 import org.jspecify.annotations.Nullable;
 
 /** A job as the queue and the accounts see it. */
@@ -77,6 +78,11 @@ final class QueueEntry extends Applicant {
   @Override
   protected long weightOfSpec() {
     return Weights.ofWhole(spec()) + (job.stowed == null ? 0 : PartRef.weightOf(job.stowed));
+  }
+
+  @Override
+  protected @Nullable UsualLanes usualLanes() {
+    return job.settings == null || job.isUpdated() ? null : job.settings.lanes;
   }
 
   @Override

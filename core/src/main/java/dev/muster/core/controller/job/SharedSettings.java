@@ -2,15 +2,17 @@ package dev.muster.core.controller.job;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.hash.Hashing;
 import dev.muster.api.JobSpec;
 import dev.muster.api.Program;
 import dev.muster.core.controller.count.MemoryBudget;
 import dev.muster.core.controller.count.Weights;
+import dev.muster.core.controller.queue.UsualLanes;
 import dev.muster.core.shared.protocol.Codecs;
 import dev.muster.core.shared.protocol.SpecCodec;
 import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.Fields;
-import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -37,13 +39,39 @@ final class SharedSettings {
           Program.Kind.FUNCTION, Program.function("-", NO_BYTES));
 
   private final MemoryBudget budget;
-  private final Map<ByteBuffer, Entry> entries = new HashMap<>();
+  private final Map<Key, Entry> entries = new HashMap<>();
   private long weight;
+
+  /** The order keeps a table quick even if someone makes the hashes collide. */
+  private static final class Key implements Comparable<Key> {
+    private final byte[] bytes;
+
+    Key(byte[] bytes) {
+      this.bytes = bytes;
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+      return other instanceof Key key && Arrays.equals(key.bytes, bytes);
+    }
+
+    @Override
+    public int hashCode() {
+      return Hashing.farmHashFingerprint64().hashBytes(bytes).asInt();
+    }
+
+    @Override
+    public int compareTo(Key other) {
+      return Arrays.compare(bytes, other.bytes);
+    }
+  }
 
   /** One set of settings, as a spec with blanks and as its bytes. */
   static final class Entry {
     /** The bytes of heap that a job saves by sharing it. */
     final long saving;
+
+    final UsualLanes lanes = new UsualLanes();
 
     private final JobSpec blank;
     private final byte[] bytes;
@@ -134,13 +162,13 @@ final class SharedSettings {
 
   void release(@Nullable Entry entry) {
     if (entry != null && --entry.users == 0) {
-      entries.remove(ByteBuffer.wrap(entry.bytes));
+      entries.remove(new Key(entry.bytes));
       charge(-entry.weight());
     }
   }
 
   private @Nullable Entry use(byte[] bytes, @Nullable JobSpec blank) {
-    ByteBuffer key = ByteBuffer.wrap(bytes);
+    Key key = new Key(bytes);
     Entry entry = entries.get(key);
     if (entry == null) {
       if (bytes.length > MAX_BYTES || weight >= budget.roomForSettings()) {

@@ -14,6 +14,7 @@ import dev.muster.core.shared.protocol.NoticeFrame;
 import dev.muster.core.shared.tree.TreeFrames;
 import dev.muster.core.shared.wire.Frame;
 import dev.muster.spi.features.FeatureRules;
+import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +30,9 @@ public record Fleet(
 
   /** An epoch leaves room for this many ids before the next epoch's begin. */
   private static final int ID_BITS_PER_EPOCH = 12;
+
+  /** An agent that is heard within this time after a restart needs no probe. */
+  private static final Duration HEAD_START = Duration.ofMillis(1);
 
   public static Fleet create(
       Machine machine,
@@ -67,9 +71,19 @@ public record Fleet(
     table.all().forEach(node -> Staging.restore(node, stored));
   }
 
-  /** Sets the stored nodes going, once their jobs are back. */
-  public void recover() {
-    table.all().forEach(lifecycle::recover);
+  /**
+   * Sets the stored nodes going, once their jobs are back.
+   *
+   * @param connecting whether the transport is new, so that agents beat when they reach it
+   */
+  public void recover(boolean connecting) {
+    table.all().forEach(node -> lifecycle.recover(node, connecting));
+    if (connecting && table.size() > 0) {
+      lifecycle
+          .machine
+          .loop()
+          .after(HEAD_START, () -> table.all().forEach(node -> node.session.probeIfUnheard()));
+    }
   }
 
   /** Takes a control frame from a node's agent. */

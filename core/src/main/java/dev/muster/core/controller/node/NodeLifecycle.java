@@ -186,7 +186,7 @@ public final class NodeLifecycle {
   }
 
   /** Sets a stored node's deadlines afresh, and asks its agent where things stand. */
-  void recover(Node node) {
+  void recover(Node node, boolean connecting) {
     if (node.state().isOff() && !power.hasPlugin()) {
       throw new IllegalArgumentException(
           node.name() + " was switched off, and the controller has no power plugin");
@@ -196,7 +196,9 @@ public final class NodeLifecycle {
       node.session.id = nextToken();
       node.session.lastPulseWithChange = 1; // The earlier controller's last may be on its way.
     }
-    if (node.phase() == NodePhase.UP || (node.phase() == NodePhase.UNKNOWN && registered)) {
+    if (node.phase() == NodePhase.UP && registered && connecting) {
+      node.session.awaitConnection();
+    } else if (node.phase() == NodePhase.UP || (node.phase() == NodePhase.UNKNOWN && registered)) {
       node.session.demandProof();
     } else if (node.state().owesHeartbeats()) {
       node.session.insist();

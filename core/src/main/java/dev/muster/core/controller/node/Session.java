@@ -54,6 +54,9 @@ final class Session {
   /** Whether the node takes no work until that echo, because its health is in doubt. */
   boolean awaitsProof;
 
+  /** Whether no agent knew the id when the echo was asked for. */
+  private boolean idIsProof;
+
   private @Nullable Repeater prober;
   long noticesHandled;
   final NavigableMap<Long, Optional<Notice>> earlyNotices = new TreeMap<>();
@@ -89,14 +92,38 @@ final class Session {
 
   /** Asks until the answer comes or the node goes down. */
   void insist() {
+    node.send(probeLater());
+  }
+
+  /** Asks after each retry interval, and returns the question. */
+  private Frame probeLater() {
     if (prober != null) {
       prober.stop();
     }
     probe = node.lifecycle.nextToken();
+    idIsProof = false;
     Frame frame = new Probe(probe).frame();
     prober = new Repeater(node.machine(), () -> node.send(frame));
     prober.start();
-    node.send(frame);
+    return frame;
+  }
+
+  /**
+   * As {@link #demandProof}, for an agent that has yet to connect and learn the session's new id.
+   * It beats when it has done each, and the second is as good as an echo, so it is asked only if it
+   * is slow.
+   */
+  void awaitConnection() {
+    awaitsProof = true;
+    probeLater();
+    idIsProof = true;
+  }
+
+  /** Not every transport tells an agent of a new controller. */
+  void probeIfUnheard() {
+    if (idIsProof && prober != null && lastHeartbeat == 0) {
+      node.send(new Probe(probe).frame());
+    }
   }
 
   /** As {@link #insist}, and the node takes no work until it has answered. */
@@ -155,7 +182,7 @@ final class Session {
     storeFailure = beat.storeFailure();
     waits = beat.waits();
     waitsHeardAt = now;
-    if (prober != null && beat.echo() >= probe) {
+    if (prober != null && (beat.echo() >= probe || (idIsProof && beat.session() == id))) {
       stopProbing();
     }
   }

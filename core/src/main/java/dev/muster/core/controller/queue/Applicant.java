@@ -40,6 +40,9 @@ public abstract class Applicant {
 
   protected abstract @Nullable Throttle throttle();
 
+  /** What it shares with the jobs whose specs differ only in program, name, environment and key. */
+  protected abstract @Nullable UsualLanes usualLanes();
+
   /** Starts one job. It leaves the queue itself when it stands for no more. */
   protected abstract Booking start(Placement placement, String partition);
 

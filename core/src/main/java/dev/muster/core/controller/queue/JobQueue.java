@@ -132,11 +132,7 @@ public final class JobQueue {
     if (job.isQueued()) {
       return;
     }
-    List<String> names = partitionsOf(job.spec());
-    job.lanes =
-        names.size() == 1
-            ? laneOf(job, names.get(0)).alone
-            : names.stream().map(name -> laneOf(job, name)).toList();
+    job.lanes = lanesOf(job);
     for (Lane lane : job.lanes) {
       if (lane.jobs.add(job)) {
         firstChanged(lane);
@@ -280,6 +276,22 @@ public final class JobQueue {
   private static boolean takesFrom(Pool other, Lane lane, Placement placement) {
     return !lane.shape.licenses().isEmpty()
         || placement.nodes().stream().anyMatch(node -> other.nodes().get(node.index()));
+  }
+
+  private List<Lane> lanesOf(Applicant job) {
+    UsualLanes usual = job.usualLanes();
+    List<Lane> found = usual == null ? List.of() : usual.of(job);
+    if (found.isEmpty()) {
+      List<String> names = partitionsOf(job.spec());
+      found =
+          names.size() == 1
+              ? laneOf(job, names.get(0)).alone
+              : names.stream().map(name -> laneOf(job, name)).toList();
+      if (usual != null) {
+        usual.set(found);
+      }
+    }
+    return found;
   }
 
   private Lane laneOf(Applicant job, String partition) {

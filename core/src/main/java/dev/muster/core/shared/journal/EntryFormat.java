@@ -12,6 +12,9 @@ final class EntryFormat {
 
   private static final byte[] REMOVED = {};
 
+  /** The numbers before a fact or an entry seldom take more. */
+  private static final int HEAD_BYTES = 16;
+
   private EntryFormat() {}
 
   /** A value of no bytes means that the fact is removed. */
@@ -20,7 +23,15 @@ final class EntryFormat {
   }
 
   static JournalEntry encode(long sequence, long oldestNeeded, Map<Fact, byte[]> changes) {
-    WireWriter out = Seal.begin().putLong(sequence).putLong(oldestNeeded).putInt(changes.size());
+    long size = HEAD_BYTES;
+    for (byte[] value : changes.values()) {
+      size += HEAD_BYTES + value.length;
+    }
+    WireWriter out =
+        Seal.begin(Math.toIntExact(size))
+            .putLong(sequence)
+            .putLong(oldestNeeded)
+            .putInt(changes.size());
     changes.forEach(
         (fact, value) ->
             out.putInt(fact.kind().code)

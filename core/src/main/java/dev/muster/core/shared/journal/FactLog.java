@@ -52,10 +52,12 @@ final class FactLog {
     if (lastSequence != 0 && entry.sequence() != lastSequence + 1) {
       throw new WireException("it follows entry " + lastSequence);
     }
+    facts.loading(true);
     neededByLast =
         EntryFormat.decode(
             entry, (fact, value) -> replace(facts.get(fact), fact, value, entry.sequence()));
     count(entry);
+    facts.loading(false);
   }
 
   /**

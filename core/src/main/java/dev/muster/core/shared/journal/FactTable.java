@@ -54,15 +54,31 @@ final class FactTable {
   private int removedWhilePinned;
   private boolean pinned;
 
+  /** The row that was last added or read, which is often the next to be looked for. */
+  private int recent;
+
+  private boolean loading;
+
   /** The row that holds a fact, or {@link #NONE}. */
   int get(Fact fact) {
     int kind = fact.kind().code;
+    if (holds(recent, kind, fact) && length(recent) > 0) {
+      return recent;
+    }
     int row = buckets[bucketOf(kind, fact.owner(), fact.item())];
-    while (row != NONE
-        && (owner(row) != fact.owner() || item(row) != fact.item() || field(row, KIND) != kind)) {
+    while (row != NONE && !holds(row, kind, fact)) {
       row = field(row, CHAINED);
     }
     return row;
+  }
+
+  private boolean holds(int row, int kind, Fact fact) {
+    return owner(row) == fact.owner() && item(row) == fact.item() && field(row, KIND) == kind;
+  }
+
+  /** While a store is read no loop waits, so the table grows in large steps, which cost less. */
+  void loading(boolean now) {
+    loading = now;
   }
 
   /** The rows form a ring by age, in which {@link #NONE} lies between the newest and the oldest. */
@@ -102,6 +118,7 @@ final class FactTable {
   }
 
   byte[] bytes(int row) {
+    recent = row;
     Object value = requireNonNull(value(row));
     return value instanceof Encoding encoding ? encoding.toBytes(kind(row)) : (byte[]) value;
   }
@@ -123,7 +140,14 @@ final class FactTable {
     setValue(row, value);
     append(row, value.length, sequence);
     chain(row);
-    if (++size > base + split) {
+    recent = row;
+    size++;
+    if (loading && size > base - base / 4) {
+      base *= 2;
+      split = 0;
+      buckets = new int[base];
+      forEach(this::chain);
+    } else if (size > base + split) {
       splitOne();
     }
   }
@@ -146,6 +170,7 @@ final class FactTable {
       set(before, CHAINED, field(row, CHAINED));
     }
     unlink(row);
+    set(row, LENGTH, 0);
     size--;
     if (pinned) {
       set(row, CHAINED, removedWhilePinned);

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiConsumer;
+import java.util.function.LongConsumer;
 
 /** The facts that a store held when it was opened. They can be read until the first commit. */
 public final class Recovered {
@@ -88,6 +89,25 @@ public final class Recovered {
     index.next = at;
   }
 
+  /**
+   * In order, each owner that has a fact of either kind. Its faults are laid to that job or node.
+   */
+  public void forEachOwner(Fact.Kind one, Fact.Kind other, LongConsumer action) {
+    Index first = indexOf(one);
+    Index second = indexOf(other);
+    for (int i = 0, j = 0; i < first.size || j < second.size; ) {
+      long owner = Math.min(first.ownerAt(i), second.ownerAt(j));
+      i = first.pass(i, owner);
+      j = second.pass(j, owner);
+      try {
+        action.accept(owner);
+      } catch (RuntimeException e) {
+        Fact fact = one.of(owner);
+        throw new Unusable(fact.toString(), fact.subject(), e);
+      }
+    }
+  }
+
   private Index indexOf(Fact.Kind kind) {
     checkState(table.isPinned(), "the stored facts have changed since they were recovered");
     return requireNonNull(byKind.get(kind));
@@ -122,12 +142,29 @@ public final class Recovered {
       rows[size++] = row;
     }
 
+    long ownerAt(int at) {
+      return at < size ? table.owner(rows[at]) : Long.MAX_VALUE;
+    }
+
+    /** The first place from this one on that is not the owner's. */
+    int pass(int from, long owner) {
+      int at = from;
+      while (at < size && table.owner(rows[at]) == owner) {
+        at++;
+      }
+      return at;
+    }
+
     /** The place of the first row that does not come before this fact. */
     int firstFrom(long owner, long item) {
+      if ((next == 0 || compare(rows[next - 1], owner, item) < 0)
+          && (next == size || compare(rows[next], owner, item) >= 0)) {
+        return next;
+      }
       int low = 0;
       int high = size;
       for (int tries = 0; low < high; tries++) {
-        int guess = next - 1 + tries;
+        int guess = next + tries;
         int at = tries < 3 && guess >= low && guess < high ? guess : (low + high) >>> 1;
         if (compare(rows[at], owner, item) < 0) {
           low = at + 1;

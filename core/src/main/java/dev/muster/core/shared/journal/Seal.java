@@ -1,7 +1,6 @@
 package dev.muster.core.shared.journal;
 
 import com.google.common.hash.Hashing;
-import com.google.common.primitives.Bytes;
 import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireException;
 import dev.muster.core.shared.wire.WireReader;
@@ -24,7 +23,7 @@ public final class Seal {
   private Seal() {}
 
   public static <T> byte[] seal(Codec<T> codec, T value) {
-    WireWriter out = begin();
+    WireWriter out = begin(256);
     codec.write(value, out);
     return end(out);
   }
@@ -33,13 +32,16 @@ public final class Seal {
     return codec.read(open(bytes));
   }
 
-  static WireWriter begin() {
-    return new WireWriter().putInt(VERSION);
+  static WireWriter begin(int capacity) {
+    return new WireWriter(capacity).putInt(VERSION);
   }
 
   static byte[] end(WireWriter out) {
-    byte[] content = out.toBytes();
-    return Bytes.concat(content, checksum(content, content.length));
+    // A zero takes one byte, so this leaves room for the checksum in the only copy.
+    int length = out.size();
+    byte[] sealed = out.putInt(0).putInt(0).putInt(0).putInt(0).toBytes();
+    System.arraycopy(checksum(sealed, length), 0, sealed, length, Integer.BYTES);
+    return sealed;
   }
 
   public static WireReader open(byte[] bytes) {

@@ -2,6 +2,7 @@ package dev.muster.core.shared.protocol;
 
 import static dev.muster.core.shared.wire.Codec.NANOS;
 
+import com.google.common.collect.MapMaker;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.PrivateData;
 import dev.muster.api.PrologFlag;
@@ -10,15 +11,22 @@ import dev.muster.api.UnkillableStepAction;
 import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.Fields;
 import dev.muster.core.shared.wire.Setters;
+import java.util.Map;
 
 /**
  * The layout of a cluster's configuration. Reading goes through its builder, and so checks its
  * limits.
  */
 final class ConfigCodec {
+  private static final Codec<ClusterConfig> SHARED =
+      Codec.fields(f -> shared(f).build(ClusterConfig.Builder::build));
+
+  /** Every node is told the same, so each configuration is encoded once. */
+  private static final Map<ClusterConfig, byte[]> ENCODED = new MapMaker().weakKeys().makeMap();
+
   /** The part that agents are told. */
   static final Codec<ClusterConfig> FOR_AGENTS =
-      Codec.record(f -> shared(f).build(ClusterConfig.Builder::build));
+      Codec.BYTES.as(config -> ENCODED.computeIfAbsent(config, SHARED::toBytes), SHARED::fromBytes);
 
   private ConfigCodec() {}
 

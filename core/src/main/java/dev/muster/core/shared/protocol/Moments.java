@@ -43,7 +43,13 @@ public final class Moments {
         deadline, machine.now() + machine.config().retryInterval().toNanos() * GRACE_RETRIES);
   }
 
-  private static long millis(long moment, Machine machine) {
+  /** As {@link #past}, for a layout that has no machine. */
+  public static long past(long millis, Machine machine) {
+    return Math.min(machine.now(), moment(millis, machine));
+  }
+
+  /** A moment as it is stored. */
+  public static long millis(long moment, Machine machine) {
     return machine.storedOrigin().plusNanos(moment).toEpochMilli();
   }
 

@@ -14,6 +14,8 @@ import java.util.List;
 public final class OrderWriter {
   private final SharedParts parts = new SharedParts(this::isNeeded);
 
+  private final BitSet holdersOfAny = new BitSet();
+
   // Of the order that is being written.
   private NodeSet nodes = NodeSet.of(new int[] {0});
   private boolean inFull;
@@ -35,13 +37,17 @@ public final class OrderWriter {
     for (BitSet holders : order.included) {
       for (int rank = 0; rank < to.size(); rank++) {
         holders.set(to.node(rank));
+        holdersOfAny.set(to.node(rank));
       }
     }
   }
 
   /** The node may have restarted, or have lost what was on its way. */
   public synchronized void forget(int node) {
-    parts.all().forEach(part -> part.holders.clear(node));
+    if (holdersOfAny.get(node)) {
+      holdersOfAny.clear(node);
+      parts.all().forEach(part -> part.holders.clear(node));
+    }
   }
 
   private boolean isNeeded(SharedParts.Part part) {

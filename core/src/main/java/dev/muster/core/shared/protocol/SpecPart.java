@@ -32,6 +32,9 @@ public record SpecPart(UUID id, int size, Map<String, String> environment, Progr
   /** A smaller part stays in its spec, where it costs less than a reference would. */
   public static final int MIN_SIZE = 256;
 
+  /** So many variables are worth sharing however short they are, so none has to be looked at. */
+  private static final int MANY_VARIABLES = 32;
+
   private static final int ID_BYTES = 2 * Long.BYTES;
   private static final Codec<Pair<Map<String, String>, Program>> CONTENT =
       Codec.MAP.and(SpecCodec.PROGRAM);
@@ -109,8 +112,8 @@ public record SpecPart(UUID id, int size, Map<String, String> environment, Progr
   }
 
   public static boolean isWorthSharing(Map<String, String> environment) {
-    if (environment.isEmpty()) {
-      return false;
+    if (environment.isEmpty() || environment.size() >= MANY_VARIABLES) {
+      return !environment.isEmpty();
     }
     int length = 0;
     for (var all = environment.entrySet().iterator(); length < MIN_SIZE && all.hasNext(); ) {

@@ -11,6 +11,9 @@ final class RecentStrings {
   private static final int MAX_LENGTH = 256;
   private static final @Nullable String[] SLOTS = new String[8192];
 
+  /** These turn most strangers away without a look at the string, which is seldom in a cache. */
+  private static final int[] HASHES = new int[SLOTS.length];
+
   private RecentStrings() {}
 
   static String latin1(byte[] bytes, int start, int length) {
@@ -22,10 +25,11 @@ final class RecentStrings {
       hash = 31 * hash + bytes[start + i];
     }
     int slot = (hash ^ hash >>> 13) & (SLOTS.length - 1);
-    String known = SLOTS[slot];
+    String known = HASHES[slot] == hash ? SLOTS[slot] : null;
     if (known == null || !matches(known, bytes, start, length)) {
       known = new String(bytes, start, length, StandardCharsets.ISO_8859_1);
       SLOTS[slot] = known;
+      HASHES[slot] = hash;
     }
     return known;
   }

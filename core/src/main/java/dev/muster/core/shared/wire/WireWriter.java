@@ -33,7 +33,7 @@ public final class WireWriter {
     this(64);
   }
 
-  WireWriter(int capacity) {
+  public WireWriter(int capacity) {
     buffer = new byte[capacity];
   }
 
