@@ -155,9 +155,15 @@ class InProcessScheduler extends BaseScheduler {
 
   @Override
   public CompletableFuture<Step> start(JobId job, StepSpec spec) {
+    return start(job, spec, false);
+  }
+
+  @Override
+  protected CompletableFuture<Step> start(JobId job, StepSpec spec, boolean callerReads) {
     requireArguments(job, spec);
     var unused = SpecPart.of(spec); // As in submit.
-    return requests.call(caller, () -> owned(job).steps().start(spec));
+    String reader = callerReads && caller.role() == Address.Role.NODE ? caller.name() : null;
+    return requests.call(caller, () -> owned(job).steps().start(spec, reader));
   }
 
   @Override

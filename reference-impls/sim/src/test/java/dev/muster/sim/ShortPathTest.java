@@ -113,6 +113,18 @@ class ShortPathTest {
   }
 
   @Test
+  void theConfirmationsOfAStepGoWithTheLaunchOfTheNext() {
+    Step first = startStepOnFourNodes();
+    cluster.await(first.completion());
+    assertThat(cluster.sent).hasSize(2 * 4);
+
+    cluster.await(
+        cluster.scheduler.start(first.id().job(), StepSpec.command("wait", "5").nodes(4).build()));
+    cluster.clock.advance(ofSeconds(1));
+    assertThat(cluster.sent).hasSize(5 * 4);
+  }
+
+  @Test
   void earlyReportsOfAStepAreStoredTogetherAndOnlyThenConfirmed() {
     Step step = startStepOnFourNodes();
     cluster.loses = packet -> packet.from().equals(NODE);

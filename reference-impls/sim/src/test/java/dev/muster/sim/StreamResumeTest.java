@@ -155,6 +155,27 @@ class StreamResumeTest extends ClusterStory {
     assertThat(await(scheduler.job(job.id())).steps()).hasSize(1);
   }
 
+  @ParameterizedTest(name = "its reader comes after {0} ms")
+  @ValueSource(ints = {0, 50})
+  void outputThatWasClaimedWithItsStartWaitsForNoRepeat(int millis) {
+    parts.program(
+        "talk", (step, rank) -> task().write(Channel.STDOUT, noise(1, 99)).sleep(ofSeconds(5)));
+    start("node[1-2]", 1);
+    AgentScheduler agent = cluster.node("node1").scheduler();
+    StepSpec spec = StepSpec.command("talk").tasks(2).key("k").output(Redirect.stream()).build();
+    ByteArrayOutputStream all = new ByteArrayOutputStream();
+    Step step = await(agent.startForReading(allocate(2).id(), spec));
+    advance(ofMillis(millis));
+
+    CompletableFuture<Void> reading =
+        agent.resumeOutput(step, Map.of(), chunk -> all.writeBytes(chunk.bytes()));
+
+    advance(ofMillis(50));
+    assertThat(all.size()).isEqualTo(2 * 99);
+    await(reading);
+    assertThat(all.size()).isEqualTo(2 * 99);
+  }
+
   @Test
   void aStepThatWasStartedForReadingAndNeverRunsHasAnEndButNoOutput() {
     start("node1", 1);

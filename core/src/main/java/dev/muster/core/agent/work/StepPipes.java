@@ -4,6 +4,7 @@ import dev.muster.api.Channel;
 import dev.muster.api.Program;
 import dev.muster.api.Redirect;
 import dev.muster.api.Wait;
+import dev.muster.api.spi.Address;
 import dev.muster.api.spi.StepContext;
 import dev.muster.core.agent.uplink.Waits;
 import dev.muster.core.shared.loop.Machine;
@@ -43,6 +44,9 @@ final class StepPipes {
     this.wait = agent.waits.slot(launch.attempt(), launch.step().number());
     this.output =
         Streams.ofOutput(launch.spec()) ? agent.streams.openOutput(key, launch.job().spec()) : null;
+    if (output != null && launch.reader() != null) {
+      output.attachAnnounced(Address.node(launch.reader()));
+    }
     boolean terminal = launch.spec().terminal().isPresent();
     this.input =
         (terminal ? step.ranks().contains(0) : Streams.ofInput(launch.spec()))

@@ -27,6 +27,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** What a client can ask of a job's steps. */
 public final class StepRequests {
@@ -36,7 +37,8 @@ public final class StepRequests {
     this.job = job;
   }
 
-  public Step start(StepSpec step) {
+  /** The reader is a node that the output is sent to without being asked for, or null. */
+  public Step start(StepSpec step, @Nullable String reader) {
     if (job.tasks != null) {
       throw invalid("job " + job.id + " is an array: name one of its tasks");
     }
@@ -46,7 +48,7 @@ public final class StepRequests {
       throw wrongState(
           "the step is for another attempt of job " + job.id + " than the one that is running");
     }
-    return job.attempt().steps.start(step);
+    return job.attempt().steps.start(step, reader);
   }
 
   public void signalAll(Signal signal, SignalScope scope, Requester by) {

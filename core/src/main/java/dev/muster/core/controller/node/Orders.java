@@ -16,16 +16,13 @@ import dev.muster.core.shared.protocol.Order;
 import dev.muster.core.shared.protocol.OrderWriter;
 import dev.muster.core.shared.tree.Broadcast;
 import dev.muster.core.shared.tree.Gather;
-import dev.muster.core.shared.tree.Links;
 import dev.muster.core.shared.tree.NodeSet;
 import dev.muster.core.shared.tree.Payload;
 import dev.muster.core.shared.tree.Root;
 import dev.muster.core.shared.tree.TreeSettings;
 import dev.muster.core.shared.wire.Frame;
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -41,7 +38,7 @@ public final class Orders {
   private final long epoch;
   private final Root root;
   private final OrderWriter writer = new OrderWriter();
-  private final Map<Integer, NoticeFrame.Ack> owedAcks = new HashMap<>();
+  private final NodeLinks links;
   private long nextId;
 
   Orders(NodeLifecycle lifecycle, boolean agentsConnected) {
@@ -51,7 +48,7 @@ public final class Orders {
     this.agentsConnected = agentsConnected;
     this.epoch = lifecycle.epoch;
     this.nextId = Fleet.firstId(epoch);
-    Links links = (node, frame) -> sendFrame(node, Frame.of(frame));
+    this.links = new NodeLinks(machine, table);
     this.root = new Root(links, machine.loop(), settings(), epoch);
   }
 
@@ -80,7 +77,7 @@ public final class Orders {
           return encoded.bytes();
         };
     DirectOrder direct = new DirectOrder(epoch, id, node, sent, body);
-    sendFrame(node, Frame.of(FrameType.DIRECT_ORDER, DirectOrder.CODEC, direct, sizeOf(sent)));
+    links.send(node, Frame.of(FrameType.DIRECT_ORDER, DirectOrder.CODEC, direct, sizeOf(sent)));
   }
 
   public Gather gather(long key, NodeSet nodes, Runnable onComplete) {
@@ -105,17 +102,14 @@ public final class Orders {
 
   /** Acknowledges a node's notices: now, or if they are patient with the next order or pulse. */
   void acknowledge(Node node, NoticeFrame.Ack ack, boolean patient) {
-    owedAcks.put(node.index, ack);
+    links.owe(node, ack);
     if (!patient) {
       sendOwedAck(node);
     }
   }
 
   void sendOwedAck(Node node) {
-    NoticeFrame.Ack ack = owedAcks.remove(node.index);
-    if (ack != null) {
-      machine.send(node.address, ack.frame());
-    }
+    links.sendOwed(node);
   }
 
   public void reachable(Node node) {
@@ -134,14 +128,6 @@ public final class Orders {
   /** Every attempt so far has a lower id. */
   long horizon() {
     return nextId;
-  }
-
-  private void sendFrame(int index, Frame frame) {
-    Node node = table.find(index);
-    if (node != null) {
-      sendOwedAck(node);
-      machine.send(node.address, frame);
-    }
   }
 
   /** A text's heap is no less than its encoding. */

@@ -130,7 +130,13 @@ final class StepEffects {
     Footprint part = grant().footprint();
     send(
         new Order.Launch(
-            host.outline(), record.ref, step.spec, part, host.timeLeft(), endsAttempt));
+            host.outline(),
+            record.ref,
+            step.spec,
+            part,
+            host.timeLeft(),
+            endsAttempt,
+            step.reader));
   }
 
   private void send(Order order) {

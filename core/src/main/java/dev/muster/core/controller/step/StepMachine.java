@@ -49,6 +49,9 @@ public final class StepMachine extends StateMachine<StepStatus, StepEffects> {
 
   int signalsSent;
 
+  /** The node that started the step to read its output. It is not stored, since readers attach. */
+  @Nullable String reader;
+
   /** The stored form of its spec, while it waits and so has yet to be stored with its grant. */
   byte @Nullable [] encodedSpec;
 

@@ -107,7 +107,8 @@ public final class Steps {
                     StepPlanner.implied(id, host), host.machine().now()));
   }
 
-  public Step start(StepSpec spec) {
+  /** Starts a numbered step. Its nodes send its output to the reader's node, if one is given. */
+  public Step start(StepSpec spec, @Nullable String reader) {
     Optional<StepRecord> earlier = spec.key().map(byKey::get);
     if (earlier.isPresent()) {
       return earlier.get().handle();
@@ -140,6 +141,7 @@ public final class Steps {
     StepMachine step =
         create(
             StepId.of(host.outline().id(), nextNumber++), resolved, host.fleet().orders().newId());
+    step.reader = reader;
     Step handle = step.record.handle();
     Optional<Grant> grant = planner.take(demand);
     if (grant.isPresent()) {

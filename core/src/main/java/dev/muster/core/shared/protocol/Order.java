@@ -11,6 +11,7 @@ import dev.muster.core.shared.wire.Union;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** What the controller sends down a tree. Carrying out an order twice is the same as once. */
 public sealed interface Order {
@@ -26,7 +27,8 @@ public sealed interface Order {
                 f.field(specs, Launch::spec),
                 f.field(Footprint.CODEC, Launch::footprint),
                 f.int64(Launch::jobTimeLeft),
-                f.hasMore() && f.flag(Launch::endsAttempt));
+                f.hasMore() && f.flag(Launch::endsAttempt),
+                f.hasMore() ? f.nullable(Codec.TEXT, Launch::reader) : null);
     Codec<Launch> staged = Codec.fields(launch);
     return Union.of(
         Order.class,
@@ -85,7 +87,8 @@ public sealed interface Order {
           launch.spec,
           launch.footprint,
           launch.jobTimeLeft,
-          launch.endsAttempt);
+          launch.endsAttempt,
+          launch.reader);
     }
     if (order instanceof Stage stage) {
       return new Stage(stage.line, (Launch) forNodes(stage.launch));
@@ -111,6 +114,7 @@ public sealed interface Order {
    *     case the controller is away by then
    * @param endsAttempt whether the attempt has only this node and is over when this step is, so
    *     that the node may clean up unasked and answer with {@link Notice.Finished}
+   * @param reader the node that reads the step's streamed output, or null if that is not known yet
    */
   record Launch(
       JobOutline job,
@@ -118,8 +122,19 @@ public sealed interface Order {
       StepSpec spec,
       Footprint footprint,
       long jobTimeLeft,
-      boolean endsAttempt)
+      boolean endsAttempt,
+      @Nullable String reader)
       implements Order {
+    public Launch(
+        JobOutline job,
+        StepRef step,
+        StepSpec spec,
+        Footprint footprint,
+        long jobTimeLeft,
+        boolean endsAttempt) {
+      this(job, step, spec, footprint, jobTimeLeft, endsAttempt, null);
+    }
+
     @Override
     public long attempt() {
       return job.attempt();

@@ -242,6 +242,8 @@ public final class SharedParts {
     private final Codec<T> codec;
     private @Nullable T lastWritten;
     private String lastBytes = "";
+    private @Nullable T lastUnshared;
+    private byte[] lastUnsharedBytes = {};
     private byte[] lastPlain = {};
     private @Nullable T lastRead;
 
@@ -252,7 +254,9 @@ public final class SharedParts {
     @SuppressWarnings("ReferenceEquality") // It only saves encoding the same object again.
     void write(T value, boolean worthSharing, WireWriter out) {
       if (!worthSharing) {
-        out.putBytes(codec.toBytes(value));
+        lastUnsharedBytes = value == lastUnshared ? lastUnsharedBytes : codec.toBytes(value);
+        lastUnshared = value;
+        out.putBytes(lastUnsharedBytes);
         return;
       }
       String known = value == lastWritten ? lastBytes : encoded.get(value);

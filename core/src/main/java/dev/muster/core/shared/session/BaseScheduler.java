@@ -23,6 +23,7 @@ import dev.muster.api.Scheduler;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Step;
 import dev.muster.api.StepId;
+import dev.muster.api.StepSpec;
 import dev.muster.api.Subscription;
 import dev.muster.api.TaskInput;
 import dev.muster.core.shared.loop.Futures;
@@ -88,6 +89,11 @@ public abstract class BaseScheduler implements Scheduler {
 
   /** A stream is given out once, unless its holder asks again. Its nodes know who that is. */
   public abstract CompletableFuture<Claim> claim(StepId step, boolean input, boolean again);
+
+  /** Starts a step. If the caller reads its output, the step's nodes may be told so. */
+  protected CompletableFuture<Step> start(JobId job, StepSpec spec, boolean callerReads) {
+    return start(job, spec);
+  }
 
   /** Finds a step, provided that it has this key. */
   public abstract CompletableFuture<Step> find(StepId step, Optional<String> key);

@@ -101,7 +101,7 @@ final class ResumingScheduler extends RemoteScheduler implements AgentScheduler 
       Consumer<? super OutputChunk> reader) {
     requireNonNull(reader);
     return step instanceof ClaimedStep claimed
-        ? streams.read(
+        ? streams.readAnnounced(
             claimed.route.thenApply(route -> orNoOutput(route, step)), alreadyRead, reader)
         : resumeOutput(step.id(), alreadyRead, reader);
   }

@@ -78,7 +78,7 @@ record Signature<A>(
               JOB_ID.and(Codecs.STEP_SPEC),
               STEP_ID,
               (scheduler, job) ->
-                  reading(scheduler, scheduler.start(job.first(), job.second()), 0));
+                  reading(scheduler, scheduler.start(job.first(), job.second(), true), 0));
       case FIND_READING ->
           new Signature<>(
               STEP_ID.and(TEXT.optional()).and(LONG),

@@ -67,11 +67,16 @@ final class OutputReader {
     this.attacher = new Repeater(machine, this::attach);
   }
 
-  void start() {
+  /** Nodes that send unasked are attached to only later, in case one of them has not been told. */
+  void start(boolean nodesSendUnasked) {
     for (Address node : route.nodes()) {
       open.put(node, new Source(new Peer(machine, node, route.step().key(), Flow.OUTPUT)));
     }
-    attach();
+    if (nodesSendUnasked) {
+      attacher.start();
+    } else {
+      attach();
+    }
   }
 
   void stepEnded(StreamRoute.End how) {

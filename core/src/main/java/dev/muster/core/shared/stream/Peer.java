@@ -19,7 +19,8 @@ import dev.muster.core.shared.wire.Frame;
  */
 record Peer(Machine machine, Address address, long key, Flow flow) {
   void data(long link, long base, Chunk chunk) {
-    send(flow.data, Data.CODEC, new Data(key, link, base, chunk));
+    boolean urgent = chunk.next() - base >= machine.config().streamWindow() / 2;
+    send(flow.data, Data.CODEC, new Data(key, link, base, urgent, chunk));
   }
 
   void ack(long link, long received, long consumed) {

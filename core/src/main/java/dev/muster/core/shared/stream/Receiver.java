@@ -27,9 +27,6 @@ final class Receiver {
    */
   private static final Duration ACK_DELAY = Duration.ofMillis(40);
 
-  /** The narrowest window, so that a delayed acknowledgement never holds a sender back. */
-  private static final long MAX_UNACKNOWLEDGED = 1024;
-
   final long link;
   private final Peer peer;
   private final Consumer<Arrival> inOrder;
@@ -38,6 +35,10 @@ final class Receiver {
   private long received;
   private long consumed;
   private long acknowledged;
+
+  /** The sender has asked to hear at once until this much is consumed. */
+  private long urgentUntil;
+
   private boolean ackDeferred;
   private @Nullable Timer lateAck;
 
@@ -69,6 +70,7 @@ final class Receiver {
       earlyBytes = 0;
     }
     consumed = Math.max(consumed, base);
+    urgentUntil = data.urgent() ? Math.max(urgentUntil, chunk.next()) : urgentUntil;
     boolean wanted =
         chunk.start() == received || (chunk.start() > received && earlyBytes < MAX_EARLY_BYTES);
     if (wanted
@@ -97,7 +99,7 @@ final class Receiver {
 
   private void acknowledgeSoon() {
     Loop loop = peer.machine().loop();
-    if (peer.flow() == Flow.SESSION && received - acknowledged < MAX_UNACKNOWLEDGED) {
+    if (peer.flow() == Flow.SESSION && acknowledged >= urgentUntil) {
       acknowledgeLater();
     } else if (!ackDeferred) {
       ackDeferred = true;

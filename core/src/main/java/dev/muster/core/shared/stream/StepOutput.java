@@ -2,6 +2,7 @@ package dev.muster.core.shared.stream;
 
 import dev.muster.api.Channel;
 import dev.muster.api.JobSpec;
+import dev.muster.api.spi.Address;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Plugins;
 import dev.muster.core.shared.loop.Timer;
@@ -126,6 +127,13 @@ public final class StepOutput {
   public void whenDelivered(Runnable action) {
     whenDelivered = action;
     announceDelivery();
+  }
+
+  /** Sends to the reader that the launch has named, unless one has attached already. */
+  public void attachAnnounced(Address reader) {
+    if (!sender.isAttached()) {
+      sender.attach(new Peer(machine, reader, key, Flow.OUTPUT), streams.instance);
+    }
   }
 
   boolean isReadBy(Peer reader) {

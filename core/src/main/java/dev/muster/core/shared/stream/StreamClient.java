@@ -37,6 +37,10 @@ public final class StreamClient {
   private final Map<Long, OutputReader> readers = new LinkedHashMap<>();
   private final Map<Long, InputWriter> writers = new LinkedHashMap<>();
   private final Set<Long> finished = new LinkedHashSet<>();
+
+  /** The steps whose output came before its reader and was dropped, up to as many. */
+  private final Set<Long> missed = new LinkedHashSet<>();
+
   private final Map<Long, PageReader> pageReaders = new LinkedHashMap<>();
 
   /**
@@ -65,21 +69,30 @@ public final class StreamClient {
       CompletableFuture<Optional<StreamRoute>> route,
       Map<Channel, Map<Integer, Long>> alreadyRead,
       Consumer<? super OutputChunk> consumer) {
-    return read(route, new ReadOffsets(alreadyRead, false), consumer);
+    return read(route, new ReadOffsets(alreadyRead, false), false, consumer);
+  }
+
+  /** The same for a step whose launch has named this node as its reader. */
+  public CompletableFuture<Void> readAnnounced(
+      CompletableFuture<Optional<StreamRoute>> route,
+      Map<Channel, Map<Integer, Long>> alreadyRead,
+      Consumer<? super OutputChunk> consumer) {
+    return read(route, new ReadOffsets(alreadyRead, false), true, consumer);
   }
 
   /** Reads what no earlier reader has consumed. Any thread. */
   public CompletableFuture<Void> readRest(
       CompletableFuture<Optional<StreamRoute>> route, Consumer<? super OutputChunk> consumer) {
-    return read(route, new ReadOffsets(Map.of(), true), consumer);
+    return read(route, new ReadOffsets(Map.of(), true), false, consumer);
   }
 
   private CompletableFuture<Void> read(
       CompletableFuture<Optional<StreamRoute>> route,
       ReadOffsets offsets,
+      boolean announced,
       Consumer<? super OutputChunk> consumer) {
     CompletableFuture<Void> done = new LoopFuture<>();
-    Consumer<StreamRoute> connect = found -> connect(found, offsets, consumer, done);
+    Consumer<StreamRoute> connect = found -> connect(found, offsets, announced, consumer, done);
     whenDone(
         route,
         found -> found.ifPresentOrElse(connect, () -> machine.complete(done)),
@@ -144,6 +157,8 @@ public final class StreamClient {
           reader.onFrame(from, frame);
         } else if (type == FrameType.OUTPUT_DATA && (!resumes || finished.contains(key))) {
           new Peer(machine, from, key, Flow.OUTPUT).unwanted();
+        } else if (type == FrameType.OUTPUT_DATA) {
+          remember(missed, key);
         }
       }
       case FrameType.PAGE -> {
@@ -166,6 +181,7 @@ public final class StreamClient {
   private void connect(
       StreamRoute route,
       ReadOffsets offsets,
+      boolean announced,
       Consumer<? super OutputChunk> consumer,
       CompletableFuture<Void> done) {
     long key = route.step().key();
@@ -176,7 +192,7 @@ public final class StreamClient {
     OutputReader reader =
         new OutputReader(machine, route, offsets, consumer, done, failure -> forget(key, failure));
     readers.put(key, reader);
-    reader.start();
+    reader.start(!missed.remove(key) && announced);
     whenDone(route.end(), reader::stepEnded, reader::finish);
   }
 
@@ -188,11 +204,15 @@ public final class StreamClient {
     if (failure instanceof SchedulerException e && e.code() == CLOSED) {
       return false;
     }
-    finished.add(key);
-    if (finished.size() > FINISHED_KEPT) {
-      finished.remove(finished.iterator().next());
-    }
+    remember(finished, key);
     return true;
+  }
+
+  private static void remember(Set<Long> keys, long key) {
+    keys.add(key);
+    if (keys.size() > FINISHED_KEPT) {
+      keys.remove(keys.iterator().next());
+    }
   }
 
   private void connect(StreamRoute route, InputWriter writer) {

@@ -37,8 +37,13 @@ public final class StreamFrames {
                     f.added(Codec.FLAG, Attached::terminal, false)));
   }
 
-  /** The base is what the sender no longer has, which is where a new receiver begins. */
-  record Data(long key, long link, long base, Chunk chunk) implements Keyed {
+  /**
+   * A chunk on its way.
+   *
+   * @param base what the sender no longer has, which is where a new receiver begins
+   * @param urgent whether half the sender's window is full, so that it will soon need credit
+   */
+  record Data(long key, long link, long base, boolean urgent, Chunk chunk) implements Keyed {
     static final Codec<Data> CODEC =
         Codec.fields(
             f ->
@@ -46,6 +51,7 @@ public final class StreamFrames {
                     f.int64(Data::key),
                     f.fixed64(Data::link),
                     f.int64(Data::base),
+                    f.flag(Data::urgent),
                     f.field(Chunk.CODEC, Data::chunk)));
   }
 

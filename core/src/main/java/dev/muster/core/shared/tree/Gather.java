@@ -119,7 +119,9 @@ public final class Gather {
     linger.cancel();
     if (store != null && !owed.isEmpty()) {
       store.run();
-      owed.forEach(report -> root.confirm(key, report.node, report.ranks));
+      // A wide step is followed by the next or by its job's end, whose order these can join.
+      TreeWriter by = over && size > 1 ? root.unhurried : root.writer;
+      owed.forEach(report -> root.confirm(by, key, report.node, report.ranks));
       owed.clear();
     }
   }

@@ -11,4 +11,9 @@ public interface Links {
    * sender.
    */
   void send(int node, byte[] frame);
+
+  /** As {@link #send}, but the frame may wait up to a linger for the next one to that node. */
+  default void sendWithNext(int node, byte[] frame) {
+    send(node, frame);
+  }
 }

@@ -18,6 +18,10 @@ import org.jspecify.annotations.Nullable;
 public final class Root {
   final Timers timers;
   final TreeWriter writer;
+
+  /** Writes the confirmations that nothing waits for. */
+  final TreeWriter unhurried;
+
   final LongMap<Broadcast> broadcasts = new LongMap<>();
   final LongMap<Gather> gathers = new LongMap<>();
   TreeSettings settings;
@@ -34,6 +38,8 @@ public final class Root {
   public Root(Links links, Timers timers, TreeSettings settings, long epoch) {
     this.timers = timers;
     this.writer = new TreeWriter(Links.CONTROLLER, epoch, links);
+    this.unhurried =
+        new TreeWriter(Links.CONTROLLER, epoch, (to, frame) -> links.sendWithNext(to, frame));
     this.settings = settings;
     this.epoch = epoch;
   }
@@ -139,7 +145,11 @@ public final class Root {
   }
 
   void confirm(long key, int node, Runs reported) {
-    writer.beginConfirmations(directoryVersion, key);
-    writer.confirmation(node, reported, 0, NodeSet.MAX_SIZE);
+    confirm(writer, key, node, reported);
+  }
+
+  void confirm(TreeWriter by, long key, int node, Runs reported) {
+    by.beginConfirmations(directoryVersion, key);
+    by.confirmation(node, reported, 0, NodeSet.MAX_SIZE);
   }
 }
