@@ -40,6 +40,7 @@ public interface AdminOperations {
    * Sets a quota, which from now on replaces the configuration's. It is stored, and outlasts
    * restarts and {@link #reconfigure}. Running jobs go on, even if they exceed it. An account with
    * a quota is one that jobs may name. There may be 100,000 of these, and it is harmless to repeat.
+   * As with {@link #reconfigure}, the answer waits for nodes that have staged jobs.
    */
   default CompletableFuture<Void> setQuota(QuotaOwner owner, Quota quota) {
     return CompletableFuture.failedFuture(new UnsupportedOperationException("setQuota"));
@@ -61,6 +62,10 @@ public interface AdminOperations {
   /**
    * Replaces the configuration, on the controller and every node, and gives the new version. One
    * that this cluster cannot run is refused whole. Deadlines that are already set stay as they are.
+   *
+   * <p>New scheduling rules are confirmed once no staged job can start under the old ones. If a
+   * node with such jobs stays silent, this fails with {@code OUTCOME_UNKNOWN}, though the rules
+   * hold.
    */
   default CompletableFuture<Long> reconfigure(ClusterConfig config) {
     return reconfigure(config, List.of());

@@ -71,7 +71,10 @@ public interface JobOperations {
   /** Sends a signal, once, to the processes of a step. */
   CompletableFuture<Void> signal(StepId step, Signal signal);
 
-  /** Begins to end a job. Harmless if it is ending or has ended. */
+  /**
+   * Begins to end a job. Harmless if it is ending or has ended. If the job is staged on a node that
+   * stays silent, this fails with {@code OUTCOME_UNKNOWN}, and the job is cancelled all the same.
+   */
   CompletableFuture<Void> cancel(JobId job);
 
   /**

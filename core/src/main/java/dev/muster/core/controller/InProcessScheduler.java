@@ -5,6 +5,7 @@ import static com.google.common.base.Preconditions.checkState;
 import static dev.muster.api.SchedulerException.Code.FORBIDDEN;
 import static dev.muster.api.SchedulerException.Code.OUTCOME_UNKNOWN;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Maps;
@@ -46,10 +47,12 @@ import dev.muster.api.Subscription;
 import dev.muster.api.UsageReport;
 import dev.muster.api.Wait;
 import dev.muster.api.spi.Address;
+import dev.muster.core.controller.Requests.Restriction;
 import dev.muster.core.controller.deferred.Sponsor;
 import dev.muster.core.controller.job.JobChange;
 import dev.muster.core.controller.job.JobMachine;
 import dev.muster.core.controller.job.Jobs;
+import dev.muster.core.controller.job.Recalls;
 import dev.muster.core.controller.job.Requester;
 import dev.muster.core.controller.node.Fleet;
 import dev.muster.core.controller.node.Node;
@@ -198,7 +201,12 @@ class InProcessScheduler extends BaseScheduler {
   @Override
   public CompletableFuture<Void> cancel(JobId job) {
     requireArguments(job);
-    return requests.run(caller, () -> ownedAsItIs(job).requests().cancel(requester));
+    return requests.restrict(
+        caller,
+        () -> {
+          ownedAsItIs(job).requests().cancel(requester);
+          return Recalls.Scope.ofCancellation(job);
+        });
   }
 
   @Override
@@ -210,8 +218,12 @@ class InProcessScheduler extends BaseScheduler {
   @Override
   public CompletableFuture<Optional<JobArray>> cancel(JobId array, JobArray tasks) {
     requireArguments(array, tasks);
-    return requests.call(
-        caller, () -> ownedAsItIs(array).requests().cancel(tasks, false, requester));
+    return requests.restrictAndAnswer(
+        caller,
+        () ->
+            new Restriction<>(
+                ownedAsItIs(array).requests().cancel(tasks, false, requester),
+                Recalls.Scope.ofCancellation(array)));
   }
 
   @Override
@@ -609,7 +621,13 @@ class InProcessScheduler extends BaseScheduler {
   @Override
   public CompletableFuture<Void> down(String hostList, String reason) {
     requireArguments(hostList, reason);
-    return onNodes(hostList, node -> lifecycle().setDown(node, given("a reason", reason)));
+    return requests.restrict(
+        caller,
+        () -> {
+          List<Node> nodes = nodesOf(hostList);
+          nodes.forEach(node -> lifecycle().setDown(node, given("a reason", reason)));
+          return stagedOn(nodes);
+        });
   }
 
   @Override
@@ -626,7 +644,13 @@ class InProcessScheduler extends BaseScheduler {
   @Override
   public CompletableFuture<Void> reboot(String hostList, RebootSpec spec) {
     requireArguments(hostList, spec);
-    return requests.run(caller, () -> lifecycle().requestReboot(nodesOf(hostList), spec));
+    return requests.restrict(
+        caller,
+        () -> {
+          List<Node> nodes = nodesOf(hostList);
+          lifecycle().requestReboot(nodes, spec);
+          return stagedOn(nodes);
+        });
   }
 
   @Override
@@ -638,7 +662,13 @@ class InProcessScheduler extends BaseScheduler {
   @Override
   public CompletableFuture<Void> powerDown(String hostList) {
     requireArguments(hostList);
-    return onNodes(hostList, node -> lifecycle().requestPower(node, false));
+    return requests.restrict(
+        caller,
+        () -> {
+          List<Node> nodes = nodesOf(hostList);
+          nodes.forEach(node -> lifecycle().requestPower(node, false));
+          return stagedOn(nodes);
+        });
   }
 
   @Override
@@ -651,13 +681,15 @@ class InProcessScheduler extends BaseScheduler {
   public CompletableFuture<Long> reconfigure(ClusterConfig config, List<NodeSpec> nodes) {
     requireNonNull(config);
     List<NodeSpec> specs = List.copyOf(nodes);
-    return requests.restrict(
+    return requests.restrictAndAnswer(
         caller,
         () -> {
           requireAdministrator();
+          boolean newRules =
+              !config.scheduling().equals(controller().machine.config().scheduling());
           long version = controller().reconfigure(config, specs);
           jobs().queue().recallStaged();
-          return version;
+          return new Restriction<>(version, Recalls.Scope.ofRules(newRules));
         });
   }
 
@@ -792,6 +824,7 @@ class InProcessScheduler extends BaseScheduler {
           requireAdministrator();
           change.run();
           jobs().queue().recallStaged();
+          return Recalls.Scope.ofRules(true);
         });
   }
 
@@ -803,7 +836,12 @@ class InProcessScheduler extends BaseScheduler {
         () -> {
           List<Node> nodes = nodesOf(hostList);
           lifecycle().drain(nodes, given("an author", author), given("a reason", reason), broken);
+          return stagedOn(nodes);
         });
+  }
+
+  private static Recalls.Scope stagedOn(List<Node> nodes) {
+    return Recalls.Scope.ofNodes(nodes.stream().map(Node::name).collect(toSet()));
   }
 
   private CompletableFuture<Void> onNodes(String hostList, Consumer<Node> action) {

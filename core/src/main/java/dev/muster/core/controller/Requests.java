@@ -4,8 +4,10 @@ import dev.muster.api.SchedulerException;
 import dev.muster.api.spi.Address;
 import dev.muster.api.spi.MachineFault;
 import dev.muster.core.controller.job.PostponedRequests;
+import dev.muster.core.controller.job.Recalls;
 import dev.muster.core.shared.journal.Committer;
 import dev.muster.core.shared.loop.Broken;
+import dev.muster.core.shared.loop.Futures;
 import dev.muster.core.shared.loop.Loop;
 import dev.muster.core.shared.loop.LoopFuture;
 import dev.muster.core.shared.loop.Machine;
@@ -185,27 +187,54 @@ final class Requests {
         });
   }
 
+  /** What a change that forbids starts has to say, and the staged jobs that might belie that. */
+  record Restriction<T>(T answer, Recalls.Scope scope) {}
+
   /**
-   * A change that may forbid starts, and is answered once the jobs that it has recalled cannot
-   * start. It must be harmless to repeat, since a fault in that time has it handled again.
+   * A change that is answered once the jobs that it has recalled cannot start. That wait is an
+   * input of its own, and begins when the change is stored, so a fault repeats only the wait.
    */
-  <T> CompletableFuture<T> restrict(Address caller, Supplier<T> handler) {
-    return afterDeferred(
-        caller,
-        handler.getClass(),
-        reply -> {
-          T answer = handler.get();
-          afterRecalls(reply, () -> machine().complete(reply, answer));
-        });
+  <T> CompletableFuture<T> restrictAndAnswer(Address caller, Supplier<Restriction<T>> handler) {
+    return Futures.plain(restrict(caller, handler.getClass(), handler));
   }
 
-  CompletableFuture<Void> restrict(Address caller, Runnable handler) {
-    return afterDeferred(
-        caller,
-        handler.getClass(),
+  CompletableFuture<Void> restrict(Address caller, Supplier<Recalls.Scope> handler) {
+    return Futures.plain(
+        restrict(caller, handler.getClass(), () -> new Restriction<>(true, handler.get()))
+            .thenAccept(made -> {}));
+  }
+
+  private <T> CompletableFuture<T> restrict(
+      Address caller, Class<?> kind, Supplier<Restriction<T>> handler) {
+    CompletableFuture<Supplier<CompletableFuture<T>>> stored =
+        afterDeferred(
+            caller,
+            kind,
+            reply -> {
+              Restriction<T> made = handler.get();
+              boolean waits = controller.get().jobs.recalls().areOpen(made.scope);
+              machine()
+                  .complete(
+                      reply,
+                      () ->
+                          waits
+                              ? afterRecalls(made)
+                              : CompletableFuture.completedFuture(made.answer));
+            });
+    return stored.thenCompose(Supplier::get);
+  }
+
+  /** The change is made, so neither a guard nor a full queue may refuse this. */
+  private <T> CompletableFuture<T> afterRecalls(Restriction<T> made) {
+    return promises.request(
         reply -> {
-          handler.run();
-          afterRecalls(reply, () -> machine().complete(reply));
+          Runnable answer =
+              () -> {
+                machine().complete(reply, made.answer);
+                awaitCommit(reply);
+              };
+          Recalls recalls = controller.get().jobs.recalls();
+          recalls.await(made.scope, answer, refusal -> machine().failNow(reply, refusal));
         });
   }
 
@@ -218,18 +247,6 @@ final class Requests {
           runDeferred();
           handler.accept(reply);
         });
-  }
-
-  private void afterRecalls(CompletableFuture<?> reply, Runnable answer) {
-    controller
-        .get()
-        .jobs
-        .recalls()
-        .afterAll(
-            () -> {
-              answer.run();
-              awaitCommit(reply);
-            });
   }
 
   /** A query. It changes nothing, so a fault in it fails only the query. */

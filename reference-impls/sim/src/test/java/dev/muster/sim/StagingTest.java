@@ -11,6 +11,7 @@ import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.muster.api.Event;
 import dev.muster.api.Job;
 import dev.muster.api.JobArray;
 import dev.muster.api.JobId;
@@ -33,6 +34,7 @@ import dev.muster.api.Wait;
 import dev.muster.api.spi.HookPoint;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
@@ -41,7 +43,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Short jobs of a deep queue wait on their nodes, and start the moment that a place is free. */
-class StagingTest extends ClusterStory {
+class StagingTest extends FaultStory {
   private static final Duration RUN = ofMillis(50);
   private static final Duration LATENCY = ofMillis(10);
 
@@ -206,8 +208,20 @@ class StagingTest extends ClusterStory {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"drain", "fail", "quota", "configuration", "reservation"})
+  @ValueSource(
+      strings = {
+        "drain",
+        "fail",
+        "down",
+        "reboot",
+        "cancel",
+        "range",
+        "quota",
+        "configuration",
+        "reservation"
+      })
   void noTaskStartsOnceAChangeThatForbidsItIsAnswered(String change) {
+    hook(HookPoint.REBOOT, SimulatedHook.taking(ofSeconds(1)).bootingIn(ofMinutes(1)));
     begin("n1", array().user("ann"));
     cluster.network().hold("n1", ofMillis(300));
     Duration asked = now();
@@ -222,19 +236,112 @@ class StagingTest extends ClusterStory {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"drain", "quota", "configuration"})
-  void suchAChangeWaitsForASilentNodeOnlyUntilItsJobsHaveRunOut(String change) {
+  @ValueSource(strings = {"drain", "down", "reboot", "same rules"})
+  void aChangeOfASilentNodeWaitsOnlyUntilItsJobsHaveRunOut(String change) {
+    hook(HookPoint.REBOOT, SimulatedHook.taking(ofSeconds(1)));
     begin("n1", array().user("ann"));
     cluster.network().partition("n1");
     Duration asked = now();
     await(forbidStarts(change));
     Duration answered = now();
-    await(forbidStarts(change));
-
-    assertThat(now()).isBetween(asked.plusSeconds(2), asked.plusSeconds(4));
+    assertThat(answered).isBetween(asked.plusSeconds(2), asked.plusSeconds(4));
     advance(ofSeconds(5));
+
     assertThat(startsAfter(asked)).isNotEmpty();
     assertThat(startsAfter(answered)).isEmpty();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"cancel", "range", "quota", "configuration"})
+  void aChangeThatASilentNodeMayBelieIsMadeAndNotConfirmed(String change) {
+    begin("n1", array().user("ann"));
+    cluster.network().partition("n1");
+    assertRefused(forbidStarts(change), SchedulerException.Code.OUTCOME_UNKNOWN)
+        .withMessageMatching(
+            "the change is made, but job .* is staged on n1, which has not said within 10s .*");
+    Duration refused = now();
+    cluster.network().heal();
+    advance(ofSeconds(10));
+
+    assertThat(staged()).isEmpty();
+    assertThat(startsAfter(refused)).isEmpty();
+  }
+
+  @Test
+  void aSilentNodeDelaysNoAnswerAboutOthers() {
+    begin("n[1-2]", array());
+    JobId elsewhere = lastStagedOn("n2");
+    cluster.network().partition("n1");
+    var unused = scheduler.cancel(lastStagedOn("n1"));
+    Duration asked = now();
+    await(scheduler.cancel(elsewhere));
+    assertThat(await(scheduler.job(elsewhere)).state()).isEqualTo(CANCELLED);
+    await(scheduler.drain("n2", "a fan"));
+
+    assertThat(now()).isLessThan(asked.plusSeconds(1));
+  }
+
+  @Test
+  void aNodeThatIsSetDownGivesBackWhatItHasNotStarted() {
+    begin("n[1-2]", array());
+    JobId id = lastStagedOn("n1");
+    await(scheduler.down("n1", "a fan"));
+
+    assertThat(await(await(scheduler.find(id)).completion()).restarts()).isZero();
+  }
+
+  @ParameterizedTest(name = "the controller restarts: {0}")
+  @ValueSource(booleans = {false, true})
+  void aSilentNodeThatIsSetDownKeepsNoStagedJob(boolean restart) {
+    JobId id = startUnheard();
+    var unused = scheduler.down("n1", "a fan");
+    advance(MOMENT);
+    if (restart) {
+      restartControllerAfter(MOMENT);
+    }
+    advance(ofSeconds(3));
+
+    assertThat(staged()).isEmpty();
+    assertThat(await(scheduler.job(id)).restarts()).isEqualTo(1);
+  }
+
+  @Test
+  void aFaultWhileTheAnswerWaitsDoesNotRepeatTheChange() {
+    begin("n1", array().user("ann"));
+    cluster.network().hold("n1", ofSeconds(1));
+    List<Event> changes = new ArrayList<>();
+    scheduler.subscribe(
+        0,
+        event -> {
+          if (event.type() == Event.Type.RECONFIGURED) {
+            changes.add(event);
+          }
+        });
+    CompletableFuture<?> version = forbidStarts("configuration");
+    advance(MOMENT);
+    breaks("controller", 1, entering("Running").or(entering("Completing")));
+    Object answer = await(version);
+
+    assertThat(faults).hasSize(1);
+    assertThat(staged()).isEmpty();
+    advance(MOMENT);
+    assertThat(changes)
+        .extracting(Event::message)
+        .containsExactly("configuration version " + answer);
+  }
+
+  @Test
+  void lateNewsOfAStartHasTheTimeOfTheStart() {
+    JobId id = startUnheard();
+    Instant healed = clock.wall();
+    cluster.network().heal();
+    JobInfo job = await(await(scheduler.find(id)).started());
+
+    assertThat(await(scheduler.why(id)).history())
+        .filteredOn(event -> event.message().equals("started on n1"))
+        .singleElement()
+        .satisfies(
+            event -> assertThat(event.time()).isBefore(healed).isEqualTo(job.startTime().get()));
   }
 
   private CompletableFuture<?> forbidStarts(String change) {
@@ -242,6 +349,11 @@ class StagingTest extends ClusterStory {
     return switch (change) {
       case "drain" -> scheduler.drain("n1", "root", "a fan");
       case "fail" -> scheduler.fail("n1", "root", "a fan");
+      case "down" -> scheduler.down("n1", "a fan");
+      case "reboot" -> scheduler.reboot("n1", RebootSpec.asap());
+      case "cancel" -> scheduler.cancel(JobId.of(1));
+      case "range" -> scheduler.cancel(JobId.of(1), JobArray.parse("2-300"));
+      case "same rules" -> scheduler.reconfigure(config.build());
       case "quota" -> scheduler.setQuota(QuotaOwner.user("ann"), none);
       case "configuration" ->
           scheduler.reconfigure(
@@ -323,7 +435,9 @@ class StagingTest extends ClusterStory {
   @ValueSource(booleans = {false, true})
   void aCancellationThatCrossesTheStartKillsTheTask(boolean restart) {
     JobId id = startUnheard();
-    await(scheduler.cancel(id));
+    CompletableFuture<Void> cancel = scheduler.cancel(id);
+    advance(MOMENT);
+    assertThat(cancel).isNotDone();
     if (restart) {
       restartControllerAfter(MOMENT);
     }
@@ -391,12 +505,7 @@ class StagingTest extends ClusterStory {
   void aFailedNodesStagedJobsMayHaveRunAndLoseNoRequeue() {
     config.maxRequeues(0);
     begin("n[1-2]", array());
-    JobId id =
-        staged().stream()
-            .filter(job -> job.reason().orElseThrow().contains("n1"))
-            .reduce((first, later) -> later)
-            .orElseThrow()
-            .id();
+    JobId id = lastStagedOn("n1");
     cluster.node("n1").crash();
     JobInfo job = await(await(scheduler.find(id)).completion());
 
@@ -516,6 +625,14 @@ class StagingTest extends ClusterStory {
         .filter(
             job -> job.state() == PENDING && job.reason().orElseThrow().startsWith("it is staged"))
         .toList();
+  }
+
+  private JobId lastStagedOn(String node) {
+    return staged().stream()
+        .filter(job -> job.reason().orElseThrow().contains(node))
+        .reduce((first, later) -> later)
+        .orElseThrow()
+        .id();
   }
 
   private JobInfo lastStaged() {

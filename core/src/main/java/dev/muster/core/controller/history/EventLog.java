@@ -16,6 +16,7 @@ import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Promises;
 import dev.muster.core.shared.view.EventBatch;
 import dev.muster.core.shared.view.EventRecord;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -91,6 +92,13 @@ public final class EventLog {
     return append(Event.Type.JOB_STATE, spec, job, null, null, entered, cause);
   }
 
+  /** The start of a staged job, which its node has made at an earlier time. */
+  public Event lateStart(JobId job, JobSpec spec, Instant time, String cause) {
+    String state = JobState.RUNNING.name();
+    return append(
+        new EventRecord(++last, time, Event.Type.JOB_STATE, job, null, null, state, cause), spec);
+  }
+
   public Event step(StepId step, JobSpec spec, StepState entered, String cause) {
     return append(Event.Type.STEP_STATE, spec, step.job(), step, null, entered, cause);
   }
@@ -162,8 +170,12 @@ public final class EventLog {
       @Nullable Enum<?> entered,
       String message) {
     String state = entered == null ? null : entered.name();
-    Event event =
-        new EventRecord(++last, machine().loop().wall(), type, job, step, node, state, message);
+    return append(
+        new EventRecord(++last, machine().loop().wall(), type, job, step, node, state, message),
+        spec);
+  }
+
+  private Event append(Event event, @Nullable JobSpec spec) {
     String owner = spec == null ? null : spec.user().orElse(null);
     oldest = Math.max(oldest, last - CAPACITY + 1);
     if (slot(last) == ring.size()) {

@@ -202,7 +202,8 @@ final class JobEffects {
   /** The job's node has started it, so nothing is ordered. */
   void takeOver(StagedAttempt staged, JobOutline outline, TimeLimit limit) {
     Attempt attempt = staged.takeOver(outline, limit);
-    record("started on " + outline.footprint().hosts());
+    String cause = "started on " + outline.footprint().hosts();
+    job.record(jobs.events.lateStart(job.id, job.spec(), attempt.startTime, cause));
     attempt.steps.adoptStaged(staged.staging().plan().stepKey());
   }
 

@@ -4,7 +4,6 @@ import dev.muster.api.HostList;
 import dev.muster.api.SchedulerException;
 import dev.muster.core.controller.node.NodeTable;
 import dev.muster.core.controller.node.Staging;
-import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.loop.Timer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -23,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * request recalls them, and is handled afresh once their nodes have said.
  */
 public final class PostponedRequests {
-  private static final Duration PATIENCE = Duration.ofSeconds(10);
+  static final Duration PATIENCE = Duration.ofSeconds(10);
 
   private final Jobs jobs;
 
@@ -127,15 +126,7 @@ public final class PostponedRequests {
   private void giveUp(Waiting waiting) {
     waiting.forget.run();
     JobMachine part = waiting.staged.iterator().next();
-    String node = ((JobStatus.Staged) part.state()).attempt().node();
-    String why =
-        "job "
-            + part.id
-            + " is staged on "
-            + node
-            + ", which has not said within "
-            + Text.duration(PATIENCE)
-            + " whether it has started";
+    String why = ((JobStatus.Staged) part.state()).attempt().describeSilence(PATIENCE);
     waiting.requests.forEach(
         request ->
             request.refuse.accept(

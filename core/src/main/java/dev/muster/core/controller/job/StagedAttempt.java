@@ -1,6 +1,7 @@
 package dev.muster.core.controller.job;
 
 import com.google.common.collect.Comparators;
+import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.core.controller.node.Node;
@@ -9,12 +10,14 @@ import dev.muster.core.controller.node.Share;
 import dev.muster.core.controller.node.Staging;
 import dev.muster.core.controller.queue.Line;
 import dev.muster.core.controller.step.Steps;
+import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.protocol.JobOutline;
 import dev.muster.core.shared.protocol.Moments;
 import dev.muster.core.shared.protocol.Order;
 import dev.muster.core.shared.tree.Consumption;
 import dev.muster.core.shared.tree.NodeSet;
 import dev.muster.core.shared.view.AttemptView;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
 import java.util.Set;
@@ -103,6 +106,21 @@ final class StagedAttempt implements Staging.Holder {
 
   String node() {
     return staging.node().name();
+  }
+
+  /** Whether its job has this id, or is a task of the array that has. */
+  boolean isPartOf(JobId id) {
+    return job.id.value() == id.value()
+        || (job.siblings != null && job.siblings.array.id.value() == id.value());
+  }
+
+  boolean isCancelled() {
+    return staging.cancelled() != null;
+  }
+
+  String describeSilence(Duration length) {
+    return "job %s is staged on %s, which has not said within %s whether it has started"
+        .formatted(job.id, node(), Text.duration(length));
   }
 
   @Override

@@ -91,10 +91,13 @@ final class NodeEffects {
     node.reboot.on(RebootTransitions::nodeDown);
     entered(outage.reason());
     stopProbing();
-    for (Share share : List.copyOf(node.shares.values())) {
-      share.vacate(node.name() + " is down: " + outage.reason());
+    String fault = outage.describe(node);
+    List.copyOf(node.shares.values()).forEach(share -> share.vacate(fault));
+    if (outage.cause() == Outage.Cause.ADMINISTRATOR) {
+      List.copyOf(node.staged.values()).forEach(staging -> staging.loseUnlessReturned(fault));
+    } else {
+      node.loseStaged(fault, false);
     }
-    node.loseStaged(node.name() + " is down: " + outage.reason(), false);
     node.features.dropPlan();
     node.session.probeOnce(); // If it can hear at all, its next pulse tells it to clean up.
     advance();

@@ -205,6 +205,10 @@ public final class NodeLifecycle {
     } else {
       node.session.probeOnce();
     }
+    Outage outage = node.state().outage();
+    if (outage != null) {
+      node.loseStaged(outage.describe(node), false); // Their last call is not stored.
+    }
     watch(node);
     node.holds.recover();
     node.reboot.recover();

@@ -100,14 +100,17 @@ public final class NodeWaits {
 
   /** The wait for a node to say whether a job that is recalled has started. */
   public Wait answerOwed(Staging staging, long since) {
+    String what = "whether the job that was staged there has started";
+    Staging.LastCall call = staging.lastCall();
+    if (call != null) {
+      return wait(staging.node(), Wait.Kind.NODE_ANSWER, since)
+          .detail(what)
+          .job(staging.plan().job())
+          .until(call.until(), "the job will count as one that may have started");
+    }
     Orders.Dispatch order = staging.recallOrder();
     long limit = order == null || order.isSettled() ? Long.MAX_VALUE : order.deadline();
-    return silence(
-        staging.node(),
-        "whether the job that was staged there has started",
-        since,
-        limit,
-        wait -> wait.job(staging.plan().job()));
+    return silence(staging.node(), what, since, limit, wait -> wait.job(staging.plan().job()));
   }
 
   private List<Wait> phaseWaits(Node node, UnaryOperator<WaitView.Builder> subject) {

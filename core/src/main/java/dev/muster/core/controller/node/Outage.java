@@ -38,4 +38,9 @@ record Outage(Cause cause, String reason) {
       case REBOOTED, NOT_BOOTED -> expectedBoot || policy == ReturnToService.ALWAYS;
     };
   }
+
+  /** The fault that it is to the node's jobs. */
+  String describe(Node node) {
+    return node.name() + " is down: " + reason;
+  }
 }

@@ -6,12 +6,14 @@ import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.protocol.Codecs;
 import dev.muster.core.shared.protocol.Footprint;
 import dev.muster.core.shared.protocol.Moments;
 import dev.muster.core.shared.protocol.Order;
 import dev.muster.core.shared.tree.NodeSet;
 import dev.muster.core.shared.wire.Codec;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +26,9 @@ import org.jspecify.annotations.Nullable;
  * started there.
  */
 public final class Staging implements Durable {
+  /** By then even a silent node has dropped it, if its order took under a second to get there. */
+  public static final Duration LAST_START = Duration.ofNanos(Order.Stage.LIFETIME).plusSeconds(1);
+
   /** The job that is staged. It hears exactly one of the three outcomes. */
   public interface Holder {
     /** It started at this moment, and the share that it follows is free. */
@@ -48,12 +53,16 @@ public final class Staging implements Durable {
 
   record Stored(Plan plan, boolean awaited, @Nullable String cancelled) {}
 
+  /** The fault for which it is lost at this moment, unless its node has given it back by then. */
+  record LastCall(String fault, long until, Timer timer) {}
+
   private final long attempt;
   private final Node node;
   private final Plan plan;
   private @Nullable Holder holder;
   private @Nullable String cancelled;
   private Orders.@Nullable Dispatch recall;
+  private @Nullable LastCall lastCall;
 
   /** Whether its job waits for the outcome. A stored one has no holder until its job is read. */
   private boolean awaited = true;
@@ -155,6 +164,9 @@ public final class Staging implements Durable {
 
   /** The node has started it, after it had kept it for so many nanoseconds. */
   void started(long waited) {
+    if (lastCall != null) {
+      lose(lastCall.fault, false); // No job runs on a node that was set down.
+    }
     Holder job = remove();
     if (job != null) {
       // The order's own way counts as part of the run, as that of any launch does.
@@ -181,6 +193,20 @@ public final class Staging implements Durable {
     if (job != null) {
       job.returned();
     }
+  }
+
+  /** Its node is set down by hand, and may well be able to say that it has not started. */
+  void loseUnlessReturned(String fault) {
+    if (holder != null && lastCall == null) {
+      long until = node.machine().now() + LAST_START.toNanos();
+      lastCall =
+          new LastCall(fault, until, node.machine().loop().at(until, () -> lose(fault, false)));
+      recall();
+    }
+  }
+
+  @Nullable LastCall lastCall() {
+    return lastCall;
   }
 
   /** Lets its job move on. It is forgotten too if nothing of it can be left on the node. */
@@ -218,6 +244,10 @@ public final class Staging implements Durable {
     if (recall != null) {
       recall.cancel();
       recall = null;
+    }
+    if (lastCall != null) {
+      lastCall.timer.cancel();
+      lastCall = null;
     }
     node.journal.touch(this);
     return job;
