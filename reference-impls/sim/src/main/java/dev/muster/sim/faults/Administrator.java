@@ -5,6 +5,7 @@ import static java.time.Duration.ofSeconds;
 
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.NodeSpec;
+import dev.muster.api.Quota;
 import dev.muster.api.QuotaOwner;
 import dev.muster.api.RebootSpec;
 import java.time.Duration;
@@ -80,9 +81,13 @@ final class Administrator {
                   QuotaOwner.defaultUser(),
                   QuotaOwner.user(dice.oneOf(Site.USERS)),
                   QuotaOwner.account(dice.oneOf(Site.ACCOUNTS))));
-      world.rulebook.setQuota(owner, Site.quota(dice));
-      perhapsLater(Fault.CHANGE_QUOTA, () -> world.rulebook.resetQuota(owner));
+      setQuota(owner, Site.quota(dice));
     }
+  }
+
+  void setQuota(QuotaOwner owner, Quota quota) {
+    world.rulebook.setQuota(owner, quota);
+    perhapsLater(Fault.CHANGE_QUOTA, () -> world.rulebook.resetQuota(owner));
   }
 
   void cancelReservation(String name) {
@@ -90,14 +95,18 @@ final class Administrator {
     world.order("cancel reservation " + name, world.scheduler().cancelReservation(name));
   }
 
-  private void drain(String node) {
+  void drain(String node) {
     String author = dice.oneOf(AUTHORS);
     String reason = logbook.takeOut(author);
     world.cluster().note("drain " + node + " as " + author);
+    Duration asked = world.now();
     world.ask(
         "a drain of " + node,
         world.scheduler().drain(node, author, reason),
-        done -> world.promises.drained(node, author, reason));
+        done -> {
+          world.promises.drained(node, author, reason);
+          world.drains.confirmed(node, reason, asked);
+        });
     perhapsLater(Fault.UNDRAIN_NODE, () -> undrain(node));
   }
 

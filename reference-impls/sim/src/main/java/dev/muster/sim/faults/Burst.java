@@ -12,15 +12,30 @@ import dev.muster.api.JobState;
 import dev.muster.api.JobUpdate;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.PrologFlag;
+import dev.muster.api.Quota;
+import dev.muster.api.QuotaOwner;
 import dev.muster.api.spi.JobContext;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 
-/** An array of short tasks that is deep enough to be staged, and the trouble that it meets. */
+/**
+ * A queue of short jobs that is deep enough to be staged, and the trouble that it meets. It is an
+ * array, or separate jobs where those can be stowed.
+ */
 final class Burst {
   static final String PROGRAM = "short";
+
+  /** The keys of separate jobs begin so. Each has an environment of its own. */
+  static final String STOWED = "stowed";
+
+  static final int ENVIRONMENT_LENGTH = 10_000;
+
+  /** It stows most of the separate jobs, and need forget none, which checks would take for lost. */
+  static final int SMALL_HEAP = 24 << 20;
+
+  private static final int MOST_SEPARATE_JOBS = 110;
 
   private static final Duration LOOK = ofMillis(100);
 
@@ -39,12 +54,9 @@ final class Burst {
     strikesLeft = dice.between(1, 4);
   }
 
-  /** Whether a run's cluster stages jobs, and has room for so many. */
+  /** Whether a run's cluster stages jobs. */
   static boolean suits(World world) {
-    // A small heap would have ended jobs forgotten, which the checks take for lost.
-    return !world.stowsJobs
-        && !world.equipment.epilog()
-        && !world.config.prologFlags().contains(PrologFlag.ALLOC);
+    return !world.equipment.epilog() && !world.config.prologFlags().contains(PrologFlag.ALLOC);
   }
 
   static boolean has(JobContext job) {
@@ -70,6 +82,12 @@ final class Burst {
     }
     JobSpec like = task.build();
     int tasks = 70 + 4 * world.nodes.stream().mapToInt(NodeSpec::cpus).sum();
+    if (world.stowsJobs) {
+      for (int i = Math.min(tasks, MOST_SEPARATE_JOBS); i > 0; i--) {
+        submit(like.toBuilder().priority(3), STOWED + i, i == 1 ? job -> look(like) : job -> {});
+      }
+      return;
+    }
     submit(
         task.array(JobArray.parse("1-" + tasks)).priority(3),
         "burst",
@@ -114,9 +132,11 @@ final class Burst {
     strikesLeft--;
     world.tally.count(Fault.STRIKE_AT_STAGED_JOB);
     String node = job.reason().orElseThrow().split("[ ,]", -1)[4];
-    switch (dice.between(1, 9)) {
+    // Few runs with scheduling rules get as far as staging, so those change them more often.
+    switch (world.equipment.scheduling() && dice.chance(0.4) ? 6 : dice.between(1, 12)) {
       case 1 -> submit(like.toBuilder().priority(4), "rival", world.staging::rivalQueued);
-      case 2 -> saboteur.strikeAtJob(dice.chance(0.7) ? job.id() : job.id().array().orElseThrow());
+      case 2 ->
+          saboteur.strikeAtJob(dice.chance(0.7) ? job.id() : job.id().array().orElse(job.id()));
       case 3 -> {
         if (world.allows(Fault.UPDATE_JOB)) {
           world.updates.ask(job.id(), JobUpdate.builder().timeLimit(ofSeconds(1)).build());
@@ -127,7 +147,32 @@ final class Burst {
           wishes.reserve();
         }
       }
+      case 5 -> amidSilence(node, () -> new Administrator(world).drain(node));
+      case 6 -> amidSilence(node, () -> tightenRules(like));
+      case 7 -> amidSilence(node, () -> saboteur.strikeAtJob(job.id()));
       default -> saboteur.strikeAt(Optional.of(node), Optional.of(job.id()));
     }
+  }
+
+  private void tightenRules(JobSpec like) {
+    Administrator administrator = new Administrator(world);
+    if (like.user().isPresent() && dice.chance(0.5)) {
+      administrator.setQuota(
+          QuotaOwner.user(like.user().get()), Quota.unlimited().maxRunningJobs(1));
+    } else {
+      administrator.reconfigure();
+    }
+  }
+
+  /** An order about staged jobs is hardest to keep when their node is slow to hear of it. */
+  private void amidSilence(String node, Runnable order) {
+    if (dice.chance(0.5)) {
+      Duration time = dice.upTo(ofSeconds(15)).plus(LOOK);
+      world.cluster().note("hold the traffic of " + node + " for " + time);
+      world.harmed.add(node);
+      world.disturb(time);
+      world.cluster().network().hold(node, time);
+    }
+    order.run();
   }
 }

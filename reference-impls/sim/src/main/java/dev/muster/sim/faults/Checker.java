@@ -62,6 +62,7 @@ final class Checker {
             new RetriesAreEarned(world),
             new JobsHaveTheirUsersRights(world),
             world.staging,
+            world.drains,
             world.updates,
             world.logs,
             world.deferred,

@@ -8,7 +8,6 @@ import dev.muster.api.JobId;
 import dev.muster.api.JobInfo;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -78,29 +77,6 @@ final class Chronicle implements Invariant {
   private static boolean isLostStaging(Event event) {
     return event.type() == Event.Type.JOB_NOTE
         && event.message().startsWith("requeued: it was staged");
-  }
-
-  /**
-   * Whether an event may be late news of a staged job, which had started by the time at which this
-   * was the last cursor. The job's start time decides, wherever it is known and can be compared.
-   */
-  boolean isLateStart(Event event, long last, Instant time) {
-    if (!event.message().startsWith(STARTED)
-        || !Burst.has(spec(event.job().orElseThrow()))
-        || states(event.job().get()).stream()
-            .anyMatch(since -> last < since.cursor() && since.cursor() < event.cursor())) {
-      return false;
-    }
-    return tenancies.stream()
-        .filter(tenancy -> tenancy.start.cursor() == event.cursor())
-        .anyMatch(
-            tenancy ->
-                tenancy
-                    .seen
-                    .flatMap(JobInfo::startTime)
-                    .filter(start -> !world.struck(Fault.WALL_CLOCK_JUMP))
-                    .map(start -> start.isBefore(event.time()) && !start.isAfter(time))
-                    .orElse(true));
   }
 
   @Override

@@ -60,7 +60,7 @@ final class FaultRun {
       cluster.simulatedStore();
     }
     if (world.stowsJobs) {
-      cluster.controllerHeap(Workload.SMALL_HEAP);
+      cluster.controllerHeap(Burst.suits(world) ? Burst.SMALL_HEAP : Workload.SMALL_HEAP);
     }
     if (world.equipment.agentStores()) {
       cluster.agentStores();
@@ -144,7 +144,7 @@ final class FaultRun {
       atRandomTimes(1, workload::declareRecurring);
       atRandomTimes(world.equipment.controllerStore() ? 3 : 0, workload::leaveInInbox);
     }
-    if (Burst.suits(world) && dice.chance(0.7)) {
+    if (Burst.suits(world) && dice.chance(0.6)) {
       atRandomTimes(1, new Burst(world, saboteur, wishes)::submit);
     }
     checker.followEvents(this::onEvent);

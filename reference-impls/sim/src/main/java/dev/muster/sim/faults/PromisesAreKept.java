@@ -143,9 +143,7 @@ final class PromisesAreKept implements Invariant {
           "job " + job.id() + " had ended " + verdicts.get(job.id()) + ", and is " + state);
     }
     boolean ending =
-        state == JobState.COMPLETING
-            || (Burst.isStaged(job) && job.reason().orElseThrow().contains(", and was cancelled"))
-            || (job.array().isPresent() && state == JobState.RUNNING);
+        state == JobState.COMPLETING || (job.array().isPresent() && state == JobState.RUNNING);
     if ((doomed.contains(job.id()) || job.id().array().filter(doomed::contains).isPresent())
         && !state.isEnded()
         && !ending) {

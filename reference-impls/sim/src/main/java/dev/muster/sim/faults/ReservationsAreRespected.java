@@ -158,10 +158,7 @@ final class ReservationsAreRespected implements Invariant {
   private void checkOutside(
       Chronicle.Tenancy tenancy, Optional<Reservation> own, Reservation other) {
     JobSpec spec = chronicle.spec(tenancy.job);
-    Instant start =
-        Burst.has(spec)
-            ? tenancy.seen.flatMap(JobInfo::startTime).orElse(tenancy.start.time())
-            : tenancy.start.time();
+    Instant start = tenancy.start.time();
     Instant end =
         Collections.min(
             List.of(

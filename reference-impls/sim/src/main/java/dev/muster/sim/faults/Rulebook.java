@@ -10,7 +10,6 @@ import dev.muster.api.QuotaOwner;
 import dev.muster.api.Reservation;
 import dev.muster.api.Scheduler;
 import dev.muster.api.SchedulingConfig;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -33,19 +32,9 @@ final class Rulebook {
     /** The cursor after which a later one is known to hold. */
     long replacedAfter = Long.MAX_VALUE;
 
-    /** When that became known. */
-    Instant replacedAt = Instant.MAX;
-
     Edition(T rules, long askedAfter) {
       this.rules = rules;
       this.askedAfter = askedAfter;
-    }
-
-    void replaced(long cursor, Instant time) {
-      if (cursor < replacedAfter) {
-        replacedAfter = cursor;
-        replacedAt = time;
-      }
     }
   }
 
@@ -130,17 +119,16 @@ final class Rulebook {
     world.ask(
         what,
         order.apply(scheduler).thenCompose(done -> scheduler.eventCursor()),
-        cursor -> earlier.forEach(edition -> edition.replaced(cursor, world.clock.wall())));
+        cursor ->
+            earlier.forEach(
+                edition -> edition.replacedAfter = Math.min(edition.replacedAfter, cursor)));
   }
 
-  private <T> Stream<T> at(Event event, List<Edition<T>> all) {
+  private static <T> Stream<T> at(Event event, List<Edition<T>> all) {
     return all.stream()
-        .filter(edition -> edition.askedAfter < event.cursor())
         .filter(
             edition ->
-                event.cursor() <= edition.replacedAfter
-                    || world.chronicle.isLateStart(
-                        event, edition.replacedAfter, edition.replacedAt))
+                edition.askedAfter < event.cursor() && event.cursor() <= edition.replacedAfter)
         .map(edition -> edition.rules);
   }
 

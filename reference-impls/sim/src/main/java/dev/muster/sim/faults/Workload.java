@@ -89,6 +89,9 @@ final class Workload {
 
   /** Jobs share a few environments, which are large enough to be stored and sent by identity. */
   static Map<String, String> environmentOf(World world, String key) {
+    if (key.startsWith(Burst.STOWED)) {
+      return Map.of("OWN", key + ".".repeat(Burst.ENVIRONMENT_LENGTH));
+    }
     int which = Math.floorMod(key.hashCode(), 4);
     if (world.stowsJobs && which > 0) {
       return HEAVY.get(Math.floorMod(key.hashCode(), HEAVY.size()));

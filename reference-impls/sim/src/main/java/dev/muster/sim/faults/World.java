@@ -63,6 +63,7 @@ class World {
   final LogsAreTrue logs = new LogsAreTrue(this);
   final DeploysAreSafe deploys = new DeploysAreSafe(this);
   final StagingIsTruthful staging = new StagingIsTruthful(this);
+  final DrainsHold drains = new DrainsHold(this);
   final Bugs bugs = new Bugs(this);
   final Rulebook rulebook;
   final Tally tally = new Tally();
