@@ -52,6 +52,52 @@ class DirectoryOnDemandTest {
     assertThat(home.resolve("jobs")).isDirectoryNotContaining("glob:**/muster-job-*");
   }
 
+  @Test
+  void aScriptBehindAPreambleNeedsNone() throws IOException {
+    // A script that names this variable gets a preamble, as it does under a TaskProlog.
+    assertThat(run("[ $SLURM_TASK_PID = $$ ]; ls ${job%/*} | grep job-; srun echo works"))
+        .isEqualTo("muster-job-1-0.script\nworks\n");
+    run("[ $SLURM_TASK_PID = $$ ]");
+    assertThat(home.resolve("jobs")).isDirectoryNotContaining("glob:**/muster-job-*");
+  }
+
+  @Test
+  void theAnswersToClientsThatHaveDiedAreDropped() throws IOException {
+    String unread = "dd if=$MUSTER_DOOR/answers iflag=nonblock bs=1 count=1 2>/dev/null | wc -c";
+    String commands =
+        """
+        yes none | head -n 500 >$MUSTER_DOOR/knocks
+        until [ $(UNREAD) = 1 ]; do sleep 0.01; done
+        left=100
+        while [ $(UNREAD) = 1 ]; do sleep 0.1; [ $((left -= 1)) -gt 0 ]; done
+        srun echo works
+        """;
+    assertThat(run(commands.replace("UNREAD", unread))).isEqualTo("works\n");
+  }
+
+  @Test
+  void callsInALoopEachHaveTheirOwnArgumentsVariablesAndLimits() throws IOException {
+    String commands =
+        """
+        show() { srun sh -c 'echo $# $1 $X $(umask) $(ulimit -n) ${PWD##*/}' - "$@"; }
+        export X=1; umask 22; ulimit -n 100; cd /usr
+        show a; show b c; X=2; show; umask 77; show; ulimit -n 99; show; cd /etc; show
+        show : -n 2 2>&1 || true
+        for i in 1 2; do srun --no-kill true 2>&1 | grep -c warning; done
+        """;
+    assertThat(run(commands).lines())
+        .containsExactly(
+            "1 a 1 0022 100 usr",
+            "2 b 1 0022 100 usr",
+            "0 2 0022 100 usr",
+            "0 2 0077 100 usr",
+            "0 2 0077 99 usr",
+            "0 2 0077 99 etc",
+            "srun: error: heterogeneous steps are not supported",
+            "1",
+            "1");
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"squeue", "env -i $(command -v squeue)", "%s/squeue", "env -i %s/squeue"})
   void anyCopyOfTheClientCanMakeTheFirstCall(String squeue) throws IOException {

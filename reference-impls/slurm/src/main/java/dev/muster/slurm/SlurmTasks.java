@@ -59,6 +59,20 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
     static Key of(JobContext job) {
       return new Key(job.id(), job.restarts(), job.node().name());
     }
+
+    // A record's own methods are slow until the optimizing compiler has them, and agents have none.
+    @Override
+    public boolean equals(@Nullable Object other) {
+      return other instanceof Key key
+          && job.equals(key.job)
+          && restarts == key.restarts
+          && node.equals(key.node);
+    }
+
+    @Override
+    public int hashCode() {
+      return job.hashCode() + 31 * restarts + node.hashCode();
+    }
   }
 
   private final Home home;
@@ -66,7 +80,7 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
   private final CompletableFuture<Scheduler> scheduler = new CompletableFuture<>();
   private final Map<Key, SrunService> services = new ConcurrentHashMap<>();
 
-  /** The attempts whose directories an earlier agent has left, and that nothing serves yet. */
+  /** The attempts whose files an earlier agent has left, and that nothing serves yet. */
   private final Set<Home.Attempt> inherited = ConcurrentHashMap.newKeySet();
 
   private boolean closed;
@@ -209,7 +223,7 @@ public final class SlurmTasks implements TaskSetup, AutoCloseable {
       return program;
     }
     if (script) {
-      String file = serviceFor(step.job()).keep("script." + step.id().name(), program.bytes());
+      String file = serviceFor(step.job()).keep(step.id(), program.bytes());
       program = Preambles.command(program, file);
     }
     Program prepared = Preambles.before(program, step);

@@ -77,6 +77,9 @@ public final class TaskEnvironment extends AbstractMap<String, String> {
 
   @Override
   public @Nullable String put(String name, String value) {
+    if (value != null && value.equals(shared.get(name)) && !hidden.contains(name)) {
+      return value; // A step inherits most of its variables from the script that has started it.
+    }
     String covered = hide(name);
     String replaced = own.put(name, value);
     return replaced != null ? replaced : covered;

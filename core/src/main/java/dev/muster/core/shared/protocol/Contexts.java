@@ -33,8 +33,9 @@ public final class Contexts {
   public static StepContext step(JobContext job, Order.Launch launch, int nodeRank) {
     Distribution distribution = launch.spec().distribution().orElse(Distribution.BLOCK);
     int[] ranks = TaskLayout.ranks(launch.footprint().tasks(), nodeRank, distribution);
-    return new StepView(
-        job, launch, nodeRank, listOf(ranks), hosts(launch.footprint()), UNBOUND, List::of);
+    boolean onAllNodes = launch.footprint().hosts().equals(launch.job().footprint().hosts());
+    Supplier<HostList> hosts = onAllNodes ? job::nodes : hosts(launch.footprint());
+    return new StepView(job, launch, nodeRank, listOf(ranks), hosts, UNBOUND, List::of);
   }
 
   /** A step that {@link #step} has made, with its CPUs and those of its tasks. */
@@ -82,7 +83,7 @@ public final class Contexts {
 
     @Override
     public int nodeRank() {
-      return nodes().indexOf(node.name());
+      return outline.footprint().cpus().length == 1 ? 0 : nodes().indexOf(node.name());
     }
 
     @Override

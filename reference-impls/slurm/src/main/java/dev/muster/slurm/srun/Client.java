@@ -59,6 +59,7 @@ final class Client implements Closeable {
   private final Set<Channel> copiedOnDemand = ConcurrentHashMap.newKeySet();
   private Memo memo = Memo.BLANK;
   private boolean dismissed;
+  private long ordersGiven;
 
   /** Takes over the slot's orders, if they were held open for it. */
   Client(Slot slot, @Nullable FileChannel heldOrders, long service, BooleanSupplier roomToWait) {
@@ -316,6 +317,10 @@ final class Client implements Closeable {
     }
   }
 
+  synchronized long ordersGiven() {
+    return ordersGiven;
+  }
+
   /** Whether the client has ended. */
   boolean isGone() {
     return heard.gone.isDone();
@@ -378,6 +383,7 @@ final class Client implements Closeable {
   }
 
   private synchronized void order(String words, String text) {
+    ordersGiven++;
     try {
       if (!dismissed) {
         Fifos.write(ends().orders, Orders.encode(words, text));

@@ -24,6 +24,10 @@ final class ClientFiles {
 
   private static final String CLIENT = new String(resource("client.sh"), UTF_8);
 
+  /** A shell takes about 20 microseconds to read a kilobyte, on every call. */
+  private static final String OF_JOB =
+      CLIENT.replaceFirst("(?sm)^# [^\n]*: \\{$.*?^# }$", "").replaceAll("(?m)^ *# .*\n|^ +", "");
+
   /** The names of the commands other than {@code srun}. */
   static final List<String> LINKS =
       List.of(
@@ -70,7 +74,8 @@ final class ClientFiles {
     Path bin = Files.createDirectories(directory.resolve("bin"));
     Path draft = bin.resolve("srun.new");
     Files.deleteIfExists(draft);
-    Files.writeString(draft, CLIENT.replace("copy=installed patience=0", settings));
+    Files.writeString(
+        draft, (copy == Copy.JOB ? OF_JOB : CLIENT).replace("copy=installed patience=0", settings));
     Files.setPosixFilePermissions(draft, PosixFilePermissions.fromString("r-x------"));
     for (String name : copy.links) {
       if (!Files.isSymbolicLink(bin.resolve(name))) {

@@ -1,6 +1,7 @@
 package dev.muster.slurm.srun;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.muster.slurm.text.OsPaths;
 import java.io.IOException;
@@ -8,11 +9,11 @@ import java.nio.channels.ClosedChannelException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -23,6 +24,7 @@ import org.slf4j.LoggerFactory;
  *
  * <p>Each knock is answered with one byte, and each client reads one. That may be the answer to
  * another's knock, so a client looks for its directory and for a refusal, and else knocks again.
+ * The answer to a client that has died is dropped at the next {@link #repair}.
  */
 final class Door {
   /** Names the door of the job that a process belongs to. */
@@ -47,7 +49,12 @@ final class Door {
   private final Optional<String> guest;
   private final long refusesFrom;
   private final Map<String, SrunService> jobs = new ConcurrentHashMap<>();
-  private final List<FileChannel> channels = new ArrayList<>();
+  private @Nullable FileChannel knocks;
+  private @Nullable FileChannel answers;
+
+  /** Whether a knock has been answered since the answers were opened, and none is being served. */
+  private volatile boolean mayHaveStaleAnswers;
+
   private volatile long lastUsed = System.nanoTime();
 
   /** Only one thread at a time may open, repair or close it. */
@@ -81,7 +88,10 @@ final class Door {
     boolean whole =
         List.of(KNOCKS, ANSWERS, PATIENCE).stream()
             .allMatch(name -> Files.exists(home.door(guest).resolve(name)));
-    if (whole && channels.size() == 2 && channels.stream().allMatch(FileChannel::isOpen)) {
+    if (whole && knocks != null && knocks.isOpen()) {
+      if (mayHaveStaleAnswers) {
+        reopenAnswers();
+      }
       return;
     }
     stop();
@@ -100,28 +110,61 @@ final class Door {
 
   private void listen(JobDirectory directory) throws IOException {
     // In this order, since a client that finds the answers open expects its knock to be heard.
-    FileChannel knocks = Fifos.openBothEnds(directory.resolve(KNOCKS));
-    channels.add(knocks);
-    FileChannel answers = Fifos.openBothEnds(directory.resolve(ANSWERS));
-    channels.add(answers);
-    Thread thread = new Thread(() -> answer(directory, knocks, answers), "muster-srun-door");
+    FileChannel heard = Fifos.openBothEnds(directory.resolve(KNOCKS));
+    knocks = heard;
+    reopenAnswers();
+    Thread thread = new Thread(() -> serve(directory, heard), "muster-srun-door");
     thread.setDaemon(true);
     thread.start();
   }
 
-  private void answer(JobDirectory directory, FileChannel knocks, FileChannel answers) {
-    try (knocks;
-        answers) {
+  /**
+   * A FIFO forgets its bytes only when its last end is closed, so this drops no answer that a
+   * client may still read. One that sees the end meanwhile knocks again.
+   */
+  private synchronized void reopenAnswers() throws IOException {
+    mayHaveStaleAnswers = false;
+    try {
+      closeAnswers();
+      answers = Fifos.openBothEnds(home.door(guest).resolve(ANSWERS));
+    } catch (IOException e) {
+      stop();
+      throw e;
+    }
+  }
+
+  private synchronized void closeAnswers() throws IOException {
+    if (answers != null) {
+      answers.close();
+    }
+  }
+
+  private void answer() throws IOException {
+    mayHaveStaleAnswers = true;
+    try {
+      Fifos.write(answers(), UTF_8.encode("\n"));
+    } catch (ClosedChannelException reopenedOrStopped) {
+      Fifos.write(answers(), UTF_8.encode("\n"));
+    }
+  }
+
+  private synchronized FileChannel answers() {
+    return requireNonNull(answers);
+  }
+
+  private void serve(JobDirectory directory, FileChannel heard) {
+    try (heard) {
       Fifos.readLines(
-          knocks,
+          heard,
           name -> {
+            mayHaveStaleAnswers = false;
             SrunService job = jobs.get(name);
             if (job != null) {
               job.onKnock();
             } else if (System.nanoTime() - refusesFrom >= 0) {
               directory.publish(REFUSED, name + "\n");
             }
-            Fifos.write(answers, UTF_8.encode("\n"));
+            answer();
           });
     } catch (ClosedChannelException e) {
       // That is how it is stopped.
@@ -132,10 +175,9 @@ final class Door {
 
   /** Leaves the files, at which clients wait for the next agent. */
   void stop() throws IOException {
-    for (FileChannel channel : channels) {
-      channel.close();
+    try (FileChannel heard = knocks) {
+      closeAnswers();
     }
-    channels.clear();
   }
 
   void close() throws IOException {

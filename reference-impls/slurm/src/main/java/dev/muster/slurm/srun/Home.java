@@ -29,7 +29,9 @@ import org.slf4j.LoggerFactory;
  */
 public record Home(Path path, Path refuge, boolean durable, Duration patience) {
   private static final Logger LOG = LoggerFactory.getLogger(Home.class);
-  private static final Pattern JOB_DIRECTORY = Pattern.compile("muster-job-(\\d{1,18})-(\\d{1,9})");
+  private static final String SCRIPT = ".script";
+  private static final Pattern JOB_FILE =
+      Pattern.compile("muster-job-(\\d{1,18})-(\\d{1,9})(?:\\" + SCRIPT + ")?");
   private static final String DOOR = "muster-door-";
   private static final Pattern ANY_DOOR = Pattern.compile(DOOR + "(?:own|(\\d{1,10}))");
 
@@ -110,9 +112,9 @@ public record Home(Path path, Path refuge, boolean durable, Duration patience) {
     return path;
   }
 
-  /** The attempts that have directories here. */
+  /** The attempts that have a directory or a script here. One that has both comes twice. */
   public List<Attempt> attempts() throws IOException {
-    return named(JOB_DIRECTORY).stream()
+    return named(JOB_FILE).stream()
         .map(
             name ->
                 new Attempt(
@@ -137,7 +139,14 @@ public record Home(Path path, Path refuge, boolean durable, Duration patience) {
   }
 
   public void remove(Attempt attempt) throws IOException {
-    ClientFiles.deleteTree(path.resolve(nameFor(attempt)));
+    Path directory = path.resolve(nameFor(attempt));
+    ClientFiles.deleteTree(directory);
+    Files.deleteIfExists(scriptBeside(directory));
+  }
+
+  /** Where the batch script of a job is kept that has no directory yet. */
+  static Path scriptBeside(Path directory) {
+    return directory.resolveSibling(directory.getFileName() + SCRIPT);
   }
 
   /** Removes what a {@linkplain #temporary temporary} one has made. */

@@ -146,11 +146,15 @@ final class JobDirectory {
 
   /** Gives the job's user a script, and says where. */
   String keep(String name, byte[] script) throws IOException {
-    Path file = resolve(name);
+    return keep(resolve(name), guest, script);
+  }
+
+  /** The same for a file in any directory that only this process can write to. */
+  static String keep(Path file, Optional<String> guest, byte[] script) throws IOException {
     Files.deleteIfExists(file);
     Files.createFile(
         file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
-    giveAway(Files.write(file, script, StandardOpenOption.APPEND));
+    giveAway(Files.write(file, script, StandardOpenOption.APPEND), guest);
     return OsPaths.text(file);
   }
 
@@ -184,6 +188,10 @@ final class JobDirectory {
   }
 
   private void giveAway(Path file) throws IOException {
+    giveAway(file, guest);
+  }
+
+  private static void giveAway(Path file, Optional<String> guest) throws IOException {
     if (guest.isPresent()) {
       Files.setAttribute(file, "unix:uid", Integer.parseUnsignedInt(guest.get()), NOFOLLOW_LINKS);
     }

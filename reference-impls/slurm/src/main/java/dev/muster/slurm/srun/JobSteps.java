@@ -29,6 +29,7 @@ final class JobSteps {
   private static final Duration EXPLAIN_AFTER = Duration.ofSeconds(10);
 
   final JobContext job;
+  final LastPlan lastPlan = new LastPlan();
   private final CompletableFuture<Scheduler> connection;
   private final Duration patience;
   private volatile boolean left;

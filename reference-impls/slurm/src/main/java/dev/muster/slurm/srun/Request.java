@@ -75,6 +75,19 @@ record Request(
         command, hasInput, oneOutput, namesProgram, directory, arguments, kept, limits);
   }
 
+  /** This request with only so many of its arguments. */
+  Request upTo(int words) {
+    return new Request(
+        command,
+        hasInput,
+        oneOutput,
+        namesProgram,
+        directory,
+        arguments.subList(0, words),
+        environment,
+        limits);
+  }
+
   /** The exit status that a variable chooses for a kind of error. It is never that of success. */
   int status(String variable) {
     String text = environment.getOrDefault(variable, "");
@@ -103,7 +116,14 @@ record Request(
         fields.get(6),
         head.arguments(),
         environment,
-        new String(description, end, description.length - end, ISO_8859_1));
+        upToUmask(new String(description, end, description.length - end, ISO_8859_1)));
+  }
+
+  /** The rest of a process's status is of no use, and differs from call to call. */
+  private static String upToUmask(String text) {
+    int umask = text.indexOf("\nUmask:");
+    int end = umask < 0 ? -1 : text.indexOf('\n', umask + 1);
+    return end < 0 ? text : text.substring(0, end + 1);
   }
 
   private static Map<String, String> parse(byte[] description, int end) {

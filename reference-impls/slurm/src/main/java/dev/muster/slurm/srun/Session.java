@@ -116,6 +116,12 @@ final class Session implements JobSteps.Waiter {
 
   private Exit srun(Request request, Call caller)
       throws IOException, InterruptedException, ExecutionException {
+    JobSteps steps = venue.job().orElse(null);
+    StepPlan repeated = steps == null ? null : steps.lastPlan.find(request, setting.propagated);
+    if (repeated != null) {
+      quiet = repeated.options().has(Options.QUIET);
+      return runStep(repeated);
+    }
     StepCommand command = new StepCommand(request);
     quiet = command.options().has(Options.QUIET);
     Optional<String> information = command.information();
@@ -123,10 +129,15 @@ final class Session implements JobSteps.Waiter {
       return print(information.get());
     }
     Optional<JobId> named = command.namedJob();
-    JobSteps steps = venue.job().orElse(null);
     if (steps != null && named.orElse(steps.job.id()).equals(steps.job.id())) {
       command.within(steps.job);
-      return runStep(StepPlan.of(client, venue, command, request, setting.propagated, List.of()));
+      long orders = client.ordersGiven();
+      StepPlan plan = StepPlan.of(client, venue, command, request, setting.propagated, List.of());
+      // A plan that took a question or a warning must be made anew, and a resumed one hides those.
+      if (client.ordersGiven() == orders && !client.memo().hasStep()) {
+        steps.lastPlan.keep(request, command.programArguments(), setting.propagated, plan);
+      }
+      return runStep(plan);
     }
     UserJobs jobs = connect(request);
     Set<ResourceLimit> propagated =

@@ -1,10 +1,12 @@
 package dev.muster.slurm.srun;
 
 import dev.muster.api.Scheduler;
+import dev.muster.api.StepId;
 import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.TaskDraft;
 import dev.muster.slurm.text.OsPaths;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,7 +27,7 @@ public final class SrunService {
   private static final Logger LOG = LoggerFactory.getLogger(SrunService.class);
 
   private enum Use {
-    /** It has no directory, and so no lock is needed to end it. */
+    /** It has no files, and so no lock is needed to end it. */
     UNUSED,
     USED,
     ENDED
@@ -38,6 +40,7 @@ public final class SrunService {
   private final Optional<String> guest;
   private final Path path;
   private volatile @Nullable Door door;
+  private volatile @Nullable TaskPaths paths;
   private final Receptions receptions;
   private final JobSteps steps;
   private @Nullable Reception reception;
@@ -68,24 +71,35 @@ public final class SrunService {
     paths().addTo(environment);
   }
 
-  /** Gives the job a script for as long as it is on this node, and says where. */
-  public String keep(String file, byte[] script) throws IOException {
-    return open().keep(file, script);
+  /**
+   * Gives a step a script for as long as its job is on this node, and says where. That of the batch
+   * step needs no directory, unless a sandbox has had one made and sees nothing else.
+   */
+  public synchronized String keep(StepId step, byte[] script) throws IOException {
+    if (!step.isBatch() || reception != null) {
+      return open().keep("script." + step.name(), script);
+    }
+    if (!markUsed()) {
+      throw hasLeft();
+    }
+    receptions.home.make();
+    return JobDirectory.keep(Home.scriptBeside(path), guest, script);
   }
 
   /**
    * Serves the tasks that an earlier agent started.
    *
-   * @param hasDirectory whether that agent has left one, perhaps with unfinished calls
+   * @param hasFiles whether that agent has left a script, or a directory with perhaps unfinished
+   *     calls
    */
-  public void takeOver(boolean hasDirectory) throws IOException {
+  public void takeOver(boolean hasFiles) throws IOException {
     enter();
-    if (hasDirectory) {
+    if (hasFiles && markUsed() && Files.exists(path)) {
       open();
     }
   }
 
-  /** Ends a service that has no directory, without blocking. False if it has one. */
+  /** Ends a service that has no files, without blocking. False if it has any. */
   public boolean tryClose() {
     boolean unused = use.compareAndSet(Use.UNUSED, Use.ENDED);
     if (unused) {
@@ -117,6 +131,7 @@ public final class SrunService {
     } else {
       ClientFiles.deleteTree(path); // An attempt to make it may have failed halfway.
     }
+    Files.deleteIfExists(Home.scriptBeside(path));
   }
 
   void onKnock() {
@@ -151,7 +166,13 @@ public final class SrunService {
   }
 
   private TaskPaths paths() throws IOException {
-    return new TaskPaths(OsPaths.text(path), enter().path, receptions.watch.fallbackPath);
+    Door entered = enter();
+    TaskPaths known = paths;
+    if (known == null) {
+      known = new TaskPaths(OsPaths.text(path), entered.path, receptions.watch.fallbackPath);
+      paths = known;
+    }
+    return known;
   }
 
   private Door enter() throws IOException {

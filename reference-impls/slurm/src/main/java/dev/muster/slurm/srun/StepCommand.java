@@ -131,6 +131,11 @@ final class StepCommand {
         .forEach(option -> options.set(option, 0));
   }
 
+  /** How many of the words follow the program's name. */
+  int programArguments() {
+    return command.size() - 1;
+  }
+
   OptionValues options() {
     return options;
   }

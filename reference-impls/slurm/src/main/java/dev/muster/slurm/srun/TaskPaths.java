@@ -13,17 +13,33 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Sets the variables that lead a job's processes to their service. It touches no file.
- *
- * @param directory the job's own, which need not exist yet
- * @param fallback the directory of the commands that ask for that
- */
-record TaskPaths(String directory, String door, String fallback) {
+/** Sets the variables that lead a job's processes to their service. It touches no file. */
+final class TaskPaths {
   private static final Pattern ANY_BIN = Pattern.compile("/[^:]*?muster-job-\\d+-\\d+/bin");
   private static final Pattern ANY_FALLBACK = Pattern.compile("/[^:]*?muster-fallback-\\d+/bin");
   private static final Pattern LOGIN_BASH =
       Pattern.compile("#![^\\n]*\\bbash\\h(?:[^\\n]*\\h)?(?:-[a-zA-Z]*l|--login)");
+
+  private final String directory;
+  private final String door;
+  private final String fallback;
+
+  /** The steps of a job mostly come with one {@code PATH}. */
+  private volatile @Nullable Rewritten last;
+
+  private record Rewritten(String given, String own) {}
+
+  /**
+   * Those of one job on this node.
+   *
+   * @param directory the job's own, which need not exist yet
+   * @param fallback the directory of the commands that ask for that
+   */
+  TaskPaths(String directory, String door, String fallback) {
+    this.directory = directory;
+    this.door = door;
+    this.fallback = fallback;
+  }
 
   /** Puts the job's {@code srun} on a task's {@code PATH}, in place of any other's. */
   void addTo(TaskDraft task) {
@@ -35,7 +51,7 @@ record TaskPaths(String directory, String door, String fallback) {
     } else if (spec.attributes().containsKey(Attributes.FROM_SRUN)
         && !spec.attributes().containsKey(Attributes.FROM_OUTSIDE)) {
       // The caller has chosen where srun stands in its PATH, if anywhere.
-      set(environment, entries(given).map(this::own).collect(Collectors.joining(":")));
+      set(environment, rewritten(given));
     } else {
       set(environment, inFrontOf(withoutJobs(given)));
     }
@@ -57,6 +73,15 @@ record TaskPaths(String directory, String door, String fallback) {
 
   private String inFrontOf(String path) {
     return directory + "/bin:" + fallback + "/bin:" + path;
+  }
+
+  private String rewritten(String given) {
+    Rewritten known = last;
+    if (known == null || !known.given.equals(given)) {
+      known = new Rewritten(given, entries(given).map(this::own).collect(Collectors.joining(":")));
+      last = known;
+    }
+    return known.own;
   }
 
   private String own(String entry) {

@@ -3,7 +3,6 @@ package dev.muster.slurm.task;
 import dev.muster.api.Distribution;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.JobArray;
-import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
 import dev.muster.api.Resource;
 import dev.muster.api.Signal;
@@ -20,6 +19,8 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -52,7 +53,14 @@ public final class Variables {
           ? List.of()
           : System.getenv().keySet().stream().filter(Variables::isSlurms).toList();
 
+  /** Like jobs and the steps of one job have the very same spec. */
+  private static volatile @Nullable OfSpec last;
+
   private final Map<String, String> environment;
+
+  /** What follows from a job's spec alone. A null value unsets its variable. */
+  private record OfSpec(
+      JobSpec spec, Map<String, @Nullable String> job, Map<String, @Nullable String> request) {}
 
   private Variables(Map<String, String> environment) {
     this.environment = environment;
@@ -141,6 +149,9 @@ public final class Variables {
 
   /** Slurm's short form of a count for each node, such as {@code 4(x2),1}. */
   static String counts(List<Integer> perNode) {
+    if (perNode.size() == 1) {
+      return perNode.get(0).toString();
+    }
     StringJoiner runs = new StringJoiner(",");
     int start = 0;
     for (int end = 1; end <= perNode.size(); end++) {
@@ -170,42 +181,63 @@ public final class Variables {
     set("SLURM_CLUSTER_NAME", job.clusterName());
     set("SLURMD_NODENAME", job.node().name());
     set("SLURM_JOB_ID", "SLURM_JOBID", job.id().value());
-    set("SLURM_JOB_NAME", job.spec().name());
-    set("SLURM_JOB_USER", user(job.spec()));
+    ofSpec(job.spec()).job.forEach(this::set);
     set("SLURM_JOB_UID", account.map(Account::uid).orElse(null));
     set("SLURM_JOB_GID", account.map(Account::gid).orElse(null));
-    set("SLURM_JOB_PARTITION", PartitionNames.of(job.spec()).get(0));
-    set("SLURM_JOB_ACCOUNT", job.spec().account().orElse(null));
-    set("SLURM_JOB_RESERVATION", job.spec().reservation().orElse(null));
-    set("SLURM_JOB_LICENSES", joined(job.spec().licenses()));
     set("SLURM_JOB_GPUS", joined(job.gpus()));
-    job.spec().array().ifPresent(array -> describeArrayTask(job.id(), array));
-    set("SLURM_JOB_NODELIST", "SLURM_NODELIST", job.nodes());
-    set("SLURM_JOB_NUM_NODES", job.nodes().size());
+    if (job.spec().array().isPresent()) {
+      set("SLURM_ARRAY_JOB_ID", job.id().array().orElseThrow());
+      set("SLURM_ARRAY_TASK_ID", job.id().index().orElseThrow());
+    }
+    List<Integer> cpus = job.cpusPerNode();
+    set("SLURM_JOB_NODELIST", "SLURM_NODELIST", cpus.size() == 1 ? job.node().name() : job.nodes());
+    set("SLURM_JOB_NUM_NODES", cpus.size());
     Duration limit = job.spec().timeLimit().orElse(UNLIMITED);
-    set("SLURM_JOB_START_TIME", job.startTime().map(Instant::getEpochSecond).orElse(null));
-    set(
-        "SLURM_JOB_END_TIME",
-        job.startTime().map(start -> start.plus(limit).getEpochSecond()).orElse(null));
-    set("SLURM_JOB_CPUS_PER_NODE", counts(job.cpusPerNode()));
+    Instant start = job.startTime().orElse(null);
+    set("SLURM_JOB_START_TIME", start == null ? null : start.getEpochSecond());
+    set("SLURM_JOB_END_TIME", start == null ? null : start.plus(limit).getEpochSecond());
+    set("SLURM_JOB_CPUS_PER_NODE", counts(cpus));
   }
 
-  private void describeArrayTask(JobId task, JobArray array) {
+  @SuppressWarnings("ReferenceEquality") // It only saves describing the same object again.
+  private static OfSpec ofSpec(JobSpec spec) {
+    OfSpec known = last;
+    if (known != null && known.spec == spec) {
+      return known;
+    }
+    Map<String, @Nullable String> job = new LinkedHashMap<>();
+    job.put("SLURM_JOB_NAME", spec.name());
+    job.put("SLURM_JOB_USER", user(spec));
+    job.put("SLURM_JOB_PARTITION", PartitionNames.of(spec).get(0));
+    job.put("SLURM_JOB_ACCOUNT", spec.account().orElse(null));
+    job.put("SLURM_JOB_RESERVATION", spec.reservation().orElse(null));
+    job.put("SLURM_JOB_LICENSES", joined(spec.licenses()));
+    spec.array().ifPresent(array -> describeArray(array, job));
+    Map<String, @Nullable String> request = new LinkedHashMap<>();
+    request.put("SLURM_SUBMIT_DIR", spec.attributes().get(Attributes.SUBMIT_DIRECTORY));
+    request.put("SLURM_SUBMIT_HOST", spec.attributes().get(Attributes.SUBMIT_HOST));
+    request.put("SLURM_MEM_PER_NODE", null);
+    request.put("SLURM_MEM_PER_CPU", null);
+    request.putAll(RequestVariables.of(spec));
+    known = new OfSpec(spec, job, request);
+    last = known;
+    return known;
+  }
+
+  private static void describeArray(JobArray array, Map<String, @Nullable String> to) {
     int first = array.index(0);
-    int last = array.index(array.size() - 1);
-    set("SLURM_ARRAY_JOB_ID", task.array().orElseThrow());
-    set("SLURM_ARRAY_TASK_ID", task.index().orElseThrow());
-    set("SLURM_ARRAY_TASK_COUNT", array.size());
-    set("SLURM_ARRAY_TASK_MIN", first);
-    set("SLURM_ARRAY_TASK_MAX", last);
+    to.put("SLURM_ARRAY_TASK_COUNT", Integer.toString(array.size()));
+    to.put("SLURM_ARRAY_TASK_MIN", Integer.toString(first));
+    to.put("SLURM_ARRAY_TASK_MAX", Integer.toString(array.index(array.size() - 1)));
     // The notation has a stride, and no comma, exactly when all the indexes are evenly spaced.
     boolean even = array.size() == 2 || (array.size() > 2 && !array.toString().contains(","));
-    set("SLURM_ARRAY_TASK_STEP", even ? array.index(1) - first : 1);
+    to.put("SLURM_ARRAY_TASK_STEP", Integer.toString(even ? array.index(1) - first : 1));
   }
 
   /** The core has set CUDA's variable for the task, if the node has GPUs. */
   private void describeGpus(StepContext step, int localRank) {
-    if (step.job().node().resources().stream().anyMatch(ANY_GPU::includes)) {
+    List<Resource> offered = step.job().node().resources();
+    if (!offered.isEmpty() && offered.stream().anyMatch(ANY_GPU::includes)) {
       String binding = step.spec().attributes().get(Attributes.GPU_BINDING);
       String visible =
           binding == null
@@ -225,13 +257,8 @@ public final class Variables {
   }
 
   private void describeRequest(JobContext job) {
-    JobSpec spec = job.spec();
-    set("SLURM_SUBMIT_DIR", spec.attributes().get(Attributes.SUBMIT_DIRECTORY));
-    set("SLURM_SUBMIT_HOST", spec.attributes().get(Attributes.SUBMIT_HOST));
+    ofSpec(job.spec()).request.forEach(this::set);
     set("SLURM_RESTART_COUNT", job.restarts() == 0 ? null : job.restarts());
-    environment.remove("SLURM_MEM_PER_NODE");
-    environment.remove("SLURM_MEM_PER_CPU");
-    environment.putAll(RequestVariables.of(spec));
   }
 
   private void describeTask(TaskDraft task) {
@@ -251,11 +278,11 @@ public final class Variables {
     JobSpec spec = job.spec();
     boolean counted = spec.tasks().isPresent() || spec.tasksPerNode().isPresent();
     int cpusPerTask = spec.cpusPerTask().orElse(1);
-    List<Integer> tasksPerNode =
-        counted
-            ? job.tasksPerNode()
-            : job.cpusPerNode().stream().map(cpus -> Math.max(1, cpus / cpusPerTask)).toList();
-    set("SLURM_NNODES", job.nodes().size());
+    List<Integer> tasksPerNode = new ArrayList<>(counted ? job.tasksPerNode() : job.cpusPerNode());
+    if (!counted) {
+      tasksPerNode.replaceAll(cpus -> Math.max(1, cpus / cpusPerTask));
+    }
+    set("SLURM_NNODES", tasksPerNode.size());
     set("SLURM_NTASKS", "SLURM_NPROCS", counted ? spec.tasks().orElse(sum(tasksPerNode)) : null);
     set("SLURM_TASKS_PER_NODE", counts(tasksPerNode));
     set("SLURM_CPUS_ON_NODE", job.cpusPerNode().get(job.nodeRank()));
@@ -266,13 +293,13 @@ public final class Variables {
   private void describeNumberedStep(StepContext step) {
     nameStep(step.id());
     set("SLURM_STEP_NODELIST", step.nodes());
-    set("SLURM_STEP_NUM_NODES", "SLURM_NNODES", step.nodes().size());
+    set("SLURM_STEP_NUM_NODES", "SLURM_NNODES", step.tasksPerNode().size());
     int tasks = sum(step.tasksPerNode());
     set("SLURM_STEP_NUM_TASKS", tasks);
     set("SLURM_NTASKS", "SLURM_NPROCS", tasks);
     set("SLURM_STEP_TASKS_PER_NODE", "SLURM_TASKS_PER_NODE", counts(step.tasksPerNode()));
     set("SLURM_CPUS_ON_NODE", step.cpus());
-    set("SLURM_JOB_NODES", step.job().nodes().size());
+    set("SLURM_JOB_NODES", step.job().cpusPerNode().size());
     describeShape(step.spec());
   }
 
@@ -326,9 +353,12 @@ public final class Variables {
   }
 
   private static @Nullable String joined(List<?> items) {
+    if (items.size() < 2) {
+      return items.isEmpty() ? null : String.valueOf(items.get(0));
+    }
     StringJoiner list = new StringJoiner(",");
     items.forEach(item -> list.add(String.valueOf(item)));
-    return items.isEmpty() ? null : list.toString();
+    return list.toString();
   }
 
   private static @Nullable Integer boxed(OptionalInt value) {

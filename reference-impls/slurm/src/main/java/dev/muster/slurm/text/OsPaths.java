@@ -24,7 +24,7 @@ public final class OsPaths {
   /** The absolute form of a path. */
   public static String text(Path path) {
     String plain = path.toAbsolutePath().toString();
-    if (plain.chars().allMatch(c -> c < 0x80 && c != '?')) {
+    if (isPlain(plain)) {
       return plain; // Making a URI asks the file system.
     }
     String uri = path.toUri().getRawPath();
@@ -37,6 +37,15 @@ public final class OsPaths {
       i += escaped ? 3 : 1;
     }
     return OsText.decode(bytes.toByteArray());
+  }
+
+  private static boolean isPlain(String path) {
+    for (int i = 0; i < path.length(); i++) {
+      if (path.charAt(i) >= 0x80 || path.charAt(i) == '?') {
+        return false;
+      }
+    }
+    return true;
   }
 
   /** Why a file operation failed, without the file's name. */

@@ -46,13 +46,17 @@ dismiss() {
   [ -n "$1" ] || return
   # The shell reads byte by byte, and the parent comes sooner here than the end of stat does.
   parent=
-  while read -r label parent && [ "$label" != PPid: ]; do :; done <"/proc/$1/status"
-  [ "$parent" = $$ ] && kill -KILL "$1" && wait "$1"
-} 2>/dev/null
+  {
+    while read -r label parent && [ "$label" != PPid: ]; do :; done <"/proc/$1/status"
+    [ "$parent" = $$ ] && kill -KILL "$1" && wait "$1"
+  } 2>/dev/null
+}
 
 find_service() {
   [ -p "$desk/requests" ] && read -r service <"$desk/service"
 } 2>/dev/null
+
+# ClientFiles.java leaves this part out of a job's own copy, which is next to its service: {
 
 variable_of() { tr '\0' '\n' <"/proc/$1/environ" | grep -a -m 1 "^$2="; }
 
@@ -95,9 +99,11 @@ is_refused() { read -r refused <"$door/refused" && [ "$refused" = "${desk##*/}" 
 # A job has no directory until it asks for one, or after a cleaner has been there. Its PATH then leads
 # to the fallback, a copy of this script under all the names. False if the job has left this node.
 await_directory() {
-  tries=0 since=''
+  tries=0 ends=0 since=''
   until has_directory; do
     if [ -p "$door/knocks" ] && [ -p "$door/answers" ] && ! knock; then
+      # The agent also closes the answers for a moment, to drop those that nobody has read.
+      [ $((ends += 1)) -gt 2 ] || { sleep 0.1 && continue; }
       read -r patience <"$door/patience" || gone
       wait_for_agent
     elif has_directory; then
@@ -187,6 +193,8 @@ next_resident() {
   rm -f -- "$desk/client"
   find_resident || start_resident
 }
+
+# }
 
 # False once the service's directory has been removed. A new one has the slot too, but for somebody else.
 has_slot() {
