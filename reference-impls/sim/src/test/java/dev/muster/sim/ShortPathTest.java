@@ -217,6 +217,27 @@ class ShortPathTest {
         .isBetween(2000, 2100);
   }
 
+  /** At any moment some of the node's containers are being destroyed, which is a brief wait. */
+  @Test
+  void aBusyNodesHeartbeatDoesNotLeadToAnother() {
+    cluster.reliable = true;
+    cluster.encodes = true;
+    cluster.destroyTime = ofMillis(8);
+    cluster.start(1);
+    for (int millis = 1; millis <= 64; millis++) {
+      cluster.submit(taking(millis));
+    }
+    cluster.submit(taking(56).array(JobArray.parse("1-3000")));
+    cluster.clock.advance(ofSeconds(1));
+    cluster.receivers.get(NODE).reachable(Address.CONTROLLER);
+    cluster.clock.advance(ofMillis(100));
+    cluster.sent.clear();
+
+    cluster.clock.advance(ofSeconds(1));
+
+    assertThat(cluster.sent.size()).as("packets for 1,000 jobs").isBetween(90, 100);
+  }
+
   @Test
   void aTurnsLaunchesFitIntoPackets() {
     cluster.encodes = true;

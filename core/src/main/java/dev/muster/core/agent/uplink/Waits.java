@@ -48,9 +48,18 @@ public final class Waits {
     onChange = action;
   }
 
+  /**
+   * Leaves out the brief waits that are not yet notable. The end of a reported wait calls for
+   * another heartbeat, so on a busy node each would lead to the next.
+   */
   List<NodeWait> report() {
-    occupied().forEach(slot -> slot.reported = true);
-    return occupied().limit(MAX_REPORTED).map(Slot::describe).toList();
+    occupied().forEach(slot -> slot.reported = slot.notableAt <= machine.now());
+    check();
+    return occupied()
+        .filter(slot -> slot.reported)
+        .limit(MAX_REPORTED)
+        .map(Slot::describe)
+        .toList();
   }
 
   private Stream<Slot> occupied() {
@@ -60,17 +69,23 @@ public final class Waits {
   private void checkAfter(long nanos) {
     if (!checkPending) {
       checkPending = true;
-      machine.loop().after(nanos, this::check);
+      machine
+          .loop()
+          .after(
+              nanos,
+              () -> {
+                checkPending = false;
+                check();
+              });
     }
   }
 
   private void check() {
-    checkPending = false;
     Slot oldest = occupied().filter(slot -> !slot.reported).findFirst().orElse(null);
     if (oldest == null) {
       return;
     }
-    long left = oldest.since + NOTABLE.toNanos() - machine.now();
+    long left = oldest.notableAt - machine.now();
     if (left > 0) {
       checkAfter(left);
     } else {
@@ -87,6 +102,7 @@ public final class Waits {
     private String outcome = "";
     private long since;
     private long deadline;
+    private long notableAt;
     private Timer timer = Timer.NONE;
     private boolean reported;
     private Slot earlier = this;
@@ -144,6 +160,7 @@ public final class Waits {
     }
 
     private void enter(Wait.Kind what, long until, String then) {
+      boolean followsReported = reported;
       clear();
       kind = what;
       detail = "";
@@ -154,9 +171,11 @@ public final class Waits {
       later = head;
       earlier.later = this;
       head.earlier = this;
-      if (USUALLY_BRIEF.contains(what)) {
+      if (USUALLY_BRIEF.contains(what) && !followsReported) {
+        notableAt = since + NOTABLE.toNanos();
         checkAfter(NOTABLE.toNanos());
       } else {
+        notableAt = since;
         onChange.run();
       }
     }
