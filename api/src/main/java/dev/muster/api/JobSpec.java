@@ -2,6 +2,7 @@ package dev.muster.api;
 
 import static java.util.Objects.requireNonNull;
 
+import java.lang.ref.WeakReference;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.format.DateTimeParseException;
@@ -18,6 +19,9 @@ import org.jspecify.annotations.Nullable;
 public final class JobSpec extends WorkSpec {
   private static final int MAX_KEY = 256;
 
+  /** Like jobs are built one after another, and so get one object for their settings. */
+  private static volatile WeakReference<@Nullable Builder> latest = new WeakReference<>(null);
+
   private final Builder values;
   private final @Nullable String key;
 
@@ -26,6 +30,13 @@ public final class JobSpec extends WorkSpec {
     this.values = values;
     this.key = values.key;
     values.key = null;
+  }
+
+  /** Takes the settings of another spec, and all else from a builder. */
+  private JobSpec(Builder settings, Builder own) {
+    super(settings, own);
+    this.values = settings;
+    this.key = own.key;
   }
 
   private JobSpec(
@@ -106,8 +117,8 @@ public final class JobSpec extends WorkSpec {
 
   /**
    * A quick test for equal specs: whether they share the memory of their settings and environment,
-   * as the copies of the methods above do, and have equal programs, names and keys. It is false for
-   * equal specs that were built apart.
+   * as the copies of the methods above do, and have equal programs, names and keys. It may be false
+   * for equal specs that were built apart.
    */
   @SuppressWarnings("ReferenceEquality") // That is what makes it quick.
   public boolean isCopyOf(JobSpec other) {
@@ -464,7 +475,38 @@ public final class JobSpec extends WorkSpec {
       if (retry != null && hasNoProgram()) {
         throw new IllegalArgumentException("an allocation has no program to retry");
       }
-      return new JobSpec(new Builder(this));
+      Builder known = latest.get();
+      if (known != null && hasSettingsOf(known)) {
+        return new JobSpec(known, this);
+      }
+      JobSpec spec = new JobSpec(new Builder(this));
+      latest = new WeakReference<>(spec.values);
+      return spec;
+    }
+
+    /** As {@link #hasWorkSettingsOf}, and leaves out the key. */
+    @SuppressWarnings("ReferenceEquality")
+    private boolean hasSettingsOf(Builder other) {
+      return hasWorkSettingsOf(other)
+          && priority == other.priority
+          && requeueGiven == other.requeueGiven
+          && requeue == other.requeue
+          && held == other.held
+          && waitAllNodes == other.waitAllNodes
+          && licenses == other.licenses
+          && retry == other.retry
+          && dependency == other.dependency
+          && warning == other.warning
+          && array == other.array
+          && Objects.equals(user, other.user)
+          && Objects.equals(runAsUser, other.runAsUser)
+          && Objects.equals(exclusive, other.exclusive)
+          && Objects.equals(constraint, other.constraint)
+          && Objects.equals(lease, other.lease)
+          && Objects.equals(partitions, other.partitions)
+          && Objects.equals(account, other.account)
+          && Objects.equals(reservation, other.reservation)
+          && Objects.equals(beginTime, other.beginTime);
     }
   }
 }

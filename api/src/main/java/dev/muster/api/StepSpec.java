@@ -24,6 +24,11 @@ public final class StepSpec extends WorkSpec {
     this.values = values;
   }
 
+  private StepSpec(StepSpec like, Program program) {
+    super(like.values, program, like.name, like.environment, like.abridged);
+    this.values = like.values;
+  }
+
   /** A step whose tasks run an executable. No shell is involved. */
   public static Builder command(String executable, String... arguments) {
     return of(Program.command(executable, List.of(arguments)));
@@ -42,6 +47,13 @@ public final class StepSpec extends WorkSpec {
   /** A builder that starts from this spec. */
   public Builder toBuilder() {
     return fillIn(new Builder(values));
+  }
+
+  /** This spec with another program. The copy shares the memory of all other settings. */
+  public StepSpec withProgram(Program other) {
+    return other.kind() == program.kind() && !other.isAbridged()
+        ? new StepSpec(this, other)
+        : toBuilder().program(other).build();
   }
 
   /**

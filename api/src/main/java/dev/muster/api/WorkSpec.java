@@ -8,6 +8,7 @@ import java.util.EnumMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
@@ -33,6 +34,11 @@ public abstract class WorkSpec {
     values.program = Program.NONE;
     values.name = null;
     values.environment = Map.of();
+  }
+
+  /** Takes the builder of another spec, and what is no setting from a second builder. */
+  WorkSpec(Builder<?> values, Builder<?> own) {
+    this(values, own.program, own.name, own.environment, own.abridged);
   }
 
   /** Takes the builder of another spec. */
@@ -312,6 +318,39 @@ public abstract class WorkSpec {
     }
 
     abstract B self();
+
+    /**
+     * Whether all is the same but the program, name and environment. It must be quick, and may
+     * overlook that two collections are equal.
+     */
+    @SuppressWarnings("ReferenceEquality")
+    final boolean hasWorkSettingsOf(Builder<?> other) {
+      return minNodes == other.minNodes
+          && maxNodes == other.maxNodes
+          && tasks == other.tasks
+          && tasksPerNode == other.tasksPerNode
+          && cpusPerTask == other.cpusPerTask
+          && memoryPerNodeMb == other.memoryPerNodeMb
+          && memoryPerCpuMb == other.memoryPerCpuMb
+          && overcommit == other.overcommit
+          && inheritsEnvironment == other.inheritsEnvironment
+          && umask == other.umask
+          && inheritsResourceLimits == other.inheritsResourceLimits
+          && resourcesPerNode == other.resourcesPerNode
+          && resourcesPerTask == other.resourcesPerTask
+          && resources == other.resources
+          && requiredNodes == other.requiredNodes
+          && excludedNodes == other.excludedNodes
+          && resourceLimits == other.resourceLimits
+          && Objects.equals(distribution, other.distribution)
+          && Objects.equals(timeLimit, other.timeLimit)
+          && Objects.equals(directory, other.directory)
+          && Objects.equals(input, other.input)
+          && Objects.equals(output, other.output)
+          && Objects.equals(error, other.error)
+          && Objects.equals(tracker, other.tracker)
+          && attributes == other.attributes;
+    }
 
     /** Replaces what runs. */
     public B program(Program program) {

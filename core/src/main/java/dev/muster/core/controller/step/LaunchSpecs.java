@@ -40,9 +40,21 @@ public final class LaunchSpecs {
     boolean isRestarted = job.restarts() > 0;
     OfBatch last = lastBatch;
     if (last == null || !last.from.isCopyOf(job.spec()) || last.isRestarted != isRestarted) {
-      last = new OfBatch(job.spec(), isRestarted, StepSpecs.implied(id, job));
+      StepSpec spec =
+          last != null
+                  && last.isRestarted == isRestarted
+                  && differOnlyInProgram(last.from, job.spec())
+              ? last.spec.withProgram(job.spec().program())
+              : StepSpecs.implied(id, job);
+      last = new OfBatch(job.spec(), isRestarted, spec);
       lastBatch = last;
     }
     return last.spec;
+  }
+
+  /** Some defaults depend on the kind of program, so that has to be the same. */
+  private static boolean differOnlyInProgram(JobSpec one, JobSpec other) {
+    return one.program().kind() == other.program().kind()
+        && one.withProgram(other.program()).withoutKey().isCopyOf(other.withoutKey());
   }
 }

@@ -91,8 +91,16 @@ public final class SpecCodec {
 
   /** The spec without its script, input, arguments, environment and dependency. */
   public static JobSpec outline(JobSpec spec) {
-    Program outline = outline(spec.program());
-    return spec.toBuilder().program(outline).removeVariables().dependency(Dependency.NONE).build();
+    Program program = spec.program();
+    if (!spec.dependency().conditions().isEmpty()) {
+      return outline(spec.toBuilder().dependency(Dependency.NONE).build());
+    } else if (spec.isAbridged()
+        || !spec.environment().isEmpty()
+        || program.size() > 0
+        || !program.arguments().isEmpty()) {
+      return spec.withProgram(outline(program)).withEnvironment(Map.of());
+    }
+    return spec;
   }
 
   /** A program of the same kind and name, with no arguments, script or input. */
