@@ -6,6 +6,7 @@ import dev.muster.api.Program;
 import dev.muster.api.Signal;
 import dev.muster.api.spi.StepContext;
 import dev.muster.local.cluster.AdaptiveExecutor;
+import dev.muster.local.cluster.Roster;
 import dev.muster.local.function.FunctionContainer;
 import dev.muster.process.launch.Caveat;
 import dev.muster.process.launch.Caveats;
@@ -22,7 +23,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 
 /**
@@ -37,7 +37,7 @@ public final class FunctionTracker implements ProcessTracker, AutoCloseable {
   private final Map<String, TaskFunction> functions;
   private final Executor threads;
   private final Runnable endThreads;
-  private final Set<FunctionContainer> live = ConcurrentHashMap.newKeySet();
+  private final Roster<FunctionContainer> live = new Roster<>();
   private final Caveats caveats =
       Caveats.of(List.of(new Caveat("Functions are not held to their CPUs or memory", true)));
 
@@ -101,7 +101,7 @@ public final class FunctionTracker implements ProcessTracker, AutoCloseable {
   /** Kills the tasks that still run, and waits up to two seconds for the threads to end. */
   @Override
   public void close() {
-    live.forEach(container -> container.signal(Signal.KILL));
+    live.drain().forEach(container -> container.signal(Signal.KILL));
     endThreads.run();
   }
 

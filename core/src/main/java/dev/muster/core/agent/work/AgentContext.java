@@ -37,6 +37,7 @@ public final class AgentContext {
   final Gate serialHooks = new Gate();
 
   private @Nullable NodeSpec node;
+  private String drainOutcome = "";
 
   /** The plugins in force. Trackers and setups are taken from {@link JobWork#plugins}. */
   NodePlugins plugins;
@@ -69,6 +70,7 @@ public final class AgentContext {
 
   public void node(NodeSpec spec) {
     node = spec;
+    drainOutcome = spec.name() + " will be drained";
   }
 
   boolean knowsNode() {
@@ -78,6 +80,11 @@ public final class AgentContext {
   /** The spec is known from registration on, and no work comes before that. */
   NodeSpec node() {
     return requireNonNull(node);
+  }
+
+  /** What follows a start that is overdue. Every start says so, and they share the text. */
+  String drainOutcome() {
+    return drainOutcome;
   }
 
   ClusterConfig config() {

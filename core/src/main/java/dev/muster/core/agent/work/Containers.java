@@ -1,5 +1,6 @@
 package dev.muster.core.agent.work;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedStage;
 
 import dev.muster.api.Signal;
@@ -37,8 +38,13 @@ public final class Containers {
         }
         byStep.put(step, new Claim(machine, noted));
       }
-      return Plugins.<Container>stageOf(start)
-          .whenComplete((started, failure) -> noted.complete(Optional.ofNullable(started)));
+      try {
+        return requireNonNull(start.start(), "the plugin returned null")
+            .whenComplete((started, failure) -> noted.complete(Optional.ofNullable(started)));
+      } catch (Throwable failure) {
+        noted.complete(Optional.empty());
+        throw failure;
+      }
     };
   }
 

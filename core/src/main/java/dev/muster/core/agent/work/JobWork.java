@@ -2,6 +2,7 @@ package dev.muster.core.agent.work;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.api.JobId;
 import dev.muster.api.spi.HookPoint;
 import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.ProcessInfo;
@@ -59,6 +60,9 @@ final class JobWork extends AgentStateMachine<WorkStatus, WorkEffects> {
 
   private @Nullable JobContext context;
 
+  /** The job that a fault is laid to, from the first order that names it. */
+  private @Nullable JobId job;
+
   /** Whether the controller waits to hear of the prolog, even if this node has none. */
   boolean awaitsProlog;
 
@@ -78,6 +82,7 @@ final class JobWork extends AgentStateMachine<WorkStatus, WorkEffects> {
   void describe(JobOutline outline) {
     context = Contexts.job(outline, agent.node(), agent.config().clusterName());
     awaitsProlog = outline.awaitsProlog();
+    job = outline.id();
   }
 
   JobContext context() {
@@ -125,8 +130,26 @@ final class JobWork extends AgentStateMachine<WorkStatus, WorkEffects> {
 
   void launch(Order.Launch order, Position position) {
     if (!hasSeen(order.step().number())) {
-      handle(state -> WorkTransitions.launch(state, order, position));
+      job = order.job().id();
+      handle(
+          state ->
+              isUnhindered(order.job())
+                  ? WorkTransitions.launchAtOnce(state, order, position)
+                  : WorkTransitions.launch(state, order, position));
     }
+  }
+
+  private boolean isUnhindered(JobOutline outline) {
+    return outline.restarts() == 0
+        && !outline.awaitsProlog()
+        && agent.gate.length() == 0
+        && !agent.plugins.hooks().containsKey(HookPoint.PROLOG);
+  }
+
+  private boolean hasNothingToClean() {
+    return pass.isInside()
+        && plugins.setups().isEmpty()
+        && !agent.plugins.hooks().containsKey(HookPoint.EPILOG);
   }
 
   void kill(StepRef ref, Position position) {
@@ -174,7 +197,10 @@ final class JobWork extends AgentStateMachine<WorkStatus, WorkEffects> {
   }
 
   private void advance() {
-    on(state -> WorkTransitions.advance(state, stepsLeft(), reports.areConfirmed()));
+    on(
+        state ->
+            WorkTransitions.advance(
+                state, stepsLeft(), reports.areConfirmed(), hasNothingToClean()));
   }
 
   private StepsLeft stepsLeft() {
@@ -198,7 +224,7 @@ final class JobWork extends AgentStateMachine<WorkStatus, WorkEffects> {
 
   @Override
   protected Subject subject() {
-    return context == null ? Subject.NONE : Subject.of(context.id());
+    return job == null ? Subject.NONE : Subject.of(job);
   }
 
   @Override

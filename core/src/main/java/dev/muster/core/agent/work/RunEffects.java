@@ -3,6 +3,7 @@ package dev.muster.core.agent.work;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import com.google.common.collect.ImmutableList;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.NodeHold;
 import dev.muster.api.Program;
@@ -36,7 +37,6 @@ import dev.muster.spi.proctrack.StartRequest;
 import dev.muster.spi.proctrack.TaskListener;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
@@ -55,13 +55,18 @@ final class RunEffects {
   private final Machine machine;
   private final StepRun run;
   private final Waits.Slot wait;
-  private final SignalQueue signals;
+
   private final TaskEpilogs epilogs;
+
+  /** Null until the first signal, which most steps never get. */
+  private @Nullable SignalQueue signals;
+
   private @Nullable PluginCall starting;
   private @Nullable Container container;
   private Timer timeLimit = Timer.NONE;
   private Timer repeat = Timer.NONE;
   private boolean watching;
+  private boolean emptied;
 
   private record Recovery(StepContext step, Optional<String> handle, TaskListener listener)
       implements RecoverRequest {}
@@ -71,7 +76,7 @@ final class RunEffects {
     this.machine = agent.machine;
     this.run = run;
     this.wait = agent.waits.slot(run.launch.attempt(), run.number());
-    this.signals = new SignalQueue(machine, this::watch);
+
     this.epilogs = new TaskEpilogs(agent, run);
   }
 
@@ -79,7 +84,7 @@ final class RunEffects {
   void explain(RunStatus state) {
 
     if (state instanceof RunStatus.Starting) {
-      wait.by(Wait.Kind.LAUNCH, state.deadline(), agent.node().name() + " will be drained");
+      wait.by(Wait.Kind.LAUNCH, state.deadline(), agent.drainOutcome());
     } else if (state instanceof RunStatus.Terminating) {
       wait.by(Wait.Kind.TERMINATING, state.deadline(), "it will be sent SIGKILL");
     } else if (state instanceof RunStatus.SparingDump sparing && sparing.found()) {
@@ -117,12 +122,16 @@ final class RunEffects {
   }
 
   void startContainer() {
-    List<Threading> starters = new ArrayList<>(run.job.plugins.setups());
-    starters.add(run.tracker().plugin());
+    List<TaskSetup> setups = run.job.plugins.setups();
+    Threading tracker = run.tracker().plugin();
+    List<Threading> starters =
+        setups.isEmpty()
+            ? List.of(tracker)
+            : ImmutableList.<Threading>builder().addAll(setups).add(tracker).build();
     agent.intents.began();
     Plugins.Work<Container> start =
         agent.containers.starting(machine, run.launch.step().key(), this::start);
-    starting = machine.plugins().of(starters).call(start, this::startEnded);
+    starting = machine.plugins().promptly(starters).call(start, this::startEnded);
   }
 
   /** Runs on a plugin thread, unless none of the plugins ever blocks. */
@@ -137,7 +146,9 @@ final class RunEffects {
         PreparedTask.request(run.context, run.job.plugins.setups(), tracker.mayConfine(), listener);
     epilogs.askSetups();
     int channels = TaskExits.streamedChannels(request);
-    if (channels > 0) {
+    if (channels > 0 && machine.loop().isWithinTurn()) {
+      run.exits.expectChannels(channels);
+    } else if (channels > 0) {
       machine.loop().post(() -> run.exits.expectChannels(channels));
     }
     return tracker.start(request);
@@ -254,8 +265,21 @@ final class RunEffects {
     if (agent.committer.hasStore()) {
       run.record.handle(Plugins.ask("The container's handle", started::handle, ""));
     }
-    signals.connect(started);
+    if (signals != null) {
+      signals.connect(started);
+    }
     run.pipes.connect(started);
+    run.connected();
+  }
+
+  private SignalQueue signals() {
+    if (signals == null) {
+      signals = new SignalQueue(machine, this::watch);
+      if (container != null && !emptied) {
+        signals.connect(container);
+      }
+    }
+    return signals;
   }
 
   /** The controller enforces the limit too, but it may be away. */
@@ -299,22 +323,22 @@ final class RunEffects {
     if (run.context.id().isBatch()
         && run.launch.spec().program().kind() != Program.Kind.FUNCTION
         && run.record.announce(text)) {
-      signals.announce("muster: *** job " + run.context.id().job() + " " + text + " ***");
+      signals().announce("muster: *** job " + run.context.id().job() + " " + text + " ***");
     }
   }
 
   /** The order is stored first, or the next agent would be given it again and repeat the signal. */
   void passOn(Order.SendSignal order) {
-    agent.committer.whenStoredOrFailing(signals.hold(order.signal(), order.tasksOnly()));
+    agent.committer.whenStoredOrFailing(signals().hold(order.signal(), order.tasksOnly()));
   }
 
   void terminate() {
-    signals.send(Signal.CONT);
-    signals.send(Signal.TERM);
+    signals().send(Signal.CONT);
+    signals().send(Signal.TERM);
   }
 
   void kill() {
-    signals.send(Signal.KILL);
+    signals().send(Signal.KILL);
     repeat.cancel();
     boolean slow = run.state() instanceof RunStatus.Unkillable;
     repeat = machine.loop().after(slow ? SLOW_REPEAT : REPEAT, this::kill);
@@ -387,12 +411,20 @@ final class RunEffects {
   void stopKilling() {
     repeat.cancel();
     timeLimit.cancel();
-    signals.disconnect();
+    emptied = true;
+    if (signals != null) {
+      signals.disconnect();
+    }
     run.pipes.tasksAreGone(run.context.ranks().size());
   }
 
   void markTasksKilled() {
     run.exits.giveToTheRest(ExitStatus.signalled(Signal.KILL), true);
+  }
+
+  /** Whether nothing comes between the end of its tasks and that of its container. */
+  boolean canLeaveAtOnce() {
+    return !agent.committer.hasStore() && !epilogs.areDue();
   }
 
   void runTaskEpilogs() {
@@ -433,7 +465,7 @@ final class RunEffects {
     Container empty = requireNonNull(container);
     machine
         .plugins()
-        .of(run.tracker().plugin())
+        .promptly(List.of(run.tracker().plugin()))
         .<@Nullable Void>callWithin(
             timeout,
             () -> agent.containers.destroy(run.launch.step().key(), empty),

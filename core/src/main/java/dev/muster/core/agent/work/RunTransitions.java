@@ -62,9 +62,17 @@ final class RunTransitions {
   }
 
   static Transition<RunStatus, RunEffects> intentStored(RunStatus state, long deadline) {
-    return state instanceof StoringIntent
-        ? to(new Starting(deadline, false, Ending.NONE, new Running()), RunEffects::startContainer)
-        : to(state);
+    return state instanceof StoringIntent ? starting(deadline) : to(state);
+  }
+
+  /** As {@link #start}, for a function on a node with no store. It has nothing to wait for. */
+  static Transition<RunStatus, RunEffects> startAtOnce(RunStatus state, long deadline) {
+    return state instanceof AwaitingProlog ? starting(deadline) : to(state);
+  }
+
+  private static Transition<RunStatus, RunEffects> starting(long deadline) {
+    return to(
+        new Starting(deadline, false, Ending.NONE, new Running()), RunEffects::startContainer);
   }
 
   /** It is an earlier agent's. A start that may have happened is never repeated. */
@@ -83,6 +91,7 @@ final class RunTransitions {
     Transition<RunStatus, RunEffects> connected =
         to(state.resumed(), effects -> effects.connect(container));
     return state instanceof Starting starting
+            && (starting.recovering() || starting.ending() != Ending.NONE)
         ? connected
             .followedBy(next -> resume(next, now, config))
             .followedBy(next -> end(next, starting.ending(), now, config))
@@ -110,10 +119,18 @@ final class RunTransitions {
     };
   }
 
-  /** A task has exited, or a stream has ended. What the tasks leave behind is killed. */
+  /**
+   * A task has exited, or a stream has ended. What the tasks leave behind is killed.
+   *
+   * @param direct whether there is no task epilog to run, and no store to wait for
+   */
   static Transition<RunStatus, RunEffects> progressed(
-      RunStatus state, TaskExits.Progress tasks, long now, ClusterConfig config) {
+      RunStatus state, TaskExits.Progress tasks, boolean direct, long now, ClusterConfig config) {
     if (state instanceof Running && tasks.exited()) {
+      if (direct && tasks.leftNothing() && tasks.allHeard()) {
+        return to(
+            new Destroying(), RunEffects::stopKilling, RunEffects::report, RunEffects::destroy);
+      }
       return tasks.leftNothing() ? emptied(tasks, now) : kill(now, config);
     }
     return state instanceof AwaitingExits && tasks.allHeard()

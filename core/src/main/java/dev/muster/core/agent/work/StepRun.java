@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.math.LongMath;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.JobState;
+import dev.muster.api.Program;
 import dev.muster.api.spi.ProcessInfo;
 import dev.muster.api.spi.StepContext;
 import dev.muster.core.agent.work.RunStatus.Ending;
@@ -168,7 +169,12 @@ final class StepRun extends AgentStateMachine<RunStatus, RunEffects> {
     if (!agent.intents.isDetaching()) {
       boolean extern = context.id().isExtern();
       boolean hasTracker = !tracker.failed() && tracker().canStart();
-      on(state -> RunTransitions.start(state, job.isReconciled(), hasTracker, extern));
+      boolean isFunction = launch.spec().program().kind() == Program.Kind.FUNCTION;
+      if (hasTracker && isFunction && !agent.committer.hasStore()) {
+        on(state -> RunTransitions.startAtOnce(state, startDeadline()));
+      } else {
+        on(state -> RunTransitions.start(state, job.isReconciled(), hasTracker, extern));
+      }
     }
   }
 
@@ -178,14 +184,20 @@ final class StepRun extends AgentStateMachine<RunStatus, RunEffects> {
 
   void started(Container container) {
     on(state -> RunTransitions.started(state, container, now(), agent.config()));
-    if (barriers != null) {
-      barriers.connected();
-    }
     progressed(); // The tasks may have ended before the tracker answered.
   }
 
+  void connected() {
+    if (barriers != null) {
+      barriers.connected();
+    }
+  }
+
   void progressed() {
-    on(state -> RunTransitions.progressed(state, exits.progress(), now(), agent.config()));
+    on(
+        state ->
+            RunTransitions.progressed(
+                state, exits.progress(), effects.canLeaveAtOnce(), now(), agent.config()));
   }
 
   void announce(String text) {

@@ -51,6 +51,10 @@ final class TaskEpilogs {
     }
   }
 
+  boolean areDue() {
+    return !due.isEmpty();
+  }
+
   /** Goes straight on if there is none, or if an earlier agent may have begun them. */
   void runAll(Waits.Slot wait, Runnable then) {
     if (due.isEmpty() || !run.record.first(RunRecord.Once.TASK_EPILOGS)) {

@@ -59,6 +59,13 @@ final class WorkEffects {
     WorkFacts.saveOutline(agent.orders, job);
   }
 
+  void beginAtOnce(Order.Launch order, Position position) {
+    accept(order.job());
+    work.pass.enter(() -> {});
+    addStep(order, position);
+    startStep(order.step().number());
+  }
+
   /** An earlier attempt may still be ending here, as after the node's return from DOWN. */
   void awaitTurn() {
     JobWork earlier = work.context().restarts() == 0 ? null : attempts.find(work::follows);

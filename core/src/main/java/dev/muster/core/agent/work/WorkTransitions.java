@@ -61,6 +61,14 @@ final class WorkTransitions {
     return state instanceof PrologFailed ? added.then(WorkEffects::terminateSteps) : added;
   }
 
+  /** As {@link #launch}, where there is no prolog, no earlier attempt and no queue at the gate. */
+  static Transition<WorkStatus, WorkEffects> launchAtOnce(
+      WorkStatus state, Order.Launch order, Position position) {
+    return state instanceof Idle
+        ? to(new Ready(0), effects -> effects.beginAtOnce(order, position))
+        : launch(state, order, position);
+  }
+
   /** The order to kill a step has overtaken its launch, so the step never starts. */
   static Transition<WorkStatus, WorkEffects> killUnseen(
       WorkStatus state, StepRef step, Position position) {
@@ -156,9 +164,13 @@ final class WorkTransitions {
         .then(effects -> effects.endSteps(how, order.announcement()));
   }
 
-  /** Follows every other event, and takes the teardown as far as it can go. */
+  /**
+   * Follows every other event, and takes the teardown as far as it can go.
+   *
+   * @param nothingToClean whether it is inside the gate, and has no task setup and no epilog
+   */
   static Transition<WorkStatus, WorkEffects> advance(
-      WorkStatus state, StepsLeft steps, boolean resultsConfirmed) {
+      WorkStatus state, StepsLeft steps, boolean resultsConfirmed, boolean nothingToClean) {
     if (state instanceof Clean clean) {
       return resultsConfirmed
           ? to(new Released(clean.order()), WorkEffects::release, WorkEffects::cameToRest)
@@ -168,6 +180,9 @@ final class WorkTransitions {
       return to(state);
     }
     int hooks = ending.unkillableHooks();
+    if (steps == StepsLeft.NONE && hooks == 0 && nothingToClean) {
+      return epilogEnded(state).followedBy(clean -> advance(clean, steps, resultsConfirmed, true));
+    }
     if (steps == StepsLeft.NONE) {
       // If it has stood aside, a reboot may have the gate by now.
       return hooks == 0

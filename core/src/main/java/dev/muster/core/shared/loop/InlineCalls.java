@@ -35,6 +35,7 @@ final class InlineCalls {
 
   private volatile @Nullable Call current;
   private int slowness;
+  private long lastReturned;
 
   private record Call(List<? extends Threading> plugins, Thread thread) {}
 
@@ -56,10 +57,11 @@ final class InlineCalls {
     Call call = new Call(plugins, Thread.currentThread());
     current = call;
     watch(null);
-    long began = loop.readClock();
+    long began = Math.max(loop.now(), lastReturned); // It saves a reading of the clock.
     task.run();
     current = null;
-    boolean slow = loop.readClock() - began >= SLOW.toNanos();
+    lastReturned = loop.readClock();
+    boolean slow = lastReturned - began >= SLOW.toNanos();
     slowness = Math.max(0, slowness + (slow ? QUICK_PER_SLOW : -1));
     if (slowness > MAX_SLOW_CALLS * QUICK_PER_SLOW) {
       slowness = 0;

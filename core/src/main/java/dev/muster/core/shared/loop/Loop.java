@@ -98,7 +98,7 @@ public final class Loop implements Timers {
   }
 
   /** Whether the calling thread is within this loop's turn, whose end is yet to come. */
-  boolean isWithinTurn() {
+  public boolean isWithinTurn() {
     return turning == Thread.currentThread();
   }
 

@@ -52,6 +52,11 @@ public final class PluginCall {
     return now <= due ? 0 : (begunAt == NOT_BEGUN ? now : begunAt) + timeout.toNanos() - now;
   }
 
+  /** Only the loop would interrupt it or look at its thread, so a call there needs no lock. */
+  void beginOnLoop(long now) {
+    begunAt = now;
+  }
+
   synchronized boolean enter(long now) {
     begunAt = now;
     thread = interrupted ? null : Thread.currentThread();

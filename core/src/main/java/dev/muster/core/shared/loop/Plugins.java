@@ -28,15 +28,19 @@ public final class Plugins {
   /** The plugins that are called on the loop, or null if calls go to the executor. */
   private final @Nullable List<? extends Threading> neverBlocking;
 
+  private final boolean prompt;
+
   Plugins(Loop loop, Executor executor) {
-    this(loop, executor, new InlineCalls(loop), null);
+    this(loop, executor, new InlineCalls(loop), null, false);
   }
 
   private Plugins(
       Loop loop,
       Executor executor,
       InlineCalls inline,
-      @Nullable List<? extends Threading> neverBlocking) {
+      @Nullable List<? extends Threading> neverBlocking,
+      boolean prompt) {
+    this.prompt = prompt;
     this.neverBlocking = neverBlocking;
     this.loop = loop;
     this.executor = executor;
@@ -45,17 +49,31 @@ public final class Plugins {
 
   /** For calls to this plugin, which are made on the loop if it never blocks. */
   public Plugins of(Threading plugin) {
-    return inline.admits(plugin) ? new Plugins(loop, executor, inline, List.of(plugin)) : this;
+    return inline.admits(plugin)
+        ? new Plugins(loop, executor, inline, List.of(plugin), false)
+        : this;
   }
 
   /** For work that calls all these plugins. Its result still comes as a later input. */
   public Plugins of(List<? extends Threading> all) {
+    return of(all, false);
+  }
+
+  /**
+   * The same, but if they never block, a result that is there when they return is heard within the
+   * call. That suits an effect whose result is an event of its own state machine.
+   */
+  public Plugins promptly(List<? extends Threading> all) {
+    return of(all, true);
+  }
+
+  private Plugins of(List<? extends Threading> all, boolean prompt) {
     for (Threading plugin : all) {
       if (!inline.admits(plugin)) {
         return this;
       }
     }
-    return new Plugins(loop, executor, inline, all);
+    return new Plugins(loop, executor, inline, all, prompt);
   }
 
   /** Code that starts some plugin work. */
@@ -145,6 +163,9 @@ public final class Plugins {
     } catch (RejectedExecutionException e) {
       invocation.accept(null, e);
     }
+    if (invocation.early != null) {
+      invocation.tell(invocation.early);
+    }
     return invocation;
   }
 
@@ -168,6 +189,11 @@ public final class Plugins {
 
     boolean hasDeadline;
 
+    /** The loop's thread, while it is within a prompt call, and the result that it got there. */
+    private @Nullable Thread caller;
+
+    @Nullable Outcome<T> early;
+
     Invocation(Work<T> work, Consumer<Outcome<T>> then) {
       this.work = work;
       this.then = then;
@@ -179,7 +205,11 @@ public final class Plugins {
       if (loop.isBroken()) {
         return; // The turn that asked for it may be the one that broke.
       }
-      if (!call.enter(neverBlocking == null ? loop.readClock() : loop.now())) {
+      boolean onLoop = neverBlocking != null;
+      if (onLoop) {
+        call.beginOnLoop(loop.now());
+        caller = prompt ? Thread.currentThread() : null;
+      } else if (!call.enter(loop.readClock())) {
         accept(null, new TimeoutException("no plugin thread was free before the deadline"));
         return;
       }
@@ -190,14 +220,21 @@ public final class Plugins {
       } catch (Throwable failure) { // Whatever a plugin throws is its result, errors too.
         accept(null, failure);
       } finally {
-        call.leave();
+        caller = null;
+        if (!onLoop) {
+          call.leave();
+        }
       }
     }
 
     @Override
     public void accept(@Nullable T value, @Nullable Throwable failure) {
       answered = true;
-      loop.post(() -> tell(new Outcome<>(value, failure)));
+      if (caller == Thread.currentThread()) {
+        early = new Outcome<>(value, failure);
+      } else {
+        loop.post(() -> tell(new Outcome<>(value, failure)));
+      }
     }
 
     void tell(Outcome<T> outcome) {

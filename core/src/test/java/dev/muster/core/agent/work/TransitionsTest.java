@@ -64,10 +64,13 @@ class TransitionsTest {
       StepsLeft steps, int hooks, boolean confirmed, String expected) {
     var state = new WorkStatus.Terminating(ORDER, hooks, false);
 
-    WorkStatus next = WorkTransitions.advance(state, steps, confirmed).next();
+    WorkStatus next = WorkTransitions.advance(state, steps, confirmed, false).next();
 
     boolean stuck = next instanceof WorkStatus.Terminating ending && ending.stuckTold();
     assertThat(stuck ? "stuck" : name(next)).isEqualTo(expected);
+    assertThat(name(WorkTransitions.advance(state, steps, confirmed, true).next()))
+        .as("with nothing to clean")
+        .isEqualTo(!expected.equals("InEpilog") ? name(next) : confirmed ? "Released" : "Clean");
   }
 
   @Test

@@ -19,7 +19,8 @@ final class BootResources {
   }
 
   private final Map<Object, Cleanup> cleanups = new LinkedHashMap<>(2);
-  private boolean over;
+  private final Roster<Cleanup> unnamed = new Roster<>();
+  private volatile boolean over;
 
   /** Registers a cleanup in place of any with this key. If the boot is over, it runs at once. */
   void add(Object key, Cleanup cleanup) {
@@ -30,6 +31,15 @@ final class BootResources {
       }
     }
     run(cleanup);
+  }
+
+  /** As above, with no key. Its place can be left unless the end of the boot has run it. */
+  Roster<Cleanup>.Place add(Cleanup cleanup) {
+    Roster<Cleanup>.Place place = unnamed.add(cleanup);
+    if (over && place.leave()) {
+      run(cleanup);
+    }
+    return place;
   }
 
   /** Unregisters a cleanup. Returns false if the end of the boot has already run it. */
@@ -44,6 +54,7 @@ final class BootResources {
       all = new ArrayList<>(cleanups.values());
       cleanups.clear();
     }
+    unnamed.drain().forEach(BootResources::run);
     all.forEach(BootResources::run);
   }
 

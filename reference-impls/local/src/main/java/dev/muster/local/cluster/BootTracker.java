@@ -53,11 +53,8 @@ final class BootTracker extends ForwardingTracker {
   public CompletionStage<Container> start(StartRequest request) {
     return super.start(request)
         .thenApply(
-            container -> {
-              Container registered = new RegisteredContainer(container, resources);
-              resources.add(registered, () -> tearDown(container));
-              return registered;
-            });
+            container ->
+                new RegisteredContainer(container, resources.add(() -> tearDown(container))));
   }
 
   /**
@@ -74,16 +71,16 @@ final class BootTracker extends ForwardingTracker {
   }
 
   private static final class RegisteredContainer extends ForwardingContainer {
-    private final BootResources resources;
+    private final Roster<BootResources.Cleanup>.Place place;
 
-    RegisteredContainer(Container container, BootResources resources) {
+    RegisteredContainer(Container container, Roster<BootResources.Cleanup>.Place place) {
       super(container);
-      this.resources = resources;
+      this.place = place;
     }
 
     @Override
     public CompletionStage<Void> destroy() {
-      return resources.remove(this) ? super.destroy() : Stages.DONE;
+      return place.leave() ? super.destroy() : Stages.DONE;
     }
   }
 }

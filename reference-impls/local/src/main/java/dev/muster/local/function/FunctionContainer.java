@@ -4,6 +4,7 @@ import dev.muster.api.ExitStatus;
 import dev.muster.api.Signal;
 import dev.muster.api.Usage;
 import dev.muster.api.spi.ProcessInfo;
+import dev.muster.local.cluster.Roster;
 import dev.muster.process.threads.Stages;
 import dev.muster.spi.proctrack.Container;
 import dev.muster.spi.proctrack.Measurement;
@@ -30,7 +31,7 @@ public final class FunctionContainer implements Container {
 
   private final StartRequest request;
   private final Results results;
-  private final Set<FunctionContainer> live;
+  private final Roster<FunctionContainer>.Place place;
   private final List<FunctionTask> tasks;
   private final AtomicInteger running;
   private final CompletableFuture<Void> empty = new CompletableFuture<>();
@@ -38,15 +39,16 @@ public final class FunctionContainer implements Container {
   private FunctionContainer(
       StartRequest request,
       Function<StartRequest.Task, Callable<byte[]>> calls,
-      Set<FunctionContainer> live) {
+      Roster<FunctionContainer> live) {
     this.request = request;
-    this.live = live;
+
     results = Results.open(request);
     tasks = new ArrayList<>(request.tasks().size());
     for (StartRequest.Task task : request.tasks()) {
       tasks.add(new FunctionTask(task, calls.apply(task), results, request.listener()));
     }
     running = new AtomicInteger(tasks.size());
+    place = live.add(this);
   }
 
   /**
@@ -58,7 +60,7 @@ public final class FunctionContainer implements Container {
       StartRequest request,
       Function<StartRequest.Task, Callable<byte[]>> calls,
       Executor threads,
-      Set<FunctionContainer> live) {
+      Roster<FunctionContainer> live) {
     if (!Results.hasFiles(request)) {
       return new FunctionContainer(request, calls, live).start(threads);
     }
@@ -88,7 +90,6 @@ public final class FunctionContainer implements Container {
   }
 
   private CompletionStage<Container> start(Executor threads) {
-    live.add(this);
     int started = 0;
     try {
       for (FunctionTask task : tasks) {
@@ -135,7 +136,7 @@ public final class FunctionContainer implements Container {
     boolean last = running.addAndGet(-count) == 0;
     if (last) {
       results.close();
-      live.remove(this);
+      place.leave();
       empty.complete(null);
     }
     return last;

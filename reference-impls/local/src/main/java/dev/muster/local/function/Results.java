@@ -32,7 +32,7 @@ final class Results implements AutoCloseable {
   private final StartRequest request;
 
   /** Streams, not channels: the interrupt of one task would close a channel for all. */
-  private final Map<Redirect, OutputStream> files = new HashMap<>();
+  private Map<Redirect, OutputStream> files = Map.of();
 
   private Results(StartRequest request) {
     this.request = request;
@@ -74,6 +74,7 @@ final class Results implements AutoCloseable {
           OutputFile.umask(ProcessSettings.of(step.spec())))) {
         new FileOutputStream(file.toFile()).close();
       }
+      files = files.isEmpty() ? new HashMap<>() : files;
       files.put(redirect, new FileOutputStream(file.toFile(), true));
     } catch (StartException e) {
       close();
