@@ -34,6 +34,9 @@ public final class EventLog {
   private static final int BATCH = 1024;
   private static final int MAX_POLLS = 1 << 16;
 
+  public final Cause started = new Cause("started on ");
+  public final Cause launched = new Cause("launched on ");
+
   private final Promises promises;
   private final List<Event> ring = new ArrayList<>();
 

@@ -144,9 +144,7 @@ final class ArrayTasks {
     if (!bits.hasEnded(position)) {
       return newTask(position, JobTransitions.submitted(array.state().since()));
     }
-    JobMachine task = newTask(position, JobTransitions.dropped(array.state().since(), dropCause));
-    task.effects().recover();
-    return task;
+    return newTask(position, JobTransitions.dropped(array.state().since(), dropCause));
   }
 
   /** Makes a waiting task a job of its own, which goes on waiting. */

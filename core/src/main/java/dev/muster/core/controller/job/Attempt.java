@@ -58,17 +58,19 @@ import org.jspecify.annotations.Nullable;
  * upshot as events of its job.
  */
 final class Attempt implements Tenant, StepHost, Booking.Holder {
+  private static final BitSet NO_RANKS = new BitSet(0);
+
   private final Jobs jobs;
   private final JobMachine job;
   private JobOutline outline;
   private final NodeSet nodes;
-  private final List<Share> shares;
+  private List<Share> shares;
   final HostList hosts;
   final Instant startTime;
   final Steps steps = new Steps(this);
 
-  /** The ranks whose prologs the job still waits for. */
-  final BitSet awaitedPrologs = new BitSet(0);
+  /** The ranks whose prologs the job still waits for. An empty set is never added to. */
+  BitSet awaitedPrologs = NO_RANKS;
 
   boolean owesControllerProlog;
   Instant lastStamp;
@@ -257,6 +259,11 @@ final class Attempt implements Tenant, StepHost, Booking.Holder {
     }
   }
 
+  /** Its job has ended, and is now as if it had been read from the store. */
+  void forgetShares() {
+    shares = List.of();
+  }
+
   void addEvidence(String node, String cause, String text, boolean forOwner) {
     history().add(new EvidenceRecord(stamp(), node, Optional.of(job.id), cause, text, forOwner));
   }
@@ -414,6 +421,11 @@ final class Attempt implements Tenant, StepHost, Booking.Holder {
   public void entered(StepId step, StepState state, String cause) {
     job.record(jobs.events.step(step, job.spec(), state, cause));
     jobs.journal.touch(job); // The number of the next step is stored with the job.
+  }
+
+  @Override
+  public String launchedOn(String hostList) {
+    return jobs.events.launched.on(hostList);
   }
 
   @Override

@@ -3,17 +3,18 @@ package dev.muster.core.controller.job;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Comparators;
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
 import dev.muster.api.ClusterConfig;
-import dev.muster.api.JobId;
 import dev.muster.core.controller.archive.ArchivedJob;
 import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.protocol.JobResult;
 import dev.muster.core.shared.protocol.LogTail;
 import java.time.Duration;
-import java.util.Iterator;
-import java.util.LinkedHashMap;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.List;
-import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The ended jobs that are still in memory, oldest first. They leave when there are too many, and
@@ -21,7 +22,11 @@ import java.util.Map;
  */
 final class EndedJobs {
   private final Jobs jobs;
-  private final Map<JobId, JobMachine> ended = new LinkedHashMap<>();
+  private final Deque<JobMachine> ended = new ArrayDeque<>();
+
+  /** A job that is requeued is not searched for. Its earliest places are void, this many. */
+  private final Multiset<JobMachine> revived = HashMultiset.create();
+
   private Timer next = Timer.NONE;
   private boolean awaitsCommit;
 
@@ -30,11 +35,11 @@ final class EndedJobs {
   }
 
   int size() {
-    return ended.size();
+    return ended.size() - revived.size();
   }
 
   void add(JobMachine job) {
-    ended.put(job.id, job);
+    ended.addLast(job);
     if (next == Timer.NONE || areTooMany()) {
       evict();
     }
@@ -48,7 +53,15 @@ final class EndedJobs {
   }
 
   void remove(JobMachine job) {
-    ended.remove(job.id);
+    revived.add(job);
+    if (revived.size() > size()) {
+      for (int left = ended.size(); left > 0; left--) {
+        JobMachine oldest = ended.removeFirst();
+        if (!revived.remove(oldest)) {
+          ended.addLast(oldest);
+        }
+      }
+    }
   }
 
   /** Lets go of the jobs that are due, and sets the timer for the next. */
@@ -56,8 +69,7 @@ final class EndedJobs {
     next.cancel();
     next = Timer.NONE;
     ClusterConfig config = jobs.machine.config();
-    for (Iterator<JobMachine> oldest = ended.values().iterator(); oldest.hasNext(); ) {
-      JobMachine job = oldest.next();
+    for (JobMachine job; (job = oldest()) != null; ) {
       boolean tooMany = areTooMany();
       if (jobs.journal.hasArchive()) {
         Duration age = Duration.between(requireNonNull(job.endTime()), jobs.machine.loop().wall());
@@ -76,9 +88,16 @@ final class EndedJobs {
       } else if (!tooMany) {
         return;
       }
-      oldest.remove();
+      ended.removeFirst();
       jobs.forget(job);
     }
+  }
+
+  private @Nullable JobMachine oldest() {
+    while (!revived.isEmpty() && revived.remove(ended.getFirst())) {
+      ended.removeFirst();
+    }
+    return ended.peekFirst();
   }
 
   private void archive(JobMachine job) {
@@ -114,6 +133,6 @@ final class EndedJobs {
   }
 
   private boolean areTooMany() {
-    return ended.size() > jobs.machine.config().endedJobsKept() || jobs.memory.hasTooManyEnded();
+    return size() > jobs.machine.config().endedJobsKept() || jobs.memory.hasTooManyEnded();
   }
 }

@@ -3,7 +3,6 @@ package dev.muster.core.controller.job;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.Dependency;
-import dev.muster.api.JobInfo;
 import dev.muster.api.JobState;
 import dev.muster.api.JobUpdate;
 import dev.muster.api.PrologFlag;
@@ -14,7 +13,6 @@ import dev.muster.api.spi.HookPoint;
 import dev.muster.core.controller.history.History;
 import dev.muster.core.controller.job.JobStatus.AwaitingNodes;
 import dev.muster.core.controller.job.JobStatus.Completing;
-import dev.muster.core.controller.job.JobStatus.Ended;
 import dev.muster.core.controller.job.JobStatus.Grace;
 import dev.muster.core.controller.job.JobStatus.Running;
 import dev.muster.core.controller.node.Share;
@@ -25,8 +23,8 @@ import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.protocol.Announcement;
 import dev.muster.core.shared.protocol.JobOutline;
 import dev.muster.core.shared.protocol.Order;
-import dev.muster.core.shared.view.JobEnd;
 import java.time.Duration;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -45,12 +43,10 @@ final class JobEffects {
   /** Sets a stored job going, apart from its place in the queue. Orders go out again. */
   void recover() {
     JobStatus state = job.state();
-    if (state.jobState() == JobState.RUNNING || state instanceof Ended) {
+    if (state.jobState() == JobState.RUNNING) {
       job.started().reach(jobs.views.info(job));
     }
-    if (state instanceof Ended) {
-      job.ended().reach(new JobEnd(jobs.views.info(job), job.result()));
-    } else if (job.attempt != null) {
+    if (job.attempt != null && !job.isEnded()) {
       recover(job.attempt, state);
     }
   }
@@ -202,7 +198,7 @@ final class JobEffects {
   /** The job's node has started it, so nothing is ordered. */
   void takeOver(StagedAttempt staged, JobOutline outline, TimeLimit limit) {
     Attempt attempt = staged.takeOver(outline, limit);
-    String cause = "started on " + outline.footprint().hosts();
+    String cause = jobs.events.started.on(outline.footprint().hosts());
     job.record(jobs.events.lateStart(job.id, job.spec(), attempt.startTime, cause));
     attempt.steps.adoptStaged(staged.staging().plan().stepKey());
   }
@@ -226,6 +222,7 @@ final class JobEffects {
   void runPrologs() {
     Attempt attempt = job.attempt();
     Set<PrologFlag> flags = job.config().prologFlags();
+    attempt.awaitedPrologs = new BitSet();
     attempt.awaitedPrologs.set(0, Prologs.awaited(job.spec(), flags, attempt.shares().size()));
     attempt.send(new Order.Prepare(attempt.outline()));
     attempt.reportIfPrologsAreDone();
@@ -235,7 +232,7 @@ final class JobEffects {
   }
 
   void beginToRun(Allocation got) {
-    record("started on " + got.hosts());
+    record(jobs.events.started.on(got.hosts()));
     enforce(got.limit());
   }
 
@@ -335,7 +332,7 @@ final class JobEffects {
     if (job.siblings != null && job.siblings.array.terms().isHeldByAdministrator()) {
       setTerms(job.terms().with(job.siblings.array.terms().hold()));
     }
-    job.renewMilestones();
+    job.renewStart();
   }
 
   void announceEnd(Verdict verdict) {
@@ -345,10 +342,11 @@ final class JobEffects {
     }
     job.entry.close();
     record(verdict.reason());
-    JobInfo info = jobs.views.info(job);
-    boolean neverRan = !job.started().isReached();
-    job.started().reach(info);
-    job.ended().reach(new JobEnd(info, job.result()));
+    boolean neverRan = !job.hasStarted();
+    job.reachEnd();
+    if (job.attempt != null) {
+      job.attempt.forgetShares();
+    }
     jobs.ended(job);
     if (job.siblings != null) {
       job.siblings.ended(job);

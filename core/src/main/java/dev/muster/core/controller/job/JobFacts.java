@@ -470,7 +470,9 @@ public final class JobFacts {
       String name = attempt.hosts.get(rank);
       attempt.shares().add(table.reclaim(outline, attempt, rank, nodes.node(rank), name));
     }
-    attempt.awaitedPrologs.or(progress.awaitedPrologs);
+    if (!progress.awaitedPrologs.isEmpty()) {
+      attempt.awaitedPrologs = progress.awaitedPrologs;
+    }
     attempt.lastStamp = progress.lastStamp;
     attempt.changedLimit =
         progress.limitChanges == 0 ? null : new ChangedLimit(job, progress.limitChanges);

@@ -4,6 +4,7 @@ import static com.google.common.base.Preconditions.checkState;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Comparators;
+import com.google.common.collect.Maps;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.Event;
 import dev.muster.api.ExitStatus;
@@ -30,8 +31,12 @@ import dev.muster.core.shared.state.StateMachine;
 import dev.muster.core.shared.state.Transition;
 import dev.muster.core.shared.view.JobEnd;
 import java.time.Instant;
+import java.util.EnumMap;
+import java.util.EnumSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -41,6 +46,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class JobMachine extends StateMachine<JobStatus, JobEffects>
     implements Encoding, Situation {
+  private static final Map<JobState, Set<JobState>> SUCCESSORS =
+      new EnumMap<>(Maps.toMap(EnumSet.allOf(JobState.class), JobState::successors));
+
   final Jobs jobs;
   final JobId id;
   final Instant submitTime;
@@ -240,19 +248,45 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects>
   }
 
   Milestone<JobInfo> started() {
-    started = started != null ? started : new Milestone<>(jobs.machine);
+    if (started == null) {
+      started = new Milestone<>(jobs.machine);
+      if (isEnded()) {
+        started.reach(jobs.views.info(this));
+      }
+    }
     return started;
   }
 
-  Milestone<JobEnd> ended() {
-    ended = ended != null ? ended : new Milestone<>(jobs.machine);
-    return ended;
+  boolean hasStarted() {
+    return started != null && started.isReached();
   }
 
-  /** The job is pending again, so the milestones that it has passed lie ahead once more. */
-  void renewMilestones() {
+  /** An ended job keeps no snapshot of its end, but makes one for whoever asks. */
+  Milestone<JobEnd> ended() {
+    Milestone<JobEnd> end = ended != null ? ended : new Milestone<>(jobs.machine);
+    if (!isEnded()) {
+      ended = end;
+    } else if (ended == null) {
+      end.reach(new JobEnd(jobs.views.info(this), result()));
+    }
+    return end;
+  }
+
+  /** Tells whoever waits for the job that it has ended. */
+  void reachEnd() {
+    if (started != null && !started.isReached()) {
+      started.reach(jobs.views.info(this));
+    }
+    Milestone<JobEnd> end = ended;
+    ended = null;
+    if (end != null) {
+      end.reach(new JobEnd(jobs.views.info(this), result()));
+    }
+  }
+
+  /** The job is pending again, so a start that it has passed lies ahead once more. */
+  void renewStart() {
     started = started == null || started.isReached() ? null : started;
-    ended = ended == null || ended.isReached() ? null : ended;
   }
 
   /** Counts a new or stored job that has not ended, and starts its lease and its deadline. */
@@ -347,7 +381,12 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects>
     if (from == next) {
       return;
     }
-    checkState(from.successors().contains(next), "job %s cannot go from %s to %s", id, from, next);
+    checkState(
+        requireNonNull(SUCCESSORS.get(from)).contains(next),
+        "job %s cannot go from %s to %s",
+        id,
+        from,
+        next);
     if (tasks == null) {
       jobs.events.census().jobMoved(from, next, after.since() - before.since());
     }

@@ -21,9 +21,23 @@ final class JobTable {
   private final NavigableMap<Long, Page> pages = new TreeMap<>();
   private int size;
 
+  // Jobs mostly come and go in the order of their ids, so these two spare nearly every search.
+  private @Nullable Page lastAddedTo;
+  private @Nullable Page lastRemovedFrom;
+
   private static final class Page {
+    final long number;
     final @Nullable JobMachine[] jobs = new JobMachine[PAGE_SIZE];
     int size;
+
+    Page(long number) {
+      this.number = number;
+    }
+
+    /** A page that has become empty is no longer in the tree. */
+    boolean isFor(long id) {
+      return size > 0 && number == id / PAGE_SIZE;
+    }
   }
 
   int size() {
@@ -38,7 +52,11 @@ final class JobTable {
   /** No job in the table has its id. */
   void add(JobMachine job) {
     long id = job.id.value();
-    Page page = pages.computeIfAbsent(id / PAGE_SIZE, number -> new Page());
+    Page page =
+        lastAddedTo != null && lastAddedTo.isFor(id)
+            ? lastAddedTo
+            : pages.computeIfAbsent(id / PAGE_SIZE, Page::new);
+    lastAddedTo = page;
     page.jobs[slot(id)] = job;
     page.size++;
     size++;
@@ -47,7 +65,11 @@ final class JobTable {
   /** The job is in the table. */
   void remove(JobMachine job) {
     long id = job.id.value();
-    Page page = requireNonNull(pages.get(id / PAGE_SIZE));
+    Page page =
+        lastRemovedFrom != null && lastRemovedFrom.isFor(id)
+            ? lastRemovedFrom
+            : requireNonNull(pages.get(id / PAGE_SIZE));
+    lastRemovedFrom = page;
     page.jobs[slot(id)] = null;
     size--;
     if (--page.size == 0) {

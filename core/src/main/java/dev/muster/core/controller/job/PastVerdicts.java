@@ -16,7 +16,7 @@ final class PastVerdicts {
   /** This is more than the number of jobs that one job can depend on. */
   private static final int KEPT = 1 << 17;
 
-  private static final int PAGE_SIZE = 8;
+  private static final int PAGE_SIZE = 32;
 
   /** The page that was used longest ago comes first. */
   private final Map<Long, @Nullable JobState[]> pages = new LinkedHashMap<>(16, 0.75f, true);

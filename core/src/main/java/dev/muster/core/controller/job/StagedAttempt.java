@@ -15,7 +15,6 @@ import dev.muster.core.shared.protocol.JobOutline;
 import dev.muster.core.shared.protocol.Moments;
 import dev.muster.core.shared.protocol.Order;
 import dev.muster.core.shared.tree.Consumption;
-import dev.muster.core.shared.tree.NodeSet;
 import dev.muster.core.shared.view.AttemptView;
 import java.time.Duration;
 import java.time.Instant;
@@ -140,7 +139,7 @@ final class StagedAttempt implements Staging.Holder {
   /** Gives the job its attempt, with the share that the node has handed over. */
   Attempt takeOver(JobOutline outline, TimeLimit limit) {
     Node node = staging.node();
-    Attempt attempt = new Attempt(job, outline, NodeSet.of(new int[] {node.index()}), node.alone());
+    Attempt attempt = new Attempt(job, outline, node.asSet(), node.alone());
     Share share = new Share(outline, attempt, 0, node, Set.of());
     attempt.shares().add(share);
     job.attempt = attempt;

@@ -23,6 +23,8 @@ record Verdict(JobState state, String reason, boolean nodeFault, boolean retryab
   static final Verdict CANCELLED = cancelled("cancelled on request");
   static final Verdict REQUEUED = cancelled("requeued on request");
 
+  private static final Verdict DONE = of(JobState.COMPLETED, "its program is done");
+
   static Verdict of(JobState state, String reason) {
     return new Verdict(state, reason, false, false);
   }
@@ -49,7 +51,10 @@ record Verdict(JobState state, String reason, boolean nodeFault, boolean retryab
    * failed usually only passes that on, so the step comes first.
    */
   static Verdict ofBatch(StepInfo batch, Steps steps) {
-    String own = batch.reason().orElse("its program is done");
+    if (batch.state() == StepState.COMPLETED && batch.reason().isEmpty()) {
+      return DONE;
+    }
+    String own = batch.reason().orElse(DONE.reason);
     if (batch.state() != StepState.FAILED) {
       return of(after(batch.state()), own);
     }

@@ -25,6 +25,7 @@ import dev.muster.core.shared.protocol.Capabilities;
 import dev.muster.core.shared.protocol.Change;
 import dev.muster.core.shared.state.StateMachine;
 import dev.muster.core.shared.state.Transition;
+import dev.muster.core.shared.tree.NodeSet;
 import dev.muster.core.shared.view.EvidenceRecord;
 import dev.muster.core.shared.wire.Frame;
 import java.time.Duration;
@@ -82,6 +83,7 @@ public final class Node extends StateMachine<NodeStatus, NodeEffects> {
   long allocatedMemoryMb;
   private PowerTarget powerTarget = PowerTarget.NONE;
   private @Nullable HostList alone;
+  private @Nullable NodeSet asSet;
 
   Node(
       NodeLifecycle lifecycle,
@@ -116,6 +118,12 @@ public final class Node extends StateMachine<NodeStatus, NodeEffects> {
   public HostList alone() {
     alone = alone != null ? alone : HostList.of(List.of(name()));
     return alone;
+  }
+
+  /** The same as a set. */
+  public NodeSet asSet() {
+    asSet = asSet != null ? asSet : NodeSet.of(new int[] {index});
+    return asSet;
   }
 
   public NodeSpec spec() {

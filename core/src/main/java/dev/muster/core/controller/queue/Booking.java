@@ -45,6 +45,10 @@ public final class Booking {
   /** Whether its end has been decided, so that preempting it would gain nothing. */
   boolean leaving;
 
+  // These two belong to the Timeline.
+  boolean isSorted;
+  boolean isClosed;
+
   /** The feed that learns from how long it runs, or null. */
   @Nullable Feed feed;
 

@@ -5,6 +5,8 @@ import com.google.common.collect.LinkedHashMultimap;
 import com.google.common.collect.Multiset;
 import com.google.common.collect.SetMultimap;
 import dev.muster.core.controller.node.Share;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.NavigableSet;
@@ -12,13 +14,20 @@ import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
-/** The attempts that hold nodes, in the order in which they must end. */
+/**
+ * The attempts that hold nodes, in the order in which they must end. The newest are put in order
+ * only when a plan asks, by which time most short jobs have gone.
+ */
 public final class Timeline {
+  /** This bounds what one question has to sort. */
+  private static final int MAX_UNSORTED = 256;
+
   private final JobQueue queue;
   private final NavigableSet<Booking> byEnd = new TreeSet<>(Booking.BY_END);
   private final Map<Long, Booking> byAttempt = new HashMap<>();
   private final SetMultimap<String, Booking> byLicense = LinkedHashMultimap.create();
   private final Multiset<String> stayingByPartition = HashMultiset.create();
+  private final Deque<Booking> unsorted = new ArrayDeque<>();
   private long serials;
 
   Timeline(JobQueue queue) {
@@ -28,18 +37,23 @@ public final class Timeline {
   /** Books an attempt until a moment, which is the largest long if it has no limit. */
   public Booking book(Booking.Holder holder, Applicant job, long end) {
     Booking booking = new Booking(holder, job, ++serials);
-    byAttempt.put(holder.outline().attempt(), booking);
+
     booking.spec().licenses().forEach(license -> byLicense.put(license.name(), booking));
     stayingByPartition.add(booking.partition);
     count(booking, 1);
-    insert(booking, planned(booking, end));
+    setEnd(booking, planned(booking, end));
+    unsorted.addLast(booking);
+    sortAllBut(MAX_UNSORTED);
     return booking;
   }
 
   public void move(Booking booking, long end) {
     if (planned(booking, end) != booking.end) {
-      byEnd.remove(booking);
-      insert(booking, planned(booking, end));
+      boolean sorted = booking.isSorted && byEnd.remove(booking);
+      setEnd(booking, planned(booking, end));
+      if (sorted) {
+        byEnd.add(booking);
+      }
     }
   }
 
@@ -55,8 +69,14 @@ public final class Timeline {
 
   public void close(Booking booking) {
     stopsStaying(booking);
-    byEnd.remove(booking);
-    byAttempt.remove(booking.holder.outline().attempt());
+    booking.isClosed = true;
+    if (booking.isSorted) {
+      byEnd.remove(booking);
+      byAttempt.remove(booking.holder.outline().attempt());
+    }
+    while (!unsorted.isEmpty() && unsorted.getFirst().isClosed) {
+      unsorted.removeFirst();
+    }
     booking.spec().licenses().forEach(license -> byLicense.remove(license.name(), booking));
     // What a node has not released by now may never be.
     booking.holder.shares().forEach(share -> share.endsBy(Long.MAX_VALUE));
@@ -69,10 +89,12 @@ public final class Timeline {
 
   /** Returns the first to end after this one, which may be gone, or the very first for null. */
   @Nullable Booking after(@Nullable Booking booking) {
+    sortAllBut(0);
     return booking != null ? byEnd.higher(booking) : byEnd.isEmpty() ? null : byEnd.first();
   }
 
   @Nullable Booking of(Share share) {
+    sortAllBut(0);
     return byAttempt.get(share.attempt());
   }
 
@@ -100,10 +122,20 @@ public final class Timeline {
     }
   }
 
-  private void insert(Booking booking, long end) {
+  private void setEnd(Booking booking, long end) {
     booking.end = end;
     booking.holder.shares().forEach(share -> share.endsBy(end));
-    byEnd.add(booking);
+  }
+
+  private void sortAllBut(int newest) {
+    while (unsorted.size() > newest) {
+      Booking booking = unsorted.removeFirst();
+      if (!booking.isClosed) {
+        booking.isSorted = true;
+        byEnd.add(booking);
+        byAttempt.put(booking.holder.outline().attempt(), booking);
+      }
+    }
   }
 
   private void count(Booking booking, int sign) {

@@ -53,6 +53,10 @@ final class StepEffects {
     host.entered(record.id, step.state().stepState(), cause);
   }
 
+  void recordLaunch() {
+    record(host.launchedOn(grant().footprint().hosts()));
+  }
+
   void storeLaunch() {
     StepFacts.saveLaunch(step, host.journal());
   }
@@ -64,9 +68,9 @@ final class StepEffects {
   }
 
   /** The step has been running since its job's start. */
-  void adopt(String cause) {
+  void adopt() {
     record.update(step.state(), null, host.outline().startTime().orElseThrow());
-    host.entered(record.id, StepState.RUNNING, cause);
+    host.entered(record.id, StepState.RUNNING, host.launchedOn(grant().footprint().hosts()));
     step.launchArrived = true;
     gather();
     record.announce();

@@ -42,6 +42,9 @@ public interface StepHost {
   /** The date and time, never before any that the attempt has recorded, whatever the clock does. */
   Instant stamp();
 
+  /** The cause for a step that starts on these hosts. */
+  String launchedOn(String hostList);
+
   StateCounts<StepState> stepCounts();
 
   /** Records a step's transition. */

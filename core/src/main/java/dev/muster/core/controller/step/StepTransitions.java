@@ -37,16 +37,14 @@ final class StepTransitions {
   static Transition<StepStatus, StepEffects> launch(Grant grant, StepSpec spec, long now) {
     return to(
         new Running(grant, now, after(now, spec.timeLimit()), null),
-        e -> e.record("launched on " + grant.footprint().hosts()),
+        StepEffects::recordLaunch,
         StepEffects::storeLaunch,
         StepEffects::launch);
   }
 
   /** The batch step of a staged job has started without an order. */
   static Transition<StepStatus, StepEffects> launchedByNode(Grant grant, long now) {
-    return to(
-        new Running(grant, now, State.NO_DEADLINE, null),
-        e -> e.adopt("launched on " + grant.footprint().hosts()));
+    return to(new Running(grant, now, State.NO_DEADLINE, null), StepEffects::adopt);
   }
 
   static Transition<StepStatus, StepEffects> signal(StepStatus s, Delivery delivery) {

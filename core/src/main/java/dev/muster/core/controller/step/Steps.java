@@ -92,7 +92,9 @@ public final class Steps {
         job,
         new StepRef(job.attempt(), StepNumber.BATCH, key),
         specs.implied(StepId.batch(job.id()), job),
-        new Footprint(all.hosts(), new int[] {1}, all.cpus(), all.memoryMb(), all.holdings()),
+        all.tasks()[0] == 1
+            ? all
+            : new Footprint(all.hosts(), new int[] {1}, all.cpus(), all.memoryMb(), all.holdings()),
         timeLeft,
         true);
   }

@@ -8,6 +8,7 @@ import dev.muster.core.shared.wire.Fields;
 import dev.muster.core.shared.wire.WireException;
 import java.util.Collections;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /**
  * What a job or step has on each of its nodes, by rank. The arrays are never modified.
@@ -21,6 +22,9 @@ public record Footprint(
     String hosts, int[] tasks, int[] cpus, int[] memoryMb, List<Holding> holdings) {
   public static final Codec<Footprint> CODEC = Codec.record(Footprint::layout);
   private static final Codec<List<Holding>> HOLDINGS = Holding.CODEC.list();
+
+  private static final List<List<Integer>> SMALL_SINGLES =
+      IntStream.rangeClosed(0, 256).mapToObj(List::of).toList();
 
   public Holding holding(int rank) {
     return holdings.isEmpty() ? Holding.NONE : holdings.get(rank);
@@ -57,11 +61,13 @@ public record Footprint(
     return Amounts.of(cpus.length, allCpus, allMemory, mostMemory, inAll);
   }
 
-  /** A view of one of its arrays. Most jobs have one node, and need no more than a small object. */
+  /** A view of one of its arrays. Most jobs have one node, and share their lists. */
   public static List<Integer> listOf(int[] byRank) {
-    return byRank.length == 1
-        ? List.of(byRank[0])
-        : Collections.unmodifiableList(Ints.asList(byRank));
+    if (byRank.length != 1) {
+      return Collections.unmodifiableList(Ints.asList(byRank));
+    }
+    int only = byRank[0];
+    return only >= 0 && only < SMALL_SINGLES.size() ? SMALL_SINGLES.get(only) : List.of(only);
   }
 
   public List<Resource> resourcesInAll() {
