@@ -45,7 +45,7 @@ public final class Broadcast implements Runnable {
     if (!sendAlone(false)) {
       int span = Position.spanBelowController(size, root.settings.width());
       byte[] body = beginOrders(false);
-      root.writer.orders(nodes, span, 0, body, 0, body.length);
+      root.writer.orders(nodes, 0, span, 0, body, 0, body.length);
     }
     timer = root.timers.after(root.settings.relayTimeout(), this);
   }

@@ -2,12 +2,8 @@ package dev.muster.core.shared.tree;
 
 import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.wire.Codec;
-import dev.muster.core.shared.wire.WireException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
-import java.util.NavigableMap;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** The reports of a step's nodes. Each rank counts once, however many routes its report takes. */
@@ -24,24 +20,19 @@ public final class Gather {
                     f.field(StepResult.CODEC, Progress::total)));
   }
 
-  /** A counted report. Parts never overlap. */
-  private record Part(Runs ranks, StepResult result) {}
-
   private record Owed(int node, Runs ranks) {}
 
   private final Root root;
   private final long key;
   private final int size;
   private final Runnable onComplete;
-  private final RankBits counted;
-  private final RankBits settled;
-  private final Totals total = new Totals();
+  private final boolean hasRelays;
 
-  /** By first rank, for a superset to replace. Not kept where there are no relays to merge any. */
-  private final @Nullable NavigableMap<Integer, Part> parts;
+  /** Null until a rank is counted or excused, which for most steps is at their very end. */
+  private @Nullable CountedReports reports;
 
   /** The reports that are counted, but neither stored nor confirmed yet. */
-  private final List<Owed> owed = new ArrayList<>(0);
+  private List<Owed> owed = List.of();
 
   private Timer linger = Timer.NONE;
   private @Nullable Runnable store;
@@ -52,10 +43,7 @@ public final class Gather {
     this.key = key;
     this.size = size;
     this.onComplete = onComplete;
-    this.counted = new RankBits(0, size);
-    this.settled = new RankBits(0, size);
-    this.parts =
-        Position.spanBelowController(size, root.settings.width()) > 1 ? new TreeMap<>() : null;
+    this.hasRelays = Position.spanBelowController(size, root.settings.width()) > 1;
   }
 
   int size() {
@@ -64,40 +52,7 @@ public final class Gather {
 
   /** Returns whether all these ranks are counted now, which a partial overlap prevents. */
   boolean count(Runs ranks, Totals report) {
-    if (!counted.spans(ranks)) {
-      throw new WireException("A report names rank " + (ranks.limit() - 1) + " of " + size);
-    }
-    int overlap = counted.countOf(ranks);
-    if (overlap == ranks.size()) {
-      return true;
-    }
-    if (overlap > 0 && !removePartsWithin(ranks, overlap)) {
-      return false;
-    }
-    counted.addAll(ranks);
-    settled.addAll(ranks);
-    total.add(report);
-    if (parts != null) {
-      parts.put(ranks.first(), new Part(ranks.copy(), report.toResult()));
-    }
-    return true;
-  }
-
-  /** Takes the overlap out of the total, provided that it consists of whole parts. */
-  private boolean removePartsWithin(Runs ranks, int overlap) {
-    if (parts == null) {
-      return false;
-    }
-    List<Part> within = new ArrayList<>(parts.subMap(ranks.first(), ranks.limit()).values());
-    within.removeIf(part -> !ranks.containsAll(part.ranks()));
-    if (within.stream().mapToInt(part -> part.ranks().size()).sum() != overlap) {
-      return false;
-    }
-    for (Part part : within) {
-      parts.remove(part.ranks().first());
-      total.subtractSums(part.result());
-    }
-    return true;
+    return reports().count(ranks, report);
   }
 
   /**
@@ -109,8 +64,11 @@ public final class Gather {
       root.confirm(key, node, ranks);
       return;
     }
-    if (owed.isEmpty() && !settled.isFull()) {
-      linger = root.timers.after(root.settings.linger(), this::confirmOwed);
+    if (owed.isEmpty()) {
+      owed = new ArrayList<>(1);
+      if (!reports().settled.isFull()) {
+        linger = root.timers.after(root.settings.linger(), this::confirmOwed);
+      }
     }
     owed.add(new Owed(node, ranks.copy()));
   }
@@ -122,12 +80,12 @@ public final class Gather {
       // A wide step is followed by the next or by its job's end, whose order these can join.
       TreeWriter by = over && size > 1 ? root.unhurried : root.writer;
       owed.forEach(report -> root.confirm(by, key, report.node, report.ranks));
-      owed.clear();
+      owed = List.of();
     }
   }
 
   void finishIfSettled() {
-    if (!over && settled.isFull()) {
+    if (!over && reports().settled.isFull()) {
       cancel();
       onComplete.run();
     }
@@ -138,7 +96,7 @@ public final class Gather {
    * report still counts if it arrives before the others have.
    */
   public void excuse(int rank) {
-    settled.add(rank);
+    reports().settled.add(rank);
     finishIfSettled();
   }
 
@@ -148,20 +106,20 @@ public final class Gather {
       over = true;
       confirmOwed();
       root.gathers.remove(key);
-      if (parts != null) {
-        parts.clear();
+      if (reports != null) {
+        reports.forgetParts();
       }
     }
   }
 
   /** The ranks still waited for, ascending. */
   public int[] missing() {
-    return settled.absent();
+    return peek().settled.absent();
   }
 
   /** The merged reports of the ranks counted so far. */
   public StepResult total() {
-    return total.toResult();
+    return reports == null ? StepResult.ZERO : reports.total.toResult();
   }
 
   /** Sets the action that has the {@link #progress} stored before any more frames are sent. */
@@ -171,21 +129,25 @@ public final class Gather {
 
   /** What has to be stored, since nodes forget a result that was confirmed. */
   public Progress progress() {
-    return new Progress(counted.absent(), settled.absent(), total.toResult());
+    return peek().progress();
   }
 
   /** Goes on from an earlier controller's progress. Call it before any report. */
   public void restore(Progress progress) {
-    addAllBut(counted, progress.uncounted());
-    addAllBut(settled, progress.missing());
-    total.set(progress.total());
+    if (progress.missing().length < size) {
+      reports().restore(progress);
+    }
   }
 
-  private void addAllBut(RankBits ranks, int[] absent) {
-    for (int rank = 0; rank < size; rank++) {
-      if (Arrays.binarySearch(absent, rank) < 0) {
-        ranks.add(rank);
-      }
+  private CountedReports reports() {
+    if (reports == null) {
+      reports = peek();
     }
+    return reports;
+  }
+
+  /** For reading, which must not make a step that merely runs any larger. */
+  private CountedReports peek() {
+    return reports != null ? reports : new CountedReports(size, hasRelays);
   }
 }

@@ -107,8 +107,11 @@ final class LongMap<V> {
     return slot;
   }
 
+  /** Keys are given out in order, so eight in a row stay together and share their cache lines. */
   private int home(long key) {
-    return (int) ((key * 0x9e3779b97f4a7c15L) >>> Long.numberOfLeadingZeros(keys.length - 1L));
+    long group =
+        ((key >>> 3) * 0x9e3779b97f4a7c15L) >>> Long.numberOfLeadingZeros(keys.length - 1L);
+    return (int) (group + (key & 7)) & (keys.length - 1);
   }
 
   @SuppressWarnings("unchecked") // Only add() brings in values.

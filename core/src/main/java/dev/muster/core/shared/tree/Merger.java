@@ -69,7 +69,7 @@ final class Merger {
     totals.read(in);
     Subtree.Reports subtree = reports.get(key);
     if (subtree == null) {
-      subtree = expectReports(key, Position.read(in.getRecord()));
+      subtree = expectReports(key, Position.read(in.getRecord(), frame));
     }
     subtree.noteChild(fromNode, ranks);
     subtree.merge(ranks, totals);

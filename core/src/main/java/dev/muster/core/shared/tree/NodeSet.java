@@ -18,7 +18,9 @@ public final class NodeSet {
   public static final int MAX_SIZE = 1 << 20;
 
   private static final byte[] NO_TABLE = {};
-  static final NodeSet EMPTY = new NodeSet(0, 0, NO_TABLE, 0);
+
+  /** A slice begins with one number, which has the bytes per node in so many of its low bits. */
+  private static final int WIDTH_BITS = 3;
 
   private final int size;
 
@@ -102,32 +104,33 @@ public final class NodeSet {
   /** Writes the nodes whose ranks are from {@code from} up to but not including {@code to}. */
   void writeSlice(WireWriter out, int from, int to) {
     int count = to - from;
-    out.putInt(count);
-    if (count == 0) {
-      return;
-    }
+    int header = (count - 1) << WIDTH_BITS;
     int first = node(from);
-    if (node(to - 1) - first == count - 1) {
-      out.putInt(0).putInt(first);
+    if (count == 1 || node(to - 1) - first == count - 1) {
+      out.putInt(header).putInt(first);
     } else {
-      out.putInt(bytesPerNode).putBytes(table, start + from * bytesPerNode, count * bytesPerNode);
+      out.putInt(header | bytesPerNode)
+          .putBytes(table, start + from * bytesPerNode, count * bytesPerNode);
     }
   }
 
   /** Reads a slice as a view of the frame that {@code in} is reading. */
   static NodeSet read(WireReader in, byte[] frame, int maxSize) {
-    int size = in.getInt(0, maxSize);
-    if (size == 0) {
-      return EMPTY;
-    }
-    int bytesPerNode = in.getInt(0, Integer.BYTES);
-    if (bytesPerNode == 0) {
-      return new NodeSet(size, 0, NO_TABLE, in.getInt(0, Integer.MAX_VALUE - (size - 1)));
-    }
+    int header = in.getInt(0, (maxSize << WIDTH_BITS) - 1);
+    int size = (header >>> WIDTH_BITS) + 1;
+    int bytesPerNode = header & ((1 << WIDTH_BITS) - 1);
+    int start =
+        bytesPerNode == 0
+            ? in.getInt(0, Integer.MAX_VALUE - (size - 1))
+            : skipTable(in, size, bytesPerNode);
+    return new NodeSet(size, bytesPerNode, frame, start);
+  }
+
+  private static int skipTable(WireReader in, int size, int bytesPerNode) {
     int start = in.skipBytes();
-    if (in.position() - start != size * bytesPerNode) {
+    if (bytesPerNode > Integer.BYTES || in.position() - start != size * bytesPerNode) {
       throw new WireException("The table of nodes does not hold the " + size + " it announces");
     }
-    return new NodeSet(size, bytesPerNode, frame, start);
+    return start;
   }
 }

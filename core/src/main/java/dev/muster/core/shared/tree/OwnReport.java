@@ -47,7 +47,7 @@ final class OwnReport implements Runnable {
 
   void sendDirectly() {
     sentDirectly = true;
-    relay.writer.report(Links.CONTROLLER, key, position.rank, result, Position.NO_PATH);
+    relay.writer.report(Links.CONTROLLER, key, position.rank, result, null);
   }
 
   void alsoOnConfirmed(Runnable later) {

@@ -2,6 +2,7 @@ package dev.muster.core.shared.tree;
 
 import dev.muster.core.shared.wire.WireReader;
 import dev.muster.core.shared.wire.WireWriter;
+import java.util.Arrays;
 import java.util.Objects;
 
 /**
@@ -16,6 +17,9 @@ public final class Position {
   /** More than a tree of width 2 needs for the largest set. */
   static final int MAX_DEPTH = 32;
 
+  /** The path is left in its frame, unless keeping that while the step runs would cost more. */
+  private static final int MAX_FRAME_KEPT = 512;
+
   final int rank;
 
   /** The number of ranks in the subtree, this one included. */
@@ -29,24 +33,41 @@ public final class Position {
   final int parent;
 
   /**
-   * The parent's encoded position, which holds its own parent's in turn. A report carries it, so
-   * that a relay can merge for a step whose order it has not seen.
+   * These hold the <i>path</i>, which is the parent's encoded position and holds its own parent's
+   * in turn. A report carries it, so that a relay can merge for a step whose order it has not seen.
    */
-  final byte[] path;
+  private final byte[] bytes;
 
-  Position(int rank, int size, int span, int depth, int parent, byte[] path) {
+  private final int pathAt;
+  private final int pathLength;
+
+  Position(
+      int rank,
+      int size,
+      int span,
+      int depth,
+      int parent,
+      byte[] frame,
+      int pathAt,
+      int pathLength) {
     this.rank = rank;
     this.size = size;
     this.span = span;
     this.depth = depth;
     this.parent = parent;
-    this.path = path;
+    boolean copies = pathLength > 0 && frame.length > MAX_FRAME_KEPT;
+    this.bytes =
+        copies
+            ? Arrays.copyOfRange(frame, pathAt, pathAt + pathLength)
+            : pathLength > 0 ? frame : NO_PATH;
+    this.pathAt = bytes == frame ? pathAt : 0;
+    this.pathLength = pathLength;
   }
 
   /** The position of a node that reports straight to the controller, which is always safe. */
   public static Position direct(int rank) {
     Objects.checkIndex(rank, NodeSet.MAX_SIZE);
-    return new Position(rank, 1, 1, 0, Links.CONTROLLER, NO_PATH);
+    return new Position(rank, 1, 1, 0, Links.CONTROLLER, NO_PATH, 0, 0);
   }
 
   /** Whether the node has no relay above it and no node below it. */
@@ -92,20 +113,23 @@ public final class Position {
     return rank + 1 + child * span;
   }
 
-  /** Writes the {@link #path} of this position's children. */
+  /** Writes the path of this position's children. */
   void write(WireWriter out) {
-    out.putInt(rank).putInt(size).putInt(span).putInt(depth).putInt(parent + 1).putBytes(path);
+    writePath(out.putInt(rank).putInt(size).putInt(span).putInt(depth).putInt(parent + 1));
   }
 
-  static Position read(WireReader in) {
+  void writePath(WireWriter out) {
+    out.putBytes(bytes, pathAt, pathLength);
+  }
+
+  static Position read(WireReader in, byte[] frame) {
     int rank = in.getInt(0, NodeSet.MAX_SIZE - 1);
-    return new Position(
-        rank,
-        in.getInt(1, NodeSet.MAX_SIZE - rank),
-        in.getInt(1, NodeSet.MAX_SIZE),
-        in.getInt(0, MAX_DEPTH),
-        TreeFrames.readNode(in),
-        in.getBytes());
+    int size = in.getInt(1, NodeSet.MAX_SIZE - rank);
+    int span = in.getInt(1, NodeSet.MAX_SIZE);
+    int depth = in.getInt(0, MAX_DEPTH);
+    int parent = TreeFrames.readNode(in);
+    int pathAt = in.skipBytes();
+    return new Position(rank, size, span, depth, parent, frame, pathAt, in.position() - pathAt);
   }
 
   @Override

@@ -8,15 +8,25 @@ import java.util.Objects;
  * a run in time that depends on that run alone, without allocating.
  */
 final class RankBits {
+  private static final long[] NO_WORDS = {};
+
   private final int base;
   private final int capacity;
-  private final long[] words;
+
+  /** Most sets are for one node or a relay's leaves, and need no more than this word. */
+  private long firstWord;
+
+  private final long[] laterWords;
   private int size;
 
   RankBits(int base, int capacity) {
     this.base = base;
     this.capacity = capacity;
-    this.words = new long[(capacity + Long.SIZE - 1) / Long.SIZE];
+    this.laterWords = capacity <= Long.SIZE ? NO_WORDS : new long[(capacity - 1) / Long.SIZE];
+  }
+
+  int size() {
+    return size;
   }
 
   boolean isFull() {
@@ -30,39 +40,59 @@ final class RankBits {
 
   boolean contains(int rank) {
     int bit = Objects.checkIndex(rank - base, capacity);
-    return (words[bit >>> 6] & (1L << bit)) != 0;
+    return (word(bit >>> 6) & (1L << bit)) != 0;
   }
 
   void add(int rank) {
     int bit = Objects.checkIndex(rank - base, capacity);
-    add(bit, bit + 1);
+    addTo(bit >>> 6, 1L << bit);
   }
 
-  /** Returns whether any of them was new. */
-  boolean addAll(Runs ranks) {
-    int before = size;
+  void addAll(Runs ranks) {
+    if (ranks.size() == 1) {
+      add(ranks.first());
+      return;
+    }
     for (int run = 0; run < ranks.runs(); run++) {
       add(ranks.start(run) - base, ranks.end(run) - base);
     }
-    return size > before;
   }
 
   private void add(int from, int to) {
     for (int word = from >>> 6; word <= (to - 1) >>> 6; word++) {
-      long added = mask(word, from, to) & ~words[word];
-      words[word] |= added;
-      size += Long.bitCount(added);
+      addTo(word, mask(word, from, to));
+    }
+  }
+
+  private void addTo(int word, long bits) {
+    long before = word(word);
+    size += Long.bitCount(bits & ~before);
+    setWord(word, before | bits);
+  }
+
+  private long word(int word) {
+    return word == 0 ? firstWord : laterWords[word - 1];
+  }
+
+  private void setWord(int word, long bits) {
+    if (word == 0) {
+      firstWord = bits;
+    } else {
+      laterWords[word - 1] = bits;
     }
   }
 
   /** How many of the ranks are in this set. */
   int countOf(Runs ranks) {
+    if (ranks.size() == 1) {
+      return contains(ranks.first()) ? 1 : 0;
+    }
     int count = 0;
     for (int run = 0; run < ranks.runs(); run++) {
       int from = ranks.start(run) - base;
       int to = ranks.end(run) - base;
       for (int word = from >>> 6; word <= (to - 1) >>> 6; word++) {
-        count += Long.bitCount(words[word] & mask(word, from, to));
+        count += Long.bitCount(word(word) & mask(word, from, to));
       }
     }
     return count;
@@ -85,8 +115,8 @@ final class RankBits {
 
   /** Becomes equal to a superset with the same range, and returns the ranks that this adds. */
   Runs catchUpWith(RankBits superset) {
-    for (int word = 0; word < words.length; word++) {
-      words[word] ^= superset.words[word];
+    for (int word = 0; word <= laterWords.length; word++) {
+      setWord(word, word(word) ^ superset.word(word));
     }
     Runs runs = new Runs();
     int start = next(0, 0);
@@ -95,7 +125,8 @@ final class RankBits {
       runs.append(base + start, base + end);
       start = next(end, 0);
     }
-    System.arraycopy(superset.words, 0, words, 0, words.length);
+    firstWord = superset.firstWord;
+    System.arraycopy(superset.laterWords, 0, laterWords, 0, laterWords.length);
     size = superset.size;
     return runs;
   }
@@ -103,8 +134,8 @@ final class RankBits {
   /** The first bit from {@code from} on that differs from the bits of {@code skipped}. */
   private int next(int from, long skipped) {
     long wanted = -1L << from;
-    for (int word = from >>> 6; word < words.length; word++) {
-      long found = (words[word] ^ skipped) & wanted;
+    for (int word = from >>> 6; word <= laterWords.length; word++) {
+      long found = (word(word) ^ skipped) & wanted;
       if (found != 0) {
         return Math.min(capacity, word * Long.SIZE + Long.numberOfTrailingZeros(found));
       }

@@ -92,7 +92,7 @@ public final class Relay {
     if (position.size > 1) {
       merger().addOwnReport(key, position, own);
     } else {
-      writer.report(position.parent, key, position.rank, own, position.path);
+      writer.report(position.parent, key, position.rank, own, position);
     }
     report.awaitConfirmation();
   }
@@ -135,32 +135,30 @@ public final class Relay {
     int directoryVersion = in.getInt();
     long orderEpoch = in.getLong();
     long id = in.getLong();
-    int width = in.getInt(0, TreeSettings.MAX_WIDTH);
     int depth = in.getInt(0, Position.MAX_DEPTH);
-    byte[] path = in.getBytes();
-    int first = in.getInt();
-    int rank = in.getInt(0, NodeSet.MAX_SIZE - 1);
-    boolean siblings = in.getBoolean();
-    NodeSet others = NodeSet.read(in, frame, width < 2 ? 0 : NodeSet.MAX_SIZE - 1 - rank);
-    int sibling = siblings ? others.rankOf(self) : -1;
-    if ((first != self && sibling < 0) || orderEpoch != epoch) {
-      return;
-    }
-    rank += 1 + sibling;
-    NodeSet below = siblings ? NodeSet.EMPTY : others;
+    int pathAt = in.skipBytes();
+    int pathLength = in.position() - pathAt;
+    int firstRank = in.getInt(0, NodeSet.MAX_SIZE - 1);
+    int width = in.getInt(0, TreeSettings.MAX_WIDTH);
+    NodeSet nodes = NodeSet.read(in, frame, width == 1 ? 1 : NodeSet.MAX_SIZE - firstRank);
     int bodyAt = in.skipBytes();
     int bodyLength = in.position() - bodyAt;
-    int span = Position.spanBelowRelay(below.size(), width);
-    Position position = new Position(rank, 1 + below.size(), span, depth, fromNode, path);
-
-    if (below.size() > 0 && merger().expectReceipts(id, position)) {
+    int size = width == TreeFrames.SIBLINGS ? 1 : nodes.size();
+    int place = size == 1 ? nodes.rankOf(self) : nodes.node(0) == self ? 0 : -1;
+    if (place < 0 || orderEpoch != epoch) {
+      return;
+    }
+    int rank = firstRank + place;
+    int span = size == 1 ? 1 : Position.spanBelowRelay(size - 1, width);
+    Position position = new Position(rank, size, span, depth, fromNode, frame, pathAt, pathLength);
+    if (size > 1 && merger().expectReceipts(id, position)) {
       writer.beginOrders(directoryVersion, id, width, position);
-      writer.orders(below, span, rank + 1, frame, bodyAt, bodyLength);
+      writer.orders(nodes, 1, span, rank, frame, bodyAt, bodyLength);
     }
     if (!recipient.deliver(position, new WireReader(frame, bodyAt, bodyLength)) || closed) {
       return;
     }
-    if (below.size() > 0) {
+    if (size > 1) {
       merger().addOwnReceipt(id, rank);
     } else {
       writer.receipt(fromNode, id, rank);

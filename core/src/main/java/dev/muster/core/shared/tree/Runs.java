@@ -9,8 +9,14 @@ import java.util.Arrays;
  * instance is filled again and again.
  */
 final class Runs {
-  /** The start and the exclusive end of each run. */
-  private int[] bounds = new int[2];
+  private static final int[] NO_BOUNDS = {};
+
+  // Nearly every set is one run, which then needs no array.
+  private int first;
+  private int firstEnd;
+
+  /** The start and the exclusive end of each run after the first. */
+  private int[] bounds = NO_BOUNDS;
 
   private int runs;
   private int size;
@@ -20,11 +26,11 @@ final class Runs {
   }
 
   int start(int run) {
-    return bounds[2 * run];
+    return run == 0 ? first : bounds[2 * run - 2];
   }
 
   int end(int run) {
-    return bounds[2 * run + 1];
+    return run == 0 ? firstEnd : bounds[2 * run - 1];
   }
 
   /** The number of ranks. */
@@ -33,7 +39,7 @@ final class Runs {
   }
 
   int first() {
-    return bounds[0];
+    return first;
   }
 
   /** One past the last rank. */
@@ -49,11 +55,16 @@ final class Runs {
 
   /** Adds a run above all others. */
   Runs append(int start, int end) {
-    if (2 * runs == bounds.length) {
-      bounds = Arrays.copyOf(bounds, 4 * runs);
+    if (runs == 0) {
+      first = start;
+      firstEnd = end;
+    } else {
+      if (2 * runs > bounds.length) {
+        bounds = Arrays.copyOf(bounds, 4 * runs);
+      }
+      bounds[2 * runs - 2] = start;
+      bounds[2 * runs - 1] = end;
     }
-    bounds[2 * runs] = start;
-    bounds[2 * runs + 1] = end;
     runs++;
     size += end - start;
     return this;
@@ -82,6 +93,9 @@ final class Runs {
   }
 
   private int firstEndingAfter(int rank) {
+    if (runs > 0 && firstEnd > rank) {
+      return 0;
+    }
     int low = 0;
     int high = runs;
     while (low < high) {
@@ -97,12 +111,14 @@ final class Runs {
 
   /** Replaces the content with the next set in the frame, which is never empty. */
   Runs read(WireReader in) {
-    clear();
-    int end = 0;
-    for (int left = in.getInt(1, NodeSet.MAX_SIZE); left > 0; left--) {
-      int start = end + in.getInt(runs == 0 ? 0 : 1, NodeSet.MAX_SIZE);
-      end = start + in.getInt(1, NodeSet.MAX_SIZE - start);
-      append(start, end);
+    int count = in.getInt(1, NodeSet.MAX_SIZE);
+    first = in.getInt(0, NodeSet.MAX_SIZE);
+    size = in.getInt(1, NodeSet.MAX_SIZE - first);
+    firstEnd = first + size;
+    runs = 1;
+    while (runs < count) {
+      int start = limit() + in.getInt(1, NodeSet.MAX_SIZE);
+      append(start, start + in.getInt(1, NodeSet.MAX_SIZE - start));
     }
     return this;
   }

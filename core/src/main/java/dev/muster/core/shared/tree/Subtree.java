@@ -19,7 +19,6 @@ abstract sealed class Subtree implements Runnable {
   /** The ranks of {@link #seen} that have gone up, or null if none has. */
   private @Nullable RankBits passed;
 
-  private boolean holding;
   private Timer linger = Timer.NONE;
   private boolean hurried;
 
@@ -34,11 +33,10 @@ abstract sealed class Subtree implements Runnable {
   abstract void sendUp(Runs ranks);
 
   final void hold(Runs ranks) {
-    boolean lingering = holding;
-    holding |= seen.addAll(ranks);
+    seen.addAll(ranks);
     if (seen.isFull() || hurried) {
       flush();
-    } else if (holding && !lingering) {
+    } else if (linger == Timer.NONE && isHolding()) {
       linger = relay.timers.after(relay.settings.linger(), this);
     }
   }
@@ -56,17 +54,21 @@ abstract sealed class Subtree implements Runnable {
   }
 
   final void flush() {
-    if (!holding) {
+    if (!isHolding()) {
       return;
     }
-    holding = false;
     stopLingering();
     if (passed == null && seen.isFull()) {
+      passed = seen;
       sendUp(new Runs().append(position.rank, position.end()));
     } else {
       passed = passed == null ? new RankBits(position.rank, position.size) : passed;
       sendUp(passed.catchUpWith(seen));
     }
+  }
+
+  private boolean isHolding() {
+    return seen.size() > (passed == null ? 0 : passed.size());
   }
 
   final void stopLingering() {
@@ -114,13 +116,13 @@ abstract sealed class Subtree implements Runnable {
       } else if (overlap != ranks.size()) {
         // It overlaps in part, or is from a tree of another width: only the controller can judge
         // it.
-        relay.writer.report(Links.CONTROLLER, key, ranks, report.toResult(), Position.NO_PATH);
+        relay.writer.report(Links.CONTROLLER, key, ranks, report.toResult(), null);
       }
     }
 
     @Override
     void sendUp(Runs ranks) {
-      relay.writer.report(position.parent, key, ranks, heldTotals.toResult(), position.path);
+      relay.writer.report(position.parent, key, ranks, heldTotals.toResult(), position);
       heldTotals.set(StepResult.ZERO);
     }
 

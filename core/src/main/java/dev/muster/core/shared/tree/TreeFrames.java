@@ -23,6 +23,9 @@ public final class TreeFrames {
    */
   static final int ANY_LEAF = 0;
 
+  /** Stands for the width in an order whose nodes are all leaves of the sender. */
+  static final int SIBLINGS = 0;
+
   private static final int LAST_RESERVED_TYPE = 15;
 
   private TreeFrames() {}

@@ -24,7 +24,7 @@ final class TreeWriter {
 
   /** Begins the orders that {@link #order} then sends, from a relay or else the controller. */
   void beginOrders(int directoryVersion, long id, int width, @Nullable Position relay) {
-    begin(TreeFrames.ORDER).putInt(directoryVersion).putLong(epoch).putLong(id).putInt(width);
+    begin(TreeFrames.ORDER).putInt(directoryVersion).putLong(epoch).putLong(id);
     this.width = width;
     if (relay == null) {
       out.putInt(0).putBytes(Position.NO_PATH);
@@ -38,33 +38,32 @@ final class TreeWriter {
    * Sends the order to a parent's children, each of which relays for a subtree of {@code span}
    * nodes. Children with nobody below them share one frame, so most nodes cost no copy of the body.
    *
-   * @param rank that of the first node
+   * @param first where the children begin among the nodes
+   * @param base the rank of the node at 0
    */
-  void orders(NodeSet nodes, int span, int rank, byte[] body, int offset, int length) {
+  void orders(NodeSet nodes, int first, int span, int base, byte[] body, int offset, int length) {
     int size = nodes.size();
-    if (span == 1 && size <= width) {
-      address(nodes, 0, size, rank, true);
+    if (span == 1 && size - first <= width) {
+      address(nodes, first, size, base + first, TreeFrames.SIBLINGS);
       byte[] frame = out.toBytesEndingWith(body, offset, length);
-      for (int leaf = 0; leaf < size; leaf++) {
+      for (int leaf = first; leaf < size; leaf++) {
         links.send(nodes.node(leaf), frame);
       }
       return;
     }
-    for (int from = 0; from < size; from += span) {
-      order(nodes, from, Math.min(size, from + span), rank + from, body, offset, length);
+    for (int from = first; from < size; from += span) {
+      order(nodes, from, Math.min(size, from + span), base + from, body, offset, length);
     }
   }
 
   /** Sends the order to the node at {@code from}, for it and the nodes before {@code to}. */
   void order(NodeSet nodes, int from, int to, int rank, byte[] body, int offset, int length) {
-    links.send(address(nodes, from, to, rank, false), out.toBytesEndingWith(body, offset, length));
+    address(nodes, from, to, rank, to - from == 1 ? TreeFrames.SIBLINGS : width);
+    links.send(nodes.node(from), out.toBytesEndingWith(body, offset, length));
   }
 
-  private int address(NodeSet nodes, int from, int to, int rank, boolean siblings) {
-    int first = nodes.node(from);
-    out.rewind(sharedSize).putInt(first).putInt(rank).putBoolean(siblings);
-    nodes.writeSlice(out, from + 1, to);
-    return first;
+  private void address(NodeSet nodes, int from, int to, int rank, int widthBelow) {
+    nodes.writeSlice(out.rewind(sharedSize).putInt(rank).putInt(widthBelow), from, to);
   }
 
   void receipt(int to, long id, Runs ranks) {
@@ -77,19 +76,25 @@ final class TreeWriter {
     links.send(to, out.toBytes());
   }
 
-  void report(int to, long key, Runs ranks, StepResult result, byte[] path) {
+  void report(int to, long key, Runs ranks, StepResult result, @Nullable Position from) {
     ranks.write(begin(TreeFrames.REPORT).putLong(key));
-    finishReport(to, result, path);
+    finishReport(to, result, from);
   }
 
-  void report(int to, long key, int rank, StepResult result, byte[] path) {
+  void report(int to, long key, int rank, StepResult result, @Nullable Position from) {
     Runs.writeOne(begin(TreeFrames.REPORT).putLong(key), rank);
-    finishReport(to, result, path);
+    finishReport(to, result, from);
   }
 
-  private void finishReport(int to, StepResult result, byte[] path) {
+  /** A report that goes straight to the controller is from no position, and has no path. */
+  private void finishReport(int to, StepResult result, @Nullable Position from) {
     Totals.write(out, result);
-    links.send(to, out.putBytes(path).toBytes());
+    if (from == null) {
+      out.putBytes(Position.NO_PATH);
+    } else {
+      from.writePath(out);
+    }
+    links.send(to, out.toBytes());
   }
 
   /** Begins the confirmations that {@link #confirmation} then sends. */

@@ -19,6 +19,9 @@ public final class WireReader {
   static final VarHandle LONGS =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
 
+  /** A number has at most ten bytes, with seven of its bits in each. */
+  private static final int MAX_SHIFT = 70;
+
   private final @Nullable WireReader outermost;
   private byte[] bytes;
   private int position;
@@ -109,9 +112,23 @@ public final class WireReader {
 
   /** Apart, so that the usual case of one byte is small enough to be inlined everywhere. */
   private long getLongerNumber() {
+    byte[] from = bytes;
+    int at = position;
+    if (end - at >= 2 && from[at + 1] >= 0) {
+      position = at + 2;
+      return from[at] & 0x7f | from[at + 1] << 7;
+    }
+    if (end - at >= 3 && from[at + 2] >= 0) {
+      position = at + 3;
+      return from[at] & 0x7f | (from[at + 1] & 0x7f) << 7 | from[at + 2] << 14;
+    }
+    return getLongestNumber();
+  }
+
+  private long getLongestNumber() {
     long value = 0;
     int at = position;
-    for (int shift = 0; at < end && shift < Long.SIZE; shift += 7) {
+    for (int shift = 0; at != end && shift != MAX_SHIFT; shift += 7) {
       byte next = bytes[at++];
       value |= (next & 0x7fL) << shift;
       if (next >= 0) {

@@ -231,7 +231,7 @@ class GatherTest {
             KEY,
             new RankBits(0, tree.nodes.size()).catchUpWith(bits),
             totalOf(IntStream.of(ranks)),
-            Position.NO_PATH);
+            null);
     return !tree.sent.isEmpty();
   }
 
