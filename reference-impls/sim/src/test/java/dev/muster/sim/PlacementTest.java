@@ -12,9 +12,12 @@ import dev.muster.api.Job;
 import dev.muster.api.JobQuery;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeState;
+import dev.muster.api.Reservation;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Wait;
+import java.time.Duration;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class PlacementTest extends ClusterStory {
@@ -27,6 +30,20 @@ class PlacementTest extends ClusterStory {
     assertThat(info(submit(endless())).nodes()).containsExactly("node1");
     assertThat(node("node1").state()).isEqualTo(NodeState.ALLOCATED);
     assertThat(waitOf(submit(endless().cpusPerTask(3)), Wait.Kind.RESOURCES).deadline()).isEmpty();
+  }
+
+  @Test
+  void likeJobsThatStartTogetherGetWhatEachWouldAlone() {
+    parts.nodes("node[1-3]", node -> node.cpus(8).memoryMb(1000));
+    start();
+    var closed = Reservation.of("closed", cluster.clock().wall(), Duration.ofDays(1));
+    await(scheduler.reserve(closed.nodes("node[1-3]").maintenance(true).build()));
+    List<Job> like =
+        Stream.generate(() -> submit(endless().tasks(2).memoryPerCpuMb(200))).limit(8).toList();
+    await(scheduler.cancelReservation("closed"));
+    assertThat(like)
+        .extracting(job -> info(job).nodes().toString())
+        .containsExactly("node1", "node1", "node[1-2]", "node2", "node2", "node3", "node3", "");
   }
 
   @Test

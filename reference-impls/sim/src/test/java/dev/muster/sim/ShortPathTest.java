@@ -7,10 +7,12 @@ import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.muster.api.ClusterConfig;
 import dev.muster.api.Job;
 import dev.muster.api.JobArray;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
+import dev.muster.api.NodeState;
 import dev.muster.api.Step;
 import dev.muster.api.StepInfo;
 import dev.muster.api.StepSpec;
@@ -142,6 +144,23 @@ class ShortPathTest {
     cluster.loses = packet -> false;
     StepInfo ended = cluster.await(cluster.scheduler.find(step.id()).thenCompose(Step::completion));
     assertThat(ended.state()).isEqualTo(StepState.COMPLETED);
+  }
+
+  @Test
+  void aNodeThatBeatsButConfirmsNoOrderIsDownOneTimeoutAfterItsFirstCopy() {
+    cluster.start(1);
+    cluster.loses = packet -> packet.isFromController() && isOrder(packet);
+    cluster.submit(taking(1000));
+
+    cluster.clock.advance(ClusterConfig.defaults().nodeTimeout().minusMillis(1));
+    assertThat(cluster.await(cluster.scheduler.node("n1")).state()).isEqualTo(NodeState.MIXED);
+    cluster.clock.advance(ofMillis(1));
+    assertThat(cluster.await(cluster.scheduler.node("n1")).state()).isEqualTo(NodeState.DOWN);
+  }
+
+  /** Whether it is an order for one node, of type 5, or a batch. */
+  private static boolean isOrder(CountedCluster.Sent sent) {
+    return sent.packet().bytes()[1] == 5 || sent.frames() > 1;
   }
 
   private Step startStepOnFourNodes() {

@@ -3,13 +3,11 @@ package dev.muster.core.controller.node;
 import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.NodePhase;
-import dev.muster.core.controller.count.Weights;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Silence;
 import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.protocol.DirectOrder;
 import dev.muster.core.shared.protocol.FrameType;
-import dev.muster.core.shared.protocol.JobOutline;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.NoticeFrame;
 import dev.muster.core.shared.protocol.Order;
@@ -28,15 +26,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Sends orders down trees, and sets a node DOWN that does not confirm one in time. */
 public final class Orders {
-  /** Covers the parts of an order whose size is not up to the submitter. */
-  private static final int ORDER_BYTES = 2048;
-
   private final Machine machine;
   private final NodeTable table;
   private final NodeLifecycle lifecycle;
   private final boolean agentsConnected;
   private final long epoch;
   private final Root root;
+  private final OrderTrimmer trimmer = new OrderTrimmer();
   private final OrderWriter writer = new OrderWriter();
   private final NodeLinks links;
   private long nextId;
@@ -69,7 +65,7 @@ public final class Orders {
   }
 
   private void sendDirectly(NodeSet nodes, int node, long id, Order order, boolean repeat) {
-    Order sent = Order.forNodes(order);
+    Order sent = trimmer.trim(order);
     Supplier<byte[]> body =
         () -> {
           OrderWriter.Encoded encoded = writer.encode(sent, nodes, repeat);
@@ -77,7 +73,8 @@ public final class Orders {
           return encoded.bytes();
         };
     DirectOrder direct = new DirectOrder(epoch, id, node, sent, body);
-    links.send(node, Frame.of(FrameType.DIRECT_ORDER, DirectOrder.CODEC, direct, sizeOf(sent)));
+    links.send(
+        node, Frame.of(FrameType.DIRECT_ORDER, DirectOrder.CODEC, direct, trimmer.sizeOf(order)));
   }
 
   public Gather gather(long key, NodeSet nodes, Runnable onComplete) {
@@ -130,48 +127,34 @@ public final class Orders {
     return nextId;
   }
 
-  /** A text's heap is no less than its encoding. */
-  private static long sizeOf(Order order) {
-    if (order instanceof Order.Stage stage) {
-      return sizeOf(stage.launch());
-    }
-    JobOutline job =
-        order instanceof Order.Launch launch
-            ? launch.job()
-            : order instanceof Order.Prepare prepare ? prepare.job() : null;
-    long size = ORDER_BYTES;
-    if (job != null) {
-      size += Weights.of(job.spec()) + (long) Weights.SHARE * job.footprint().cpus().length;
-    }
-    return order instanceof Order.Launch launch ? size + Weights.ofWhole(launch.spec()) : size;
-  }
-
   /** An order on its way. */
   public final class Dispatch implements Payload {
     private final NodeSet nodes;
     private final Order order;
     private final long since = machine.now();
-    private @Nullable Unsettled unsettled;
+
+    /** Null once it is settled. */
+    private @Nullable Broadcast broadcast;
+
+    /** Null until the first repeat, since nearly every order is confirmed before that. */
+    private @Nullable Silence deadline;
+
+    private @Nullable Runnable whenConfirmed;
     private OrderWriter.@Nullable Encoded forTree;
     private byte @Nullable [] forRepeats;
-
-    /** What a running job has no need to keep. */
-    private record Unsettled(Silence deadline, Broadcast broadcast, Runnable whenConfirmed) {}
 
     private Dispatch(NodeSet nodes, Order order) {
       this.nodes = nodes;
       this.order = order;
-      this.unsettled =
-          new Unsettled(
-              Silence.after(machine.loop(), machine.config().nodeTimeout(), this::expire),
-              root.broadcast(nodes, this, this::confirmed),
-              () -> {});
+      if (!Silence.mayStartLate(machine.config().nodeTimeout(), machine.config().relayTimeout())) {
+        startDeadline();
+      }
+      this.broadcast = root.broadcast(nodes, this, this::confirmed);
     }
 
     /** Has an action run once every node has confirmed it. */
     public Dispatch whenConfirmed(Runnable action) {
-      Unsettled open = requireNonNull(unsettled);
-      unsettled = new Unsettled(open.deadline, open.broadcast, action);
+      whenConfirmed = action;
       return this;
     }
 
@@ -180,30 +163,34 @@ public final class Orders {
     }
 
     public boolean isSettled() {
-      return unsettled == null;
+      return broadcast == null;
     }
 
     public void excuse(Node node) {
       int rank = nodes.rankOf(node.index);
-      if (rank >= 0 && unsettled != null) {
-        unsettled.broadcast.excuse(rank);
+      if (rank >= 0 && broadcast != null) {
+        broadcast.excuse(rank);
       }
     }
 
     public void cancel() {
-      if (unsettled != null) {
-        unsettled.deadline.cancel();
-        unsettled.broadcast.cancel();
-        unsettled = null;
-        forTree = null;
-        forRepeats = null;
+      if (deadline != null) {
+        deadline.cancel();
       }
+      if (broadcast != null) {
+        broadcast.cancel();
+      }
+      deadline = null;
+      broadcast = null;
+      whenConfirmed = null;
+      forTree = null;
+      forRepeats = null;
     }
 
     /** Whether this node has yet to confirm it. */
     public boolean awaits(Node node) {
       int rank = nodes.rankOf(node.index);
-      return unsettled != null && rank >= 0 && !unsettled.broadcast.confirmed(rank);
+      return broadcast != null && rank >= 0 && !broadcast.confirmed(rank);
     }
 
     @Override
@@ -212,12 +199,16 @@ public final class Orders {
         forTree = writer.encode(order, nodes, false);
         return forTree.bytes();
       }
+      startDeadline();
       forRepeats = forRepeats != null ? forRepeats : writer.encode(order, nodes, true).bytes();
       return forRepeats;
     }
 
     @Override
     public boolean sendDirectly(int node, long id, boolean repeat) {
+      if (repeat) {
+        startDeadline();
+      }
       Orders.this.sendDirectly(nodes, node, id, order, repeat);
       return true;
     }
@@ -227,10 +218,10 @@ public final class Orders {
       if (forTree != null) {
         writer.delivered(forTree, nodes);
       }
-      Unsettled last = unsettled;
+      Runnable action = whenConfirmed;
       cancel();
-      if (last != null) {
-        last.whenConfirmed.run();
+      if (action != null) {
+        action.run();
       }
     }
 
@@ -239,14 +230,23 @@ public final class Orders {
     }
 
     long deadline() {
-      return requireNonNull(unsettled).deadline.deadline();
+      return deadline != null
+          ? deadline.deadline()
+          : since + machine.config().nodeTimeout().toNanos();
+    }
+
+    private void startDeadline() {
+      if (deadline == null) {
+        deadline =
+            Silence.since(machine.loop(), since, machine.config().nodeTimeout(), this::expire);
+      }
     }
 
     private void expire() {
       String reason =
           "it did not confirm an order in " + Text.duration(machine.config().nodeTimeout());
       List<Node> deaf =
-          Arrays.stream(requireNonNull(unsettled).broadcast.unconfirmed())
+          Arrays.stream(requireNonNull(broadcast).unconfirmed())
               .mapToObj(rank -> table.get(nodes.node(rank)))
               .toList();
       for (Node node : deaf) {
@@ -258,10 +258,8 @@ public final class Orders {
                   : Outage.ofStore(node));
         }
       }
-      Unsettled open = unsettled;
-      if (open != null && deaf.stream().anyMatch(node -> node.session.isExcused())) {
-        Silence again = Silence.after(machine.loop(), machine.config().nodeTimeout(), this::expire);
-        unsettled = new Unsettled(again, open.broadcast, open.whenConfirmed);
+      if (broadcast != null && deaf.stream().anyMatch(node -> node.session.isExcused())) {
+        deadline = Silence.after(machine.loop(), machine.config().nodeTimeout(), this::expire);
       } else {
         cancel();
       }

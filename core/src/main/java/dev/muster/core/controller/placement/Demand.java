@@ -112,6 +112,20 @@ public final class Demand {
     return nodes >= size.least() && Math.min(tasks, (long) mostOnOne * size.most()) >= size.tasks();
   }
 
+  /**
+   * Whether the one node of a placement, with this room left, would give another job just the same.
+   * That is never so where a job gets particular devices, or the roomiest of some nodes.
+   */
+  public boolean fitsAgain(Placement last, Room room) {
+    return size.wanted() == 1
+        && last.nodes().size() == 1
+        && last.footprint().holdings().isEmpty()
+        && features.size() == 1
+        && features.get(0).counts().isEmpty()
+        && last.nodes().get(0).readinessFor(last.features(), mayChange) == Node.Readiness.READY
+        && capacity(room) >= last.footprint().tasks()[0];
+  }
+
   /** The tasks that a node would have room for, once it has the features that it can take on. */
   public int capacity(Node node, Room room) {
     int most = 0;

@@ -31,6 +31,15 @@ final class Calendar {
     return new Area(nodes, node -> room(node, demand, window, gone));
   }
 
+  boolean isClaimedWhole(Node node, Window window) {
+    for (Claim claim : claims) {
+      if (claim.overlaps(window) && claim.whole.get(node.index())) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   /** Jobs only end, so the room is least at the start or when a claim begins. */
   Room room(Node node, Demand demand, Window window, @Nullable Predicate<Share> gone) {
     if (reservationInTheWay(node, window) != null) {

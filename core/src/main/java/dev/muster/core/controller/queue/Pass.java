@@ -3,6 +3,7 @@ package dev.muster.core.controller.queue;
 import dev.muster.api.JobId;
 import dev.muster.core.controller.node.Node;
 import dev.muster.core.controller.placement.Area;
+import dev.muster.core.controller.placement.Demand;
 import dev.muster.core.controller.placement.Placement;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -48,6 +49,11 @@ final class Pass {
   private int shutOut;
   private boolean startedThisTurn;
 
+  /** The lane whose job has just started, and the first nodes that fitted it; or else null. */
+  private @Nullable Lane lastServed;
+
+  private @Nullable Placement lastFit;
+
   Pass(JobQueue queue, long id) {
     this.queue = queue;
     this.id = id;
@@ -70,6 +76,7 @@ final class Pass {
   /** Returns whether it is done. */
   boolean run(Budget budget) {
     startedThisTurn = false;
+    lastServed = null;
     for (Cursor cursor; (cursor = cursors.poll()) != null; ) {
       if (queue.nodes.freeCpus() == 0 && !mayPreempt(cursor)) {
         continue;
@@ -79,6 +86,7 @@ final class Pass {
         cursors.add(cursor);
         return false;
       }
+      lastServed = outcome == Outcome.STARTED ? cursor.lane() : null;
       if (outcome == Outcome.WAITS && cursor.lane().rank != null) {
         noteWaiting(cursor.lane().first());
       }
@@ -188,7 +196,10 @@ final class Pass {
   }
 
   private Outcome tryToStart(Cursor cursor, Lane lane, Budget budget) {
-    Optional<Placement> placement = withoutOwnClaims(lane, () -> place(lane, budget));
+    Optional<Placement> placement =
+        fitsAgain(lane)
+            ? Optional.ofNullable(lastFit)
+            : withoutOwnClaims(lane, () -> place(lane, budget));
     if (placement.isPresent() && !unplanned.isEmpty()) {
       if (!planAll(budget)) {
         return Outcome.PAUSED;
@@ -199,6 +210,7 @@ final class Pass {
       return Outcome.WAITS;
     }
     Placement chosen = placement.get();
+    lastFit = chosen;
     if (lane.key.association().hasQuotas()) {
       Placement first = chosen;
       chosen = withoutOwnClaims(lane, () -> withinQuotas(lane, first, budget));
@@ -209,11 +221,32 @@ final class Pass {
     }
     budget.spend((long) Budget.START * chosen.nodes().size());
     startedThisTurn = true;
-    if (waiting.remove(lane.first())) {
+    if (!waiting.isEmpty() && waiting.remove(lane.first())) {
       queue.wantPass(); // Those that it has held up in another partition may start now.
     }
     queue.start(lane, chosen, !cursor.blocked);
     return Outcome.STARTED;
+  }
+
+  /**
+   * Whether a search would find what it did for the job before. Since then room has only been
+   * taken, so the nodes that it passed over still have too little.
+   */
+  private boolean fitsAgain(Lane lane) {
+    Placement last = lastFit;
+    if (lane != lastServed
+        || last == null
+        || lane.first().lanes.size() > 1
+        || queue.ranking.choosesNodes()) {
+      return false;
+    }
+    Node node = last.nodes().get(0);
+    Demand demand = lane.shape.demand();
+    Window window = lane.windowFrom(queue.now());
+    return queue.nodes.withFreeCpus().get(node.index())
+        && !calendar.isClaimedWhole(node, window)
+        && demand.fitsAgain(last, calendar.room(node, demand, window, null))
+        && calendar.hasLicenses(lane.shape, window);
   }
 
   /** What a job has claimed in one of its partitions must not keep it from starting in another. */

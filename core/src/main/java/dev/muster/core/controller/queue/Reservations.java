@@ -42,7 +42,9 @@ public final class Reservations {
     this.journal = journal;
   }
 
-  /** Names who is told of each that ends or is cancelled. */
+  /**
+   * Names who is told of each that ends or is cancelled, once {@link #endOf} has been asked for it.
+   */
   public void onEnd(Consumer<String> listener) {
     onEnd = listener;
   }
@@ -80,7 +82,11 @@ public final class Reservations {
   /** The moment at which a reservation ends; empty if it has. */
   public OptionalLong endOf(String name) {
     Reserved reserved = byName.get(name);
-    return reserved == null ? OptionalLong.empty() : OptionalLong.of(reserved.to);
+    if (reserved == null) {
+      return OptionalLong.empty();
+    }
+    reserved.hasHadJobs = true;
+    return OptionalLong.of(reserved.to);
   }
 
   /** Refuses to let an attempt hold its nodes and licences until a moment, if they are reserved. */
@@ -186,6 +192,8 @@ public final class Reservations {
     journal.remove(Fact.Kind.RESERVATION.of(reserved.serial));
     queue.events.cluster(Event.Type.RESERVATION, reserved + " " + how);
     queue.rulesChanged();
-    onEnd.accept(reserved.spec.name());
+    if (reserved.hasHadJobs) {
+      onEnd.accept(reserved.spec.name());
+    }
   }
 }

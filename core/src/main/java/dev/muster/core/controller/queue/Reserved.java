@@ -16,6 +16,10 @@ final class Reserved {
   final long from;
   final long to;
   Timer timer = Timer.NONE;
+
+  /** Whether a job has asked when it ends, as each does that waits for it. */
+  boolean hasHadJobs;
+
   private BitSet nodes = new BitSet(0);
   private long nodesVersion = -1;
 

@@ -26,9 +26,19 @@ public final class Silence implements Timer {
   }
 
   public static Silence after(Loop loop, Duration limit, Runnable expired) {
+    return since(loop, loop.now(), limit, expired);
+  }
+
+  /** One that began at an earlier moment. See {@link #mayStartLate}. */
+  public static Silence since(Loop loop, long start, Duration limit, Runnable expired) {
     Silence silence = new Silence(loop, limit, expired);
-    silence.waitASlice();
+    silence.waitASlice(start);
     return silence;
+  }
+
+  /** Whether nothing is lost if one with this limit is made only after this delay. */
+  public static boolean mayStartLate(Duration limit, Duration delay) {
+    return delay.toNanos() < limit.toNanos() / SLICES;
   }
 
   /** When it expires, on the loop's monotonic clock, if this machine keeps running. */
@@ -41,9 +51,9 @@ public final class Silence implements Timer {
     timer.cancel();
   }
 
-  private void waitASlice() {
-    due = loop.now() + slice;
-    timer = loop.after(slice, this::sliceEnded);
+  private void waitASlice(long from) {
+    due = from + slice;
+    timer = loop.after(due - loop.now(), this::sliceEnded);
   }
 
   private void sliceEnded() {
@@ -55,7 +65,7 @@ public final class Silence implements Timer {
     if (slicesLeft == 0) {
       expired.run();
     } else {
-      waitASlice();
+      waitASlice(loop.now());
     }
   }
 }

@@ -53,8 +53,4 @@ public record JobOutline(
         awaitsProlog,
         startTime.map(sent -> sent.plusNanos(nanos)));
   }
-
-  JobOutline forNodes() {
-    return with(SpecCodec.outline(spec));
-  }
 }

@@ -11,6 +11,7 @@ import dev.muster.core.shared.wire.Union;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** What the controller sends down a tree. Carrying out an order twice is the same as once. */
@@ -79,10 +80,10 @@ public sealed interface Order {
   }
 
   /** The same order without what nodes are not told, as it would be after encoding. */
-  static Order forNodes(Order order) {
+  static Order forNodes(Order order, UnaryOperator<JobOutline> outline) {
     if (order instanceof Launch launch) {
       return new Launch(
-          launch.job.forNodes(),
+          outline.apply(launch.job),
           launch.step,
           launch.spec,
           launch.footprint,
@@ -91,9 +92,9 @@ public sealed interface Order {
           launch.reader);
     }
     if (order instanceof Stage stage) {
-      return new Stage(stage.line, (Launch) forNodes(stage.launch));
+      return new Stage(stage.line, (Launch) forNodes(stage.launch, outline));
     }
-    return order instanceof Prepare prepare ? new Prepare(prepare.job.forNodes()) : order;
+    return order instanceof Prepare prepare ? new Prepare(outline.apply(prepare.job)) : order;
   }
 
   /** The attempt that it is about. */

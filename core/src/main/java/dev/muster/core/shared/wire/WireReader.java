@@ -116,11 +116,11 @@ public final class WireReader {
     int at = position;
     if (end - at >= 2 && from[at + 1] >= 0) {
       position = at + 2;
-      return from[at] & 0x7f | from[at + 1] << 7;
+      return (from[at] & 0x7f) | (from[at + 1] << 7);
     }
     if (end - at >= 3 && from[at + 2] >= 0) {
       position = at + 3;
-      return from[at] & 0x7f | (from[at + 1] & 0x7f) << 7 | from[at + 2] << 14;
+      return (from[at] & 0x7f) | ((from[at + 1] & 0x7f) << 7) | (from[at + 2] << 14);
     }
     return getLongestNumber();
   }

@@ -6,6 +6,7 @@ import static dev.muster.core.shared.tree.TestTree.tallyOf;
 import static dev.muster.core.shared.tree.TestTree.totalOf;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.Arrays;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -38,9 +39,12 @@ class GatherTest {
     assertThat(tree.sent).isEmpty();
   }
 
-  @Test
-  void aRelayMergesForAStepThatItHasNotHeardOf() {
+  @ParameterizedTest
+  @CsvSource({"10", "10000"})
+  void aRelayMergesForAStepThatItHasNotHeardOf(int orderBytes) {
     var tree = new TestTree(40, 3);
+    tree.body = Arrays.copyOf(TestTree.BODY, orderBytes);
+    tree.checksOrders = false;
     Gather gather = tree.launch();
     tree.restart(0, TestTree.EPOCH);
     tree.ranks().skip(1).forEach(tree::report);

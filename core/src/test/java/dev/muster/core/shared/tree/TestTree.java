@@ -46,6 +46,7 @@ final class TestTree {
   final List<Long> gatherDoneAt = new ArrayList<>();
   int timersFired;
   boolean checksOrders = true;
+  byte[] body = BODY;
 
   /** For each message, the delay in milliseconds of each copy that arrives. */
   Function<Message, long[]> network = message -> new long[] {HOP_MILLIS};
@@ -121,7 +122,7 @@ final class TestTree {
   }
 
   Broadcast broadcast() {
-    return root.broadcast(nodes, repeat -> BODY, () -> broadcastDoneAt.add(millis()));
+    return root.broadcast(nodes, repeat -> body, () -> broadcastDoneAt.add(millis()));
   }
 
   Gather gather() {

@@ -1,0 +1,63 @@
+package dev.muster.core.controller.node;
+
+import dev.muster.api.JobSpec;
+import dev.muster.api.StepSpec;
+import dev.muster.core.controller.count.Weights;
+import dev.muster.core.shared.protocol.JobOutline;
+import dev.muster.core.shared.protocol.Order;
+import dev.muster.core.shared.protocol.SpecCodec;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Readies an order that travels unencoded: it leaves out what nodes are not told, and bounds the
+ * size of the encoding. Like jobs have the very same specs, so it remembers the last of each kind.
+ */
+@SuppressWarnings("ReferenceEquality") // It only saves looking at the same object again.
+final class OrderTrimmer {
+  /** Covers the parts of an order whose size is not up to the submitter. */
+  private static final int ORDER_BYTES = 2048;
+
+  private @Nullable Trimmed lastJob;
+  private @Nullable StepSpec lastStep;
+  private long lastStepWeight;
+
+  private record Trimmed(JobSpec whole, JobSpec outline, long weight) {}
+
+  Order trim(Order order) {
+    return Order.forNodes(order, job -> job.with(trimmed(job.spec()).outline));
+  }
+
+  /**
+   * Takes the order as it was before it was trimmed. A text's heap is no less than its encoding.
+   */
+  long sizeOf(Order order) {
+    if (order instanceof Order.Stage stage) {
+      return sizeOf(stage.launch());
+    } else if (order instanceof Order.Launch launch) {
+      return ORDER_BYTES + sizeOf(launch.job()) + sizeOf(launch.spec());
+    }
+    return ORDER_BYTES + (order instanceof Order.Prepare prepare ? sizeOf(prepare.job()) : 0);
+  }
+
+  private long sizeOf(JobOutline job) {
+    return trimmed(job.spec()).weight + (long) Weights.SHARE * job.footprint().cpus().length;
+  }
+
+  private long sizeOf(StepSpec spec) {
+    if (spec != lastStep) {
+      lastStep = spec;
+      lastStepWeight = Weights.ofWhole(spec);
+    }
+    return lastStepWeight;
+  }
+
+  private Trimmed trimmed(JobSpec spec) {
+    Trimmed last = lastJob;
+    if (last == null || last.whole != spec) {
+      JobSpec outline = SpecCodec.outline(spec);
+      last = new Trimmed(spec, outline, Weights.of(outline));
+      lastJob = last;
+    }
+    return last;
+  }
+}
