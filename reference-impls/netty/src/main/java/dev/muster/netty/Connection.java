@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * An authenticated socket that carries one lane to and from one peer. Apart from {@link #wake},
- * {@link #tell} and {@link #supersede}, everything runs on its channel's thread.
+ * {@link #tryWrite}, {@link #tell} and {@link #supersede}, everything runs on its channel's thread.
  *
  * <p>Each end pings on its own tick, unasked, so an end that has stopped reading is still seen to
  * be alive. Silence is counted in ticks and not in time, so an end that was paused blames nobody.
@@ -36,6 +36,7 @@ final class Connection extends ChannelDuplexHandler {
   private final Identity holder;
   private final Quotas.Quota quota;
   private final FrameReader reader;
+  private final DirectWriter direct;
   private final Deque<ByteBuf> unread = new ArrayDeque<>();
   private final long start = System.nanoTime();
 
@@ -77,13 +78,14 @@ final class Connection extends ChannelDuplexHandler {
     }
   }
 
-  Connection(Switchboard board, SocketChannel channel, Peer peer, Quotas.Quota quota) {
+  Connection(Switchboard board, NumberedChannels.Stream channel, Peer peer, Quotas.Quota quota) {
     this.board = board;
     this.channel = channel;
     this.peer = peer;
     this.holder = Identity.of(peer.address());
     this.quota = quota;
     this.reader = new FrameReader(quota);
+    this.direct = new DirectWriter(channel, board.directBuffers());
   }
 
   Peer peer() {
@@ -97,6 +99,11 @@ final class Connection extends ChannelDuplexHandler {
   /** Says that the link has packets. */
   void wake() {
     channel.eventLoop().execute(this::writePackets);
+  }
+
+  /** As {@link DirectWriter#tryWrite}, and only while the link has given it no other packet. */
+  boolean tryWrite(byte[] packet) {
+    return direct.tryWrite(packet);
   }
 
   /** Sends a {@link NodeLocator}'s note. */
@@ -123,13 +130,21 @@ final class Connection extends ChannelDuplexHandler {
     ticker = added.executor().scheduleWithFixedDelay(this::tick, tick, tick, TimeUnit.NANOSECONDS);
     if (board.standsStill()) {
       // After the preamble, which is yet to be written, and before any packet.
-      added.executor().execute(() -> writer.signal(FrameReader.STANDSTILL));
+      added.executor().execute(() -> signal(FrameReader.STANDSTILL));
     }
     link = board.attach(this);
     board.reachable(peer.address());
   }
 
+  private void signal(int signal) {
+    direct.exclusively(() -> writer.signal(signal));
+  }
+
   private void writePackets() {
+    direct.exclusively(this::writeSome);
+  }
+
+  private void writeSome() {
     if (writing || ended) {
       return; // A flush reports writability from within the write.
     }
@@ -217,7 +232,8 @@ final class Connection extends ChannelDuplexHandler {
   }
 
   private void tick() {
-    if (writer.pollActivity() || writer.isBusy() || reader.isInsidePacket()) {
+    boolean wrote = direct.pollActivity();
+    if (writer.pollActivity() || wrote || writer.isBusy() || reader.isInsidePacket()) {
       idleTicks = 0;
     }
     Timing timing = board.timing();
@@ -235,7 +251,7 @@ final class Connection extends ChannelDuplexHandler {
     } else if (!saidGoodbye && !writer.isBusy()) {
       saidGoodbye = peer.dialled() && ++idleTicks > timing.idleTicks() && link.letGo(this);
       int ping = board.standsStill() ? FrameReader.STANDSTILL : FrameReader.PING;
-      writer.signal(saidGoodbye ? FrameReader.GOODBYE : ping);
+      signal(saidGoodbye ? FrameReader.GOODBYE : ping);
     }
   }
 
@@ -288,6 +304,7 @@ final class Connection extends ChannelDuplexHandler {
   /** The transport is closing: what the socket takes at once still goes out. */
   @Override
   public void close(ChannelHandlerContext unused, ChannelPromise promise) {
+    direct.stop();
     writePackets();
     context.close(promise);
   }
@@ -301,6 +318,7 @@ final class Connection extends ChannelDuplexHandler {
   private void end() {
     if (!ended) {
       ended = true;
+      direct.stop();
       ticker.cancel(false);
       reader.discard();
       quota.leave();

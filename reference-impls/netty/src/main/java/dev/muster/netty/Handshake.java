@@ -7,7 +7,6 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
-import io.netty.channel.socket.SocketChannel;
 import io.netty.handler.ssl.SslHandler;
 import io.netty.handler.ssl.SslHandshakeCompletionEvent;
 import io.netty.util.concurrent.Future;
@@ -137,7 +136,10 @@ final class Handshake extends ChannelInboundHandlerAdapter {
     finish();
     context
         .pipeline()
-        .replace(this, null, new Connection(board, (SocketChannel) context.channel(), peer, quota));
+        .replace(
+            this,
+            null,
+            new Connection(board, (NumberedChannels.Stream) context.channel(), peer, quota));
     if (dial == null) {
       // Still ahead of any packet, since the connection writes only from a task of its own.
       greet(context, theirs.lane());

@@ -54,6 +54,8 @@ final class Link {
 
   private @Nullable Connection dialled;
   private @Nullable Connection accepted;
+
+  /** While this is false, the writer has asked for a packet and found the queue empty. */
   private boolean writerIsAwake;
 
   /** A connection is on its way, so packets wait for it. */
@@ -110,6 +112,10 @@ final class Link {
     if (queuedBytes >= MAX_QUEUED_BYTES) {
       owesReachable = true;
       return Offer.REFUSED;
+    }
+    Connection writer = writer();
+    if (writer != null && !writerIsAwake && writer.tryWrite(packet)) {
+      return Offer.TAKEN;
     }
     queue.addLast(packet);
     queuedBytes += packet.length + PACKET_OVERHEAD;

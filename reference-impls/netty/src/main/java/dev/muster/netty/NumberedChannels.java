@@ -2,6 +2,7 @@ package dev.muster.netty;
 
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelId;
+import io.netty.channel.ChannelOutboundBuffer;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.channel.socket.nio.NioSocketChannel;
 import java.io.IOException;
@@ -40,6 +41,16 @@ final class NumberedChannels {
 
     private Stream(Channel listener, SocketChannel accepted) {
       super(listener, accepted);
+    }
+
+    SocketChannel socket() {
+      return javaChannel();
+    }
+
+    /** Whether it is open, and the socket has taken all that was written. Any thread. */
+    boolean isFlushed() {
+      ChannelOutboundBuffer waiting = unsafe().outboundBuffer();
+      return waiting != null && waiting.totalPendingWriteBytes() == 0;
     }
 
     @Override

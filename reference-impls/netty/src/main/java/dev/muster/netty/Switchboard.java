@@ -33,6 +33,7 @@ final class Switchboard {
   private final IoThreads threads;
   private final EventLoop loop;
   private final long instance;
+  private final DirectWriter.Buffers directBuffers = new DirectWriter.Buffers();
   private final NodeLocator locator = new NodeLocator(this);
 
   /** A key has several only at the controller, while several agents use one name. */
@@ -43,7 +44,18 @@ final class Switchboard {
   private volatile boolean closed;
   private volatile boolean standsStill;
 
-  private record Key(Address peer, Lane lane) {}
+  private record Key(Address peer, Lane lane) {
+    // A record's own methods go through method handles, which are slow under the quick compiler.
+    @Override
+    public boolean equals(@Nullable Object other) {
+      return other instanceof Key key && lane == key.lane && peer.equals(key.peer);
+    }
+
+    @Override
+    public int hashCode() {
+      return peer.hashCode();
+    }
+  }
 
   Switchboard(Settings settings, Address self, Transport.Receiver receiver, Revoked revoked) {
     this.revoked = revoked;
@@ -300,6 +312,10 @@ final class Switchboard {
 
   Warnings warnings() {
     return warnings;
+  }
+
+  DirectWriter.Buffers directBuffers() {
+    return directBuffers;
   }
 
   Quotas quotas() {

@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -145,6 +146,27 @@ class DeliveryTest extends NetworkTestBase {
       assertThat(ByteBuffer.wrap(End.next(controller.packets).bytes()).getInt()).isEqualTo(i);
     }
     controller.hear(node.address(), BULK, "last");
+  }
+
+  /** So far apart, their sender writes them itself, until the socket takes only a part of one. */
+  @Test
+  void smallPacketsThatFillTheSocketOneByOneStayWholeAndInOrder() throws Exception {
+    End node = node("n1");
+    node.talkTo(controller);
+    controller.blocked = BULK;
+    int sent = 0;
+    while (node.send(
+        Address.CONTROLLER,
+        BULK,
+        ByteBuffer.allocate(DirectWriter.MAX_BYTES).putInt(sent).array())) {
+      sent++;
+      LockSupport.parkNanos(DirectWriter.Buffers.PAUSE_NANOS);
+    }
+    controller.blocked = null;
+    for (int i = 0; i < sent; i++) {
+      assertThat(ByteBuffer.wrap(End.next(controller.packets).bytes()).getInt()).isEqualTo(i);
+    }
+    assertThat(controller.warnings).isEmpty();
   }
 
   @Test
