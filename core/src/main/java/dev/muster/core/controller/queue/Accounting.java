@@ -16,6 +16,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Keeps each user's and account's usage, and ranks them by it. */
 public final class Accounting {
@@ -36,7 +37,18 @@ public final class Accounting {
   private int sweepAt = FIRST_SWEEP;
   private long factorsValidUntil = Long.MIN_VALUE;
 
-  private record Key(String account, String user) {}
+  private record Key(String account, String user) {
+    // A record's own methods go through method handles, which are slow under the quick compiler.
+    @Override
+    public boolean equals(@Nullable Object other) {
+      return other instanceof Key key && account.equals(key.account) && user.equals(key.user);
+    }
+
+    @Override
+    public int hashCode() {
+      return 31 * account.hashCode() + user.hashCode();
+    }
+  }
 
   Accounting(JobQueue queue, Journal journal) {
     this.queue = queue;

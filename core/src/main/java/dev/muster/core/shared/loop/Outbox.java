@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -24,7 +25,18 @@ final class Outbox {
   private Map<Route, Batch> open = new HashMap<>(0);
   private Consumer<Address> onRefusal = peer -> {};
 
-  private record Route(Address peer, Packet.Lane lane) {}
+  private record Route(Address peer, Packet.Lane lane) {
+    // A record's own methods go through method handles, which are slow under the quick compiler.
+    @Override
+    public boolean equals(@Nullable Object other) {
+      return other instanceof Route route && lane == route.lane && peer.equals(route.peer);
+    }
+
+    @Override
+    public int hashCode() {
+      return peer.hashCode();
+    }
+  }
 
   private static final class Batch {
     final Route route;
