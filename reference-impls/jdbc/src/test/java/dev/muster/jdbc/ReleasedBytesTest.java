@@ -57,7 +57,7 @@ class ReleasedBytesTest {
           Map.entry(Fact.Kind.SHARE, Codecs.JOB_ID.and(Codec.REST)),
           Map.entry(Fact.Kind.JOB_SPEC, Codecs.JOB_SPEC.and(Codec.INSTANT).and(Codec.REST)),
           Map.entry(Fact.Kind.STEP_LAUNCH, Codecs.STEP_SPEC.and(Codec.REST)),
-          Map.entry(Fact.Kind.EVENT, StoryCodecs.EVENT),
+          Map.entry(Fact.Kind.EVENT, StoryCodecs.EVENTS),
           Map.entry(Fact.Kind.EVIDENCE, StoryCodecs.EVIDENCE),
           Map.entry(Fact.Kind.RESERVATION, Codecs.RESERVATION),
           Map.entry(Fact.Kind.AGENT_SETUP, Pulse.Setup.CODEC),

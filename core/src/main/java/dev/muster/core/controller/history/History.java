@@ -5,6 +5,7 @@ import dev.muster.api.Event;
 import dev.muster.api.Evidence;
 import dev.muster.api.Progress;
 import dev.muster.core.controller.count.Weights;
+import dev.muster.core.shared.journal.Durable;
 import dev.muster.core.shared.journal.Encoding;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
@@ -20,9 +21,15 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The latest events of one job or node, the evidence about it, and a job's past attempts. */
-public final class History {
-  private static final int MAX_EVENTS = 64;
+/**
+ * The latest events of one job or node, the evidence about it, and a job's past attempts.
+ *
+ * <p>The events that come between two commits are one fact, which is named after the first of them.
+ */
+public final class History implements Durable {
+  /** Each has a bit in {@link #firstsOfFacts}. */
+  private static final int MAX_EVENTS = Long.SIZE;
+
   private static final int MAX_EVIDENCE = 8;
   private static final int MAX_ATTEMPTS = 20;
   private static final int MAX_TEXT = 64 * 1024;
@@ -35,6 +42,14 @@ public final class History {
 
   /** The array has no spare room, since most jobs in a long queue have one event. */
   private Event[] events = NO_EVENTS;
+
+  /** Has a bit for the place of each event that a fact is named after. */
+  private long firstsOfFacts;
+
+  /** So many events at the end have come since the last commit. */
+  private byte unsaved;
+
+  private boolean erased;
 
   private List<Evidence> evidence = List.of();
   private long evidenceCount;
@@ -62,12 +77,28 @@ public final class History {
   }
 
   public void add(Event event) {
-    if (events.length == MAX_EVENTS) {
-      journal.remove(Fact.Kind.EVENT.of(owner, events[0].cursor()));
-    }
     keep(event);
-    if (journal.isKept()) {
-      journal.putLive(Fact.Kind.EVENT.of(owner, event.cursor()), encoding(event));
+    if (journal.isKept() && unsaved++ == 0) {
+      journal.touch(this);
+    }
+  }
+
+  @Override
+  public void save(Journal to) {
+    if (erased) {
+      return;
+    }
+    int saved = events.length - unsaved;
+    // The oldest events have lost their fact if the one that it was named after is forgotten.
+    saveEvents(0, Math.min(saved, Long.numberOfTrailingZeros(firstsOfFacts)));
+    saveEvents(saved, events.length);
+    unsaved = 0;
+  }
+
+  private void saveEvents(int from, int to) {
+    if (from < to) {
+      firstsOfFacts |= 1L << from;
+      journal.putLive(factOf(events[from]), encoding(Arrays.copyOfRange(events, from, to)));
     }
   }
 
@@ -87,11 +118,8 @@ public final class History {
 
   /** Keeps only about as much as the last attempt has added, since memory is short. */
   public void shed() {
-    int first = Math.max(0, events.length - EVENTS_OF_AN_ATTEMPT);
-    for (int i = 0; i < first; i++) {
-      journal.remove(Fact.Kind.EVENT.of(owner, events[i].cursor()));
-    }
-    events = Arrays.copyOfRange(events, first, events.length);
+    forgetOldest(Math.max(0, events.length - EVENTS_OF_AN_ATTEMPT));
+    journal.touch(this);
     for (; evidence.size() > 1; evidence = withoutFirst(evidence)) {
       journal.remove(Fact.Kind.EVIDENCE.of(owner, evidenceCount - evidence.size()));
     }
@@ -151,10 +179,11 @@ public final class History {
     stored.forEach(
         Fact.Kind.EVENT,
         owner,
-        StoryCodecs.EVENT,
-        (fact, event) -> {
-          keep(event);
-          journal.restored(fact, encoding(event));
+        StoryCodecs.EVENTS,
+        (fact, together) -> {
+          together.forEach(this::keep);
+          firstsOfFacts |= 1L << (events.length - together.size());
+          journal.restored(fact, encoding(together.toArray(NO_EVENTS)));
         });
     stored.forEach(
         Fact.Kind.EVIDENCE,
@@ -175,22 +204,41 @@ public final class History {
     if (log != null) {
       log.erase();
     }
-    for (Event event : events) {
-      journal.remove(Fact.Kind.EVENT.of(owner, event.cursor()));
-    }
+    erased = true;
+    removeFacts(firstsOfFacts);
     attempts.forEach(past -> journal.remove(factOf(past)));
     for (int age = 1; age <= evidence.size(); age++) {
       journal.remove(Fact.Kind.EVIDENCE.of(owner, evidenceCount - age));
     }
   }
 
-  private static Encoding encoding(Event event) {
-    return () -> StoryCodecs.EVENT.toBytes(event);
+  private static Encoding encoding(Event[] together) {
+    return () -> StoryCodecs.EVENTS.toBytes(Arrays.asList(together));
   }
 
   private void keep(Event event) {
-    events = Arrays.copyOfRange(events, events.length == MAX_EVENTS ? 1 : 0, events.length + 1);
+    if (events.length == MAX_EVENTS) {
+      forgetOldest(1);
+    }
+    events = Arrays.copyOf(events, events.length + 1);
     events[events.length - 1] = event;
+  }
+
+  private void forgetOldest(int count) {
+    removeFacts(firstsOfFacts & ((1L << count) - 1));
+    firstsOfFacts >>>= count;
+    events = Arrays.copyOfRange(events, count, events.length);
+    unsaved = (byte) Math.min(unsaved, events.length);
+  }
+
+  private void removeFacts(long places) {
+    for (long left = places; left != 0; left &= left - 1) {
+      journal.remove(factOf(events[Long.numberOfTrailingZeros(left)]));
+    }
+  }
+
+  private Fact factOf(Event first) {
+    return Fact.Kind.EVENT.of(owner, first.cursor());
   }
 
   private Fact factOf(AttemptView past) {

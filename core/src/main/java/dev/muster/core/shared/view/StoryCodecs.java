@@ -15,6 +15,10 @@ import java.util.List;
 /** The layouts of events and explanations. The journal and the archive store them. */
 public final class StoryCodecs {
   public static final Codec<Event> EVENT = Codec.record(StoryCodecs::event);
+
+  /** One event after another, so a list of one has the bytes of {@link #EVENT}. */
+  public static final Codec<List<Event>> EVENTS = Codec.fields(StoryCodecs::event).repeated();
+
   public static final Codec<Evidence> EVIDENCE = Codec.record(StoryCodecs::evidence);
   public static final Codec<List<Wait>> WAITS = Codec.record(StoryCodecs::waiting).list();
   public static final Codec<Explanation> EXPLANATION = Codec.record(StoryCodecs::explanation);
