@@ -12,6 +12,7 @@ import dev.muster.api.spi.Power;
 import dev.muster.api.spi.PowerRequest;
 import dev.muster.api.spi.StateStore;
 import dev.muster.api.spi.Transport;
+import dev.muster.core.controller.archive.ArchivedJob;
 import dev.muster.core.controller.archive.PartReader;
 import dev.muster.core.controller.count.PartPool;
 import dev.muster.core.controller.count.PartRef;
@@ -23,6 +24,7 @@ import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.journal.Seal;
 import dev.muster.core.shared.loop.Loop;
 import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.Text;
 import dev.muster.core.shared.protocol.Codecs;
 import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.WireException;
@@ -61,6 +63,10 @@ public final class Repair {
   private long lastEntry;
   private long lastJob;
 
+  // The archive's jobs for which the new store has no place, or none for their parts.
+  private long jobsNotArchived;
+  private long jobsAbridged;
+
   private Repair(Clock clock, JournalCopy copy) {
     this.clock = clock;
     this.copy = copy;
@@ -70,6 +76,7 @@ public final class Repair {
       throws IOException {
     Repair repair = new Repair(clock, JournalCopy.into(empty));
     damaged.salvage(repair.new Finds());
+    repair.reportArchive();
     repair.dropFragments();
     while (repair.dropOneUnusable()) {}
     repair.raiseCounters();
@@ -99,7 +106,11 @@ public final class Repair {
         lost("A record of job " + record.job() + " in the archive is lost: " + e.getMessage());
         return;
       }
-      copy.archive(record);
+      if (!copy.archive(record)) {
+        jobsNotArchived += record.step().isEmpty() ? 1 : 0;
+      } else if (!copy.hasParts() && namesParts(record)) {
+        jobsAbridged++;
+      }
       if (record.step().isEmpty()) {
         forget(record.job().value()); // The entry that removed it from the journal may be lost.
       }
@@ -121,6 +132,25 @@ public final class Repair {
     @Override
     public void lost(String what) {
       report(what);
+    }
+  }
+
+  private static boolean namesParts(ArchiveRecord record) {
+    try {
+      return record.step().isEmpty() && !ArchivedJob.of(record).parts().isEmpty();
+    } catch (WireException e) {
+      return false; // The queries that meet it say what is wrong with it.
+    }
+  }
+
+  private void reportArchive() {
+    if (jobsNotArchived > 0) {
+      report("The new store has no archive, and so lacks " + Text.count(jobsNotArchived, "job"));
+    }
+    if (jobsAbridged > 0) {
+      report(
+          "The new store has no table of parts, and so lacks the environment, script or input of "
+              + Text.count(jobsAbridged, "archived job"));
     }
   }
 

@@ -487,6 +487,24 @@ class StowedSpecTest extends FaultStory {
   }
 
   @Test
+  void aRepairSaysWhatOfTheArchiveTheNewStoreHasNoPlaceFor() throws IOException {
+    config.archiveRetention(ofDays(1));
+    start("node1", 1);
+    List.of(submit(look("a")), submit(look("a")), submit(sleep(1))).forEach(this::end);
+    advance(ofMinutes(10));
+    cluster.close();
+    MemoryStore noArchive = new MemoryStore();
+    noArchive.hasArchive = false;
+
+    assertThat(StoreRepair.copy(store, new MemoryStore(), VirtualClock.seeded(0)))
+        .containsExactly(
+            "The new store has no table of parts, and so lacks the environment, script or input"
+                + " of 2 archived jobs.");
+    assertThat(StoreRepair.copy(store, noArchive, VirtualClock.seeded(0)))
+        .containsExactly("The new store has no archive, and so lacks 3 jobs.");
+  }
+
+  @Test
   void aRepairCopiesPartsDropsTheJobsOfALostOneAndLetsGoOfOrphans() throws IOException {
     config.archiveRetention(ofDays(1));
     startCrowded();

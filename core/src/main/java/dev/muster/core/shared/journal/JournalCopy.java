@@ -81,20 +81,26 @@ public final class JournalCopy {
     return Optional.empty();
   }
 
-  public void archive(ArchiveRecord record) throws IOException {
+  /** Returns false if the store has no archive. */
+  public boolean archive(ArchiveRecord record) throws IOException {
     if (store.archive().isPresent()) {
       log.archive(record);
       appendIfOver(BYTES_PER_ENTRY);
     }
+    return store.archive().isPresent();
+  }
+
+  public boolean hasParts() {
+    return store.parts().isPresent();
   }
 
   /** Returns false if the store has no place for parts. */
   public boolean change(PartRecord part) throws IOException {
-    if (store.parts().isPresent()) {
+    if (hasParts()) {
       log.parts.add(part);
       appendIfOver(BYTES_PER_ENTRY);
     }
-    return store.parts().isPresent();
+    return hasParts();
   }
 
   public void finish(Map<Fact, byte[]> facts) throws IOException {
