@@ -11,8 +11,10 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** The journal in PostgreSQL, written by whoever took the lease last. */
@@ -39,6 +41,7 @@ final class Postgres implements Database {
   private final PostgresLease lease;
   private final PostgresSession session;
   private final PostgresArchive archive;
+  private final PostgresArchive partReader;
   private final SqlParts parts;
   private final PostgresInbox inbox;
   private volatile long writer;
@@ -54,16 +57,27 @@ final class Postgres implements Database {
     this.server = server;
     this.standby = standby;
     this.timeout = timeout;
-    this.main = new PostgresConnection(server, timeout);
+    String token = "muster " + UUID.randomUUID();
+    this.main = new PostgresConnection(server, timeout, new PostgresSettings(token, timeout));
     this.side = sharedSide != null ? sharedSide : new PostgresConnection(server, timeout);
     this.ownsSide = sharedSide == null;
-    this.lease = new PostgresLease(this, main, leaseLength);
-    this.session = new PostgresSession(main, lease.token(), timeout);
+    this.lease = new PostgresLease(this, main, token, leaseLength);
+    this.session = new PostgresSession(main, token, timeout);
     this.archive =
         new PostgresArchive(server, new PostgresSession(side, "muster archive", timeout));
-    this.parts = new SqlParts(archive, "FOR UPDATE SKIP LOCKED");
+    // Jobs wait for parts and for the inbox, whose statements are quick. So those do not wait for a
+    // search of the archive, but come between two appends, and end in time for the lease's renewal.
+    Duration brief = Collections.min(List.of(timeout, PostgresLease.patience(leaseLength)));
+    var spare = new PostgresSession(main, token, brief);
+    this.partReader =
+        new PostgresArchive(server, new PostgresSession(side, "muster archive", timeout, spare));
+    this.parts = new SqlParts(partReader, archive, "FOR UPDATE SKIP LOCKED");
     this.inbox =
-        new PostgresInbox(server, new PostgresSession(side, "muster inbox", timeout), timeout);
+        new PostgresInbox(
+            server,
+            new PostgresSession(side, "muster inbox", timeout, spare),
+            new PostgresSession(side, "muster inbox", timeout),
+            timeout);
   }
 
   String token() {
@@ -228,6 +242,7 @@ final class Postgres implements Database {
     }
     closed = true;
     archive.close();
+    partReader.close();
     inbox.close();
     session.close();
     main.interrupt();

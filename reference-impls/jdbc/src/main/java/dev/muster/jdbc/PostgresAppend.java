@@ -22,7 +22,9 @@ final class PostgresAppend {
       INSERT INTO muster_journal SELECT ?, ?, ? FROM muster_store
       WHERE id = 1 AND writer = ? AND token = ?
         AND (SELECT coalesce(max(sequence), 0) FROM muster_journal) = ?
-      FOR SHARE ON CONFLICT DO NOTHING RETURNING 1""";
+        AND current_setting('fsync')::boolean AND %s IS NOT NULL
+      FOR SHARE ON CONFLICT DO NOTHING RETURNING 1"""
+          .formatted(PostgresSettings.SYNCHRONOUS);
 
   private static final String DELETE =
       """
@@ -72,11 +74,14 @@ final class PostgresAppend {
     }
   }
 
-  /** Returns false, and has changed nothing, unless it is the writer and the entry is the next. */
+  /**
+   * Returns false, and has changed nothing, unless it is the writer, the entry is the next, and the
+   * server has fsync on.
+   */
   boolean runOn(PostgresSession session) throws SQLException {
     String sql =
         clauses.isEmpty() ? ADD : "WITH added AS (" + ADD + ")" + clauses + " SELECT FROM added";
-    return session.query(sql, ResultSet::next, values.toArray());
+    return session.queryAlone(sql, ResultSet::next, values.toArray());
   }
 
   private void archive(List<ArchiveRecord> records) {

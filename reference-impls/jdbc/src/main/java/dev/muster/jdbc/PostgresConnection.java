@@ -5,6 +5,8 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -35,11 +37,23 @@ final class PostgresConnection {
   /** It is fair, so that a stream of appends cannot keep the lease from being renewed. */
   private final ReentrantLock lock = new ReentrantLock(true);
 
-  private volatile @Nullable Connection current;
+  /** Those that a connection has for as long as it is kept, if any. */
+  private final @Nullable PostgresSettings lasting;
+
+  private volatile @Nullable Loan current;
   private volatile @Nullable Thread reserver;
   private volatile boolean closed;
 
+  /** A connection, and if it has the lasting settings, the values that it came with. */
+  private record Loan(Connection connection, Optional<List<String>> before) {}
+
   PostgresConnection(PostgresServer server, Duration connectTimeout) {
+    this(server, connectTimeout, null);
+  }
+
+  PostgresConnection(
+      PostgresServer server, Duration connectTimeout, @Nullable PostgresSettings lasting) {
+    this.lasting = lasting;
     this.server = server;
     this.connectTimeout = connectTimeout;
   }
@@ -60,19 +74,53 @@ final class PostgresConnection {
     }
   }
 
+  /** Whether the connection that the present work has was given the lasting settings. */
+  boolean hasLastingSettings() {
+    Loan loan = current;
+    return loan != null && loan.before.isPresent();
+  }
+
+  /** Keeps other threads from using it until {@link #unlock}, unless one does for this long. */
+  boolean lockWithin(Duration patience) {
+    try {
+      return lock.tryLock(patience.toMillis(), MILLISECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      return lock.tryLock();
+    }
+  }
+
+  void unlock() {
+    lock.unlock();
+  }
+
   private boolean isKept() {
     return !closed && (reserver != null || !server.isPooled());
   }
 
   private Connection connection() throws SQLException {
     if (current == null && !closed) {
-      current = server.connect(connectTimeout);
+      current = borrow();
     }
-    Connection connection = current;
-    if (connection == null || closed) {
+    Loan loan = current;
+    if (loan == null || closed) {
       throw new SQLException("the store is closed");
     }
-    return connection;
+    return loan.connection;
+  }
+
+  private Loan borrow() throws SQLException {
+    Connection connection = server.connect(connectTimeout);
+    if (lasting == null || !isKept()) {
+      return new Loan(connection, Optional.empty());
+    }
+    try {
+      return new Loan(connection, borrowing(connection, connectTimeout, lasting::setOn));
+    } catch (SQLException | RuntimeException e) {
+      abort(connection); // It may have the settings.
+      close(new Loan(connection, Optional.empty()));
+      throw e;
+    }
   }
 
   private static <T> T borrowing(Connection connection, Duration networkTimeout, Work<T> work)
@@ -128,7 +176,7 @@ final class PostgresConnection {
     try {
       while (Thread.currentThread().equals(reserver)) {
         try {
-          exchangeFor(server.connect(connectTimeout));
+          exchangeFor(borrow());
         } catch (SQLException e) {
           log.debug("{} has no connection to spare: {}", server, PostgresServer.describe(e));
         }
@@ -139,8 +187,8 @@ final class PostgresConnection {
     }
   }
 
-  private void exchangeFor(Connection fresh) throws InterruptedException {
-    Connection spare = fresh;
+  private void exchangeFor(Loan fresh) throws InterruptedException {
+    Loan spare = fresh;
     try {
       if (lock.tryLock(LOAN_MILLIS / 2, MILLISECONDS)) {
         if (isKept()) {
@@ -168,23 +216,14 @@ final class PostgresConnection {
 
   /** Makes work fail that does not end within a second. */
   void interrupt() {
-    if (!becomesIdle()) {
-      abort(current);
+    if (!lock.tryLock() && !lockWithin(Duration.ofMillis(GRACE_MILLIS))) {
+      Optional.ofNullable(current).ifPresent(loan -> abort(loan.connection));
       return;
     }
     if (!isKept()) {
       giveBack();
     }
     lock.unlock();
-  }
-
-  private boolean becomesIdle() {
-    try {
-      return lock.tryLock() || lock.tryLock(GRACE_MILLIS, MILLISECONDS);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      return false;
-    }
   }
 
   /** As {@link #release}, and it makes no connection again. */
@@ -194,27 +233,34 @@ final class PostgresConnection {
   }
 
   private void giveBack() {
-    Connection old = current;
+    Loan old = current;
     current = null;
     close(old);
   }
 
-  private static void close(@Nullable Connection connection) {
+  private void close(@Nullable Loan loan) {
+    if (loan == null) {
+      return;
+    }
     try {
-      if (connection != null) {
-        connection.close();
+      if (lasting != null && loan.before.isPresent() && server.isPooled()) {
+        Work<Boolean> restore = open -> lasting.restoreOn(open, loan.before.get());
+        var unused = borrowing(loan.connection, Duration.ofMillis(GRACE_MILLIS), restore);
       }
+    } catch (SQLException | RuntimeException e) {
+      abort(loan.connection);
+    }
+    try {
+      loan.connection.close();
     } catch (SQLException e) {
       log.debug("Closing a connection: {}", PostgresServer.describe(e));
     }
   }
 
   /** Wakes whoever is blocked on it, and keeps a pool from lending it out again. */
-  private static void abort(@Nullable Connection connection) {
+  private static void abort(Connection connection) {
     try {
-      if (connection != null) {
-        connection.abort(Runnable::run);
-      }
+      connection.abort(Runnable::run);
     } catch (SQLException e) {
       log.debug("Aborting a connection: {}", PostgresServer.describe(e));
     }

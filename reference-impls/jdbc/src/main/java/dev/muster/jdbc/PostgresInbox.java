@@ -61,11 +61,15 @@ final class PostgresInbox implements Inbox {
 
   private final PostgresServer server;
   private final PostgresSession session;
+  private final PostgresSession checks;
   private final PostgresListener listener;
   private volatile Runnable wake = () -> {};
   private boolean begun;
 
-  PostgresInbox(PostgresServer server, PostgresSession session, Duration timeout) {
+  /** A check may be slow, since it deletes old answers, and so it has a session of its own. */
+  PostgresInbox(
+      PostgresServer server, PostgresSession session, PostgresSession checks, Duration timeout) {
+    this.checks = checks;
     this.server = server;
     this.session = session;
     this.listener =
@@ -85,7 +89,7 @@ final class PostgresInbox implements Inbox {
 
   private void check() {
     try {
-      if (session.query(CHECK, ResultSet::next)) {
+      if (checks.query(CHECK, ResultSet::next)) {
         wake.run();
       }
     } catch (SQLException e) {
@@ -155,6 +159,7 @@ final class PostgresInbox implements Inbox {
   synchronized void close() {
     begun = true;
     session.close();
+    checks.close();
     listener.close();
   }
 

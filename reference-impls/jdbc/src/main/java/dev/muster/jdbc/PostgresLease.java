@@ -10,7 +10,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import org.slf4j.Logger;
@@ -70,11 +69,12 @@ final class PostgresLease {
   private final Database database;
   private final Duration length;
   private final PostgresSession session;
-  private final String token = "muster " + UUID.randomUUID();
+  private final String token;
   private final CountDownLatch closed = new CountDownLatch(1);
   private volatile boolean mayHold;
 
-  PostgresLease(Database database, PostgresConnection connection, Duration length) {
+  PostgresLease(Database database, PostgresConnection connection, String token, Duration length) {
+    this.token = token;
     this.database = database;
     this.length = length;
     this.session = new PostgresSession(connection, token, patience(length));

@@ -1,51 +1,72 @@
 package dev.muster.jdbc;
 
+import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs statements under a name and a deadline. Each is a transaction of its own and one round trip,
- * so no lock is held while Java code runs, and no setting outlasts it.
+ * so no lock is held while Java code runs.
  */
 final class PostgresSession {
   /** Lets the server's own timeout, which has the better message, come first. */
   private static final Duration NETWORK_GRACE = Duration.ofSeconds(2);
 
-  // The journal is a queue: a plan made while it was empty would scan all its dead rows later.
-  private static final String BEGIN =
-      """
-      BEGIN ISOLATION LEVEL READ COMMITTED;
-      SELECT current_setting('fsync')::boolean,
-        set_config('application_name', ?, true),
-        set_config('statement_timeout', ?, true),
-        set_config('idle_in_transaction_session_timeout', ?, true),
-        set_config('synchronous_commit', CASE current_setting('synchronous_commit')
-          WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, true),
-        set_config('tcp_keepalives_idle', '30', true),
-        set_config('tcp_keepalives_interval', '10', true),
-        set_config('tcp_keepalives_count', '3', true),
-        set_config('enable_seqscan', 'off', true),
-        set_config('jit', 'off', true);
-      """;
+  /** How long it waits for a busy connection, if it has a spare. */
+  private static final Duration PATIENCE = Duration.ofMillis(20);
 
   private interface Answer<T> {
     T from(PreparedStatement statement) throws SQLException;
   }
 
   private final PostgresConnection connection;
-  private final String name;
   private final Duration timeout;
+  private final String begin;
+  private final String[] settings;
+  private final @Nullable PostgresSession spare;
   private volatile boolean closed;
 
   PostgresSession(PostgresConnection connection, String name, Duration timeout) {
+    this(connection, name, timeout, null);
+  }
+
+  /** Its statements go to the spare while others keep its own connection busy. */
+  PostgresSession(
+      PostgresConnection connection,
+      String name,
+      Duration timeout,
+      @Nullable PostgresSession spare) {
+    PostgresSettings wanted = new PostgresSettings(name, timeout);
     this.connection = connection;
-    this.name = name;
     this.timeout = timeout;
+    this.begin = "BEGIN ISOLATION LEVEL READ COMMITTED;\n" + wanted.forTransaction() + ";\n";
+    this.settings = wanted.values();
+    this.spare = spare;
   }
 
   <T> T query(String sql, Sql.Result<T> result, Object... values) throws SQLException {
     return run(sql, statement -> result.from(statement.getResultSet()), values);
+  }
+
+  /**
+   * The same as one statement, where the connection has this session's settings already. So the
+   * statement itself must see to {@code fsync} and {@link PostgresSettings#SYNCHRONOUS}.
+   */
+  <T> T queryAlone(String sql, Sql.Result<T> result, Object... values) throws SQLException {
+    Answer<T> answer = statement -> result.from(statement.getResultSet());
+    return use(
+        open -> {
+          if (!connection.hasLastingSettings()) {
+            return inTransaction(open, sql, answer, values);
+          }
+          try (var statement = Sql.prepare(open, sql, values)) {
+            statement.execute();
+            return answer.from(statement);
+          }
+        });
   }
 
   /** Returns how many rows changed. */
@@ -54,30 +75,42 @@ final class PostgresSession {
   }
 
   private <T> T run(String sql, Answer<T> answer, Object[] values) throws SQLException {
+    PostgresConnection.Work<T> work = open -> inTransaction(open, sql, answer, values);
+    if (spare == null || closed) {
+      return use(work);
+    } else if (!connection.lockWithin(PATIENCE)) {
+      return spare.run(sql, answer, values);
+    }
+    try {
+      return use(work);
+    } finally {
+      connection.unlock();
+    }
+  }
+
+  private <T> T use(PostgresConnection.Work<T> work) throws SQLException {
     if (closed) {
       throw new SQLException("the store is closed");
     }
-    Object[] all = new Object[3 + values.length];
-    all[0] = name;
-    all[1] = Long.toString(timeout.toMillis());
-    all[2] = all[1];
-    System.arraycopy(values, 0, all, 3, values.length);
-    return connection.use(
-        timeout.plus(NETWORK_GRACE),
-        open -> {
-          try (var statement = Sql.prepare(open, BEGIN + sql + ";\nCOMMIT", all)) {
-            statement.execute();
-            statement.getMoreResults();
-            var settings = statement.getResultSet();
-            if (!settings.next() || !settings.getBoolean(1)) {
-              throw new SQLException(
-                  "the server runs with fsync off, so a power cut would lose commits",
-                  PostgresServer.UNFIT);
-            }
-            statement.getMoreResults();
-            return answer.from(statement);
-          }
-        });
+    return connection.use(timeout.plus(NETWORK_GRACE), work);
+  }
+
+  private <T> T inTransaction(Connection open, String sql, Answer<T> answer, Object[] values)
+      throws SQLException {
+    Object[] all = Arrays.copyOf(settings, settings.length + values.length, Object[].class);
+    System.arraycopy(values, 0, all, settings.length, values.length);
+    try (var statement = Sql.prepare(open, begin + sql + ";\nCOMMIT", all)) {
+      statement.execute();
+      statement.getMoreResults();
+      var made = statement.getResultSet();
+      if (!made.next() || !made.getBoolean(1)) {
+        throw new SQLException(
+            "the server runs with fsync off, so a power cut would lose commits",
+            PostgresServer.UNFIT);
+      }
+      statement.getMoreResults();
+      return answer.from(statement);
+    }
   }
 
   boolean isConnected() {

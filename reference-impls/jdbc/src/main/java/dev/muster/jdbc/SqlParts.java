@@ -23,16 +23,18 @@ final class SqlParts implements PartStore {
   /** A part may have 8 MiB, and a driver may fetch all rows at once. */
   private static final int SALVAGED_PER_CALL = 8;
 
-  private final SqlArchive connection;
+  private final SqlArchive reader;
+  private final SqlArchive writer;
   private final String locking;
 
   /**
-   * It runs its statements as that archive does.
+   * It runs its statements as those archives do.
    *
    * @param locking ends the query for expired rows, and passes over those that an append renews
    */
-  SqlParts(SqlArchive connection, String locking) {
-    this.connection = connection;
+  SqlParts(SqlArchive reader, SqlArchive writer, String locking) {
+    this.reader = reader;
+    this.writer = writer;
     this.locking = locking;
   }
 
@@ -52,8 +54,7 @@ final class SqlParts implements PartStore {
   public boolean expire(Instant lastUsedBefore) throws IOException {
     String delete =
         "DELETE FROM muster_part WHERE id IN (SELECT id FROM muster_part WHERE last_use < ? ORDER BY last_use LIMIT ? %s)";
-    return connection.update(
-            delete.formatted(locking), lastUsedBefore.toEpochMilli(), EXPIRED_PER_CALL)
+    return writer.update(delete.formatted(locking), lastUsedBefore.toEpochMilli(), EXPIRED_PER_CALL)
         == EXPIRED_PER_CALL;
   }
 
@@ -71,7 +72,7 @@ final class SqlParts implements PartStore {
   }
 
   private List<PartRecord> select(String where, Object... values) throws IOException {
-    return connection.query(
+    return reader.query(
         "SELECT id, last_use, content FROM muster_part WHERE " + where,
         rows -> {
           List<PartRecord> parts = new ArrayList<>();

@@ -39,7 +39,7 @@ final class Sqlite implements Database {
   /** Parts have a connection of their own, so that no launch waits for a search of the archive. */
   private final SqliteArchive partReader = new SqliteArchive(this);
 
-  private final SqlParts parts = new SqlParts(partReader, "");
+  private final SqlParts parts = new SqlParts(partReader, partReader, "");
   private @Nullable StoreDirectory lock;
   private @Nullable Object inode;
   private @Nullable SqliteWriter writer;

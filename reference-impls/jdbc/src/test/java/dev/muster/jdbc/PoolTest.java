@@ -140,6 +140,8 @@ class PoolTest {
     Pool pool = closing(new Pool(schema));
     pool.setAutoCommit(autoCommit);
     pool.setTransactionIsolation("TRANSACTION_SERIALIZABLE");
+    pool.setConnectionInitSql("SET statement_timeout = 77000");
+    pool.setIsolateInternalQueries(true);
     PeerTable peers = closing(JdbcStore.postgres(pool).timeout(ofSeconds(1)).peers());
     JdbcStore store = closing(peers.newStore());
     store.open(entry -> {});

@@ -6,6 +6,8 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.muster.api.spi.ArchiveQuery;
+import dev.muster.api.spi.PartRecord;
 import dev.muster.api.spi.StateStore.Deposed;
 import dev.muster.jdbc.Relay.Fault;
 import java.io.IOException;
@@ -14,6 +16,8 @@ import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
@@ -287,6 +291,62 @@ class PostgresTest extends StoreContract {
       assertThatThrownBy(() -> store.append(entry(1))).hasMessageContaining("statement timeout");
     }
     store.append(entry(1));
+  }
+
+  @Test
+  void aSlowSearchOfTheArchiveHoldsUpNeitherPartsNorTheInbox() throws Exception {
+    var store = open();
+    var part = PartRecord.of(UUID.randomUUID(), PartRecord.IN_USE, noise(1, 300));
+    store.append(entry(1).withParts(List.of(part)));
+    Future<?> search;
+    try (var other = connect();
+        var lock = other.prepareStatement("LOCK muster_archive")) {
+      other.setAutoCommit(false);
+      lock.execute();
+      search = threads.submit(() -> store.archive().orElseThrow().jobs(ArchiveQuery.of(1, 9, 9)));
+      await(
+          "EXISTS (SELECT FROM pg_locks WHERE relation = 'muster_archive'::regclass AND NOT granted)");
+
+      assertThat(store.parts().orElseThrow().read(Set.of(part.id()))).containsOnlyKeys(part.id());
+      assertThat(store.inbox().orElseThrow().read(Set.of())).isEmpty();
+      assertThat(search).isNotDone();
+    }
+    search.get();
+  }
+
+  @Test
+  void anAppendIsOneStatementWithTheWritersSettings() throws Exception {
+    var store = open();
+    execute(
+        "ALTER TABLE muster_journal ADD CHECK (current_setting('statement_timeout') = '20s'"
+            + " AND current_setting('enable_seqscan') = 'off')");
+    store.append(entry(1));
+    String last = "SELECT count(*) FROM pg_stat_activity, muster_store";
+    assertThat(number(last + " WHERE application_name = token AND query LIKE 'INSERT%'")).isOne();
+  }
+
+  @Test
+  void behindAPoolerNoSettingOutlastsItsTransaction() throws Exception {
+    var relay = closing(new Relay(url));
+    relay.posesAsPooler = true;
+    var store = open(JdbcStore.postgres(relay.url()).build());
+    execute("ALTER TABLE muster_journal ADD CHECK (current_setting('statement_timeout') = '20s')");
+    store.append(entry(1));
+    await("NOT EXISTS (SELECT FROM pg_stat_activity, muster_store WHERE application_name = token)");
+  }
+
+  @Test
+  void anAppendFailsOnceTheServerHasFsyncOff() throws Exception {
+    // The real setting is server-wide, so this schema shadows the function that reports it.
+    execute("CREATE TABLE fsync AS SELECT 'on' AS value");
+    execute(
+        "CREATE FUNCTION current_setting(text) RETURNS text LANGUAGE sql AS $$SELECT CASE $1"
+            + " WHEN 'fsync' THEN value ELSE pg_catalog.current_setting($1) END FROM fsync$$");
+    var store = open(JdbcStore.postgres(url + ",pg_catalog").build());
+    store.append(entry(1));
+    execute("UPDATE fsync SET value = 'off'");
+    assertThatThrownBy(() -> store.append(entry(2))).hasMessageContaining("fsync off");
+    assertThat(number("SELECT count(*) FROM muster_journal")).isOne();
   }
 
   @Test

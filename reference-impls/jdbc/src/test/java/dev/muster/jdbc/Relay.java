@@ -21,7 +21,13 @@ final class Relay implements AutoCloseable {
     CUT_BEFORE_COMMIT
   }
 
+  /** The size of the message that ends a statement's own transaction. */
+  private static final int SYNC_BYTES = 5;
+
   volatile Fault fault = Fault.NONE;
+
+  /** Whether clients are told another number than that of their server process. */
+  volatile boolean posesAsPooler;
 
   private final ServerSocket listener = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
   private final List<Socket> sockets = new CopyOnWriteArrayList<>();
@@ -72,7 +78,13 @@ final class Relay implements AutoCloseable {
       String text = now == Fault.CUT_BEFORE_COMMIT ? new String(buffer, 0, n, ISO_8859_1) : "";
       if (text.contains("INSERT INTO muster_journal")) {
         fault = Fault.LOSE_ALL;
-        n = text.lastIndexOf("COMMIT");
+        n -= SYNC_BYTES;
+      }
+      if (posesAsPooler && !toServer) {
+        int keyData = new String(buffer, 0, n, ISO_8859_1).indexOf("K\0\0\0\f");
+        if (keyData >= 0) {
+          buffer[keyData + 5] ^= 0x40;
+        }
       }
       to.getOutputStream().write(buffer, 0, n);
     }

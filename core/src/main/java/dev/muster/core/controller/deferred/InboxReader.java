@@ -116,7 +116,11 @@ public final class InboxReader {
         found -> {
           found.stream().filter(next -> taken.add(next.id)).forEachOrdered(Submission::begin);
           reading = false;
-          mayHaveMore |= !found.isEmpty();
+          if (found.size() == 1) {
+            // A lone entry seldom has others behind it, so the look for them follows its commit.
+            machine.whenStored(() -> machine.loop().post(this::wake));
+          }
+          mayHaveMore |= found.size() > 1;
           read();
         });
   }
