@@ -1,6 +1,7 @@
 package dev.muster.process.container;
 
 import dev.muster.api.Signal;
+import dev.muster.process.keeper.CgroupMove;
 import dev.muster.process.keeper.Keeper;
 import dev.muster.process.keeper.TaskGroup;
 import dev.muster.process.launch.Binding;
@@ -14,7 +15,6 @@ import dev.muster.process.linux.OsException;
 import dev.muster.process.procfs.ProcStat;
 import dev.muster.process.threads.Stages;
 import dev.muster.spi.proctrack.Measurement;
-import dev.muster.spi.proctrack.StartException;
 import dev.muster.spi.proctrack.TaskListener;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -130,29 +130,14 @@ public final class Cgroup implements Boundary {
 
   @Override
   public void moveIn(int pid) {
+    Placement placement = OomScore.placement(paths.all(), grant);
     if (!hasCpuset()) {
-      move(pid);
+      CgroupMove.place(pid, placement);
     } else if (dividesCpus) {
-      Cpuset.keepingAffinity(pid, () -> move(pid));
+      CgroupMove.placeKeepingAffinity(pid, placement);
     } else {
-      move(pid);
-      Cpuset.bind(pid, grant.orElseThrow().cpus());
+      CgroupMove.placeAndBind(pid, placement, grant.orElseThrow().cpus());
     }
-  }
-
-  private void move(int pid) {
-    for (Path cgroup : paths.all()) {
-      try {
-        Fds.writeControl(cgroup.resolve("cgroup.procs"), Integer.toString(pid));
-      } catch (OsException e) {
-        String message = "cannot move a task into " + cgroup + ": " + e.text();
-        // Its user may have killed it.
-        throw e.errno() == OsException.ESRCH
-            ? StartException.jobFault(message)
-            : StartException.nodeFault(message);
-      }
-    }
-    OomScore.of(grant).ifPresent(score -> score.giveTo(pid));
   }
 
   @Override

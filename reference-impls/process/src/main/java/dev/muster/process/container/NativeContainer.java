@@ -25,6 +25,8 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A keeper's tasks, and a boundary around whatever they start. */
 public final class NativeContainer implements ProcessContainer {
@@ -41,6 +43,8 @@ public final class NativeContainer implements ProcessContainer {
     /** Nothing of it is left. */
     default void removed() {}
   }
+
+  private static final Logger LOG = LoggerFactory.getLogger(NativeContainer.class);
 
   private final Boundary boundary;
   private final TaskGroup tasks;
@@ -124,8 +128,10 @@ public final class NativeContainer implements ProcessContainer {
       allStarted.completeExceptionally(failure);
       observer.failed();
     }
-    if (!saidEmpty) {
-      observer.started(started);
+    RuntimeException unrecorded =
+        saidEmpty ? null : Stages.failureOf(() -> observer.started(started));
+    if (unrecorded != null) {
+      LOG.warn("Cannot record the tasks of {}", handle(), unrecorded);
     }
     return failure instanceof StartException refusal && !started.isEmpty()
         ? refusal.partway()

@@ -1,10 +1,9 @@
 package dev.muster.process.container;
 
+import dev.muster.process.keeper.CgroupMove;
 import dev.muster.process.launch.Caveat;
 import dev.muster.process.launch.Grant;
 import dev.muster.process.launch.Placement;
-import dev.muster.process.linux.Fds;
-import dev.muster.process.linux.OsException;
 import dev.muster.process.procfs.ProcFiles;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -74,19 +73,9 @@ public enum OomScore {
         cgroups, score.isEmpty() ? OptionalInt.empty() : OptionalInt.of(score.get().value));
   }
 
-  /** Sets a process's score. Returns false if it has ended, or has become another user's. */
-  boolean giveTo(int pid) {
-    try {
-      Fds.writeControl(ProcFiles.path(pid, "oom_score_adj"), Integer.toString(value));
-      return true;
-    } catch (OsException e) {
-      return false;
-    }
-  }
-
   /** Sets the score of a running task and of its descendants. Later children inherit it. */
   void giveToFamily(int pid) {
-    if (giveTo(pid)) {
+    if (CgroupMove.setOomScore(pid, value)) {
       SPACE
           .splitAsStream(read(ProcFiles.path(pid, "task/" + pid + "/children")))
           .filter(child -> !child.isEmpty())

@@ -135,6 +135,9 @@ final class ChildTasks implements TaskGroup {
     } catch (RuntimeException e) {
       endStart(whileStarting);
       throw e instanceof OsException failure ? cannotStart(failure) : e;
+    } catch (Error e) {
+      endStart(whileStarting);
+      throw new IllegalStateException(e.toString(), e);
     }
   }
 

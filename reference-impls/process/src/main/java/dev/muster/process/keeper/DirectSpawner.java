@@ -48,12 +48,12 @@ final class DirectSpawner extends Spawner {
   /**
    * Linux 6.14, and others with its change to {@code cgroup.kill}, can kill every child that is
    * born into another cgroup, if that file of the parent's cgroup has ever been written. A child
-   * that moves there is spared.
+   * that moves there is spared. A sandbox may also refuse such a birth and allow the move.
    */
   private DirectSpawn.Started run(Request request) {
     try {
       return run(request, DirectSpawn::into);
-    } catch (DirectSpawn.KilledAtBirthException e) {
+    } catch (DirectSpawn.BirthException e) {
       return run(request, DirectSpawn::joinUnified);
     }
   }

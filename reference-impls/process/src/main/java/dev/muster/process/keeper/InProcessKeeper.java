@@ -16,6 +16,7 @@ public final class InProcessKeeper implements Keeper {
   private final Environments environments;
   private final OpenFileLimit openFiles;
   private final ScriptFiles scripts;
+  private final boolean direct;
 
   /** A keeper whose tasks inherit these {@code NAME=value} entries, if they inherit. */
   public InProcessKeeper(NativeRuntime runtime, List<String> environment) {
@@ -28,6 +29,17 @@ public final class InProcessKeeper implements Keeper {
       List<String> environment,
       OpenFileLimit openFiles,
       ScriptFiles scripts) {
+    this(runtime, environment, openFiles, scripts, DirectSpawn.works());
+  }
+
+  /** Unless it is direct, it starts every task with posix_spawn. */
+  InProcessKeeper(
+      NativeRuntime runtime,
+      List<String> environment,
+      OpenFileLimit openFiles,
+      ScriptFiles scripts,
+      boolean direct) {
+    this.direct = direct;
     this.scripts = scripts;
     this.openFiles = openFiles;
     this.runtime = runtime;
@@ -41,7 +53,7 @@ public final class InProcessKeeper implements Keeper {
 
   @Override
   public boolean placesTasks() {
-    return DirectSpawn.works();
+    return direct;
   }
 
   private static GateAction gateAction(IntConsumer move) {
@@ -51,16 +63,19 @@ public final class InProcessKeeper implements Keeper {
   /** As {@link #keep}, for a keeper that may neither see nor move its children itself. */
   public TaskGroup keepGated(
       Launch launch, Optional<GateAction> gateAction, TaskListener listener) {
-    if (!launch.settings().placement().equals(Placement.NONE) && !placesTasks()) {
-      throw new IllegalArgumentException("this keeper cannot place tasks");
-    }
+    Placement placement = launch.settings().placement();
+    // An agent that has clone3 may get a keeper whose own trial of it has failed.
+    Optional<GateAction> atGate =
+        direct || placement.equals(Placement.NONE)
+            ? gateAction
+            : Optional.of(gateAction(pid -> CgroupMove.placeKeepingAffinity(pid, placement)));
     return new ChildTasks(
         launch,
         listener,
         each ->
-            gateAction.isEmpty() && DirectSpawn.works()
+            atGate.isEmpty() && direct
                 ? new DirectSpawner(each, environments, runtime.parents(), openFiles)
-                : new PosixSpawner(each, environments, gateAction, runtime, openFiles),
+                : new PosixSpawner(each, environments, atGate, runtime, openFiles),
         openFiles,
         scripts,
         runtime);

@@ -20,6 +20,9 @@ public interface Keeper {
    */
   TaskGroup keep(Launch launch, Optional<IntConsumer> move, TaskListener listener);
 
-  /** Whether it heeds a launch's {@link Placement}, which then takes the place of a move. */
+  /**
+   * Whether its tasks can follow a launch's {@link Placement} by themselves, which then takes the
+   * place of a move.
+   */
   boolean placesTasks();
 }

@@ -88,7 +88,7 @@ public final class Launcher implements AutoCloseable {
               end.run();
             }
           });
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       end.run();
       result.completeExceptionally(e);
     }

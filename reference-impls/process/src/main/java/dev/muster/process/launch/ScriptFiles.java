@@ -1,5 +1,6 @@
 package dev.muster.process.launch;
 
+import dev.muster.process.linux.Fds;
 import dev.muster.spi.proctrack.StartException;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -23,7 +24,8 @@ import org.jspecify.annotations.Nullable;
  * Gives each launch a private file with its script. Thread-safe.
  *
  * <p>A job may change or delete its {@code $0}, so no two share a file at one time. But one that
- * its job has left untouched can serve the next with the same script, under a new name.
+ * its job has left untouched can serve the next with the same script, under a new name, unless a
+ * process that has escaped from that job still has it open.
  */
 public final class ScriptFiles {
   /** Deletes every file with its launch. */
@@ -62,7 +64,10 @@ public final class ScriptFiles {
   private final int maxSpares;
   private final Deque<Script> spares = new ArrayDeque<>();
 
-  /** It keeps the latest so many files, until {@link #deleteSpares}. */
+  /**
+   * It keeps the latest so many files, until {@link #deleteSpares}. To keep any, this JVM must
+   * ignore SIGIO.
+   */
   public ScriptFiles(int maxSpares) {
     this.maxSpares = maxSpares;
   }
@@ -72,10 +77,14 @@ public final class ScriptFiles {
     Path path = TempFiles.newName("script");
     Script spare = spareWith(content);
     if (spare != null) {
-      if (isUntouched(spare) && spare.path.toFile().renameTo(path.toFile())) {
-        return new Script(path, spare.content, spare.attributes);
+      // It is judged under its new name, since until then the last job's processes could open it.
+      boolean renamed = spare.path.toFile().renameTo(path.toFile());
+      Script reused = new Script(path, spare.content, spare.attributes);
+      if (renamed && Fds.isOpenNowhere(path) && isUntouched(reused)) {
+        return reused;
       }
-      TempFiles.delete(spare.path);
+      TempFiles.delete(renamed ? path : spare.path);
+      path = TempFiles.newName("script");
     }
     try {
       try (OutputStream out =

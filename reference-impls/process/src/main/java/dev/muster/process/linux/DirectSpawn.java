@@ -46,8 +46,8 @@ public final class DirectSpawn implements FileActions {
     }
   }
 
-  /** The child was killed as it was born into its cgroup, and is certain to have done nothing. */
-  public static final class KilledAtBirthException extends RuntimeException {
+  /** The child could not be born into its cgroup, or was killed as it was. Nothing has run. */
+  public static final class BirthException extends RuntimeException {
     private static final long serialVersionUID = 1;
   }
 
@@ -272,8 +272,8 @@ public final class DirectSpawn implements FileActions {
 
   /**
    * Gives the child once it is past exec. One that fails before is already reaped, and this throws
-   * {@link CgroupException}, {@link KilledAtBirthException}, {@link AffinityException} or else
-   * {@link OsException}.
+   * {@link CgroupException}, {@link BirthException}, {@link AffinityException} or else {@link
+   * OsException}.
    */
   public Started run(String executable, StringVector arguments, StringVector environment) {
     long path = data(Libc.cString(executable));
@@ -301,7 +301,7 @@ public final class DirectSpawn implements FileActions {
       Fds.close(directory);
       return Libc.checkNegated(result);
     } catch (OsException e) {
-      throw e.isExhaustion() ? e : new CgroupException(unified, e);
+      throw e.isExhaustion() ? e : new BirthException();
     }
   }
 
@@ -325,7 +325,7 @@ public final class DirectSpawn implements FileActions {
     }
     discard(child);
     if (error == 0) {
-      throw new KilledAtBirthException();
+      throw new BirthException();
     }
     long end = memory.getLong(REPORT + Long.BYTES) - scratch.address;
     int call = (int) (end - CALLS) / CALL_BYTES - 1;

@@ -22,6 +22,9 @@ public final class Fds {
 
   private static final int O_NOCTTY = 0x100;
   private static final int F_SETFL = 4;
+  private static final int F_SETLEASE = 1024;
+  private static final int F_WRLCK = 1;
+  private static final int F_UNLCK = 2;
   private static final int F_DUPFD_CLOEXEC = 1030;
   private static final int AF_UNIX = 1;
   private static final int SOCK_STREAM = 1;
@@ -74,6 +77,29 @@ public final class Fds {
   public static boolean removeDirectory(Path path) {
     Libc.load();
     return Libc.rmdir(Libc.cString(path.toString())) == 0;
+  }
+
+  /**
+   * Whether no process has a regular file of this user's open or mapped; false if that cannot be
+   * told. Only then does the kernel grant a write lease; see fcntl(2). This JVM gets SIGIO if the
+   * file is opened meanwhile.
+   */
+  public static boolean isOpenNowhere(Path file) {
+    int fd =
+        Libc.openat(
+            CURRENT_DIRECTORY,
+            Libc.cString(file.toString()),
+            O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
+            0);
+    if (fd < 0) {
+      return false;
+    }
+    boolean leased = Libc.fcntl(fd, F_SETLEASE, F_WRLCK) == 0;
+    if (leased) {
+      Libc.fcntl(fd, F_SETLEASE, F_UNLCK); // A child that is being spawned may have a copy of fd.
+    }
+    close(fd);
+    return leased;
   }
 
   public static void makeFifo(Path path) {

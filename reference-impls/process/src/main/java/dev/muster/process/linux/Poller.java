@@ -106,8 +106,8 @@ public final class Poller implements AutoCloseable {
     if (action != null) {
       try {
         action.run();
-      } catch (RuntimeException | OutOfMemoryError e) {
-        // The second is also how the JVM refuses a new thread. Every other task needs this one.
+      } catch (RuntimeException | Error e) {
+        // An error is also how the JVM refuses a new thread. Every other task needs this one.
         LOG.error("An event of a task could not be handled", e);
       }
     }

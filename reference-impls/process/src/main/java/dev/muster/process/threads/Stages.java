@@ -28,18 +28,23 @@ public final class Stages {
       action.run();
     } catch (RejectedExecutionException closing) {
       LOG.debug("An action came after its pool had closed", closing);
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       LOG.error("An action failed", e);
     }
   }
 
-  /** Runs work, and returns what it threw, or null. */
+  /**
+   * Runs work, and returns what it threw, or null. An error is wrapped, so that it too ends the
+   * work for those who wait.
+   */
   public static @Nullable RuntimeException failureOf(Runnable work) {
     try {
       work.run();
       return null;
     } catch (RuntimeException e) {
       return e;
+    } catch (Error e) {
+      return new IllegalStateException(e.toString(), e);
     }
   }
 
