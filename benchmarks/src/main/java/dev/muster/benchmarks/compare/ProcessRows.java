@@ -18,6 +18,11 @@ import java.util.stream.IntStream;
 
 /** {@code true} as a job of an embedded cluster, beside what the machine can spawn at all. */
 final class ProcessRows {
+  /**
+   * Until then a tracker may hold files of spare cgroups, which a bare spawn would have to copy.
+   */
+  private static final long SPARES_GONE_MILLIS = 2100;
+
   private ProcessRows() {}
 
   static void run(Race race) throws Exception {
@@ -32,7 +37,11 @@ final class ProcessRows {
     Supplier<JobSpec> spec = () -> job;
     Race.Contender floor =
         new Race.Contender(
-            "posix_spawn", () -> Race.perSecond(count, () -> spawnOnEachCore(count)));
+            "posix_spawn",
+            () -> {
+              Thread.sleep(race.isBrief() ? 0 : SPARES_GONE_MILLIS);
+              return Race.perSecond(count, () -> spawnOnEachCore(count));
+            });
     Map<String, Supplier<LocalTracker>> trackers =
         ImmutableMap.of("pgid", ProcessTrackers::processGroup, "cgroup", ProcessTrackers::cgroup);
     for (Map.Entry<String, Supplier<LocalTracker>> kind : trackers.entrySet()) {

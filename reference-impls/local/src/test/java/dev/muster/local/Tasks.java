@@ -19,6 +19,7 @@ import dev.muster.api.Usage;
 import dev.muster.api.spi.JobContext;
 import dev.muster.api.spi.StepContext;
 import dev.muster.spi.proctrack.Container;
+import dev.muster.spi.proctrack.Measurement;
 import dev.muster.spi.proctrack.ProcessTracker;
 import dev.muster.spi.proctrack.RecoverRequest;
 import dev.muster.spi.proctrack.StartException;
@@ -145,6 +146,7 @@ final class Tasks implements StartRequest, TaskListener {
   final List<String> outOfMemory = new CopyOnWriteArrayList<>();
   volatile long resumedAt;
   volatile Usage usage;
+  volatile Measurement measured;
   volatile CompletableFuture<Void> room = CompletableFuture.completedFuture(null);
   Container container;
 
@@ -281,6 +283,11 @@ final class Tasks implements StartRequest, TaskListener {
   public void exited(int rank, ExitStatus status, Usage usage) {
     this.usage = usage;
     expect(exit(rank).complete(status), "a second exit");
+  }
+
+  @Override
+  public void measured(Measurement container) {
+    measured = container;
   }
 
   @Override

@@ -90,4 +90,13 @@ public interface Boundary {
   default void remove() {
     release();
   }
+
+  /**
+   * Takes the place of {@link #remove} if all tasks have ended by themselves and left nothing. What
+   * it returns is run once no record of the container is left.
+   */
+  default Runnable recycle() {
+    remove();
+    return () -> {};
+  }
 }

@@ -41,9 +41,12 @@ import org.slf4j.LoggerFactory;
  */
 public final class Cgroup implements Boundary {
   private static final Logger LOG = LoggerFactory.getLogger(Cgroup.class);
+  private static final String IDLE = "populated 0\nfrozen 0\n";
   private static final long FIRST_PAUSE_NANOS = 1_000_000;
   private static final long LONGEST_PAUSE_NANOS = 200_000_000;
 
+  private final String name;
+  private final StepCgroups cgroups;
   private final CgroupPaths paths;
   private final Optional<Grant> grant;
   private final Path directory;
@@ -52,6 +55,9 @@ public final class Cgroup implements Boundary {
   private final Optional<Descriptor> events;
   private final long jobOomsBefore;
   private final UnaryOperator<Launch> fenced;
+
+  /** Takes its cgroups in the end. It is empty if they are not to serve again. */
+  private volatile Optional<SpareCgroups> spares;
 
   /** False if each task gets all of the cpuset. It is then bound at its gate, for fewer calls. */
   private volatile boolean dividesCpus = true;
@@ -63,50 +69,54 @@ public final class Cgroup implements Boundary {
   private volatile @Nullable CompletableFuture<Void> awaited;
 
   /** Opens the cgroups of an earlier agent. Throws {@link OsException}. */
-  public Cgroup(CgroupPaths paths, Optional<Grant> grant, NativeRuntime runtime) {
-    this(paths, grant, runtime, 0, UnaryOperator.identity());
+  public Cgroup(String name, CgroupPaths paths, Optional<Grant> grant, NativeRuntime runtime) {
+    this(
+        name,
+        new StepCgroups(paths),
+        grant,
+        runtime,
+        0,
+        UnaryOperator.identity(),
+        Optional.empty());
   }
 
   Cgroup(
-      CgroupPaths paths,
+      String name,
+      StepCgroups cgroups,
       Optional<Grant> grant,
       NativeRuntime runtime,
       long jobOomsBefore,
-      UnaryOperator<Launch> fenced) {
+      UnaryOperator<Launch> fenced,
+      Optional<SpareCgroups> spares) {
+    this.name = name;
+    this.spares = spares;
     this.fenced = fenced;
-    this.paths = paths;
+    this.cgroups = cgroups;
     this.grant = grant;
     this.jobOomsBefore = jobOomsBefore;
+    paths = cgroups.paths();
     directory = paths.tracking();
     workers = runtime.workers();
-    killFile = openIfPresent("cgroup.kill", Fds.O_WRONLY, runtime);
     try {
-      events = openIfPresent("cgroup.events", Fds.O_RDONLY, runtime);
+      killFile = cgroups.tracking().keepOpen("cgroup.kill", Fds.O_WRONLY, runtime.poller());
+      events = cgroups.tracking().keepOpen("cgroup.events", Fds.O_RDONLY, runtime.poller());
     } catch (OsException e) {
-      killFile.ifPresent(Descriptor::close);
+      cgroups.release();
       throw e;
-    }
-  }
-
-  private Optional<Descriptor> openIfPresent(String file, int flags, NativeRuntime runtime) {
-    try {
-      return Optional.of(runtime.poller().own(Fds.open(directory.resolve(file), flags)));
-    } catch (OsException e) {
-      if (e.errno() != OsException.ENOENT) {
-        throw e;
-      }
-      return Optional.empty();
     }
   }
 
   @Override
   public String handle() {
-    return directory.toString();
+    return directory.endsWith(name) ? directory.toString() : directory + "=" + name;
   }
 
   @Override
   public TaskGroup enclose(Keeper keeper, Launch launch, TaskListener listener) {
     Launch inside = fenced.apply(launch);
+    if (grant.isEmpty() || !inside.settings().denied().isEmpty()) {
+      spares = Optional.empty(); // A fence around GPUs lasts as long as its cgroup.
+    }
     // A task can be born only in version 2. One on its way in could be missed if its keeper died.
     if (events.isPresent() && keeper.placesTasks()) {
       placed = true;
@@ -147,17 +157,20 @@ public final class Cgroup implements Boundary {
       return listener;
     }
     boolean unified = events.isPresent() && memory.equals(directory);
-    return new MemoryWatch(listener, new MemoryCgroup(memory, unified), grant.get(), jobOomsBefore);
+    return new MemoryWatch(
+        listener, new MemoryCgroup(cgroups.at(memory), unified), grant.get(), jobOomsBefore);
   }
 
   @Override
   public List<ProcStat> members() {
-    return CgroupProcesses.living(directory);
+    List<ProcStat> members = CgroupProcesses.living(directory);
+    return released ? List.of() : members; // Those may be the next step's.
   }
 
   @Override
   public Measurement measure() {
-    return CgroupUsage.read(paths, events.isPresent());
+    Measurement counted = CgroupUsage.read(cgroups, events.isPresent());
+    return released ? Measurement.NONE : counted;
   }
 
   @Override
@@ -171,12 +184,17 @@ public final class Cgroup implements Boundary {
   public void kill(TaskGroup tasks) {
     tasks.signalGroups(Signal.KILL);
     try {
-      killFile.ifPresentOrElse(
-          file -> file.writeControl("1"), () -> CgroupProcesses.killEach(directory));
+      killFile.ifPresentOrElse(this::killUnlessReleased, () -> CgroupProcesses.killEach(directory));
     } catch (OsException e) {
       if (Files.exists(directory)) {
         throw e;
       }
+    }
+  }
+
+  private synchronized void killUnlessReleased(Descriptor file) {
+    if (!released) {
+      file.writeControl("1");
     }
   }
 
@@ -200,8 +218,8 @@ public final class Cgroup implements Boundary {
   }
 
   @Override
-  public CompletionStage<Void> awaitEmpty() {
-    if (!Files.exists(directory)) {
+  public synchronized CompletionStage<Void> awaitEmpty() {
+    if (released || !Files.exists(directory)) {
       return Stages.DONE; // Only an empty cgroup can be removed.
     }
     CompletableFuture<Void> empty = new CompletableFuture<>();
@@ -242,14 +260,35 @@ public final class Cgroup implements Boundary {
   @Override
   public void release() {
     released = true;
-    killFile.ifPresent(Descriptor::close);
-    events.ifPresent(Descriptor::close);
+    cgroups.release();
   }
 
   @Override
   public void remove() {
     release();
     paths.remove();
+  }
+
+  @Override
+  public Runnable recycle() {
+    SpareCgroups pool = spares.orElse(null);
+    if (pool == null || !letGo()) {
+      return Boundary.super.recycle();
+    }
+    pool.keep(cgroups);
+    return () -> pool.free(cgroups);
+  }
+
+  /**
+   * Returns false if the next step could be disturbed: by a kill that goes by path, by a wait that
+   * is still armed, or because a task has frozen its cgroup.
+   */
+  private synchronized boolean letGo() {
+    released =
+        killFile.isPresent()
+            && awaited == null
+            && events.orElseThrow().readControl().startsWith(IDLE);
+    return released;
   }
 
   static void removeTree(Path top) {

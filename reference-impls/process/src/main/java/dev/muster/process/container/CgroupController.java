@@ -1,9 +1,8 @@
 package dev.muster.process.container;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.muster.process.launch.Caveat;
 import dev.muster.process.launch.Grant;
+import dev.muster.process.linux.Fds;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -15,7 +14,7 @@ public enum CgroupController {
   CPU("cpu", "CPU limits", Trait.PER_JOB) {
     @Override
     void prepare(Path root, boolean unified, List<Caveat> caveats) throws IOException {
-      if (!new CpuCgroup(root, unified).canLimit()) {
+      if (!new CpuCgroup(new CgroupFiles(root), unified).canLimit()) {
         throw new IOException("the kernel has no CPU quotas");
       }
     }
@@ -27,14 +26,22 @@ public enum CgroupController {
 
     /** Every step sets its job's limit, as the one that made the job's cgroup may not have yet. */
     @Override
-    void limit(Path step, boolean unified, Grant grant) {
+    void limit(CgroupFiles step, boolean unified, Grant grant) {
       int ofJob = grant.ofJob().cpus();
       if (ofJob > 0) {
-        new CpuCgroup(requireNonNull(step.getParent()), unified).limit(ofJob);
+        new CpuCgroup(step.parent(), unified).limit(ofJob);
       }
       if (isOwnLimit(grant.ofStep().cpus(), ofJob)) {
         new CpuCgroup(step, unified).limit(grant.ofStep().cpus());
       }
+    }
+
+    @Override
+    boolean renew(CgroupFiles step, Grant.Share ofJob, Grant.Share ofStep) {
+      return new CpuCgroup(step.parent(), false).hasLimit(ofJob.cpus())
+          && new CpuCgroup(step, false)
+              .hasLimit(isOwnLimit(ofStep.cpus(), ofJob.cpus()) ? ofStep.cpus() : 0)
+          && Fds.readControl(step.directory().resolve("tasks")).isEmpty();
     }
   },
 
@@ -56,15 +63,15 @@ public enum CgroupController {
     }
 
     @Override
-    void limit(Path step, boolean unified, Grant grant) {
-      Cpuset.limit(step, grant.cpus());
+    void limit(CgroupFiles step, boolean unified, Grant grant) {
+      Cpuset.limit(step.directory(), grant.cpus());
     }
   },
 
   MEMORY("memory", "Memory limits", Trait.PER_JOB, Trait.COUNTS) {
     @Override
     void prepare(Path root, boolean unified, List<Caveat> caveats) throws IOException {
-      MemoryCgroup memory = new MemoryCgroup(root, unified);
+      MemoryCgroup memory = new MemoryCgroup(new CgroupFiles(root), unified);
       memory.includeChildren();
       if (!memory.canLimitSwap() && hasSwap()) {
         caveats.add(new Caveat("Swap is not limited: the kernel does not account for it", false));
@@ -73,7 +80,7 @@ public enum CgroupController {
 
     /** The first of a job's steps on the node sets the job's limit. */
     @Override
-    void limit(Path step, boolean unified, Grant grant) {
+    void limit(CgroupFiles step, boolean unified, Grant grant) {
       MemoryCgroup memory = new MemoryCgroup(step, unified);
       long ofJob = grant.ofJob().memoryMb();
       if (ofJob > 0 && memory.parent().limitMb().isEmpty()) {
@@ -82,6 +89,21 @@ public enum CgroupController {
       if (isOwnLimit(grant.ofStep().memoryMb(), ofJob)) {
         memory.limit(grant.ofStep().memoryMb());
       }
+    }
+
+    @Override
+    boolean renew(CgroupFiles step, Grant.Share ofJob, Grant.Share ofStep) {
+      MemoryCgroup memory = new MemoryCgroup(step, false);
+      long own = isOwnLimit(ofStep.memoryMb(), ofJob.memoryMb()) ? ofStep.memoryMb() : 0;
+      if (!memory.parent().isUncharged()
+          || memory.parent().limitMb().orElse(0) != ofJob.memoryMb()
+          || memory.limitMb().orElse(0) != own
+          || !memory.hasNeverKilled()) {
+        return false;
+      }
+      memory.resetPeak();
+      memory.parent().resetPeak();
+      return true;
     }
   },
 
@@ -132,7 +154,15 @@ public enum CgroupController {
   }
 
   /** Holds a step's new cgroup, and its job's, to what they were granted. */
-  void limit(Path step, boolean unified, Grant grant) {}
+  void limit(CgroupFiles step, boolean unified, Grant grant) {}
+
+  /**
+   * Readies a used cgroup of version 1, and its job's, for another step. Returns false unless they
+   * have these limits already and will count as new ones would.
+   */
+  boolean renew(CgroupFiles step, Grant.Share ofJob, Grant.Share ofStep) {
+    return false;
+  }
 
   private static boolean isOwnLimit(long ofStep, long ofJob) {
     return ofStep > 0 && (ofJob == 0 || ofStep < ofJob);

@@ -15,13 +15,19 @@ import java.util.function.Function;
  * One place in each hierarchy that is used. A controller of version 2 has the tracking one.
  *
  * @param tracking where processes are listed, killed and awaited
+ * @param spent what earlier containers have used in the tracking one
  */
-public record CgroupPaths(Path tracking, Map<CgroupController, Path> controllers) {
+public record CgroupPaths(Path tracking, Map<CgroupController, Path> controllers, CpuMicros spent) {
   /** How the name begins of a cgroup that a job's steps share. */
   static final String JOB_PREFIX = "job-";
 
   /** Keeps a job's cgroup from being removed between its making and that of a step's in it. */
   static final Object JOBS = new Object();
+
+  /** Places that no container has had before. */
+  public CgroupPaths(Path tracking, Map<CgroupController, Path> controllers) {
+    this(tracking, controllers, CpuMicros.NONE);
+  }
 
   /** Asks for each controller's place, in their order. */
   public static CgroupPaths of(Path tracking, Function<CgroupController, Optional<Path>> places) {
@@ -51,13 +57,15 @@ public record CgroupPaths(Path tracking, Map<CgroupController, Path> controllers
 
   /** Removes those that exist, and their job's if no other step is in it. */
   public void remove() {
-    for (Path directory : all()) {
-      Cgroup.removeTree(directory);
-      Path parent = requireNonNull(directory.getParent());
-      if (String.valueOf(parent.getFileName()).startsWith(JOB_PREFIX)) {
-        synchronized (JOBS) {
-          Fds.removeDirectory(parent);
-        }
+    all().forEach(CgroupPaths::remove);
+  }
+
+  static void remove(Path directory) {
+    Cgroup.removeTree(directory);
+    Path parent = requireNonNull(directory.getParent());
+    if (String.valueOf(parent.getFileName()).startsWith(JOB_PREFIX)) {
+      synchronized (JOBS) {
+        Fds.removeDirectory(parent);
       }
     }
   }

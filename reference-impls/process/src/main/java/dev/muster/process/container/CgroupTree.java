@@ -33,6 +33,8 @@ import org.slf4j.LoggerFactory;
 public final class CgroupTree implements Boundary.Factory {
   private static final Logger LOG = LoggerFactory.getLogger(CgroupTree.class);
 
+  private static final Grant.Share NO_LIMITS = new Grant.Share(0, 0);
+
   private final Delegation delegation;
   private final NativeRuntime runtime;
   private final List<Caveat> caveats = new ArrayList<>();
@@ -42,6 +44,7 @@ public final class CgroupTree implements Boundary.Factory {
   private final Set<CgroupController> enforcing;
 
   private final EarlierTrees earlier;
+  private final SpareCgroups spares;
   private Optional<String> whyNoCpusets = Optional.empty();
 
   /** Empty if GPUs are not fenced off. */
@@ -73,6 +76,19 @@ public final class CgroupTree implements Boundary.Factory {
     gpus = limits.gpus().filter(unused -> canFence()).map(GpuFence::new);
     earlier = new EarlierTrees(found, roots, delegation.isUnified());
     caveats.addAll(earlier.caveats());
+    spares = new SpareCgroups(roots.all().stream().filter(this::canReuseBelow).toList(), runtime);
+  }
+
+  /**
+   * A controller of version 2 has counters that cannot be reset, and without that version CPU time
+   * is one of them.
+   */
+  private boolean canReuseBelow(Path root) {
+    List<CgroupController> there = controllersAt(root, roots);
+    return delegation.isUnified()
+        && (root.equals(roots.tracking())
+            ? there.isEmpty()
+            : there.stream().allMatch(each -> each.is(Trait.PER_JOB)));
   }
 
   private Optional<Path> rootFor(
@@ -118,7 +134,7 @@ public final class CgroupTree implements Boundary.Factory {
       if (!root.equals(tracking)) {
         beforeMaking.accept(root);
         make(root);
-        new MemoryCgroup(root, false).includeChildren();
+        new MemoryCgroup(new CgroupFiles(root), false).includeChildren();
       } else if (delegation.isUnified()) {
         Delegation.passDown(root, List.of(controller));
       }
@@ -196,21 +212,26 @@ public final class CgroupTree implements Boundary.Factory {
     }
   }
 
-  /** Chooses the paths of a container's cgroups, and makes nothing yet. */
-  public CgroupPaths plan(String name, Optional<Grant> grant) {
+  /**
+   * Chooses the paths of a container's cgroups, and makes nothing yet. The caller creates or
+   * removes them.
+   */
+  public StepCgroups plan(String name, Optional<Grant> grant) {
     if (grant.isEmpty()) {
-      return new CgroupPaths(roots.tracking().resolve(name), Map.of());
+      return new StepCgroups(new CgroupPaths(roots.tracking().resolve(name), Map.of()));
     }
     String job = CgroupPaths.JOB_PREFIX + grant.get().job();
     String inJob = job + "/" + name;
     CgroupPaths base = earlier.rootsOf(job);
     boolean bound = !grant.get().cpus().isEmpty() && base.of(CgroupController.CPUSET).isPresent();
-    return CgroupPaths.of(
-        base.tracking().resolve(sharingHierarchy(base).isEmpty() ? name : inJob),
-        controller ->
-            base.of(controller)
-                .filter(root -> controller.isNeeded(root.equals(base.tracking()), bound))
-                .map(root -> root.resolve(isSharedByJob(root, base) ? inJob : name)));
+    CgroupPaths paths =
+        CgroupPaths.of(
+            base.tracking().resolve(sharingHierarchy(base).isEmpty() ? name : inJob),
+            controller ->
+                base.of(controller)
+                    .filter(root -> controller.isNeeded(root.equals(base.tracking()), bound))
+                    .map(root -> root.resolve(isSharedByJob(root, base) ? inJob : name)));
+    return spares.withTracking(paths);
   }
 
   private static boolean isSharedByJob(Path root, CgroupPaths roots) {
@@ -238,13 +259,20 @@ public final class CgroupTree implements Boundary.Factory {
 
   @Override
   public Boundary create(String name, Optional<Grant> grant) {
-    return create(plan(name, grant), grant);
+    return create(name, plan(name, grant), grant);
   }
 
   /** Makes what was planned, or throws {@link StartException} and leaves nothing. */
-  public Boundary create(CgroupPaths paths, Optional<Grant> grant) {
+  public Boundary create(String name, StepCgroups cgroups, Optional<Grant> grant) {
+    CgroupPaths paths = cgroups.paths();
     try {
-      paths.all().forEach(CgroupTree::makeInJob);
+      List<Path> made = new ArrayList<>();
+      for (Path step : paths.all()) {
+        if (!reuse(step, cgroups, grant)) {
+          makeInJob(step);
+          made.add(step);
+        }
+      }
       if (delegation.isUnified()) {
         Delegation.passDown(requireNonNull(paths.tracking().getParent()), sharingHierarchy(paths));
       }
@@ -252,26 +280,62 @@ public final class CgroupTree implements Boundary.Factory {
           .controllers()
           .forEach(
               (controller, step) -> {
-                if (enforcing.contains(controller)) {
-                  controller.limit(step, isUnified(step, paths), grant.orElseThrow());
+                if (enforcing.contains(controller) && made.contains(step)) {
+                  controller.limit(cgroups.at(step), isUnified(step, paths), grant.orElseThrow());
                 }
               });
-      return new Cgroup(paths, grant, runtime, jobOoms(paths), fence(paths, grant));
+      return new Cgroup(
+          name,
+          cgroups,
+          grant,
+          runtime,
+          jobOoms(cgroups),
+          fence(paths, grant),
+          Optional.of(spares));
     } catch (IOException | OsException e) {
-      paths.remove();
+      cgroups.remove();
       throw StartException.nodeFault(
           "cannot set up the cgroup " + paths.tracking() + ": " + e.getMessage());
     } catch (RuntimeException e) {
-      paths.remove();
+      cgroups.remove();
       throw e;
     }
   }
 
-  private long jobOoms(CgroupPaths paths) {
-    return paths
+  /** Whether a cgroup that has served before is in this place now, with its limits. */
+  private boolean reuse(Path step, StepCgroups cgroups, Optional<Grant> grant) {
+    CgroupPaths paths = cgroups.paths();
+    if (step.equals(paths.tracking())) {
+      return paths.spent().total() > 0;
+    }
+    List<CgroupController> there = controllersAt(step, paths);
+    int waiting = there.contains(CgroupController.MEMORY) ? MemoryCgroup.UNCHARGED_AFTER : 0;
+    Optional<CgroupFiles> spare =
+        spares.renameTo(step, waiting, each -> renew(each, there, grant.orElseThrow()));
+    spare.ifPresent(cgroups::adopt);
+    return spare.isPresent();
+  }
+
+  private boolean renew(CgroupFiles spare, List<CgroupController> there, Grant grant) {
+    for (CgroupController each : there) {
+      boolean limits = enforcing.contains(each);
+      if (!each.renew(
+          spare, limits ? grant.ofJob() : NO_LIMITS, limits ? grant.ofStep() : NO_LIMITS)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private long jobOoms(StepCgroups cgroups) {
+    return cgroups
         .of(CgroupController.MEMORY)
         .filter(step -> enforcing.contains(CgroupController.MEMORY))
-        .map(step -> new MemoryCgroup(step, isUnified(step, paths)).parent().ooms())
+        .map(
+            step ->
+                new MemoryCgroup(step, isUnified(step.directory(), cgroups.paths()))
+                    .parent()
+                    .ooms())
         .orElse(0L);
   }
 
@@ -303,6 +367,7 @@ public final class CgroupTree implements Boundary.Factory {
 
   /** Frees what this JVM holds of it, and leaves the cgroups to the next agent. */
   public void release() {
+    spares.close();
     earlier.close();
   }
 

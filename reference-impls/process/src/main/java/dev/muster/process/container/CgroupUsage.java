@@ -3,11 +3,10 @@ package dev.muster.process.container;
 import static java.time.temporal.ChronoUnit.MICROS;
 
 import dev.muster.api.Usage;
-import dev.muster.process.linux.Fds;
 import dev.muster.process.linux.OsException;
 import dev.muster.spi.proctrack.Measurement;
-import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Optional;
 
 /**
  * Reads the kernel's counters of a container's cgroups, which include the cgroups below them and
@@ -16,38 +15,44 @@ import java.time.Duration;
 final class CgroupUsage {
   private CgroupUsage() {}
 
-  static Measurement read(CgroupPaths paths, boolean unified) {
+  static Measurement read(StepCgroups cgroups, boolean unified) {
     Usage.Builder usage = Usage.builder();
     if (unified) {
-      // Version 2 has these counters in every cgroup, with or without the cpu controller.
-      String times = read(paths.tracking().resolve("cpu.stat"));
-      usage.cpuTime(
-          Duration.of(value(times, "user_usec "), MICROS),
-          Duration.of(value(times, "system_usec "), MICROS));
+      CpuMicros times =
+          cpuOf(cgroups.tracking()).orElse(CpuMicros.NONE).since(cgroups.paths().spent());
+      usage.cpuTime(Duration.of(times.user(), MICROS), Duration.of(times.system(), MICROS));
     } else {
-      paths.of(CgroupController.CPUACCT).ifPresent(cgroup -> readCpuacct(cgroup, usage));
+      cgroups.of(CgroupController.CPUACCT).ifPresent(cgroup -> readCpuacct(cgroup, usage));
     }
-    Path memory = paths.controllers().get(CgroupController.MEMORY);
+    CgroupFiles memory = cgroups.of(CgroupController.MEMORY).orElse(null);
     if (memory == null) {
       return Measurement.of(usage.build());
     }
-    MemoryCgroup step = new MemoryCgroup(memory, unified && memory.equals(paths.tracking()));
-    return Measurement.of(usage.peakMemoryBytes(value(read(step.peak()), "")).build())
-        .withJobPeakMemoryBytes(value(read(step.parent().peak()), ""));
+    String peak = new MemoryCgroup(memory, unified && memory.equals(cgroups.tracking())).peak();
+    return Measurement.of(usage.peakMemoryBytes(value(read(memory, peak), "")).build())
+        .withJobPeakMemoryBytes(value(read(memory.parent(), peak), ""));
+  }
+
+  /** Version 2 has these counters in every cgroup, with or without the cpu controller. */
+  static Optional<CpuMicros> cpuOf(CgroupFiles unified) {
+    String times = read(unified, "cpu.stat");
+    return times.isEmpty()
+        ? Optional.empty()
+        : Optional.of(new CpuMicros(value(times, "user_usec "), value(times, "system_usec ")));
   }
 
   /** Only the total is exact. The clock ticks that fell in either mode say how to divide it. */
-  private static void readCpuacct(Path cgroup, Usage.Builder usage) {
-    long nanos = value(read(cgroup.resolve("cpuacct.usage")), "");
-    String ticks = read(cgroup.resolve("cpuacct.stat"));
+  private static void readCpuacct(CgroupFiles cgroup, Usage.Builder usage) {
+    long nanos = value(read(cgroup, "cpuacct.usage"), "");
+    String ticks = read(cgroup, "cpuacct.stat");
     double system = value(ticks, "system ");
     long inKernel = Math.round(nanos * (system / Math.max(1, system + value(ticks, "user "))));
     usage.cpuTime(Duration.ofNanos(Math.max(0, nanos - inKernel)), Duration.ofNanos(inKernel));
   }
 
-  private static String read(Path file) {
+  private static String read(CgroupFiles cgroup, String file) {
     try {
-      return Fds.readControl(file);
+      return cgroup.read(file);
     } catch (OsException missing) {
       return "";
     }

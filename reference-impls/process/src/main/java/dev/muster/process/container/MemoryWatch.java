@@ -42,7 +42,8 @@ final class MemoryWatch extends ForwardingTaskListener {
         told = true;
       }
     } catch (OsException e) {
-      LOG.debug("Cannot tell whether {} ran out of memory: {}", step.directory(), e.toString());
+      LOG.debug(
+          "Cannot tell whether {} ran out of memory: {}", step.files().directory(), e.toString());
     }
   }
 

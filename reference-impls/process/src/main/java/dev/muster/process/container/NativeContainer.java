@@ -233,21 +233,31 @@ public final class NativeContainer implements ProcessContainer {
   @Override
   public CompletionStage<Void> destroy() {
     if (!destroying.getAndSet(true)) {
+      Runnable whenForgotten = () -> {};
       try {
-        boundary.remove();
+        if (saidEmpty && !killed) {
+          whenForgotten = boundary.recycle();
+        } else {
+          boundary.remove();
+        }
         if (!killed) {
           boundary.killEscaped(tasks);
         }
       } finally {
-        Stages.whenDone(
-            tasks.release(),
-            () -> {
-              observer.removed();
-              destroyed.complete(null);
-            });
+        releaseTasks(whenForgotten);
       }
     }
     return destroyed;
+  }
+
+  private void releaseTasks(Runnable whenForgotten) {
+    Stages.whenDone(
+        tasks.release(),
+        () -> {
+          observer.removed();
+          whenForgotten.run();
+          destroyed.complete(null);
+        });
   }
 
   /** Frees what this JVM holds of the container, and leaves its tasks running. */

@@ -34,7 +34,7 @@ final class SessionScan {
   private static final int MAX_PASSES = 4;
 
   /** To ask for the session of each of so many pids costs about as much as to list orphans. */
-  private static final int FEW_BIRTHS = 24;
+  private static final int FEW_BIRTHS = 48;
 
   private final Sessions tracker;
   private final PidCursor pids;
@@ -186,7 +186,9 @@ final class SessionScan {
       }
       for (int pid = from.lastPid() + 1; pid <= to.lastPid(); pid++) {
         int session = Processes.session(pid);
-        if (sessions.containsKey(session) ? pid != session : !isElsewhere(session)) {
+        if (sessions.containsKey(session)
+            ? pid != session
+            : !isElsewhere(session) && !tracker.isOwnChild(session)) {
           return false;
         }
       }

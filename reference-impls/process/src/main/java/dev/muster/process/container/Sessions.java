@@ -129,6 +129,11 @@ public final class Sessions implements Boundary.Factory {
     return !adoptsOrphans && process.parent() == ProcessHandle.current().pid();
   }
 
+  /** The same for a pid, with no file to read. */
+  boolean isOwnChild(int pid) {
+    return !adoptsOrphans && Processes.isChild(pid);
+  }
+
   /** Whether the session is this JVM's or some task's. Nobody can join one from outside. */
   boolean isAccountedFor(int session) {
     return session == ownSession || taskSessions.contains(session);

@@ -59,7 +59,11 @@ final class DirectSpawner extends Spawner {
   }
 
   private DirectSpawn.Started run(Request request, BiConsumer<DirectSpawn, Path> enterUnified) {
-    DirectSpawn spawn = new DirectSpawn();
+    int highestFd = request.directory();
+    for (int fd : request.streams()) {
+      highestFd = Math.max(highestFd, fd);
+    }
+    DirectSpawn spawn = new DirectSpawn(highestFd);
     if (request.directory() != Fds.CURRENT_DIRECTORY) {
       spawn.changeDirectory(request.directory());
     }

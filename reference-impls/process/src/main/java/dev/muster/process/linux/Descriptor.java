@@ -97,6 +97,11 @@ public final class Descriptor implements AutoCloseable {
     return closed ? "" : Fds.readControl(fd);
   }
 
+  /** How many hard links its file has; 0 once closed. */
+  public synchronized int links() {
+    return closed ? 0 : Fds.links(fd, "");
+  }
+
   /** Gives a control file a value, unless it is closed. */
   public synchronized void writeControl(String value) {
     if (!closed) {

@@ -67,10 +67,13 @@ public final class DirectSpawn implements FileActions {
   private static final int CLOSE_RANGE = 436;
 
   private static final long CLONE_VM = 0x100;
+  private static final long CLONE_FILES = 0x400;
   private static final long CLONE_PIDFD = 0x1000;
   private static final long CLONE_VFORK = 0x4000;
   private static final long CLONE_CLEAR_SIGHAND = 1L << 32;
   private static final long CLONE_INTO_CGROUP = 1L << 33;
+  private static final int CLOSE_RANGE_UNSHARE = 2;
+  private static final long ALL_HIGHER_FDS = 0xffffffffL;
   private static final int SIGCHLD = 17;
   private static final int SIG_SETMASK = 2;
   private static final int LAST_SIGNAL = 64;
@@ -138,8 +141,7 @@ public final class DirectSpawn implements FileActions {
       CloneRoutine routine = null;
       try {
         routine = new CloneRoutine();
-        DirectSpawn trial = new DirectSpawn(routine);
-        trial.closeFrom(FIRST_FREE_FD);
+        DirectSpawn trial = new DirectSpawn(routine, 0);
         discard(trial.run("", new StringVector(), new StringVector())); // A sandbox killed it.
         return null;
       } catch (OsException e) {
@@ -157,14 +159,16 @@ public final class DirectSpawn implements FileActions {
 
   private @Nullable Path cgroup;
 
-  /** Only if it {@link #works}. */
-  public DirectSpawn() {
-    this(requireNonNull(Probe.ROUTINE));
+  /** Only if it {@link #works}. The child is given no descriptor above this one. */
+  public DirectSpawn(int highestFd) {
+    this(requireNonNull(Probe.ROUTINE), highestFd);
   }
 
-  private DirectSpawn(CloneRoutine routine) {
+  private DirectSpawn(CloneRoutine routine, int highestFd) {
     this.routine = routine;
     scratch.calls = LAST_SIGNAL + 2;
+    // Until this call the child shares the JVM's descriptors, and then it copies only the low ones.
+    call(CLOSE_RANGE, Math.max(FIRST_FREE_FD, highestFd + 1), ALL_HIGHER_FDS, CLOSE_RANGE_UNSHARE);
   }
 
   /** Whether this system has what it takes. The first call tries it out. */
@@ -306,7 +310,7 @@ public final class DirectSpawn implements FileActions {
   }
 
   private long cloneInto(int directory) {
-    long flags = CLONE_VM | CLONE_VFORK | CLONE_PIDFD | CLONE_CLEAR_SIGHAND;
+    long flags = CLONE_VM | CLONE_FILES | CLONE_VFORK | CLONE_PIDFD | CLONE_CLEAR_SIGHAND;
     memory.putLong(CLONE_ARGS, directory < 0 ? flags : flags | CLONE_INTO_CGROUP);
     memory.putLong(CLONE_ARGS + Long.BYTES, scratch.address + PIDFD);
     memory.putLong(CLONE_ARGS + 4 * Long.BYTES, SIGCHLD);

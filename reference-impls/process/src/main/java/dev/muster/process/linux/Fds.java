@@ -26,6 +26,12 @@ public final class Fds {
   private static final int F_WRLCK = 1;
   private static final int F_UNLCK = 2;
   private static final int F_DUPFD_CLOEXEC = 1030;
+  private static final int SYS_STATX_X86 = 332;
+  private static final int SYS_STATX_ARM = 291;
+  private static final int AT_EMPTY_PATH = 0x1000;
+  private static final int STATX_NLINK = 4;
+  private static final int STATX_INTS = 64;
+  private static final int STX_NLINK = 4;
   private static final int AF_UNIX = 1;
   private static final int SOCK_STREAM = 1;
   private static final int F_OK = 0;
@@ -57,7 +63,28 @@ public final class Fds {
   }
 
   public static int duplicate(int fd) {
-    return Libc.check(Libc.fcntl(fd, F_DUPFD_CLOEXEC, 0));
+    return duplicate(fd, 0);
+  }
+
+  /** The copy has this number or a higher one. */
+  public static int duplicate(int fd, int lowest) {
+    return Libc.check(Libc.fcntl(fd, F_DUPFD_CLOEXEC, lowest));
+  }
+
+  /** How many hard links a file has. */
+  public static int links(Path file) {
+    return links(CURRENT_DIRECTORY, file.toString());
+  }
+
+  /**
+   * An empty path stands for the descriptor itself. Unlike stat, statx is alike on all machines.
+   */
+  static int links(int directory, String path) {
+    int[] status = new int[STATX_INTS];
+    int call = Libc.isX86() ? SYS_STATX_X86 : SYS_STATX_ARM;
+    Libc.check(
+        Libc.syscall(call, directory, Libc.cString(path), AT_EMPTY_PATH, STATX_NLINK, status));
+    return status[STX_NLINK];
   }
 
   public static Pipe pipe() {

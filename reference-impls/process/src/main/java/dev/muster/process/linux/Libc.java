@@ -214,6 +214,9 @@ final class Libc {
   /** Calls waitid directly, because its wrapper drops the usage. */
   static native long syscall(long number, long type, long id, int[] info, long flags, long[] usage);
 
+  /** Calls statx, which older C libraries do not wrap. */
+  static native long syscall(long number, long fd, byte[] path, long flags, long mask, int[] out);
+
   static native int posix_spawn(
       int[] pid, byte[] path, long actions, long attributes, long arguments, long environment);
 

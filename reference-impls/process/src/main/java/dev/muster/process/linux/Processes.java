@@ -188,6 +188,19 @@ public final class Processes {
         Usage.of(time(usage, RU_UTIME), time(usage, RU_STIME), peakBytes(usage)));
   }
 
+  /** Whether a process is an unreaped child of this JVM. Its status stays where it is. */
+  public static boolean isChild(int pid) {
+    int call = Libc.isX86() ? SYS_WAITID_X86 : SYS_WAITID_ARM;
+    return Libc.syscall(
+            call,
+            P_PID,
+            pid,
+            new int[SIGINFO_INTS],
+            WEXITED | WNOWAIT | Libc.WNOHANG,
+            new long[RUSAGE_LONGS])
+        == 0;
+  }
+
   /** Frees the pid of a child that has ended. */
   public static void reap(int child) {
     Libc.waitpid(child, 0, Libc.WNOHANG);

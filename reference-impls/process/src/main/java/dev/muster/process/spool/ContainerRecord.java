@@ -2,6 +2,7 @@ package dev.muster.process.spool;
 
 import dev.muster.api.Channel;
 import dev.muster.process.container.CgroupPaths;
+import dev.muster.process.container.CpuMicros;
 import dev.muster.process.keeper.detached.StreamId;
 import dev.muster.process.keeper.detached.TaskList;
 import dev.muster.process.procfs.JvmId;
@@ -10,6 +11,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -45,6 +47,9 @@ record ContainerRecord(
     cgroups.ifPresent(
         paths -> {
           line(text, "cgroup", paths.tracking());
+          if (!paths.spent().equals(CpuMicros.NONE)) {
+            line(text, "spent", paths.spent().user() + " " + paths.spent().system());
+          }
           paths
               .controllers()
               .forEach((controller, path) -> line(text, controller.kernelName, path));
@@ -100,13 +105,18 @@ record ContainerRecord(
             Integer.parseInt(lines.getOrDefault("uid", "")),
             JvmId.parse(lines.getOrDefault("parent", "")),
             path(lines, "tmp").orElseThrow(),
-            path(lines, "cgroup")
-                .map(
-                    tracking ->
-                        CgroupPaths.of(tracking, controller -> path(lines, controller.kernelName))),
+            path(lines, "cgroup").map(tracking -> cgroups(tracking, lines)),
             new TaskList(list(lines, "ranks", Integer::valueOf), streams),
             lines.containsKey("begun"),
             list(lines, "started", ProcessId::parse)));
+  }
+
+  private static CgroupPaths cgroups(Path tracking, Map<String, String> lines) {
+    Iterator<Long> spent = list(lines, "spent", Long::valueOf).iterator();
+    return new CgroupPaths(
+        tracking,
+        CgroupPaths.of(tracking, controller -> path(lines, controller.kernelName)).controllers(),
+        spent.hasNext() ? new CpuMicros(spent.next(), spent.next()) : CpuMicros.NONE);
   }
 
   private static Optional<Path> path(Map<String, String> lines, String key) {

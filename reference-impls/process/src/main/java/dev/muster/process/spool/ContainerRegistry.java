@@ -3,6 +3,7 @@ package dev.muster.process.spool;
 import dev.muster.api.OsText;
 import dev.muster.process.container.NativeContainer;
 import dev.muster.process.container.Sessions;
+import dev.muster.process.container.SpareCgroups;
 import dev.muster.process.launch.TempFiles;
 import dev.muster.process.procfs.ProcessId;
 import dev.muster.spi.proctrack.StartException;
@@ -11,8 +12,10 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.NoSuchElementException;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -155,6 +158,17 @@ final class ContainerRegistry {
       Files.createSymbolicLink(roots.resolve(Sessions.newTag()), root);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
+    }
+  }
+
+  /**
+   * Removes the cgroups that an agent had kept for later steps. No tree of the spool may be in use.
+   */
+  void removeSpareCgroups(List<ContainerRecord> records) throws IOException {
+    Set<Path> inUse = new HashSet<>();
+    records.forEach(record -> record.cgroups().ifPresent(paths -> inUse.add(paths.tracking())));
+    for (Path link : SpoolDirectory.list(roots)) {
+      SpareCgroups.sweep(Files.readSymbolicLink(link), inUse);
     }
   }
 

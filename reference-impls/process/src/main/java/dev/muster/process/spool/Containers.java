@@ -9,6 +9,7 @@ import dev.muster.process.container.CgroupPaths;
 import dev.muster.process.container.CgroupTree;
 import dev.muster.process.container.NativeContainer;
 import dev.muster.process.container.Sessions;
+import dev.muster.process.container.StepCgroups;
 import dev.muster.process.keeper.GatedChildren;
 import dev.muster.process.keeper.Keeper;
 import dev.muster.process.keeper.TaskGroup;
@@ -77,22 +78,28 @@ final class Containers implements AutoCloseable {
   /** A new container, in the tree if there is one. Throws {@link StartException}. */
   ProcessContainer create(
       String name, Launch launch, Optional<CgroupTree> tree, Parent parent, TaskListener listener) {
-    Optional<CgroupPaths> paths = tree.map(cgroups -> cgroups.plan(name, launch.grant()));
+    Optional<StepCgroups> cgroups = tree.map(own -> own.plan(name, launch.grant()));
     ContainerRecord record =
         new ContainerRecord(
             name,
             parent.uid,
             parent.process,
             parent.temporaryDirectory,
-            paths,
+            cgroups.map(StepCgroups::paths),
             TaskList.of(launch),
             false,
             List.of());
-    ContainerRegistry.Entry entry = registry.add(record);
+    ContainerRegistry.Entry entry;
+    try {
+      entry = registry.add(record);
+    } catch (RuntimeException e) {
+      cgroups.ifPresent(StepCgroups::remove);
+      throw e;
+    }
     try {
       Boundary boundary =
           tree.isPresent()
-              ? tree.get().create(paths.orElseThrow(), launch.grant())
+              ? tree.get().create(name, cgroups.orElseThrow(), launch.grant())
               : sessionFor(name, launch, parent);
       return track(
           new NativeContainer(
@@ -150,7 +157,7 @@ final class Containers implements AutoCloseable {
     if (record.cgroups().isPresent()) {
       CgroupPaths paths = record.cgroups().get();
       if (Files.exists(paths.tracking())) {
-        return new Cgroup(paths, grant, runtime);
+        return new Cgroup(record.name(), paths, grant, runtime);
       }
       paths.remove(); // Half made or half removed, so nothing is in them.
     }

@@ -76,6 +76,7 @@ public final class SpoolBackend implements Backend {
     this.spool = spool;
     ContainerRegistry registry = new ContainerRegistry(spool);
     List<ContainerRecord> found = registry.read();
+    registry.removeSpareCgroups(found);
     names = new ContainerNames(found);
     lostSpools = new LostSpools(tag);
     lostSpools.clearAbandoned();
@@ -152,8 +153,9 @@ public final class SpoolBackend implements Backend {
   }
 
   /** Changes what contains hooks, and the steps of each backend that {@link #steps} gives later. */
-  public void reconfigure(Optional<Limits> cgroups) {
+  public synchronized void reconfigure(Optional<Limits> cgroups) {
     tree = cgroups.map(limits -> trees.apply(limits, List.of()));
+    tree.ifPresent(made -> toClose.push(made::release));
   }
 
   /** A backend that keeps the present settings. This one is to be closed after it. */

@@ -23,6 +23,7 @@ public final class SpoolKiller {
   public static List<String> killAll(SpoolDirectory spool, String tag) throws IOException {
     ContainerRegistry registry = new ContainerRegistry(spool);
     List<ContainerRecord> records = registry.read();
+    registry.removeSpareCgroups(records);
     Deadline deadline = Deadline.after(TIMEOUT);
     List<String> survivors = new ArrayList<>();
     try (NativeRuntime runtime = NativeRuntime.start();

@@ -99,8 +99,8 @@ class DelegationTest {
     file("cpu.max", "");
     file("memory.max", "");
     file("memory.swap.max", "");
-    MemoryCgroup memory = new MemoryCgroup(unit, true);
-    new CpuCgroup(unit, true).limit(3);
+    MemoryCgroup memory = new MemoryCgroup(new CgroupFiles(unit), true);
+    new CpuCgroup(new CgroupFiles(unit), true).limit(3);
     memory.limit(5000);
     assertThat(unit.resolve("cpu.max")).hasContent("300000 100000");
     assertThat(unit.resolve("memory.max")).hasContent("5242880000");

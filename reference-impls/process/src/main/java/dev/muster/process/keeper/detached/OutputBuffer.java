@@ -53,9 +53,10 @@ final class OutputBuffer {
     return room;
   }
 
-  synchronized void end() {
+  /** If an exit is still to be told, as it is when a task ends, this shares its write. */
+  synchronized void end(boolean beforeExit) {
     ended = true;
-    advance();
+    advance(beforeExit);
   }
 
   synchronized void attach(Connection next) {
@@ -109,6 +110,10 @@ final class OutputBuffer {
   }
 
   private void advance() {
+    advance(false);
+  }
+
+  private void advance(boolean endLingers) {
     if (agent == null) {
       return;
     }
@@ -119,7 +124,12 @@ final class OutputBuffer {
     }
     if (unsent.isEmpty() && ended && !endTold) {
       endTold = true;
-      agent.send(Message.OUTPUT_ENDED.about(container).putStream(id));
+      FrameWriter end = Message.OUTPUT_ENDED.about(container).putStream(id);
+      if (endLingers) {
+        agent.sendSoon(end);
+      } else {
+        agent.send(end);
+      }
     } else if (agentHasRoom && (sent.isEmpty() || keptByAll.get() < MAX_KEPT_BYTES)) {
       room.complete(null);
     }

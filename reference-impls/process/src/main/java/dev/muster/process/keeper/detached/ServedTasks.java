@@ -26,6 +26,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -42,7 +43,7 @@ final class ServedTasks implements TaskListener {
   private final TaskGroup group;
   private final List<ProcessId> pids = Collections.synchronizedList(new ArrayList<>());
   private final Map<StreamId, OutputBuffer> outputs = new LinkedHashMap<>();
-  private final Map<Integer, Exit> exits = new LinkedHashMap<>();
+  private final Map<Integer, Exit> exits = new ConcurrentHashMap<>();
   private final Map<Integer, String> reasons = new HashMap<>();
   private final BarrierLog<Consumer<Connection>> barriers = new BarrierLog<>();
   private @Nullable Consumer<Connection> abort;
@@ -324,6 +325,6 @@ final class ServedTasks implements TaskListener {
 
   @Override
   public void outputEnded(int rank, Channel channel) {
-    output(new StreamId(rank, channel)).end();
+    output(new StreamId(rank, channel)).end(!exits.containsKey(rank));
   }
 }
