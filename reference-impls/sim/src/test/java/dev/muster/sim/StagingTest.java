@@ -214,6 +214,7 @@ class StagingTest extends FaultStory {
         "fail",
         "down",
         "reboot",
+        "power",
         "cancel",
         "range",
         "quota",
@@ -222,6 +223,7 @@ class StagingTest extends FaultStory {
       })
   void noTaskStartsOnceAChangeThatForbidsItIsAnswered(String change) {
     hook(HookPoint.REBOOT, SimulatedHook.taking(ofSeconds(1)).bootingIn(ofMinutes(1)));
+    parts.simulatedPower(off -> SimulatedHook.taking(MOMENT), on -> SimulatedHook.taking(MOMENT));
     begin("n1", array().user("ann"));
     cluster.network().hold("n1", ofMillis(300));
     Duration asked = now();
@@ -351,6 +353,7 @@ class StagingTest extends FaultStory {
       case "fail" -> scheduler.fail("n1", "root", "a fan");
       case "down" -> scheduler.down("n1", "a fan");
       case "reboot" -> scheduler.reboot("n1", RebootSpec.asap());
+      case "power" -> scheduler.powerDown("n1");
       case "cancel" -> scheduler.cancel(JobId.of(1));
       case "range" -> scheduler.cancel(JobId.of(1), JobArray.parse("2-300"));
       case "same rules" -> scheduler.reconfigure(config.build());
