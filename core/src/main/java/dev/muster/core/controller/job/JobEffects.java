@@ -243,7 +243,12 @@ final class JobEffects {
   }
 
   void announceStart() {
-    job.started().reach(jobs.views.info(job));
+    JobStart plain = JobStart.of(job);
+    if (plain != null) {
+      job.started().reachLater(plain);
+    } else {
+      job.started().reach(jobs.views.info(job));
+    }
     jobs.dependents.changed(job.id, job.id);
     jobs.dependents.stoppedWaiting(job);
   }

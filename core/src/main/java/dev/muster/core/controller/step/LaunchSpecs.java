@@ -17,7 +17,7 @@ public final class LaunchSpecs {
 
   private record OfAttempt(JobSpec from, String partition, JobSpec spec) {}
 
-  private record OfBatch(JobSpec from, boolean isRestarted, StepSpec spec) {}
+  private record OfBatch(JobSpec from, boolean isRestarted, StepSpec spec, long weight) {}
 
   /** An attempt's spec names only the partition that it runs in, and no made-up key. */
   public JobSpec ofAttempt(String partition, JobSpec inForce) {
@@ -46,10 +46,16 @@ public final class LaunchSpecs {
                   && differOnlyInProgram(last.from, job.spec())
               ? last.spec.withProgram(job.spec().program())
               : StepSpecs.implied(id, job);
-      last = new OfBatch(job.spec(), isRestarted, spec);
+      last = new OfBatch(job.spec(), isRestarted, spec, StepMachine.weigh(spec));
       lastBatch = last;
     }
     return last.spec;
+  }
+
+  /** As {@link StepMachine#weigh}, which is known already for the last batch step's spec. */
+  @SuppressWarnings("ReferenceEquality") // It only saves weighing the same object again.
+  long weigh(StepSpec spec) {
+    return lastBatch != null && lastBatch.spec == spec ? lastBatch.weight : StepMachine.weigh(spec);
   }
 
   /** Some defaults depend on the kind of program, so that has to be the same. */

@@ -15,6 +15,7 @@ import dev.muster.core.shared.tree.Gather;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Carries out what {@link StepTransitions} decides. The step is in its next state already. */
@@ -145,12 +146,15 @@ final class StepEffects {
 
   private void send(Order order) {
     Orders.Dispatch dispatch = host.fleet().orders().send(grant().nodes(), order);
-    step.orders.add(dispatch);
+    step.orders =
+        step.orders.isEmpty()
+            ? List.of(dispatch)
+            : Stream.concat(step.orders.stream(), Stream.of(dispatch)).toList();
     if (!(order instanceof Order.Launch)) {
       grant().shares().stream()
           .filter(share -> !share.isAwaited())
           .forEach(share -> dispatch.excuse(share.node()));
-    } else if (host.journal().isKept()) {
+    } else {
       dispatch.whenConfirmed(this::launchArrived);
     }
   }
@@ -158,6 +162,10 @@ final class StepEffects {
   /** Storing this spares a restart the step's order. A step that ends soon is not worth a write. */
   private void launchArrived() {
     step.launchArrived = true;
+    step.forgetSettledOrders();
+    if (!host.journal().isKept()) {
+      return;
+    }
     // Steps that start together are not all written in one turn.
     long delay = WORTH_A_WRITE_NANOS + WORTH_A_WRITE_NANOS / TURNS * (record.ref.key() % TURNS);
     step.lateSave = host.machine().loop().after(delay, this::saveLate);
@@ -165,7 +173,6 @@ final class StepEffects {
 
   private void saveLate() {
     step.lateSave = Timer.NONE;
-    step.orders.removeIf(Orders.Dispatch::isSettled);
     host.journal().touch(step);
   }
 

@@ -25,7 +25,6 @@ import dev.muster.core.shared.state.StateMachine;
 import dev.muster.core.shared.state.Transition;
 import dev.muster.core.shared.tree.Gather;
 import dev.muster.core.shared.view.WaitView;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -42,7 +41,9 @@ public final class StepMachine extends StateMachine<StepStatus, StepEffects> {
   final StepRecord record;
   final StepSpec spec;
   final long weight;
-  final List<Orders.Dispatch> orders = new ArrayList<>(2);
+
+  /** The orders that may be on their way. The list is replaced, since it is mostly empty. */
+  List<Orders.Dispatch> orders = List.of();
 
   /** Why each signal was last sent, by its name. */
   Map<String, String> signalCauses = Map.of();
@@ -72,7 +73,7 @@ public final class StepMachine extends StateMachine<StepStatus, StepEffects> {
     this.steps = steps;
     this.record = record;
     this.spec = spec;
-    this.weight = weigh(spec);
+    this.weight = host.launchSpecs().weigh(spec);
     host.stepCounts().add(state.stepState(), 1);
     startTimer();
   }
@@ -99,8 +100,15 @@ public final class StepMachine extends StateMachine<StepStatus, StepEffects> {
   }
 
   boolean takesSignals() {
-    orders.removeIf(Orders.Dispatch::isSettled);
+    forgetSettledOrders();
     return grant() != null && orders.size() < MAX_UNCONFIRMED_ORDERS;
+  }
+
+  void forgetSettledOrders() {
+    orders =
+        orders.size() == 1 && orders.get(0).isSettled()
+            ? List.of()
+            : orders.stream().filter(order -> !order.isSettled()).toList();
   }
 
   /** Its part of the job, while it has one. */

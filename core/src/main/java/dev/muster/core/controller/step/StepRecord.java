@@ -1,5 +1,7 @@
 package dev.muster.core.controller.step;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.muster.api.HostList;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Step;
@@ -13,7 +15,6 @@ import dev.muster.core.controller.step.StepStatus.Ended;
 import dev.muster.core.controller.step.StepStatus.Running;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Milestone;
-import dev.muster.core.shared.protocol.Footprint;
 import dev.muster.core.shared.protocol.StepRef;
 import dev.muster.core.shared.stream.StreamRoute;
 import dev.muster.core.shared.stream.Streams;
@@ -45,7 +46,10 @@ public final class StepRecord {
   /** This is not stored, since a reader in the host's own process is gone with its controller. */
   private boolean outputTaken;
 
-  private StepInfo info;
+  // Exactly one of these two is set. The second is for a step that runs.
+  private @Nullable StepInfo info;
+  private @Nullable LaunchedStep launched;
+
   private final Machine machine;
 
   /** Null until somebody waits for the step, as nobody does for most batch steps. */
@@ -106,7 +110,12 @@ public final class StepRecord {
   }
 
   public StepInfo info() {
-    return info;
+    return info != null ? info : requireNonNull(launched).view();
+  }
+
+  /** Null unless the step runs, and this controller has launched it. */
+  @Nullable LaunchedStep launched() {
+    return launched;
   }
 
   /**
@@ -157,32 +166,47 @@ public final class StepRecord {
   private StreamRoute.End streamsEnd() {
     StreamRoute.End end =
         new StreamRoute.End(streamedBytes, Set.copyOf(lostNodes), Optional.empty());
-    return isFunction && info.state() != StepState.COMPLETED
-        ? end.failing(SchedulerException.Code.NO_RESULT, "the function has no result. " + info)
+    return isFunction && info().state() != StepState.COMPLETED
+        ? end.failing(SchedulerException.Code.NO_RESULT, "the function has no result. " + info())
         : end;
   }
 
   /** The step has entered another of the states that clients see. */
   void update(StepStatus state, @Nullable Gather results, Instant now) {
-    Grant launched = state instanceof Running running ? running.grant() : null;
+    StepInfo last = info();
+    if (state instanceof Running running) {
+      Grant got = running.grant();
+      launched =
+          new LaunchedStep(
+              id,
+              last.name(),
+              last.attributes(),
+              last.timeLimit(),
+              got.hosts(),
+              got.footprint(),
+              now);
+      info = null;
+      return;
+    }
     StepResult total =
         state instanceof Ended && results != null ? results.total() : StepResult.ZERO;
     streamedBytes = total.streamedBytes();
+    launched = null;
     info =
         new StepView(
             id,
-            info.name(),
-            info.attributes(),
+            last.name(),
+            last.attributes(),
             state.stepState(),
             Optional.ofNullable(state.reason()),
             state instanceof Ended end ? end.exit() : Optional.empty(),
             state instanceof Ended ? used(total).toUsage() : Usage.NONE,
-            launched == null ? info.nodes() : launched.hosts(),
-            launched == null ? info.tasksPerNode() : Footprint.listOf(launched.footprint().tasks()),
-            launched == null ? info.startTime() : Optional.of(now),
+            last.nodes(),
+            last.tasksPerNode(),
+            last.startTime(),
             state instanceof Ended ? Optional.of(now) : Optional.empty(),
-            launched == null ? info.allocated() : Optional.of(launched.footprint().amounts()),
-            info.timeLimit());
+            last.allocated(),
+            last.timeLimit());
   }
 
   /** What the nodes that have sent their results have used. */
@@ -199,11 +223,12 @@ public final class StepRecord {
     if (milestones == null) {
       return;
     }
-    if (info.state() != StepState.PENDING) {
-      milestones.started.reach(info);
+    StepInfo now = info();
+    if (now.state() != StepState.PENDING) {
+      milestones.started.reach(now);
     }
-    if (info.state().isEnded()) {
-      milestones.ended.reach(info);
+    if (now.state().isEnded()) {
+      milestones.ended.reach(now);
     }
   }
 

@@ -235,6 +235,12 @@ public final class Steps {
     }
   }
 
+  /** Its batch step, if that runs and it has had no other; or else null. */
+  public @Nullable LaunchedStep onlyBatchStep() {
+    StepRecord batch = records.size() == 1 ? records.get(StepNumber.BATCH) : null;
+    return batch == null || nextNumber > 0 ? null : batch.launched();
+  }
+
   public List<StepInfo> infos() {
     List<StepRecord> all = records.values();
     return all.size() == 1

@@ -17,7 +17,10 @@ public final class Milestone<T> {
   private final Machine machine;
   private Promises.@Nullable Promise<T> shared;
   private List<Consumer<T>> waiters = List.of();
-  private @Nullable T reached;
+
+  /** The value, or what makes it {@link Later}; null until the point is reached. */
+  private @Nullable Object reached;
+
   private boolean viewed;
 
   /** Whether it was announced before anybody had asked for the future. */
@@ -37,6 +40,11 @@ public final class Milestone<T> {
     default void keep(Consumer<CompletableFuture<T>> again) {}
   }
 
+  /** Makes a value from what never changes, on any thread. */
+  public interface Later<T> {
+    T make();
+  }
+
   public Milestone(Machine machine) {
     this.machine = machine;
   }
@@ -45,7 +53,7 @@ public final class Milestone<T> {
     if (!viewed) {
       viewed = true;
       if (reached != null) {
-        announce(reached);
+        announce();
       }
     }
     return new View<>() {
@@ -69,7 +77,7 @@ public final class Milestone<T> {
   /** Runs an action on the loop when the point is reached, or fails its future if it never is. */
   public void onLoop(Consumer<T> action, CompletableFuture<?> dependent) {
     if (reached != null) {
-      action.accept(reached);
+      action.accept(value());
       return;
     }
     waiters = waiters.isEmpty() ? new ArrayList<>() : waiters;
@@ -83,13 +91,22 @@ public final class Milestone<T> {
 
   /** Only the first call counts. */
   public void reach(T value) {
+    reachWith(value);
+  }
+
+  /** The same, with a value that is made only for somebody who asks. */
+  public void reachLater(Later<T> value) {
+    reachWith(value);
+  }
+
+  private void reachWith(Object value) {
     if (reached == null) {
       reached = value;
       if (viewed) {
-        announce(value);
+        announce();
       }
       for (int i = 0; i < waiters.size(); i++) {
-        waiters.get(i).accept(value);
+        waiters.get(i).accept(value());
       }
       waiters = List.of();
     }
@@ -99,15 +116,20 @@ public final class Milestone<T> {
     if (shared == null) {
       shared = machine.promises().new Promise<>();
       if (unnoticed) {
-        shared.complete(requireNonNull(reached));
+        shared.complete(value());
       }
     }
     return shared;
   }
 
-  private void announce(T value) {
+  @SuppressWarnings("unchecked") // Only the two methods that reach it set the field.
+  private T value() {
+    return (T) (reached instanceof Later<?> later ? later.make() : requireNonNull(reached));
+  }
+
+  private void announce() {
     if (machine.holdsOutput() || !passesUnnoticed()) {
-      machine.complete(shared(), value);
+      machine.complete(shared(), value());
     }
   }
 
