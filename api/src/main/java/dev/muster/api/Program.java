@@ -138,10 +138,11 @@ public final class Program {
   }
 
   boolean isEqualTo(Program other) {
-    return kind == other.kind
-        && name.equals(other.name)
-        && arguments.equals(other.arguments)
-        && Arrays.equals(bytes, other.bytes);
+    return this == other
+        || (kind == other.kind
+            && name.equals(other.name)
+            && arguments.equals(other.arguments)
+            && Arrays.equals(bytes, other.bytes));
   }
 
   Program abridged() {

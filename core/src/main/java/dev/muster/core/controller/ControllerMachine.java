@@ -301,7 +301,10 @@ final class ControllerMachine {
       } else if (frame.type() == FrameType.OFFER) {
         onOffer(from, frame.read(Codecs.NODE_SPEC));
       } else {
-        nodeAt(from).ifPresent(node -> fleet.onFrame(node, frame));
+        Node node = nodeAt(from).orElse(null);
+        if (node != null) {
+          fleet.onFrame(node, frame);
+        }
       }
     } catch (WireException unreadable) {
       throw unreadable;

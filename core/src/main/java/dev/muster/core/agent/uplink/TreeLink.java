@@ -253,8 +253,8 @@ public final class TreeLink {
     if (direct.epoch() != epoch || direct.node() != index) {
       return;
     }
-    Order order =
-        direct.order() != null ? direct.order() : parts.read(direct.body().get()).orElse(null);
+    Order unencoded = direct.body().unencoded();
+    Order order = unencoded != null ? unencoded : parts.read(direct.body().get()).orElse(null);
     if (order == null || !recipient.test(order, Position.direct(0)) || Order.isUnconfirmed(order)) {
       return;
     }

@@ -116,7 +116,7 @@ final class Attempt implements Tenant, StepHost, Booking.Holder {
             placement.footprint(),
             Prologs.runAtAllocation(job.spec(), job.config().prologFlags()),
             Optional.of(job.time()));
-    Attempt attempt = new Attempt(job, outline, NodeSet.of(placement.indexes()), placement.hosts());
+    Attempt attempt = new Attempt(job, outline, placement.nodeSet(), placement.hosts());
     for (Node node : placement.nodes()) {
       attempt.shares.add(
           new Share(outline, attempt, attempt.shares.size(), node, placement.features()));

@@ -11,6 +11,7 @@ import dev.muster.core.shared.protocol.LogTail;
 import dev.muster.core.shared.view.EventRecord;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** A job gets a {@link History} with its second event. Most of a long queue has only the first. */
 final class JobHistory {
@@ -26,7 +27,10 @@ final class JobHistory {
   static History of(JobMachine job) {
     if (job.history == null) {
       History history = new History(job.jobs.journal, job.id.value());
-      events(job).forEach(history::add);
+      Event first = submission(job);
+      if (first != null) {
+        history.add(first);
+      }
       job.history = history;
     }
     return job.history;
@@ -36,14 +40,19 @@ final class JobHistory {
     if (job.history != null) {
       return job.history.events();
     }
+    Event first = submission(job);
+    return first == null ? List.of() : List.of(first);
+  }
+
+  private static @Nullable Event submission(JobMachine job) {
     Submission it = job.submission();
     if (it.cursor() == 0) {
-      return List.of();
+      return null;
     }
     Event.Type type = Event.Type.JOB_STATE;
     String state = JobState.PENDING.name();
-    return List.of(
-        new EventRecord(it.cursor(), it.time(), type, job.id, null, null, state, cause(it.spec())));
+    return new EventRecord(
+        it.cursor(), it.time(), type, job.id, null, null, state, cause(it.spec()));
   }
 
   static List<Evidence> evidence(JobMachine job) {

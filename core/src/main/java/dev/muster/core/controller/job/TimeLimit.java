@@ -22,7 +22,8 @@ record TimeLimit(long dueAt, long killAt, long overtime, long warnAt, boolean en
 
   /** For a job that runs from a moment on, and may overrun its limit but not its reservation. */
   static TimeLimit of(JobSpec spec, Duration overrun, long reservationEnd, long start) {
-    long limit = spec.timeLimit().map(length -> start + length.toNanos()).orElse(NEVER);
+    Duration length = spec.timeLimit().orElse(null);
+    long limit = length == null ? NEVER : start + length.toNanos();
     long latest = LongMath.saturatedAdd(limit, overrun.toNanos());
     long due = Math.min(latest, reservationEnd);
     return due == NEVER

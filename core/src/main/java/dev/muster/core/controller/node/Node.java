@@ -23,6 +23,7 @@ import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Subject;
 import dev.muster.core.shared.protocol.Capabilities;
 import dev.muster.core.shared.protocol.Change;
+import dev.muster.core.shared.protocol.NoticeFrame;
 import dev.muster.core.shared.state.StateMachine;
 import dev.muster.core.shared.state.Transition;
 import dev.muster.core.shared.tree.NodeSet;
@@ -76,6 +77,9 @@ public final class Node extends StateMachine<NodeStatus, NodeEffects> {
 
   /** The call of the power plugin that the present state waits for. Any other call is void. */
   PowerCalls.@Nullable Pending powerCall;
+
+  /** The acknowledgement of its notices that goes with the next frame, or null. */
+  NoticeFrame.@Nullable Ack owedAck;
 
   boolean responding = true;
   long lastHeard;

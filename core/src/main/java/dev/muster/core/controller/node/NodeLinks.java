@@ -6,7 +6,6 @@ import dev.muster.core.shared.protocol.NoticeFrame;
 import dev.muster.core.shared.tree.Links;
 import dev.muster.core.shared.tree.TreeSettings;
 import dev.muster.core.shared.wire.Frame;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
@@ -14,7 +13,6 @@ import java.util.Map;
 final class NodeLinks implements Links {
   private final Machine machine;
   private final NodeTable table;
-  private final Map<Integer, NoticeFrame.Ack> acks = new HashMap<>();
 
   /** At most one frame waits for each node. */
   private Map<Integer, byte[]> waiting = new LinkedHashMap<>();
@@ -53,12 +51,13 @@ final class NodeLinks implements Links {
 
   /** Keeps an acknowledgement, in place of any earlier one, until something goes to the node. */
   void owe(Node node, NoticeFrame.Ack ack) {
-    acks.put(node.index, ack);
+    node.owedAck = ack;
   }
 
   void sendOwed(Node node) {
-    NoticeFrame.Ack ack = acks.remove(node.index);
+    NoticeFrame.Ack ack = node.owedAck;
     if (ack != null) {
+      node.owedAck = null;
       machine.send(node.address, ack.frame());
     }
     byte[] frame = waiting.isEmpty() ? null : waiting.remove(node.index);

@@ -15,6 +15,7 @@ import dev.muster.core.shared.protocol.Capabilities;
 import dev.muster.core.shared.protocol.Holding;
 import dev.muster.core.shared.protocol.JobOutline;
 import dev.muster.core.shared.protocol.Need;
+import dev.muster.core.shared.state.State;
 import dev.muster.spi.features.FeatureRules;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -153,7 +154,9 @@ public final class NodeTable {
         node.isInService() && share.cpus <= node.freeCpus(), "%s cannot be given out", node.name());
     node.add(share);
     addFreeCpus(node, -share.cpus);
-    node.on(NodeTransitions::resetIdleTime);
+    if (node.state().deadline() != State.NO_DEADLINE) {
+      node.on(NodeTransitions::resetIdleTime);
+    }
     share.allocate(node.readinessFor(share.features, true) != Node.Readiness.READY);
     if (share.waiting) {
       node.on(state -> NodeTransitions.planned(state, share.features));

@@ -23,24 +23,32 @@ final class OrderTrimmer {
 
   private record Trimmed(JobSpec whole, JobSpec outline, long weight) {}
 
-  Order trim(Order order) {
-    return Order.forNodes(order, job -> job.with(trimmed(job.spec()).outline));
+  /** What nodes are told of the job's spec in this order, or null if it has none. */
+  @Nullable JobSpec outlineIn(Order order) {
+    JobOutline job = jobIn(order);
+    return job == null ? null : trimmed(job.spec()).outline;
   }
 
-  /**
-   * Takes the order as it was before it was trimmed. A text's heap is no less than its encoding.
-   */
+  /** A text's heap is no less than its encoding. */
   long sizeOf(Order order) {
     if (order instanceof Order.Stage stage) {
       return sizeOf(stage.launch());
-    } else if (order instanceof Order.Launch launch) {
-      return ORDER_BYTES + sizeOf(launch.job()) + sizeOf(launch.spec());
     }
-    return ORDER_BYTES + (order instanceof Order.Prepare prepare ? sizeOf(prepare.job()) : 0);
+    JobOutline job = jobIn(order);
+    long size = ORDER_BYTES;
+    if (job != null) {
+      size += trimmed(job.spec()).weight + (long) Weights.SHARE * job.footprint().cpus().length;
+    }
+    return order instanceof Order.Launch launch ? size + sizeOf(launch.spec()) : size;
   }
 
-  private long sizeOf(JobOutline job) {
-    return trimmed(job.spec()).weight + (long) Weights.SHARE * job.footprint().cpus().length;
+  private static @Nullable JobOutline jobIn(Order order) {
+    if (order instanceof Order.Stage stage) {
+      return stage.launch().job();
+    }
+    return order instanceof Order.Launch launch
+        ? launch.job()
+        : order instanceof Order.Prepare prepare ? prepare.job() : null;
   }
 
   private long sizeOf(StepSpec spec) {

@@ -2,6 +2,7 @@ package dev.muster.core.controller.node;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.muster.api.JobSpec;
 import dev.muster.api.NodePhase;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Silence;
@@ -21,7 +22,6 @@ import dev.muster.core.shared.tree.TreeSettings;
 import dev.muster.core.shared.wire.Frame;
 import java.util.Arrays;
 import java.util.List;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Sends orders down trees, and sets a node DOWN that does not confirm one in time. */
@@ -65,14 +65,8 @@ public final class Orders {
   }
 
   private void sendDirectly(NodeSet nodes, int node, long id, Order order, boolean repeat) {
-    Order sent = trimmer.trim(order);
-    Supplier<byte[]> body =
-        () -> {
-          OrderWriter.Encoded encoded = writer.encode(sent, nodes, repeat);
-          writer.delivered(encoded, nodes);
-          return encoded.bytes();
-        };
-    DirectOrder direct = new DirectOrder(epoch, id, node, sent, body);
+    Body body = new Body(writer, nodes, order, trimmer.outlineIn(order), repeat);
+    DirectOrder direct = new DirectOrder(epoch, id, node, body);
     links.send(
         node, Frame.of(FrameType.DIRECT_ORDER, DirectOrder.CODEC, direct, trimmer.sizeOf(order)));
   }
@@ -125,6 +119,23 @@ public final class Orders {
   /** Every attempt so far has a lower id. */
   long horizon() {
     return nextId;
+  }
+
+  /** The outline is that of the job's spec, if the order has one. */
+  private record Body(
+      OrderWriter writer, NodeSet to, Order order, @Nullable JobSpec outline, boolean repeat)
+      implements DirectOrder.Body {
+    @Override
+    public byte[] get() {
+      OrderWriter.Encoded encoded = writer.encode(order, to, repeat);
+      writer.delivered(encoded, to);
+      return encoded.bytes();
+    }
+
+    @Override
+    public Order unencoded() {
+      return outline == null ? order : Order.forNodes(order, outline);
+    }
   }
 
   /** An order on its way. */

@@ -50,7 +50,12 @@ public final class Share implements Durable {
   /** Whether its last result has come with its release, which follows within the same input. */
   boolean finished;
 
-  private long endsBy = Long.MAX_VALUE;
+  private @Nullable Term term;
+
+  /** For how long plans count on a share being held. */
+  public interface Term {
+    long end();
+  }
 
   record Stored(
       JobId job,
@@ -128,11 +133,16 @@ public final class Share implements Durable {
 
   /** The moment by which plans count on its release; the largest long if they cannot. */
   public long endsBy() {
-    return endsBy;
+    return term == null ? Long.MAX_VALUE : term.end();
   }
 
-  public void endsBy(long moment) {
-    endsBy = moment;
+  /** Null once its attempt is closed, and until that is booked. */
+  public @Nullable Term term() {
+    return term;
+  }
+
+  public void term(@Nullable Term booked) {
+    term = booked;
   }
 
   /** Whether the attempt's steps can have this on the node. */

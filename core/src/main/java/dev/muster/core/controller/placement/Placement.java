@@ -3,6 +3,7 @@ package dev.muster.core.controller.placement;
 import dev.muster.api.HostList;
 import dev.muster.core.controller.node.Node;
 import dev.muster.core.shared.protocol.Footprint;
+import dev.muster.core.shared.tree.NodeSet;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
@@ -14,6 +15,10 @@ import java.util.Set;
  */
 public record Placement(
     List<Node> nodes, HostList hosts, Footprint footprint, Set<String> features) {
+  public NodeSet nodeSet() {
+    return nodes.size() == 1 ? nodes.get(0).asSet() : NodeSet.of(indexes());
+  }
+
   public int[] indexes() {
     int[] indexes = new int[nodes.size()];
     Arrays.setAll(indexes, rank -> nodes.get(rank).index());

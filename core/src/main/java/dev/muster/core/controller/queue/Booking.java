@@ -11,7 +11,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** What one attempt holds, and until when at the latest. */
-public final class Booking {
+public final class Booking implements Share.Term {
   /** Jobs with no time limit are planned to end after all others, in the order they started. */
   static final long UNLIMITED = Long.MAX_VALUE / 2;
 
@@ -66,6 +66,11 @@ public final class Booking {
     this.cpus = holder.outline().footprint().cpusInAll();
     this.resources = holder.outline().footprint().resourcesInAll();
     this.partition = spec().partitions().isEmpty() ? "" : spec().partitions().get(0);
+  }
+
+  @Override
+  public long end() {
+    return end;
   }
 
   /** Its array has another throttle, and the last no longer counts. */

@@ -15,7 +15,10 @@ final class Cursor implements Comparable<Cursor> {
   private record Next(Rank rank, Lane lane) {}
 
   final Pool pool;
-  private Iterator<Lane> rest;
+
+  /** The lanes after the present one. It is null where the order has just changed. */
+  private @Nullable Iterator<Lane> rest;
+
   private long changes;
   private long pass;
 
@@ -34,9 +37,8 @@ final class Cursor implements Comparable<Cursor> {
   /** The pool must have a lane. */
   Cursor(Pool pool) {
     this.pool = pool;
-    this.rest = pool.order.values().iterator();
     this.changes = pool.changes;
-    this.lane = rest.next();
+    this.lane = pool.order.firstEntry().getValue();
     this.rank = requireNonNull(lane.rank);
   }
 
@@ -80,6 +82,11 @@ final class Cursor implements Comparable<Cursor> {
   private @Nullable Lane nextInOrder() {
     if (changes != pool.changes) {
       changes = pool.changes;
+      rest = null;
+      Map.Entry<Rank, Lane> next = pool.order.higherEntry(rank);
+      return next == null ? null : next.getValue();
+    }
+    if (rest == null) {
       rest = pool.order.tailMap(rank, false).values().iterator();
     }
     return rest.hasNext() ? rest.next() : null;

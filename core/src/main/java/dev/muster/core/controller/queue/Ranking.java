@@ -22,7 +22,6 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -84,6 +83,7 @@ final class Ranking {
   /** Ranks a lane by its first job, or takes it out of the order if it has none. */
   void place(Lane lane) {
     Rank rank = lane.jobs.isEmpty() ? null : rankOf(lane, lane.first());
+    boolean isAmongNewest = lane.rank != null && rank != null && lane.rankedAt == queue.now();
     if (!Objects.equals(rank, lane.rank)) {
       if (lane.rank != null) {
         lane.pool.order.remove(lane.rank);
@@ -95,6 +95,9 @@ final class Ranking {
       }
       lane.rank = rank;
       lane.pool.changes++;
+    }
+    if (isAmongNewest) {
+      return;
     }
     byAge.remove(lane);
     if (rank != null) {
@@ -124,8 +127,7 @@ final class Ranking {
         lane.pool.latestInTurn > job.id().value()
             && waited >= queue.config().starvationLimit().toNanos();
     QueuedJob view = new QueuedJobView(queue, lane, job, origin);
-    double score = ask(() -> score(view), job).orElseGet(view::priority);
-    return new Rank(starving, score, job.turn());
+    return new Rank(starving, score(view), job.turn());
   }
 
   double priorityOf(Lane lane, Applicant job) {
@@ -133,28 +135,34 @@ final class Ranking {
   }
 
   private double score(QueuedJob job) {
-    double score = policy.policy().rank(job);
-    checkArgument(!Double.isNaN(score), "its rank is NaN");
-    return score;
+    try {
+      double score = policy.policy().rank(job);
+      checkArgument(!Double.isNaN(score), "its rank is NaN");
+      return score;
+    } catch (Throwable e) {
+      warn(job, e);
+      return job.priority();
+    }
   }
 
   /** The nodes that a host's policy wants tried first. */
   List<Node> preferredNodes(Lane lane, Area area) {
     QueuedJob job = new QueuedJobView(queue, lane, lane.first(), origin);
     Choice choice = new Choice(job, Suppliers.memoize(() -> offers(lane.shape.demand(), area)));
-    return ask(() -> choose(choice), lane.first()).orElse(List.of());
+    try {
+      return choose(choice);
+    } catch (Throwable e) {
+      warn(job, e);
+      return List.of();
+    }
   }
 
-  private <T> Optional<T> ask(Supplier<T> question, Applicant about) {
-    try {
-      return Optional.of(question.get());
-    } catch (Throwable e) { // Whatever a policy throws is no fault of the controller's.
-      if (queue.now() >= nextWarning) {
-        nextWarning = queue.now() + WARNING_INTERVAL;
-        LOG.warn(
-            "Policy {} failed on job {}, and its answer is ignored", policy.name(), about.id(), e);
-      }
-      return Optional.empty();
+  /** Whatever a policy throws is no fault of the controller's. */
+  private void warn(QueuedJob about, Throwable e) {
+    if (queue.now() >= nextWarning) {
+      nextWarning = queue.now() + WARNING_INTERVAL;
+      LOG.warn(
+          "Policy {} failed on job {}, and its answer is ignored", policy.name(), about.id(), e);
     }
   }
 

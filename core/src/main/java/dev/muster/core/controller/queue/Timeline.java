@@ -24,7 +24,6 @@ public final class Timeline {
 
   private final JobQueue queue;
   private final NavigableSet<Booking> byEnd = new TreeSet<>(Booking.BY_END);
-  private final Map<Long, Booking> byAttempt = new HashMap<>();
   private final SetMultimap<String, Booking> byLicense = LinkedHashMultimap.create();
   private final Multiset<String> stayingByPartition = HashMultiset.create();
   private final Deque<Booking> unsorted = new ArrayDeque<>();
@@ -38,10 +37,15 @@ public final class Timeline {
   public Booking book(Booking.Holder holder, Applicant job, long end) {
     Booking booking = new Booking(holder, job, ++serials);
 
-    booking.spec().licenses().forEach(license -> byLicense.put(license.name(), booking));
+    if (!booking.spec().licenses().isEmpty()) {
+      booking.spec().licenses().forEach(license -> byLicense.put(license.name(), booking));
+    }
     stayingByPartition.add(booking.partition);
     count(booking, 1);
-    setEnd(booking, planned(booking, end));
+    booking.end = planned(booking, end);
+    for (Share share : holder.shares()) {
+      share.term(booking);
+    }
     unsorted.addLast(booking);
     sortAllBut(MAX_UNSORTED);
     return booking;
@@ -50,7 +54,7 @@ public final class Timeline {
   public void move(Booking booking, long end) {
     if (planned(booking, end) != booking.end) {
       boolean sorted = booking.isSorted && byEnd.remove(booking);
-      setEnd(booking, planned(booking, end));
+      booking.end = planned(booking, end);
       if (sorted) {
         byEnd.add(booking);
       }
@@ -72,14 +76,13 @@ public final class Timeline {
     booking.isClosed = true;
     if (booking.isSorted) {
       byEnd.remove(booking);
-      byAttempt.remove(booking.holder.outline().attempt());
     }
     while (!unsorted.isEmpty() && unsorted.getFirst().isClosed) {
       unsorted.removeFirst();
     }
     booking.spec().licenses().forEach(license -> byLicense.remove(license.name(), booking));
     // What a node has not released by now may never be.
-    booking.holder.shares().forEach(share -> share.endsBy(Long.MAX_VALUE));
+    booking.holder.shares().forEach(share -> share.term(null));
     count(booking, -1);
     if (booking.feed != null) {
       booking.feed.ended(booking);
@@ -94,8 +97,7 @@ public final class Timeline {
   }
 
   @Nullable Booking of(Share share) {
-    sortAllBut(0);
-    return byAttempt.get(share.attempt());
+    return (Booking) share.term();
   }
 
   Map<String, Long> licensesHeld() {
@@ -122,18 +124,12 @@ public final class Timeline {
     }
   }
 
-  private void setEnd(Booking booking, long end) {
-    booking.end = end;
-    booking.holder.shares().forEach(share -> share.endsBy(end));
-  }
-
   private void sortAllBut(int newest) {
     while (unsorted.size() > newest) {
       Booking booking = unsorted.removeFirst();
       if (!booking.isClosed) {
         booking.isSorted = true;
         byEnd.add(booking);
-        byAttempt.put(booking.holder.outline().attempt(), booking);
       }
     }
   }

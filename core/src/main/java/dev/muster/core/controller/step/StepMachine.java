@@ -3,6 +3,7 @@ package dev.muster.core.controller.step;
 import static com.google.common.base.Preconditions.checkState;
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Maps;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.StepId;
 import dev.muster.api.StepSpec;
@@ -25,8 +26,11 @@ import dev.muster.core.shared.state.StateMachine;
 import dev.muster.core.shared.state.Transition;
 import dev.muster.core.shared.tree.Gather;
 import dev.muster.core.shared.view.WaitView;
+import java.util.EnumMap;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,6 +39,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class StepMachine extends StateMachine<StepStatus, StepEffects> {
   private static final int MAX_UNCONFIRMED_ORDERS = 1024;
+  private static final Map<StepState, Set<StepState>> SUCCESSORS =
+      new EnumMap<>(Maps.toMap(EnumSet.allOf(StepState.class), StepState::successors));
 
   final StepHost host;
   final Steps steps;
@@ -178,7 +184,7 @@ public final class StepMachine extends StateMachine<StepStatus, StepEffects> {
     StepState from = before.stepState();
     StepState next = after.stepState();
     if (from != next) {
-      boolean allowed = from.successors().contains(next);
+      boolean allowed = requireNonNull(SUCCESSORS.get(from)).contains(next);
       checkState(allowed, "step %s cannot go from %s to %s", record.id, from, next);
       host.stepCounts().move(from, next, after.since() - before.since());
     }

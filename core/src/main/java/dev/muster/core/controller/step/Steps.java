@@ -436,7 +436,9 @@ public final class Steps {
       endedNumbers = new ArrayDeque<>(0);
     }
     records.set(record.ref.number(), record);
-    record.key.ifPresent(key -> byKey.put(key, record));
+    if (record.key.isPresent()) {
+      byKey.put(record.key.get(), record);
+    }
   }
 
   private StepMachine keep(StepMachine step) {

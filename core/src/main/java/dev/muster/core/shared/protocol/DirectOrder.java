@@ -9,11 +9,16 @@ import org.jspecify.annotations.Nullable;
  * An order for a single node. No relay has to slice it, so it need not be encoded within a JVM.
  *
  * @param node the index of the node that it is for
- * @param order null if it has travelled as bytes
- * @param body gives those bytes
  */
-public record DirectOrder(
-    long epoch, long id, int node, @Nullable Order order, Supplier<byte[]> body) {
+public record DirectOrder(long epoch, long id, int node, Body body) {
+  /** Gives the order's bytes, on any thread. */
+  public interface Body extends Supplier<byte[]> {
+    /** The order as it would be after decoding, or null if it has travelled as bytes. */
+    default @Nullable Order unencoded() {
+      return null;
+    }
+  }
+
   public static final Codec<DirectOrder> CODEC =
       Codec.fields(
           f -> {
@@ -21,7 +26,7 @@ public record DirectOrder(
             long id = f.int64(DirectOrder::id);
             int node = f.int32(DirectOrder::node);
             byte[] body = f.field(Codec.BYTES, direct -> direct.body.get());
-            return new DirectOrder(epoch, id, node, null, () -> body);
+            return new DirectOrder(epoch, id, node, () -> body);
           });
 
   /** Says that the node has the order. */

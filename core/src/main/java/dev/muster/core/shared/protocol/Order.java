@@ -3,6 +3,7 @@ package dev.muster.core.shared.protocol;
 import static dev.muster.core.shared.wire.Union.variant;
 
 import dev.muster.api.ExitStatus;
+import dev.muster.api.JobSpec;
 import dev.muster.api.Signal;
 import dev.muster.api.StepSpec;
 import dev.muster.core.shared.wire.Codec;
@@ -11,7 +12,6 @@ import dev.muster.core.shared.wire.Union;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** What the controller sends down a tree. Carrying out an order twice is the same as once. */
@@ -79,11 +79,11 @@ public sealed interface Order {
     return order instanceof Stage || order instanceof Join;
   }
 
-  /** The same order without what nodes are not told, as it would be after encoding. */
-  static Order forNodes(Order order, UnaryOperator<JobOutline> outline) {
+  /** The same order with this outline of its job's spec, as it would be after encoding. */
+  static Order forNodes(Order order, JobSpec outline) {
     if (order instanceof Launch launch) {
       return new Launch(
-          outline.apply(launch.job),
+          launch.job.with(outline),
           launch.step,
           launch.spec,
           launch.footprint,
@@ -94,7 +94,7 @@ public sealed interface Order {
     if (order instanceof Stage stage) {
       return new Stage(stage.line, (Launch) forNodes(stage.launch, outline));
     }
-    return order instanceof Prepare prepare ? new Prepare(outline.apply(prepare.job)) : order;
+    return order instanceof Prepare prepare ? new Prepare(prepare.job.with(outline)) : order;
   }
 
   /** The attempt that it is about. */

@@ -29,6 +29,11 @@ public record Transition<S extends State, E>(
     return new Transition<>(next, one, to(next, two));
   }
 
+  public static <S extends State, E> Transition<S, E> to(
+      S next, Consumer<E> one, Consumer<E> two, Consumer<E> three) {
+    return new Transition<>(next, one, to(next, two, three));
+  }
+
   @SafeVarargs
   public static <S extends State, E> Transition<S, E> to(S next, Consumer<E>... effects) {
     Transition<S, E> all = to(next);
