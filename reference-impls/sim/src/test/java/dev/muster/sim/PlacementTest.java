@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.api.Job;
+import dev.muster.api.JobInfo;
 import dev.muster.api.JobQuery;
 import dev.muster.api.JobSpec;
 import dev.muster.api.NodeState;
@@ -44,6 +45,17 @@ class PlacementTest extends ClusterStory {
     assertThat(like)
         .extracting(job -> info(job).nodes().toString())
         .containsExactly("node1", "node1", "node[1-2]", "node2", "node2", "node3", "node3", "");
+  }
+
+  @Test
+  void aJobsStartIsToldAsItWasAlsoToWhoeverAsksOnlyAfterItsEnd() {
+    parts.nodes("node[1-2]", node -> node.cpus(8).memoryMb(1000));
+    start();
+    Job job = submit(sleep(60).name("late").nodes(2).tasks(3).memoryPerCpuMb(100));
+    JobInfo running = info(job);
+    end(job);
+    assertThat(running.state()).isEqualTo(RUNNING);
+    assertThat(await(job.started())).isEqualTo(running);
   }
 
   @Test
