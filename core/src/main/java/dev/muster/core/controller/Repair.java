@@ -177,6 +177,8 @@ public final class Repair {
         drop(owner, "its state is missing");
       } else if (lacksParts(facts.get(Fact.Kind.JOB_SPEC.of(owner)))) {
         drop(owner, "its environment, script or input is missing");
+      } else if (lacksSettings(facts.get(Fact.Kind.JOB_SPEC.of(owner)))) {
+        drop(owner, "the settings that it shares with other jobs are missing");
       }
     }
     if (!facts.containsKey(StoredConfig.IN_FORCE)) {
@@ -209,6 +211,15 @@ public final class Repair {
                   .allMatch(id -> partsInUse.contains(id) || releasedParts.contains(id)));
     } catch (WireException e) {
       return false; // The trial start says what is wrong with it.
+    }
+  }
+
+  private boolean lacksSettings(byte @Nullable [] submission) {
+    try {
+      return submission != null
+          && !JobFacts.settingsOf(submission).map(facts::containsKey).orElse(true);
+    } catch (WireException e) {
+      return false;
     }
   }
 

@@ -13,6 +13,7 @@ import dev.muster.api.Allocation;
 import dev.muster.api.Event;
 import dev.muster.api.Job;
 import dev.muster.api.JobId;
+import dev.muster.api.JobInfo;
 import dev.muster.api.JobQuery;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
@@ -54,6 +55,38 @@ class RestartTest extends ClusterStory {
 
   private Job again(Job job) {
     return cluster.await(scheduler.find(job.id()));
+  }
+
+  @Test
+  void jobsThatHaveOnlyWaitedKeepTheirSpecsThroughRestarts() {
+    start("node1", 1);
+    Job first = submit(endless());
+    List<Job> waiting =
+        IntStream.range(0, 6)
+            .mapToObj(
+                i ->
+                    submit(
+                        sleep(1 + i)
+                            .user("user" + i % 2)
+                            .environment("N", "n".repeat(100 * i + 1))))
+            .toList();
+    advance(ofSeconds(30));
+    restartControllerAfter(ofSeconds(5));
+    cluster.await(scheduler.hold(waiting.get(1).id()));
+    restartControllerAfter(ofSeconds(5));
+
+    assertThat(info(waiting.get(1)).held()).isTrue();
+    cluster.await(scheduler.release(waiting.get(1).id()));
+    cluster.await(scheduler.cancel(first.id()));
+    for (int i = 0; i < waiting.size(); i++) {
+      JobInfo ended = end(again(waiting.get(i)));
+      assertThat(ended.state()).isEqualTo(JobState.COMPLETED);
+      assertThat(ended.spec().user()).contains("user" + i % 2);
+      assertThat(ended.spec().program())
+          .usingRecursiveComparison()
+          .isEqualTo(sleep(1 + i).build().program());
+      assertThat(ended.spec().environment()).isEqualTo(Map.of("N", "n".repeat(100 * i + 1)));
+    }
   }
 
   @Test

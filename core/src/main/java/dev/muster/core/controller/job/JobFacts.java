@@ -151,6 +151,11 @@ public final class JobFacts {
     return SUBMISSION.fromBytes(submission).parts;
   }
 
+  /** The fact with the settings that it shares, if it does. */
+  public static Optional<Fact> settingsOf(byte[] submission) {
+    return SUBMISSION.fromBytes(submission).spec.settings();
+  }
+
   /** Whether a stored submission needs no fact for its job's state beside it. */
   public static boolean standsAlone(byte[] submission) {
     return SUBMISSION.fromBytes(submission).pendingSince.isPresent();
@@ -231,24 +236,27 @@ public final class JobFacts {
     if (siblings == null) {
       Fact fact = Fact.Kind.JOB_SPEC.of(id);
       StoredSubmission it = stored.get(fact, SUBMISSION);
-      SharedSettings.Spec blanked = jobs.settings.restore(it.spec);
-      JobSpec spec = jobs.parts.resolve(blanked.value(), it.parts);
+      SharedSettings.Entry settings = jobs.settings.restore(it.spec);
+      JobSpec spec = jobs.parts.resolve(it.spec.spec(settings), it.parts);
       Submission submission = new Submission(PartRef.abridge(it.stowed, spec), it.time, it.cursor);
       job =
           state == null && it.pendingSince.isPresent()
               ? justSubmitted(jobs, JobId.of(id), submission, it.pendingSince.get())
               : layout(jobs, JobId.of(id), submission, null, stored).fromBytes(required(state));
-      job.settings = blanked.settings();
+      job.settings = settings;
+      job.hasStateFact = state != null;
       job.specWeight = JobWeights.weigh(spec);
       job.stowed = it.stowed.isEmpty() ? null : jobs.stowed.stored.restore(it.stowed);
-      // A spec that was stored whole stays so, which spares an upgrade from writing them all anew.
-      boolean isWhole = it.parts.isEmpty() && !SpecPart.of(submission.spec()).isEmpty();
-      jobs.journal.restored(fact, isWhole ? wholeSubmissionOf(job) : job);
+      if (!canStayEncoded(job)) {
+        // A spec that was stored whole stays so, which spares an upgrade from writing it anew.
+        boolean isWhole = it.parts.isEmpty() && !SpecPart.of(submission.spec()).isEmpty();
+        jobs.journal.restored(fact, isWhole ? wholeSubmissionOf(job) : job);
+      }
     } else {
       JobId task = siblings.array.id.task((int) (id - siblings.array.id.value() - 1));
       job = layout(jobs, task, siblings.submission(), siblings, stored).fromBytes(required(state));
+      job.hasStateFact = true;
     }
-    job.hasStateFact = state != null;
     if (stored.hasAny(Fact.Kind.EVENT, id)) {
       job.history = new History(jobs.journal, id);
       job.history.restore(stored);
@@ -257,6 +265,23 @@ public final class JobFacts {
       jobs.journal.restored(Fact.Kind.JOB.of(id), job);
     }
     return job;
+  }
+
+  /**
+   * Whether a job that has been read back needs only its stored submission until its turn comes.
+   * That is one object, where its spec is five or more that the collector would have to copy. One
+   * that waits for a reservation may have to end at once, and is looked for when that does.
+   */
+  static boolean canStayEncoded(JobMachine job) {
+    return !job.hasStateFact && job.settings != null && job.spec().reservation().isEmpty();
+  }
+
+  /** Reads the spec of such a job again, and lets go of its bytes. */
+  static JobSpec readSpec(JobMachine job) {
+    Fact fact = Fact.Kind.JOB_SPEC.of(job.id.value());
+    StoredSubmission it = job.jobs.journal.get(fact, SUBMISSION);
+    job.jobs.journal.restored(fact, job);
+    return PartRef.abridge(it.stowed, job.jobs.parts.resolve(it.spec.spec(job.settings), it.parts));
   }
 
   private static JobMachine justSubmitted(Jobs jobs, JobId id, Submission of, long since) {

@@ -92,7 +92,9 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects>
   /** The parts that its spec lacks, while it is one of the {@link StowedJobs}; or else null. */
   @Nullable List<PartRef> stowed;
 
-  private JobSpec submittedSpec;
+  /** Null after a restart, until it is needed: see {@link JobFacts#canStayEncoded}. */
+  private @Nullable JobSpec submittedSpec;
+
   private final long submissionCursor;
 
   /** Null while its terms are those that it was submitted with. */
@@ -130,7 +132,7 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects>
   /** The spec in force. */
   @Override
   public JobSpec spec() {
-    return changedTerms == null ? submittedSpec : changedTerms.spec();
+    return changedTerms == null ? submittedSpec() : changedTerms.spec();
   }
 
   @Override
@@ -192,27 +194,40 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects>
     return requireNonNull(attempt);
   }
 
+  private JobSpec submittedSpec() {
+    submittedSpec = submittedSpec != null ? submittedSpec : JobFacts.readSpec(this);
+    return submittedSpec;
+  }
+
+  void forgetSpec() {
+    submittedSpec = null;
+  }
+
+  boolean holdsSpec() {
+    return submittedSpec != null;
+  }
+
   Submission submission() {
-    return new Submission(submittedSpec, submitTime, submissionCursor);
+    return new Submission(submittedSpec(), submitTime, submissionCursor);
   }
 
   @Override
   public Terms terms() {
-    return changedTerms == null ? Terms.asSubmitted(submittedSpec) : changedTerms;
+    return changedTerms == null ? Terms.asSubmitted(submittedSpec()) : changedTerms;
   }
 
   /** How updates have changed its spec, or null if none has. */
   @Nullable JobUpdate changes() {
-    return isUpdated() ? JobUpdate.between(submittedSpec, spec()) : null;
+    return isUpdated() ? JobUpdate.between(submittedSpec(), spec()) : null;
   }
 
   boolean isUpdated() {
-    return !spec().equals(submittedSpec);
+    return changedTerms != null && !spec().equals(submittedSpec());
   }
 
   /** Changes the submitted spec and the one in force alike, which is no update. */
   void changeSpecs(UnaryOperator<JobSpec> change) {
-    JobSpec submitted = change.apply(submittedSpec);
+    JobSpec submitted = change.apply(submittedSpec());
     if (changedTerms != null) {
       changedTerms = new Terms(isUpdated() ? change.apply(spec()) : submitted, changedTerms.hold());
     }
@@ -393,6 +408,6 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects>
   }
 
   private @Nullable Terms unlessAsSubmitted(Terms terms) {
-    return terms.equals(Terms.asSubmitted(submittedSpec)) ? null : terms;
+    return terms.equals(Terms.asSubmitted(submittedSpec())) ? null : terms;
   }
 }

@@ -88,7 +88,7 @@ public final class Jobs {
     this.memory = new MemoryBudget(heap, fleet.table()::size);
     this.parts = new PartPool(journal, memory);
     this.stowed = new StowedJobs(this, policies.hasHostsOwn());
-    this.settings = new SharedSettings(memory);
+    this.settings = new SharedSettings(journal, memory);
     this.weights = new JobWeights(this, memory);
     this.queue = new JobQueue(machine, fleet, events, journal, policies, memory);
     queue.reservations().onEnd(this::reservationEnded);
@@ -218,8 +218,6 @@ public final class Jobs {
   /** Reads the stored jobs, whose nodes are back already, and sets them going. */
   public void restore(Recovered stored) {
     queue.restore(stored);
-    // A pass over a million jobs waits for memory at each, so those that only queue get just two.
-    List<JobMachine> pending = new ArrayList<>();
     List<JobMachine> others = new ArrayList<>();
     LongConsumer read =
         id -> {
@@ -228,16 +226,17 @@ public final class Jobs {
           if (!job.isEnded()) {
             dependents.add(job);
           }
-          if (job.jobState() == JobState.PENDING) {
-            pending.add(job);
-          }
-          if (job.onlyQueues() && job.siblings == null) {
+          // Each further pass over a million jobs would wait for memory at every one.
+          if (JobFacts.canStayEncoded(job)) {
             job.activate();
+            job.review();
+            job.forgetSpec();
           } else {
             others.add(job);
           }
         };
-    parts.restore(stored, () -> stored.forEachOwner(Fact.Kind.JOB_SPEC, Fact.Kind.JOB, read));
+    Runnable readAll = () -> stored.forEachOwner(Fact.Kind.JOB_SPEC, Fact.Kind.JOB, read);
+    parts.restore(stored, () -> settings.restore(stored, readAll));
     for (ArrayTasks array : arrays.values()) {
       array.reconcile();
       lastId = Math.max(lastId, array.lastId().value());
@@ -253,7 +252,8 @@ public final class Jobs {
     Comparator<JobMachine> order =
         comparing(JobMachine::isArray).thenComparing(job -> requireNonNull(job.endTime()));
     others.stream().filter(JobMachine::isEnded).sorted(order).forEachOrdered(ended::add);
-    for (JobMachine job : pending) {
+    queue.restored();
+    for (JobMachine job : others) {
       if (job.jobState() == JobState.PENDING) {
         job.effects().beginToWait();
       }
@@ -383,7 +383,7 @@ public final class Jobs {
     weights.checkRoom(spec);
     lastId = Math.max(lastId, machine.config().scheduling().firstJobId() - 1);
     JobId id = JobId.of(++lastId);
-    SharedSettings.Entry shared = journal.isKept() ? settings.share(whole) : null;
+    SharedSettings.Entry shared = journal.isKept() ? settings.share(id, whole) : null;
     if (shared != null) {
       spec = spec.isAbridged() ? stowed.inMemory(shared.adopt(whole)) : shared.adopt(whole);
     }
@@ -405,7 +405,8 @@ public final class Jobs {
   private void reservationEnded(String name) {
     Optional<String> named = Optional.of(name);
     byId.all().stream()
-        .filter(job -> job.jobState() == JobState.PENDING && job.spec().reservation().equals(named))
+        .filter(job -> job.jobState() == JobState.PENDING && job.holdsSpec())
+        .filter(job -> job.spec().reservation().equals(named))
         .toList()
         .forEach(JobMachine::review);
   }

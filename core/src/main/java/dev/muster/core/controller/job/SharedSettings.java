@@ -3,11 +3,15 @@ package dev.muster.core.controller.job;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.hash.Hashing;
+import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
 import dev.muster.api.Program;
 import dev.muster.core.controller.count.MemoryBudget;
 import dev.muster.core.controller.count.Weights;
 import dev.muster.core.controller.queue.UsualLanes;
+import dev.muster.core.shared.journal.Fact;
+import dev.muster.core.shared.journal.Journal;
+import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.protocol.Codecs;
 import dev.muster.core.shared.protocol.SpecCodec;
 import dev.muster.core.shared.wire.Codec;
@@ -21,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Lets jobs share their settings, which are all of a spec but its program, name, environment and
- * key. A long queue has few different ones, so each is held once and read once in a restart.
+ * key. A long queue has few different ones, so each is held once, and is one fact in the journal.
  *
  * <p>Settings are told apart by their stored bytes, so only a controller with a store shares them.
  * Those that the table has no room for stay with their job.
@@ -38,8 +42,10 @@ final class SharedSettings {
           Program.Kind.SCRIPT, Program.script(new byte[] {'#', '!'}, List.of()),
           Program.Kind.FUNCTION, Program.function("-", NO_BYTES));
 
+  private final Journal journal;
   private final MemoryBudget budget;
   private final Map<Key, Entry> entries = new HashMap<>();
+  private final Map<Long, Entry> byNumber = new HashMap<>();
   private long weight;
 
   /** The order keeps a table quick even if someone makes the hashes collide. */
@@ -73,11 +79,15 @@ final class SharedSettings {
 
     final UsualLanes lanes = new UsualLanes();
 
+    /** The id of the first job that had it, so that no other settings ever get the same number. */
+    private final long number;
+
     private final JobSpec blank;
     private final byte[] bytes;
     private int users;
 
-    private Entry(JobSpec blank, byte[] bytes) {
+    private Entry(long number, JobSpec blank, byte[] bytes) {
+      this.number = number;
       this.blank = blank;
       this.bytes = bytes;
       this.saving = Weights.SETTINGS + Weights.of(blank) - Weights.of(blank.name());
@@ -93,28 +103,35 @@ final class SharedSettings {
     }
   }
 
-  /** A spec, and the settings that it is counted as a user of, if any. */
-  record Spec(JobSpec value, @Nullable Entry settings) {}
-
-  /** The bytes are those of a whole spec if it has nothing apart from them. */
+  /** A whole spec, or else the number of its settings and what it has of its own. */
   @SuppressWarnings("ArrayRecordComponent") // Never modified or compared.
-  record Stored(byte[] bytes, @Nullable Own own) {
+  record Stored(byte[] whole, long number, @Nullable Own own) {
     /** A whole spec is behind its length. A length of 0 announces the other form. */
     static final Codec<Stored> CODEC = Codec.fields(Stored::layout);
 
     static Stored of(JobSpec spec, @Nullable Entry settings) {
       return settings == null
-          ? new Stored(Codecs.BARE_JOB_SPEC.toBytes(spec), null)
-          : new Stored(settings.bytes, Own.of(spec));
+          ? new Stored(Codecs.BARE_JOB_SPEC.toBytes(spec), 0, null)
+          : new Stored(NO_BYTES, settings.number, Own.of(spec));
+    }
+
+    Optional<Fact> settings() {
+      return own == null ? Optional.empty() : Optional.of(Fact.Kind.SETTINGS.of(number));
+    }
+
+    /** The settings are those that it names, if any. */
+    JobSpec spec(@Nullable Entry settings) {
+      return own == null
+          ? Codecs.BARE_JOB_SPEC.fromBytes(whole)
+          : own.with(requireNonNull(settings).blank);
     }
 
     private static Stored layout(Fields<Stored> f) {
-      byte[] whole = f.field(Codec.BYTES, it -> it.own == null ? it.bytes : NO_BYTES);
+      byte[] whole = f.field(Codec.BYTES, Stored::whole);
       return whole.length > 0
-          ? new Stored(whole, null)
+          ? new Stored(whole, 0, null)
           : new Stored(
-              f.field(Codec.BYTES, Stored::bytes),
-              f.field(Own.CODEC, it -> requireNonNull(it.own)));
+              whole, f.int64(Stored::number), f.field(Own.CODEC, it -> requireNonNull(it.own)));
     }
   }
 
@@ -139,47 +156,75 @@ final class SharedSettings {
     }
   }
 
-  SharedSettings(MemoryBudget budget) {
+  SharedSettings(Journal journal, MemoryBudget budget) {
+    this.journal = journal;
     this.budget = budget;
   }
 
   /** Counts a new job as a user of its settings. A dependency or an array is seldom repeated. */
-  @Nullable Entry share(JobSpec spec) {
+  @Nullable Entry share(JobId job, JobSpec spec) {
     if (spec.array().isPresent() || !spec.dependency().conditions().isEmpty()) {
       return null;
     }
     Program none = requireNonNull(BLANKS.get(spec.program().kind()));
     JobSpec blank = new Own(none, "", Map.of(), Optional.empty()).with(spec.withoutKey());
-    return use(Codecs.BARE_JOB_SPEC.toBytes(blank), blank);
-  }
-
-  /** The same for a job that is read back. */
-  Spec restore(Stored stored) {
-    Entry entry = stored.own == null ? null : use(stored.bytes, null);
-    JobSpec settings = entry != null ? entry.blank : Codecs.BARE_JOB_SPEC.fromBytes(stored.bytes);
-    return new Spec(stored.own == null ? settings : stored.own.with(settings), entry);
-  }
-
-  void release(@Nullable Entry entry) {
-    if (entry != null && --entry.users == 0) {
-      entries.remove(new Key(entry.bytes));
-      charge(-entry.weight());
-    }
-  }
-
-  private @Nullable Entry use(byte[] bytes, @Nullable JobSpec blank) {
-    Key key = new Key(bytes);
-    Entry entry = entries.get(key);
+    byte[] bytes = Codecs.BARE_JOB_SPEC.toBytes(blank);
+    Entry entry = entries.get(new Key(bytes));
     if (entry == null) {
       if (bytes.length > MAX_BYTES || weight >= budget.roomForSettings()) {
         return null;
       }
-      entry = new Entry(blank != null ? blank : Codecs.BARE_JOB_SPEC.fromBytes(bytes), bytes);
-      entries.put(key, entry);
-      charge(entry.weight());
+      entry = add(new Entry(job.value(), blank, bytes));
+      journal.put(Fact.Kind.SETTINGS.of(entry.number), () -> bytes);
     }
     entry.users++;
     return entry;
+  }
+
+  /** Reads the stored settings, has their users read, and removes those whose users were lost. */
+  void restore(Recovered stored, Runnable readUsers) {
+    stored.forEach(
+        Fact.Kind.SETTINGS,
+        Codec.REST,
+        (fact, bytes) -> {
+          add(new Entry(fact.owner(), Codecs.BARE_JOB_SPEC.fromBytes(bytes), bytes));
+          journal.restored(fact, () -> bytes);
+        });
+    readUsers.run();
+    List.copyOf(byNumber.values()).forEach(this::removeIfUnused);
+  }
+
+  /** Counts a job that is read back as a user of the settings that it names. */
+  @Nullable Entry restore(Stored stored) {
+    if (stored.own == null) {
+      return null;
+    }
+    Entry entry = requireNonNull(byNumber.get(stored.number), "its settings are missing");
+    entry.users++;
+    return entry;
+  }
+
+  void release(@Nullable Entry entry) {
+    if (entry != null) {
+      entry.users--;
+      removeIfUnused(entry);
+    }
+  }
+
+  private Entry add(Entry entry) {
+    entries.put(new Key(entry.bytes), entry);
+    byNumber.put(entry.number, entry);
+    charge(entry.weight());
+    return entry;
+  }
+
+  private void removeIfUnused(Entry entry) {
+    if (entry.users == 0) {
+      entries.remove(new Key(entry.bytes), entry);
+      byNumber.remove(entry.number);
+      journal.remove(Fact.Kind.SETTINGS.of(entry.number));
+      charge(-entry.weight());
+    }
   }
 
   private void charge(long bytes) {

@@ -36,7 +36,7 @@ final class Estimate {
 
   private final JobQueue queue;
   private final Calendar calendar;
-  private final Budget budget = new Budget(Budget.PER_TURN / 2);
+  private final Budget budget = new Budget(Budget.PER_QUERY / 2);
 
   /** The job in question, or null if the whole queue is planned. */
   private final @Nullable Ahead own;
@@ -55,7 +55,7 @@ final class Estimate {
         ranked != null && lane.first() == job ? new Ahead(lane, job, ranked) : rank(lane, job);
     Queue<Ahead> rest = planThoseAhead(lane.pool.overlapping());
     countRest(rest);
-    this.claim = plan(own, notBefore, new Budget(Budget.PER_TURN));
+    this.claim = plan(own, notBefore, new Budget(Budget.PER_QUERY));
   }
 
   private Estimate(JobQueue queue) {

@@ -128,6 +128,12 @@ public final class JobQueue {
     reservations.restore(stored);
   }
 
+  /** The running jobs are back, so the lanes that were there before them are ranked anew. */
+  public void restored() {
+    accounting.reconfigured();
+    ranking.reconfigured();
+  }
+
   public void add(Applicant job) {
     if (job.isQueued()) {
       return;

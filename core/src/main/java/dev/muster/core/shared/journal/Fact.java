@@ -30,6 +30,7 @@ public record Fact(Kind kind, long owner, long item) implements Comparable<Fact>
     REVOCATIONS(15),
     REVOKED_JOBS(75),
     SPEC_PART(16),
+    SETTINGS(135),
     QUOTA(70),
     CAPABILITIES(60),
 
@@ -57,7 +58,7 @@ public record Fact(Kind kind, long owner, long item) implements Comparable<Fact>
     WORK_LIMIT(51),
     SHARED_PART(43);
 
-    private static final @Nullable Kind[] BY_CODE = new Kind[Byte.MAX_VALUE];
+    private static final @Nullable Kind[] BY_CODE = new Kind[256];
 
     static {
       for (Kind kind : values()) {

@@ -124,6 +124,11 @@ public final class Journal {
     }
   }
 
+  /** The value of a fact that holds. */
+  public <T> T get(Fact fact, Codec<T> codec) {
+    return codec.fromBytes(requireNonNull(log).find(fact).orElseThrow());
+  }
+
   public void remove(Fact fact) {
     if (log != null) {
       log.set(fact, EntryFormat.removed());

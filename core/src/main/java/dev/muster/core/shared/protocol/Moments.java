@@ -54,7 +54,9 @@ public final class Moments {
   }
 
   private static long moment(long millis, Machine machine) {
-    long moment = Duration.between(machine.storedOrigin(), Instant.ofEpochMilli(millis)).toNanos();
+    Instant origin = machine.storedOrigin();
+    long sinceWholeSecond = Math.subtractExact(millis, 1000 * origin.getEpochSecond());
+    long moment = Math.multiplyExact(sinceWholeSecond, 1_000_000) - origin.getNano();
     return moment == 0 ? -1 : moment;
   }
 }

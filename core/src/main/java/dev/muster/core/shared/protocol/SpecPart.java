@@ -1,6 +1,5 @@
 package dev.muster.core.shared.protocol;
 
-import static com.google.common.base.Preconditions.checkArgument;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Iterables;
@@ -26,7 +25,12 @@ import java.util.UUID;
  * @param size the bytes in its encoding
  */
 public record SpecPart(UUID id, int size, Map<String, String> environment, Program program) {
-  public static final Codec<UUID> ID = Codec.BYTES.as(SpecPart::bytesOf, SpecPart::idEnding);
+  public static final Codec<UUID> ID =
+      Codec.fields(
+          f ->
+              new UUID(
+                  f.fixed64(UUID::getMostSignificantBits),
+                  f.fixed64(UUID::getLeastSignificantBits)));
   public static final Codec<List<UUID>> IDS = ID.packedList();
 
   /** A smaller part stays in its spec, where it costs less than a reference would. */
@@ -80,18 +84,9 @@ public record SpecPart(UUID id, int size, Map<String, String> environment, Progr
   }
 
   public static UUID idOf(byte[] encoding) {
-    return idEnding(Hashing.sha256().hashBytes(encoding).asBytes());
-  }
-
-  private static UUID idEnding(byte[] hash) {
-    checkArgument(hash.length >= ID_BYTES, "the id of a part of a spec is too short");
+    byte[] hash = Hashing.sha256().hashBytes(encoding).asBytes();
     ByteBuffer last = ByteBuffer.wrap(hash, hash.length - ID_BYTES, ID_BYTES);
     return new UUID(last.getLong(), last.getLong());
-  }
-
-  private static byte[] bytesOf(UUID id) {
-    ByteBuffer bytes = ByteBuffer.allocate(ID_BYTES);
-    return bytes.putLong(id.getMostSignificantBits()).putLong(id.getLeastSignificantBits()).array();
   }
 
   private static SpecPart known(UUID id, int size, Pair<Map<String, String>, Program> content) {

@@ -16,7 +16,7 @@ import java.util.function.ToLongFunction;
 /** A page of a query's answer. Its token is the sort key of the last record that was looked at. */
 public record PageView<T>(List<T> items, Optional<String> next) implements Page<T> {
   /** Keeps a query that matches little from holding up the loop. */
-  private static final int MAX_SCANNED = 50_000;
+  private static final int MAX_SCANNED = 10_000;
 
   /** Keeps an answer that has to be encoded from taking the heap. */
   private static final int MAX_WEIGHT = 2 << 20;
