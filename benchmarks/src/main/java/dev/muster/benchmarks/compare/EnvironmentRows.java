@@ -5,6 +5,8 @@ import static com.google.common.base.Preconditions.checkState;
 import dev.muster.api.Event;
 import dev.muster.api.Job;
 import dev.muster.api.JobId;
+import dev.muster.api.JobInfo;
+import dev.muster.api.JobQuery;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.Step;
@@ -16,63 +18,92 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.SplittableRandom;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 
-/** A full, durable cluster with a long queue in which no two jobs have the same environment. */
+/**
+ * The cluster and the jobs of {@link ScaleRows}, but no two pending jobs have the same environment.
+ * Those that fill the nodes share theirs as they do there, since a running job has its own in
+ * memory.
+ */
 final class EnvironmentRows {
-  private static final int CPUS = 16;
-  private static final int JOBS_PER_NODE = 4;
-  private static final int USERS = 50;
+  /** The environments that are shared have lower numbers. */
+  private static final long FIRST_OWN = 1 << 20;
 
-  private static final int SUBMITTED_AT_ONCE = 100;
+  private static final int SUBMITTED_AT_ONCE = 1000;
 
-  private final SplittableRandom random = new SplittableRandom(1);
+  private final JobMix mix;
+  private final int nodes;
   private final MeteredCluster cluster;
   private final Race race;
   private long submitted;
   private JobId last = JobId.of(1);
-  private long completed;
+
   private long waitedForStore;
 
-  private EnvironmentRows(MeteredCluster cluster, Race race) {
+  private EnvironmentRows(MeteredCluster cluster, int nodes, Race race) {
+    this.mix = new JobMix(nodes);
+    this.nodes = nodes;
     this.cluster = cluster;
     this.race = race;
   }
 
   static void run(Race race) throws IOException {
-    int pending = Integer.getInteger("muster.jobs", race.size(1_000_000, 200));
+    int nodes = Integer.getInteger("muster.nodes", race.size(100_000, 200));
     if (!race.isBrief()) {
-      measure(race.muted(), 10_000);
+      measure(race.muted(), nodes / 50);
     }
-    measure(race, pending);
+    measure(race, nodes);
   }
 
-  private static void measure(Race race, int pending) throws IOException {
-    int nodes = Math.max(2, pending / 1000);
-    try (MeteredCluster cluster = MeteredCluster.onDisk(nodes, CPUS)) {
+  private static void measure(Race race, int nodes) throws IOException {
+    try (MeteredCluster cluster = MeteredCluster.onDisk(nodes, JobMix.CPUS)) {
       // A handle would keep the first controller in memory after the restart.
       JobId spare =
           cluster.await(cluster.scheduler().allocate(JobSpec.allocation().tasks(1).build())).id();
-      EnvironmentRows rows = new EnvironmentRows(cluster, race);
-      rows.fill(pending, nodes * JOBS_PER_NODE - 1);
+      EnvironmentRows rows = new EnvironmentRows(cluster, nodes, race);
+      rows.fillNodes();
+      rows.fillQueue(10 * nodes);
       rows.snapshot(spare);
       rows.restart();
-      rows.launches(pending / 25);
+      rows.launches(nodes / 40);
     }
   }
 
-  private void fill(int pending, int running) {
+  /** It takes a queue for backfill to leave no gaps. That is cancelled afterwards, from its end. */
+  private void fillNodes() {
+    while (pending() < nodes / 10) {
+      submit(Math.min(nodes / 10, SUBMITTED_AT_ONCE), mix::next);
+    }
+    JobQuery waiting = JobQuery.all().inState(JobState.PENDING).newestFirst();
+    while (pending() > 0) {
+      List<JobInfo> latest = cluster.await(cluster.scheduler().jobs(waiting)).items();
+      latest.stream()
+          .map(job -> cluster.scheduler().cancel(job.id()))
+          .toList()
+          .forEach(cluster::await);
+    }
+  }
+
+  private void fillQueue(int pending) {
     cluster.resetMeters();
-    submit(pending + running);
+    for (long lacking; (lacking = pending - submitted + cluster.tasksStarted) > 0; ) {
+      submit(
+          (int) Math.min(lacking, SUBMITTED_AT_ONCE),
+          () -> mix.next(Environment.of(FIRST_OWN + ++submitted)));
+    }
+    double longestTurn = cluster.longestTurnNanos;
+    double perJob = (double) cluster.controllerNanos / submitted;
     checkState(pending() == pending, "%s jobs are pending", pending());
     race.report(
-        String.format(Locale.ROOT, "%,d pending, each with its own environment", pending),
+        String.format(
+            Locale.ROOT, "%,d nodes, %,d pending, each with its own environment", nodes, pending),
         "Per submission",
-        cluster.controllerNanos / 1e3 / submitted,
+        perJob / 1e3,
         " µs");
-    race.report("", "Longest turn", cluster.longestTurnNanos / 1e6, " ms");
-    race.report("", "Live heap", MeteredCluster.heapMib(), " MiB");
+    race.report("", "Longest turn (target: 50 ms)", longestTurn / 1e6, " ms");
+    race.report("", "Live heap, simulated agents included", MeteredCluster.heapMib(), " MiB");
   }
 
   /** Bulky steps stand in for hours of history, until every stored fact has been written anew. */
@@ -96,53 +127,46 @@ final class EnvironmentRows {
     race.report("", "Restart, until it answers", (System.nanoTime() - start) / 1e9, " s");
     checkState(restored == before, "%s of %s jobs were restored", restored, before);
     JobSpec spec = cluster.await(cluster.scheduler().job(last)).spec();
-    checkState(spec.environment().equals(Environment.of(submitted)), "an environment has changed");
+    checkState(
+        spec.environment().equals(Environment.of(FIRST_OWN + submitted)),
+        "an environment has changed");
     race.report("", "Live heap after it", MeteredCluster.heapMib(), " MiB");
   }
 
   /** The first jobs of the queue had their environments in memory, so they are not measured. */
   private void launches(int jobs) {
     Subscription events = cluster.scheduler().subscribe(this::count);
-    runUntilEnded(jobs / 2);
-    cluster.resetMeters();
-    runUntilEnded(jobs / 2);
+    runUntilStarted(jobs);
+    runUntilStarted(jobs);
     events.close();
-    race.report("", "Per job started and ended", cluster.controllerNanos / 1e3 / completed, " µs");
-    race.report("", "Starts that waited for the store", 100.0 * waitedForStore / completed, "%");
+    long started = cluster.tasksStarted;
+    race.report("", "Per job ended and replaced", cluster.controllerNanos / 1e3 / started, " µs");
+    race.report("", "Starts that waited for the store", 100.0 * waitedForStore / started, "%");
   }
 
-  private void runUntilEnded(int jobs) {
-    completed = 0;
+  private void runUntilStarted(int jobs) {
+    cluster.resetMeters();
     waitedForStore = 0;
-    checkState(cluster.clock.runUntil(() -> completed >= jobs, Duration.ofDays(1)), "no job ends");
+    checkState(
+        cluster.clock.runUntil(() -> cluster.tasksStarted >= jobs, Duration.ofDays(1)),
+        "no job starts");
   }
 
   private void count(Event event) {
-    String state = event.type() == Event.Type.JOB_STATE ? event.state().orElseThrow() : "";
-    completed += state.equals("COMPLETED") ? 1 : 0;
-    waitedForStore += state.equals("CONFIGURING") ? 1 : 0;
+    if (event.type() == Event.Type.JOB_STATE && event.state().equals(Optional.of("CONFIGURING"))) {
+      waitedForStore++;
+    }
   }
 
   private long pending() {
     return cluster.await(cluster.scheduler().statistics()).jobs(JobState.PENDING);
   }
 
-  private void submit(int count) {
-    while (submitted < count) {
-      List<CompletableFuture<Job>> answers = new ArrayList<>();
-      while (submitted < count && answers.size() < SUBMITTED_AT_ONCE) {
-        answers.add(cluster.scheduler().submit(nextJob()));
-      }
-      answers.forEach(answer -> last = cluster.await(answer).id());
+  private void submit(int count, Supplier<JobSpec> specs) {
+    List<CompletableFuture<Job>> answers = new ArrayList<>();
+    for (int i = 0; i < count; i++) {
+      answers.add(cluster.scheduler().submit(specs.get()));
     }
-  }
-
-  private JobSpec nextJob() {
-    return MeteredCluster.sleeping(Duration.ofMillis(random.nextLong(60_000, 600_000)))
-        .timeLimit(Duration.ofMinutes(15L << random.nextInt(6)))
-        .user("user" + random.nextInt(USERS))
-        .cpusPerTask(CPUS / JOBS_PER_NODE)
-        .environment(Environment.of(++submitted))
-        .build();
+    answers.forEach(answer -> last = cluster.await(answer).id());
   }
 }

@@ -9,7 +9,6 @@ import dev.muster.api.Job;
 import dev.muster.api.JobQuery;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
-import dev.muster.api.Resource;
 import dev.muster.api.Scheduler;
 import dev.muster.api.Statistics;
 import dev.muster.api.StepSpec;
@@ -20,11 +19,8 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Optional;
-import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -32,29 +28,17 @@ import java.util.stream.Stream;
  * have one environment for every hundred nodes between them.
  */
 final class ScaleRows {
-  private static final int CPUS = 16;
-  private static final List<String> USERS =
-      IntStream.range(0, 50).mapToObj(i -> "user" + i).toList();
-  private static final List<Duration> LIMITS =
-      IntStream.range(0, 6).mapToObj(i -> Duration.ofMinutes(15L << i)).toList();
 
-  private final SplittableRandom random = new SplittableRandom(1);
   private final MeteredCluster cluster;
   private final int nodes;
-  private final List<Map<String, String>> environments;
+  private final JobMix mix;
   private long completed;
   private long submitted;
-  private long made;
 
   private ScaleRows(MeteredCluster cluster, int nodes) {
     this.nodes = nodes;
     this.cluster = cluster;
-    // Specs share a variable map that they have checked, as those that a session has read do.
-    this.environments =
-        IntStream.range(0, Math.max(1, nodes / 100))
-            .mapToObj(
-                i -> JobSpec.allocation().environment(Environment.of(i)).build().environment())
-            .toList();
+    this.mix = new JobMix(nodes);
   }
 
   static void run(Race race) throws IOException {
@@ -69,7 +53,7 @@ final class ScaleRows {
 
   static void runRestart(Race race) throws IOException {
     int nodes = Integer.getInteger("muster.nodes", race.size(100_000, 200));
-    try (MeteredCluster cluster = MeteredCluster.durable(nodes, CPUS)) {
+    try (MeteredCluster cluster = MeteredCluster.durable(nodes, JobMix.CPUS)) {
       ScaleRows rows = new ScaleRows(cluster, nodes);
       rows.fill();
       rows.restart(race);
@@ -78,7 +62,7 @@ final class ScaleRows {
 
   /** Returns the controller's microseconds for each job that ends. */
   private static double measure(Race race, int nodes) throws IOException {
-    try (MeteredCluster cluster = MeteredCluster.durable(nodes, CPUS)) {
+    try (MeteredCluster cluster = MeteredCluster.durable(nodes, JobMix.CPUS)) {
       ScaleRows rows = new ScaleRows(cluster, nodes);
       rows.heartbeats(race);
       Allocation spare =
@@ -152,7 +136,7 @@ final class ScaleRows {
   private void queries(Race race) {
     Scheduler scheduler = cluster.scheduler();
     cluster.resetMeters();
-    Job last = cluster.await(scheduler.submit(nextJob()));
+    Job last = cluster.await(scheduler.submit(mix.next()));
     checkState(!cluster.await(scheduler.why(last.id())).waits().isEmpty(), "it has no reason");
     checkState(
         !cluster.await(scheduler.jobs(JobQuery.all())).items().isEmpty(), "the queue is empty");
@@ -209,31 +193,9 @@ final class ScaleRows {
   private void submit(int count) {
     List<CompletableFuture<Job>> answers = new ArrayList<>();
     for (int i = 0; i < count; i++) {
-      answers.add(cluster.scheduler().submit(nextJob()));
+      answers.add(cluster.scheduler().submit(mix.next()));
     }
     submitted += count;
     answers.forEach(cluster::await);
-  }
-
-  /** Most take part of a node, a tenth several, and one in 10,000 a hundredth of the cluster. */
-  private JobSpec nextJob() {
-    Duration limit = LIMITS.get(random.nextInt(LIMITS.size()));
-    JobSpec.Builder job =
-        MeteredCluster.sleeping(Duration.ofMillis(1 + random.nextLong(limit.toMillis() - 1)))
-            .timeLimit(limit)
-            .environment(environments.get((int) (made++ % environments.size())))
-            .user(USERS.get(random.nextInt(USERS.size())))
-            .memoryPerCpuMb(1024 << random.nextInt(3));
-    int kind = random.nextInt(10_000);
-    if (kind == 0) {
-      job.nodes(Math.max(1, nodes / 100)).exclusive(true);
-    } else if (kind < 1000) {
-      job.nodes(2 << random.nextInt(4)).tasksPerNode(CPUS);
-    } else if (kind < 2000) {
-      job.cpusPerTask(4).resourcePerNode(Resource.gpus(1 << random.nextInt(3)));
-    } else {
-      job.cpusPerTask(1 << random.nextInt(5));
-    }
-    return job.build();
   }
 }

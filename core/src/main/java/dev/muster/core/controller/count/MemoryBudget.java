@@ -35,7 +35,7 @@ public final class MemoryBudget {
   private static final int MOST_FOR_WAITING_PARTS = 5;
 
   /** Those that are in memory are in the journal too, so this bounds what a restart reads. */
-  private static final long MAX_WAITING_PARTS = 128 << 20;
+  private static final long MAX_WAITING_PARTS = 48 << 20;
 
   private final long heap;
   private final long percent;

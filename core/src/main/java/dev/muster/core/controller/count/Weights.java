@@ -19,7 +19,7 @@ public final class Weights {
   public static final int NODE = 2500;
 
   /** A job's record, its stored facts and its place in the queue, apart from its spec's texts. */
-  public static final int JOB = 1000;
+  public static final int JOB = 950;
 
   /** The part of that which like jobs can share: the fields of their spec, and their lane. */
   public static final int SETTINGS = 540;

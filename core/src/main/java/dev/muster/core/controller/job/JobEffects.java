@@ -43,9 +43,7 @@ final class JobEffects {
   /** Sets a stored job going, apart from its place in the queue. Orders go out again. */
   void recover() {
     JobStatus state = job.state();
-    if (state.jobState() == JobState.RUNNING) {
-      job.started().reach(jobs.views.info(job));
-    }
+    job.ranBeforeRestart = state.jobState() == JobState.RUNNING;
     if (job.attempt != null && !job.isEnded()) {
       recover(job.attempt, state);
     }

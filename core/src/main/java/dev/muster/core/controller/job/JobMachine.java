@@ -76,6 +76,11 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects>
   /** False while its stored submission tells its state too: see {@link JobFacts}. */
   boolean hasStateFact;
 
+  /**
+   * Whether it was restored as running. The snapshot of its start is then made for whoever asks.
+   */
+  boolean ranBeforeRestart;
+
   /** The bytes of its spec that it does not share with other jobs. */
   int specWeight;
 
@@ -265,7 +270,7 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects>
   Milestone<JobInfo> started() {
     if (started == null) {
       started = new Milestone<>(jobs.machine);
-      if (isEnded()) {
+      if (isEnded() || ranBeforeRestart) {
         started.reach(jobs.views.info(this));
       }
     }
@@ -273,7 +278,7 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects>
   }
 
   boolean hasStarted() {
-    return started != null && started.isReached();
+    return ranBeforeRestart || (started != null && started.isReached());
   }
 
   /** An ended job keeps no snapshot of its end, but makes one for whoever asks. */
@@ -301,6 +306,7 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects>
 
   /** The job is pending again, so a start that it has passed lies ahead once more. */
   void renewStart() {
+    ranBeforeRestart = false;
     started = started == null || started.isReached() ? null : started;
   }
 

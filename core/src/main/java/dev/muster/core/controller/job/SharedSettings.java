@@ -9,6 +9,7 @@ import dev.muster.api.Program;
 import dev.muster.core.controller.count.MemoryBudget;
 import dev.muster.core.controller.count.Weights;
 import dev.muster.core.controller.queue.UsualLanes;
+import dev.muster.core.shared.journal.Encoding;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
@@ -73,7 +74,7 @@ final class SharedSettings {
   }
 
   /** One set of settings, as a spec with blanks and as its bytes. */
-  static final class Entry {
+  static final class Entry implements Encoding {
     /** The bytes of heap that a job saves by sharing it. */
     final long saving;
 
@@ -85,12 +86,18 @@ final class SharedSettings {
     private final JobSpec blank;
     private final byte[] bytes;
     private int users;
+    private int usersWhenStored;
 
     private Entry(long number, JobSpec blank, byte[] bytes) {
       this.number = number;
       this.blank = blank;
       this.bytes = bytes;
       this.saving = Weights.SETTINGS + Weights.of(blank) - Weights.of(blank.name());
+    }
+
+    @Override
+    public byte[] toBytes() {
+      return bytes;
     }
 
     /** An equal spec that shares these settings. */
@@ -175,9 +182,13 @@ final class SharedSettings {
         return null;
       }
       entry = add(new Entry(job.value(), blank, bytes));
-      journal.put(Fact.Kind.SETTINGS.of(entry.number), () -> bytes);
     }
-    entry.users++;
+    // Settings that many jobs have are in several entries, so a repair seldom loses them all with
+    // one.
+    if (Integer.bitCount(++entry.users) == 1 && entry.users > entry.usersWhenStored) {
+      entry.usersWhenStored = entry.users;
+      journal.putLive(Fact.Kind.SETTINGS.of(entry.number), entry);
+    }
     return entry;
   }
 
@@ -187,8 +198,8 @@ final class SharedSettings {
         Fact.Kind.SETTINGS,
         Codec.REST,
         (fact, bytes) -> {
-          add(new Entry(fact.owner(), Codecs.BARE_JOB_SPEC.fromBytes(bytes), bytes));
-          journal.restored(fact, () -> bytes);
+          JobSpec blank = Codecs.BARE_JOB_SPEC.fromBytes(bytes);
+          journal.restored(fact, add(new Entry(fact.owner(), blank, bytes)));
         });
     readUsers.run();
     List.copyOf(byNumber.values()).forEach(this::removeIfUnused);
