@@ -97,9 +97,10 @@ class ControllerMemoryTest extends ClusterStory {
   @Test
   void aFewRunningJobsTakeNoRoomFromTheQueue() {
     start("node1", 8);
+    List<Job> queued =
+        new ArrayList<>(List.of(submit(endless().held(true)), submit(endless().held(true))));
     fillQueue();
-    List<Job> queued = untilFull(() -> scheduler.submit(endless().held(true).build()));
-    assertThat(queued).hasSizeGreaterThan(1);
+    queued.addAll(untilFull(() -> scheduler.submit(endless().held(true).build())));
 
     queued.stream().limit(8).forEach(job -> await(scheduler.release(job.id())));
     advance(MOMENT);

@@ -36,6 +36,7 @@ public final class History implements Durable {
   private static final int RECENT_EVENTS = 16;
   private static final int EVENTS_OF_AN_ATTEMPT = 6;
   private static final Event[] NO_EVENTS = {};
+  private static final long[] NO_FACTS = {};
 
   private final Journal journal;
   private final long owner;
@@ -50,6 +51,14 @@ public final class History implements Durable {
   private byte unsaved;
 
   private boolean erased;
+
+  /**
+   * After a restart, the events stay encoded in the facts that are named after these cursors, until
+   * they are needed. The collector would otherwise have to copy millions of objects.
+   */
+  private long[] unreadFacts = NO_FACTS;
+
+  private int unreadEvents;
 
   private List<Evidence> evidence = List.of();
   private long evidenceCount;
@@ -77,6 +86,7 @@ public final class History implements Durable {
   }
 
   public void add(Event event) {
+    read();
     keep(event);
     if (journal.isKept() && unsaved++ == 0) {
       journal.touch(this);
@@ -118,6 +128,7 @@ public final class History implements Durable {
 
   /** Keeps only about as much as the last attempt has added, since memory is short. */
   public void shed() {
+    read();
     forgetOldest(Math.max(0, events.length - EVENTS_OF_AN_ATTEMPT));
     journal.touch(this);
     for (; evidence.size() > 1; evidence = withoutFirst(evidence)) {
@@ -133,7 +144,8 @@ public final class History implements Durable {
 
   /** The bytes of heap that it takes. Evidence is held twice, since the journal keeps a copy. */
   public long weight() {
-    long weight = (long) Weights.EVENT * events.length + (log == null ? 0 : log.weight());
+    long weight =
+        (long) Weights.EVENT * (events.length + unreadEvents) + (log == null ? 0 : log.weight());
     for (int i = 0; i < evidence.size(); i++) {
       weight += 2L * evidence.get(i).text().length();
     }
@@ -144,6 +156,7 @@ public final class History implements Durable {
   }
 
   public List<Event> events() {
+    read();
     return List.of(events);
   }
 
@@ -181,9 +194,9 @@ public final class History implements Durable {
         owner,
         StoryCodecs.EVENTS,
         (fact, together) -> {
-          together.forEach(this::keep);
-          firstsOfFacts |= 1L << (events.length - together.size());
-          journal.restored(fact, encoding(together.toArray(NO_EVENTS)));
+          unreadFacts = Arrays.copyOf(unreadFacts, unreadFacts.length + 1);
+          unreadFacts[unreadFacts.length - 1] = fact.item();
+          unreadEvents += together.size();
         });
     stored.forEach(
         Fact.Kind.EVIDENCE,
@@ -193,7 +206,19 @@ public final class History implements Durable {
           evidence = appended(evidence, captured, MAX_EVIDENCE);
           evidenceCount = fact.item() + 1;
         });
-    log = owner > 0 && events.length > 0 ? JobLog.restore(journal, owner, stored) : null;
+    log = owner > 0 && unreadEvents > 0 ? JobLog.restore(journal, owner, stored) : null;
+  }
+
+  private void read() {
+    for (long cursor : unreadFacts) {
+      Fact fact = Fact.Kind.EVENT.of(owner, cursor);
+      List<Event> together = journal.get(fact, StoryCodecs.EVENTS);
+      together.forEach(this::keep);
+      firstsOfFacts |= 1L << (events.length - together.size());
+      journal.restored(fact, encoding(together.toArray(NO_EVENTS)));
+    }
+    unreadFacts = NO_FACTS;
+    unreadEvents = 0;
   }
 
   /** Removes its facts from the journal, since its job or node is forgotten. */
@@ -204,6 +229,7 @@ public final class History implements Durable {
     if (log != null) {
       log.erase();
     }
+    read();
     erased = true;
     removeFacts(firstsOfFacts);
     attempts.forEach(past -> journal.remove(factOf(past)));

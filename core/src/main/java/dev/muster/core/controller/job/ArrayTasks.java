@@ -112,7 +112,7 @@ final class ArrayTasks {
 
   /** The submission of each of its tasks. */
   Submission submission() {
-    return new Submission(array.submission().spec(), array.submitTime, 0);
+    return new Submission(array.submission().spec(), array.submitTime(), 0);
   }
 
   JobId lastId() {

@@ -276,12 +276,13 @@ public final class JobFacts {
     return !job.hasStateFact && job.settings != null && job.spec().reservation().isEmpty();
   }
 
-  /** Reads the spec of such a job again, and lets go of its bytes. */
-  static JobSpec readSpec(JobMachine job) {
+  /** Reads the submission of such a job again, and lets go of its bytes. */
+  static Submission readSubmission(JobMachine job) {
     Fact fact = Fact.Kind.JOB_SPEC.of(job.id.value());
     StoredSubmission it = job.jobs.journal.get(fact, SUBMISSION);
     job.jobs.journal.restored(fact, job);
-    return PartRef.abridge(it.stowed, job.jobs.parts.resolve(it.spec.spec(job.settings), it.parts));
+    JobSpec spec = job.jobs.parts.resolve(it.spec.spec(job.settings), it.parts);
+    return new Submission(PartRef.abridge(it.stowed, spec), it.time, it.cursor);
   }
 
   private static JobMachine justSubmitted(Jobs jobs, JobId id, Submission of, long since) {

@@ -51,7 +51,7 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects>
 
   final Jobs jobs;
   final JobId id;
-  final Instant submitTime;
+
   final QueueEntry entry;
   final @Nullable Lease lease;
 
@@ -97,8 +97,9 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects>
   /** The parts that its spec lacks, while it is one of the {@link StowedJobs}; or else null. */
   @Nullable List<PartRef> stowed;
 
-  /** Null after a restart, until it is needed: see {@link JobFacts#canStayEncoded}. */
+  // These two are null after a restart, until they are needed: see JobFacts.canStayEncoded.
   private @Nullable JobSpec submittedSpec;
+  private @Nullable Instant submitTime;
 
   private final long submissionCursor;
 
@@ -147,7 +148,7 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects>
 
   @Override
   public Instant time() {
-    Instant last = attempt == null ? submitTime : attempt.lastStamp;
+    Instant last = attempt == null ? submitTime() : attempt.lastStamp;
     return Comparators.max(last, jobs.machine.loop().wall());
   }
 
@@ -199,13 +200,27 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects>
     return requireNonNull(attempt);
   }
 
-  private JobSpec submittedSpec() {
-    submittedSpec = submittedSpec != null ? submittedSpec : JobFacts.readSpec(this);
-    return submittedSpec;
+  Instant submitTime() {
+    readSubmission();
+    return requireNonNull(submitTime);
   }
 
-  void forgetSpec() {
+  private JobSpec submittedSpec() {
+    readSubmission();
+    return requireNonNull(submittedSpec);
+  }
+
+  private void readSubmission() {
+    if (submittedSpec == null) {
+      Submission stored = JobFacts.readSubmission(this);
+      submittedSpec = stored.spec();
+      submitTime = stored.time();
+    }
+  }
+
+  void forgetSubmission() {
     submittedSpec = null;
+    submitTime = null;
   }
 
   boolean holdsSpec() {
@@ -213,7 +228,7 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects>
   }
 
   Submission submission() {
-    return new Submission(submittedSpec(), submitTime, submissionCursor);
+    return new Submission(submittedSpec(), submitTime(), submissionCursor);
   }
 
   @Override

@@ -35,7 +35,7 @@ record JobStart(
     LaunchedStep batch = attempt.steps.onlyBatchStep();
     return batch == null
         ? null
-        : new JobStart(job.spec(), job.submitTime, attempt.outline(), attempt.hosts, batch);
+        : new JobStart(job.spec(), job.submitTime(), attempt.outline(), attempt.hosts, batch);
   }
 
   @Override

@@ -104,7 +104,7 @@ public final class JobViews {
         partitions.isEmpty() ? Optional.empty() : Optional.of(partitions.get(0)),
         held == null ? List.of() : held.resourcesInAll(),
         Optional.ofNullable(job.tasks).map(ArrayTasks::progress),
-        job.submitTime,
+        job.submitTime(),
         job.tasks != null
             ? job.tasks.summary().startTime()
             : Optional.ofNullable(attempt == null ? null : attempt.startTime),
@@ -174,7 +174,7 @@ public final class JobViews {
         job -> job.id.value(),
         query.after(),
         limit,
-        job -> query.matches(job.jobState(), job.spec(), job.submitTime, job.endTime()),
+        job -> query.matches(job.jobState(), job.spec(), job.submitTime(), job.endTime()),
         weight,
         view);
   }

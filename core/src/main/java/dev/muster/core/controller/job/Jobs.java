@@ -230,7 +230,7 @@ public final class Jobs {
           if (JobFacts.canStayEncoded(job)) {
             job.activate();
             job.review();
-            job.forgetSpec();
+            job.forgetSubmission();
           } else {
             others.add(job);
           }

@@ -67,7 +67,7 @@ final class QueueEntry extends Applicant {
 
   @Override
   protected boolean wasDeferred() {
-    return job.jobs.machine.loop().wallAt(eligibleSince()).isAfter(job.submitTime.plusSeconds(1));
+    return job.jobs.machine.loop().wallAt(eligibleSince()).isAfter(job.submitTime().plusSeconds(1));
   }
 
   @Override

@@ -125,7 +125,7 @@ final class StagedAttempt implements Staging.Holder {
   @Override
   public void started(long moment) {
     Staging.Plan plan = staging.plan();
-    Instant time = Comparators.max(job.submitTime, job.jobs.machine.loop().wallAt(moment));
+    Instant time = Comparators.max(job.submitTime(), job.jobs.machine.loop().wallAt(moment));
     JobOutline outline = outline(staging.attempt(), plan, time);
     TimeLimit own = limitFrom(moment, outline);
     // If this news is old, that of an end within the limit may be just behind it.
