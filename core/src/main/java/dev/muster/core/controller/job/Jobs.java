@@ -59,14 +59,19 @@ public final class Jobs {
   private final EndedJobs ended = new EndedJobs(this);
 
   /** This is a tree, since a hash table of a million would stop the loop to grow. */
-  private final Map<Key, JobMachine> byKey =
-      new TreeMap<>(comparing(Key::key).thenComparing(key -> key.user.orElse("")));
+  private final Map<Key, JobMachine> byKey = new TreeMap<>();
 
   private long lastId;
 
-  private record Key(Optional<String> user, String key) {
+  private record Key(Optional<String> user, String key) implements Comparable<Key> {
     static Optional<Key> of(JobSpec spec) {
       return spec.key().map(key -> new Key(spec.user(), key));
+    }
+
+    @Override
+    public int compareTo(Key other) {
+      int order = key.compareTo(other.key);
+      return order != 0 ? order : user.orElse("").compareTo(other.user.orElse(""));
     }
   }
 

@@ -49,6 +49,11 @@ final class SharedSettings {
   private final Map<Long, Entry> byNumber = new HashMap<>();
   private long weight;
 
+  /** Like jobs come in a row, and are then known without being encoded. */
+  private @Nullable Last last;
+
+  private record Last(JobSpec blank, Entry entry) {}
+
   /** The order keeps a table quick even if someone makes the hashes collide. */
   private static final class Key implements Comparable<Key> {
     private final byte[] bytes;
@@ -175,14 +180,12 @@ final class SharedSettings {
     }
     Program none = requireNonNull(BLANKS.get(spec.program().kind()));
     JobSpec blank = new Own(none, "", Map.of(), Optional.empty()).with(spec.withoutKey());
-    byte[] bytes = Codecs.BARE_JOB_SPEC.toBytes(blank);
-    Entry entry = entries.get(new Key(bytes));
+    boolean isLikeLast = last != null && last.blank.isCopyOf(blank) && last.entry.users > 0;
+    Entry entry = isLikeLast ? requireNonNull(last).entry : findOrAdd(job, blank);
     if (entry == null) {
-      if (bytes.length > MAX_BYTES || weight >= budget.roomForSettings()) {
-        return null;
-      }
-      entry = add(new Entry(job.value(), blank, bytes));
+      return null;
     }
+    last = new Last(blank, entry);
     // Settings that many jobs have are in several entries, so a repair seldom loses them all with
     // one.
     if (Integer.bitCount(++entry.users) == 1 && entry.users > entry.usersWhenStored) {
@@ -220,6 +223,14 @@ final class SharedSettings {
       entry.users--;
       removeIfUnused(entry);
     }
+  }
+
+  private @Nullable Entry findOrAdd(JobId job, JobSpec blank) {
+    byte[] bytes = Codecs.BARE_JOB_SPEC.toBytes(blank);
+    Entry entry = entries.get(new Key(bytes));
+    return entry != null || bytes.length > MAX_BYTES || weight >= budget.roomForSettings()
+        ? entry
+        : add(new Entry(job.value(), blank, bytes));
   }
 
   private Entry add(Entry entry) {

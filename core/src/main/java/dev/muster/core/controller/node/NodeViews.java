@@ -1,5 +1,6 @@
 package dev.muster.core.controller.node;
 
+import com.google.common.collect.Iterables;
 import dev.muster.api.Explanation;
 import dev.muster.api.JobId;
 import dev.muster.api.NodeFlag;
@@ -111,7 +112,7 @@ public final class NodeViews {
     Set<NodeFlag> flags = EnumSet.noneOf(NodeFlag.class);
     node.holds.all().forEach(hold -> flags.add(hold.fail() ? NodeFlag.FAIL : NodeFlag.DRAIN));
     if (!node.session.strays.isEmpty()
-        || node.shares.values().stream().anyMatch(share -> share.ending != null)) {
+        || Iterables.any(node.shares.values(), share -> share.ending != null)) {
       flags.add(NodeFlag.COMPLETING);
     }
     if (inMaintenance.test(node.name())) {

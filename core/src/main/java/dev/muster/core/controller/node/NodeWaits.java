@@ -37,17 +37,21 @@ public final class NodeWaits {
     addHolds(node, shown, waits);
     addRequests(node, waits);
     addClaims(node, waits);
-    reported(node)
-        .filter(wait -> wait.attempt() != 0 && !isAwaited(node, wait))
-        .forEach(wait -> waits.add(view(node, wait)));
+    for (NodeWait wait : reported(node)) {
+      if (wait.attempt() != 0 && !isAwaited(node, wait)) {
+        waits.add(view(node, wait));
+      }
+    }
     return waits;
   }
 
   public List<Wait> all(Node node, UnaryOperator<NodeHold> shown) {
     List<Wait> waits = own(node, true, shown);
-    reported(node)
-        .filter(wait -> isAwaited(node, wait))
-        .forEach(wait -> waits.add(view(node, wait)));
+    for (NodeWait wait : reported(node)) {
+      if (isAwaited(node, wait)) {
+        waits.add(view(node, wait));
+      }
+    }
     return waits;
   }
 
@@ -62,7 +66,7 @@ public final class NodeWaits {
       return List.of(); // A job may have 100,000 nodes, and most have nothing to say.
     }
     Stream<Wait> reported =
-        reported(share.node)
+        reported(share.node).stream()
             .filter(wait -> wait.attempt() == share.attempt)
             .map(wait -> view(share.node, wait));
     if (share.resultHeldSince == Long.MAX_VALUE) {
@@ -122,9 +126,11 @@ public final class NodeWaits {
           transition(node, due, kind -> subject.apply(wait(node, kind, node.state().since()))));
       return waits;
     }
-    reported(node)
-        .filter(wait -> wait.attempt() == 0)
-        .forEach(wait -> waits.add(view(node, wait, subject)));
+    for (NodeWait wait : reported(node)) {
+      if (wait.attempt() == 0) {
+        waits.add(view(node, wait, subject));
+      }
+    }
     boolean unexplained = node.phase() != NodePhase.UP && waits.isEmpty();
     if (node.state().owesHeartbeats()
         && (unexplained || !node.responding || node.session.awaitsProof)) {
@@ -234,11 +240,15 @@ public final class NodeWaits {
   }
 
   /** A reported wait whose deadline has passed is old news: the node has acted, or is silent. */
-  private Stream<NodeWait> reported(Node node) {
+  private List<NodeWait> reported(Node node) {
+    if (node.session.waits.isEmpty()) {
+      return List.of(); // Statistics ask this of every node.
+    }
     long elapsed = machine.now() - node.session.waitsHeardAt;
     return node.session.waits.stream()
         .filter(wait -> wait.remaining() == NodeWait.NO_DEADLINE || wait.remaining() >= elapsed)
-        .filter(wait -> wait.attempt() == 0 || node.hasAttempt(wait.attempt()));
+        .filter(wait -> wait.attempt() == 0 || node.hasAttempt(wait.attempt()))
+        .toList();
   }
 
   private static boolean isAwaited(Node node, NodeWait wait) {

@@ -9,6 +9,7 @@ import dev.muster.core.shared.protocol.NodeWait;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.Probe;
 import dev.muster.core.shared.wire.Frame;
+import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.NavigableMap;
@@ -62,7 +63,7 @@ final class Session {
   final NavigableMap<Long, Optional<Notice>> earlyNotices = new TreeMap<>();
 
   /** Attempts that the agent brought along and this controller knows nothing of. */
-  final Set<Long> strays = new HashSet<>();
+  Set<Long> strays = Set.of();
 
   List<NodeWait> waits = List.of();
   long waitsHeardAt;
@@ -164,8 +165,7 @@ final class Session {
     if (!keepsJobs) {
       noticesHandled = 0;
       earlyNotices.clear();
-      strays.clear();
-      strays.addAll(beat.attempts());
+      setStrays(beat.attempts());
     }
     node.store();
   }
@@ -195,8 +195,13 @@ final class Session {
     noticesHandled = Math.max(noticesHandled, serial);
   }
 
+  /** Few nodes ever have any, so the others share an empty set. */
+  private void setStrays(Collection<Long> attempts) {
+    strays = attempts.isEmpty() ? Set.of() : new HashSet<>(attempts);
+  }
+
   boolean dropStray(long attempt) {
-    boolean dropped = strays.remove(attempt);
+    boolean dropped = !strays.isEmpty() && strays.remove(attempt);
     if (dropped) {
       node.store();
     }
@@ -230,7 +235,7 @@ final class Session {
     lineage = stored.lineage;
     noticesHandled = stored.noticesHandled;
     condition = new Condition(false, stored.canReboot, List.of(), 0, Change.Stage.ENDED, List.of());
-    strays.addAll(stored.strays);
+    setStrays(stored.strays);
     leaving = stored.leaving;
     absence = stored.absence;
   }
