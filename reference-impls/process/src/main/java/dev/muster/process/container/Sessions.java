@@ -57,12 +57,12 @@ public final class Sessions implements Boundary.Factory {
 
   @Override
   public Boundary create(String name, Optional<Grant> grant) {
-    return boundary(name, runtime.pids().mark(), OptionalInt.empty(), NO_KEEPER);
+    return boundary(name, runtime.pids().beforeNow(), OptionalInt.empty(), NO_KEEPER);
   }
 
   /** A new boundary around tasks that the keeper with this pid will start, as this user. */
   public Boundary createFor(String name, int uid, int keeper) {
-    return boundary(name, runtime.pids().mark(), OptionalInt.of(uid), keeper);
+    return boundary(name, runtime.pids().beforeNow(), OptionalInt.of(uid), keeper);
   }
 
   /** As {@link #createFor}, for tasks that may have started at any time. */

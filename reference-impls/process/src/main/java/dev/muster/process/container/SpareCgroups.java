@@ -203,7 +203,7 @@ public final class SpareCgroups implements AutoCloseable {
   private static void discard(CgroupFiles spare) {
     spare.close();
     Path cgroup = spare.directory();
-    Cgroup.removeTree(isReusable(cgroup) ? cgroup : parentOf(cgroup));
+    Cgroup.removeTree(cgroup); if (!isReusable(cgroup)) { Cgroup.removeTree(parentOf(cgroup)); }
   }
 
   private synchronized void countEnd() {
