@@ -147,6 +147,19 @@ class CgroupReuseTest extends SpoolTestBase {
   }
 
   @Test
+  void theStepsOfAJobInAUsedCgroupShareItsLimit() throws Exception {
+    Tasks holder = start(CgroupLimitsTest.holding(24), JOB);
+    holder.nextLine();
+    assertThat(end(start(command("true"), JOB.step(1))).status().succeeded()).isTrue();
+
+    assertThat(end(start(using(48), JOB.step(2))).outOfMemory)
+        .singleElement()
+        .asString()
+        .contains("is 64 MiB");
+    holder.kill();
+  }
+
+  @Test
   void theNextAgentCountsOnlyTheStepsOwnTime() throws Exception {
     Tasks first = start(shell(SLEEPER), JOB);
     String pid = first.nextLine();

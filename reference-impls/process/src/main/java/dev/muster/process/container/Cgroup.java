@@ -275,8 +275,7 @@ public final class Cgroup implements Boundary {
     if (pool == null || !letGo()) {
       return Boundary.super.recycle();
     }
-    pool.keep(cgroups);
-    return () -> pool.free(cgroups);
+    return pool.keep(cgroups);
   }
 
   /**

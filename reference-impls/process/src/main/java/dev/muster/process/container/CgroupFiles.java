@@ -127,17 +127,16 @@ final class CgroupFiles implements AutoCloseable {
     }
   }
 
-  /** Gives a cgroup of version 1 another name beside its own. False if that is taken. */
-  synchronized boolean renameTo(Path other) {
-    boolean renamed = directory.toFile().renameTo(other.toFile());
-    directory = renamed ? other : directory;
-    return renamed;
-  }
-
-  /** The same for the cgroup above. */
+  /** Gives the cgroup above, of version 1, another name beside its own. False if that is taken. */
   synchronized boolean renameParentTo(Path other) {
     boolean renamed = parent().renameTo(other);
     directory = renamed ? other.resolve(directory.getFileName()) : directory;
+    return renamed;
+  }
+
+  private synchronized boolean renameTo(Path other) {
+    boolean renamed = directory.toFile().renameTo(other.toFile());
+    directory = renamed ? other : directory;
     return renamed;
   }
 

@@ -14,6 +14,8 @@ import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -231,7 +233,48 @@ public final class CgroupTree implements Boundary.Factory {
                 base.of(controller)
                     .filter(root -> controller.isNeeded(root.equals(base.tracking()), bound))
                     .map(root -> root.resolve(isSharedByJob(root, base) ? inJob : name)));
-    return spares.withTracking(paths);
+    return withSpares(paths, grant.get());
+  }
+
+  /** Changes a plan to cgroups that have served before or can serve again, if steps are short. */
+  private StepCgroups withSpares(CgroupPaths planned, Grant grant) {
+    Map<Path, CgroupFiles> taken = new HashMap<>(4);
+    Map<CgroupController, Path> places = new EnumMap<>(CgroupController.class);
+    places.putAll(planned.controllers());
+    for (Path step : planned.all()) {
+      Path root = requireNonNull(step.getParent()).getParent();
+      if (root != null && !step.equals(planned.tracking()) && spares.areKeptBelow(root)) {
+        List<CgroupController> there = controllersAt(step, planned);
+        int waiting = there.contains(CgroupController.MEMORY) ? MemoryCgroup.UNCHARGED_AFTER : 0;
+        Path place =
+            beside(step, spares.take(root, waiting, spare -> renew(spare, there, grant)), taken);
+        there.forEach(controller -> places.put(controller, place));
+      }
+    }
+    Path tracking = planned.tracking();
+    Path root = requireNonNull(tracking.getParent());
+    CpuMicros spent = CpuMicros.NONE;
+    if (spares.areKeptBelow(root)) {
+      Optional<CgroupFiles> spare = spares.take(root, 0, any -> true);
+      Optional<CpuMicros> counted =
+          spare.flatMap(CgroupUsage::cpuOf).filter(CpuMicros::allowsReuse);
+      if (counted.isEmpty()) {
+        spare.ifPresent(SpareCgroups::discard);
+      }
+      tracking = beside(tracking, counted.isEmpty() ? Optional.empty() : spare, taken);
+      spent = counted.orElse(CpuMicros.NONE);
+    }
+    return new StepCgroups(new CgroupPaths(tracking, places, spent), taken);
+  }
+
+  /** The place that a spare is to take, or else a new cgroup that can become one. */
+  private Path beside(Path planned, Optional<CgroupFiles> spare, Map<Path, CgroupFiles> taken) {
+    if (spare.isEmpty()) {
+      return planned.resolveSibling(spares.newName());
+    }
+    Path place = planned.resolveSibling(spare.get().directory().getFileName());
+    taken.put(place, spare.get());
+    return place;
   }
 
   private static boolean isSharedByJob(Path root, CgroupPaths roots) {
@@ -268,7 +311,7 @@ public final class CgroupTree implements Boundary.Factory {
     try {
       List<Path> made = new ArrayList<>();
       for (Path step : paths.all()) {
-        if (!reuse(step, cgroups, grant)) {
+        if (!cgroups.placeSpare(step)) {
           makeInJob(step);
           made.add(step);
         }
@@ -300,20 +343,6 @@ public final class CgroupTree implements Boundary.Factory {
       cgroups.remove();
       throw e;
     }
-  }
-
-  /** Whether a cgroup that has served before is in this place now, with its limits. */
-  private boolean reuse(Path step, StepCgroups cgroups, Optional<Grant> grant) {
-    CgroupPaths paths = cgroups.paths();
-    if (step.equals(paths.tracking())) {
-      return paths.spent().total() > 0;
-    }
-    List<CgroupController> there = controllersAt(step, paths);
-    int waiting = there.contains(CgroupController.MEMORY) ? MemoryCgroup.UNCHARGED_AFTER : 0;
-    Optional<CgroupFiles> spare =
-        spares.renameTo(step, waiting, each -> renew(each, there, grant.orElseThrow()));
-    spare.ifPresent(cgroups::adopt);
-    return spare.isPresent();
   }
 
   private boolean renew(CgroupFiles spare, List<CgroupController> there, Grant grant) {

@@ -28,9 +28,9 @@ import org.jspecify.annotations.Nullable;
  * Keeps the cgroups of ended steps for the next ones, while steps end in quick succession. To make
  * and remove them costs a short job about as much as its process. Thread-safe.
  *
- * <p>In version 1 a spare is a job's cgroup with one step's in it, and both are renamed for their
- * next job. Version 2 cannot rename, so a tracking cgroup that is to serve again is made under a
- * name that is no step's.
+ * <p>A step's cgroup that is to serve again is made under a name that is no step's, and keeps it.
+ * In version 1 it waits inside its job's, which is renamed: a job's further steps find that by its
+ * name.
  */
 public final class SpareCgroups implements AutoCloseable {
   private static final String PREFIX = "reused-";
@@ -42,12 +42,6 @@ public final class SpareCgroups implements AutoCloseable {
 
   /** A hierarchy has at most so many. Any further cgroup is removed. */
   private static final int MAX_SPARES = 128;
-
-  /**
-   * The kernel divides a cgroup's CPU time into user and system time over its whole life, so this
-   * bounds how much of a step's can be put down to the wrong one.
-   */
-  private static final long MAX_CPU_MICROS = 250_000;
 
   private final String prefix = PREFIX + Sessions.newTag() + "-";
   private final NativeRuntime runtime;
@@ -82,49 +76,30 @@ public final class SpareCgroups implements AutoCloseable {
     }
   }
 
-  /**
-   * Gives a step a tracking cgroup that has served before or can serve again, if steps are short.
-   */
-  StepCgroups withTracking(CgroupPaths planned) {
-    Path root = parentOf(planned.tracking());
-    if (!busy || !spares.containsKey(root)) {
-      return new StepCgroups(planned);
-    }
-    CgroupFiles spare = take(root, 0);
-    if (spare != null) {
-      Optional<CpuMicros> spent = CgroupUsage.cpuOf(spare);
-      if (spent.isPresent() && spent.get().total() <= MAX_CPU_MICROS && spare.hasChildren(0)) {
-        StepCgroups cgroups =
-            new StepCgroups(new CgroupPaths(spare.directory(), planned.controllers(), spent.get()));
-        cgroups.adopt(spare);
-        return cgroups;
-      }
-      discard(spare);
-    }
-    return new StepCgroups(new CgroupPaths(newName(root), planned.controllers()));
+  /** Whether the steps below this root are to have cgroups that can serve again. */
+  boolean areKeptBelow(Path root) {
+    return busy && spares.containsKey(root);
+  }
+
+  /** A name for a new cgroup that can serve again. */
+  synchronized String newName() {
+    return prefix + ++names;
   }
 
   /**
-   * Has a spare of version 1 become a step's cgroup and its job's. Empty if they are yet to be
-   * made.
+   * The oldest spare below a root, unless it is unfit. The caller has it placed or discarded.
    *
    * @param waiting how many younger spares there must be
    * @param renew readies a spare, or says that it is unfit
    */
-  Optional<CgroupFiles> renameTo(Path step, int waiting, Predicate<CgroupFiles> renew) {
-    Path job = parentOf(step);
-    CgroupFiles spare = busy ? take(parentOf(job), waiting) : null;
+  Optional<CgroupFiles> take(Path root, int waiting, Predicate<CgroupFiles> renew) {
+    CgroupFiles spare = oldest(root, waiting);
     if (spare == null) {
       return Optional.empty();
     }
     try {
-      if (renew.test(spare)
-          && spare.renameTo(spare.directory().resolveSibling(step.getFileName()))) {
-        synchronized (CgroupPaths.JOBS) {
-          if (spare.renameParentTo(job)) { // It fails if another step has made the job's.
-            return Optional.of(spare);
-          }
-        }
+      if (spare.hasChildren(0) && renew.test(spare)) {
+        return Optional.of(spare);
       }
     } catch (OsException unfit) {
       // Whatever is wrong with it shows again if it is wrong with a new one too.
@@ -135,60 +110,49 @@ public final class SpareCgroups implements AutoCloseable {
 
   /**
    * Takes the cgroups of a step that has ended by itself and left no process, and removes those
-   * that it cannot keep. The tracking one stays until {@link #free}.
+   * that it cannot keep.
+   *
+   * @return what offers them to other steps. It is to be run once no record names them, or a later
+   *     agent would kill the next step for that record
    */
-  void keep(StepCgroups cgroups) {
+  Runnable keep(StepCgroups cgroups) {
     countEnd();
+    List<CgroupFiles> kept = new ArrayList<>(3);
     for (Path cgroup : cgroups.paths().all()) {
       CgroupFiles files = cgroups.at(cgroup);
-      if (!(cgroup.equals(cgroups.paths().tracking()) ? isReusable(cgroup) : park(files))) {
+      if (isReusable(cgroup) && (cgroup.equals(cgroups.paths().tracking()) || leaveJob(files))) {
+        kept.add(files);
+      } else {
         files.close();
         CgroupPaths.remove(cgroup);
       }
     }
-  }
-
-  /**
-   * Follows {@link #keep} once no record names the step's cgroups. A later agent would otherwise
-   * kill the next step for it.
-   */
-  void free(StepCgroups cgroups) {
-    Path tracking = cgroups.paths().tracking();
-    if (isReusable(tracking)) {
-      add(parentOf(tracking), cgroups.tracking());
-    }
+    return () -> kept.forEach(this::add);
   }
 
   private static boolean isReusable(Path cgroup) {
     return String.valueOf(cgroup.getFileName()).startsWith(PREFIX);
   }
 
-  private boolean park(CgroupFiles step) {
-    Path root = parentOf(parentOf(step.directory()));
-    if (!busy || !spares.containsKey(root) || !step.hasChildren(0)) {
-      return false;
-    }
-    Path parked = newName(root);
+  /** Takes the job's name from the cgroup above, unless another step is in that. */
+  private boolean leaveJob(CgroupFiles step) {
+    Path anonymous = parentOf(step.directory()).resolveSibling(newName());
     synchronized (CgroupPaths.JOBS) {
-      if (!step.parent().hasChildren(1) || !step.renameParentTo(parked)) {
-        return false;
-      }
+      return step.parent().hasChildren(1) && step.renameParentTo(anonymous);
     }
-    step.parent().hold(runtime.poller());
-    add(root, step);
-    return true;
   }
 
-  private synchronized Path newName(Path root) {
-    return root.resolve(prefix + ++names);
-  }
-
-  private synchronized @Nullable CgroupFiles take(Path root, int leaving) {
+  private synchronized @Nullable CgroupFiles oldest(Path root, int leaving) {
     Deque<CgroupFiles> queue = spares.get(root);
     return queue == null || queue.size() <= leaving ? null : queue.removeFirst();
   }
 
-  private void add(Path root, CgroupFiles spare) {
+  private void add(CgroupFiles spare) {
+    Path above = parentOf(spare.directory());
+    Path root = isReusable(above) ? parentOf(above) : above;
+    if (isReusable(above)) {
+      spare.parent().hold(runtime.poller());
+    }
     spare.hold(runtime.poller());
     synchronized (this) {
       Deque<CgroupFiles> queue = requireNonNull(spares.get(root));
@@ -200,10 +164,14 @@ public final class SpareCgroups implements AutoCloseable {
     discard(spare);
   }
 
-  private static void discard(CgroupFiles spare) {
+  /** Removes a spare that has no job. */
+  static void discard(CgroupFiles spare) {
     spare.close();
     Path cgroup = spare.directory();
-    Cgroup.removeTree(cgroup); if (!isReusable(cgroup)) { Cgroup.removeTree(parentOf(cgroup)); }
+    Cgroup.removeTree(cgroup);
+    if (isReusable(parentOf(cgroup))) {
+      Cgroup.removeTree(parentOf(cgroup));
+    }
   }
 
   private synchronized void countEnd() {

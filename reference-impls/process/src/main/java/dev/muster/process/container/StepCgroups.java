@@ -1,17 +1,28 @@
 package dev.muster.process.container;
 
+import static java.util.Objects.requireNonNull;
+
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** The cgroups of one container, from when they are planned, and their files. Thread-safe. */
+/** The cgroups of one container, from when they are planned, and their files. */
 public final class StepCgroups {
   private final CgroupPaths paths;
   private final Map<Path, CgroupFiles> files = new ConcurrentHashMap<>(4);
 
-  public StepCgroups(CgroupPaths paths) {
+  /** The spares that are to take its places, by those. Only the thread that starts it uses them. */
+  private final Map<Path, CgroupFiles> spares;
+
+  StepCgroups(CgroupPaths paths) {
+    this(paths, new HashMap<>(0));
+  }
+
+  StepCgroups(CgroupPaths paths, Map<Path, CgroupFiles> spares) {
     this.paths = paths;
+    this.spares = spares;
   }
 
   public CgroupPaths paths() {
@@ -30,9 +41,26 @@ public final class StepCgroups {
     return paths.of(controller).map(this::at);
   }
 
-  /** Takes over a spare that is in one of its places now. */
-  void adopt(CgroupFiles spare) {
-    files.put(spare.directory(), spare);
+  /** Puts its spare in one of its places. Returns false if a cgroup is yet to be made there. */
+  boolean placeSpare(Path place) {
+    CgroupFiles spare = spares.remove(place);
+    if (spare == null) {
+      return false;
+    }
+    boolean placed = spare.directory().equals(place);
+    if (!placed) {
+      synchronized (CgroupPaths.JOBS) {
+        placed =
+            spare.renameParentTo(
+                requireNonNull(place.getParent())); // Another step may have made the job's.
+      }
+    }
+    if (placed) {
+      files.put(place, spare);
+    } else {
+      SpareCgroups.discard(spare);
+    }
+    return placed;
   }
 
   /** Closes their files, and leaves the cgroups. */
@@ -42,6 +70,8 @@ public final class StepCgroups {
 
   /** Removes those that exist, and their job's if no other step is in it. */
   public void remove() {
+    spares.values().forEach(SpareCgroups::discard);
+    spares.clear();
     release();
     paths.remove();
   }

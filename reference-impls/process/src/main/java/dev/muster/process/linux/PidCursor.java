@@ -18,7 +18,7 @@ public final class PidCursor implements AutoCloseable {
   private static final Path LAST_PID = Path.of("/proc/sys/kernel/ns_last_pid");
   private static final long MAX_GAP_NANOS = 100_000_000;
   private static final long FRESH_NANOS = 2_000_000;
-private static final int MAX_RANGE = 1024;
+  private static final int MAX_RANGE = 1024;
 
   /** A reading of the last pid. The pids have not wrapped between two marks of the same run. */
   public record Mark(long run, int lastPid) {}
@@ -36,9 +36,13 @@ private static final int MAX_RANGE = 1024;
   }
 
   /** A mark that is earlier than every process to come. It is the last one, if that is fresh. */
-public synchronized Mark beforeNow() { return lastPid > 0 && System.nanoTime() - lastReadNanos < FRESH_NANOS ? new Mark(run, lastPid) : mark(); }
+  public synchronized Mark beforeNow() {
+    return lastPid > 0 && System.nanoTime() - lastReadNanos < FRESH_NANOS
+        ? new Mark(run, lastPid)
+        : mark();
+  }
 
-public synchronized Mark mark() {
+  public synchronized Mark mark() {
     long before = System.nanoTime();
     String text = file == null ? "" : file.readControl().strip();
     int pid = text.isEmpty() ? 0 : Integer.parseInt(text);
