@@ -116,18 +116,18 @@ public final class JobSpec extends WorkSpec {
   }
 
   /**
-   * A quick test for equal specs: whether they share the memory of their settings and environment,
-   * as the copies of the methods above do, and have equal programs, names and keys. It may be false
-   * for equal specs that were built apart.
+   * A quick test for equal specs: whether they share the memory of their environment, as the copies
+   * of the methods above do, and have equal programs, names, keys and other settings. It may be
+   * false for equal specs that were built apart.
    */
   @SuppressWarnings("ReferenceEquality") // That is what makes it quick.
   public boolean isCopyOf(JobSpec other) {
-    return values == other.values
-        && environment == other.environment
+    return environment == other.environment
         && abridged == other.abridged
         && Objects.equals(name, other.name)
         && Objects.equals(key, other.key)
-        && program.isEqualTo(other.program);
+        && program.isEqualTo(other.program)
+        && (values == other.values || values.hasSettingsOf(other.values));
   }
 
   /** This spec as a listing has it: see {@link #isAbridged()}. */

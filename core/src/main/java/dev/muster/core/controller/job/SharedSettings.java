@@ -21,6 +21,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -49,10 +50,10 @@ final class SharedSettings {
   private final Map<Long, Entry> byNumber = new HashMap<>();
   private long weight;
 
-  /** Like jobs come in a row, and are then known without being encoded. */
-  private @Nullable Last last;
-
-  private record Last(JobSpec blank, Entry entry) {}
+  /**
+   * The last entry for each {@link #lookOf}, by which most jobs find theirs without being encoded.
+   */
+  private final Map<Integer, Entry> byLook = new HashMap<>();
 
   /** The order keeps a table quick even if someone makes the hashes collide. */
   private static final class Key implements Comparable<Key> {
@@ -180,12 +181,14 @@ final class SharedSettings {
     }
     Program none = requireNonNull(BLANKS.get(spec.program().kind()));
     JobSpec blank = new Own(none, "", Map.of(), Optional.empty()).with(spec.withoutKey());
-    boolean isLikeLast = last != null && last.blank.isCopyOf(blank) && last.entry.users > 0;
-    Entry entry = isLikeLast ? requireNonNull(last).entry : findOrAdd(job, blank);
-    if (entry == null) {
-      return null;
+    Entry entry = byLook.get(lookOf(blank));
+    if (entry == null || !entry.blank.isCopyOf(blank)) {
+      entry = findOrAdd(job, blank);
+      if (entry == null) {
+        return null;
+      }
+      byLook.put(lookOf(entry.blank), entry);
     }
-    last = new Last(blank, entry);
     // Settings that many jobs have are in several entries, so a repair seldom loses them all with
     // one.
     if (Integer.bitCount(++entry.users) == 1 && entry.users > entry.usersWhenStored) {
@@ -225,6 +228,24 @@ final class SharedSettings {
     }
   }
 
+  /** A hash of the settings that jobs most often differ in. */
+  private static int lookOf(JobSpec spec) {
+    return Objects.hash(
+        spec.user(),
+        spec.account(),
+        spec.partitions(),
+        spec.timeLimit(),
+        spec.minNodes(),
+        spec.tasks(),
+        spec.tasksPerNode(),
+        spec.cpusPerTask(),
+        spec.memoryPerNodeMb(),
+        spec.memoryPerCpuMb(),
+        spec.resourcesPerNode(),
+        spec.directory(),
+        spec.priority());
+  }
+
   private @Nullable Entry findOrAdd(JobId job, JobSpec blank) {
     byte[] bytes = Codecs.BARE_JOB_SPEC.toBytes(blank);
     Entry entry = entries.get(new Key(bytes));
@@ -244,6 +265,7 @@ final class SharedSettings {
     if (entry.users == 0) {
       entries.remove(new Key(entry.bytes), entry);
       byNumber.remove(entry.number);
+      byLook.remove(lookOf(entry.blank), entry);
       journal.remove(Fact.Kind.SETTINGS.of(entry.number));
       charge(-entry.weight());
     }

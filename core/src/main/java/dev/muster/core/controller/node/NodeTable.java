@@ -7,6 +7,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.muster.api.HostList;
 import dev.muster.api.NodePhase;
 import dev.muster.api.NodeSpec;
+import dev.muster.api.Resource;
 import dev.muster.api.SchedulerException;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
@@ -17,6 +18,7 @@ import dev.muster.core.shared.protocol.JobOutline;
 import dev.muster.core.shared.protocol.Need;
 import dev.muster.core.shared.state.State;
 import dev.muster.spi.features.FeatureRules;
+import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collection;
@@ -43,6 +45,14 @@ public final class NodeTable {
   private final NodeLifecycle lifecycle;
   private final Journal journal;
   private Runnable listener = () -> {};
+
+  /**
+   * What all nodes offer, in service or not. Adding it up when it is asked for would stop the loop.
+   */
+  private final Map<String, BigInteger> resources = new HashMap<>();
+
+  private long cpus;
+  private long memoryMb;
   private long freeCpus;
   private long specVersion;
   private long arrivals;
@@ -133,6 +143,19 @@ public final class NodeTable {
     return releases;
   }
 
+  public long cpus() {
+    return cpus;
+  }
+
+  public long memoryMb() {
+    return memoryMb;
+  }
+
+  /** How many of a resource all nodes have together. */
+  public double countOf(String resource) {
+    return resources.getOrDefault(resource, BigInteger.ZERO).doubleValue();
+  }
+
   /** The free CPUs of the nodes in service. */
   public long freeCpus() {
     return freeCpus;
@@ -221,12 +244,15 @@ public final class NodeTable {
     byName.put(spec.name(), node);
     byArrival.put(node.arrival, node);
     configured.set(node.index);
+    addOffer(spec, 1);
     specVersion++;
     return node;
   }
 
   void respecify(Node node, NodeSpec spec) {
     int added = spec.cpus() - node.spec.cpus();
+    addOffer(node.spec, -1);
+    addOffer(spec, 1);
     node.respecify(spec);
     specVersion++;
     addFreeCpus(node, inService.get(node.index) ? added : 0);
@@ -252,6 +278,7 @@ public final class NodeTable {
     byArrival.remove(node.arrival);
     byIndex.set(node.index, null);
     configured.clear(node.index);
+    addOffer(node.spec, -1);
     specVersion++;
     namesVersion = namesVersion == Integer.MAX_VALUE ? 1 : namesVersion + 1;
   }
@@ -275,6 +302,15 @@ public final class NodeTable {
       addFreeCpus(node, change * node.freeCpus());
       serviceVersion++;
       listener.run();
+    }
+  }
+
+  private void addOffer(NodeSpec spec, long sign) {
+    cpus += sign * spec.cpus();
+    memoryMb += sign * spec.memoryMb().orElse(0);
+    for (Resource offered : spec.resources()) {
+      resources.merge(offered.name(), BigInteger.valueOf(sign * offered.count()), BigInteger::add);
+      resources.remove(offered.name(), BigInteger.ZERO);
     }
   }
 

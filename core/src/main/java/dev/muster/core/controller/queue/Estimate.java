@@ -36,7 +36,7 @@ final class Estimate {
 
   private final JobQueue queue;
   private final Calendar calendar;
-  private final Budget budget = new Budget(Budget.PER_QUERY / 2);
+  private final Budget budget = new Budget(Budget.PER_QUERY / 4);
 
   /** The job in question, or null if the whole queue is planned. */
   private final @Nullable Ahead own;

@@ -94,10 +94,11 @@ public final class Rules {
 
   /** What keeps a lane's first job from starting, however much room there is. */
   Optional<Obstacle> obstacle(Lane lane) {
-    return ofPartition(lane)
-        .or(() -> ofReservation(lane))
-        .or(() -> ofMemory(lane))
-        .or(() -> ofLimits(lane, 1));
+    // An estimate asks this of thousands of lanes, for which a chain of lambdas is too slow.
+    Optional<Obstacle> found = ofPartition(lane);
+    found = found.isPresent() ? found : ofReservation(lane);
+    found = found.isPresent() ? found : ofMemory(lane);
+    return found.isPresent() ? found : ofLimits(lane, 1);
   }
 
   /** Whether something other than a lack of room keeps a lane waiting. */

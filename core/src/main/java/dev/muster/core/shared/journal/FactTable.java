@@ -142,7 +142,7 @@ final class FactTable {
     chain(row);
     recent = row;
     size++;
-    if (loading && size > base - base / 4) {
+    if (loading && size > base / 2) {
       base *= 2;
       split = 0;
       buckets = new int[base];

@@ -132,9 +132,7 @@ public final class Recovered {
     int[] rows = {};
     int size;
 
-    /**
-     * Where the last search ended. Owners are read in order, so the next ends there or after it.
-     */
+    /** Where the last search ended. Owners are read in order, so the next ends close by. */
     int next;
 
     void add(int row) {
@@ -157,15 +155,20 @@ public final class Recovered {
 
     /** The place of the first row that does not come before this fact. */
     int firstFrom(long owner, long item) {
-      if ((next == 0 || compare(rows[next - 1], owner, item) < 0)
-          && (next == size || compare(rows[next], owner, item) >= 0)) {
-        return next;
+
+      // The search widens from where the last one ended, and then narrows down.
+      int low = next;
+      int high = next;
+      for (int step = 1; low > 0 && compare(rows[low - 1], owner, item) >= 0; step *= 2) {
+        high = low - 1;
+        low = Math.max(0, low - step);
       }
-      int low = 0;
-      int high = size;
-      for (int tries = 0; low < high; tries++) {
-        int guess = next + tries;
-        int at = tries < 3 && guess >= low && guess < high ? guess : (low + high) >>> 1;
+      for (int step = 1; high < size && compare(rows[high], owner, item) < 0; step *= 2) {
+        low = high + 1;
+        high = Math.min(size, high + step);
+      }
+      while (low < high) {
+        int at = (low + high) >>> 1;
         if (compare(rows[at], owner, item) < 0) {
           low = at + 1;
         } else {
