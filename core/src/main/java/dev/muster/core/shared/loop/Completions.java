@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 final class Completions implements Runnable {
 
   /** Few enough that the executor's other tasks get their turns. */
-  private static final int PER_TASK = 16;
+  private static final int PER_TASK = 64;
 
   private final List<Runnable> all;
   private final Executor executor;

@@ -49,6 +49,10 @@ public final class Loop implements Timers {
   private volatile boolean closed;
   private volatile boolean broken;
   private Runnable turnEnd = () -> {};
+
+  /** Always the same object, so that an executor can tell a loop that goes on from another. */
+  private final Runnable nextTurn = this::turn;
+
   private @Nullable Thread turning;
   private boolean timersHeld;
   private long timersLastHeld = Long.MIN_VALUE;
@@ -206,7 +210,7 @@ public final class Loop implements Timers {
 
   private void scheduleTurn() {
     try {
-      executor.execute(this::turn);
+      executor.execute(nextTurn);
     } catch (RejectedExecutionException e) {
       // The executor is gone, so the machine is too. Waiting callers still get their refusals.
       closed = true;

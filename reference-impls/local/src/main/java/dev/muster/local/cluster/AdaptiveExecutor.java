@@ -7,7 +7,9 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -16,15 +18,22 @@ import org.slf4j.LoggerFactory;
  *
  * <p>Waking a thread costs more than most tasks do, so a thread that finishes one takes the next.
  * Meanwhile a standby thread polls every 50 microseconds. It joins in when no task was taken since
- * its last poll, or when tasks pile up and a core is free. So a task that blocks delays the others
- * by one poll.
+ * its last poll, or when tasks wait and a core is free. So a task that blocks delays the others by
+ * one poll. While every core is taking tasks, a poll would only interrupt one, so the pause doubles
+ * up to 0.8 ms.
+ *
+ * <p>An urgent task that submits itself again stays on its thread, unless others have waited for
+ * long. So a busy loop keeps its core and what that has cached.
  */
 public final class AdaptiveExecutor implements Executor, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(AdaptiveExecutor.class);
 
   private static final long POLL_NANOS = 50_000;
+  private static final long LONGEST_POLL_NANOS = 16 * POLL_NANOS;
   private static final long BACKLOG_NANOS = 4 * POLL_NANOS;
+  private static final long URGENT_BACKLOG_NANOS = 20_000;
   private static final int ORDINARY_PER_URGENT = 8;
+  private static final long STARVATION_NANOS = 1_000_000;
   private static final int CORES = Runtime.getRuntime().availableProcessors();
 
   private final Pool threads;
@@ -35,6 +44,7 @@ public final class AdaptiveExecutor implements Executor, AutoCloseable {
   private final Queue<Job> urgent = new ConcurrentLinkedQueue<>();
   private final Queue<Job> ordinary = new ConcurrentLinkedQueue<>();
   private final AtomicBoolean hasStandby = new AtomicBoolean();
+  private final AtomicReference<@Nullable Thread> dozing = new AtomicReference<>();
   private final AtomicInteger working = new AtomicInteger();
 
   /** When a thread last took a task, unless one has run out of work since. */
@@ -42,7 +52,15 @@ public final class AdaptiveExecutor implements Executor, AutoCloseable {
 
   private volatile boolean closed;
 
+  private final ThreadLocal<Shift> shifts = ThreadLocal.withInitial(Shift::new);
+
   private record Job(Runnable task, long queuedAt) {}
+
+  /** What a working thread runs, and whether that has asked to run again. */
+  private static final class Shift {
+    @Nullable Runnable task;
+    boolean again;
+  }
 
   /** The threads are called {@code muster-NAME-1} and so on. */
   public AdaptiveExecutor(String name) {
@@ -65,7 +83,18 @@ public final class AdaptiveExecutor implements Executor, AutoCloseable {
    * blocked tasks holds them up.
    */
   public Executor urgently() {
-    return task -> add(urgent, task);
+    return task -> {
+      Shift shift = shifts.get();
+      if (shift.task == task
+          && !shift.again
+          && !closed
+          && !isBehind(urgent, STARVATION_NANOS)
+          && !isBehind(ordinary, STARVATION_NANOS)) {
+        shift.again = true;
+      } else {
+        add(urgent, task);
+      }
+    };
   }
 
   /** As {@link Pool#close}. */
@@ -106,41 +135,83 @@ public final class AdaptiveExecutor implements Executor, AutoCloseable {
   }
 
   private void standBy() {
-    while (System.nanoTime() - lastTaken < POLL_NANOS
-        && (working.get() >= CORES || !(isBehind(urgent) || isBehind(ordinary)))) {
-      LockSupport.parkNanos(POLL_NANOS);
+    if (!awaitNeed()) {
+      return;
     }
     working.incrementAndGet();
     hasStandby.set(false);
     while (runSome(urgent, 1) + runSome(ordinary, ORDINARY_PER_URGENT) > 0) {}
     working.decrementAndGet();
     lastTaken = longAgo();
+    // A standby in a long pause is dismissed, or the next task would wait for it.
+    if (dozing.getAndSet(null) != null) {
+      hasStandby.set(false);
+      replaceStandby();
+    }
+  }
+
+  /** Returns false if this standby was dismissed meanwhile. */
+  private boolean awaitNeed() {
+    Thread self = Thread.currentThread();
+    for (long pause = POLL_NANOS; System.nanoTime() - lastTaken < POLL_NANOS; ) {
+      if (working.get() >= CORES) {
+
+        dozing.set(self);
+        if (working.get() >= CORES) { // Or a thread has just left, and did not see it doze.
+          LockSupport.parkNanos(pause);
+        }
+        if (!dozing.compareAndSet(self, null)) {
+          return false;
+        }
+        pause = Math.min(2 * pause, LONGEST_POLL_NANOS);
+      } else if (isBehind(urgent, URGENT_BACKLOG_NANOS) || isBehind(ordinary, BACKLOG_NANOS)) {
+        break;
+      } else {
+        pause = POLL_NANOS;
+        LockSupport.parkNanos(pause);
+      }
+    }
+    return true;
+  }
+
+  private void replaceStandby() {
+    if (!urgent.isEmpty() || !ordinary.isEmpty()) {
+      try {
+        ensureStandby();
+      } catch (RejectedExecutionException | OutOfMemoryError noThread) {
+        // This thread goes on alone.
+      }
+    }
   }
 
   private int runSome(Queue<Job> queue, int most) {
+    Shift shift = shifts.get();
     int count = 0;
     for (Job job; count < most && (job = queue.poll()) != null; count++) {
       lastTaken = System.nanoTime();
-      if (!urgent.isEmpty() || !ordinary.isEmpty()) {
-        try {
-          ensureStandby();
-        } catch (RejectedExecutionException | OutOfMemoryError noThread) {
-          // This thread goes on alone.
-        }
-      }
-      try {
-        job.task.run();
-      } catch (RuntimeException | Error e) {
-        LOG.error("A task failed", e);
-      }
-      Thread.interrupted(); // It was not meant for the next task.
+      replaceStandby();
+      run(job.task, shift);
     }
     return count;
   }
 
-  private static boolean isBehind(Queue<Job> queue) {
+  private static void run(Runnable task, Shift shift) {
+    shift.task = task;
+    do {
+      shift.again = false;
+      try {
+        task.run();
+      } catch (RuntimeException | Error e) {
+        LOG.error("A task failed", e);
+      }
+      Thread.interrupted(); // It was not meant for the next task.
+    } while (shift.again);
+    shift.task = null;
+  }
+
+  private static boolean isBehind(Queue<Job> queue, long nanos) {
     Job first = queue.peek();
-    return first != null && System.nanoTime() - first.queuedAt > BACKLOG_NANOS;
+    return first != null && System.nanoTime() - first.queuedAt > nanos;
   }
 
   private static long longAgo() {

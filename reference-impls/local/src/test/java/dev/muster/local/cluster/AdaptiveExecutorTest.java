@@ -63,6 +63,28 @@ class AdaptiveExecutorTest {
     assertThat(urgent.get(1, TimeUnit.MINUTES)).isTrue();
   }
 
+  /** The task keeps its thread, and there is no second one. */
+  @Test
+  void anUrgentTaskThatGoesOnForEverStarvesNoOther() throws Exception {
+    CompletableFuture<Boolean> ran = new CompletableFuture<>();
+    try (AdaptiveExecutor narrow = new AdaptiveExecutor("narrow", Pool.fixed("one", 1))) {
+      narrow
+          .urgently()
+          .execute(
+              new Runnable() {
+                @Override
+                public void run() {
+                  if (!ran.isDone()) {
+                    narrow.urgently().execute(this);
+                  }
+                }
+              });
+      narrow.execute(() -> ran.complete(true));
+
+      assertThat(ran.get(1, TimeUnit.MINUTES)).isTrue();
+    }
+  }
+
   @Test
   void urgentTasksRunWhenNoThreadCanBeStarted() throws Exception {
     Pool exhausted = Pool.elastic("none");
