@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.muster.api.ClusterConfig;
 import dev.muster.api.Job;
 import dev.muster.api.JobArray;
+import dev.muster.api.JobQuery;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.NodeState;
@@ -234,6 +235,29 @@ class ShortPathTest {
     assertThat(cluster.sent.stream().mapToInt(CountedCluster.Sent::frames).sum())
         .as("an order and a notice for each job, and an acknowledgement for each packet")
         .isBetween(2000, 2100);
+  }
+
+  /** The last 64 jobs find nothing staged, while their node's handovers are unanswered. */
+  @ParameterizedTest(name = "stores: {0}")
+  @ValueSource(booleans = {false, true})
+  void aNodeThatRunsOutOfStagedJobsKeepsItsPlacesForOneLinger(boolean stores) {
+    cluster.reliable = true;
+    cluster.stores = stores;
+    cluster.start(1);
+    cluster.submit(taking(5).array(JobArray.parse("1-9000")));
+    cluster.clock.advance(ofMillis(202));
+    cluster.loses = CountedCluster.Sent::isFromController;
+    for (int before = 0; before < cluster.started.size(); cluster.clock.advance(ofMillis(5))) {
+      before = cluster.started.size();
+    }
+
+    assertThat(completed()).isEqualTo(cluster.started.size() - 64);
+    cluster.clock.advance(ofMillis(20));
+    assertThat(completed()).isEqualTo(cluster.started.size());
+  }
+
+  private long completed() {
+    return cluster.await(cluster.scheduler.count(JobQuery.all().inState(JobState.COMPLETED)));
   }
 
   /** At any moment some of the node's containers are being destroyed, which is a brief wait. */

@@ -65,6 +65,10 @@ public final class NoticeQueue {
       this.notice = notice;
     }
 
+    public boolean isAcknowledged() {
+      return acknowledged;
+    }
+
     /** Runs an action once the controller has handled this notice and all before it. */
     public void then(Runnable action) {
       if (acknowledged) {

@@ -30,7 +30,11 @@ import org.jspecify.annotations.Nullable;
 
 /** All attempts on this node. It carries out orders, and refuses those of revoked attempts. */
 public final class Attempts {
+  /** More handovers in one packet would only have the controller wait for them. */
+  private static final int MAX_LINGERING = 64;
+
   final RevokedAttempts revoked;
+  final Vacancies vacancies;
   private final AgentContext agent;
   private final EarlyFrames early;
   private final StagedLaunches staged;
@@ -55,6 +59,7 @@ public final class Attempts {
     this.revoked = new RevokedAttempts(agent.notices, requestPulse);
     this.early = new EarlyFrames(agent.machine);
     this.staged = new StagedLaunches(agent);
+    this.vacancies = new Vacancies(agent, staged);
     agent.notices.beforeWithdrawal(this::returnStaged);
   }
 
@@ -145,9 +150,11 @@ public final class Attempts {
     JobWork work = byAttempt.get(order.attempt());
     if (order instanceof Order.Stage stage && work == null && !isRevoked(order.attempt())) {
       staged.keep(stage);
+      vacancies.releaseOne();
     } else if (order instanceof Order.Join join && work != null) {
       work.line = join.line();
     } else if (order instanceof Order.Recall) {
+      vacancies.releaseAll();
       agent.notices.stopLingering(); // If it has started, that is the answer.
       if (work == null) {
         terminate(new Order.Terminate(order.attempt(), Optional.empty()));
@@ -169,10 +176,12 @@ public final class Attempts {
     JobWork successor = new JobWork(agent, this, launch.attempt(), WorkTransitions.FIRST);
     successor.line = work.line;
     add(successor);
+    var handover = new Notice.Handover(launch.attempt(), waited, finished);
+    NoticeQueue.Entry sent =
+        agent.notices.sendSoon(handover, Math.min(MAX_LINGERING, staged.attempts().size()));
+    vacancies.handedOver(sent);
     // The controller would drop the result of a step that it does not know to have started.
-    successor.reports.follow(
-        agent.notices.sendSoon(
-            new Notice.Handover(launch.attempt(), waited, finished), staged.attempts().size()));
+    successor.reports.follow(sent);
     agent.tree.finish(finished);
     successor.launch(launch, Position.direct(0));
   }
@@ -180,6 +189,7 @@ public final class Attempts {
   /** The node takes no more work, so it gives back what is staged, and hands over no place. */
   private void returnStaged() {
     byAttempt.values().forEach(work -> work.line = 0);
+    vacancies.releaseAll();
     for (long attempt : List.copyOf(staged.attempts())) {
       terminate(new Order.Terminate(attempt, Optional.empty()));
     }

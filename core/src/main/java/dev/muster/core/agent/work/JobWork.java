@@ -52,6 +52,10 @@ final class JobWork extends AgentStateMachine<WorkStatus, WorkEffects> {
   /** The line of staged launches that its place goes to, or 0. It is not stored, like those. */
   long line;
 
+  // These two belong to Vacancies.
+  boolean keepsPlace;
+  boolean hasKeptPlace;
+
   /** Null until the job's time limit is changed. Each step goes by its launch until then. */
   @Nullable Limit changedLimit;
 
@@ -196,11 +200,17 @@ final class JobWork extends AgentStateMachine<WorkStatus, WorkEffects> {
     advance();
   }
 
-  private void advance() {
-    on(
-        state ->
-            WorkTransitions.advance(
-                state, stepsLeft(), reports.areConfirmed(), hasNothingToClean()));
+  void advance() {
+    on(state -> WorkTransitions.advance(state, stepsLeft(), mayLeave(), hasNothingToClean()));
+  }
+
+  /** Whether its release has neither a result nor a successor to wait for. */
+  boolean mayLeave() {
+    return reports.areConfirmed() && !keepsPlace && !shouldKeepPlace();
+  }
+
+  boolean shouldKeepPlace() {
+    return reports.leavesWithRelease() && attempts.vacancies.keeps(this);
   }
 
   private StepsLeft stepsLeft() {

@@ -19,7 +19,7 @@ final class RevokedAttempts {
 
   private final NoticeQueue notices;
   private final Runnable requestPulse;
-  private final Set<Long> terminated = new HashSet<>();
+  private final AttemptSet terminated = new AttemptSet();
   private Set<Long> live = Set.of();
   private long horizon;
   private int terminatedSincePulse;

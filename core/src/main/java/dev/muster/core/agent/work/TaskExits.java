@@ -160,7 +160,8 @@ final class TaskExits {
 
   /** The best of what the tasks and the container have reported, and of one more measurement. */
   Consumption used(Measurement latest) {
-    Consumption whole = container.max(consumption(latest));
+    Consumption whole =
+        latest.equals(Measurement.NONE) ? container : container.max(consumption(latest));
     if (ranks.isEmpty()) {
       return whole.withGaps(0);
     }

@@ -78,6 +78,14 @@ final class WorkEffects {
     }
   }
 
+  void offerPlace() {
+    if (work.shouldKeepPlace()) {
+      attempts.vacancies.add(work);
+    } else if (work.mayLeave()) {
+      work.advance(); // An effect before this one has taken away the reason to wait.
+    }
+  }
+
   void cameToRest() {
     List<JobWork> waiting = List.copyOf(followers);
     followers.clear();

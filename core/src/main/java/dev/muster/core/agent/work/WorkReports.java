@@ -58,6 +58,11 @@ final class WorkReports {
     return unconfirmed.size() == (last == null ? 0 : 1);
   }
 
+  /** Whether its last result is to leave with the release. */
+  boolean leavesWithRelease() {
+    return last != null;
+  }
+
   /** Whether the controller has a step's result, given that it has been reported. */
   boolean isConfirmed(long key) {
     return !unconfirmed.contains(key);
@@ -77,7 +82,9 @@ final class WorkReports {
     last = withRelease ? report : last;
     WorkFacts.saveResult(agent.journal, attempt, report);
     Runnable send = await(report);
-    if (report.recoverable) {
+    if (report.recoverable && withRelease) {
+      agent.machine.loop().defer(send); // It has often left with the release by then.
+    } else if (report.recoverable) {
       send.run();
     } else {
       agent.committer.urge();

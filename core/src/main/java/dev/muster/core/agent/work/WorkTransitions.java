@@ -174,7 +174,7 @@ final class WorkTransitions {
     if (state instanceof Clean clean) {
       return resultsConfirmed
           ? to(new Released(clean.order()), WorkEffects::release, WorkEffects::cameToRest)
-          : to(state, WorkEffects::cameToRest);
+          : to(state, WorkEffects::offerPlace, WorkEffects::cameToRest);
     }
     if (!(state instanceof Terminating ending) || steps == StepsLeft.SOME) {
       return to(state);
