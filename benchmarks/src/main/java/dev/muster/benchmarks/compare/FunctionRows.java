@@ -18,7 +18,7 @@ import org.quartz.impl.StdSchedulerFactory;
 /** Java jobs that do nothing, in memory: Muster on 16 CPUs, and Quartz on 16 threads. */
 public final class FunctionRows {
   /** On two cores, the JIT compiler is at work for about this many rounds. */
-  private static final int WARM_UPS = 6;
+  private static final int WARM_UPS = 12;
 
   private static final Semaphore QUARTZ_RUNS = new Semaphore(0);
 
