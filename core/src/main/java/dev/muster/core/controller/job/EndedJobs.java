@@ -7,6 +7,7 @@ import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
 import dev.muster.api.ClusterConfig;
 import dev.muster.core.controller.archive.ArchivedJob;
+import dev.muster.core.shared.loop.ReadAhead;
 import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.protocol.JobResult;
 import dev.muster.core.shared.protocol.LogTail;
@@ -27,6 +28,7 @@ final class EndedJobs {
   /** A job that is requeued is not searched for. Its earliest places are void, this many. */
   private final Multiset<JobMachine> revived = HashMultiset.create();
 
+  private final ReadAhead<JobMachine> readAhead = new ReadAhead<>(JobMachine::readAhead);
   private Timer next = Timer.NONE;
   private boolean awaitsCommit;
 
@@ -88,13 +90,14 @@ final class EndedJobs {
       } else if (!tooMany) {
         return;
       }
+      readAhead.next(ended);
       ended.removeFirst();
       jobs.forget(job);
     }
   }
 
   private @Nullable JobMachine oldest() {
-    while (!revived.isEmpty() && revived.remove(ended.getFirst())) {
+    while (revived.size() > 0 && revived.remove(ended.getFirst())) {
       ended.removeFirst();
     }
     return ended.peekFirst();

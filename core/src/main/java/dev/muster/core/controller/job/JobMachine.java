@@ -25,6 +25,7 @@ import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Milestone;
+import dev.muster.core.shared.loop.ReadAhead;
 import dev.muster.core.shared.loop.Subject;
 import dev.muster.core.shared.protocol.JobResult;
 import dev.muster.core.shared.state.StateMachine;
@@ -189,7 +190,7 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects>
   }
 
   boolean isHeld() {
-    return state() instanceof Pending && terms().hold() != null;
+    return jobState() == JobState.PENDING && terms().hold() != null;
   }
 
   @Nullable Instant endTime() {
@@ -290,6 +291,12 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects>
       }
     }
     return started;
+  }
+
+  /** See {@link ReadAhead}. */
+  long readAhead() {
+    boolean reached = ended != null && (hasStarted() || ended.isReached());
+    return id.value() + state().since() + spec().program().size() + charged + (reached ? 1 : 0);
   }
 
   boolean hasStarted() {

@@ -70,7 +70,7 @@ public final class JobViews {
   }
 
   public JobInfo info(JobMachine job) {
-    return job.state() instanceof Pending
+    return job.jobState() == JobState.PENDING
         ? pendingView(job, true, new Diagnosis(jobs.queue))
         : view(job, job.state().reason(), null);
   }

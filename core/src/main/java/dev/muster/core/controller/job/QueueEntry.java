@@ -86,6 +86,11 @@ final class QueueEntry extends Applicant {
   }
 
   @Override
+  protected long readAhead() {
+    return job.readAhead();
+  }
+
+  @Override
   protected int count() {
     return job.tasks == null ? 1 : job.tasks.waiting();
   }

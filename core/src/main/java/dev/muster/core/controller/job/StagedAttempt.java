@@ -168,6 +168,11 @@ final class StagedAttempt implements Staging.Holder {
   }
 
   @Override
+  public long readAhead() {
+    return job.readAhead();
+  }
+
+  @Override
   public void recall() {
     job.on(state -> JobTransitions.recall(state, job));
   }

@@ -1,11 +1,14 @@
 package dev.muster.core.controller.node;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.muster.api.JobId;
 import dev.muster.core.shared.journal.Durable;
 import dev.muster.core.shared.journal.Fact;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.ReadAhead;
 import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.protocol.Codecs;
 import dev.muster.core.shared.protocol.Footprint;
@@ -42,6 +45,9 @@ public final class Staging implements Durable {
 
     /** It is wanted back. */
     void recall();
+
+    /** See {@link ReadAhead}. */
+    long readAhead();
   }
 
   /**
@@ -130,6 +136,12 @@ public final class Staging implements Durable {
 
   public Plan plan() {
     return plan;
+  }
+
+  /** See {@link ReadAhead}. */
+  public long readAhead() {
+    boolean held = holder != null && node.staged.containsKey(attempt);
+    return plan.since + (held ? requireNonNull(holder).readAhead() : 0);
   }
 
   public boolean isAwaited() {

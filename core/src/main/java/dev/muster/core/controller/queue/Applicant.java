@@ -5,6 +5,7 @@ import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
 import dev.muster.core.controller.node.Staging;
 import dev.muster.core.controller.placement.Placement;
+import dev.muster.core.shared.loop.ReadAhead;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -34,6 +35,9 @@ public abstract class Applicant {
 
   /** The bytes of heap that its spec takes with all its parts. */
   protected abstract long weightOfSpec();
+
+  /** See {@link ReadAhead}. */
+  protected abstract long readAhead();
 
   /** How many jobs it stands for. */
   protected abstract int count();

@@ -4,6 +4,7 @@ import com.google.common.math.LongMath;
 import dev.muster.core.controller.node.Node;
 import dev.muster.core.controller.node.Share;
 import dev.muster.core.controller.placement.Placement;
+import dev.muster.core.shared.loop.ReadAhead;
 import dev.muster.core.shared.protocol.Holding;
 import dev.muster.core.shared.protocol.Order;
 import java.time.Duration;
@@ -38,6 +39,7 @@ final class Feed {
   private final JobQueue queue;
   private final Map<Node, Line> lines = new LinkedHashMap<>();
   private final Set<Line> changed = new LinkedHashSet<>();
+  private final ReadAhead<Applicant> readAhead = new ReadAhead<>(Applicant::readAhead);
   private long layoutVersion;
 
   private Feed(JobQueue queue, Lane lane) {
@@ -134,6 +136,7 @@ final class Feed {
         && lane.size() >= 2L * running + DEEP
         && isFirst()
         && !budget.isSpent()) {
+      readAhead.next(() -> lane.jobs.all().iterator());
       Applicant job = lane.first();
       if (job.lanes.size() > 1 || job.weightOfSpec() > MAX_WEIGHT || !job.canBeStaged()) {
         break;

@@ -3,9 +3,12 @@ package dev.muster.core.controller.queue;
 import dev.muster.core.controller.node.Node;
 import dev.muster.core.controller.node.Staging;
 import dev.muster.core.controller.placement.Placement;
+import dev.muster.core.shared.loop.ReadAhead;
 import dev.muster.core.shared.protocol.Footprint;
 import dev.muster.core.shared.protocol.Order;
 import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -19,12 +22,15 @@ public final class Line {
   private static final double HORIZON = Duration.ofMillis(200).toNanos();
 
   final Feed feed;
-  final Set<Staging> staged = new LinkedHashSet<>();
+
+  /** They mostly leave in the order in which they came. */
+  final Deque<Staging> staged = new ArrayDeque<>(2);
 
   /** The running attempts of which the node has yet to hear that they are part of it. */
   final Set<Long> newcomers = new LinkedHashSet<>();
 
   int running;
+  private final ReadAhead<Staging> readAhead = new ReadAhead<>(Staging::readAhead);
   private final long id;
   private final Placement placement;
 
@@ -54,6 +60,7 @@ public final class Line {
   /** A staged job has started, and this is its booking. */
   public void started(Staging job, Booking booking) {
     staged.remove(job);
+    readAhead.next(staged);
     booking.watch(feed, this, booking.holder.runningSince());
     count(1);
   }

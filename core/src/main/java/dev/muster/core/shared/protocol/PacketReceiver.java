@@ -4,6 +4,7 @@ import dev.muster.api.spi.Address;
 import dev.muster.api.spi.Packet;
 import dev.muster.api.spi.Transport;
 import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.ReadAhead;
 import dev.muster.core.shared.wire.Codec;
 import dev.muster.core.shared.wire.Frame;
 import dev.muster.core.shared.wire.WireException;
@@ -26,6 +27,7 @@ public final class PacketReceiver implements Transport.Receiver {
   /** Peers of another version are named once each, and again after so many others. */
   private static final int MAX_NAMED = 4096;
 
+  private final ReadAhead<Frame> readAhead = new ReadAhead<>(PacketReceiver::readAhead);
   private final Machine controlMachine;
   private final BiConsumer<Address, Frame> control;
   private final Machine bulkMachine;
@@ -81,6 +83,9 @@ public final class PacketReceiver implements Transport.Receiver {
     } catch (WireException e) {
       unreadable = e;
     }
+    if (parts.size() > 1) {
+      readAhead.all(parts);
+    }
     for (Frame part : parts) {
       try {
         handler.accept(from, part);
@@ -91,6 +96,20 @@ public final class PacketReceiver implements Transport.Receiver {
     if (unreadable != null) {
       LOG.warn("Dropped a frame from {}: {}", from, unreadable.getMessage());
     }
+  }
+
+  /** A frame has a value only if it comes from within this JVM. */
+  private static long readAhead(Frame frame) {
+    if (frame.value() instanceof NoticeFrame notice) {
+      Notice.Finished end = notice.notice().map(Notice::finishOf).orElse(null);
+      return end == null ? 0 : end.result().used().userMicros();
+    }
+    if (frame.value() instanceof DirectOrder direct
+        && direct.body().unencoded() instanceof Order.Stage stage) {
+      JobOutline job = stage.launch().job();
+      return stage.launch().step().key() + job.id().value() + job.spec().program().size();
+    }
+    return 0;
   }
 
   /** Only the later version answers, so that the earlier can log the mismatch too. */
