@@ -16,6 +16,7 @@ final class Race {
 |---|---|--:|--:|--:|--:|""";
 
   private final boolean brief;
+  private final int fullRounds;
   private final Consumer<String> out;
 
   /** One round of one contender, which gives a figure and fails if the work was not done. */
@@ -40,7 +41,12 @@ final class Race {
   }
 
   Race(boolean brief, Consumer<String> out) {
+    this(brief, 5, out);
+  }
+
+  private Race(boolean brief, int fullRounds, Consumer<String> out) {
     this.brief = brief;
+    this.fullRounds = fullRounds;
     this.out = out;
   }
 
@@ -56,7 +62,12 @@ final class Race {
 
   /** The same race with nobody watching, to warm up with. */
   Race muted() {
-    return new Race(brief, line -> {});
+    return new Race(brief, fullRounds, line -> {});
+  }
+
+  /** The same race with fewer rounds, for work whose every round is long. */
+  Race ofThreeRounds() {
+    return new Race(brief, 3, out);
   }
 
   int size(int full, int whenBrief) {
@@ -65,7 +76,7 @@ final class Race {
 
   /** The first contender is Muster. More is faster if the unit is "/s", and else less is. */
   void run(String work, String unit, int warmUps, Contender... contenders) throws Exception {
-    int rounds = size(5, 1);
+    int rounds = size(fullRounds, 1);
     double[][] figures = new double[contenders.length][rounds];
     for (int round = -size(warmUps, 0); round < rounds; round++) {
       for (int i = 0; i < contenders.length; i++) {

@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
 /** Bytes through the streams of an {@code srun} whose task is on another node, beside Slurm's. */
 final class StreamRows {
   private static final int MIB = 1 << 20;
+  private static final int WARM_UP_MIB = 128;
 
   /** Lines of 80 bytes, as a program's text might have. */
   private static final String SOURCE = "yes $(printf %079d 7) | head -c $BYTES";
@@ -30,15 +31,22 @@ final class StreamRows {
   private static void row(
       Race race, String stream, String pipeline, Site muster, @Nullable Site slurm)
       throws Exception {
+    if (!race.isBrief()) {
+      mibPerSecond(muster, pipeline, WARM_UP_MIB);
+      if (slurm != null) {
+        mibPerSecond(slurm, pipeline, WARM_UP_MIB);
+      }
+    }
     int mib = race.size(1024, 1);
-    race.run(
-        "1 GiB through `srun`'s " + stream + ", in MiB",
-        "/s",
-        1,
-        new Contender("Muster", () -> mibPerSecond(muster, pipeline, mib)),
-        slurm == null
-            ? new Contender("Slurm (needs its programs, and root)", null).target(1)
-            : new Contender("Slurm", () -> mibPerSecond(slurm, pipeline, mib)).target(1));
+    race.ofThreeRounds()
+        .run(
+            "1 GiB through `srun`'s " + stream + ", in MiB",
+            "/s",
+            0,
+            new Contender("Muster", () -> mibPerSecond(muster, pipeline, mib)),
+            slurm == null
+                ? new Contender("Slurm (needs its programs, and root)", null).target(1)
+                : new Contender("Slurm", () -> mibPerSecond(slurm, pipeline, mib)).target(1));
   }
 
   /** Timed within the job, which then takes the checksum of the same bytes without {@code srun}. */
