@@ -31,7 +31,7 @@ final class Connection implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Connection.class);
   private static final int BUFFER_BYTES = 128 << 10;
 
-  /** How long something waits for a frame that it can share a write and a wake-up with. */
+  /** How long a keeper's news waits for a frame that it can share a write and a wake-up with. */
   private static final Duration LINGER = Duration.ofMillis(10);
 
   /** Something to do with a socket's address. */
@@ -41,6 +41,7 @@ final class Connection implements AutoCloseable {
 
   private final SocketChannel channel;
   private final int maxFrameBytes;
+  private final Duration linger;
   private final ByteBuffer in = ByteBuffer.allocateDirect(BUFFER_BYTES).flip();
   private final ByteBuffer out = ByteBuffer.allocateDirect(BUFFER_BYTES).flip();
   private final Queue<ByteBuffer> unsent = new ArrayDeque<>();
@@ -57,6 +58,12 @@ final class Connection implements AutoCloseable {
 
   /** Takes over the channel, unless it throws. */
   Connection(SocketChannel channel, int maxFrameBytes) throws IOException {
+    this(channel, maxFrameBytes, LINGER);
+  }
+
+  /** The same for an end whose frames may wait for another time. */
+  Connection(SocketChannel channel, int maxFrameBytes, Duration linger) throws IOException {
+    this.linger = linger;
     this.channel = channel;
     this.maxFrameBytes = maxFrameBytes;
     // A channel that does not block is also not closed by a sender's interrupt.
@@ -89,17 +96,15 @@ final class Connection implements AutoCloseable {
     }
   }
 
-  /**
-   * Sends a frame with the next one, or after {@link #LINGER}. It is lost if this JVM dies first.
-   */
+  /** Sends a frame with the next one, or after the linger. It is lost if this JVM dies first. */
   synchronized void sendSoon(FrameWriter frame) {
     sendWithNext(frame);
     linger(flushSoon);
   }
 
-  /** Has the thread that reads run an action after {@link #LINGER}. It must not block. */
+  /** Has the thread that reads run an action after the linger. It must not block. */
   synchronized void linger(Runnable action) {
-    lingering.putIfAbsent(action, Deadline.after(LINGER));
+    lingering.putIfAbsent(action, Deadline.after(linger));
     if (!readerWakesSoon) {
       selector.wakeup();
     }
@@ -209,7 +214,7 @@ final class Connection implements AutoCloseable {
     boolean congested = out.hasRemaining() && !flush();
     key.interestOps(SelectionKey.OP_READ | (congested ? SelectionKey.OP_WRITE : 0));
     readerWakesSoon = busy || !lingering.isEmpty();
-    Duration limit = lingering.isEmpty() ? LINGER : lingering.values().iterator().next().left();
+    Duration limit = lingering.isEmpty() ? linger : lingering.values().iterator().next().left();
     return readerWakesSoon ? Math.max(1, limit.plusNanos(999_999).toMillis()) : 0;
   }
 

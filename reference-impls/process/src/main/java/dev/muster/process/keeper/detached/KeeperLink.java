@@ -40,6 +40,10 @@ import org.slf4j.LoggerFactory;
  */
 public final class KeeperLink {
   private static final Logger LOG = LoggerFactory.getLogger(KeeperLink.class);
+
+  /** Only a release lingers, and steps on many nodes follow each other within this time. */
+  private static final Duration LINGER = Duration.ofMillis(100);
+
   private static final int MAX_SILENT_TICKS = 8;
   private static final Duration DEATH_TIMEOUT = Duration.ofSeconds(5);
 
@@ -85,7 +89,7 @@ public final class KeeperLink {
     SocketChannel channel = SocketChannel.open(StandardProtocolFamily.UNIX);
     try {
       Connection.withAddress(directory.resolve(name.toString()), channel::connect);
-      connection = new Connection(channel, Message.MAX_BYTES_TO_AGENT);
+      connection = new Connection(channel, Message.MAX_BYTES_TO_AGENT, LINGER);
     } catch (IOException | RuntimeException e) {
       channel.close();
       throw e;
