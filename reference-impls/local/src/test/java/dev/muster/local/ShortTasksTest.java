@@ -18,7 +18,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
- * Tasks with no streams, whose keeper tells of their start with their exit, and what they reuse.
+ * Tasks that say nothing, whose keeper tells of their start with their exit, and what they reuse.
  */
 class ShortTasksTest extends SpoolTestBase {
   private static Tasks quiet(StepSpec.Builder spec) {

@@ -55,6 +55,7 @@ public final class TreeLink {
   private OptionalLong launching = OptionalLong.empty();
 
   private Timer linger = Timer.NONE;
+  private long lingersUntil;
   private SharedParts parts = new SharedParts();
   private Directory directory;
   private @Nullable Relay relay;
@@ -174,7 +175,10 @@ public final class TreeLink {
     return Optional.ofNullable(unconfirmed.get(key)).map(report -> report.result);
   }
 
-  /** For how many nanoseconds a result waits for its job's release. */
+  /**
+   * For how many nanoseconds a result waits for its job's release, and a receipt for its step's
+   * result.
+   */
   public long patience() {
     return machine.config().relayTimeout().toNanos() / 2;
   }
@@ -259,18 +263,23 @@ public final class TreeLink {
       return;
     }
     DirectOrder.Receipt receipt = new DirectOrder.Receipt(epoch, direct.id());
+    boolean last = Order.endsAttempt(order);
     sendReceipt(
-        Order.endsAttempt(order) ? OptionalLong.of(order.attempt()) : numberedStep(order),
+        last ? OptionalLong.of(order.attempt()) : numberedStep(order),
+        last ? TreeSettings.linger(machine.config()).toNanos() : patience(),
         () -> machine.send(Address.CONTROLLER, receipt.frame()));
   }
 
-  private void sendReceipt(OptionalLong lingersFor, Runnable receipt) {
+  private void sendReceipt(OptionalLong lingersFor, long nanos, Runnable receipt) {
     if (lingersFor.isEmpty()) {
       whenOrderIsStored(receipt);
       return;
     }
-    if (lingering.isEmpty()) {
-      linger = machine.loop().after(TreeSettings.linger(machine.config()), this::sendReceipts);
+    long due = machine.now() + nanos;
+    if (lingering.isEmpty() || due < lingersUntil) {
+      linger.cancel();
+      linger = machine.loop().at(due, this::sendReceipts);
+      lingersUntil = due;
     }
     lingering.put(lingersFor.getAsLong(), receipt);
   }
@@ -286,7 +295,7 @@ public final class TreeLink {
   private void send(int node, byte[] frame) {
     Directory names = directory;
     if (TreeFrames.isReceipt(frame)) {
-      sendReceipt(launching, () -> names.send(node, frame));
+      sendReceipt(launching, patience(), () -> names.send(node, frame));
     } else {
       names.send(node, frame);
     }

@@ -129,11 +129,9 @@ public final class KeeperLink {
       public TaskGroup keep(Launch launch, Optional<IntConsumer> move, TaskListener listener) {
         Launch placed = launch.in(directoryFor(user, launch.directory()));
         TaskList list = TaskList.of(launch);
-        // Streams and barriers wait for the news of the start, and so does a score that the agent
-        // gives.
+        // Input waits for the news of the start, and so does a score that the agent gives.
         boolean lingers =
-            list.streams().isEmpty()
-                && launch.pmi().isEmpty()
+            launch.terminal().isEmpty()
                 && !hasStreamedInput(launch)
                 && (move.isPresent() || placesTasks());
         Runnable request = () -> sendStart(container, placed, move.isPresent(), lingers);

@@ -59,7 +59,8 @@ final class OutputBuffer {
     advance(beforeExit);
   }
 
-  synchronized void attach(Connection next) {
+  /** An end shares the write of an exit that follows at once. */
+  synchronized void attach(Connection next, boolean beforeExit) {
     while (!sent.isEmpty()) {
       unsent.addFirst(sent.removeLast());
     }
@@ -75,7 +76,8 @@ final class OutputBuffer {
     if (offset > 0) {
       next.send(Message.RESUMES.about(container).putStream(id).putLong(offset));
     }
-    more();
+    agentHasRoom = true;
+    advance(beforeExit);
   }
 
   synchronized void detach() {

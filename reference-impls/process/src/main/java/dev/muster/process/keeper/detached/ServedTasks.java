@@ -51,6 +51,10 @@ final class ServedTasks implements TaskListener {
   private StartOutcome outcome = StartOutcome.STARTED;
   private String refusal = "";
   private boolean startEnded;
+
+  /** Whether a task has written or reached a barrier, which the news of the start must precede. */
+  private volatile boolean hasSpoken;
+
   private final Runnable tellStart = this::tellIfUntold;
 
   /** The agent that events are sent to, once it has been told how the start ended. */
@@ -117,7 +121,7 @@ final class ServedTasks implements TaskListener {
                 ? String.valueOf(failure.getMessage())
                 : failure.toString();
       }
-      if (lingers && attached != null && exits.isEmpty()) {
+      if (lingers && attached != null && exits.isEmpty() && !hasSpoken) {
         attached.linger(tellStart);
       } else {
         tellAll();
@@ -189,7 +193,7 @@ final class ServedTasks implements TaskListener {
         agent.send(started);
       }
       if (outcome == StartOutcome.STARTED) {
-        outputs.values().forEach(output -> output.attach(agent));
+        outputs.values().forEach(output -> output.attach(agent, ended));
         exits.forEach(this::tell);
       }
     }
@@ -292,6 +296,7 @@ final class ServedTasks implements TaskListener {
   public synchronized void arrived(int rank, int barrier, byte[] data) {
     barriers.arrived(
         rank, told(agent -> agent.send(BarrierFrames.arrived(name, rank, barrier, data))));
+    taskHasSpoken();
   }
 
   @Override
@@ -303,6 +308,14 @@ final class ServedTasks implements TaskListener {
   public synchronized void aborted(int rank, ExitStatus status, String reason) {
     if (abort == null) {
       abort = told(agent -> agent.send(BarrierFrames.aborted(name, rank, status, reason)));
+      taskHasSpoken();
+    }
+  }
+
+  private void taskHasSpoken() {
+    if (!hasSpoken) {
+      hasSpoken = true;
+      tellIfUntold();
     }
   }
 
@@ -320,6 +333,7 @@ final class ServedTasks implements TaskListener {
 
   @Override
   public CompletionStage<Void> output(int rank, Channel channel, byte[] bytes) {
+    taskHasSpoken();
     return output(new StreamId(rank, channel)).add(bytes);
   }
 
