@@ -41,8 +41,9 @@ final class Merger {
   }
 
   void onReceipt(long epoch, byte[] frame) {
-    if (TreeFrames.afterSender(in.restart(frame)).getLong() == epoch) {
-      addReceipt(in.getLong(), ranks.read(in));
+    WireReader fields = TreeFrames.afterSender(WireReader.frame(frame));
+    if (fields.getLong() == epoch) {
+      addReceipt(fields.getLong(), ranks.read(fields));
     }
   }
 
@@ -69,7 +70,7 @@ final class Merger {
     totals.read(in);
     Subtree.Reports subtree = reports.get(key);
     if (subtree == null) {
-      subtree = expectReports(key, Position.read(in.getRecord(), frame));
+      subtree = expectReports(key, Position.ofParent(ranks.first(), in.getRecord(), frame));
     }
     subtree.noteChild(fromNode, ranks);
     subtree.merge(ranks, totals);

@@ -1,5 +1,6 @@
 package dev.muster.core.shared.tree;
 
+import dev.muster.core.shared.wire.WireException;
 import dev.muster.core.shared.wire.WireReader;
 import dev.muster.core.shared.wire.WireWriter;
 import java.util.Arrays;
@@ -33,8 +34,9 @@ public final class Position {
   final int parent;
 
   /**
-   * These hold the <i>path</i>, which is the parent's encoded position and holds its own parent's
-   * in turn. A report carries it, so that a relay can merge for a step whose order it has not seen.
+   * These hold the <i>path</i>: the rank, size and width of the topmost relay's subtree, and the
+   * nodes from that relay down to the parent's parent. The parent's position follows from it. A
+   * report carries it, so that a relay can merge for a step whose order it has not seen.
    */
   private final byte[] bytes;
 
@@ -114,22 +116,38 @@ public final class Position {
   }
 
   /** Writes the path of this position's children. */
-  void write(WireWriter out) {
-    writePath(out.putInt(rank).putInt(size).putInt(span).putInt(depth).putInt(parent + 1));
+  void writePathBelow(WireWriter out, int width) {
+    if (depth == 0) {
+      out.putInt(rank).putInt(size).putInt(width);
+    } else {
+      out.putFields(bytes, pathAt, pathLength).putInt(parent + 1);
+    }
   }
 
   void writePath(WireWriter out) {
     out.putBytes(bytes, pathAt, pathLength);
   }
 
-  static Position read(WireReader in, byte[] frame) {
-    int rank = in.getInt(0, NodeSet.MAX_SIZE - 1);
-    int size = in.getInt(1, NodeSet.MAX_SIZE - rank);
-    int span = in.getInt(1, NodeSet.MAX_SIZE);
-    int depth = in.getInt(0, MAX_DEPTH);
-    int parent = TreeFrames.readNode(in);
-    int pathAt = in.skipBytes();
-    return new Position(rank, size, span, depth, parent, frame, pathAt, in.position() - pathAt);
+  /** Reads a report's path, and returns the position of the parent of a rank that it reports. */
+  static Position ofParent(int descendant, WireReader path, byte[] frame) {
+    int pathAt = path.position();
+    int rank = path.getInt(0, NodeSet.MAX_SIZE - 1);
+    int size = path.getInt(1, NodeSet.MAX_SIZE - rank);
+    int width = path.getInt(2, TreeSettings.MAX_WIDTH);
+    int parent = Links.CONTROLLER;
+    int pathLength = 0;
+    for (int depth = 0; descendant > rank && descendant < rank + size; depth++) {
+      int span = spanBelowRelay(size - 1, width);
+      if (!path.hasMore()) {
+        return new Position(rank, size, span, depth, parent, frame, pathAt, pathLength);
+      }
+      pathLength = path.position() - pathAt;
+      parent = TreeFrames.readNode(path);
+      int end = rank + size;
+      rank = descendant - (descendant - rank - 1) % span;
+      size = Math.min(span, end - rank);
+    }
+    throw new WireException("A report's path does not lead to rank " + descendant);
   }
 
   @Override

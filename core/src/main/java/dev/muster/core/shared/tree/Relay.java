@@ -140,29 +140,42 @@ public final class Relay {
     int pathLength = in.position() - pathAt;
     int firstRank = in.getInt(0, NodeSet.MAX_SIZE - 1);
     int width = in.getInt(0, TreeSettings.MAX_WIDTH);
-    NodeSet nodes = NodeSet.read(in, frame, width == 1 ? 1 : NodeSet.MAX_SIZE - firstRank);
+    int most = NodeSet.MAX_SIZE - firstRank;
+    if (orderEpoch != epoch) {
+      return;
+    }
+    if (width == TreeFrames.SIBLINGS) {
+      int rank = firstRank + NodeSet.read(in, frame, most).rankOf(self);
+      int bodyAt = in.skipBytes();
+      WireReader body = new WireReader(frame, bodyAt, in.position() - bodyAt);
+      if (rank >= firstRank
+          && takes(new Position(rank, 1, 1, depth, fromNode, frame, pathAt, pathLength), body)) {
+        writer.receipt(fromNode, id, rank);
+      }
+      return;
+    }
+    NodeSet nodes = NodeSet.read(in, frame, most);
     int bodyAt = in.skipBytes();
     int bodyLength = in.position() - bodyAt;
-    int size = width == TreeFrames.SIBLINGS ? 1 : nodes.size();
-    int place = size == 1 ? nodes.rankOf(self) : nodes.node(0) == self ? 0 : -1;
-    if (place < 0 || orderEpoch != epoch) {
+    if (width < 2 || nodes.size() < 2) {
+      throw new WireException("An order has a subtree of " + nodes.size() + " and width " + width);
+    } else if (nodes.node(0) != self) {
       return;
     }
-    int rank = firstRank + place;
-    int span = size == 1 ? 1 : Position.spanBelowRelay(size - 1, width);
-    Position position = new Position(rank, size, span, depth, fromNode, frame, pathAt, pathLength);
-    if (size > 1 && merger().expectReceipts(id, position)) {
+    int span = Position.spanBelowRelay(nodes.size() - 1, width);
+    Position position =
+        new Position(firstRank, nodes.size(), span, depth, fromNode, frame, pathAt, pathLength);
+    if (merger().expectReceipts(id, position)) {
       writer.beginOrders(directoryVersion, id, width, position);
-      writer.orders(nodes, 1, span, rank, frame, bodyAt, bodyLength);
+      writer.orders(nodes, 1, span, firstRank, frame, bodyAt, bodyLength);
     }
-    if (!recipient.deliver(position, new WireReader(frame, bodyAt, bodyLength)) || closed) {
-      return;
+    if (takes(position, new WireReader(frame, bodyAt, bodyLength))) {
+      merger().addOwnReceipt(id, firstRank);
     }
-    if (size > 1) {
-      merger().addOwnReceipt(id, rank);
-    } else {
-      writer.receipt(fromNode, id, rank);
-    }
+  }
+
+  private boolean takes(Position position, WireReader body) {
+    return recipient.deliver(position, body) && !closed;
   }
 
   private void onConfirmation(byte[] frame) {
@@ -174,10 +187,17 @@ public final class Relay {
     if ((target != TreeFrames.ANY_LEAF && target != self + 1) || confirmationEpoch != epoch) {
       return;
     }
-    Runs ranks = new Runs().read(in);
+    // Each branch has a set of its own, so that the compiler can do without the leaves'.
     if (merger != null && target != TreeFrames.ANY_LEAF) {
+      Runs ranks = new Runs().read(in);
       merger.passDown(directoryVersion, key, ranks);
+      confirm(key, ranks);
+    } else {
+      confirm(key, new Runs().read(in));
     }
+  }
+
+  private void confirm(long key, Runs ranks) {
     OwnReport report = ownReports.get(key);
     if (report != null && ranks.contains(report.position.rank, report.position.rank + 1)) {
       ownReports.remove(key);

@@ -1,7 +1,6 @@
 package dev.muster.core.shared.tree;
 
 import dev.muster.core.shared.loop.Timer;
-import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -93,18 +92,20 @@ abstract sealed class Subtree implements Runnable {
     private static final int UNKNOWN = -1;
 
     private final Totals heldTotals = new Totals();
+
+    /** Each child's node plus one, or 0 until it has reported. */
     private final int[] childNodes;
+
     private int confirmations;
 
     Reports(Relay relay, long key, Position position) {
       super(relay, key, position);
       childNodes = new int[position.children()];
-      Arrays.fill(childNodes, UNKNOWN);
     }
 
     void noteChild(int node, Runs ranks) {
       if (ranks.first() > position.rank && ranks.first() < position.end()) {
-        childNodes[position.childAbove(ranks.first())] = node;
+        childNodes[position.childAbove(ranks.first())] = node + 1;
       }
     }
 
@@ -133,9 +134,9 @@ abstract sealed class Subtree implements Runnable {
         relay.writer.confirmations(childNodes, position.firstRankOf(0), ranks);
       } else {
         for (int child = 0; child < childNodes.length; child++) {
-          if (childNodes[child] != UNKNOWN) {
+          if (childNodes[child] != 0) {
             int from = position.firstRankOf(child);
-            relay.writer.confirmation(childNodes[child], ranks, from, from + position.span);
+            relay.writer.confirmation(childNodes[child] - 1, ranks, from, from + position.span);
           }
         }
       }

@@ -29,7 +29,7 @@ final class TreeWriter {
     if (relay == null) {
       out.putInt(0).putBytes(Position.NO_PATH);
     } else {
-      out.putInt(relay.depth + 1).putRecord(relay::write);
+      out.putInt(relay.depth + 1).putRecord(path -> relay.writePathBelow(path, width));
     }
     sharedSize = out.size();
   }
@@ -113,7 +113,7 @@ final class TreeWriter {
   /**
    * Confirms ranks to those of a relay's leaves that are among them, all with one frame.
    *
-   * @param leaves their nodes by rank, negative where none is known
+   * @param leaves their nodes plus one by rank, or 0 where none is known
    */
   void confirmations(int[] leaves, int firstRank, Runs ranks) {
     ranks.write(out.rewind(sharedSize).putInt(TreeFrames.ANY_LEAF));
@@ -121,8 +121,8 @@ final class TreeWriter {
     for (int run = 0; run < ranks.runs(); run++) {
       int end = Math.min(leaves.length, ranks.end(run) - firstRank);
       for (int leaf = Math.max(0, ranks.start(run) - firstRank); leaf < end; leaf++) {
-        if (leaves[leaf] >= 0) {
-          links.send(leaves[leaf], frame);
+        if (leaves[leaf] > 0) {
+          links.send(leaves[leaf] - 1, frame);
         }
       }
     }

@@ -69,8 +69,14 @@ public final class WireWriter {
 
   /** Takes one byte for 0 to 127, and ten for a negative value. */
   public WireWriter putLong(long value) {
-    reserve(MAX_VARINT_BYTES);
-    size = writeVarint(buffer, size, value);
+    int at = size;
+    if ((value & ~0x7fL) == 0 && at < buffer.length) {
+      buffer[at] = (byte) value;
+      size = at + 1;
+    } else {
+      reserve(MAX_VARINT_BYTES);
+      size = writeVarint(buffer, at, value);
+    }
     return this;
   }
 
@@ -99,9 +105,21 @@ public final class WireWriter {
     return append(bytes, 0, bytes.length);
   }
 
+  /** Bytes with no length before them, which the reader takes for the fields that they hold. */
+  public WireWriter putFields(byte[] bytes, int offset, int length) {
+    return append(bytes, offset, length);
+  }
+
   private WireWriter append(byte[] bytes, int offset, int length) {
-    reserve(length);
-    System.arraycopy(bytes, offset, buffer, size, length);
+    reserve(Math.max(length, 2 * Long.BYTES));
+    // Moving two words, and overwriting the excess later, is quicker than calling a copy routine.
+    if (length <= 2 * Long.BYTES && bytes.length - offset >= 2 * Long.BYTES) {
+      WireReader.LONGS.set(buffer, size, (long) WireReader.LONGS.get(bytes, offset));
+      WireReader.LONGS.set(
+          buffer, size + Long.BYTES, (long) WireReader.LONGS.get(bytes, offset + Long.BYTES));
+    } else {
+      System.arraycopy(bytes, offset, buffer, size, length);
+    }
     size += length;
     return this;
   }

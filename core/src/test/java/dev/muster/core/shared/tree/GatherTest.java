@@ -58,6 +58,21 @@ class GatherTest {
     assertThat(tree.gatherDoneAt).containsExactly(10_001L);
   }
 
+  @ParameterizedTest
+  @CsvSource({"40,3", "100,2", "700,5", "5000,16"})
+  void everyRelayFindsItsPlaceInTheReportsOfThoseBelowIt(int size, int width) {
+    var tree = new TestTree(size, width);
+    Gather gather = tree.launch();
+    int[] leaves = tree.ranks().filter(rank -> tree.positions[rank].size == 1).toArray();
+    IntStream.of(leaves).forEach(tree::report);
+    tree.advance(190);
+    assertThat(gather.missing()).hasSize(size - leaves.length);
+    assertThat(IntStream.of(tree.confirmations).sum()).isEqualTo(leaves.length);
+    assertThat(tree.sent)
+        .filteredOn(m -> m.type() == TreeFrames.REPORT)
+        .allMatch(m -> m.to() == tree.positions[m.from()].parent);
+  }
+
   @Test
   void nodesThatFinishFarApartAreConfirmedThroughTheTreeAndTheLastWaitsForNoTimer() {
     var tree = new TestTree(100, 2);
