@@ -39,6 +39,7 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -117,6 +118,28 @@ class RestartTest extends ClusterStory {
     assertThat(why(hung).evidence()).hasSize(1);
     assertThat(submit(endless().key("k")).id()).isEqualTo(JobId.of(3));
     assertThat(submit(endless()).id()).isEqualTo(JobId.of(5));
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 5, 70})
+  void theLastEventsAreThereAgainHoweverManySharedACommit(int stepsAtOnce) {
+    start("node1", 70);
+    Allocation job = allocate(JobSpec.allocation().tasks(70));
+    StepSpec step = sleepStep(1).tasks(1).exact(true).build();
+    for (int started = 0; started < 40; started += stepsAtOnce) {
+      Stream.generate(() -> scheduler.start(job.id(), step))
+          .limit(stepsAtOnce)
+          .toList()
+          .forEach(this::await);
+      advance(ofSeconds(5));
+      List<Event> before = why(job).history();
+
+      restartControllerAfter(ofSeconds(1));
+
+      assertThat(why(job).history()).isEqualTo(before);
+      advance(ofSeconds(5));
+    }
+    assertThat(why(job).history()).hasSize(64);
   }
 
   @Test
