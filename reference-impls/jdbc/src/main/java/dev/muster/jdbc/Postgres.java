@@ -27,6 +27,8 @@ final class Postgres implements Database {
         FROM muster_journal WHERE sequence > ? ORDER BY sequence LIMIT 1000) page
       WHERE total - octet_length(content) < 4194304 ORDER BY sequence""";
 
+  private static final String UNIQUE_VIOLATION = "23505";
+
   private final PostgresServer server;
   private final boolean standby;
   private final Duration timeout;
@@ -47,6 +49,9 @@ final class Postgres implements Database {
   private volatile long writer;
   private @Nullable String deposed;
   private boolean closed;
+
+  /** Set once a record has met another, as a step does whose number an earlier attempt had. */
+  private boolean replacesRecords;
 
   Postgres(
       PostgresServer server,
@@ -167,11 +172,24 @@ final class Postgres implements Database {
       throw new Deposed(deposed);
     }
     try {
-      if (!new PostgresAppend(writer, lease.token(), entry, deleteFrom, deleteTo).runOn(session)) {
+      if (!add(entry, deleteFrom, deleteTo)) {
         requireStored(entry);
       }
     } catch (SQLException e) {
       throw server.failure("cannot append entry " + entry.sequence() + " to", e);
+    }
+  }
+
+  private boolean add(JournalEntry entry, long deleteFrom, long deleteTo) throws SQLException {
+    try {
+      return new PostgresAppend(writer, token(), entry, deleteFrom, deleteTo, replacesRecords)
+          .runOn(session);
+    } catch (SQLException e) {
+      if (replacesRecords || !UNIQUE_VIOLATION.equals(e.getSQLState())) {
+        throw e;
+      }
+      replacesRecords = true;
+      return add(entry, deleteFrom, deleteTo);
     }
   }
 

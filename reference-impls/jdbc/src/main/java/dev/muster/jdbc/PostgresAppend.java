@@ -37,10 +37,16 @@ final class PostgresAppend {
       , archived AS (
         INSERT INTO muster_archive SELECT * FROM unnest(
           ?::integer[], ?::bigint[], ?::text[], ?::bigint[], ?::text[], ?::text[], ?::bytea[])
-        WHERE EXISTS (SELECT FROM added)
-        ON CONFLICT (step, job) DO UPDATE SET state = excluded.state, ended = excluded.ended,
-          user_name = excluded.user_name, submission_key = excluded.submission_key,
-          content = excluded.content)""";
+        WHERE EXISTS (SELECT FROM added)""";
+
+  private static final String REPLACING =
+      """
+      ON CONFLICT (step, job) DO UPDATE SET state = excluded.state, ended = excluded.ended,
+        user_name = excluded.user_name, submission_key = excluded.submission_key,
+        content = excluded.content""";
+
+  private static final String ARCHIVE_NEW = ARCHIVE + ")";
+  private static final String ARCHIVE_OR_REPLACE = ARCHIVE + " " + REPLACING + ")";
 
   // A part with no content is renewed.
   private static final String PARTS =
@@ -58,8 +64,18 @@ final class PostgresAppend {
   private final StringBuilder clauses = new StringBuilder();
   private final List<Object> values = new ArrayList<>();
 
-  /** The range of entries to delete is as {@link Database#append} has it. */
-  PostgresAppend(long writer, String token, JournalEntry entry, long deleteFrom, long deleteTo) {
+  /**
+   * The range of entries to delete is as {@link Database#append} has it.
+   *
+   * @param replaces whether a record may replace another, which takes the server a sixth longer
+   */
+  PostgresAppend(
+      long writer,
+      String token,
+      JournalEntry entry,
+      long deleteFrom,
+      long deleteTo,
+      boolean replaces) {
     long sequence = entry.sequence();
     Collections.addAll(
         values, sequence, entry.oldestNeeded(), entry.bytes(), writer, token, sequence - 1);
@@ -67,7 +83,7 @@ final class PostgresAppend {
       add(DELETE, deleteFrom, deleteTo);
     }
     if (!entry.archived().isEmpty()) {
-      archive(entry.archived());
+      archive(entry.archived(), replaces);
     }
     if (!entry.parts().isEmpty()) {
       store(entry.parts());
@@ -84,9 +100,9 @@ final class PostgresAppend {
     return session.queryAlone(sql, ResultSet::next, values.toArray());
   }
 
-  private void archive(List<ArchiveRecord> records) {
+  private void archive(List<ArchiveRecord> records, boolean replaces) {
     add(
-        ARCHIVE,
+        replaces ? ARCHIVE_OR_REPLACE : ARCHIVE_NEW,
         records.stream().mapToInt(SqlArchive::stepColumn).toArray(),
         records.stream().mapToLong(record -> record.job().value()).toArray(),
         records.stream().map(ArchiveRecord::state).toArray(String[]::new),
