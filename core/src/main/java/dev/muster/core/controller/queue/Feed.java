@@ -88,6 +88,10 @@ final class Feed {
     }
   }
 
+  boolean hasStore() {
+    return queue.machine.holdsOutput();
+  }
+
   void changed(Line line) {
     if (lines.get(line.node()) == line) {
       changed.add(line);

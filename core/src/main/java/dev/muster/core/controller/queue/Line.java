@@ -103,7 +103,9 @@ public final class Line {
 
   /** How many jobs should be staged. */
   int depth() {
-    return running == 0 ? 0 : Math.min(Order.Stage.MAX_DEPTH, Math.max(2 * running, (int) pace));
+    // With a store, about as many again wait for a commit on their way to the node.
+    int most = Order.Stage.MAX_DEPTH / (feed.hasStore() ? 1 : 2);
+    return running == 0 ? 0 : Math.min(most, Math.max(2 * running, (int) pace));
   }
 
   void recall() {

@@ -206,7 +206,8 @@ public final class Committer {
               .loop()
               .after(timeout, () -> failing("it has not answered for " + Text.duration(timeout)));
     }
-    machine.storeCalls().call(Plugins.blocking(call), outcome -> answered(call, outcome));
+    // Behind a backlog of inputs, the answer would leave the store and the nodes idle meanwhile.
+    machine.storeCalls().callUrgently(Plugins.blocking(call), outcome -> answered(call, outcome));
   }
 
   private void answered(Plugins.Action call, Outcome<Boolean> outcome) {

@@ -42,6 +42,7 @@ public final class Loop implements Timers {
   private final Executor executor;
   private final GuardedClock time;
   private final Queue<Runnable> inbox = new ConcurrentLinkedQueue<>();
+  private final Queue<Runnable> urgent = new ConcurrentLinkedQueue<>();
   private final AtomicInteger queued = new AtomicInteger();
   private final Queue<Runnable> deferred = new ArrayDeque<>();
   private TimerQueue timers = new TimerQueue(this::now);
@@ -112,7 +113,16 @@ public final class Loop implements Timers {
 
   /** Queues an input, which is dropped if the loop has closed by its turn. Any thread. */
   public void post(Runnable input) {
-    inbox.add(input);
+    post(input, inbox);
+  }
+
+  /** Queues an input ahead of the others. Its turn ends with it, so its output waits for none. */
+  void postUrgently(Runnable input) {
+    post(input, urgent);
+  }
+
+  private void post(Runnable input, Queue<Runnable> queue) {
+    queue.add(input);
     if (queued.getAndIncrement() == 0) {
       scheduleTurn();
     }
@@ -227,7 +237,12 @@ public final class Loop implements Timers {
     try {
       for (int i = 0; i < inputs; i++) {
         now = UNREAD;
-        Runnable input = inbox.remove();
+        Runnable input = urgent.poll();
+        if (input == null) {
+          input = inbox.remove();
+        } else {
+          inputs = i + 1;
+        }
         if (!closed || input instanceof Awaited) {
           guarded(input);
         }

@@ -141,6 +141,13 @@ public final class Plugins {
     return start(new Invocation<>(work, then)).call;
   }
 
+  /** As {@link #call}, but the result goes ahead of the inputs that wait for the loop. */
+  public <T extends @Nullable Object> void callUrgently(Work<T> work, Consumer<Outcome<T>> then) {
+    Invocation<T> invocation = new Invocation<>(work, then);
+    invocation.urgent = true;
+    start(invocation);
+  }
+
   /** Calls a plugin, and at the deadline interrupts it and reports that as its failure. */
   public <T extends @Nullable Object> void callWithin(
       Duration timeout, Work<T> work, Consumer<Outcome<T>> then) {
@@ -188,6 +195,7 @@ public final class Plugins {
     volatile boolean answered;
 
     boolean hasDeadline;
+    boolean urgent;
 
     /** The loop's thread, while it is within a prompt call, and the result that it got there. */
     private @Nullable Thread caller;
@@ -232,6 +240,8 @@ public final class Plugins {
       answered = true;
       if (caller == Thread.currentThread()) {
         early = new Outcome<>(value, failure);
+      } else if (urgent) {
+        loop.postUrgently(() -> tell(new Outcome<>(value, failure)));
       } else {
         loop.post(() -> tell(new Outcome<>(value, failure)));
       }

@@ -153,7 +153,7 @@ public sealed interface Order {
     public static final long LIFETIME = Duration.ofSeconds(2).toNanos();
 
     /** The most that the controller stages for one line. */
-    public static final int MAX_DEPTH = 512;
+    public static final int MAX_DEPTH = 1024;
 
     @Override
     public long attempt() {

@@ -96,6 +96,18 @@ class AnswerOrderTest implements Clock, Transport {
     assertThat(heard).containsExactly("answer");
   }
 
+  @Test
+  void anUrgentResultGoesAheadOfABacklogAndItsFramesDoNotWaitForThat() {
+    loop.post(
+        () -> {
+          loop.post(() -> heard.add("earlier"));
+          machine.storeCalls().callUrgently(Plugins.blocking(() -> {}), stored -> sendFrame());
+          loop.post(() -> heard.add("later"));
+        });
+
+    assertThat(heard).containsExactly("packet", "earlier", "later");
+  }
+
   private void answer(String text) {
     CompletableFuture<String> future = new CompletableFuture<>();
     var unused = future.thenAccept(heard::add);
