@@ -18,6 +18,8 @@ final class DaemonRows {
   /** A cluster counts as warm after so many jobs. */
   private static final int FIRST_JOBS = 10_000;
 
+  private static final int SINGLE_JOBS = 2000;
+
   /** Wide nodes and cgroups are meant to cost at most so many times as much. */
   private static final double ALLOWED_COST = 1.3;
 
@@ -123,9 +125,9 @@ final class DaemonRows {
     try (MusterSite muster = MusterSite.start(nodes, "pgid");
         MusterSite contained = race.isBrief() ? null : contained(nodes);
         SlurmSite slurm = SlurmSite.start(nodes)) {
-      muster.jobsPerSecond(race.size(FIRST_JOBS, 1));
+      warmForSingleJobs(race, muster);
       if (contained != null) {
-        contained.jobsPerSecond(FIRST_JOBS);
+        warmForSingleJobs(race, contained);
       }
       Function<Site, Race.Round> delays = site -> () -> site.medianMillisToStart(race.size(21, 1));
       race.run(
@@ -135,6 +137,14 @@ final class DaemonRows {
           new Contender("Muster", delays.apply(muster)),
           slurm("Slurm", slurm, delays).target(8),
           new Contender("Muster with cgroups", contained == null ? null : delays.apply(contained)));
+    }
+  }
+
+  /** A burst shares each turn among many jobs, and leaves a turn's own code to be compiled. */
+  private static void warmForSingleJobs(Race race, MusterSite site) throws Exception {
+    site.jobsPerSecond(race.size(FIRST_JOBS, 1));
+    for (int left = race.size(SINGLE_JOBS, 1); left > 0; left--) {
+      site.delayToStart();
     }
   }
 
