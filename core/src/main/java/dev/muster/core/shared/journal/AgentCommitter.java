@@ -157,7 +157,7 @@ public final class AgentCommitter {
     Duration timeout =
         Comparators.min(
             machine.config().pluginTimeout(),
-            machine.config().nodeTimeout().dividedBy(STALLS_PER_NODE_TIMEOUT));
+            Duration.ofNanos(machine.config().nodeTimeout().toNanos() / STALLS_PER_NODE_TIMEOUT));
     deadline =
         machine
             .loop()

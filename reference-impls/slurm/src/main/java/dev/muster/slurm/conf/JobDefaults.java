@@ -62,6 +62,8 @@ final class JobDefaults {
   }
 
   private static long gpus(List<Resource> resources) {
-    return resources.stream().filter(Resource.gpus(0)::includes).mapToLong(Resource::count).sum();
+    return resources.isEmpty()
+        ? 0
+        : resources.stream().filter(Resource.gpus(0)::includes).mapToLong(Resource::count).sum();
   }
 }

@@ -73,7 +73,7 @@ public record FilePattern(String text) {
   }
 
   private String expand(Writer job, StepId step, int nodeRank, int rank) {
-    if (isLiteral()) {
+    if (!mayHaveFields()) {
       return text.replace("\\", "");
     }
     return FIELD
@@ -118,12 +118,12 @@ public record FilePattern(String text) {
   }
 
   /** A backslash anywhere turns all the fields off. */
-  private boolean isLiteral() {
-    return text.contains("\\");
+  private boolean mayHaveFields() {
+    return text.indexOf('%') >= 0 && text.indexOf('\\') < 0;
   }
 
   private boolean uses(String letters) {
-    return !isLiteral()
+    return mayHaveFields()
         && FIELD
             .matcher(text)
             .results()
