@@ -87,7 +87,7 @@ final class StepFacts {
       step.encodedSpec = step.grant() == null ? spec : null;
       Launch launch = new Launch(step.spec, step.grant(), Lists.transform(parts, SpecPart::id));
       Codec<StepSpec> encoded =
-          Codec.custom((same, out) -> Codec.REST.write(spec, out), Codecs.STEP_SPEC::read);
+          new Codec<>((same, out) -> Codec.REST.write(spec, out), Codecs.STEP_SPEC::read);
       journal.put(launchFact(step.record.id), launch(step.host, encoded), launch);
     }
   }

@@ -65,9 +65,9 @@ public final class SharedParts {
   private final Slot<Program> program = new Slot<>(SpecCodec.PROGRAM);
   private final Slot<Map<String, String>> environment = new Slot<>(ENVIRONMENT);
   private final Codec<JobOutline> outlines =
-      JobOutline.codec(Codec.custom(this::writeJob, job::read));
+      JobOutline.codec(new Codec<>(this::writeJob, job::read));
   private final Union<Order> orders =
-      Order.codec(outlines.sized(), Codec.custom(this::writeStep, this::readStep));
+      Order.codec(outlines.sized(), new Codec<>(this::writeStep, this::readStep));
   private final Codec<Optional<Order>> knownOrders = orders.ifKnown();
   private long lastNumber;
   private long bytes;

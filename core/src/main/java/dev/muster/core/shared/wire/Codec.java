@@ -21,40 +21,27 @@ import java.util.function.Function;
 /**
  * Writes and reads one type of value. A codec for a type with several fields is made from a {@link
  * Layout}, which names each field once.
- *
- * <p>The commonest kinds are subclasses, because a lambda's call costs far more than a method's
- * until the optimizing compiler has run, and an agent has none.
  */
-public abstract class Codec<T> {
+public class Codec<T> {
   public static final Codec<Boolean> FLAG =
-      custom((value, out) -> out.putBoolean(value), WireReader::getBoolean);
+      new Codec<>((value, out) -> out.putBoolean(value), WireReader::getBoolean);
   public static final Codec<Integer> INT =
-      custom((value, out) -> out.putInt(value), WireReader::getInt);
+      new Codec<>((value, out) -> out.putInt(value), WireReader::getInt);
   public static final Codec<Long> LONG =
-      custom((value, out) -> out.putLong(value), WireReader::getLong);
+      new Codec<>((value, out) -> out.putLong(value), WireReader::getLong);
   public static final Codec<String> TEXT =
-      new Codec<String>() {
-        @Override
-        public void write(String value, WireWriter out) {
-          out.putString(value);
-        }
-
-        @Override
-        String decode(WireReader in) {
-          return in.getString();
-        }
-      };
+      new Codec<>((value, out) -> out.putString(value), WireReader::getString);
   public static final Codec<byte[]> BYTES =
-      custom((value, out) -> out.putBytes(value), WireReader::getBytes);
+      new Codec<>((value, out) -> out.putBytes(value), WireReader::getBytes);
 
   /** All the bytes that are left of a frame or record. */
   public static final Codec<byte[]> REST =
-      custom((value, out) -> out.putRest(value), WireReader::getRest);
+      new Codec<>((value, out) -> out.putRest(value), WireReader::getRest);
 
   public static final Codec<Double> DOUBLE =
       fields(f -> Double.longBitsToDouble(f.fixed64(Double::doubleToLongBits)));
   public static final Codec<int[]> INT_ARRAY =
-      custom((values, out) -> out.putInts(values), WireReader::getInts);
+      new Codec<>((values, out) -> out.putInts(values), WireReader::getInts);
   public static final Codec<List<Integer>> INTS =
       INT_ARRAY.as(Ints::toArray, values -> Collections.unmodifiableList(Ints.asList(values)));
   public static final Codec<BitSet> BITS = BYTES.as(BitSet::toByteArray, BitSet::valueOf);
@@ -70,12 +57,15 @@ public abstract class Codec<T> {
       fields(f -> Duration.ofNanos(f.int64(Duration::toNanos)));
 
   public static final Codec<Instant> INSTANT =
-      custom(
+      new Codec<>(
           (time, out) -> out.putLong(time.getEpochSecond()).putInt(time.getNano()),
           in -> Instant.ofEpochSecond(in.getLong(), in.getInt()));
 
   /** Most facts and orders fit, so their buffers need not grow. */
   private static final int TYPICAL_BYTES = 256;
+
+  private final BiConsumer<T, WireWriter> writer;
+  private final Function<WireReader, T> reader;
 
   /**
    * Lists a type's fields in the order of their bytes, and makes a value of them. It is run both to
@@ -89,36 +79,15 @@ public abstract class Codec<T> {
   /** Two values that travel together. */
   public record Pair<A, B>(A first, B second) {}
 
-  Codec() {}
-
-  public static <T> Codec<T> custom(
-      BiConsumer<T, WireWriter> writer, Function<WireReader, T> reader) {
-    return new Codec<T>() {
-      @Override
-      public void write(T value, WireWriter out) {
-        writer.accept(value, out);
-      }
-
-      @Override
-      T decode(WireReader in) {
-        return reader.apply(in);
-      }
-    };
+  public Codec(BiConsumer<T, WireWriter> writer, Function<WireReader, T> reader) {
+    this.writer = writer;
+    this.reader = reader;
   }
 
   /** Bare fields. They can grow only where nothing follows them, as in a frame or a fact. */
   public static <T> Codec<T> fields(Layout<T> layout) {
-    return new Codec<T>() {
-      @Override
-      public void write(T value, WireWriter out) {
-        layout.of(new Fields<>(value, out));
-      }
-
-      @Override
-      T decode(WireReader in) {
-        return layout.of(new Fields<>(in));
-      }
-    };
+    return new Codec<>(
+        (value, out) -> layout.of(new Fields<>(value, out)), in -> layout.of(new Fields<>(in)));
   }
 
   /** Fields behind their length, so that a later version can add more. */
@@ -155,7 +124,7 @@ public abstract class Codec<T> {
   }
 
   private static <K, V> Codec<Map.Entry<K, V>> entry(Codec<K> keys, Codec<V> values) {
-    return custom(
+    return new Codec<>(
         (entry, out) -> {
           keys.write(entry.getKey(), out);
           values.write(entry.getValue(), out);
@@ -164,7 +133,7 @@ public abstract class Codec<T> {
   }
 
   private static <K, V> Codec<Map<K, V>> map(Codec<Map.Entry<K, V>> entries) {
-    return custom(
+    return new Codec<>(
         (map, out) -> entries.writeAll(map.entrySet(), out),
         in -> {
           List<Map.Entry<K, V>> all = entries.readAll(in);
@@ -177,10 +146,9 @@ public abstract class Codec<T> {
         });
   }
 
-  public abstract void write(T value, WireWriter out);
-
-  /** As {@link #read}, but a type's own refusal is thrown as it is. */
-  abstract T decode(WireReader in);
+  public final void write(T value, WireWriter out) {
+    writer.accept(value, out);
+  }
 
   /**
    * Reads the next value.
@@ -189,7 +157,7 @@ public abstract class Codec<T> {
    */
   public final T read(WireReader in) {
     try {
-      return decode(in);
+      return reader.apply(in);
     } catch (IllegalArgumentException
         | NoSuchElementException
         | ArithmeticException
@@ -221,24 +189,14 @@ public abstract class Codec<T> {
 
   /** Another type with the same bytes. */
   public final <U> Codec<U> as(Function<U, T> from, Function<T, U> to) {
-    return new Codec<U>() {
-      @Override
-      public void write(U value, WireWriter out) {
-        Codec.this.write(from.apply(value), out);
-      }
-
-      @Override
-      U decode(WireReader in) {
-        return to.apply(Codec.this.read(in));
-      }
-    };
+    return new Codec<>((value, out) -> write(from.apply(value), out), in -> to.apply(read(in)));
   }
 
   /**
    * Another type, whose stand-in a {@link #lenient} reader gets for a value that the type refuses.
    */
   public final <U> Codec<U> as(Function<U, T> from, Function<T, U> to, U standIn) {
-    return custom(
+    return new Codec<>(
         (value, out) -> write(from.apply(value), out),
         in -> {
           T value = read(in);
@@ -259,8 +217,8 @@ public abstract class Codec<T> {
    * only shown. Whatever is acted on or stored must be understood, so it is never read this way.
    */
   public final Codec<T> lenient() {
-    return custom(
-        this::write,
+    return new Codec<>(
+        writer,
         in -> {
           boolean before = in.outermost().lenient;
           in.outermost().lenient = true;
@@ -276,19 +234,13 @@ public abstract class Codec<T> {
 
   /** Behind its length, so that a reader passes over whatever it does not know at the end. */
   public final Codec<T> sized() {
-    return new Codec<T>() {
-      @Override
-      public void write(T value, WireWriter out) {
-        int start = out.beginRecord();
-        Codec.this.write(value, out);
-        out.endRecord(start);
-      }
-
-      @Override
-      T decode(WireReader in) {
-        return Codec.this.decode(in.getRecord());
-      }
-    };
+    return new Codec<>(
+        (value, out) -> {
+          int start = out.beginRecord();
+          write(value, out);
+          out.endRecord(start);
+        },
+        in -> read(in.getRecord()));
   }
 
   /** A flag, then the value if there is one. */
@@ -303,23 +255,13 @@ public abstract class Codec<T> {
 
   /** A count, then the bare elements, which can therefore never grow. */
   public final Codec<List<T>> packedList() {
-    return new Codec<List<T>>() {
-      @Override
-      public void write(List<T> values, WireWriter out) {
-        Codec.this.writeAll(values, out);
-      }
-
-      @Override
-      List<T> decode(WireReader in) {
-        return Codec.this.readAll(in);
-      }
-    };
+    return new Codec<>(this::writeAll, this::readAll);
   }
 
   /** Elements behind their lengths and with no count, up to the end of the bytes. */
   public final Codec<List<T>> repeated() {
     Codec<T> element = sized();
-    return custom(
+    return new Codec<>(
         (values, out) -> values.forEach(value -> element.write(value, out)),
         in -> {
           List<T> values = new ArrayList<>();
@@ -333,7 +275,7 @@ public abstract class Codec<T> {
   /** The same bytes as {@link #list}. The order is kept. */
   public final Codec<Set<T>> set() {
     Codec<T> element = sized();
-    return custom(element::writeAll, in -> ImmutableSet.copyOf(element.readAll(in)));
+    return new Codec<>(element::writeAll, in -> ImmutableSet.copyOf(element.readAll(in)));
   }
 
   private void writeAll(Collection<T> values, WireWriter out) {

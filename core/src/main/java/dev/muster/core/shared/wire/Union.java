@@ -5,7 +5,6 @@ import java.util.Optional;
 
 /** The codec of a sealed interface: a tag that names the variant, then the variant's fields. */
 public final class Union<T> extends Codec<T> {
-  private final Class<T> type;
   private final List<Variant<? extends T>> variants;
 
   /** One implementation of the interface. Its tag is never given to another. */
@@ -16,20 +15,14 @@ public final class Union<T> extends Codec<T> {
   }
 
   private Union(Class<T> type, List<Variant<? extends T>> variants) {
-    this.type = type;
+    super(
+        (value, out) -> variantOf(value, variants).write(value, out),
+        in -> {
+          int tag = in.getInt();
+          return Union.<T>read(tag, variants, in)
+              .orElseThrow(() -> WireException.unknown(type, "number " + tag));
+        });
     this.variants = variants;
-  }
-
-  @Override
-  public void write(T value, WireWriter out) {
-    variantOf(value, variants).write(value, out);
-  }
-
-  @Override
-  T decode(WireReader in) {
-    int tag = in.getInt();
-    return Union.<T>read(tag, variants, in)
-        .orElseThrow(() -> WireException.unknown(type, "number " + tag));
   }
 
   /** Refuses a tag that is not listed. */
@@ -46,7 +39,7 @@ public final class Union<T> extends Codec<T> {
    * unread, so the result must be {@link #sized} or come last.
    */
   public Codec<Optional<T>> ifKnown() {
-    return custom(
+    return new Codec<>(
         (value, out) -> write(value.orElseThrow(), out), in -> read(in.getInt(), variants, in));
   }
 
