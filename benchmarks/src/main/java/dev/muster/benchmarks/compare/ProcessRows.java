@@ -35,17 +35,18 @@ final class ProcessRows {
             .output(Redirect.discard())
             .build();
     Supplier<JobSpec> spec = () -> job;
-    Race.Contender floor =
-        new Race.Contender(
-            "posix_spawn",
-            () -> {
-              Thread.sleep(race.isBrief() ? 0 : SPARES_GONE_MILLIS);
-              return Race.perSecond(count, () -> spawnOnEachCore(count));
-            });
     Map<String, Supplier<LocalTracker>> trackers =
         ImmutableMap.of("pgid", ProcessTrackers::processGroup, "cgroup", ProcessTrackers::cgroup);
     for (Map.Entry<String, Supplier<LocalTracker>> kind : trackers.entrySet()) {
       String work = "`true` on `LocalCluster`, " + kind.getKey();
+      long pause = kind.getKey().equals("cgroup") && !race.isBrief() ? SPARES_GONE_MILLIS : 0;
+      Race.Contender floor =
+          new Race.Contender(
+              "posix_spawn",
+              () -> {
+                Thread.sleep(pause);
+                return Race.perSecond(count, () -> spawnOnEachCore(count));
+              });
       LocalTracker tracker;
       try {
         tracker = kind.getValue().get();
