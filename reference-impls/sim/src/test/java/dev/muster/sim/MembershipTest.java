@@ -13,6 +13,7 @@ import dev.muster.api.NodeHold;
 import dev.muster.api.NodeQuery;
 import dev.muster.api.NodeSpec;
 import dev.muster.api.NodeState;
+import dev.muster.api.Resource;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.Wait;
 import dev.muster.api.spi.HookPoint;
@@ -142,6 +143,21 @@ class MembershipTest extends ClusterStory {
     }
     assertThat(await(scheduler.nodes(NodeQuery.all())).items()).hasSize(1);
     assertThat(now()).isLessThan(ofSeconds(50));
+  }
+
+  @Test
+  void aJobThatWaitedForADrainedNodeSpreadsOverOthersOnceThatIsRetired() {
+    parts.nodes("large", node -> node.resource(Resource.gpus(2)));
+    parts.nodes("small[1-2]", node -> node.resource(Resource.gpus(1)));
+    start();
+    await(scheduler.drain("large", "a fan"));
+    Job job = submit(sleep(1).nodes(1, 2).resource(Resource.gpus(2)));
+    advance(MOMENT);
+    assertThat(job.started()).isNotDone();
+
+    await(scheduler.retire("large", Duration.ZERO));
+    advance(MOMENT);
+    assertThat(job.started()).isDone();
   }
 
   @Test

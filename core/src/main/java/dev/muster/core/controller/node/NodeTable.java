@@ -281,6 +281,7 @@ public final class NodeTable {
     addOffer(node.spec, -1);
     specVersion++;
     namesVersion = namesVersion == Integer.MAX_VALUE ? 1 : namesVersion + 1;
+    listener.run(); // A job that needed so large a node may now spread over smaller ones.
   }
 
   /** Called after anything that may have moved a node into or out of service. */
