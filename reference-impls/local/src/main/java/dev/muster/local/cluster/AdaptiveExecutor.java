@@ -140,14 +140,32 @@ public final class AdaptiveExecutor implements Executor, AutoCloseable {
     }
     working.incrementAndGet();
     hasStandby.set(false);
+    workUntilIdle();
+    // What has just come counted on that standby, and there may be no thread for another.
+    while (dismissDozingStandby() && hasTasks()) {
+      working.incrementAndGet();
+      workUntilIdle();
+    }
+  }
+
+  /** The calling thread is counted as working, until this returns. */
+  private void workUntilIdle() {
     while (runSome(urgent, 1) + runSome(ordinary, ORDINARY_PER_URGENT) > 0) {}
     working.decrementAndGet();
     lastTaken = longAgo();
-    // A standby in a long pause is dismissed, or the next task would wait for it.
-    if (dozing.getAndSet(null) != null) {
-      hasStandby.set(false);
-      replaceStandby();
+  }
+
+  /** The next task would have to wait for a standby in a long pause. Returns false if none is. */
+  private boolean dismissDozingStandby() {
+    if (dozing.getAndSet(null) == null) {
+      return false;
     }
+    hasStandby.set(false);
+    return true;
+  }
+
+  private boolean hasTasks() {
+    return !urgent.isEmpty() || !ordinary.isEmpty();
   }
 
   /** Returns false if this standby was dismissed meanwhile. */
@@ -155,7 +173,6 @@ public final class AdaptiveExecutor implements Executor, AutoCloseable {
     Thread self = Thread.currentThread();
     for (long pause = POLL_NANOS; System.nanoTime() - lastTaken < POLL_NANOS; ) {
       if (working.get() >= CORES) {
-
         dozing.set(self);
         if (working.get() >= CORES) { // Or a thread has just left, and did not see it doze.
           LockSupport.parkNanos(pause);
@@ -175,7 +192,7 @@ public final class AdaptiveExecutor implements Executor, AutoCloseable {
   }
 
   private void replaceStandby() {
-    if (!urgent.isEmpty() || !ordinary.isEmpty()) {
+    if (hasTasks()) {
       try {
         ensureStandby();
       } catch (RejectedExecutionException | OutOfMemoryError noThread) {
