@@ -27,6 +27,8 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class QueryTest extends ClusterStory {
   private List<JobId> all(JobQuery query) {
@@ -91,6 +93,48 @@ class QueryTest extends ClusterStory {
     List<JobId> ended = IntStream.range(0, 4).mapToObj(i -> end(submit(sleep(1))).id()).toList();
     assertThat(all(JobQuery.all())).containsExactly(running.id(), ended.get(2), ended.get(3));
     assertRefused(scheduler.find(ended.get(0)), NOT_FOUND);
+  }
+
+  /** With one or two requeues the old places are passed over, and with more they are purged. */
+  @ParameterizedTest(name = "{0} requeues")
+  @ValueSource(ints = {1, 2, 3, 4, 9})
+  void aRequeuedJobIsRememberedByItsLatestEnd(int requeues) {
+    config.endedJobsKept(3);
+    start("node1", 2);
+    List<JobId> order =
+        new ArrayList<>(Stream.generate(() -> end(submit(sleep(1))).id()).limit(3).toList());
+    JobId again = order.remove(1);
+    for (int i = 0; i < requeues; i++) {
+      await(scheduler.requeue(again));
+      end(await(scheduler.find(again)));
+    }
+    order.add(again);
+
+    for (int i = 0; i < 4; i++) {
+      assertThat(all(JobQuery.all())).containsExactlyInAnyOrderElementsOf(order);
+      order.remove(0);
+      order.add(end(submit(sleep(1))).id());
+    }
+  }
+
+  @ParameterizedTest(name = "{0} of 3")
+  @ValueSource(ints = {1, 2, 3})
+  void requeuedJobsThatWaitAreNeitherForgottenNorCountedAsEnded(int count) {
+    config.endedJobsKept(3);
+    start("node1", 2);
+    List<JobId> ended =
+        new ArrayList<>(Stream.generate(() -> end(submit(sleep(1))).id()).limit(3).toList());
+    List<JobId> waiting = List.copyOf(ended.subList(0, count));
+    waiting.forEach(id -> await(scheduler.requeueHeld(id)));
+    ended.removeAll(waiting);
+
+    for (int i = 0; i < 4; i++) {
+      ended.add(end(submit(sleep(1))).id());
+      assertThat(all(JobQuery.all()))
+          .containsExactlyElementsOf(
+              Stream.concat(waiting.stream(), ended.stream().skip(Math.max(0, ended.size() - 3)))
+                  .toList());
+    }
   }
 
   @Test
