@@ -55,7 +55,6 @@ final class RunEffects {
   private final Machine machine;
   private final StepRun run;
   private final Waits.Slot wait;
-
   private final TaskEpilogs epilogs;
 
   /** Null until the first signal, which most steps never get. */
@@ -76,7 +75,6 @@ final class RunEffects {
     this.machine = agent.machine;
     this.run = run;
     this.wait = agent.waits.slot(run.launch.attempt(), run.number());
-
     this.epilogs = new TaskEpilogs(agent, run);
   }
 

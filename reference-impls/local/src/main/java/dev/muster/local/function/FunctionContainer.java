@@ -41,7 +41,6 @@ public final class FunctionContainer implements Container {
       Function<StartRequest.Task, Callable<byte[]>> calls,
       Roster<FunctionContainer> live) {
     this.request = request;
-
     results = Results.open(request);
     tasks = new ArrayList<>(request.tasks().size());
     for (StartRequest.Task task : request.tasks()) {
