@@ -102,9 +102,16 @@ final class DirectWriter extends ChannelInboundHandlerAdapter {
     } catch (IOException e) {
       stopped = true;
       // Not on this thread, which holds its link's lock.
-      channel.eventLoop().execute(() -> channel.pipeline().fireExceptionCaught(e));
+      channel.eventLoop().execute(() -> report(e));
     } finally {
       buffers.giveBack();
+    }
+  }
+
+  /** A closed channel loses its handlers, and Netty warns of a failure that reaches none. */
+  private void report(IOException failure) {
+    if (channel.isOpen()) {
+      channel.pipeline().fireExceptionCaught(failure);
     }
   }
 
