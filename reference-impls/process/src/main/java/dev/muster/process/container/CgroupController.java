@@ -98,7 +98,8 @@ public enum CgroupController {
       if (!memory.parent().isUncharged()
           || memory.parent().limitMb().orElse(0) != ofJob.memoryMb()
           || memory.limitMb().orElse(0) != own
-          || !memory.hasNeverKilled()) {
+          || !memory.hasNeverKilled()
+          || !memory.parent().hasNeverKilled()) {
         return false;
       }
       memory.resetPeak();

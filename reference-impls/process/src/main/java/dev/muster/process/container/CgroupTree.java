@@ -83,14 +83,15 @@ public final class CgroupTree implements Boundary.Factory {
 
   /**
    * A controller of version 2 has counters that cannot be reset, and without that version CPU time
-   * is one of them.
+   * is one of them. Of two controllers in one hierarchy a step may need only one, and would be held
+   * to an earlier step's limit by the other.
    */
   private boolean canReuseBelow(Path root) {
     List<CgroupController> there = controllersAt(root, roots);
     return delegation.isUnified()
         && (root.equals(roots.tracking())
             ? there.isEmpty()
-            : there.stream().allMatch(each -> each.is(Trait.PER_JOB)));
+            : there.size() == 1 && there.get(0).is(Trait.PER_JOB));
   }
 
   private Optional<Path> rootFor(

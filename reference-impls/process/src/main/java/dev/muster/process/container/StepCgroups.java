@@ -50,9 +50,8 @@ public final class StepCgroups {
     boolean placed = spare.directory().equals(place);
     if (!placed) {
       synchronized (CgroupPaths.JOBS) {
-        placed =
-            spare.renameParentTo(
-                requireNonNull(place.getParent())); // Another step may have made the job's.
+        // This fails if another step has made the job's cgroup.
+        placed = spare.renameParentTo(requireNonNull(place.getParent()));
       }
     }
     if (placed) {
