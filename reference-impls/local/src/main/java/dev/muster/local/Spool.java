@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.spi.StateStore;
 import dev.muster.process.container.Limits;
+import dev.muster.process.container.SpareCgroups;
 import dev.muster.process.keeper.detached.Keepers;
 import dev.muster.process.launch.Caveat;
 import dev.muster.process.launch.Caveats;
@@ -226,6 +227,7 @@ public final class Spool implements AutoCloseable {
     private Duration agentTimeout = Duration.ofHours(1);
     private Duration keeperTick = Duration.ofSeconds(5);
     private Duration keeperIdle = Duration.ofMinutes(1);
+    private SpareCgroups.Threshold reuse = SpareCgroups.Threshold.DEFAULT;
 
     private Builder(Path directory) {
       this.directory = requireNonNull(directory);
@@ -314,6 +316,12 @@ public final class Spool implements AutoCloseable {
       return this;
     }
 
+    /** For tests: cgroups serve again while so many steps end in each period. */
+    Builder reuseCgroupsAt(int ends, Duration period) {
+      reuse = new SpareCgroups.Threshold(ends, period);
+      return this;
+    }
+
     private List<Object> containment() {
       return List.of(tracker, Set.copyOf(limits), gpus);
     }
@@ -324,6 +332,7 @@ public final class Spool implements AutoCloseable {
           usesCgroups
               ? Optional.of(gpus.map(enforced::fencing).orElse(enforced))
               : Optional.empty(),
+          reuse,
           claimTimeout,
           new Keepers.Timing(keeperTick, keeperIdle, agentTimeout));
     }

@@ -20,6 +20,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
@@ -43,21 +44,30 @@ class CgroupReuseTest extends SpoolTestBase {
   private Path memory;
   private Object inode;
 
+  /** Whether its cgroup of version 2 had. */
+  private boolean trackedBefore;
+
+  private volatile Map<Integer, Path> gpus = Map.of();
+
+  /** The tracker keeps its spares however slowly the jobs come. */
   @BeforeEach
   void runJobsUntilCgroupsServeAgain() throws Exception {
-    tracker = limiting(open("cgroup"));
     assumeTrue(Files.exists(Path.of("/sys/fs/cgroup/unified/cgroup.procs")), "both versions");
+    tracker =
+        limiting(open(builder("cgroup").gpus(() -> gpus).reuseCgroupsAt(1, Duration.ofDays(1))));
     for (int i = 0; i < 10 * ROUND && !reused; i++) {
       run(command("true"));
     }
-    Machine.require(reused, "Linux 5.14, and the time for 20 jobs a second");
+    Machine.require(reused, "Linux 5.14");
   }
 
   private Tasks start(StepSpec.Builder spec, Tasks.Job job) throws IOException {
     Tasks tasks = new Tasks(spec, job).startOn(tracker);
     String handle = tasks.container.handle();
     String name = handle.substring(Math.max(handle.lastIndexOf('/'), handle.lastIndexOf('=')) + 1);
+    trackedBefore = false;
     for (String line : Files.readAllLines(directory.resolve("containers").resolve(name))) {
+      trackedBefore |= line.startsWith("spent ");
       if (line.startsWith("memory ")) {
         memory = Path.of(line.substring("memory ".length()));
         inode = Files.getAttribute(memory, "unix:ino");
@@ -65,6 +75,19 @@ class CgroupReuseTest extends SpoolTestBase {
       }
     }
     return tasks;
+  }
+
+  /**
+   * A spare of version 2 that has counted much CPU time is replaced. This leaves one that has not.
+   */
+  private void leaveAYoungSpare() throws Exception {
+    start(command("true"), JOB).kill();
+    eventually("a job leaves its cgroup empty", () -> run(command("true")).saidEmpty);
+  }
+
+  private static Path trackingOf(Tasks tasks) {
+    String handle = tasks.container.handle();
+    return Path.of(handle.substring(0, handle.lastIndexOf('=')));
   }
 
   private Tasks run(StepSpec.Builder spec) throws IOException {
@@ -119,7 +142,12 @@ class CgroupReuseTest extends SpoolTestBase {
 
   @ParameterizedTest
   @ValueSource(
-      strings = {"echo 8M >memory.limit_in_bytes", "echo 1 >memory.oom_control", "mkdir own"})
+      strings = {
+        "echo 8M >memory.limit_in_bytes",
+        "echo 1 >memory.oom_control",
+        "echo 1 >../memory.oom_control",
+        "mkdir own"
+      })
   void aCgroupThatItsJobHasChangedServesNoOther(String deed) throws Exception {
     Tasks tasks = start(shell("read c; cd \"$c\"; " + deed).input(Redirect.stream()), JOB);
     Object changed = inode;
@@ -161,18 +189,21 @@ class CgroupReuseTest extends SpoolTestBase {
 
   @Test
   void theNextAgentCountsOnlyTheStepsOwnTime() throws Exception {
+    leaveAYoungSpare();
     Tasks first = start(shell(SLEEPER), JOB);
+    assertThat(trackedBefore).isTrue();
     String pid = first.nextLine();
     String handle = first.container.handle();
-    assertThat(handle).contains("/reused-");
-    Path tracking = Path.of(handle.substring(0, handle.lastIndexOf('=')));
+    Path tracking = trackingOf(first);
     close();
-    Path left = Files.createDirectory(tracking.resolveSibling("reused-by-an-agent-that-died"));
+    for (Path link : files("cgroups")) {
+      Files.createDirectories(
+          Files.readSymbolicLink(link).resolve("reused-by-an-agent/reused-that-died"));
+    }
 
     Tasks again = new Tasks(shell(SLEEPER), JOB);
     assertThat(again.recoverOn(open("cgroup"), handle)).isTrue();
 
-    assertThat(left).doesNotExist();
     assertThat(spares()).containsExactly(tracking);
     Duration own = await(again.container.usage()).usage().cpuTime().orElseThrow();
     long ever =
@@ -183,8 +214,34 @@ class CgroupReuseTest extends SpoolTestBase {
   }
 
   @Test
+  void aUsedCgroupIsFencedLikeANewOneAndItsFenceHoldsNoOtherJob() throws Exception {
+    Machine.require(Machine.isRoot(), "root");
+    Path gpu = dir.resolve("nvidia0"); // Its major number has no driver.
+    assertThat(run(List.of("mknod", gpu.toString(), "c", "60", "0")).waitFor()).isZero();
+    StepSpec.Builder look = shell("LC_ALL=C cat " + gpu + " 2>&1");
+    leaveAYoungSpare();
+
+    gpus = Map.of(0, gpu);
+    Tasks fenced = start(look, JOB);
+    assertThat(trackedBefore).isTrue();
+    assertThat(fenced.nextLine()).contains("not permitted");
+    assertThat(trackingOf(end(fenced))).doesNotExist();
+
+    gpus = Map.of();
+    Tasks free = start(look, JOB);
+    assertThat(free.nextLine()).contains("No such device");
+    end(free);
+  }
+
+  @Test
   void sparesGoWhenJobsStopComing() throws Exception {
-    assertThat(spares()).isNotEmpty();
+    tracker = open(builder("cgroup").reuseCgroupsAt(1, Duration.ofSeconds(1)));
+    eventually(
+        "there are spares",
+        () -> {
+          run(command("true"));
+          return !spares().isEmpty();
+        });
     eventually("no spare is left", () -> spares().isEmpty());
     assertThat(run(command("true")).container.handle()).doesNotContain("reused");
   }

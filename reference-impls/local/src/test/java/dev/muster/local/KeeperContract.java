@@ -10,6 +10,7 @@ import dev.muster.api.Redirect;
 import dev.muster.api.StepSpec;
 import dev.muster.process.container.Limits;
 import dev.muster.process.container.Sessions;
+import dev.muster.process.container.SpareCgroups;
 import dev.muster.process.keeper.detached.Keepers;
 import dev.muster.process.launch.Backend;
 import dev.muster.process.launch.Launch;
@@ -74,7 +75,10 @@ abstract class KeeperContract extends NativeTrackerContract {
       Keepers.Timing timing = new Keepers.Timing(ofSeconds(5), ofMinutes(5), ofMinutes(1));
       backend =
           new SpoolBackend(
-              directory, tag, new SpoolBackend.Settings(cgroups, ofMinutes(5), timing));
+              directory,
+              tag,
+              new SpoolBackend.Settings(
+                  cgroups, SpareCgroups.Threshold.DEFAULT, ofMinutes(5), timing));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -61,6 +61,7 @@ public final class CgroupTree implements Boundary.Factory {
   public CgroupTree(
       String name,
       Limits limits,
+      SpareCgroups.Threshold reuse,
       Delegation delegation,
       NativeRuntime runtime,
       Consumer<Path> beforeMaking,
@@ -78,7 +79,8 @@ public final class CgroupTree implements Boundary.Factory {
     gpus = limits.gpus().filter(unused -> canFence()).map(GpuFence::new);
     earlier = new EarlierTrees(found, roots, delegation.isUnified());
     caveats.addAll(earlier.caveats());
-    spares = new SpareCgroups(roots.all().stream().filter(this::canReuseBelow).toList(), runtime);
+    spares =
+        new SpareCgroups(roots.all().stream().filter(this::canReuseBelow).toList(), reuse, runtime);
   }
 
   /**

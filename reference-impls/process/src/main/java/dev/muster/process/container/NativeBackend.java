@@ -67,7 +67,13 @@ public final class NativeBackend implements Backend {
         runtime -> {
           AbandonedTrees.sweep(delegation);
           return new CgroupTree(
-              AbandonedTrees.newName(), limits, delegation, runtime, root -> {}, List.of());
+              AbandonedTrees.newName(),
+              limits,
+              SpareCgroups.Threshold.DEFAULT,
+              delegation,
+              runtime,
+              root -> {},
+              List.of());
         });
   }
 

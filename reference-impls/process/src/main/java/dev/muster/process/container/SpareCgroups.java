@@ -35,15 +35,16 @@ import org.jspecify.annotations.Nullable;
 public final class SpareCgroups implements AutoCloseable {
   private static final String PREFIX = "reused-";
 
-  /** Spares are kept while at least so many steps end in each {@link #PERIOD}. */
-  private static final int BUSY_ENDS = 20;
-
-  private static final Duration PERIOD = Duration.ofSeconds(1);
+  /** Spares are kept while at least so many steps end in each period. */
+  public record Threshold(int ends, Duration period) {
+    public static final Threshold DEFAULT = new Threshold(20, Duration.ofSeconds(1));
+  }
 
   /** A hierarchy has at most so many. Any further cgroup is removed. */
   private static final int MAX_SPARES = 128;
 
   private final String prefix = PREFIX + Sessions.newTag() + "-";
+  private final Threshold threshold;
   private final NativeRuntime runtime;
 
   /**
@@ -51,15 +52,17 @@ public final class SpareCgroups implements AutoCloseable {
    */
   private final Map<Path, Deque<CgroupFiles>> spares = new HashMap<>();
 
-  private Deadline periodEnd = Deadline.after(PERIOD);
+  private Deadline periodEnd;
   private int ends;
   private long names;
   private boolean closed;
   private volatile boolean busy;
 
   /** It keeps spares below these roots only. */
-  SpareCgroups(Collection<Path> roots, NativeRuntime runtime) {
+  SpareCgroups(Collection<Path> roots, Threshold threshold, NativeRuntime runtime) {
+    this.threshold = threshold;
     this.runtime = runtime;
+    periodEnd = Deadline.after(threshold.period);
     roots.forEach(root -> spares.put(root, new ArrayDeque<>()));
   }
 
@@ -176,10 +179,10 @@ public final class SpareCgroups implements AutoCloseable {
 
   private synchronized void countEnd() {
     if (!busy && periodEnd.hasPassed()) {
-      periodEnd = Deadline.after(PERIOD);
+      periodEnd = Deadline.after(threshold.period);
       ends = 0;
     }
-    if (++ends >= BUSY_ENDS && !busy && !closed) {
+    if (++ends >= threshold.ends && !busy && !closed) {
       busy = true;
       beginPeriod();
     }
@@ -187,14 +190,15 @@ public final class SpareCgroups implements AutoCloseable {
 
   private void beginPeriod() {
     ends = 0;
-    CompletableFuture.delayedExecutor(PERIOD.toNanos(), TimeUnit.NANOSECONDS, runtime.workers())
+    CompletableFuture.delayedExecutor(
+            threshold.period.toNanos(), TimeUnit.NANOSECONDS, runtime.workers())
         .execute(this::endPeriod);
   }
 
   private void endPeriod() {
     List<CgroupFiles> surplus;
     synchronized (this) {
-      if (busy && ends >= BUSY_ENDS) {
+      if (busy && ends >= threshold.ends) {
         beginPeriod();
         return;
       }

@@ -8,6 +8,7 @@ import dev.muster.process.container.CgroupTree;
 import dev.muster.process.container.Delegation;
 import dev.muster.process.container.Limits;
 import dev.muster.process.container.OwnCgroup;
+import dev.muster.process.container.SpareCgroups;
 import dev.muster.process.cpu.CpuOffer;
 import dev.muster.process.keeper.InProcessKeeper;
 import dev.muster.process.keeper.Keeper;
@@ -55,7 +56,11 @@ public final class SpoolBackend implements Backend {
    *
    * @param cgroups the limits, if containers are cgroups
    */
-  public record Settings(Optional<Limits> cgroups, Duration claimTimeout, Keepers.Timing timing) {}
+  public record Settings(
+      Optional<Limits> cgroups,
+      SpareCgroups.Threshold reuse,
+      Duration claimTimeout,
+      Keepers.Timing timing) {}
 
   final ClaimedContainers claimed = new ClaimedContainers();
   private final Deque<Runnable> toClose = new ArrayDeque<>();
@@ -93,6 +98,7 @@ public final class SpoolBackend implements Backend {
               new CgroupTree(
                   "muster-spool-" + tag,
                   limits,
+                  settings.reuse,
                   Delegation.of(OwnCgroup.read()),
                   runtime,
                   registry::addRoot,
