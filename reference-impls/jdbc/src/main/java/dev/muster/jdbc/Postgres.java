@@ -27,8 +27,6 @@ final class Postgres implements Database {
         FROM muster_journal WHERE sequence > ? ORDER BY sequence LIMIT 1000) page
       WHERE total - octet_length(content) < 4194304 ORDER BY sequence""";
 
-  private static final String UNIQUE_VIOLATION = "23505";
-
   private final PostgresServer server;
   private final boolean standby;
   private final Duration timeout;
@@ -185,7 +183,7 @@ final class Postgres implements Database {
       return new PostgresAppend(writer, token(), entry, deleteFrom, deleteTo, replacesRecords)
           .runOn(session);
     } catch (SQLException e) {
-      if (replacesRecords || !UNIQUE_VIOLATION.equals(e.getSQLState())) {
+      if (replacesRecords || !PostgresServer.isDuplicate(e)) {
         throw e;
       }
       replacesRecords = true;

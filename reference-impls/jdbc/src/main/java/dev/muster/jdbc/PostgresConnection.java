@@ -13,7 +13,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * At most one connection, used by one caller at a time, and made anew after any failure.
+ * At most one connection, used by one caller at a time, and made anew after any failure but a duplicate key.
  *
  * <p>A pool's connection is borrowed for each use, unless one is {@linkplain #reserve reserved}. It
  * goes back as it came.
@@ -61,13 +61,17 @@ final class PostgresConnection {
   /** Does work that begins and commits its own transaction. */
   <T> T use(Duration networkTimeout, Work<T> work) throws SQLException {
     lock.lock();
-    boolean worked = false;
+    boolean sound = false;
     try {
       T result = borrowing(connection(), networkTimeout, work);
-      worked = true;
+      sound = true;
       return result;
+    } catch (SQLException e) {
+      // An append expects this and tries again, when a pool may have no other connection for it.
+      sound = PostgresServer.isDuplicate(e);
+      throw e;
     } finally {
-      if (!worked || !isKept()) {
+      if (!sound || !isKept()) {
         giveBack();
       }
       lock.unlock();

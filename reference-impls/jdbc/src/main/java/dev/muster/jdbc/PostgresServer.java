@@ -32,6 +32,7 @@ final class PostgresServer {
       Pattern.compile("jdbc:postgresql:(//[\\w.,:%\\[\\]-]*/)?[\\p{L}\\w.%+$-]*");
   private static final Pattern PASSWORD = Pattern.compile("(?i)(password=)\\S+");
 
+  private static final String UNIQUE_VIOLATION = "23505";
   private static final String INVALID_SCHEMA_NAME = "3F000";
   private static final String NO_SCHEMA =
       "the schema in its currentSchema or search_path does not exist, or this role may not use it."
@@ -213,6 +214,11 @@ final class PostgresServer {
     } catch (IOException | UnsupportedAddressTypeException noRoute) {
       return Optional.empty();
     }
+  }
+
+  /** Whether a row has met another with its key, which is no fault of the connection. */
+  static boolean isDuplicate(SQLException e) {
+    return UNIQUE_VIOLATION.equals(e.getSQLState());
   }
 
   /** Whether a later try may work. A pool with no connection to spare gives no SQLSTATE. */

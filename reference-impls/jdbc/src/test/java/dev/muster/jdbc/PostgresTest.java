@@ -6,7 +6,9 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.muster.api.JobId;
 import dev.muster.api.spi.ArchiveQuery;
+import dev.muster.api.spi.ArchiveRecord;
 import dev.muster.api.spi.PartRecord;
 import dev.muster.api.spi.StateStore.Deposed;
 import dev.muster.jdbc.Relay.Fault;
@@ -14,8 +16,10 @@ import java.io.IOException;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.OptionalInt;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -323,6 +327,22 @@ class PostgresTest extends StoreContract {
     store.append(entry(1));
     String last = "SELECT count(*) FROM pg_stat_activity, muster_store";
     assertThat(number(last + " WHERE application_name = token AND query LIKE 'INSERT%'")).isOne();
+  }
+
+  @Test
+  void theWriterKeepsItsConnectionWhenARecordReplacesAnother() throws Exception {
+    var store = open();
+    String process =
+        "SELECT pid FROM pg_stat_activity, muster_store WHERE application_name = token";
+    long before = number(process);
+    int sequence = 0;
+    for (String state : List.of("FAILED", "COMPLETED")) {
+      var record =
+          ArchiveRecord.of(JobId.of(1), OptionalInt.of(0), state, Instant.EPOCH, noise(1, 10));
+      store.append(entry(++sequence).archiving(List.of(record)));
+    }
+    assertThat(number("SELECT count(*) FROM muster_archive WHERE state = 'COMPLETED'")).isOne();
+    assertThat(number(process + " ORDER BY backend_start DESC")).isEqualTo(before);
   }
 
   @Test
