@@ -13,7 +13,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * At most one connection, used by one caller at a time, and made anew after any failure but a duplicate key.
+ * At most one connection, used by one caller at a time, and made anew after any failure but a
+ * duplicate key.
  *
  * <p>A pool's connection is borrowed for each use, unless one is {@linkplain #reserve reserved}. It
  * goes back as it came.
@@ -63,7 +64,7 @@ final class PostgresConnection {
     lock.lock();
     boolean sound = false;
     try {
-      T result = borrowing(connection(), networkTimeout, work);
+      T result = borrowing(connection(networkTimeout), networkTimeout, work);
       sound = true;
       return result;
     } catch (SQLException e) {
@@ -102,9 +103,9 @@ final class PostgresConnection {
     return !closed && (reserver != null || !server.isPooled());
   }
 
-  private Connection connection() throws SQLException {
+  private Connection connection(Duration networkTimeout) throws SQLException {
     if (current == null && !closed) {
-      current = borrow();
+      current = borrow(networkTimeout);
     }
     Loan loan = current;
     if (loan == null || closed) {
@@ -113,13 +114,14 @@ final class PostgresConnection {
     return loan.connection;
   }
 
-  private Loan borrow() throws SQLException {
+  /** A pool may lend a silent connection, which must not keep the lease's renewal any longer. */
+  private Loan borrow(Duration networkTimeout) throws SQLException {
     Connection connection = server.connect(connectTimeout);
     if (lasting == null || !isKept()) {
       return new Loan(connection, Optional.empty());
     }
     try {
-      return new Loan(connection, borrowing(connection, connectTimeout, lasting::setOn));
+      return new Loan(connection, borrowing(connection, networkTimeout, lasting::setOn));
     } catch (SQLException | RuntimeException e) {
       abort(connection); // It may have the settings.
       close(new Loan(connection, Optional.empty()));
@@ -180,7 +182,7 @@ final class PostgresConnection {
     try {
       while (Thread.currentThread().equals(reserver)) {
         try {
-          exchangeFor(borrow());
+          exchangeFor(borrow(connectTimeout));
         } catch (SQLException e) {
           log.debug("{} has no connection to spare: {}", server, PostgresServer.describe(e));
         }
