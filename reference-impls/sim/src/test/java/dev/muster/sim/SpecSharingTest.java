@@ -354,6 +354,53 @@ class SpecSharingTest extends ClusterStory {
     assertThat(copies("orphan", liveFacts())).isZero();
   }
 
+  private static JobSpec.Builder heldIn(String mark) {
+    return sleep(1).directory("/<" + mark + ">").held(true);
+  }
+
+  @Test
+  void settingsOutlastTheirFirstJobAndLeaveWithTheirLast() throws IOException {
+    startWithStore();
+    Job first = submit(heldIn("shared"));
+    Job last = submit(heldIn("shared"));
+    restartControllerAfter(ofSeconds(1));
+    cancelAndArchive(List.of(first));
+    restartControllerAfter(ofSeconds(1));
+
+    assertThat(copies("shared", liveFacts())).isOne();
+    assertThat(info(last).spec().directory()).contains("/<shared>");
+    cancelAndArchive(List.of(last));
+    assertThat(copies("shared", liveFacts())).isZero();
+  }
+
+  @Test
+  void aRepairDropsOnlyTheJobsWhoseSettingsHaveNoCopyLeft() throws IOException {
+    startWithStore();
+    submit(heldIn("lost"));
+    submit(heldIn("lost"));
+    Job bereft = submit(heldIn("lost"));
+    submit(heldIn("kept"));
+    long firstCopy = store.entries.lastKey();
+    submit(heldIn("kept"));
+    Job kept = submit(heldIn("kept"));
+    cluster.close();
+    assertThat(copies("kept", store.entries.remove(firstCopy))).isOne();
+    store.entries.values().removeIf(entry -> copies("lost", entry) > 0);
+    MemoryStore repaired = new MemoryStore();
+
+    List<String> losses = StoreRepair.copy(store, repaired, VirtualClock.seeded(0));
+
+    assertThat(losses)
+        .filteredOn(loss -> loss.startsWith("Job "))
+        .singleElement()
+        .asString()
+        .startsWith("Job " + bereft.id() + " is lost: the settings");
+    store.entries.clear();
+    store.entries.putAll(repaired.entries);
+    start();
+    assertThat(info(kept).spec().directory()).contains("/<kept>");
+  }
+
   @Test
   void aSessionCarriesThemOnceEachWay() {
     start("node1", 4);
