@@ -219,6 +219,10 @@ public record LocalDaemon(ClusterDirectory directory, String name) {
     if (!isController() || Runtime.getRuntime().availableProcessors() <= FEW_CPUS) {
       command.addAll(QUICK_COMPILER);
     }
+    // With huge pages, a daemon that has been idle starts a job sooner. Only Linux has the option.
+    if (Files.exists(Path.of("/sys/kernel/mm/transparent_hugepage"))) {
+      command.add("-XX:+UseTransparentHugePages");
+    }
     Invocation.jvmOption(MAIN_CLASS, "-XX:SharedArchiveFile=").ifPresent(command::add);
     String classPath =
         Stream.of(System.getProperty("java.class.path").split(":", -1))

@@ -131,6 +131,9 @@ final class KeeperCommand {
   private List<String> words(JobUser user, Path temporaryDirectory) {
     List<String> words = new ArrayList<>(List.of(java));
     words.addAll(OPTIONS);
+    if (Files.exists(Path.of("/sys/kernel/mm/transparent_hugepage"))) {
+      words.add("-XX:+UseTransparentHugePages"); // After a pause, a task then starts sooner.
+    }
     words.add("-Djava.io.tmpdir=" + temporaryDirectory);
     words.add("-Djna.tmpdir=" + libraryDirectory());
     words.add("-D" + DirectSpawn.PROPERTY + "=" + DirectSpawn.works());
