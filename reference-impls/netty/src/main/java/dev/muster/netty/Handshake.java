@@ -34,6 +34,7 @@ final class Handshake extends ChannelInboundHandlerAdapter {
   private final ByteBuffer preamble = ByteBuffer.allocate(Preamble.BYTES);
   private @Nullable Future<?> deadline;
   private String action = "";
+  private boolean greeted;
   private boolean over;
 
   /**
@@ -77,7 +78,8 @@ final class Handshake extends ChannelInboundHandlerAdapter {
     }
     if (!completion.isSuccess()) {
       fail(context, Trouble.of(completion.cause()));
-    } else if (dial != null) {
+    } else if (dial != null && !greeted) {
+      greeted = true; // Netty 4.1.48 reports the end of a TLS 1.3 handshake twice.
       try {
         authenticate();
         greet(context, dial.link().lane());
