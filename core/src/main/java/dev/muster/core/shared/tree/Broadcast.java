@@ -47,7 +47,7 @@ public final class Broadcast implements Runnable {
       byte[] body = beginOrders(false);
       root.writer.orders(nodes, 0, span, 0, body, 0, body.length);
     }
-    timer = root.timers.after(root.settings.relayTimeout(), this);
+    timer = root.firstRepeat(id);
   }
 
   /** Repeats the order. */
@@ -110,6 +110,7 @@ public final class Broadcast implements Runnable {
   public void cancel() {
     over = true;
     timer.cancel();
+    timer = Timer.NONE;
     root.broadcasts.remove(id);
   }
 

@@ -2,6 +2,7 @@ package dev.muster.core.shared.tree;
 
 import static com.google.common.base.Preconditions.checkState;
 
+import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.loop.Timers;
 import dev.muster.core.shared.wire.WireException;
 import dev.muster.core.shared.wire.WireReader;
@@ -32,6 +33,7 @@ public final class Root {
   private final Totals totals = new Totals();
   private final OwedOrders owed = new OwedOrders(this);
   private long lastBroadcastId;
+  private @Nullable FirstRepeats latest;
   private @Nullable List<Broadcast> postponed;
 
   /** No two roots of a cluster may have the same epoch. */
@@ -121,6 +123,16 @@ public final class Root {
   /** The link to this node has come up: repeats at once every order that it has not confirmed. */
   public void reachable(int node) {
     owed.to(node, lastBroadcastId).forEach(broadcast -> broadcast.repeatTo(node));
+  }
+
+  /** Sets the timer for a broadcast's first repeat, which may be cancelled only once. */
+  Timer firstRepeat(long id) {
+    long now = timers.now();
+    long delay = settings.relayTimeout().toNanos();
+    if (latest == null || !latest.join(id, now + delay)) {
+      latest = new FirstRepeats(this, id, now, delay);
+    }
+    return latest;
   }
 
   private void onReceipt(WireReader in) {

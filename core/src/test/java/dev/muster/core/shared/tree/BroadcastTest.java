@@ -47,6 +47,35 @@ class BroadcastTest {
   }
 
   @Test
+  void ordersThatStartTogetherShareATimerAndOnlyTheOpenOnesAreRepeated() {
+    var tree = new TestTree(1, 16);
+    tree.lose(m -> true);
+    var orders = IntStream.range(0, 5).mapToObj(i -> tree.broadcast()).toList();
+    for (int again = 0; again < 5; again++) {
+      orders.get(0).cancel();
+    }
+    orders.get(3).excuse(0);
+    tree.advance(199);
+    tree.sent.clear();
+    tree.advance(2);
+    assertThat(tree.timersFired).isEqualTo(1);
+    assertThat(tree.sent).hasSize(3);
+
+    orders.forEach(Broadcast::cancel);
+    assertThat(tree.idle()).isTrue();
+  }
+
+  @Test
+  void anOrderIsRepeatedAlthoughThoseBeforeItAtTheSameMomentAreOver() {
+    var tree = new TestTree(1, 16);
+    tree.lose(m -> true);
+    tree.broadcast().cancel();
+    tree.broadcast();
+    tree.advance(201);
+    assertThat(tree.sent).hasSize(3);
+  }
+
+  @Test
   void aDeadLeafIsTheOnlyNodeThatIsAskedAgain() {
     var tree = new TestTree(1000, 16);
     tree.lose(m -> m.touches(5));
