@@ -77,7 +77,7 @@ public final class Heartbeats {
     node.claims.dropAll();
     node.session.register(beat, sender.keepsJobs());
     beat.capabilities().ifPresent(said -> lifecycle.table.declare(node, said));
-    node.shares.values().forEach(share -> share.keptCapabilities = null);
+    node.shares.forEach(share -> share.keptCapabilities = null);
     if (sender.keepsJobs()) {
       node.note("its agent restarted, and kept its jobs");
     } else if (sender != Sender.FIRST) {
@@ -138,7 +138,7 @@ public final class Heartbeats {
   private Pulse pulse(Node node, Heartbeat beat) {
     List<Long> live = new ArrayList<>();
     List<Order.Terminate> ending = new ArrayList<>();
-    for (Share share : node.shares.values()) {
+    for (Share share : node.shares) {
       if (share.ending == null) {
         live.add(share.attempt);
       } else {

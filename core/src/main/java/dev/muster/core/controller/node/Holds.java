@@ -159,7 +159,7 @@ final class Holds {
           .ifPresentOrElse(
               job -> placeForJob(owner.cause, job, notice.reason()),
               () -> place(owner, notice.reason(), notice.fail()));
-      notice.attempt().map(node.shares::get).ifPresent(share -> charge(share, owner));
+      notice.attempt().map(node.shares::of).ifPresent(share -> charge(share, owner));
     }
   }
 

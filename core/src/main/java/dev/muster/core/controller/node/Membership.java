@@ -89,7 +89,7 @@ public final class Membership {
 
   private static void checkJobsFit(Node node, NodeSpec spec) {
     boolean resourcesHeld =
-        node.shares.values().stream().anyMatch(share -> !share.holding.resources().isEmpty());
+        node.shares.stream().anyMatch(share -> !share.holding.resources().isEmpty());
     boolean sameResources =
         spec.resources().equals(node.spec.resources())
             && spec.gpuIndexes().equals(node.spec.gpuIndexes());

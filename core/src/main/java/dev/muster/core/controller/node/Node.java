@@ -64,7 +64,7 @@ public final class Node extends StateMachine<NodeStatus, NodeEffects> {
   final Holds holds = new Holds(this);
   final Claims claims = new Claims(this);
   final Session session = new Session(this);
-  final Map<Long, Share> shares = new LinkedHashMap<>();
+  final Shares shares = new Shares();
 
   /** By attempt. Few nodes ever have any, and an empty tree map is small. */
   final Map<Long, Staging> staged = new LinkedHashMap<>(0);
@@ -139,7 +139,7 @@ public final class Node extends StateMachine<NodeStatus, NodeEffects> {
   }
 
   public Collection<Share> shares() {
-    return shares.values();
+    return shares;
   }
 
   public Collection<Staging> staged() {
@@ -256,24 +256,22 @@ public final class Node extends StateMachine<NodeStatus, NodeEffects> {
   }
 
   boolean hasAttempt(long attempt) {
-    return shares.containsKey(attempt) || session.strays.contains(attempt);
+    return shares.has(attempt) || session.strays.contains(attempt);
   }
 
   boolean hasJobs() {
-    return Iterables.any(shares.values(), Share::isAwaited)
+    return Iterables.any(shares, Share::isAwaited)
         || Iterables.any(staged.values(), Staging::isAwaited);
   }
 
   /** The shares whose jobs wait for it to come up. */
   List<Share> waitingShares() {
-    return features.hasPlan()
-        ? shares.values().stream().filter(share -> share.waiting).toList()
-        : List.of();
+    return features.hasPlan() ? shares.stream().filter(share -> share.waiting).toList() : List.of();
   }
 
   /** The shares that its agent may have been told of. */
   List<Share> startedShares() {
-    return shares.values().stream().filter(share -> !share.waiting).toList();
+    return shares.stream().filter(share -> !share.waiting).toList();
   }
 
   Set<String> wantedFeatures() {
@@ -283,13 +281,13 @@ public final class Node extends StateMachine<NodeStatus, NodeEffects> {
   }
 
   void add(Share share) {
-    shares.put(share.attempt, share);
+    shares.put(share);
     allocatedCpus += share.cpus;
     allocatedMemoryMb += share.memoryMb;
   }
 
   boolean remove(Share share) {
-    boolean held = shares.remove(share.attempt) != null;
+    boolean held = shares.drop(share.attempt);
     allocatedCpus -= held ? share.cpus : 0;
     allocatedMemoryMb -= held ? share.memoryMb : 0;
     return held;

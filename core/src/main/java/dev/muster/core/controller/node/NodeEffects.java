@@ -92,7 +92,7 @@ final class NodeEffects {
     entered(outage.reason());
     stopProbing();
     String fault = outage.describe(node);
-    List.copyOf(node.shares.values()).forEach(share -> share.vacate(fault));
+    List.copyOf(node.shares).forEach(share -> share.vacate(fault));
     if (outage.cause() == Outage.Cause.ADMINISTRATOR) {
       List.copyOf(node.staged.values()).forEach(staging -> staging.loseUnlessReturned(fault));
     } else {

@@ -180,7 +180,7 @@ final class NodeFacts {
       journal.remove(fact);
       journal.remove(Fact.Kind.CAPABILITIES.of(node.arrival));
       node.history.erase();
-      node.shares.values().forEach(share -> save(share, journal));
+      node.shares.forEach(share -> save(share, journal));
     } else {
       journal.put(fact, layout, stored(node));
     }
@@ -188,7 +188,7 @@ final class NodeFacts {
 
   static void save(Share share, Journal journal) {
     Fact fact = Fact.Kind.SHARE.of(share.node.arrival, share.attempt);
-    if (share.node.phase() == NodePhase.RETIRED || !share.node.shares.containsKey(share.attempt)) {
+    if (share.node.phase() == NodePhase.RETIRED || !share.node.shares.has(share.attempt)) {
       journal.remove(fact);
     } else {
       journal.put(fact, SHARE, share.stored());

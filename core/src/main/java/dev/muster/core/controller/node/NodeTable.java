@@ -196,7 +196,7 @@ public final class NodeTable {
   /** Gives a stored attempt its share of a node back, or a stand-in if that was released. */
   public Share reclaim(JobOutline outline, Tenant tenant, int rank, int index, String name) {
     Node node = find(index);
-    Share share = node == null ? null : node.shares.get(outline.attempt());
+    Share share = node == null ? null : node.shares.of(outline.attempt());
     if (share != null) {
       share.tenant = share.awaitedBeforeRestart ? tenant : null;
       return share;
@@ -262,7 +262,7 @@ public final class NodeTable {
   /** A node's agent has said what it can run. The attempts that are there keep what they had. */
   void declare(Node node, Capabilities said) {
     if (find(node.index) == node && !said.equals(node.capabilities)) {
-      for (Share share : node.shares.values()) {
+      for (Share share : node.shares) {
         share.keptCapabilities = requireNonNullElse(share.keptCapabilities, node.capabilities);
       }
       capabilities.put(node, said);

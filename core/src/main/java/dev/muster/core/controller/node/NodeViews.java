@@ -57,7 +57,7 @@ public final class NodeViews {
         holds,
         node.allocatedCpus,
         node.allocatedMemoryMb,
-        Holding.sum(node.shares.values().stream().map(Share::holding)),
+        Holding.sum(node.shares.stream().map(Share::holding)),
         jobs(node, visible),
         Optional.ofNullable(node.session.bootId).filter(id -> !id.isEmpty()),
         node.session.configVersion,
@@ -101,18 +101,14 @@ public final class NodeViews {
   }
 
   private static List<JobId> jobs(Node node, Visibility visible) {
-    return node.shares.values().stream()
-        .map(share -> share.job)
-        .distinct()
-        .filter(visible::lists)
-        .toList();
+    return node.shares.stream().map(share -> share.job).distinct().filter(visible::lists).toList();
   }
 
   public Set<NodeFlag> flags(Node node) {
     Set<NodeFlag> flags = EnumSet.noneOf(NodeFlag.class);
     node.holds.all().forEach(hold -> flags.add(hold.fail() ? NodeFlag.FAIL : NodeFlag.DRAIN));
     if (!node.session.strays.isEmpty()
-        || Iterables.any(node.shares.values(), share -> share.ending != null)) {
+        || Iterables.any(node.shares, share -> share.ending != null)) {
       flags.add(NodeFlag.COMPLETING);
     }
     if (inMaintenance.test(node.name())) {

@@ -252,12 +252,12 @@ public final class NodeWaits {
   }
 
   private static boolean isAwaited(Node node, NodeWait wait) {
-    Share share = node.shares.get(wait.attempt());
+    Share share = node.shares.of(wait.attempt());
     return share != null && share.isAwaited();
   }
 
   private Wait view(Node node, NodeWait reported) {
-    Share share = node.shares.get(reported.attempt());
+    Share share = node.shares.of(reported.attempt());
     if (share == null) {
       return view(node, reported, UnaryOperator.identity());
     }

@@ -92,7 +92,7 @@ public final class Notices {
         frame
             .notice()
             .filter(notice -> isResult(notice) && frame.serial() > node.session.noticesHandled)
-            .map(result -> node.shares.get(((Notice.OfAttempt) result).attempt()))
+            .map(result -> node.shares.of(((Notice.OfAttempt) result).attempt()))
             .orElse(null);
     if (share == null || share.tenant == null) {
       return true;
@@ -115,7 +115,7 @@ public final class Notices {
     if (!(notice instanceof Notice.OfAttempt report)) {
       return false;
     }
-    Share share = node.shares.get(report.attempt());
+    Share share = node.shares.of(report.attempt());
     return share == null || share.tenant == null || !share.tenant.hasResult();
   }
 
@@ -137,7 +137,7 @@ public final class Notices {
     } else if (notice instanceof Notice.OfAttempt report) {
       handleReport(node, report);
     } else if (notice instanceof Notice.Captured captured) {
-      node.keepEvidence(node.shares.get(captured.attempt()), captured.summary(), captured.text());
+      node.keepEvidence(node.shares.of(captured.attempt()), captured.summary(), captured.text());
     } else if (notice instanceof Notice.Hold hold) {
       node.holds.placeForAgent(hold);
     } else if (notice instanceof Notice.Unhold unhold) {
@@ -148,7 +148,7 @@ public final class Notices {
   }
 
   private void finished(Node node, Notice.Finished finished) {
-    Share share = node.shares.get(finished.attempt());
+    Share share = node.shares.of(finished.attempt());
     if (share != null) {
       share.finished = true;
       share.couldHandOver = finished.returned().filter(NoticeFrame::isLarge).isEmpty();
@@ -175,7 +175,7 @@ public final class Notices {
   }
 
   private void handleReport(Node node, Notice.OfAttempt report) {
-    Share share = node.shares.get(report.attempt());
+    Share share = node.shares.of(report.attempt());
     if (share == null) {
       Staging unstarted =
           report instanceof Notice.Released ? node.staged.get(report.attempt()) : null;

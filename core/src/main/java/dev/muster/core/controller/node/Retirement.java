@@ -49,7 +49,7 @@ final class Retirement {
 
   private void evictJobs() {
     overdue = true;
-    for (Share share : List.copyOf(node.shares.values())) {
+    for (Share share : List.copyOf(node.shares)) {
       if (share.tenant != null) {
         share.tenant.evict(node.name() + " was retired");
       }
