@@ -110,9 +110,9 @@ final class Cursor implements Comparable<Cursor> {
     if (shape.order.isEmpty() || shape.hasFailed(pass, shape.shortestLimit())) {
       return;
     }
-    for (Map.Entry<Rank, Lane> entry : shape.order.tailMap(rank, false).entrySet()) {
-      if (!shape.hasFailed(pass, entry.getValue().key.timeLimit())) {
-        shortlist.add(new Next(entry.getKey(), entry.getValue()));
+    for (Lane later : shape.order.tailMap(rank, false).values()) {
+      if (!shape.hasFailed(pass, later.key.timeLimit())) {
+        shortlist.add(new Next(requireNonNull(later.rank), later));
         return;
       }
     }

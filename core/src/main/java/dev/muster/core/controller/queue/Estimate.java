@@ -96,8 +96,8 @@ final class Estimate {
   private Queue<Ahead> planThoseAhead(Stream<Pool> pools) {
     Queue<Ahead> ahead = new PriorityQueue<>(ORDER);
     pools
-        .flatMap(pool -> pool.order.entrySet().stream().limit(LANES_SEEN))
-        .map(entry -> new Ahead(entry.getValue(), entry.getValue().first(), entry.getKey()))
+        .flatMap(pool -> pool.order.values().stream().limit(LANES_SEEN))
+        .map(lane -> new Ahead(lane, lane.first(), requireNonNull(lane.rank)))
         .filter(first -> isAhead(first) && !queue.rules.setsAside(first.lane))
         .forEach(ahead::add);
     Set<Applicant> seen = new HashSet<>();

@@ -140,7 +140,7 @@ final class Feed {
         && lane.size() >= 2L * running + DEEP
         && isFirst()
         && !budget.isSpent()) {
-      readAhead.next(() -> lane.jobs.all().iterator());
+      readAhead.next(lane.jobs);
       Applicant job = lane.first();
       if (job.lanes.size() > 1 || job.weightOfSpec() > MAX_WEIGHT || !job.canBeStaged()) {
         break;

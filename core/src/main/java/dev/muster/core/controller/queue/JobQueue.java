@@ -15,6 +15,7 @@ import dev.muster.core.controller.placement.Placer;
 import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.loop.Machine;
+import dev.muster.core.shared.loop.ReadAhead;
 import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.protocol.SpecCodec;
 import java.util.BitSet;
@@ -48,6 +49,10 @@ public final class JobQueue {
   final MemoryBudget memory;
   final Capacity capacity;
   final Set<Shape> shapesWithProspects = new HashSet<>();
+  final ReadAhead<Applicant> readAhead = new ReadAhead<>(Applicant::readAhead);
+
+  /** The nodes of a pass's present search. Each search fills it anew. */
+  final BitSet searched = new BitSet(0);
 
   /** The pools that have jobs. */
   final Set<Pool> activePools = new LinkedHashSet<>();

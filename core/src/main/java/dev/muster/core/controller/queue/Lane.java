@@ -48,6 +48,9 @@ final class Lane {
   /** The rank is null while the lane is not in its pool's order. */
   @Nullable Rank rank;
 
+  /** Its key in the orders of its pool and shape, which equals its rank while it has one. */
+  final Rank place = new Rank(false, 0, 0);
+
   long rankedAt;
   long lastServed = Long.MIN_VALUE;
 

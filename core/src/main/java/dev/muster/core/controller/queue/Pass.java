@@ -224,6 +224,9 @@ final class Pass {
     if (!waiting.isEmpty() && waiting.remove(lane.first())) {
       queue.wantPass(); // Those that it has held up in another partition may start now.
     }
+    if (lane == lastServed) {
+      queue.readAhead.next(lane.jobs);
+    }
     queue.start(lane, chosen, !cursor.blocked);
     return Outcome.STARTED;
   }
@@ -291,7 +294,7 @@ final class Pass {
     Window window = shape.windowFrom(queue.now(), timeLimit);
     boolean timeMatters = !calendar.claims.isEmpty() || !queue.reservations.all().isEmpty();
     if (calendar.hasLicenses(shape, window)) {
-      Area area = areaFor(shape, window);
+      Area area = calendar.area(shape.candidates(queue.searched), shape.demand(), window, null);
       Optional<Placement> placement =
           area.nodes().isEmpty() ? Optional.empty() : queue.placer.place(shape.demand(), area);
       if (placement.isPresent()) {

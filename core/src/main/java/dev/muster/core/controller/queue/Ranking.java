@@ -26,6 +26,7 @@ import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -85,14 +86,7 @@ final class Ranking {
     Rank rank = lane.jobs.isEmpty() ? null : rankOf(lane, lane.first());
     boolean isAmongNewest = lane.rank != null && rank != null && lane.rankedAt == queue.now();
     if (!Objects.equals(rank, lane.rank)) {
-      if (lane.rank != null) {
-        lane.pool.order.remove(lane.rank);
-        lane.shape.order.remove(lane.rank);
-      }
-      if (rank != null) {
-        lane.pool.order.put(rank, lane);
-        lane.shape.order.put(rank, lane);
-      }
+      move(lane, rank);
       lane.rank = rank;
       lane.pool.changes++;
     }
@@ -104,6 +98,32 @@ final class Ranking {
       lane.rankedAt = queue.now();
       byAge.add(lane);
     }
+  }
+
+  private static void move(Lane lane, @Nullable Rank rank) {
+    if (lane.rank != null) {
+      if (rank != null && passesNoLane(lane, rank)) {
+        lane.place.moveTo(rank);
+        return;
+      }
+      lane.pool.order.remove(lane.place);
+      lane.shape.order.remove(lane.place);
+    }
+    if (rank != null) {
+      lane.place.moveTo(rank);
+      lane.pool.order.put(lane.place, lane);
+      lane.shape.order.put(lane.place, lane);
+    }
+  }
+
+  /** A shape's order is part of its pool's, so the answer holds for both. */
+  private static boolean passesNoLane(Lane lane, Rank rank) {
+    if (rank.compareTo(lane.place) < 0) {
+      Rank before = lane.pool.order.lowerKey(lane.place);
+      return before == null || before.compareTo(rank) < 0;
+    }
+    Rank after = lane.pool.order.higherKey(lane.place);
+    return after == null || rank.compareTo(after) < 0;
   }
 
   void refresh() {

@@ -186,6 +186,17 @@ final class Shape {
     return isKnownNotToFit() ? new BitSet(0) : mayHaveRoom();
   }
 
+  /** As {@link #candidates()}, but it may overwrite and return this set in place of a new one. */
+  BitSet candidates(BitSet spare) {
+    if (prospects != null) {
+      return candidates();
+    }
+    spare.clear();
+    spare.or(queue.nodes.withFreeCpus());
+    spare.and(nodes());
+    return spare;
+  }
+
   /** Returns a new set of the nodes that may have room now, however few they are. */
   BitSet mayHaveRoom() {
     updateProspects();

@@ -5,24 +5,36 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.collect.Iterables;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.Comparator;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A lane's jobs, in order of their turns. They lie in short sorted lists under a tree, as in the
- * leaves of a B+ tree. Nearly all join at the end, which takes no search and no object.
+ * A lane's jobs or the running attempts, in order of their turns. They lie in short sorted lists
+ * under a tree, as in the leaves of a B+ tree. Nearly all join at the end, which takes no search
+ * and no object.
  */
-final class SortedDeque<T> {
+final class SortedDeque<T> implements Iterable<T> {
   private static final int LEAF = 64;
 
+  private static final Key LEAST = new Key(Long.MIN_VALUE, Long.MIN_VALUE);
+
+  private record Key(long turn, long tie) implements Comparable<Key> {
+    @Override
+    public int compareTo(Key other) {
+      return turn != other.turn ? Long.compare(turn, other.turn) : Long.compare(tie, other.tie);
+    }
+  }
+
   private final ToLongFunction<T> turnOf;
+  private final ToLongFunction<T> tieOf;
 
   /** No leaf is empty. Each has the turns from its own key up to the next leaf's. */
-  private final NavigableMap<Long, ArrayList<T>> leaves = new TreeMap<>();
+  private final NavigableMap<Key, ArrayList<T>> leaves = new TreeMap<>();
 
   // Both are valid only while there is a job.
   private List<T> head = List.of();
@@ -31,11 +43,19 @@ final class SortedDeque<T> {
   /** No job has a later turn, and no leaf a higher key. */
   private long latestTurn = Long.MIN_VALUE;
 
+  private long latestTie = Long.MIN_VALUE;
+
   private int size;
 
   /** No two jobs may have the same turn. */
   SortedDeque(ToLongFunction<T> turnOf) {
+    this(turnOf, job -> 0);
+  }
+
+  /** Jobs with the same turn are in order of the second number, which must tell them apart. */
+  SortedDeque(ToLongFunction<T> turnOf, ToLongFunction<T> tieOf) {
     this.turnOf = turnOf;
+    this.tieOf = tieOf;
   }
 
   int size() {
@@ -54,13 +74,18 @@ final class SortedDeque<T> {
     return tail.get(tail.size() - 1);
   }
 
+  @Override
+  public Iterator<T> iterator() {
+    return all().iterator();
+  }
+
   Iterable<T> all() {
     return Iterables.concat(leaves.values());
   }
 
   /** One of its jobs, and those behind that. */
   Iterable<T> from(T job) {
-    Map.Entry<Long, ArrayList<T>> leaf = requireNonNull(leaves.floorEntry(turnOf.applyAsLong(job)));
+    Map.Entry<Key, ArrayList<T>> leaf = requireNonNull(leaves.floorEntry(keyOf(job)));
     List<T> jobs = leaf.getValue();
     return Iterables.concat(
         jobs.subList(search(jobs, job), jobs.size()),
@@ -71,26 +96,43 @@ final class SortedDeque<T> {
     return Iterables.skip(from(job), 1);
   }
 
+  /** The first with a later turn than this job, which need not be among them; or else null. */
+  @Nullable T after(T job) {
+    Key key = keyOf(job);
+    Map.Entry<Key, ArrayList<T>> leaf = leaves.floorEntry(key);
+    if (leaf != null) {
+      int found = search(leaf.getValue(), job);
+      int next = found < 0 ? -found - 1 : found + 1;
+      if (next < leaf.getValue().size()) {
+        return leaf.getValue().get(next);
+      }
+    }
+    leaf = leaves.higherEntry(key);
+    return leaf == null ? null : leaf.getValue().get(0);
+  }
+
   /** Returns whether the job has become the first. */
   boolean add(T job) {
     long turn = turnOf.applyAsLong(job);
-    if (size > 0 && turn <= latestTurn) {
+    long tie = tieOf.applyAsLong(job);
+    if (size > 0 && (turn < latestTurn || (turn == latestTurn && tie <= latestTie))) {
       return insert(job);
     }
     latestTurn = turn;
+    latestTie = tie;
     if (size++ > 0 && tail.size() < LEAF) {
       tail.add(job);
     } else {
-      addLeaf(size == 1 ? Long.MIN_VALUE : turn, List.of(job));
+      addLeaf(size == 1 ? LEAST : new Key(turn, tie), List.of(job));
     }
     return size == 1;
   }
 
   private boolean insert(T job) {
-    if (turnOf.applyAsLong(job) < leaves.firstKey()) {
-      leaves.put(Long.MIN_VALUE, leaves.pollFirstEntry().getValue());
+    if (keyOf(job).compareTo(leaves.firstKey()) < 0) {
+      leaves.put(LEAST, leaves.pollFirstEntry().getValue());
     }
-    List<T> jobs = requireNonNull(leaves.floorEntry(turnOf.applyAsLong(job))).getValue();
+    List<T> jobs = requireNonNull(leaves.floorEntry(keyOf(job))).getValue();
     int found = search(jobs, job);
     if (found < 0) {
       jobs.add(-found - 1, job);
@@ -98,7 +140,7 @@ final class SortedDeque<T> {
     }
     if (jobs.size() > LEAF) {
       List<T> half = jobs.subList(LEAF / 2, jobs.size());
-      addLeaf(turnOf.applyAsLong(half.get(0)), half);
+      addLeaf(keyOf(half.get(0)), half);
       half.clear();
     }
     return first() == job;
@@ -112,7 +154,7 @@ final class SortedDeque<T> {
       size--;
       return true;
     }
-    Map.Entry<Long, ArrayList<T>> leaf = leaves.floorEntry(turnOf.applyAsLong(job));
+    Map.Entry<Key, ArrayList<T>> leaf = leaves.floorEntry(keyOf(job));
     if (leaf == null || !leaf.getValue().remove(job)) {
       return false;
     }
@@ -127,10 +169,19 @@ final class SortedDeque<T> {
   }
 
   private int search(List<T> jobs, T job) {
-    return Collections.binarySearch(jobs, job, Comparator.comparingLong(turnOf));
+    return Collections.binarySearch(jobs, job, this::compare);
   }
 
-  private void addLeaf(long key, List<T> jobs) {
+  private int compare(T one, T other) {
+    int byTurn = Long.compare(turnOf.applyAsLong(one), turnOf.applyAsLong(other));
+    return byTurn != 0 ? byTurn : Long.compare(tieOf.applyAsLong(one), tieOf.applyAsLong(other));
+  }
+
+  private Key keyOf(T job) {
+    return new Key(turnOf.applyAsLong(job), tieOf.applyAsLong(job));
+  }
+
+  private void addLeaf(Key key, List<T> jobs) {
     leaves.put(key, new ArrayList<>(jobs));
     findEnds();
   }

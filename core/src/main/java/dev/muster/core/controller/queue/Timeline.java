@@ -9,9 +9,7 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.NavigableSet;
 import java.util.Set;
-import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +21,8 @@ public final class Timeline {
   private static final int MAX_UNSORTED = 256;
 
   private final JobQueue queue;
-  private final NavigableSet<Booking> byEnd = new TreeSet<>(Booking.BY_END);
+  private final SortedDeque<Booking> byEnd =
+      new SortedDeque<>(Booking::end, booking -> booking.serial);
   private final SetMultimap<String, Booking> byLicense = LinkedHashMultimap.create();
   private final Multiset<String> stayingByPartition = HashMultiset.create();
   private final Deque<Booking> unsorted = new ArrayDeque<>();
@@ -53,7 +52,10 @@ public final class Timeline {
 
   public void move(Booking booking, long end) {
     if (planned(booking, end) != booking.end) {
-      boolean sorted = booking.isSorted && byEnd.remove(booking);
+      boolean sorted = booking.isSorted && !booking.isClosed;
+      if (sorted) {
+        byEnd.remove(booking);
+      }
       booking.end = planned(booking, end);
       if (sorted) {
         byEnd.add(booking);
@@ -93,7 +95,7 @@ public final class Timeline {
   /** Returns the first to end after this one, which may be gone, or the very first for null. */
   @Nullable Booking after(@Nullable Booking booking) {
     sortAllBut(0);
-    return booking != null ? byEnd.higher(booking) : byEnd.isEmpty() ? null : byEnd.first();
+    return booking != null ? byEnd.after(booking) : byEnd.isEmpty() ? null : byEnd.first();
   }
 
   @Nullable Booking of(Share share) {

@@ -18,7 +18,7 @@ class SortedDequeTest {
     SplittableRandom random = new SplittableRandom(most);
     List<Long> jobs = IntStream.range(0, most).mapToObj(Long::valueOf).toList();
     NavigableMap<Integer, Long> expected = new TreeMap<>();
-    SortedDeque<Long> line = new SortedDeque<>(Long::longValue);
+    SortedDeque<Long> line = new SortedDeque<>(job -> job / 7, job -> job % 7);
 
     for (int step = 0; step < 12_000; step++) {
       boolean grows = step / (2 * most) % 2 == 0;
@@ -37,6 +37,9 @@ class SortedDequeTest {
         expected.remove(turn);
         assertThat(line.remove(jobs.get(turn))).isEqualTo(isFirst);
       }
+      int any = random.nextInt(most);
+      Integer next = expected.higherKey(any);
+      assertThat(line.after(jobs.get(any))).isEqualTo(next == null ? null : jobs.get(next));
       assertThat(line.size()).isEqualTo(expected.size());
       if (!line.isEmpty()) {
         assertThat(line.first()).isEqualTo(expected.firstEntry().getValue());
