@@ -3,6 +3,7 @@ package dev.muster.sim;
 import static dev.muster.api.SchedulerException.Code.CLOSED;
 import static dev.muster.api.SchedulerException.Code.OUTCOME_UNKNOWN;
 import static dev.muster.api.SchedulerException.Code.UNAVAILABLE;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.time.Duration.ofHours;
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
@@ -10,6 +11,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.muster.api.Allocation;
+import dev.muster.api.Dependency;
 import dev.muster.api.Event;
 import dev.muster.api.Job;
 import dev.muster.api.JobId;
@@ -29,6 +31,8 @@ import dev.muster.api.spi.JournalEntry;
 import dev.muster.api.spi.StateStore;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -40,6 +44,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import java.util.zip.CRC32C;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -88,6 +93,58 @@ class RestartTest extends ClusterStory {
           .isEqualTo(sleep(1 + i).build().program());
       assertThat(ended.spec().environment()).isEqualTo(Map.of("N", "n".repeat(100 * i + 1)));
     }
+  }
+
+  @Test
+  void likeJobsKeepTheirOrderKeysNamesAndEnvironments() {
+    start("node1", 1);
+    Job first = submit(endless());
+    IntFunction<JobSpec.Builder> like =
+        i -> sleep(10).name("name" + i % 2).key("key" + i).environment("N", "n".repeat(300));
+    List<Job> waiting = IntStream.range(0, 6).mapToObj(i -> submit(like.apply(i))).toList();
+    restartControllerAfter(ofSeconds(5));
+
+    assertThat(cluster.await(scheduler.statistics()).jobs(JobState.PENDING)).isEqualTo(6);
+    assertThat(submit(like.apply(4)).id()).isEqualTo(waiting.get(4).id());
+    Job single = submit(sleep(1).name("name0").dependency(Dependency.singleton()));
+    assertThat(waitOf(single, Wait.Kind.DEPENDENCY).detail())
+        .contains("job " + waiting.get(4).id());
+    cluster.await(scheduler.cancel(first.id()));
+    List<JobInfo> ended = waiting.stream().map(job -> end(again(job))).toList();
+    assertThat(ended)
+        .extracting(job -> job.startTime().orElseThrow())
+        .isSorted()
+        .doesNotHaveDuplicates();
+    assertThat(ended)
+        .allMatch(
+            job ->
+                job.state() == JobState.COMPLETED
+                    && job.spec().environment().get("N").length() == 300);
+  }
+
+  @Test
+  void aJobGoesOnWithoutEventsThatCannotBeRead() {
+    start("node1", 1);
+    Job job = submit(sleep(100));
+    advance(ofSeconds(1));
+    long lastCursor = why(job).history().stream().mapToLong(Event::cursor).max().orElseThrow();
+    store.entries.replaceAll((sequence, entry) -> replaced(entry, "JOB_STATE", "JOB_STAT?"));
+
+    restartControllerAfter(ofSeconds(5));
+
+    assertThat(why(job).history()).noneMatch(event -> event.cursor() == lastCursor);
+    assertThat(end(again(job)).state()).isEqualTo(JobState.COMPLETED);
+  }
+
+  /** With a checksum that fits. */
+  private static JournalEntry replaced(JournalEntry entry, String text, String other) {
+    byte[] bytes = new String(entry.bytes(), ISO_8859_1).replace(text, other).getBytes(ISO_8859_1);
+    CRC32C checksum = new CRC32C();
+    checksum.update(bytes, 0, bytes.length - 4);
+    ByteBuffer.wrap(bytes)
+        .order(ByteOrder.LITTLE_ENDIAN)
+        .putInt(bytes.length - 4, (int) checksum.getValue());
+    return JournalEntry.of(entry.sequence(), entry.oldestNeeded(), bytes);
   }
 
   @Test

@@ -11,6 +11,7 @@ import dev.muster.core.shared.journal.Journal;
 import dev.muster.core.shared.journal.Recovered;
 import dev.muster.core.shared.protocol.SpecPart;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -30,6 +31,9 @@ public final class PartPool {
   /** A tree, since a hash table of a million would stop the loop to grow. */
   private final Map<UUID, Entry> entries = new TreeMap<>();
 
+  /** The same while their stored users are read, when no loop waits. */
+  private Map<UUID, Entry> restoring = Map.of();
+
   /** The weight of the parts that jobs have which wait for their first attempt. */
   private long waitingWeight;
 
@@ -40,6 +44,7 @@ public final class PartPool {
   private static final class Entry {
     final SpecPart part;
     final long weight;
+    final boolean isProgram;
     final List<Entry> alone = List.of(this);
 
     /** How many users it has for each use, and in all. */
@@ -55,6 +60,7 @@ public final class PartPool {
     Entry(SpecPart part) {
       this.weight = Weights.of(part);
       this.part = part;
+      this.isProgram = part.environment().isEmpty();
     }
 
     /** A part counts as ended only if all its users have, since only then can it be evicted. */
@@ -107,12 +113,36 @@ public final class PartPool {
       if (entry.allUsers == 0) {
         entries.put(entry.part.id(), entry);
       }
-      charge(entry, -entry.weight);
-      entry.count(from, -1);
-      entry.count(to, 1);
-      charge(entry, entry.weight);
-      removeIfUnused(entry);
+      move(entry, from, to);
     }
+  }
+
+  private void move(Entry entry, @Nullable Use from, @Nullable Use to) {
+    charge(entry, -entry.weight);
+    entry.count(from, -1);
+    entry.count(to, 1);
+    charge(entry, entry.weight);
+    removeIfUnused(entry);
+  }
+
+  /**
+   * Counts a waiting job as a user of the stored parts that it names. Returns whether one is its
+   * program.
+   */
+  public boolean restoreWaitingUser(List<UUID> ids) {
+    boolean hasProgram = false;
+    for (UUID id : ids) {
+      Entry entry = named(id);
+      move(entry, null, Use.WAITING);
+      hasProgram |= entry.isProgram;
+    }
+    return hasProgram;
+  }
+
+  private Entry named(UUID id) {
+    Entry entry = restoring.get(id);
+    return requireNonNull(
+        entry != null ? entry : entries.get(id), "its environment, script or input is missing");
   }
 
   private void charge(Entry entry, long weight) {
@@ -168,7 +198,9 @@ public final class PartPool {
           entries.computeIfAbsent(part.id(), id -> new Entry(part)).stored = true;
           journal.restored(fact, () -> SpecPart.CODEC.toBytes(part));
         });
+    restoring = new HashMap<>(entries);
     readUsers.run();
+    restoring = Map.of();
     List.copyOf(entries.values()).forEach(this::removeIfUnused);
   }
 
@@ -176,7 +208,7 @@ public final class PartPool {
   public <S extends WorkSpec> S resolve(S spec, List<UUID> ids) {
     S whole = intern(spec);
     for (UUID id : ids) {
-      Entry entry = requireNonNull(entries.get(id), "its environment, script or input is missing");
+      Entry entry = named(id);
       note(entry);
       whole = SpecPart.insert(List.of(entry.part), whole);
     }

@@ -60,6 +60,20 @@ public final class Weights {
         + spec.retry().map(Weights::of).orElse(0L);
   }
 
+  /** How much of {@link #of(JobSpec)} is due to its program, name, environment and key. */
+  public static long ofOwn(JobSpec spec) {
+    return ofOwn((WorkSpec) spec) + spec.key().map(key -> KEY + of(key)).orElse(0L);
+  }
+
+  private static long ofOwn(WorkSpec spec) {
+    return (SpecPart.isWorthSharing(spec.program()) ? 0 : spec.program().size())
+        + of(spec.program().arguments())
+        + (spec.isAbridged() || SpecPart.isWorthSharing(spec.environment())
+            ? 0
+            : of(spec.environment()))
+        + of(spec.name());
+  }
+
   /** The texts that an update gives a job, with their stored copies. */
   public static long ofTexts(JobUpdate update) {
     return 2
@@ -77,15 +91,10 @@ public final class Weights {
 
   /** The same for any spec. It leaves out the parts that can be shared. */
   public static long of(WorkSpec spec) {
-    return (SpecPart.isWorthSharing(spec.program()) ? 0 : spec.program().size())
-        + of(spec.program().arguments())
-        + (spec.isAbridged() || SpecPart.isWorthSharing(spec.environment())
-            ? 0
-            : of(spec.environment()))
+    return ofOwn(spec)
         + of(spec.attributes())
         + of(spec.requiredNodes())
         + of(spec.excludedNodes())
-        + of(spec.name())
         + of(spec.output().path())
         + spec.directory().map(Weights::of).orElse(0L);
   }

@@ -89,6 +89,10 @@ public final class Dependents {
     namesakes.add(job);
   }
 
+  void add(JobMachine job, Optional<String> user, String name) {
+    namesakes.add(job, user, name);
+  }
+
   void remove(JobMachine job) {
     namesakes.remove(job);
   }

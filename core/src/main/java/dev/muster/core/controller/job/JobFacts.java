@@ -99,7 +99,7 @@ public final class JobFacts {
    * @param pendingSince present while nothing has happened to the job, which then has no fact for
    *     its state. Once it has one, that counts
    */
-  private record StoredSubmission(
+  record StoredSubmission(
       SharedSettings.Stored spec,
       Instant time,
       long cursor,
@@ -226,6 +226,13 @@ public final class JobFacts {
       journal.remove(Fact.Kind.JOB_RESULT.of(attempt.outline().id().value()));
     }
     attempt.steps.erase();
+  }
+
+  /** The submission of a job that has no fact for its state and no history, or else null. */
+  static @Nullable StoredSubmission submissionAlone(Recovered stored, long id) {
+    return stored.hasAny(Fact.Kind.JOB, id) || stored.hasAny(Fact.Kind.EVENT, id)
+        ? null
+        : stored.get(Fact.Kind.JOB_SPEC.of(id), SUBMISSION);
   }
 
   /** Reads a job. A task has no spec of its own, so its array must have been read before it. */

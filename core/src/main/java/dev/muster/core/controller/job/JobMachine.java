@@ -131,6 +131,18 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects>
     this.entry = new QueueEntry(this);
   }
 
+  /** A plain job whose submission stays encoded. */
+  JobMachine(Jobs jobs, JobId id, long submissionCursor, JobStatus.Queued state) {
+    super(state);
+    this.jobs = jobs;
+    this.id = id;
+    this.submissionCursor = submissionCursor;
+    this.siblings = null;
+    this.lease = null;
+    this.tasks = null;
+    this.entry = new QueueEntry(this);
+  }
+
   @Override
   public JobId id() {
     return id;

@@ -31,8 +31,12 @@ final class JobWeights {
   }
 
   void add(JobMachine job) {
-    job.chargedFor = Use.WAITING;
     jobs.parts.move(job.spec(), null, Use.WAITING);
+    addWithoutParts(job);
+  }
+
+  void addWithoutParts(JobMachine job) {
+    job.chargedFor = Use.WAITING;
     update(job);
   }
 

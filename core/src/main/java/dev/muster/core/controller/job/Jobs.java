@@ -224,20 +224,12 @@ public final class Jobs {
   public void restore(Recovered stored) {
     queue.restore(stored);
     List<JobMachine> others = new ArrayList<>();
+    Lookalikes lookalikes = new Lookalikes(this);
     LongConsumer read =
         id -> {
-          JobMachine job = JobFacts.restore(this, stored, id);
-          remember(job);
-          if (!job.isEnded()) {
-            dependents.add(job);
-          }
-          // Each further pass over a million jobs would wait for memory at every one.
-          if (JobFacts.canStayEncoded(job)) {
-            job.activate();
-            job.review();
-            job.forgetSubmission();
-          } else {
-            others.add(job);
+          JobFacts.StoredSubmission alone = JobFacts.submissionAlone(stored, id);
+          if (alone == null || !lookalikes.restore(id, alone)) {
+            restore(JobFacts.restore(this, stored, id), lookalikes, others);
           }
         };
     Runnable readAll = () -> stored.forEachOwner(Fact.Kind.JOB_SPEC, Fact.Kind.JOB, read);
@@ -264,6 +256,23 @@ public final class Jobs {
       }
     }
     List.copyOf(arrays.values()).forEach(ArrayTasks::settle);
+  }
+
+  /** Queues a job that only waits at once, and leaves any other for later. */
+  private void restore(JobMachine job, Lookalikes lookalikes, List<JobMachine> others) {
+    remember(job);
+    if (!job.isEnded()) {
+      dependents.add(job);
+    }
+    // Each further pass over a million jobs would wait for memory at every one.
+    if (JobFacts.canStayEncoded(job)) {
+      job.activate();
+      job.review();
+      lookalikes.learnFrom(job);
+      job.forgetSubmission();
+    } else {
+      others.add(job);
+    }
   }
 
   /** Defaults and limits may have changed, and with them what fits. */
@@ -340,6 +349,16 @@ public final class Jobs {
     if (job.tasks != null) {
       arrays.put(job.id.value(), job.tasks);
     }
+  }
+
+  /**
+   * Takes on a stored job whose parts are counted already. Only the spec's name and key are read.
+   */
+  void rememberEncoded(JobMachine job, Optional<String> user, JobSpec spec) {
+    byId.add(job);
+    weights.addWithoutParts(job);
+    spec.key().ifPresent(key -> byKey.put(new Key(user, key), job));
+    dependents.add(job, user, spec.name());
   }
 
   void ended(JobMachine job) {

@@ -29,13 +29,20 @@ final class Namesakes {
   private final Map<Name, JobMachine> latest = new HashMap<>();
 
   void add(JobMachine job) {
-    if (job.siblings != null) {
-      return;
+    if (job.siblings == null) {
+      add(job, nameOf(job));
     }
-    Name name = nameOf(job);
-    JobMachine last = latest.get(name);
-    if (last == null || precedes(last, job)) {
-      latest.put(name, job);
+  }
+
+  /** For a job that is no task, and whose spec is not at hand. */
+  void add(JobMachine job, Optional<String> user, String name) {
+    add(job, new Name(user, name));
+  }
+
+  private void add(JobMachine job, Name name) {
+    JobMachine last = latest.put(name, job);
+    if (last != null && !precedes(last, job)) {
+      latest.put(name, last);
     }
     if (last != null) {
       JobMachine before = placeOf(job, last);

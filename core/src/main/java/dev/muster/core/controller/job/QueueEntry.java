@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.muster.api.JobId;
 import dev.muster.api.JobSpec;
+import dev.muster.api.JobState;
 import dev.muster.core.controller.count.PartRef;
 import dev.muster.core.controller.count.Weights;
 import dev.muster.core.controller.node.Staging;
@@ -12,8 +13,10 @@ import dev.muster.core.controller.queue.Applicant;
 import dev.muster.core.controller.queue.Association;
 import dev.muster.core.controller.queue.Booking;
 import dev.muster.core.controller.queue.Line;
+import dev.muster.core.controller.queue.Place;
 import dev.muster.core.controller.queue.Throttle;
 import dev.muster.core.controller.queue.UsualLanes;
+import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /** A job as the queue and the accounts see it. */
@@ -33,6 +36,14 @@ final class QueueEntry extends Applicant {
   void open() {
     association = job.jobs.queue.accounting().of(spec());
     association.addUnfinished(count());
+  }
+
+  /** Counts and queues a pending job without a look at its spec. */
+  void openAt(Place place) {
+    association = place.association;
+    association.addUnfinished(1);
+    job.jobs.events.census().jobs.add(JobState.PENDING, 1);
+    job.jobs.queue.add(this, place);
   }
 
   void close() {
@@ -67,7 +78,11 @@ final class QueueEntry extends Applicant {
 
   @Override
   protected boolean wasDeferred() {
-    return job.jobs.machine.loop().wallAt(eligibleSince()).isAfter(job.submitTime().plusSeconds(1));
+    return wasDeferred(job.jobs, eligibleSince(), job.submitTime());
+  }
+
+  static boolean wasDeferred(Jobs jobs, long eligibleSince, Instant submitTime) {
+    return jobs.machine.loop().wallAt(eligibleSince).isAfter(submitTime.plusSeconds(1));
   }
 
   @Override

@@ -87,7 +87,7 @@ final class SharedSettings {
     final UsualLanes lanes = new UsualLanes();
 
     /** The id of the first job that had it, so that no other settings ever get the same number. */
-    private final long number;
+    final long number;
 
     private final JobSpec blank;
     private final byte[] bytes;
@@ -109,6 +109,10 @@ final class SharedSettings {
     /** An equal spec that shares these settings. */
     JobSpec adopt(JobSpec spec) {
       return Own.of(spec).with(blank);
+    }
+
+    void addUser() {
+      users++;
     }
 
     private long weight() {
@@ -217,7 +221,7 @@ final class SharedSettings {
       return null;
     }
     Entry entry = requireNonNull(byNumber.get(stored.number), "its settings are missing");
-    entry.users++;
+    entry.addUser();
     return entry;
   }
 

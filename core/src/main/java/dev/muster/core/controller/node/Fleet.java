@@ -79,10 +79,15 @@ public record Fleet(
   public void recover(boolean connecting) {
     table.all().forEach(node -> lifecycle.recover(node, connecting));
     if (connecting && table.size() > 0) {
-      lifecycle
-          .machine
+      Machine machine = lifecycle.machine;
+      machine
           .loop()
           .after(HEAD_START, () -> table.all().forEach(node -> node.session.probeIfUnheard()));
+      machine
+          .loop()
+          .after(
+              machine.retryDelay(0),
+              () -> table.all().forEach(node -> node.session.insistIfUnproven()));
     }
   }
 

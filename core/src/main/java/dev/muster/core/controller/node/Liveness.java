@@ -1,17 +1,19 @@
 package dev.muster.core.controller.node;
 
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Iterables;
 import com.google.common.primitives.Longs;
 import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Silence;
 import dev.muster.core.shared.loop.Timer;
 import java.time.Duration;
-import java.util.Collections;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Notices silent nodes. They are kept in order of last contact, so a check looks at the first only.
@@ -26,11 +28,7 @@ final class Liveness {
   private final Consumer<Node> onLate;
   private final Consumer<Node> onSilent;
 
-  /**
-   * The map is in order of access, so a heartbeat moves its node to the end and allocates nothing.
-   */
-  private final Set<Node> punctual =
-      Collections.newSetFromMap(new LinkedHashMap<>(16, 0.75f, true));
+  private final ContactOrder punctual = new ContactOrder();
 
   private final Set<Node> late = new LinkedHashSet<>();
 
@@ -48,10 +46,12 @@ final class Liveness {
 
   /** Starts the node's timeout afresh. */
   void heard(Node node) {
-    late.remove(node);
-    endAbsence(node);
+    if (!late.isEmpty() || !absent.isEmpty()) {
+      late.remove(node);
+      endAbsence(node);
+    }
     node.lastHeard = machine.now();
-    punctual.add(node);
+    punctual.moveToEnd(node);
     if (timer == Timer.NONE) {
       scheduleCheck();
     }
@@ -76,7 +76,7 @@ final class Liveness {
   }
 
   void forgiveAll() {
-    punctual.addAll(late);
+    late.forEach(punctual::moveToEnd);
     late.clear();
     punctual.forEach(node -> node.lastHeard = machine.now());
     scheduleCheck();
@@ -87,13 +87,13 @@ final class Liveness {
       forgiveAll();
       return;
     }
-    while (dueOfFirst(punctual, timeout() / 2) <= machine.now()) {
-      Node node = punctual.iterator().next();
+    while (dueOf(punctual.first(), timeout() / 2) <= machine.now()) {
+      Node node = requireNonNull(punctual.first());
       punctual.remove(node);
       late.add(node);
       onLate.accept(node);
     }
-    while (dueOfFirst(late, timeout()) <= machine.now()) {
+    while (dueOf(Iterables.getFirst(late, null), timeout()) <= machine.now()) {
       Node node = late.iterator().next();
       late.remove(node);
       Duration absence = Duration.ofNanos(node.session.absence());
@@ -111,13 +111,13 @@ final class Liveness {
     checkDue =
         Longs.min(
             machine.now() + Math.max(1, timeout() / CHECKS_PER_TIMEOUT),
-            dueOfFirst(punctual, timeout() / 2),
-            dueOfFirst(late, timeout()));
+            dueOf(punctual.first(), timeout() / 2),
+            dueOf(Iterables.getFirst(late, null), timeout()));
     timer = machine.loop().at(checkDue, this::check);
   }
 
-  private static long dueOfFirst(Set<Node> nodes, long allowed) {
-    return nodes.isEmpty() ? Long.MAX_VALUE : nodes.iterator().next().lastHeard + allowed;
+  private static long dueOf(@Nullable Node node, long allowed) {
+    return node == null ? Long.MAX_VALUE : node.lastHeard + allowed;
   }
 
   private long timeout() {

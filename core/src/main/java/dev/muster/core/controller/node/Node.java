@@ -31,6 +31,7 @@ import dev.muster.core.shared.view.EvidenceRecord;
 import dev.muster.core.shared.wire.Frame;
 import java.time.Duration;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -66,8 +67,8 @@ public final class Node extends StateMachine<NodeStatus, NodeEffects> {
   final Session session = new Session(this);
   final Shares shares = new Shares();
 
-  /** By attempt. Few nodes ever have any, and an empty tree map is small. */
-  final Map<Long, Staging> staged = new LinkedHashMap<>(0);
+  /** By attempt. Few nodes ever have any, so the others share an empty map. */
+  Map<Long, Staging> staged = Collections.emptyMap();
 
   NodeSpec spec;
   FeatureSet features;
@@ -80,6 +81,10 @@ public final class Node extends StateMachine<NodeStatus, NodeEffects> {
 
   /** The acknowledgement of its notices that goes with the next frame, or null. */
   NoticeFrame.@Nullable Ack owedAck;
+
+  // These two belong to ContactOrder.
+  @Nullable Node heardBefore;
+  @Nullable Node heardAfter;
 
   boolean responding = true;
   long lastHeard;
@@ -144,6 +149,13 @@ public final class Node extends StateMachine<NodeStatus, NodeEffects> {
 
   public Collection<Staging> staged() {
     return staged.values();
+  }
+
+  void addStaged(Staging staging) {
+    if (!(staged instanceof LinkedHashMap)) {
+      staged = new LinkedHashMap<>();
+    }
+    staged.put(staging.attempt(), staging);
   }
 
   /** Whether it is up and in service, and nothing waits for it to become idle. */

@@ -40,7 +40,7 @@ public final class Notices {
     if (frame.serial() == session.noticesHandled + 1 && session.earlyNotices.isEmpty()) {
       take(node, frame.serial(), frame.notice());
     } else if (frame.serial() <= session.noticesHandled + MAX_AHEAD) {
-      session.earlyNotices.put(frame.serial(), frame.notice());
+      session.keepEarly(frame.serial(), frame.notice());
     }
     while (!session.earlyNotices.isEmpty()
         && session.earlyNotices.firstKey() <= session.noticesHandled + 1) {

@@ -10,6 +10,7 @@ import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.Probe;
 import dev.muster.core.shared.wire.Frame;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.NavigableMap;
@@ -55,12 +56,14 @@ final class Session {
   /** Whether the node takes no work until that echo, because its health is in doubt. */
   boolean awaitsProof;
 
-  /** Whether no agent knew the id when the echo was asked for. */
+  /** Whether an echo is awaited, and no agent knew the id when it was asked for. */
   private boolean idIsProof;
 
   private @Nullable Repeater prober;
   long noticesHandled;
-  final NavigableMap<Long, Optional<Notice>> earlyNotices = new TreeMap<>();
+
+  /** Few nodes ever have any, so the others share an empty map. */
+  NavigableMap<Long, Optional<Notice>> earlyNotices = Collections.emptyNavigableMap();
 
   /** Attempts that the agent brought along and this controller knows nothing of. */
   Set<Long> strays = Set.of();
@@ -93,20 +96,24 @@ final class Session {
 
   /** Asks until the answer comes or the node goes down. */
   void insist() {
-    node.send(probeLater());
-  }
-
-  /** Asks after each retry interval, and returns the question. */
-  private Frame probeLater() {
-    if (prober != null) {
-      prober.stop();
-    }
+    stopRepeating();
     probe = node.lifecycle.nextToken();
     idIsProof = false;
+    keepAsking();
+  }
+
+  private void keepAsking() {
     Frame frame = new Probe(probe).frame();
     prober = new Repeater(node.machine(), () -> node.send(frame));
     prober.start();
-    return frame;
+    node.send(frame);
+  }
+
+  private void stopRepeating() {
+    if (prober != null) {
+      prober.stop();
+      prober = null;
+    }
   }
 
   /**
@@ -116,14 +123,21 @@ final class Session {
    */
   void awaitConnection() {
     awaitsProof = true;
-    probeLater();
+    probe = node.lifecycle.nextToken();
     idIsProof = true;
   }
 
   /** Not every transport tells an agent of a new controller. */
   void probeIfUnheard() {
-    if (idIsProof && prober != null && lastHeartbeat == 0) {
+    if (idIsProof && lastHeartbeat == 0) {
       node.send(new Probe(probe).frame());
+    }
+  }
+
+  /** Only the agents that are slow to connect cost a timer each. */
+  void insistIfUnproven() {
+    if (idIsProof && prober == null) {
+      keepAsking();
     }
   }
 
@@ -136,10 +150,8 @@ final class Session {
   /** No echo is asked for any more, so none may be waited for. */
   void stopProbing() {
     awaitsProof = false;
-    if (prober != null) {
-      prober.stop();
-      prober = null;
-    }
+    idIsProof = false;
+    stopRepeating();
   }
 
   /** The registered agent, or null if there has never been one. */
@@ -164,7 +176,7 @@ final class Session {
     stopProbing(); // It comes up only after it has answered a pulse, which is proof enough.
     if (!keepsJobs) {
       noticesHandled = 0;
-      earlyNotices.clear();
+      earlyNotices = Collections.emptyNavigableMap();
       setStrays(beat.attempts());
     }
     node.store();
@@ -182,9 +194,17 @@ final class Session {
     storeFailure = beat.storeFailure();
     waits = beat.waits();
     waitsHeardAt = now;
-    if (prober != null && (beat.echo() >= probe || (idIsProof && beat.session() == id))) {
+    if ((prober != null || idIsProof)
+        && (beat.echo() >= probe || (idIsProof && beat.session() == id))) {
       stopProbing();
     }
+  }
+
+  void keepEarly(long serial, Optional<Notice> notice) {
+    if (earlyNotices.isEmpty()) {
+      earlyNotices = new TreeMap<>();
+    }
+    earlyNotices.put(serial, notice);
   }
 
   /** Unless the count is stored, a controller that restarts may handle these notices again. */

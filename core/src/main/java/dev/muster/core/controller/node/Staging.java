@@ -77,7 +77,7 @@ public final class Staging implements Durable {
     this.attempt = attempt;
     this.node = node;
     this.plan = plan;
-    node.staged.put(attempt, this);
+    node.addStaged(this);
   }
 
   /** Stores a staging, and sends its order. */

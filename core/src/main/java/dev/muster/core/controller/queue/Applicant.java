@@ -61,6 +61,13 @@ public abstract class Applicant {
     return isQueued() ? Iterables.limit(lanes.get(0).jobs.behind(this), count) : List.of();
   }
 
+  /** Null if it is not queued, or if a host's policy may go by more than its settings. */
+  public final @Nullable Place place() {
+    return isQueued() && lanes.get(0).key.labels().isEmpty()
+        ? new Place(association(), lanes)
+        : null;
+  }
+
   final boolean isQueued() {
     return !lanes.isEmpty();
   }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.collect.Iterables;
 import dev.muster.api.JobId;
 import dev.muster.core.controller.node.Node;
+import java.util.ArrayDeque;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -25,7 +26,8 @@ final class Estimate {
   private static final int JOBS_PLANNED = 64;
   private static final int LANES_SEEN = 10_000;
   private static final int JOBS_COUNTED = 20_000;
-  private static final int LANES_COUNTED = 1000;
+  private static final int LANES_COUNTED = 500;
+  private static final int SAMPLE = 31;
   private static final int LONG_LANE = 1000;
 
   private record Ahead(Lane lane, Applicant job, Rank rank) {}
@@ -40,6 +42,9 @@ final class Estimate {
 
   /** The job in question, or null if the whole queue is planned. */
   private final @Nullable Ahead own;
+
+  /** The first jobs of lanes that stand for {@link #SAMPLE} lanes each. */
+  private final Queue<Ahead> sample = new ArrayDeque<>();
 
   private double unplannedCpuNanos;
   private long lastPlannedStart;
@@ -95,11 +100,7 @@ final class Estimate {
   /** Returns the first job that was not planned, of each lane that has one. */
   private Queue<Ahead> planThoseAhead(Stream<Pool> pools) {
     Queue<Ahead> ahead = new PriorityQueue<>(ORDER);
-    pools
-        .flatMap(pool -> pool.order.values().stream().limit(LANES_SEEN))
-        .map(lane -> new Ahead(lane, lane.first(), requireNonNull(lane.rank)))
-        .filter(first -> isAhead(first) && !queue.rules.setsAside(first.lane))
-        .forEach(ahead::add);
+    pools.forEach(pool -> collect(pool, ahead));
     Set<Applicant> seen = new HashSet<>();
     while (!ahead.isEmpty() && calendar.claims.size() < JOBS_PLANNED && !budget.isSpent()) {
       Ahead next = ahead.remove();
@@ -112,6 +113,30 @@ final class Estimate {
           .ifPresent(ahead::add);
     }
     return ahead;
+  }
+
+  /** Looking into a lane costs a dozen cache misses, so behind the first hundreds only some are. */
+  private void collect(Pool pool, Queue<Ahead> ahead) {
+    int seen = 0;
+    int taken = 0;
+    for (Lane lane : pool.order.values()) {
+      if (++seen > LANES_SEEN || (taken >= LANES_COUNTED && own == null)) {
+        return;
+      }
+      boolean sampled = taken >= LANES_COUNTED && isShort(lane) && lane != requireNonNull(own).lane;
+      if ((sampled && seen % SAMPLE != 0) || queue.rules.setsAside(lane)) {
+        continue;
+      }
+      taken++;
+      Ahead first = new Ahead(lane, lane.first(), requireNonNull(lane.rank));
+      if (isAhead(first)) {
+        (sampled ? sample : ahead).add(first);
+      }
+    }
+  }
+
+  private static boolean isShort(Lane lane) {
+    return (lane.hadArray ? lane.size() : lane.jobs.size()) <= LONG_LANE;
   }
 
   private boolean isAhead(Ahead other) {
@@ -140,18 +165,19 @@ final class Estimate {
 
   /** Among thousands of lanes, a sample of the short ones stands for them all. */
   private void countRest(Queue<Ahead> lanes) {
-    int limit = JOBS_COUNTED / Math.max(1, lanes.size()) + 1;
+    int limit = JOBS_COUNTED / Math.max(1, lanes.size() + SAMPLE * sample.size()) + 1;
     int stride = lanes.size() / LANES_COUNTED + 1;
     int skipped = 0;
     for (Ahead rest : lanes) {
-      if (stride == 1 || rest.lane.size() > LONG_LANE) {
+      if (stride == 1 || !isShort(rest.lane)) {
         countRest(rest, limit, 1);
       } else if (++skipped == stride) {
         countRest(rest, limit, stride);
         skipped = 0;
       }
     }
-    countIsExact &= stride == 1;
+    sample.forEach(rest -> countRest(rest, limit, SAMPLE));
+    countIsExact &= stride == 1 && sample.isEmpty();
   }
 
   /** Counts a lane's later jobs that are older than this one, or all if the lane outranks it. */

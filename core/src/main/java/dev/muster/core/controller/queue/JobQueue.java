@@ -140,11 +140,20 @@ public final class JobQueue {
   }
 
   public void add(Applicant job) {
-    if (job.isQueued()) {
-      return;
+    if (!job.isQueued()) {
+      join(job, lanesOf(job));
     }
-    job.lanes = lanesOf(job);
-    for (Lane lane : job.lanes) {
+  }
+
+  /** Queues a job beside a like one that is still there. */
+  public void add(Applicant job, Place place) {
+    join(job, place.lanes);
+  }
+
+  private void join(Applicant job, List<Lane> joined) {
+    job.lanes = joined;
+    for (Lane lane : joined) {
+      lane.hadArray |= job.count() > 1;
       if (lane.jobs.add(job)) {
         firstChanged(lane);
       }

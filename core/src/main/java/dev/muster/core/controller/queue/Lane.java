@@ -51,6 +51,9 @@ final class Lane {
   /** Its key in the orders of its pool and shape, which equals its rank while it has one. */
   final Rank place = new Rank(false, 0, 0);
 
+  /** Without one, it has as many jobs as entries. */
+  boolean hadArray;
+
   long rankedAt;
   long lastServed = Long.MIN_VALUE;
 

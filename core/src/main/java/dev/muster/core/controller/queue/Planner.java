@@ -9,6 +9,7 @@ import java.util.BitSet;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -81,8 +82,9 @@ final class Planner {
 
   /** Returns whether it is done. */
   boolean advance(Budget budget) {
+    Iterator<Booking> ends = queue.timeline.behind(lastEnded);
+    Booking next = ends.hasNext() ? ends.next() : null;
     while (true) {
-      Booking next = queue.timeline.after(lastEnded);
       long nextTime =
           Math.min(
               next == null ? Long.MAX_VALUE : next.end,
@@ -105,6 +107,7 @@ final class Planner {
       time = Math.max(time, nextTime);
       if (next != null && next.end == nextTime) {
         end(next, budget);
+        next = ends.hasNext() ? ends.next() : null;
       } else {
         openings.removeFirst().nodes.get().forEach(this::mark);
       }

@@ -11,7 +11,6 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.function.ToLongFunction;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A lane's jobs or the running attempts, in order of their turns. They lie in short sorted lists
@@ -20,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class SortedDeque<T> implements Iterable<T> {
   private static final int LEAF = 64;
+  private static final int FIRST_ROOM = 4;
 
   private static final Key LEAST = new Key(Long.MIN_VALUE, Long.MIN_VALUE);
 
@@ -92,23 +92,17 @@ final class SortedDeque<T> implements Iterable<T> {
         Iterables.concat(leaves.tailMap(leaf.getKey(), false).values()));
   }
 
+  /** Those with a later turn than this job, which need not be among them. */
   Iterable<T> behind(T job) {
-    return Iterables.skip(from(job), 1);
-  }
-
-  /** The first with a later turn than this job, which need not be among them; or else null. */
-  @Nullable T after(T job) {
-    Key key = keyOf(job);
-    Map.Entry<Key, ArrayList<T>> leaf = leaves.floorEntry(key);
-    if (leaf != null) {
-      int found = search(leaf.getValue(), job);
-      int next = found < 0 ? -found - 1 : found + 1;
-      if (next < leaf.getValue().size()) {
-        return leaf.getValue().get(next);
-      }
+    Map.Entry<Key, ArrayList<T>> leaf = leaves.floorEntry(keyOf(job));
+    if (leaf == null) {
+      return all();
     }
-    leaf = leaves.higherEntry(key);
-    return leaf == null ? null : leaf.getValue().get(0);
+    List<T> jobs = leaf.getValue();
+    int found = search(jobs, job);
+    return Iterables.concat(
+        jobs.subList(found < 0 ? -found - 1 : found + 1, jobs.size()),
+        Iterables.concat(leaves.tailMap(leaf.getKey(), false).values()));
   }
 
   /** Returns whether the job has become the first. */
@@ -182,7 +176,10 @@ final class SortedDeque<T> implements Iterable<T> {
   }
 
   private void addLeaf(Key key, List<T> jobs) {
-    leaves.put(key, new ArrayList<>(jobs));
+    // A lane that has filled one leaf is likely to fill the next.
+    ArrayList<T> leaf = new ArrayList<>(leaves.isEmpty() ? FIRST_ROOM : LEAF);
+    leaf.addAll(jobs);
+    leaves.put(key, leaf);
     findEnds();
   }
 

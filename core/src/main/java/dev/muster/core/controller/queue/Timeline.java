@@ -8,6 +8,7 @@ import dev.muster.core.controller.node.Share;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -92,10 +93,13 @@ public final class Timeline {
     queue.wantPass();
   }
 
-  /** Returns the first to end after this one, which may be gone, or the very first for null. */
-  @Nullable Booking after(@Nullable Booking booking) {
+  /**
+   * Those that end after this one, which may be gone, or all for null. None may come or go
+   * meanwhile.
+   */
+  Iterator<Booking> behind(@Nullable Booking booking) {
     sortAllBut(0);
-    return booking != null ? byEnd.after(booking) : byEnd.isEmpty() ? null : byEnd.first();
+    return (booking == null ? byEnd : byEnd.behind(booking)).iterator();
   }
 
   @Nullable Booking of(Share share) {

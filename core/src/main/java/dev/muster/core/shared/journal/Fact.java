@@ -85,6 +85,11 @@ public record Fact(Kind kind, long owner, long item) implements Comparable<Fact>
       return this == NODE || this == SHARE || this == STAGING || this == CAPABILITIES;
     }
 
+    /** Every code is below this. */
+    static int codeLimit() {
+      return BY_CODE.length;
+    }
+
     static Kind withCode(int code) {
       Kind kind = code >= 0 && code < BY_CODE.length ? BY_CODE[code] : null;
       if (kind == null) {

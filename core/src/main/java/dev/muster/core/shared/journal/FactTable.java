@@ -59,9 +59,16 @@ final class FactTable {
 
   private boolean loading;
 
+  // By kind. Ids and cursors only grow, so these tell of most new facts without a cache miss.
+  private final long[] highestOwners = new long[Fact.Kind.codeLimit()];
+  private final long[] highestItems = new long[Fact.Kind.codeLimit()];
+
   /** The row that holds a fact, or {@link #NONE}. */
   int get(Fact fact) {
     int kind = fact.kind().code;
+    if (fact.owner() > highestOwners[kind] || fact.item() > highestItems[kind]) {
+      return NONE;
+    }
     if (holds(recent, kind, fact) && length(recent) > 0) {
       return recent;
     }
@@ -136,7 +143,10 @@ final class FactTable {
     int row = newRow();
     setLong(row, OWNER, fact.owner());
     setLong(row, ITEM, fact.item());
-    set(row, KIND, fact.kind().code);
+    int kind = fact.kind().code;
+    set(row, KIND, kind);
+    highestOwners[kind] = Math.max(highestOwners[kind], fact.owner());
+    highestItems[kind] = Math.max(highestItems[kind], fact.item());
     setValue(row, value);
     append(row, value.length, sequence);
     chain(row);

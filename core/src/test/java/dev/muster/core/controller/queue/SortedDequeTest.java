@@ -39,7 +39,8 @@ class SortedDequeTest {
       }
       int any = random.nextInt(most);
       Integer next = expected.higherKey(any);
-      assertThat(line.after(jobs.get(any))).isEqualTo(next == null ? null : jobs.get(next));
+      assertThat(Iterables.getFirst(line.behind(jobs.get(any)), null))
+          .isEqualTo(next == null ? null : jobs.get(next));
       assertThat(line.size()).isEqualTo(expected.size());
       if (!line.isEmpty()) {
         assertThat(line.first()).isEqualTo(expected.firstEntry().getValue());
