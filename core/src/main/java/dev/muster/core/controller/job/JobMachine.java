@@ -308,7 +308,8 @@ public final class JobMachine extends StateMachine<JobStatus, JobEffects>
   /** See {@link ReadAhead}. */
   long readAhead() {
     boolean reached = ended != null && (hasStarted() || ended.isReached());
-    return id.value() + state().since() + spec().program().size() + charged + (reached ? 1 : 0);
+    int program = submittedSpec == null ? 0 : submittedSpec.program().size();
+    return id.value() + state().since() + program + charged + (reached ? 1 : 0);
   }
 
   boolean hasStarted() {
