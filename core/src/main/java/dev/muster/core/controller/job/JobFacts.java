@@ -293,8 +293,13 @@ public final class JobFacts {
   }
 
   private static JobMachine justSubmitted(Jobs jobs, JobId id, Submission of, long since) {
-    JobStatus state = new Queued(Restarts.NONE, Moments.past(since, jobs.machine));
+    JobStatus state = stateWithoutFact(Moments.past(since, jobs.machine));
     return new JobMachine(jobs, id, of, null, Terms.asSubmitted(of.spec()), state);
+  }
+
+  /** The state of a job whose submission is its only fact. */
+  static Queued stateWithoutFact(long since) {
+    return new Queued(Restarts.NONE, since);
   }
 
   private static byte[] required(byte @Nullable [] state) {

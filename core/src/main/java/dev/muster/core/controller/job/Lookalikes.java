@@ -69,7 +69,7 @@ final class Lookalikes {
       return false;
     }
     if (lastState == null || lastState.since() != since) {
-      lastState = new Queued(Restarts.NONE, since);
+      lastState = JobFacts.stateWithoutFact(since);
     }
     JobMachine job = new JobMachine(jobs, JobId.of(id), stored.cursor(), lastState);
     job.settings = model.settings;

@@ -32,9 +32,7 @@ public record DirectOrder(long epoch, long id, int node, Body body) {
   /** Says that the node has the order. */
   public record Receipt(long epoch, long id) {
     public static final Codec<Receipt> CODEC =
-        new Codec<>(
-            (receipt, out) -> out.putLong(receipt.epoch).putLong(receipt.id),
-            in -> new Receipt(in.getLong(), in.getLong()));
+        Codec.fields(f -> new Receipt(f.int64(Receipt::epoch), f.int64(Receipt::id)));
 
     public Frame frame() {
       return Frame.of(FrameType.DIRECT_RECEIPT, CODEC, this, Frame.SMALL);
