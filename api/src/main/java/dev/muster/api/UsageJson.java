@@ -2,6 +2,7 @@ package dev.muster.api;
 
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
 
 /** As {@link JsonFields}, for what jobs had and used. */
 final class UsageJson {
@@ -9,9 +10,11 @@ final class UsageJson {
 
   static Map<String, Object> usage(Usage usage) {
     Map<String, Object> fields = new LinkedHashMap<>();
-    fields.put("user_cpu_seconds", usage.userCpu());
-    fields.put("system_cpu_seconds", usage.systemCpu());
-    fields.put("max_resident_bytes", usage.maxResidentBytes());
+    // These three accessors give 0 for what was not measured, which would read as a measurement.
+    fields.put("user_cpu_seconds", usage.cpuTime().map(measured -> usage.userCpu()));
+    fields.put("system_cpu_seconds", usage.cpuTime().map(measured -> usage.systemCpu()));
+    fields.put(
+        "max_resident_bytes", Optional.of(usage.maxResidentBytes()).filter(bytes -> bytes > 0));
     fields.put("cpu_seconds", usage.cpuTime());
     fields.put("cpu_is_lower_bound", usage.isCpuTimeLowerBound());
     fields.put("peak_memory_bytes", usage.peakMemoryBytes());

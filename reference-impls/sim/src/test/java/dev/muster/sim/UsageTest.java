@@ -15,6 +15,7 @@ import dev.muster.api.ExitStatus;
 import dev.muster.api.Job;
 import dev.muster.api.JobInfo;
 import dev.muster.api.JobSpec;
+import dev.muster.api.JsonView;
 import dev.muster.api.NodeState;
 import dev.muster.api.Resource;
 import dev.muster.api.Scheduler;
@@ -64,6 +65,18 @@ class UsageTest extends ClusterStory {
         .executors(process.executors())
         .start()
         .scheduler();
+  }
+
+  @Test
+  void jsonHasNullForWhatWasNotMeasured() {
+    assertThat(JsonView.fields(Usage.NONE))
+        .containsEntry("user_cpu_seconds", null)
+        .containsEntry("system_cpu_seconds", null)
+        .containsEntry("max_resident_bytes", null);
+    assertThat(JsonView.fields(Usage.of(ofSeconds(2), Duration.ZERO, MIB)))
+        .containsEntry("user_cpu_seconds", 2L)
+        .containsEntry("system_cpu_seconds", 0L)
+        .containsEntry("max_resident_bytes", MIB);
   }
 
   @Test
