@@ -4,7 +4,10 @@ package dev.muster.api;
  * How far the tasks of a job array have got. Only Muster implements it, so methods may be added.
  */
 public interface ArrayProgress {
-  /** The tasks that have yet to become jobs of their own, as a task does when it starts. */
+  /**
+   * The tasks that have yet to become jobs of their own, as a task does when it starts, is staged
+   * on a node, or is held or changed by itself.
+   */
   int waiting();
 
   /**
@@ -14,8 +17,9 @@ public interface ArrayProgress {
   String waitingIndexes();
 
   /**
-   * As {@link #waitingIndexes()}, for the tasks that were cancelled while they waited. No listing
-   * has them, since they never became jobs of their own. They count as {@link #failed()}.
+   * As {@link #waitingIndexes()}, for the tasks that were cancelled while they counted as {@link
+   * #waiting()}. No listing has them, since they never became jobs of their own. They count as
+   * {@link #failed()}.
    */
   default String cancelledIndexes() {
     return "";
@@ -27,6 +31,6 @@ public interface ArrayProgress {
   /** The tasks that have COMPLETED. */
   int completed();
 
-  /** The tasks that have ended in any other way. */
+  /** The tasks that have ended in any other way, also by being cancelled. */
   int failed();
 }

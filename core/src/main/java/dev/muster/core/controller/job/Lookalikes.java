@@ -6,7 +6,6 @@ import dev.muster.api.Program;
 import dev.muster.core.controller.count.Weights;
 import dev.muster.core.controller.job.JobFacts.StoredSubmission;
 import dev.muster.core.controller.job.JobStatus.Queued;
-import dev.muster.core.controller.job.JobStatus.Restarts;
 import dev.muster.core.controller.queue.Place;
 import dev.muster.core.shared.protocol.Moments;
 import dev.muster.core.shared.protocol.SpecPart;
