@@ -4,6 +4,7 @@ import static dev.muster.sim.CountedCluster.taking;
 import static java.time.Duration.ZERO;
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofMinutes;
+import static java.time.Duration.ofNanos;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -104,6 +105,37 @@ class ShortPathTest {
 
     assertThat(cluster.await(job.result())).hasSize(7);
     assertThat(cluster.await(job.completion()).restarts()).isZero();
+  }
+
+  /** After 500 microseconds the order to terminate shares a turn with the result. */
+  @ParameterizedTest(name = "stores: {0}, {1} microseconds after the start")
+  @CsvSource({"false, 500", "false, 1500", "true, 500", "true, 1500"})
+  void aCancelledJobsResultDoesNotWaitForSlowCleanup(boolean stores, int micros) {
+    cluster.reliable = true;
+    cluster.encodes = true;
+    cluster.stores = stores;
+    cluster.destroyTime = ofSeconds(20);
+    cluster.start(1);
+    cluster.loses = CountedCluster.Sent::isFromController;
+    Job job = cluster.submit(JobSpec.function("echo", new byte[5000]));
+    cluster.clock.advance(ZERO);
+    cluster.await(cluster.scheduler.cancel(job.id()));
+    cluster.clock.advance(ZERO);
+    List<Runnable> orders =
+        cluster.sent.stream()
+            .map(each -> each.packet().withPeer(Address.CONTROLLER))
+            .<Runnable>map(packet -> () -> cluster.receivers.get(NODE).receive(packet))
+            .toList();
+    assertThat(orders).as("to launch and to terminate").hasSize(2);
+    cluster.loses = packet -> false;
+    cluster.threadDelay = ofMillis(1);
+    cluster.duringStart = () -> cluster.clock.schedule(ofNanos(micros * 1000L), orders.get(1));
+
+    orders.get(0).run();
+    cluster.clock.advance(ofMillis(50));
+
+    assertThat(cluster.sent)
+        .anyMatch(each -> !each.isFromController() && each.packet().bytes().length > 5000);
   }
 
   @Test

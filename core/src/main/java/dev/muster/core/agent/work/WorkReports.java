@@ -47,6 +47,9 @@ final class WorkReports {
   /** Runs while that result waits for the release with what its function returned. */
   private @Nullable Timer withheld;
 
+  /** Whether the controller has asked for that result, perhaps before it was ready to be sent. */
+  private boolean lastIsHurried;
+
   WorkReports(AgentContext agent, long attempt, Runnable onConfirmed) {
     this.agent = agent;
     this.attempt = attempt;
@@ -101,6 +104,9 @@ final class WorkReports {
       } else if (unconfirmed.contains(report.key)) {
         sendAfterNotices(report);
       }
+      if (lastIsHurried) {
+        hurry();
+      }
     };
   }
 
@@ -118,6 +124,7 @@ final class WorkReports {
 
   /** The controller is waiting, so the results bypass the relays. */
   void hurry() {
+    lastIsHurried |= last != null;
     stopWithholding();
     List.copyOf(unconfirmed).forEach(agent.tree::hurry);
   }
@@ -166,7 +173,7 @@ final class WorkReports {
           forget(report.key);
           onConfirmed.run();
         };
-    if (report.equals(last)) {
+    if (report.equals(last) && !lastIsHurried) {
       agent.tree.reportUnlessFinished(report.key, report.position, report.result, confirmed);
     } else if (unconfirmed.contains(report.key)) { // Or it has left with the release.
       agent.tree.report(report.key, report.position, report.result, confirmed);
