@@ -3,7 +3,6 @@ package dev.muster.sim;
 import static dev.muster.api.SchedulerException.Code.CLOSED;
 import static dev.muster.api.SchedulerException.Code.OUTCOME_UNKNOWN;
 import static dev.muster.api.SchedulerException.Code.UNAVAILABLE;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.time.Duration.ofHours;
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
@@ -31,8 +30,6 @@ import dev.muster.api.spi.JournalEntry;
 import dev.muster.api.spi.StateStore;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -44,7 +41,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import java.util.zip.CRC32C;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -120,31 +116,6 @@ class RestartTest extends ClusterStory {
             job ->
                 job.state() == JobState.COMPLETED
                     && job.spec().environment().get("N").length() == 300);
-  }
-
-  @Test
-  void aJobGoesOnWithoutEventsThatCannotBeRead() {
-    start("node1", 1);
-    Job job = submit(sleep(100));
-    advance(ofSeconds(1));
-    long lastCursor = why(job).history().stream().mapToLong(Event::cursor).max().orElseThrow();
-    store.entries.replaceAll((sequence, entry) -> replaced(entry, "JOB_STATE", "JOB_STAT?"));
-
-    restartControllerAfter(ofSeconds(5));
-
-    assertThat(why(job).history()).noneMatch(event -> event.cursor() == lastCursor);
-    assertThat(end(again(job)).state()).isEqualTo(JobState.COMPLETED);
-  }
-
-  /** With a checksum that fits. */
-  private static JournalEntry replaced(JournalEntry entry, String text, String other) {
-    byte[] bytes = new String(entry.bytes(), ISO_8859_1).replace(text, other).getBytes(ISO_8859_1);
-    CRC32C checksum = new CRC32C();
-    checksum.update(bytes, 0, bytes.length - 4);
-    ByteBuffer.wrap(bytes)
-        .order(ByteOrder.LITTLE_ENDIAN)
-        .putInt(bytes.length - 4, (int) checksum.getValue());
-    return JournalEntry.of(entry.sequence(), entry.oldestNeeded(), bytes);
   }
 
   @Test

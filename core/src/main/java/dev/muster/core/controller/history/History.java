@@ -14,15 +14,12 @@ import dev.muster.core.shared.protocol.LogTail;
 import dev.muster.core.shared.view.AttemptView;
 import dev.muster.core.shared.view.StoryCodecs;
 import dev.muster.core.shared.view.ViewCodecs;
-import dev.muster.core.shared.wire.WireException;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * The latest events of one job or node, the evidence about it, and a job's past attempts.
@@ -30,8 +27,6 @@ import org.slf4j.LoggerFactory;
  * <p>The events that come between two commits are one fact, which is named after the first of them.
  */
 public final class History implements Durable {
-  private static final Logger LOG = LoggerFactory.getLogger(History.class);
-
   /** Each has a bit in {@link #firstsOfFacts}. */
   private static final int MAX_EVENTS = Long.SIZE;
 
@@ -197,7 +192,7 @@ public final class History implements Durable {
     stored.forEach(
         Fact.Kind.EVENT,
         owner,
-        StoryCodecs.ENCODED_EVENTS,
+        StoryCodecs.EVENTS,
         (fact, together) -> {
           unreadFacts = Arrays.copyOf(unreadFacts, unreadFacts.length + 1);
           unreadFacts[unreadFacts.length - 1] = fact.item();
@@ -217,15 +212,7 @@ public final class History implements Durable {
   private void read() {
     for (long cursor : unreadFacts) {
       Fact fact = Fact.Kind.EVENT.of(owner, cursor);
-      List<Event> together;
-      try {
-        together = journal.get(fact, StoryCodecs.EVENTS);
-      } catch (WireException e) {
-        // Nothing depends on past events, so the job or node goes on without them.
-        LOG.warn("{} cannot be read, and is dropped: {}", fact, e.getMessage());
-        journal.remove(fact);
-        continue;
-      }
+      List<Event> together = journal.get(fact, StoryCodecs.EVENTS);
       together.forEach(this::keep);
       firstsOfFacts |= 1L << (events.length - together.size());
       journal.restored(fact, encoding(together.toArray(NO_EVENTS)));

@@ -19,9 +19,6 @@ public final class StoryCodecs {
   /** One event after another, so a list of one has the bytes of {@link #EVENT}. */
   public static final Codec<List<Event>> EVENTS = Codec.fields(StoryCodecs::event).repeated();
 
-  /** The same bytes, with each event left encoded. */
-  public static final Codec<List<byte[]>> ENCODED_EVENTS = Codec.REST.repeated();
-
   public static final Codec<Evidence> EVIDENCE = Codec.record(StoryCodecs::evidence);
   public static final Codec<List<Wait>> WAITS = Codec.record(StoryCodecs::waiting).list();
   public static final Codec<Explanation> EXPLANATION = Codec.record(StoryCodecs::explanation);
