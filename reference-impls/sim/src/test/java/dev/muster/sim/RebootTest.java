@@ -79,6 +79,31 @@ class RebootTest extends NodeStory {
     assertIdle("node1");
   }
 
+  @ParameterizedTest
+  @CsvSource({"store", "pause"})
+  void aNewAgentDoesNotCostARebootTheTimeThatTheControllerStoodStill(String cause) {
+    config.resumeTimeout(ofSeconds(30)).retryInterval(ofSeconds(1)).nodeTimeout(ofSeconds(60));
+    parts.agentStores().simulatedStore();
+    withoutRebootHook();
+    hook(HookPoint.REBOOT, taking(ofSeconds(5)).bootingIn(ofSeconds(15)));
+    start("node1", 1);
+    cluster.network().knowsEnds(false);
+    reboot(whenIdle());
+    advance(ofSeconds(1));
+    cluster.node("node1").restartAgent(Duration.ZERO);
+    advance(ofSeconds(1));
+    if (cause.equals("store")) {
+      cluster.store().fail(ofSeconds(15));
+    } else {
+      cluster.pauseController(ofSeconds(15));
+    }
+
+    advance(ofMinutes(1));
+    assertThat(rebootTimes()).hasSize(2);
+    assertThat(events(Event.Type.NODE_DOWN)).isEmpty();
+    assertIdle("node1");
+  }
+
   @Test
   void asapKeepsNewJobsOffUntilTheNodeIsBack() {
     start("node1", 2);

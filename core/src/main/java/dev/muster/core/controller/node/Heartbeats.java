@@ -72,7 +72,8 @@ public final class Heartbeats {
   private void register(Node node, Heartbeat beat, Sender sender) {
     long waited = node.claims.waited(beat);
     if (waited > 0) {
-      node.reboot.on(state -> RebootTransitions.delayed(state, waited, machine.now()));
+      long due = node.reboot.timerDeadline();
+      node.reboot.on(state -> RebootTransitions.delayed(state, due, waited, machine.now()));
     }
     node.claims.dropAll();
     node.session.register(beat, sender.keepsJobs());

@@ -89,12 +89,17 @@ final class RebootTransitions {
         state instanceof Ordered s ? new Ordered(s.request(), s.change().withdrawn(false)) : state);
   }
 
-  /** A new agent could not call the hook while it waited so long for the node's name. */
-  static Transition<RebootStatus, NodeEffects> delayed(RebootStatus state, long nanos, long now) {
+  /**
+   * A new agent could not call the hook while it waited so long for the node's name.
+   *
+   * @param due the deadline in force, which is later than the state's if the controller has paused
+   */
+  static Transition<RebootStatus, NodeEffects> delayed(
+      RebootStatus state, long due, long nanos, long now) {
     if (!(state instanceof GoingDown s)) {
       return to(state);
     }
-    long deadline = Math.min(s.deadline() + nanos, now + s.timeout().toNanos());
+    long deadline = Math.min(due + nanos, now + s.timeout().toNanos());
     return to(new GoingDown(s.request(), s.change(), s.timeout(), deadline));
   }
 

@@ -43,7 +43,8 @@ public final class Silence implements Timer {
 
   /** When it expires, on the loop's monotonic clock, if this machine keeps running. */
   public long deadline() {
-    return due + (slicesLeft - 1) * slice;
+    // After a pause, messages are handled before the slice's timer has noticed it.
+    return hasPaused() ? loop.now() + SLICES * slice : due + (slicesLeft - 1) * slice;
   }
 
   @Override
@@ -56,8 +57,12 @@ public final class Silence implements Timer {
     timer = loop.after(due - loop.now(), this::sliceEnded);
   }
 
+  private boolean hasPaused() {
+    return loop.now() - due > slice / 2;
+  }
+
   private void sliceEnded() {
-    if (loop.now() - due > slice / 2) {
+    if (hasPaused()) {
       slicesLeft = SLICES;
     } else if (slicesLeft > 1 || !loop.heldTimersAfter(due - slice)) {
       slicesLeft--;
