@@ -156,6 +156,26 @@ class RetryTest extends QueueStory {
   }
 
   @Test
+  void anExceptionThatDecidesARetryIsOnRecordThoughTheStatusWasLost() {
+    parts.program("read", task().sleep(ofSeconds(1)).throwing(new EOFException("frame")));
+    parts.observer(
+        seen -> {
+          if (seen.kind() == Observation.Kind.TASK_EXITED) {
+            cluster.node("node1").crashKeeper();
+          }
+        });
+    start("node1", 1);
+    JobSpec.Builder read = JobSpec.function("read", new byte[0]);
+
+    assertThat(end(submit(read.retry(THRICE.neverOn(IOException.class)))).attempts())
+        .singleElement()
+        .satisfies(
+            attempt ->
+                assertThat(attempt.reason().orElseThrow())
+                    .contains("the status of task 0 was lost", "java.io.EOFException: frame"));
+  }
+
+  @Test
   void timeOutsAndKillsForMemoryAreRetriedOnlyOnRequest() {
     parts.program("greedy", task().exceedMemory());
     start("node1", 4);

@@ -6,6 +6,7 @@ import dev.muster.api.Program;
 import dev.muster.api.Redirect;
 import dev.muster.api.SchedulerException;
 import dev.muster.api.SchedulerException.Code;
+import dev.muster.api.TaskException;
 import dev.muster.core.shared.protocol.JobResult;
 import dev.muster.core.shared.protocol.Notice;
 import dev.muster.core.shared.protocol.Order;
@@ -53,6 +54,10 @@ final class FunctionResult {
 
   synchronized void threw(JobResult exception) {
     thrown = exception;
+  }
+
+  synchronized Optional<TaskException> thrown() {
+    return thrown == null ? Optional.empty() : thrown.thrown();
   }
 
   /**

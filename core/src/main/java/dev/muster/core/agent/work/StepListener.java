@@ -74,7 +74,9 @@ record StepListener(Loop loop, StepRun run) implements TaskListener {
     loop.post(
         () -> {
           if (run.exits.exited(rank, ExitStatus.exited(1), Usage.NONE, false)) {
-            fail(Notice.Trouble.STEP_FAILED, "the status of task " + rank + " was lost: " + reason);
+            fail(
+                Notice.Trouble.STEP_FAILED,
+                "the status of task " + rank + " was lost: " + reason + afterThrow());
             run.progressed();
           }
         });
@@ -151,6 +153,14 @@ record StepListener(Loop loop, StepRun run) implements TaskListener {
   private static void requireAll(Object first, Object second) {
     requireNonNull(first);
     requireNonNull(second);
+  }
+
+  /** A job's rule for retries goes by what its function threw, so a reason must not hide that. */
+  private String afterThrow() {
+    return Optional.ofNullable(run.function)
+        .flatMap(FunctionResult::thrown)
+        .map(thrown -> ", after the task threw " + ExceptionText.of(thrown).summary())
+        .orElse("");
   }
 
   private void remark(String message) {
