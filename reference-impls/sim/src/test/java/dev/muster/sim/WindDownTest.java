@@ -110,6 +110,22 @@ class WindDownTest extends ClusterStory {
     assertThat(ended.retries()).isZero();
   }
 
+  @Test
+  void aFunctionWhoseHostClosesWhileTheStoreFailsIsNotBlamed() {
+    Job slow = call("long");
+    advance(MOMENT);
+    cluster.crashController();
+    cluster.node("node1").store().fail(ofSeconds(40));
+    closeNode1();
+    advance(ofHours(1));
+    cluster.startController();
+    scheduler = cluster.scheduler();
+
+    JobInfo ended = end(await(scheduler.find(slow.id())));
+    assertThat(ended.state()).isEqualTo(JobState.COMPLETED);
+    assertThat(ended.retries()).isZero();
+  }
+
   private void closeNode1For(Duration away) {
     await(scheduler.reconfigure(config.nodeTimeout(ofSeconds(10)).build()));
     advance(ofSeconds(1));

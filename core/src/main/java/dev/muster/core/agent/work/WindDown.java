@@ -70,7 +70,10 @@ public final class WindDown {
       step.tell(
           Notice.Trouble.HOST_CLOSED,
           "its host was closed, and the function did not end within " + Text.duration(grace));
-      step.end(RunStatus.Ending.AT_ONCE);
+      // The cause is stored first, or the next agent could find the function killed and blame it.
+      // If the store fails, the function is left to end with its host.
+      agent.committer.urge();
+      agent.committer.whenStored(() -> step.end(RunStatus.Ending.AT_ONCE));
     }
   }
 }
