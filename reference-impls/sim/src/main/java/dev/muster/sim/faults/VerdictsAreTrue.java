@@ -1,5 +1,7 @@
 package dev.muster.sim.faults;
 
+import com.google.common.collect.HashMultimap;
+import com.google.common.collect.SetMultimap;
 import dev.muster.api.Event;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.JobId;
@@ -24,6 +26,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
@@ -61,6 +64,15 @@ final class VerdictsAreTrue implements Invariant {
   /** Attempts whose function was still running when its closing host's grace was over. */
   private final Set<Attempt> outlastedTheirHosts = new HashSet<>();
 
+  /** The feature that each node's helper is applying. */
+  private final Map<String, String> applying = new HashMap<>();
+
+  /** The features whose helper died with a node's agent, and has not been called there since. */
+  private final SetMultimap<String, String> cutOff = HashMultimap.create();
+
+  /** Jobs that were given up when a node lacked a feature whose helper had died with its agent. */
+  private final Set<JobId> leftWithoutFeature = new HashSet<>();
+
   /** How many restarts of each job only a preemption or a deploy would explain. */
   private final Map<JobId, Integer> unaskedRestarts = new LinkedHashMap<>();
 
@@ -80,6 +92,7 @@ final class VerdictsAreTrue implements Invariant {
 
   @Override
   public void observe(Observation seen) {
+    followHelper(seen);
     if (seen.kind() == Observation.Kind.TASK_EXITED) {
       exits
           .computeIfAbsent(run(seen), run -> new ArrayList<>())
@@ -106,6 +119,31 @@ final class VerdictsAreTrue implements Invariant {
     }
   }
 
+  private void followHelper(Observation seen) {
+    String node = seen.machine();
+    if (seen.call().equals(Optional.of(Observation.Call.APPLY_FEATURE))) {
+      applying.remove(node);
+      if (seen.kind() == Observation.Kind.CALL_STARTED) {
+        applying.put(node, seen.feature().orElseThrow());
+        cutOff.remove(node, seen.feature().orElseThrow());
+      }
+    } else if (seen.kind() == Observation.Kind.AGENT_LEFT && applying.containsKey(node)) {
+      cutOff.put(node, applying.remove(node));
+    } else if (seen.kind() == Observation.Kind.POWERED_OFF) {
+      applying.remove(node);
+    }
+  }
+
+  /** A node that is resumed after its change was interrupted is still without the feature. */
+  private boolean blamesCutOffHelper(String message) {
+    return cutOff.entries().stream()
+        .anyMatch(
+            cut ->
+                message.matches(
+                    "on %s, after the change it lacks (\\S+,)?%s,.*"
+                        .formatted(Pattern.quote(cut.getKey()), Pattern.quote(cut.getValue()))));
+  }
+
   private boolean outlastsItsHost(Observation kill) {
     Duration graceEnd = world.closingHosts.get(kill.machine());
     return graceEnd != null
@@ -122,6 +160,8 @@ final class VerdictsAreTrue implements Invariant {
           event.node().orElseThrow() + " was set down, though nothing was wrong with it");
     } else if (event.type() == Event.Type.NODE_DRAINED && event.message().contains("keeper died")) {
       world.violation(event.node().orElseThrow() + " was drained, since " + event.message());
+    } else if (event.type() == Event.Type.JOB_STATE && blamesCutOffHelper(event.message())) {
+      leftWithoutFeature.add(event.job().orElseThrow());
     }
   }
 
@@ -182,6 +222,7 @@ final class VerdictsAreTrue implements Invariant {
               || job.reason().orElse("").startsWith(NothingStartsEarly.NEVER);
       case BOOT_FAIL ->
           interrupted
+              || leftWithoutFeature.contains(job.id())
               || job.nodes().stream().anyMatch(world.harmed::contains)
               || NODE_FAULTS.stream().anyMatch(world::struck);
       case OUT_OF_MEMORY -> world.greedy.contains(job.id());

@@ -15,7 +15,9 @@ import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
 import dev.muster.api.StepInfo;
 import dev.muster.api.Usage;
+import dev.muster.api.spi.HookPoint;
 import dev.muster.sim.Observation;
+import dev.muster.sim.SimulatedHook;
 import java.time.Duration;
 import java.util.Optional;
 
@@ -86,6 +88,25 @@ final class VerdictPlants extends PlantedStory {
     withFeatures(features -> features.applying(change -> failing(HOOK_TIME, "no such driver")));
     runOne(work(1).constraint("mig=on").requeue(false));
     excuse(() -> world.tally.count(Fault.FEATURE_HELPER_FAILS));
+  }
+
+  @Plant("job 1 attempt 0 ended BOOT_FAIL without cause")
+  void aNodeLacksAFeatureThoughNoHelperWasCutOff() {
+    withAgentStores();
+    withFeatures(features -> features.applying(change -> SimulatedHook.taking(ofSeconds(3))));
+    equipment.add(Part.HEALTH_CHECK);
+    parts.simulatedHook(HookPoint.HEALTH_CHECK, request -> SimulatedHook.taking(ofSeconds(2)));
+    hide(seen -> seen.call().equals(Optional.of(Observation.Call.APPLY_FEATURE)));
+    start();
+    pass(3);
+    submit(work(1).constraint("mig=on").requeue(false));
+    pass(1);
+    world.disturb(ofSeconds(30));
+    cluster.node("node1").restartAgent();
+    pass(1);
+    world.logbook.resume("node1");
+    await(scheduler().resume("node1"));
+    pass(10);
   }
 
   @Plant("job 1 attempt 0 ended FAILED and gives no reason")
