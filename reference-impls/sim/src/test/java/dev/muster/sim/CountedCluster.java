@@ -4,6 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedStage;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.muster.api.Channel;
+import dev.muster.api.ClusterConfig;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.Job;
 import dev.muster.api.JobSpec;
@@ -53,6 +54,7 @@ final class CountedCluster {
   /** The actions of the alarms that agents have set for one second. */
   final List<Runnable> alarmsOfOneSecond = new ArrayList<>();
 
+  ClusterConfig config = ClusterConfig.defaults();
   boolean reliable;
   boolean encodes;
   boolean stores;
@@ -113,6 +115,7 @@ final class CountedCluster {
   private void startController() {
     Controller.Builder builder =
         Controller.builder(clock, new End(Address.CONTROLLER))
+            .config(config)
             .executors(MachineExecutors.of(executor, executor, executor));
     for (int node = 1; node <= nodes; node++) {
       builder.node(NodeSpec.named("n" + node).cpus(64).build());

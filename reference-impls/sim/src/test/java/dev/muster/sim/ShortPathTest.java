@@ -27,6 +27,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -157,6 +158,52 @@ class ShortPathTest {
         cluster.scheduler.start(first.id().job(), StepSpec.command("wait", "5").nodes(4).build()));
     cluster.clock.advance(ofSeconds(1));
     assertThat(cluster.sent).hasSize(5 * 4);
+  }
+
+  /** The other nodes have sent their last heartbeats by then, so nothing else goes to them. */
+  @ParameterizedTest(name = "width {0}, {1} is late")
+  @CsvSource({"16, n1", "2, n1", "2, n2", "2, n3"})
+  void anEndingJobWaitsForNoLingerWhenOneNodeReportsLate(int width, String node) {
+    Job job = startJobOnThreeNodes(width);
+    cluster.await(
+        cluster.scheduler.start(job.id(), StepSpec.command("wait", "600000").nodes(3).build()));
+    cluster.clock.advance(ofSeconds(15));
+    Predicate<CountedCluster.Sent> isLate = each -> each.from().equals(Address.node(node));
+    cluster.sent.clear();
+    cluster.loses = isLate;
+    cluster.await(cluster.scheduler.cancel(job.id()));
+    cluster.clock.advance(ofMillis(1));
+
+    cluster.loses = packet -> false;
+    for (CountedCluster.Sent late : cluster.sent.stream().filter(isLate).toList()) {
+      cluster.receivers.get(late.packet().peer()).receive(late.packet().withPeer(late.from()));
+    }
+    cluster.clock.advance(ofMillis(1));
+
+    assertThat(job.completion()).isDone();
+  }
+
+  /** The order to terminate reaches n2 through n1, but its report has come directly. */
+  @Test
+  void anEndingJobWaitsForNoLingerAtANodeBehindARelay() {
+    Job job = startJobOnThreeNodes(2);
+    StepSpec spec = StepSpec.command("wait", "5").nodes(2).requireNodes("n[2-3]").build();
+    cluster.await(cluster.await(cluster.scheduler.start(job.id(), spec)).completion());
+
+    cluster.await(cluster.scheduler.cancel(job.id()));
+    cluster.clock.advance(ofMillis(1));
+
+    assertThat(job.completion()).isDone();
+  }
+
+  private Job startJobOnThreeNodes(int width) {
+    cluster.config = ClusterConfig.builder().treeWidth(width).build();
+    cluster.reliable = true;
+    cluster.stores = true;
+    cluster.start(3);
+    Job job = cluster.submit(taking(600_000).nodes(3));
+    cluster.clock.advance(ofSeconds(15));
+    return job;
   }
 
   @Test

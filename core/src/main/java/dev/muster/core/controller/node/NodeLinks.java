@@ -4,6 +4,7 @@ import dev.muster.core.shared.loop.Machine;
 import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.protocol.NoticeFrame;
 import dev.muster.core.shared.tree.Links;
+import dev.muster.core.shared.tree.NodeSet;
 import dev.muster.core.shared.tree.TreeSettings;
 import dev.muster.core.shared.wire.Frame;
 import java.util.LinkedHashMap;
@@ -65,6 +66,17 @@ final class NodeLinks implements Links {
       machine.send(node.address, Frame.of(frame));
       if (waiting.isEmpty()) {
         linger.cancel();
+      }
+    }
+  }
+
+  /** Sends the frames that wait for these nodes. */
+  void sendWaitingTo(NodeSet nodes) {
+    for (int rank = 0; rank < nodes.size() && !waiting.isEmpty(); rank++) {
+      int index = nodes.node(rank);
+      Node node = waiting.containsKey(index) ? table.find(index) : null;
+      if (node != null) {
+        sendOwed(node);
       }
     }
   }

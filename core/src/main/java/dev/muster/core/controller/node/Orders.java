@@ -56,6 +56,10 @@ public final class Orders {
   /** Repeats an order until each node has confirmed it or was excused. */
   public Dispatch send(NodeSet nodes, Order order) {
     root.directoryVersion(table.namesVersion());
+    if (order instanceof Order.Terminate) {
+      // A release waits for confirmations, and a node behind a relay gets no frame from here.
+      links.sendWaitingTo(nodes);
+    }
     return new Dispatch(nodes, order);
   }
 

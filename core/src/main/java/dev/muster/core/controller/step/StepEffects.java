@@ -121,6 +121,10 @@ final class StepEffects {
         host.fleet().orders().gather(record.ref.key(), grant().nodes(), step::reported);
     if (host.journal().isKept()) {
       results.storeWith(() -> host.journal().touch(step));
+      if (grant().nodes().size() > 1) {
+        // Another step or the job's end follows, unless the order to terminate has gone out.
+        results.confirmWithNextOrderIf(() -> !step.steps.isEnding());
+      }
     }
     step.results = results;
     return results;

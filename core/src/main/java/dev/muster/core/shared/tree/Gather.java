@@ -4,6 +4,7 @@ import dev.muster.core.shared.loop.Timer;
 import dev.muster.core.shared.wire.Codec;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** The reports of a step's nodes. Each rank counts once, however many routes its report takes. */
@@ -36,6 +37,7 @@ public final class Gather {
 
   private Timer linger = Timer.NONE;
   private @Nullable Runnable store;
+  private BooleanSupplier orderFollows = () -> false;
   private boolean over;
 
   Gather(Root root, long key, int size, Runnable onComplete) {
@@ -77,8 +79,7 @@ public final class Gather {
     linger.cancel();
     if (store != null && !owed.isEmpty()) {
       store.run();
-      // A wide step is followed by the next or by its job's end, whose order these can join.
-      TreeWriter by = over && size > 1 ? root.unhurried : root.writer;
+      TreeWriter by = over && orderFollows.getAsBoolean() ? root.unhurried : root.writer;
       owed.forEach(report -> root.confirm(by, key, report.node, report.ranks));
       owed = List.of();
     }
@@ -125,6 +126,14 @@ public final class Gather {
   /** Sets the action that has the {@link #progress} stored before any more frames are sent. */
   public void storeWith(Runnable action) {
     store = action;
+  }
+
+  /**
+   * Lets the last stored reports' confirmations wait for the nodes' next order, if one is still to
+   * come by then. A node is not released until it has them.
+   */
+  public void confirmWithNextOrderIf(BooleanSupplier condition) {
+    orderFollows = condition;
   }
 
   /** What has to be stored, since nodes forget a result that was confirmed. */
