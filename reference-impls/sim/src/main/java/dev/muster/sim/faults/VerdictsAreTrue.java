@@ -1,7 +1,5 @@
 package dev.muster.sim.faults;
 
-import com.google.common.collect.HashMultimap;
-import com.google.common.collect.SetMultimap;
 import dev.muster.api.Event;
 import dev.muster.api.ExitStatus;
 import dev.muster.api.JobId;
@@ -68,7 +66,7 @@ final class VerdictsAreTrue implements Invariant {
   private final Map<String, String> applying = new HashMap<>();
 
   /** The features whose helper died with a node's agent, and has not been called there since. */
-  private final SetMultimap<String, String> cutOff = HashMultimap.create();
+  private final Set<Map.Entry<String, String>> cutOff = new HashSet<>();
 
   /** Jobs that were given up when a node lacked a feature whose helper had died with its agent. */
   private final Set<JobId> leftWithoutFeature = new HashSet<>();
@@ -125,10 +123,10 @@ final class VerdictsAreTrue implements Invariant {
       applying.remove(node);
       if (seen.kind() == Observation.Kind.CALL_STARTED) {
         applying.put(node, seen.feature().orElseThrow());
-        cutOff.remove(node, seen.feature().orElseThrow());
+        cutOff.remove(Map.entry(node, seen.feature().orElseThrow()));
       }
     } else if (seen.kind() == Observation.Kind.AGENT_LEFT && applying.containsKey(node)) {
-      cutOff.put(node, applying.remove(node));
+      cutOff.add(Map.entry(node, applying.remove(node)));
     } else if (seen.kind() == Observation.Kind.POWERED_OFF) {
       applying.remove(node);
     }
@@ -136,7 +134,7 @@ final class VerdictsAreTrue implements Invariant {
 
   /** A node that is resumed after its change was interrupted is still without the feature. */
   private boolean blamesCutOffHelper(String message) {
-    return cutOff.entries().stream()
+    return cutOff.stream()
         .anyMatch(
             cut ->
                 message.matches(
