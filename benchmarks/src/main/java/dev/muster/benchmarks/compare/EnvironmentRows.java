@@ -9,6 +9,7 @@ import dev.muster.api.JobInfo;
 import dev.muster.api.JobQuery;
 import dev.muster.api.JobSpec;
 import dev.muster.api.JobState;
+import dev.muster.api.Page;
 import dev.muster.api.Step;
 import dev.muster.api.StepSpec;
 import dev.muster.api.StepState;
@@ -78,8 +79,13 @@ final class EnvironmentRows {
     }
     JobQuery waiting = JobQuery.all().inState(JobState.PENDING).newestFirst();
     while (pending() > 0) {
-      List<JobInfo> latest = cluster.await(cluster.scheduler().jobs(waiting)).items();
-      latest.stream()
+      Page<JobInfo> latest = cluster.await(cluster.scheduler().jobs(waiting));
+      // A page may be empty though more follow, since it looks at only so many jobs.
+      while (latest.items().isEmpty()) {
+        latest =
+            cluster.await(cluster.scheduler().jobs(waiting.after(latest.next().orElseThrow())));
+      }
+      latest.items().stream()
           .map(job -> cluster.scheduler().cancel(job.id()))
           .toList()
           .forEach(cluster::await);
