@@ -85,11 +85,7 @@ final class SortedDeque<T> implements Iterable<T> {
 
   /** One of its jobs, and those behind that. */
   Iterable<T> from(T job) {
-    Map.Entry<Key, ArrayList<T>> leaf = requireNonNull(leaves.floorEntry(keyOf(job)));
-    List<T> jobs = leaf.getValue();
-    return Iterables.concat(
-        jobs.subList(search(jobs, job), jobs.size()),
-        Iterables.concat(leaves.tailMap(leaf.getKey(), false).values()));
+    return Iterables.concat(List.of(job), behind(job));
   }
 
   /** Those with a later turn than this job, which need not be among them. */
