@@ -60,14 +60,7 @@ class RebootTest extends NodeStory {
 
   @Test
   void theTimeThatANewAgentWaitsForItsNameIsNotTakenFromTheReboot() {
-    config.resumeTimeout(ofSeconds(30)).retryInterval(ofSeconds(1)).nodeTimeout(ofSeconds(60));
-    parts.agentStores().simulatedStore();
-    withoutRebootHook();
-    hook(HookPoint.REBOOT, taking(ofSeconds(5)).bootingIn(ofSeconds(15)));
-    start("node1", 1);
-    cluster.network().knowsEnds(false);
-    reboot(whenIdle());
-    advance(ofSeconds(1));
+    beginRebootOverNetworkThatHidesEnds();
     cluster.node("node1").restartAgent(ofSeconds(2));
     restartControllerAfter(Duration.ZERO);
 
@@ -82,14 +75,7 @@ class RebootTest extends NodeStory {
   @ParameterizedTest
   @CsvSource({"store", "pause"})
   void aNewAgentDoesNotCostARebootTheTimeThatTheControllerStoodStill(String cause) {
-    config.resumeTimeout(ofSeconds(30)).retryInterval(ofSeconds(1)).nodeTimeout(ofSeconds(60));
-    parts.agentStores().simulatedStore();
-    withoutRebootHook();
-    hook(HookPoint.REBOOT, taking(ofSeconds(5)).bootingIn(ofSeconds(15)));
-    start("node1", 1);
-    cluster.network().knowsEnds(false);
-    reboot(whenIdle());
-    advance(ofSeconds(1));
+    beginRebootOverNetworkThatHidesEnds();
     cluster.node("node1").restartAgent(Duration.ZERO);
     advance(ofSeconds(1));
     if (cause.equals("store")) {
@@ -379,5 +365,16 @@ class RebootTest extends NodeStory {
     advance(ofMinutes(30));
     assertThat(nodesThatRan(HookPoint.REBOOT)).isEqualTo(HostList.parse("node[1-8]"));
     assertIdle("node[1-8]");
+  }
+
+  private void beginRebootOverNetworkThatHidesEnds() {
+    config.resumeTimeout(ofSeconds(30)).retryInterval(ofSeconds(1)).nodeTimeout(ofSeconds(60));
+    parts.agentStores().simulatedStore();
+    withoutRebootHook();
+    hook(HookPoint.REBOOT, taking(ofSeconds(5)).bootingIn(ofSeconds(15)));
+    start("node1", 1);
+    cluster.network().knowsEnds(false);
+    reboot(whenIdle());
+    advance(ofSeconds(1));
   }
 }
